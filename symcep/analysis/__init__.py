@@ -1,0 +1,1 @@
+"""Tests on data, planning, plots and reports, built on the generated modules."""

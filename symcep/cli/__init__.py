@@ -1,0 +1,53 @@
+"""The command line: arguments in, text out. Each subcommand is a module with a `command`."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+# A subcommand's module exposes `command`: a function, or a `typer.Typer` of further subcommands.
+_COMMANDS = {
+    "derive": "deriving",
+    "list": "listing",
+    "show": "show",
+    "check": "check",
+    "value": "value",
+    "table": "table",
+    "test": "testing",
+    "plan": "plan",
+    "theory": "theory",
+    "handbook": "handbook",
+}
+
+
+def _build(names: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+    @app.callback()
+    def about() -> None:
+        """Derive, evaluate and run the unified Bayesian and conditional frequentist test."""
+
+    for name in names:
+        command = import_module(f"symcep.cli.{_COMMANDS[name]}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. Bad input ends with status 2 and one short message."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Loading only the subcommand that was asked for keeps start-up short.
+    wanted = [name for name in arguments[:1] if name in _COMMANDS] or list(_COMMANDS)
+    try:
+        _build(wanted)(arguments, prog_name="symcep")
+    except (ValueError, OSError) as error:
+        print(f"symcep: {error}", file=sys.stderr)
+        sys.exit(2)

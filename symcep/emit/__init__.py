@@ -1,0 +1,1 @@
+"""Record to text: printers and templates, with no mathematics."""

@@ -1,0 +1,1 @@
+"""Model to record: all of the mathematics, done once."""

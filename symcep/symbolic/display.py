@@ -1,0 +1,60 @@
+"""From the logarithms that the back ends evaluate to the formulas that people read."""
+
+from sympy import Add, Expr, Integral, Mul, Piecewise, S, Sum, exp, gamma, log
+
+from symcep.symbolic.nodes import (
+    Average,
+    Bound,
+    LogAddExp,
+    LogDiffExp,
+    LogGamma,
+    LogIntegral,
+    LogMass,
+)
+
+_LOGARITHMS = (log, LogGamma, LogMass, LogAddExp, LogDiffExp, LogIntegral, Piecewise)
+
+
+def exponential(logarithm: Expr) -> Expr:
+    """exp(logarithm) as a product of powers, with `Integral`, `Sum`, `gamma` and bare masses."""
+    if logarithm is S.NegativeInfinity:
+        return S.Zero
+    factors, exponent = [], S.Zero
+    for term in Add.make_args(logarithm):
+        logs = [factor for factor in Mul.make_args(term) if isinstance(factor, _LOGARITHMS)]
+        if len(logs) == 1:
+            factors.append(_argument(logs[0]) ** readable(term / logs[0]))
+        else:
+            exponent += readable(term)
+    return Mul(*factors, exp(exponent))
+
+
+def readable(formula: Expr) -> Expr:
+    """The same value as `formula`, with no node of ours left but bare masses."""
+    if isinstance(formula, Average):
+        weight = exponential(formula.log_weight)
+        return _total(formula, readable(formula.value) * weight) / _total(formula, weight)
+    if isinstance(formula, exp):
+        return exponential(formula.args[0])
+    if isinstance(formula, _LOGARITHMS) and not isinstance(formula, log | Piecewise):
+        return log(_argument(formula))
+    return formula.func(*map(readable, formula.args)) if formula.args else formula
+
+
+def _argument(logarithm: Expr) -> Expr:
+    """The quantity that a node is the logarithm of."""
+    if isinstance(logarithm, LogGamma):
+        return gamma(readable(logarithm.args[0]))
+    if isinstance(logarithm, LogAddExp):
+        return Add(*map(exponential, logarithm.args))
+    if isinstance(logarithm, LogDiffExp):
+        return exponential(logarithm.args[0]) - exponential(logarithm.args[1])
+    if isinstance(logarithm, LogIntegral):
+        return _total(logarithm, exponential(logarithm.log_weight))
+    if isinstance(logarithm, Piecewise):
+        return Piecewise(*((exponential(value), case) for value, case in logarithm.args))
+    return readable(logarithm.args[0])
+
+
+def _total(node: Bound, integrand: Expr) -> Expr:
+    return (Sum if node.discrete else Integral)(integrand, (node.variable, node.lower, node.upper))
