@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Add, Eq, Expr, Function, LambertW, Min, S, Sum, Symbol, ceiling, floor
+from sympy import (
+    Abs,
+    Add,
+    Eq,
+    Expr,
+    Function,
+    Ge,
+    LambertW,
+    Le,
+    Min,
+    S,
+    Sum,
+    Symbol,
+    ceiling,
+    floor,
+)
 
 from symcep.symbolic.levels_closed import ClosedForms, closed_forms
 from symcep.symbolic.levels_ends import MONOTONE, explicit_ends
 from symcep.symbolic.record import Equation, Form, Record, Step, Topic
-
-# `verify` finds the steps that its checks bear on by these names.
-LEVEL_SETS = "level sets"
-DISTRIBUTION = "distribution of B"
-DENSITY = "density of B"
-PAIRING = "pairing"
-PAIRING_SLOPE = "slope of the pairing"
 
 _B, _B_SLOPE = Function("B"), Function("B'")
 _PSI, _PSI_INVERSE, _PSI_SLOPE = Function("psi"), Function("psi^-1"), Function("psi'")
@@ -62,7 +70,7 @@ def _level_sets(record: Record) -> Step:
             " each piece on which B is not constant. These solutions, with the ends of the pieces,"
             " bound the intervals that make up the set {2}."
         )
-        return Step(Topic.LAW_OF_B, LEVEL_SETS, text, (t, _equals(_B(t), b), _B(t) <= b))
+        return Step(Topic.LAW_OF_B, "level sets", text, (t, _equals(_B(t), b), _B(t) <= b))
     if shape.form in MONOTONE:
         side = t >= names[0] if shape.form is Form.DECREASING else t <= names[0]
         text = f"Since B is {shape.form}, {{0}} exactly when {{1}}, where {{2}} solves {{3}}."
@@ -88,7 +96,7 @@ def _level_sets(record: Record) -> Step:
     text += " An end for which the range holds no solution is that end of the range."
     if record.statistic.discrete:
         text += " Here B is read as a smooth function between the whole numbers."
-    return Step(Topic.LAW_OF_B, LEVEL_SETS, text, terms, tuple(equations))
+    return Step(Topic.LAW_OF_B, "level sets", text, terms, tuple(equations))
 
 
 def _equals(left: Expr, right: Expr) -> Expr:
@@ -100,7 +108,7 @@ def _distribution(record: Record, closed: ClosedForms | None) -> Step:
     text = "The distribution function of B under each hypothesis is the probability of {0}"
     if not is_regular(record):
         text += ": the sum, over its intervals, of the increase in {1} or {2}."
-        equations = [Equation(_F[i](b), _P[i](_FACTOR <= b)) for i in (0, 1)]
+        equations = [Equation(_F[i](b), _P[i](Le(_FACTOR, b))) for i in (0, 1)]
     else:
         text += ", which follows from the distribution functions {1} and {2} of the statistic."
         names, discrete = _end_names(record), record.statistic.discrete
@@ -119,8 +127,8 @@ def _distribution(record: Record, closed: ClosedForms | None) -> Step:
         text += " Putting in the end gives closed forms, valid on the range of B."
         equations += [Equation(_F[0](b), closed.cdf0), Equation(_F[1](b), closed.cdf1)]
     t = record.statistic.symbol
-    terms = (_FACTOR <= b, _G[0](t), _G[1](t))
-    return Step(Topic.LAW_OF_B, DISTRIBUTION, text, terms, tuple(equations))
+    terms = (Le(_FACTOR, b), _G[0](t), _G[1](t))
+    return Step(Topic.LAW_OF_B, "distribution of B", text, terms, tuple(equations))
 
 
 def _density(record: Record) -> Step:
@@ -140,7 +148,7 @@ def _density(record: Record) -> Step:
         Equation(_F_DENSITY[1](b), density),
         Equation(_F_DENSITY[0](b), b * _F_DENSITY[1](b)),
     )
-    return Step(Topic.LAW_OF_B, DENSITY, text, terms, equations)
+    return Step(Topic.LAW_OF_B, "density of B", text, terms, equations)
 
 
 def _pairing(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
@@ -173,8 +181,8 @@ def _pairing(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
     )
     slope_text = "Differentiate the equation that defines {0}."
     return (
-        Step(Topic.PAIRING, PAIRING, text, (b, _PSI(b)), tuple(pairs)),
-        Step(Topic.PAIRING, PAIRING_SLOPE, slope_text, (_PSI(b),), tuple(slopes)),
+        Step(Topic.PAIRING, "pairing", text, (b, _PSI(b)), tuple(pairs)),
+        Step(Topic.PAIRING, "slope of the pairing", slope_text, (_PSI(b),), tuple(slopes)),
         conditioning,
     )
 
@@ -209,10 +217,10 @@ def _critical(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
 
 def _atom_steps(record: Record) -> tuple[Step, ...]:
     b, one, limit = record.level, S.One, Symbol("u^*")
-    at_b, from_b = _equals(_FACTOR, b), _FACTOR >= b
+    at_b, from_b = _equals(_FACTOR, b), Ge(_FACTOR, b)
     atoms = Step(
         Topic.LAW_OF_B,
-        DENSITY,
+        "density of B",
         "Outcomes that share a value of B form one atom. On each of them {0}, so the atom's two"
         " probabilities are in the same ratio.",
         (_equals(_M[0](record.statistic.symbol), b * _M[1](record.statistic.symbol)),),
