@@ -1,0 +1,181 @@
+"""Python expressions as a graph, and their layout as the statements of a two-stage function.
+
+Each line is kept short by naming a part of it, so the result is as `ruff format` would leave it.
+"""
+
+from __future__ import annotations
+
+import keyword
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+_LINE_LENGTH = 100
+_LONGEST_NAME = 24
+# `l`, `O` and `I` are refused by linters; the others are the generated code's own.
+_RESERVED = frozenset({"xp", "at", "l", "O", "I", "Arithmetic", "Kernel", "Real", "Staged"})
+
+
+class Binding(IntEnum):
+    """How tightly an expression holds together, as in Python's grammar."""
+
+    COMPARISON = 0
+    SUM = 1
+    PRODUCT = 2
+    SIGNED = 3
+    ATOM = 4
+
+
+@dataclass(frozen=True)
+class Code:
+    """An expression: its template has a `{}` for each part. Equal ones are computed once.
+
+    Attributes:
+        needs: How tightly each part must bind to go without parentheses.
+        varies: Whether it depends on the function's variable.
+        label: What to call it if it gets a name.
+        work: Roughly the nanoseconds per value that its own operation takes.
+    """
+
+    template: str
+    parts: tuple[Code, ...] = ()
+    needs: tuple[Binding, ...] = ()
+    binding: Binding = Binding.ATOM
+    varies: bool = False
+    label: str = "value"
+    work: float = 0.0
+
+
+def operation(
+    template: str, parts: Sequence[Code], binding: Binding, label: str, work: float = 0.2
+) -> Code:
+    """Operators that associate to the left, or a call if `binding` is ATOM."""
+    if binding is Binding.ATOM:
+        needs = [Binding.COMPARISON] * len(parts)
+    else:
+        first = binding + (binding in (Binding.COMPARISON, Binding.SIGNED))
+        needs = [Binding(first), *[Binding(binding + 1)] * (len(parts) - 1)]
+    varies = any(part.varies for part in parts)
+    return Code(template, tuple(parts), tuple(needs), binding, varies, label, work)
+
+
+def call(function: str, parts: Sequence[Code], label: str, work: float = 0.6) -> Code:
+    return operation(
+        f"{function}({', '.join(['{}'] * len(parts))})", parts, Binding.ATOM, label, work
+    )
+
+
+def group(parts: Sequence[Code], label: str) -> Code:
+    """A list."""
+    return operation(f"[{', '.join(['{}'] * len(parts))}]", parts, Binding.ATOM, label, 0.0)
+
+
+class Names:
+    """Distinct local names that are plain ASCII and shadow nothing that the code uses."""
+
+    def __init__(self) -> None:
+        self._taken = set(_RESERVED)
+
+    def fresh(self, wish: str) -> str:
+        # A Greek letter is spelt out: the last word of its Unicode name is "SIGMA", say.
+        letters = (c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in wish)
+        stem = re.sub(r"\W+", "_", "".join(letters), flags=re.ASCII)[:_LONGEST_NAME].strip("_")
+        stem = stem if stem[:1].isalpha() else f"x{stem}"
+        name, number = stem, 1
+        while name in self._taken or keyword.iskeyword(name):
+            number += 1
+            name = f"{stem}_{number}"
+        self._taken.add(name)
+        return name
+
+
+def reachable(result: Code) -> list[Code]:
+    """Every distinct expression in the result, each after its parts."""
+    found: dict[Code, None] = {}
+
+    def visit(code: Code) -> None:
+        if code not in found:
+            for part in code.parts:
+                visit(part)
+            found[code] = None
+
+    visit(result)
+    return list(found)
+
+
+class _Body:
+    """The statements of both stages, written as the expressions are visited."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._texts: dict[Code, tuple[str, Binding]] = {}
+        self.statements: dict[bool, list[str]] = {False: [], True: []}
+
+    def write(self, code: Code, room: int) -> str:
+        """Its text, after naming as many of its parts as it takes to fit the room."""
+        while len(text := self._filled(code)) > room and (inline := self._inline(code.parts)):
+            self.name(max(inline, key=lambda part: len(self._texts[part][0])))
+        self._texts[code] = text, code.binding
+        return text
+
+    def _inline(self, parts: Iterable[Code]) -> list[Code]:
+        return [part for part in parts if part.parts and not self._texts[part][0].isidentifier()]
+
+    def _filled(self, code: Code) -> str:
+        texts = (
+            text if binding >= need else f"({text})"
+            for (text, binding), need in zip(
+                map(self._texts.__getitem__, code.parts), code.needs, strict=True
+            )
+        )
+        return code.template.format(*texts)
+
+    def name(self, code: Code) -> None:
+        name = self._names.fresh(code.label)
+        self.state(f"{name} = ", code, code.varies)
+        self._texts[code] = name, Binding.ATOM
+
+    def state(self, start: str, code: Code, inner: bool) -> None:
+        indent = " " * (8 if inner else 4)
+        text = self.write(code, _LINE_LENGTH - len(indent + start))
+        lines = [start + text]
+        if len(indent + lines[0]) > _LINE_LENGTH:
+            lines = _exploded(start, text)
+        self.statements[inner] += [indent + line for line in lines]
+
+
+def _exploded(start: str, text: str) -> list[str]:
+    """A call or a list, whose items are all short, with one item on each line."""
+    opening = min(text.index(bracket) for bracket in "([" if bracket in text) + 1
+    items = text[opening:-1].split(", ")
+    return [start + text[:opening], *(f"    {item}," for item in items), text[-1]]
+
+
+def staged_function(
+    name: str, summary: str, fixed: Sequence[str], variable: str, result: Code, names: Names
+) -> str:
+    """`def name(xp, *fixed)`, which does what it can and returns the function of the variable."""
+    order = reachable(result)
+    uses = Counter(part for code in order for part in code.parts)
+    hoisted = {part for code in order if code.varies for part in code.parts if not part.varies}
+    body = _Body(names)
+    for code in order:
+        body.write(code, _LINE_LENGTH)
+        if code is result:
+            continue
+        if code.parts and (uses[code] > 1 or code in hoisted) and not code.template.startswith("["):
+            body.name(code)
+    if result.parts and not result.varies:
+        body.name(result)
+        result = Code(body._texts[result][0])
+    body.state("return ", result, inner=True)
+    parameters = ", ".join(["xp: Arithmetic", *(f"{parameter}: Real" for parameter in fixed)])
+    header = [f"def {name}({parameters}) -> Staged:"]
+    if len(header[0]) > _LINE_LENGTH:
+        header = [f"def {name}(", *(f"    {p}," for p in parameters.split(", ")), ") -> Staged:"]
+    opening = [*header, f'    """{summary}"""', *body.statements[False]]
+    inner = [f"    def at({variable}: Real) -> Real:", *body.statements[True]]
+    return "\n".join([*opening, "", *inner, "", "    return at"])

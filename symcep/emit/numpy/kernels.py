@@ -1,0 +1,162 @@
+"""The source of a `Kernel`: one function for its formula, and one for each integrand in it."""
+
+from collections.abc import Callable, Sequence
+
+from sympy import Basic, Expr, Symbol, sympify
+
+from symcep.emit.numpy.code import (
+    Binding,
+    Code,
+    Names,
+    call,
+    group,
+    operation,
+    reachable,
+    staged_function,
+)
+from symcep.emit.numpy.printer import Printer
+from symcep.symbolic.algebra import holds, symbols_of
+from symcep.symbolic.nodes import Average, Bound
+from symcep.symbolic.stable import stable
+from symcep.symbolic.stable_nodes import Applied
+
+# Typical numbers of nodes in an integral and in a sum.
+_NODES = {False: 80, True: 300}
+
+
+def kernel_source(
+    name: str, formula: Basic, arguments: Sequence[Symbol], *, logarithm: bool = True
+) -> str:
+    """Source that defines `name` as a `Kernel` for the formula, and helpers called `name_…`.
+
+    It uses `Arithmetic`, `Kernel`, `Real` and `Staged` from the runtime.
+
+    Args:
+        name: It must start with an underscore, which no local name does.
+        arguments: In the order of the call. The first is the one that varies most.
+        logarithm: Whether the formula is a log. A relation is not, and gives 1 or 0.
+    """
+    writer = _Writer(name)
+    writer.kernel(name, sympify(formula), arguments, logarithm)
+    return "\n\n\n".join(writer.definitions)
+
+
+class _Writer:
+    """Collects the definitions, each after those that it uses."""
+
+    def __init__(self, prefix: str) -> None:
+        self.definitions: list[str] = []
+        self._prefix, self._names = prefix, Names()
+        self._written: dict[tuple[str, Basic, tuple[Symbol, ...]], tuple[str, float]] = {}
+        self._order: list[Symbol] = []
+
+    def kernel(
+        self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool
+    ) -> float:
+        """Define a kernel, and return the work that one of its values takes."""
+        variable, *fixed = arguments or [Symbol("unused")]
+        self._order += [symbol for symbol in arguments if symbol not in self._order]
+        body = stable(formula, variable, logarithm=logarithm)
+
+        def result(printer: Printer) -> Code:
+            if logarithm:
+                return printer.logarithm(body)
+            if isinstance(body, Expr):
+                return printer.value(body)
+            return call("xp.where", [printer.value(body), Code("1"), Code("0")], "truth")
+
+        summary = "The formula in its stable form, with all that can be done beforehand done."
+        work = self._function(f"{name}_formula", summary, fixed, variable, result)
+        options = [f"{name}_formula", f"work={round(work)}"]
+        if not logarithm:
+            options.append("logarithm=False")
+        elif any(
+            node.discrete and holds(node.upper - node.lower, variable)
+            for node in formula.atoms(Bound)
+        ):
+            options.append("smooth=False")
+        line = f"{name} = Kernel({', '.join(options)})"
+        if len(line) > 100:
+            line = "\n".join([f"{name} = Kernel(", *(f"    {option}," for option in options), ")"])
+        self.definitions.append(line)
+        return work
+
+    def _function(
+        self,
+        name: str,
+        summary: str,
+        fixed: Sequence[Symbol],
+        variable: Symbol,
+        result: Callable[[Printer], Code],
+    ) -> float:
+        names = Names()
+        local = {s: names.fresh(s.name) for s in fixed}
+        local[variable] = names.fresh("u" if variable.name.startswith("~u") else variable.name)
+        code = result(Printer(local, variable, self._outsider))
+        parameters = [local[symbol] for symbol in fixed]
+        self.definitions.append(
+            staged_function(name, summary, parameters, local[variable], code, names)
+        )
+        return sum(part.work for part in reachable(code) if part.varies)
+
+    def _helper(
+        self, role: str, formula: Basic, fixed: list[Symbol], write: Callable[[str], float]
+    ) -> tuple[str, float]:
+        """The name and work of a helper, which is written when it is first asked for."""
+        key = role, formula, tuple(fixed)
+        if key not in self._written:
+            name = f"{self._prefix}_{self._names.fresh(role)}"
+            self._written[key] = name, write(name)
+        return self._written[key]
+
+    def _in_order(self, *formulas: Expr, without: Symbol) -> list[Symbol]:
+        symbols = [symbol for symbol in symbols_of(*formulas) if symbol != without]
+        known = [symbol for symbol in self._order if symbol in symbols]
+        return known + [symbol for symbol in symbols if symbol not in known]
+
+    def _outsider(self, printer: Printer, node: Expr, condition: Code | None) -> Code:
+        if isinstance(node, Bound):
+            return self._integral(printer, node, condition)
+        assert isinstance(node, Applied)
+        formula, variable, point = node.args
+        fixed = self._in_order(formula, without=variable)
+        name, work = self._helper(
+            "inner",
+            formula,
+            fixed,
+            lambda name: self.kernel(name, formula, [variable, *fixed], True),
+        )
+        parts = [Code("xp"), *map(printer.value, (point, *fixed))]
+        return call(f"{name}.inside", parts, "log_inner", work / 10)
+
+    def _integral(self, printer: Printer, node: Bound, condition: Code | None) -> Code:
+        u, average = node.variable, isinstance(node, Average)
+        fixed = self._in_order(*node.args[:-4], without=u)
+        scale = "for u = 0, 1, 2, …" if node.discrete else "on the real line"
+
+        def weight(name: str) -> float:
+            def terms(inner: Printer) -> Code:
+                return group(inner.log_terms(node.log_weight), "terms")
+
+            return self._function(name, f"The terms of a log weight {scale}.", fixed, u, terms)
+
+        def value(name: str) -> float:
+            summary = f"What is averaged {scale}."
+            return self._function(name, summary, fixed, u, lambda inner: inner.value(node.args[0]))
+
+        helpers = [self._helper("value", node.args[0], fixed, value)] if average else []
+        helpers.append(self._helper("weight", node.log_weight, fixed, weight))
+        parts = [Code(name) for name, _ in helpers]
+        parts.append(group([printer.value(symbol) for symbol in fixed], "arguments"))
+        parts.append(group([printer.value(mark) for mark in node.landmarks], "marks"))
+        slots = ["{}"] * len(parts)
+        for keyword, code in (
+            ("count", printer.value(node.upper + 1) if node.discrete else None),
+            ("where", condition),
+        ):
+            if code is not None:
+                parts.append(code)
+                slots.append(f"{keyword}={{}}")
+        function = "average" if average else "log_integral"
+        work = _NODES[node.discrete] * (2 + sum(work for _, work in helpers))
+        return operation(f"xp.{function}({', '.join(slots)})", parts, Binding.ATOM, function, work)

@@ -1,0 +1,86 @@
+"""The functions that generated formulas call, as `xp.log` and so on, in two precisions."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from symcep.runtime.extended import Real, choose, extend
+from symcep.runtime.integrands import Staged
+from symcep.runtime.logarithms import (
+    log_add_exp,
+    log_diff_exp,
+    log_gamma,
+    log_ratio,
+    log_rising,
+    polygamma,
+    total,
+)
+from symcep.runtime.masses import BetaLaw, GammaLaw, NormalLaw, StudentLaw
+from symcep.runtime.quadrature import integrate
+
+__all__ = ["DOUBLE_ARITHMETIC", "EXTENDED_ARITHMETIC", "Arithmetic", "Real", "Staged"]
+
+
+def _on_extended(function: Callable[..., Real]) -> Callable[..., Real]:
+    """Extend the arguments first, so that a constant such as log 2 has all its digits too."""
+    return lambda *arguments: function(*map(extend, arguments))
+
+
+class Arithmetic:
+    """Doubles, or `Extended` numbers. Either gives NaN for a value that it cannot vouch for."""
+
+    inf, nan = np.float64("inf"), np.float64("nan")
+    normal, student, gamma, beta = NormalLaw(), StudentLaw(), GammaLaw(), BetaLaw()
+
+    def __init__(self, extended: bool) -> None:
+        def typed(function: Callable[..., Real]) -> Callable[..., Real]:
+            return _on_extended(function) if extended else function
+
+        self.extended = extended
+        self.number: Callable[[float], Real] = extend if extended else np.float64
+        self.pi = self.number(np.pi) + 1.2246467991473532e-16
+        self.log, self.log1p, self.log_ratio = map(typed, (np.log, np.log1p, log_ratio))
+        self.exp, self.expm1, self.sqrt = map(typed, (np.exp, np.expm1, np.sqrt))
+        self.square, self.power = map(typed, (np.square, np.power))
+        self.abs, self.sign, self.floor, self.ceil = np.abs, np.sign, np.floor, np.ceil
+        self.maximum, self.minimum = np.maximum, np.minimum
+        self.sin, self.cos, self.tan = np.sin, np.cos, np.tan
+        self.asin, self.acos, self.atan, self.atan2 = np.arcsin, np.arccos, np.arctan, np.arctan2
+        self.sinh, self.cosh, self.tanh = np.sinh, np.cosh, np.tanh
+        self.asinh, self.acosh, self.atanh = np.arcsinh, np.arccosh, np.arctanh
+        self.log_gamma, self.log_rising = map(typed, (log_gamma, log_rising))
+        self.log_add_exp, self.log_diff_exp = map(typed, (log_add_exp, log_diff_exp))
+        self.polygamma, self.total, self.where = polygamma, total, choose
+        self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not
+
+    def log_integral(
+        self,
+        weight: Callable[..., Staged],
+        arguments: Sequence[Real],
+        marks: Sequence[Real],
+        count: Real = None,
+        where: Real = True,
+    ) -> Real:
+        """log ∫ exp(weight) over the real line, or log Σ over `count` terms. See `integrate`."""
+        bound = functools.partial(weight, self)
+        return integrate(
+            bound, None, arguments, marks, count=count, where=where, extended=self.extended
+        )
+
+    def average(
+        self,
+        value: Callable[..., Staged],
+        weight: Callable[..., Staged],
+        arguments: Sequence[Real],
+        marks: Sequence[Real],
+        count: Real = None,
+        where: Real = True,
+    ) -> Real:
+        """The mean of `value` under the weight of `log_integral`."""
+        bound = functools.partial(weight, self), functools.partial(value, self)
+        return integrate(*bound, arguments, marks, count=count, where=where, extended=self.extended)
+
+
+DOUBLE_ARITHMETIC = Arithmetic(extended=False)
+EXTENDED_ARITHMETIC = Arithmetic(extended=True)

@@ -1,0 +1,36 @@
+"""What the quadrature rules are given: one integrand for each element of some flat arguments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from symcep.runtime.extended import Floats, Real, rearranged
+
+# A function of the one quantity that varies fastest, with all that depends on the others done.
+Staged: TypeAlias = Callable[[Real], Real]
+
+# In doubles, exp(u) and its square stay in range for |u| up to here.
+DOUBLE_REACH = 300.0
+
+
+@dataclass(slots=True)
+class Integrand:
+    """A positive weight on the real line or on 0, 1, 2, …, and perhaps a value to average.
+
+    Attributes:
+        weight: Given the arguments, the function that returns the terms of the log weight. The
+            variable has been mapped so that its tails fall at least exponentially.
+        value: Likewise for the value, which is returned whole.
+        arguments: Each a single number, or a flat array with an entry for each element.
+        marks: Hints as to where the weight lies: a row for each hint, a column for each element.
+    """
+
+    weight: Callable[..., Staged]
+    value: Callable[..., Staged] | None
+    arguments: tuple[Real, ...]
+    marks: Floats
+
+    def take(self, index: Any) -> "Integrand":
+        """The integrands of some elements."""
+        arguments = tuple(rearranged(x, lambda part: part[index]) for x in self.arguments)
+        return Integrand(self.weight, self.value, arguments, self.marks[:, index])

@@ -1,0 +1,117 @@
+"""Sums, ratios and gamma functions on the log scale, for doubles and for `Extended` numbers."""
+
+import functools
+import math
+
+import numpy as np
+from scipy import special
+
+from symcep.runtime.extended import Extended, Real, choose, nearest
+
+# How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
+DOUBLE_HEADROOM = 1024.0
+EXTENDED_HEADROOM = 1e14
+
+HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
+_STIRLING_FROM = 16.0
+
+
+def total(first: Real, *others: Real) -> Real:
+    """The sum, or NaN where its terms cancel too far to leave 12 digits of max(1, |sum|).
+
+    The caller of a formula redoes the elements that are NaN in `Extended` numbers. The last term
+    need not be looked at: if it is large and the sum is not, another term is large too.
+    """
+    *watched, last = first, *others
+    result = sum(others, first)
+    if isinstance(result, Extended):
+        size = sum(map(abs, watched))
+        if np.max(nearest(size)) <= EXTENDED_HEADROOM:
+            return result
+        return choose(size > (abs(result) + 1) * EXTENDED_HEADROOM, np.nan, result)
+    if not isinstance(result, np.ndarray):
+        size = sum(map(abs, watched)) + abs(last)
+        return np.float64("nan") if size > DOUBLE_HEADROOM * max(1, abs(result)) else result
+    size = sum(map(abs, watched[1:]), abs(first))
+    if (size.max(initial=0) if isinstance(size, np.ndarray) else size) <= DOUBLE_HEADROOM / 2:
+        return result
+    return np.where(size > DOUBLE_HEADROOM / 2 * np.maximum(1, np.abs(result)), np.nan, result)
+
+
+def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
+    """log(top/bottom), given top − bottom: log1p of a positive number whichever is the larger."""
+    return np.sign(difference) * np.log1p(abs(difference) / np.minimum(top, bottom))
+
+
+def _log_add_two(a: Real, b: Real) -> Real:
+    larger = np.maximum(a, b)
+    # fmin turns the NaN of ∞ − ∞ into 0.
+    return larger + np.log1p(np.exp(np.fmin(-np.abs(nearest(a - b)), 0)))
+
+
+def log_add_exp(*terms: Real) -> Real:
+    """log Σ exp(term). It is several times quicker than `numpy.logaddexp`."""
+    return functools.reduce(_log_add_two, terms)
+
+
+def log_diff_exp(a: Real, b: Real) -> Real:
+    """log(exp(a) − exp(b)); NaN in doubles where the rounding of a and b would swamp it."""
+    gap = choose(b == -np.inf, np.inf, a - b)
+    if isinstance(gap, Extended):
+        return a + np.log(-np.expm1(-np.maximum(gap, 0.0)))
+    doubtful = gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1)
+    return choose(doubtful, np.nan, a + np.log(-np.expm1(-gap)))
+
+
+def stirling_remainder(x: Real) -> Real:
+    """log Γ(x) − (x − ½)·log x + x − ½·log 2π, for doubles."""
+    inverse = 1 / x
+    square = inverse * inverse
+    series = 1 / 1260 - square * (1 / 1680 - square * (1 / 1188 - square * (691 / 360360)))
+    series = inverse * (1 / 12 - square * (1 / 360 - square * series))
+    if np.all(x >= _STIRLING_FROM):
+        return series
+    direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x - HALF_LOG_TWO_PI
+    return choose(x >= _STIRLING_FROM, series, direct)
+
+
+def log_gamma(x: Real) -> Real:
+    """log Γ(x) for x ≥ 0."""
+    if not isinstance(x, Extended):
+        return special.gammaln(x)
+    rough, logarithm = nearest(x), np.log(x)
+    stirling = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
+    if np.all(rough >= _STIRLING_FROM):
+        return stirling
+    return choose(rough >= _STIRLING_FROM, stirling, special.gammaln(rough + 1) - logarithm)
+
+
+def log_rising(x: Real, step: Real) -> Real:
+    """log Γ(x + step) − log Γ(x), with the large parts of Stirling's series subtracted exactly."""
+    end = x + step
+    rough, rough_end = nearest(x), nearest(end)
+    large = (rough >= _STIRLING_FROM) & (rough_end >= _STIRLING_FROM)
+    if not large.any():
+        return log_gamma(end) - log_gamma(x)
+    remainders = stirling_remainder(rough_end) - stirling_remainder(rough)
+    stirling = (x - 0.5) * log_ratio(end, x, step) + step * (np.log(end) - 1) + remainders
+    return stirling if large.all() else choose(large, stirling, log_gamma(end) - log_gamma(x))
+
+
+def polygamma(order: int, x: Real) -> Real:
+    """The derivative of log Γ of order + 1."""
+    if order:
+        return special.polygamma(order, nearest(x))[()]
+    return (
+        choose(x > 1e17, np.log(x), special.psi(x)) if isinstance(x, Extended) else special.psi(x)
+    )
+
+
+def log1p_shortfall(x: Real) -> Real:
+    """x − log(1 + x) for doubles, by the series of atanh where the two nearly cancel."""
+    ratio = x / (2 + x)
+    square = ratio * ratio
+    series = 0.0
+    for odd in range(21, 1, -2):
+        series = (series + 1 / odd) * square
+    return choose(np.abs(ratio) < 0.15, ratio * (x - 2 * series), x - np.log1p(x))

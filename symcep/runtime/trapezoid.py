@@ -1,0 +1,177 @@
+"""The quick rules: trapezoid sums in doubles, which give NaN unless they can vouch for themselves.
+
+The sum of g² over a grid equals its integral if g has no frequency above the grid's highest
+(Parseval). So each rule looks at the spectrum of g = √weight near that frequency: what it finds
+there, squared, is the error. A grid that stops too soon shows up in the same way.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from symcep.runtime.extended import Floats, Real
+from symcep.runtime.integrands import DOUBLE_REACH, Integrand, Staged
+from symcep.runtime.logarithms import DOUBLE_HEADROOM
+
+_ALIASING = 4e-14
+# A weight is negligible once its log is this far below the peak.
+_NEGLIGIBLE_DROP = 33.0
+_NODES_AT_ONCE = 16384
+_MOST_CLIMBS = 14
+
+
+@functools.cache
+def _spectrum_rows(count: int) -> Floats:
+    """Rows that measure the highest frequency, and both phases of one just below it."""
+    angle = np.pi * np.arange(count)
+    return np.array([np.cos(angle), np.cos(0.9 * angle) / 6, np.sin(0.9 * angle) / 6])
+
+
+@functools.cache
+def _fixed_grid() -> tuple[Floats, Floats, Floats]:
+    """Nodes a seventh apart that spread out to ±90, their log spacing, and spectrum rows."""
+    steps = np.arange(-120.0, 121.0)
+    growth = 2 * 73 * math.exp(-120 / 9)
+    nodes = steps / 7 + growth * np.sinh(steps / 9)
+    spacing = 1 / 7 + growth / 9 * np.cosh(steps / 9)
+    return nodes, np.log(spacing), _spectrum_rows(len(steps))
+
+
+def glance(weight: Staged, value: Staged | None, centre: float) -> float:
+    """One integral, or one average, on a fixed grid: the fewest calls to NumPy."""
+    offsets, log_spacing, rows = _fixed_grid()
+    nodes = offsets + centre
+    terms = weight(nodes)
+    logs = sum(terms, log_spacing)
+    peak = logs.argmax()
+    level = logs.item(peak)
+    roots = np.exp((logs - level) * 0.5)
+    mass = float(roots.dot(roots))
+    a, b, c = rows.dot(roots).tolist()
+    size = sum([abs(x.item(peak) if isinstance(x, np.ndarray) else x) for x in terms])
+    if not (a * a + b * b + c * c < _ALIASING * mass and size < DOUBLE_HEADROOM * (1 + abs(level))):
+        return math.nan
+    if value is None:
+        return level + math.log(mass)
+    values = value(nodes) * roots
+    size = float(np.abs(values).dot(roots))
+    smooth = np.abs(rows.dot(values)).max() * mass**0.5 < 30 * _ALIASING**0.5 * size
+    return float(values.dot(roots)) / mass if smooth else math.nan
+
+
+def _whole(weight: Staged) -> Callable[[Floats], Floats]:
+    def log_weight(nodes: Floats) -> Floats:
+        first, *others = weight(nodes)
+        logs: Floats = sum(others, first)
+        return logs
+
+    return log_weight
+
+
+def _climb(log_weight: Callable[[Floats], Floats], start: Floats) -> tuple[Floats, Floats, Floats]:
+    """Newton's method on differences: roughly each peak's place, width and height."""
+    centre, span = start, np.ones_like(start)
+    stencil = np.array([[-1.0], [0.0], [1.0]])
+    for _ in range(_MOST_CLIMBS):
+        left, height, right = log_weight(centre + stencil * span)
+        # The floor on the curvature limits the width of a plateau, and lets the span double.
+        width = span / np.sqrt(np.maximum(2 * height - left - right, 0.25))
+        newton = (right - left) * (0.5 * width * width / span)
+        step = np.clip(newton, -3 * span, 3 * span)
+        unsettled = (np.abs(newton) > width) | (span > 2.5 * width)
+        centre = np.clip(centre + step, -DOUBLE_REACH, DOUBLE_REACH)
+        if np.count_nonzero(unsettled) * 50 <= len(centre):
+            break
+        span = np.clip(np.maximum(width, np.abs(step) / 2), span / 1000, 4.0)
+        span = np.where(unsettled, span, np.minimum(width, 1.0))
+    return centre, width, height
+
+
+@functools.cache
+def _stretched_grid(side: int, bend: float) -> tuple[Floats, Floats]:
+    """Columns to be combined into nodes: constant, linear, and exponential at each end."""
+    steps = np.arange(-side, side + 1.0)
+    right, left = np.exp((steps - side) / bend), np.exp((-steps - side) / bend)
+    one = np.ones_like(steps)
+    return np.array([one, steps, right, -left]).T, np.array([one, right / bend, left / bend]).T
+
+
+def peak_rule(integrand: Integrand, fineness: int) -> Floats:
+    """Integrals or averages on a grid that is centred on each peak and stretched to its tails.
+
+    Args:
+        fineness: 1 for the cheapest grid; each further unit refines and lengthens it.
+    """
+    weight = integrand.weight(*integrand.arguments)
+    log_weight = _whole(weight)
+    marks = np.clip(integrand.marks, -DOUBLE_REACH, DOUBLE_REACH)
+    start, best = marks[0], -np.inf
+    heights = log_weight(marks) if len(marks) > 1 else []
+    for mark, height in zip(marks, heights, strict=False):
+        start, best = np.where(height > best, mark, start), np.fmax(best, height)
+    centre, width, level = _climb(log_weight, start)
+
+    # A normal peak allows steps of 0.75 widths; a flank like exp(−exp(u)) allows 0.3.
+    side = 24 if fineness == 1 else 32 * fineness
+    step = 1 / (np.sqrt(1 / (0.75 * width) ** 2 + 1 / 0.29**2) * (0.3 + 0.7 * fineness))
+    linear = side * step
+    ends = log_weight(centre + np.array([[1.0], [-1.0]]) * linear)
+    # The chord from the peak lies above a concave tail, so it tells how far to reach.
+    reach = (_NEGLIGIBLE_DROP + 6 * (fineness - 1)) / np.fmax(level - ends, 1e-3) - 1
+    extra = np.clip(reach * linear, 0, 60 * fineness)
+    placing, spacing = _stretched_grid(side, 2.0 + 2.6 * fineness)
+    factors = np.array([centre, step, *extra])
+    value = integrand.value and integrand.value(*integrand.arguments)
+    result = _trapezoid_sums(weight, value, placing, spacing, factors, level)
+
+    first, last = placing[[0, -1]] @ factors
+    doubtful = (first < -DOUBLE_REACH) | (last > DOUBLE_REACH)
+    for mark, height in zip(marks, heights, strict=False):
+        doubtful |= (height > level - _NEGLIGIBLE_DROP - 10) & ((mark < first) | (mark > last))
+    # Rounding in the terms, and in the nodes if the peak is narrow.
+    size = sum(map(np.abs, weight(centre)), np.abs(centre) / width)
+    doubtful |= size > DOUBLE_HEADROOM * (1 + np.abs(level))
+    result[doubtful] = np.nan
+    return result
+
+
+def _trapezoid_sums(
+    weight: Staged,
+    value: Staged | None,
+    placing: Floats,
+    spacing: Floats,
+    factors: Floats,
+    level: Floats,
+) -> Floats:
+    """The checked sums, a few rows of nodes at a time so that the work stays in the cache."""
+    rows = _spectrum_rows(len(placing))
+    mass = spectrum = moment = size = value_spectrum = np.float64(0)
+    height = -(-len(placing) // -(-len(placing) * len(level) // _NODES_AT_ONCE))
+    for start in range(0, len(placing), height):
+        part = slice(start, start + height)
+        nodes = placing[part] @ factors
+        terms = weight(nodes)
+        offset: Real = sum((term for term in terms if np.ndim(term) < 2), -level)
+        roots = np.empty_like(nodes)
+        varying = [term for term in terms if np.ndim(term) == 2] or [0.0]
+        np.add(varying[0], offset, out=roots)
+        for term in varying[1:]:
+            roots += term
+        np.exp(roots, out=roots)
+        roots *= spacing[part] @ factors[1:]
+        mass = mass + roots.sum(axis=0)
+        np.sqrt(roots, out=roots)
+        spectrum = spectrum + rows[:, part] @ roots
+        if value is not None:
+            values = value(nodes) * roots
+            value_spectrum = value_spectrum + rows[:, part] @ values
+            values *= roots
+            moment, size = moment + values.sum(axis=0), size + np.abs(values).sum(axis=0)
+    resolved = np.square(spectrum).sum(axis=0) < _ALIASING * mass
+    resolved &= (mass > 1e-30) & (mass < 1e30)
+    if value is None:
+        return np.where(resolved, level + np.log(mass), np.nan)
+    resolved &= np.abs(value_spectrum).max(axis=0) * np.sqrt(mass) <= 30 * _ALIASING**0.5 * size
+    return np.where(resolved, moment / mass, np.nan)

@@ -1,0 +1,137 @@
+"""The form of a formula that is best evaluated in floating point. Its value is unchanged.
+
+What these rewrites miss is caught at run time, where a sum that cancels is redone with more
+digits. So they buy speed, and reach beyond what those digits could do.
+"""
+
+from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
+
+from symcep.symbolic.algebra import holds
+from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
+from symcep.symbolic.stable_logs import (
+    combined,
+    separated,
+    single_log,
+    with_mills_ratios,
+    with_ratios,
+    with_rising_factorials,
+)
+from symcep.symbolic.stable_nodes import Applied, Expm1
+from symcep.symbolic.stable_ranges import change_of_variable, kept_whole, split_at_zero, substituted
+
+
+def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
+    """The formula in the vocabulary of `nodes` and `stable_nodes`, for many values of `variable`.
+
+    Every integral in the result runs over the real line, and every sum starts at 0.
+
+    Args:
+        logarithm: Whether the formula is a log, so that its absolute error is what counts.
+    """
+    return _log_sum(formula, variable, 0) if logarithm else _value(formula, variable, 0)
+
+
+def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
+    if isinstance(total, Piecewise):
+        cases = ((_log_sum(value, variable, depth), case) for value, case in total.args)
+        return Piecewise(*cases, evaluate=False)
+    if total.is_Atom or total.is_infinite:
+        return total
+    logs, rest = separated(total)
+    varying = [node for node in logs if node.has(Bound) and holds(node, variable)]
+    if len(varying) == 1 and abs(sign := logs[varying[0]]) == 1 and not rest.has(Bound):
+        # Terms outside an integral cancel against terms inside it only once they are together.
+        others = {node: times for node, times in logs.items() if node.has(Bound)}
+        moved = Add(*(times * node for node, times in logs.items() if node not in others), rest)
+        del others[varying[0]]
+        if (inside := _with_factor(varying[0], sign * moved, variable, depth)) is not None:
+            outside = (times * _value(node, variable, depth) for node, times in others.items())
+            return Add(sign * inside, *outside)
+    logs, rest = with_mills_ratios(logs, combined(rest, variable), variable)
+    logs = with_ratios(with_rising_factorials(logs, variable))
+    terms = (_value(times * node, variable, depth) for node, times in logs.items())
+    return Add(*terms, *(_term(term, variable, depth) for term in Add.make_args(rest)))
+
+
+def _term(term: Expr, variable: Symbol, depth: int) -> Expr:
+    return (_log_sum if isinstance(term, Piecewise) else _value)(term, variable, depth)
+
+
+def _with_factor(node: Expr, log_factor: Expr, variable: Symbol, depth: int) -> Expr | None:
+    """The stable form of node + log_factor with the factor inside the node, if it can go there."""
+    if isinstance(node, LogIntegral):
+        return _bound(node, log_factor, variable, depth)
+    if isinstance(node, LogAddExp):
+        return LogAddExp(*(_log_sum(term + log_factor, variable, depth) for term in node.args))
+    return None
+
+
+def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
+    if not formula.args:
+        return formula
+    if isinstance(formula, Bound):
+        return _bound(formula, S.Zero, variable, depth)
+    if isinstance(formula, Applied):
+        return Applied(*formula.args[:2], _value(formula.args[2], variable, depth))
+    if isinstance(formula, Derivative):
+        return _value(_shape_derivative(formula, depth), variable, depth)
+    if isinstance(formula, exp | LogAddExp | LogDiffExp):
+        return formula.func(*(_log_sum(term, variable, depth) for term in formula.args))
+    if isinstance(formula, log) and not isinstance(better := single_log(formula.args[0]), log):
+        return _value(better, variable, depth)
+    if isinstance(formula, Piecewise):
+        cases = ((_value(value, variable, depth), case) for value, case in formula.args)
+        return Piecewise(*cases, evaluate=False)
+    arguments = [_value(argument, variable, depth) for argument in formula.args]
+    if formula.is_Add:
+        return _with_expm1(Add(*arguments))
+    return formula if tuple(arguments) == formula.args else formula.func(*arguments)
+
+
+def _with_expm1(total: Expr) -> Expr:
+    """c·exp(x) − c as c·expm1(x), which keeps its digits at a small x."""
+    for term in Add.make_args(total):
+        for factor in Mul.make_args(term):
+            if isinstance(factor, exp) and -term / factor in total.args:
+                times = term / factor
+                return Add(total, -term, times, times * Expm1(factor.args[0]))
+    return total
+
+
+def _shape_derivative(derivative: Derivative, depth: int) -> Expr:
+    """The slope of a `LogMass` whose shape moves: a mean of the log density's slope."""
+    if not isinstance(derivative.expr, LogMass):
+        raise ValueError(f"there is no numerical form for {derivative}")
+    mass, x = derivative.expr.args[0], Symbol(f"~mass{depth}", real=True)
+    shapes = mass.shapes
+    middle = S.Zero if mass.start.is_infinite else shapes[0] / Mul(*shapes[1:])
+    integral = LogIntegral(mass.log_density(x), x, mass.lower, mass.upper, (middle,))
+    return integral.diff(*derivative.variables)
+
+
+def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
+    """The node on its standard range, with a factor brought into its weight."""
+    if (parts := split_at_zero(node, variable)) is not None:
+        return LogAddExp(*(_bound(part, log_factor, variable, depth) for part in parts.args))
+    x, change = node.variable, change_of_variable(node, depth)
+    weight = substituted(kept_whole(node.log_weight, x), x, change) + change.log_slope
+    # The caller's variable goes first: it is the factor's terms in it that cancel.
+    weight = _log_sum(_joined(weight, log_factor, variable), change.stand_in, depth + 1)
+    formulas = [weight]
+    if isinstance(node, Average):
+        formulas.insert(0, _value(substituted(node.value, x, change), change.stand_in, depth + 1))
+    limits = (S.Zero, node.upper - node.lower) if node.discrete else (-oo, oo)
+    landmarks = [_value(mark, variable, depth) for mark in change.landmarks]
+    restored = (formula.xreplace(change.restore) for formula in formulas)
+    result = node.func(*restored, change.variable, *limits, landmarks)
+    if node.discrete or len(change.ends) < 2 or (node.upper - node.lower).is_positive:
+        return result
+    empty = S.Zero if isinstance(node, Average) else -oo
+    return Piecewise((result, node.upper - node.lower > 0), (empty, True), evaluate=False)
+
+
+def _joined(weight: Expr, log_factor: Expr, variable: Symbol) -> Expr:
+    if log_factor == 0:
+        return weight
+    logs, rest = separated(weight + log_factor)
+    return Add(*(times * node for node, times in logs.items()), combined(rest, variable))

@@ -1,0 +1,57 @@
+"""Nodes that only the stable forms of a formula hold. Each has a function in the runtime."""
+
+from sympy import Expr, Function, Symbol
+
+
+class Log1p(Function):
+    """log(1 + x)."""
+
+    nargs = 1
+    is_extended_real = True
+
+
+class Expm1(Function):
+    """exp(x) − 1."""
+
+    nargs = 1
+    is_extended_real = True
+
+
+class LogRatio(Function):
+    """log(top/bottom): arguments (top, bottom, top − bottom in a form that does not cancel)."""
+
+    nargs = 3
+    is_extended_real = True
+
+
+class LogRising(Function):
+    """log Γ(x + step) − log Γ(x): arguments (x, step)."""
+
+    nargs = 2
+    is_extended_real = True
+
+
+class LogMills(Function):
+    """The log of a one-tailed `Mass` divided by the law's density at the tail's end."""
+
+    nargs = 1
+    is_extended_real = True
+
+
+class Applied(Expr):
+    """A formula in its own right, evaluated at a point: arguments (formula, variable, point).
+
+    An integrand that holds another integral is kept whole, so that the runtime can fit it once.
+    """
+
+    is_commutative = True
+    is_extended_real = True
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        formula, variable, point = self.args
+        return set((formula.free_symbols - {variable}) | point.free_symbols)
+
+    @property
+    def is_number(self) -> bool:
+        return False

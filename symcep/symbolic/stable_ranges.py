@@ -1,0 +1,109 @@
+"""Changes of variable that give every integral the real line and every sum the start 0.
+
+Under each map a power singularity at an end, or a power tail, becomes an exponential tail, and
+the distance to a finite end is found without a subtraction.
+"""
+
+from dataclasses import dataclass
+
+from sympy import Abs, Add, Expr, Max, Min, S, Symbol, asinh, cosh, exp, log, oo, sinh
+
+from symcep.symbolic.algebra import factored, holds
+from symcep.symbolic.nodes import Bound, LogAddExp, LogIntegral
+from symcep.symbolic.stable_logs import log_of_product
+from symcep.symbolic.stable_nodes import Applied
+
+
+@dataclass(frozen=True)
+class Change:
+    """The old variable in terms of a new one, u.
+
+    Attributes:
+        stand_in: The symbol in `point` and `log_slope`: u itself, or one that keeps exp(u) or
+            sinh(u) out of sight of the algebra.
+        restore: What then puts u in its place.
+        ends: The finite ends of the old range.
+    """
+
+    variable: Symbol
+    stand_in: Symbol
+    point: Expr
+    log_slope: Expr
+    restore: dict[Expr, Expr]
+    ends: tuple[Expr, ...]
+    landmarks: tuple[Expr, ...]
+
+
+def change_of_variable(node: Bound, depth: int) -> Change:
+    """The map for the node's range. `depth` keeps the variables of nested nodes apart."""
+    lower, upper, marks = node.lower, node.upper, node.landmarks
+    u = Symbol(f"~u{depth}", real=True)
+    ends = tuple(end for end in (lower, upper) if not end.is_infinite)
+    side = 1 if upper is oo else -1
+    if node.discrete:
+        side = -1 if lower.is_infinite else 1
+        steps = tuple(side * (mark - ends[0]) for mark in marks)
+        return Change(u, u, ends[0] + side * u, S.Zero, {}, (), steps)
+    if not ends:
+        x, slope = Symbol(f"~x{depth}", real=True), Symbol(f"~slope{depth}", real=True)
+        restore = {x: sinh(u), slope: log(cosh(u))}
+        return Change(u, x, x, slope, restore, (), tuple(map(asinh, marks)))
+    r = Symbol(f"~r{depth}", positive=True)
+    restore = {log(r): u, r: exp(u)}
+    if len(ends) == 1:
+        logs = tuple(_log_distance(side * (mark - ends[0])) for mark in marks)
+        return Change(u, r, ends[0] + side * r, log(r), restore, ends, logs)
+    log_slope = log(upper - lower) + log(r) - 2 * log(1 + r)
+    logs = tuple(_log_distance(mark - lower) - _log_distance(upper - mark) for mark in marks)
+    return Change(u, r, (lower + upper * r) / (1 + r), log_slope, restore, ends, logs)
+
+
+def _log_distance(distance: Expr) -> Expr:
+    """A landmark beyond an end still shows the scale on which the weight changes near that end."""
+    return log(distance if distance.is_nonnegative else Abs(distance, evaluate=False))
+
+
+def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
+    """The formula in the new variable, with each sum that vanishes at an end as a product."""
+    if not holds(formula, x):
+        return formula
+    if isinstance(formula, Applied):
+        return Applied(*formula.args[:2], substituted(formula.args[2], x, change))
+    if formula.is_Add and formula.is_rational_function(x) and not formula.has(Bound, Applied):
+        for end in change.ends:
+            if factored(formula.xreplace({x: end})) == 0:
+                return factored(formula.xreplace({x: change.point}))
+    if formula == x:
+        return change.point
+    arguments = [substituted(argument, x, change) for argument in formula.args]
+    if isinstance(formula, log):
+        return log_of_product(arguments[0]) if arguments[0].is_Mul else log(arguments[0])
+    return formula.func(*arguments)
+
+
+def split_at_zero(node: Bound, variable: Expr) -> Expr | None:
+    """Two nodes in place of one that has no map of its own, or only a poor one.
+
+    A sum over all integers has no first term. From −∞ up to a large t, the map t − exp(u) would
+    squeeze the mass near 0 into a peak that doubles cannot resolve.
+    """
+    lower, upper = node.lower, node.upper
+
+    def part(start: Expr, stop: Expr) -> Expr:
+        return node.func(node.log_weight, node.variable, start, stop, node.landmarks)
+
+    if not isinstance(node, LogIntegral):
+        return None
+    if node.discrete:
+        return LogAddExp(part(-oo, -1), part(0, oo)) if (lower, upper) == (-oo, oo) else None
+    if lower is -oo and holds(upper, variable) and not upper.is_nonpositive:
+        return LogAddExp(part(-oo, Min(upper, 0)), part(0, Max(upper, 0)))
+    if upper is oo and holds(lower, variable) and not lower.is_nonnegative:
+        return LogAddExp(part(Min(lower, 0), 0), part(Max(lower, 0), oo))
+    return None
+
+
+def kept_whole(weight: Expr, x: Symbol) -> Expr:
+    """The weight as a formula of its own, if it holds an integral that changes with x."""
+    nested = any(holds(inner, x) for inner in weight.atoms(Bound))
+    return Applied(weight, x, x) if nested and not isinstance(weight, Applied) else Add(weight)
