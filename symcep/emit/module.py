@@ -1,0 +1,202 @@
+"""From a record to the source of its NumPy module."""
+
+import keyword
+import linecache
+from collections.abc import Sequence
+from functools import lru_cache
+from types import ModuleType
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from sympy import Add, Basic, Expr, Mul, S, Symbol, sstr
+from sympy.core.relational import Relational
+
+from symcep.emit.numpy import kernel_source
+from symcep.emit.source import literal, prose, wrapped_literal
+from symcep.emit.standalone import inlined
+from symcep.symbolic.display import exponential, readable
+from symcep.symbolic.record import Law, Record
+
+# The version of the runtime's interface that the template is written for.
+INTERFACE = 1
+
+_OWN_IMPORTS = """\
+from typing import Required, TypedDict, Unpack
+from numpy.typing import ArrayLike
+"""
+_LONGEST_INLINE = 56
+_LONGEST_SHOWN = 900
+_TAKEN = {"design", "effect", "prior_odds10", "loss_ratio", "float", "l", "I", "O"}
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("symcep.emit"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_ENVIRONMENT.filters.update(literal=literal, wrapped=wrapped_literal, prose=prose)
+_ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
+
+
+def render_module(record: Record, *, standalone: bool = False) -> str:
+    """Return the module's source. A standalone module holds its own copy of the runtime."""
+    names = ["Arithmetic", "BayesFactor", "CompiledModel", "Critical", "Info", "Kernel", "Law"]
+    names += ["Real", "Region", "Result", "Staged"]
+    effect_conditions = record.effect.conditions if record.effect else ()
+    optional = {
+        "Condition": record.conditions or effect_conditions,
+        "Effect": record.effect,
+        "Parameter": record.parameters,
+        "Reduction": record.reduction,
+    }
+    names = sorted([*names, *(name for name, used in optional.items() if used)])
+    required = any(parameter.default is None for parameter in record.parameters)
+    imports = _OWN_IMPORTS if required else _OWN_IMPORTS.replace("Required, ", "")
+    definitions, kernels = _definitions(record)
+    return _ENVIRONMENT.get_template("module.py.jinja").render(
+        record=record,
+        printer=_Printer(record),
+        imports=imports.splitlines(),
+        runtime_names=names,
+        runtime=inlined(names, imports) if standalone else None,
+        definitions=definitions,
+        kernels=kernels,
+        interface=INTERFACE,
+    )
+
+
+@lru_cache(maxsize=16)
+def load_module(record: Record) -> ModuleType:
+    """Return the module that `render_module` writes, without writing it."""
+    source, filename = render_module(record), f"<symcep module {record.name}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    module = ModuleType(record.name)
+    exec(compile(source, filename, "exec"), vars(module))
+    return module
+
+
+@lru_cache(maxsize=16)
+def _definitions(record: Record) -> tuple[str, tuple[str, ...]]:
+    """The source of the model's description, and that of the kernels which it names."""
+    printer = _Printer(record)
+    template = _ENVIRONMENT.get_template("model.py.jinja")
+    text = template.render(record=record, printer=printer, interface=INTERFACE)
+    return text.rstrip(), tuple(printer.sources)
+
+
+class _Printer:
+    """Turns the record's formulas into text and code for the templates, collecting the kernels."""
+
+    def __init__(self, record: Record) -> None:
+        self.sources: list[str] = []
+        self._record = record
+        self._kernels: dict[tuple[Basic, tuple[Symbol, ...]], str] = {}
+        self._keys = {parameter.symbol: parameter.keyword for parameter in record.parameters}
+        self.design = tuple(self._keys)
+        self.keywords = tuple(self._keys.values())
+        if record.effect:
+            key = record.effect.variable.symbol.name
+            while key in self.keywords:
+                key += "_"
+            self._keys[record.effect.variable.symbol] = key
+
+    @property
+    def argument(self) -> str:
+        """The statistic's name in signatures."""
+        name = str(self._record.statistic.symbol.name)
+        plain = name.isascii() and name.isidentifier() and name[0] != "_" and len(name) <= 12
+        return name if plain and not keyword.iskeyword(name) and name not in _TAKEN else "t"
+
+    def key(self, symbol: Symbol) -> str | None:
+        """The name under which the runtime holds a design parameter or the effect."""
+        return self._keys.get(symbol)
+
+    @property
+    def landmarks(self) -> list[Expr]:
+        """Where the laws have their mass. Only a search for turning points needs more than one."""
+        record = self._record
+        marks = list(dict.fromkeys(record.null.law.landmarks + record.alternative.law.landmarks))
+        return marks if record.shape.turning_points is None else marks[:1]
+
+    def named(self, argument: str) -> list[str]:
+        """An argument that may be passed by name, unless a design parameter has that name."""
+        return [argument, "/"] if argument.partition(":")[0] in self.keywords else [argument]
+
+    def after_slash(self, argument: str) -> list[str]:
+        """`named`, for an argument that follows one which is passed by position only."""
+        return ["/", argument] if len(self.named(argument)) == 1 else [argument, "/"]
+
+    @staticmethod
+    def number(value: Expr) -> str:
+        """An exact number as an int if it is one, and otherwise as a float."""
+        return repr(int(value) if value.is_Integer else float(value)).replace("e+", "e")
+
+    def text(self, formula: Basic) -> str:
+        """A formula for people, in terms of the keywords."""
+        named = {symbol: Symbol(key, **symbol.assumptions0) for symbol, key in self._keys.items()}
+        if isinstance(formula, Relational):
+            return f"{self.text(formula.lhs)} {formula.rel_op} {self.text(formula.rhs)}"
+        return str(sstr(readable(formula).xreplace(named)))
+
+    def shown(self, formula: Expr, *, exponentiate: bool = False) -> str:
+        """`text` for a docstring, where a formula that fills a page would help nobody."""
+        text = self.text(exponential(formula) if exponentiate else formula)
+        return text if len(text) <= _LONGEST_SHOWN else "(too long for here: see `symcep show`)"
+
+    def kernel(
+        self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool = True
+    ) -> str:
+        """The name of a vectorised function for the formula, which is written once."""
+        entry = (formula, tuple(arguments))
+        if entry not in self._kernels:
+            self._kernels[entry] = name
+            self.sources.append(kernel_source(name, formula, arguments, logarithm=logarithm))
+        return self._kernels[entry]
+
+    def law(self, law: Law, names: str, *extra: Symbol) -> str:
+        """A runtime `Law`, whose three kernels get the given names."""
+        arguments = (self._record.statistic.symbol, *self.design, *extra)
+        pairs = zip(names.split(), (law.log_density, law.log_cdf, law.log_sf), strict=True)
+        return f"Law({', '.join(self.kernel(name, f, arguments) for name, f in pairs)})"
+
+    def of_design(self, formula: Basic, role: str, known: int | None = None) -> str:
+        """A function of the mapping of design parameters, of which the first `known` are set.
+
+        Sums and products are written out, since a kernel's overhead would dwarf them.
+        """
+        inline = self._inline(formula)
+        if inline is not None and len(inline) <= _LONGEST_INLINE:
+            return f"lambda design: {inline}"
+        arguments = tuple(self._keys)[: len(self.design) if known is None else known]
+        name = self.kernel(f"_{role}_{len(self._kernels)}", formula, arguments, logarithm=False)
+        return f"lambda design: {name}(*design.values())"
+
+    def _inline(self, formula: Basic) -> str | None:
+        if isinstance(formula, Relational):
+            sides = [self._inline(side) for side in formula.args]
+            # The linter wants a constant on the right.
+            if formula.lhs.is_number and not formula.rhs.is_number:
+                return self._inline(formula.reversed)
+            return None if None in sides else f" {formula.rel_op} ".join(map(str, sides))
+        if formula in (S.Infinity, S.NegativeInfinity):
+            return 'float("inf")' if formula > 0 else 'float("-inf")'
+        if formula.is_Rational:
+            small = max(abs(formula.p), formula.q) < 2**53
+            return f"{formula.p}.0" if small and formula.q == 1 else self._ratio(formula, small)
+        if formula in self._keys:
+            return f"design[{literal(self._keys[formula])}]"
+        if isinstance(formula, Add):
+            first, *rest = formula.as_ordered_terms()
+            parts = [self._inline(first)]
+            for term in rest:
+                minus = term.could_extract_minus_sign()
+                parts += ["-" if minus else "+", self._inline(-term if minus else term)]
+            return None if None in parts else " ".join(map(str, parts))
+        if isinstance(formula, Mul) and all(factor.is_Atom for factor in formula.args):
+            parts = [self._inline(factor) for factor in formula.as_ordered_factors()]
+            return None if None in parts else " * ".join(map(str, parts))
+        return None
+
+    @staticmethod
+    def _ratio(number: Expr, small: bool) -> str | None:
+        return f"{number.p} / {number.q}" if small else None

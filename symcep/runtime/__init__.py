@@ -1,0 +1,54 @@
+"""What generated modules call. It needs only NumPy and `scipy.special`.
+
+Users keep generated modules across upgrades, so whatever such a module imports from here must go
+on working for as long as its interface version is accepted.
+"""
+
+from symcep.runtime.arithmetic import Arithmetic, Real, Staged
+from symcep.runtime.atoms import critical_of_atoms
+from symcep.runtime.compiled import CompiledModel
+from symcep.runtime.critical import Critical
+from symcep.runtime.designs import Condition, Info, Parameter
+from symcep.runtime.kernel import AccuracyError, Kernel
+from symcep.runtime.laws import Law
+from symcep.runtime.levels import TIE
+from symcep.runtime.pieces import BayesFactor
+from symcep.runtime.regions import Region
+from symcep.runtime.result import Result
+from symcep.runtime.roots import find_root
+from symcep.runtime.statistic import Effect, Reduction
+
+__all__ = [
+    "INTERFACE",
+    "TIE",
+    "AccuracyError",
+    "Arithmetic",
+    "BayesFactor",
+    "CompiledModel",
+    "Condition",
+    "Critical",
+    "Effect",
+    "Info",
+    "Kernel",
+    "Law",
+    "Parameter",
+    "Real",
+    "Reduction",
+    "Region",
+    "Result",
+    "Staged",
+    "critical_of_atoms",
+    "find_root",
+    "require_interface",
+]
+
+INTERFACE = 1
+
+
+def require_interface(version: int) -> None:
+    """Raise an `ImportError` for a module that was generated for a newer runtime."""
+    if version > INTERFACE:
+        raise ImportError(
+            f"this module needs version {version} of symcep's runtime interface, but the installed"
+            f" symcep has version {INTERFACE}: upgrade symcep, or run `symcep derive` again"
+        )

@@ -1,0 +1,232 @@
+"""The critical values r and a, for any prior odds ρ and loss ratio ℓ, with or without atoms."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from symcep.runtime.designs import as_shaped
+from symcep.runtime.lanes import INF, NAN, Lane, clamp, negated, only_where, pick, rows_of
+from symcep.runtime.laws import Law
+from symcep.runtime.levels import Cuts, LawOfB, tie_width
+from symcep.runtime.regions import Region
+
+# Tails that agree this well in log odds are equal but for rounding: then r = a.
+_BALANCE = 1e-13
+
+
+class Solution(NamedTuple):
+    """The test as two level sets: it rejects within `rejected`, and accepts beyond `unaccepted`.
+
+    Attributes:
+        reject_level: The test rejects where log B is at most this; NaN if it never does.
+        accept_level: The test accepts where log B is at least this; NaN if it never does.
+        log_odds: Those of u*.
+    """
+
+    r: Lane
+    a: Lane
+    reject_level: Lane
+    accept_level: Lane
+    rejected: Cuts
+    unaccepted: Cuts
+    log_odds: Lane
+    boundary_atom: Lane = NAN
+    gamma: Lane = NAN
+
+
+def scaled_odds(log_odds: Lane, factor: Lane) -> Lane:
+    """The log odds of factor·p from those of p; ∞ if factor·p ≥ 1."""
+    if not isinstance(factor, np.ndarray) and factor == 1:
+        return log_odds
+    surplus = np.log(abs(factor - 1))
+    shrunk = -np.logaddexp(-log_odds, surplus)
+    grown = log_odds - np.log1p(-clamp(np.exp(log_odds + surplus), 0.0, 1.0))
+    return np.log(factor) + pick(factor > 1, grown, shrunk)
+
+
+def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> Solution:
+    """Cut at κ = ℓρ on the side with less mass, and cut the other side to match it."""
+    kappa = prior_odds10 * loss_ratio
+    level = np.log(prior_odds10) + np.log(loss_ratio)
+    cuts = law_of_b.cuts(level)
+    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts), prior_odds10)
+    accepting = -law_of_b.log_odds(law_of_b.null, cuts)
+    log_odds = pick(rejecting < accepting, rejecting, accepting)
+    margin = tie_width(log_odds) if law_of_b.atomic else _BALANCE
+    even = Solution(kappa, kappa, level, np.nextafter(level, INF), cuts, cuts, log_odds)
+    if law_of_b.atomic:
+        even = even._replace(reject_level=level + tie_width(level))
+        even = even._replace(accept_level=np.nextafter(even.reject_level, INF))
+
+    found = only_where(rejecting < accepting - margin, even, _raise_a, law_of_b, even)
+    goal = scaled_odds(accepting, 1 / prior_odds10)
+    found = only_where(accepting < rejecting - margin, found, _lower_r, law_of_b, even, goal)
+    found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
+    solution: Solution = _attained(law_of_b, found) if law_of_b.atomic else found
+    return solution
+
+
+def _raise_a(law_of_b: LawOfB, even: Solution) -> Solution:
+    """Accept only as much, under H0, as u*."""
+    goal = -even.log_odds
+    level, cuts = law_of_b.quantile(law_of_b.null, goal, even.rejected)
+    level = clamp(level, even.accept_level, INF) if not law_of_b.atomic else level
+    found = even._replace(a=np.exp(level), accept_level=level, unaccepted=cuts)
+    if not law_of_b.atomic:
+        return found
+    atom, gamma, _ = _split_atom(law_of_b, law_of_b.null, level, cuts, goal)
+    beyond = pick(level < INF, np.nextafter(level + tie_width(level), INF), NAN)
+    return found._replace(accept_level=beyond, boundary_atom=atom, gamma=gamma)
+
+
+def _lower_r(law_of_b: LawOfB, even: Solution, goal: Lane) -> Solution:
+    """Reject only as much, under H1, as u*/ρ, which has the log odds `goal`."""
+    level, cuts = law_of_b.quantile(law_of_b.alternative, goal, even.rejected)
+    level = clamp(level, -INF, even.reject_level)
+    if not law_of_b.atomic:
+        kept = even._replace(accept_level=even.reject_level)
+        return kept._replace(r=np.exp(level), reject_level=level, rejected=cuts)
+    atom, surplus, below = _split_atom(law_of_b, law_of_b.alternative, level, cuts, goal)
+    split = atom == atom
+    under = pick(level > -INF, level - tie_width(level), NAN)
+    return even._replace(
+        reject_level=pick(split, under, level + tie_width(level)),
+        rejected=tuple(pick(split, *pair) for pair in zip(below, cuts, strict=True)),
+        boundary_atom=atom,
+        gamma=1 - surplus,
+    )
+
+
+def _split_atom(
+    law_of_b: LawOfB, law: Law, level: Lane, cuts: Cuts, goal: Lane
+) -> tuple[Lane, Lane, Cuts]:
+    """The atom at `level` and its share beyond `goal`, NaN if none is; and the cuts below it."""
+    below = law_of_b.cuts(level, cuts[0], strict=True)
+    mass = np.exp(law_of_b.log_between(law, below, cuts))
+    reached = law_of_b.log_odds(law, cuts)
+    # expit(x) − expit(y), free of cancellation in either tail.
+    surplus = special.expit(reached) * special.expit(-goal) * -np.expm1(goal - reached)
+    split = (reached > goal + tie_width(goal)) & (mass > 0)
+    return pick(split, np.exp(level), NAN), pick(split, clamp(surplus / mass, 0.0, 1.0), NAN), below
+
+
+def _decide_nothing(law_of_b: LawOfB, found: Solution) -> Solution:
+    """With κ outside the range of B, u* is 0."""
+    ends = (law_of_b.nothing(), law_of_b.everything())
+    return Solution(found.r, found.a, NAN, NAN, *ends, found.log_odds)
+
+
+def _attained(law_of_b: LawOfB, found: Solution) -> Solution:
+    """Make r the largest value of B that rejects and a the smallest that accepts."""
+    highest = law_of_b.highest_within(found.rejected)
+    lowest = law_of_b.lowest_beyond(found.unaccepted)
+    r, a = (
+        pick(abs(level - np.log(nominal)) <= tie_width(level), nominal, np.exp(level))
+        for level, nominal in ((highest, found.r), (lowest, found.a))
+    )
+    return found._replace(r=pick(r == r, r, -INF), a=pick(negated(a == a), INF, a))
+
+
+def _tails_above(law_of_b: LawOfB, cuts: Cuts, prior_odds10: Lane) -> Lane:
+    """Positive where ρ·F1 exceeds 1 − F0."""
+    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts), prior_odds10)
+    total = rejecting + law_of_b.log_odds(law_of_b.null, cuts)
+    return pick(rejecting == INF, INF, total)
+
+
+class Critical:
+    """The test at given designs: reject if B ≤ r, accept if B ≥ a, and otherwise do not decide.
+
+    Every field has the designs' shape, and is computed when first read.
+    """
+
+    def __init__(
+        self, law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane, rows: Lane, shape: Lane
+    ) -> None:
+        """Solve the distinct problems. `rows` gives the one for each place of `shape`."""
+        self._law_of_b, self._prior_odds10 = law_of_b, prior_odds10
+        self._rows, self._shape = rows, shape
+        with np.errstate(all="ignore"):
+            self._solution = solve_critical(law_of_b, prior_odds10, loss_ratio)
+
+    def _spread(self, lane: Lane) -> Lane:
+        return as_shaped(rows_of(lane, self._rows), self._shape)
+
+    @cached_property
+    def r(self) -> Lane:
+        """The largest value of B that rejects. With atoms, −∞ if none does."""
+        return self._spread(self._solution.r)
+
+    @cached_property
+    def a(self) -> Lane:
+        """The smallest value of B that accepts, or their infimum. With atoms, ∞ if none does."""
+        return self._spread(self._solution.a)
+
+    @cached_property
+    def levels(self) -> tuple[Lane, Lane]:
+        """log r and log a, moved to take in ties, and NaN where that decision is never made."""
+        return self._spread(self._solution.reject_level), self._spread(self._solution.accept_level)
+
+    @cached_property
+    def c(self) -> Lane:
+        """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
+        if self._law_of_b.setting.discrete:
+            raise ValueError("c does not exist for a discrete statistic: F0 and F1 move in steps")
+        near = self._solution.unaccepted
+        with np.errstate(all="ignore"):
+            level, _ = self._law_of_b.lowest(_tails_above, (self._prior_odds10,), near)
+            return self._spread(clamp(np.exp(level), self._solution.r, self._solution.a))
+
+    @cached_property
+    def u_star(self) -> Lane:
+        """The largest value of the conditioning statistic U at which the test decides."""
+        return self._spread(special.expit(self._solution.log_odds))
+
+    @cached_property
+    def boundary_atom(self) -> Lane:
+        """The value of B whose atom straddles u*, and so does not decide; NaN if there is none."""
+        return self._spread(self._solution.boundary_atom)
+
+    @cached_property
+    def gamma(self) -> Lane:
+        """The chance that a randomised test would decide at the boundary atom; NaN with none."""
+        return self._spread(self._solution.gamma)
+
+    @cached_property
+    def no_decision0(self) -> Lane:
+        """The probability of no decision under H0."""
+        return self._undecided(self._law_of_b.null)
+
+    @cached_property
+    def no_decision1(self) -> Lane:
+        """The probability of no decision under H1."""
+        return self._undecided(self._law_of_b.alternative)
+
+    @cached_property
+    def reject(self) -> Region:
+        """The values of the statistic that reject H0."""
+        return self._region(None, self._solution.rejected)
+
+    @cached_property
+    def accept(self) -> Region:
+        """The values of the statistic that accept H0."""
+        return self._region(self._solution.unaccepted, None)
+
+    @cached_property
+    def no_decision(self) -> Region:
+        """The values of the statistic that give no decision."""
+        return self._region(self._solution.rejected, self._solution.unaccepted)
+
+    def _undecided(self, law: Law) -> Lane:
+        cuts = (self._solution.rejected, self._solution.unaccepted)
+        with np.errstate(all="ignore"):
+            return self._spread(np.exp(self._law_of_b.log_between(law, *cuts)))
+
+    def _region(self, inner: Cuts | None, outer: Cuts | None) -> Region:
+        law_of_b, inner, outer = rows_of((self._law_of_b, inner, outer), self._rows)
+        return law_of_b.region(inner, outer, self._shape)
+
+    def __repr__(self) -> str:
+        return f"Critical(r={self.r}, a={self.a})"

@@ -1,0 +1,187 @@
+"""What a generated module says about its model, and the checks on what callers pass to it."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from symcep.runtime.lanes import Lane, anywhere, negated
+
+Values: TypeAlias = Mapping[str, Any]
+DesignFormula: TypeAlias = Callable[[Values], Any]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A design parameter. `default` is a formula as text, or None if the parameter is required."""
+
+    name: str
+    integer: bool = False
+    default: str | None = None
+    fill: DesignFormula | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A relation that the design, or the effect, must meet."""
+
+    text: str
+    holds: DesignFormula = field(repr=False, compare=False)
+
+    def check(self, values: Values) -> None:
+        """Raise a `ValueError` that shows the first values to break the relation."""
+        broken = self.holds(values) == 0
+        if broken is not False and anywhere(broken):
+            named = [name for name in values if re.search(rf"\b{re.escape(name)}\b", self.text)]
+            shown = show_values({name: values[name] for name in named or values}, broken)
+            raise ValueError(f"the model needs {self.text}, but {shown}")
+
+
+@dataclass(frozen=True)
+class Info:
+    """A model's description. Formulas are text.
+
+    Attributes:
+        interface: The version of the runtime's interface that the module was generated for.
+        null_averaged: Whether H0 is averaged over a prior, and with it the Type I error.
+        has_atoms: Whether a single value of B may have positive probability.
+        effect: The tested parameter's name, or None unless there is exactly one.
+    """
+
+    interface: int
+    name: str
+    title: str
+    question: str
+    statistic: str
+    support: tuple[str, str]
+    discrete: bool
+    has_atoms: bool
+    null_averaged: bool
+    alternative_averaged: bool
+    parameters: tuple[Parameter, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    example: Mapping[str, float] = field(default_factory=dict, hash=False)
+    effect: str | None = None
+    effect_range: tuple[str, str] | None = None
+    null_effect: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "example", MappingProxyType(dict(self.example)))
+
+
+def as_numbers(name: str, value: object) -> Lane:
+    """A float or an array of floats, so that no product of integers can overflow."""
+    if type(value) is float:
+        return value
+    try:
+        if isinstance(value, int | np.floating | np.integer):
+            return float(value)
+        array = np.asanyarray(value)
+        if value is None or array.dtype.kind not in "biufO":
+            raise TypeError
+        array = array.astype(np.float64, copy=False)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a double") from None
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a real number or an array of them") from None
+    array = np.asarray(array if type(array) is np.ndarray else np.ma.filled(array, np.nan))
+    return array if array.ndim else float(array)
+
+
+def show_values(values: Values, where: Lane = True) -> str:
+    """`name = value` for each entry, taken at the first place that `where` marks."""
+    marks, *arrays = np.broadcast_arrays(where, *values.values())
+    place = np.argmax(marks)
+    pairs = zip(values, arrays, strict=True)
+    return ", ".join(f"{name} = {array.flat[place]:.15g}" for name, array in pairs)
+
+
+def insist(holds: Lane, name: str, value: Lane, wanted: str) -> None:
+    """Raise a `ValueError` that says what `name` must be, unless `holds` everywhere."""
+    if holds is not True and anywhere(broken := negated(holds)):
+        raise ValueError(f"{name} must be {wanted}, but {show_values({name: value}, broken)}")
+
+
+def common_shape(values: Values) -> tuple[int, ...]:
+    """The shape that the values broadcast to."""
+    shapes = {name: value.shape for name, value in values.items() if type(value) is np.ndarray}
+    try:
+        return np.broadcast_shapes(*shapes.values()) if shapes else ()
+    except ValueError:
+        shown = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
+        raise ValueError(f"the arguments do not broadcast: {shown}") from None
+
+
+def checked_design(info: Info, given: Values) -> dict[str, Lane]:
+    """Every design parameter, in order, as a float or an array, with the defaults filled in."""
+    values: dict[str, Lane] = {}
+    used = 0
+    for parameter in info.parameters:
+        name = parameter.name
+        if name in given:
+            used += 1
+            value = given[name]
+        elif parameter.fill is None:
+            raise _keyword_error(info, given)
+        else:
+            value = parameter.fill(values)
+        values[name] = value = as_numbers(name, value)
+        if type(value) is not float:
+            common_shape(values)
+            insist(np.isfinite(value), name, value, "finite")
+            insist(not parameter.integer or value == np.floor(value), name, value, "a whole number")
+        elif not (value.is_integer() if parameter.integer else math.isfinite(value)):
+            insist(False, name, value, "a whole number" if math.isfinite(value) else "finite")
+    if used < len(given):
+        raise _keyword_error(info, given)
+    for condition in info.conditions:
+        condition.check(values)
+    return values
+
+
+def _keyword_error(info: Info, given: Values) -> ValueError:
+    names = [parameter.name for parameter in info.parameters]
+    unknown = [name for name in given if name not in names]
+    if not unknown:
+        missing = [p.name for p in info.parameters if p.fill is None and p.name not in given]
+        plural = "s" if len(missing) > 1 else ""
+        return ValueError(f"{info.name} needs the design parameter{plural} {', '.join(missing)}")
+    close = get_close_matches(unknown[0].lower(), names, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(names) or 'none'}"
+    return ValueError(f"{info.name} has no design parameter {unknown[0]!r}; {hint}")
+
+
+def as_lane(value: Lane, shape: tuple[int, ...]) -> Lane:
+    """A value broadcast to `shape` and flattened, or a scalar if it is the same throughout."""
+    if type(value) is not np.ndarray:
+        return value
+    if value.size and value.flat[0] == value.flat[-1] and (value == value.flat[0]).all():
+        return float(value.flat[0])
+    return np.broadcast_to(value, shape).ravel()
+
+
+def as_shaped(lane: Lane, shape: tuple[int, ...]) -> Lane:
+    """The inverse of `as_lane`."""
+    if isinstance(lane, np.ndarray):
+        return lane.reshape(shape)
+    return np.full(shape, lane) if shape else np.float64(lane)
+
+
+def distinct_rows(lanes: tuple[Lane, ...]) -> tuple[Lane, Lane]:
+    """One row for each distinct combination of the lanes, and the place of every row among them."""
+    arrays = [lane for lane in lanes if isinstance(lane, np.ndarray)]
+    if not arrays:
+        return 0, 0
+    order = np.lexsort(arrays)
+    fresh = np.arange(order.size) == 0
+    for array in arrays:
+        ordered = array[order]
+        fresh[1:] |= ordered[1:] != ordered[:-1]
+    places = np.empty_like(order)
+    places[order] = np.cumsum(fresh) - 1
+    return order[fresh], places

@@ -1,0 +1,128 @@
+"""The probability that a law of the statistic gives to intervals, with full relative precision.
+
+Intervals are open below and closed above, so that continuous and discrete statistics share them:
+a discrete range starts one below its first outcome.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from symcep.runtime.lanes import INF, Lane, blockwise, negated, only_where, pick
+
+Formula: TypeAlias = Callable[..., Any]
+Interval: TypeAlias = tuple[Lane, Lane]
+
+_LOG_HALF = np.log(0.5)
+# A difference of two tails that is a smaller share of them than this has lost too many digits.
+_LEAST_SHARE = 1 / 128
+_GAUSS_NODES = 12
+_MOST_PANELS = 64
+_MOST_TERMS = 4096
+_LANES_PER_RULE = 256
+
+
+@dataclass(frozen=True)
+class Law:
+    """The logarithms of a law's density, P(T ≤ t) and P(T > t), as functions of (t, *design)."""
+
+    log_density: Formula
+    log_cdf: Formula
+    log_sf: Formula
+
+
+class Setting(NamedTuple):
+    """Designs as lanes, with the statistic's range (start, end] at each."""
+
+    design: tuple[Lane, ...]
+    start: Lane
+    end: Lane
+    discrete: bool
+
+    def evaluate(self, formula: Formula, t: Lane) -> Lane:
+        """A formula's value at t."""
+        return formula(t if isinstance(t, np.ndarray) else float(t), *self.design)
+
+
+def log_complement(log_p: Lane) -> Lane:
+    """log(1 − p)."""
+    return pick(log_p < _LOG_HALF, np.log1p(-np.exp(log_p)), np.log(-np.expm1(log_p)))
+
+
+def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Lane:
+    """The log probability of disjoint intervals within the range. Any of them may be empty."""
+    total = -INF
+    for low, high in intervals:
+        part = only_where(negated(low >= high), -INF, _log_between, law, setting, low, high)
+        total = np.logaddexp(total, part)
+    return pick(total > 0, np.float64(0), total)
+
+
+def _log_between(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+    from_start, to_end = low <= setting.start, high >= setting.end
+    found = pick((low == low) & (high == high), np.float64(0), low + high)
+    found = only_where(to_end & (low > setting.start), found, *_call(setting, law.log_sf, low))
+    found = only_where(from_start & (high < setting.end), found, *_call(setting, law.log_cdf, high))
+    inner = (low > setting.start) & (high < setting.end)
+    return only_where(inner, found, _log_inner, law, setting, low, high)
+
+
+def _call(setting: Setting, formula: Formula, t: Lane) -> tuple[Any, ...]:
+    return Setting.evaluate, setting, formula, t
+
+
+def _log_inner(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+    """The difference of the two smaller tails, or, where that cancels, the density's total."""
+    above = setting.evaluate(law.log_sf, low)
+    left = above > _LOG_HALF
+    larger = only_where(left, above, *_call(setting, law.log_cdf, high))
+    smaller = only_where(left, -INF, *_call(setting, law.log_cdf, low))
+    smaller = only_where(negated(left), smaller, *_call(setting, law.log_sf, high))
+    share = -np.expm1(pick(smaller < larger, smaller - larger, 0 * np.exp(smaller + larger)))
+    found = larger + np.log(share)
+    cancels = (share < _LEAST_SHARE) & (larger > -INF)
+    if setting.discrete:
+        cancels = cancels & (high - low <= _MOST_TERMS)
+    return only_where(cancels, found, _log_total, law, setting, low, high)
+
+
+def _log_total(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+    rule = _log_terms if setting.discrete else _log_panels
+    return blockwise(rule, law, setting, low, high, size=_LANES_PER_RULE)
+
+
+def _log_terms(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+    outcomes = low + _column(np.arange(1, np.max(high - low) + 1))
+    logs = setting.evaluate(law.log_density, np.where(outcomes <= high, outcomes, np.nan))
+    return _log_column_sums(np.where(outcomes <= high, logs, -INF))
+
+
+def _log_panels(
+    law: Law, setting: Setting, low: Lane, high: Lane, panels: int = 1, coarse: Lane = INF
+) -> Lane:
+    """Gauss–Legendre rules on more and more panels, until two agree."""
+    shares, log_weights = _gauss_rule(panels)
+    logs = setting.evaluate(law.log_density, low + (high - low) * shares)
+    fine = _log_column_sums(logs + log_weights) + np.log(high - low)
+    unsettled = (abs(fine - coarse) > 1e-12 * (1 + abs(fine))) & (panels < _MOST_PANELS)
+    return only_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
+
+
+@cache
+def _gauss_rule(panels: int) -> tuple[Lane, Lane]:
+    nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_NODES)
+    shares = (_column(np.arange(panels)) + (nodes + 1) / 2) / panels
+    return _column(shares), _column(np.log(np.tile(weights / (2 * panels), panels)))
+
+
+def _column(values: Lane) -> Lane:
+    return values.reshape(-1, 1)
+
+
+def _log_column_sums(logs: Lane) -> Lane:
+    top = np.nan_to_num(logs.max(axis=0), neginf=0)
+    sums = top + np.log(np.exp(logs - top).sum(axis=0))
+    return sums[0] if sums.size == 1 else sums

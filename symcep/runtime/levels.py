@@ -1,0 +1,240 @@
+"""The law of B under each hypothesis, from its level sets on the statistic's scale.
+
+A *level* is a value of log B. A level set {B ≤ b} is held as one *cut* in each piece: its part of
+the piece lies before the cut if B rises there, and after it if not. A probability is held as its
+log odds, which keep their relative precision in both tails.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, negated, only_where, pick
+from symcep.runtime.laws import Interval, Law, Setting, log_complement, log_mass
+from symcep.runtime.pieces import BayesFactor, Piece, level_at, search_start
+from symcep.runtime.regions import Region, joined
+from symcep.runtime.roots import find_root
+
+Cuts: TypeAlias = tuple[Lane, ...]
+
+TIE = 1e-11
+"""Levels this close, relative to max(1, |level|), are one atom. It serves for log odds too."""
+
+_LOG_TWO = np.log(2)
+# Up to this probability, the complement loses too few digits to be worth computing afresh.
+_LOG_NEARLY_ALL = np.log(31 / 32)
+
+
+def tie_width(level: Lane) -> Lane:
+    """How far from `level` another may be and still tie with it."""
+    return TIE * pick(abs(level) < INF, clamp(abs(level), 1.0, INF), 0.0)
+
+
+class LawOfB(NamedTuple):
+    """B and its two laws at some designs. `atomic` says whether B may have atoms."""
+
+    factor: BayesFactor
+    null: Law
+    alternative: Law
+    setting: Setting
+    pieces: tuple[Piece, ...]
+    atomic: bool
+
+    @property
+    def folded(self) -> bool:
+        """Whether the pieces cover only the half of the range above a centre of symmetry."""
+        return self.factor.centre is not None
+
+    def cuts(self, level: Lane, hint: Lane = NAN, *, strict: bool = False) -> Cuts:
+        """The cuts of {log B ≤ level}, or of {log B < level}. One may lie near `hint`."""
+        found: list[Lane] = []
+        for piece in self.pieces:
+            found.append(self._cut(piece, level, hint, strict))
+            # B is nearly symmetric about a turning point.
+            hint = pick(hint > piece.end, hint, 2 * piece.end - found[-1])
+        return tuple(found)
+
+    def cuts_through(self, t: Lane, level: Lane) -> Cuts:
+        """The cuts of {B ≤ B(t)}, where `level` is log B(t). One of them is t itself."""
+        if self.folded:
+            t = self.pieces[0].start + abs(t - self.pieces[0].start)
+        found = []
+        for piece in self.pieces:
+            inside = (piece.start <= t) & (t <= piece.end)
+            hint = pick(inside, t, 2 * pick(t < piece.start, piece.start, piece.end) - t)
+            unknown = self.atomic or negated(inside)
+            found.append(only_where(unknown, t, LawOfB._cut, self, piece, level, hint, False))
+        return tuple(found)
+
+    def _cut(self, piece: Piece, level: Lane, hint: Lane, strict: bool) -> Lane:
+        slack = tie_width(level) if self.atomic else 0.0
+        if self.atomic:
+            bound = level - slack if strict else level + slack
+            everything = piece.most < bound if strict else piece.most <= bound
+            nothing = piece.least >= bound if strict else piece.least > bound
+            if self.setting.discrete:
+                level = clamp(bound, -LARGEST, LARGEST)
+            else:
+                # Only a flat piece can tie: elsewhere an end of the piece is a single point.
+                nothing = nothing | (piece.least >= level - slack)
+                everything = everything | ((piece.most <= level + slack) & negated(nothing))
+        else:
+            everything, nothing = piece.most <= level, piece.least >= level
+        edge = pick(everything == piece.rising, piece.end, piece.start)
+        crosses = negated(everything | nothing) & (piece.start < piece.end) & (level == level)
+        edge = pick(level == level, edge, NAN)
+        return only_where(crosses, edge, LawOfB._crossing, self, piece, level, hint)
+
+    def _crossing(self, piece: Piece, level: Lane, hint: Lane) -> Lane:
+        discrete = self.setting.discrete
+        arguments = (self.factor, self.setting, level, pick(piece.rising, 1.0, -1.0))
+        search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
+        return find_root(_height, *search, arguments, whole=discrete)
+
+    def everything(self) -> Cuts:
+        """The cuts of the whole range."""
+        return tuple(pick(piece.rising, piece.end, piece.start) for piece in self.pieces)
+
+    def nothing(self) -> Cuts:
+        """The cuts of the empty set."""
+        return tuple(pick(piece.rising, piece.start, piece.end) for piece in self.pieces)
+
+    def between(self, inner: Cuts | None, outer: Cuts | None) -> list[Interval]:
+        """The intervals of the level set `outer` (None: all) less those of `inner` (None: none)."""
+        ends = zip(self.pieces, inner or self.nothing(), outer or self.everything(), strict=True)
+        return [(pick(p.rising, x, y), pick(p.rising, y, x)) for p, x, y in ends]
+
+    def log_between(self, law: Law, inner: Cuts | None, outer: Cuts | None) -> Lane:
+        """The log probability of `between(inner, outer)`."""
+        found = log_mass(law, self.setting, joined(self.between(inner, outer)))
+        return clamp(found + _LOG_TWO, -INF, np.float64(0)) if self.folded else found
+
+    def log_odds(self, law: Law, cuts: Cuts) -> Lane:
+        """The log odds of a level set."""
+        inside = self.log_between(law, None, cuts)
+        afresh = (LawOfB.log_between, self, law, cuts, None)
+        outside = only_where(inside > _LOG_NEARLY_ALL, log_complement(inside), *afresh)
+        return inside - outside
+
+    def region(self, inner: Cuts | None, outer: Cuts | None, shape: tuple[int, ...]) -> Region:
+        """`between(inner, outer)` for the caller, with both halves of a symmetric range."""
+        intervals = self.between(inner, outer)
+        if self.folded:
+            twice = 2 * self.pieces[0].start
+            intervals[:0] = [(twice - high, twice - low) for low, high in reversed(intervals)]
+        extent = (self.setting.start, self.setting.end)
+        return Region.of_intervals(intervals, extent, shape, self.setting.discrete)
+
+    def highest_within(self, cuts: Cuts) -> Lane:
+        """The supremum of log B on a level set, or NaN if that is empty."""
+        return reduce(np.fmax, self._levels_beside(cuts, inside=True))
+
+    def lowest_beyond(self, cuts: Cuts) -> Lane:
+        """The infimum of log B outside a level set, or NaN if nothing is outside."""
+        return reduce(np.fmin, self._levels_beside(cuts, inside=False))
+
+    def _levels_beside(self, cuts: Cuts, *, inside: bool) -> list[Lane]:
+        levels = []
+        for piece, cut in zip(self.pieces, cuts, strict=True):
+            after = piece.rising != inside
+            occupied = pick(after, cut < piece.end, cut > piece.start)
+            t = cut + after if self.setting.discrete else cut
+            # At an edge B may jump, but the piece knows its own limit there.
+            limit = piece.most if inside else piece.least
+            known = (cut == pick(after, piece.start, piece.end)) & (abs(cut) < INF)
+            unknown = occupied & negated(known)
+            arguments = (self.factor, self.setting, t)
+            levels.append(only_where(unknown, pick(occupied, limit, NAN), level_at, *arguments))
+        return levels
+
+    def quantile(self, law: Law, log_odds: Lane, near: Cuts | None = None) -> tuple[Lane, Cuts]:
+        """The lowest level whose level set has at least these log odds, and that set's cuts."""
+        goal = log_odds - tie_width(log_odds) if self.atomic else log_odds
+        found = (goal, tuple(goal for _ in self.pieces))
+        found = only_where(goal == -INF, found, LawOfB._extreme, self, False)
+        found = only_where(goal == INF, found, LawOfB._extreme, self, True)
+        search = (self, _odds_above, (law, goal), near)
+        result: tuple[Lane, Cuts] = only_where(abs(goal) < INF, found, LawOfB.lowest, *search)
+        return result
+
+    def _extreme(self, highest: bool) -> tuple[Lane, Cuts]:
+        if highest:
+            return self.highest_within(self.everything()), self.everything()
+        level = self.lowest_beyond(self.nothing())
+        return level, self.cuts(level) if self.atomic else self.nothing()
+
+    def lowest(
+        self, excess: Callable[..., Lane], arguments: tuple[Any, ...], near: Cuts | None
+    ) -> tuple[Lane, Cuts]:
+        """The lowest level at which `excess(self, cuts, *arguments)`, which grows with it, is ≥ 0.
+
+        Each piece is searched along the statistic, where the problem is smooth even at a peak, and
+        where a discrete one ends at an outcome. The search starts at the cuts `near`.
+        """
+        level, cuts, settled = INF, self.everything(), False
+        for place in range(len(self.pieces)):
+            piece = self.pieces[place]
+            hint = pick(level < INF, cuts[place], near[place] if near else NAN)
+            open_ = negated(settled) & (piece.start < piece.end) & (piece.least < level)
+            search = (self, place, excess, arguments, hint)
+            new, new_cuts, settled = only_where(open_, (level, cuts, settled), _lowest_in, *search)
+            better = negated(new > level)
+            level = pick(better, new, level)
+            cuts = tuple(pick(better, *pair) for pair in zip(new_cuts, cuts, strict=True))
+        if self.atomic and not self.setting.discrete:
+            # A search that met the jump at an atom stopped within a tie of it.
+            for piece in self.pieces:
+                met = (piece.least == piece.most) & (abs(piece.most - level) < 2 * tie_width(level))
+                level = pick(met, piece.most, level)
+            cuts = self.cuts(level)
+        return level, cuts
+
+
+def _height(t: Lane, factor: BayesFactor, setting: Setting, level: Lane, sign: Lane) -> Lane:
+    return sign * (setting.evaluate(factor.log_b01, t) - level)
+
+
+def _odds_above(law_of_b: LawOfB, cuts: Cuts, law: Law, goal: Lane) -> Lane:
+    return law_of_b.log_odds(law, cuts) - goal
+
+
+def _lowest_in(
+    law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any, hint: Lane
+) -> tuple[Lane, Cuts, Lane]:
+    """`LawOfB.lowest` among one piece's levels (∞ if none), and whether no other can be lower."""
+    piece = law_of_b.pieces[place]
+    search = (law_of_b, place, excess, arguments, hint)
+    if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
+        return *_search_along(*search), True
+    bottom = law_of_b.cuts(piece.least)
+    at_bottom = excess(law_of_b, bottom, *arguments) >= 0
+    at_top = excess(law_of_b, law_of_b.cuts(piece.most), *arguments) >= 0
+    inside = at_top & negated(at_bottom)
+    found = only_where(inside, (pick(at_bottom, piece.least, INF), bottom), _search_along, *search)
+    return found[0], found[1], inside & (not law_of_b.atomic)
+
+
+def _search_along(
+    law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any, hint: Lane
+) -> tuple[Lane, Cuts]:
+    piece, discrete = law_of_b.pieces[place], law_of_b.setting.discrete
+    search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
+    t = find_root(_excess_along, *search, (law_of_b, place, excess, arguments), whole=discrete)
+    if discrete:
+        t = t + piece.rising
+    level = level_at(law_of_b.factor, law_of_b.setting, t)
+    return level, law_of_b.cuts_through(t, level)
+
+
+def _excess_along(
+    t: Lane, law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any
+) -> Lane:
+    piece = law_of_b.pieces[place]
+    if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
+        cuts = (t,)
+    else:
+        level = law_of_b.setting.evaluate(law_of_b.factor.log_b01, t)
+        cuts = law_of_b.cuts_through(t, clamp(level, piece.least, piece.most))
+    return pick(piece.rising, 1.0, -1.0) * excess(law_of_b, cuts, *arguments)

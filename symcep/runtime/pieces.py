@@ -1,0 +1,257 @@
+"""The division of the statistic's range into pieces on which B is monotone or constant."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from symcep.runtime.designs import DesignFormula, Values
+from symcep.runtime.lanes import (
+    INF,
+    NAN,
+    Lane,
+    anywhere,
+    clamp,
+    lane_count,
+    negated,
+    only_where,
+    pick,
+    rows_of,
+)
+from symcep.runtime.laws import Formula, Law, Setting
+from symcep.runtime.roots import find_root
+
+# The search for turning points looks at distances from each landmark in these ratios.
+_LADDER = np.exp(np.arange(-14, 28, 1 / 8))
+_DESIGNS_PER_SCAN = 32
+_NOISE = 1e-11
+
+FLAT_LEVEL = 1e-13
+"""A log B this small cannot be told from 0."""
+
+
+@dataclass(frozen=True)
+class BayesFactor:
+    """log B as a function of (t, *design), and what the derivation proved about its shape.
+
+    Attributes:
+        turning_points: None if they must be found as roots of the slope.
+        centre: The point about which both laws are symmetric, if there is one.
+        landmarks: Hints as to where the two laws have their mass, those of H0 first.
+    """
+
+    log_b01: Formula
+    slope: Formula
+    form: Literal["decreasing", "increasing", "peak", "trough", "one_turn", "general"]
+    turning_points: tuple[DesignFormula, ...] | None = ()
+    breaks: tuple[DesignFormula, ...] = ()
+    centre: DesignFormula | None = None
+    landmarks: tuple[DesignFormula, ...] = ()
+
+
+class Piece(NamedTuple):
+    """An interval (start, end], perhaps empty, on which log B runs between `least` and `most`.
+
+    `guess` and `step` start a search within it. A flat piece has `least == most`.
+    """
+
+    start: Lane
+    end: Lane
+    guess: Lane
+    step: Lane
+    rising: Lane
+    least: Lane
+    most: Lane
+
+
+def find_pieces(
+    factor: BayesFactor, null: Law, setting: Setting, values: Values, *, has_atoms: bool
+) -> tuple[Piece, ...]:
+    """The pieces in order. With a centre of symmetry, only those above it."""
+    folded = factor.centre is not None
+    start = np.float64(factor.centre(values)) if factor.centre else setting.start
+    marks = tuple(np.float64(mark(values)) for mark in factor.landmarks)
+    whole = _bare_piece(setting, start, setting.end, marks)
+    inner = [np.float64(point(values)) for point in factor.breaks]
+
+    turns_once = factor.form in {"peak", "trough", "one_turn"}
+    rising = {"decreasing": False, "increasing": True}.get(factor.form)
+    if folded and turns_once:
+        rising = {"peak": False, "trough": True}.get(factor.form)
+    elif factor.turning_points is not None:
+        inner += [np.float64(point(values)) for point in factor.turning_points]
+    elif factor.form in {"peak", "trough"}:
+        inner.append(_only_turn(factor, setting, whole))
+    elif rising is None:
+        inner += _scanned_turns(factor, null, setting, whole, (*marks, *inner))
+
+    edges = [start, *_in_order(inner, start, setting), setting.end]
+    pieces = [_bare_piece(setting, *ends, marks) for ends in pairwise(edges)]
+    occupied = [piece for piece in pieces if anywhere(piece.start < piece.end)] or pieces[:1]
+    if rising is not None and len(occupied) == 1 and not has_atoms:
+        return (_monotone_piece(factor, setting, occupied[0], rising),)
+    return tuple(_measured_piece(factor, setting, piece, has_atoms) for piece in occupied)
+
+
+def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]) -> Lane:
+    """Whether B is 1 throughout, as far as the pieces' limits and two points of each can tell."""
+    constant: Lane = True
+    for piece in pieces:
+        for limit in (piece.least, piece.most):
+            constant = constant & negated((abs(limit) > FLAT_LEVEL) & (abs(limit) < INF))
+    for piece in pieces:
+        for t in (piece.guess, piece.guess + piece.step):
+            asked = constant & (piece.start < t) & (t <= piece.end)
+            level = only_where(asked, 0.0, Setting.evaluate, setting, factor.log_b01, t)
+            constant = constant & (abs(level) <= FLAT_LEVEL)
+    return constant
+
+
+def level_at(factor: BayesFactor, setting: Setting, t: Lane) -> Lane:
+    """log B at t, or its limit if t is infinite."""
+    infinite = abs(t) == INF
+    level = only_where(negated(infinite), NAN, Setting.evaluate, setting, factor.log_b01, t)
+    return only_where(infinite, level, _far_limit, factor, setting, t)
+
+
+def _far_limit(factor: BayesFactor, setting: Setting, end: Lane) -> Lane:
+    """Two far points usually show the limit, at a small part of the cost of asking for it."""
+    far, farther = (setting.evaluate(factor.log_b01, np.sign(end) * t) for t in (1e30, 1e55))
+    change = farther - far
+    settled = (abs(change) <= FLAT_LEVEL * abs(far)) & (abs(far) > FLAT_LEVEL)
+    diverges = abs(change) > 10
+    seen = pick(settled, farther, change * INF)
+    return only_where(
+        negated(settled | diverges), seen, Setting.evaluate, setting, factor.log_b01, end
+    )
+
+
+def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
+    """Sort the points, moving those that are not real or not in the range to one of its ends."""
+    points = [clamp(pick(x == x, x, setting.end), start, setting.end) for x in points]
+    if setting.discrete:
+        points = [np.floor(x) for x in points]
+    return list(np.sort(np.broadcast_arrays(*points), axis=0)) if len(points) > 1 else points
+
+
+def _bare_piece(setting: Setting, start: Lane, end: Lane, marks: tuple[Lane, ...]) -> Piece:
+    """A piece of which only the extent is known, with a point inside it to search from."""
+    behind = start - setting.start
+    ahead = setting.end - end
+    above = start + pick((behind > 0) & (behind < INF), behind / 2, 1 + abs(start) / 1024)
+    below = end - pick((ahead > 0) & (ahead < INF), ahead / 2, 1 + abs(end) / 1024)
+    guess = pick(start > -INF, pick(end < INF, start / 2 + end / 2, above), below)
+    guess = pick(abs(guess) < INF, guess, np.float64(0))
+    entire = (start == setting.start) & (end == setting.end)
+    for mark in marks[:1]:
+        guess = pick(entire & (start < mark) & (mark < end), mark, guess)
+    bare = Piece(start, end, guess, np.float64(1), False, NAN, NAN)
+    guess, step = search_start(bare, guess, setting.discrete)
+    return bare._replace(guess=guess, step=step)
+
+
+def search_start(piece: Piece, hint: Lane, discrete: bool) -> tuple[Lane, Lane]:
+    """A guess and a first stride for a search in the piece, from `hint` if that lies inside."""
+    guess = pick((piece.start < hint) & (hint < piece.end), hint, piece.guess)
+    behind, ahead = guess - piece.start, piece.end - guess
+    room = pick(behind < ahead, behind, ahead)
+    step = pick((room > 0) & (room < INF), room / 3, piece.step)
+    return (np.ceil(guess), np.ceil(step)) if discrete else (guess, step)
+
+
+def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising: bool) -> Piece:
+    """The only piece. Its limit at an infinite end is not needed, so it is taken to be infinite."""
+    sign = 1 if rising else -1
+    first, last = (
+        only_where(abs(t) < INF, sign * t, Setting.evaluate, setting, factor.log_b01, t)
+        for t in (piece.start + setting.discrete, piece.end)
+    )
+    least, most = (first, last) if rising else (last, first)
+    return piece._replace(rising=rising, least=least, most=most)
+
+
+def _measured_piece(factor: BayesFactor, setting: Setting, piece: Piece, has_atoms: bool) -> Piece:
+    start, end = piece.start + setting.discrete, piece.end
+    if factor.breaks and not setting.discrete:
+        # B may jump at a break, so take its limits from within.
+        start = pick(start > setting.start, start + 4 * abs(np.spacing(start)), start)
+        end = pick(end < setting.end, end - 4 * abs(np.spacing(end)), end)
+    occupied = piece.start < piece.end
+    first, last = (only_where(occupied, NAN, level_at, factor, setting, t) for t in (start, end))
+    if has_atoms and not setting.discrete:
+        inside = only_where(occupied, NAN, level_at, factor, setting, piece.guess)
+        slope = only_where(occupied, NAN, Setting.evaluate, setting, factor.slope, piece.guess)
+        flat = (slope == 0) | (abs(inside) == INF)
+        first, last = pick(flat, inside, first), pick(flat, inside, last)
+    rising = first < last
+    least, most = pick(rising, first, last), pick(rising, last, first)
+    return piece._replace(rising=rising, least=least, most=most)
+
+
+def _signed_slope(t: Lane, factor: BayesFactor, setting: Setting, sign: Lane) -> Lane:
+    return sign * setting.evaluate(factor.slope, t)
+
+
+def _only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Lane:
+    """The peak or the trough, or the end of the range beyond which it lies."""
+    arguments = (factor, setting, -1.0 if factor.form == "peak" else 1.0)
+    first = whole.start + setting.discrete
+    return find_root(_signed_slope, first, whole.end, whole.guess, whole.step, arguments)
+
+
+def _scanned_turns(
+    factor: BayesFactor, null: Law, setting: Setting, whole: Piece, marks: tuple[Lane, ...]
+) -> list[Lane]:
+    """Every turning point that shows on a fine grid around the landmarks, as lanes."""
+    low, high = (_null_quantile(null, setting, whole, p) for p in (0.25, 0.75))
+    scale = high - low + setting.discrete
+    problem = (factor, setting, whole, scale, (low, high, whole.start, whole.end, *marks))
+    count = lane_count(problem)
+    if count is None:
+        return list(_scan(*problem)[:, 0])
+    blocks = [slice(row, row + _DESIGNS_PER_SCAN) for row in range(0, count, _DESIGNS_PER_SCAN)]
+    found = [_scan(*rows_of(problem, rows)) for rows in blocks]
+    turns = np.full((max(map(len, found), default=0), count), NAN)
+    for rows, part in zip(blocks, found, strict=True):
+        turns[: len(part), rows] = part
+    return list(turns)
+
+
+def _null_quantile(null: Law, setting: Setting, whole: Piece, probability: float) -> Lane:
+    def excess(t: Lane, setting: Setting) -> Lane:
+        inside = (setting.start < t) & (t < setting.end)
+        outside = pick(t < setting.end, -INF, np.float64(0))
+        log_cdf = only_where(inside, outside, Setting.evaluate, setting, null.log_cdf, t)
+        return log_cdf - np.log(probability)
+
+    search = (setting.start + setting.discrete, setting.end, whole.guess, whole.step)
+    return find_root(excess, *search, (setting,), whole=setting.discrete)
+
+
+def _scan(
+    factor: BayesFactor, setting: Setting, whole: Piece, scale: Lane, marks: tuple[Lane, ...]
+) -> Lane:
+    """Turning points as rows, NaN where a design (a column) has fewer than the others."""
+    offsets = np.concatenate([-_LADDER, [0], _LADDER])[:, None] * scale
+    grid = np.concatenate(np.broadcast_arrays(*(mark + offsets for mark in marks)))
+    inside = (whole.start + setting.discrete <= grid) & (grid <= whole.end) & (abs(grid) < INF)
+    grid = np.sort(np.where(inside, grid, NAN), axis=0)[: inside.sum(axis=0).max()]
+    levels = setting.evaluate(factor.log_b01, grid)
+    grid = np.broadcast_to(grid, levels.shape)
+
+    # Changes at the size of rounding errors count as none, so a turn is between two clear moves.
+    changes = np.diff(levels, axis=0)
+    moves = np.where(abs(changes) > _NOISE * np.maximum(1, abs(levels[1:])), np.sign(changes), 0)
+    steps = np.arange(len(moves))[:, None]
+    last_move = np.maximum.accumulate(np.where(moves != 0, steps, 0), axis=0)[:-1]
+    turning = moves[1:] * np.take_along_axis(moves, last_move, axis=0) < 0
+    rows, columns = np.nonzero(turning)
+    low, high = grid[last_move[rows, columns], columns], grid[rows + 2, columns]
+
+    turns = np.full((turning.sum(axis=0).max(initial=0), levels.shape[1]), NAN)
+    if rows.size:
+        arguments = (factor, rows_of(setting, columns), moves[rows + 1, columns])
+        roots = find_root(_signed_slope, low, high, low / 2 + high / 2, high - low, arguments)
+        turns[np.cumsum(turning, axis=0)[rows, columns] - 1, columns] = roots
+    return turns

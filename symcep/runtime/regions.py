@@ -1,0 +1,101 @@
+"""Sets of values of the statistic."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from symcep.runtime.designs import as_numbers, as_shaped
+from symcep.runtime.lanes import Lane, pick
+from symcep.runtime.laws import Interval
+
+_MOST_SHOWN = 12
+
+
+def joined(intervals: Iterable[Interval]) -> list[Interval]:
+    """Join neighbours that touch, leaving an empty interval in the place of the first."""
+    runs: list[Interval] = []
+    for low, high in intervals:
+        if runs:
+            last_low, last_high = runs[-1]
+            touching = last_high == low
+            runs[-1] = (last_low, pick(touching, last_low, last_high))
+            low = pick(touching, last_low, low)
+        runs.append((low, high))
+    return runs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Region:
+    """A union of closed intervals of the statistic, or of runs of integers if it is discrete.
+
+    Attributes:
+        lower: The lower ends, in order along the last axis, with NaN in unused places. The other
+            axes are those of the arguments that gave the region.
+        upper: The upper ends, likewise.
+        support: The lowest and the highest value that the statistic can take.
+    """
+
+    lower: Lane
+    upper: Lane
+    discrete: bool
+    support: tuple[Lane, Lane] = field(repr=False)
+
+    @classmethod
+    def of_intervals(
+        cls, intervals: Iterable[Interval], extent: Interval, shape: tuple[int, ...], discrete: bool
+    ) -> Self:
+        """The union of ordered intervals (low, high] within `extent`, given as lanes."""
+        lows, highs = (
+            np.stack([as_shaped(end, shape) for end in ends], axis=-1)
+            for ends in zip(*joined(intervals), strict=True)
+        )
+        used = lows < highs
+        order = np.argsort(~used, axis=-1, kind="stable")[..., : used.sum(axis=-1).max(initial=1)]
+        lower = np.take_along_axis(np.where(used, lows + discrete, np.nan), order, axis=-1)
+        upper = np.take_along_axis(np.where(used, highs, np.nan), order, axis=-1)
+        # A region may be cached and handed to other callers.
+        lower.flags.writeable = upper.flags.writeable = False
+        start, end = (as_shaped(limit, shape) for limit in extent)
+        return cls(lower, upper, discrete, (start + discrete, end))
+
+    def contains(self, statistic: ArrayLike) -> Lane:
+        """Whether each value lies in the region. The values broadcast with the region's designs."""
+        t = np.asarray(as_numbers("the statistic", statistic))
+        inside = np.False_
+        for place in range(self.lower.shape[-1]):
+            inside = inside | ((self.lower[..., place] <= t) & (t <= self.upper[..., place]))
+        return inside & (t == np.floor(t)) if self.discrete else inside
+
+    def complement(self) -> Self:
+        """The rest of the statistic's range."""
+        start, end = np.ravel(self.support[0]) - self.discrete, np.ravel(self.support[1])
+        lows = self.lower.reshape(-1, self.lower.shape[-1]).T - self.discrete
+        highs = self.upper.reshape(-1, self.upper.shape[-1]).T
+        gaps = zip([start, *np.fmin(highs, end)], [*np.fmin(lows, end), end], strict=True)
+        return self.of_intervals(gaps, (start, end), self.lower.shape[:-1], self.discrete)
+
+    def __str__(self) -> str:
+        shape = self.lower.shape[:-1]
+        if not shape:
+            return self._text(())
+        if np.prod(shape) > _MOST_SHOWN:
+            return f"regions of shape {shape}"
+        return "; ".join(self._text(place) for place in np.ndindex(shape))
+
+    def __repr__(self) -> str:
+        return f"Region({self})"
+
+    def _text(self, place: tuple[int, ...]) -> str:
+        ends = zip(self.lower[place], self.upper[place], strict=True)
+        return " or ".join(self._run(low, high) for low, high in ends if low == low) or "empty"
+
+    def _run(self, low: float, high: float) -> str:
+        if self.discrete:
+            return f"{{{low:.0f}}}" if low == high else f"{{{low:.0f}, ..., {high:.0f}}}"
+        # Enough digits to tell the ends apart.
+        digits = next((d for d in range(6, 17) if f"{low:.{d - 2}g}" != f"{high:.{d - 2}g}"), 17)
+        opening, closing = "(" if low == -np.inf else "[", ")" if high == np.inf else "]"
+        return f"{opening}{low:.{digits}g}, {high:.{digits}g}{closing}"

@@ -1,0 +1,167 @@
+"""The outcome of a test."""
+
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from symcep.runtime.critical import Critical
+from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
+from symcep.runtime.lanes import Lane, pick
+
+_DECISIONS = np.array(["no decision", "reject", "accept"], dtype=object)
+_FIELDS = ("statistic", "log_b01", "r", "a", "decision", "error_probability")
+
+
+class _Source(Protocol):
+    """What a result asks of its model when a costly field is read."""
+
+    @property
+    def info(self) -> Info: ...
+
+    def critical(self, prior_odds10: Any, loss_ratio: Any, given: Values) -> Critical: ...
+
+    def pvalue(self, statistic: Lane, level: Lane, given: Values) -> Lane: ...
+
+
+def checked_odds(name: str, value: object) -> Lane:
+    """Prior odds or a loss ratio, as a float or an array."""
+    number = as_numbers(name, value)
+    insist((number > 0) & (number < np.inf), name, number, "positive and finite")
+    return number
+
+
+def _quiet_exp(level: Lane) -> Lane:
+    with np.errstate(over="ignore", under="ignore"):
+        return np.exp(level)
+
+
+class Result:
+    """A test's Bayes factor, decision and conditional error probability.
+
+    Scalar arguments give scalars, and arrays give arrays. All but `statistic` and `log_b01` is
+    computed when first read. A NaN statistic gives NaN and "no decision".
+
+    Attributes:
+        statistic: The observed statistic.
+        log_b01: The natural logarithm of B = m0/m1, the Bayes factor for H0.
+        design: The design parameters, with their defaults filled in.
+        prior_odds10: ρ, the prior odds for H1 that the test was built with.
+        loss_ratio: ℓ, the loss of a wrong acceptance over that of a wrong rejection.
+    """
+
+    def __init__(
+        self,
+        source: _Source,
+        statistic: Lane,
+        log_b01: Lane,
+        design: Values,
+        prior_odds10: Lane,
+        loss_ratio: Lane,
+    ) -> None:
+        self._source, self._observed = source, statistic
+        self.statistic, self.log_b01, self.design = statistic, log_b01, design
+        self.prior_odds10, self.loss_ratio = prior_odds10, loss_ratio
+
+    @property
+    def info(self) -> Info:
+        """The model's description."""
+        return self._source.info
+
+    @property
+    def null_averaged(self) -> bool:
+        """Whether H0 is composite, so that the Type I error is an average over its prior."""
+        return self.info.null_averaged
+
+    @cached_property
+    def b01(self) -> Lane:
+        """B, the Bayes factor for H0."""
+        return _quiet_exp(self.log_b01)
+
+    @cached_property
+    def log_bf10(self) -> Lane:
+        """The natural logarithm of 1/B."""
+        return -self.log_b01
+
+    @cached_property
+    def bf10(self) -> Lane:
+        """1/B, the Bayes factor for H1."""
+        return _quiet_exp(-self.log_b01)
+
+    @cached_property
+    def critical(self) -> Critical:
+        """The critical values and regions, in the shape of the design alone."""
+        return self._source.critical(self.prior_odds10, self.loss_ratio, self.design)
+
+    @cached_property
+    def r(self) -> Lane:
+        """The largest value of B that rejects."""
+        return self._for_each(self.critical.r)
+
+    @cached_property
+    def a(self) -> Lane:
+        """The smallest value of B that accepts."""
+        return self._for_each(self.critical.a)
+
+    @cached_property
+    def rejected(self) -> Lane:
+        """Whether H0 is rejected."""
+        return self.log_b01 <= self.critical.levels[0]
+
+    @cached_property
+    def accepted(self) -> Lane:
+        """Whether H0 is accepted."""
+        return self.log_b01 >= self.critical.levels[1]
+
+    @cached_property
+    def decision(self) -> Lane:
+        """One of "reject", "no decision" and "accept", or an array of them."""
+        if not isinstance(self.log_b01, np.ndarray):
+            return "reject" if self.rejected else "accept" if self.accepted else "no decision"
+        return _DECISIONS.take(self.rejected.view(np.int8) + 2 * self.accepted.view(np.int8))
+
+    @cached_property
+    def error_probability(self) -> Lane:
+        """B/(B + ρ) on rejecting, ρ/(B + ρ) on accepting, and NaN for no decision."""
+        return special.expit(-self._log_odds_right())
+
+    @cached_property
+    def log_error_probability(self) -> Lane:
+        """The natural logarithm of `error_probability`, which does not underflow."""
+        with np.errstate(all="ignore"):
+            return -np.logaddexp(0, self._log_odds_right())
+
+    @cached_property
+    def pvalue(self) -> Lane:
+        """The probability under H0 of a B at most as large as the observed one."""
+        return self._source.pvalue(self._observed, self.log_b01, self.design)
+
+    def posterior_null(self, prior_odds10: ArrayLike | None = None) -> Lane:
+        """Pr(H0 | data) at these prior odds for H1; by default, at the test's own."""
+        odds = self.prior_odds10 if prior_odds10 is None else prior_odds10
+        odds = checked_odds("prior_odds10", odds)
+        common_shape({"the result": self.log_b01, "prior_odds10": odds})
+        return special.expit(self.log_b01 - np.log(odds))
+
+    def _log_odds_right(self) -> Lane:
+        """The posterior log odds that the decision is right."""
+        sign = pick(self.accepted, 1.0, pick(self.rejected, -1.0, np.nan))
+        return sign * (self.log_b01 - np.log(self.prior_odds10))
+
+    def _for_each(self, value: Lane) -> Lane:
+        scalar = not isinstance(self.log_b01, np.ndarray)
+        return value if scalar else np.broadcast_to(value, self.log_b01.shape)
+
+    def __repr__(self) -> str:
+        fields = [f"{name}={_shown(getattr(self, name))}" for name in _FIELDS]
+        if self.null_averaged:
+            fields.append("type_i_error='averaged over the prior under H0'")
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+
+def _shown(value: Lane) -> str:
+    if isinstance(value, np.ndarray):
+        return np.array2string(value, precision=6, threshold=8, separator=", ")
+    return repr(value) if isinstance(value, str) else f"{value:.6g}"

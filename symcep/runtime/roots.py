@@ -1,0 +1,188 @@
+"""Bracketed root finding for many equations at once, over the whole range of doubles."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symcep.runtime.lanes import (
+    INF,
+    LARGEST,
+    NAN,
+    Lane,
+    blockwise,
+    clamp,
+    filled_like,
+    negated,
+    only_where,
+    pick,
+    rows_of,
+    store_rows,
+)
+
+_SPACING = 2 * np.finfo(np.float64).eps
+_SMALLEST = np.finfo(np.float64).tiny
+# An interpolation that moves this little leaves an error far smaller, so it needs no check.
+_SETTLED = 1e-10
+_MOST_INTERPOLATIONS = 40
+
+
+class _Equation(NamedTuple):
+    function: Callable[..., Lane]
+    arguments: tuple[Any, ...]
+    lower: Lane
+    upper: Lane
+    whole: bool
+
+
+class _Bracket(NamedTuple):
+    """The root lies between `near` and `far`. `old`, NaN at first, lies behind `near`."""
+
+    near: Lane
+    f_near: Lane
+    far: Lane
+    f_far: Lane
+    old: Lane
+    f_old: Lane
+
+
+def find_root(
+    function: Callable[..., Lane],
+    lower: Lane,
+    upper: Lane,
+    guess: Lane,
+    step: Lane,
+    args: tuple[Any, ...] = (),
+    *,
+    whole: bool = False,
+) -> Lane:
+    """Solve `function(x, *args) = 0` for a function that increases from `lower` to `upper`.
+
+    The search starts at `guess` with a first stride of `step`. Numbers are floats or flat arrays,
+    and the limits may be infinite. With no root, the answer is the limit beyond which it would
+    lie. If `whole`, it is the last integer at which the function is at most 0, or `lower - 1`.
+    """
+    lower, upper, guess, step = map(np.float64, (lower, upper, guess, step))
+    with np.errstate(all="ignore"):
+        return blockwise(_solve, _Equation(function, args, lower, upper, whole), guess, step)
+
+
+def _solve(equation: _Equation, guess: Lane, step: Lane) -> Lane:
+    value = equation.function(guess, *equation.arguments)
+    upward = value <= 0
+    direction = pick(upward, 1.0, -1.0)
+    end = pick(upward, equation.upper, equation.lower)
+    # Stopping just short of 0 leaves every bracket a geometric mean.
+    last = clamp(end if equation.whole else end - direction * _SMALLEST, -LARGEST, LARGEST)
+    start = _Bracket(NAN, NAN, guess, value, NAN, NAN)
+    bracket = _repeat(_stride, start, equation, start, guess, direction, last, step, 2.0)
+
+    undefined = bracket.f_far != bracket.f_far
+    beyond = pick(upward, end, end - 1) if equation.whole else end
+    anchor = pick(abs(end) < INF, end, guess)
+    width = abs(bracket.far - bracket.near)
+    # No relative precision can be had in a root that may be exactly 0.
+    floor = pick((bracket.near < 0) != (bracket.far < 0), width * _SPACING**2, 0.0)
+    found = ((bracket.f_far <= 0) != upward) & negated(undefined)
+    state = (equation, bracket, anchor, floor, 0)
+    return only_where(found, pick(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
+
+
+def _repeat(advance: Callable[..., tuple[Lane, Any, Any]], blank: Any, *state: Any) -> Any:
+    """Apply `advance`, which gives (done, answer, next state), to the problems not yet done."""
+    done, answer, state = advance(*state)
+    while not isinstance(done, np.ndarray):
+        if done:
+            return answer
+        done, answer, state = advance(*state)
+    answers, rows = filled_like(blank, done.size), np.arange(done.size)
+    while True:
+        finished = np.flatnonzero(done)
+        if finished.size:
+            store_rows(answers, rows[finished], rows_of(answer, finished))
+            left = np.flatnonzero(~done)
+            if not left.size:
+                return answers
+            rows, state = rows[left], rows_of(state, left)
+        done, answer, state = advance(*state)
+        done = np.broadcast_to(done, rows.shape)
+
+
+def _stride(
+    equation: _Equation,
+    seen: _Bracket,
+    guess: Lane,
+    direction: Lane,
+    last: Lane,
+    step: Lane,
+    growth: float,
+) -> tuple[Lane, _Bracket, tuple[Any, ...]]:
+    """Go further from the guess, ever faster, closing in on a finite end geometrically."""
+    room = abs(last - guess)
+    damping = 1 + step / room
+    x = pick(step < room, guess + direction * step / damping, last - direction * room / damping)
+    x = pick(x == x, x, last)
+    if equation.whole:
+        x = direction * np.ceil(direction * x)
+    value = equation.function(x, *equation.arguments)
+    bracket = _Bracket(seen.far, seen.f_far, x, value, seen.near, seen.f_near)
+    done = ((value <= 0) != (direction > 0)) | (x == last) | (value != value)
+    faster = min(growth**1.5, 1e100)
+    return done, bracket, (equation, bracket, guess, direction, last, step * (growth + 1), faster)
+
+
+def _narrow(
+    equation: _Equation, bracket: _Bracket, anchor: Lane, floor: Lane, count: int
+) -> tuple[Lane, Lane, tuple[Any, ...]]:
+    """One step of Chandrupatla's method, with geometric means while the bracket spans scales."""
+    near, f_near, far, f_far, _, _ = bracket
+    ascending = near < far
+    low, high = pick(ascending, near, far), pick(ascending, far, near)
+    nearer = abs(f_near) < abs(f_far)
+    best, f_best = pick(nearer, near, far), pick(nearer, f_near, f_far)
+
+    share, trusted = _interpolation(bracket)
+    to_low, to_high = abs(low - anchor), abs(high - anchor)
+    ratio = to_low / to_high
+    wide = ((ratio > 16) | (ratio < 1 / 16)) & (to_low > 0) & (to_high > 0)
+    trusted = trusted & negated(wide) & (count < _MOST_INTERPOLATIONS)
+    x = pick(trusted, near + share * (far - near), low / 2 + high / 2)
+    if np.ndim(wide) or wide:
+        x = pick(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
+
+    margin = _SPACING * abs(best) + floor + _SMALLEST
+    if equation.whole:
+        margin = pick(margin > 1, margin, 1.0)
+        done, answer = high - low < 2 * margin, low
+        x = np.floor(x)
+    else:
+        move = abs(x - best) / _SETTLED
+        small = (move <= abs(x)) & (move <= x - equation.lower) & (move <= equation.upper - x)
+        settled = trusted & small & (abs(f_best) <= _SETTLED)
+        done = settled | (high - low <= 2 * margin) | (f_best == 0)
+        answer = pick(settled, x, best)
+    undefined = f_near != f_near
+    done, answer = done | undefined, pick(undefined, NAN, answer)
+
+    x = clamp(x, low + margin, high - margin)
+    value = only_where(negated(done), NAN, equation.function, x, *equation.arguments)
+    same = (value <= 0) == (f_near <= 0)
+    kept = pick(same, far, near), pick(same, f_far, f_near)
+    dropped = pick(same, near, far), pick(same, f_near, f_far)
+    return done, answer, (equation, _Bracket(x, value, *kept, *dropped), anchor, floor, count + 1)
+
+
+def _interpolation(bracket: _Bracket) -> tuple[Lane, Lane]:
+    """The root's share of the way from `near` to `far`, and whether to trust it.
+
+    It comes from the inverse parabola through three points if that is monotone, or from the
+    secant while there are only two.
+    """
+    near, f_near, far, f_far, old, f_old = bracket
+    secant = f_near / (f_near - f_far)
+    along, rise = (near - far) / (old - far), (f_near - f_far) / (f_old - f_far)
+    bend = (old - near) / (far - near) * f_near / (f_old - f_near) * f_far / (f_old - f_far)
+    parabola = secant * f_old / (f_old - f_far) + bend
+    monotone = (rise * rise < along) & ((1 - rise) * (1 - rise) < 1 - along)
+    first = (old != old) & (abs(f_near - f_far) < INF)
+    return pick(first, secant, parabola), first | monotone

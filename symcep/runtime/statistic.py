@@ -1,0 +1,123 @@
+"""The statistic: its range, its laws as callers ask for them, and its value for raw data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from symcep.runtime.designs import (
+    Condition,
+    DesignFormula,
+    Info,
+    Values,
+    as_numbers,
+    checked_design,
+    common_shape,
+    show_values,
+)
+from symcep.runtime.lanes import INF, Lane, anywhere, clamp, only_where, pick
+from symcep.runtime.laws import Formula, Law, Setting, log_mass
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The tested parameter. `law` takes it after the design, and `log_prior` before.
+
+    Attributes:
+        limits: Those of its prior under H1.
+        conditions: What it must meet, under the key `Info.effect`, for `law` to be a law.
+    """
+
+    law: Law
+    limits: tuple[DesignFormula, DesignFormula]
+    conditions: tuple[Condition, ...] = ()
+    log_prior: Formula | None = None
+    null_value: DesignFormula | None = None
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The statistic as the sum, maximum or minimum of `term(observation, *design)`.
+
+    Attributes:
+        limits: Those of one observation.
+        size_parameter: The design parameter that is the number of observations, if one is.
+    """
+
+    term: Formula
+    operation: Literal["sum", "max", "min"]
+    limits: tuple[DesignFormula, DesignFormula]
+    discrete: bool
+    size: DesignFormula
+    size_parameter: str | None = None
+
+    def apply(self, info: Info, observations: object, axis: int, given: Values) -> Lane:
+        """The statistic of the observations along `axis`."""
+        sample = np.moveaxis(np.atleast_1d(as_numbers("the observations", observations)), axis, -1)
+        count = sample.shape[-1]
+        if self.size_parameter:
+            given = {self.size_parameter: count, **given}
+        values = checked_design(info, given)
+        size = self.size(values)
+        if anywhere(size != count):
+            shown = show_values({"size": size}, size != count)
+            raise ValueError(f"there are {count} observations, but the design has {shown}")
+        values = {name: np.expand_dims(value, -1) for name, value in values.items()}
+        common_shape({"the observations": sample, **values})
+        lower, upper = (limit(values) for limit in self.limits)
+        check_range("observation", sample, lower, upper, self.discrete)
+        combine: Callable[..., Lane] = getattr(np, self.operation)
+        return combine(self.term(sample, *values.values()), axis=-1)
+
+
+def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) -> None:
+    """Raise a `ValueError` if a value other than NaN is one that the variable cannot take."""
+    if type(t) is float and type(lower) is float and type(upper) is float:
+        if lower < t < upper and (not discrete or t.is_integer()):
+            return
+    elif np.size(t) and not np.ndim(lower + upper):
+        least, most = np.min(t), np.max(t)
+        inside = lower <= least and most <= upper and least > -INF and most < INF
+        if inside and (not discrete or (np.floor(t) == t).all()):
+            return
+    faults = (
+        (abs(t) == INF, "must be finite", {}),
+        (t < lower, "is below its range", {"the least possible": lower}),
+        (t > upper, "is above its range", {"the greatest possible": upper}),
+        (discrete and np.floor(t) < t, "must be a whole number", {}),
+    )
+    for found, fault, limit in faults:
+        if anywhere(found):
+            raise ValueError(f"the {name} {fault}: {show_values({'value': t, **limit}, found)}")
+
+
+def log_density_at(law: Law, setting: Setting, t: Lane) -> Lane:
+    """The log density, which is −∞ where the statistic cannot be."""
+    possible = (setting.start + setting.discrete <= t) & (t <= setting.end) & (abs(t) < INF)
+    if setting.discrete:
+        possible = possible & (np.floor(t) == t)
+    return only_where(
+        possible, pick(t == t, -INF, t), Setting.evaluate, setting, law.log_density, t
+    )
+
+
+def cdf_at(law: Law, setting: Setting, t: Lane) -> Lane:
+    """P(T ≤ t)."""
+    return probability_of(law, setting, (setting.start,), (t,))
+
+
+def sf_at(law: Law, setting: Setting, t: Lane) -> Lane:
+    """P(T > t)."""
+    return probability_of(law, setting, (t,), (setting.end,))
+
+
+def probability_of(
+    law: Law, setting: Setting, lows: tuple[Lane, ...], highs: tuple[Lane, ...]
+) -> Lane:
+    """The probability of disjoint intervals (low, high], which may reach beyond the range."""
+    lows, highs = (
+        tuple(clamp(np.floor(t) if setting.discrete else t, *setting[1:3]) for t in ends)
+        for ends in (lows, highs)
+    )
+    return np.exp(log_mass(law, setting, zip(lows, highs, strict=True)))
