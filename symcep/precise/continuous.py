@@ -1,0 +1,204 @@
+"""The law of B for a continuous statistic: each end of a level set is a root on one piece."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+from gmpy2 import const_log2, exp, is_finite, is_nan, log
+
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    PrecisionLost,
+    Real,
+    close,
+    compare,
+    current_attempt,
+    log_sum,
+)
+from symcep.precise.inputs import Exact, numeric
+from symcep.precise.levels import Balance, LawOfB, Level
+from symcep.precise.pieces import Piece, settled
+from symcep.precise.roots import Rising, Root, solve
+
+
+class ContinuousLaw(LawOfB):
+    """B has a density, and an atom for each piece on which it is constant."""
+
+    def sign(self, left: Callable[[], Real], right: Callable[[], Real]) -> int:
+        return compare(left(), right())
+
+    def level(self, b: Exact) -> Level:
+        return replace(self._divide(log(numeric(b)), ("given", b), careful=True), exact=b)
+
+    def level_through(self, t: Real) -> Level:
+        if self.folded:
+            t = self.pieces[0].lower + abs(t - self.pieces[0].lower)
+        lead = next((p for p in self.pieces if p.lower < t < p.upper and p.direction), None)
+        return self._divide(self.laws.log_b01(t), "observed", lead=(lead, t), careful=lead is None)
+
+    def _divide(
+        self,
+        y: Real,
+        role: Hashable,
+        *,
+        lead: tuple[Piece | None, Real] = (None, None),
+        careful: bool = False,
+        closed: bool = True,
+    ) -> Level:
+        """The level log B = y.
+
+        Args:
+            role: Names the search, so that the next attempt can start where this one ends.
+            lead: A piece whose dividing point is already known, and that point.
+            careful: Whether y may be exactly a value at which the result jumps or vanishes.
+            closed: Whether an atom at y counts as below the level.
+        """
+        places = []
+        for index, piece in enumerate(self.pieces):
+            if piece is lead[0]:
+                places.append(lead[1])
+            elif piece.direction:
+                places.append(self._crossing(piece, y, (role, index), careful))
+            else:
+                value = piece.known_value(piece.lower)
+                order = 0 if value == y else compare(value, y) if careful else value - y
+                places.append(piece.upper if order < 0 or (closed and not order) else piece.lower)
+        return Level(y, tuple(places))
+
+    def _crossing(self, piece: Piece, y: Real, key: Hashable, careful: bool) -> Real:
+        for end, sign in ((piece.low_end, -1), (piece.high_end, 1)):
+            value = piece.known_value(end)
+            if y == sign * INF:
+                return end
+            if not is_nan(value) and (
+                sign * compare(y, value) >= 0 if careful else sign * y >= sign * value
+            ):
+                return end
+        function = Rising(
+            lambda t: piece.direction * (self.laws.log_b01(t) - y),
+            lambda t: piece.direction * self.laws.slope(t),
+            settled(self.laws),
+        )
+        root = self._solve(function, piece, key)
+        if root.limit is None and abs(u := piece.axis.coordinate(root.place)) > function.settled:
+            # If y is the limit of log B, rounding alone makes a root somewhere far out.
+            end = piece.upper if u > 0 else piece.lower
+            if is_nan(piece.known_value(end)) and abs(u) < 2**16:
+                farther = piece.axis.point(2 * u)[0][0]
+                if piece.axis.holds(farther) and close(function.value(farther), 0):
+                    root = Root(end, 0)
+        if careful and root.limit is not None and close(root.limit, 0):
+            current_attempt().tied = True
+        return root.place
+
+    def _solve(self, function: Rising, piece: Piece, key: Hashable) -> Root:
+        hint = self.laws.hints.get(key, NAN)
+        root = solve(function, piece.axis, hint if piece.axis.holds(hint) else piece.inside)
+        self.laws.hints[key] = root.place
+        return root
+
+    def locate(self, balance: Balance) -> Level:
+        offset = balance.offset()
+        if not is_finite(offset):
+            highest = offset < 0
+            values = [p.value(p.high_end if highest else p.low_end) for p in self.pieces]
+            return self.extreme(highest, max(values) if highest else min(values))
+        balance = replace(balance, offset=lambda: offset)
+        for piece in self.pieces:
+            if not piece.direction and (level := self._locate_at_atom(balance, piece)):
+                return level
+        for piece in self.pieces:
+            if piece.direction and (level := self._locate_on(balance, piece)):
+                return level
+        raise PrecisionLost
+
+    def _locate_at_atom(self, balance: Balance, piece: Piece) -> Level | None:
+        y = piece.known_value(piece.lower)
+        under, over = (self._divide(y, "atom", careful=True, closed=c) for c in (False, True))
+        before, after = (compare(self.imbalance(balance, level), 0) for level in (under, over))
+        if before > 0 or after < 0:
+            return None
+        return under if not before or (after and not balance.round_up) else over
+
+    def _locate_on(self, balance: Balance, piece: Piece) -> Level | None:
+        """Solve for the point of one piece, unless B does not take the solution there."""
+        alone = len(self.pieces) == 1
+        role = balance.sides, balance.round_up
+        if not alone:
+            for end, sign in ((piece.low_end, -1), (piece.high_end, 1)):
+                y = piece.known_value(end)
+                if not is_nan(y):
+                    level = self._divide(y, ("end", sign), lead=(piece, end), closed=sign < 0)
+                    if sign * self.imbalance(balance, level) < 0:
+                        return None
+        latest = Level(NAN, ())
+
+        def value(t: Real) -> Real:
+            nonlocal latest
+            # On a single piece the point alone fixes the level set, and B need not be computed.
+            y = NAN if alone else self.laws.log_b01(t)
+            latest = self._divide(y, role, lead=(piece, t))
+            chances[:] = [self.log_chance(side, latest) for side in balance.sides]
+            return piece.direction * self.imbalance(balance, latest)
+
+        def slope(t: Real) -> Real:
+            rates = [
+                self._log_rate(side.hypothesis, latest, t) - chance
+                for side, chance in zip(balance.sides, chances, strict=True)
+            ]
+            return exp(log_sum(rates))
+
+        chances: list[Real] = []
+        key = "lead", role, self.pieces.index(piece)
+        root = self._solve(Rising(value, slope, settled(self.laws)), piece, key)
+        if root.limit is not None:
+            return None
+        return self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
+
+    def _log_rate(self, hypothesis: int, level: Level, lead: Real) -> Real:
+        """log |dF/dt|, as the level moves with the point `lead`."""
+        density = self.laws.marginals[hypothesis].log_density
+        terms = [
+            self.laws.at(density, t)
+            + (0 if t == lead else log(abs(self.laws.slope(lead) / self.laws.slope(t))))
+            for t in self.roots(level)
+        ]
+        return log_sum(terms) + (const_log2() if self.folded else 0)
+
+    def roots(self, level: Level) -> list[Real]:
+        """The points at which B crosses a level."""
+        pairs = zip(self.pieces, level.places, strict=True)
+        return [place for piece, place in pairs if piece.lower < place < piece.upper]
+
+    def touches(self, level: Level) -> bool:
+        """Whether a level is the value, or the limit, of B at the end of a piece."""
+        values = (piece.value(end) for piece in self.pieces for end in (piece.lower, piece.upper))
+        return any(compare(value, level.log) == 0 for value in values)
+
+    def is_atom(self, level: Level) -> bool:
+        flat = (piece for piece in self.pieces if not piece.direction)
+        return any(piece.known_value(piece.lower) == level.log for piece in flat)
+
+    def log_density(self, hypothesis: int, level: Level) -> Real:
+        """The log density of log B at a level, but for a factor that all levels share."""
+        for piece in self.pieces:
+            for end in (piece.lower, piece.upper):
+                shared = self.pieces[0].lower < end < self.pieces[-1].upper
+                # Beside a turning point, the roots are only as good as the distance from it.
+                if shared and level.exact is None and close(piece.known_value(end), level.log):
+                    current_attempt().doubtful = True
+        density = self.laws.marginals[hypothesis].log_density
+        roots = self.roots(level)
+        return log_sum(self.laws.at(density, t) - log(abs(self.laws.slope(t))) for t in roots)
+
+    def nearest(self, level: Level, above: bool) -> Level | None:
+        if not self.laws.record.shape.has_atoms:
+            return level
+        values = []
+        for piece, place in zip(self.pieces, level.places, strict=True):
+            near, far = (piece.low_end, piece.high_end)[:: 1 if above else -1]
+            if place == near:
+                values.append(piece.value(near))
+            elif place != far:
+                return level
+        return Level((min if above else max)(values), level.places) if values else None

@@ -1,0 +1,173 @@
+"""Reading numbers exactly, and checking a design against a model's domain."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from difflib import get_close_matches
+from numbers import Integral, Rational
+from numbers import Real as Floating
+
+import sympy
+from gmpy2 import is_finite, mpq
+
+from symcep.precise.arithmetic import INF, Real, attempt, magnitude, real
+from symcep.precise.compiler import compile_formula
+from symcep.symbolic.record import Record
+
+MOST_EXPONENT = 1000
+_MOST_CHARACTERS = 6000
+
+# An `mpq`, ±∞, or a SymPy expression for an irrational number.
+Exact = Real
+
+
+def read_number(name: str, given: object) -> Exact:
+    """The exact number that `given` stands for. A float is the decimal that it prints as."""
+    number = _convert(given)
+    if number is None:
+        raise ValueError(f"{name} must be a number, such as 20, 0.1 or 1/3, not {given!r:.60}")
+    if type(number) is mpq and number:
+        limit = 10**MOST_EXPONENT
+        if not mpq(1, limit) <= abs(number) <= limit:
+            raise ValueError(f"{name} must be 0 or of size 1e-{MOST_EXPONENT} to 1e{MOST_EXPONENT}")
+    return number
+
+
+def _convert(given: object) -> Exact:
+    if isinstance(given, bool):
+        return None
+    if isinstance(given, Integral):
+        return mpq(int(given))
+    if isinstance(given, Rational):
+        return mpq(int(given.numerator), int(given.denominator))
+    if isinstance(given, sympy.Float) or not isinstance(given, sympy.Basic):
+        if hasattr(given, "_mpf_") and not isinstance(given, sympy.Float):
+            sign, mantissa, exponent, _ = given._mpf_
+            if mantissa:
+                exponent = max(min(exponent, 2**20), -(2**20))
+                return (-1) ** sign * mantissa * mpq(2) ** int(exponent)
+        return _read_text(str(given)) if isinstance(given, str | Decimal | Floating) else None
+    if given in (sympy.oo, -sympy.oo):
+        return INF if given > 0 else -INF
+    return given if given.is_number and given.is_real else None
+
+
+def _read_text(text: str) -> Exact:
+    text = text.strip().replace("−", "-")
+    if len(text) > _MOST_CHARACTERS:
+        return None
+    top, slash, bottom = text.partition("/")
+    if root := re.fullmatch(r"(-?)sqrt\(([^()]*)\)(?:/([^()]+))?", text):
+        square, divisor = _read_text(root[2]), _read_text(root[3] or "1")
+        if type(square) is not mpq or type(divisor) is not mpq or not divisor:
+            return None
+        sign = -1 if root[1] else 1
+        return _convert(sign * sympy.sqrt(sympy.Rational(square)) / sympy.Rational(divisor))
+    try:
+        parts = [Decimal(top), Decimal(bottom if slash else 1)]
+    except InvalidOperation:
+        return None
+    if parts[0].is_infinite() and not slash:
+        return INF if parts[0] > 0 else -INF
+    if not all(part.is_finite() for part in parts) or not parts[1]:
+        return None
+    if any(part and abs(part.adjusted()) > 2 * MOST_EXPONENT for part in parts):
+        # Stands in for a number that is too large to write out, and is refused for its size.
+        return mpq(10) ** (2 * MOST_EXPONENT)
+    return mpq(*parts[0].as_integer_ratio()) / mpq(*parts[1].as_integer_ratio())
+
+
+def numeric(number: Exact) -> Real:
+    """An exact number as it is, or an irrational one at the precision in force."""
+    return compile_formula(number, ())() if isinstance(number, sympy.Basic) else number
+
+
+@dataclass(frozen=True)
+class Size:
+    """How much cancellation some inputs can cause, in bits.
+
+    Attributes:
+        scale: The largest |log2| of an input.
+        height: The length of the longest numerator or denominator.
+    """
+
+    scale: int
+    height: int
+
+    @classmethod
+    def of(cls, numbers: Iterable[Exact]) -> "Size":
+        rationals = []
+        for number in numbers:
+            if isinstance(number, sympy.Basic):
+                rationals += [mpq(atom.p, atom.q) for atom in number.atoms(sympy.Rational)]
+            elif type(number) is mpq:
+                rationals.append(number)
+        lengths = [(q.numerator.bit_length(), q.denominator.bit_length()) for q in rationals]
+        return cls(
+            max((abs(top - bottom) for top, bottom in lengths), default=0),
+            max(map(max, lengths), default=0),
+        )
+
+    def guard(self, bits: int) -> int:
+        """Guard bits with which no input is lost whole in a sum, where no check would miss it."""
+        return 28 + max(2 * self.scale, 2 * self.height - bits)
+
+
+def read_design(record: Record, given: Mapping[str, object]) -> tuple[Exact, ...]:
+    """The value of each of the record's parameters, with defaults filled in."""
+    keywords = [parameter.keyword for parameter in record.parameters]
+    for name in given:
+        if name not in keywords:
+            close = get_close_matches(name, keywords, n=1)
+            hint = (
+                f"did you mean {close[0]}?" if close else f"it has {', '.join(keywords) or 'none'}"
+            )
+            raise ValueError(f"{record.name} has no parameter {name}; {hint}")
+    known: dict[sympy.Symbol, Exact] = {}
+    for parameter in record.parameters:
+        name = parameter.keyword
+        if name in given:
+            number = read_number(name, given[name])
+        elif parameter.default is None:
+            raise ValueError(f"{record.name} needs a value for {name}")
+        else:
+            number = _convert(sympy.sympify(parameter.default).xreplace(_symbolic(known)))
+        if type(number) is not mpq and not isinstance(number, sympy.Basic):
+            raise ValueError(f"{name} must be finite")
+        if parameter.integer and not (type(number) is mpq and number.denominator == 1):
+            raise ValueError(f"{name} must be a whole number, not {given.get(name, number)}")
+        known[parameter.symbol] = number
+    require(record, record.conditions, known)
+    return tuple(known.values())
+
+
+def require(
+    record: Record, conditions: Iterable[sympy.Basic], known: Mapping[sympy.Symbol, Exact]
+) -> None:
+    """Raise a `ValueError` that names the first condition that the values break."""
+    names = {parameter.symbol: parameter.keyword for parameter in record.parameters}
+    with attempt(128, Size.of(known.values()).guard(0)):
+        values = list(map(numeric, known.values()))
+        for condition in conditions:
+            if not compile_formula(condition, tuple(known))(*values):
+                shown = condition.xreplace({old: sympy.Symbol(new) for old, new in names.items()})
+                rule = f"{shown.lhs} {shown.rel_op} {shown.rhs}" if shown.is_Relational else shown
+                found = ", ".join(
+                    f"{names.get(symbol, symbol)} = {brief(value)}"
+                    for symbol, value in zip(known, values, strict=True)
+                    if condition.has(symbol)
+                )
+                raise ValueError(f"{record.name} needs {rule}, but {found}")
+
+
+def brief(number: Real) -> str:
+    """A number as an error message shows it."""
+    number = real(number)
+    if not is_finite(number) or abs(magnitude(number)) < 1000:
+        return f"{float(number):.12g}"
+    return format(number, ".6g")
+
+
+def _symbolic(known: Mapping[sympy.Symbol, Exact]) -> dict[sympy.Symbol, sympy.Expr]:
+    return {symbol: sympy.sympify(number) for symbol, number in known.items()}

@@ -1,0 +1,145 @@
+"""A record's formulas at one design: log B, and the statistic's densities and probabilities."""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+
+from gmpy2 import const_log2, get_context, mpq
+from sympy import Expr, Symbol
+
+from symcep.precise.arithmetic import (
+    INF,
+    LOG_2,
+    ZERO,
+    Real,
+    accuracy,
+    adjusted,
+    log_difference,
+    magnitude,
+    real,
+)
+from symcep.precise.compiler import compile_formula
+from symcep.precise.inputs import Exact, Size, numeric
+from symcep.precise.quadrature import integrate
+from symcep.precise.sums import add_up
+from symcep.symbolic.record import Law, Record
+
+# The outcomes above the first number, up to and including the second.
+Interval = tuple[Real, Real]
+
+_BEARABLE_LOSS = 10
+
+
+@lru_cache(maxsize=128)
+def _derivative(formula: Expr, symbol: Symbol) -> Expr:
+    return formula.diff(symbol)
+
+
+class Laws:
+    """The laws of the statistic. Its methods work at the precision in force.
+
+    Attributes:
+        symbols: The design's symbols, and the effect's if one was given.
+        hints: Where earlier searches ended. They speed up the next, and never change a result.
+    """
+
+    def __init__(self, record: Record, design: Sequence[Exact], effect: Exact = None) -> None:
+        self.record = record
+        self.symbols = tuple(parameter.symbol for parameter in record.parameters)
+        self.design = tuple(design)
+        if record.effect is not None and effect is not None:
+            self.symbols += (record.effect.variable.symbol,)
+            self.design += (effect,)
+        self.size = Size.of(self.design)
+        self.discrete = record.statistic.discrete
+        self.hints: dict[Hashable, Real] = {}
+        self._known: dict[Hashable, Real] = {}
+
+    def constant(self, formula: Expr) -> Real:
+        """A formula in the design alone."""
+        return compile_formula(formula, self.symbols)(*map(numeric, self.design))
+
+    def at(self, formula: Expr, t: Real) -> Real:
+        """A formula in the statistic and the design."""
+        key = formula, t, get_context().precision, accuracy()
+        if key not in self._known:
+            with adjusted(more_guard=self._cancellation(t)):
+                self._known[key] = real(self._call(formula, t))
+        return self._known[key]
+
+    def _call(self, formula: Expr, t: Real) -> Real:
+        function = compile_formula(formula, (self.record.statistic.symbol, *self.symbols))
+        return function(mpq(t) if self.discrete else t, *map(numeric, self.design))
+
+    def _cancellation(self, t: Real) -> int:
+        """Far out, terms as large as log m0, or as a count, can cancel."""
+        size = magnitude(t)
+        if abs(size) < 8 + self.size.scale:
+            return 0
+        if self.discrete:
+            return size + 8
+        with adjusted(16):
+            return min(max(magnitude(self._call(self.record.null.law.log_density, t)), 0), 2**14)
+
+    def log_b01(self, t: Real) -> Real:
+        return self.at(self.record.log_b01, t)
+
+    def slope(self, t: Real) -> Real:
+        """The derivative of log B."""
+        return self.at(_derivative(self.record.log_b01, self.record.statistic.symbol), t)
+
+    def range(self) -> Interval:
+        """The statistic's range, as an `Interval`."""
+        lower, upper = map(
+            self.constant, (self.record.statistic.lower, self.record.statistic.upper)
+        )
+        return (lower - 1 if self.discrete else lower), upper
+
+    def landmarks(self) -> list[Real]:
+        """Points inside the range near which either hypothesis has its mass, the null's first."""
+        lower, upper = self.range()
+        marks = (*self.record.null.law.landmarks, *self.record.alternative.law.landmarks)
+        return [x for x in map(real, map(self.constant, marks)) if lower < x < upper]
+
+    def log_mass(self, law: Law, interval: Interval) -> Real:
+        """The log probability of an interval, to full relative accuracy however small it is."""
+        (start, stop), (lower, upper) = interval, self.range()
+        if not start < stop:
+            return -INF
+        if start <= lower:
+            return ZERO if stop >= upper else self._tail(law, law.log_cdf, stop)
+        if stop >= upper:
+            return self._tail(law, law.log_sf, start)
+        if not (self.discrete and stop - start < 64):
+            mass, lost = self._difference(law, start, stop)
+            if lost <= _BEARABLE_LOSS:
+                return mass
+            if lost < accuracy() - 4:
+                with adjusted(accuracy() + int(lost)):
+                    return self._difference(law, start, stop)[0]
+        marks = list(map(self.constant, law.landmarks))
+        rule, first = (add_up, start + 1) if self.discrete else (integrate, start)
+        function = compile_formula(law.log_density, (self.record.statistic.symbol, *self.symbols))
+        design = list(map(numeric, self.design))
+        return rule(lambda t, *_: (real(function(t, *design)), None), first, stop, marks)[0]
+
+    def _difference(self, law: Law, start: Real, stop: Real) -> tuple[Real, float]:
+        """An interval's log probability from two tails, and the bits that cancel between them."""
+        small = self._tail(law, law.log_cdf, start)
+        if small < -0.1:
+            large = self._tail(law, law.log_cdf, stop)
+        else:
+            large, small = self._tail(law, law.log_sf, start), self._tail(law, law.log_sf, stop)
+        mass = log_difference(large, small)
+        return mass, 0 if large == -INF else float(large - mass) / LOG_2
+
+    def _tail(self, law: Law, formula: Expr, t: Real) -> Real:
+        centre = self.record.shape.centre
+        symmetric = centre is not None and not self.discrete and law in self.marginals
+        if symmetric and t == self.constant(centre):
+            return -const_log2()
+        tail = self.at(formula, t)
+        return ZERO if tail > 0 else tail
+
+    @property
+    def marginals(self) -> tuple[Law, Law]:
+        return self.record.null.law, self.record.alternative.law

@@ -1,0 +1,255 @@
+"""Logarithms of normal, Student, gamma and beta probabilities, exact in relative terms in any tail.
+
+The gamma and beta laws share one plan: a series of positive terms for the lower tail, a continued
+fraction far out in the upper tail, and quadrature where huge shapes would make both slow.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import count
+
+from gmpy2 import const_log2, const_pi, erf, get_context, is_nan, lngamma, log, log1p, sqrt
+
+from symcep.precise.arithmetic import (
+    INF,
+    LOG_2,
+    NAN,
+    ONE,
+    ZERO,
+    Real,
+    accuracy,
+    adjusted,
+    depth,
+    log_complement,
+    log_difference,
+    log_sum,
+    magnitude,
+    power_of_two,
+    real,
+)
+from symcep.precise.quadrature import integrate
+
+_HALF = ONE / 2
+
+
+def log_gamma(x: Real) -> Real:
+    """log Γ(x), remembered, since sums and masses ask for the same few again and again."""
+    return _log_gamma(x, -(-get_context().precision // 64) * 64)
+
+
+@lru_cache(maxsize=4096)
+def _log_gamma(x: Real, precision: int) -> Real:
+    with adjusted(more_guard=precision - get_context().precision):
+        return lngamma(x)
+
+
+class _Tails:
+    """A law on (0, ∞) at one point x.
+
+    Attributes:
+        a: The power of x that the lower tail starts with.
+        mode: Where x·density is greatest.
+    """
+
+    a: Real
+    x: Real
+    mode: Real
+
+    def log_front(self, x: Real) -> Real:
+        raise NotImplementedError
+
+    def ratio(self) -> tuple[Real, Real]:
+        """(p, q): term k of the series is term k − 1 times (p + q·k)/(a + k)."""
+        raise NotImplementedError
+
+    def fraction(self) -> Iterator[tuple[Real, Real]]:
+        """The pairs (numerator, denominator) of the upper tail's continued fraction."""
+        raise NotImplementedError
+
+    def log_tail(self, upper: bool) -> Real:
+        front, cut = self.log_front(self.x), depth()
+        beyond = self.x > self.mode
+        if self.a > 1000 * cut and abs(log(self.x / self.mode)) < 0.05:
+            ends = (self.x, INF) if beyond else (ZERO, self.x)
+            tail = integrate(lambda x, *_: (self.log_front(x) - log(x), None), *ends)[0]
+            return tail if beyond == upper else log_complement(tail)
+        if beyond and front < -cut / 10 and self.ratio()[0] > 1:
+            tail = front + log(_continued_fraction(self.fraction()))
+            return tail if upper else log_complement(tail)
+        if not (beyond or upper):
+            return front + log(self._series())
+        # The upper tail is what the series leaves of 1, so the series needs that many more bits.
+        extra = 8 + int(-front / LOG_2) if beyond and front < 0 else 8
+        while True:
+            with adjusted(accuracy() + extra):
+                lower = self.log_front(self.x) + log(self._series())
+            lost = -magnitude(lower) if lower < 0 else 2 * extra + accuracy()
+            if lost <= extra:
+                return log_complement(lower) if upper else lower
+            extra = lost + 4
+
+    def _series(self) -> Real:
+        p, q = self.ratio()
+        denominator = self.a
+        term = total = 1 / denominator
+        tolerance = power_of_two(-accuracy() - 12)
+        while term > total * tolerance:
+            for _ in range(6):
+                p += q
+                denominator += 1
+                term = term * p / denominator
+                total += term
+        return total
+
+
+class _Gamma(_Tails):
+    def __init__(self, a: Real, x: Real) -> None:
+        self.a, self.x, self.mode = a, x, a
+
+    def log_front(self, x: Real) -> Real:
+        return self.a * log(x) - x - log_gamma(self.a)
+
+    def ratio(self) -> tuple[Real, Real]:
+        return self.x, ZERO
+
+    def fraction(self) -> Iterator[tuple[Real, Real]]:
+        a = self.a
+        denominator = self.x + 1 - a
+        yield ONE, denominator
+        for k in count(1):
+            denominator += 2
+            yield k * (a - k), denominator
+
+
+class _Beta(_Tails):
+    """The law of the odds, at odds x ≤ 1."""
+
+    def __init__(self, a: Real, b: Real, x: Real) -> None:
+        self.a, self.b, self.x, self.mode = a, b, x, a / b
+
+    def log_front(self, x: Real) -> Real:
+        a, b = self.a, self.b
+        return a * log(x) - (a + b) * log1p(x) + log_gamma(a + b) - log_gamma(a) - log_gamma(b)
+
+    def ratio(self) -> tuple[Real, Real]:
+        share = self.x / (1 + self.x)
+        return (self.a + self.b - 1) * share, share
+
+    def fraction(self) -> Iterator[tuple[Real, Real]]:
+        """DLMF 8.17.22 for the mirrored law, with its denominators cleared."""
+        a, b, rest = self.b, self.a, 1 / (1 + self.x)
+        yield ONE, a
+        for k in count():
+            yield -(a + k) * (a + b + k) * rest, a + (2 * k + 1)
+            yield (k + 1) * (b - (k + 1)) * rest, a + (2 * k + 2)
+
+
+def _continued_fraction(pairs: Iterator[tuple[Real, Real]]) -> Real:
+    """n1/(d1 + n2/(d2 + ...)), by the recurrence for its convergents."""
+    tolerance = power_of_two(-accuracy() - 12)
+    top, old_top, bottom, old_bottom, value = ZERO, ONE, ONE, ZERO, ZERO
+    for index, (numerator, denominator) in enumerate(pairs, 1):
+        top, old_top = denominator * top + numerator * old_top, top
+        bottom, old_bottom = denominator * bottom + numerator * old_bottom, bottom
+        if index % 8 == 0:
+            before, value = value, top / bottom
+            if not abs(value - before) > abs(value) * tolerance:
+                break
+            top, old_top, bottom, old_bottom = value, old_top / bottom, ONE, old_bottom / bottom
+    return value
+
+
+def _gamma_tail(a: Real, x: Real, upper: bool) -> Real:
+    if x <= 0 or x == INF:
+        return ZERO if (x <= 0) == upper else -INF
+    return _Gamma(a, x).log_tail(upper)
+
+
+def _beta_tail(a: Real, b: Real, odds: Real, upper: bool) -> Real:
+    if odds <= 0 or odds == INF:
+        return ZERO if (odds <= 0) == upper else -INF
+    if odds > 1:
+        return _Beta(b, a, 1 / odds).log_tail(not upper)
+    return _Beta(a, b, odds).log_tail(upper)
+
+
+def _normal_tail(x: Real, upper: bool) -> Real:
+    """The tails of |Z| at x ≥ 0."""
+    half_square = x * x / 2
+    if not upper and half_square < 1:
+        return log(erf(sqrt(half_square)))
+    # MPFR's own erfc is hundreds of times slower than this between the middle and the far tail.
+    if half_square < depth() / 10:
+        context, extra = get_context(), int(1.5 * half_square) + 4
+        context.precision += extra
+        tail = 1 - erf(sqrt(half_square))
+        context.precision -= extra
+        return log(tail) if upper else log1p(-tail)
+    if half_square == INF:
+        return -INF if upper else ZERO
+    fraction = _continued_fraction(_Gamma(_HALF, half_square).fraction())
+    tail = log(sqrt(half_square / const_pi()) * fraction) - half_square
+    return tail if upper else log_complement(tail)
+
+
+def _between(tail: Callable[[Real, bool], Real], lower: Real, upper: Real) -> Real:
+    """log P(lower < X < upper) for a law on (0, ∞), from the two tails that cancel least."""
+    if not lower < upper:
+        return -INF if lower >= upper else NAN
+    if upper == INF:
+        return tail(lower, True)
+    if lower <= 0:
+        return tail(upper, False)
+    extra = 8
+    while True:
+        with adjusted(accuracy() + extra):
+            large = tail(upper, False)
+            if large < -LOG_2:
+                mass = log_difference(large, tail(lower, False))
+            else:
+                large = tail(lower, True)
+                mass = log_difference(large, tail(upper, True))
+            if large - mass <= extra * LOG_2 or large == -INF or extra > 4 * lower.precision:
+                return mass
+        extra = 4 * extra if mass == -INF else int((large - mass) / LOG_2) + 8
+
+
+def _symmetric(tail: Callable[[Real, bool], Real], lower: Real, upper: Real) -> Real:
+    """log P(lower < X < upper) for a symmetric law, given the tails of |X|."""
+    if is_nan(lower) or is_nan(upper):
+        return NAN
+    if upper <= 0:
+        lower, upper = -upper, -lower
+    if lower >= 0:
+        return _between(tail, lower, upper) - const_log2()
+    if max(-lower, upper) < 1:
+        halves = tail(-lower, False), tail(upper, False)
+        return log_sum(halves) - const_log2()
+    return log_complement(log_sum((tail(-lower, True), tail(upper, True))) - const_log2())
+
+
+def log_normal_mass(lower: Real, upper: Real) -> Real:
+    return _symmetric(_normal_tail, real(lower), real(upper))
+
+
+def log_student_mass(df: Real, lower: Real, upper: Real) -> Real:
+    df = real(df)
+    if not df > 0:
+        return NAN
+    return _symmetric(
+        lambda x, side: _beta_tail(_HALF, df / 2, x * x / df, side), real(lower), real(upper)
+    )
+
+
+def log_gamma_mass(shape: Real, lower: Real, upper: Real) -> Real:
+    shape = real(shape)
+    if not shape > 0:
+        return NAN
+    return _between(lambda x, side: _gamma_tail(shape, x, side), real(lower), real(upper))
+
+
+def log_beta_mass(a: Real, b: Real, lower: Real, upper: Real) -> Real:
+    a, b = real(a), real(b)
+    if not (a > 0 and b > 0):
+        return NAN
+    return _between(lambda x, side: _beta_tail(a, b, x, side), real(lower), real(upper))

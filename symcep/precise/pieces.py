@@ -1,0 +1,199 @@
+"""The pieces of the statistic's range on which B is monotone or constant, at one design."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from gmpy2 import ceil, exp, floor, get_context, is_finite, is_nan, mpfr
+
+from symcep.precise.arithmetic import (
+    INF,
+    LOG_2,
+    NAN,
+    ZERO,
+    Real,
+    accuracy,
+    adjusted,
+    power_of_two,
+    real,
+)
+from symcep.precise.axis import Axis
+from symcep.precise.laws import Laws
+from symcep.precise.roots import Rising, first_true, solve
+from symcep.precise.sums import whole
+from symcep.symbolic.record import Form
+
+_SCAN_BITS = 32
+_MONOTONE = {Form.INCREASING: 1, Form.DECREASING: -1}
+
+
+def settled(laws: Laws) -> float:
+    """A coordinate beyond every scale that the design can set."""
+    return 12 + 2 * LOG_2 * laws.size.scale
+
+
+@dataclass(frozen=True)
+class Piece:
+    """An `Interval` of the range, and whether B rises (1), falls (−1) or is constant (0) on it."""
+
+    laws: Laws
+    lower: Real
+    upper: Real
+    direction: int
+
+    @cached_property
+    def axis(self) -> Axis:
+        return Axis(self.lower, self.upper)
+
+    @property
+    def low_end(self) -> Real:
+        """The end at which B is least."""
+        return self.lower if self.direction >= 0 else self.upper
+
+    @property
+    def high_end(self) -> Real:
+        return self.upper if self.direction >= 0 else self.lower
+
+    @cached_property
+    def inside(self) -> Real:
+        """A point from which to start a search."""
+        marks = [x for x in self.laws.landmarks() if self.axis.holds(x)]
+        # A landmark that is an end but for rounding would be a poor start.
+        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < settled(self.laws) ** 2]
+        return marks[0] if marks else self.axis.point(ZERO)[0][0]
+
+    def known_value(self, end: Real) -> Real:
+        """log B at an end, seen from inside; NaN where only a limit would give it."""
+        if not self.direction:
+            return self.laws.log_b01(self.inside)
+        if not is_finite(real(end)):
+            return NAN
+        if any(end == self.laws.constant(point) for point in self.laws.record.shape.breaks):
+            nudge = power_of_two(4 - get_context().precision) * (abs(end) or power_of_two(-(2**20)))
+            end = real(end) + (nudge if end == self.lower else -nudge)
+        return self.laws.log_b01(end)
+
+    def value(self, end: Real) -> Real:
+        """log B at an end, or its limit there."""
+        known = self.known_value(end)
+        if not is_nan(known):
+            return known
+        outward = 1 if end == self.upper else -1
+        u, last, change = mpfr(outward * settled(self.laws)), NAN, INF
+        while abs(u) < 2**20 and self.axis.holds(t := self.axis.point(u)[0][0]):
+            value = self.laws.log_b01(t)
+            growing, change = abs(value - last) > change * 0.99, abs(value - last)
+            if change < power_of_two(-accuracy()):
+                return value
+            if not is_finite(value) or (growing and (change > 100 or abs(u) > 2**12)):
+                return INF if end == self.high_end else -INF
+            u, last = 2 * u, value
+        return last
+
+
+def find_pieces(laws: Laws) -> list[Piece]:
+    """The pieces from left to right. Those of a symmetric law start at its centre."""
+    shape = laws.record.shape
+    lower, upper = laws.range()
+    folded = shape.centre is not None and not laws.discrete
+    if folded:
+        lower = laws.constant(shape.centre)
+    breaks = list(map(laws.constant, shape.breaks))
+    if shape.turning_points is not None:
+        turns = list(map(laws.constant, shape.turning_points))
+    elif shape.form in _MONOTONE or (folded and shape.form is not Form.GENERAL):
+        turns = []
+    else:
+        turns = _turning_points(laws, Axis(lower, upper))
+    stops = [*turns, *breaks]
+    if laws.discrete:
+        stops = [whole(x, floor) for x in stops] + [whole(x, ceil) - 1 for x in breaks]
+    stops = [lower, *sorted({x for x in stops if lower < real(x) and x < upper}), upper]
+    pieces = [Piece(laws, *ends, _direction(laws, *ends)) for ends in pairwise(stops)]
+    if not laws.discrete and len(pieces) == 1 and not pieces[0].direction:
+        raise ValueError("the two hypotheses are the same at this design, so there is no test")
+    return pieces
+
+
+def _direction(laws: Laws, lower: Real, upper: Real) -> int:
+    shape = laws.record.shape
+    if shape.form in _MONOTONE and not shape.has_atoms:
+        return _MONOTONE[shape.form]
+    if laws.discrete:
+        first = lower + 1 if lower > -INF else min(upper, 0) - 1024
+        last = upper if upper < INF else 2 * abs(first) + 1024
+        with adjusted(2 * _SCAN_BITS):
+            return 1 if laws.log_b01(last) >= laws.log_b01(first) else -1
+    piece = Piece(laws, lower, upper, 0)
+    middle = piece.axis.coordinate(piece.inside)
+    for bits, shift in ((min(_SCAN_BITS, accuracy()), 0), (accuracy(), 0.375)):
+        (t, *_), log_stretch = piece.axis.point(middle + shift)
+        with adjusted(bits):
+            if shape.has_atoms and not is_finite(laws.log_b01(t)):
+                return 0
+            slope = laws.slope(t) * exp(log_stretch)
+        if abs(slope) > 2.0**-12:
+            break
+    return int(slope > 0) - int(slope < 0)
+
+
+def _turning_points(laws: Laws, axis: Axis) -> list[Real]:
+    """Scan for changes of sign in the slope once, and then refine each to the accuracy in force."""
+    key = "turns", laws.design
+    if key not in laws.hints:
+        with adjusted(_SCAN_BITS + laws.size.height):
+            laws.hints[key] = list(_scan(laws, axis))
+    return [_refine(laws, *bracket) for bracket in laws.hints[key]]
+
+
+def _rise(laws: Laws, t: Real) -> Real:
+    """The slope of log B; for counts, its step to the next outcome."""
+    return laws.log_b01(t + 1) - laws.log_b01(t) if laws.discrete else laws.slope(t)
+
+
+def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
+    """Each pair of points between which the slope changes sign, and its sign at the second."""
+    general = laws.record.shape.form is Form.GENERAL
+    marks = sorted({axis.coordinate(x) for x in laws.landmarks() if axis.holds(x)}) or [ZERO]
+    reach = settled(laws)
+    offsets = [k / 8 for k in range(1, 32)] if general else []
+    offsets += [2.0**k for k in range(2, int(reach).bit_length())] + [reach]
+    grid = {*marks, *(marks[0] - d for d in offsets), *(marks[-1] + d for d in offsets)}
+    if general:
+        grid |= {a + (b - a) * k / 64 for a, b in pairwise(marks) for k in range(64)}
+    points = {axis.point(u)[0][0] for u in grid}
+    if laws.discrete:
+        points = {whole(t, floor) for t in points} | {axis.lower + 1, axis.upper - 1}
+        if general and axis.length < 500:
+            points = set(range(int(axis.lower), int(axis.upper)))
+    last = None
+    for t in sorted(filter(axis.holds, points)):
+        rise = _rise(laws, t)
+        # Where B has all but reached a limit, the sign of its slope is noise.
+        if abs(rise) * max(abs(t), 1) > power_of_two(8 - accuracy()):
+            if last is not None and (rise > 0) != (last[1] > 0):
+                yield last[0], t, 1 if rise > 0 else -1
+                if not general:
+                    return
+            last = t, rise
+
+
+def _refine(laws: Laws, left: Real, right: Real, sign: int) -> Real:
+    key = "turn", left
+    if laws.discrete:
+        left, right = whole(left, floor), whole(right, floor)
+        with adjusted(2 * _SCAN_BITS + 2 * laws.size.height):
+            start = laws.hints.get(key, (left + right) // 2)
+            laws.hints[key] = first_true(lambda k: sign * _rise(laws, k) >= 0, left, right, start)
+        return laws.hints[key]
+
+    def curvature(t: Real) -> Real:
+        step = min(t - left, right - t, max(abs(t), 1)) * power_of_two(-accuracy())
+        with adjusted(2 * accuracy()):
+            return sign * (laws.slope(t + step) - laws.slope(t)) / step
+
+    axis = Axis(left, right)
+    function = Rising(lambda t: sign * laws.slope(t), curvature, INF)
+    laws.hints[key] = solve(function, axis, laws.hints.get(key, axis.point(ZERO)[0][0])).place
+    return laws.hints[key]

@@ -1,0 +1,153 @@
+"""A request for values: a record, a design and some quantities, checked and ready to compute."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+
+from gmpy2 import mpq
+from sympy import Expr
+
+from symcep.precise.arithmetic import INF, Real, attempt
+from symcep.precise.compiler import nesting
+from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
+from symcep.precise.laws import Laws
+from symcep.precise.quantities import Takes, Test, find_quantity
+from symcep.precise.results import Estimate, Value
+from symcep.precise.settle import Effort, check_digits, estimate, settle
+from symcep.symbolic.record import Record
+
+# Settings that may stand beside the design parameters.
+SETTINGS = ("prior_odds10", "loss_ratio", "effect")
+
+
+@lru_cache(maxsize=512)
+def _nesting(formula: Expr) -> int:
+    return nesting(formula)
+
+
+class Problem:
+    """Quantities at one design. Creating it checks every input and computes nothing.
+
+    Args:
+        requests: Pairs of a quantity's name and the point to take it at, or None.
+        hints: Those of a problem at a nearby design.
+    """
+
+    def __init__(
+        self,
+        record: Record,
+        requests: Sequence[tuple[str, object]],
+        design: Mapping[str, object],
+        hints: Mapping[Hashable, Real] | None = None,
+    ) -> None:
+        quantities = [find_quantity(name) for name, _ in requests]
+        keywords = {parameter.keyword for parameter in record.parameters}
+        settings = {k: v for k, v in design.items() if k in SETTINGS and k not in keywords}
+        values = read_design(record, {k: v for k, v in design.items() if k not in settings})
+        needs_effect = any(name == "classical_beta" for name, _ in requests)
+        self.laws = Laws(record, values, _read_effect(record, values, settings, needs_effect))
+        self.laws.hints.update(hints or {})
+        self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
+        self.requests = [
+            (quantity, self._read_point(name, at))
+            for quantity, (name, at) in zip(quantities, requests, strict=True)
+        ]
+        for (name, _), quantity in zip(requests, quantities, strict=True):
+            if quantity.continuous and self.laws.discrete:
+                raise ValueError(
+                    f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
+                    "r, a, cdf0 and cdf1 describe its test"
+                )
+
+    def _read_point(self, name: str, at: object) -> tuple[Exact, ...]:
+        takes = find_quantity(name).takes
+        if takes is Takes.NOTHING:
+            if at is not None:
+                raise ValueError(f"{name} depends on the design alone, so it takes no `at`")
+            return ()
+        if at is None:
+            raise ValueError(f"{name} needs `at` (--at): {takes.value}")
+        point = read_number("at", at)
+        with attempt(128, Size.of([point, *self.laws.design]).guard(0)):
+            x, (lower, upper), kind = numeric(point), (0, INF), takes.value
+            if takes is Takes.PROBABILITY:
+                upper = 1
+            allowed = lower <= x <= upper
+            if takes is Takes.STATISTIC:
+                lower, upper = self.laws.range()
+                lower += int(self.laws.discrete)
+                allowed = lower <= x <= upper and abs(x) < INF
+                if self.laws.discrete:
+                    allowed = allowed and type(x) is mpq and x.denominator == 1
+                kind = f"a {'whole' if self.laws.discrete else 'finite'} value of the statistic"
+            if not allowed:
+                limits = f"from {brief(lower)} to {brief(upper)}"
+                raise ValueError(f"{name} needs `at` to be {kind}, {limits}; got {at!s:.40}")
+        return (point,)
+
+    @property
+    def effort(self) -> Effort:
+        own = [quantity.formula for quantity, _ in self.requests]
+        solves = not own or None in own
+        formulas = [formula(self.laws) for formula in own if formula is not None]
+        if solves:
+            formulas.append(self.laws.record.log_b01)
+            formulas += [f for law in self.laws.marginals for f in (law.log_cdf, law.log_sf)]
+        points = [(quantity.takes, x) for quantity, at in self.requests for x in at]
+        entering = [*self.laws.design, *(x for takes, x in points if takes is Takes.STATISTIC)]
+        everything = [*entering, self.odds, self.loss_ratio, *(x for _, x in points)]
+        return Effort(
+            max(map(_nesting, formulas)),
+            Size.of(entering),
+            Size.of(everything).height,
+            solves and not self.laws.discrete,
+        )
+
+    def check(self, digits: int) -> None:
+        check_digits(digits, self.effort.nesting)
+
+    def _compute(self) -> list[Estimate]:
+        test = Test(self.laws, self.odds, self.loss_ratio)
+        return [quantity.compute(test, *at) for quantity, at in self.requests]
+
+    def values(self, digits: int) -> list[Value]:
+        """Each quantity, with every digit settled."""
+        return settle(self._compute, digits, self.effort)
+
+    def floats(self, bits: int) -> list[float]:
+        """Each quantity from one unchecked attempt at about `bits` bits."""
+        return [float(found) for found in estimate(self._compute, bits, self.effort)]
+
+    def settle(self, compute: Callable[[Test], Sequence[Estimate]], digits: int) -> list[Value]:
+        """The settled results of any other computation on the test."""
+        return settle(
+            lambda: compute(Test(self.laws, self.odds, self.loss_ratio)), digits, self.effort
+        )
+
+
+def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
+    ratio = read_number(name, settings.get(name, 1))
+    if not (ratio > 0 and ratio != INF):
+        raise ValueError(f"{name} must be positive and finite, not {settings[name]}")
+    return ratio
+
+
+def _read_effect(
+    record: Record, design: Sequence[Exact], settings: Mapping[str, object], needed: bool
+) -> Exact:
+    if not needed:
+        if "effect" in settings:
+            raise ValueError("only classical_beta takes an effect")
+        return None
+    if record.effect is None:
+        raise ValueError(f"{record.name} does not test one parameter, so it has no classical_beta")
+    if "effect" not in settings:
+        raise ValueError("classical_beta needs effect=VALUE, the value of the tested parameter")
+    effect = read_number("effect", settings["effect"])
+    if abs(effect) == INF:
+        raise ValueError("effect must be finite")
+    symbols = [
+        *(parameter.symbol for parameter in record.parameters),
+        record.effect.variable.symbol,
+    ]
+    require(record, record.effect.conditions, dict(zip(symbols, [*design, effect], strict=True)))
+    return effect

@@ -1,0 +1,113 @@
+"""Integrals of a log weight over any interval, to a relative accuracy.
+
+The interval is stretched over the real line, surveyed, and summed by the trapezoid rule. Where one
+even grid will not do, the interval is split at the troublesome point. Each half then sees that
+point on a logarithmic scale, where a feature of any width is about one unit wide.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from gmpy2 import exp, get_context, is_finite
+
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    ZERO,
+    PrecisionLost,
+    Real,
+    accuracy,
+    adjusted,
+    depth,
+    log_sum,
+    magnitude,
+    real,
+)
+from symcep.precise.axis import Axis
+from symcep.precise.survey import survey
+from symcep.precise.trapezoid import Rough, Trapezoid, Weighted, features
+
+# Takes a point, and its distances from the lower and the upper limit.
+Integrand = Callable[[Real, Real, Real], Weighted]
+
+_MOST_SPLITS = 24
+# Features farther apart than this on the line are joined by a logarithmic scale of their own.
+_LONG_STRETCH = 80
+
+
+def integrate(
+    integrand: Integrand, lower: Real, upper: Real, landmarks: Sequence[Real] = ()
+) -> Weighted:
+    """log ∫ exp(log weight), and the mean of the integrand's value under that weight."""
+    if not lower < upper:
+        return (-INF if lower >= upper else NAN), NAN
+    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS)
+
+
+def combine(parts: Sequence[Weighted]) -> Weighted:
+    """Add up integrals or terms, and weigh their means."""
+    total = log_sum(log_weight for log_weight, _ in parts)
+    means = [
+        exp(log_weight - total) * mean
+        for log_weight, mean in parts
+        if mean is not None and log_weight > -INF
+    ]
+    return total, sum(means, ZERO) if means else None
+
+
+def _integrate(
+    integrand: Integrand,
+    lower: Real,
+    upper: Real,
+    landmarks: Sequence[Real],
+    floor: Real,
+    splits: int,
+) -> Weighted:
+    """Integrate a part of the range, unless its log weight stays below `floor`."""
+    axis = Axis(lower, upper)
+
+    def on_line(u: Real) -> Weighted:
+        point, log_slope = axis.point(u)
+        log_weight, value = integrand(*point)
+        # A point that rounds to a singular limit has lost its distance from it.
+        return (NAN if log_weight == INF else log_weight + log_slope), value
+
+    marks = [axis.coordinate(real(x)) for x in landmarks if axis.holds(x)]
+    seen = survey(lambda u: on_line(u)[0], marks)
+    if not is_finite(seen.top) or seen.top < floor:
+        return (-INF if seen.top < floor else seen.top), NAN
+    # The last bits of a huge logarithm are noise, and no accuracy can be had beyond them.
+    bits = min(accuracy(), get_context().precision - magnitude(seen.top) - 12)
+    if bits < 8 or not seen.peaks:
+        return seen.top, on_line(seen.reach[0])[1]
+    if not splits:
+        raise PrecisionLost
+    floor = max(floor, seen.top - depth() - 40)
+    places = features(seen)
+    with adjusted(bits, more_guard=accuracy() - bits):
+        if places[-1] - places[0] > _LONG_STRETCH:
+            stops = [-INF, *places, INF]
+            return _in_parts(lambda u, *_: on_line(u), stops, (), floor, splits - 1)
+        try:
+            return Trapezoid(on_line, seen).integrate()
+        except Rough as rough:
+            middle = axis.point(rough.place)[0][0]
+    if not axis.holds(middle):
+        raise PrecisionLost
+    known = [*landmarks, *(axis.point(peak.place)[0][0] for peak in seen.peaks)]
+    return _in_parts(integrand, [lower, middle, upper], known, floor, splits - 1)
+
+
+def _in_parts(
+    integrand: Integrand, stops: list[Real], landmarks: Sequence[Real], floor: Real, splits: int
+) -> Weighted:
+    def part(start: Real, stop: Real) -> Weighted:
+        before = real(start - stops[0]) if start != stops[0] else ZERO
+        after = real(stops[-1] - stop) if stop != stops[-1] else ZERO
+
+        def shifted(x: Real, below: Real, above: Real) -> Weighted:
+            return integrand(x, below + before, above + after)
+
+        return _integrate(shifted, start, stop, landmarks, floor, splits)
+
+    return combine([part(start, stop) for start, stop in pairwise(stops) if start < stop])

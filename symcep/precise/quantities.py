@@ -1,0 +1,295 @@
+"""Every quantity by name, and how one attempt computes it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import Enum
+from functools import cached_property, partial
+
+from gmpy2 import log, mpq
+from sympy import Expr, sympify
+
+from symcep.precise.arithmetic import INF, ZERO, Real, compare, log_sum
+from symcep.precise.continuous import ContinuousLaw
+from symcep.precise.discrete import DiscreteLaw
+from symcep.precise.exact import MOST_TERMS, exact_exponential
+from symcep.precise.inputs import Exact, numeric
+from symcep.precise.laws import Interval, Laws
+from symcep.precise.levels import CDF0, CDF1, SF0, SF1, Balance, Critical, LawOfB, Level, Side
+from symcep.precise.levels import between as intervals_between
+from symcep.precise.results import ABSENT, Estimate
+from symcep.symbolic.record import Law
+
+
+class Takes(Enum):
+    """What a quantity is a function of, besides the design."""
+
+    NOTHING = "nothing"
+    STATISTIC = "a value of the statistic"
+    LEVEL = "a value b of the Bayes factor"
+    PROBABILITY = "a probability"
+
+
+class Test:
+    """The test at one design, for the length of one attempt."""
+
+    def __init__(self, laws: Laws, odds: Exact, loss_ratio: Exact) -> None:
+        self.laws, self.odds, self.loss_ratio = laws, odds, loss_ratio
+
+    @cached_property
+    def law(self) -> LawOfB:
+        return DiscreteLaw(self.laws) if self.laws.discrete else ContinuousLaw(self.laws)
+
+    @cached_property
+    def critical(self) -> Critical:
+        exact = type(self.odds) is type(self.loss_ratio) is mpq
+        kappa = (
+            self.odds * self.loss_ratio if exact else sympify(self.odds) * sympify(self.loss_ratio)
+        )
+        return self.law.critical(self.odds, self.law.level(kappa))
+
+    def _fraction(self, formula: Expr, t: Real) -> Real:
+        symbols = self.laws.record.statistic.symbol, *self.laws.symbols
+        t = mpq(t) if self.laws.discrete else t
+        return exact_exponential(formula, symbols, [t, *map(numeric, self.laws.design)])
+
+    def exponential(self, formula: Expr, t: Real) -> Estimate:
+        return Estimate(self.laws.at(formula, t), exact=self._fraction(formula, t))
+
+    def logarithm(self, formula: Expr, t: Real) -> Estimate:
+        return Estimate.of(mpq(0) if self._fraction(formula, t) == 1 else self.laws.at(formula, t))
+
+    def probability(self, law: Law, intervals: list[Interval], folded: bool = True) -> Estimate:
+        """The probability of intervals within the pieces, or else of a plain interval."""
+        whole = self.laws.range()
+        spread = self.law.unfold(intervals) if folded else intervals
+        if spread in ([], [whole]):
+            return Estimate.of(mpq(len(spread)))
+        if self.laws.discrete:
+            ends = [whole[0], *(end for interval in spread for end in interval), whole[1]]
+            rest = [pair for pair in zip(ends[::2], ends[1::2], strict=True) if pair[0] != pair[1]]
+            if (total := self._exact_total(law, spread)) is not None:
+                return Estimate.of(total)
+            if (total := self._exact_total(law, rest)) is not None:
+                return Estimate.of(1 - total)
+        if folded:
+            return Estimate(self.law.log_mass(law, intervals))
+        return Estimate(self.laws.log_mass(law, intervals[0]))
+
+    def _exact_total(self, law: Law, intervals: list[Interval]) -> Real:
+        if sum(stop - start for start, stop in intervals) > MOST_TERMS:
+            return None
+        total = mpq(0)
+        for start, stop in intervals:
+            for k in range(int(start) + 1, int(stop) + 1):
+                if (term := self._fraction(law.log_density, k)) is None:
+                    return None
+                total += term
+        return total
+
+    def chance(self, side: Side, level: Level) -> Estimate:
+        intervals = self.law.intervals(level, side.above)
+        return self.probability(self.laws.marginals[side.hypothesis], intervals)
+
+    def height(self, level: Level) -> Estimate:
+        """The value of B at a level."""
+        if level.outcome is not None:
+            return self.exponential(self.laws.record.log_b01, level.outcome)
+        return Estimate(level.log, exact=level.exact if type(level.exact) is mpq else None)
+
+    def threshold(self, accept: bool) -> Estimate:
+        """r or a. An absent r is −∞, and an absent a is ∞."""
+        level = self.critical.accepting if accept else self.critical.rejecting
+        nearest = self.law.nearest(level, above=accept)
+        return Estimate(INF, 1 if accept else -1) if nearest is None else self.height(nearest)
+
+    def decided(self, accept: bool) -> list[Interval]:
+        """The outcomes that reject, or those that accept."""
+        level = self.critical.accepting if accept else self.critical.rejecting
+        return self.law.unfold(self.law.intervals(level, above=accept))
+
+    def undecided(self) -> list[Interval]:
+        return intervals_between(self.critical.rejecting.places, self.critical.accepting.places)
+
+    def cut(self, intervals: list[Interval], last: bool) -> Estimate:
+        """The greatest or the least end of a region that is not an end of the range."""
+        lower, upper = self.laws.range()
+        step = int(self.laws.discrete)
+        ends = [start + step for start, _ in intervals if start != lower]
+        ends += [stop for _, stop in intervals if stop != upper]
+        return Estimate.of((max if last else min)(ends)) if ends else ABSENT
+
+    def quantile(self, side: Side, probability: Exact) -> Level:
+        """The least b at which P(B ≤ b) reaches the probability, or P(B > b) falls to it."""
+        if numeric(probability) > 0.5:
+            side, probability = ~side, 1 - probability
+        return self.law.locate(Balance.reaching(side, lambda: log(numeric(probability)), True))
+
+    def classical(self, size: Exact) -> Level:
+        """The level below which the classical test of at most this size rejects."""
+        return self.law.locate(Balance.reaching(CDF0, lambda: log(numeric(size)), False))
+
+    def classical_beta(self, size: Exact) -> Estimate:
+        assert self.laws.record.effect is not None
+        accepted = self.law.intervals(self.classical(size), above=True)
+        return self.probability(self.laws.record.effect.law, accepted)
+
+    def error_probability(self, t: Real) -> Estimate:
+        """What the test reports at the statistic t; absent where it makes no decision."""
+        log_odds = self.laws.log_b01(t) - log(numeric(self.odds))
+        for accept in (False, True):
+            if self._decides(t, accept):
+                b = self._fraction(self.laws.record.log_b01, t)
+                if b is not None and type(self.odds) is mpq:
+                    return Estimate.of((self.odds if accept else b) / (b + self.odds))
+                return Estimate(-log_sum([ZERO, log_odds if accept else -log_odds]))
+        return ABSENT
+
+    def _decides(self, t: Real, accept: bool) -> bool:
+        if self.laws.discrete:
+            return any(start < t <= stop for start, stop in self.decided(accept))
+        level = self.critical.accepting if accept else self.critical.rejecting
+        order = compare(self.laws.log_b01(t), level.log)
+        if order:
+            return (order > 0) == accept
+        return any(start <= t <= stop for start, stop in self.decided(accept)) or (
+            not self.laws.record.shape.has_atoms
+        )
+
+    def c(self) -> Estimate:
+        if self.odds == 1:
+            return self.height(self.law.locate(Balance((CDF0, SF1), lambda: ZERO, True)))
+        balance = Balance((CDF1, SF0), lambda: log(numeric(self.odds)), True)
+        return self.height(self.law.locate(balance))
+
+    def psi(self, b: Exact, known: Side = CDF1) -> Estimate:
+        return self.height(self.law.partner(self.law.level(b), known))
+
+    def conditioning_statistic(self, b: Exact) -> Estimate:
+        level = self.law.level(b)
+        return self.height(min(level, self.law.partner(level, SF0), key=lambda x: x.log))
+
+    def psi_prime(self, b: Exact) -> Estimate:
+        law = self.law
+        assert isinstance(law, ContinuousLaw)
+        level = law.level(b)
+        if not law.roots(level):
+            if law.touches(level):
+                raise ValueError("psi_prime has no single value at an end of the range of B")
+            return Estimate.of(mpq(0))
+        partner = law.partner(level, CDF1)
+        if law.is_atom(partner):
+            return Estimate.of(mpq(0))
+        top, bottom = law.log_density(1, level), law.log_density(0, partner)
+        return Estimate(top - level.log - bottom + partner.log, -1)
+
+    def u_star(self) -> Estimate:
+        chance = self.chance(self.critical.u_star, self.critical.kappa)
+        if self.critical.u_star == SF0:
+            return chance
+        exact = chance.exact is not None and type(self.odds) is mpq
+        log_value = chance.log + log(numeric(self.odds))
+        return Estimate(log_value, exact=chance.exact * self.odds if exact else None)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A named quantity.
+
+    Attributes:
+        compute: Takes the test, and the point if `takes` says that there is one.
+        formula: The one formula that it needs; None if it needs the law of B.
+        continuous: Whether it exists only for a continuous statistic.
+    """
+
+    takes: Takes
+    compute: Callable[..., Estimate]
+    formula: Callable[[Laws], Expr] | None = None
+    continuous: bool = False
+
+
+def _pointwise(name: str, formula: Callable[[Laws], Expr]) -> dict[str, Quantity]:
+    def plain(test: Test, t: Exact) -> Estimate:
+        return test.exponential(formula(test.laws), numeric(t))
+
+    def logarithm(test: Test, t: Exact) -> Estimate:
+        return test.logarithm(formula(test.laws), numeric(t))
+
+    return {
+        name: Quantity(Takes.STATISTIC, plain, formula),
+        f"log_{name}": Quantity(Takes.STATISTIC, logarithm, formula),
+    }
+
+
+def _of_side(side: Side) -> dict[str, Quantity]:
+    def tail(test: Test, t: Exact) -> Estimate:
+        lower, upper = test.laws.range()
+        start, stop = (numeric(t), upper) if side.above else (lower, numeric(t))
+        law = test.laws.marginals[side.hypothesis]
+        return test.probability(law, [(start, stop)] if start < stop else [], folded=False)
+
+    def formula(laws: Laws) -> Expr:
+        law = laws.marginals[side.hypothesis]
+        return law.log_sf if side.above else law.log_cdf
+
+    name = f"{'sf' if side.above else 'cdf'}{side.hypothesis}"
+    return {
+        f"statistic_{name}": Quantity(Takes.STATISTIC, tail, formula),
+        name: Quantity(Takes.LEVEL, lambda test, b: test.chance(side, test.law.level(b))),
+        f"{name}_inverse": Quantity(
+            Takes.PROBABILITY, lambda test, p: test.height(test.quantile(side, p))
+        ),
+    }
+
+
+def _cuts(name: str, takes: Takes, region: Callable[..., list[Interval]]) -> dict[str, Quantity]:
+    return {
+        f"{name}_cut": Quantity(takes, lambda test, *at: test.cut(region(test, *at), True)),
+        f"{name}_lower_cut": Quantity(takes, lambda test, *at: test.cut(region(test, *at), False)),
+    }
+
+
+def _no_decision(hypothesis: int, test: Test) -> Estimate:
+    return test.probability(test.laws.marginals[hypothesis], test.undecided())
+
+
+def _pvalue(test: Test, t: Exact) -> Estimate:
+    return test.chance(CDF0, test.law.level_through(numeric(t)))
+
+
+def _classical_region(test: Test, size: Exact) -> list[Interval]:
+    return test.law.unfold(test.law.intervals(test.classical(size), above=False))
+
+
+QUANTITIES: dict[str, Quantity] = {
+    **_pointwise("m0", lambda laws: laws.record.null.law.log_density),
+    **_pointwise("m1", lambda laws: laws.record.alternative.law.log_density),
+    **_pointwise("b01", lambda laws: laws.record.log_b01),
+    "pvalue": Quantity(Takes.STATISTIC, _pvalue),
+    "error_probability": Quantity(
+        Takes.STATISTIC, lambda test, t: test.error_probability(numeric(t))
+    ),
+    **{name: what for side in (CDF0, CDF1, SF0, SF1) for name, what in _of_side(side).items()},
+    "psi": Quantity(Takes.LEVEL, Test.psi, continuous=True),
+    "psi_inverse": Quantity(Takes.LEVEL, partial(Test.psi, known=SF0), continuous=True),
+    "psi_prime": Quantity(Takes.LEVEL, Test.psi_prime, continuous=True),
+    "conditioning_statistic": Quantity(Takes.LEVEL, Test.conditioning_statistic, continuous=True),
+    "r": Quantity(Takes.NOTHING, partial(Test.threshold, accept=False)),
+    "a": Quantity(Takes.NOTHING, partial(Test.threshold, accept=True)),
+    "c": Quantity(Takes.NOTHING, Test.c, continuous=True),
+    "u_star": Quantity(Takes.NOTHING, Test.u_star),
+    "no_decision0": Quantity(Takes.NOTHING, partial(_no_decision, 0)),
+    "no_decision1": Quantity(Takes.NOTHING, partial(_no_decision, 1)),
+    **_cuts("reject", Takes.NOTHING, partial(Test.decided, accept=False)),
+    **_cuts("accept", Takes.NOTHING, partial(Test.decided, accept=True)),
+    **_cuts("classical", Takes.PROBABILITY, _classical_region),
+    "classical_beta": Quantity(Takes.PROBABILITY, Test.classical_beta),
+}
+
+
+def find_quantity(name: str) -> Quantity:
+    if name not in QUANTITIES:
+        close = get_close_matches(str(name), QUANTITIES, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(QUANTITIES)}"
+        raise ValueError(f"unknown quantity {name!r}; {hint}")
+    return QUANTITIES[name]

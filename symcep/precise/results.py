@@ -1,0 +1,105 @@
+"""Results: an attempt's estimate, and a settled value with its decimal digits."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import mpmath
+from gmpy2 import exp, floor, is_finite, is_nan, log, mpq, mpz
+from mpmath import libmp
+
+from symcep.precise.arithmetic import INF, NAN, Real, real
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """sign·exp(log), which neither overflows nor underflows. A NaN `log` means "there is none".
+
+    Attributes:
+        exact: The value as an `mpq`, if that is known.
+        may_vanish: Whether the value is a difference, which can be 0 and yet not look it.
+    """
+
+    log: Real
+    sign: int = 1
+    exact: Real = None
+    may_vanish: bool = False
+
+    @classmethod
+    def of(cls, x: Real) -> "Estimate":
+        """A number of either sign."""
+        exact = mpq(x) if type(x) in (mpq, mpz, int) else None
+        return cls(log(abs(real(x))), -1 if x < 0 else 1, exact, may_vanish=True)
+
+    def __float__(self) -> float:
+        return self.sign * float(exp(self.log))
+
+
+ABSENT = Estimate(NAN)
+
+
+@dataclass(frozen=True)
+class Value:
+    """A number with every digit settled.
+
+    Attributes:
+        number: It has at least the digits that were asked for, whatever mpmath's precision is.
+        text: Its decimal form, rounded to nearest. An exact value that is shorter is not padded.
+        exact: The value as a fraction, if it is known to be one.
+    """
+
+    number: mpmath.mpf
+    text: str
+    exact: Fraction | None = None
+
+
+def to_decimal(logarithm: Real, digits: int) -> tuple[Real, int]:
+    """exp(logarithm) rounded to an integer of `digits` digits, and its first digit's exponent."""
+    log_ten = log(10)
+    exponent = mpz(floor(logarithm / log_ten))
+    scaled = exp(logarithm - (exponent - digits + 1) * log_ten)
+    return _carry(mpz(floor(scaled + 0.5)), int(exponent), digits)
+
+
+def _carry(mantissa: Real, exponent: int, digits: int) -> tuple[Real, int]:
+    return (mantissa // 10, exponent + 1) if mantissa == mpz(10) ** digits else (mantissa, exponent)
+
+
+def _text(negative: bool, figures: str, exponent: int, digits: int) -> str:
+    sign = "-" if negative else ""
+    if not -5 <= exponent < digits:
+        return f"{sign}{figures[0]}.{figures[1:]}".rstrip(".") + f"e{exponent:+d}"
+    if exponent < 0:
+        return f"{sign}0.{'0' * (-exponent - 1)}{figures}"
+    figures = figures.ljust(exponent + 1, "0")
+    return f"{sign}{figures[: exponent + 1]}.{figures[exponent + 1 :]}".rstrip(".")
+
+
+def rounded_value(estimate: Estimate, digits: int, bits: int) -> Value:
+    """The value of an estimate that is good to `bits` bits."""
+    if estimate.log == -INF:
+        return exact_value(0, digits)
+    if not is_finite(estimate.log):
+        text = "nan" if is_nan(estimate.log) else "inf" if estimate.sign > 0 else "-inf"
+        return Value(mpmath.mpf(text), text)
+    mantissa, exponent = to_decimal(estimate.log, digits)
+    # mpmath's exponents have no bound, while MPFR's have.
+    size = libmp.mpf_exp(libmp.from_man_exp(*map(int, estimate.log.as_mantissa_exp())), bits, "n")
+    number = mpmath.mp.make_mpf(size if estimate.sign > 0 else libmp.mpf_neg(size))
+    return Value(number, _text(estimate.sign < 0, str(mantissa), exponent, digits))
+
+
+def exact_value(fraction: Real, digits: int) -> Value:
+    fraction = mpq(fraction)
+    top, bottom = int(fraction.numerator), int(fraction.denominator)
+    # Enough bits for a binary fraction of any length to be held whole.
+    bits = 4 * digits + 64 + (top.bit_length() if bottom.bit_count() == 1 else 0)
+    number = mpmath.mp.make_mpf(libmp.from_rational(top, bottom, bits, "u"))
+    if not fraction:
+        return Value(number, "0", Fraction(0))
+    exponent = len(str(abs(fraction.numerator))) - len(str(fraction.denominator))
+    if abs(fraction) < mpq(10) ** exponent:
+        exponent -= 1
+    scaled = abs(fraction) / mpq(10) ** (exponent - digits + 1)
+    mantissa, exponent = _carry((scaled + mpq(1, 2)).__floor__(), exponent, digits)
+    figures = str(mantissa).rstrip("0") if scaled.denominator == 1 else str(mantissa)
+    return Value(number, _text(top < 0, figures, exponent, digits), Fraction(top, bottom))

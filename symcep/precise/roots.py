@@ -1,0 +1,128 @@
+"""Roots of monotone functions on an open interval, and searches among the integers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gmpy2 import exp, get_context, is_finite, is_nan, mpz
+
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    ONE,
+    REACH,
+    PrecisionLost,
+    Real,
+    accuracy,
+    adjusted,
+    current_attempt,
+    magnitude,
+    power_of_two,
+)
+from symcep.precise.axis import Axis
+
+_SLOPE_BITS = 20
+
+
+class Root(NamedTuple):
+    """Where a function is zero; or the end that it keeps its sign up to, with its limit there."""
+
+    place: Real
+    limit: Real = None
+
+
+@dataclass(frozen=True)
+class Rising:
+    """An increasing function whose values are logarithms, so that their natural unit is 1.
+
+    Attributes:
+        slope: Its derivative, asked for only after `value` at the same point.
+        settled: Beyond this |u|, values that have stopped changing have reached their limit.
+    """
+
+    value: Callable[[Real], Real]
+    slope: Callable[[Real], Real]
+    settled: float
+
+
+def solve(function: Rising, axis: Axis, start: Real) -> Root:
+    """Newton's method in the axis's coordinate, kept inside a bracket, from the point `start`.
+
+    A root that lies closer to an end than the precision or MPFR's range can show is replaced by
+    the nearest point that they can. That point moves with the precision, so a result that depends
+    on it does not settle.
+    """
+    bits = accuracy()
+    enough, grain = power_of_two(-(bits // 2) - 3), power_of_two(4 - get_context().precision)
+    reach = REACH / 2 + bits
+    u = min(max(axis.coordinate(start), -reach), reach)
+    below, above = -INF, INF
+    stride, last_move, last_value = ONE * 2, INF, NAN
+    while True:
+        (x, *_), log_stretch = axis.point(u)
+        value = function.value(x)
+        if is_nan(value):
+            raise PrecisionLost
+        if not value:
+            return Root(x)
+        below, above = (u, above) if value < 0 else (below, u)
+        step = NAN
+        if is_finite(value):
+            # The slope needs only as many bits as the step is to gain.
+            wanted = bits + magnitude(value) + 12 if abs(value) < enough * 256 else _SLOPE_BITS
+            with adjusted(min(max(wanted, _SLOPE_BITS), bits)):
+                step = -value / (function.slope(x) * exp(log_stretch))
+        small = max(abs(step), abs(value)) < enough
+        lost_in_noise = abs(last_move) / 2 < abs(step) < 2.0**-14 and abs(value) < 2.0**-14
+        if small or lost_in_noise:
+            return Root(axis.point(u + step)[0][0])
+        if above - below < INF:
+            if above - below < max(power_of_two(-bits), abs(u) * grain):
+                return Root(x)
+            useful = below < u + step < above and abs(step) < abs(last_move) / 2
+            step = step if useful else (below + above) / 2 - u
+            if axis.point(u + step)[0][0] == x:
+                return Root(x)
+        else:
+            outward = 1 if value < 0 else -1
+            stalled = abs(value - last_value) <= max(abs(value) / 2**16, power_of_two(4 - bits))
+            if (stalled or value == last_value) and outward * u > function.settled:
+                return Root(axis.upper if value < 0 else axis.lower, value)
+            if outward * u >= reach:
+                current_attempt().out_of_reach = True
+                return Root(x)
+            # Steps that do not shrink are creeping down an exponential tail.
+            if not 0 < outward * step < min(stride, abs(last_move) * 0.9):
+                step = outward * min(stride, reach - outward * u)
+                stride *= 2
+            while not axis.holds(axis.point(u + step)[0][0]):
+                step /= 2
+                if abs(step) < 0.25:
+                    return Root(x)
+        u, last_move, last_value = u + step, step, value
+
+
+def first_true(holds: Callable[[Real], bool], lower: Real, upper: Real, start: Real) -> Real:
+    """The least integer in [lower, upper] from which `holds` is true; upper + 1 if there is none.
+
+    The search widens from `start`, so it is quick when the answer is near. Either limit may be
+    infinite, and is the answer if the search outruns what the precision can tell apart.
+    """
+    near = mpz(min(max(start, lower), upper))
+    true_near = holds(near)
+    sign, end = (-1, lower) if true_near else (1, upper)
+    stride = mpz(1)
+    while True:
+        if near == end:
+            return end if true_near else end + 1
+        if stride.bit_length() > 4096:
+            return end
+        far = near + sign * stride if stride < abs(end - near) else end
+        if holds(far) != true_near:
+            break
+        near, stride = far, stride * max(stride >> 4, 4)
+    false, true = (far, near) if true_near else (near, far)
+    while true - false > 1:
+        middle = (false + true) // 2
+        false, true = (false, middle) if holds(middle) else (middle, true)
+    return true

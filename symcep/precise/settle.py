@@ -1,0 +1,153 @@
+"""Raising the precision until the rounding of a result is beyond doubt.
+
+A computation is repeated at rising precision, each attempt starting from the roots of the one
+before. The difference between the last two bounds the error of the earlier, so it overstates that
+of the later. The digits are settled when the whole of that range rounds one way.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import ceil, log2
+
+from gmpy2 import get_context, is_finite, is_nan
+
+from symcep.precise.arithmetic import (
+    LOG_2,
+    Attempt,
+    PrecisionLost,
+    Real,
+    attempt,
+    magnitude,
+    power_of_two,
+)
+from symcep.precise.inputs import Size
+from symcep.precise.results import Estimate, Value, exact_value, rounded_value, to_decimal
+
+# By how many integrals deep the formulas go.
+MOST_DIGITS = (5000, 1000, 50)
+_TIE_BITS = (1024, 384, 192)
+_MOST_BITS = (2**15, 2**12, 2**9)
+_MARGIN, _STEP, _FIRST_BITS = 12, 20, 22
+
+
+class UnsettledError(ValueError):
+    """The digits of a value could not be established."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What sets the precisions of a computation.
+
+    Attributes:
+        nesting: How many integrals deep it goes.
+        size: That of the inputs that enter the formulas.
+        height: The length in bits of the longest input of any kind.
+        solves: Whether it finds roots, which are cheapest to approach from a low precision.
+    """
+
+    nesting: int
+    size: Size
+    height: int
+    solves: bool
+
+
+def check_digits(digits: object, nesting: int) -> None:
+    most = MOST_DIGITS[min(nesting, 2)]
+    if isinstance(digits, bool) or not hasattr(digits, "__index__") or digits.__index__() < 1:
+        raise ValueError(f"digits must be a whole number of at least 1, not {digits!r}")
+    if digits.__index__() > most:
+        kind = ("closed forms", "single integrals", "nested integrals")[min(nesting, 2)]
+        raise ValueError(f"digits is at most {most} for {kind}, such as this; got {digits}")
+
+
+def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effort) -> list[Value]:
+    """The results of `compute`, each correctly rounded to `digits` significant digits."""
+    check_digits(digits, effort.nesting)
+    digits, kind = int(digits), min(effort.nesting, 2)
+    bits = wanted = ceil(digits * log2(10)) + _MARGIN
+    tie_bits = max(wanted + 64, _TIE_BITS[kind] + 4 * effort.height)
+    most_bits = max(wanted + 256, _MOST_BITS[kind], 2 * tie_bits if kind < 2 else 0)
+    runner = _Runner(compute, effort, most_bits)
+    earlier, met = runner.run(bits)
+    if all(estimate.exact is not None for estimate in earlier) and not met.tied:
+        return [exact_value(estimate.exact, digits) for estimate in earlier]
+    bits += _STEP
+    while bits <= most_bits + _STEP:
+        later, met = runner.run(bits)
+        final = bits >= tie_bits
+        with attempt(bits, met.guard + 32 + max((magnitude(x.log) for x in later), default=0)):
+            values = [
+                _settled(old, new, digits, bits, final)
+                for old, new in zip(earlier, later, strict=False)
+            ]
+        usable = not met.doubtful and (final or not met.tied) and len(earlier) == len(later)
+        if usable and all(isinstance(value, Value) for value in values):
+            return [value for value in values if isinstance(value, Value)]
+        shortfall = max((value for value in values if isinstance(value, int)), default=0)
+        if met.out_of_reach and shortfall:
+            raise UnsettledError("this value needs a statistic beyond 10^±14,000,000")
+        earlier, before = later, bits
+        bits += max(_STEP, shortfall + _STEP) if usable else bits
+        if before < most_bits:
+            bits = min(bits, most_bits)
+    raise UnsettledError(f"{digits} digits of this value were not settled at {most_bits} bits")
+
+
+def estimate(
+    compute: Callable[[], Sequence[Estimate]], bits: int, effort: Effort
+) -> list[Estimate]:
+    """One unchecked attempt."""
+    return list(_Runner(compute, effort, _MOST_BITS[0]).run(bits)[0])
+
+
+class _Runner:
+    """Runs attempts, with guard bits that grow when noise spoils one."""
+
+    def __init__(
+        self, compute: Callable[[], Sequence[Estimate]], effort: Effort, most: int
+    ) -> None:
+        self.compute, self.effort, self.most = compute, effort, most
+        self.more_guard = self.reached = 0
+
+    def run(self, bits: int) -> tuple[Sequence[Estimate], Attempt]:
+        # Newton's method doubles the bits at each step, so all but the last can be cheap.
+        half = bits // 2 + 10
+        if self.effort.solves and self.reached < half - 8 and bits > _FIRST_BITS + 12:
+            self.run(half if half > _FIRST_BITS + 12 else _FIRST_BITS)
+        self.reached = bits
+        while True:
+            guard = self.effort.size.guard(bits) + self.more_guard
+            try:
+                with attempt(bits, guard) as met:
+                    return self.compute(), met
+            except PrecisionLost:
+                if self.more_guard > 4 * self.most:
+                    raise UnsettledError(
+                        "this value is lost in rounding at every precision"
+                    ) from None
+                self.more_guard = 2 * self.more_guard + max(bits, 64)
+
+
+def _settled(old: Estimate, new: Estimate, digits: int, bits: int, final: bool) -> Value | int:
+    """The value, or else about how many bits are missing."""
+    if new.exact is not None:
+        return exact_value(new.exact, digits)
+    if new.may_vanish and new.log < -0.6 * bits * LOG_2 and not abs(new.log - old.log) < 1:
+        return exact_value(0, digits) if final else bits
+    if not is_finite(new.log):
+        alike = new.log == old.log or (is_nan(new.log) and is_nan(old.log))
+        return rounded_value(new, digits, bits) if alike else bits
+    error: Real = abs(new.log - old.log) + power_of_two(4 - bits)
+    if new.sign != old.sign or not error < 0.5:
+        return bits
+    missing = magnitude(error) + ceil(digits * log2(10)) + 4
+    if missing > 0:
+        return missing
+    if to_decimal(new.log - error, digits) == to_decimal(new.log + error, digits):
+        return rounded_value(new, digits, -magnitude(error) + _STEP)
+    if final and magnitude(error) < -0.75 * bits:
+        # Still on the line between two roundings: a tie, which goes away from zero.
+        return rounded_value(
+            Estimate(new.log + 2 * error, new.sign), digits, get_context().precision
+        )
+    return bits // 2

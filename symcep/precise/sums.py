@@ -1,0 +1,148 @@
+"""Sums of a log weight over a run of integers, at a cost that does not grow with its length.
+
+Terms near the ends and the peaks are added one by one. Between them the terms vary slowly, and
+Gregory's formula turns their sum into an integral and a few differences.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from gmpy2 import ceil, exp, floor, get_context, is_finite, log1p, mpq, mpz
+
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    ONE,
+    ZERO,
+    PrecisionLost,
+    Real,
+    accuracy,
+    adjusted,
+    depth,
+    magnitude,
+    power_of_two,
+    real,
+)
+from symcep.precise.axis import Axis
+from symcep.precise.quadrature import combine, integrate
+from symcep.precise.survey import survey
+from symcep.precise.trapezoid import Weighted
+
+# Takes an integer, or any real number between the limits.
+Term = Callable[[Real], Weighted]
+
+
+def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ()) -> Weighted:
+    """log Σ exp(log weight) from `lower` to `upper`, and the mean of the term's value."""
+    lower, upper = whole(lower, ceil), whole(upper, floor)
+    if not lower <= upper:
+        return (-INF if lower > upper else NAN), NAN
+    block = 2 * accuracy() + 60
+    if upper - lower < 2 * block:
+        return combine([term(mpq(k)) for k in range(lower, upper + 1)])
+
+    def smooth(x: Real, *_: Real) -> Weighted:
+        # Terms such as log Γ(x + a) − log Γ(x + b) cancel more as x grows.
+        with adjusted(more_guard=max(magnitude(x) - 8, 0)):
+            return term(x)
+
+    axis = Axis(lower, upper)
+
+    def on_line(u: Real) -> Real:
+        point, log_slope = axis.point(u)
+        return smooth(*point)[0] + log_slope
+
+    seen = survey(on_line, [axis.coordinate(real(x)) for x in landmarks if axis.holds(x)])
+    if not is_finite(seen.top):
+        return seen.top, NAN
+    peaks = [mpz(axis.point(peak.place)[0][0]) for peak in seen.peaks]
+    anchors = sorted({*peaks, *(end for end in (lower, upper) if abs(end) < INF)})
+    terms = {k: smooth(mpq(k)) for k in anchors}
+    cut = max(log_weight for log_weight, _ in terms.values()) - depth()
+    cut -= magnitude(min(upper - lower, 2**40))
+    parts = []
+    stops = sorted({lower, *anchors, upper})
+    for start, stop in pairwise(stops):
+        start, alive_after = _walk(smooth, terms, start, stop, 1, block, cut)
+        stop, alive_before = _walk(smooth, terms, stop, start, -1, block, cut)
+        if stop - start > 1 and (alive_after or alive_before):
+            parts.append(_gregory(smooth, start + 1, stop - 1, landmarks, cut))
+    return combine([*terms.values(), *parts])
+
+
+def whole(x: Real, rounding: Callable[[Real], Real]) -> Real:
+    """x rounded by `ceil` or `floor` to an exact integer, unless it is not finite."""
+    if type(x) is not mpq:
+        return mpz(rounding(x)) if is_finite(real(x)) else x
+    return x.__ceil__() if rounding is ceil else x.__floor__()
+
+
+def _walk(
+    term: Term,
+    terms: dict[Real, Weighted],
+    start: Real,
+    stop: Real,
+    sign: int,
+    most: int,
+    cut: Real,
+) -> tuple[Real, bool]:
+    """Take terms from `start` towards `stop`. Return the last, and whether it still counts."""
+    if abs(start) == INF:
+        return start, False
+    k = start
+    count = most if abs(stop - start) > 3 * most else abs(stop - start) - 1
+    for _ in range(count):
+        k += sign
+        terms[k] = term(mpq(k))
+        if terms[k][0] < cut and terms[k][0] <= terms[k - sign][0]:
+            return k, False
+    return k, True
+
+
+def _gregory(term: Term, first: Real, last: Real, landmarks: Sequence[Real], cut: Real) -> Weighted:
+    """The sum from `first` to `last` of terms that vary slowly."""
+    log_integral, mean = integrate(lambda x, *_: term(x), first, last, landmarks)
+    weight, moment = ONE, mean
+    for end, sign in ((first, 1), (last, -1)):
+        if abs(end) < INF and term(mpq(end))[0] > cut:
+            more_weight, more_moment = _end_correction(term, end, sign, log_integral)
+            weight += more_weight
+            moment = None if moment is None else moment + more_moment
+    return log_integral + log1p(weight - 1), None if moment is None else moment / weight
+
+
+def _end_correction(term: Term, end: Real, sign: int, log_unit: Real) -> tuple[Real, Real]:
+    """Σ G(k+1)·Δ^k f at one end, for the weight and for weight times value, in `log_unit`s."""
+    bits = accuracy()
+    tolerance = power_of_two(-bits - 4)
+    totals = [ZERO, ZERO]
+    diagonals: list[list[Real]] = [[], []]
+    small = 0
+    # Each order of differences loses a bit.
+    with adjusted(2 * bits):
+        for order in range(bits):
+            log_weight, value = term(mpq(end + sign * order))
+            weight = exp(log_weight - log_unit)
+            for index, entry in enumerate((weight, ZERO if value is None else weight * value)):
+                diagonal = [entry]
+                for earlier in diagonals[index]:
+                    diagonal.append(diagonal[-1] - earlier)
+                diagonals[index] = diagonal
+                coefficient = _gregory_coefficient(order + 1, get_context().precision)
+                totals[index] += coefficient * diagonal[-1]
+            small = small + 1 if abs(diagonals[0][-1]) < tolerance else 0
+            if small == 3:
+                return totals[0], totals[1]
+    raise PrecisionLost
+
+
+@lru_cache(maxsize=8192)
+def _gregory_coefficient(order: int, precision: int) -> Real:
+    """The coefficient of z^order in z/log(1 + z): 1, 1/2, −1/12, 1/24, ..."""
+    if not order:
+        return ONE
+    return -sum(
+        (-1) ** k * _gregory_coefficient(order - k, precision) / (k + 1)
+        for k in range(1, order + 1)
+    )

@@ -1,0 +1,160 @@
+"""A cheap first look at a log weight on the real line: where its peaks are, and how wide."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from gmpy2 import get_context, is_nan, mpfr, sqrt
+
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    ONE,
+    REACH,
+    Real,
+    accuracy,
+    adjusted,
+    depth,
+    magnitude,
+    power_of_two,
+)
+
+_BITS = 16
+# A peak is resolved once the samples on both sides are less than this far below it.
+_RESOLVED_DROP = 4
+_BLIND_SEEDS = (-16, -8, -4, -2, -1, 0, 1, 2, 4, 8, 16)
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A local maximum of the log weight. `width` is its standard deviation, but at most 1."""
+
+    place: Real
+    height: Real
+    width: Real
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What was seen.
+
+    Attributes:
+        top: The greatest log weight: ∞ if it never falls off, NaN if it is nowhere defined.
+        peaks: Those that are not negligible, from left to right.
+        marks: The landmarks at which the weight is not negligible, each with its log weight.
+        reach: The outermost samples that are not negligible.
+    """
+
+    top: Real
+    peaks: Sequence[Peak] = ()
+    marks: Sequence[tuple[Real, Real]] = ()
+    reach: tuple[Real, Real] = (-INF, INF)
+
+
+class _Samples:
+    """Values of the log weight in order of place, with NaN counted as no weight."""
+
+    def __init__(self, log_weight: Callable[[Real], Real]) -> None:
+        self.log_weight = log_weight
+        self.places: list[Real] = []
+        self.heights: list[Real] = []
+        self.defined = False
+
+    def add(self, place: Real) -> Real:
+        index = bisect_left(self.places, place)
+        if self.places[index : index + 1] != [place]:
+            height = self.log_weight(place)
+            self.defined |= not is_nan(height)
+            self.places.insert(index, place)
+            self.heights.insert(index, -INF if is_nan(height) else height)
+        return self.heights[index]
+
+    def extend(self, end: int, cut: float) -> bool:
+        """Stride out from one end (0 or −1) until the weight has died away; False if it won't."""
+        stride = 1 if end else -1
+        while abs(self.places[end]) < REACH:
+            before = self.heights[end]
+            height = self.add(self.places[end] + stride)
+            if height <= before and not height > max(self.heights) - cut:
+                return True
+            stride *= 3
+        return False
+
+    def climb(self, index: int) -> Peak:
+        """Close in on the peak that a sample and its two neighbours bracket."""
+        (left, middle, right), (low, top, high) = (
+            values[index - 1 : index + 2] for values in (self.places, self.heights)
+        )
+        grain = power_of_two(8 - get_context().precision)
+        try_vertex, halve = True, False
+        while True:
+            left_slope, right_slope = (top - low) / (middle - left), (top - high) / (right - middle)
+            width = sqrt((right - left) / (2 * (left_slope + right_slope)))
+            drop = top - min(low, high)
+            if drop <= _RESOLVED_DROP + abs(top) * grain:
+                return Peak(middle, top, min(width, ONE))
+            if right - left <= max(abs(middle), ONE) * grain:
+                return Peak(middle, top, right - left)
+            place = (left + middle) / 2 + left_slope * width**2
+            at_vertex = try_vertex and left < place < right and abs(place - middle) > width
+            if not at_vertex:
+                span = (left if low < high else right) - middle
+                share = 0.5 if halve else min(max(1.5 * width / abs(span), 1 / 16), 0.5)
+                place = middle + span * share
+                if place == middle:
+                    return Peak(middle, top, abs(span))
+            height = self.add(place)
+            try_vertex = not at_vertex
+            halve = halve if at_vertex else height > top
+            if height > top:
+                place, height, middle, top = middle, top, place, height
+            if place < middle:
+                left, low = place, height
+            else:
+                right, high = place, height
+
+
+def survey(log_weight: Callable[[Real], Real], landmarks: Sequence[Real]) -> Survey:
+    """Look at every landmark, stride out to where the weight is negligible, and climb each peak."""
+    cut = depth()
+    samples = _Samples(log_weight)
+    with adjusted(_BITS, more_guard=accuracy() - _BITS):
+        marks = [(place, samples.add(place)) for place in _distinct(landmarks)]
+        for (left, _), (right, _) in pairwise(marks):
+            samples.add((left + right) / 2)
+        if not any(height > -INF for _, height in marks):
+            for seed in _BLIND_SEEDS:
+                samples.add(mpfr(seed))
+        if max(samples.heights) == -INF:
+            return Survey(-INF if samples.defined else NAN)
+        if not (samples.extend(0, cut) and samples.extend(-1, cut)) or INF in samples.heights:
+            return Survey(INF)
+        heights = samples.heights
+        summits = [
+            index
+            for index in range(1, len(heights) - 1)
+            if heights[index - 1] < heights[index] >= heights[index + 1]
+        ]
+        # From the right, because climbing inserts samples.
+        peaks = [samples.climb(index) for index in reversed(summits)][::-1]
+    top = max(heights)
+    kept = [
+        place for place, height in zip(samples.places, heights, strict=True) if top - height < cut
+    ]
+    return Survey(
+        top,
+        [peak for peak in peaks if top - peak.height < cut],
+        [mark for mark in marks if top - mark[1] < cut],
+        (kept[0], kept[-1]),
+    )
+
+
+def _distinct(places: Sequence[Real]) -> list[Real]:
+    """Drop places that differ from the one before by rounding alone."""
+    kept: list[Real] = []
+    for place in sorted(places):
+        grain = power_of_two(max(magnitude(place), 0) + 12 - get_context().precision)
+        if not kept or place - kept[-1] > grain:
+            kept.append(place)
+    return kept
