@@ -1,0 +1,145 @@
+"""Checking input. A fault in one test of a batch either stops the call or is kept as its status."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# A double or an array of them. NumPy's types cannot follow arithmetic that serves both.
+Floats: TypeAlias = Any
+Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
+NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
+
+EPSILON = float(np.finfo(float).eps)
+
+_Parameters = ParamSpec("_Parameters")
+_Value = TypeVar("_Value")
+
+
+class Faults:
+    """Why some tests of a batch have no result. Only the first cause found for each is kept."""
+
+    def __init__(self, invalid: str) -> None:
+        require_choice("invalid", invalid, ("raise", "flag"))
+        self._raises = invalid == "raise"
+        self._found: list[tuple[NDArray[np.bool_], str]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
+
+    def flag(self, where: Any, cause: str) -> None:
+        """Give the marked tests no result, whatever the caller chose for `invalid`."""
+        if any_true(where):
+            self._found.append((np.asarray(where), cause))
+
+    def refuse(self, where: Any, cause: str) -> None:
+        """Refuse the marked tests."""
+        if not any_true(where):
+            return
+        for earlier, _ in self._found:
+            where = where & ~earlier
+        if self._raises and any_true(where):
+            if np.size(where) > 1:
+                index = ", ".join(map(str, np.argwhere(where)[0]))
+                cause += f" (at index {index}; invalid='flag' runs the other tests)"
+            raise ValueError(cause)
+        self.flag(where, cause)
+
+    def require(self, name: str, values: ArrayLike) -> Floats:
+        """Return a summary of the data as numbers. A NaN in it propagates, as in SciPy."""
+        array = numbers(name, values)
+        self.flag(np.isnan(array), f"{name} is missing (NaN)")
+        self.refuse(np.isinf(array), f"{name} is infinite")
+        return array
+
+    def count(self, name: str, values: ArrayLike) -> Floats:
+        """Return a size or a count, which must be whole and not negative."""
+        array = self.require(name, values)
+        self.refuse((array < 0) | (array != np.floor(array)), f"{name} must be a whole number >= 0")
+        return array
+
+    def spread(self, name: str, values: ArrayLike) -> Floats:
+        """Return a standard deviation, which must not be negative."""
+        array = self.require(name, values)
+        self.refuse(array < 0, f"{name} must not be negative")
+        return array
+
+    def failed(self) -> NDArray[np.bool_]:
+        """Mark the tests that have no result."""
+        return reduce(np.logical_or, (where for where, _ in self._found))
+
+    def status(self, shape: tuple[int, ...]) -> NDArray[np.object_]:
+        """Return "ok", or the cause, for each test."""
+        status = np.full(shape, "ok", dtype=object)
+        for where, cause in reversed(self._found):
+            status[np.broadcast_to(where, shape)] = cause
+        return status
+
+
+def any_true(where: Any) -> bool:
+    """`np.any`, but many times faster on a single value."""
+    return bool(where.any() if isinstance(where, np.ndarray) and where.ndim else where)
+
+
+def numbers(name: str, values: ArrayLike) -> Floats:
+    """Return real numbers as doubles. None and masked entries become NaN."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"found {'text' if array.dtype.kind in 'UST' else array.dtype}")
+        doubles = array.astype(float, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from None
+    if type(values) is not np.ndarray and hasattr(values, "filled"):
+        return np.where(np.ma.getmaskarray(np.asanyarray(values)), np.nan, doubles)
+    return doubles if doubles.ndim else doubles[()]
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    """Return a setting that may be any finite number."""
+    array = numbers(name, values)
+    if any_true(~(abs(array) < np.inf)):
+        raise ValueError(f"{name} must be a finite number, not {values!r}")
+    return array
+
+
+def positive(name: str, values: ArrayLike) -> Floats:
+    """Return a setting that must be above zero."""
+    array = numbers(name, values)
+    if any_true(~((array > 0) & (array < np.inf))):
+        raise ValueError(f"{name} must be positive and finite, not {values!r}")
+    return array
+
+
+def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is not among the choices."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def direction(alternative: str) -> int:
+    """Return 0 for a two-sided alternative, 1 for "greater" and -1 for "less"."""
+    require_choice("alternative", alternative, ("two-sided", "greater", "less"))
+    return {"two-sided": 0, "greater": 1, "less": -1}[alternative]
+
+
+def require_equal_variances(equal_var: bool) -> None:
+    """Refuse Welch's test."""
+    if not equal_var:
+        raise ValueError(
+            "equal_var=False (Welch's test) is outside the theory: its statistic's law under H0 "
+            "depends on the unknown ratio of the variances, so no error probability is exact"
+        )
+
+
+def require_exact_method(method: object) -> None:
+    """Refuse SciPy's resampling methods."""
+    if method is not None:
+        raise ValueError("method must be None: the test rests on the statistic's exact law")
+
+
+def quietly(function: Callable[_Parameters, _Value]) -> Callable[_Parameters, _Value]:
+    """Silence NumPy's warnings: the arithmetic also runs on tests that were refused."""
+    return np.errstate(all="ignore")(function)

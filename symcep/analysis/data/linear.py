@@ -1,0 +1,340 @@
+"""One-way analysis of variance, correlation and regression."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from symcep.analysis.data import checks
+from symcep.analysis.data.checks import Alternative, Faults, Floats, NanPolicy, quietly
+from symcep.analysis.data.means import TResult
+from symcep.analysis.data.noncentral import f_noncentrality
+from symcep.analysis.data.priors import f_prior, t_prior
+from symcep.analysis.data.result import DataResult, Options, Question, Run
+from symcep.analysis.data.samples import Moments, Sampler, centred, given_moments, norm
+
+_EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
+# Closer to singular than this, a design's F would keep fewer than about seven digits.
+_LEAST_SINGULAR_VALUE = 1e-9
+
+
+class AnovaResult(DataResult):
+    """The result of a one-way analysis of variance."""
+
+    statistic_name = "F"
+    effect_name = "eta squared"
+
+    @cached_property
+    def pvalue(self) -> Floats:
+        """The classical p-value."""
+        return self._null_law("statistic_sf0", self.tested)
+
+    def hypotheses(self) -> tuple[str, str]:
+        """H0 and H1 in words."""
+        return "all groups have the same mean", "the groups' means differ"
+
+    def _effect(self) -> Floats:
+        explained: Floats = self.design["df1"] * self.tested
+        return explained / (explained + self.design["df2"])
+
+    def _effect_limit(self, probability: float) -> Floats:
+        noncentrality = f_noncentrality(
+            self.tested, self.design["df1"], self.design["df2"], probability
+        )
+        return noncentrality / (noncentrality + self.n)
+
+
+class RegressionResult(AnovaResult):
+    """The result of a regression's overall test. Its `effect_size` is R²."""
+
+    effect_name = "R squared"
+
+    def hypotheses(self) -> tuple[str, str]:
+        """H0 and H1 in words."""
+        return "every slope is 0", "at least one slope is not 0"
+
+
+class PearsonResult(TResult):
+    """The result of a test of correlation. `statistic` is the correlation; `r` is a bound on B."""
+
+    statistic_name = "correlation"
+    effect_name = "correlation"
+    parameter_range = (-1, 1)
+
+    @property
+    def correlation(self) -> Floats:
+        """The sample correlation."""
+        return self._effect()
+
+    def shown(self, tested: Floats) -> Floats:
+        """Return the correlation that has this t."""
+        return np.sin(np.arctan(super().shown(tested) / np.sqrt(self.design["df"])))
+
+    def _effect(self) -> Floats:
+        return self.shown(self.tested)
+
+    def _effect_limit(self, probability: float) -> Floats:
+        # Fisher's transformation, as in SciPy. It is arcsinh(t/√df), which does not cancel.
+        centre = np.arcsinh(super().shown(self.tested) / np.sqrt(self.design["df"]))
+        return np.tanh(centre + special.ndtri(probability) / np.sqrt(self.n - 3))
+
+    def _parameter_limit(self, probability: float) -> Floats:
+        return self._effect_limit(probability)
+
+
+@quietly
+def f_oneway(
+    *samples: ArrayLike,
+    axis: int | None = 0,
+    equal_var: bool = True,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+    prior_scale: ArrayLike = 1,
+    **options: Unpack[Options],
+) -> AnovaResult:
+    """Test whether groups with one variance have the same mean. Their sizes may differ."""
+    checks.require_equal_variances(equal_var)
+    _require_groups(len(samples))
+    run = Run("two-sided", **options)
+    named = {f"sample {number}": sample for number, sample in enumerate(samples, 1)}
+    groups = Sampler(run.faults, axis, nan_policy, keepdims).summaries(named)
+    return _anova_of_groups(run, groups, prior_scale)
+
+
+@quietly
+def f_oneway_from_stats(
+    means: ArrayLike,
+    stds: ArrayLike,
+    nobs: ArrayLike,
+    *,
+    prior_scale: ArrayLike = 1,
+    **options: Unpack[Options],
+) -> AnovaResult:
+    """`f_oneway` from the groups' means, standard deviations (ddof=1) and sizes.
+
+    The first axis of each runs over the groups; `stds` and `nobs` may be one number for all.
+    """
+    run = Run("two-sided", **options)
+    columns = [checks.numbers(*pair) for pair in (("means", means), ("stds", stds), ("nobs", nobs))]
+    count = len(np.atleast_1d(columns[0]))
+    _require_groups(count)
+    if any(column.ndim and len(column) != count for column in columns):
+        raise ValueError(f"stds and nobs must each have one entry for each of the {count} means")
+    rows = zip(*(column if column.ndim else [column] * count for column in columns), strict=True)
+    groups = [given_moments(run.faults, mean, std, size) for mean, std, size in rows]
+    return _anova_of_groups(run, groups, prior_scale)
+
+
+@quietly
+def f_oneway_from_f(
+    f: ArrayLike, nobs: ArrayLike, *, prior_scale: ArrayLike = 1, **options: Unpack[Options]
+) -> AnovaResult:
+    """`f_oneway` from a reported F and the list of the groups' sizes."""
+    run = Run("two-sided", **options)
+    sizes = [run.faults.count("nobs", size) for size in np.atleast_1d(checks.numbers("nobs", nobs))]
+    _require_groups(len(sizes))
+    design = _anova_design(run.faults, sizes)
+    return _anova(run, run.faults.spread("F", f), sizes, design, prior_scale)
+
+
+@quietly
+def pearsonr(
+    x: ArrayLike,
+    y: ArrayLike,
+    prior_scale: ArrayLike = 1,
+    *,
+    alternative: Alternative = "two-sided",
+    method: None = None,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+    **options: Unpack[Options],
+) -> PearsonResult:
+    """Test whether x and y are uncorrelated, as a regression of one on the other."""
+    checks.require_exact_method(method)
+    run = Run(alternative, **options)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    first, second = sampler.arrange({"x": x, "y": y}, paired=True)
+    # Adding zero times the other spreads a NaN to its partner.
+    (u, across), (v, along) = centred(first + 0 * second), centred(second + 0 * first)
+    size = across.size
+    _require_pairs(run.faults, sampler.shaped(size))
+    constant = sampler.shaped((across.norm == 0) | (along.norm == 0))
+    run.faults.refuse(constant, "zero variance: x or y is constant, so there is no correlation")
+    u /= across.norm[..., None]
+    v /= along.norm[..., None]
+    correlation = np.einsum("...i,...i->...", u, v)
+    # The residuals give 1 − r² in full when r is near ±1.
+    residual = norm(v - correlation[..., None] * u)
+    run.faults.refuse(sampler.shaped(residual <= _rounding(across) + _rounding(along)), _EXACT_FIT)
+    slope = sampler.shaped(correlation / residual)
+    return _correlation(run, slope, sampler.shaped(size), prior_scale)
+
+
+@quietly
+def pearsonr_from_stats(
+    r: ArrayLike,
+    nobs: ArrayLike,
+    prior_scale: ArrayLike = 1,
+    *,
+    alternative: Alternative = "two-sided",
+    **options: Unpack[Options],
+) -> PearsonResult:
+    """`pearsonr` from the sample correlation and the number of pairs."""
+    run = Run(alternative, **options)
+    correlation, size = run.faults.require("r", r), run.faults.count("nobs", nobs)
+    _require_pairs(run.faults, size)
+    run.faults.refuse(abs(correlation) > 1, "a correlation must lie between -1 and 1")
+    run.faults.refuse(abs(correlation) == 1, _EXACT_FIT)
+    slope = correlation / np.sqrt((1 - correlation) * (1 + correlation))
+    return _correlation(run, slope, size, prior_scale)
+
+
+@quietly
+def regression(
+    X: ArrayLike,
+    y: ArrayLike,
+    prior_scale: ArrayLike = 1,
+    *,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+    **options: Unpack[Options],
+) -> RegressionResult:
+    """Test whether every slope of y on the columns of X is 0. An intercept is always fitted.
+
+    X has a row for each observation; any axes before those run over tests. `axis` is y's axis of
+    observations, so that one call tests many outcomes.
+    """
+    run = Run("two-sided", **options)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    (outcome,) = sampler.arrange({"y": y})
+    table = np.atleast_1d(checks.numbers("X", X))
+    predictors = table[None, :] if table.ndim == 1 else np.swapaxes(table, -1, -2)
+    *tests, count, rows = predictors.shape
+    if rows != outcome.shape[-1] or count == 0:
+        raise ValueError(
+            f"X needs a row for each of y's {outcome.shape[-1]} values and a column for each "
+            f"predictor, but its shape is {table.shape}"
+        )
+    flat = sampler.screened(predictors.reshape(*tests, count * rows), hasattr(X, "filled"))
+    columns = np.empty((*np.broadcast_shapes(tuple(tests), outcome.shape[:-1]), count + 1, rows))
+    columns[..., :-1, :], columns[..., -1, :] = flat.reshape(predictors.shape), outcome
+    np.copyto(columns, np.nan, where=np.isnan(columns).any(axis=-2, keepdims=True))
+    ratio, size = _explained_over_residual(columns, run.faults, sampler)
+    return _regression(run, ratio, size, np.float64(count), prior_scale)
+
+
+@quietly
+def regression_from_stats(
+    r_squared: ArrayLike,
+    nobs: ArrayLike,
+    predictors: ArrayLike,
+    prior_scale: ArrayLike = 1,
+    **options: Unpack[Options],
+) -> RegressionResult:
+    """`regression` from R² (not adjusted) and the numbers of observations and predictors."""
+    run = Run("two-sided", **options)
+    share = run.faults.require("r_squared", r_squared)
+    size, count = run.faults.count("nobs", nobs), run.faults.count("predictors", predictors)
+    run.faults.refuse(count < 1, "a regression needs at least 1 predictor")
+    _require_rows(run.faults, size, count)
+    run.faults.refuse((share < 0) | (share > 1), "r_squared must lie between 0 and 1")
+    run.faults.refuse(share == 1, _EXACT_FIT)
+    return _regression(run, share / (1 - share), size, count, prior_scale)
+
+
+def _require_groups(count: int) -> None:
+    if count < 2:
+        raise ValueError(f"an analysis of variance needs at least 2 groups, but got {count}")
+
+
+def _require_pairs(faults: Faults, size: Floats) -> None:
+    faults.refuse(size < 3, "too few observations: a correlation needs 3 complete pairs")
+
+
+def _require_rows(faults: Faults, size: Floats, predictors: Floats | int) -> None:
+    cause = "too few observations: no residual degrees of freedom are left after the predictors"
+    faults.refuse(size < predictors + 2, cause)
+
+
+def _rounding(sample: Moments) -> Floats:
+    """Return the share of a sample's spread that may be rounding, but never a visible share."""
+    offset = abs(sample.origin) * np.sqrt(sample.size) / sample.norm
+    return np.minimum(checks.EPSILON * (8 + np.sqrt(sample.size) + offset), 1e-6)
+
+
+def _anova_design(faults: Faults, sizes: Sequence[Floats]) -> dict[str, Floats]:
+    total, df1 = reduce(np.add, sizes), np.float64(len(sizes) - 1)
+    faults.refuse(reduce(np.minimum, sizes) < 1, "too few observations: a group is empty")
+    cause = "too few observations: with one per group there are no residual degrees of freedom"
+    faults.refuse(total <= len(sizes), cause)
+    effective = sum(size * (total - size) for size in sizes) / (total * df1)
+    return {"n": effective, "df1": df1, "df2": total - len(sizes)}
+
+
+def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike) -> AnovaResult:
+    sizes = [group.size for group in groups]
+    design = _anova_design(run.faults, sizes)
+    within = reduce(np.hypot, (group.norm for group in groups))
+    means = [group.above(groups[0].origin) for group in groups]
+    grand = sum(map(np.multiply, sizes, means)) / sum(sizes)
+    gaps = (np.sqrt(size) * (mean - grand) for size, mean in zip(sizes, means, strict=True))
+    between = reduce(np.hypot, gaps)
+    constant = within <= checks.EPSILON * between
+    run.faults.refuse(constant, "zero variance: the values do not vary within any group")
+    f = (between / within) ** 2 * design["df2"] / design["df1"]
+    return _anova(run, f, sizes, design, prior_scale)
+
+
+def _anova(
+    run: Run, f: Floats, sizes: Sequence[Floats], design: dict[str, Floats], scale: ArrayLike
+) -> AnovaResult:
+    prior = f_prior(scale, "multivariate Cauchy on the standardised group effects, scale {scale}")
+    question = Question("one-way analysis of variance", sizes=tuple(sizes))
+    return AnovaResult(run, prior, question, f, design)
+
+
+def _correlation(run: Run, slope: Floats, size: Floats, scale: ArrayLike) -> PearsonResult:
+    name = "Zellner-Siow (Cauchy) on the standardised slope, scale {scale}"
+    prior = t_prior(run.sign, scale)._replace(name=name)
+    question = Question("test of correlation", "the correlation", 0, run.sign, (size,), "pairs")
+    t = (run.sign or 1) * slope * np.sqrt(size - 2)
+    return PearsonResult(run, prior, question, t, {"n": size, "df": size - 2})
+
+
+def _explained_over_residual(
+    columns: Floats, faults: Faults, sampler: Sampler
+) -> tuple[Floats, Floats]:
+    """Return R²/(1 − R²) of the last column on the others, and the number of complete rows."""
+    count = columns.shape[-2] - 1
+    deviations, moments = centred(columns)
+    size = sampler.shaped(np.broadcast_to(moments.size, moments.norm.shape)[..., 0])
+    _require_rows(faults, size, count)
+    if columns.shape[-1] < count + 2:
+        return np.nan * size, size
+    constant = moments.norm == 0
+    faults.refuse(sampler.shaped(constant[..., -1]), "zero variance: y is constant")
+    cause = "collinear design: a predictor is constant, and an intercept is always fitted"
+    faults.refuse(sampler.shaped(constant.any(axis=-1)), cause)
+    deviations /= np.where(constant, 1, moments.norm)[..., None]
+    triangle = np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r")
+    rounding = _rounding(moments).sum(axis=-1)
+    least = np.linalg.svd(triangle[..., :-1, :-1], compute_uv=False)[..., -1]
+    collinear = sampler.shaped(least <= _LEAST_SINGULAR_VALUE + rounding)
+    faults.refuse(collinear, "collinear design: a predictor is a linear combination of the others")
+    residual = abs(triangle[..., -1, -1])
+    faults.refuse(sampler.shaped(residual <= rounding), _EXACT_FIT)
+    return sampler.shaped((norm(triangle[..., :-1, -1]) / residual) ** 2), size
+
+
+def _regression(
+    run: Run, ratio: Floats, size: Floats, count: Floats, scale: ArrayLike
+) -> RegressionResult:
+    prior = f_prior(scale, "Zellner-Siow (Cauchy) on the standardised slopes, scale {scale}")
+    design = {"n": size, "df1": count, "df2": size - count - 1}
+    question = Question("test of a linear regression", sizes=(size,))
+    return RegressionResult(run, prior, question, ratio * design["df2"] / count, design)

@@ -1,0 +1,352 @@
+"""t and z tests of means, from observations or from summary statistics."""
+
+from functools import cached_property
+from math import sqrt
+from typing import TypeVar, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from symcep.analysis.data import checks
+from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.noncentral import t_noncentrality
+from symcep.analysis.data.priors import Prior, t_prior, z_prior
+from symcep.analysis.data.result import DataResult, Options, Question, Run
+from symcep.analysis.data.samples import Moments, Sampler, given_moments
+
+_TWO_SAMPLE_SCALE = sqrt(2)
+_Kind = TypeVar("_Kind", bound="ZResult")
+
+
+class ZResult(DataResult):
+    """The result of a z test."""
+
+    statistic_name = "z"
+    effect_name = "standardised effect"
+    estimate: Floats
+    standard_error: Floats
+
+    @cached_property
+    def pvalue(self) -> Floats:
+        """The classical p-value."""
+        if self.question.sign:
+            return self._null_law("statistic_sf0", self.tested)
+        return 2 * self._null_law("statistic_sf0", abs(self.tested))
+
+    def shown(self, tested: Floats) -> Floats:
+        """Undo the change of sign that turns "less" into "greater"."""
+        return (self.question.sign or 1) * tested
+
+    def _effect(self) -> Floats:
+        return self.statistic / self._root_n
+
+    def _effect_limit(self, probability: float) -> Floats:
+        return (self.statistic + self._quantile(probability)) / self._root_n
+
+    def _parameter_limit(self, probability: float) -> Floats:
+        return self.estimate + self._quantile(probability) * self.standard_error
+
+    def _quantile(self, probability: float) -> Floats:
+        return special.ndtri(probability)
+
+    @property
+    def _root_n(self) -> Floats:
+        return np.sqrt(self.design["n"])
+
+
+class TResult(ZResult):
+    """The result of a t test."""
+
+    statistic_name = "t"
+    effect_name = "Cohen's d"
+
+    def _effect_limit(self, probability: float) -> Floats:
+        return t_noncentrality(self.statistic, self.design["df"], probability) / self._root_n
+
+    def _quantile(self, probability: float) -> Floats:
+        return special.stdtrit(self.design["df"], probability)
+
+
+@quietly
+def ttest_1samp(
+    a: ArrayLike,
+    popmean: ArrayLike,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    *,
+    keepdims: bool = False,
+    prior_scale: ArrayLike = 1,
+    prior_location: ArrayLike = 0,
+    prior_df: float = 1,
+    **options: Unpack[Options],
+) -> TResult:
+    """Test whether the mean of `a` is `popmean`.
+
+    Under H1, (mean − popmean)/σ is `prior_location` + `prior_scale` × Student's t with `prior_df`
+    degrees of freedom: Cauchy by default, and normal for `prior_df=math.inf`.
+    """
+    run = Run(alternative, **options)
+    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    (sample,) = sampler.summaries({"a": a})
+    null = sampler.per_test("popmean", run.faults.require("popmean", popmean))
+    return _one_sample(run, prior, sample, null)
+
+
+@quietly
+def ttest_1samp_from_stats(
+    mean: ArrayLike,
+    std: ArrayLike,
+    nobs: ArrayLike,
+    popmean: ArrayLike = 0,
+    alternative: Alternative = "two-sided",
+    *,
+    prior_scale: ArrayLike = 1,
+    prior_location: ArrayLike = 0,
+    prior_df: float = 1,
+    **options: Unpack[Options],
+) -> TResult:
+    """`ttest_1samp` from a sample's summary, or `ttest_rel` from that of the differences."""
+    run = Run(alternative, **options)
+    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    sample = given_moments(run.faults, mean, std, nobs)
+    return _one_sample(run, prior, sample, run.faults.require("popmean", popmean))
+
+
+@quietly
+def ttest_rel(
+    a: ArrayLike,
+    b: ArrayLike,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    *,
+    keepdims: bool = False,
+    prior_scale: ArrayLike = 1,
+    prior_location: ArrayLike = 0,
+    prior_df: float = 1,
+    **options: Unpack[Options],
+) -> TResult:
+    """Test whether the paired differences a − b have mean 0. The prior is `ttest_1samp`'s."""
+    run = Run(alternative, **options)
+    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    first, second = sampler.arrange({"a": a, "b": b}, paired=True)
+    sample = sampler.moments(first - second)
+    run.faults.refuse(sample.size < 2, "too few observations: a t-test needs 2 complete pairs")
+    if checks.any_true(_negligible(sample)):
+        # Adding one constant to every value leaves differences that vary by rounding alone.
+        largest = sampler.shaped(np.fmax.reduce(abs(first + 0 * second), axis=-1, initial=0))
+        run.faults.refuse(_constant(sample, largest), "zero variance: all differences are equal")
+    question = Question(
+        "paired t-test", "the mean difference", 0, run.sign, (sample.size,), "pairs"
+    )
+    return _t_test(run, prior, question, sample.above(0), sample.norm, sample.size, sample.size - 1)
+
+
+@quietly
+def ttest_ind(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    axis: int | None = 0,
+    equal_var: bool = True,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    trim: float = 0,
+    method: None = None,
+    keepdims: bool = False,
+    prior_scale: ArrayLike = _TWO_SAMPLE_SCALE,
+    prior_location: ArrayLike = 0,
+    prior_df: float = 1,
+    **options: Unpack[Options],
+) -> TResult:
+    """Test whether two independent samples with one variance have the same mean.
+
+    The prior is `ttest_1samp`'s, on (mean of a − mean of b)/σ. Welch's test, trimming and
+    resampling are outside the theory, and are refused.
+    """
+    checks.require_equal_variances(equal_var)
+    checks.require_exact_method(method)
+    if trim:
+        raise ValueError("trim must be 0: the trimmed statistic has no exact law under H0")
+    run = Run(alternative, **options)
+    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    samples = Sampler(run.faults, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
+    return _two_samples(run, prior, *samples)
+
+
+@quietly
+def ttest_ind_from_stats(
+    mean1: ArrayLike,
+    std1: ArrayLike,
+    nobs1: ArrayLike,
+    mean2: ArrayLike,
+    std2: ArrayLike,
+    nobs2: ArrayLike,
+    equal_var: bool = True,
+    alternative: Alternative = "two-sided",
+    *,
+    prior_scale: ArrayLike = _TWO_SAMPLE_SCALE,
+    prior_location: ArrayLike = 0,
+    prior_df: float = 1,
+    **options: Unpack[Options],
+) -> TResult:
+    """`ttest_ind` from each sample's mean, standard deviation (ddof=1) and size."""
+    checks.require_equal_variances(equal_var)
+    run = Run(alternative, **options)
+    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    first = given_moments(run.faults, mean1, std1, nobs1, "1")
+    return _two_samples(run, prior, first, given_moments(run.faults, mean2, std2, nobs2, "2"))
+
+
+@quietly
+def ttest_from_t(
+    t: ArrayLike,
+    nobs1: ArrayLike,
+    nobs2: ArrayLike | None = None,
+    *,
+    alternative: Alternative = "two-sided",
+    prior_scale: ArrayLike | None = None,
+    prior_location: ArrayLike = 0,
+    prior_df: float = 1,
+    **options: Unpack[Options],
+) -> TResult:
+    """Test a reported t: one-sample or paired, or pooled two-sample if `nobs2` is given.
+
+    The prior's default scale is that of `ttest_1samp` or of `ttest_ind`. The data's units are
+    unknown, so `confidence_interval` is in standard deviations.
+    """
+    run = Run(alternative, **options)
+    sizes = [run.faults.count("nobs1", nobs1)]
+    if nobs2 is not None:
+        sizes.append(run.faults.count("nobs2", nobs2))
+    if prior_scale is None:
+        prior_scale = 1 if nobs2 is None else _TWO_SAMPLE_SCALE
+    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    n, df = _design(run, *sizes)
+    question = Question("t-test", "the standardised effect", 0, run.sign, tuple(sizes))
+    return _result(TResult, run, prior, question, run.faults.require("t", t), n**-0.5, n=n, df=df)
+
+
+@quietly
+def ztest(
+    x: ArrayLike,
+    popmean: ArrayLike,
+    sigma: ArrayLike,
+    k: ArrayLike | None = None,
+    *,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    keepdims: bool = False,
+    prior_scale: ArrayLike | None = None,
+    prior_location: ArrayLike = 0,
+    **options: Unpack[Options],
+) -> ZResult:
+    """Test whether the mean of `x` is `popmean`, when the standard deviation `sigma` is known.
+
+    Under H1, (mean − popmean)/sigma is normal about `prior_location`, with variance `k` (2 by
+    default) or, if that is given instead, standard deviation `prior_scale`.
+    """
+    run = Run(alternative, **options)
+    prior = z_prior(run.sign, k, prior_scale, prior_location)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    (sample,) = sampler.summaries({"x": x})
+    null = sampler.per_test("popmean", run.faults.require("popmean", popmean))
+    deviation = sampler.per_test("sigma", checks.positive("sigma", sigma))
+    return _z_test(run, prior, sample, null, deviation)
+
+
+@quietly
+def ztest_from_stats(
+    mean: ArrayLike,
+    nobs: ArrayLike,
+    popmean: ArrayLike,
+    sigma: ArrayLike,
+    k: ArrayLike | None = None,
+    *,
+    alternative: Alternative = "two-sided",
+    prior_scale: ArrayLike | None = None,
+    prior_location: ArrayLike = 0,
+    **options: Unpack[Options],
+) -> ZResult:
+    """`ztest` from the sample's mean and size."""
+    run = Run(alternative, **options)
+    prior = z_prior(run.sign, k, prior_scale, prior_location)
+    sample = given_moments(run.faults, mean, 0, nobs)
+    null = run.faults.require("popmean", popmean)
+    return _z_test(run, prior, sample, null, checks.positive("sigma", sigma))
+
+
+def _one_sample(run: Run, prior: Prior, sample: Moments, null: Floats) -> TResult:
+    n, df = _design(run, sample.size)
+    question = Question("one-sample t-test", "the mean", null, run.sign, (n,))
+    return _t_test(run, prior, question, sample.above(null), sample.norm, n, df)
+
+
+def _two_samples(run: Run, prior: Prior, first: Moments, second: Moments) -> TResult:
+    sizes = (first.size, second.size)
+    n, df = _design(run, *sizes)
+    question = Question("two-sample t-test", "the difference of the means", 0, run.sign, sizes)
+    difference = first.above(second.origin, second.shift)
+    return _t_test(run, prior, question, difference, np.hypot(first.norm, second.norm), n, df)
+
+
+def _design(run: Run, first: Floats, second: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the effective size and the degrees of freedom."""
+    if second is None:
+        run.faults.refuse(first < 2, "too few observations: a t-test needs at least 2")
+        return first, first - 1
+    total = first + second
+    too_few = (first < 1) | (second < 1) | (total < 3)
+    run.faults.refuse(too_few, "too few observations: a t-test needs 1 per group and 3 in all")
+    return first * second / total, total - 2
+
+
+def _negligible(sample: Moments) -> Floats:
+    return sample.norm <= 1e-6 * abs(sample.origin) * np.sqrt(sample.size)
+
+
+def _constant(sample: Moments, largest: Floats) -> Floats:
+    rounding = checks.EPSILON * (largest + abs(sample.origin)) * np.sqrt(sample.size)
+    return _negligible(sample) & (sample.norm <= rounding)
+
+
+def _t_test(
+    run: Run,
+    prior: Prior,
+    question: Question,
+    difference: Floats,
+    norm: Floats,
+    n: Floats,
+    df: Floats,
+) -> TResult:
+    # A spread below the rounding of the difference itself is noise, as in [0.3, 0.1 + 0.2].
+    constant = norm <= checks.EPSILON * abs(difference) * np.sqrt(df)
+    run.faults.refuse(constant, "zero variance: the values do not vary, so t is undefined")
+    error = norm / np.sqrt(df * n)
+    return _result(TResult, run, prior, question, difference / error, error, n=n, df=df)
+
+
+def _z_test(run: Run, prior: Prior, sample: Moments, null: Floats, sigma: Floats) -> ZResult:
+    run.faults.refuse(sample.size < 1, "too few observations: a z-test needs at least 1")
+    question = Question("z-test", "the mean", null, run.sign, (sample.size,))
+    error = sigma / np.sqrt(sample.size)
+    return _result(ZResult, run, prior, question, sample.above(null) / error, error, n=sample.size)
+
+
+def _result(
+    kind: type[_Kind],
+    run: Run,
+    prior: Prior,
+    question: Question,
+    statistic: Floats,
+    error: Floats,
+    **design: Floats,
+) -> _Kind:
+    result = kind(run, prior, question, (run.sign or 1) * statistic, design)
+    result.standard_error, result.estimate = error, question.null + statistic * error
+    return result

@@ -1,0 +1,120 @@
+"""A study as text, strict JSON or CSV."""
+
+import csv
+import json
+import math
+from io import StringIO
+from typing import Any
+
+import numpy as np
+
+from symcep.analysis.data import wording
+from symcep.analysis.data.study import Study
+
+Record = dict[str, Any]
+
+# These say what was asked, so they stand even where the layout leaves no result.
+_SETTINGS = ("test", "alternative", "prior", "prior_odds10", "loss_ratio", "effect_name")
+
+
+def source_rows(study: Study, posterior_odds: float | None = None) -> list[wording.Row]:
+    """Return the rows that a study adds to its result's summary."""
+    dropped = sum(int(batch.dropped.sum()) for batch in study.batches)
+    counted = f"{dropped} {study.unit}{'s' * (dropped != 1)} with a missing value"
+    rows: list[wording.Row] = [
+        ("Data", study.data),
+        ("Dropped", counted + ", over all tests" * bool(study.keys) if dropped else "nothing"),
+    ]
+    if posterior_odds is not None and not study.keys:
+        log_odds = math.log(posterior_odds) - study.batches[0].result.log_b01
+        posterior = wording.from_log(-np.logaddexp(0, log_odds))
+        odds = f"at prior odds of {wording.setting(posterior_odds)} to 1 for H1"
+        rows.append(("Pr(H0 | data)", f"{posterior} {odds} (not this test's error probability)"))
+    return rows
+
+
+def as_text(study: Study, posterior_odds: float | None = None) -> str:
+    """Return a single test's summary, or a line for each test of a screening."""
+    first, source = study.batches[0].result, source_rows(study, posterior_odds)
+    if not study.keys:
+        return wording.text(wording.summary(first, source))
+    extra = ["posterior_null"] * (posterior_odds is not None)
+    found = _records(study, posterior_odds, [*wording.BATCH_FIELDS])
+    table = [(*study.keys, *wording.BATCH_HEADER, *["Pr(H0 | data)" for _ in extra], "dropped")]
+    for labels, record in zip(study.labels, found, strict=True):
+        cells = wording.batch_row(*(record[name] for name in wording.BATCH_FIELDS))
+        extras = (wording.number(record[name]) for name in (*extra, "dropped"))
+        table.append((*(" ".join(label.split()) for label in labels), *cells, *extras))
+    decisions = [record["decision"] if record["status"] == "ok" else None for record in found]
+    return wording.text(wording.batch_summary(first, decisions, table, source))
+
+
+def as_json(study: Study, posterior_odds: float | None = None) -> str:
+    """Return one object, or a list of them for a screening. What is not finite is null."""
+    objects = []
+    for labels, record in zip(study.labels, _records(study, posterior_odds), strict=True):
+        tokens = {"by": json.dumps(dict(zip(study.keys, labels, strict=True)))} if labels else {}
+        for name, value in record.items():
+            tokens[name] = json.dumps(value) if isinstance(value, str) else _number(record, name)
+        if not study.keys:
+            regions = study.batches[0].result.regions()
+            tokens["regions"] = json.dumps(
+                {
+                    decision: [
+                        [end if math.isfinite(end) else None for end in span] for span in spans
+                    ]
+                    for decision, spans in regions.items()
+                }
+            )
+        members = (f'"{name}": {token or "null"}' for name, token in tokens.items())
+        objects.append("{" + ", ".join(members) + "}")
+    return "[\n" + ",\n".join(objects) + "\n]" if study.keys else objects[0]
+
+
+def as_csv(study: Study, posterior_odds: float | None = None) -> str:
+    """Return a header and a row for each test."""
+    found, buffer = _records(study, posterior_odds), StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    keys = [f"by_{key}" if key in found[0] else key for key in study.keys]
+    writer.writerow([*map(_inert, keys), *found[0]])
+    for labels, record in zip(study.labels, found, strict=True):
+        cells = (
+            _inert(value) if isinstance(value, str) else _number(record, name)
+            for name, value in record.items()
+        )
+        writer.writerow([*map(_inert, labels), *cells])
+    return buffer.getvalue().removesuffix("\n")
+
+
+def _records(
+    study: Study, posterior_odds: float | None, names: list[str] | None = None
+) -> list[Record]:
+    """Return each test's fields, or just those named, in the order of `study.labels`."""
+    found: dict[int, Record] = {}
+    for result, places, dropped in study.batches:
+        fields = {name: getattr(result, name) for name in names} if names else result.to_dict()
+        if posterior_odds is not None:
+            fields["posterior_null"] = result.posterior_null(posterior_odds)
+        fields["dropped"] = dropped
+        columns = [np.ravel(values).tolist() for values in fields.values()]
+        for place, row in zip(places.ravel().tolist(), zip(*columns, strict=True), strict=True):
+            found[place] = dict(zip(fields, row, strict=True), data=study.data)
+    for place, problem in study.problems.items():
+        blank = {name: math.nan for name in found[place] if name not in (*_SETTINGS, "data")}
+        found[place] |= blank | {"status": problem}
+    return [found[place] for place in range(len(found))]
+
+
+def _number(record: Record, name: str) -> str:
+    """Return a number with all its digits, or nothing if it is not finite."""
+    value = record[name]
+    if value is None or not math.isfinite(value):
+        return ""
+    if name == "error_probability" and value < 1e-300:
+        return wording.from_log(record["log_error_probability"], 10)
+    return repr(value)
+
+
+def _inert(text: str) -> str:
+    """Keep a spreadsheet from running a label as a formula."""
+    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -1,0 +1,142 @@
+"""The two pictures of a test: its regions, and its sensitivity to the prior."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from symcep.analysis.data import wording
+from symcep.analysis.data.checks import Floats, quietly
+from symcep.analysis.data.priors import generated
+from symcep.analysis.figures import COLOURS, SHADE, styled_axes
+
+if TYPE_CHECKING:
+    from symcep.analysis.data.result import DataResult
+
+_LOG_TEN = np.log(10)
+_POINTS = 300
+_MOST_DOTS = 80
+# From a tenth of the prior's width to ten times it.
+_FACTORS = np.logspace(-1, 1, 61)
+_PRIOR_LABELS = {"k": "prior variance k", "prior_a": "prior's first shape"}
+
+
+@quietly
+def plot_regions(result: DataResult, ax: Axes | None = None) -> Axes:
+    """Draw B against the statistic, with the three regions and the observed value."""
+    regions = result.regions()
+    ax = styled_axes(ax)
+    grid = _grid(result)
+    log_b01 = generated(result.prior.model).log_b01(grid, **result.design)
+    x, half = result.shown(grid), 0.5 * result.info.discrete
+    dots = result.info.discrete and len(grid) <= _MOST_DOTS
+    ax.plot(x, log_b01 / _LOG_TEN, "." if dots else "-", color="black", linewidth=1.3)
+    left, right = x.min() - half, x.max() + half
+    for decision, intervals in regions.items():
+        for low, high in intervals:
+            _shade(ax, max(low - half, left), min(high + half, right), decision)
+    for bound in (result.r, result.a):
+        if 0 < bound < np.inf:
+            ax.axhline(np.log10(bound), color="0.35", linewidth=0.7, linestyle=":")
+    if result.logarithmic:
+        _logarithmic_x(ax)
+    if result.info.discrete:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlim=(left, right), xlabel=result.statistic_name)
+    _finish(ax, result.shown(result.tested), result.log_b01, "observed")
+    return ax
+
+
+@quietly
+def plot_sensitivity(result: DataResult, ax: Axes | None = None) -> Axes:
+    """Draw B, its two bounds and the decision against the prior's width."""
+    varied = result.sensitivity(_FACTORS)
+    ax = styled_axes(ax)
+    name = next(iter(result.prior.widening))
+    x = varied.design[name]
+    ax.plot(x, varied.log_b01 / _LOG_TEN, color="black", linewidth=1.3)
+    for bound, decision in ((varied.r, "reject"), (varied.a, "accept")):
+        ax.plot(x, np.log10(bound), color=COLOURS[decision], linewidth=1, linestyle=":")
+    edges = np.concatenate([x[:1], np.sqrt(x[:-1] * x[1:]), x[-1:]])
+    for decision, run in groupby(range(len(x)), key=varied.decision.__getitem__):
+        indices = list(run)
+        _shade(ax, edges[indices[0]], edges[indices[-1] + 1], decision)
+    _logarithmic_x(ax)
+    label = _PRIOR_LABELS.get(name, "prior shape" if "shape" in name else "prior scale")
+    if result.prior.widening[name] < 0:
+        label += " (smaller is wider)"
+    ax.set(xlim=(x.min(), x.max()), xlabel=label)
+    _finish(ax, result.design[name], result.log_b01, "prior used")
+    return ax
+
+
+def _grid(result: DataResult) -> Floats:
+    """Return values of the module's statistic that span the boundaries and the observation."""
+    critical = result.critical
+    lowest, highest = map(float, critical.reject.support)
+    regions = (critical.reject, critical.accept)
+    ends = np.concatenate([end for region in regions for end in (region.lower, region.upper)])
+    marks = np.append(ends[(lowest < ends) & (ends < highest)], result.tested)
+    if result.logarithmic:
+        margin = max(marks.max() / marks.min(), 1.01) ** 0.4
+        return np.geomspace(marks.min() / margin, marks.max() * margin, _POINTS)
+    margin = max(0.4 * np.ptp(marks), 3 if result.info.discrete else 1.5)
+    grid = np.linspace(
+        max(marks.min() - margin, lowest), min(marks.max() + margin, highest), _POINTS
+    )
+    return np.unique(np.round(grid) if result.info.discrete else np.append(grid, marks))
+
+
+def _shade(ax: Axes, low: float, high: float, decision: str) -> None:
+    ax.axvspan(low, high, color=COLOURS[decision], alpha=SHADE, linewidth=0)
+
+
+def _logarithmic_x(ax: Axes) -> None:
+    ax.set_xscale("log")
+    low, high = ax.dataLim.intervalx
+    ax.set_xticks(_round_values(np.log10(low), np.log10(high)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value, 6)))
+    ax.minorticks_off()
+
+
+def _round_values(low: float, high: float) -> Floats:
+    """Return round numbers between two powers of ten, spread evenly on a logarithmic axis."""
+    if high - low < 0.8:
+        values = np.asarray(MaxNLocator(6).tick_values(10**low, 10**high))
+    else:
+        leading = [1, 2, 5] if high - low < 3 else [1]
+        values = np.outer(10 ** np.arange(np.floor(low), np.ceil(high) + 1), leading).ravel()
+    return values[(10**low <= values) & (values <= 10**high)]
+
+
+def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
+    """Mark the result, and label in B an axis that is in log B, since B itself may overflow."""
+    (point,) = ax.plot(x, log_b01 / _LOG_TEN, "o", color="black", markerfacecolor="white")
+    point.set(label=label, markeredgewidth=1.6, markersize=7, clip_on=False)
+    low, high = ax.get_ylim()
+    if high - low < 3 and abs(low) < 100:
+        ax.set_yticks(np.log10(_round_values(low, high)))
+    else:
+        ax.yaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda power, _: _tick(power)))
+    ax.set_ylabel("Bayes factor for H0, B01")
+    keys = [Patch(color=colour, alpha=2 * SHADE, linewidth=0) for colour in COLOURS.values()]
+    ax.legend(
+        [*keys, point],
+        [*COLOURS, label],
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=4,
+        frameon=False,
+    )
+
+
+def _tick(power: float) -> str:
+    if abs(power) < 4.5:
+        return f"{10**power:.5g}"
+    return f"$10^{{{power:.0f}}}$" if power % 1 == 0 else wording.from_log(power * _LOG_TEN)

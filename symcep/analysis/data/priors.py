@@ -1,0 +1,94 @@
+"""Which generated module serves a test and its prior, and what that prior is called."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from symcep.analysis.data.checks import Floats, any_true, finite, numbers, positive
+
+
+class Prior(NamedTuple):
+    """The prior under H1.
+
+    Attributes:
+        model: The catalogue name of the model with this prior.
+        parameters: The prior's design parameters in that model.
+        name: The prior in words, as a template over `parameters` and `shown`.
+        widening: The power of a common factor by which each parameter moves to widen the prior.
+            The first is the one that a sensitivity analysis shows.
+        shown: Further numbers for `name`.
+    """
+
+    model: str
+    parameters: Mapping[str, Floats]
+    name: str
+    widening: Mapping[str, int]
+    shown: Mapping[str, Floats] = {}
+
+
+@cache
+def generated(model: str) -> ModuleType:
+    """Load a catalogue model's generated module when a test first needs it."""
+    return import_module(f"symcep.generated.{model}")
+
+
+def sided(model: str, sign: int) -> str:
+    """Return the name of the model whose prior is cut to the side of `sign`."""
+    return model + ("", "_greater", "_less")[sign]
+
+
+def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1) -> Prior:
+    """Return location + scale × Student's t on the standardised effect.
+
+    The one-sided models look upwards. For "less", the statistic and the location are negated.
+    """
+    scale, location = positive("prior_scale", scale), finite("prior_location", location)
+    if not (np.ndim(df) == 0 and numbers("prior_df", df) > 0):
+        raise ValueError(f"prior_df must be one positive number, or infinity, not {df}")
+    shown = {"location": location, "width": scale}
+    law = {1: "Cauchy", np.inf: "normal"}.get(df) or f"Student's t with {df:g} df"
+    name = law + " on the standardised effect, centre {location}, scale {width}"
+    if df == 1 and not any_true(location != 0):
+        model = "t_one_sided" if sign else "t_two_sided"
+        return Prior(model, {"scale": scale}, name, {"scale": 1}, shown)
+    suffix, centre = "_one_sided" if sign else "", (sign or 1) * location
+    if df == np.inf:
+        parameters = {"prior_mean": centre, "prior_sd": scale}
+        return Prior(f"t_informed{suffix}", parameters, name, {"prior_sd": 1}, shown)
+    parameters = {"prior_location": centre, "prior_scale": scale, "prior_df": numbers("df", df)}
+    return Prior(f"t_informed_student{suffix}", parameters, name, {"prior_scale": 1}, shown)
+
+
+def z_prior(sign: int, k: ArrayLike | None, scale: ArrayLike | None, location: ArrayLike) -> Prior:
+    """Return the normal prior on the standardised effect, of variance k or deviation `scale`."""
+    if k is not None and scale is not None:
+        raise ValueError("give the prior's variance k or its deviation prior_scale, not both")
+    if scale is None:
+        variance = positive("k", 2 if k is None else k)
+    else:
+        variance = positive("prior_scale", scale) ** 2
+    location = finite("prior_location", location)
+    name = "normal on the standardised effect, centre {location}, variance {variance}"
+    shown = {"location": location, "variance": variance}
+    if not any_true(location != 0):
+        model = "z_one_sided" if sign else "z_two_sided"
+        return Prior(model, {"k": variance}, name, {"k": 2}, shown)
+    model = "z_informed_one_sided" if sign else "z_informed"
+    parameters = {"prior_mean": (sign or 1) * location, "prior_sd": np.sqrt(variance)}
+    return Prior(model, parameters, name, {"prior_sd": 1}, shown)
+
+
+def f_prior(scale: ArrayLike, name: str) -> Prior:
+    """Return the multivariate Cauchy prior of the F tests."""
+    return Prior("f_test", {"scale": positive("prior_scale", scale)}, name, {"scale": 1})
+
+
+def conjugate_prior(model: str, name: str, **parameters: ArrayLike) -> Prior:
+    """Return a prior whose parameters count imagined data, so that less of each is wider."""
+    checked = {key: positive(key, value) for key, value in parameters.items()}
+    return Prior(model, checked, name, dict.fromkeys(checked, -1))

@@ -1,0 +1,110 @@
+"""What each test takes from a table, and how its function is called with that."""
+
+from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
+from inspect import signature
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from symcep.analysis import data
+from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.result import DataResult, Options
+
+
+def _as_samples(samples: Sequence[Floats]) -> Sequence[Floats]:
+    return samples
+
+
+def _as_design(samples: Sequence[Floats]) -> Sequence[Floats]:
+    return np.stack(samples[1:], axis=-1), samples[0]
+
+
+def _as_totals(samples: Sequence[Floats]) -> Sequence[Floats]:
+    """Add up counts and their trials or exposures, which alternate, over the complete rows."""
+    pairs = zip(samples[::2], samples[1::2], strict=True)
+    complete = ((~np.isnan(counts + sizes), counts, sizes) for counts, sizes in pairs)
+    return [np.where(used, part, 0).sum(axis=-1) for used, *parts in complete for part in parts]
+
+
+def _as_table(samples: Sequence[Floats]) -> Sequence[Floats]:
+    k1, n1, k2, n2 = _as_totals(samples)
+    return [np.stack([k1, n1 - k1, k2, n2 - k2], axis=-1).reshape(*k1.shape, 2, 2)]
+
+
+class Recipe(NamedTuple):
+    """How a test reads a table.
+
+    Attributes:
+        samples: The fewest and the most samples.
+        comparison: How the first two samples are named in the output.
+        aligned: Whether an observation has a value in every sample.
+        size: For counts, the option that names each row's number of trials or its exposure.
+        arguments: Turns the samples into the function's leading arguments.
+    """
+
+    function: Callable[..., DataResult]
+    samples: tuple[int, float]
+    comparison: str = ""
+    aligned: bool = False
+    size: Literal["trials", "exposure"] | None = None
+    arguments: Callable[[Sequence[Floats]], Sequence[Floats]] = _as_samples
+
+    @property
+    def name(self) -> str:
+        """The function's name."""
+        return self.function.__name__
+
+    @property
+    def has_predictors(self) -> bool:
+        """Whether the samples after the first are predictors."""
+        return self.function in (data.pearsonr, data.regression)
+
+    def keywords(self, settings: Mapping[str, object]) -> dict[str, Any]:
+        """Check the user's settings against the function, and add those that a table needs."""
+        parameters = signature(self.function).parameters
+        for name in settings:
+            if name not in parameters and name not in Options.__annotations__:
+                raise ValueError(f"{option(name)} does not apply to {self.name}")
+        fixed = {"popmean": 0, "axis": -1, "nan_policy": "omit"}
+        keywords = {name: fixed[name] for name in fixed if name in parameters} | dict(settings)
+        for name in ("sigma", "rate"):
+            if name in parameters and name not in keywords:
+                raise ValueError(f"{self.name} needs {option(name)}")
+        return keywords
+
+
+_ONE, _TWO, _MANY = (1, 1), (2, 2), (2, np.inf)
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(data.ttest_1samp, _ONE),
+        Recipe(data.ttest_rel, _TWO, "minus", aligned=True),
+        Recipe(data.ttest_ind, _TWO, "minus"),
+        Recipe(data.ztest, _ONE),
+        Recipe(data.f_oneway, _MANY),
+        Recipe(data.pearsonr, _TWO, aligned=True),
+        Recipe(data.regression, _MANY, aligned=True, arguments=_as_design),
+        Recipe(data.variance_test, _ONE),
+        Recipe(data.variance_ratio_test, _TWO, "over"),
+        Recipe(data.binomtest, _ONE, size="trials", arguments=_as_totals),
+        Recipe(data.fisher_exact, _TWO, "over", size="trials", arguments=_as_table),
+        Recipe(data.poisson_test, _ONE, size="exposure", arguments=_as_totals),
+        Recipe(data.poisson_ratio_test, _TWO, "over", size="exposure", arguments=_as_totals),
+    )
+}
+
+
+def recipe_for(function: str) -> Recipe:
+    """Return a test's recipe, or say which tests there are."""
+    name = function.lower().replace("-", "_")
+    if name not in RECIPES:
+        close = get_close_matches(name, RECIPES, n=1)
+        hint = f"did you mean {close[0]}? " if close else ""
+        raise ValueError(f"unknown test {function!r}; {hint}The tests are {', '.join(RECIPES)}")
+    return RECIPES[name]
+
+
+def option(name: str) -> str:
+    """Return a keyword as the command line spells it."""
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,146 @@
+"""A result as HTML, Markdown or LaTeX. Whatever the user named stays plain text in each."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from symcep import __version__
+from symcep.analysis.data import wording
+from symcep.analysis.figures import figure_bytes, new_figure
+
+if TYPE_CHECKING:
+    from symcep.analysis.data.result import DataResult
+
+_PICTURE_FORMATS = {"html": "svg", "md": "png", "tex": "pdf"}
+_CAPTIONS = {
+    "regions": "The Bayes factor against the statistic. The shading gives the decision, and the "
+    "dotted lines its bounds on B01.",
+    "sensitivity": "The Bayes factor and the decision for these data under narrower and wider "
+    "priors. The dotted lines are the bounds for rejecting and for accepting.",
+}
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "/": r"/\allowbreak{}",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "−": "$-$",
+}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
+_GREEK += " upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+for _name in _GREEK.split():
+    _case = "CAPITAL" if _name.istitle() else "SMALL"
+    _letter = unicodedata.lookup(f"GREEK {_case} LETTER {_name.upper().replace('LAMBDA', 'LAMDA')}")
+    _LATEX[_letter] = f"$\\{_name}$"
+
+
+def report_format(path: Path) -> str:
+    """Return "html", "md" or "tex" according to the file's name."""
+    suffix = path.suffix.lower().removeprefix(".")
+    if suffix not in _PICTURE_FORMATS:
+        raise ValueError(f"a report's name must end in .html, .md or .tex, not {path.name!r}")
+    return suffix
+
+
+def picture(result: DataResult, kind: str, format: str) -> bytes:
+    """Return the plot of "regions" or of "sensitivity" as a file's contents."""
+    figure = new_figure()
+    (result.plot if kind == "regions" else result.plot_sensitivity)(figure.add_subplot())
+    return figure_bytes(figure, format)
+
+
+def report_files(
+    result: DataResult, path: Path, source: Sequence[wording.Row] = (), command: str = ""
+) -> dict[Path, str | bytes]:
+    """Return the report, and its pictures beside it unless the format can hold them."""
+    format = report_format(path)
+    result.require_single()
+    files: dict[Path, str | bytes] = {}
+    figures = []
+    for kind, caption in _CAPTIONS.items():
+        content = picture(result, kind, _PICTURE_FORMATS[format])
+        if format == "html":
+            address = "data:image/svg+xml;base64," + b64encode(content).decode()
+        else:
+            address = f"{_safe_stem(path)}-{kind}.{_PICTURE_FORMATS[format]}"
+            files[path.with_name(address)] = content
+        figures.append((address, caption))
+    title = result.question.title
+    template = _templates().get_template(f"report.{format}.jinja")
+    files[path] = template.render(
+        title=title if title[1] == "-" else title[0].upper() + title[1:],
+        summary=wording.summary(result, source),
+        figures=figures,
+        methods=result.methods(),
+        citation=wording.CITATION,
+        version=__version__,
+        command=command,
+    )
+    return files
+
+
+def notebook_html(result: DataResult) -> str:
+    """Return the result as a piece of HTML."""
+    return _templates().get_template("summary.html.jinja").render(summary=wording.summary(result))
+
+
+def _safe_stem(path: Path) -> str:
+    """Return a name that needs no quoting in LaTeX or a link, and that differs between reports."""
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", path.stem).strip("-")
+    return stem if stem == path.stem else f"{stem or 'report'}-{crc32(bytes(Path(path.stem))):08x}"
+
+
+def _relations(text: str) -> str:
+    return text.replace("<=", "≤").replace(">=", "≥")
+
+
+def _markdown(text: str) -> str:
+    escaped = re.sub(r"[\\`*_\[\]|#$~@]", r"\\\g<0>", " ".join(text.split()))
+    # A bracket followed by a space starts no tag, and is easier to read as it is.
+    return re.sub(r"<(?! )", "&lt;", escaped.replace("&", "&amp;"))
+
+
+def _latex(text: str) -> str:
+    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    # Braces stop ligatures such as the dash that TeX makes of two hyphens.
+    return re.sub(r"([-,])(?=\1)", r"\1{}", "".join(map(_latex_character, plain)))
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    if " " <= character <= "~":
+        return character
+    # pdflatex stops at a character that it does not know, so the template prints its code point.
+    shown = character if character.isprintable() else ""
+    return f"\\foreign{{{shown}}}{{{ord(character):04X}}}"
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("symcep.analysis.data"),
+        autoescape=lambda name: ".html" in (name or ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(relations=_relations, markdown=_markdown, latex=_latex)
+    return environment

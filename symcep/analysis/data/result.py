@@ -1,0 +1,325 @@
+"""The result of a test on data: the model's result, with what SciPy's users expect beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, reduce
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from symcep.analysis.data import checks, wording
+from symcep.analysis.data.checks import Faults, Floats, quietly
+from symcep.analysis.data.priors import Prior, generated
+from symcep.runtime import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+_NUMBERS = (
+    *("error_probability", "log_error_probability", "b01", "log_b01", "bf10", "log_bf10"),
+    *("r", "a", "statistic", "pvalue"),
+)
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every test takes.
+
+    Attributes:
+        prior_odds10: The prior odds for H1 that the test is built with; 1 by default.
+        loss_ratio: The loss of a wrong acceptance over that of a wrong rejection; 1 by default.
+        invalid: With "flag", data that cannot be tested give NaN and a `status`, not an error.
+    """
+
+    prior_odds10: ArrayLike
+    loss_ratio: ArrayLike
+    invalid: Literal["raise", "flag"]
+
+
+class Run:
+    """One call's settings, and the faults found in its data so far."""
+
+    def __init__(
+        self,
+        alternative: str,
+        prior_odds10: ArrayLike = 1,
+        loss_ratio: ArrayLike = 1,
+        invalid: str = "raise",
+    ) -> None:
+        self.sign = checks.direction(alternative)
+        self.faults = Faults(invalid)
+        self.rule = {"prior_odds10": prior_odds10, "loss_ratio": loss_ratio}
+
+
+class Question(NamedTuple):
+    """What a test asks: whether `subject` is `null`, or lies on the side of it given by `sign`."""
+
+    title: str
+    subject: str = ""
+    null: Floats | float = 0
+    sign: int = 0
+    sizes: tuple[Floats, ...] = ()
+    unit: str = "observations"
+
+
+class ConfidenceInterval(NamedTuple):
+    """The ends of a classical confidence interval."""
+
+    low: Floats
+    high: Floats
+
+
+class DataResult(Result):
+    """A `Result` of a test on data. Like SciPy's, it unpacks as `statistic, pvalue`.
+
+    Attributes:
+        tested: The statistic as the generated module takes it.
+        statistic_name: The name of the scale on which the boundaries are shown.
+        effect_name: What `effect_size` measures.
+    """
+
+    statistic_name: str
+    effect_name: str
+    parameter_range: tuple[float, float] = (-np.inf, np.inf)
+    logarithmic = False
+
+    def __init__(
+        self,
+        run: Run,
+        prior: Prior,
+        question: Question,
+        tested: Floats,
+        design: Mapping[str, Floats],
+    ) -> None:
+        module = generated(prior.model)
+        run.faults.refuse(~(abs(tested) < np.inf), "the statistic is too large for a double")
+        design = {**design, **prior.parameters}
+        if module.INFO.discrete:
+            degenerate = module.degenerate(**_mended(design, run.faults, module))
+            run.faults.refuse(degenerate, "too few observations: they cannot tell H0 from H1")
+        if run.faults:
+            tested = np.where(run.faults.failed(), np.nan, tested)[()]
+        outcome = module.test(tested, **_mended(design, run.faults, module), **run.rule)
+        vars(self).update(vars(outcome))
+        self.tested: Floats = vars(self).pop("statistic")
+        self.prior, self.question, self._faults = prior, question, run.faults
+
+    @cached_property
+    @quietly
+    def statistic(self) -> Floats:
+        """The statistic, as SciPy reports it."""
+        return self._per_test(self.shown(self.tested))
+
+    @cached_property
+    def pvalue(self) -> Floats:
+        """The classical p-value."""
+        below, above = (self._null_law(f"statistic_{law}0", self.tested) for law in ("cdf", "sf"))
+        return (np.minimum(2 * np.minimum(below, above), 1), above, below)[self.question.sign]
+
+    @cached_property
+    def r(self) -> Floats:
+        """The largest value of B that rejects."""
+        return self._per_test(self.critical.r)
+
+    @cached_property
+    def a(self) -> Floats:
+        """The smallest value of B that accepts."""
+        return self._per_test(self.critical.a)
+
+    @cached_property
+    def df(self) -> Any:
+        """The degrees of freedom: one number, a pair for an F test, or None."""
+        found = [self._per_test(self.design[key]) for key in self.design if key.startswith("df")]
+        return tuple(found) if len(found) > 1 else next(iter(found), None)
+
+    @cached_property
+    def n(self) -> Any:
+        """The number of observations, pairs or trials that were used, or the exposure."""
+        return self._counted(reduce(np.add, self.question.sizes))
+
+    @property
+    def alternative(self) -> str:
+        """The direction of H1, in SciPy's words."""
+        return ("two-sided", "greater", "less")[self.question.sign]
+
+    @cached_property
+    def status(self) -> Any:
+        """The word "ok", or why there is no result."""
+        return self._faults.status(np.shape(self.log_b01))[()]
+
+    @cached_property
+    @quietly
+    def effect_size(self) -> Floats:
+        """The estimate of the effect that `effect_name` names."""
+        return self._per_test(self._effect())
+
+    def effect_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
+        """Return the two-sided confidence interval of the effect size."""
+        return self._interval(self._effect_limit, confidence_level, 0)
+
+    def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
+        """Return the interval of the tested parameter. As in SciPy, it has the test's sides."""
+        return self._interval(self._parameter_limit, confidence_level, self.question.sign)
+
+    def shown(self, tested: Floats) -> Floats:
+        """Carry values of the module's statistic to the scale that `statistic_name` names."""
+        return tested
+
+    def hypotheses(self) -> tuple[str, str]:
+        """Return H0 and H1 in words."""
+        subject, null = self.question.subject, wording.setting(self.question.null)
+        side = ("not", "above", "below")[self.question.sign]
+        return f"{subject} is {null}", f"{subject} is {side} {null}"
+
+    @quietly
+    def regions(self) -> dict[str, list[tuple[float, float]]]:
+        """Return each decision's intervals on the scale that `statistic_name` names."""
+        self.require_single()
+        found = {}
+        for decision in ("reject", "no decision", "accept"):
+            region = getattr(self.critical, decision.replace(" ", "_"))
+            ends = np.sort([self.shown(region.lower), self.shown(region.upper)], axis=0)
+            found[decision] = sorted((low, high) for low, high in ends.T.tolist() if low == low)
+        return found
+
+    def sensitivity(self, factors: ArrayLike) -> Result:
+        """Repeat the test with the prior made wider by each factor, or narrower if below 1."""
+        self.require_single()
+        wider = checks.positive("factors", factors)
+        moved = {key: self.design[key] * wider**by for key, by in self.prior.widening.items()}
+        rule = {"prior_odds10": self.prior_odds10, "loss_ratio": self.loss_ratio}
+        result: Result = generated(self.prior.model).test(
+            self.tested, **{**self.design, **moved}, **rule
+        )
+        return result
+
+    def require_single(self) -> None:
+        """Refuse to go on unless this is the result of one test that succeeded."""
+        if np.ndim(self.log_b01):
+            raise ValueError(f"this needs one test, but the result holds {np.size(self.log_b01)}")
+        if self.status != "ok":
+            raise ValueError(f"there is no result: {self.status}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields by name: plain Python values for one test, arrays for a batch."""
+        degrees = {} if self.df is None else {"df": self.df}
+        if isinstance(self.df, tuple):
+            degrees = dict(zip(("df1", "df2"), self.df, strict=True))
+        low, high = self.effect_interval()
+        fields = {
+            "decision": np.where(self.status == "ok", self.decision, np.array(None)),
+            **{name: getattr(self, name) for name in _NUMBERS},
+            **degrees,
+            "n": self.n,
+            "effect_name": self.effect_name,
+            "effect_size": self.effect_size,
+            "effect_low": low,
+            "effect_high": high,
+            "test": self.question.title,
+            "alternative": self.alternative,
+            "prior": wording.prior(self),
+            "prior_odds10": self.prior_odds10,
+            "loss_ratio": self.loss_ratio,
+            "status": self.status,
+        }
+        shape = np.shape(self.log_b01)
+        arrays = {
+            name: np.broadcast_to(
+                np.array(value, object) if isinstance(value, str) else value, shape
+            )
+            for name, value in fields.items()
+        }
+        return arrays if shape else {name: array.item() for name, array in arrays.items()}
+
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """Return a data frame with a row for each test."""
+        checks.require_choice("library", library, ("pandas", "polars"))
+        columns = {name: np.ravel(values).tolist() for name, values in self.to_dict().items()}
+        return import_module(library).DataFrame(columns)
+
+    def methods(self) -> str:
+        """Return the test and its outcome as sentences for a paper."""
+        self.require_single()
+        return wording.methods(self)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw B against the statistic, with the three regions and the observed value."""
+        from symcep.analysis.data.plots import plot_regions
+
+        return plot_regions(self, ax)
+
+    def plot_sensitivity(self, ax: Axes | None = None) -> Axes:
+        """Draw how B and the decision move with the prior's width."""
+        from symcep.analysis.data.plots import plot_sensitivity
+
+        return plot_sensitivity(self, ax)
+
+    def report(self, path: str | Path) -> None:
+        """Write a report with both plots, as .html, .md or .tex according to the file's name."""
+        from symcep.analysis.data.report import report_files
+        from symcep.files import write_files
+
+        write_files(report_files(self, Path(path)))
+
+    def __iter__(self) -> Iterator[Floats]:
+        return iter((self.statistic, self.pvalue))
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.statistic, self.pvalue)[index]
+
+    def __len__(self) -> int:
+        return 2
+
+    def __repr__(self) -> str:
+        return wording.text(wording.summary(self))
+
+    def _repr_html_(self) -> str:
+        from symcep.analysis.data.report import notebook_html
+
+        return notebook_html(self)
+
+    def _effect(self) -> Floats:
+        raise NotImplementedError
+
+    def _effect_limit(self, probability: float) -> Floats:
+        """Return the confidence limit that exceeds the true effect with this probability."""
+        raise NotImplementedError
+
+    def _parameter_limit(self, probability: float) -> Floats:
+        return self._effect_limit(probability)
+
+    @quietly
+    def _interval(
+        self, limit: Callable[[float], Floats], level: float, sign: int
+    ) -> ConfidenceInterval:
+        if not 0.5 * abs(sign) < level < 1:
+            raise ValueError(f"confidence_level must lie between {0.5 * abs(sign):g} and 1")
+        tail = 1 - level if sign else (1 - level) / 2
+        low = limit(tail) if sign >= 0 else self.parameter_range[0]
+        high = limit(1 - tail) if sign <= 0 else self.parameter_range[1]
+        return ConfidenceInterval(self._per_test(low), self._per_test(high))
+
+    def _null_law(self, function: str, values: Floats) -> Floats:
+        return getattr(generated(self.prior.model), function)(values, **self.design)
+
+    def _per_test(self, values: ArrayLike) -> Floats:
+        """Return a number for each test, and NaN for those with no result."""
+        return np.where(self.log_b01 == self.log_b01, values, np.nan)[()]
+
+    def _counted(self, values: Floats) -> Any:
+        array = np.broadcast_to(values, np.shape(self.log_b01))
+        whole = np.all((array == np.floor(array)) & (abs(array) < 2**53))
+        return (array.astype(np.int64) if whole else array)[()]
+
+
+def _mended(design: Mapping[str, Floats], faults: Faults, module: ModuleType) -> dict[str, Floats]:
+    """Give the tests that have no result a valid design, which the module insists on."""
+    if not faults:
+        return dict(design)
+    failed, spare = faults.failed(), module.complete_design(**module.INFO.example)
+    return {name: np.where(failed, spare[name], values)[()] for name, values in design.items()}

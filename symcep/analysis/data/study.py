@@ -1,0 +1,277 @@
+"""Running a test on the columns of a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symcep.analysis.data import layouts
+from symcep.analysis.data.cells import MISSING, listed, place
+from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.layouts import Indices, Mask, Sample, Subsets
+from symcep.analysis.data.reading import Source, Table, read_table
+from symcep.analysis.data.recipes import Recipe, option
+from symcep.analysis.data.result import DataResult
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which columns play which part. The fields are the command line's options."""
+
+    value: Sequence[str]
+    predictor: Sequence[str] = ()
+    by: Sequence[str] = ()
+    group: str | None = None
+    pair: str | None = None
+    trials: str | None = None
+    exposure: str | None = None
+    levels: Sequence[str] = ()
+    where: Mapping[str, str] = field(default_factory=dict)
+    success: str | None = None
+    drop_unpaired: bool = False
+
+
+class Batch(NamedTuple):
+    """Tests that ran together, with each one's place in the output and its count of drops."""
+
+    result: DataResult
+    places: Indices
+    dropped: Indices
+
+
+class Study(NamedTuple):
+    """One test on a file, or a screening of many.
+
+    Attributes:
+        data: Which samples were tested, and which was subtracted from which.
+        keys: The headings of the labels that tell the tests apart; none for a single test.
+        labels: Each test's labels.
+        problems: Why the test at a place has no result, where the table's layout is the cause.
+        unit: What a count of drops counts.
+    """
+
+    data: str
+    keys: list[str]
+    labels: list[tuple[str, ...]]
+    batches: list[Batch]
+    problems: dict[int, str]
+    unit: str
+
+
+class _Layout(NamedTuple):
+    """The samples, and the columns that are each an outcome of their own."""
+
+    samples: list[Sample]
+    subsets: Subsets
+    outcomes: list[str]
+
+
+def run_study(
+    recipe: Recipe, source: Source, columns: Columns, settings: Mapping[str, object]
+) -> Study:
+    """Read the file and run the test, once for each outcome."""
+    keywords = recipe.keywords(settings)
+    _check_roles(recipe, columns)
+    table = _read(source, columns)
+    kept = np.ones(len(table.rows), bool)
+    for number, wanted in enumerate(columns.where.values()):
+        labels = table.labels[table.columns[f"where {number}"][0]]
+        kept &= labels.codes == labels.find(wanted)
+    by = table.columns["by"]
+    subsets = layouts.split([table.labels[name] for name in by], kept)
+    numbers = _numbers(table, columns)
+    layout = (_long if columns.group else _wide)(recipe, table, columns, numbers, subsets)
+    several = len(layout.outcomes) > 1
+    screening = several or bool(by)
+    _check_cells(recipe, table, numbers, layout.subsets.of_row >= 0, screening)
+    if layout.subsets.problems and not screening:
+        raise ValueError(layout.subsets.problems[0])
+
+    cells = not (columns.group or recipe.aligned or len(layout.samples) == 1)
+    count = len(layout.outcomes)
+    return Study(
+        _describe(recipe, table, columns, layout),
+        by + ["value"] * several,
+        [(*label, *[name] * several) for label in subsets.labels for name in layout.outcomes],
+        _run(recipe, table, layout, keywords, screening, wide=not columns.group),
+        {
+            subset * count + outcome: problem
+            for subset, problem in layout.subsets.problems.items()
+            for outcome in range(count)
+        },
+        "cell" if cells else "row",
+    )
+
+
+def _check_roles(recipe: Recipe, columns: Columns) -> None:
+    pairs = recipe.aligned and not recipe.has_predictors
+    applies = {
+        "group": recipe.samples[1] > 1 and not recipe.has_predictors,
+        "pair": pairs,
+        "predictor": recipe.has_predictors,
+        "trials": recipe.size == "trials",
+        "success": recipe.size == "trials",
+        "exposure": recipe.size == "exposure",
+    }
+    for role, allowed in applies.items():
+        if getattr(columns, role) and not allowed:
+            hint = "; --by tests each group, and --where one" * (role == "group")
+            raise ValueError(f"{option(role)} does not apply to {recipe.name}{hint}")
+    for role, needed in (("levels", "group"), ("pair", "group"), ("drop_unpaired", "pair")):
+        if getattr(columns, role) and not getattr(columns, needed):
+            raise ValueError(f"{option(role)} needs {option(needed)}")
+    if pairs and columns.group and not columns.pair:
+        raise ValueError("with --group, ttest_rel needs --pair: rows are never paired by order")
+    if recipe.name == "regression" and not columns.predictor:
+        raise ValueError("regression needs --predictor")
+    if columns.success and columns.trials:
+        raise ValueError("--success is for one trial in each row, so it does not go with --trials")
+
+
+def _read(source: Source, columns: Columns) -> Table:
+    def named(name: str | None) -> list[str]:
+        return [name] if name else []
+
+    size = named(columns.trials or columns.exposure)
+    numbers = {"predictor": columns.predictor, "size": size}
+    labels = {"by": columns.by, "group": named(columns.group), "pair": named(columns.pair)}
+    labels |= {f"where {number}": [name] for number, name in enumerate(columns.where)}
+    (labels if columns.success else numbers)["value"] = columns.value
+    table = read_table(source, numbers, labels)
+    for role, names in table.columns.items():
+        if len(names) > 1 and role not in ("value", "predictor", "by"):
+            raise ValueError(f"one column is needed, but several fit: {listed(names)}")
+    if not table.columns["value"]:
+        raise ValueError("no column is left for --value")
+    return table
+
+
+def _numbers(table: Table, columns: Columns) -> dict[str, Floats]:
+    labelled = table.columns["value"] if columns.success else []
+    success = columns.success or ""
+    return {**table.numbers, **{c: layouts.indicator(table.labels[c], success) for c in labelled}}
+
+
+def _long(
+    recipe: Recipe, table: Table, columns: Columns, numbers: Mapping[str, Floats], subsets: Subsets
+) -> _Layout:
+    outcomes, group = table.columns["value"], table.labels[table.columns["group"][0]]
+    values = np.array([numbers[name] for name in outcomes])
+    if columns.levels:
+        levels = layouts.named_levels(group, columns.levels)
+        subsets = subsets.without(~np.isin(group.codes, levels) & ~group.missing(MISSING))
+    else:
+        filled = (subsets.of_row >= 0) & ~np.isnan(values).all(axis=0)
+        levels = layouts.found_levels(group, filled, any_number=recipe.samples[1] > 2)
+    names = [group.names[code] for code in levels]
+    if not recipe.samples[0] <= len(levels) <= recipe.samples[1]:
+        hint = "; choose two with --levels, or use f_oneway" * (len(levels) > 2)
+        raise ValueError(
+            f"{recipe.name} needs {_wanted(recipe)} groups, but column {group.column!r} has "
+            f"{len(levels)} with values: {listed(names) or 'none'}{hint}"
+        )
+    rows = layouts.rows_by_level(group, levels, subsets)
+    if columns.pair:
+        pair = table.labels[table.columns["pair"][0]]
+        rows = layouts.matched(rows, pair, subsets, table.rows, columns.drop_unpaired)
+    samples = [subsets.sample(name, values, at) for name, at in zip(names, rows, strict=True)]
+    return _Layout(samples, subsets, outcomes)
+
+
+def _wide(
+    recipe: Recipe, table: Table, columns: Columns, numbers: Mapping[str, Floats], subsets: Subsets
+) -> _Layout:
+    values, predictors = table.columns["value"], table.columns["predictor"]
+    outcomes = values if predictors or recipe.samples[1] == 1 else values[:1]
+    others = predictors or values[len(outcomes) :]
+    if not recipe.samples[0] <= 1 + len(others) <= recipe.samples[1]:
+        other_way = "one --predictor" if recipe.has_predictors else "--group"
+        raise ValueError(
+            f"{recipe.name} needs {_wanted(recipe)} columns for --value, or else {other_way}; "
+            f"it got {listed(values + predictors)}"
+        )
+    first = subsets.sample(outcomes[0], np.array([numbers[name] for name in outcomes]))
+    rest = [first._replace(name=name, columns=numbers[name][None]) for name in others]
+    return _Layout([first, *rest], subsets, outcomes)
+
+
+def _wanted(recipe: Recipe) -> str:
+    return "2" if recipe.samples[1] == 2 else "at least 2"
+
+
+def _check_cells(
+    recipe: Recipe, table: Table, numbers: Mapping[str, Floats], used: Mask, screening: bool
+) -> None:
+    """Refuse, by row and column, the numbers that the test cannot take."""
+
+    def refuse(name: str, wrong: Mask, problem: str) -> None:
+        if np.any(wrong := wrong & used & ~np.isnan(numbers[name])):
+            row = wrong.argmax()
+            raise ValueError(f"{place(table.rows[row], name, f'{numbers[name][row]:g}')} {problem}")
+
+    sizes = table.columns["size"]
+    for name, values in numbers.items():
+        if not screening:
+            refuse(name, np.isinf(values), "is infinite")
+        if recipe.size == "exposure" and name in sizes:
+            refuse(name, values <= 0, "is not a positive exposure")
+        elif recipe.size == "trials" and not sizes:
+            refuse(name, (values != 0) & (values != 1), "is not 0 or 1; give --success or --trials")
+        elif recipe.size:
+            refuse(name, (values < 0) | (values != np.floor(values)), "is not a count")
+            if recipe.size == "trials":
+                refuse(name, values > numbers[sizes[0]], "exceeds the row's trials")
+
+
+def _run(
+    recipe: Recipe,
+    table: Table,
+    layout: _Layout,
+    keywords: Mapping[str, Any],
+    screening: bool,
+    wide: bool,
+) -> list[Batch]:
+    samples, count = layout.samples, len(layout.outcomes)
+    available = layout.subsets.count() * (len(samples) if wide else 1)
+    if recipe.size:
+        named = table.columns["size"]
+        sizes = (table.numbers[named[0]] if named else np.ones(len(table.rows)))[None]
+        samples = [part for sample in samples for part in (sample, sample._replace(columns=sizes))]
+    together = len(samples) if recipe.aligned else 2 if recipe.size else 1
+    batches = []
+    for subsets, arrays in layouts.batches(samples, len(layout.subsets.labels)):
+        complete = [
+            ~np.isnan(sum(map(np.abs, arrays[start : start + together])))
+            for start in range(0, len(arrays), together)
+        ]
+        used = sum(np.count_nonzero(rows, axis=-1) for rows in complete)
+        dropped = available[subsets] - used * (together if recipe.aligned else 1)
+        if wide and recipe.aligned:
+            dropped //= together
+        if not screening:
+            arrays = [array[0, 0] for array in arrays]
+        invalid = "flag" if screening else "raise"
+        result = recipe.function(*recipe.arguments(arrays), **keywords, invalid=invalid)
+        batches.append(Batch(result, (subsets * count + np.arange(count)[:, None]), dropped))
+    return batches
+
+
+def _describe(recipe: Recipe, table: Table, columns: Columns, layout: _Layout) -> str:
+    outcome = layout.outcomes[0] if len(layout.outcomes) == 1 else "each value column"
+    names = [sample.name for sample in layout.samples]
+    if columns.group:
+        group = table.columns["group"][0]
+        words = f"{outcome} by {group} ({', '.join(names)})"
+        if recipe.comparison:
+            words = f"{outcome}: {group} {names[0]} {recipe.comparison} {group} {names[1]}"
+    elif recipe.has_predictors:
+        words = f"{outcome} against {', '.join(names[1:])}"
+    else:
+        words = (f" {recipe.comparison} " if recipe.comparison else ", ").join(
+            [outcome, *names[1:]]
+        )
+    notes = [f"paired by {name}" for name in table.columns["pair"]]
+    notes += [f"success is {columns.success}"] * bool(columns.success)
+    notes += [f"where {name} is {wanted}" for name, wanted in columns.where.items()]
+    return ", ".join([words, *notes])

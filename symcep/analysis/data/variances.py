@@ -1,0 +1,172 @@
+"""Tests of a normal variance, and of the ratio of two."""
+
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from symcep.analysis.data import checks
+from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.priors import conjugate_prior, sided
+from symcep.analysis.data.result import DataResult, Options, Question, Run
+from symcep.analysis.data.samples import Moments, Sampler, given_moments
+
+
+class VarianceResult(DataResult):
+    """The result of a test of one variance. Its `effect_size` is the sample variance."""
+
+    statistic_name = "chi-squared"
+    effect_name = "variance"
+    parameter_range = (0, np.inf)
+
+    def _effect(self) -> Floats:
+        return self.tested * self.question.null / self.df
+
+    def _effect_limit(self, probability: float) -> Floats:
+        return self.tested * self.question.null / special.chdtri(self.df, probability)
+
+
+class VarianceRatioResult(DataResult):
+    """The result of a test of two variances."""
+
+    statistic_name = "F"
+    effect_name = "variance ratio"
+    parameter_range = (0, np.inf)
+    logarithmic = True
+
+    @cached_property
+    def df(self) -> tuple[Floats, Floats]:
+        """The degrees of freedom of the first and of the second sample."""
+        first, second = self.question.sizes
+        return self._per_test(first - 1), self._per_test(second - 1)
+
+    def shown(self, tested: Floats) -> Floats:
+        """Undo the exchange of the samples that turns "less" into "greater"."""
+        return tested ** (self.question.sign or 1)
+
+    @cached_property
+    def pvalue(self) -> Floats:
+        """The classical p-value."""
+        if self.question.sign:
+            return self._null_law("statistic_sf0", self.tested)
+        return super().pvalue
+
+    def _effect(self) -> Floats:
+        return self.shown(self.tested)
+
+    def _effect_limit(self, probability: float) -> Floats:
+        first, second = self.df
+        return self._effect() * special.fdtri(second, first, probability)
+
+
+@quietly
+def variance_test(
+    x: ArrayLike,
+    sigma: ArrayLike,
+    *,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    keepdims: bool = False,
+    prior_shape: ArrayLike = 2,
+    prior_scale: ArrayLike = 2,
+    **options: Unpack[Options],
+) -> VarianceResult:
+    """Test whether normal data have the standard deviation `sigma`.
+
+    Under H1 the variance over sigma² is inverse gamma with `prior_shape` and `prior_scale`.
+    """
+    run = Run(alternative, **options)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    (sample,) = sampler.summaries({"x": x})
+    null = sampler.per_test("sigma", checks.positive("sigma", sigma))
+    return _one_variance(run, sample, null, prior_shape, prior_scale)
+
+
+@quietly
+def variance_test_from_stats(
+    std: ArrayLike,
+    nobs: ArrayLike,
+    sigma: ArrayLike,
+    *,
+    alternative: Alternative = "two-sided",
+    prior_shape: ArrayLike = 2,
+    prior_scale: ArrayLike = 2,
+    **options: Unpack[Options],
+) -> VarianceResult:
+    """`variance_test` from the sample's standard deviation (ddof=1) and size."""
+    run = Run(alternative, **options)
+    sample = given_moments(run.faults, 0, std, nobs)
+    return _one_variance(run, sample, checks.positive("sigma", sigma), prior_shape, prior_scale)
+
+
+@quietly
+def variance_ratio_test(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    keepdims: bool = False,
+    prior_shape: ArrayLike = 0.5,
+    **options: Unpack[Options],
+) -> VarianceRatioResult:
+    """Test whether two normal samples have the same variance.
+
+    Under H1 the variance of a over that of b is beta prime, with both shapes `prior_shape`.
+    """
+    run = Run(alternative, **options)
+    first, second = Sampler(run.faults, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
+    return _two_variances(run, first, second, prior_shape)
+
+
+@quietly
+def variance_ratio_test_from_stats(
+    std1: ArrayLike,
+    nobs1: ArrayLike,
+    std2: ArrayLike,
+    nobs2: ArrayLike,
+    *,
+    alternative: Alternative = "two-sided",
+    prior_shape: ArrayLike = 0.5,
+    **options: Unpack[Options],
+) -> VarianceRatioResult:
+    """`variance_ratio_test` from each sample's standard deviation (ddof=1) and size."""
+    run = Run(alternative, **options)
+    first = given_moments(run.faults, 0, std1, nobs1, "1")
+    return _two_variances(run, first, given_moments(run.faults, 0, std2, nobs2, "2"), prior_shape)
+
+
+def _require_spread(run: Run, sample: Moments) -> None:
+    run.faults.refuse(sample.size < 2, "too few observations: a variance needs at least 2")
+    run.faults.refuse(sample.norm == 0, "zero variance: all values of a sample are equal")
+
+
+def _one_variance(
+    run: Run, sample: Moments, sigma: Floats, shape: ArrayLike, scale: ArrayLike
+) -> VarianceResult:
+    name = "inverse gamma on the variance over H0's, shape {prior_shape}, scale {prior_scale}"
+    model = sided("normal_variance", run.sign)
+    prior = conjugate_prior(model, name, prior_shape=shape, prior_scale=scale)
+    _require_spread(run, sample)
+    question = Question("test of a variance", "the variance", sigma**2, run.sign, (sample.size,))
+    return VarianceResult(run, prior, question, (sample.norm / sigma) ** 2, {"df": sample.size - 1})
+
+
+def _two_variances(
+    run: Run, first: Moments, second: Moments, shape: ArrayLike
+) -> VarianceRatioResult:
+    name = "beta prime on the ratio of the variances, both shapes {prior_shape}"
+    prior = conjugate_prior(sided("variance_ratio", abs(run.sign)), name, prior_shape=shape)
+    _require_spread(run, first)
+    _require_spread(run, second)
+    sizes = (first.size, second.size)
+    question = Question("test of two variances", "the ratio of the variances", 1, run.sign, sizes)
+    if run.sign < 0:
+        first, second = second, first
+    design = {"df1": first.size - 1, "df2": second.size - 1}
+    f = (first.norm / second.norm) ** 2 * design["df2"] / design["df1"]
+    return VarianceRatioResult(run, prior, question, f, design)
