@@ -15,9 +15,11 @@ from symcep.runtime.integrands import Staged
 _VALUES_AT_ONCE = 16384
 _EXTENDED_AT_ONCE = 2048
 _REMEMBERED_DESIGNS = 32
-# Doubles are trusted with arguments up to here, where a product of four does not overflow.
+# Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
+# of them neither overflows nor underflows.
 _MODERATE = 1e60
 # Rough times in nanoseconds, from which a kernel judges whether a fit will repay its making.
+_PLAIN_WORK = 3
 _LOOK_UP_WORK = 15
 _CALL_WORK = 20_000
 _FITTING_WORK = 250_000
@@ -65,7 +67,7 @@ class Kernel:
 
     def _new_memory(self, design: tuple[float, ...]) -> _Memory:
         with np.errstate(all="ignore"):
-            if all([abs(x) < _MODERATE for x in design]):
+            if all(map(_moderate, design)):
                 return _Memory(self._formula(DOUBLE_ARITHMETIC, *map(np.float64, design)))
         return _Memory(lambda x: x * np.nan)
 
@@ -91,7 +93,7 @@ class Kernel:
         if memory.fit is not None and (value := memory.fit.at(x)) == value:
             return np.float64(value)
         with np.errstate(all="ignore"):
-            value = memory.at(np.float64(x)) if abs(x) < _MODERATE else math.nan
+            value = memory.at(np.float64(x)) if _moderate(x) else math.nan
             redone = not math.isfinite(value)
             if redone:
                 value = self._redo([np.array([x]), *design], strict=True)[0]
@@ -123,7 +125,7 @@ class Kernel:
         if not math.prod(shape):
             return np.empty(shape)
         x, *design = (self._single(array) for array in arrays)
-        if not any([isinstance(v, np.ndarray) for v in design]):
+        if not any(isinstance(v, np.ndarray) for v in design):
             if not isinstance(x, np.ndarray):
                 return np.full(shape, self._one(x, tuple(design)))[()]
             values = self._one_design(x.ravel(), tuple(design)).reshape(x.shape)
@@ -154,7 +156,7 @@ class Kernel:
     def _one_design(self, x: Floats, design: tuple[float, ...]) -> Floats:
         memory = self._memory(design)
         sample = x[:: max(1, len(x) // 8192)]
-        if self._work > 3 and len(x) > 256 and (sample[:256] % 1 == 0).all():
+        if self._work > _PLAIN_WORK and len(x) > 256 and (sample[:256] % 1 == 0).all():
             low, high = x.min(), x.max()
             if high - low < len(x) / 4 and high < 2**52 and low > -(2**52):
                 table = self._one_design(np.arange(low, high + 1), design)
@@ -207,13 +209,12 @@ class Kernel:
             strict: Whether to raise, and not give NaN, for a log that cannot be computed.
         """
         arrays = [v for v in arguments if isinstance(v, np.ndarray)]
-        sizes = [_square_size(v) if isinstance(v, np.ndarray) else v * v for v in arguments]
-        if sum(sizes) < _MODERATE**2:
+        if all(map(self._all_moderate, arguments)):
             values = self._in_doubles(at, arguments, len(arrays[0]))
             if math.isfinite(_square_size(values)):
                 return values
         else:
-            moderate = sum(v * v for v in arguments) < _MODERATE**2
+            moderate = functools.reduce(np.logical_and, map(_moderate, arguments))
             values = np.full(len(moderate), np.nan)
             if count := np.count_nonzero(moderate):
                 values[moderate] = self._in_doubles(at, _rows(arguments, moderate), count)
@@ -223,6 +224,15 @@ class Kernel:
             index = doubtful[start : start + _EXTENDED_AT_ONCE]
             values[index] = self._redo(_rows(arguments, index), strict)
         return values
+
+    def _all_moderate(self, x: Real) -> bool:
+        if not isinstance(x, np.ndarray):
+            return bool(_moderate(x))
+        if self._work <= _PLAIN_WORK:
+            # Among a few elementary functions, an underflow that matters ends as an infinity.
+            return _square_size(x) < _MODERATE**2
+        size = np.abs(x)
+        return bool(size.max() < _MODERATE and (size.min() * _MODERATE > 1 or _moderate(x).all()))
 
     def _in_doubles(self, at: Staged | None, arguments: list[Real], count: int) -> Floats:
         x, *design = arguments
@@ -261,6 +271,11 @@ class Kernel:
         settled = (close == closer) | (np.abs(closer - close) < 1e-11 * (1 + np.abs(close)))
         unbounded = np.where(np.isinf(closer), closer, (closer - close) * np.inf)
         return np.where(settled, closer, unbounded)
+
+
+def _moderate(x: Real) -> Real:
+    size = abs(x)
+    return (size < _MODERATE) & ((size * _MODERATE > 1) | (size == 0))
 
 
 def _square_size(x: Floats) -> float:

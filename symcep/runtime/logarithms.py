@@ -58,9 +58,10 @@ def log_diff_exp(a: Real, b: Real) -> Real:
     """log(exp(a) − exp(b)); NaN in doubles where the rounding of a and b would swamp it."""
     gap = choose(b == -np.inf, np.inf, a - b)
     if isinstance(gap, Extended):
-        return a + np.log(-np.expm1(-np.maximum(gap, 0.0)))
-    doubtful = gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1)
-    return choose(doubtful, np.nan, a + np.log(-np.expm1(-gap)))
+        # Equal terms may have been rounded in opposite directions.
+        return a + np.log(-np.expm1(-choose((gap < 0) & (gap > -1e-13), 0.0, gap)))
+    rest = choose(gap > 1, np.log1p(-np.exp(-gap)), np.log(-np.expm1(-gap)))
+    return choose(gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1), np.nan, a + rest)
 
 
 def stirling_remainder(x: Real) -> Real:

@@ -21,6 +21,7 @@ from symcep.runtime.logarithms import (
 )
 
 _SMALLEST_TAIL = 1e-250
+_NEXT = 1 + 2.0**-52
 # An interval with less than this share of a tail is integrated, not subtracted.
 _NARROW_SHARE = 0.02
 
@@ -215,6 +216,10 @@ class BetaLaw(_PositiveLaw):
 
     def _tail(self, side: int, x: Floats, *shapes: Floats) -> tuple[Floats, Real]:
         a, b = shapes[::-side]
+        # For whole shapes SciPy raises a rounded 1 − x to the power a + b. Moving one of them by
+        # its last bit selects an accurate method.
+        if np.max(a + b) > 500:
+            a, b = np.where(a <= b, a * _NEXT, a), np.where(a <= b, b, b * _NEXT)
         share, rest = (1 / (1 + 1 / x), 1 / (1 + x))[::-side]
         # Rounding a share near 1 loses what remains of 1, so such a share is passed as that rest.
         flip = share > 0.5
@@ -274,6 +279,9 @@ class StudentLaw(StandardLaw):
         (df,) = shapes
         rough = nearest(x)
         tail = special.stdtr(nearest(df), -side * rough)
+        if np.any(cauchy := df == 1):
+            # With one degree of freedom SciPy loses digits near 0.
+            tail = np.where(cauchy, np.arctan2(1, side * rough) / np.pi, tail)[()]
         far = (tail < _SMALLEST_TAIL) | (side * rough > 1e100)
         if not np.any(far):
             return np.log(tail)

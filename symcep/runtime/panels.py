@@ -180,7 +180,7 @@ def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) ->
     least, highest = np.full((2, len(elements)), -np.inf)
     spent = np.zeros(len(elements), dtype=np.intp)
     accepted = []
-    for _ in range(_MOST_ROUNDS):
+    for turn in range(_MOST_ROUNDS):
         owner, width = panels.owner, panels.right - panels.left
         sample = _sample(integrand, panels, discrete, extended)
         height = sample.level + sample.rise
@@ -200,7 +200,11 @@ def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) ->
         jitter = 0 if extended else np.where(sample.roughness > 0, place / width, 0)
         lost = (sample.size + jitter) * np.exp(np.minimum(estimate - least[owner], 0))
         hopeless = (lost > headroom * (1 + np.abs(highest[owner]))) & (sample.roughness < 0.05)
-        hopeless |= np.isnan(height) | (rough & (width < 1e-15 * place))
+        # A panel too narrow to divide must do as it is, if the log total can bear its error.
+        narrowest = rough & (width < 1e-15 * place)
+        bearable = error < np.log(3e-13 * (1 + np.abs(highest[owner])))
+        hopeless |= np.isnan(height) | (narrowest & ~bearable)
+        rough &= ~narrowest
         spent += np.bincount(owner, minlength=len(elements))
         failed[owner[hopeless]] = True
         failed |= spent > _MOST_PANELS
@@ -215,7 +219,8 @@ def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) ->
             growing = outermost & counts
             if growing.any():
                 failed[owner[growing & (np.abs(edge) >= reach)]] = True
-                steps = np.array([[0.0], [2.0], [8.0], [32.0]]) * side * width[growing]
+                rungs = np.arange(4.0 + (min(4 * turn, 40) if discrete else 0))[:, None]
+                steps = (4**rungs - 1) * side * width[growing]
                 further = np.clip(edge[growing] + steps, -reach, reach)
                 frontier[end, owner[growing]] = further[-1]
                 batches.append(_Panels.between(owner[growing], further[::side]))

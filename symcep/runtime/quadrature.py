@@ -35,7 +35,7 @@ def integrate(
         where: Elements for which it is false are skipped, as having an empty range.
     """
     empty = -np.inf if value is None else 0.0
-    if not (extended or any([isinstance(x, np.ndarray) for x in (where, count, *arguments)])):
+    if not (extended or np.ndarray in map(type, (where, count, *arguments))):
         if not where:
             return np.float64(empty)
         if count is None and math.isfinite(result := _glance_at(weight, value, arguments, marks)):
@@ -59,9 +59,8 @@ def integrate(
     pending = np.flatnonzero(np.isnan(heads))
     for start in range(0, len(pending), _PANELLED_AT_ONCE):
         index = pending[start : start + _PANELLED_AT_ONCE]
-        found = adaptive_rule(
-            integrand.take(index), rearranged(counts, lambda x: x[index]), extended
-        )
+        terms = None if counts is None else counts[index]
+        found = adaptive_rule(integrand.take(index), terms, extended)
         heads[index], tails[index] = found.doubles() if isinstance(found, Extended) else (found, 0)
     return (
         extend(heads.reshape(shape)) + tails.reshape(shape)

@@ -16,8 +16,9 @@ from symcep.runtime.integrands import DOUBLE_REACH, Integrand, Staged
 from symcep.runtime.logarithms import DOUBLE_HEADROOM
 
 _ALIASING = 4e-14
+_VALUE_ALIASING = 6e-6
 # A weight is negligible once its log is this far below the peak.
-_NEGLIGIBLE_DROP = 33.0
+_NEGLIGIBLE_DROP = 35.0
 _NODES_AT_ONCE = 16384
 _MOST_CLIMBS = 14
 
@@ -57,7 +58,7 @@ def glance(weight: Staged, value: Staged | None, centre: float) -> float:
         return level + math.log(mass)
     values = value(nodes) * roots
     size = float(np.abs(values).dot(roots))
-    smooth = np.abs(rows.dot(values)).max() * mass**0.5 < 30 * _ALIASING**0.5 * size
+    smooth = np.abs(rows.dot(values)).max() * mass**0.5 < _VALUE_ALIASING * size
     return float(values.dot(roots)) / mass if smooth else math.nan
 
 
@@ -80,7 +81,7 @@ def _climb(log_weight: Callable[[Floats], Floats], start: Floats) -> tuple[Float
         width = span / np.sqrt(np.maximum(2 * height - left - right, 0.25))
         newton = (right - left) * (0.5 * width * width / span)
         step = np.clip(newton, -3 * span, 3 * span)
-        unsettled = (np.abs(newton) > width) | (span > 2.5 * width)
+        unsettled = (np.abs(newton) > 0.5 * width) | (span > 2 * width)
         centre = np.clip(centre + step, -DOUBLE_REACH, DOUBLE_REACH)
         if np.count_nonzero(unsettled) * 50 <= len(centre):
             break
@@ -113,15 +114,15 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
         start, best = np.where(height > best, mark, start), np.fmax(best, height)
     centre, width, level = _climb(log_weight, start)
 
-    # A normal peak allows steps of 0.75 widths; a flank like exp(−exp(u)) allows 0.3.
-    side = 24 if fineness == 1 else 32 * fineness
-    step = 1 / (np.sqrt(1 / (0.75 * width) ** 2 + 1 / 0.29**2) * (0.3 + 0.7 * fineness))
+    # A normal peak allows steps of 0.65 widths; a flank like exp(−exp(u)) allows 0.27.
+    side = 20 if fineness == 1 else 32 * fineness
+    step = 1 / (np.sqrt(1 / (0.65 * width) ** 2 + 1 / 0.27**2) * (0.3 + 0.7 * fineness))
     linear = side * step
     ends = log_weight(centre + np.array([[1.0], [-1.0]]) * linear)
     # The chord from the peak lies above a concave tail, so it tells how far to reach.
     reach = (_NEGLIGIBLE_DROP + 6 * (fineness - 1)) / np.fmax(level - ends, 1e-3) - 1
     extra = np.clip(reach * linear, 0, 60 * fineness)
-    placing, spacing = _stretched_grid(side, 2.0 + 2.6 * fineness)
+    placing, spacing = _stretched_grid(side, 1.5 + 2.3 * fineness)
     factors = np.array([centre, step, *extra])
     value = integrand.value and integrand.value(*integrand.arguments)
     result = _trapezoid_sums(weight, value, placing, spacing, factors, level)
@@ -146,32 +147,32 @@ def _trapezoid_sums(
     level: Floats,
 ) -> Floats:
     """The checked sums, a few rows of nodes at a time so that the work stays in the cache."""
-    rows = _spectrum_rows(len(placing))
-    mass = spectrum = moment = size = value_spectrum = np.float64(0)
-    height = -(-len(placing) // -(-len(placing) * len(level) // _NODES_AT_ONCE))
-    for start in range(0, len(placing), height):
+    count = len(placing)
+    weights = np.empty((count, len(level)))
+    values = np.empty_like(weights) if value else None
+    offset: Real = None
+    height = math.ceil(count / math.ceil(weights.size / _NODES_AT_ONCE))
+    for start in range(0, count, height):
         part = slice(start, start + height)
         nodes = placing[part] @ factors
         terms = weight(nodes)
-        offset: Real = sum((term for term in terms if np.ndim(term) < 2), -level)
-        roots = np.empty_like(nodes)
-        varying = [term for term in terms if np.ndim(term) == 2] or [0.0]
-        np.add(varying[0], offset, out=roots)
-        for term in varying[1:]:
-            roots += term
-        np.exp(roots, out=roots)
-        roots *= spacing[part] @ factors[1:]
-        mass = mass + roots.sum(axis=0)
-        np.sqrt(roots, out=roots)
-        spectrum = spectrum + rows[:, part] @ roots
-        if value is not None:
-            values = value(nodes) * roots
-            value_spectrum = value_spectrum + rows[:, part] @ values
-            values *= roots
-            moment, size = moment + values.sum(axis=0), size + np.abs(values).sum(axis=0)
-    resolved = np.square(spectrum).sum(axis=0) < _ALIASING * mass
-    resolved &= (mass > 1e-30) & (mass < 1e30)
-    if value is None:
+        if offset is None:
+            offset = sum((term for term in terms if np.ndim(term) < 2), -level)
+        first, *others = [term for term in terms if np.ndim(term) == 2] or [0 * nodes]
+        logs = first + offset
+        for term in others:
+            logs += term
+        np.multiply(np.exp(logs, out=logs), spacing[part] @ factors[1:], out=weights[part])
+        if value and values is not None:
+            values[part] = value(nodes)
+    mass, rows = weights.sum(axis=0), _spectrum_rows(count)
+    # Single precision is enough to see the spectrum, and its square root is far quicker.
+    roots = np.sqrt(weights, dtype=np.float32)
+    resolved = np.square(rows.astype(np.float32) @ roots).sum(axis=0) < _ALIASING * mass
+    resolved &= (mass > 1e-20) & (mass < 1e20)
+    if values is None:
         return np.where(resolved, level + np.log(mass), np.nan)
-    resolved &= np.abs(value_spectrum).max(axis=0) * np.sqrt(mass) <= 30 * _ALIASING**0.5 * size
-    return np.where(resolved, moment / mass, np.nan)
+    spectrum = np.abs(rows @ (values * roots)).max(axis=0)
+    values *= weights
+    resolved &= spectrum * np.sqrt(mass) <= _VALUE_ALIASING * np.abs(values).sum(axis=0)
+    return np.where(resolved, values.sum(axis=0) / mass, np.nan)

@@ -15,12 +15,10 @@ from symcep.symbolic.algebra import holds
 # Makes the call for an integral or an `Applied`, given the condition under which it is needed.
 Outsider: TypeAlias = Callable[["Printer", Expr, Code | None], Code]
 
+_SAME_NAMES = "log sign floor sinh cosh tanh asinh acosh atanh sin cos tan asin acos atan"
 # The runtime's name for each function, and roughly its nanoseconds per value.
 _FUNCTIONS: dict[Basic, tuple[str, float]] = {
-    **{
-        getattr(sympy, name): (name, 0.6)
-        for name in ["log", "sign", "floor", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "sin", "cos", "tan", "asin", "acos", "atan"]
-    },
+    **{getattr(sympy, name): (name, 0.6) for name in _SAME_NAMES.split()},
     sympy.atan2: ("atan2", 2),
     sympy.Abs: ("abs", 0.2),
     sympy.ceiling: ("ceil", 0.2),
@@ -88,7 +86,7 @@ class Printer:
         return terms[0] if len(terms) == 1 else call("xp.total", terms, label, 0.3 * len(terms))
 
     def _by_variable(self, total: Expr) -> tuple[list[Expr], list[tuple[Expr, Expr]]]:
-        """The constant terms, and the others as (coefficient, what varies) with like ones joined."""
+        """The constant terms, and the others as (coefficient, what varies), like ones joined."""
         constant, varying = [], defaultdict(list)
         for term in sorted(Add.make_args(total), key=sympy.default_sort_key):
             if not holds(term, self._variable):
@@ -257,6 +255,9 @@ class Printer:
         for factor in sorted(factors, key=sympy.default_sort_key):
             if factor.is_Pow and factor.exp.is_negative:
                 below.append(self._power(factor.base, -factor.exp))
+            elif factor == sympy.exp(-self._variable) and self._variable.name.startswith("~"):
+                # An integrand has exp(u) at hand, and dividing is quicker than a second exp.
+                below.append(self.value(1 / factor))
             else:
                 above.append(self.value(factor))
 
