@@ -168,7 +168,8 @@ class _Printer:
         if inline is not None and len(inline) <= _LONGEST_INLINE:
             return f"lambda design: {inline}"
         arguments = tuple(self._keys)[: len(self.design) if known is None else known]
-        name = self.kernel(f"_{role}_{len(self._kernels)}", formula, arguments, logarithm=False)
+        count = sum(name.startswith(f"_{role}_") for name in self._kernels.values())
+        name = self.kernel(f"_{role}_{count + 1}", formula, arguments, logarithm=False)
         return f"lambda design: {name}(*design.values())"
 
     def _inline(self, formula: Basic) -> str | None:

@@ -1,6 +1,7 @@
 """Inline the runtime into a generated module, from the runtime's own source."""
 
 import ast
+import re
 import sys
 from collections import defaultdict
 from importlib.resources import files
@@ -36,6 +37,7 @@ def inlined(names: list[str], imports: str) -> tuple[str, str]:
             else:
                 outside.append(node)
         body = "\n".join(source.splitlines()[found[-1].end_lineno :]).strip()
+        body = re.sub(r"^__all__ = \[.*?\]\s*", "", body, flags=re.MULTILINE | re.DOTALL)
         bodies[module] = f"# ---- {module} ----\n\n\n{body}"
 
     for name in names:

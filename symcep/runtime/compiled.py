@@ -38,7 +38,7 @@ from symcep.runtime.levels import LawOfB
 from symcep.runtime.pieces import FLAT_LEVEL, BayesFactor, find_pieces, is_constant
 from symcep.runtime.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
 from symcep.runtime.regions import Region
-from symcep.runtime.result import Result, checked_odds
+from symcep.runtime.result import Result, checked_odds, quiet_exp
 from symcep.runtime.statistic import (
     Effect,
     Reduction,
@@ -219,20 +219,19 @@ class CompiledModel:
         assert self._effect is not None
         return self._at_design(self._effect.null_value or (lambda _: NAN), given)
 
-    def prior_density(self, effect: object, given: Values) -> Lane:
-        """The effect's density under H1."""
-        assert self._effect is not None
-        log_prior, values = self._effect.log_prior, self._design(given).values
-        if log_prior is None:
-            raise ValueError(f"under H1, {self.info.effect} has no density: its prior has atoms")
-        x = as_numbers("the effect", effect)
+    def log_prior_density(self, effect: object, given: Values) -> Lane:
+        """The logarithm of the effect's density under H1."""
+        assert self._effect is not None and self._effect.log_prior is not None
+        x, values = as_numbers("the effect", effect), self._design(given).values
         common_shape({"the effect": x, **values})
         lower, upper = (limit(values) for limit in self._effect.limits)
         outside = (x < lower) | (x > upper) | (abs(x) == INF)
-        with np.errstate(all="ignore"):
-            return np.exp(
-                np.where(outside, -INF, log_prior(pick(outside, NAN, x), *values.values()))
-            )
+        inside = self._effect.log_prior(pick(outside, NAN, x), *values.values())
+        return np.where(outside, -INF, inside)[()]
+
+    def prior_density(self, effect: object, given: Values) -> Lane:
+        """The effect's density under H1."""
+        return quiet_exp(self.log_prior_density(effect, given))
 
     def _design(self, given: Values) -> _Design:
         try:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from types import MappingProxyType
@@ -63,14 +63,16 @@ class Info:
     has_atoms: bool
     null_averaged: bool
     alternative_averaged: bool
-    parameters: tuple[Parameter, ...] = ()
-    conditions: tuple[Condition, ...] = ()
+    parameters: Sequence[Parameter] = ()
+    conditions: Sequence[Condition] = ()
     example: Mapping[str, float] = field(default_factory=dict, hash=False)
     effect: str | None = None
     effect_range: tuple[str, str] | None = None
     null_effect: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "parameters", tuple(self.parameters))
+        object.__setattr__(self, "conditions", tuple(self.conditions))
         object.__setattr__(self, "example", MappingProxyType(dict(self.example)))
 
 

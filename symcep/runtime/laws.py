@@ -20,7 +20,7 @@ _LOG_HALF = np.log(0.5)
 # A difference of two tails that is a smaller share of them than this has lost too many digits.
 _LEAST_SHARE = 1 / 128
 _GAUSS_NODES = 12
-_MOST_PANELS = 64
+_MOST_GAUSS_PANELS = 64
 _MOST_TERMS = 4096
 _LANES_PER_RULE = 256
 
@@ -107,7 +107,7 @@ def _log_panels(
     shares, log_weights = _gauss_rule(panels)
     logs = setting.evaluate(law.log_density, low + (high - low) * shares)
     fine = _log_column_sums(logs + log_weights) + np.log(high - low)
-    unsettled = (abs(fine - coarse) > 1e-12 * (1 + abs(fine))) & (panels < _MOST_PANELS)
+    unsettled = (abs(fine - coarse) > 1e-12 * (1 + abs(fine))) & (panels < _MOST_GAUSS_PANELS)
     return only_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
 
 

@@ -1,5 +1,6 @@
 """The division of the statistic's range into pieces on which B is monotone or constant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -44,10 +45,10 @@ class BayesFactor:
     log_b01: Formula
     slope: Formula
     form: Literal["decreasing", "increasing", "peak", "trough", "one_turn", "general"]
-    turning_points: tuple[DesignFormula, ...] | None = ()
-    breaks: tuple[DesignFormula, ...] = ()
+    turning_points: Sequence[DesignFormula] | None = ()
+    breaks: Sequence[DesignFormula] = ()
     centre: DesignFormula | None = None
-    landmarks: tuple[DesignFormula, ...] = ()
+    landmarks: Sequence[DesignFormula] = ()
 
 
 class Piece(NamedTuple):

@@ -33,7 +33,8 @@ def checked_odds(name: str, value: object) -> Lane:
     return number
 
 
-def _quiet_exp(level: Lane) -> Lane:
+def quiet_exp(level: Lane) -> Lane:
+    """exp, with no warning where it leaves the range of doubles."""
     with np.errstate(over="ignore", under="ignore"):
         return np.exp(level)
 
@@ -78,7 +79,7 @@ class Result:
     @cached_property
     def b01(self) -> Lane:
         """B, the Bayes factor for H0."""
-        return _quiet_exp(self.log_b01)
+        return quiet_exp(self.log_b01)
 
     @cached_property
     def log_bf10(self) -> Lane:
@@ -88,7 +89,7 @@ class Result:
     @cached_property
     def bf10(self) -> Lane:
         """1/B, the Bayes factor for H1."""
-        return _quiet_exp(-self.log_b01)
+        return quiet_exp(-self.log_b01)
 
     @cached_property
     def critical(self) -> Critical:

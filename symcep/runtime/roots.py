@@ -150,7 +150,7 @@ def _narrow(
     if np.ndim(wide) or wide:
         x = pick(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
 
-    margin = _SPACING * abs(best) + floor + _SMALLEST
+    margin = _SPACING * abs(best) + floor + _SPACING * _SMALLEST
     if equation.whole:
         margin = pick(margin > 1, margin, 1.0)
         done, answer = high - low < 2 * margin, low

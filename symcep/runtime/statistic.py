@@ -1,6 +1,6 @@
 """The statistic: its range, its laws as callers ask for them, and its value for raw data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,7 +31,7 @@ class Effect:
 
     law: Law
     limits: tuple[DesignFormula, DesignFormula]
-    conditions: tuple[Condition, ...] = ()
+    conditions: Sequence[Condition] = ()
     log_prior: Formula | None = None
     null_value: DesignFormula | None = None
 
@@ -81,7 +81,7 @@ def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) ->
         inside = lower <= least and most <= upper and least > -INF and most < INF
         if inside and (not discrete or (np.floor(t) == t).all()):
             return
-    faults = (
+    faults: tuple[tuple[Lane, str, Values], ...] = (
         (abs(t) == INF, "must be finite", {}),
         (t < lower, "is below its range", {"the least possible": lower}),
         (t > upper, "is above its range", {"the greatest possible": upper}),
