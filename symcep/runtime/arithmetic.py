@@ -1,7 +1,7 @@
 """The functions that generated formulas call, as `xp.log` and so on, in two precisions."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -57,29 +57,25 @@ class Arithmetic:
     def log_integral(
         self,
         weight: Callable[..., Staged],
-        arguments: Sequence[Real],
-        marks: Sequence[Real],
-        count: Real = None,
-        where: Real = True,
+        arguments: list[Real],
+        marks: list[Real],
+        **options: Real,
     ) -> Real:
-        """log ∫ exp(weight) over the real line, or log Σ over `count` terms. See `integrate`."""
+        """log ∫ exp(weight) over the real line, or a log sum. The options are `integrate`'s."""
         bound = functools.partial(weight, self)
-        return integrate(
-            bound, None, arguments, marks, count=count, where=where, extended=self.extended
-        )
+        return integrate(bound, None, arguments, marks, extended=self.extended, **options)
 
     def average(
         self,
         value: Callable[..., Staged],
         weight: Callable[..., Staged],
-        arguments: Sequence[Real],
-        marks: Sequence[Real],
-        count: Real = None,
-        where: Real = True,
+        arguments: list[Real],
+        marks: list[Real],
+        **options: Real,
     ) -> Real:
         """The mean of `value` under the weight of `log_integral`."""
         bound = functools.partial(weight, self), functools.partial(value, self)
-        return integrate(*bound, arguments, marks, count=count, where=where, extended=self.extended)
+        return integrate(*bound, arguments, marks, extended=self.extended, **options)
 
 
 DOUBLE_ARITHMETIC = Arithmetic(extended=False)

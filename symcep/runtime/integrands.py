@@ -23,14 +23,16 @@ class Integrand:
         value: Likewise for the value, which is returned whole.
         arguments: Each a single number, or a flat array with an entry for each element.
         marks: Hints as to where the weight lies: a row for each hint, a column for each element.
+        spiky: Whether a mark may be a spike with a broad base, which a grid could step over.
     """
 
     weight: Callable[..., Staged]
     value: Callable[..., Staged] | None
     arguments: tuple[Real, ...]
     marks: Floats
+    spiky: bool
 
     def take(self, index: Any) -> "Integrand":
         """The integrands of some elements."""
         arguments = tuple(rearranged(x, lambda part: part[index]) for x in self.arguments)
-        return Integrand(self.weight, self.value, arguments, self.marks[:, index])
+        return Integrand(self.weight, self.value, arguments, self.marks[:, index], self.spiky)

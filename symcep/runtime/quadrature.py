@@ -24,11 +24,12 @@ def integrate(
     *,
     count: Real = None,
     where: Real = True,
+    spiky: bool = False,
     extended: bool = False,
 ) -> Real:
     """The log of the total weight, or the weighted average of `value`; NaN where it is in doubt.
 
-    The first four arguments are those of `Integrand`, but may have any shapes that broadcast.
+    The other arguments are those of `Integrand`, but may have any shapes that broadcast.
 
     Args:
         count: The number of terms of a sum over 0, 1, 2, …; None for an integral.
@@ -38,7 +39,8 @@ def integrate(
     if not (extended or np.ndarray in map(type, (where, count, *arguments))):
         if not where:
             return np.float64(empty)
-        if count is None and math.isfinite(result := _glance_at(weight, value, arguments, marks)):
+        result = _glance_at(weight, value, arguments, marks, spiky) if count is None else math.nan
+        if math.isfinite(result):
             return np.float64(result)
     shape = np.broadcast_shapes(*map(np.shape, (where, count, *arguments, *marks)))
 
@@ -50,7 +52,9 @@ def integrate(
     usable = np.isfinite(hints)
     if not usable.all():
         hints = np.where(usable, hints, np.where(usable[0], hints[0], 0.0))
-    integrand = Integrand(weight, value, tuple(rearranged(x, flat) for x in arguments), hints)
+    integrand = Integrand(
+        weight, value, tuple(rearranged(x, flat) for x in arguments), hints, spiky
+    )
     counts = None if count is None else flat(nearest(count))
     wanted = flat(where if counts is None else where & (nearest(count) > 0))
     heads, tails = np.where(wanted, np.nan, empty), np.zeros(size)
@@ -74,13 +78,14 @@ def _glance_at(
     value: Callable[..., Staged] | None,
     arguments: Sequence[Real],
     marks: Sequence[Real],
+    spiky: bool,
 ) -> float:
     """The fixed grid, midway between the marks if it covers them all."""
     usable = [mark for mark in marks if math.isfinite(mark)] or [0.0]
     low, high = min(usable), max(usable)
     if high - low > 60 or low < -200 or high > 200:
         return math.nan
-    return glance(weight(*arguments), value and value(*arguments), (low + high) / 2)
+    return glance(weight(*arguments), value and value(*arguments), (low + high) / 2, usable * spiky)
 
 
 def _try_quick_rules(integrand: Integrand, results: Floats, glanced: bool) -> None:
@@ -89,7 +94,9 @@ def _try_quick_rules(integrand: Integrand, results: Floats, glanced: bool) -> No
     if len(pending) <= _FEW_ELEMENTS and not glanced:
         for index in pending:
             one = integrand.take(index)
-            results[index] = _glance_at(one.weight, one.value, one.arguments, list(one.marks))
+            results[index] = _glance_at(
+                one.weight, one.value, one.arguments, list(one.marks), one.spiky
+            )
     for fineness in (1, 2, 4):
         pending = np.flatnonzero(np.isnan(results))
         # The coarsest grid saves arithmetic, at the risk of a second round of calls.

@@ -40,7 +40,7 @@ def _fixed_grid() -> tuple[Floats, Floats, Floats]:
     return nodes, np.log(spacing), _spectrum_rows(len(steps))
 
 
-def glance(weight: Staged, value: Staged | None, centre: float) -> float:
+def glance(weight: Staged, value: Staged | None, centre: float, spikes: list[float]) -> float:
     """One integral, or one average, on a fixed grid: the fewest calls to NumPy."""
     offsets, log_spacing, rows = _fixed_grid()
     nodes = offsets + centre
@@ -53,6 +53,8 @@ def glance(weight: Staged, value: Staged | None, centre: float) -> float:
     a, b, c = rows.dot(roots).tolist()
     size = sum([abs(x.item(peak) if isinstance(x, np.ndarray) else x) for x in terms])
     if not (a * a + b * b + c * c < _ALIASING * mass and size < DOUBLE_HEADROOM * (1 + abs(level))):
+        return math.nan
+    if spikes and _hides_spike(weight, np.array(spikes)[:, None], 1 / 7, level).any():
         return math.nan
     if value is None:
         return level + math.log(mass)
@@ -69,6 +71,13 @@ def _whole(weight: Staged) -> Callable[[Floats], Floats]:
         return logs
 
     return log_weight
+
+
+def _hides_spike(weight: Staged, marks: Floats, step: Real, level: Real) -> Real:
+    """Whether the weight at a mark counts, and stands well above its neighbours a step away."""
+    left, height, right = _whole(weight)(marks + step * np.array([-1, 0, 1])[:, None, None])
+    sharp = height - np.maximum(left, right) > 0.5
+    return (sharp & (height > level - _NEGLIGIBLE_DROP)).any(axis=0)
 
 
 def _climb(log_weight: Callable[[Floats], Floats], start: Floats) -> tuple[Floats, Floats, Floats]:
@@ -131,6 +140,8 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
     doubtful = (first < -DOUBLE_REACH) | (last > DOUBLE_REACH)
     for mark, height in zip(marks, heights, strict=False):
         doubtful |= (height > level - _NEGLIGIBLE_DROP - 10) & ((mark < first) | (mark > last))
+    if integrand.spiky:
+        doubtful |= _hides_spike(weight, marks, step, level)
     # Rounding in the terms, and in the nodes if the peak is narrow.
     size = sum(map(np.abs, weight(centre)), np.abs(centre) / width)
     doubtful |= size > DOUBLE_HEADROOM * (1 + np.abs(level))

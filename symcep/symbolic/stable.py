@@ -17,7 +17,8 @@ from symcep.symbolic.stable_logs import (
     with_rising_factorials,
 )
 from symcep.symbolic.stable_nodes import Applied, Expm1
-from symcep.symbolic.stable_ranges import change_of_variable, kept_whole, split_at_zero, substituted
+from symcep.symbolic.stable_ranges import change_of_variable, kept_whole, substituted
+from symcep.symbolic.stable_splits import split_at_location, split_at_zero, with_weight
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
@@ -110,13 +111,29 @@ def _shape_derivative(derivative: Derivative, depth: int) -> Expr:
 
 
 def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
-    """The node on its standard range, with a factor brought into its weight."""
+    """The node with a factor brought into its weight, and cut where that is needed."""
+    weight = kept_whole(node.log_weight, node.variable)
+    if log_factor != 0:
+        logs, rest = separated(weight + log_factor)
+        weight = Add(*(times * term for term, times in logs.items()), combined(rest, variable))
+    node = with_weight(node, weight)
+
+    def mapped(whole: Expr) -> Expr:
+        if isinstance(whole, Bound):
+            return _on_standard_range(whole, variable, depth)
+        return whole.func(*map(mapped, whole.args)) if whole.args else whole
+
     if (parts := split_at_zero(node, variable)) is not None:
-        return LogAddExp(*(_bound(part, log_factor, variable, depth) for part in parts.args))
+        return mapped(parts)
+    if far := split_at_location(node, variable):
+        return Piecewise((mapped(far[1]), far[0]), (mapped(node), True), evaluate=False)
+    return mapped(node)
+
+
+def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     x, change = node.variable, change_of_variable(node, depth)
-    weight = substituted(kept_whole(node.log_weight, x), x, change) + change.log_slope
-    # The caller's variable goes first: it is the factor's terms in it that cancel.
-    weight = _log_sum(_joined(weight, log_factor, variable), change.stand_in, depth + 1)
+    weight = substituted(node.log_weight, x, change) + change.log_slope
+    weight = _log_sum(weight, change.stand_in, depth + 1)
     formulas = [weight]
     if isinstance(node, Average):
         formulas.insert(0, _value(substituted(node.value, x, change), change.stand_in, depth + 1))
@@ -128,10 +145,3 @@ def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
         return result
     empty = S.Zero if isinstance(node, Average) else -oo
     return Piecewise((result, node.upper - node.lower > 0), (empty, True), evaluate=False)
-
-
-def _joined(weight: Expr, log_factor: Expr, variable: Symbol) -> Expr:
-    if log_factor == 0:
-        return weight
-    logs, rest = separated(weight + log_factor)
-    return Add(*(times * node for node, times in logs.items()), combined(rest, variable))

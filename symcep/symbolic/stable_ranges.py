@@ -6,12 +6,12 @@ the distance to a finite end is found without a subtraction.
 
 from dataclasses import dataclass
 
-from sympy import Abs, Add, Expr, Max, Min, S, Symbol, asinh, cosh, exp, log, oo, sinh
+from sympy import Abs, Expr, Pow, S, Symbol, asinh, cosh, exp, log, oo, sinh
 
 from symcep.symbolic.algebra import factored, holds
-from symcep.symbolic.nodes import Bound, LogAddExp, LogIntegral
+from symcep.symbolic.nodes import Bound, LogAddExp
 from symcep.symbolic.stable_logs import log_of_product
-from symcep.symbolic.stable_nodes import Applied
+from symcep.symbolic.stable_nodes import Applied, Log1p, LogRatio
 
 
 @dataclass(frozen=True)
@@ -81,29 +81,25 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
     return formula.func(*arguments)
 
 
-def split_at_zero(node: Bound, variable: Expr) -> Expr | None:
-    """Two nodes in place of one that has no map of its own, or only a poor one.
-
-    A sum over all integers has no first term. From −∞ up to a large t, the map t − exp(u) would
-    squeeze the mass near 0 into a peak that doubles cannot resolve.
-    """
-    lower, upper = node.lower, node.upper
-
-    def part(start: Expr, stop: Expr) -> Expr:
-        return node.func(node.log_weight, node.variable, start, stop, node.landmarks)
-
-    if not isinstance(node, LogIntegral):
-        return None
-    if node.discrete:
-        return LogAddExp(part(-oo, -1), part(0, oo)) if (lower, upper) == (-oo, oo) else None
-    if lower is -oo and holds(upper, variable) and not upper.is_nonpositive:
-        return LogAddExp(part(-oo, Min(upper, 0)), part(0, Max(upper, 0)))
-    if upper is oo and holds(lower, variable) and not lower.is_nonnegative:
-        return LogAddExp(part(Min(lower, 0), 0), part(Max(lower, 0), oo))
-    return None
-
-
 def kept_whole(weight: Expr, x: Symbol) -> Expr:
     """The weight as a formula of its own, if it holds an integral that changes with x."""
     nested = any(holds(inner, x) for inner in weight.atoms(Bound))
-    return Applied(weight, x, x) if nested and not isinstance(weight, Applied) else Add(weight)
+    return Applied(weight, x, x) if nested and not isinstance(weight, Applied) else weight
+
+
+def may_have_spikes(node: Bound) -> bool:
+    """Whether a mapped integrand may have a narrow peak on a broad base, as a Cauchy density has.
+
+    The log of a sum of positive multiples of exp(u) and 1 cannot change within much less than 1.
+    """
+    u = node.variable
+    parts = [
+        part for part in node.log_weight.atoms(log, Log1p, LogRatio, LogAddExp) if holds(part, u)
+    ]
+    residuals = (
+        size for part in parts if part != log(cosh(u)) for size in part.atoms(Pow, Abs, sinh)
+    )
+    return not node.discrete and (
+        any(isinstance(part, LogAddExp) for part in parts)
+        or any(holds(r, u) and (not r.is_Pow or not r.base.is_positive) for r in residuals)
+    )

@@ -19,6 +19,7 @@ from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.nodes import Average, Bound
 from symcep.symbolic.stable import stable
 from symcep.symbolic.stable_nodes import Applied
+from symcep.symbolic.stable_ranges import may_have_spikes
 
 # Typical numbers of nodes in an integral and in a sum.
 _NODES = {False: 80, True: 300}
@@ -153,6 +154,7 @@ class _Writer:
         for keyword, code in (
             ("count", printer.value(node.upper + 1) if node.discrete else None),
             ("where", condition),
+            ("spiky", Code("True") if may_have_spikes(node) else None),
         ):
             if code is not None:
                 parts.append(code)

@@ -1,0 +1,114 @@
+"""Cutting a range into parts, where one map to the real line would hide a peak.
+
+The maps of `stable_ranges` resolve any detail at a finite end of a range, but elsewhere only what
+is wider than the spacing of doubles.
+"""
+
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    Max,
+    Min,
+    Pow,
+    S,
+    Symbol,
+    default_sort_key,
+    exp,
+    log,
+    oo,
+)
+
+from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
+from symcep.symbolic.logform import split
+from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum
+
+# A peak this many widths from 0 gets a cut of its own.
+_FAR = 1000
+
+
+def with_range(node: Bound, lower: Expr, upper: Expr) -> Bound:
+    made: Bound = node.func(*node.args[:-3], lower, upper, node.landmarks)
+    return made
+
+
+def with_weight(node: Bound, weight: Expr) -> Bound:
+    made: Bound = node.func(*node.args[:-5], weight, *node.args[-4:])
+    return made
+
+
+def joined(parts: list[Bound]) -> Expr:
+    """The whole, from the nodes for the parts of its range."""
+    if not isinstance(parts[0], Average):
+        return LogAddExp(*parts)
+    totals = [(LogSum if part.discrete else LogIntegral)(*part.args[-5:]) for part in parts]
+    shares = (exp(total - LogAddExp(*totals)) for total in totals)
+    return Add(*(part * share for part, share in zip(parts, shares, strict=True)))
+
+
+def split_at_zero(node: Bound, variable: Symbol) -> Expr | None:
+    """A sum over all integers, which has no first term; or a c.d.f. far beyond its mass."""
+    lower, upper = node.lower, node.upper
+    if node.discrete and (lower, upper) == (-oo, oo):
+        ranges = [(-oo, -1), (0, oo)]
+    elif node.discrete:
+        return None
+    elif lower is -oo and holds(upper, variable) and not upper.is_nonpositive:
+        ranges = [(-oo, Min(upper, 0)), (0, Max(upper, 0))]
+    elif upper is oo and holds(lower, variable) and not lower.is_nonnegative:
+        ranges = [(Min(lower, 0), 0), (Max(lower, 0), oo)]
+    else:
+        return None
+    return joined([with_range(node, *ends) for ends in ranges])
+
+
+def split_at_location(node: Bound, variable: Symbol) -> tuple[Expr, Expr] | None:
+    """(when to do so, the node cut at the peak) for a peak whose place grows with the variable.
+
+    The likelihood of a location keeps its width however far out the statistic lies.
+    """
+    x, lower, upper = node.variable, node.lower, node.upper
+    located = None if node.discrete or node.log_weight.has(Bound) else _location(node, variable)
+    if located is None or not (lower.is_infinite or upper.is_infinite):
+        return None
+    weight, centre, distance = located
+    if isinstance(node, Average):
+        weight = weight.as_independent(x, as_Add=True)[1]
+    node = with_weight(node, weight)
+    if lower.is_infinite and upper.is_infinite:
+        # In units of the centre, the cuts are at 0 and 1 whatever its sign.
+        formulas = [formula.xreplace({x: centre * x}) for formula in node.args[:-4]]
+        formulas[-1] += log(Abs(centre))
+        near = [1 + side / distance for side in (-1, 1)]
+        node = node.func(*formulas, x, lower, upper, [*(m / centre for m in node.landmarks), *near])
+        ranges = [(-oo, 0), (0, 1), (1, oo)]
+        return distance > _FAR, joined([with_range(node, *ends) for ends in ranges])
+    gap = centre - lower if upper is oo else upper - centre
+    if gap.is_nonpositive:
+        return None
+    near = [centre * (1 + side / distance) for side in (-1, 1)]
+    node = node.func(*node.args[:-1], [*node.landmarks, *near])
+    parts = [with_range(node, lower, centre), with_range(node, centre, upper)]
+    return (distance > _FAR) & (gap > 0), joined(parts)
+
+
+def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr] | None:
+    """(the weight with the peak's residual in sight, its centre, that centre in widths)."""
+    x, weight = node.variable, node.log_weight
+    logs, rest = split(weight)
+    plain = Add(*(term for term in Add.make_args(rest) if term.is_polynomial(x)))
+    square = completed_square(plain, x)
+    if square and holds(square[1], variable):
+        times, centre, constant = square
+        others = Add(*(c * term for term, c in logs.items()), rest - plain)
+        return (
+            others + times * (x - centre) ** 2 + constant,
+            centre,
+            Abs(centre * Abs(times) ** S.Half),
+        )
+    sizes = [p for p in weight.atoms(Pow, Abs) if isinstance(p, Abs) or p.exp.is_even]
+    for size in sorted(sizes, key=default_sort_key):
+        line = coefficients(size.args[0], x, 1)
+        if line and line[1] != 0 and holds(line[0], variable):
+            return weight, factored(-line[0] / line[1]), Abs(line[0])
+    return None

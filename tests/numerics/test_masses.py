@@ -1,0 +1,91 @@
+"""Log tails against quadrature of the densities in mpmath."""
+
+import numpy as np
+import pytest
+from sympy import Symbol, oo, symbols
+
+from symcep.symbolic.nodes import BetaMass, GammaMass, LogMass, NormalMass, StudentMass
+from tests.numerics.support import (
+    assert_logs_close,
+    compiled,
+    log_gamma_tail,
+    log_odds_tail,
+    mp,
+)
+
+x, y, a, b = symbols("x y a b", positive=True)
+t, s = Symbol("t", real=True), Symbol("s", real=True)
+SHAPES = [0.01, 0.5, 1, 2.5, 3, 39, 400, 2e4, 1e6, 1e9]
+DISTANCES = [0, 1, -2, 4.6, -4.6, 6, -6, 30, -30, 38, -38, 1e3, -1e3]
+
+
+def away(centre, spread, distance):
+    return float(min(max(centre * mp.exp(distance * spread), 1e-300), 1e300))
+
+
+def check(kernel, points, expected, spreads):
+    """To 1e-12, or to what three roundings of the point allow if the law is that narrow."""
+    together = kernel(*np.array(points).T)
+    for point, found, value, spread in zip(points, together, expected, spreads, strict=True):
+        tolerance = max(1e-12, 7e-16 / spread)
+        assert_logs_close([found, kernel(*map(float, point))], value, tolerance)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_gamma_tails(side):
+    kernel = compiled(LogMass(GammaMass(a, *((0, x) if side < 0 else (x, oo)))), x, a)
+    cases = [(shape, max(shape, 0.1) ** -0.5, z) for shape in SHAPES for z in DISTANCES]
+    points = [(away(shape, spread, z), shape) for shape, spread, z in cases]
+    check(kernel, points, [log_gamma_tail(side, *p) for p in points], [c[1] for c in cases])
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_beta_tails(side):
+    kernel = compiled(LogMass(BetaMass(a, b, *((0, x) if side < 0 else (x, oo)))), x, a, b)
+    rng = np.random.default_rng(3)
+    shapes = [(3, 1e9), (1e9, 3), *rng.choice(SHAPES, (120, 2))]
+    spreads = [(1 / max(p, 0.1) + 1 / max(q, 0.1)) ** 0.5 for p, q in shapes]
+    distances = [0.5, -0.5, *rng.choice(DISTANCES, 120)]
+    points = [
+        (away(p / q, spread, z), p, q)
+        for (p, q), spread, z in zip(shapes, spreads, distances, strict=True)
+    ]
+    check(kernel, points, [log_odds_tail(side, *p) for p in points], spreads)
+
+
+def test_student_tails_out_to_the_largest_double():
+    points = [(-v, df) for v in (1e-9, 2, 37, 1e8, 1e120, 1.7e308) for df in (0.1, 1, 5, 1e3, 1e9)]
+    expected = [log_odds_tail(-1, df / mp.mpf(v) ** 2, df / 2, 0.5) - mp.log(2) for v, df in points]
+    check(compiled(LogMass(StudentMass(a, -oo, t)), t, a), points, expected, [1] * len(points))
+
+
+def test_a_tail_whose_point_is_beyond_the_range_of_doubles():
+    upper = compiled(LogMass(BetaMass(a, b, t**2, oo)), t, a, b)
+    lower = compiled(LogMass(GammaMass(a, 0, t**2)), t, a)
+    huge, tiny = mp.mpf(1e300) ** 2, mp.mpf(1e-300) ** 2
+    assert_logs_close(upper(1e300, 2.0, 0.25), log_odds_tail(1, huge, 2, 0.25))
+    assert_logs_close(upper(1e-300, 0.001, 2.0), log_odds_tail(1, tiny, 0.001, 2))
+    assert_logs_close(lower(1e-300, 3.0), log_gamma_tail(-1, tiny, 3))
+    assert_logs_close(upper([0, np.inf], 2.0, 3.0), [0, -np.inf])
+    assert_logs_close(lower([0, 1e300, np.inf], 2.0), [-np.inf, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper"),
+    [(-1, 2), (40, 41), (-41, -40), (1, 1 + 1e-9), (-1e-12, 1e-12), (50, 50.0001)],
+)
+def test_normal_intervals_do_not_cancel(lower, upper):
+    near, far = sorted((mp.mpf(lower), mp.mpf(upper)), key=abs)
+    side = mp.sign(far)
+    expected = mp.log(mp.ncdf(-side * near) - mp.ncdf(-side * far))
+    kernel = compiled(LogMass(NormalMass(s, t)), t, s)
+    assert_logs_close([kernel(upper, lower), *kernel([upper, upper + 1], lower)[:1]], expected)
+    assert kernel(upper, upper) == -np.inf
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "shape"), [(1, 3, 2), (900, 901, 2), (2, 2 + 1e-10, 5), (1e-5, 1e-3, 1e-3)]
+)
+def test_gamma_intervals_do_not_cancel(lower, upper, shape):
+    expected = mp.log(mp.gammainc(shape, lower, upper, regularized=True))
+    assert_logs_close(compiled(LogMass(GammaMass(a, y, x)), x, y, a)(upper, lower, shape), expected)

@@ -1,0 +1,149 @@
+"""Integrals and sums that defeat simple rules. The kernels are not told their closed forms."""
+
+import numpy as np
+import pytest
+from sympy import Abs, Rational, Symbol, exp, log, oo, pi, sin, sqrt, symbols
+
+from symcep.runtime.kernel import AccuracyError
+from symcep.symbolic.nodes import (
+    GammaMass,
+    LogAddExp,
+    LogGamma,
+    LogIntegral,
+    LogMass,
+    LogSum,
+    NormalMass,
+)
+from tests.numerics.support import assert_logs_close, compiled, log_odds_tail, mp
+
+x, a, b, n = symbols("x a b n", positive=True)
+t, y = symbols("t y", real=True)
+k, m = Symbol("k", integer=True), Symbol("m", nonnegative=True)
+
+
+def check(kernel, points, reference, tolerance=1e-12):
+    """One at a time, in a small batch and in a large one: each takes another rule first."""
+    expected = [reference(*map(mp.mpf, point)) for point in points]
+    columns = np.array(points, dtype=float).T
+    assert_logs_close([kernel(*map(float, point)) for point in points], expected, tolerance)
+    assert_logs_close(kernel(*columns), expected, tolerance)
+    copies = 256 // len(points) + 1
+    assert_logs_close(kernel(*np.tile(columns, copies)), expected * copies, tolerance)
+
+
+@pytest.mark.parametrize("marks", [(a / b,), ()])
+def test_gamma_integral_from_a_long_tail_to_a_needle(marks):
+    kernel = compiled(LogIntegral((a - 1) * log(x) - b * x, x, 0, oo, marks), a, b)
+    points = [(p, q) for p in (0.01, 0.5, 3, 1e4, 1e9) for q in (1e-200, 1e-9, 1, 1e9, 1e200)]
+    check(kernel, points, lambda p, q: mp.loggamma(p) - p * mp.log(q))
+
+
+def test_singularities_at_both_ends():
+    weight = (a - 1) * log(x) + (b - 1) * log(1 - x)
+    kernel = compiled(LogIntegral(weight, x, 0, 1, (a / (a + b),)), a, b)
+    points = [(p, q) for p in (0.01, 0.5, 7, 1e9) for q in (0.01, 1, 30, 1e9)]
+    check(kernel, points, lambda p, q: mp.log(mp.beta(p, q)))
+
+
+def test_singularities_at_ends_that_are_not_zero():
+    kernel = compiled(LogIntegral((a - 1) * log(b**2 - y**2), y, -b, b, ()), a, b)
+    points = [(p, q) for p in (0.02, 0.5, 40) for q in (0.3, 1e5)]
+    check(kernel, points, lambda p, q: (2 * p - 1) * mp.log(q) + mp.log(mp.beta(p, 0.5)))
+
+
+def test_a_narrow_prior_far_from_the_likelihood():
+    weight = -((t - y) ** 2) / 2 - log(2 * pi) / 2 + log(a / pi) - log(a**2 + y**2)
+    kernel = compiled(LogIntegral(weight, y, -oo, oo, (t, 0)), t, a)
+
+    def voigt(t, a):
+        if t > 1e20:
+            return mp.log(a / mp.pi / t**2)
+        z = (t + 1j * a) / mp.sqrt(2)
+        with mp.workdps(120):
+            return mp.log((mp.exp(-(z**2)) * mp.erfc(-1j * z)).real / mp.sqrt(2 * mp.pi))
+
+    places = (0, 3, 5, 6, 7, 8, 9, 40, 1e4, 1e9, 1e17, 1e300)
+    check(kernel, [(v, s) for v in places for s in (1e-6, 0.014, 1, 3e6)], voigt)
+
+
+def test_two_distant_needles():
+    weight = LogAddExp(-n * (y - t) ** 2, -n * (y + 2 * t) ** 2 - 3)
+    kernel = compiled(LogIntegral(weight, y, -oo, oo, (t, -2 * t)), t, n)
+    points = [(v, size) for v in (0.1, 5, 1000) for size in (1, 1e4, 1e9)]
+    check(kernel, points, lambda v, size: mp.log((1 + mp.exp(-3)) * mp.sqrt(mp.pi / size)))
+
+
+def test_a_cliff_on_a_broad_prior():
+    weight = LogMass(NormalMass(-oo, t - sqrt(n) * y)) - y**2 / 2 - log(2 * pi) / 2
+    kernel = compiled(LogIntegral(weight, y, -oo, oo, (0, t / sqrt(n))), t, n)
+    points = [(v, size) for v in (-1e6, -40, -2, 0, 3, 1e5) for size in (2, 1e3, 1e9)]
+    check(kernel, points, lambda v, size: mp.log(mp.ncdf(v / mp.sqrt(1 + size))))
+
+
+def test_a_gamma_cdf_averaged_over_its_rate():
+    weight = LogMass(GammaMass(n, 0, b * x)) + (a - 1) * log(x) - x - LogGamma(a)
+    kernel = compiled(LogIntegral(weight, x, 0, oo, (a, n / b)), b, n, a)
+    points = [(v * size, size, 1.5) for v in (1e-3, 0.4, 50) for size in (2, 1e3, 1e9)]
+    check(kernel, points, lambda v, size, shape: log_odds_tail(-1, v, size, shape))
+
+
+def test_a_plateau_over_the_whole_range_of_doubles():
+    kernel = compiled(LogIntegral(-log(1 + x) - log(1 + x / t**2), x, 0, oo, (1, t**2)), t)
+    points = [(v,) for v in (1e-300, 0.1, 7, 1e30, 1e100, 1.7e308)]
+    check(kernel, points, lambda v: mp.log(mp.log(v**2) / (1 - v**-2)))
+    assert kernel(np.inf) == np.inf
+
+
+def test_a_cdf_as_an_integral_of_a_density_that_is_one_too():
+    mixed = LogIntegral(-(y**2 + 1) / (2 * x) - 2 * log(x) - log(2 * pi), x, 0, oo, (y**2 + 1,))
+    below = compiled(LogIntegral(mixed, y, -oo, t, (0,)), t)
+    points = np.array([-1e300, -1e9, -3, 0, 0.5, 1e9, 1e300])
+    expected = [mp.log(mp.atan2(1, -v) / mp.pi) for v in points]
+    assert_logs_close(below(points), expected)
+    assert_logs_close([below(v) for v in points[1:-1]], expected[1:-1])
+    assert_logs_close(below([-np.inf, np.inf]), [-np.inf, 0])
+
+
+def test_slopes_are_averages():
+    integral = LogIntegral(t * y - n * y**2 / 2 - Abs(t) / 1000, y, -oo, oo, (t / n,))
+    kernel = compiled(integral.diff(t), t, n, logarithm=False)
+    points = [(v, size) for v in (-30, 0.1, 2) for size in (0.01, 1, 1e4)]
+    check(kernel, points, lambda v, size: v / size - mp.sign(v) / 1000)
+
+
+def test_sums_from_one_term_to_a_thousand_million():
+    # The hockey-stick identity.
+    weight = LogGamma(k + a) - LogGamma(k + 1) - LogGamma(a)
+    points = [(last, p) for last in (0, 1, 32, 33, 34, 500, 1e9) for p in (0.01, 1, 7.5, 1e6)]
+    check(
+        compiled(LogSum(weight, k, 0, m, ()), m, a),
+        points,
+        lambda last, p: mp.log(mp.binomial(last + p, last)),
+    )
+
+
+def test_infinite_sums_with_a_distant_peak_or_a_power_tail():
+    poisson = compiled(LogSum(k * log(a) - LogGamma(k + 1) - a, k, 0, oo, (a,)), a)
+    check(poisson, [(v,) for v in (1e-9, 1, 30, 700, 1e5, 1e9)], lambda v: 0)
+    zeta = compiled(LogSum(-a * log(k), k, m + 1, oo, ()), m, a)
+    points = [(first, power) for first in (0, 40, 1e12, 1e100) for power in (1.2, 2, 30)]
+    with mp.workdps(400):
+        check(zeta, points, lambda first, power: mp.log(mp.zeta(power, first + 1)))
+
+
+def test_a_sum_over_all_integers():
+    kernel = compiled(LogSum(-a * k**2, k, -oo, oo, (0,)), a)
+    check(kernel, [(0.01,), (3,)], lambda v: mp.log(mp.jtheta(3, 0, mp.exp(-v))))
+
+
+@pytest.mark.parametrize(
+    "integral",
+    [
+        LogIntegral(-a * log(1 + x) / 2, x, 0, oo, ()),
+        LogIntegral(log(Rational(3, 2) + sin(10**7 * a * x)) - x, x, 0, oo, ()),
+        LogIntegral(log(exp(-x) - a / 2), x, 0, 1, ()),
+    ],
+)
+def test_what_cannot_be_computed_is_refused(integral):
+    with pytest.raises(AccuracyError, match=r"full accuracy at \(1\.0\)"):
+        compiled(integral, a)(1.0)

@@ -1,0 +1,85 @@
+"""Each rewrite, in plain doubles with no second try, at a point that breaks the naive form."""
+
+import numpy as np
+import pytest
+from scipy import special
+from sympy import Symbol, cosh, exp, lambdify, log, oo, symbols
+
+from symcep.emit.numpy import kernel_source
+from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC
+from symcep.symbolic.nodes import GammaMass, LogGamma, LogIntegral, LogMass, NormalMass
+from tests.numerics.support import assert_logs_close, mp
+
+x, y, n, m = symbols("x y n m", positive=True)
+t = Symbol("t", real=True)
+EXACT = {
+    "log": mp.log,
+    "exp": mp.exp,
+    "cosh": mp.cosh,
+    "LogGamma": mp.loggamma,
+    "LogMass": mp.log,
+    "NormalMass": lambda lower, upper: mp.ncdf(upper),
+    "GammaMass": lambda shape, lower, upper: mp.gammainc(shape, lower, regularized=True),
+}
+NAIVE = {
+    "LogGamma": special.gammaln,
+    "LogMass": lambda logarithm: logarithm,
+    "NormalMass": lambda lower, upper: special.log_ndtr(upper),
+    "GammaMass": lambda shape, lower, upper: np.log(special.gammaincc(shape, lower)),
+}
+
+
+def in_doubles(formula, point):
+    namespace = dict.fromkeys(["Arithmetic", "Real", "Staged"], object)
+    namespace["Kernel"] = lambda staged, **options: staged
+    exec(kernel_source("_k", formula, list(point)), namespace)
+    first, *others = map(np.float64, point.values())
+    with np.errstate(all="ignore"):
+        return namespace["_k"](DOUBLE_ARITHMETIC, *others)(first)
+
+
+@pytest.mark.parametrize(
+    ("formula", "point"),
+    [
+        pytest.param(n * log(1 + x), {x: 1e-9, n: 1e9}, id="log1p"),
+        pytest.param(n * log(n + t**2) - n * log(n), {t: 2, n: 1e9}, id="ratio above 1"),
+        pytest.param(n * log(y) - n * log(x + y), {x: 1, y: 1e9, n: 1e9}, id="ratio below 1"),
+        pytest.param(n * log(m + x) - n * log(m + y), {x: 1, y: 3, n: 1e9, m: 1e9}, id="either"),
+        pytest.param(
+            n * log(1 + y) + (n + m) * log(n + m * x) - (n + m) * log(n + n * y + m * x),
+            {x: 2, y: 3, n: 1e9, m: 2},
+            id="coefficients taken apart",
+        ),
+        pytest.param(10**9 * log(10**9 + x) - 10**9 * log(10**9), {x: 3}, id="large numbers"),
+        pytest.param(t**2 / 2 - t**2 / (2 + 2 * y), {t: 1e6, y: 1e-12}, id="common factor"),
+        pytest.param(log(t**2 * x), {t: -1e200, x: 1e200}, id="log of a product"),
+        pytest.param(log(1 + exp(t)), {t: 800}, id="log of an exponential plus 1"),
+        pytest.param(log(cosh(t)), {t: -800}, id="log cosh"),
+        pytest.param(log(1 - exp(-x)), {x: 1e-12}, id="log of 1 less an exponential"),
+        pytest.param(n * log(1 - exp(-x)), {x: 21, n: 1e9}, id="the same near 0"),
+        pytest.param((exp(x) - 1) / x, {x: 1e-12}, id="expm1"),
+        pytest.param(LogGamma(n + m) - LogGamma(n) + x, {x: 1, n: 1e9, m: 0.5}, id="rising"),
+        pytest.param(-(t**2) / 2 - LogMass(NormalMass(-oo, t)), {t: -1e6}, id="normal Mills"),
+        pytest.param(
+            x - n * log(x + y) + LogMass(GammaMass(n, x + y, oo)),
+            {x: 1e12, y: 1, n: 3.5},
+            id="gamma Mills",
+        ),
+    ],
+)
+def test_rewrite(formula, point):
+    expected = lambdify(list(point), formula, [EXACT, "mpmath"])(*map(mp.mpf, point.values()))
+    assert_logs_close(in_doubles(formula, point), expected, 1e-13)
+    with np.errstate(all="ignore"):
+        naive = lambdify(list(point), formula, [NAIVE, "numpy"])(*map(np.float64, point.values()))
+    assert not abs(naive - expected) < 1e-12 * max(1, abs(expected))
+
+
+def test_terms_outside_an_integral_cancel_those_inside():
+    inside = -n * log(n + x + y) - y
+    formula = n * log(n + x) + LogIntegral(inside, y, 0, oo, (1,))
+    with mp.workdps(30):
+        expected = mp.log(
+            mp.quad(lambda v: (1 + v / (10**9 + 2)) ** -(10**9) * mp.exp(-v), [0, 60])
+        )
+    assert_logs_close(in_doubles(formula, {x: 2, n: 1e9}), expected, 1e-13)
