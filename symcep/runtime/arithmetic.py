@@ -34,23 +34,23 @@ class Arithmetic:
     normal, student, gamma, beta = NormalLaw(), StudentLaw(), GammaLaw(), BetaLaw()
 
     def __init__(self, extended: bool) -> None:
-        def typed(function: Callable[..., Real]) -> Callable[..., Real]:
-            return _on_extended(function) if extended else function
+        def typed(*functions: Callable[..., Real]) -> list[Callable[..., Real]]:
+            return [_on_extended(function) if extended else function for function in functions]
 
         self.extended = extended
         self.number: Callable[[float], Real] = extend if extended else np.float64
         self.pi = self.number(np.pi) + 1.2246467991473532e-16
-        self.log, self.log1p, self.log_ratio = map(typed, (np.log, np.log1p, log_ratio))
-        self.exp, self.expm1, self.sqrt = map(typed, (np.exp, np.expm1, np.sqrt))
-        self.square, self.power = map(typed, (np.square, np.power))
+        self.log, self.log1p, self.log_ratio = typed(np.log, np.log1p, log_ratio)
+        self.exp, self.expm1, self.sqrt = typed(np.exp, np.expm1, np.sqrt)
+        self.square, self.power = typed(np.square, np.power)
         self.abs, self.sign, self.floor, self.ceil = np.abs, np.sign, np.floor, np.ceil
         self.maximum, self.minimum = np.maximum, np.minimum
         self.sin, self.cos, self.tan = np.sin, np.cos, np.tan
         self.asin, self.acos, self.atan, self.atan2 = np.arcsin, np.arccos, np.arctan, np.arctan2
         self.sinh, self.cosh, self.tanh = np.sinh, np.cosh, np.tanh
         self.asinh, self.acosh, self.atanh = np.arcsinh, np.arccosh, np.arctanh
-        self.log_gamma, self.log_rising = map(typed, (log_gamma, log_rising))
-        self.log_add_exp, self.log_diff_exp = map(typed, (log_add_exp, log_diff_exp))
+        self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
+        self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
         self.polygamma, self.total, self.where = polygamma, total, choose
         self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not
 

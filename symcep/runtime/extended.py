@@ -123,7 +123,7 @@ class Extended:
         return self + -extend(other)
 
     def __rsub__(self, other: Real) -> "Extended":
-        return -self + other
+        return extend(other) - self
 
     def __rtruediv__(self, other: Real) -> "Extended":
         return extend(other) / self
@@ -197,7 +197,7 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
         if not np.shape(condition):
             return a if condition else b
         parts = (a.head, b.head), (a.tail, b.tail), (a.power, b.power)
-        head, tail, power = (np.where(condition, *pair) for pair in parts)
+        head, tail, power = (np.where(condition, mine, theirs) for mine, theirs in parts)
         return Extended(head, tail, power.astype(np.int32, copy=False))
     if isinstance(condition, np.ndarray):
         return np.where(condition, chosen, other)
@@ -237,7 +237,7 @@ def _log(x: Extended) -> Extended:
     value, tail = _exact_sum(base, 2 * ratio)
     tail = tail + (base_tail + 2 * rest)
     if not everywhere:
-        value = np.where(usable, value, np.log(x.head))[()]
+        value = choose(usable, value, np.log(x.head))
     return _normalised(value, tail, 0)
 
 
@@ -248,7 +248,7 @@ def _exp(x: Extended) -> Extended:
     octaves = np.rint(np.where(inside, rough, 0) / math.log(2))
     guess = _normalised(np.exp(rough - octaves * math.log(2)), 0.0, octaves.astype(np.int32))
     miss = choose(inside, x - _log(guess), 0.0)
-    return guess * (miss + nearest(miss) ** 2 / 2 + 1)
+    return guess * extend(miss + nearest(miss) ** 2 / 2 + 1)
 
 
 def _expm1(x: Extended) -> Real:

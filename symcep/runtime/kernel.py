@@ -133,10 +133,11 @@ class Kernel:
         arguments = [x, *design]
         places = [i for i, v in enumerate(arguments) if isinstance(v, np.ndarray)]
         result = np.empty(shape)
+        access: Real = [["writeonly"], *[["readonly"]] * len(places)]
         with np.nditer(
             [result, *(arguments[i] for i in places)],
             ["external_loop", "buffered"],
-            [["writeonly"], *[["readonly"]] * len(places)],
+            access,
             buffersize=_VALUES_AT_ONCE,
         ) as blocks:
             for out, *parts in blocks:
@@ -216,7 +217,7 @@ class Kernel:
         else:
             moderate = functools.reduce(np.logical_and, map(_moderate, arguments))
             values = np.full(len(moderate), np.nan)
-            if count := np.count_nonzero(moderate):
+            if count := int(moderate.sum()):
                 values[moderate] = self._in_doubles(at, _rows(arguments, moderate), count)
         values = values.copy()
         doubtful = np.flatnonzero(~np.isfinite(values))
@@ -241,7 +242,7 @@ class Kernel:
 
     def _redo(self, arguments: list[Real], strict: bool) -> Floats:
         """The values in `Extended` numbers, and by their limits where they have none."""
-        given = sum(np.isnan(v) for v in arguments) == 0
+        given = ~functools.reduce(np.logical_or, map(np.isnan, arguments))
         values = np.full(len(given), np.nan)
         x = np.broadcast_to(arguments[0], given.shape)
         if (plain := given & np.isfinite(x)).any():
@@ -258,7 +259,7 @@ class Kernel:
     def _in_extended(self, x: Extended, design: Sequence[Real]) -> Real:
         return nearest(self._formula(EXTENDED_ARITHMETIC, *map(extend, design))(x))
 
-    def _limit(self, x: Floats, side: int, design: Sequence[Real]) -> Floats:
+    def _limit(self, x: Floats, side: int, design: Sequence[Real]) -> Real:
         """The limit from one side, judged from two points that are closer than any double."""
 
         def approach(octaves: int) -> Real:

@@ -101,11 +101,10 @@ def log_rising(x: Real, step: Real) -> Real:
 
 def polygamma(order: int, x: Real) -> Real:
     """The derivative of log Γ of order + 1."""
+    rough = nearest(x)
     if order:
-        return special.polygamma(order, nearest(x))[()]
-    return (
-        choose(x > 1e17, np.log(x), special.psi(x)) if isinstance(x, Extended) else special.psi(x)
-    )
+        return np.asarray(special.polygamma(order, rough))[()]
+    return choose(np.isinf(rough), np.log(x), special.psi(rough))
 
 
 def log1p_shortfall(x: Real) -> Real:

@@ -110,7 +110,7 @@ class _PositiveLaw(StandardLaw):
     """A law on (0, ∞) whose log has a log-concave density."""
 
     @abstractmethod
-    def _tail(self, side: int, x: Floats, *shapes: Floats) -> tuple[Floats, Real]:
+    def _tail(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
         """The tail in doubles, and where it is too far out to be trusted."""
 
     @abstractmethod
@@ -180,7 +180,7 @@ class _PositiveLaw(StandardLaw):
 class GammaLaw(_PositiveLaw):
     """Gamma(shape, rate 1)."""
 
-    def _tail(self, side: int, x: Floats, *shapes: Floats) -> tuple[Floats, Real]:
+    def _tail(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
         (shape,) = shapes
         tail = special.gammaincc(shape, x) if side > 0 else special.gammainc(shape, x)
         far = tail < _SMALLEST_TAIL
@@ -214,7 +214,7 @@ class GammaLaw(_PositiveLaw):
 class BetaLaw(_PositiveLaw):
     """The odds X/(1 − X) of X ~ Beta(a, b)."""
 
-    def _tail(self, side: int, x: Floats, *shapes: Floats) -> tuple[Floats, Real]:
+    def _tail(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
         a, b = shapes[::-side]
         # For whole shapes SciPy raises a rounded 1 − x to the power a + b. Moving one of them by
         # its last bit selects an accurate method.

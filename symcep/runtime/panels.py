@@ -25,7 +25,7 @@ _EXTENDED_REACH = 1e7
 
 
 @functools.cache
-def _panel_rule() -> tuple[Floats, Floats, Floats]:
+def _panel_rule() -> tuple[Floats, Real, Floats]:
     """Nodes on [0, 1]; the rows that give the high coefficients; the weights for an integral."""
     points = chebyshev.chebpts2(_PANEL_DEGREE + 1)
     coefficients = np.linalg.inv(chebyshev.chebvander(points, _PANEL_DEGREE))
@@ -121,7 +121,7 @@ def _sample(integrand: Integrand, panels: _Panels, discrete: bool, extended: boo
         moment = (weights * roots * values).sum(axis=0)
         scale = np.abs(values).max(axis=0)
         roughness = np.fmax(roughness, np.abs(high_terms @ values).sum(axis=0) / (10 * scale))
-    size = sum(np.abs(np.broadcast_to(nearest(term), logs.shape)[peak]) for term in terms)
+    size: Real = sum(np.abs(np.broadcast_to(nearest(term), logs.shape)[peak]) for term in terms)
     roughness = np.where(exact, 0.0, roughness)
     return _Sample(offsets, level, rise, logs, masses.sum(axis=0), moment, roughness, size)
 

@@ -105,5 +105,5 @@ def _try_quick_rules(integrand: Integrand, results: Floats, glanced: bool) -> No
         everything = len(pending) == len(results)
         for start in range(0, len(pending), _PEAKS_AT_ONCE):
             part = slice(start, start + _PEAKS_AT_ONCE)
-            index = part if everything else pending[part]
-            results[index] = peak_rule(integrand.take(index), fineness)
+            chosen = part if everything else pending[part]
+            results[chosen] = peak_rule(integrand.take(chosen), fineness)

@@ -118,7 +118,7 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
     log_weight = _whole(weight)
     marks = np.clip(integrand.marks, -DOUBLE_REACH, DOUBLE_REACH)
     start, best = marks[0], -np.inf
-    heights = log_weight(marks) if len(marks) > 1 else []
+    heights: Real = log_weight(marks) if len(marks) > 1 else []
     for mark, height in zip(marks, heights, strict=False):
         start, best = np.where(height > best, mark, start), np.fmax(best, height)
     centre, width, level = _climb(log_weight, start)
