@@ -1,0 +1,160 @@
+"""Equal forms of a sum, from which the shortest can be chosen."""
+
+from collections.abc import Callable, Iterator
+
+from sympy import Add, Basic, Expr, Mul, Poly, Pow, S, Symbol, cancel, factor_list, ordered, sqrt
+
+from symcep.emit.documents.special import Group
+
+# Algebra is tried on sums up to this size; past it SymPy's time is out of proportion.
+_LARGEST_SUM = 50
+_MOST_TERMS = 14
+
+
+def size(formula: Basic) -> float:
+    """Roughly how much there is to read: letters and numbers, and a little for each bracket."""
+    if formula.is_Rational:
+        return float((abs(formula.p) != 1) + (formula.q != 1))
+    if formula.is_Atom:
+        return 1
+    if isinstance(formula, Add):
+        return sum(max(0.5, size(term)) for term in formula.args) + 0.25
+    if isinstance(formula, Pow) and formula.exp.is_Rational:
+        return size(formula.base) + 0.25
+    return sum(map(size, formula.args)) + (0 if isinstance(formula, Mul | Group) else 1)
+
+
+def grouped(total: Expr) -> Expr:
+    """A sum as a number times a `Group` of terms that have no common number or sign."""
+    total = Add(
+        *(term.args[0] if isinstance(term, Group) else term for term in Add.make_args(total))
+    )
+    if not isinstance(total, Add):
+        return total
+    content, primitive = total.primitive()
+    if all(term.as_coeff_Mul()[0] < 0 for term in total.args):
+        total, content, primitive = -total, -content, -primitive
+    # α + ν/2 is shorter than (2α + ν)/2, and (ν + 1)/2 than ν/2 + 1/2.
+    shorter = size(primitive) + size(content) < size(total) and primitive.is_polynomial()
+    if content.is_Integer or shorter:
+        return content * Group(primitive)
+    return Group(total) if content > 0 else -Group(total)
+
+
+class Rationalised:
+    """A formula as a rational function of symbols that stand for its other parts."""
+
+    def __init__(self, formula: Expr, tidy: Callable[[Expr], Expr]) -> None:
+        self._tidy = tidy
+        self._rooted = {
+            power.base
+            for power in formula.atoms(Pow)
+            if power.base.is_Symbol and power.base.is_positive and (2 * power.exp).is_odd
+            if power.exp.is_Rational
+        }
+        self._stand_ins: dict[Expr, Symbol] = {}
+        self.function = self._rational(formula)
+
+    def _rational(self, part: Expr) -> Expr:
+        if part.is_Rational:
+            return part
+        if isinstance(part, Add | Mul):
+            return part.func(*map(self._rational, part.args))
+        base, exponent = part.args if isinstance(part, Pow) else (part, S.One)
+        if base in self._rooted and exponent.is_Rational and exponent.q <= 2:
+            return self._stand_in(sqrt(base)) ** (2 * exponent)
+        if isinstance(part, Pow) and exponent.is_Integer:
+            return self._rational(base) ** exponent
+        return part if part.is_Symbol else self._stand_in(part)
+
+    def _stand_in(self, part: Expr) -> Symbol:
+        positive = True if part.is_Pow and part.base.is_positive else None
+        return self._stand_ins.setdefault(
+            part, Symbol(f"~{len(self._stand_ins):03}", positive=positive)
+        )
+
+    def restore(self, form: Expr) -> Expr:
+        return form.xreplace({symbol: self._tidy(part) for part, symbol in self._stand_ins.items()})
+
+
+def is_algebraic(formula: Expr) -> bool:
+    """Whether the formula is made of arithmetic and roots alone."""
+    if isinstance(formula, Pow):
+        return bool(formula.exp.is_Rational) and is_algebraic(formula.base)
+    return (
+        all(map(is_algebraic, formula.args))
+        if formula.is_Add or formula.is_Mul
+        else not formula.args
+    )
+
+
+def forms(total: Expr, design: frozenset[Symbol], tidy: Callable[[Expr], Expr]) -> Iterator[Expr]:
+    """An algebraic sum factorised, and with its square completed in each variable."""
+    if size(total) > _LARGEST_SUM or all(size(term.as_coeff_Mul()[1]) <= 1 for term in total.args):
+        return
+    held = Rationalised(total, tidy)
+    yield held.restore(_factorised(held.function))
+    top, bottom = held.function.as_numer_denom()
+    for variable in ordered(top.free_symbols & total.free_symbols - design - bottom.free_symbols):
+        polynomial = Poly(top, variable)
+        if polynomial.degree() != 2:
+            continue
+        a, b, c = (coefficient / bottom for coefficient in polynomial.all_coeffs())
+        if b != 0 and cancel(a).is_nonzero:
+            square = grouped(variable + _factorised(b / (2 * a))) ** 2
+            yield held.restore(grouped(_factorised(a) * square + _factorised(c - b**2 / (4 * a))))
+
+
+def square_root(
+    formula: Expr, design: frozenset[Symbol], tidy: Callable[[Expr], Expr]
+) -> Expr | None:
+    """A w with w² = formula, if the formula is a square in some variable."""
+    if size(formula) > _LARGEST_SUM:
+        return None
+    held = Rationalised(formula, tidy)
+    number, factors = _factors(held.function)
+    squares = Mul(*(_nested(base) ** (power // 2) for base, power in factors if power % 2 == 0))
+    rest = [(base, power) for base, power in factors if power % 2]
+    variables = held.restore(squares).free_symbols - design
+    scale = held.restore(number * Mul(*(base**power for base, power in rest)))
+    if not (variables - scale.free_symbols and scale.replace(Group, lambda x: x).is_nonnegative):
+        return None
+    sign = Mul(*(-1 for base, _ in rest if base.is_negative))
+    roots = [_nested(-base if base.is_negative else base) ** (S(power) / 2) for base, power in rest]
+    return held.restore(squares * sqrt(sign * number) * Mul(*roots))
+
+
+def _factors(function: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
+    top, bottom = function.as_numer_denom()
+    powers: dict[Expr, int] = {}
+    number = S.One
+    for side, sign in ((top, 1), (bottom, -1)):
+        content, factors = factor_list(side)
+        number *= content**sign
+        for base, power in factors:
+            powers[base] = powers.get(base, 0) + sign * int(power)
+    return number, [(base, power) for base, power in powers.items() if power]
+
+
+def _factorised(function: Expr) -> Expr:
+    number, factors = _factors(function)
+    return number * Mul(*(_nested(base) ** power for base, power in factors))
+
+
+def _nested(polynomial: Expr) -> Expr:
+    """An expanded polynomial with common letters taken out: ν + knν + y is ν(1 + kn) + y."""
+    terms = Add.make_args(polynomial)
+    shared = [
+        (letter, inside)
+        for letter in ordered(polynomial.free_symbols)
+        if len(inside := [term for term in terms if term.has(letter)]) > 1
+    ]
+    if not shared or len(terms) > _MOST_TERMS:
+        return grouped(polynomial)
+    most = max(len(inside) for _, inside in shared)
+    choices = [
+        grouped(_factorised(Add(*inside)) + _nested(polynomial - Add(*inside)))
+        for _, inside in shared
+        if len(inside) == most < len(terms)
+    ]
+    return min([grouped(polynomial), *choices[:3]], key=size)

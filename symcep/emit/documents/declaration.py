@@ -1,0 +1,176 @@
+"""The opening of a document: the model as it was declared, and its symbols."""
+
+from sympy import Basic, Expr, S, Symbol
+
+from symcep.emit.documents.blocks import (
+    Block,
+    Code,
+    Formula,
+    Heading,
+    Paragraph,
+    Table,
+    Words,
+    listed,
+    say,
+)
+from symcep.emit.documents.layout import LINE, Math, atom, fenced, gap, joined, scripted
+from symcep.emit.documents.notation import function_name
+from symcep.emit.documents.typesetter import Typesetter
+from symcep.symbolic.record import Record, Statement, Variable
+
+# Books differ on the arguments of most laws, so they are named unless everyone agrees.
+_ARGUMENTS = {
+    "Gamma": ("shape", "scale"),
+    "GammaInverse": ("shape", "scale"),
+    "Cauchy": ("location", "scale"),
+    "Laplace": ("location", "scale"),
+    "Logistic": ("location", "scale"),
+    "LogNormal": ("log-mean", "log-s.d."),
+    "Pareto": ("minimum", "shape"),
+    "Weibull": ("scale", "shape"),
+    "Rayleigh": ("scale",),
+}
+_AGREED = ("Beta", "BetaPrime", "Binomial", "Bernoulli", "Poisson", "Uniform", "FDistribution")
+_LAW_NAMES = {"GammaInverse": "InverseGamma", "FDistribution": "F"}
+_INDEXED = {"ChiSquared": "χ^{2}", "StudentT": "t", "Chi": "χ"}
+
+
+def declaration(record: Record, page: Typesetter) -> list[Block]:
+    """The data, the two hypotheses, and the table of symbols."""
+    t = page.inline(record.statistic.symbol)
+    blocks: list[Block] = [Heading("The model")]
+    for lead, statements in (
+        (say("The test is based on the statistic {0}, where", t), record.data),
+        (say("Under the null hypothesis $H_0$,"), record.null.statements),
+        (say("Under the alternative $H_1$,"), record.alternative.statements),
+    ):
+        rows = [_statement(statement, page) for statement in statements]
+        blocks += [Paragraph(lead), *page.display(rows, numbered=False)]
+        if news := page.news():
+            blocks.append(Paragraph(say("where {0}.", news)))
+    notes = []
+    if any(s.law == "Normal" for s in _all_statements(record)):
+        notes.append(say(r"The arguments of $\mathrm{N}$ are the mean and the variance."))
+    if record.null.averaged:
+        notes.append(
+            say(
+                "The null hypothesis is composite and is averaged over its prior, so the Type I"
+                " error below is a prior average, not a bound at each null value."
+            )
+        )
+    if notes:
+        blocks.append(Paragraph(listed(notes, " ", " ")))
+    blocks.append(_symbols(record, page))
+    if shared := [c for c in record.conditions if len(c.free_symbols) != 1]:
+        relations = listed([(page.inline(condition),) for condition in shared])
+        blocks.append(Paragraph(say("The design must also satisfy {0}.", relations)))
+    return blocks
+
+
+def _all_statements(record: Record) -> list[Statement]:
+    found = [*record.data, *record.null.statements, *record.alternative.statements]
+    for statement in found:
+        found += statement.parts
+    return found
+
+
+def _statement(statement: Statement, page: Typesetter) -> tuple[Math, Math]:
+    subject = statement.subject
+    if statement.law is not None:
+        left, right = page.math(subject), atom("∼ ") + _law(statement, page)
+    else:
+        left, right = page.sides(subject)
+    if statement.note:
+        first, *rest = (atom(rf"\text{{{word} }}") for word in statement.note.split())
+        right += gap(r"\quad ") + joined([first, *rest], gap("").deeper(4))
+    return left, right
+
+
+def _law(statement: Statement, page: Typesetter) -> Math:
+    law, arguments = statement.law or "", statement.arguments
+    if law == "Mixture":
+        parts = (
+            page.factor(weight) + r"\," + _law(part, page).deeper(2)
+            for weight, part in zip(arguments, statement.parts, strict=True)
+        )
+        return joined(parts, gap(" + "))
+    if law in ("density", "probability"):
+        formula, lower, upper = arguments
+        where = _range(Variable(statement.subject, lower, upper, law == "probability"), page)
+        density = page.math(formula, room=LINE - 8).deeper(1)
+        return atom(rf"\text{{{law} }}") + density + gap(r"\quad \text{for }") + where
+    if law == "Normal":
+        arguments = (arguments[0], arguments[1] ** 2)
+    printed = [page.math(argument, inline=True).deeper(1) for argument in arguments]
+    if law in _INDEXED:
+        return scripted(atom(_INDEXED[law]), "_", printed[0])
+    if law not in (*_AGREED, "Normal"):
+        names = _ARGUMENTS.get(law, statement.argument_names)
+        labels = (atom(rf"\text{{{name.replace('_', ' ')} }}") for name in names)
+        printed = [label + value for label, value in zip(labels, printed, strict=True)]
+    name = r"\mathrm{N}" if law == "Normal" else function_name(_LAW_NAMES.get(law, law))
+    return atom(name) + fenced(joined(printed, atom(",") + gap(r"\, ")))
+
+
+def _range(variable: Variable, page: Typesetter) -> Math:
+    symbol = page.math(variable.symbol)
+    lower, upper = (page.math(end, inline=True) for end in (variable.lower, variable.upper))
+    if not variable.discrete:
+        if variable.upper is S.Infinity and variable.lower is not S.NegativeInfinity:
+            return symbol + " > " + lower
+        return lower + " < " + symbol + " < " + upper
+    start = atom("…, 0") if variable.lower is S.NegativeInfinity else lower
+    if variable.lower.is_Integer and variable.upper != variable.lower + 1:
+        start += f", {variable.lower + 1}"
+    if variable.upper is S.Infinity:
+        return symbol + " = " + start + ", …"
+    return (
+        symbol + " = " + start + (", " if variable.upper == variable.lower + 1 else ", …, ") + upper
+    )
+
+
+def _symbols(record: Record, page: Typesetter) -> Table:
+    parameters = {parameter.symbol: parameter for parameter in record.parameters}
+    recipes = (*record.null.recipes, *record.alternative.recipes)
+    ranges = {draw.variable.symbol: draw.variable for recipe in recipes for draw in recipe.draws}
+    roles = {record.statistic.symbol: "statistic"}
+    ranges[record.statistic.symbol] = record.statistic
+    if record.effect:
+        roles[record.effect.variable.symbol] = "tested parameter"
+        ranges[record.effect.variable.symbol] = record.effect.variable
+    rows = []
+    for symbol in page.declared:
+        default: Expr | None = None
+        if symbol in parameters:
+            parameter = parameters[symbol]
+            name, role, default = parameter.keyword, "design", parameter.default
+            domain = _domain(symbol, parameter.integer, record.conditions, page)
+        else:
+            name = symbol.name
+            role = roles.get(symbol, "random" if symbol in ranges else "nuisance parameter")
+            domain = (
+                (Formula(_range(ranges[symbol], page).tex),)
+                if symbol in ranges
+                else _assumed(symbol, page)
+            )
+            if role == "tested parameter":
+                domain += say(" under $H_1$")
+        value = () if default is None else (page.inline(default),)
+        rows.append(((page.inline(symbol),), (Code(name),), (role,), domain, value))
+    head = tuple(map(say, ("Symbol", "Name", "Role", "Domain", "Default")))
+    width = 5 if any(row[-1] for row in rows) else 4
+    return Table("l" * width, head[:width], tuple(row[:width] for row in rows))
+
+
+def _assumed(symbol: Symbol, page: Typesetter) -> Words:
+    sign = " > 0" if symbol.is_positive else " ≥ 0" if symbol.is_nonnegative else ""
+    return (Formula(page.inline(symbol).tex + sign),) if sign else ("any real",)
+
+
+def _domain(
+    symbol: Symbol, integer: bool, conditions: tuple[Basic, ...], page: Typesetter
+) -> Words:
+    own = [(page.inline(c),) for c in conditions if c.free_symbols == {symbol}]
+    if integer:
+        return listed([("integer",), *own], ", ")
+    return listed(own, ", ") or ("any real",)

@@ -1,0 +1,160 @@
+"""Which letter stands for each symbol.
+
+A user's name is typeset only if it reads as a letter with a subscript, as `sigma`, `n_{1}` and `p0`
+do. Any other gets a letter of its own, which the table of symbols explains. So formulas stay short,
+and nothing that a user wrote can act as markup inside them.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from sympy import Symbol
+
+from symcep.emit.documents.characters import GREEK
+
+_LETTERS = "A-Za-z" + "".join(GREEK.values())
+_NAME = re.compile(
+    rf"\\?(?P<base>[{_LETTERS}]+?)(?P<accent>(?:bar|hat|tilde|[\u0302-\u0304])*)(?P<digits>[0-9]*)"
+    rf"(?P<subs>(?:_\{{?[{_LETTERS}0-9,]+\}}?)*)(?:\^\{{?(?P<sup>[-+±*0-9]+)\}}?)?(?P<primes>['′]*)"
+)
+_ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
+
+# The theory's own letters, which would be ambiguous as a user's symbol too.
+_RESERVED = (*"BSUracbeπψφΦΓ", "m_0", "m_1", "F_0", "F_1", "G_0", "G_1", "H_0", "H_1", "P_0", "P_1")
+_CUSTOMARY = {
+    "df": "ν",
+    "shape": "α",
+    "rate": "λβ",
+    "scale": "sβ",
+    "mean": "μm",
+    "location": "μm",
+    "sd": "τσ",
+    "variance": "v",
+    "exposure": "E",
+    "total": "Ns",
+    "sum": "T",
+    "count": "x",
+    "size": "nN",
+    "effect": "δθ",
+    "a": "αA",
+    "b": "β",
+}
+_SPARE = "xyvwqsκηζω"
+
+
+@dataclass(frozen=True)
+class Glyph:
+    """A letter and what is attached to it."""
+
+    base: str
+    subscripts: tuple[str, ...] = ()
+    superscript: str = ""
+
+    @property
+    def tex(self) -> str:
+        below = ",".join(map(_upright, self.subscripts))
+        above = self.superscript
+        primes = above if not above.strip("′") else ""
+        scripts = (("_", below), ("^", "" if primes else above))
+        return self.base + primes + "".join(f"{mark}{{{text}}}" for mark, text in scripts if text)
+
+
+def _upright(word: str) -> str:
+    word = GREEK.get(word, word)
+    return rf"\mathrm{{{word}}}" if re.fullmatch("[A-Za-z]{3,}[0-9]*", word) else word
+
+
+def _parse(name: str) -> Glyph | None:
+    match = _NAME.fullmatch(unicodedata.normalize("NFKC", name))
+    if match is None:
+        return None
+    base = GREEK.get(match["base"].removesuffix("_"), match["base"])
+    if len(base) > 1:
+        base = rf"\mathrm{{{base}}}" if base.isascii() else base
+    for accent in re.findall("bar|hat|tilde|.", match["accent"]):
+        base = f"\\{_ACCENTS.get(accent, accent)}{{{base}}}"
+    subscripts = re.findall(r"[^_{},]+", f"{match['digits']}{match['subs']}")
+    above = (match["sup"] or "").replace("-", "−") + "′" * len(match["primes"])
+    return Glyph(base, tuple(subscripts), above)
+
+
+def _as_written(name: str) -> Glyph | None:
+    """The name as it stands, if a person would put it in a formula."""
+    glyph = _parse(name.rstrip("_"))
+    if glyph is None or sum(len(GREEK.get(word, word)) for word in glyph.subscripts) > 4:
+        return None
+    word = re.sub(r"\\[a-z]+|[{}]", "", glyph.base)
+    short = len(word) <= (3 if word.isupper() else 2) and word not in _CUSTOMARY.keys() - set("ab")
+    return glyph if short and not glyph.superscript.strip("′*") else None
+
+
+def _stand_ins(name: str) -> Iterator[Glyph]:
+    """Letters for a name, the most telling first."""
+    if written := _as_written(name):
+        yield replace(written, base=rf"\tilde{{{written.base}}}")
+    words = re.findall("[a-z]+", unicodedata.normalize("NFKD", name).lower().replace("_", " "))
+    digits = tuple(re.findall("[0-9]{1,2}", name)[-1:])
+    customary = "".join(_CUSTOMARY.get(word, GREEK.get(word, "")) for word in reversed(words))
+    if words[:1] == ["prior"] and words[-1] == "rate":
+        customary = customary[::-1]
+    yield from (Glyph(letter, digits) for letter in customary)
+    if customary and len(words) > 1:
+        yield Glyph(customary[0], (words[0][0], *digits))
+    initials = "".join(word[0] for word in reversed(words))
+    yield from (Glyph(letter, digits) for letter in initials + _SPARE if letter not in "dilo")
+    yield from (Glyph("w", (str(index),)) for index in count(1))
+
+
+class Notation:
+    """The letters of one document."""
+
+    def __init__(self, declared: Iterable[Symbol], others: Iterable[Symbol] = ()) -> None:
+        """Give distinct letters to the user's symbols, apart from the derivation's `others`."""
+        self._glyphs: dict[Symbol, Glyph] = {}
+        self._taken = {_parse(name) for name in _RESERVED}
+        declared = list(dict.fromkeys(declared))
+        for symbol in declared:
+            written = _as_written(symbol.name)
+            if written and written not in self._taken:
+                self._assign(symbol, [written])
+        self._taken |= {_parse(symbol.name) for symbol in others}
+        self.renamed = [symbol for symbol in declared if symbol not in self._glyphs]
+        for symbol in self.renamed:
+            self._assign(symbol, _stand_ins(symbol.name))
+        self._stems = sorted(declared, key=lambda symbol: -len(symbol.name))
+
+    def _assign(self, symbol: Symbol, choices: Iterable[Glyph]) -> None:
+        self._glyphs[symbol] = next(glyph for glyph in choices if glyph not in self._taken)
+        self._taken.add(self._glyphs[symbol])
+
+    def introduce(self, symbol: Symbol, letters: str) -> None:
+        """Give a new symbol the first of `letters` that no other has, even with a subscript."""
+        used = {glyph.base for glyph in self._taken if glyph}
+        free = [Glyph(letter) for letter in letters if letter not in used]
+        self._assign(symbol, [*free, *(Glyph("w", (str(i),)) for i in range(1, len(used) + 99))])
+
+    def glyph(self, symbol: Symbol) -> Glyph:
+        """A symbol's letter. A point named after a user's symbol, as `z_b^+` is, shares its own."""
+        if symbol in self._glyphs:
+            return self._glyphs[symbol]
+        for stem in self._stems:
+            rest = symbol.name.removeprefix(stem.name)
+            if rest != symbol.name and rest[:1] in ("_", "^") and (added := _parse(f"x{rest}")):
+                own = self._glyphs[stem]
+                above = own.superscript + added.superscript
+                return Glyph(own.base, own.subscripts + added.subscripts, above)
+        self._glyphs[symbol] = _parse(symbol.name) or next(
+            glyph for glyph in _stand_ins(symbol.name) if glyph not in self._taken
+        )
+        self._taken.add(self._glyphs[symbol])
+        return self._glyphs[symbol]
+
+
+def function_name(name: str) -> str:
+    """The TeX for a function that the derivation names, such as `psi^-1`."""
+    return (_parse(name) or Glyph(rf"\mathrm{{{re.sub('[^A-Za-z0-9]', '', name)}}}")).tex

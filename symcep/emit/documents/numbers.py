@@ -1,0 +1,177 @@
+"""The numbers of a document, from the model's own generated module."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sympy import Rational, Symbol
+
+from symcep.emit.documents.rounding import decimal
+from symcep.emit.module import load_module
+from symcep.symbolic.record import Parameter, Record
+
+Array = NDArray[np.float64]
+Design = dict[Symbol, Rational]
+Intervals = tuple[tuple[float, float], ...]
+
+_SIZES = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
+_MULTIPLES = tuple(map(Rational, ("1/10", "1/5", "1/2", "1", "2", "5", "10")))
+_CURVE_POINTS = 61
+_WORKED_LOG_B = math.log(0.1)
+
+
+@dataclass(frozen=True)
+class Solved:
+    """The test at one design. An absent r is −∞ and an absent a is ∞."""
+
+    design: Design
+    support: tuple[float, float]
+    r: float
+    a: float
+    no_decision: tuple[float, float]
+    reject: Intervals
+    accept: Intervals
+
+
+@dataclass(frozen=True)
+class Worked:
+    """One value of the statistic, tested."""
+
+    statistic: str
+    b01: float
+    decision: str
+    error_probability: float
+
+
+def _intervals(region: Any) -> Intervals:
+    ends = zip(np.ravel(region.lower), np.ravel(region.upper), strict=True)
+    return tuple(sorted((float(low), float(high)) for low, high in ends if not math.isnan(low)))
+
+
+class Numbers:
+    """The test at the record's first example, and along one of its design parameters."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._module = load_module(record)
+        design = dict(zip((p.symbol for p in record.parameters), record.examples[0], strict=True))
+        self._at = self._keywords(design)
+        self.example = self._solve(design)
+        self.varied = min(record.parameters, key=_unlike_a_size, default=None)
+        # Parameters that are at a default such as df = n − 1 stay so along the grid.
+        self.tied = [
+            p
+            for p in record.parameters
+            if p.default is not None and p.default.free_symbols and p is not self.varied
+            if p.default.xreplace(design) == design[p.symbol]
+        ]
+
+    def _keywords(self, design: Design) -> dict[str, float]:
+        return {p.keyword: float(design[p.symbol]) for p in self._record.parameters}
+
+    def _solve(self, design: Design) -> Solved:
+        at = self._keywords(design)
+        found = self._module.critical(**at)
+        low, high = self._module.support(**at)
+        return Solved(
+            design,
+            (float(low), float(high)),
+            float(found.r),
+            float(found.a),
+            (float(found.no_decision0), float(found.no_decision1)),
+            _intervals(found.reject),
+            _intervals(found.accept),
+        )
+
+    @cached_property
+    def grid(self) -> list[Solved]:
+        """The test at those values of `varied` that the model's domain allows."""
+        if self.varied is None:
+            return [self.example]
+        symbol = self.varied.symbol
+        given = self.example.design[symbol]
+        if given > 1 or self.varied.integer and given > 0:
+            values = [Rational(size) for size in _SIZES]
+        else:
+            values = (
+                [given * m for m in _MULTIPLES] if given else [Rational(k) for k in range(-3, 4)]
+            )
+        designs = [self._moved(symbol, value) for value in sorted({given, *values})]
+        return [self._solve(design) for design in designs if self._allows(design)]
+
+    def _moved(self, symbol: Symbol, value: Rational) -> Design:
+        design = self.example.design | {symbol: value}
+        for parameter in self.tied:
+            design[parameter.symbol] = parameter.default.xreplace(design)
+        return design
+
+    def _allows(self, design: Design) -> bool:
+        try:
+            return not self._module.degenerate(**self._keywords(design))
+        except ValueError:  # The module refuses a design outside the domain.
+            return False
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """A range of the statistic that shows all three regions and the bulk of the null law."""
+        module, example = self._module, self.example
+        levels = (module.cdf0_inverse(0.002, **self._at), module.sf0_inverse(0.05, **self._at))
+        intervals = [*example.reject, *example.accept]
+        for level in levels:
+            intervals += _intervals(module.region(level, **self._at))
+        ends = [end for interval in intervals for end in interval if math.isfinite(end)]
+        inner = [end for end in ends if end not in example.support] or ends
+        low, high = min(inner), max(inner)
+        margin = (high - low or abs(high) or 1) / 8
+        step = 10.0 ** math.floor(math.log10(margin) + 0.01)
+        if self._record.statistic.discrete:
+            step, margin = max(step, 1), margin + 1
+        least, most = example.support
+        low = least if low - 4 * margin < least else step * round((low - margin) / step + 0.01)
+        high = most if high + 4 * margin > most else step * round((high + margin) / step + 0.01)
+        return low, high
+
+    @cached_property
+    def curve(self) -> tuple[Array, Array]:
+        """Values of the statistic across `span`, and log B at each."""
+        low, high = self.span
+        if self._record.statistic.discrete:
+            points = np.arange(low, high + 1, math.ceil((high - low + 1) / _CURVE_POINTS))
+        else:
+            points = np.linspace(low, high, _CURVE_POINTS)
+            points[[0, -1]] += np.array([1, -1]) * (high - low) / 1000
+        return points, self._module.log_b01(points, **self._at)
+
+    def pairing(self) -> tuple[Array, Array]:
+        """Points (b, ψ(b)). The two are quantiles of B, under H1 from below and under H0 from above."""
+        shares = np.sin(np.linspace(0.1, 1.5, 17)) ** 2
+        module, at = self._module, self._at
+        return module.cdf1_inverse(shares, **at), module.sf0_inverse(shares, **at)
+
+    def worked(self) -> Worked:
+        """A round value of the statistic that rejects clearly, if any rejects at all."""
+        points, _ = self.curve
+        low, high = self.span
+        places = 1 - math.floor(math.log10(high - low) - 0.29)
+        inside = [t for t in np.round(points, places) if low < t < high or t in points]
+        result = self._module.test(np.array(inside), **self._at)
+        costs = np.minimum(np.abs(result.log_b01 - _WORKED_LOG_B), 20)
+        costs += 100 * ~result.rejected + 100 * ~(result.rejected | result.accepted)
+        # Of two values with one B, the larger.
+        best = min(range(len(inside)), key=lambda i: (round(costs[i], 6), -inside[i]))
+        return Worked(
+            decimal(inside[best], 9),
+            math.exp(min(result.log_b01[best], 700)),
+            str(result.decision[best]),
+            float(result.error_probability[best]),
+        )
+
+
+def _unlike_a_size(parameter: Parameter) -> tuple[bool, ...]:
+    """Sorts first the parameter that is most likely to measure the amount of data."""
+    return parameter.keyword.lower() != "n", parameter.default is not None, not parameter.integer

@@ -1,0 +1,95 @@
+"""The functions that a person writes in place of longer expressions."""
+
+from typing import ClassVar
+
+from sympy import Expr, Function, S
+
+from symcep.symbolic.nodes import BetaMass, GammaMass, Mass, NormalMass
+
+
+class Group(Function):
+    """A sum that stays whole: SymPy would spread the 2 of 2(1 + kn) over its terms."""
+
+    nargs = 1
+
+
+class Special(Function):
+    """An inert function, with the words that define it for the reader."""
+
+    legend: ClassVar[str] = ""
+
+
+class NormalDensity(Special):
+    legend = "$φ$ is the standard normal density"
+
+
+class NormalCdf(Special):
+    legend = "$Φ$ is the standard normal distribution function"
+
+
+class StudentCdf(Special):
+    """Arguments (degrees of freedom, x)."""
+
+    legend = "$T_{k}$ is Student’s distribution function with $k$ degrees of freedom"
+
+
+class LowerGamma(Special):
+    legend = r"$\mathrm{P}(s, x)$ is the regularised lower incomplete gamma function"
+
+
+class UpperGamma(Special):
+    legend = r"$\mathrm{Q}(s, x)$ is the regularised upper incomplete gamma function"
+
+
+class IncompleteBeta(Special):
+    """Arguments (x, a, b)."""
+
+    legend = "$I_{x}(p, q)$ is the regularised incomplete beta function"
+
+
+class Beta(Special):
+    legend = r"$\mathrm{Beta}(p, q)$ in a formula is the beta function $Γ(p) Γ(q)/Γ(p + q)$"
+
+
+class Choose(Special):
+    """The binomial coefficient."""
+
+
+class Factorial(Special):
+    """x!"""
+
+
+class Gamma(Special):
+    """Γ(x), which SymPy would evaluate for an integer x."""
+
+
+class Integration(Special):
+    """Arguments (integrand, variable, lower, upper)."""
+
+
+class Summation(Special):
+    """Arguments (term, variable, lower, upper)."""
+
+
+class Exp(Special):
+    """The exponential, which SymPy would otherwise split and merge."""
+
+
+def tails(mass: Mass) -> Expr:
+    """A mass in terms of the usual distribution functions."""
+    if mass.upper is S.Infinity:
+        return _tail(mass, mass.lower, above=True)
+    below = _tail(mass, mass.upper, above=False)
+    return below if mass.lower == mass.start else below - _tail(mass, mass.lower, above=False)
+
+
+def _tail(mass: Mass, x: Expr, above: bool) -> Expr:
+    if isinstance(mass, GammaMass):
+        return (UpperGamma if above else LowerGamma)(*mass.shapes, x)
+    if isinstance(mass, BetaMass):
+        a, b = mass.shapes
+        top, bottom = x.as_numer_denom()
+        whole = top + bottom
+        return IncompleteBeta(bottom / whole, b, a) if above else IncompleteBeta(top / whole, a, b)
+    cdf = NormalCdf if isinstance(mass, NormalMass) else StudentCdf
+    return cdf(*mass.shapes, -x if above else x)
