@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import mpmath
-from sympy import Expr, sympify
+from sympy import Expr, Symbol, exp, sympify
 
+from symcep.precise.arithmetic import real
 from symcep.precise.compiler import compile_formula, nesting
-from symcep.precise.inputs import Size
+from symcep.precise.inputs import Size, numeric, read_number
 from symcep.precise.laws import Interval
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import QUANTITIES, Test
@@ -35,12 +36,22 @@ def value(
     return Problem(record, [(quantity, at)], design).values(digits)[0].number
 
 
-def evaluate(formula: Expr, digits: int) -> mpmath.mpf:
-    """A formula in the record's vocabulary, with a number in place of every symbol."""
+def evaluate(
+    formula: Expr, digits: int, values: Mapping[Symbol, object] | None = None
+) -> mpmath.mpf:
+    """A formula in the record's vocabulary, with `values` for the symbols that it still holds."""
     formula = sympify(formula)
-    function, size = compile_formula(formula, ()), Size.of([formula])
-    effort = Effort(nesting(formula), size, size.height, solves=False)
-    return settle(lambda: [Estimate.of(function())], digits, effort)[0].number
+    given = {symbol: read_number(str(symbol), x) for symbol, x in (values or {}).items()}
+    # An exponential is left as its logarithm, which cannot overflow.
+    in_logs = isinstance(formula, exp)
+    function = compile_formula(formula.args[0] if in_logs else formula, tuple(given))
+
+    def compute() -> list[Estimate]:
+        number = function(*map(numeric, given.values()))
+        return [Estimate(real(number)) if in_logs else Estimate.of(number)]
+
+    size = Size.of([formula, *given.values()])
+    return settle(compute, digits, Effort(nesting(formula), size, size.height, False))[0].number
 
 
 def regions(

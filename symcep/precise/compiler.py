@@ -165,10 +165,10 @@ class _Writer:
             return f"{scale} * expm1({self.rounded(exponential.args[0], scope)})"
         for limit, distance in scope.limits:
             (variable,) = scope.binds
-            offset, moving = total.as_independent(variable, as_Add=True)
-            slope = Add(*(part / variable for part in Add.make_args(moving)))
-            if not slope.has(variable) and sympy.expand_mul(offset + slope * limit) == 0:
-                return f"{self.rounded(slope, scope)} * {distance}"
+            polynomial = not total.has(Bound) and total.is_polynomial(variable)
+            if polynomial and sympy.expand_mul(total.xreplace({variable: limit})) == 0:
+                quotient = sympy.quo(total, variable - limit, variable)
+                return f"{self.rounded(quotient, scope)} * {distance}"
         return None
 
     def power(self, expression: Pow, scope: _Scope) -> tuple[str, bool]:

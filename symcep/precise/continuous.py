@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import pairwise
 
 from gmpy2 import const_log2, exp, is_finite, is_nan, log
 
@@ -10,13 +11,17 @@ from symcep.precise.arithmetic import (
     NAN,
     PrecisionLost,
     Real,
+    accuracy,
+    adjusted,
     close,
     compare,
     current_attempt,
     log_sum,
+    magnitude,
+    power_of_two,
 )
 from symcep.precise.inputs import Exact, numeric
-from symcep.precise.levels import Balance, LawOfB, Level
+from symcep.precise.levels import CDF1, SF1, Balance, LawOfB, Level
 from symcep.precise.pieces import Piece, settled
 from symcep.precise.roots import Rising, Root, solve
 
@@ -103,6 +108,8 @@ class ContinuousLaw(LawOfB):
             highest = offset < 0
             values = [p.value(p.high_end if highest else p.low_end) for p in self.pieces]
             return self.extreme(highest, max(values) if highest else min(values))
+        if magnitude(offset) > current_attempt().guard - 12:
+            raise PrecisionLost
         balance = replace(balance, offset=lambda: offset)
         for piece in self.pieces:
             if not piece.direction and (level := self._locate_at_atom(balance, piece)):
@@ -181,15 +188,28 @@ class ContinuousLaw(LawOfB):
 
     def log_density(self, hypothesis: int, level: Level) -> Real:
         """The log density of log B at a level, but for a factor that all levels share."""
-        for piece in self.pieces:
-            for end in (piece.lower, piece.upper):
-                shared = self.pieces[0].lower < end < self.pieces[-1].upper
-                # Beside a turning point, the roots are only as good as the distance from it.
-                if shared and level.exact is None and close(piece.known_value(end), level.log):
-                    current_attempt().doubtful = True
         density = self.laws.marginals[hypothesis].log_density
         roots = self.roots(level)
         return log_sum(self.laws.at(density, t) - log(abs(self.laws.slope(t))) for t in roots)
+
+    def log_partner_density(self, level: Level, partner: Level) -> Real:
+        """`log_density` under H0 at ψ(level), even where that is all but a turning point."""
+        for left, right in pairwise(self.pieces):
+            turn = left.upper
+            if not close(left.known_value(turn), partner.log):
+                continue
+            if len(self.pieces) > 2 or self.laws.record.shape.breaks:
+                current_attempt().doubtful = True
+                continue
+            # The roots lie ε either side, with mass P = 2ε·m0 between them and slopes ±ε·(log B)″.
+            log_between = self.log_chance(CDF1 if left.direction > 0 else SF1, level)
+            step = min(right.axis.length, left.axis.length, max(abs(turn), 1))
+            step *= power_of_two(-accuracy())
+            with adjusted(2 * accuracy()):
+                curvature = (self.laws.slope(turn + step) - self.laws.slope(turn)) / step
+            log_m0 = self.laws.at(self.laws.marginals[0].log_density, turn)
+            return 2 * log_m0 + log(4 / abs(curvature)) - log_between
+        return self.log_density(0, partner)
 
     def nearest(self, level: Level, above: bool) -> Level | None:
         if not self.laws.record.shape.has_atoms:

@@ -78,7 +78,8 @@ class Laws:
         if self.discrete:
             return size + 8
         with adjusted(16):
-            return min(max(magnitude(self._call(self.record.null.law.log_density, t)), 0), 2**14)
+            size = magnitude(self._call(self.record.null.law.log_density, t))
+        return min(max(2 * size, 0), 2**14)
 
     def log_b01(self, t: Real) -> Real:
         return self.at(self.record.log_b01, t)

@@ -74,7 +74,7 @@ class _Tails:
             tail = integrate(lambda x, *_: (self.log_front(x) - log(x), None), *ends)[0]
             return tail if beyond == upper else log_complement(tail)
         if beyond and front < -cut / 10 and self.ratio()[0] > 1:
-            tail = front + log(_continued_fraction(self.fraction()))
+            tail = front + log(_continued_fraction(self.fraction(), front))
             return tail if upper else log_complement(tail)
         if not (beyond or upper):
             return front + log(self._series())
@@ -144,9 +144,11 @@ class _Beta(_Tails):
             yield (k + 1) * (b - (k + 1)) * rest, a + (2 * k + 2)
 
 
-def _continued_fraction(pairs: Iterator[tuple[Real, Real]]) -> Real:
+def _continued_fraction(pairs: Iterator[tuple[Real, Real]], log_front: Real) -> Real:
     """n1/(d1 + n2/(d2 + ...)), by the recurrence for its convergents."""
-    tolerance = power_of_two(-accuracy() - 12)
+    # Far out it converges at once, and formulas cancel the factor in front of it.
+    bits = min(accuracy() + 12 + 2 * max(magnitude(log_front), 0), get_context().precision - 8)
+    tolerance = power_of_two(-bits)
     top, old_top, bottom, old_bottom, value = ZERO, ONE, ONE, ZERO, ZERO
     for index, (numerator, denominator) in enumerate(pairs, 1):
         top, old_top = denominator * top + numerator * old_top, top
@@ -187,7 +189,7 @@ def _normal_tail(x: Real, upper: bool) -> Real:
         return log(tail) if upper else log1p(-tail)
     if half_square == INF:
         return -INF if upper else ZERO
-    fraction = _continued_fraction(_Gamma(_HALF, half_square).fraction())
+    fraction = _continued_fraction(_Gamma(_HALF, half_square).fraction(), half_square)
     tail = log(sqrt(half_square / const_pi()) * fraction) - half_square
     return tail if upper else log_complement(tail)
 

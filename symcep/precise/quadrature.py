@@ -72,8 +72,7 @@ def _integrate(
         # A point that rounds to a singular limit has lost its distance from it.
         return (NAN if log_weight == INF else log_weight + log_slope), value
 
-    marks = [axis.coordinate(real(x)) for x in landmarks if axis.holds(x)]
-    seen = survey(lambda u: on_line(u)[0], marks)
+    seen = survey(lambda u: on_line(u)[0], axis, landmarks)
     if not is_finite(seen.top) or seen.top < floor:
         return (-INF if seen.top < floor else seen.top), NAN
     # The last bits of a huge logarithm are noise, and no accuracy can be had beyond them.
@@ -91,10 +90,12 @@ def _integrate(
         try:
             return Trapezoid(on_line, seen).integrate()
         except Rough as rough:
-            middle = axis.point(rough.place)[0][0]
+            middle, in_tail = axis.point(rough.place)[0][0], rough.in_tail
     if not axis.holds(middle):
         raise PrecisionLost
     known = [*landmarks, *(axis.point(peak.place)[0][0] for peak in seen.peaks)]
+    if in_tail:
+        return _integrate(integrand, lower, upper, [*known, middle], floor, splits - 1)
     return _in_parts(integrand, [lower, middle, upper], known, floor, splits - 1)
 
 

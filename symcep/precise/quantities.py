@@ -9,11 +9,11 @@ from functools import cached_property, partial
 from gmpy2 import log, mpq
 from sympy import Expr, sympify
 
-from symcep.precise.arithmetic import INF, ZERO, Real, compare, log_sum
+from symcep.precise.arithmetic import INF, NAN, ZERO, Real, compare, log_sum
 from symcep.precise.continuous import ContinuousLaw
 from symcep.precise.discrete import DiscreteLaw
 from symcep.precise.exact import MOST_TERMS, exact_exponential
-from symcep.precise.inputs import Exact, numeric
+from symcep.precise.inputs import Exact, numeric, read_number
 from symcep.precise.laws import Interval, Laws
 from symcep.precise.levels import CDF0, CDF1, SF0, SF1, Balance, Critical, LawOfB, Level, Side
 from symcep.precise.levels import between as intervals_between
@@ -41,12 +41,15 @@ class Test:
         return DiscreteLaw(self.laws) if self.laws.discrete else ContinuousLaw(self.laws)
 
     @cached_property
+    def kappa(self) -> Exact:
+        """The Bayes rule's threshold for B."""
+        if type(self.odds) is type(self.loss_ratio) is mpq:
+            return self.odds * self.loss_ratio
+        return read_number("the threshold", sympify(self.odds) * sympify(self.loss_ratio))
+
+    @cached_property
     def critical(self) -> Critical:
-        exact = type(self.odds) is type(self.loss_ratio) is mpq
-        kappa = (
-            self.odds * self.loss_ratio if exact else sympify(self.odds) * sympify(self.loss_ratio)
-        )
-        return self.law.critical(self.odds, self.law.level(kappa))
+        return self.law.critical(self.odds, self.law.level(self.kappa))
 
     def _fraction(self, formula: Expr, t: Real) -> Real:
         symbols = self.laws.record.statistic.symbol, *self.laws.symbols
@@ -175,12 +178,14 @@ class Test:
         level = law.level(b)
         if not law.roots(level):
             if law.touches(level):
-                raise ValueError("psi_prime has no single value at an end of the range of B")
+                return Estimate(
+                    NAN, refusal="psi has a corner at an end of the range of B, and no slope"
+                )
             return Estimate.of(mpq(0))
         partner = law.partner(level, CDF1)
         if law.is_atom(partner):
             return Estimate.of(mpq(0))
-        top, bottom = law.log_density(1, level), law.log_density(0, partner)
+        top, bottom = law.log_density(1, level), law.log_partner_density(level, partner)
         return Estimate(top - level.log - bottom + partner.log, -1)
 
     def u_star(self) -> Estimate:

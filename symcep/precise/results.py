@@ -17,12 +17,14 @@ class Estimate:
     Attributes:
         exact: The value as an `mpq`, if that is known.
         may_vanish: Whether the value is a difference, which can be 0 and yet not look it.
+        refusal: Why there is no value, if that is an error.
     """
 
     log: Real
     sign: int = 1
     exact: Real = None
     may_vanish: bool = False
+    refusal: str = ""
 
     @classmethod
     def of(cls, x: Real) -> "Estimate":
@@ -45,11 +47,18 @@ class Value:
         number: It has at least the digits that were asked for, whatever mpmath's precision is.
         text: Its decimal form, rounded to nearest. An exact value that is shorter is not padded.
         exact: The value as a fraction, if it is known to be one.
+        rounded_fraction: Whether there is such a fraction, and `text` is only its rounding.
     """
 
     number: mpmath.mpf
     text: str
     exact: Fraction | None = None
+    rounded_fraction: bool = False
+
+    @property
+    def fraction(self) -> str:
+        """`exact` written out, however long it is."""
+        return str(mpq(self.exact))
 
 
 def to_decimal(logarithm: Real, digits: int) -> tuple[Real, int]:
@@ -101,5 +110,6 @@ def exact_value(fraction: Real, digits: int) -> Value:
         exponent -= 1
     scaled = abs(fraction) / mpq(10) ** (exponent - digits + 1)
     mantissa, exponent = _carry((scaled + mpq(1, 2)).__floor__(), exponent, digits)
-    figures = str(mantissa).rstrip("0") if scaled.denominator == 1 else str(mantissa)
-    return Value(number, _text(top < 0, figures, exponent, digits), Fraction(top, bottom))
+    rounded = scaled.denominator != 1
+    figures = str(mantissa) if rounded else str(mantissa).rstrip("0")
+    return Value(number, _text(top < 0, figures, exponent, digits), Fraction(top, bottom), rounded)

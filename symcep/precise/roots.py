@@ -54,7 +54,7 @@ def solve(function: Rising, axis: Axis, start: Real) -> Root:
     """
     bits = accuracy()
     enough, grain = power_of_two(-(bits // 2) - 3), power_of_two(4 - get_context().precision)
-    reach = REACH / 2 + bits
+    reach = REACH * bits // (2 * bits + 32)
     u = min(max(axis.coordinate(start), -reach), reach)
     below, above = -INF, INF
     stride, last_move, last_value = ONE * 2, INF, NAN
@@ -85,8 +85,8 @@ def solve(function: Rising, axis: Axis, start: Real) -> Root:
                 return Root(x)
         else:
             outward = 1 if value < 0 else -1
-            stalled = abs(value - last_value) <= max(abs(value) / 2**16, power_of_two(4 - bits))
-            if (stalled or value == last_value) and outward * u > function.settled:
+            far = outward * u > function.settled and abs(u) / 4 < abs(last_move) < INF
+            if far and _stalled(value, last_value):
                 return Root(axis.upper if value < 0 else axis.lower, value)
             if outward * u >= reach:
                 current_attempt().out_of_reach = True
@@ -100,6 +100,16 @@ def solve(function: Rising, axis: Axis, start: Real) -> Root:
                 if abs(step) < 0.25:
                     return Root(x)
         u, last_move, last_value = u + step, step, value
+
+
+def _stalled(value: Real, before: Real) -> bool:
+    """Whether a function has stopped changing, over a long stride, short of zero."""
+    if not is_finite(value):
+        return bool(value == before)
+    # A huge value hides any change in its rounding.
+    visible = magnitude(value) < get_context().precision - 24
+    tolerance = max(min(abs(value), ONE) / 2**16, power_of_two(4 - accuracy()))
+    return bool(visible and abs(value - before) <= tolerance)
 
 
 def first_true(holds: Callable[[Real], bool], lower: Real, upper: Real, start: Real) -> Real:

@@ -75,17 +75,19 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     while bits <= most_bits + _STEP:
         later, met = runner.run(bits)
         final = bits >= tie_bits
-        with attempt(bits, met.guard + 32 + max((magnitude(x.log) for x in later), default=0)):
+        with attempt(bits, met.guard + 32 + max([0, *(magnitude(x.log) for x in later)])):
             values = [
                 _settled(old, new, digits, bits, final)
                 for old, new in zip(earlier, later, strict=False)
             ]
         usable = not met.doubtful and (final or not met.tied) and len(earlier) == len(later)
         if usable and all(isinstance(value, Value) for value in values):
+            for refusal in filter(None, (result.refusal for result in later)):
+                raise ValueError(refusal)
             return [value for value in values if isinstance(value, Value)]
         shortfall = max((value for value in values if isinstance(value, int)), default=0)
         if met.out_of_reach and shortfall:
-            raise UnsettledError("this value needs a statistic beyond 10^±14,000,000")
+            raise UnsettledError("this value needs a statistic beyond 10^±10,000,000")
         earlier, before = later, bits
         bits += max(_STEP, shortfall + _STEP) if usable else bits
         if before < most_bits:

@@ -53,7 +53,7 @@ def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ())
         point, log_slope = axis.point(u)
         return smooth(*point)[0] + log_slope
 
-    seen = survey(on_line, [axis.coordinate(real(x)) for x in landmarks if axis.holds(x)])
+    seen = survey(on_line, axis, landmarks)
     if not is_finite(seen.top):
         return seen.top, NAN
     peaks = [mpz(axis.point(peak.place)[0][0]) for peak in seen.peaks]

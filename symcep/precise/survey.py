@@ -18,7 +18,9 @@ from symcep.precise.arithmetic import (
     depth,
     magnitude,
     power_of_two,
+    real,
 )
+from symcep.precise.axis import Axis
 
 _BITS = 16
 # A peak is resolved once the samples on both sides are less than this far below it.
@@ -70,14 +72,26 @@ class _Samples:
             self.heights.insert(index, -INF if is_nan(height) else height)
         return self.heights[index]
 
-    def extend(self, end: int, cut: float) -> bool:
+    def fill(self, left: Real, right: Real) -> None:
+        """Stride in from two landmarks, so that a valley between them shows."""
+        self.add((left + right) / 2)
+        stride = 1
+        while 3 * stride < right - left:
+            self.add(left + stride)
+            self.add(right - stride)
+            stride *= 3
+
+    def extend(self, end: int, cut: float, bounded: bool) -> bool:
         """Stride out from one end (0 or −1) until the weight has died away; False if it won't."""
         stride = 1 if end else -1
         while abs(self.places[end]) < REACH:
             before = self.heights[end]
             height = self.add(self.places[end] + stride)
             if height <= before and not height > max(self.heights) - cut:
-                return True
+                # The weight may rise again at a finite end, which is a landmark of its own.
+                if not bounded or self.add(self.places[end] + (16 if end else -16)) <= height:
+                    return True
+                bounded = False
             stride *= 3
         return False
 
@@ -115,20 +129,22 @@ class _Samples:
                 right, high = place, height
 
 
-def survey(log_weight: Callable[[Real], Real], landmarks: Sequence[Real]) -> Survey:
+def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[Real]) -> Survey:
     """Look at every landmark, stride out to where the weight is negligible, and climb each peak."""
     cut = depth()
     samples = _Samples(log_weight)
     with adjusted(_BITS, more_guard=accuracy() - _BITS):
-        marks = [(place, samples.add(place)) for place in _distinct(landmarks)]
-        for (left, _), (right, _) in pairwise(marks):
-            samples.add((left + right) / 2)
+        places = _distinct([axis.coordinate(real(x)) for x in landmarks if axis.holds(x)])
+        marks = [(place, samples.add(place)) for place in places]
+        for left, right in pairwise(places):
+            samples.fill(left, right)
         if not any(height > -INF for _, height in marks):
             for seed in _BLIND_SEEDS:
                 samples.add(mpfr(seed))
         if max(samples.heights) == -INF:
             return Survey(-INF if samples.defined else NAN)
-        if not (samples.extend(0, cut) and samples.extend(-1, cut)) or INF in samples.heights:
+        ends = (0, axis.bounded_below), (-1, axis.bounded_above)
+        if not all(samples.extend(end, cut, bounded) for end, bounded in ends):
             return Survey(INF)
         heights = samples.heights
         summits = [

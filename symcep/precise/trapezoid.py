@@ -36,10 +36,14 @@ _SLOW_TAIL, _KNEE = 9, 1.5
 
 
 class Rough(Exception):
-    """The weight has a feature at `place` that is too fine for one even grid."""
+    """The weight has a feature at `place` that is too fine for the grid.
 
-    def __init__(self, place: Real) -> None:
-        self.place = place
+    Attributes:
+        in_tail: It lies where the grid was compressed, so knowing of it may be cure enough.
+    """
+
+    def __init__(self, place: Real, in_tail: bool = False) -> None:
+        self.place, self.in_tail = place, in_tail
 
 
 class _Node(NamedTuple):
@@ -81,15 +85,25 @@ class Trapezoid:
     def integrate(self) -> Weighted:
         """The logarithm of the integral, and the mean of the value. Raises `Rough`."""
         self._march()
+        for_mean = 0
         while True:
-            reached, power = self._reached()
+            reached, power = _convergence([node.weight for node in self.nodes])
             if reached >= self.bits:
-                break
+                # A value that is mostly rounding never converges. A finer attempt will show that.
+                for_mean += 1
+                if for_mean > 2 or not any(node.moment for node in self.nodes):
+                    break
+                if _convergence([node.moment for node in self.nodes])[0] >= self.bits:
+                    break
+                self._refine(2)
+                continue
             needed = (1.05 * self.bits / max(reached, 1.0)) ** (1 / power)
             count = len(self.nodes)
             too_fine = self.step * self.depth < 2 * needed and count * needed > 10 * self.depth
             if too_fine and count > 200:
-                raise Rough(self._roughest())
+                place = self._roughest()
+                left = self.left and place < self.edges[0] - _KNEE
+                raise Rough(place, bool(left or (self.right and place > self.edges[1] + _KNEE)))
             self._refine(ceil(needed) if needed <= 8 and reached > 12 else 2)
         self._check_marks()
         total = fsum([node.weight for node in self.nodes])
@@ -169,13 +183,6 @@ class Trapezoid:
                     nodes.append(_Node(nodes[-1].place, -INF, ZERO, ZERO))
         self.nodes = [*nodes, self.nodes[stop]]
 
-    def _reached(self) -> tuple[float, float]:
-        """The bits that are right, and the power of 1/step that they grow with."""
-        columns = [[node.weight for node in self.nodes]]
-        if any(node.moment for node in self.nodes):
-            columns.append([node.moment for node in self.nodes])
-        return min(map(_convergence, columns))
-
     def _roughest(self) -> Real:
         """The place at which the weight is least like a polynomial."""
         differences = [node.weight for node in self.nodes]
@@ -189,12 +196,10 @@ class Trapezoid:
 
     def _check_noise(self, place: Real) -> None:
         """Tell roughness from rounding, which more guard bits would remove."""
-        log_weight, value = self.integrand(place)
+        log_weight = self.integrand(place)[0]
         with adjusted(more_guard=64):
-            finer, finer_value = self.integrand(place)
+            finer = self.integrand(place)[0]
         error = abs(exp(log_weight - self.seen.top) - exp(finer - self.seen.top))
-        if value is not None and finer_value:
-            error += exp(finer - self.seen.top) * abs(value / finer_value - 1)
         if not error < power_of_two(2 - self.bits):
             raise PrecisionLost
 

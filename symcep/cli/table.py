@@ -1,0 +1,96 @@
+"""`symcep table`: quantities over lists and ranges of designs."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symcep.cli.arguments import ModelArgument, settings
+from symcep.files import write_files
+
+_SUFFIXES = {".md": "markdown", ".tex": "latex"}
+
+
+def command(
+    model: ModelArgument,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="QUANTITY... [NAME=VALUES]...",
+            help="Quantities, then lists such as n=2,5,10:100:10 (a range includes its end).",
+        ),
+    ],
+    at: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VALUES", help="The statistics, b's or probabilities to take them at."
+        ),
+    ] = None,
+    digits: Annotated[int, typer.Option(metavar="D", help="Significant digits.")] = 6,
+    form: Annotated[
+        str | None,
+        typer.Option("--format", metavar="FORMAT", help="csv (the default), markdown or latex."),
+    ] = None,
+    across: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Make it two-way, with this input across the top."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here once the table is whole.")
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Processes to use; by default, all cores."),
+    ] = None,
+) -> None:
+    """Tabulate quantities, with every digit right."""
+    from symcep.derivation import load_record
+    from symcep.precise.grid import read_list
+    from symcep.cli.table_layout import FORMATS, two_way
+    from symcep.precise.tables import Table, tabulate
+
+    form = (form or _SUFFIXES.get(out.suffix.lower() if out else "", "csv")).lower()
+    if form not in FORMATS:
+        raise ValueError(f"unknown format {form!r}; choose from {', '.join(FORMATS)}")
+    quantities = list(dict.fromkeys(word for word in words if "=" not in word))
+    if not quantities:
+        raise ValueError("name at least one quantity, such as a or reject_cut")
+    given = settings(word for word in words if "=" in word)
+    grid = {name: read_list(name, text) for name, text in given.items()}
+    points = [] if at is None else read_list("--at", at)
+    if out is not None and out.is_dir():
+        raise ValueError(f"{out} is a folder; give a file's name")
+    if out is not None and out.exists() and Path(model).exists() and out.samefile(model):
+        raise ValueError(f"{out} is the model file; write the table somewhere else")
+    table = Table(load_record(model), quantities, grid, points, digits)
+    header = [*table.inputs, *quantities]
+    if across == "at" and points:
+        across = header[len(grid)]
+    if across is not None and across not in table.inputs:
+        raise ValueError(f"--across must name one of the inputs: {', '.join(table.inputs)}")
+    with _progress() as progress:
+        rows = tabulate(table, progress, jobs)
+    cells = [header, *map(list, rows)]
+    text = FORMATS[form](two_way(header, rows, len(table.inputs), across) if across else cells)
+    if out is None:
+        sys.stdout.write(text)
+    else:
+        write_files({out: text})
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Without a refreshing thread, it is safe to fork the workers.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task("rows")
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

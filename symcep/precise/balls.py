@@ -1,0 +1,124 @@
+"""Closed forms in Arb's ball arithmetic, where every result is a proven enclosure."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from math import prod
+from typing import Any, TypeAlias
+
+import sympy
+from flint import arb, ctx, fmpq
+from sympy import Basic, S, Symbol
+
+from symcep.symbolic import nodes
+
+Ball: TypeAlias = Any
+
+_CONSTANTS = {
+    S.Pi: arb.pi,
+    S.Exp1: arb.const_e,
+    S.EulerGamma: arb.const_euler,
+    S.Infinity: arb.pos_inf,
+    S.NegativeInfinity: arb.neg_inf,
+}
+_ELEMENTARY = "exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
+_METHODS = {"LogGamma": "lgamma", "Abs": "__abs__", "sign": "sgn"} | {
+    name: name for name in _ELEMENTARY.split()
+}
+# Arb has one precision for the whole process.
+_LOCK = threading.RLock()
+
+
+class Unproven(ArithmeticError):
+    """The balls are too wide to decide something."""
+
+
+@contextmanager
+def ball_precision(bits: int) -> Iterator[None]:
+    with _LOCK:
+        before, ctx.prec = ctx.prec, bits
+        try:
+            yield
+        finally:
+            ctx.prec = before
+
+
+def ball(number: Any) -> Ball:
+    """The ball around anything that has `as_integer_ratio`."""
+    return arb(fmpq(*map(int, number.as_integer_ratio())))
+
+
+def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
+    """A ball that holds the formula's value. It may be NaN, which proves nothing."""
+    if formula in values:
+        return values[formula]
+    if formula in _CONSTANTS:
+        return _CONSTANTS[formula]()
+    if formula.is_Rational:
+        return arb(fmpq(int(formula.p), int(formula.q)))
+    if isinstance(formula, sympy.Piecewise):
+        chosen = (value for value, case in formula.args if _holds(case, values))
+        return enclosure(next(chosen, S.NaN), values)
+    if isinstance(formula, nodes.LogMass):
+        return _mass(formula.args[0], values).log()
+    if not formula.args:
+        return arb.nan()
+    parts = [enclosure(part, values) for part in formula.args]
+    if formula.is_Add:
+        return sum(parts)
+    if formula.is_Mul:
+        return prod(parts)
+    if formula.is_Pow:
+        return parts[0] ** (int(formula.exp) if formula.exp.is_Integer else parts[1])
+    if isinstance(formula, nodes.LogAddExp):
+        return sum(part.exp() for part in parts).log()
+    if isinstance(formula, nodes.LogDiffExp):
+        return (parts[0].exp() - parts[1].exp()).log()
+    if isinstance(formula, sympy.Min | sympy.Max):
+        return reduce(arb.min if isinstance(formula, sympy.Min) else arb.max, parts)
+    if isinstance(formula, sympy.polygamma) and formula.args[0] == 0:
+        return parts[1].digamma()
+    name = type(formula).__name__
+    if name not in _METHODS:
+        raise ValueError(f"cannot certify a formula that holds {name}")
+    return getattr(parts[0], _METHODS[name])()
+
+
+def _holds(condition: Basic, values: Mapping[Symbol, Ball]) -> bool:
+    if isinstance(condition, sympy.And | sympy.Or):
+        combine = all if isinstance(condition, sympy.And) else any
+        return combine(_holds(part, values) for part in condition.args)
+    if not condition.is_Relational:
+        return bool(condition)
+    gap = enclosure(condition.lhs - condition.rhs, values)
+    if not (gap > 0 or gap < 0 or gap.is_zero()):
+        raise Unproven
+    return bool(condition.func(int(gap > 0) - int(gap < 0), 0))
+
+
+def _mass(mass: nodes.Mass, values: Mapping[Symbol, Ball]) -> Ball:
+    *shapes, lower, upper = (enclosure(part, values) for part in mass.args)
+    if mass.lower == mass.start:
+        return _tail(mass, shapes, upper, False)
+    above = _tail(mass, shapes, lower, True)
+    return above if mass.upper is S.Infinity else above - _tail(mass, shapes, upper, True)
+
+
+def _tail(mass: nodes.Mass, shapes: list[Ball], x: Ball, upper: bool) -> Ball:
+    if isinstance(mass, nodes.GammaMass):
+        return (x.gamma_upper if upper else x.gamma_lower)(*shapes, regularized=1)
+    if isinstance(mass, nodes.BetaMass):
+        return _beta_tail(shapes[0], shapes[1], x, upper)
+    x = x if upper else -x
+    if isinstance(mass, nodes.NormalMass):
+        return (x / arb(2).sqrt()).erfc() / 2
+    outside = _beta_tail(arb(0.5), shapes[0] / 2, x * x / shapes[0], True) / 2
+    return outside if x > 0 else 1 - outside if x <= 0 else arb.nan()
+
+
+def _beta_tail(a: Ball, b: Ball, odds: Ball, upper: bool) -> Ball:
+    if odds > 1:
+        a, b, odds, upper = b, a, 1 / odds, not upper
+    lower = (odds / (1 + odds)).beta_lower(a, b, regularized=1)
+    return 1 - lower if upper else lower

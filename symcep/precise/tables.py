@@ -1,0 +1,129 @@
+"""Tables of values over a grid of designs, computed on every core."""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from symcep.precise.arithmetic import Real
+from symcep.precise.grid import MOST_ROWS
+from symcep.precise.problem import Problem
+from symcep.precise.quantities import Takes, find_quantity
+from symcep.symbolic.record import Record
+
+# A table that takes less than this is done before other processes could have started.
+_SOLO_SECONDS = 0.5
+_LONGEST_RUN = 16
+
+Row = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """What to tabulate.
+
+    Attributes:
+        grid: The values of each design parameter; the last varies fastest.
+        points: The values of `at`, for the quantities that take one.
+    """
+
+    record: Record
+    quantities: Sequence[str]
+    grid: Mapping[str, Sequence[str]]
+    points: Sequence[str]
+    digits: int
+
+    @property
+    def inputs(self) -> dict[str, Sequence[str]]:
+        """The input columns and their values. That of the points is named for what they are."""
+        kinds = {find_quantity(name).takes for name in self.quantities} - {Takes.NOTHING}
+        if len(kinds) > 1:
+            needs = " and ".join(sorted(kind.value for kind in kinds))
+            raise ValueError(f"--at cannot be both {needs}; make two tables")
+        if not self.points:
+            return dict(self.grid)
+        if not kinds:
+            raise ValueError("these quantities depend on the design alone, so they take no --at")
+        name = {
+            Takes.STATISTIC: self.record.statistic.symbol.name,
+            Takes.LEVEL: self.record.level.name,
+            Takes.PROBABILITY: "probability",
+        }[kinds.pop()]
+        return {**self.grid, "at" if name in (*self.grid, *self.quantities) else name: self.points}
+
+    def problem(self, row: Row, hints: Mapping[Hashable, Real] | None = None) -> Problem:
+        at = row[-1] if self.points else None
+        requests = [
+            (name, None if find_quantity(name).takes is Takes.NOTHING else at)
+            for name in self.quantities
+        ]
+        return Problem(self.record, requests, dict(zip(self.grid, row, strict=False)), hints)
+
+    def rows(self) -> list[Row]:
+        """Every row's inputs, checked before any is computed."""
+        count = prod(map(len, self.inputs.values()))
+        if count > MOST_ROWS:
+            raise ValueError(f"this table would have {count:,} rows; the most is {MOST_ROWS:,}")
+        rows = list(product(*self.inputs.values()))
+        self.problem(rows[0]).check(self.digits)
+        for row in rows[1:]:
+            self.problem(row)
+        return rows
+
+    def compute(self, rows: Sequence[Row]) -> Iterator[Row]:
+        """Each row with its values, solved from the roots of the row before."""
+        hints: Mapping[Hashable, Real] = {}
+        for row in rows:
+            problem = self.problem(row, hints)
+            try:
+                values = problem.values(self.digits)
+            except ValueError as error:
+                where = ", ".join(map("=".join, zip(self.inputs, row, strict=True)))
+                raise ValueError(f"at {where}: {error}") from None
+            hints = problem.laws.hints
+            yield (*row, *(value.text for value in values))
+
+
+def tabulate(
+    table: Table, progress: Callable[[int, int], None], jobs: int | None = None
+) -> list[Row]:
+    """Compute the whole table. `progress` is told how many rows are done, and of how many."""
+    rows, done = table.rows(), []
+    jobs = jobs or _cores()
+    deadline = time.monotonic() + _SOLO_SECONDS
+    progress(0, len(rows))
+    for row in table.compute(rows):
+        done.append(row)
+        progress(len(done), len(rows))
+        if jobs > 1 and time.monotonic() > deadline and len(rows) - len(done) > 1:
+            break
+    rest = rows[len(done) :]
+    if rest:
+        length = max(min(len(rest) // (4 * jobs), _LONGEST_RUN), 1)
+        runs = [rest[start : start + length] for start in range(0, len(rest), length)]
+        # Leaving the block ends the workers at once, after an error or an interrupt too.
+        with multiprocessing.Pool(min(jobs, len(runs)), _adopt, (table,)) as pool:
+            for finished in pool.imap(_compute_run, runs):
+                done += finished
+                progress(len(done), len(rows))
+    return done
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_adopted: list[Table] = []
+
+
+def _adopt(table: Table) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _adopted.append(table)
+
+
+def _compute_run(rows: Sequence[Row]) -> list[Row]:
+    return list(_adopted[-1].compute(rows))
