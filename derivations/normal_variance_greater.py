@@ -1,0 +1,20 @@
+"""The variance of a normal law, against larger values."""
+
+from sympy import Eq, symbols
+from sympy.stats import ChiSquared, GammaInverse
+
+from symcep import Model
+
+Q, V, tau, df, prior_shape, prior_scale = symbols(
+    "Q V tau df prior_shape prior_scale", positive=True
+)
+
+model = Model(
+    "normal_variance_greater",
+    data=Eq(Q, tau * ChiSquared(V, df)),
+    null=Eq(tau, 1),
+    alternative=[GammaInverse(tau, prior_shape, prior_scale), tau > 1],
+    example={df: 19, prior_shape: 2, prior_scale: 2},
+    title="The variance of a normal law, against larger values",
+    question="Does a normal variance exceed a given value?",
+)

@@ -1,0 +1,21 @@
+"""Two-sided t-test."""
+
+from sympy import Eq, sqrt, symbols
+from sympy.stats import Cauchy, ChiSquared, Normal
+
+from symcep import Model
+
+t, d, Z = symbols("t d Z", real=True)
+n, df, scale, V = symbols("n df scale V", positive=True)
+
+model = Model(
+    "t_two_sided",
+    data=Eq(t, (Normal(Z, 0, 1) + sqrt(n) * d) / sqrt(ChiSquared(V, df) / df)),
+    null=Eq(d, 0),
+    alternative=Cauchy(d, 0, scale),
+    defaults={df: n - 1, scale: 1},
+    example={n: 20},
+    title="Two-sided t-test",
+    question="Does a normal mean, or a difference of two, differ from a given value?",
+    citation="Berger, Boukai and Wang (1997), Statistical Science 12(3), Example 5",
+)

@@ -1,0 +1,68 @@
+"""`symcep derive`: from models to generated modules and documents."""
+
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symcep import catalogue
+from symcep.files import write_generated
+
+Files = dict[str, str | bytes]
+
+
+def command(
+    models: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="MODEL...", help="Catalogue names or model files."),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("generated"),
+    everything: Annotated[bool, typer.Option("--all", help="The whole catalogue.")] = False,
+    standalone: Annotated[
+        bool, typer.Option("--standalone", help="A module that needs only NumPy and SciPy.")
+    ] = False,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also compile the document.")] = False,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", help="latex (the default), fragment or markdown. Repeatable."),
+    ] = None,
+) -> None:
+    """Derive and check each model, and write its NumPy module and its document."""
+    names = list(dict.fromkeys([*(models or ()), *(catalogue.names() if everything else ())]))
+    if not names:
+        raise ValueError("give a model file or a catalogue name, or --all")
+    contents: dict[Path, str | bytes] = {}
+    for name, files in zip(names, _derived(names, standalone, formats or ["latex"], pdf), strict=True):
+        if clash := next((file for file in files if out / file in contents), None):
+            raise ValueError(f"{name} and an earlier model would both write {clash}; rename one")
+        contents |= {out / file: content for file, content in files.items()}
+    write_generated(contents)
+    for path in contents:
+        print(path)
+
+
+def _derived(names: list[str], standalone: bool, formats: list[str], pdf: bool) -> Iterator[Files]:
+    work = partial(_files, standalone=standalone, formats=formats, pdf=pdf)
+    if len(names) == 1:
+        yield work(names[0])
+        return
+    pool = ProcessPoolExecutor(min(len(names), os.cpu_count() or 1))
+    try:
+        yield from pool.map(work, names)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _files(name: str, standalone: bool, formats: list[str], pdf: bool) -> Files:
+    from symcep.derivation import derive
+
+    def report(stage: str) -> None:
+        print(f"{name}: {stage}", file=sys.stderr, flush=True)
+
+    derivation = derive(name, progress=report if sys.stderr.isatty() else None)
+    return derivation.files(standalone=standalone, formats=formats, pdf=pdf)

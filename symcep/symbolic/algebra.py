@@ -1,0 +1,148 @@
+"""Small, bounded pieces of algebra that stand in for `simplify` and `solve`."""
+
+from functools import lru_cache
+
+from sympy import (
+    Abs,
+    Add,
+    Dummy,
+    Expr,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    count_ops,
+    default_sort_key,
+    exp,
+    expand,
+    factor,
+    log,
+    sqrt,
+)
+
+
+def symbols_of(*formulas: Expr) -> list[Symbol]:
+    """The free symbols, in an order that is the same on every run."""
+    return sorted(set().union(*(f.free_symbols for f in formulas)), key=default_sort_key)
+
+
+def holds(formula: Expr, *symbols: Symbol) -> bool:
+    """Whether any of the symbols is free in the formula."""
+    return not formula.free_symbols.isdisjoint(symbols)
+
+
+@lru_cache(maxsize=4096)
+def factored(formula: Expr) -> Expr:
+    """`factor`, but knowing that √n squared is n."""
+    if formula.is_Atom:
+        return formula
+    rooted = {
+        power.base
+        for power in formula.atoms(Pow)
+        if power.base.is_Symbol and power.exp.is_Rational and power.exp.q == 2
+    }
+    roots = {s: Symbol(f"√{s.name}", positive=True) for s in rooted if s.is_nonnegative}
+    result = factor(formula.xreplace({s: root**2 for s, root in roots.items()}))
+    return result.xreplace({root: sqrt(s) for s, root in roots.items()})
+
+
+def coefficients(formula: Expr, x: Symbol, most: int) -> list[Expr] | None:
+    """[c0, c1, ..., c_most] if the formula is a polynomial in x of at most that degree."""
+    if not formula.is_polynomial(x):
+        formula = factored(formula)
+        if not formula.is_polynomial(x):
+            return None
+    found = []
+    for degree in range(most + 1):
+        found.append(formula.xreplace({x: S.Zero}))
+        formula = formula.diff(x) / (degree + 1)
+    return found if formula == 0 or factored(formula) == 0 else None
+
+
+def completed_square(formula: Expr, x: Symbol) -> tuple[Expr, Expr, Expr] | None:
+    """(a, m, c) such that the formula is a·(x − m)² + c with a ≠ 0."""
+    found = coefficients(formula, x, 2)
+    if found is None or factored(found[2]) == 0:
+        return None
+    c0, c1, c2 = found
+    return factored(c2), factored(-c1 / (2 * c2)), factored(c0 - c1**2 / (4 * c2))
+
+
+@lru_cache(maxsize=4096)
+def compact(total: Expr) -> Expr:
+    """A short form of a sum that `factor` cannot split. Equal sums get the same form."""
+    if not total.is_Add or len(total.args) < 3:
+        return total
+    forms = [total]
+    for x in symbols_of(total):
+        without, within = total.as_independent(x, as_Add=True)
+        if within.is_Add or without.is_Add:
+            forms.append(_compact_product(without) + _compact_product(within))
+        square = completed_square(total, x) if total.is_polynomial(x) else None
+        if square and square[1] != 0 and square[1].as_numer_denom()[1] == 1:
+            forms.append(square[0] * (x - square[1]) ** 2 + square[2])
+    return min(forms, key=count_ops)
+
+
+def _compact_product(total: Expr) -> Expr:
+    product = factored(total)
+    if product.is_Add:
+        return total
+    return Mul(*(compact(b) ** e for b, e in (f.as_base_exp() for f in Mul.make_args(product))))
+
+
+def solutions(formula: Expr, x: Symbol, value: Expr) -> list[Expr] | None:
+    """Every real x at which the formula may equal `value`, or None if no rule here finds them."""
+    if formula == x:
+        return [value]
+    if isinstance(formula, Add | Mul):
+        rest, inner = formula.as_independent(x, as_Add=formula.is_Add)
+        if inner != formula:
+            return solutions(inner, x, value - rest if formula.is_Add else value / rest)
+        return _polynomial_roots(factored(formula - value).as_numer_denom()[0], x)
+    if isinstance(formula, exp):
+        return solutions(formula.args[0], x, log(value))
+    if isinstance(formula, log):
+        return solutions(formula.args[0], x, exp(value))
+    if isinstance(formula, Abs):
+        return _either_sign(formula.args[0], x, value)
+    if isinstance(formula, Pow) and not holds(formula.exp, x):
+        if formula.exp.is_even and not formula.base.is_nonnegative:
+            return _either_sign(formula.base, x, value ** (1 / formula.exp))
+        return solutions(formula.base, x, value ** (1 / formula.exp))
+    if isinstance(formula, Pow) and not holds(formula.base, x):
+        return solutions(formula.exp, x, log(value) / log(formula.base))
+    return None
+
+
+def _either_sign(formula: Expr, x: Symbol, size: Expr) -> list[Expr] | None:
+    above, below = solutions(formula, x, size), solutions(formula, x, -size)
+    return None if above is None or below is None else above + below
+
+
+def _polynomial_roots(polynomial: Expr, x: Symbol) -> list[Expr] | None:
+    found = coefficients(polynomial, x, 2)
+    if found is None:
+        return None
+    c0, c1, c2 = map(factored, found)
+    if c2 == 0:
+        return [factored(-c0 / c1)] if c1 != 0 else []
+    centre = factored(-c1 / (2 * c2))
+    half_gap = sqrt(factored(centre**2 - c0 / c2))
+    return [centre - half_gap, centre + half_gap]
+
+
+def zeros(formula: Expr, x: Symbol) -> list[Expr]:
+    """Those zeros of the formula that have a short closed form."""
+    found: list[Expr] = []
+    for piece in Mul.make_args(factored(formula).as_numer_denom()[0]):
+        base = piece.base if piece.is_Pow else piece
+        if not holds(base, x) or isinstance(base, exp):
+            continue
+        roots = solutions(base, x, S.Zero)
+        if roots is None and x.is_positive:
+            root = Dummy(positive=True)
+            halves = _polynomial_roots(expand(base.xreplace({x: root**2})), root)
+            roots = [half**2 for half in halves or ()]
+        found.extend(roots or ())
+    return [root for root in found if not root.has(S.NaN, S.ComplexInfinity, S.ImaginaryUnit)]

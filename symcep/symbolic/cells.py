@@ -1,0 +1,62 @@
+"""Terms that hold on different regions, put together as one piecewise formula."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sympy import And, Basic, Expr, Ge, Le, Piecewise, S
+
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.logform import collected, expanded, log_add
+from symcep.symbolic.terms import Term, is_counted
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A region, with the log weights that each sum of terms has there.
+
+    Attributes:
+        edges: Quantities that are not negative in this cell. The first cell that fits applies.
+    """
+
+    edges: tuple[Expr, ...]
+    facts: Facts
+    weights: tuple[tuple[Expr, ...], ...]
+
+
+def cells(sums: Sequence[Sequence[Term]], facts: Facts, edges: tuple[Expr, ...] = ()) -> list[Cell]:
+    """Divide the space until every term, none of which has a variable left, is on or off."""
+    sums = [[kept for term in terms if (kept := term.pruned(facts))] for terms in sums]
+    edge = next((c for terms in sums for term in terms for c in term.constraints), None)
+    if edge is None:
+        weights = tuple(tuple(expanded(term.weight, facts) for term in terms) for terms in sums)
+        return [Cell(edges, facts, weights)]
+    inside = [
+        [replace(t, constraints=tuple(c for c in t.constraints if c != edge)) for t in terms]
+        for terms in sums
+    ]
+    outside = [[term for term in terms if edge not in term.constraints] for terms in sums]
+    counted = is_counted(edge, facts)
+    return cells(inside, facts.assuming(edge, strict=not counted), (*edges, edge)) + cells(
+        outside, facts.assuming(-edge), edges
+    )
+
+
+def piecewise(found: Sequence[Cell], value: Callable[[Cell], Expr], facts: Facts) -> Expr:
+    """The formula that has `value(cell)` in each cell."""
+    if len(found) == 1:
+        return value(found[0])
+    return Piecewise(*((value(c), And(*(_relation(e, facts) for e in c.edges))) for c in found))
+
+
+def _relation(edge: Expr, facts: Facts) -> Basic:
+    for symbol in reversed(facts.order):
+        if edge.has(symbol) and (limit := facts.limit_on(symbol, edge, strict=False)):
+            return (Ge if limit.side > 0 else Le)(symbol, limit.value)
+    return Ge(edge, S.Zero)
+
+
+def log_total(terms: Sequence[Term], facts: Facts) -> Expr:
+    """The logarithm of a sum of terms that have no variables left."""
+    return piecewise(
+        cells([terms], facts), lambda c: collected(log_add(c.weights[0], c.facts)), facts
+    )

@@ -1,0 +1,127 @@
+"""The statistic's law at a given value of the tested parameter, and that parameter's prior."""
+
+from dataclasses import replace
+
+from sympy import Add, Expr, Max, Min, Symbol, oo
+
+from symcep.errors import ModelError
+from symcep.symbolic.algebra import holds
+from symcep.symbolic.cells import log_total
+from symcep.symbolic.domain import Domain
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.joint import Prior, branches, joint_terms, sharp_terms
+from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.laws import substituted
+from symcep.symbolic.marginal import law, marginal, tail
+from symcep.symbolic.problem import Fixed, Names, Problem, Side
+from symcep.symbolic.record import Effect, Variable
+from symcep.symbolic.terms import Term, bound, reduced
+
+
+def with_free_parameters(
+    problem: Problem, domain: Domain, names: Names
+) -> tuple[Domain, Side, dict[Symbol, Symbol]]:
+    """The domain and the data when the tested parameters may take any value that the laws allow."""
+    free = domain.copy()
+    own = {x: names.declared.get(x.name, x) for x in problem.tested}
+    free.add_parameters(own, ())
+    side = Side(problem.planning.data, ())
+    branches(side, free)
+    mapping = free.sharpen()
+    return free, substituted(side, mapping), mapping
+
+
+def effect_of(
+    problem: Problem,
+    statistic: Variable,
+    domain: Domain,
+    names: Names,
+    spare: tuple[Symbol, Symbol],
+) -> Effect | None:
+    """None unless one parameter is tested. `spare` names a running statistic and a variance."""
+    if len(problem.tested) != 1:
+        return None
+    try:
+        free, side, mapping = with_free_parameters(problem, domain, names)
+        (branch,) = branches(side, free)
+        facts = free.facts.with_statistic(statistic)
+        m = marginal(
+            joint_terms(branch, [Term()], statistic, free.facts), statistic.symbol, facts, spare[1]
+        )
+        tails = [tail(m, statistic, free.facts, spare[0], way) for way in (-1, 1)]
+        at_effect = law(m, tails, statistic, free.facts, spare[0], ())
+    except ModelError:
+        # The test stands without this law; only planning needs it.
+        return None
+    (tested,) = problem.tested
+    symbol = mapping[tested]
+    over, log_prior, marks = _prior(problem.planning, tested, symbol, domain.copy())
+    null = problem.null.choices[tested].only if tested in problem.null.choices else None
+    fixed = isinstance(null, Fixed) and null.value.free_symbols <= set(problem.design)
+    conditions = (c for c in free.conditions() if holds(c, symbol))
+    return Effect(
+        over,
+        # A law that needs only δ² > 0 has a limit at δ = 0.
+        tuple(c for c in conditions if not (c.lhs - c.rhs).as_base_exp()[1].is_even),
+        at_effect,
+        log_prior,
+        marks,
+        null.value if fixed and isinstance(null, Fixed) else problem.null_value,
+    )
+
+
+def _prior(
+    side: Side, tested: Symbol, symbol: Symbol, domain: Domain
+) -> tuple[Variable, Expr | None, tuple[Expr, ...]]:
+    found = branches(replace(side, data=replace(side.data, laws=())), domain)
+    prior, design = Prior(found, domain.facts), domain.facts
+    terms = sharp_terms([term for branch in found for term in prior.terms(branch)], design)
+    own = [
+        next((v for v in term.variables if v.symbol.name == tested.name), None) for term in terms
+    ]
+    ranges = [v for v in own if v is not None and not v.discrete]
+    if len(ranges) < len(own):
+        values = [
+            item.value
+            for branch in found
+            for _, item in branch.picks
+            if isinstance(item, Fixed) and item.symbol == tested
+        ]
+        spans = [v for v in own if v] + [Variable(symbol, value, value) for value in values]
+        known = [
+            v for v in spans if (v.lower.free_symbols | v.upper.free_symbols) <= set(design.order)
+        ]
+        whole = Variable(symbol, -oo, oo)
+        return (hull(symbol, spans, design) if known == spans else whole), None, ()
+    over = hull(symbol, ranges, design)
+    facts = design.with_variables(over)
+    freed = []
+    for term, v in zip(terms, ranges, strict=True):
+        ends = ((1, v.lower), (-1, v.upper))
+        edges = tuple(way * (v.symbol - end) for way, end in ends if not end.is_infinite)
+        rest = Term(
+            term.factors, tuple(x for x in term.variables if x != v), term.constraints + edges
+        )
+        freed += filter(None, [substituted(rest, {v.symbol: symbol}).pruned(facts)])
+    done = reduced(freed, facts)
+    marks = (
+        mark for term in done for mark in landmarks([Add(*term.factors)], over, term.facts(facts))
+    )
+    fixed_marks = (mark for mark in marks if mark.free_symbols <= set(design.order))
+    return over, log_total(bound(done, facts), facts), tuple(dict.fromkeys(fixed_marks))
+
+
+def hull(symbol: Symbol, ranges: list[Variable], facts: Facts) -> Variable:
+    """The least range that holds all of these."""
+
+    def outermost(ends: list[Expr], side: int) -> Expr:
+        for end in ends:
+            if end.is_infinite or all(
+                other.is_finite is not False and facts.is_nonnegative(side * (other - end))
+                for other in ends
+            ):
+                return end
+        return (Min if side > 0 else Max)(*ends)
+
+    lower, upper = outermost([v.lower for v in ranges], 1), outermost([v.upper for v in ranges], -1)
+    return Variable(symbol, lower, upper, all(v.discrete for v in ranges))

@@ -1,0 +1,122 @@
+"""One integral or sum in closed form: the kernels, with polynomials and changes of variable."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from sympy import Add, Expr, Mul, Pow, S, Symbol, default_sort_key, degree, exp, expand, log, oo
+from sympy import expand_power_base
+
+from symcep.symbolic.algebra import coefficients, holds
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.kernels import RULES, Integrand, Kernel
+from symcep.symbolic.logform import collected, expanded, log_of
+from symcep.symbolic.record import Variable
+from symcep.symbolic.series import series
+
+_HIGHEST_DEGREE = 12
+
+
+@lru_cache(maxsize=2048)
+def recognise(
+    weight: Expr, over: Variable, facts: Facts, *, hopeful: bool = False
+) -> Kernel | None:
+    """∫ exp(weight) in closed form, or None.
+
+    Args:
+        facts: What is known of the other symbols.
+        hopeful: Accept a kernel whose conditions may hold, and leave them to the caller.
+    """
+    direct = _in_this_variable(weight, over, facts, hopeful)
+    if direct or over.discrete:
+        return direct
+    inside = facts.with_variables(over)
+    for prefix, inverse, changed in _changes(expand_power_base(weight), over, inside):
+        now = facts.with_variables(changed)
+        slope = inverse.diff(changed.symbol)
+        size = log_of((now.sign(slope) or 1) * slope, now)
+        moved = expand_power_base(weight.xreplace({over.symbol: inverse}))
+        kernel = _in_this_variable(expanded(moved + size, now), changed, facts, hopeful)
+        if kernel:
+            name = "gamma" if kernel.name == "exponential" else kernel.name
+            return replace(kernel, name=prefix + name, parameters=())
+    return None
+
+
+def _in_this_variable(weight: Expr, over: Variable, facts: Facts, hopeful: bool) -> Kernel | None:
+    inside = facts.with_variables(over)
+    f = Integrand.of(expanded(weight, inside), over.symbol, over.lower, over.upper, inside)
+
+    def first_fit(integrand: Integrand) -> Kernel | None:
+        for rule in (series,) if over.discrete else RULES:
+            kernel = rule(integrand)
+            if kernel and all(
+                facts.sign(c) not in (0, -1) if hopeful else facts.is_positive(c)
+                for c in kernel.conditions
+            ):
+                return kernel
+        return None
+
+    kernel = first_fit(f)
+    whole = {b: p for b, p in f.powers.items() if b.is_polynomial(f.x) and p.is_Integer and p > 0}
+    if kernel or not whole:
+        return kernel
+    kernel = first_fit(replace(f, powers={b: p for b, p in f.powers.items() if b not in whole}))
+    return kernel and _times_polynomial(kernel, Mul(*(b**p for b, p in whole.items())), f)
+
+
+def _times_polynomial(kernel: Kernel, polynomial: Expr, f: Integrand) -> Kernel | None:
+    """The kernel's integral times the polynomial's mean under its law."""
+    top = int(degree(polynomial, f.x))
+    if kernel.moment is None or kernel.log_share != 0 or top > _HIGHEST_DEGREE:
+        return None
+    # About the mean, a square gives (mean − root)² + variance, in which nothing cancels.
+    shift = f.facts.tidy(kernel.moment(1))
+    taylor = coefficients(polynomial.xreplace({f.x: f.x + kernel.origin + shift}), f.x, top) or []
+    terms = []
+    for k, coefficient in enumerate(taylor):
+        raw = coefficients(expand((f.x - shift) ** k), f.x, k) or []
+        central = Add(*(c * kernel.moment(j) for j, c in enumerate(raw)))
+        terms.append(f.facts.tidy(coefficient * central))
+    total = collected(kernel.log_total + f.log(Add(*terms)))
+    return Kernel(f"polynomial times {kernel.name}", total, kernel.conditions)
+
+
+def _changes(weight: Expr, over: Variable, facts: Facts) -> Iterator[tuple[str, Expr, Variable]]:
+    """Monotone changes of variable that the weight suggests: (name, x in terms of y, y's range)."""
+    x = over.symbol
+    positive, real = Symbol("~y", positive=True), Symbol("~y", real=True)
+    f = Integrand.of(weight, x, over.lower, over.upper, facts)
+    places = Add(f.exponent, *f.powers, evaluate=False)
+    inner_logs = {node for node in f.exponent.atoms(log) if holds(node, x)}
+    seen = set()
+    for part in sorted(places.atoms(Pow, exp) | inner_logs, key=default_sort_key):
+        base, power = (part.args[0], S.Zero) if isinstance(part, log) else part.as_base_exp()
+        if holds(power, x):
+            line = None if holds(base, x) else coefficients(power * log(base), x, 1)
+            side = facts.sign(line[1]) if line else None
+            if line and side:
+                low, high = (exp(end) for end in f.span(S.Zero, side, side * line[1]))
+                yield "log-", log(positive) / line[1], Variable(positive, low, high)
+            continue
+        line = coefficients(base, x, 1) if holds(base, x) else None
+        root = -line[0] / line[1] if line else None
+        side = facts.sign(x - root) if line else None
+        if not side or (root, power) in seen:
+            continue
+        seen.add((root, power))
+        ends = f.span(root, side)
+        if power == 0:
+            low, high = (-oo if end == 0 else log(end) for end in ends)
+            yield "log-", root + side * exp(real), Variable(real, low, high)
+        elif growth := facts.sign(power):
+            limits = {S.Zero: S.Zero, oo: oo} if growth > 0 else {S.Zero: oo, oo: S.Zero}
+            low, high = [limits.get(end, end**power) for end in ends][::growth]
+            prefix = "inverse " if power == -1 else "generalised "
+            yield prefix, root + side * positive ** (1 / power), Variable(positive, low, high)
+    if inner_logs and facts.sign(x * (1 - x)) == 1:
+        low, high = (
+            {S.Zero: -oo, S.One: oo}.get(end) or log(end / (1 - end))
+            for end in (over.lower, over.upper)
+        )
+        yield "logit-", exp(real) / (1 + exp(real)), Variable(real, low, high)

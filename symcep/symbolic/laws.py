@@ -1,0 +1,201 @@
+"""A `sympy.stats` law as a density and a support. SymPy's own integration is never used."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, is_dataclass, replace
+from fractions import Fraction
+from typing import Any, TypeVar
+
+from sympy import (
+    Basic,
+    Dummy,
+    Eq,
+    Expr,
+    FiniteSet,
+    Float,
+    Intersection,
+    Interval,
+    Lambda,
+    Max,
+    Min,
+    Mul,
+    Piecewise,
+    Range,
+    Rational,
+    S,
+    Set,
+    Symbol,
+    ceiling,
+    floor,
+    oo,
+    sqrt,
+)
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import And, Or
+from sympy.stats.compound_rv import CompoundDistribution
+from sympy.stats.crv import SingleContinuousDistribution
+from sympy.stats.drv import SingleDiscreteDistribution
+from sympy.stats.frv import SingleFiniteDistribution
+from sympy.stats.rv import RandomSymbol
+
+from symcep.errors import ModelError
+from symcep.symbolic.logform import as_gammas
+from symcep.symbolic.record import Statement, Variable
+
+_Part = TypeVar("_Part")
+_MOST_LISTED_POINTS = 64
+_LARGEST_GUESSED_DENOMINATOR = 10**6
+
+
+@dataclass(frozen=True)
+class Density:
+    """A declared law. Its limits and formula may hold other random variables.
+
+    Attributes:
+        points: For a law that lists its values, each with its probability.
+    """
+
+    variable: Variable
+    formula: Expr
+    statement: Statement
+    points: tuple[tuple[Expr, Expr], ...] = ()
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.variable.symbol
+
+    @property
+    def parents(self) -> set[Symbol]:
+        """The other symbols that it holds."""
+        parts = (self.formula, self.variable.lower, self.variable.upper)
+        listed = (value for point in self.points for value in point)
+        return set().union(*(part.free_symbols for part in (*parts, *listed))) - {self.symbol}
+
+
+def substituted(part: _Part, mapping: dict[Any, Any]) -> _Part:
+    """`xreplace` through records and tuples. Relations stay as written, even if now decided."""
+    result: Any = part
+    if isinstance(part, Relational):
+        result = part.func(*(side.xreplace(mapping) for side in part.args), evaluate=False)
+    elif isinstance(part, And | Or):
+        result = part.func(*(substituted(arg, mapping) for arg in part.args), evaluate=False)
+    elif isinstance(part, Basic):
+        result = part.xreplace(mapping)
+    elif isinstance(part, tuple | frozenset):
+        result = type(part)(substituted(item, mapping) for item in part)
+    elif is_dataclass(part) and not isinstance(part, type):
+        changed = {f.name: substituted(getattr(part, f.name), mapping) for f in fields(part)}
+        result = replace(part, **changed)
+    made: _Part = result
+    return made
+
+
+def exact(formula: Basic) -> Basic:
+    """The formula with plain symbols for random ones, and each float as the number that was meant.
+
+    That is a short fraction, or its square root, that rounds to the float; or else its decimal.
+    """
+    mapping = {rv: symbol_of(rv) for rv in formula.atoms(RandomSymbol)}
+    formula = substituted(formula, mapping)
+    return substituted(formula, {number: _meant(float(number)) for number in formula.atoms(Float)})
+
+
+def _meant(number: float) -> Expr:
+    simple = Fraction(number).limit_denominator(_LARGEST_GUESSED_DENOMINATOR)
+    if float(simple) == number:
+        return Rational(simple)
+    square = Fraction(number * number).limit_denominator(1000)
+    if float(square) ** 0.5 == number and len(repr(number)) > 15:
+        return sqrt(Rational(square))
+    return Rational(Fraction(repr(number)))
+
+
+def _distribution(rv: RandomSymbol) -> Basic:
+    distribution = getattr(rv.pspace, "distribution", None)
+    if isinstance(distribution, CompoundDistribution):
+        distribution = distribution.args[0]
+    kinds = SingleContinuousDistribution | SingleDiscreteDistribution | SingleFiniteDistribution
+    if not isinstance(distribution, kinds) or not isinstance(rv.symbol, Symbol):
+        raise ModelError(f"the law of {rv} is not that of one number; reduce it to one statistic")
+    return distribution
+
+
+def symbol_of(rv: RandomSymbol) -> Symbol:
+    """The user's symbol for a law. `ContinuousRV` keeps it only as its density's argument."""
+    first = next(iter(_distribution(rv).args), None)
+    return first.variables[0] if isinstance(first, Lambda) else rv.symbol
+
+
+def nested_laws(formula: Basic) -> list[RandomSymbol]:
+    """The random symbols in a formula, then those in their laws' arguments, and so on."""
+    found: list[RandomSymbol] = []
+    pending = [formula]
+    while pending:
+        part = pending.pop(0)
+        if not isinstance(part, RandomSymbol):
+            pending[:0] = part.args
+        elif part not in found:
+            found.append(part)
+            pending += _distribution(part).args
+    return found
+
+
+def read_law(rv: RandomSymbol) -> Density:
+    """The density and support of a `sympy.stats` random variable."""
+    distribution = _distribution(rv)
+    distribution = Basic.__new__(type(distribution), *map(exact, distribution.args))
+    x, discrete = symbol_of(rv), not isinstance(distribution, SingleContinuousDistribution)
+    at = Dummy(integer=True) if discrete else Dummy(real=True)
+    name = type(distribution).__name__.removesuffix("Distribution")
+    points: tuple[tuple[Expr, Expr], ...] = ()
+    if not isinstance(distribution, SingleFiniteDistribution):
+        formula = distribution.pdf(at)
+    else:
+        formula = distribution.pmf(at)
+        formula = formula(at) if isinstance(formula, Lambda) else formula
+        listed = formula == 0 or formula.has(Eq)
+        if listed or (
+            isinstance(distribution.set, FiniteSet) and len(distribution.set) <= _MOST_LISTED_POINTS
+        ):
+            points = tuple(sorted(((S(v), S(p)) for v, p in distribution.dict.items()), key=str))
+        formula = _through_points(points, at) if listed else formula
+    lower, upper = _limits(distribution.set, x, discrete)
+    formula = as_gammas(formula).xreplace({at: x})
+    if name.endswith("Handmade"):
+        shown = formula.args[0].expr if isinstance(formula, Piecewise) else formula
+        shown = Piecewise(*((p, Eq(x, v)) for v, p in points)) if points else shown
+        statement = Statement(x, "probability" if discrete else "density", (shown, lower, upper))
+    else:
+        names = tuple(distribution._argnames)
+        count = len([label for label in names if label not in ("succ", "fail", "minimum")])
+        arguments = tuple(distribution.args[: count or None])
+        statement = Statement(x, name, arguments, names[:count])
+    return Density(Variable(x, lower, upper, discrete), formula, statement, points)
+
+
+def _through_points(points: tuple[tuple[Expr, Expr], ...], x: Symbol) -> Expr:
+    """One formula for listed probabilities: each is raised to a polynomial that picks its value."""
+    return Mul(
+        *(
+            chance ** Mul(*((x - other) / (value - other) for other, _ in points if other != value))
+            for value, chance in points
+        )
+    )
+
+
+def _limits(support: Set, x: Symbol, discrete: bool) -> tuple[Expr, Expr]:
+    if isinstance(support, Intersection):
+        lowers, uppers = zip(*(_limits(part, x, discrete) for part in support.args), strict=True)
+        return Max(*lowers), Min(*(end for end in uppers if end is not oo))
+    if isinstance(support, Interval):
+        lower, upper = support.start, support.end
+        if discrete and lower.is_finite and lower.is_number:
+            lower = floor(lower) + 1 if support.left_open else ceiling(lower)
+        return lower, upper
+    if isinstance(support, Range) and support.step == 1:
+        return support.start, support.stop - 1
+    if isinstance(support, FiniteSet):
+        return Min(*support), Max(*support)
+    if support in (S.Naturals, S.Naturals0, S.Integers):
+        return support.inf, oo
+    raise ModelError(f"the support of {x} must be one interval or one run of integers: {support}")

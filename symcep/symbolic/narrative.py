@@ -1,0 +1,165 @@
+"""The steps that tell how the marginals and the Bayes factor were found."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sympy import Add, Expr, Function, Gt, Integral, Sum, Symbol
+
+from symcep.symbolic.algebra import holds
+from symcep.symbolic.display import exponential
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.logform import collected, split
+from symcep.symbolic.marginal import Marginal
+from symcep.symbolic.masses import Doubt
+from symcep.symbolic.nodes import LogIntegral, LogSum
+from symcep.symbolic.polish import polished
+from symcep.symbolic.record import Equation, Identity, Law, Status, Step, Topic, Variable
+from symcep.symbolic.terms import Term, Use
+
+_GIVEN = Function("given")
+
+
+def _named(name: str, t: Symbol, given: Sequence[Symbol] = ()) -> Expr:
+    return Function(name)(t, _GIVEN(*given)) if given else Function(name)(t)
+
+
+def mass_step(unproved: Sequence[Doubt]) -> Step:
+    """That every declared density is one."""
+    if not unproved:
+        text = "Each declared density is a known kernel with the right constant, so it has mass 1."
+        return Step(Topic.STATISTIC, "unit mass", text)
+    symbols = tuple(dict.fromkeys(doubt.symbol for doubt in unproved))
+    listing = ", ".join(f"{{{i}}}" for i in range(len(symbols)))
+    text = f"Each declared density has mass 1. For {listing} this was found numerically."
+    return Step(Topic.STATISTIC, "unit mass", text, symbols, status=Status.CHECKED)
+
+
+def likelihood_step(t: Symbol, effect: Symbol, log_density: Expr) -> Step:
+    """The statistic's law before any prior."""
+    equation = Equation(_named("f", t, (effect,)), exponential(log_density))
+    return Step(
+        Topic.STATISTIC, "declared law", "The law of {0} given {1}.", (t, effect), (equation,)
+    )
+
+
+def _uses(terms: Sequence[Term]) -> list[Use]:
+    return list(dict.fromkeys(use for term in terms for use in term.uses))
+
+
+def _identities(uses: Sequence[Use], statistic: Variable, design: Facts) -> tuple[Identity, ...]:
+    found = []
+    for use in uses:
+        if not use.after.constraints:
+            over, free = use.over, (statistic, *use.after.variables)
+            marks = landmarks([use.weight], over, design.with_variables(*free, over))
+            node = LogSum if over.discrete else LogIntegral
+            left = node(use.weight, over.symbol, over.lower, over.upper, marks)
+            held = tuple(v for v in free if holds(left, v.symbol) or holds(use.result, v.symbol))
+            found.append(Identity(left, use.result, held))
+    return tuple(found)
+
+
+def _conditions(uses: Sequence[Use]) -> tuple[Expr, ...]:
+    needed = (c for use in uses for c in use.kernel.conditions if not c.is_positive)
+    return tuple(dict.fromkeys(Gt(c, 0, evaluate=False) for c in needed))
+
+
+def marginal_steps(
+    index: int, m: Marginal, law: Law, statistic: Variable, design: Facts
+) -> list[Step]:
+    """From the joint density to m0 or m1."""
+    t, name, label = statistic.symbol, f"m_{index}", Symbol(f"H_{index}")
+    facts = design.with_variables(statistic)
+    steps = []
+    if m.mixed:
+        text = "A Student or Cauchy prior is a normal one whose variance has an inverse-gamma law."
+        steps.append(Step(Topic.MARGINALS, "scale mixture", text))
+    groups: dict[tuple[str, str], list[Use]] = {}
+    for use in _uses(m.reduced):
+        groups.setdefault((use.over.symbol.name, use.kernel.name), []).append(use)
+    for (_, kernel), uses in groups.items():
+        verb = "sums" if uses[0].over.discrete else "integrates"
+        text = f"Under {{0}}, {{1}} {verb} out: as a function of it, the joint density is a {kernel} kernel."
+        steps.append(
+            Step(
+                Topic.MARGINALS,
+                f"{kernel} kernel",
+                text.replace(" a inverse", " an inverse").replace(" a exp", " an exp"),
+                (label, uses[0].over.symbol),
+                conditions=_conditions(uses),
+                identities=_identities(uses, statistic, design),
+            )
+        )
+    equations = (Equation(_named(name, t), exponential(law.log_density)),)
+    left = tuple(dict.fromkeys(v.symbol for term in m.reduced for v in term.variables))
+    if not left:
+        if steps:
+            return [*steps[:-1], replace(steps[-1], equations=equations)]
+        text = "Under {0} nothing is left to integrate."
+        return [Step(Topic.MARGINALS, "substitution", text, (label,), equations)]
+    if len(m.reduced) == 1 and len(left) == 1 and not m.reduced[0].constraints:
+        equations = _as_mixture(m.reduced[0], name, t, facts)
+    listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
+    text = f"Under {{0}} no kernel fits in {listing}, so that integral is kept."
+    return [*steps, Step(Topic.MARGINALS, "remaining integral", text, (label, *left), equations)]
+
+
+def _as_mixture(term: Term, name: str, t: Symbol, facts: Facts) -> tuple[Equation, ...]:
+    (v,) = term.variables
+    given = polished(
+        collected(Add(*(f for f in term.factors if holds(f, t)))), (t,), term.facts(facts)
+    )
+    mixing = collected(Add(*(f for f in term.factors if not holds(f, t))))
+    conditional, weight = _named(name, t, (v.symbol,)), Function(f"g_{name[-1]}")(v.symbol)
+    total = (Sum if v.discrete else Integral)(conditional * weight, (v.symbol, v.lower, v.upper))
+    return (
+        Equation(_named(name, t), total),
+        Equation(conditional, exponential(given)),
+        Equation(weight, exponential(mixing)),
+    )
+
+
+def tail_step(
+    laws: Sequence[Law], tails: Sequence[Sequence[Term]], statistic: Variable, design: Facts
+) -> Step:
+    """The distribution functions G0 and G1. `tails` holds the terms of both tails of both laws."""
+    t = statistic.symbol
+    equations = []
+    for index, law in enumerate(laws):
+        cdf = exponential(law.log_cdf)
+        over = [node for node in split(law.log_cdf)[0] if isinstance(node, LogIntegral)]
+        if len(over) == 1 and over[0].upper == t:
+            node = over[0]
+            density = _named(f"m_{index}", node.variable)
+            cdf = (Sum if node.discrete else Integral)(density, (node.variable, node.lower, t))
+        equations.append(Equation(_named(f"G_{index}", t), cdf))
+    valid = replace(statistic, upper=statistic.upper - int(statistic.discrete))
+    text = (
+        "The distribution functions of {0} follow from the same kernels over part of their range. "
+        "Each upper tail is derived in the same way, and never by subtraction."
+    )
+    uses = _uses([term for terms in tails for term in terms])
+    return Step(
+        Topic.MARGINALS,
+        "incomplete kernels",
+        text,
+        (t,),
+        tuple(equations),
+        identities=_identities(uses, valid, design),
+    )
+
+
+def ratio_step(log_b01: Expr, t: Symbol) -> Step:
+    """The Bayes factor."""
+    b = _named("B", t)
+    logs, _ = split(log_b01)
+    below = [
+        n for n, times in logs.items() if isinstance(n, LogIntegral) and times == -1 and holds(n, t)
+    ]
+    equation = (
+        Equation(1 / b, exponential(-log_b01)) if below else Equation(b, exponential(log_b01))
+    )
+    ratio = _named("m_0", t) / _named("m_1", t)
+    text = "In the ratio {0}, the factors that the two marginals share cancel."
+    return Step(Topic.BAYES_FACTOR, "cancellation", text, (ratio,), (equation,))

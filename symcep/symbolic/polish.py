@@ -1,0 +1,64 @@
+"""The last touches to a formula: the form that a person would write, which also rounds best."""
+
+from sympy import Add, Expr, Piecewise, S, Symbol, exp, expand, log, powsimp
+
+from symcep.symbolic.algebra import completed_square, holds
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.logform import collected, log_of, separate, split
+from symcep.symbolic.nodes import LogAddExp, LogIntegral, LogMass
+from symcep.symbolic.record import Variable
+
+
+def polished(total: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
+    """A sum of logarithms, with its terms in the statistic merged and scaled."""
+    if isinstance(total, Piecewise):
+        return Piecewise(
+            *((polished(value, statistics, facts), case) for value, case in total.args)
+        )
+    if total.is_infinite:
+        return total
+    logs, rest = split(total)
+    terms = [times * _node(node, statistics, facts) for node, times in logs.items()]
+    return collected(Add(*terms, _merged(rest, statistics, facts)))
+
+
+def _node(node: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
+    if isinstance(node, LogAddExp):
+        return LogAddExp(*(polished(term, statistics, facts) for term in node.args))
+    if isinstance(node, LogMass):
+        return LogMass(node.args[0].func(*(powsimp(a, combine="exp") for a in node.args[0].args)))
+    if isinstance(node, LogIntegral):
+        over = Variable(node.variable, node.lower, node.upper, node.discrete)
+        weight = polished(node.log_weight, statistics, facts.with_variables(over))
+        constant, varying = separate(weight, node.variable)
+        inner = constant if holds(constant, *statistics) else S.Zero
+        if inner != 0:
+            constant, inner = separate(constant, next(t for t in statistics if holds(inner, t)))
+        return constant + node.func(collected(varying + inner), *node.args[1:])
+    total = node.args[0]
+    if not isinstance(node, log) or not total.is_Add:
+        return node
+    if total.has(exp) and all(facts.sign(term) == 1 for term in total.args):
+        return LogAddExp(*(log_of(term, facts) for term in total.args))
+    # (a + b·t)^m is a^m·(1 + b·t/a)^m, and a^m usually cancels against the normalising constant.
+    if holds(total, *statistics) and facts.integers.isdisjoint(statistics):
+        for form in (expand(total), total):
+            start, growth = form.as_independent(*statistics, as_Add=True)
+            if facts.is_positive(start) and facts.sign(growth) == 1:
+                return log_of(start, facts) + log(1 + facts.tidy(growth / start))
+    return node
+
+
+def _merged(rest: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
+    """Quadratics in the statistic as one, so that their squares do not cancel in floating point."""
+    t = next((t for t in statistics if holds(rest, t)), None)
+    if t is None:
+        return rest
+    constant, varying = rest.as_independent(t, as_Add=True)
+    if not varying.is_Add or not varying.is_polynomial(t):
+        return rest
+    square = completed_square(varying, t)
+    if square and facts.is_positive(square[0] ** 2):
+        size, centre, height = square
+        return facts.tidy(size * (t - centre) ** 2) + facts.tidy(height + constant)
+    return facts.tidy(varying) + constant

@@ -1,0 +1,79 @@
+"""Sums over a run of integers, by recognising a discrete law's kernel in the logarithm."""
+
+from sympy import Expr, S, oo
+
+from symcep.symbolic.algebra import coefficients, factored
+from symcep.symbolic.display import exponential
+from symcep.symbolic.kernels import Integrand, Kernel
+from symcep.symbolic.logform import collected, log_gamma, log_mass
+from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogGamma
+
+
+def series(f: Integrand) -> Kernel | None:
+    """ratio**x, divided by j! and times at most one more Γ, where j = x − origin."""
+    line = None if f.powers else coefficients(f.exponent, f.x, 1)
+    gammas = {}
+    for node, times in f.others.items():
+        argument = coefficients(node.args[0], f.x, 1) if isinstance(node, LogGamma) else None
+        if argument is None or (times, argument[1]) in gammas:
+            return None
+        gammas[times, argument[1]] = argument[0]
+    if line is None:
+        return None
+    log_ratio = collected(line[1])
+    ratio = f.facts.tidy(exponential(log_ratio))
+    if not gammas:
+        return _geometric(f, line[0], log_ratio, ratio)
+    if (-1, 1) not in gammas:
+        return None
+    origin = 1 - gammas.pop((-1, 1))
+    height = line[0] + origin * log_ratio
+    first, last = f.lower - origin, f.upper - origin
+    if not gammas:
+        share = _share(first, last, oo, lambda j, *ends: GammaMass(j, *ends), ratio)
+        return _kernel("Poisson", height + ratio, (), share, origin, (ratio,))
+    if set(gammas) == {(-1, -1)}:
+        trials = gammas[-1, -1] - origin - 1
+        total = height + trials * f.log(1 + ratio) - log_gamma(trials + 1)
+        share = _share(
+            first, last, trials, lambda j, *ends: BetaMass(j, trials - j + 1, *ends), ratio
+        )
+        return _kernel("binomial", total, (), share, origin, (trials, ratio / (1 + ratio)))
+    if set(gammas) == {(1, 1)}:
+        size, odds = gammas[1, 1] + origin, f.facts.tidy(ratio / (1 - ratio))
+        total = height + log_gamma(size) - size * f.log(1 - ratio)
+        share = _share(first, last, oo, lambda j, *ends: BetaMass(j, size, *ends), odds)
+        return _kernel("negative binomial", total, (size, 1 - ratio), share, origin, (size, ratio))
+    return None
+
+
+def _geometric(f: Integrand, height: Expr, log_ratio: Expr, ratio: Expr) -> Kernel | None:
+    count = f.upper - f.lower + 1
+    if f.lower.is_infinite or (log_ratio == 0 and count is oo):
+        return None
+    if log_ratio == 0:
+        return Kernel("discrete uniform", height + f.log(count))
+    total = height + f.lower * log_ratio - f.log(1 - ratio)
+    share = S.Zero if count is oo else LogDiffExp(S.Zero, count * log_ratio)
+    return _kernel("geometric", total, (1 - ratio,), share, f.lower, (S.One, ratio))
+
+
+def _share(first: Expr, last: Expr, top: Expr, tail: Expr, at: Expr) -> Expr | None:
+    """log P(first ≤ J ≤ last) for a run that reaches an end. P(J ≥ j) is `tail(j, 0, at)`."""
+    to_top = last is oo if top is oo else factored(last - top) == 0
+    if first == 0:
+        return S.Zero if to_top else log_mass(tail(last + 1, at, oo))
+    return log_mass(tail(first, S.Zero, at)) if to_top else None
+
+
+def _kernel(
+    name: str,
+    total: Expr,
+    conditions: tuple[Expr, ...],
+    share: Expr | None,
+    origin: Expr,
+    parameters: tuple[Expr, ...],
+) -> Kernel | None:
+    if share is None:
+        return None
+    return Kernel(name, total, conditions, share, origin, parameters=parameters)

@@ -1,0 +1,198 @@
+"""From the law of one observation to the sufficient statistic of a sample, and its law."""
+
+from dataclasses import replace
+
+from sympy import Add, Expr, Function, Mul, S, Sum, Symbol, expand, log, oo, sqrt
+from sympy.stats import Binomial, Gamma, NegativeBinomial, Normal, Poisson
+
+from symcep.errors import ModelError
+from symcep.symbolic.algebra import completed_square, factored, holds
+from symcep.symbolic.cells import cells
+from symcep.symbolic.display import exponential
+from symcep.symbolic.domain import Domain, sharpened
+from symcep.symbolic.effect import with_free_parameters
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.integrals import recognise
+from symcep.symbolic.joint import branches, joint_terms
+from symcep.symbolic.kernels import Kernel
+from symcep.symbolic.laws import Density, read_law, substituted
+from symcep.symbolic.logform import log_add, log_of
+from symcep.symbolic.pieces import pieces
+from symcep.symbolic.problem import Data, Names, Problem, Side
+from symcep.symbolic.record import Equation, Reduction, Statement, Step, Topic, Variable
+from symcep.symbolic.terms import Term
+
+_FAMILIES = "normal, gamma, Poisson, binomial or negative binomial"
+
+
+def from_sample(problem: Problem, domain: Domain, names: Names) -> Problem:
+    """Replace the law of one observation by that of the sample's sufficient statistic."""
+    size = problem.sample_size
+    if size is None:
+        return problem
+    free, side, mapping = with_free_parameters(problem, domain, names)
+    (branch,) = branches(side, free)
+    if len(branch.laws) != 1:
+        raise ModelError("the law of a Sample's observations may not hold another random variable")
+    (one,) = branch.laws
+    tested = [mapping[x] for x in problem.tested]
+    t = names.fresh("T", "T_n")
+    if holds(one.variable.lower + S.Zero, *tested) or holds(one.variable.upper, *tested):
+        law, reduction, step = _extreme(one, tested, size, t, free.facts)
+    else:
+        law, reduction, step = _total(one, tested, size, t, free)
+    back = {sharp: plain for plain, sharp in mapping.items() if plain in problem.tested}
+    law, step = substituted((law, step), back)
+    seen = reduction.observation
+    ends = (
+        -oo if holds(seen.lower, *tested) else seen.lower,
+        oo if holds(seen.upper, *tested) else seen.upper,
+    )
+    if ends[0] is -oo and free.facts.is_nonnegative(seen.lower):
+        ends = (S.Zero, ends[1])
+    data = Data(t, t, (law,))
+    null, alternative = (replace(s, data=data) for s in (problem.null, problem.alternative))
+    return replace(
+        problem,
+        null=null,
+        alternative=alternative,
+        planning=alternative,
+        sample_size=None,
+        reduction=replace(reduction, observation=replace(seen, lower=ends[0], upper=ends[1])),
+        steps=(*problem.steps, step),
+    )
+
+
+def _total(
+    one: Density, tested: list[Symbol], size: Expr, t: Symbol, domain: Domain
+) -> tuple[Density, Reduction, Step]:
+    x, facts = one.symbol, domain.facts
+    term, span = _natural_statistic(one, tested, facts)
+    y = replace(span, symbol=sharpened(span.symbol, facts.with_variables(span)))
+    (branch,) = branches(Side(Data(y.symbol, y.symbol if term == x else term, (one,)), ()), domain)
+    if term == x:
+        branch = substituted(
+            branch, {x: Symbol("~x", real=True), y.symbol: Symbol("~x", real=True)}
+        )
+        branch = replace(branch, data=replace(branch.data, statistic=y.symbol))
+    inside = facts.with_variables(y)
+    found = cells([joint_terms(branch, [Term()], y, facts)], inside)
+    weight = log_add(found[0].weights[0], inside)
+    kernel = recognise(weight, y, facts) if len(found) == 1 else None
+    law = kernel and kernel.log_share == 0 and _law_of_sum(kernel, size, t)
+    if not law:
+        raise ModelError(
+            f"the sufficient statistic is the sum of {term}, but that is not {_FAMILIES}, so its "
+            "sum has no law that symcep knows; declare the statistic's own law"
+        )
+    each = term.xreplace({x: Symbol(f"{x.name}_j")})
+    text = (
+        "The observations form an exponential family, so {0} is sufficient. One term has a "
+        f"{kernel.name if kernel else ''} law, and that family is closed under sums."
+    )
+    equations = (Equation(t, Sum(each, (Symbol("j"), 1, size))), *_law_line(law))
+    step = Step(Topic.STATISTIC, "sufficiency", text.replace(" a exp", " an exp"), (t,), equations)
+    return law, Reduction(one.variable, term, "sum", size), step
+
+
+def _law_line(law: Density) -> tuple[Equation, ...]:
+    said = law.statement
+    return (Equation(law.symbol, Function(said.law)(*said.arguments), "~"),) if said.law else ()
+
+
+def _natural_statistic(one: Density, tested: list[Symbol], facts: Facts) -> tuple[Expr, Variable]:
+    """The function of an observation that the parameters multiply, made to start from 0."""
+    x, v = one.symbol, one.variable
+    inside = facts.with_variables(v)
+    formula = one.formula.replace(lambda e: e.is_Piecewise, lambda e: e.args[0].expr)
+    log_density = log_of(formula, inside)
+    parts = set()
+    for parameter in tested:
+        score = expand(log_density.diff(parameter), power_exp=False, log=False)
+        varying = factored(Add(*(term for term in Add.make_args(score) if holds(term, x))))
+        parts.add(varying.as_independent(x, as_Add=False)[1])
+    term = parts.pop()
+    if parts or holds(term, *tested) or not holds(term, x):
+        raise ModelError(
+            "the Sample has no single sufficient statistic: its law is not a one-parameter "
+            f"exponential family in {', '.join(map(str, tested))}. Declare the law of a statistic"
+        )
+    y = Symbol("~term", real=True)
+    if v.discrete or term == x and v.lower in (0, -oo):
+        if term != x:
+            raise ModelError(f"the sufficient statistic, the sum of {term}, is not a count")
+        return x, replace(v, symbol=y)
+    square = completed_square(term, x)
+    if square and not inside.sign(x - square[1]):
+        return (x - square[1]) ** 2, Variable(y, S.Zero, oo)
+    way = inside.sign(term.diff(x))
+    if not way:
+        return term, Variable(y, S.Zero, oo)
+    ends = [_limit(term, x, end, side * way) for side, end in ((-1, v.lower), (1, v.upper))][::way]
+    if ends[0].is_infinite and ends[1].is_infinite:
+        return term, Variable(y, -oo, oo)
+    shifted = term - ends[0] if ends[1].is_infinite else ends[1] - term
+    if all(isinstance(part.as_coeff_Mul()[1], log) for part in Add.make_args(shifted)):
+        shifted = log(exponential(shifted)) if shifted.is_Add else shifted
+    return shifted, Variable(y, S.Zero, ends[1] - ends[0] if ends[0].is_finite else oo)
+
+
+def _limit(term: Expr, x: Symbol, end: Expr, towards: int) -> Expr:
+    value = term.limit(x, end) if term.free_symbols == {x} else term.xreplace({x: end})
+    return towards * oo if value.has(oo, -oo, S.ComplexInfinity, S.NaN) else value
+
+
+def _law_of_sum(kernel: Kernel, size: Expr, t: Symbol) -> Density | None:
+    if not kernel.parameters:
+        return None
+    first, second = kernel.parameters[0], factored(kernel.parameters[-1])
+    # SymPy checks a law's arguments, so it is given plain symbols, and the real ones afterwards.
+    a, b = Symbol("~a", positive=True, integer=True), Symbol("~b", positive=True)
+    if kernel.name == "normal":
+        return substituted(read_law(Normal(t, a, b)), {a: size * first, b: sqrt(size) * second})
+    family, scaled = {
+        "gamma": (Gamma(t, a, b), 1 / second),
+        "exponential": (Gamma(t, a, b), 1 / second),
+        "Poisson": (Poisson(t, a), second),
+        "binomial": (Binomial(t, a, b), second),
+        "geometric": (NegativeBinomial(t, a, b), 1 - second),
+        "negative binomial": (NegativeBinomial(t, a, b), 1 - second),
+    }[kernel.name]
+    law = substituted(read_law(family), {a: size * first, b: factored(scaled)})
+    start = size * kernel.origin
+    if start == 0:
+        return law
+    v = law.variable
+    moved = replace(v, lower=v.lower + start, upper=v.upper + start)
+    return Density(moved, law.formula.xreplace({t: t - start}), Statement(t))
+
+
+def _extreme(
+    one: Density, tested: list[Symbol], size: Expr, t: Symbol, facts: Facts
+) -> tuple[Density, Reduction, Step]:
+    """A support that moves with the parameter: the observation nearest that end is sufficient."""
+    x, v = one.symbol, one.variable
+    inside = facts.with_variables(v)
+    found = pieces(one.formula, x, inside)
+    weight = log_of(found[0].factors[0], inside)
+    largest = holds(v.upper, *tested)
+    splits = not any(holds(factored(weight.diff(x)), p) for p in tested)
+    span = replace(v, upper=t) if largest else replace(v, lower=t)
+    kernel = recognise(weight, span, facts.with_variables(replace(v, symbol=t)))
+    both = largest and holds(v.lower + S.Zero, *tested)
+    if both or v.discrete or len(found) > 1 or not splits or kernel is None:
+        raise ModelError(
+            "the Sample's support moves with the parameter, but no single extreme of it is "
+            "sufficient with a law in closed form; declare the law of a statistic"
+        )
+    share = exponential((size - 1) * (kernel.log_total + kernel.log_share))
+    formula = Mul(size, share, exponential(weight).xreplace({x: t}))
+    operation = "max" if largest else "min"
+    equations = (
+        Equation(t, Function(operation)(Symbol(f"{x.name}_j"))),
+        Equation(Function("f")(t), formula),
+    )
+    text = "The parameter moves one end of the support, so the extreme {0} is sufficient."
+    step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
+    law = Density(replace(v, symbol=t), formula, Statement(t))
+    return law, Reduction(v, x, operation, size), step

@@ -1,0 +1,237 @@
+"""A density as a sum of terms, and the removal of each term's variables by integration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+from sympy import Add, Expr, S
+
+from symcep.errors import ModelError
+from symcep.symbolic.algebra import holds, solutions
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.integrals import recognise
+from symcep.symbolic.kernels import Kernel
+from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.logform import collected, expanded, separate
+from symcep.symbolic.nodes import LogIntegral, LogSum
+from symcep.symbolic.record import Variable
+
+
+@dataclass(frozen=True)
+class Use:
+    """One use of a kernel: the log of ∫ exp(weight) `over` is `result`. `after` is what is left."""
+
+    kernel: Kernel
+    over: Variable
+    weight: Expr
+    result: Expr
+    after: Term
+
+
+@dataclass(frozen=True)
+class Term:
+    """∫ exp(Σ factors) over the variables, on the region where no constraint is negative.
+
+    A variable's own limits hold no other variable: all coupling is in the constraints. Factors stay
+    apart, one for each law that they came from, because each shows where mass may lie.
+    """
+
+    factors: tuple[Expr, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    constraints: tuple[Expr, ...] = ()
+    uses: tuple[Use, ...] = ()
+
+    def __mul__(self, other: Term) -> Term:
+        return Term(
+            self.factors + other.factors,
+            self.variables + other.variables,
+            self.constraints + other.constraints,
+        )
+
+    @property
+    def weight(self) -> Expr:
+        return collected(Add(*self.factors))
+
+    def facts(self, outside: Facts) -> Facts:
+        """What is known on the term's region."""
+        facts = outside.with_variables(*self.variables)
+        for constraint in self.constraints:
+            facts = facts.assuming(constraint, strict=not is_counted(constraint, facts))
+        return facts
+
+    def pruned(self, outside: Facts) -> Term | None:
+        """The term without the constraints that always hold, or None if its region is empty."""
+        kept: list[Expr] = []
+        for constraint in self.constraints:
+            facts = replace(self, constraints=tuple(kept)).facts(outside)
+            if is_counted(constraint, facts):
+                empty = facts.is_positive(-constraint)
+            else:
+                empty = facts.sign(constraint) in (0, -1)
+            if empty:
+                return None
+            if not facts.is_nonnegative(constraint):
+                kept.append(facts.essential(constraint))
+        return replace(self, constraints=tuple(kept))
+
+
+def is_counted(constraint: Expr, facts: Facts) -> bool:
+    """Whether the constraint is on whole numbers, so that equality in it carries weight."""
+    return bool(constraint.free_symbols) and constraint.free_symbols <= facts.integers
+
+
+def depth(terms: Iterable[Term]) -> float:
+    """The deepest nesting that the terms need. A sum counts for more: it grows with the sample."""
+    return max((sum(1 + v.discrete / 4 for v in term.variables) for term in terms), default=0)
+
+
+def reduced(
+    terms: Iterable[Term], facts: Facts, *, goal: float = 0, hopeful: bool = False
+) -> list[Term]:
+    """Remove as many variables in closed form as any order allows, or enough to leave `goal`."""
+    found = []
+    for term in terms:
+        best = [term]
+        for variable in reversed(term.variables):
+            if depth(best) <= goal:
+                break
+            parts = _integrated(term, variable, facts, hopeful)
+            if parts is not None:
+                attempt = reduced(parts, facts, goal=goal, hopeful=hopeful)
+                best = attempt if depth(attempt) < depth(best) else best
+        found += best
+    return found
+
+
+def bound(terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = ()) -> list[Term]:
+    """Write what is left as integrals, the first variable outermost. `hints` are for that one."""
+    found = []
+    for term in terms:
+        if not term.variables:
+            found.append(term)
+            continue
+        variable = term.variables[-1]
+        slices = _slices(term, variable, facts)
+        if slices is None:
+            raise ModelError(
+                f"the range of {variable.symbol} is cut by an inequality that symcep cannot solve "
+                "for it; use one that is linear in it"
+            )
+        x = variable.symbol
+        for over, rest in slices:
+            inside = rest.facts(facts).with_variables(over)
+            factors = [expanded(factor, inside) for factor in term.factors if holds(factor, x)]
+            constant, weight = separate(collected(Add(*factors)), x)
+            marks = landmarks(factors, over, inside) + (() if rest.variables else hints)
+            marks = tuple(dict.fromkeys(marks))
+            node = (LogSum if over.discrete else LogIntegral)(
+                weight, x, over.lower, over.upper, marks
+            )
+            found += bound([replace(rest, factors=(*rest.factors, constant, node))], facts, hints)
+    return found
+
+
+def _integrated(term: Term, variable: Variable, facts: Facts, hopeful: bool) -> list[Term] | None:
+    slices = _slices(term, variable, facts)
+    if slices is None:
+        return None
+    x = variable.symbol
+    weight = collected(Add(*(factor for factor in term.factors if holds(factor, x))))
+    constant, varying = separate(weight, x)
+    parts = []
+    for over, rest in slices:
+        known = rest.facts(facts)
+        kernel = recognise(varying, over, known, hopeful=hopeful)
+        if kernel is None or (not hopeful and _breaks_at_an_end(kernel, facts)):
+            return None
+        result = collected(constant + kernel.log_total + kernel.log_share)
+        use = Use(kernel, over, weight, result, replace(rest, uses=()))
+        parts.append(replace(rest, factors=(*rest.factors, result), uses=(*term.uses, use)))
+    return parts
+
+
+def _breaks_at_an_end(kernel: Kernel, facts: Facts) -> bool:
+    """Whether a truncated kernel is 0/0 at an end of the statistic's range, as (1 − e⁻ᵗ)/t is."""
+    t = facts.statistic
+    if t is None or kernel.log_share == 0:
+        return False
+    ends = [{t.symbol: end} for end in (t.lower, t.upper) if not end.is_infinite]
+    return any(c.xreplace(end) == 0 for c in kernel.conditions for end in ends)
+
+
+def _slices(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable, Term]] | None:
+    """The variable's exact range in each case of which limits bind, with the rest of the term."""
+    x = variable.symbol
+    rest = Term(
+        tuple(factor for factor in term.factors if not holds(factor, x)),
+        tuple(other for other in term.variables if other != variable),
+        tuple(constraint for constraint in term.constraints if not holds(constraint, x)),
+        term.uses,
+    )
+    known = rest.facts(facts)
+    ends = {1: [variable.lower], -1: [variable.upper]}
+    for constraint in term.constraints:
+        if holds(constraint, x):
+            limit = limit_from(constraint, variable, known.with_variables(variable))
+            if limit is None:
+                return None
+            ends[limit[0]].append(limit[1])
+    slices = []
+    for (lower, over_lows), (upper, under_highs) in product(
+        _binding(ends[1], 1, known, variable.discrete),
+        _binding(ends[-1], -1, known, variable.discrete),
+    ):
+        room = [] if lower.is_infinite or upper.is_infinite else [upper - lower]
+        if (lower, upper) == (variable.lower, variable.upper):
+            room = []
+        case = replace(rest, constraints=(*rest.constraints, *over_lows, *under_highs, *room))
+        if kept := case.pruned(facts):
+            slices.append((replace(variable, lower=lower, upper=upper), kept))
+    return slices
+
+
+def tightened(term: Term, facts: Facts) -> Term:
+    """The term with each constraint on a single variable moved into that variable's range."""
+    for i, variable in enumerate(term.variables):
+        allowed = {variable.symbol, *facts.order}
+        own = tuple(
+            c for c in term.constraints if holds(c, variable.symbol) and c.free_symbols <= allowed
+        )
+        slices = _slices(Term((), (variable,), own), variable, facts) if own else None
+        if slices and len(slices) == 1:
+            ((over, rest),) = slices
+            others = tuple(c for c in term.constraints if c not in own)
+            variables = (*term.variables[:i], over, *term.variables[i + 1 :])
+            term = replace(term, variables=variables, constraints=others + rest.constraints)
+    return term
+
+
+def limit_from(constraint: Expr, variable: Variable, facts: Facts) -> tuple[int, Expr] | None:
+    """A constraint as (+1 for a lower limit or −1 for an upper one, the limit)."""
+    x = variable.symbol
+    if linear := facts.limit_on(x, constraint, strict=False):
+        whole = not variable.discrete or facts.is_integer(linear.value)
+        return (linear.side, linear.value) if whole else None
+    side, roots = facts.sign(constraint.diff(x)), solutions(constraint, x, S.Zero)
+    return (
+        (side, roots[0]) if side and roots and len(roots) == 1 and not variable.discrete else None
+    )
+
+
+def _binding(
+    ends: list[Expr], side: int, facts: Facts, discrete: bool
+) -> Iterator[tuple[Expr, list[Expr]]]:
+    """Each limit that may be the tightest, with the constraints under which it is."""
+    rivals: list[Expr] = []
+    for end in ends:
+        if end.is_infinite or any(facts.is_nonnegative(side * (old - end)) for old in rivals):
+            continue
+        rivals = [old for old in rivals if not facts.is_nonnegative(side * (end - old))] + [end]
+    if not rivals:
+        yield ends[0], []
+    for i, end in enumerate(rivals):
+        # Whole-number limits can tie, and the tie must count once.
+        margins = [side * (end - old) - int(discrete and j < i) for j, old in enumerate(rivals)]
+        yield end, margins[:i] + margins[i + 1 :]
