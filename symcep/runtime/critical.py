@@ -12,8 +12,8 @@ from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
 from symcep.runtime.regions import Region
 
-# Tails that agree this well in log odds are equal but for rounding: then r = a.
-_BALANCE = 1e-13
+# Continuous tails that differ by this share of a tie are equal but for rounding: then r = a.
+_BALANCE = 1e-3
 
 
 class Solution(NamedTuple):
@@ -54,7 +54,7 @@ def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> So
     rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts), prior_odds10)
     accepting = -law_of_b.log_odds(law_of_b.null, cuts)
     log_odds = pick(rejecting < accepting, rejecting, accepting)
-    margin = tie_width(log_odds) if law_of_b.atomic else _BALANCE
+    margin = tie_width(log_odds) * (1 if law_of_b.atomic else _BALANCE)
     even = Solution(kappa, kappa, level, np.nextafter(level, INF), cuts, cuts, log_odds)
     if law_of_b.atomic:
         even = even._replace(reject_level=level + tie_width(level))

@@ -13,7 +13,7 @@ import numpy as np
 
 from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_complement, log_mass
-from symcep.runtime.pieces import BayesFactor, Piece, level_at, search_start
+from symcep.runtime.pieces import BayesFactor, Piece, search_start
 from symcep.runtime.regions import Region, joined
 from symcep.runtime.roots import find_root
 
@@ -46,6 +46,10 @@ class LawOfB(NamedTuple):
     def folded(self) -> bool:
         """Whether the pieces cover only the half of the range above a centre of symmetry."""
         return self.factor.centre is not None
+
+    def level_at(self, t: Lane) -> Lane:
+        """log B at t, or its limit if t is infinite."""
+        return self.setting.evaluate(self.factor.log_b01, t)
 
     def cuts(self, level: Lane, hint: Lane = NAN, *, strict: bool = False) -> Cuts:
         """The cuts of {log B ≤ level}, or of {log B < level}. One may lie near `hint`."""
@@ -145,8 +149,7 @@ class LawOfB(NamedTuple):
             limit = piece.most if inside else piece.least
             known = (cut == pick(after, piece.start, piece.end)) & (abs(cut) < INF)
             unknown = occupied & negated(known)
-            arguments = (self.factor, self.setting, t)
-            levels.append(only_where(unknown, pick(occupied, limit, NAN), level_at, *arguments))
+            levels.append(only_where(unknown, pick(occupied, limit, NAN), LawOfB.level_at, self, t))
         return levels
 
     def quantile(self, law: Law, log_odds: Lane, near: Cuts | None = None) -> tuple[Lane, Cuts]:
@@ -208,8 +211,10 @@ def _lowest_in(
     search = (law_of_b, place, excess, arguments, hint)
     if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
         return *_search_along(*search), True
-    bottom = law_of_b.cuts(piece.least)
-    at_bottom = excess(law_of_b, bottom, *arguments) >= 0
+    # Unless it is flat, a piece only approaches B = 0.
+    attained = (piece.least > -INF) | (piece.most == -INF)
+    bottom = only_where(attained, law_of_b.nothing(), LawOfB.cuts, law_of_b, piece.least)
+    at_bottom = attained & (excess(law_of_b, bottom, *arguments) >= 0)
     at_top = excess(law_of_b, law_of_b.cuts(piece.most), *arguments) >= 0
     inside = at_top & negated(at_bottom)
     found = only_where(inside, (pick(at_bottom, piece.least, INF), bottom), _search_along, *search)
@@ -224,7 +229,7 @@ def _search_along(
     t = find_root(_excess_along, *search, (law_of_b, place, excess, arguments), whole=discrete)
     if discrete:
         t = t + piece.rising
-    level = level_at(law_of_b.factor, law_of_b.setting, t)
+    level = law_of_b.level_at(t)
     return level, law_of_b.cuts_through(t, level)
 
 
@@ -235,6 +240,6 @@ def _excess_along(
     if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
         cuts = (t,)
     else:
-        level = law_of_b.setting.evaluate(law_of_b.factor.log_b01, t)
+        level = law_of_b.level_at(t)
         cuts = law_of_b.cuts_through(t, clamp(level, piece.least, piece.most))
     return pick(piece.rising, 1.0, -1.0) * excess(law_of_b, cuts, *arguments)

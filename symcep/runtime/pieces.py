@@ -27,6 +27,8 @@ from symcep.runtime.roots import find_root
 _LADDER = np.exp(np.arange(-14, 28, 1 / 8))
 _DESIGNS_PER_SCAN = 32
 _NOISE = 1e-11
+# Beyond this multiple of the statistic's size, a slope's sign may be rounding noise.
+_FARTHEST_TURN = 1e12
 
 FLAT_LEVEL = 1e-13
 """A log B this small cannot be told from 0."""
@@ -109,23 +111,25 @@ def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]
     return constant
 
 
-def level_at(factor: BayesFactor, setting: Setting, t: Lane) -> Lane:
-    """log B at t, or its limit if t is infinite."""
-    infinite = abs(t) == INF
-    level = only_where(negated(infinite), NAN, Setting.evaluate, setting, factor.log_b01, t)
-    return only_where(infinite, level, _far_limit, factor, setting, t)
+def _limit_at(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane) -> Lane:
+    """log B at an end of the piece."""
+    infinite = abs(end) == INF
+    level = only_where(negated(infinite), NAN, Setting.evaluate, setting, factor.log_b01, end)
+    far = np.sign(end) * (abs(piece.guess) + piece.step)
+    return only_where(infinite, level, _far_limit, factor, setting, far)
 
 
-def _far_limit(factor: BayesFactor, setting: Setting, end: Lane) -> Lane:
-    """Two far points usually show the limit, at a small part of the cost of asking for it."""
-    far, farther = (setting.evaluate(factor.log_b01, np.sign(end) * t) for t in (1e30, 1e55))
-    change = farther - far
-    settled = (abs(change) <= FLAT_LEVEL * abs(far)) & (abs(far) > FLAT_LEVEL)
-    diverges = abs(change) > 10
-    seen = pick(settled, farther, change * INF)
-    return only_where(
-        negated(settled | diverges), seen, Setting.evaluate, setting, factor.log_b01, end
-    )
+def _far_limit(factor: BayesFactor, setting: Setting, far: Lane) -> Lane:
+    """The limit of log B beyond `far` if it plainly has a finite one, and otherwise ±∞.
+
+    An infinite limit is always safe to assume: searches then find out that a level is not reached.
+    """
+    first, second = (setting.evaluate(factor.log_b01, far * times) for times in (1e2, 1e5))
+    change = pick(abs(second) == INF, second, second - first)
+    moving = abs(change) > 1
+    last = only_where(negated(moving), NAN, Setting.evaluate, setting, factor.log_b01, far * 1e20)
+    settled = abs(last - second) <= abs(change) / 100 + FLAT_LEVEL * abs(last)
+    return pick(settled, last, pick(moving, change, last - first) * INF)
 
 
 def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
@@ -179,9 +183,11 @@ def _measured_piece(factor: BayesFactor, setting: Setting, piece: Piece, has_ato
         start = pick(start > setting.start, start + 4 * abs(np.spacing(start)), start)
         end = pick(end < setting.end, end - 4 * abs(np.spacing(end)), end)
     occupied = piece.start < piece.end
-    first, last = (only_where(occupied, NAN, level_at, factor, setting, t) for t in (start, end))
+    first, last = (
+        only_where(occupied, NAN, _limit_at, factor, setting, piece, t) for t in (start, end)
+    )
     if has_atoms and not setting.discrete:
-        inside = only_where(occupied, NAN, level_at, factor, setting, piece.guess)
+        inside = only_where(occupied, NAN, Setting.evaluate, setting, factor.log_b01, piece.guess)
         slope = only_where(occupied, NAN, Setting.evaluate, setting, factor.slope, piece.guess)
         flat = (slope == 0) | (abs(inside) == INF)
         first, last = pick(flat, inside, first), pick(flat, inside, last)
@@ -195,10 +201,12 @@ def _signed_slope(t: Lane, factor: BayesFactor, setting: Setting, sign: Lane) ->
 
 
 def _only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Lane:
-    """The peak or the trough, or the end of the range beyond which it lies."""
+    """The peak or the trough, or NaN if there is none in the range."""
     arguments = (factor, setting, -1.0 if factor.form == "peak" else 1.0)
-    first = whole.start + setting.discrete
-    return find_root(_signed_slope, first, whole.end, whole.guess, whole.step, arguments)
+    reach = _FARTHEST_TURN * (1 + abs(whole.guess))
+    first, last = clamp(whole.start + setting.discrete, -reach, INF), clamp(whole.end, -INF, reach)
+    turn = find_root(_signed_slope, first, last, whole.guess, whole.step, arguments)
+    return pick((first < turn) & (turn < last), turn, NAN)
 
 
 def _scanned_turns(

@@ -5,12 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from symcep.runtime.lanes import INF, LARGEST, Lane, clamp, only_where, pick
+from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, only_where, pick
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB
 
 # B = 0 and ∞ are approached, not reached: this level is beyond any double's, with digits to spare.
 _FARTHEST_LEVEL = 2000.0
+# Relative distances from the level of a peak or a trough.
+_NEAR_TURN = 1e-4
+_NEAREST_TO_TURN = 1e-11
 
 
 def _below(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
@@ -40,8 +43,45 @@ def _psi_slope(law_of_b: LawOfB, b: Lane) -> Lane:
     cuts = law_of_b.cuts(level)
     here = _log_level_density(law_of_b, level, cuts)
     log_odds = -law_of_b.log_odds(law_of_b.alternative, cuts)
-    there = _log_level_density(law_of_b, *law_of_b.quantile(law_of_b.null, log_odds))
+    partner, cuts = law_of_b.quantile(law_of_b.null, log_odds)
+    there = _log_level_density(law_of_b, partner, cuts)
+    for sign in (1, -1):
+        turn = _extreme_turn(law_of_b, sign)
+        close = abs(turn - partner) < _NEAR_TURN * abs(turn)
+        near = (law_of_b, sign, turn, partner, cuts, special.log_expit(-sign * log_odds))
+        there = only_where(close, there, _log_density_near_turn, *near)
     return -np.exp(pick(here == -INF, -INF, here - level - there))
+
+
+def _extreme_turn(law_of_b: LawOfB, sign: int) -> Lane:
+    """The highest level (sign 1) or the lowest (−1) if B turns smoothly there, and else NaN."""
+    setting, found, record = law_of_b.setting, NAN, -INF
+    for piece in law_of_b.pieces:
+        level = piece.most if sign > 0 else piece.least
+        edge = pick(piece.rising == (sign > 0), piece.end, piece.start)
+        turns = (setting.start < edge) & (edge < setting.end) & (not law_of_b.factor.breaks)
+        better = sign * level > record
+        found = pick(better, pick(turns, level, NAN), found)
+        record = pick(better, sign * level, record)
+    return found
+
+
+def _log_density_near_turn(
+    law_of_b: LawOfB, sign: int, turn: Lane, level: Lane, cuts: Cuts, log_tail: Lane
+) -> Lane:
+    """`_log_level_density` where log B is too flat for its level to fix the cuts.
+
+    There log B is a parabola, so the density times the tail beyond the level is constant: cuts
+    that are a little off, or further out, serve as well if their own tail is used.
+    """
+    nearest = turn - sign * _NEAREST_TO_TURN * abs(turn)
+    too_near = sign * level > sign * nearest
+    level, cuts = (
+        pick(too_near, nearest, level),
+        only_where(too_near, cuts, LawOfB.cuts, law_of_b, nearest),
+    )
+    own_tail = law_of_b.log_between(law_of_b.null, *((cuts, None) if sign > 0 else (None, cuts)))
+    return _log_level_density(law_of_b, level, cuts) + own_tail - log_tail
 
 
 def _log_level_density(law_of_b: LawOfB, level: Lane, cuts: Cuts) -> Lane:

@@ -2,14 +2,15 @@
 
 from fractions import Fraction
 from functools import cache
+from importlib import import_module
 
-import symcep
 from symcep.emit.module import load_module
+from symcep.symbolic.engine import derive_record
 
 
 @cache
 def record(name):
-    return symcep.symbolic.engine.derive_record(name)
+    return derive_record(import_module(f"symcep.derivations.{name}").model)
 
 
 @cache
