@@ -1,0 +1,5 @@
+"""Holds the formulas, the digits and the emitted code against each other."""
+
+from symcep.verify.checks import verified
+
+__all__ = ["verified"]

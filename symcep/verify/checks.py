@@ -1,0 +1,125 @@
+"""The self-check that every derivation passes before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from symcep.emit.module import load_module
+from symcep.errors import ModelError
+from symcep.symbolic.levels import has_atoms
+from symcep.symbolic.levels_ends import explicit_ends
+from symcep.symbolic.record import Record, Status, Step, Topic
+from symcep.verify import laws, pairing
+from symcep.verify.findings import UNDECIDED, Outcome, Verdict, overall
+from symcep.verify.plain import BeyondReach
+from symcep.verify.trial import Trial
+
+Progress = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A claim, its test at one design, and the steps that stand or fall with it."""
+
+    claim: str
+    test: Callable[[Trial], Outcome]
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check's worst outcome over the designs, and the design at which it came."""
+
+    check: Check
+    outcome: Outcome
+    design: str
+
+
+def verified(record: Record, progress: Progress | None = None) -> Record:
+    """The record with each step labelled proved, checked or undecided.
+
+    Raises:
+        ModelError: If a check fails.
+    """
+    found = []
+    for finding in findings(record, progress):
+        if finding.outcome.verdict is Verdict.FAILED:
+            place = f" at {finding.design}" if finding.design else ""
+            raise ModelError(
+                f"the derivation of {record.name} fails its own check{place}: it is not true that"
+                f" {finding.check.claim}. If each declared density is right on its whole range,"
+                " the fault is symcep's; `symcep check` shows more"
+            )
+        found.append(finding)
+    return labelled(record, found)
+
+
+def findings(record: Record, progress: Progress | None = None) -> Iterator[Finding]:
+    """Run every check at each of the record's example designs."""
+    module = load_module(record)
+    trials = [Trial(record, module, design) for design in record.examples or [()]]
+    trials = [trial for trial in trials if not module.degenerate(**trial.keywords)] or trials
+    for check in _checks(record):
+        if progress:
+            progress(f"checking that {check.claim}")
+        outcomes = [_run(check, trial) for trial in trials]
+        # A design that settles a claim is not undone by one at which it cannot be measured.
+        outcome = overall(o for o in outcomes if o.verdict is not Verdict.UNDECIDED)
+        places = (str(t) for t, o in zip(trials, outcomes, strict=True) if o is outcome)
+        yield Finding(check, outcome, next(places, ""))
+
+
+def labelled(record: Record, found: list[Finding]) -> Record:
+    """A step that no theorem proves is checked if all checks that bear on it have passed."""
+
+    def label(step: Step) -> Step:
+        verdicts = {f.outcome.verdict for f in found if any(s is step for s in f.check.steps)}
+        if step.status is Status.PROVED and Verdict.FAILED not in verdicts:
+            return step
+        passed = verdicts == {Verdict.PASSED}
+        return replace(step, status=Status.CHECKED if passed else Status.UNDECIDED)
+
+    return replace(record, steps=tuple(map(label, record.steps)))
+
+
+def _run(check: Check, trial: Trial) -> Outcome:
+    try:
+        with np.errstate(all="ignore"):
+            return check.test(trial)
+    except BeyondReach:
+        return UNDECIDED
+
+
+def _checks(record: Record) -> Iterator[Check]:
+    def about(*topics: Topic) -> tuple[Step, ...]:
+        return tuple(s for s in record.steps if s.topic in topics and not s.identities)
+
+    for number, step in enumerate(record.steps, 1):
+        if step.identities:
+            claim = f"step {number} ({step.rule}) agrees with quadrature"
+            yield Check(claim, partial(_identities_hold, step), (step,))
+    marginals, law_of_b = about(Topic.STATISTIC, Topic.MARGINALS), about(Topic.LAW_OF_B)
+    yield Check("m0 and m1 have mass 1", laws.mass_is_one, marginals)
+    yield Check("G0 and G1 are the integrals of m0 and m1", laws.tails_match, marginals)
+    yield Check("m0 and m1 follow from the declared laws", laws.declaration_matches, marginals)
+    yield Check("B = m0/m1", laws.factor_is_ratio, about(Topic.BAYES_FACTOR))
+    yield Check("B has the shape claimed", laws.shape_holds, about(Topic.SHAPE))
+    if explicit_ends(record):
+        yield Check("the explicit ends solve B = b", pairing.ends_solve, law_of_b)
+    yield Check("f0* = b·f1*", pairing.densities_in_ratio, law_of_b)
+    if not has_atoms(record):
+        yield Check("F0(ψ(b)) = 1 − F1(b)", pairing.pairing_holds, about(Topic.PAIRING))
+        yield Check("ψ′ is the slope of ψ", pairing.slope_matches, about(Topic.PAIRING))
+    yield Check(
+        "the critical values solve their equations",
+        pairing.critical_values_hold,
+        about(Topic.CRITICAL),
+    )
+
+
+def _identities_hold(step: Step, trial: Trial) -> Outcome:
+    return overall(laws.identity_holds(trial, identity) for identity in step.identities)

@@ -1,0 +1,88 @@
+"""Simulation of the claim that the reported errors are the long-run conditional error rates.
+
+Trials are grouped by U = min(F1(B), 1 − F0(B)), which carries the same information as S and also
+serves when B has atoms. A value of U pairs a value of B that rejects with one that accepts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from symcep.symbolic.levels import has_atoms
+from symcep.verify.quadrature import Floats
+from symcep.verify.simulation import simulate
+from symcep.verify.trial import Trial
+
+_GROUPS = 4
+# Beyond these values B is not a double, and all such trials are spread out like one atom.
+_LOG_LIMIT = 690.0
+
+
+@dataclass(frozen=True)
+class Group:
+    """Trials under one hypothesis, with neighbouring values of the conditioning statistic.
+
+    Attributes:
+        lowest: The least error probability that a wrong decision would have reported here.
+        reported: The mean of those error probabilities.
+        observed: The share of the trials in which the decision was wrong.
+    """
+
+    hypothesis: int
+    trials: int
+    lowest: float
+    highest: float
+    reported: float
+    observed: float
+
+    @property
+    def standard_error(self) -> float:
+        return float(np.sqrt(self.reported * (1 - self.reported) / self.trials))
+
+    @property
+    def agrees(self) -> bool:
+        """Within five standard errors, and a few trials more for the sake of tiny rates."""
+        return abs(self.observed - self.reported) <= 5 * self.standard_error + 3 / self.trials
+
+
+def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[Group]:
+    """Simulate `draws` statistics under each hypothesis, and test them with the module."""
+    for index, hypothesis in enumerate(trial.hypotheses):
+        with np.errstate(all="ignore"):
+            statistics = simulate(hypothesis, trial.values, draws, rng)
+        result = trial.module.test(statistics, **trial.keywords)
+        u = _conditioning_value(trial, result.log_b01, rng)
+        paired = u < result.critical.u_star
+        wrong = (result.accepted if index else result.rejected)[paired]
+        partners = trial.call("sf0_inverse" if index else "cdf1_inverse", u[paired])
+        with np.errstate(divide="ignore"):
+            reports = expit(-np.log(partners) if index else np.log(partners))
+        reports = np.where(wrong, result.error_probability[paired], reports)
+        # The boundary atom makes no decision, and so no report.
+        decides = partners >= result.a * (1 - 1e-9) if index else partners <= result.r * (1 + 1e-9)
+        order = np.argsort(u[paired])
+        for group in np.array_split(order[decides[order]], _GROUPS):
+            if len(group):
+                shown = reports[group]
+                yield Group(
+                    index, len(group), shown.min(), shown.max(), shown.mean(), wrong[group].mean()
+                )
+
+
+def _conditioning_value(trial: Trial, log_b: Floats, rng: np.random.Generator) -> Floats:
+    """U for each trial, with each atom spread evenly over the jump that it makes."""
+    distinct, which = np.unique(np.clip(log_b, -_LOG_LIMIT, _LOG_LIMIT), return_inverse=True)
+    b, small = np.exp(distinct), distinct <= 1e-12
+    start = np.concatenate([trial.call("cdf1", b[small]), trial.call("sf0", b[~small])])
+    end = start.copy()
+    if has_atoms(trial.record):
+        below = b * (1 - 1e-9)
+        end = np.concatenate([trial.call("cdf1", below[small]), trial.call("sf0", below[~small])])
+    end[distinct == -_LOG_LIMIT] = 0
+    end[distinct == _LOG_LIMIT] = 0
+    spread: Floats = start[which] + rng.random(len(log_b)) * (end - start)[which]
+    return spread

@@ -1,0 +1,147 @@
+"""A record's formulas in doubles, exactly as they are written.
+
+No rewrite of the emitter is applied, which makes this a second opinion on it. The price is that a
+formula may cancel or underflow far from the bulk of a law; the answer there is NaN.
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy import special
+from sympy import Add, Basic, Expr, Piecewise, Symbol
+
+from symcep.symbolic import nodes
+from symcep.symbolic.record import Variable
+from symcep.verify.quadrature import Floats, Range, Weight, log_total
+
+Values = Mapping[Symbol, Any]
+
+STEP = 0.125
+_MOST_POINTS = 3e6
+_SMALLEST_MASS = 1e-290
+
+
+class BeyondReach(Exception):
+    """A formula is too deeply nested, or too unusual, for the plain evaluator."""
+
+
+def _fold(operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *arguments: reduce(operation, arguments)
+
+
+def _add(*terms: Floats) -> Floats:
+    total, size = sum(terms), sum(map(abs, terms))
+    return np.where((size > 1e9) & (abs(total) < 1e-9 * size), np.nan, total)
+
+
+def _lambert(x: Floats, branch: float = 0) -> Floats:
+    w = special.lambertw(x, int(branch))
+    return np.where(w.imag == 0, w.real, np.nan)
+
+
+_FUNCTIONS: dict[type, Callable[..., Any]] = {
+    Add: _add,
+    sympy.Mul: _fold(operator.mul),
+    sympy.Pow: np.power,
+    sympy.Min: _fold(np.minimum),
+    sympy.Max: _fold(np.maximum),
+    sympy.And: _fold(np.logical_and),
+    sympy.Or: _fold(np.logical_or),
+    sympy.Not: np.logical_not,
+    sympy.Lt: np.less,
+    sympy.Le: np.less_equal,
+    sympy.Gt: np.greater,
+    sympy.Ge: np.greater_equal,
+    sympy.Eq: np.equal,
+    sympy.Ne: np.not_equal,
+    sympy.Abs: np.abs,
+    sympy.ceiling: np.ceil,
+    sympy.gamma: special.gamma,
+    sympy.polygamma: lambda order, x: special.polygamma(int(order), x),
+    sympy.LambertW: _lambert,
+    nodes.LogGamma: special.gammaln,
+    nodes.LogAddExp: _fold(np.logaddexp),
+    nodes.LogDiffExp: lambda x, y: x + np.log(-np.expm1(y - x)),
+    **{
+        getattr(sympy, name): getattr(np, name)
+        for name in "log exp sign floor sin cos tan sinh cosh tanh".split()  # noqa: SIM905
+        + "asin acos atan atan2 asinh acosh atanh".split()  # noqa: SIM905
+    },
+}
+
+# Each standard law's distribution function and survival function.
+_TAILS: dict[type, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    nodes.StudentMass: (special.stdtr, lambda df, x: special.stdtr(df, -x)),
+    nodes.GammaMass: (special.gammainc, special.gammaincc),
+    nodes.BetaMass: (
+        lambda a, b, odds: special.betainc(a, b, 1 / (1 + 1 / odds)),
+        lambda a, b, odds: special.betainc(b, a, 1 / (1 + odds)),
+    ),
+}
+
+
+def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
+    """Evaluate a formula or a condition, broadcasting over the values of its symbols."""
+    if formula.is_Symbol:
+        return np.asarray(values[formula], dtype=float)
+    if not formula.args:
+        return _constant(formula)
+    if isinstance(formula, nodes.LogIntegral):
+        variable = Variable(formula.variable, formula.lower, formula.upper, formula.discrete)
+        weight, over = weight_of(formula.log_weight, variable, values, step)
+        if over.lower.size * 24 / step > _MOST_POINTS:
+            raise BeyondReach
+        return log_total(weight, over, step)
+    if isinstance(formula, nodes.LogMass):
+        mass = formula.args[0]
+        return _log_mass(type(mass), *(plain(argument, values, step) for argument in mass.args))
+    if isinstance(formula, Piecewise):
+        branches = [[plain(part, values, step) for part in pair.args] for pair in formula.args]
+        return np.select([case for _, case in branches], [value for value, _ in branches], np.nan)
+    if type(formula) not in _FUNCTIONS:
+        raise BeyondReach
+    arguments = [plain(argument, values, step) for argument in formula.args]
+    result: Floats = _FUNCTIONS[type(formula)](*arguments)
+    if formula.is_Mul and formula.has(sympy.log):
+        # By the record's convention, 0·log 0 is 0.
+        return np.where(reduce(np.logical_or, [a == 0 for a in arguments]), 0.0, result)
+    return result
+
+
+def _constant(formula: Basic) -> Any:
+    if isinstance(formula, sympy.logic.boolalg.BooleanAtom):
+        return np.bool_(bool(formula))
+    return np.float64(float(formula) if formula.is_extended_real else np.nan)
+
+
+def weight_of(
+    log_weight: Expr, variable: Variable, values: Values, step: float = STEP
+) -> tuple[Weight, Range]:
+    """A formula as a function of one variable, and that variable's range."""
+    limits = (plain(limit, values, step) for limit in (variable.lower, variable.upper))
+    held = (values[symbol] for symbol in log_weight.free_symbols - {variable.symbol})
+    # Every value gets its axes, so that the new first axis is new to all of them.
+    axes = np.ones((1,) * max([1, *map(np.ndim, values.values())]))
+    lower, upper, *_ = np.broadcast_arrays(*limits, *held, axes)
+    return (
+        lambda points: plain(log_weight, {**values, variable.symbol: points}, step),
+        Range(lower, upper, variable.discrete),
+    )
+
+
+def _log_mass(law: type, *arguments: Floats) -> Floats:
+    """The difference of two tail areas, taken on the side on which they are smaller."""
+    *shapes, lower, upper = arguments
+    if law is nodes.NormalMass:
+        flip = lower > -upper
+        near = special.log_ndtr(np.where(flip, -lower, upper))
+        far = special.log_ndtr(np.where(flip, -upper, lower))
+        return np.where(lower >= upper, -np.inf, near + np.log(-np.expm1(far - near)))
+    cdf, sf = _TAILS[law]
+    below, above = cdf(*shapes, lower), sf(*shapes, upper)
+    mass = np.where(below <= above, cdf(*shapes, upper) - below, sf(*shapes, lower) - above)
+    return np.where(lower >= upper, -np.inf, np.where(mass > _SMALLEST_MASS, np.log(mass), np.nan))

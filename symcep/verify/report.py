@@ -1,0 +1,135 @@
+"""What `symcep check` prints."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+
+import numpy as np
+
+from symcep.emit.module import load_module
+from symcep.precise.inputs import read_design
+from symcep.symbolic.record import Record
+from symcep.verify.accuracy import Comparison, comparisons, target
+from symcep.verify.checks import findings, labelled
+from symcep.verify.findings import Verdict
+from symcep.verify.inputs import random_trial
+from symcep.verify.long_run import error_rates
+from symcep.verify.plain import BeyondReach
+from symcep.verify.trial import Trial
+
+
+class Report:
+    """Lines of text, and a count of the failures among them.
+
+    Args:
+        design: Settings that replace those of each model's example design.
+        designs: How many random designs to compare at, besides that one.
+        draws: How many trials to simulate under each hypothesis.
+    """
+
+    def __init__(self, design: Mapping[str, str], designs: int, draws: int, seed: int) -> None:
+        self.design, self.designs, self.draws, self.seed = design, designs, draws, seed
+        self.failures = 0
+
+    def everything(self, records: Iterable[Record]) -> Iterator[str]:
+        """All three sections for each model in turn."""
+        for record in records:
+            trial = self._chosen_trial(record)
+            yield f"{record.name}\n"
+            for section in (
+                self._derivation(record),
+                self.accuracy([record]),
+                self._long_run(trial),
+            ):
+                yield from section
+                yield ""
+        yield f"{Verdict.FAILED}: {self.failures} checks" if self.failures else "No check failed."
+
+    def _chosen_trial(self, record: Record) -> Trial:
+        module = load_module(record)
+        required = [p.keyword for p in record.parameters if p.default is None]
+        example = dict(module.INFO.example)
+        given = (
+            {name: example[name] for name in required} | dict(self.design)
+            if self.design
+            else example
+        )
+        return Trial(record, module, read_design(record, given))
+
+    def _comparisons(self, record: Record) -> Iterator[Comparison]:
+        # A model's inputs are the same whichever other models are checked with it.
+        rng = np.random.default_rng([self.seed, *record.name.encode()])
+        trial = self._chosen_trial(record)
+        yield from comparisons(trial, rng)
+        for _ in range(self.designs):
+            yield from comparisons(random_trial(record, trial.module, rng), rng)
+
+    def _verdict(self, holds: bool) -> Verdict:
+        self.failures += not holds
+        return Verdict.PASSED if holds else Verdict.FAILED
+
+    def _derivation(self, record: Record) -> Iterator[str]:
+        """The self-check, and the label that it leaves on each step."""
+        found = list(findings(record))
+        yield "Steps"
+        for number, step in enumerate(labelled(record, found).steps, 1):
+            yield f"  {step.status:<9}  {number:>2}. {step.rule}"
+        yield "\nChecks at the example designs, with the largest discrepancy"
+        for finding in found:
+            verdict, error = finding.outcome.verdict, finding.outcome.error
+            notes = [] if np.isnan(error) else [f"{error:.0e}"]
+            if verdict is Verdict.FAILED:
+                self.failures += 1
+                notes += [f"at {finding.design}"] if finding.design else []
+            yield f"  {verdict:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
+
+    def accuracy(self, records: Iterable[Record]) -> Iterator[str]:
+        """Typical and peak error of each function, then every call that misses its target."""
+        groups: dict[str, list[Comparison]] = defaultdict(list)
+        unsettled = 0
+        for comparison in chain.from_iterable(map(self._comparisons, records)):
+            if np.isnan(comparison.error):
+                unsettled += 1
+            else:
+                groups[comparison.function].append(comparison)
+        yield "Generated code against many-digit values"
+        yield f"  {'':9}  {'function':<22} calls  target  typical     peak  worst input"
+        for function, group in groups.items():
+            worst = max(group, key=lambda comparison: comparison.error)
+            verdict = self._verdict(not any(comparison.misses for comparison in group))
+            typical = np.median([comparison.error for comparison in group])
+            figures = (
+                f"{len(group):>5}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
+            )
+            excuse = " *" if worst.error > target(function) and not worst.misses else ""
+            yield f"  {verdict:<9}  {function:<22} {figures}  {worst.call}{excuse}"
+        every = [comparison for group in groups.values() for comparison in group]
+        if any(c.error > target(c.function) and not c.misses for c in every):
+            yield "  * Changing the inputs in their last bit moves the true value as much."
+        if unsettled:
+            yield f"  {Verdict.UNDECIDED}  {unsettled} calls had no many-digit value to compare with"
+        for miss in (comparison for comparison in every if comparison.misses):
+            yield f"  {Verdict.FAILED:<9}  {miss.call} gave {miss.found}, not {miss.expected}"
+
+    def _long_run(self, trial: Trial) -> Iterator[str]:
+        """Reported against observed error rates, in groups by the conditioning statistic."""
+        yield f"Error rates in {self.draws} simulated trials under each hypothesis" + (
+            f", at {trial}" if trial.keywords else ""
+        )
+        try:
+            groups = list(error_rates(trial, self.draws, np.random.default_rng(self.seed)))
+        except BeyondReach:
+            yield f"  {Verdict.UNDECIDED}  the declared laws could not be simulated"
+            return
+        if not groups:
+            yield f"  {Verdict.UNDECIDED}  the test makes no decision at this design"
+            return
+        yield f"  {'':9}  true  errors reported     trials    mean  observed  standard error"
+        for group in groups:
+            yield (
+                f"  {self._verdict(group.agrees):<9}  H{group.hypothesis}  "
+                f"  {group.lowest:.4f} to {group.highest:.4f}  {group.trials:>8}"
+                f"  {group.reported:.4f}    {group.observed:.4f}  {group.standard_error:.4f}"
+            )

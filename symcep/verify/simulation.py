@@ -1,0 +1,83 @@
+"""The statistic's law straight from the declaration, with none of the engine's rules."""
+
+from __future__ import annotations
+
+import numpy as np
+from sympy import Add, Expr, Max, Min, S, log
+from sympy.core.relational import Relational
+
+from symcep.symbolic.nodes import LogAddExp, LogIntegral, LogSum
+from symcep.symbolic.record import Hypothesis, Recipe, Variable
+from symcep.verify.plain import BeyondReach, Values, plain, weight_of
+from symcep.verify.quadrature import Floats, quantiles
+
+_BLOCK = 2000
+# Truncation may discard most draws; past this many blocks for each one wanted, give up.
+_MOST_TRIES = 30
+
+
+def simulate(
+    hypothesis: Hypothesis, design: Values, count: int, rng: np.random.Generator
+) -> Floats:
+    """Draw `count` values of the statistic, each with fresh parameters from their priors."""
+    recipes = hypothesis.recipes
+    weights = np.array([plain(recipe.weight, design) for recipe in recipes])
+    kept = np.empty(0)
+    for _ in range(_MOST_TRIES * -(-count // _BLOCK) if recipes else 0):
+        sizes = rng.multinomial(_BLOCK, weights / weights.sum())
+        drawn = [_follow(r, design, n, rng) for r, n in zip(recipes, sizes, strict=True) if n]
+        kept = np.concatenate([kept, rng.permutation(np.concatenate(drawn))])
+        if len(kept) >= count:
+            return kept[:count]
+    raise BeyondReach
+
+
+def _follow(recipe: Recipe, design: Values, count: int, rng: np.random.Generator) -> Floats:
+    values = dict(design)
+    for draw in recipe.draws:
+        weight, over = weight_of(draw.log_density, draw.variable, values)
+        values[draw.variable.symbol] = quantiles(weight, over, rng.random(count))
+    keep = np.ones(count, dtype=bool)
+    for condition in recipe.keep:
+        keep &= plain(condition, values).astype(bool)
+    return np.broadcast_to(plain(recipe.statistic, values), count)[keep]
+
+
+def declared_log_density(hypothesis: Hypothesis, statistic: Variable) -> Expr:
+    """The marginal density as nested integrals, if the statistic is itself the last draw."""
+    joint, prior = [], []
+    for recipe in hypothesis.recipes:
+        if not recipe.draws or recipe.statistic != recipe.draws[-1].variable.symbol:
+            raise BeyondReach
+        last = recipe.draws[-1]
+        if (last.variable.lower, last.variable.upper) != (statistic.lower, statistic.upper):
+            raise BeyondReach
+        likelihood = last.log_density.xreplace({recipe.statistic: statistic.symbol})
+        joint.append(log(recipe.weight) + _averaged(recipe, likelihood))
+        prior.append(log(recipe.weight) + (_averaged(recipe, S.Zero) if recipe.keep else 0))
+    if not joint:
+        raise BeyondReach
+    return LogAddExp(*joint) - LogAddExp(*prior)
+
+
+def _averaged(recipe: Recipe, log_value: Expr) -> Expr:
+    """Integrate over all draws but the last, each on the part of its range that is kept."""
+    unused = set(recipe.keep)
+    for draw in reversed(recipe.draws[:-1]):
+        x, lower, upper = draw.variable.symbol, draw.variable.lower, draw.variable.upper
+        for condition in [c for c in recipe.keep if c in unused and c.has(x)]:
+            inequality = isinstance(condition, Relational) and hasattr(condition, "gts")
+            if draw.variable.discrete or not inequality or x not in condition.args:
+                raise BeyondReach
+            if condition.gts == x:
+                lower = Max(lower, condition.lts)
+            else:
+                upper = Min(upper, condition.gts)
+            unused.remove(condition)
+        if (lower + upper).has(x):
+            raise BeyondReach
+        total = LogSum if draw.variable.discrete else LogIntegral
+        log_value = total(Add(draw.log_density, log_value), x, lower, upper, ())
+    if unused:
+        raise BeyondReach
+    return log_value

@@ -1,0 +1,72 @@
+"""A derived model at one design: the thing that every check is run on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from types import ModuleType
+from typing import SupportsFloat
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sympy import Expr
+
+from symcep.symbolic.record import Hypothesis, Record
+from symcep.verify.plain import STEP, BeyondReach, plain
+from symcep.verify.quadrature import Floats, Range, quantiles
+
+
+class Trial:
+    """A record, its generated module, and the values of the design parameters."""
+
+    def __init__(self, record: Record, module: ModuleType, design: Sequence[SupportsFloat]) -> None:
+        self.record, self.module = record, module
+        pairs = list(zip(record.parameters, map(float, design), strict=True))
+        self.values = {parameter.symbol: value for parameter, value in pairs}
+        self.keywords = {parameter.keyword: value for parameter, value in pairs}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name}={value:.12g}" for name, value in self.keywords.items())
+
+    @property
+    def hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
+        return self.record.null, self.record.alternative
+
+    def call(self, function: str, at: ArrayLike) -> Floats:
+        """A function of the generated module, at this design."""
+        return np.asarray(getattr(self.module, function)(at, **self.keywords), dtype=float)
+
+    def plain(self, formula: Expr, statistic: ArrayLike = np.nan, step: float = STEP) -> Floats:
+        """A formula in the statistic, by the plain evaluator."""
+        return plain(formula, {**self.values, self.record.statistic.symbol: statistic}, step)
+
+    @cached_property
+    def support(self) -> Range:
+        statistic = self.record.statistic
+        lower, upper = (self.plain(end).reshape(1) for end in (statistic.lower, statistic.upper))
+        return Range(lower, upper, statistic.discrete)
+
+    def inside(self, points: Sequence[Expr]) -> Floats:
+        """The values of formulas in the design, where they lie inside the statistic's range."""
+        found = np.array([self.plain(point) for point in points], dtype=float)
+        return found[(self.support.lower < found) & (found < self.support.upper)]
+
+    def quantiles(self, hypothesis: int, probabilities: ArrayLike) -> Floats:
+        """Distinct values of the statistic, close to the given quantiles of m0 or m1."""
+        found = quantiles(
+            lambda t: self.call(f"log_m{hypothesis}", t), self.support, np.asarray(probabilities)
+        )
+        if np.isnan(found).all():
+            raise BeyondReach
+        return np.unique(found[~np.isnan(found)])
+
+    @cached_property
+    def typical(self) -> tuple[Floats, Floats]:
+        """Three ordinary values of the statistic under each hypothesis."""
+        return self.quantiles(0, [0.13, 0.57, 0.91]), self.quantiles(1, [0.13, 0.57, 0.91])
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Ordinary values of B."""
+        log_b = self.call("log_b01", np.concatenate(self.typical))
+        return np.exp(np.unique(log_b[abs(log_b) < 200]))
