@@ -1,0 +1,53 @@
+"""Checks on the plain numbers that the analyses take."""
+
+import math
+from typing import Any
+
+
+def number(name: str, value: Any) -> float:
+    """Return `value` as one float, which may be infinite."""
+    try:
+        found = float(value) if getattr(value, "ndim", 0) == 0 else math.nan
+    except (TypeError, ValueError, OverflowError):
+        found = math.nan
+    if math.isnan(found):
+        raise ValueError(f"{name} must be one number, but is {value!r}")
+    return found
+
+
+def finite(name: str, value: Any) -> float:
+    """Return `value` as one finite float."""
+    if math.isinf(found := number(name, value)):
+        raise ValueError(f"{name} must be finite, but is {found}")
+    return found
+
+
+def positive(name: str, value: Any) -> float:
+    """Return `value` as one finite float above 0."""
+    if (found := finite(name, value)) <= 0:
+        raise ValueError(f"{name} must be positive, but is {found:g}")
+    return found
+
+
+def probability(name: str, value: Any) -> float:
+    """Return `value` as one float inside (0, 1)."""
+    if not 0 < (found := number(name, value)) < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, but is {found:g}")
+    return found
+
+
+def count(name: str, value: Any, most: float = 1e15) -> int:
+    """Return `value` as one whole number from 1 to `most`."""
+    found = finite(name, value)
+    if not (found.is_integer() and 1 <= found <= most):
+        raise ValueError(f"{name} must be a whole number from 1 to {most:g}, but is {found:g}")
+    return int(found)
+
+
+def pair(name: str, value: Any) -> tuple[Any, Any]:
+    """Return the two items of `value`."""
+    try:
+        first, second = value
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be two numbers, but is {value!r}") from None
+    return first, second

@@ -1,0 +1,71 @@
+"""How fast the no-decision region vanishes when both hypotheses are simple."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from symcep.analysis.theory.curves import Curve, root
+from symcep.analysis.theory.study import ModelLike, Study
+from symcep.runtime.extended import Floats, Real
+
+_MOST_OUTCOMES = 10_000_000
+_TAIL = 1e-30
+_MOST_ROUNDS = 20
+
+
+def chernoff_rate(model: ModelLike, /, **design: Any) -> float:
+    """I = −log min over t of ∫ m0^t m1^(1−t).
+
+    Over N independent copies of this design, the chance of no decision falls like exp(−N·I).
+    """
+    study = Study.single(model, design)
+    if study.info.null_averaged or study.info.alternative_averaged:
+        raise ValueError(
+            f"{study.info.name} averages over a prior, so no decision is not exponentially rare; "
+            "a Chernoff rate needs two simple hypotheses"
+        )
+    t = 0.5
+    # The integrand moves with t, so the quadrature is laid out again until t stays where it was.
+    for _ in range(_MOST_ROUNDS):
+        points, log_weights = _outcomes(study) if study.info.discrete else _nodes(study, t)
+        log_masses, log_b01 = study.log_m1(points) + log_weights, study.log_b01(points)
+        shared = np.isfinite(log_b01)
+        if not shared.any():
+            return np.inf
+        before, (t, least) = t, _minimum(log_masses[shared], log_b01[shared])
+        if study.info.discrete or abs(t - before) < 1e-6:
+            return max(-least, 0.0)
+    raise ValueError(f"the Chernoff integral of {study.info.name} does not settle at this design")
+
+
+def _minimum(log_masses: Floats, log_b01: Floats) -> tuple[float, float]:
+    """The t in [0, 1] at which the convex log E1[B^t] is least, and that value."""
+    t = root(lambda t: special.softmax(log_masses + t * log_b01) @ log_b01, 0, 1)
+    return t, float(special.logsumexp(log_masses + t * log_b01))
+
+
+def _quantiles(study: Study, tail: float) -> list[float]:
+    """The statistics with that much below them, or above them, under each hypothesis."""
+    ends = study.support()
+    lower = [study.statistic_cdf0, study.statistic_cdf1]
+    upper = [study.statistic_sf0, study.statistic_sf1]
+    found = [root(lambda x, cdf=cdf: cdf(x) / tail - 1, *ends) for cdf in lower]  # type: ignore[misc]
+    return found + [root(lambda x, sf=sf: 1 - sf(x) / tail, *ends) for sf in upper]  # type: ignore[misc]
+
+
+def _outcomes(study: Study) -> tuple[Floats, Real]:
+    ends = _quantiles(study, _TAIL)
+    if not max(ends) - min(ends) < _MOST_OUTCOMES:
+        raise ValueError(f"the statistic has more than {_MOST_OUTCOMES:,} likely outcomes")
+    return np.arange(np.floor(min(ends)), np.ceil(max(ends)) + 1), 0.0
+
+
+def _nodes(study: Study, t: float) -> tuple[Floats, Real]:
+    t = float(np.clip(t, 1e-9, 1 - 1e-9))
+    curve = Curve(
+        lambda x: t * study.log_m0(x) + (1 - t) * study.log_m1(x),
+        *study.support(),
+        _quantiles(study, 0.25),
+    )
+    return curve.nodes

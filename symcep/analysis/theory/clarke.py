@@ -1,0 +1,140 @@
+"""The examples in Clarke's discussion of Bayes factors and credible intervals."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from symcep.analysis.data.checks import finite, positive
+from symcep.analysis.theory import checks
+from symcep.analysis.theory.curves import Curve
+from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.study import ModelLike, Study, load, posterior_null
+from symcep.runtime.extended import Real
+
+_AREA_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True, repr=False)
+class SpikeAndSlab(Report):
+    """The posterior of the effect under a prior that mixes H0's point with H1's density.
+
+    Attributes:
+        spike: The mass at the null value, Pr(H0|x); `below` and `above` lie either side of it.
+        interval: The credible interval with exactly level/2 in each tail. It is None if an end
+            would have to split the spike; `exists` says which.
+        impossible_levels: The open range of levels at which that happens.
+    """
+
+    b01: float
+    spike: float
+    below: float
+    above: float
+    level: float
+    exists: bool
+    interval: tuple[float, float] | None
+    impossible_levels: tuple[float, float] | None
+    _study: Study
+    _statistic: float
+
+    def density(self, effect: ArrayLike) -> Real:
+        """The density of the slab, whose integral is 1 − `spike`."""
+        study, statistic = self._study, self._statistic
+        log_joint = study.log_joint(statistic, effect)
+        return (self.below + self.above) * np.exp(log_joint - study.log_m1(statistic))
+
+    def _content(self) -> dict[str, Any]:
+        return super()._content() | {"interval": self.interval}
+
+    def _layout(self) -> dict[str, Any]:
+        absent = f"none exists at level {self.level:g}: an end would have to split the spike"
+        content = self._content()
+        return content | {"interval": self.interval if content.pop("exists") else absent}
+
+
+def spike_and_slab(
+    model: ModelLike,
+    statistic: float,
+    /,
+    *,
+    level: float = 0.05,
+    prior_odds10: float = 1,
+    **design: Any,
+) -> SpikeAndSlab:
+    """The posterior of the effect, and its equal-tailed 1 − `level` interval if there is one."""
+    study, statistic = Study.single(model, design), checks.finite("the statistic", statistic)
+    level, odds = checks.probability("level", level), checks.positive("prior_odds10", prior_odds10)
+    null = study.point_null()
+    study.require_prior()
+    result, log_m1 = study.test(statistic), study.log_m1(statistic)
+    spike = float(posterior_null(result.log_b01, odds))
+    slab = float(posterior_null(-result.log_b01, 1 / odds))
+
+    posterior = Curve(partial(study.log_joint, statistic), *study.effect_range(), [null])
+    if not abs(posterior.log_area - log_m1) < _AREA_TOLERANCE * max(1, abs(log_m1)):
+        raise ValueError("the posterior is too narrow or too singular to be integrated accurately")
+    below, above = slab * posterior.share_below(null), slab * posterior.share_above(null)
+
+    def end(mass_below: float) -> float:
+        return posterior.quantile((mass_below - (spike if mass_below > below else 0)) / slab)
+
+    thinner = min(below, above)
+    impossible = 2 * thinner, min(1.0, 2 * (thinner + spike))
+    exists = not impossible[0] < level < impossible[1]
+    return SpikeAndSlab(
+        *(float(result.b01), spike, below, above, level, exists),
+        interval=(end(level / 2), end(1 - level / 2)) if exists else None,
+        impossible_levels=impossible if impossible[0] < impossible[1] else None,
+        _study=study,
+        _statistic=statistic,
+    )
+
+
+def line_against_plane(y1: ArrayLike, y2: ArrayLike, sigma: ArrayLike = 1) -> Real:
+    """The Bayes factor for two N(θ, 1) values sharing one mean, against their having two.
+
+    Each mean has the prior N(0, σ²). Arguments broadcast.
+    """
+    first, second, variance = finite("y1", y1), finite("y2", y2), positive("sigma", sigma) ** 2
+    # Along the diagonal and across it, the data are independent under both models.
+    along, across = (first + second) / np.sqrt(2), (first - second) / np.sqrt(2)
+    log_b01 = load("two_normal_priors").log_b01(along, n=1, g0=2 * variance, g1=variance)
+    with np.errstate(over="ignore"):
+        return np.exp(log_b01 + load("z_two_sided").log_b01(across, n=1, k=variance))
+
+
+@dataclass(frozen=True, repr=False)
+class Replication(Report):
+    """Pearson's test of equal cells, and B against a uniform Dirichlet prior, on copied data."""
+
+    copies: int
+    chi_squared: float
+    pvalue: float
+    b01: float
+    log_b01: float
+
+
+def replication(counts: ArrayLike, copies: int = 1) -> Replication:
+    """Copy every observation: both methods reject any misfit in the end."""
+    copies, cells = checks.count("copies", copies), finite("counts", counts)
+    if (
+        cells.ndim != 1
+        or cells.size < 2
+        or ((cells < 0) | (cells % 1 > 0)).any()
+        or not cells.any()
+    ):
+        raise ValueError("counts must be two or more whole numbers, none negative and not all 0")
+    cells = cells * copies
+    chi_squared = float(((cells - cells.mean()) ** 2).sum() / cells.mean())
+    # Given the earlier cells, each count is binomial, with an independent beta prior.
+    left, rivals = np.cumsum(cells[::-1])[:0:-1], np.arange(cells.size - 1, 0, -1)
+    live = left > 0
+    parts = load("binomial").log_b01(
+        cells[:-1][live], n=left[live], p0=1 / (1 + rivals[live]), prior_b=rivals[live]
+    )
+    pvalue, log_b01 = float(special.chdtrc(cells.size - 1, chi_squared)), float(parts.sum())
+    with np.errstate(over="ignore"):
+        return Replication(copies, chi_squared, pvalue, float(np.exp(log_b01)), log_b01)

@@ -1,0 +1,141 @@
+"""Error probabilities given the conditioning statistic, at each value of the tested parameter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from symcep.analysis.theory import checks, plots
+from symcep.analysis.theory.curves import Curve, peak
+from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.rules import Standard
+from symcep.analysis.theory.study import LevelSet, ModelLike, Study
+from symcep.runtime.extended import Floats, Real
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True, repr=False)
+class ConditionalErrors(Report):
+    """The pair of values of B that the test conditions on, and the errors given that pair.
+
+    Attributes:
+        s: The value that rejects: the conditioning statistic.
+        partner: The value that accepts, ψ(s).
+        alpha_star: What the test reports at `s`, and `beta_star` what it reports at `partner`.
+    """
+
+    decision: str
+    s: float
+    partner: float
+    alpha_star: float
+    beta_star: float
+    _sides: tuple[LevelSet, LevelSet]
+    _prior_odds10: float
+
+    @property
+    def _study(self) -> Study:
+        return self._sides[0].study
+
+    @property
+    def has_prior(self) -> bool:
+        """Whether H1 has a density over the effect, which the posterior and its average need."""
+        return self._study.has_prior
+
+    def _log_weights(self, effect: ArrayLike) -> tuple[Real, Real]:
+        """What rejecting and accepting add to the density of U, at each effect.
+
+        Under H1 they add 1/ρ and 1/ψ(s); at an effect, each is scaled by a likelihood ratio. This
+        is (A.4) with ψ′ put in.
+        """
+        effect = np.asarray(effect, dtype=float)
+        rejecting, accepting = (side.log_ratio(effect) for side in self._sides)
+        return rejecting - np.log(self._prior_odds10), accepting - np.log(self.partner)
+
+    def power(self, effect: ArrayLike) -> Real:
+        """P(reject | S = s) at each effect. At the null value it is `alpha_star`."""
+        rejecting, accepting = self._log_weights(effect)
+        return special.expit(rejecting - accepting)
+
+    def type2_error(self, effect: ArrayLike) -> Real:
+        """β(θ|s) = P(accept | S = s) at each effect."""
+        rejecting, accepting = self._log_weights(effect)
+        return special.expit(accepting - rejecting)
+
+    def posterior(self, effect: ArrayLike) -> Real:
+        """g(θ|s), the density of the effect under H1 given only S = s."""
+        return np.exp(self._log_posterior(effect))
+
+    def _log_posterior(self, effect: ArrayLike) -> Real:
+        self._study.require_prior()
+        total = np.log(1 / self._prior_odds10 + 1 / self.partner)
+        return (
+            self._study.log_prior_density(effect) + np.logaddexp(*self._log_weights(effect)) - total
+        )
+
+    def _curve(self, times_type2_error: bool) -> Curve:
+        study, sides = self._study, self._sides[times_type2_error:]
+        study.require_prior()
+        ends = study.effect_range()
+
+        def log_f(effect: Floats) -> Real:
+            if not times_type2_error:
+                return self._log_posterior(effect)
+            rejecting, accepting = self._log_weights(effect)
+            return self._log_posterior(effect) + special.log_expit(accepting - rejecting)
+
+        # Each statistic in the pair gives the posterior a mode.
+        points = np.concatenate([side.points for side in sides]).tolist()
+        return Curve(
+            log_f, *ends, [peak(partial(study.log_joint, point), *ends)[0] for point in points]
+        )
+
+    @cached_property
+    def average_type2_error(self) -> float:
+        """∫ β(θ|s) g(θ|s) dθ, by quadrature. Theorem 1 says that it is `beta_star`."""
+        return float(np.exp(self._curve(times_type2_error=True).log_area))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw β(θ|s) over the posterior g(θ|s)."""
+        posterior = self._curve(times_type2_error=False)
+        effects = np.linspace(posterior.quantile(0.001), posterior.quantile(0.999), 400)
+        return plots.conditional(self, effects, self._study.info.effect, ax)
+
+
+def conditional_errors(
+    model: ModelLike,
+    statistic: float,
+    /,
+    *,
+    prior_odds10: float = 1,
+    loss_ratio: float = 1,
+    **design: Any,
+) -> ConditionalErrors:
+    """Condition on the S of an observed statistic, in a continuous model with one effect."""
+    study, standard = Study.single(model, design), Standard.checked(None, prior_odds10, loss_ratio)
+    study.require_effect()
+    if study.info.discrete:
+        raise ValueError(f"{study.info.name} is discrete, so its values of B are not paired")
+    odds, statistic = standard.prior_odds10, checks.finite("the statistic", statistic)
+    result = study.test(statistic, prior_odds10=odds, loss_ratio=standard.loss_ratio)
+    b = float(result.b01)
+    if result.rejected:
+        s, partner = b, float(study.sf0_inverse(odds * study.cdf1(b)))
+    elif result.accepted:
+        s, partner = float(study.cdf1_inverse(study.sf0(b) / odds)), b
+    else:
+        raise ValueError(f"the test makes no decision at {statistic:g}, so it has no error there")
+    try:
+        sides = study.level_set(s), study.level_set(partner)
+    except ValueError as fault:
+        raise ValueError(
+            f"the statistic {statistic:g} pairs B = {s:.6g} with {partner:.6g}, but {fault}"
+        ) from None
+    errors = s / (s + odds), odds / (partner + odds)
+    return ConditionalErrors(result.decision, s, partner, *errors, sides, odds)

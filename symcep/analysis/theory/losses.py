@@ -1,0 +1,143 @@
+"""Rules that come from prior odds and losses, and how they meet the frequentist ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symcep.analysis.theory import checks
+from symcep.analysis.theory.evidence import cut_of_size, lowest
+from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.study import ModelLike, Study
+from symcep.runtime import Region
+
+_ANCILLARY_TOLERANCE = 1e-8
+_PAIRS = 32
+
+
+@dataclass(frozen=True, repr=False)
+class BayesRule(Report):
+    """The rule with the least expected loss.
+
+    Attributes:
+        reject_at: Reject if B is at most this: if Pr(H1|x) is at least `reject_posterior1`.
+        accept_at: Accept if B is at least this: if Pr(H1|x) is at most `accept_posterior1`.
+    """
+
+    reject_at: float
+    accept_at: float
+    reject_posterior1: float
+    accept_posterior1: float
+
+
+def bayes_rule(
+    *,
+    prior_odds10: float = 1,
+    loss_ratio: float = 1,
+    undecided_losses: tuple[float, float] | None = None,
+) -> BayesRule:
+    """The Bayes rule as cuts on B. It is the same for every model.
+
+    Args:
+        loss_ratio: The loss of a wrong acceptance, where that of a wrong rejection is 1.
+        undecided_losses: On that scale, the losses of making no decision under H0 and under H1.
+            They give Lindley's rule with three decisions, whose cuts meet if waiting never pays.
+    """
+    odds, loss = (
+        checks.positive("prior_odds10", prior_odds10),
+        checks.positive("loss_ratio", loss_ratio),
+    )
+    low = high = loss
+    if undecided_losses is not None:
+        wait0, wait1 = (
+            checks.positive("an undecided loss", value)
+            for value in checks.pair("undecided_losses", undecided_losses)
+        )
+        if wait0 >= 1 or wait1 >= loss:
+            raise ValueError(
+                f"no decision must cost less than a wrong one: below 1 under H0 and below "
+                f"loss_ratio={loss:g} under H1, but undecided_losses are {wait0:g} and {wait1:g}"
+            )
+        if wait0 + wait1 / loss < 1:
+            low, high = wait1 / (1 - wait0), (loss - wait1) / wait0
+    return BayesRule(odds * low, odds * high, 1 / (1 + low), 1 / (1 + high))
+
+
+@dataclass(frozen=True, repr=False)
+class Ancillarity(Report):
+    """Whether the conditioning statistic has one law under both hypotheses. True if it has.
+
+    Attributes:
+        largest_log_ratio: The largest |log| of the ratio of its densities at the pairs tried.
+    """
+
+    ancillary: bool
+    largest_log_ratio: float
+
+    def __bool__(self) -> bool:
+        return self.ancillary
+
+
+def ancillarity(model: ModelLike, /, *, prior_odds10: float = 1, **design: Any) -> Ancillarity:
+    """Check Lindley's condition s + ρ = 1 + ρ/t on pairs (s, t) spread over the range of U."""
+    study, odds = Study.single(model, design), checks.positive("prior_odds10", prior_odds10)
+    u_star = study.critical(prior_odds10=odds).u_star
+    if not u_star > 0:
+        raise ValueError("the test decides nothing at these prior odds, so it pairs no values of B")
+    u = u_star * (np.arange(_PAIRS) + 0.5) / _PAIRS
+    s, t = study.cdf1_inverse(u / odds), study.sf0_inverse(u)
+    largest = float(np.abs(np.log(s + odds) - np.log1p(odds / t)).max())
+    return Ancillarity(largest < _ANCILLARY_TOLERANCE, largest)
+
+
+@dataclass(frozen=True, repr=False)
+class CalibratedTest(Report):
+    """The test that rejects when Pr(H0|x) ≤ `level`.
+
+    Attributes:
+        size: Its chance of rejecting under H0.
+        reject_at: Its cut on B, and `reject` the same on the statistic's scale.
+    """
+
+    level: float
+    prior_null: float
+    size: float
+    reject_at: float
+    reject: Region
+    design: dict[str, float]
+
+
+def calibrated_test(
+    model: ModelLike,
+    /,
+    *,
+    level: float = 0.05,
+    size: float | None = None,
+    prior_null: float | None = None,
+    over: str | None = None,
+    **design: Any,
+) -> CalibratedTest:
+    """Louis's test: find the prior Pr(H0) at which rejecting for Pr(H0|x) ≤ `level` has a size.
+
+    Args:
+        size: The frequentist size wanted; `level` unless given. A discrete test stays below it.
+        prior_null: Fix Pr(H0) instead, and find the size.
+        over: A positive design parameter, such as a prior's scale, to choose so that Pr(H0) is
+            as large as it can be.
+    """
+    study, level = Study.single(model, design), checks.probability("level", level)
+    odds = level / (1 - level)
+    if prior_null is not None:
+        if size is not None or over is not None:
+            raise ValueError("prior_null fixes the test, so `size` and `over` cannot be given too")
+        prior_null = checks.probability("prior_null", prior_null)
+        cut = odds * (1 - prior_null) / prior_null
+    else:
+        wanted = level if size is None else checks.probability("size", size)
+        if over is not None:
+            study = lowest(study, over, lambda study: np.log(study.cdf0_inverse(wanted)))
+        if (cut := cut_of_size(study, wanted)) < 0:
+            raise ValueError(f"no test of this design has a size as small as {wanted:g}")
+        prior_null = odds / (odds + cut)
+    size = float(study.cdf0(cut))
+    return CalibratedTest(level, prior_null, size, cut, study.region(cut), study.whole_design())

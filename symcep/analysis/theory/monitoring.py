@@ -1,0 +1,116 @@
+"""Running a sequential test on observations as they arrive."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symcep.analysis.data.checks import numbers
+from symcep.analysis.theory import plots
+from symcep.analysis.theory.report import as_text, plain
+from symcep.analysis.theory.study import Study
+from symcep.runtime.extended import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+    from symcep.analysis.theory.stopped import SequentialTest
+
+
+class Monitor:
+    """A running study. It takes observations until it stops, and counts any after that as unused.
+
+    Attributes:
+        n: The number of observations used.
+        unused: The number that came after stopping.
+        sizes: The looks so far, and `path` log B at each.
+        decision: "continue" until it has `stopped`; then "reject", "no decision" or "accept".
+        error_probability: That decision's error probability, and NaN if there is none.
+    """
+
+    def __init__(self, test: SequentialTest, popmean: float, sigma: float) -> None:
+        self.test = test
+        self._popmean, self._sigma, self._sum = popmean, sigma, 0.0
+        self.n = self.unused = 0
+        self.sizes: Floats = np.empty(0)
+        self.path: Floats = np.empty(0)
+        self.decision, self.error_probability = "continue", np.nan
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the study is over."""
+        return self.decision != "continue"
+
+    @property
+    def log_b01(self) -> float:
+        """log B at the last look, and 0 before the first."""
+        return float(self.path[-1]) if self.path.size else 0.0
+
+    @property
+    def b01(self) -> float:
+        """B at the last look."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(self.log_b01))
+
+    def update(self, observations: ArrayLike) -> Monitor:
+        """Take one observation, or several in order. If one is invalid, none is taken."""
+        schedule, terms = self.test._schedule, self._terms(observations)
+        taken = 0 if self.stopped else min(terms.size, self.test.max_n - self.n)
+        sums = np.cumsum(np.append(self._sum, terms[:taken]))
+        sizes = schedule.sizes[(schedule.sizes > self.n) & (schedule.sizes <= self.n + taken)]
+        if sizes.size:
+            path = schedule.walk.log_b01(sums[(sizes - self.n).astype(int)], sizes)
+            stops = np.flatnonzero(~schedule.continues(path, sizes))
+            if stops.size:
+                sizes, path = sizes[: stops[0] + 1], path[: stops[0] + 1]
+                taken = int(sizes[-1]) - self.n
+                self.decision, error = self.test.decide(path[-1])
+                self.error_probability = float(error)
+            self.sizes, self.path = np.append(self.sizes, sizes), np.append(self.path, path)
+        self._sum = float(sums[taken])
+        self.n, self.unused = self.n + taken, self.unused + terms.size - taken
+        return self
+
+    @cached_property
+    def _one(self) -> Study:
+        return self.test._schedule.walk.at(1.0)
+
+    def _terms(self, observations: ArrayLike) -> Floats:
+        """What each observation adds to the sum: the statistic of a study of size 1."""
+        given = np.atleast_1d(numbers("observations", observations))
+        if given.ndim > 1:
+            raise ValueError(f"observations must be one sequence, but have shape {given.shape}")
+        with np.errstate(over="ignore"):
+            terms: Floats = (given - self._popmean) / self._sigma
+        valid = np.isfinite(terms)
+        if valid.all() and terms.size:
+            if hasattr(self._one.module, "statistic"):
+                terms = self._one.statistic(terms[:, None])
+            lower, upper = self._one.support()
+            valid = (terms >= lower) & (terms <= upper)
+            valid &= (terms == terms.round()) | (not self._one.info.discrete)
+        if not valid.all():
+            index = int(valid.argmin())
+            raise ValueError(
+                f"observation {self.n + self.unused + index + 1} is {given[index]:g}, which one "
+                f"observation of {self.test.model} cannot be"
+            )
+        return terms
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the path of B between the boundaries."""
+        return plots.monitor(self, ax)
+
+    def _content(self) -> dict[str, Any]:
+        names = ("n", "unused", "stopped", "b01", "log_b01", "decision", "error_probability")
+        return {name: getattr(self, name) for name in names} | {"r": self.test.r, "a": self.test.a}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The state and the path as plain Python values."""
+        return dict(plain(self._content() | {"sizes": self.sizes, "path": self.path}))
+
+    def __repr__(self) -> str:
+        return as_text(self._content())

@@ -1,0 +1,95 @@
+"""The plots. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symcep.analysis.figures import COLOURS, SHADE, styled_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from symcep.analysis.theory.conditional import ConditionalErrors
+    from symcep.analysis.theory.evidence import LindleyCurve
+    from symcep.analysis.theory.monitoring import Monitor
+    from symcep.analysis.theory.planning import Plan
+    from symcep.analysis.theory.rules import Chances
+    from symcep.runtime.extended import Floats
+
+
+def _legend(ax: Axes) -> None:
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=4, frameon=False)
+
+
+def _literal(text: str) -> str:
+    """A user's name for something, kept from being read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def plan(found: Plan, sizes: Floats, chances: Chances, truth: str, ax: Axes | None) -> Axes:
+    """The chance of each decision against the size."""
+    ax = styled_axes(ax)
+    for decision, values in zip(COLOURS, vars(chances).values(), strict=True):
+        ax.plot(sizes, values, color=COLOURS[decision], label=decision, linewidth=1.3)
+    ax.axhline(found.power, color="black", linestyle=":", linewidth=0.8)
+    size = _literal(found.size)
+    ax.plot(found.n, found.probability, "o", color="black", label=f"{size} = {found.n:,}")
+    title = f"{found.model}: decisions with error at most {found.level:g}"
+    ax.set(xlabel=size, ylabel=f"probability {truth}", title=title, ylim=(-0.02, 1.02))
+    _legend(ax)
+    return ax
+
+
+def monitor(run: Monitor, ax: Axes | None) -> Axes:
+    """The path of B between the boundaries, over the bands in which a stopped B decides."""
+    ax, test = styled_axes(ax), run.test
+    # Drawing log B keeps a path that is past the range of doubles on the page.
+    path = np.append(0, run.path) / np.log(10)
+    marks = np.log10([b for b in (test.stop_below, test.stop_above, test.r, test.a) if b > 0])
+    shown = np.append(path, marks)
+    shown = shown[np.isfinite(shown)]
+    margin = 0.1 * max(np.ptp(shown), 1)
+    bottom, top = shown.min() - margin, shown.max() + margin
+    bands = {"reject": (bottom, test.r), "accept": (top, test.a)}
+    for decision, (edge, cut) in bands.items():
+        if 0 < cut < np.inf:
+            label = f"{decision} on stopping"
+            ax.axhspan(edge, np.log10(cut), color=COLOURS[decision], alpha=SHADE, lw=0, label=label)
+    boundaries = np.log10([b for b in (test.stop_below, test.stop_above) if 0 < b < np.inf])
+    ax.hlines(boundaries, 0, test.max_n, "black", "dashed", label="stop", linewidth=1)
+    ax.vlines(test.max_n, bottom, top, "black", "dashed", linewidth=1)
+    ax.plot(np.append(0, run.sizes), path.clip(bottom, top), ".-", color="black", markersize=3)
+    title = f"{run.decision} at n = {run.n:,}"
+    if not np.isnan(run.error_probability):
+        title += f", with error probability {run.error_probability:.3g}"
+    ax.set(xlabel="observations", ylabel="B, the Bayes factor for H0", title=title)
+    ax.set(xlim=(0, 1.02 * test.max_n), ylim=(bottom, top))
+    ax.locator_params(integer=True)
+    ax.yaxis.set_major_formatter(lambda y, _: f"{10**y:g}" if abs(y) < 5 else f"1e{y:.0f}")
+    _legend(ax)
+    return ax
+
+
+def conditional(errors: ConditionalErrors, effects: Floats, name: str, ax: Axes | None) -> Axes:
+    """β(θ|s) over the posterior that averages it to β*."""
+    ax, density = styled_axes(ax), errors.posterior(effects)
+    grey, label = COLOURS["no decision"], "g(θ|s), scaled to fit"
+    ax.fill_between(effects, density / density.max(), color=grey, alpha=0.3, lw=0, label=label)
+    ax.plot(effects, errors.type2_error(effects), color=COLOURS["accept"], label="β(θ|s)")
+    label = f"its average, β* = {errors.beta_star:.3g}"
+    ax.axhline(errors.beta_star, color="black", linestyle=":", label=label)
+    ax.set(xlabel=f"effect ({_literal(name)})", ylabel="probability", ylim=(0, 1.02))
+    ax.set_title(f"Type II error given S = {errors.s:.3g}")
+    _legend(ax)
+    return ax
+
+
+def lindley(curve: LindleyCurve, held: str, ax: Axes | None) -> Axes:
+    """Pr(H0|x) against the size."""
+    ax, order = styled_axes(ax), np.argsort(curve.sizes)
+    ax.semilogx(curve.sizes[order], curve.posterior_null[order], ".-", color=COLOURS["accept"])
+    ax.set(xlabel=_literal(curve.size), ylabel="Pr(H0|x) at even prior odds", ylim=(0, 1.02))
+    ax.set_title(f"The evidence for H0 when {_literal(held)}")
+    return ax

@@ -1,0 +1,153 @@
+"""A decision rule as two cuts on B, and how often it takes each decision."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from symcep.analysis.theory import checks
+from symcep.analysis.theory.report import Report, Row, rows_of
+from symcep.analysis.theory.study import ModelLike, Study, Truth
+from symcep.runtime import Region
+from symcep.runtime.extended import Real
+
+
+@dataclass(frozen=True, repr=False)
+class Chances(Report):
+    """The probability of each decision."""
+
+    reject: Real
+    no_decision: Real
+    accept: Real
+
+    @classmethod
+    def of(cls, reject: Real, accept: Real) -> "Chances":
+        """Leave the rest to no decision."""
+        return cls(reject, np.maximum(1 - reject - accept, 0.0), accept)
+
+
+@dataclass(frozen=True, repr=False)
+class DecisionProbabilities(Report):
+    """A rule's chances under H0, under H1, and at an effect if one was given."""
+
+    null: Chances
+    alternative: Chances
+    at_effect: Chances | None
+
+    @classmethod
+    def of(cls, chances: Callable[[Truth], Chances], effect: float | None) -> Self:
+        """Collect `chances` under each truth."""
+        return cls(chances("H0"), chances("H1"), None if effect is None else chances(effect))
+
+    def rows(self) -> list[Row]:
+        """One row for each truth and design."""
+        truths = {"H0": self.null, "H1": self.alternative, "effect": self.at_effect}
+        return [
+            row
+            for label, chances in truths.items()
+            if chances is not None
+            for row in rows_of({"under": label, **vars(chances)})
+        ]
+
+    def _layout(self) -> dict[str, Any]:
+        return {"rows": self.rows()}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Reject if B ≤ `reject_at`, and accept if B ≥ `accept_at`.
+
+    The regions say the same on the statistic's scale, and settle what happens at a cut.
+    """
+
+    study: Study
+    reject_at: Real
+    accept_at: Real
+    reject: Region
+    accept: Region
+    undecided: Region | None = None
+
+    @classmethod
+    def cut(cls, study: Study, reject_at: float, accept_at: float) -> "Rule":
+        """The rule with these cuts. If they are equal, B at the cut rejects."""
+        reject = study.at_most(reject_at)
+        kept = study.region_below(accept_at) if accept_at > reject_at else reject
+        return cls(study, reject_at, accept_at, reject, kept.complement())
+
+    def chances(self, truth: Truth) -> Chances:
+        """The probability of each decision."""
+        reject, accept = (self.study.chance(part, truth) for part in (self.reject, self.accept))
+        if self.undecided is None:
+            return Chances.of(reject, accept)
+        return Chances(reject, self.study.chance(self.undecided, truth), accept)
+
+
+@dataclass(frozen=True)
+class Standard:
+    """T1* under prior odds and losses, counting only decisions with error at most `level`."""
+
+    level: float | None
+    prior_odds10: float
+    loss_ratio: float
+
+    @classmethod
+    def checked(cls, level: float | None, prior_odds10: float, loss_ratio: float) -> "Standard":
+        """Refuse invalid numbers."""
+        return cls(
+            None if level is None else checks.probability("level", level),
+            checks.positive("prior_odds10", prior_odds10),
+            checks.positive("loss_ratio", loss_ratio),
+        )
+
+    @property
+    def cuts(self) -> tuple[float, float]:
+        """Cuts that hold at every design: r is at most the first, and a at least the second."""
+        odds = np.inf if self.level is None else self.level / (1 - self.level)
+        return (
+            self.prior_odds10 * min(odds, self.loss_ratio),
+            self.prior_odds10 * max(1 / odds, self.loss_ratio),
+        )
+
+    def test(self, study: Study) -> Rule:
+        """T1* itself, whatever the level."""
+        test = study.critical(prior_odds10=self.prior_odds10, loss_ratio=self.loss_ratio)
+        return Rule(study, test.r, test.a, test.reject, test.accept, test.no_decision)
+
+    def probabilities(self, study: Study, effect: float | None) -> DecisionProbabilities:
+        """The chances at each of the study's designs."""
+        test = self.test(study)
+        if self.level is None:
+            return DecisionProbabilities.of(test.chances, effect)
+        within_level = Rule.cut(study, *self.cuts)
+
+        def chances(truth: Truth) -> Chances:
+            # Level sets are nested, so the chance of lying in two is the smaller chance.
+            one, other = test.chances(truth), within_level.chances(truth)
+            return Chances.of(
+                np.minimum(one.reject, other.reject), np.minimum(one.accept, other.accept)
+            )
+
+        return DecisionProbabilities.of(chances, effect)
+
+
+def decision_probabilities(
+    model: ModelLike,
+    /,
+    *,
+    effect: float | None = None,
+    level: float | None = None,
+    prior_odds10: float = 1,
+    loss_ratio: float = 1,
+    **design: Any,
+) -> DecisionProbabilities:
+    """The probabilities that T1* rejects, makes no decision and accepts. Designs broadcast.
+
+    Args:
+        model: A catalogue name, a generated module or its path, or a `Derivation`.
+        effect: A value of the tested parameter at which to give them too.
+        level: If given, a decision whose reported error is above it counts as no decision.
+    """
+    study = Study.of(model, design)
+    standard = Standard.checked(level, prior_odds10, loss_ratio)
+    return standard.probabilities(study, study.checked_effect(effect))

@@ -1,0 +1,202 @@
+"""Tests that look at the data as it arrives: T1* on the law of the stopped B."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symcep.analysis.theory import checks
+from symcep.analysis.theory.curves import root
+from symcep.analysis.theory.monitoring import Monitor
+from symcep.analysis.theory.paths import SMALLEST_B, Atoms, Schedule, Spread, stopped_law
+from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard
+from symcep.analysis.theory.steps import Walk
+from symcep.analysis.theory.study import (
+    ModelLike,
+    Study,
+    Truth,
+    decision_names,
+    reported_error,
+)
+from symcep.runtime import critical_of_atoms
+from symcep.runtime.extended import Floats, Real
+from symcep.runtime.levels import tie_width
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+MOST_LOOKS = 10_000
+# The stopped law has an absolute accuracy, so a smaller u* cannot place r and a.
+_SMALLEST_U = 1e-10
+
+
+@dataclass(frozen=True, repr=False)
+class SequentialTest(Report):
+    """T1* on the Bayes factor at the time of stopping.
+
+    Attributes:
+        r: Reject if the stopped B is at most this. It is -inf if nothing rejects.
+        a: Accept if it is at least this, which may be above `stop_above`; inf if nothing accepts.
+        boundary_atom: For a discrete statistic, the undecided value of B that straddles `u_star`.
+        gamma: The share of that atom which a randomised test would decide.
+        expected_n: The mean size at stopping, under "null", "alternative" and "at_effect".
+    """
+
+    model: str
+    stop_below: float
+    stop_above: float
+    max_n: int
+    prior_odds10: float
+    loss_ratio: float
+    effect: float | None
+    r: float
+    a: float
+    u_star: float
+    boundary_atom: float | None
+    gamma: float | None
+    probabilities: DecisionProbabilities
+    expected_n: dict[str, float]
+    _schedule: Schedule
+    _law: Atoms | Spread
+
+    @property
+    def looks(self) -> Floats:
+        """The sizes at which B is compared with the boundaries."""
+        return self._schedule.sizes.copy()
+
+    def cdf0(self, b: ArrayLike) -> Real:
+        """P0(the stopped B ≤ b), to an absolute accuracy of about 1e-10."""
+        return self._cdf(b, 0)
+
+    def cdf1(self, b: ArrayLike) -> Real:
+        """P1(the stopped B ≤ b), likewise."""
+        return self._cdf(b, 1)
+
+    def _cdf(self, b: ArrayLike, hypothesis: int) -> Real:
+        def cdf(b: float) -> float:
+            if isinstance(self._law, Spread) and hypothesis and 0 < b < SMALLEST_B:
+                raise ValueError(f"the stopped law under H1 is known only for b ≥ {SMALLEST_B:g}")
+            return max(1 - float(self._law.above(checks.number("b", b))[hypothesis]), 0)
+
+        return np.vectorize(cdf, [float])(b)[()]
+
+    def decide(self, log_b01: Real) -> tuple[Any, Real]:
+        """The decision and its error probability, for any array of stopped values of log B."""
+        log_b01 = np.asarray(log_b01, dtype=float)
+        tie = tie_width(log_b01) if isinstance(self._law, Atoms) else 0
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rejected, accepted = log_b01 <= np.log(self.r) + tie, log_b01 >= np.log(self.a) - tie
+        error = reported_error(log_b01, rejected, accepted, self.prior_odds10)
+        return decision_names(rejected, accepted), error
+
+    def monitor(self, popmean: float = 0, sigma: float = 1) -> Monitor:
+        """Start a study. Each observation x enters as (x − popmean)/sigma."""
+        return Monitor(self, checks.finite("popmean", popmean), checks.positive("sigma", sigma))
+
+    def _layout(self) -> dict[str, Any]:
+        content = self._content()
+        rows = zip(content.pop("probabilities").rows(), content["expected_n"].values(), strict=True)
+        return content | {"expected_n": [{**row, "expected_n": mean} for row, mean in rows]}
+
+
+def sequential(
+    model: ModelLike,
+    /,
+    *,
+    max_n: int,
+    stop_below: float = 0.1,
+    stop_above: float = 10,
+    every: int = 1,
+    first: int | None = None,
+    effect: float | None = None,
+    size: str = "n",
+    prior_odds10: float = 1,
+    loss_ratio: float = 1,
+    **design: Any,
+) -> SequentialTest:
+    """Design a test that stops once B ≤ `stop_below`, B ≥ `stop_above` or the size is `max_n`.
+
+    Args:
+        model: A model whose statistic is a running sum or mean, such as a z-test or a count.
+        stop_below: Below 1. With 0, the study never stops early for H1.
+        stop_above: Above 1. With infinity, it never stops early for H0.
+        every: The number of observations between looks.
+        first: The size at the first look; `every` unless given.
+        effect: A value of the tested parameter at which to give chances and the mean size too.
+        size: The design parameter that counts observations.
+    """
+    low, high = checks.number("stop_below", stop_below), checks.number("stop_above", stop_above)
+    if not 0 <= low < 1 < high:
+        raise ValueError(
+            "the boundaries on B, the Bayes factor for H0, must satisfy 0 ≤ stop_below < 1 < "
+            f"stop_above, but are {low:g} and {high:g}"
+        )
+    if 0 < low < SMALLEST_B:
+        raise ValueError(f"stop_below must be 0 or at least {SMALLEST_B:g}, but is {low:g}")
+    standard = Standard.checked(None, prior_odds10, loss_ratio)
+    sizes = _looks(max_n, every, first)
+    study = Study.single(model, design)
+    effect = study.checked_effect(effect)
+    batch = int(np.diff(sizes, prepend=0).min())
+    schedule = Schedule(Walk.of(study, size, batch), sizes, low, high)
+    law = stopped_law(schedule, "H0")
+    r, a, u_star, boundary_atom, gamma = _critical(law, standard)
+
+    laws: dict[Truth, tuple[Atoms | Spread, int]] = {"H0": (law, 0), "H1": (law, 1)}
+    if effect is not None:
+        laws[effect] = (stopped_law(schedule, effect), 0)
+
+    def chances(truth: Truth) -> Chances:
+        law, row = laws[truth]
+        reject = 0.0 if r < 0 else max(1 - float(law.above(r)[row]), 0.0)
+        return Chances.of(reject, float(law.above(a, inclusive=True)[row]))
+
+    means = [law.mean_size[row] for law, row in laws.values()]
+    return SequentialTest(
+        *(study.info.name, low, high, int(sizes[-1]), standard.prior_odds10, standard.loss_ratio),
+        *(effect, r, a, u_star, boundary_atom, gamma),
+        probabilities=DecisionProbabilities.of(chances, effect),
+        expected_n=dict(zip(("null", "alternative", "at_effect"), map(float, means), strict=False)),
+        _schedule=schedule,
+        _law=law,
+    )
+
+
+def _looks(max_n: int, every: int, first: int | None) -> Floats:
+    max_n = checks.count("max_n", max_n)
+    every = checks.count("every", every, max_n)
+    first = every if first is None else checks.count("first", first, max_n)
+    if (max_n - first) / every + 1 > MOST_LOOKS:
+        raise ValueError(f"a study can have at most {MOST_LOOKS:,} looks; raise `every`")
+    return np.append(np.arange(first, max_n, every, dtype=float), max_n)
+
+
+def _critical(
+    law: Atoms | Spread, standard: Standard
+) -> tuple[float, float, float, float | None, float | None]:
+    """r, a, u*, and the boundary atom with its γ."""
+    odds, kappa = standard.prior_odds10, standard.prior_odds10 * standard.loss_ratio
+    if isinstance(law, Atoms):
+        test = critical_of_atoms(law.log_b01, *law.masses, odds, standard.loss_ratio)
+        atom, gamma = (None if np.isnan(x) else float(x) for x in (test.boundary_atom, test.gamma))
+        return float(test.r), float(test.a), float(test.u_star), atom, gamma
+
+    accepting, not_rejecting = map(float, law.above(kappa))
+    rejecting = odds * (1 - not_rejecting)
+    u_star = min(accepting, rejecting)
+    if u_star < _SMALLEST_U:
+        return -np.inf, np.inf, 0.0, None, None
+    if rejecting <= accepting:
+        log_a = root(lambda y: u_star - law.above(np.exp(y))[0], np.log(kappa), np.inf)
+        return kappa, float(np.exp(log_a)), u_star, None, None
+    least = np.log(SMALLEST_B)
+    log_r = root(lambda y: 1 - law.above(np.exp(y))[1] - u_star / odds, least, np.log(kappa))
+    if log_r <= least:
+        raise ValueError(
+            f"rejecting would need B below {SMALLEST_B:g}, too small to place; "
+            "use a prior_odds10 and a loss_ratio nearer to 1"
+        )
+    return float(np.exp(log_r)), kappa, u_star, None, None

@@ -1,0 +1,113 @@
+"""What `symcep plan` and `symcep theory` share: reading a model and design, showing a result."""
+
+import ast
+import inspect
+import json
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from symcep.cli.arguments import settings
+from symcep.files import write_files
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Plot = Annotated[Path | None, typer.Option(help="Write a plot to this .png, .pdf or .svg file.")]
+Effect = Annotated[float | None, typer.Option(help="A value of the tested parameter.")]
+Size = Annotated[str, typer.Option(help="The design parameter that measures the study's size.")]
+PriorOdds = Annotated[float, typer.Option(help="The prior odds for H1.")]
+LossRatio = Annotated[
+    float, typer.Option(help="The loss of a wrong acceptance over that of a wrong rejection.")
+]
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+
+
+def module_of(model: Any) -> Any:
+    """The generated module for a catalogue name, a generated file or a model file."""
+    from symcep.analysis.theory.study import is_generated, load
+
+    if isinstance(model, str) and model.endswith(".py") and not is_generated(Path(model)):
+        from symcep.derivation import derive
+
+        return derive(model).module
+    return load(model)
+
+
+def read_design(words: list[str] | None, size: str | None = None) -> dict[str, Any]:
+    """Read NAME=VALUE words. A value is arithmetic; if it uses `size`, it becomes a function."""
+    design: dict[str, Any] = {}
+    for name, text in settings(words).items():
+        try:
+            tree = ast.parse(text.replace("^", "**"), mode="eval").body
+            follows = any(isinstance(x, ast.Name) and x.id == size for x in ast.walk(tree))
+            value = _evaluate(tree, size, math.nan if follows else 0.0)
+            design[name] = partial(_evaluate, tree, size) if follows else float(value)
+        except (SyntaxError, TypeError, ValueError, ArithmeticError, RecursionError, MemoryError):
+            also = f", or arithmetic in {size} such as 2*{size}-2" if size else ""
+            raise ValueError(
+                f"{name}={text[:40]} is not a number such as 0.5 or 1/3{also}"
+            ) from None
+    return design
+
+
+def _evaluate(node: ast.expr, size: str | None, n: Any) -> Any:
+    part = partial(_evaluate, size=size, n=n)
+    match node:
+        case ast.Constant(value=int() | float() as value):
+            return float(value)
+        case ast.Name(id=name) if name == size:
+            return n
+        case ast.Call(func=ast.Name(id="sqrt"), args=[argument], keywords=[]):
+            return part(argument) ** 0.5
+        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](part(operand))
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](part(left), part(right))
+    raise ValueError("not arithmetic")
+
+
+def analyse(name: str, model: Any, design: Mapping[str, Any], /, *at: Any, **options: Any) -> Any:
+    """Call the analysis of this name, keeping the design's names apart from its options."""
+    from symcep.analysis import theory
+
+    function = getattr(theory, name)
+    parameters = inspect.signature(function).parameters.values()
+    taken = {parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY}
+    module = module_of(model)
+    known = {parameter.name for parameter in module.INFO.parameters}
+    for word in sorted(taken.intersection(design) - known):
+        raise ValueError(
+            f"{word} is not a design parameter; write --{word.replace('_', '-')} VALUE"
+        )
+    escaped = {key + "_" * (key in taken): value for key, value in design.items()}
+    return function(module, *at, **options, **escaped)
+
+
+def show(result: Any, as_json: bool, plot: Path | None = None, drawn: Any = None) -> None:
+    """Print a report or a mapping, after writing the plot of `drawn`, or of the result itself."""
+    from symcep.analysis.theory.report import as_text, plain
+
+    if as_json:
+        text = json.dumps(plain(result), allow_nan=False)
+    else:
+        text = as_text(result) if isinstance(result, Mapping) else str(result)
+    if plot is not None:
+        from symcep.analysis.figures import figure_bytes, new_figure
+
+        figure = new_figure()
+        (drawn or result).plot(figure.add_subplot())
+        write_files({plot: figure_bytes(figure, plot.suffix.lower().removeprefix("."))})
+    print(text)

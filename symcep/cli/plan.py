@@ -1,0 +1,77 @@
+"""`symcep plan`: the size that a study needs, or the chance of each decision at a given size."""
+
+from typing import Annotated, Any
+
+import typer
+
+from symcep.cli.analyses import (
+    Effect,
+    Json,
+    LossRatio,
+    Plot,
+    PriorOdds,
+    Size,
+    analyse,
+    module_of,
+    read_design,
+    show,
+)
+from symcep.cli.arguments import DesignArgument, ModelArgument
+
+
+def command(
+    model: ModelArgument,
+    design: DesignArgument = None,
+    goal: Annotated[
+        str | None,
+        typer.Option(help="reject (at --effect, or else under H1) or accept. [default: reject]"),
+    ] = None,
+    effect: Effect = None,
+    level: Annotated[
+        float | None,
+        typer.Option(
+            help="The largest error that counts as a decision. [default in a search: 0.05]"
+        ),
+    ] = None,
+    power: Annotated[
+        float | None, typer.Option(help="The probability wanted for the goal. [default: 0.8]")
+    ] = None,
+    size: Size = "n",
+    max_n: Annotated[
+        int | None, typer.Option(help="The largest size tried. [default: 10^9]")
+    ] = None,
+    prior_odds10: PriorOdds = 1,
+    loss_ratio: LossRatio = 1,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Find the smallest study that is likely to decide with a small error.
+
+    If the design gives the size, as in n=20, print the chance of each decision instead.
+    Other parameters may follow the size, as in df2=n-3.
+    """
+    module, values = module_of(model), read_design(design, size)
+    options = {"effect": effect, "prior_odds10": prior_odds10, "loss_ratio": loss_ratio}
+    search = {"goal": goal, "power": power, "max_n": max_n}
+    search = {name: value for name, value in search.items() if value is not None}
+    if _size_is_open(module.INFO, values, size):
+        levels = {} if level is None else {"level": level}
+        found = analyse("plan", module, values, size=size, **levels, **search, **options)
+        show(found, as_json, plot)
+        return
+    if search or plot:
+        raise ValueError(
+            "--goal, --power, --max-n and --plot are for a search, but the design is complete: "
+            f"leave out {size}=, or the parameter named by --size"
+        )
+    fixed = {name: x(values[size]) if callable(x) else x for name, x in values.items()}
+    show(analyse("decision_probabilities", module, fixed, level=level, **options), as_json)
+
+
+def _size_is_open(info: Any, values: dict[str, Any], size: str) -> bool:
+    if size in values:
+        return callable(values[size])
+    unset = [parameter for parameter in info.parameters if parameter.name not in values]
+    return any(map(callable, values.values())) or any(
+        parameter.name == size or parameter.default is None for parameter in unset
+    )

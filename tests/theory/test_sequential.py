@@ -1,0 +1,197 @@
+from fractions import Fraction
+from math import comb
+
+import numpy as np
+import pytest
+from scipy import special
+
+import symcep
+from symcep.analysis.theory.study import load
+from tests.theory.figures import rounded
+
+GAMMA_PRIOR = {"rate0": 1, "prior_shape": 2, "prior_rate": 2}
+
+
+@pytest.mark.parametrize(
+    ("stop_above", "expected"),
+    [
+        (10, [0.8376911, 1, 3.427225, 0.1011871, 48.47182, 17.64407, 28.94463]),
+        (3, [0.7107080, 1, 3.174644, 0.2532514, 8.422443, 7.413010, 12.85111]),
+    ],
+)
+def test_normal_mean(stop_above, expected):
+    test = symcep.sequential("z_two_sided", max_n=50, stop_above=stop_above, effect=0.5)
+    found = [test.u_star, test.r, test.a, test.probabilities.null.no_decision]
+    assert [*found, *test.expected_n.values()] == rounded(expected)
+
+
+def test_bernoulli_trials():
+    test = symcep.sequential("binomial", max_n=20, stop_above=3, p0=0.5)
+    found = [test.u_star, test.r, test.a, test.probabilities.null.no_decision]
+    assert found == rounded([0.6717065, 0.7762527, 3.142090, 0.2602329])
+    assert [*test.expected_n.values()] == rounded([17.09038, 14.39267])
+    assert [test.boundary_atom, test.gamma] == rounded([2.522821, 0.4434028])
+
+
+def test_a_path_that_lands_on_a_boundary_stops():
+    """Against exact fractions: B is 1/2 after three equal trials, and 3/2 after one of each."""
+    paths, atoms, mean = {0: 1}, [], 0
+    for n in range(1, 13):
+        paths = {x: paths.get(x, 0) + paths.get(x - 1, 0) for x in range(n + 1)}
+        for x in list(paths):
+            b = Fraction((n + 1) * comb(n, x), 2**n)
+            if not Fraction(1, 2) < b < Fraction(3, 2) or n == 12:
+                atoms.append((b, Fraction(paths.pop(x), 2**n)))
+                mean += n * atoms[-1][1]
+    test = symcep.sequential("binomial", max_n=12, stop_below=0.5, stop_above=1.5, p0=0.5)
+    assert test.expected_n["null"] == pytest.approx(float(mean), rel=1e-13)
+    assert test.cdf1(0.5) == pytest.approx(float(sum(p / b for b, p in atoms if b <= 0.5)))
+    assert test.monitor().update([1, 0, 1]).n == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "design"),
+    [
+        ("z_two_sided", {"delta": 1}),
+        ("z_two_sided", {"prior_odds10": 2}),
+        ("z_one_sided", {"loss_ratio": 4}),
+        ("exponential_rate", GAMMA_PRIOR),
+        ("binomial", {"p0": 0.3, "prior_odds10": 0.8}),
+    ],
+)
+@pytest.mark.parametrize("every", [1, 7, 20])
+def test_never_stopping_early_is_the_fixed_test(model, design, every):
+    test = symcep.sequential(
+        model, max_n=20, stop_below=0, stop_above=np.inf, every=every, **design
+    )
+    fixed = load(model).critical(n=20, **design)
+    assert [test.r, test.a] == pytest.approx([fixed.r, fixed.a], rel=1e-7)
+    undecided = [chances.no_decision for chances in list(vars(test.probabilities).values())[:2]]
+    assert undecided == pytest.approx([fixed.no_decision0, fixed.no_decision1], abs=1e-9)
+    assert list(test.expected_n.values()) == pytest.approx([20, 20], rel=1e-9)
+
+
+def normal_paths(rng, null, shape):
+    sums = (rng.normal(size=shape) + (0 if null else rng.normal(0, 2**0.5, (shape[0], 1)))).cumsum(
+        1
+    )
+    h = 1 + 2 * np.arange(1, shape[1] + 1)
+    return np.log(h) / 2 - sums**2 / h
+
+
+def bernoulli_paths(rng, null, shape):
+    x = (rng.random(shape) < (0.5 if null else rng.random((shape[0], 1)))).cumsum(1)
+    n = np.arange(1, shape[1] + 1)
+    return -n * np.log(2) - special.betaln(1 + x, 1 + n - x)
+
+
+def lifetime_paths(rng, null, shape):
+    t = (rng.exponential(size=shape) / (1 if null else rng.gamma(2, 0.5, (shape[0], 1)))).cumsum(1)
+    n = np.arange(1, shape[1] + 1)
+    return -t + (2 + n) * np.log(2 + t) - np.log(4) - special.gammaln(2 + n)
+
+
+def count_paths(rng, null, shape):
+    x = rng.poisson(1 if null else rng.gamma(2, 0.5, (shape[0], 1)), shape).cumsum(1)
+    n = np.arange(1, shape[1] + 1)
+    return -n + (2 + x) * np.log(2 + n) - np.log(4) - special.gammaln(2 + x)
+
+
+@pytest.mark.parametrize(
+    ("model", "design", "paths"),
+    [
+        ("z_two_sided", {}, normal_paths),
+        ("binomial", {"p0": 0.5}, bernoulli_paths),
+        ("exponential_rate", GAMMA_PRIOR, lifetime_paths),
+        ("poisson_rate", GAMMA_PRIOR | {"size": "exposure"}, count_paths),
+    ],
+)
+def test_the_reports_hold_under_optional_stopping(model, design, paths):
+    rng, studies, max_n = np.random.default_rng(1997), 60_000, 25
+    test = symcep.sequential(model, max_n=max_n, stop_below=0.15, stop_above=3.1, **design)
+    stopped = []
+    for truth in ("null", "alternative"):
+        log_b = paths(rng, truth == "null", (studies, max_n))
+        stops = (log_b <= np.log(0.15)) | (log_b >= np.log(3.1))
+        stops[:, -1] = True
+        last = stops.argmax(axis=1)
+        assert abs(last.mean() + 1 - test.expected_n[truth]) < 4 * last.std() / studies**0.5
+        stopped.append(log_b[np.arange(studies), last])
+        decisions = test.decide(stopped[-1])[0]
+        shares = [np.mean(decisions == name) for name in ("reject", "no decision", "accept")]
+        expected = list(vars(getattr(test.probabilities, truth)).values())
+        assert shares == pytest.approx(expected, abs=4 * 0.5 / studies**0.5)
+
+    # Among the studies that report about the same error, that share of the decisions is wrong.
+    decisions, errors = test.decide(np.concatenate(stopped))
+    null = np.arange(2 * studies) < studies
+    wrong = np.where(null, decisions == "reject", decisions == "accept")
+    for decision in ("reject", "accept"):
+        made = rng.permutation(np.flatnonzero(decisions == decision))
+        for part in np.array_split(made[np.argsort(errors[made].round(9), kind="stable")], 4):
+            assert abs(wrong[part].sum() - errors[part].sum()) < 4 * errors[part].sum() ** 0.5 + 1
+
+    if test.gamma is None:
+        # The frequentist reading: under H0 alone, within a band of S, that share rejects.
+        b, low, high = np.exp(stopped[0]), 0.1, 0.14
+        partners = np.quantile(b, 1 - test.cdf1([high, low]))
+        rejections = b[(b > low) & (b <= high)]
+        total = rejections.size + ((b > partners[0]) & (b <= partners[1])).sum()
+        reported = np.mean(rejections / (1 + rejections))
+        assert rejections.size / total == pytest.approx(reported, rel=4 / rejections.size**0.5)
+
+
+def test_a_monitor_takes_observations_in_any_portions():
+    test = symcep.sequential("z_two_sided", max_n=50, every=2)
+    x = 100 + 15 * np.random.default_rng(3).normal(0.6, 1, 60)
+    whole, single = test.monitor(100, 15).update(x), test.monitor(popmean=100, sigma=15)
+    for value in x:
+        single.update(value)
+    assert whole.to_dict() == single.to_dict()
+
+    n = np.arange(2, 51, 2)
+    log_b = np.log(1 + 2 * n) / 2 - ((x - 100) / 15).cumsum()[n - 1] ** 2 / (1 + 2 * n)
+    looks = np.argmax(log_b <= np.log(0.1)) + 1
+    assert whole.path == pytest.approx(log_b[:looks])
+    assert (whole.n, whole.unused, whole.decision) == (2 * looks, 60 - 2 * looks, "reject")
+    assert whole.error_probability == pytest.approx(special.expit(log_b[looks - 1]))
+
+
+def test_stopping_above_is_not_accepting():
+    run = symcep.sequential("z_two_sided", max_n=50, stop_above=3).monitor()
+    assert run.update([0.5, 0, 0, 0]).decision == "continue"
+    run.update(0.5)
+    assert 3 < run.b01 < run.test.a
+    assert run.decision == "no decision"
+    assert np.isnan(run.error_probability)
+
+
+@pytest.mark.parametrize("bad", [[1, 2], [1, 0.5], [0, np.nan], [-1], ["yes"], [[0, 1]]])
+def test_a_bad_observation_changes_nothing(bad):
+    run = symcep.sequential("binomial", max_n=20, p0=0.5).monitor().update([True])
+    before = run.to_dict()
+    with pytest.raises(ValueError, match="observation"):
+        run.update(bad)
+    assert run.to_dict() == before
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "cause"),
+    [
+        ("z_two_sided", {"stop_below": 10, "stop_above": 0.1}, "boundaries"),
+        ("z_two_sided", {"stop_below": -1}, "boundaries"),
+        ("z_two_sided", {"stop_above": 1}, "boundaries"),
+        ("z_two_sided", {"max_n": 10**9}, "looks"),
+        ("z_two_sided", {"max_n": 2.5}, "whole number"),
+        ("z_two_sided", {"every": 30}, "every"),
+        ("z_two_sided", {"kk": 1}, "no design parameter"),
+        ("t_two_sided", {}, "running sum"),
+        ("t_two_sided", {"every": 5}, "running sum"),
+        ("t_two_sided", {"df": 1000}, "running sum"),
+        ("two_normal_priors", {"g0": 1, "g1": 2}, "simple H0"),
+        ("normal_variance", {"size": "df", "prior_shape": 2, "prior_scale": 2}, "even size"),
+    ],
+)
+def test_refusals(model, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        symcep.sequential(model, **{"max_n": 20} | options)
