@@ -8,6 +8,8 @@ import numpy as np
 from symcep.runtime.extended import Real, choose, extend
 from symcep.runtime.integrands import Staged
 from symcep.runtime.logarithms import (
+    deviance,
+    exp_excess,
     log_add_exp,
     log_diff_exp,
     log_gamma,
@@ -51,6 +53,7 @@ class Arithmetic:
         self.asinh, self.acosh, self.atanh = np.arcsinh, np.arccosh, np.arctanh
         self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
         self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
+        self.deviance, self.exp_excess = typed(deviance, exp_excess)
         self.polygamma, self.total, self.where = polygamma, total, choose
         self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not
 

@@ -196,9 +196,10 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
         a, b = extend(chosen), extend(other)
         if not np.shape(condition):
             return a if condition else b
-        parts = (a.head, b.head), (a.tail, b.tail), (a.power, b.power)
-        head, tail, power = (np.where(condition, mine, theirs) for mine, theirs in parts)
-        return Extended(head, tail, power.astype(np.int32, copy=False))
+        power = np.where(condition, a.power, b.power).astype(np.int32, copy=False)
+        return Extended(
+            np.where(condition, a.head, b.head), np.where(condition, a.tail, b.tail), power
+        )
     if isinstance(condition, np.ndarray):
         return np.where(condition, chosen, other)
     return np.float64(chosen if condition else other)

@@ -21,6 +21,8 @@ _MODERATE = 1e60
 # Rough times in nanoseconds, from which a kernel judges whether a fit will repay its making.
 _PLAIN_WORK = 3
 _LOOK_UP_WORK = 15
+_INTEGRAL_WORK = 200
+_REDOING_WORK = 200
 _CALL_WORK = 20_000
 _FITTING_WORK = 250_000
 _VALUES_PER_OCTAVE = 30
@@ -37,12 +39,14 @@ class _Memory:
     Attributes:
         spent: The work done without a fit since the last fitting.
         asked: The single values that it was done for.
+        redone: The last single x that needed extended numbers, and its value.
     """
 
     at: Staged
     fit: Fit | None = None
     spent: float = 0.0
     asked: list[float] = field(default_factory=list)
+    redone: tuple[float, float] = (math.nan, math.nan)
 
 
 class Kernel:
@@ -62,7 +66,7 @@ class Kernel:
         self, formula: Callable[..., Staged], work: int, logarithm: bool = True, smooth: bool = True
     ) -> None:
         self._formula, self._work, self._logarithm = formula, work, logarithm
-        self._fits = logarithm and smooth and work > _LOOK_UP_WORK
+        self._fits = logarithm and smooth
         self._memory = functools.lru_cache(_REMEMBERED_DESIGNS)(self._new_memory)
 
     def _new_memory(self, design: tuple[float, ...]) -> _Memory:
@@ -81,7 +85,9 @@ class Kernel:
     def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
         """The value within another formula, whose arithmetic is `xp`."""
         if not xp.extended:
-            return self(x, *design)
+            return self(x + 0.0, *design)
+        if self._work < _INTEGRAL_WORK:
+            return self._formula(xp, *design)(extend(x))
         rough = nearest(x)
         held = np.isfinite(rough) & ((np.abs(rough) > 1e-300) | (x == 0))
         if all(np.all(np.isfinite(nearest(v))) for v in design) and np.all(held):
@@ -92,11 +98,15 @@ class Kernel:
         memory = self._memory(design)
         if memory.fit is not None and (value := memory.fit.at(x)) == value:
             return np.float64(value)
+        last, value = memory.redone
+        if x == last:
+            return np.float64(value)
         with np.errstate(all="ignore"):
             value = memory.at(np.float64(x)) if _moderate(x) else math.nan
             redone = not math.isfinite(value)
             if redone:
                 value = self._redo([np.array([x]), *design], strict=True)[0]
+                memory.redone = x, value
             if self._fits and (redone or self._work > 4 * _LOOK_UP_WORK):
                 self._note(memory, x, design)
         return np.float64(value)
@@ -162,21 +172,25 @@ class Kernel:
             if high - low < len(x) / 4 and high < 2**52 and low > -(2**52):
                 table = self._one_design(np.arange(low, high + 1), design)
                 return self._in_blocks(x, functools.partial(_look_up, table, low), memory, design)
-        if self._fits:
-            self._consider_fit(memory, sample, len(x), design)
+        work = self._work
+        if len(x) > _VALUES_AT_ONCE and work < _INTEGRAL_WORK:
+            work += round(_REDOING_WORK * np.isnan(memory.at(sample[::16])).mean())
+        if not self._fits or work <= _LOOK_UP_WORK:
+            return self._in_blocks(x, None, memory, design)
+        self._consider_fit(memory, sample, len(x), work, design)
         return self._in_blocks(x, memory.fit, memory, design)
 
     def _consider_fit(
-        self, memory: _Memory, sample: Floats, count: int, design: tuple[float, ...]
+        self, memory: _Memory, sample: Floats, count: int, work: int, design: tuple[float, ...]
     ) -> None:
         """Fit the sample's octaves if doing without has cost, or would cost, more than that."""
         octaves = octave_of(np.ascontiguousarray(sample[np.isfinite(sample) & (sample != 0)]))
         if memory.fit is not None:
             octaves = octaves[memory.fit.slots[octaves] == 0]
         if len(octaves):
-            memory.spent += 4 * _CALL_WORK + self._work * count * len(octaves) / len(sample)
+            memory.spent += 4 * _CALL_WORK + work * count * len(octaves) / len(sample)
             wanted = np.flatnonzero(np.bincount(octaves))
-            if memory.spent > 4 * _FITTING_WORK + len(wanted) * _VALUES_PER_OCTAVE * self._work:
+            if memory.spent > 4 * _FITTING_WORK + len(wanted) * _VALUES_PER_OCTAVE * work:
                 self._extend_fit(memory, wanted, design)
 
     def _in_blocks(

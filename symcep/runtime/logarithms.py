@@ -115,3 +115,17 @@ def log1p_shortfall(x: Real) -> Real:
     for odd in range(21, 1, -2):
         series = (series + 1 / odd) * square
     return choose(np.abs(ratio) < 0.15, ratio * (x - 2 * series), x - np.log1p(x))
+
+
+def deviance(y: Real) -> Real:
+    """y − 1 − log y, to within what one rounding of y changes it by."""
+    return (y - 1) - np.log(y)
+
+
+def exp_excess(u: Real) -> Real:
+    """exp(u) − 1 − u, with full relative precision."""
+    direct = np.expm1(u) - u
+    if isinstance(u, Extended) or not np.any(small := np.abs(u) < 0.02):
+        return direct
+    series = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040 + u / 40320)))
+    return choose(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)

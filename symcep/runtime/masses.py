@@ -38,7 +38,7 @@ def _legendre_rule() -> list[tuple[float, float]]:
     return list(zip((nodes + 1) / 2, weights / 2, strict=True))
 
 
-def _deviance(count: Real, mean: Real) -> Real:
+def _poisson_deviance(count: Real, mean: Real) -> Real:
     """count·log(count/mean) + mean − count, without the cancellation near count = mean."""
     excess = (mean - count) / count
     far = count * (np.log(count) - np.log(mean)) + mean - count
@@ -150,7 +150,7 @@ class _PositiveLaw(StandardLaw):
             outside = (rough > 1e290) | (rough < 1e-290)
             outward = (rough > 1) == (side > 0)
             inward = outside & ~outward & (x > 0) & (x < np.inf)
-            far = (far | (outside & outward) | ((tail < 1e-20) & (np.min(tail) < 1e-200))) & ~inward
+            far = (far | (outside & outward)) & ~inward
             if np.any(inward):
                 other = self._log_kernel(x, *shapes) - np.log(self._fall(-side, x, *shapes))
                 tail = np.where(inward, -np.expm1(nearest(other)), tail)
@@ -182,7 +182,7 @@ class GammaLaw(_PositiveLaw):
 
     def _tail(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
         (shape,) = shapes
-        tail = special.gammaincc(shape, x) if side > 0 else special.gammainc(shape, x)
+        tail: Real = special.gammaincc(shape, x) if side > 0 else special.gammainc(shape, x)
         far = tail < _SMALLEST_TAIL
         # Beyond 4.5 standard deviations, SciPy cuts its series short when the shape is huge.
         if np.max(shape) > 1e4:
@@ -199,7 +199,7 @@ class GammaLaw(_PositiveLaw):
         rest = np.log(shape) * 0.5 - HALF_LOG_TWO_PI - stirling_remainder(nearest(shape))
         if isinstance(x, Extended):
             return rest + shape * log_ratio(x, shape, x - shape) + (shape - x)
-        return rest - _deviance(shape, x)
+        return rest - _poisson_deviance(shape, x)
 
     def _fall(self, side: int, x: Real, *shapes: Real) -> Real:
         return side * (x - shapes[0])
@@ -246,7 +246,11 @@ class BetaLaw(_PositiveLaw):
             return constant - a * np.log1p(1 / x) - b * np.log1p(x)
         remainders = stirling_remainder(both) - stirling_remainder(a) - stirling_remainder(b)
         constant = np.log(a * b / both) / 2 - HALF_LOG_TWO_PI + remainders
-        return constant - _deviance(a, both * (x / (1 + x))) - _deviance(b, both / (1 + x))
+        return (
+            constant
+            - _poisson_deviance(a, both * (x / (1 + x)))
+            - _poisson_deviance(b, both / (1 + x))
+        )
 
     def _fall(self, side: int, x: Real, *shapes: Real) -> Real:
         a, b = shapes

@@ -8,6 +8,7 @@ from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, 
 
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
+from symcep.symbolic.stable_kernels import about_peak, gamma_kernel
 from symcep.symbolic.stable_logs import (
     combined,
     separated,
@@ -39,32 +40,37 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
     if total.is_Atom or total.is_infinite:
         return total
     logs, rest = separated(total)
-    varying = [node for node in logs if node.has(Bound) and holds(node, variable)]
+    varying = [node for node in logs if _takes_factors(node) and holds(node, variable)]
     if len(varying) == 1 and abs(sign := logs[varying[0]]) == 1 and not rest.has(Bound):
         # Terms outside an integral cancel against terms inside it only once they are together.
-        others = {node: times for node, times in logs.items() if node.has(Bound)}
+        others = {node: c for node, c in logs.items() if node.has(Bound) or node in varying}
         moved = Add(*(times * node for node, times in logs.items() if node not in others), rest)
         del others[varying[0]]
-        if (inside := _with_factor(varying[0], sign * moved, variable, depth)) is not None:
-            outside = (times * _value(node, variable, depth) for node, times in others.items())
-            return Add(sign * inside, *outside)
+        outside = (times * _value(node, variable, depth) for node, times in others.items())
+        return Add(sign * _with_factor(varying[0], sign * moved, variable, depth), *outside)
     logs, rest = with_mills_ratios(logs, combined(rest, variable), variable)
-    logs = with_ratios(with_rising_factorials(logs, variable))
+    if kernel := gamma_kernel(logs, rest, variable):
+        logs, rest = separated(about_peak(kernel, logs, variable))
+    logs = with_ratios(with_rising_factorials(logs, variable), variable, thrifty=depth == 0)
     terms = (_value(times * node, variable, depth) for node, times in logs.items())
     return Add(*terms, *(_term(term, variable, depth) for term in Add.make_args(rest)))
+
+
+def _takes_factors(node: Expr) -> bool:
+    return isinstance(node, LogIntegral) or (
+        isinstance(node, LogAddExp) and node.has(Bound, LogMass)
+    )
 
 
 def _term(term: Expr, variable: Symbol, depth: int) -> Expr:
     return (_log_sum if isinstance(term, Piecewise) else _value)(term, variable, depth)
 
 
-def _with_factor(node: Expr, log_factor: Expr, variable: Symbol, depth: int) -> Expr | None:
-    """The stable form of node + log_factor with the factor inside the node, if it can go there."""
+def _with_factor(node: Expr, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
+    """The stable form of node + log_factor, with the factor inside the node."""
     if isinstance(node, LogIntegral):
         return _bound(node, log_factor, variable, depth)
-    if isinstance(node, LogAddExp):
-        return LogAddExp(*(_log_sum(term + log_factor, variable, depth) for term in node.args))
-    return None
+    return LogAddExp(*(_log_sum(term + log_factor, variable, depth) for term in node.args))
 
 
 def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:

@@ -1,7 +1,7 @@
 """Rewrites of a sum of logarithms that subtract its large, nearly equal parts exactly."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import combinations
 from math import prod
 from typing import Any, TypeAlias
@@ -18,6 +18,7 @@ from sympy import (
     default_sort_key,
     exp,
     expand,
+    expand_mul,
     log,
     sring,
 )
@@ -31,7 +32,7 @@ from symcep.symbolic.stable_nodes import Log1p, LogMills, LogRatio, LogRising
 Logs: TypeAlias = dict[Expr, Expr]
 
 # A log whose coefficient is a smaller number than this has a harmless rounding error.
-_LARGE_COEFFICIENT = 20
+LARGE_COEFFICIENT = 20
 _MOST_LOGS_SEARCHED = 10
 _LONGEST_FACTORED = 150
 
@@ -105,11 +106,11 @@ def with_mills_ratios(logs: Logs, rest: Expr, variable: Expr) -> tuple[Logs, Exp
             continue
         density = mass.log_density(ends[0]).replace(log, lambda x: log(factored(x)))
         density = density.replace(LogGamma, lambda x: LogGamma(expand(x)))
-        others = Add(*(c * other for other, c in logs.items() if other != node))
+        others = _without_fractions({other: c for other, c in logs.items() if other != node})
         new_logs, new_rest = separated(others + times * density)
         new_rest = _cancelled(rest + new_rest, variable)
         if size(new_logs, new_rest) + 1 < size(logs, rest):
-            logs, rest = {**new_logs, LogMills(mass): times}, new_rest
+            logs, rest = new_logs, new_rest + times * LogMills(mass)
     return logs, rest
 
 
@@ -142,19 +143,55 @@ def with_rising_factorials(logs: Logs, variable: Expr) -> Logs:
     return logs
 
 
-def with_ratios(logs: Logs) -> Logs:
+def with_ratios(logs: Logs, variable: Expr, thrifty: bool) -> Logs:
     """Join logs that share a coefficient, which may be huge, if their arguments share terms.
 
-    n·log(n + t²) − n·log n has an error of n·log n roundings; n·log1p(t²/n) has a few. The
-    coefficients are taken apart into monomials, since any one of those may be the large one.
+    n·log(n + t²) − n·log n has an error of n·log n roundings; n·log1p(t²/n) has a few. It is safest
+    to clear the fractions and take the coefficients apart into monomials, since any one of those
+    may be the large one.
+
+    Args:
+        thrifty: Keep the coefficients whole if that takes fewer logs for each value.
     """
+    plain = {node: times for node, times in logs.items() if isinstance(node, log)}
+    cleared, rest = separated(_without_fractions(plain))
+    cleared |= {node: times for node, times in logs.items() if node not in plain}
+    forms = [_joined(cleared, lambda times: expand(times).as_coefficients_dict())]
+    if rest != 0:
+        forms[0][rest] = forms[0].get(rest, S.Zero) + 1
+    if thrifty:
+        forms.append(_joined(logs, _whole_coefficient))
+    return min(forms, key=lambda form: sum(holds(node, variable) for node in form))
+
+
+def _without_fractions(logs: Logs) -> Expr:
+    def cleared(node: Expr) -> Expr:
+        if not isinstance(node, log) or node.has(exp, Bound):
+            return node
+        top, bottom = node.args[0].as_numer_denom()
+        positive = Mul(*(factor for factor in Mul.make_args(bottom) if factor.is_positive))
+        if positive == 1:
+            return node
+        if positive != bottom:
+            top = Add(*(term * positive for term in Add.make_args(node.args[0])))
+        return log(expand_mul(top) if positive == bottom else top) - log_of_product(positive)
+
+    return Add(*(times * cleared(node) for node, times in logs.items()))
+
+
+def _whole_coefficient(times: Expr) -> dict[Expr, Rational]:
+    number, rest = expand(times).as_content_primitive()
+    return {-rest: -number} if rest.could_extract_minus_sign() else {rest: number}
+
+
+def _joined(logs: Logs, apart: Callable[[Expr], dict[Expr, Rational]]) -> Logs:
     result: Logs = defaultdict(lambda: S.Zero)
     groups: dict[Expr, dict[Expr, Rational]] = defaultdict(dict)
     for node, times in logs.items():
         result[node] += times
         if isinstance(node, log):
-            for monomial, number in expand(times).as_coefficients_dict().items():
-                if monomial != 1 or abs(number) >= _LARGE_COEFFICIENT:
+            for monomial, number in apart(times).items():
+                if monomial != 1 or abs(number) >= LARGE_COEFFICIENT:
                     groups[monomial][node.args[0]] = number
     for monomial in sorted(groups, key=default_sort_key):
         group = groups[monomial]
@@ -209,9 +246,10 @@ def _log_of_ratio(powers: dict[Expr, int]) -> tuple[int, Expr]:
         for side in (1, -1)
     )
     difference = min(top - bottom, factored(top - bottom), key=count_ops)
-    if difference.is_nonnegative:
+    sign = Mul(*difference.as_numer_denom())
+    if sign.is_nonnegative:
         return 1, Log1p(difference / bottom)
-    if difference.is_nonpositive:
+    if sign.is_nonpositive:
         return -1, Log1p(-difference / top)
     return 1, LogRatio(top, bottom, difference)
 

@@ -17,6 +17,13 @@ class Expm1(Function):
     is_extended_real = True
 
 
+class Deviance(Function):
+    """y − 1 − log y."""
+
+    nargs = 1
+    is_extended_real = True
+
+
 class LogRatio(Function):
     """log(top/bottom): arguments (top, bottom, top − bottom in a form that does not cancel)."""
 
@@ -42,6 +49,7 @@ class Applied(Expr):
     """A formula in its own right, evaluated at a point: arguments (formula, variable, point).
 
     An integrand that holds another integral is kept whole, so that the runtime can fit it once.
+    So is a constant whose terms cancel, so that it alone is redone with more digits.
     """
 
     is_commutative = True

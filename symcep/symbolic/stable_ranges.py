@@ -10,7 +10,8 @@ from sympy import Abs, Expr, Pow, S, Symbol, asinh, cosh, exp, log, oo, sinh
 
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp
-from symcep.symbolic.stable_logs import log_of_product
+from symcep.symbolic.stable_kernels import gamma_kernel
+from symcep.symbolic.stable_logs import log_of_product, separated
 from symcep.symbolic.stable_nodes import Applied, Log1p, LogRatio
 
 
@@ -50,6 +51,11 @@ def change_of_variable(node: Bound, depth: int) -> Change:
         return Change(u, x, x, slope, restore, (), tuple(map(asinh, marks)))
     r = Symbol(f"~r{depth}", positive=True)
     restore = {log(r): u, r: exp(u)}
+    kernel = gamma_kernel(*separated(node.log_weight), node.variable) if ends == (0,) else None
+    if kernel and kernel.base == node.variable:
+        # Doubles are dense enough near u = 0 for the narrowest peak.
+        logs = (S.Zero, *(_log_distance(mark / kernel.peak) for mark in marks))
+        return Change(u, r, kernel.peak * r, log(kernel.peak) + log(r), restore, ends, logs)
     if len(ends) == 1:
         logs = tuple(_log_distance(side * (mark - ends[0])) for mark in marks)
         return Change(u, r, ends[0] + side * r, log(r), restore, ends, logs)

@@ -47,7 +47,7 @@ def in_doubles(formula, point):
         pytest.param(n * log(m + x) - n * log(m + y), {x: 1, y: 3, n: 1e9, m: 1e9}, id="either"),
         pytest.param(
             n * log(1 + y) + (n + m) * log(n + m * x) - (n + m) * log(n + n * y + m * x),
-            {x: 2, y: 3, n: 1e9, m: 2},
+            {y: 3, x: 2, n: 1e9, m: 2},
             id="coefficients taken apart",
         ),
         pytest.param(10**9 * log(10**9 + x) - 10**9 * log(10**9), {x: 3}, id="large numbers"),

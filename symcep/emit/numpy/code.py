@@ -15,8 +15,8 @@ from enum import IntEnum
 
 _LINE_LENGTH = 100
 _LONGEST_NAME = 24
-# `l`, `O` and `I` are refused by linters; the others are the generated code's own.
-_RESERVED = frozenset({"xp", "at", "l", "O", "I", "Arithmetic", "Kernel", "Real", "Staged"})
+# Linters refuse `l`; the others are the generated code's own.
+_RESERVED = frozenset({"xp", "at", "l"})
 
 
 class Binding(IntEnum):
@@ -84,6 +84,8 @@ class Names:
         letters = (c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in wish)
         stem = re.sub(r"\W+", "_", "".join(letters), flags=re.ASCII)[:_LONGEST_NAME].strip("_")
         stem = stem if stem[:1].isalpha() else f"x{stem}"
+        # Linters take a name in capitals for a constant.
+        stem = stem.lower()
         name, number = stem, 1
         while name in self._taken or keyword.iskeyword(name):
             number += 1

@@ -122,7 +122,7 @@ class _Writer:
         formula, variable, point = node.args
         fixed = self._in_order(formula, without=variable)
         name, work = self._helper(
-            "inner",
+            "inner" if holds(formula, variable) else "constant",
             formula,
             fixed,
             lambda name: self.kernel(name, formula, [variable, *fixed], True),

@@ -25,6 +25,7 @@ _FUNCTIONS: dict[Basic, tuple[str, float]] = {
     nodes.LogGamma: ("log_gamma", 10),
     stable_nodes.Log1p: ("log1p", 0.6),
     stable_nodes.Expm1: ("expm1", 0.6),
+    stable_nodes.Deviance: ("deviance", 1),
     stable_nodes.LogRatio: ("log_ratio", 2),
     stable_nodes.LogRising: ("log_rising", 20),
 }
@@ -136,6 +137,8 @@ class Printer:
             return call(f"xp.{name}", [self.logarithm(x) for x in arguments], name, work)
         if kind in (nodes.LogMass, stable_nodes.LogMills):
             return self._mass(arguments[0], "log_tail" if kind is nodes.LogMass else "log_mills")
+        if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
+            return call("xp.exp_excess", [self.value(arguments[0].args[0])], "deviance", 2)
         if kind is sympy.ITE:
             return self.value(formula.to_nnf())
         parts = [self.value(argument) for argument in arguments]
