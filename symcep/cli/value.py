@@ -30,13 +30,13 @@ def command(
     ] = False,
 ) -> None:
     """Print a quantity to any number of digits. 0.1, 1/3 and 1e-30 are read exactly."""
-    from symcep.derivation import load_record
+    from symcep.derivation import derive
     from symcep.precise import Problem
 
     if fraction and certify:
         raise ValueError("give --fraction or --certify, not both")
     given = settings(design)
-    problem = Problem(load_record(model), [(quantity, at)], given)
+    problem = Problem(derive(model).record, [(quantity, at)], given)
     if certify:
         from symcep.precise.certify import enclose
 

@@ -19,7 +19,7 @@ from sympy import Add, Basic, Expr, Mul, Piecewise, Pow, Rational, S, Symbol
 
 from symcep.precise import functions
 from symcep.precise.arithmetic import Real
-from symcep.symbolic.nodes import Average, Bound, LogMass, Mass
+from symcep.symbolic.nodes import Average, Bound, LogIntegral, LogMass, Mass, NormalMass
 
 _CONSTANTS = {
     S.Infinity: "INF",
@@ -205,7 +205,8 @@ class _Writer:
         limits = ", ".join(self.name(limit, scope) for limit in (node.lower, node.upper))
         marks = ", ".join(self.name(mark, scope) for mark in node.landmarks)
         rule = "add_up" if node.discrete else "integrate"
-        call = f"{rule}({integrand}, {limits}, [{marks}])"
+        entire = ", entire=True" if type(node) is LogIntegral and _is_entire(node) else ""
+        call = f"{rule}({integrand}, {limits}, [{marks}]{entire})"
         return f"mean_of({call})" if isinstance(node, Average) else f"{call}[0]"
 
     def define(self, scope: _Scope, arguments: Sequence[str], result: str) -> str:
@@ -215,6 +216,19 @@ class _Writer:
         scope.parent.lines.append(f"def {name}({', '.join(arguments)}):")
         scope.parent.lines.extend(f"    {line}" for line in [*scope.lines, f"return {result}"])
         return name
+
+
+def _is_entire(node: Bound) -> bool:
+    """Whether the weight is a product of normal probabilities and exponentials of polynomials."""
+    x = node.variable
+    for term in Add.make_args(node.log_weight):
+        normal = isinstance(term, LogMass) and isinstance(term.args[0], NormalMass)
+        parts = term.args[0].args if normal else [term]
+        if not all(
+            not part.has(x) or (not part.has(Bound) and part.is_polynomial(x)) for part in parts
+        ):
+            return False
+    return True
 
 
 @lru_cache(maxsize=512)

@@ -22,15 +22,17 @@ from symcep.precise.arithmetic import (
 )
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.levels import CDF1, SF1, Balance, LawOfB, Level
-from symcep.precise.pieces import Piece, settled
-from symcep.precise.roots import Rising, Root, solve
+from symcep.precise.pieces import ROUGH_BITS, ROUGH_GAP, Piece, settled
+from symcep.precise.roots import Rising, Root
 
 
 class ContinuousLaw(LawOfB):
     """B has a density, and an atom for each piece on which it is constant."""
 
     def sign(self, left: Callable[[], Real], right: Callable[[], Real]) -> int:
-        return compare(left(), right())
+        with adjusted(min(ROUGH_BITS, accuracy())):
+            gap = left() - right()
+        return (1 if gap > 0 else -1) if abs(gap) > ROUGH_GAP else compare(left(), right())
 
     def level(self, b: Exact) -> Level:
         return replace(self._divide(log(numeric(b)), ("given", b), careful=True), exact=b)
@@ -72,9 +74,9 @@ class ContinuousLaw(LawOfB):
 
     def _crossing(self, piece: Piece, y: Real, key: Hashable, careful: bool) -> Real:
         for end, sign in ((piece.low_end, -1), (piece.high_end, 1)):
-            value = piece.known_value(end)
             if y == sign * INF:
                 return end
+            value = piece.value_beside(end, y)
             if not is_nan(value) and (
                 sign * compare(y, value) >= 0 if careful else sign * y >= sign * value
             ):
@@ -84,7 +86,7 @@ class ContinuousLaw(LawOfB):
             lambda t: piece.direction * self.laws.slope(t),
             settled(self.laws),
         )
-        root = self._solve(function, piece, key)
+        root = piece.solve(function, key)
         if root.limit is None and abs(u := piece.axis.coordinate(root.place)) > function.settled:
             # If y is the limit of log B, rounding alone makes a root somewhere far out.
             end = piece.upper if u > 0 else piece.lower
@@ -95,12 +97,6 @@ class ContinuousLaw(LawOfB):
         if careful and root.limit is not None and close(root.limit, 0):
             current_attempt().tied = True
         return root.place
-
-    def _solve(self, function: Rising, piece: Piece, key: Hashable) -> Root:
-        hint = self.laws.hints.get(key, NAN)
-        root = solve(function, piece.axis, hint if piece.axis.holds(hint) else piece.inside)
-        self.laws.hints[key] = root.place
-        return root
 
     def locate(self, balance: Balance) -> Level:
         offset = balance.offset()
@@ -131,13 +127,8 @@ class ContinuousLaw(LawOfB):
         """Solve for the point of one piece, unless B does not take the solution there."""
         alone = len(self.pieces) == 1
         role = balance.sides, balance.round_up
-        if not alone:
-            for end, sign in ((piece.low_end, -1), (piece.high_end, 1)):
-                y = piece.known_value(end)
-                if not is_nan(y):
-                    level = self._divide(y, ("end", sign), lead=(piece, end), closed=sign < 0)
-                    if sign * self.imbalance(balance, level) < 0:
-                        return None
+        if not alone and not self._spans(balance, piece):
+            return None
         latest = Level(NAN, ())
 
         def value(t: Real) -> Real:
@@ -157,10 +148,28 @@ class ContinuousLaw(LawOfB):
 
         chances: list[Real] = []
         key = "lead", role, self.pieces.index(piece)
-        root = self._solve(Rising(value, slope, settled(self.laws)), piece, key)
+        root = piece.solve(Rising(value, slope, settled(self.laws)), key)
         if root.limit is not None:
             return None
         return self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
+
+    def _spans(self, balance: Balance, piece: Piece) -> bool:
+        """False if the solution is known to lie beyond the values that B takes on a piece."""
+
+        def excess(end: Real, sign: int) -> Real:
+            y = piece.known_value(end)
+            if is_nan(y):
+                return INF
+            level = self._divide(y, ("end", sign), lead=(piece, end), closed=sign < 0)
+            return sign * self.imbalance(balance, level)
+
+        for end in ((piece.low_end, -1), (piece.high_end, 1)):
+            with adjusted(min(ROUGH_BITS, accuracy())):
+                rough = excess(*end)
+            # Near a turning point, a small error in B is a large one in the probability.
+            if (rough if abs(rough) > 1 else excess(*end)) < 0:
+                return False
+        return True
 
     def _log_rate(self, hypothesis: int, level: Level, lead: Real) -> Real:
         """log |dF/dt|, as the level moves with the point `lead`."""

@@ -71,8 +71,10 @@ def _bases(
     logarithm: Expr, symbols: tuple[Symbol, ...], values: tuple[Real, ...]
 ) -> Iterator[tuple[Real, Real]]:
     """exp(logarithm) as powers of fractions, and of named constants that may yet cancel."""
-    if logarithm in (S.One, log(pi)):
-        yield logarithm, 1
+    if logarithm is S.One:
+        yield "e", 1
+    elif logarithm == log(pi):
+        yield "pi", 1
     elif isinstance(logarithm, log):
         yield _rational(logarithm.args[0], symbols, values), 1
     elif isinstance(logarithm, LogGamma):
@@ -83,7 +85,7 @@ def _bases(
         start = x - steps
         yield _rising(start, steps), 1
         if start != 1:
-            yield (log(pi), mpq(1, 2)) if 2 * start == 1 else (("gamma", start), 1)
+            yield ("pi", mpq(1, 2)) if 2 * start == 1 else (("gamma", start), 1)
     elif isinstance(logarithm, LogAddExp):
         yield sum(_exponential(term, symbols, values) for term in logarithm.args), 1
     elif isinstance(logarithm, LogSum):

@@ -109,6 +109,11 @@ class Size:
             max(map(max, lengths), default=0),
         )
 
+    @property
+    def telling_bits(self) -> int:
+        """An accuracy at which hypotheses that these inputs make nearly alike are told apart."""
+        return 32 + 2 * self.height
+
     def guard(self, bits: int) -> int:
         """Guard bits with which no input is lost whole in a sum, where no check would miss it."""
         return 28 + max(2 * self.scale, 2 * self.height - bits)

@@ -40,6 +40,7 @@ class Laws:
     Attributes:
         symbols: The design's symbols, and the effect's if one was given.
         hints: Where earlier searches ended. They speed up the next, and never change a result.
+        findings: What an attempt has established about this design, for later ones to use.
     """
 
     def __init__(self, record: Record, design: Sequence[Exact], effect: Exact = None) -> None:
@@ -52,6 +53,7 @@ class Laws:
         self.size = Size.of(self.design)
         self.discrete = record.statistic.discrete
         self.hints: dict[Hashable, Real] = {}
+        self.findings: dict[Hashable, Real] = {}
         self._known: dict[Hashable, Real] = {}
 
     def constant(self, formula: Expr) -> Real:

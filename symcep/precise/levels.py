@@ -3,13 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from gmpy2 import const_log2, log
 
-from symcep.precise.arithmetic import INF, ZERO, Real, log_sum, real
+from symcep.precise.arithmetic import (
+    INF,
+    ZERO,
+    Real,
+    accuracy,
+    adjusted,
+    current_attempt,
+    log_sum,
+    real,
+)
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.laws import Interval, Laws
-from symcep.precise.pieces import Piece, find_pieces
+from symcep.precise.pieces import ROUGH_BITS, Piece, find_pieces
 from symcep.symbolic.record import Law
 
 # Above this log probability, its complement is the one to compute.
@@ -64,16 +74,6 @@ class Balance:
         """P(side) is the given probability."""
         sign = 1 if side.above else -1
         return cls((side,), lambda: sign * log_probability(), round_up)
-
-
-@dataclass(frozen=True)
-class Critical:
-    """The test: it rejects below one level, and accepts above the other."""
-
-    rejecting: Level
-    accepting: Level
-    u_star: Side
-    kappa: Level
 
 
 class LawOfB(ABC):
@@ -137,35 +137,52 @@ class LawOfB(ABC):
         """Solve odds·F1(s) = 1 − F0(t) for t given s (`known` is CDF1), or for s given t (SF0)."""
         wanted, sign = (SF0, 1) if known == CDF1 else (CDF1, -1)
         round_up = wanted == SF0
-        # The complements are tried first because `critical` has them already.
-        if odds == 1 and self.log_chance(~known, level) < _NEAR_ONE:
+        key = "complement", known, level.exact
+        if odds == 1 and key not in self.laws.findings:
+            with adjusted(min(ROUGH_BITS, accuracy())):
+                self.laws.findings[key] = self.log_chance(~known, level) < _NEAR_ONE
+        if odds == 1 and self.laws.findings[key]:
             known, wanted = ~known, ~wanted
+        if current_attempt().tied:
+            self.laws.findings.pop(key, None)
 
         def goal() -> Real:
             return self.log_chance(known, level) + sign * log(numeric(odds))
 
         return self.locate(Balance.reaching(wanted, goal, round_up))
 
-    def critical(self, odds: Exact, kappa: Level) -> Critical:
-        """The test for prior odds `odds` and the threshold `kappa`."""
-        if odds == 1:
-            # F1 ≤ 1 − F0 is F0 ≤ 1 − F1, and these two cannot both be near 1.
-            order = self.sign(
-                lambda: self.log_chance(CDF0, kappa), lambda: self.log_chance(SF1, kappa)
-            )
-        else:
-            order = self.sign(
-                lambda: self.log_chance(CDF1, kappa) + log(numeric(odds)),
-                lambda: self.log_chance(SF0, kappa),
-            )
-        if order > 0:
-            return Critical(self.partner(kappa, SF0, odds), kappa, SF0, kappa)
-        return Critical(kappa, self.partner(kappa, CDF1, odds) if order else kappa, CDF1, kappa)
-
     def extreme(self, highest: bool, log_value: Real = None) -> Level:
         """The level with no outcome above it, or none below it."""
         places = tuple(piece.high_end if highest else piece.low_end for piece in self.pieces)
         return Level((INF if highest else -INF) if log_value is None else log_value, places)
+
+
+class Critical:
+    """The test for given prior odds and threshold: it rejects below a level, and accepts above one.
+
+    Attributes:
+        order: The sign of odds·F1(κ) − (1 − F0(κ)). Where it is negative r is κ, and else a is.
+    """
+
+    def __init__(self, law: LawOfB, odds: Exact, kappa: Level) -> None:
+        self.law, self.odds, self.kappa = law, odds, kappa
+        # At even odds, F1 ≤ 1 − F0 is F0 ≤ 1 − F1, and these two cannot both be near 1.
+        left, right = (CDF0, SF1) if odds == 1 else (CDF1, SF0)
+        key = "order", odds, kappa.exact
+        self.order: int = law.laws.findings.get(key) or law.sign(
+            lambda: law.log_chance(left, kappa) + log(numeric(odds)),
+            lambda: law.log_chance(right, kappa),
+        )
+        if accuracy() >= law.laws.size.telling_bits and not current_attempt().tied:
+            law.laws.findings[key] = self.order
+
+    @cached_property
+    def rejecting(self) -> Level:
+        return self.law.partner(self.kappa, SF0, self.odds) if self.order > 0 else self.kappa
+
+    @cached_property
+    def accepting(self) -> Level:
+        return self.law.partner(self.kappa, CDF1, self.odds) if self.order < 0 else self.kappa
 
 
 def between(first: Sequence[Real], second: Sequence[Real]) -> list[Interval]:

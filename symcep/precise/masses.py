@@ -177,11 +177,11 @@ def _beta_tail(a: Real, b: Real, odds: Real, upper: bool) -> Real:
 
 def _normal_tail(x: Real, upper: bool) -> Real:
     """The tails of |Z| at x ≥ 0."""
-    half_square = x * x / 2
+    half_square, cut = x * x / 2, depth()
     if not upper and half_square < 1:
         return log(erf(sqrt(half_square)))
     # MPFR's own erfc is hundreds of times slower than this between the middle and the far tail.
-    if half_square < depth() / 10:
+    if half_square < cut / 11:
         context, extra = get_context(), int(1.5 * half_square) + 4
         context.precision += extra
         tail = 1 - erf(sqrt(half_square))
@@ -189,7 +189,17 @@ def _normal_tail(x: Real, upper: bool) -> Real:
         return log(tail) if upper else log1p(-tail)
     if half_square == INF:
         return -INF if upper else ZERO
-    fraction = _continued_fraction(_Gamma(_HALF, half_square).fraction(), half_square)
+    if half_square > cut:
+        fraction = _continued_fraction(_Gamma(_HALF, half_square).fraction(), half_square)
+    else:
+        # The same fraction from the bottom up, which is quicker where its length is known.
+        y = float(half_square)
+        length = int((cut + y + 6) ** 2 / (16 * y)) + 2
+        rest = denominator = half_square + (2 * length + 0.5)
+        for k in range(length, 0, -1):
+            denominator -= 2
+            rest = denominator - k * (k - 0.5) / rest
+        fraction = 1 / rest
     tail = log(sqrt(half_square / const_pi()) * fraction) - half_square
     return tail if upper else log_complement(tail)
 
@@ -231,6 +241,11 @@ def _symmetric(tail: Callable[[Real, bool], Real], lower: Real, upper: Real) -> 
 
 
 def log_normal_mass(lower: Real, upper: Real) -> Real:
+    if lower == -INF or upper == INF:
+        x = real(lower if upper == INF else -upper)
+        # One tail, not far out: the commonest case of all, in the fewest steps.
+        if -2 < x < 1:
+            return log((1 - erf(x / sqrt(2))) / 2)
     return _symmetric(_normal_tail, real(lower), real(upper))
 
 

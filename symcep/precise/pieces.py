@@ -1,6 +1,6 @@
 """The pieces of the statistic's range on which B is monotone or constant, at one design."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -20,10 +20,12 @@ from symcep.precise.arithmetic import (
 )
 from symcep.precise.axis import Axis
 from symcep.precise.laws import Laws
-from symcep.precise.roots import Rising, first_true, solve
+from symcep.precise.roots import Rising, Root, first_true, solve
 from symcep.precise.sums import whole
 from symcep.symbolic.record import Form
 
+# Logarithms that differ by the gap when computed to these few bits really do differ.
+ROUGH_BITS, ROUGH_GAP = 22, 2.0**-10
 _SCAN_BITS = 32
 _MONOTONE = {Form.INCREASING: 1, Form.DECREASING: -1}
 
@@ -63,6 +65,14 @@ class Piece:
         marks = [x for x in marks if self.axis.coordinate(x) ** 2 < settled(self.laws) ** 2]
         return marks[0] if marks else self.axis.point(ZERO)[0][0]
 
+    def solve(self, function: Rising, key: Hashable) -> Root:
+        """A root on this piece, starting where the last search with this key ended."""
+        hint, bits = self.laws.hints.get(key, NAN), self.laws.findings.get(key, 0)
+        start = (hint, bits) if self.axis.holds(hint) else (self.inside, 0)
+        root = solve(function, self.axis, *start)
+        self.laws.hints[key], self.laws.findings[key] = root.place, accuracy()
+        return root
+
     def known_value(self, end: Real) -> Real:
         """log B at an end, seen from inside; NaN where only a limit would give it."""
         if not self.direction:
@@ -73,6 +83,12 @@ class Piece:
             nudge = power_of_two(4 - get_context().precision) * (abs(end) or power_of_two(-(2**20)))
             end = real(end) + (nudge if end == self.lower else -nudge)
         return self.laws.log_b01(end)
+
+    def value_beside(self, end: Real, y: Real) -> Real:
+        """`known_value`, but only as accurately as it takes to tell it from y."""
+        with adjusted(min(ROUGH_BITS, accuracy())):
+            rough = self.known_value(end)
+        return self.known_value(end) if abs(rough - y) < ROUGH_GAP else rough
 
     def value(self, end: Real) -> Real:
         """log B at an end, or its limit there."""
@@ -140,11 +156,10 @@ def _direction(laws: Laws, lower: Real, upper: Real) -> int:
 
 def _turning_points(laws: Laws, axis: Axis) -> list[Real]:
     """Scan for changes of sign in the slope once, and then refine each to the accuracy in force."""
-    key = "turns", laws.design
-    if key not in laws.hints:
+    if "turns" not in laws.findings:
         with adjusted(_SCAN_BITS + laws.size.height):
-            laws.hints[key] = list(_scan(laws, axis))
-    return [_refine(laws, *bracket) for bracket in laws.hints[key]]
+            laws.findings["turns"] = list(_scan(laws, axis))
+    return [_refine(laws, index, *found) for index, found in enumerate(laws.findings["turns"])]
 
 
 def _rise(laws: Laws, t: Real) -> Real:
@@ -179,8 +194,8 @@ def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
             last = t, rise
 
 
-def _refine(laws: Laws, left: Real, right: Real, sign: int) -> Real:
-    key = "turn", left
+def _refine(laws: Laws, index: int, left: Real, right: Real, sign: int) -> Real:
+    key = "turn", index
     if laws.discrete:
         left, right = whole(left, floor), whole(right, floor)
         with adjusted(2 * _SCAN_BITS + 2 * laws.size.height):
@@ -193,7 +208,7 @@ def _refine(laws: Laws, left: Real, right: Real, sign: int) -> Real:
         with adjusted(2 * accuracy()):
             return sign * (laws.slope(t + step) - laws.slope(t)) / step
 
-    axis = Axis(left, right)
     function = Rising(lambda t: sign * laws.slope(t), curvature, INF)
-    laws.hints[key] = solve(function, axis, laws.hints.get(key, axis.point(ZERO)[0][0])).place
-    return laws.hints[key]
+    # B is flat here, so half the bits of the point give all the bits of its value.
+    with adjusted(min(accuracy() // 2 + 10, accuracy())):
+        return Piece(laws, left, right, sign).solve(function, key).place

@@ -24,6 +24,7 @@ from symcep.precise.arithmetic import (
     real,
 )
 from symcep.precise.axis import Axis
+from symcep.precise.gauss import gauss
 from symcep.precise.survey import survey
 from symcep.precise.trapezoid import Rough, Trapezoid, Weighted, features
 
@@ -31,17 +32,26 @@ from symcep.precise.trapezoid import Rough, Trapezoid, Weighted, features
 Integrand = Callable[[Real, Real, Real], Weighted]
 
 _MOST_SPLITS = 24
+# Below this accuracy, finding where a Gauss rule should end costs more than the rule saves.
+_GAUSS_BITS = 48
 # Features farther apart than this on the line are joined by a logarithmic scale of their own.
 _LONG_STRETCH = 80
 
 
 def integrate(
-    integrand: Integrand, lower: Real, upper: Real, landmarks: Sequence[Real] = ()
+    integrand: Integrand,
+    lower: Real,
+    upper: Real,
+    landmarks: Sequence[Real] = (),
+    entire: bool = False,
 ) -> Weighted:
-    """log ∫ exp(log weight), and the mean of the integrand's value under that weight."""
+    """log ∫ exp(log weight), and the mean of the integrand's value under that weight.
+
+    `entire` says that the weight has no singularity, and that there is no value to average.
+    """
     if not lower < upper:
         return (-INF if lower >= upper else NAN), NAN
-    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS)
+    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS, entire)
 
 
 def combine(parts: Sequence[Weighted]) -> Weighted:
@@ -62,6 +72,7 @@ def _integrate(
     landmarks: Sequence[Real],
     floor: Real,
     splits: int,
+    entire: bool = False,
 ) -> Weighted:
     """Integrate a part of the range, unless its log weight stays below `floor`."""
     axis = Axis(lower, upper)
@@ -84,6 +95,10 @@ def _integrate(
     floor = max(floor, seen.top - depth() - 40)
     places = features(seen)
     with adjusted(bits, more_guard=accuracy() - bits):
+        if entire and bits >= _GAUSS_BITS and (axis.bounded_below or axis.bounded_above):
+            total = gauss(lambda x: integrand(x, x - axis.lower, axis.upper - x)[0], axis, seen)
+            if total is not None:
+                return total, None
         if places[-1] - places[0] > _LONG_STRETCH:
             stops = [-INF, *places, INF]
             return _in_parts(lambda u, *_: on_line(u), stops, (), floor, splits - 1)

@@ -49,7 +49,7 @@ class Test:
 
     @cached_property
     def critical(self) -> Critical:
-        return self.law.critical(self.odds, self.law.level(self.kappa))
+        return Critical(self.law, self.odds, self.law.level(self.kappa))
 
     def _fraction(self, formula: Expr, t: Real) -> Real:
         symbols = self.laws.record.statistic.symbol, *self.laws.symbols
@@ -189,9 +189,9 @@ class Test:
         return Estimate(top - level.log - bottom + partner.log, -1)
 
     def u_star(self) -> Estimate:
-        chance = self.chance(self.critical.u_star, self.critical.kappa)
-        if self.critical.u_star == SF0:
-            return chance
+        if self.critical.order > 0:
+            return self.chance(SF0, self.critical.kappa)
+        chance = self.chance(CDF1, self.critical.kappa)
         exact = chance.exact is not None and type(self.odds) is mpq
         log_value = chance.log + log(numeric(self.odds))
         return Estimate(log_value, exact=chance.exact * self.odds if exact else None)

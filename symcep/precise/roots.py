@@ -45,8 +45,21 @@ class Rising:
     settled: float
 
 
-def solve(function: Rising, axis: Axis, start: Real) -> Root:
-    """Newton's method in the axis's coordinate, kept inside a bracket, from the point `start`.
+def solve(function: Rising, axis: Axis, start: Real, start_bits: int = 0) -> Root:
+    """The root of a function, from a point `start` that is thought to have `start_bits` of it.
+
+    Newton's method doubles the bits at each step, so all steps but the last are made cheaply.
+    """
+    bits = accuracy()
+    if bits > max(2 * start_bits - 12, _SLOPE_BITS + 16):
+        with adjusted(bits // 2 + 6):
+            rough = solve(function, axis, start, start_bits).place
+        start = rough if axis.holds(rough) else start
+    return _newton(function, axis, start)
+
+
+def _newton(function: Rising, axis: Axis, start: Real) -> Root:
+    """Newton's method in the axis's coordinate, kept inside a bracket.
 
     A root that lies closer to an end than the precision or MPFR's range can show is replaced by
     the nearest point that they can. That point moves with the precision, so a result that depends

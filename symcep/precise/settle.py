@@ -27,7 +27,7 @@ from symcep.precise.results import Estimate, Value, exact_value, rounded_value, 
 MOST_DIGITS = (5000, 1000, 50)
 _TIE_BITS = (1024, 384, 192)
 _MOST_BITS = (2**15, 2**12, 2**9)
-_MARGIN, _STEP, _FIRST_BITS = 12, 20, 22
+_MARGIN, _STEP = 12, 20
 
 
 class UnsettledError(ValueError):
@@ -42,7 +42,7 @@ class Effort:
         nesting: How many integrals deep it goes.
         size: That of the inputs that enter the formulas.
         height: The length in bits of the longest input of any kind.
-        solves: Whether it finds roots, which are cheapest to approach from a low precision.
+        solves: Whether it needs the law of B, and not one formula alone.
     """
 
     nesting: int
@@ -68,9 +68,13 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     tie_bits = max(wanted + 64, _TIE_BITS[kind] + 4 * effort.height)
     most_bits = max(wanted + 256, _MOST_BITS[kind], 2 * tie_bits if kind < 2 else 0)
     runner = _Runner(compute, effort, most_bits)
-    earlier, met = runner.run(bits)
-    if all(estimate.exact is not None for estimate in earlier) and not met.tied:
-        return [exact_value(estimate.exact, digits) for estimate in earlier]
+    # An exact answer needs no more than a rough attempt to show itself.
+    rough = effort.size.telling_bits
+    for first in (rough, bits) if effort.solves and rough < bits else (bits,):
+        earlier, met = runner.run(first)
+        trusted = not met.tied and (first >= rough or not effort.solves)
+        if trusted and all(estimate.exact is not None for estimate in earlier):
+            return [exact_value(estimate.exact, digits) for estimate in earlier]
     bits += _STEP
     while bits <= most_bits + _STEP:
         later, met = runner.run(bits)
@@ -109,14 +113,9 @@ class _Runner:
         self, compute: Callable[[], Sequence[Estimate]], effort: Effort, most: int
     ) -> None:
         self.compute, self.effort, self.most = compute, effort, most
-        self.more_guard = self.reached = 0
+        self.more_guard = 0
 
     def run(self, bits: int) -> tuple[Sequence[Estimate], Attempt]:
-        # Newton's method doubles the bits at each step, so all but the last can be cheap.
-        half = bits // 2 + 10
-        if self.effort.solves and self.reached < half - 8 and bits > _FIRST_BITS + 12:
-            self.run(half if half > _FIRST_BITS + 12 else _FIRST_BITS)
-        self.reached = bits
         while True:
             guard = self.effort.size.guard(bits) + self.more_guard
             try:

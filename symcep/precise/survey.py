@@ -46,12 +46,14 @@ class Survey:
         peaks: Those that are not negligible, from left to right.
         marks: The landmarks at which the weight is not negligible, each with its log weight.
         reach: The outermost samples that are not negligible.
+        beyond: The next sample outside each of those.
     """
 
     top: Real
     peaks: Sequence[Peak] = ()
     marks: Sequence[tuple[Real, Real]] = ()
     reach: tuple[Real, Real] = (-INF, INF)
+    beyond: tuple[Real, Real] = (-INF, INF)
 
 
 class _Samples:
@@ -155,14 +157,14 @@ def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[R
         # From the right, because climbing inserts samples.
         peaks = [samples.climb(index) for index in reversed(summits)][::-1]
     top = max(heights)
-    kept = [
-        place for place, height in zip(samples.places, heights, strict=True) if top - height < cut
-    ]
+    kept = [index for index, height in enumerate(heights) if top - height < cut]
+    places = samples.places
     return Survey(
         top,
         [peak for peak in peaks if top - peak.height < cut],
         [mark for mark in marks if top - mark[1] < cut],
-        (kept[0], kept[-1]),
+        (places[kept[0]], places[kept[-1]]),
+        (places[max(kept[0] - 1, 0)], places[min(kept[-1] + 1, len(places) - 1)]),
     )
 
 
