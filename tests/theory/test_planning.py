@@ -150,7 +150,8 @@ def test_searches():
 
     assert first_on_curve(hump, 0.9999, 1, 10**9) == 298
     assert first_on_curve(hump, 1.0001, 1, 10**9) is None
-    assert first_on_curve(lambda n: n, 123_456_789, 1, 10**9) == 123_456_789
+    assert first_on_curve(hump, 0.9999, 1, 330) == 298
+    assert first_on_curve(lambda n: n / 1e9, 0.123456789, 1, 10**9) == 123_456_789
     assert first_in_scan(lambda n: n % 1000 == 0, 2999, 1) == 2000
     assert first_in_scan(lambda n: n > 500, 1, 500) is None
 

@@ -1,6 +1,7 @@
 """T1* beside the rules that it is an alternative to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,18 @@ class Comparison(Report):
     disagreement: Disagreement
     statistic: Real
     b01: Real
-    conditioning_statistic: Real
+    _paired: Study | None
+
+    @cached_property
+    def conditioning_statistic(self) -> Real:
+        """S at each statistic. It is None if B has atoms or the prior odds are not even."""
+        if self._paired is None or self.b01 is None:
+            return None
+        return self._paired.conditioning_statistic(self.b01)
+
+    def _content(self) -> dict[str, Any]:
+        s = self.conditioning_statistic
+        return super()._content() | ({} if s is None else {"conditioning_statistic": s})
 
     def _layout(self) -> dict[str, Any]:
         cuts, errors = [], []
@@ -131,8 +143,10 @@ def compare_rules(
     disagreement = _disagreement(study, level, c0)
     if result is None:
         return Comparison(level, verdicts, disagreement, None, None, None)
-    s = study.conditioning_statistic(result.b01) if paired and prior_odds10 == 1 else None
-    return Comparison(level, verdicts, disagreement, result.statistic, result.b01, s)
+    has_s = paired and standard.prior_odds10 == 1
+    return Comparison(
+        level, verdicts, disagreement, result.statistic, result.b01, study if has_s else None
+    )
 
 
 def _verdict(name: str, rule: Rule, effect: float | None, result: Any) -> Verdict:

@@ -72,11 +72,16 @@ class ConditionalErrors(Report):
         """g(θ|s), the density of the effect under H1 given only S = s."""
         return np.exp(self._log_posterior(effect))
 
+    @property
+    def _log_total(self) -> float:
+        return float(np.log(1 / self._prior_odds10 + 1 / self.partner))
+
     def _log_posterior(self, effect: ArrayLike) -> Real:
         self._study.require_prior()
-        total = np.log(1 / self._prior_odds10 + 1 / self.partner)
         return (
-            self._study.log_prior_density(effect) + np.logaddexp(*self._log_weights(effect)) - total
+            self._study.log_prior_density(effect)
+            + np.logaddexp(*self._log_weights(effect))
+            - self._log_total
         )
 
     def _curve(self, times_type2_error: bool) -> Curve:
@@ -87,8 +92,9 @@ class ConditionalErrors(Report):
         def log_f(effect: Floats) -> Real:
             if not times_type2_error:
                 return self._log_posterior(effect)
-            rejecting, accepting = self._log_weights(effect)
-            return self._log_posterior(effect) + special.log_expit(accepting - rejecting)
+            # The denominator of β(θ|s) cancels against g(θ|s).
+            accepting = sides[0].log_ratio(effect) - np.log(self.partner)
+            return study.log_prior_density(effect) + accepting - self._log_total
 
         # Each statistic in the pair gives the posterior a mode.
         points = np.concatenate([side.points for side in sides]).tolist()

@@ -14,7 +14,8 @@ LogFunction = Callable[[Floats], Floats]
 
 _GRID = np.linspace(-1, 1, 33)
 _FIRST_REACH, _FARTHEST = 8.0, 700.0
-_FINEST = 1e-9
+_FINEST, _FLAT = 1e-13, 1e-7
+_NEARLY_FLAT = 0.01
 _NEGLIGIBLE = 45  # e^-45 of the peak adds nothing to a double.
 _DISTANCES = 2.0 ** np.arange(-30, 12)
 
@@ -64,20 +65,29 @@ class Axis:
 
 
 def _summit(
-    log_f: LogFunction, centre: float = 0, reach: float = _FIRST_REACH
+    log_f: LogFunction, flat: float, centre: float = 0, reach: float = _FIRST_REACH
 ) -> tuple[float, float]:
-    """Climb on a grid that moves outwards while the best point is at its edge, then closes in."""
+    """Climb on a grid that moves outwards while the best point is at its edge, then closes in.
+
+    Once both neighbours are within `flat` of the best point, a parabola through them finishes.
+    """
     closing = False
     while True:
         grid = (centre + reach * _GRID).clip(-_FARTHEST, _FARTHEST)
         values = log_f(grid)
         best = int(np.argmax(values))
         centre, height = float(grid[best]), float(values[best])
+        spacing, at_edge = reach * (_GRID[1] - _GRID[0]), best in (0, _GRID.size - 1)
+        if not at_edge:
+            before, after = height - values[[best - 1, best + 1]]
+            if 0 < before + after < flat:
+                shift = (before - after) / (before + after) / 2
+                return centre + shift * spacing, height + shift * (before - after) / 4
         if reach < _FINEST:
             return centre, height
-        at_edge = best in (0, _GRID.size - 1) and abs(centre) < _FARTHEST
-        closing = closing or not at_edge or height - np.sort(values)[-2:][0] < 1e-15
-        reach *= _GRID[1] - _GRID[0] if closing else 2
+        level = height - np.sort(values)[-2] < 1e-15
+        closing = closing or level or not at_edge or abs(centre) == _FARTHEST
+        reach = spacing if closing else 2 * reach
 
 
 def peak(
@@ -94,7 +104,7 @@ def peak(
     axis = Axis(lower, upper)
     centre = 0 if near is None else np.clip(axis.coordinate(near), -_FARTHEST, _FARTHEST)
     with np.errstate(invalid="ignore"):
-        y, height = _summit(axis.pull_back(log_f), centre, reach)
+        y, height = _summit(axis.pull_back(log_f), _FLAT, centre, reach)
     return np.array([axis.point(y), height])
 
 
@@ -112,7 +122,7 @@ class Curve:
             return values
 
         with np.errstate(invalid="ignore"):
-            summit, self._height = _summit(log_mass)
+            summit, self._height = _summit(log_mass, _NEARLY_FLAT)
         if not np.isfinite(self._height):
             raise ValueError("the function to be integrated vanishes wherever it was tried")
         centres = [summit, *filter(np.isfinite, map(axis.coordinate, landmarks))]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from symcep.analysis.theory import checks, plots
-from symcep.analysis.theory.curves import Curve, peak
+from symcep.analysis.theory.curves import Curve, LogFunction, peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.study import ModelLike, Study, Truth, posterior_null
 from symcep.runtime import TIE
@@ -93,31 +93,37 @@ def evidence_bounds(model: ModelLike, statistic: float, /, **design: Any) -> Bou
     mode, height = peak(log_ratio, lower, upper)
     heights = {"any": height}
     if np.isinf(lower) and np.isinf(upper):
-        near = abs(mode - null) or 1.0
-
-        def best(log_mean: Callable[[Floats], Real]) -> float:
-            return float(peak(log_mean, 0, np.inf, near)[1])
-
-        def log_symmetric(x: Floats) -> Real:
-            return np.logaddexp(log_ratio(null + x), log_ratio(null - x)) - np.log(2)
-
-        folded = Curve(log_symmetric, 0, np.inf)
-        x, log_weights = folded.nodes
-        log_masses = log_weights + log_symmetric(x)
-
-        def log_normal(deviation: Floats) -> Real:
-            terms = log_masses - (x / deviation[:, None]) ** 2 / 2
-            return special.logsumexp(terms, axis=1) - np.log(deviation * np.sqrt(np.pi / 2))
-
-        def log_uniform(half_width: Floats) -> Real:
-            with np.errstate(divide="ignore"):
-                return folded.log_area + np.log(folded.share_below(half_width) / half_width)
-
-        # Every symmetric prior mixes pairs of points, and every unimodal one mixes uniform laws.
-        means = {"symmetric": log_symmetric, "unimodal": log_uniform, "normal": log_normal}
-        heights |= {name: best(log_mean) for name, log_mean in means.items()}
+        heights |= _symmetric_heights(lambda x: log_ratio(null + x), abs(mode - null) or 1.0)
     # Each class holds priors as close to H0 as one likes, so no bound is above 1.
     return Bounds.of({name: float(np.exp(-max(height, 0))) for name, height in heights.items()})
+
+
+def _symmetric_heights(log_ratio: LogFunction, near: float) -> dict[str, float]:
+    """The log of the largest mean likelihood ratio in each class of priors symmetric about 0."""
+
+    def log_pair(x: Floats) -> Real:
+        return np.logaddexp(*log_ratio(np.stack([x, -x]))) - np.log(2)
+
+    folded = Curve(log_pair, 0, np.inf)
+    x, log_weights = folded.nodes
+    masses = np.exp(log_weights + log_pair(x) - folded.log_area)
+
+    def log_normal(deviation: Floats) -> Real:
+        mean = np.exp(-((x / deviation[:, None]) ** 2) / 2) @ masses / deviation
+        return folded.log_area + np.log(mean * np.sqrt(2 / np.pi))
+
+    def log_uniform(half_width: Floats) -> Real:
+        return folded.log_area + np.log(folded.share_below(half_width) / half_width)
+
+    # Every symmetric prior mixes pairs of points, and every unimodal one mixes uniform laws. A
+    # uniform law that holds almost none of the likelihood is not the best, nor accurately known.
+    narrowest = folded.quantile(1e-3)
+    with np.errstate(divide="ignore", over="ignore"):
+        return {
+            "symmetric": peak(log_pair, 0, np.inf, near, reach=1)[1],
+            "unimodal": peak(log_uniform, narrowest, np.inf, narrowest + near, reach=1)[1],
+            "normal": peak(log_normal, 0, np.inf, near, reach=1)[1],
+        }
 
 
 def pvalue_bounds(pvalue: float) -> Bounds:

@@ -1,7 +1,9 @@
 """The law of the stopped B, found by carrying the law of the sum forward from look to look."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +21,7 @@ _KINK_LIFE = 8
 # Below this B, the density under H1 is too small a density under H0 magnified too much.
 SMALLEST_B = 1e-22
 _MOST_WORK = 2e10
+_LOOKS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -110,10 +113,14 @@ def _with_alternative(density: Floats, log_b01: Floats) -> Floats:
     return np.stack([density, np.where(density > 0, under_h1, 0)])
 
 
-def _count_paths(schedule: Schedule, truth: Truth) -> Atoms:
+def _lattice_looks(schedule: Schedule, truth: Truth) -> Iterator[Floats]:
+    """For each look, four rows: the sums, their probabilities, the look, and whether to go on."""
+    walk, sizes = schedule.walk, schedule.sizes
+    above_low = walk.ends_above(schedule.stop_below, sizes)
+    below_high = walk.at(sizes).region_below(schedule.stop_above)
+    runs = [above_low, (below_high.lower, below_high.upper)]
     start, running, work = 0.0, np.ones(1), 0
-    logs, stopped, tallies = [], [], []
-    for size, step in zip(schedule.sizes, schedule.steps(truth), strict=True):
+    for look, step in enumerate(schedule.steps(truth)):
         outcomes, masses = step.masses
         if (work := work + running.size * masses.size) > _MOST_WORK:
             raise ValueError(
@@ -121,21 +128,34 @@ def _count_paths(schedule: Schedule, truth: Truth) -> Atoms:
             )
         reached = np.convolve(running, masses)
         sums = start + outcomes[0] + np.arange(reached.size)
-        log_b01 = schedule.walk.log_b01(sums, float(size))
-        rows = _with_alternative(reached, log_b01) if truth == "H0" else reached[None]
         possible = reached > np.finfo(float).tiny
-        going = schedule.continues(log_b01, size) & possible
-        logs.append(log_b01[possible & ~going])
-        stopped.append(rows[:, possible & ~going])
-        tallies.append(np.stack([rows @ going, rows @ (~going & (log_b01 > 0))]))
+        going = possible & (look < sizes.size - 1)
+        for lower, upper in runs:
+            going &= ((lower[look, :, None] <= sums) & (sums <= upper[look, :, None])).any(axis=0)
+        yield np.array([sums, reached, np.full(sums.size, look), going])[:, possible]
         if not going.any():
-            break
+            return
         first, last = np.flatnonzero(going)[[0, -1]]
         start, running = sums[first], (reached * going)[first : last + 1]
+
+
+def _count_paths(schedule: Schedule, truth: Truth) -> Atoms:
+    logs, stopped, tallies = [], [], []
+    remaining = _lattice_looks(schedule, truth)
+    # B is found for many looks at once, which costs far less than a call for each.
+    while batch := list(islice(remaining, _LOOKS_AT_ONCE)):
+        sums, reached, looks, goes_on = np.concatenate(batch, axis=1)
+        going, log_b01 = goes_on > 0, schedule.walk.log_b01(sums, schedule.sizes[looks.astype(int)])
+        rows = _with_alternative(reached, log_b01) if truth == "H0" else reached[None]
+        logs.append(log_b01[~going])
+        stopped.append(rows[:, ~going])
+        kinds = np.stack([going, ~going & (log_b01 > 0)])[:, None]
+        starts = np.flatnonzero(np.diff(looks, prepend=-1))
+        tallies.extend(np.moveaxis(np.add.reduceat(kinds * rows, starts, axis=2), 2, 0))
     masses = np.concatenate(stopped, axis=1)
     # What H1 puts beyond the reach of H0 has a B that is 0 for every purpose.
     beyond = 1 - masses.sum(axis=1, keepdims=True)
-    if truth == "H0" and beyond[1, 0] > _LOST_MASS / 1000:
+    if truth == "H0" and beyond[1, 0] > _LOST_MASS / 10:
         logs.append(np.array([-np.inf]))
         masses = np.append(masses, beyond * [[0], [1]], axis=1)
     return Atoms(np.concatenate(logs), masses, schedule.mean_size(tallies))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,10 +12,10 @@ import numpy as np
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import DecisionProbabilities, Standard
-from symcep.analysis.theory.search import first_in_scan, first_on_curve, spread
+from symcep.analysis.theory.search import first_in_scan, first_on_curve
 from symcep.analysis.theory.study import ModelLike, Study, Truth
 from symcep.runtime import Region
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime.extended import Real
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,6 +48,7 @@ class Growth:
 
     def at(self, sizes: Real) -> Study:
         """The study at one size, or at an array of them."""
+        sizes = np.asarray(sizes, dtype=float) if np.ndim(sizes) else float(sizes)
         return self.study.at(**{name: follow(sizes) for name, follow in self.tied.items()})
 
     def smallest(self, largest: int) -> int:
@@ -56,7 +57,7 @@ class Growth:
 
         def valid(size: float) -> bool:
             try:
-                return not self.at(float(size)).degenerate()
+                return not self.at(size).degenerate()
             except ValueError as fault:
                 faults.append(fault)
             except ZeroDivisionError:
@@ -64,7 +65,7 @@ class Growth:
             return False
 
         found = next(filter(valid, range(1, min(_SMALL_SIZES, largest) + 1)), None)
-        found = found or first_on_curve(np.vectorize(valid, [float]), 1, 1, largest)
+        found = found or first_on_curve(valid, 1, 1, largest)
         if found is None:
             raise faults[0] if faults else ValueError("B is 1 at every size, so there is no test")
         return found
@@ -78,55 +79,68 @@ class _Target:
     truth: Truth
     power: float
 
-    def chance(self, sizes: Floats, *, widen: int = 0, by_level_alone: bool = False) -> Floats:
+    def chance(self, sizes: Real, *, widen: int = 0, by_level_alone: bool = False) -> Real:
         """The chance of the goal, with each end of its region moved out by `widen` outcomes."""
         study = self.growth.at(sizes)
         low, high = self.standard.cuts
-        regions = [
+        region = (
             study.region(low) if self.goal == "reject" else study.region_below(high).complement()
-        ]
-        if not by_level_alone:
-            regions.append(getattr(self.standard.test(study), self.goal))
-        chances: Floats = np.min([self._widened(study, part, widen) for part in regions], axis=0)
-        return chances
+        )
+        chance = self._widened(study, region, widen)
+        if by_level_alone:
+            return chance
+        region = getattr(self.standard.test(study), self.goal)
+        return np.minimum(chance, self._widened(study, region, widen))
 
     def _widened(self, study: Study, region: Region, widen: int) -> Real:
         chance = study.chance(region, self.truth)
         if not widen:
             return chance
-        first, last = study.support()
-        edge = 0.0
-        for ends, outwards, limit in ((region.lower, -1, first), (region.upper, 1, last)):
-            ends = np.moveaxis(ends, -1, 0)
-            steps = np.arange(abs(widen))[:, None, None]
-            outcomes = ends + outwards * (steps + 1 if widen > 0 else -steps)
-            counted = (ends != limit) & (outcomes >= first) & (outcomes <= last)
-            masses = np.exp(study.log_likelihood(np.where(counted, outcomes, np.nan), self.truth))
-            edge += np.nansum(masses, axis=(0, 1))
-        return chance + np.sign(widen) * edge
+        first, last = region.support
+        moves = np.arange(1, widen + 1) if widen > 0 else -np.arange(-widen)
+        outcomes = [
+            np.where(end != limit, end + outwards * move, np.nan)
+            for ends, outwards, limit in ((region.lower, -1, first), (region.upper, 1, last))
+            for end in ends.T
+            for move in moves
+        ]
+        masses = np.exp(study.log_likelihood(np.array(outcomes), self.truth))
+        return chance + np.sign(widen) * np.nansum(masses, axis=0)
 
     def first(self, low: int, high: int) -> int | None:
         """The smallest size that reaches the power."""
         # The level alone gives an upper bound that needs no r or a, and is usually exact.
         start = self._first(low, high, by_level_alone=True)
-        if start is None or self.chance(np.array([float(start)]))[0] >= self.power:
+        if start is None or self._level_binds(start):
             return start
         return self._first(start, high, by_level_alone=False)
 
-    def _first(self, low: int, high: int, *, by_level_alone: bool) -> int | None:
-        def chance(sizes: Floats, widen: int = 0) -> Floats:
-            return self.chance(sizes, widen=widen, by_level_alone=by_level_alone)
+    def _level_binds(self, size: int) -> bool:
+        """Whether every B beyond the level's cut leads to the goal."""
+        standard, (low, high) = self.standard, self.standard.cuts
+        test = self.growth.at(size).critical(
+            prior_odds10=standard.prior_odds10, loss_ratio=standard.loss_ratio
+        )
+        return bool(test.r > low if self.goal == "reject" else test.a < high)
 
+    def _first(self, low: int, high: int, *, by_level_alone: bool) -> int | None:
+        chance = partial(self.chance, by_level_alone=by_level_alone)
         if not self.growth.study.info.discrete:
             return first_on_curve(chance, self.power, low, high)
-        start = first_on_curve(lambda sizes: chance(sizes, _TOOTH), self.power, low, high)
-        if start is None:
-            return None
-        return first_in_scan(lambda sizes: chance(sizes) >= self.power, start, high)
+        # Below the first size at which the widened region reaches the power, no tooth can.
+        while low <= high:
+            start = first_on_curve(partial(chance, widen=_TOOTH), self.power, low, high)
+            if start is None:
+                break
+            stop = min(2 * start + _SMALL_SIZES, high)
+            if found := first_in_scan(lambda sizes: chance(sizes) >= self.power, start, stop):
+                return found
+            low = stop + 1
+        return None
 
     def stable(self, first: int, high: int) -> int | None:
         """The size after the last tooth of the saw that dips below the power."""
-        safe = first_on_curve(lambda n: self.chance(n, widen=-_TOOTH), self.power, first, high)
+        safe = first_on_curve(partial(self.chance, widen=-_TOOTH), self.power, first, high)
         if safe is None:
             return None
         dip = first_in_scan(lambda sizes: self.chance(sizes) < self.power, safe, first)
@@ -156,7 +170,7 @@ class Plan(Report):
     @cached_property
     def probability(self) -> float:
         """The probability of the goal at `n`."""
-        return float(self._target.chance(np.array([float(self.n)]))[0])
+        return float(self._target.chance(self.n))
 
     @cached_property
     def probabilities(self) -> DecisionProbabilities:
@@ -172,14 +186,13 @@ class Plan(Report):
 
     def at(self, sizes: Any) -> DecisionProbabilities:
         """The same as `probabilities`, at other sizes."""
-        study = self._target.growth.at(np.asarray(sizes, dtype=float)[()])
+        study = self._target.growth.at(sizes)
         return self._target.standard.probabilities(study, self.effect)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the chance of each decision against the size, under the truth planned for."""
         target, last = self._target, max(2 * self.n, self._sizes[0] + 10)
-        sizes = spread(self._sizes[0], last, _PLOTTED_SIZES)
-        sizes = np.union1d(sizes, [self.n])
+        sizes = np.union1d(np.linspace(self._sizes[0], last, _PLOTTED_SIZES).round(), [self.n])
         found = self.at(sizes)
         truths = {"H0": found.null, "H1": found.alternative}
         chances = truths[target.truth] if isinstance(target.truth, str) else found.at_effect
@@ -236,11 +249,11 @@ def plan(
     smallest = growth.smallest(largest)
     n = target.first(smallest, largest)
     if n is None:
-        best = target.chance(spread(smallest, largest, 24)).max()
+        best = target.chance(np.geomspace(smallest, largest, 24).round()).max()
         raise ValueError(
             f"no {size} up to max_n={largest:,} gives probability {power:g} to {goal} with an "
             f"error of at most {level:g} {_in_words(truth)}; the best is about {best:.3g}"
         )
-    whole = growth.at(float(n)).whole_design()
+    whole = growth.at(n).whole_design()
     name = growth.study.info.name
     return Plan(name, goal, effect, level, power, size, n, whole, target, (smallest, largest))

@@ -1,54 +1,70 @@
 """The first size at which a probability reaches a target, for smooth and for saw-toothed curves."""
 
+import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
+from scipy import special
 
 from symcep.runtime.extended import Floats
 
-OfSize = Callable[[Floats], Floats]
+OfSize = Callable[[int], float]
 
-_POINTS = 16
-_FIRST_SPAN = 4096
-_FIRST_BLOCK, _LARGEST_BLOCK = 128, 16384
+_GROWTH = 4
+_MOST_INTERPOLATIONS = 8
+_FIRST_BLOCK, _LARGEST_BLOCK = 64, 16384
 _MOST_SCANNED = 1_000_000
 _NOISE = 1e-9
 
 
-def spread(low: float, high: float, points: int) -> Floats:
-    """Whole numbers from `low` to `high`: all of them if few, else in geometric steps."""
-    if high - low < points:
-        return np.arange(low, high + 1, dtype=float)
-    return np.unique(np.geomspace(low, high, points).round())
-
-
 def first_on_curve(chance: OfSize, target: float, low: int, high: int) -> int | None:
-    """The first size that reaches the target, for a smooth curve that may rise and fall."""
-    # Most studies are small, and huge designs cost the most.
-    for start, stop in ((low, min(low + _FIRST_SPAN, high)), (low + _FIRST_SPAN // 2, high)):
-        if start <= stop and (found := _zoom(chance, target, start, stop)) is not None:
-            return found
-    return None
+    """The first size that reaches the target, for a curve that changes slowly with log size."""
+    chance = cache(chance)
+    if chance(low) >= target:
+        return low
+    before = size = low
+    while size < high:
+        after = min(_GROWTH * size, high)
+        # A hump may pass the target between two sizes that both fall short.
+        if chance(before) <= chance(size) > chance(after) + _NOISE:
+            top = _climb(chance, target, before, size, after)
+            if chance(top) >= target:
+                return _crossing(chance, target, before, top)
+        if chance(after) >= target:
+            return _crossing(chance, target, size, after)
+        before, size = size, after
+    top = _climb(chance, target, before, high, high) if chance(high) > chance(before) else high
+    return _crossing(chance, target, before, top) if chance(top) >= target else None
 
 
-def _zoom(chance: OfSize, target: float, low: float, high: float) -> int | None:
-    sizes = spread(low, high, _POINTS)
-    values = chance(sizes)
-    first = int(np.argmax(np.append(values >= target, True)))
-    if first == 0 or sizes.size > high - low:
-        return int(sizes[first]) if first < sizes.size else None
-    # A hump may pass the target between two points that both fall short.
-    for top in range(1, min(first, sizes.size - 1)):
-        before, after = values[top - 1], values[top + 1]
-        if values[top] > min(before, after) + _NOISE and before < values[top] >= after:
-            found = _zoom(chance, target, sizes[top - 1] + 1, sizes[top + 1] - 1)
-            if found is not None:
-                return found
-    if first == sizes.size:
-        return None
-    if sizes[first] - sizes[first - 1] == 1:
-        return int(sizes[first])
-    return _zoom(chance, target, sizes[first - 1] + 1, sizes[first] - 1) or int(sizes[first])
+def _climb(chance: OfSize, target: float, low: int, top: int, high: int) -> int:
+    """Close in on the top of a hump, or on any point of it that reaches the target."""
+    while max(top - low, high - top) > 1 and chance(top) < target:
+        probe = (low + top) // 2 if top - low > high - top else (top + high) // 2
+        if chance(probe) > chance(top):
+            top, probe = probe, top
+        low, high = (probe, high) if probe < top else (low, probe)
+    return top
+
+
+def _crossing(chance: OfSize, target: float, short: int, enough: int) -> int:
+    """Narrow a bracket. On the probit scale a power is close to linear in the root of the size."""
+    older, newer, tries = short, enough, 0
+    while enough - short > 1:
+        with np.errstate(all="ignore"):
+            first, second, goal = special.ndtri([chance(older), chance(newer), target])
+            root = older**0.5 + (newer**0.5 - older**0.5) * (goal - first) / (second - first)
+        guess = (short + enough) / 2
+        if (
+            tries < _MOST_INTERPOLATIONS
+            and np.isfinite(second)
+            and short < root * abs(root) <= enough
+        ):
+            guess = root**2
+        older, newer, tries = newer, min(math.ceil(guess), enough - 1), tries + 1
+        short, enough = (short, newer) if chance(newer) >= target else (newer, enough)
+    return enough
 
 
 def first_in_scan(holds: Callable[[Floats], np.ndarray], start: int, stop: int) -> int | None:
@@ -63,5 +79,5 @@ def first_in_scan(holds: Callable[[Floats], np.ndarray], start: int, stop: int) 
         sizes = start + direction * np.arange(tried, tried + min(block, left), dtype=float)
         if (found := holds(sizes)).any():
             return int(sizes[found.argmax()])
-        tried, block = tried + sizes.size, min(2 * block, _LARGEST_BLOCK)
+        tried, block = tried + sizes.size, min(4 * block, _LARGEST_BLOCK)
     return None

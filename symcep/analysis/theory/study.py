@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -197,7 +197,11 @@ class LevelSet:
 
     def log_ratio(self, truth: Truth | Floats) -> Real:
         """The log of that density over the density under H1."""
-        return self.log_density(truth) - self.log_density("H1")
+        return self.log_density(truth) - self._under_h1
+
+    @cached_property
+    def _under_h1(self) -> Real:
+        return self.log_density("H1")
 
 
 def posterior_null(log_b01: Real, prior_odds10: float = 1) -> Real:
