@@ -36,6 +36,9 @@ def command(
     drop_unpaired: Annotated[
         bool, typer.Option("--drop-unpaired", help="Leave out rows that have no partner.")
     ] = False,
+    exact_labels: Annotated[
+        bool, typer.Option("--exact-labels", help="Take labels such as AA and Aa to be different.")
+    ] = False,
     predictor: Annotated[list[str] | None, _option("COL", "For pearsonr and regression.")] = None,
     by: Annotated[list[str] | None, _option("COL", "Run one test for each label here.")] = None,
     where: Annotated[list[str] | None, _option("COL=LABEL", "Use only these rows.")] = None,
@@ -103,6 +106,7 @@ def command(
         where=settings(where),
         success=success,
         drop_unpaired=drop_unpaired,
+        exact_labels=exact_labels,
     )
     chosen = {name: given[name] for name in _SETTINGS if name in given}
     study = run_study(recipe_for(function), Source(file, sheet, encoding, decimal), columns, chosen)

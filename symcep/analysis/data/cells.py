@@ -1,6 +1,7 @@
 """Turning a table's text cells into numbers and labels, a block of rows at a time."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from symcep.analysis.data.checks import Floats
 MISSING = frozenset({"", "na", "n/a", "nan", "null"})
 _OTHER_MARK = {".": ",", ",": "."}
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_SPACED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\s\d{3})+([.,]\d*)?")
 
 
 def place(row: int, column: str, cell: str) -> str:
@@ -69,6 +71,8 @@ class NumberReader:
         text = cell.strip().replace("\N{MINUS SIGN}", "-")
         if text.casefold() in MISSING:
             return np.nan
+        if _SPACED_THOUSANDS.fullmatch(text):
+            text = "".join(text.split())
         if self._decimal and (grouping := _OTHER_MARK[self._decimal]) in text:
             whole, mark, fraction = text.partition(self._decimal)
             if not _THOUSANDS[grouping].fullmatch(whole):
@@ -107,19 +111,29 @@ class Labels:
     names: list[str]
     codes: NDArray[np.int64]
 
-    def missing(self, spellings: frozenset[str] = MISSING) -> NDArray[np.bool_]:
+    def missing(self) -> NDArray[np.bool_]:
         """Mark the rows that have no label."""
-        return np.array([name.casefold() in spellings for name in self.names])[self.codes]
+        return np.array([name.casefold() in MISSING for name in self.names])[self.codes]
 
     def find(self, name: str) -> int:
         """Return the index of a label, in another letter case or number format if need be."""
-        wanted = name.strip()
+        wanted = _tidied(name)
         if wanted in self.names:
             return self.names.index(wanted)
         close = [i for i, label in enumerate(self.names) if order(label) == order(wanted)]
         if len(close) != 1:
             raise ValueError(f"column {self.column!r} has no {name!r}; it has {listed(self.names)}")
         return close[0]
+
+    def require_distinct(self) -> None:
+        """Refuse labels such as "ctrl" and "Ctrl.", which may well be one group typed two ways."""
+        seen: dict[tuple[float, str], str] = {}
+        for name in self.names:
+            if name.casefold() not in MISSING and seen.setdefault(order(name), name) != name:
+                raise ValueError(
+                    f"{seen[order(name)]!r} and {name!r} in column {self.column!r} may be one "
+                    "label or two; spell them alike, or give --exact-labels"
+                )
 
 
 class LabelReader:
@@ -130,22 +144,27 @@ class LabelReader:
 
     def read(self, cells: Sequence[str]) -> NDArray[np.int64]:
         """Return the cells' codes."""
-        stripped = map(str.strip, cells)
-        return np.fromiter(map(self._codes.__getitem__, stripped), np.int64, len(cells))
+        return np.fromiter(map(self._codes.__getitem__, cells), np.int64, len(cells))
 
-    @property
-    def names(self) -> list[str]:
-        """The labels, by code."""
-        return list(self._codes)
+    def finish(self, column: str, codes: NDArray[np.int64]) -> Labels:
+        """Return the whole column, in which texts that look the same are one label."""
+        merged = LabelReader()
+        new_codes = merged.read([*map(_tidied, self._codes)])
+        return Labels(column, list(merged._codes), new_codes[codes])
+
+
+def _tidied(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))
 
 
 def order(label: str) -> tuple[float, str]:
-    """Return a key that sorts numbers by size, and then words without regard to case."""
+    """Return a key that sorts numbers by size, and then words however they were typed."""
+    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
     try:
-        number = float(label.replace(",", "."))
+        number = float(label.replace(",", ".").replace("_", " "))
     except ValueError:
         number = np.nan
-    return (number, "") if abs(number) < np.inf else (np.inf, label.casefold())
+    return (number, "") if abs(number) < 2**53 else (np.inf, visible.casefold().rstrip("."))
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

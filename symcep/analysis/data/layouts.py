@@ -67,7 +67,9 @@ def split(by: Sequence[Labels], kept: Mask) -> Subsets:
     of_row[rows] = np.argsort(np.argsort(first))[key]
     firsts = rows[np.sort(first)]
     names = [[labels.names[code] for code in labels.codes[firsts]] for labels in by]
-    return Subsets(list(zip(*names, strict=True)), of_row)
+    found = list(zip(*names, strict=True))
+    unnamed = {i: "the label for --by is missing" for i, label in enumerate(found) if "" in label}
+    return Subsets(found, of_row, unnamed)
 
 
 def named_levels(labels: Labels, names: Sequence[str]) -> list[int]:
@@ -89,15 +91,8 @@ def found_levels(labels: Labels, rows: Mask, any_number: bool) -> list[int]:
             f"'NA' in column {labels.column!r} may be a group or a missing one; "
             "name the groups with --levels"
         )
-    codes: dict[tuple[float, str], int] = {}
-    for code in present:
-        name = labels.names[code]
-        if name.casefold() not in MISSING and codes.setdefault(order(name), code) != code:
-            raise ValueError(
-                f"{labels.names[codes[order(name)]]!r} and {name!r} in column {labels.column!r} "
-                "may be one group or two; spell them alike, or name the groups with --levels"
-            )
-    return [codes[key] for key in sorted(codes)]
+    named = (code for code in present if labels.names[code].casefold() not in MISSING)
+    return sorted(named, key=lambda code: (order(labels.names[code]), labels.names[code]))
 
 
 def rows_by_level(labels: Labels, levels: Sequence[int], subsets: Subsets) -> list[Indices]:
@@ -122,6 +117,8 @@ def matched(
         lenient: Whether a row with no partner is dropped.
     """
     labelled = ~pair.missing()
+    if not labelled.any():
+        raise ValueError(f"column {pair.column!r} has no labels to pair the rows by")
     sides = [rows[labelled[rows]] for rows in sides]
     keys = [subsets.of_row[rows] * len(pair.names) + pair.codes[rows] for rows in sides]
 

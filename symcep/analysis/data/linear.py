@@ -158,8 +158,7 @@ def pearsonr(
     run = Run(alternative, **options)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     first, second = sampler.arrange({"x": x, "y": y}, paired=True)
-    # Adding zero times the other spreads a NaN to its partner.
-    (u, across), (v, along) = centred(first + 0 * second), centred(second + 0 * first)
+    (u, across), (v, along) = centred(first), centred(second)
     size = across.size
     _require_pairs(run.faults, sampler.shaped(size))
     constant = sampler.shaped((across.norm == 0) | (along.norm == 0))
@@ -321,9 +320,9 @@ def _explained_over_residual(
     cause = "collinear design: a predictor is constant, and an intercept is always fitted"
     faults.refuse(sampler.shaped(constant.any(axis=-1)), cause)
     deviations /= np.where(constant, 1, moments.norm)[..., None]
-    triangle = np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r")
+    triangle: Floats = np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r")
     rounding = _rounding(moments).sum(axis=-1)
-    least = np.linalg.svd(triangle[..., :-1, :-1], compute_uv=False)[..., -1]
+    least = np.linalg.svdvals(triangle[..., :-1, :-1])[..., -1]
     collinear = sampler.shaped(least <= _LEAST_SINGULAR_VALUE + rounding)
     faults.refuse(collinear, "collinear design: a predictor is a linear combination of the others")
     residual = abs(triangle[..., -1, -1])

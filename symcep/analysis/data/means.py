@@ -138,7 +138,7 @@ def ttest_rel(
     run.faults.refuse(sample.size < 2, "too few observations: a t-test needs 2 complete pairs")
     if checks.any_true(_negligible(sample)):
         # Adding one constant to every value leaves differences that vary by rounding alone.
-        largest = sampler.shaped(np.fmax.reduce(abs(first + 0 * second), axis=-1, initial=0))
+        largest = sampler.shaped(np.fmax.reduce(abs(first), axis=-1, initial=0))
         run.faults.refuse(_constant(sample, largest), "zero variance: all differences are equal")
     question = Question(
         "paired t-test", "the mean difference", 0, run.sign, (sample.size,), "pairs"

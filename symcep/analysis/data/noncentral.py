@@ -54,7 +54,7 @@ def _t_excess(delta: Floats, t: Floats, df: Floats, tail: Floats) -> Floats:
 
 
 def _f_excess(noncentrality: Floats, f: Floats, df1: Floats, df2: Floats, tail: Floats) -> Floats:
-    cdf = special.ncfdtr(df1, df2, np.minimum(noncentrality, _LARGEST_EXACT), f)
+    cdf: Floats = special.ncfdtr(df1, df2, np.minimum(noncentrality, _LARGEST_EXACT), f)
     cdf = np.where(noncentrality > _LARGEST_EXACT, _patnaik(noncentrality, f, df1, df2), cdf)
     return 1 - tail - _filled(cdf, df1 * f > df1 + noncentrality)
 

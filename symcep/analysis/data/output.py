@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from io import StringIO
 from typing import Any
 
@@ -15,6 +16,12 @@ Record = dict[str, Any]
 
 # These say what was asked, so they stand even where the layout leaves no result.
 _SETTINGS = ("test", "alternative", "prior", "prior_odds10", "loss_ratio", "effect_name")
+_ALTERED_BY_SPREADSHEETS = re.compile(
+    r"""[-=+@\t\r]
+    | (0\d+ | \d+e\d+ | \d{16,} | \d{1,2}[-/]\d{1,2})$
+    | (jan|feb|mar|march|apr|april|may|jun|jul|aug|sep|sept|oct|nov|dec)-?\d{1,2}$""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def source_rows(study: Study, posterior_odds: float | None = None) -> list[wording.Row]:
@@ -44,7 +51,7 @@ def as_text(study: Study, posterior_odds: float | None = None) -> str:
     for labels, record in zip(study.labels, found, strict=True):
         cells = wording.batch_row(*(record[name] for name in wording.BATCH_FIELDS))
         extras = (wording.number(record[name]) for name in (*extra, "dropped"))
-        table.append((*(" ".join(label.split()) for label in labels), *cells, *extras))
+        table.append((*labels, *cells, *extras))
     decisions = [record["decision"] if record["status"] == "ok" else None for record in found]
     return wording.text(wording.batch_summary(first, decisions, table, source))
 
@@ -116,5 +123,5 @@ def _number(record: Record, name: str) -> str:
 
 
 def _inert(text: str) -> str:
-    """Keep a spreadsheet from running a label as a formula."""
-    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    """Keep a spreadsheet from running a label as a formula, or changing it to a date or number."""
+    return "'" + text if _ALTERED_BY_SPREADSHEETS.match(text) else text

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _LOG_TEN = np.log(10)
 _POINTS = 300
 _MOST_DOTS = 80
+_FAR = 40
 # From a tenth of the prior's width to ten times it.
 _FACTORS = np.logspace(-1, 1, 61)
 _PRIOR_LABELS = {"k": "prior variance k", "prior_a": "prior's first shape"}
@@ -45,7 +46,10 @@ def plot_regions(result: DataResult, ax: Axes | None = None) -> Axes:
             ax.axhline(np.log10(bound), color="0.35", linewidth=0.7, linestyle=":")
     if result.logarithmic:
         _logarithmic_x(ax)
-    if result.info.discrete:
+    elif _is_far(result):
+        ax.set_xscale("symlog", linthresh=10)
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    elif result.info.discrete:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlim=(left, right), xlabel=result.statistic_name)
     _finish(ax, result.shown(result.tested), result.log_b01, "observed")
@@ -84,12 +88,20 @@ def _grid(result: DataResult) -> Floats:
     marks = np.append(ends[(lowest < ends) & (ends < highest)], result.tested)
     if result.logarithmic:
         margin = max(marks.max() / marks.min(), 1.01) ** 0.4
-        return np.geomspace(marks.min() / margin, marks.max() * margin, _POINTS)
+        return np.union1d(np.geomspace(marks.min() / margin, marks.max() * margin, _POINTS), marks)
+    if _is_far(result):
+        low, high = np.arcsinh([marks.min(), marks.max()])
+        return np.union1d(np.sinh(np.linspace(low - 1, high + 0.5, _POINTS)).clip(lowest), marks)
     margin = max(0.4 * np.ptp(marks), 3 if result.info.discrete else 1.5)
     grid = np.linspace(
         max(marks.min() - margin, lowest), min(marks.max() + margin, highest), _POINTS
     )
     return np.unique(np.round(grid) if result.info.discrete else np.append(grid, marks))
+
+
+def _is_far(result: DataResult) -> bool:
+    """Whether t, z or F is so large that the regions would vanish on an even axis."""
+    return result.statistic_name in ("t", "z", "F") and abs(result.tested) > _FAR
 
 
 def _shade(ax: Axes, low: float, high: float, decision: str) -> None:

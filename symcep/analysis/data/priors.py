@@ -56,12 +56,17 @@ def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1)
     if df == 1 and not any_true(location != 0):
         model = "t_one_sided" if sign else "t_two_sided"
         return Prior(model, {"scale": scale}, name, {"scale": 1}, shown)
-    suffix, centre = "_one_sided" if sign else "", (sign or 1) * location
     if df == np.inf:
-        parameters = {"prior_mean": centre, "prior_sd": scale}
-        return Prior(f"t_informed{suffix}", parameters, name, {"prior_sd": 1}, shown)
-    parameters = {"prior_location": centre, "prior_scale": scale, "prior_df": numbers("df", df)}
-    return Prior(f"t_informed_student{suffix}", parameters, name, {"prior_scale": 1}, shown)
+        model = "t_informed_one_sided" if sign else "t_informed"
+        parameters = {"prior_mean": (sign or 1) * location, "prior_sd": scale}
+        return Prior(model, parameters, name, {"prior_sd": 1}, shown)
+    if sign:
+        raise ValueError(
+            "a one-sided test takes a Cauchy prior centred at 0, or a normal prior: "
+            "set prior_df to infinity for an informed one"
+        )
+    parameters = {"prior_location": location, "prior_scale": scale, "prior_df": numbers("df", df)}
+    return Prior("t_informed_student", parameters, name, {"prior_scale": 1}, shown)
 
 
 def z_prior(sign: int, k: ArrayLike | None, scale: ArrayLike | None, location: ArrayLike) -> Prior:

@@ -259,7 +259,7 @@ def _collect(
         {role: [names[index] for index in indices] for role, indices in places.items()},
         {names[index]: np.concatenate(blocks) for index, blocks in values.items()},
         {
-            names[index]: Labels(names[index], reader.names, np.concatenate(codes[index]))
+            names[index]: reader.finish(names[index], np.concatenate(codes[index]))
             for index, reader in label_readers.items()
         },
         np.concatenate(row_numbers),

@@ -106,7 +106,7 @@ class DataResult(Result):
             tested = np.where(run.faults.failed(), np.nan, tested)[()]
         outcome = module.test(tested, **_mended(design, run.faults, module), **run.rule)
         vars(self).update(vars(outcome))
-        self.tested: Floats = vars(self).pop("statistic")
+        self.tested: Floats = np.asarray(vars(self).pop("statistic"))[()]
         self.prior, self.question, self._faults = prior, question, run.faults
 
     @cached_property

@@ -47,7 +47,7 @@ class Sampler:
         self._ndim = 1
 
     def arrange(self, samples: Mapping[str, ArrayLike], paired: bool = False) -> list[Floats]:
-        """Return each sample with its observations on the last axis, and NaN where omitted."""
+        """Return each sample with observations on the last axis, and NaN for each one omitted."""
         arrays = [observations(name, sample) for name, sample in samples.items()]
         self._ndim = max(1, *[array.ndim for array in arrays])
         arrays = [self._observations_last(array) for array in arrays]
@@ -60,10 +60,14 @@ class Sampler:
             except ValueError:
                 shapes = " and ".join(str(np.shape(sample)) for sample in samples.values())
                 raise ValueError(f"samples of shapes {shapes} differ outside the axis") from None
-        return [
+        clean = [
             self.screened(array, masked=hasattr(sample, "filled"))
             for array, sample in zip(arrays, samples.values(), strict=True)
         ]
+        if paired and any(new is not old for new, old in zip(clean, arrays, strict=True)):
+            incomplete = np.isnan(clean[0]) | np.isnan(clean[1])
+            return [np.where(incomplete, np.nan, array) for array in clean]
+        return clean
 
     def screened(self, array: Floats, masked: bool = False) -> Floats:
         """Refuse infinities, and apply the policy for NaN. Masked values are always omitted."""
@@ -93,7 +97,7 @@ class Sampler:
             return values
         if self._axis is None:
             return np.reshape(values, (1,) * self._ndim)
-        return np.expand_dims(values, self._axis)
+        return np.expand_dims(np.array(values, ndmin=self._ndim - 1), self._axis)
 
     def per_test(self, name: str, values: Floats) -> Floats:
         """Shape a null value. As in SciPy it may have the data's axes, with length 1 on `axis`."""
@@ -104,7 +108,7 @@ class Sampler:
             if values.shape[-1] != 1:
                 raise ValueError(f"{name} must be one number per test, not one per observation")
             values = values[..., 0]
-        return self.shaped(values.reshape((1,) * (self._ndim - 1 - values.ndim) + values.shape))
+        return self.shaped(values)
 
     def _observations_last(self, array: Floats) -> Floats:
         if self._axis is None:
@@ -175,8 +179,10 @@ def _sum(array: Floats) -> Floats:
 
 
 def _moments(array: Floats) -> Moments:
-    if array.ndim == 1 or array.size <= _BLOCK:
+    if array.size <= _BLOCK:
         return centred(array)[1]
+    if array.ndim == 1:
+        return _pooled([_moments(array[i : i + _BLOCK]) for i in range(0, len(array), _BLOCK)])
     rows = array.reshape(-1, array.shape[-1])
     # Where the tests, not the observations, are adjacent in memory, a block must be wide too.
     step = max(_BLOCK // rows.shape[1], 1 if rows.strides[1] == rows.itemsize else 256)
@@ -188,3 +194,12 @@ def _moments(array: Floats) -> Moments:
     size, *others = found.reshape(-1, *array.shape[:-1])
     # One size for all rows is one design, which the generated modules solve once.
     return Moments(size.flat[0] if size.min() == size.max() else size, *others)
+
+
+def _pooled(parts: list[Moments]) -> Moments:
+    """Return the moments of a sample from those of its parts."""
+    each = Moments(*np.array([part for part in parts if part.size] or parts).T)
+    size, means = each.size.sum(), each.above(each.origin[0])
+    shift = (each.size / size) @ means
+    spreads = np.append(each.norm, np.sqrt(each.size) * (means - shift))
+    return Moments(size, each.origin[0], shift, norm(spreads))

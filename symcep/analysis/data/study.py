@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symcep.analysis.data import layouts
-from symcep.analysis.data.cells import MISSING, listed, place
+from symcep.analysis.data.cells import listed, place
 from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.layouts import Indices, Mask, Sample, Subsets
 from symcep.analysis.data.reading import Source, Table, read_table
@@ -30,6 +30,7 @@ class Columns:
     where: Mapping[str, str] = field(default_factory=dict)
     success: str | None = None
     drop_unpaired: bool = False
+    exact_labels: bool = False
 
 
 class Batch(NamedTuple):
@@ -142,6 +143,9 @@ def _read(source: Source, columns: Columns) -> Table:
     for role, names in table.columns.items():
         if len(names) > 1 and role not in ("value", "predictor", "by"):
             raise ValueError(f"one column is needed, but several fit: {listed(names)}")
+    for name, column in table.labels.items():
+        if not columns.exact_labels and name not in table.columns["pair"]:
+            column.require_distinct()
     if not table.columns["value"]:
         raise ValueError("no column is left for --value")
     return table
@@ -160,7 +164,7 @@ def _long(
     values = np.array([numbers[name] for name in outcomes])
     if columns.levels:
         levels = layouts.named_levels(group, columns.levels)
-        subsets = subsets.without(~np.isin(group.codes, levels) & ~group.missing(MISSING))
+        subsets = subsets.without(~np.isin(group.codes, levels) & ~group.missing())
     else:
         filled = (subsets.of_row >= 0) & ~np.isnan(values).all(axis=0)
         levels = layouts.found_levels(group, filled, any_number=recipe.samples[1] > 2)

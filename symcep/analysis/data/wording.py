@@ -32,6 +32,8 @@ BATCH_FIELDS = (
     "n",
 )
 _WIDTH = 96
+# A label must not steer the terminal.
+_CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n")}, "?")
 _MOST_TESTS_SHOWN = 10
 _LOG_TEN = math.log(10)
 
@@ -63,7 +65,7 @@ def from_log(log_value: float, digits: int = 3) -> str:
         return number(math.exp(log_value))
     exponent, fraction = divmod(log_value / _LOG_TEN, 1)
     mantissa, carry = f"{10**fraction:.{digits - 1}e}".split("e")
-    return f"{mantissa}e{int(exponent) + int(carry)}"
+    return f"{float(mantissa):.{digits}g}e{int(exponent) + int(carry)}"
 
 
 def setting(values: ArrayLike, digits: int = 12) -> str:
@@ -106,7 +108,7 @@ def text(parts: Summary) -> str:
         _aligned(parts.table, indent - 2 if parts.evidence else 0),
         [_wrapped(words, label.ljust(indent)) for label, words in parts.details],
     ]
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines).translate(_CONTROLS)
 
 
 def _aligned(rows: Sequence[Row], first_width: int) -> list[str]:
@@ -125,8 +127,8 @@ def batch_summary(
     if None in decisions:
         counts.append(f"{decisions.count(None)} without a result")
     tally = f"{len(decisions)} test{'s' * (len(decisions) != 1)}: {', '.join(counts)}."
-    meaning = "An error probability is the probability that the decision beside it is wrong."
-    return Summary(tally, f"{meaning} B01 above 1 favours H0.", [], table, _asked(result, source))
+    meaning = "An error probability is the chance that its decision is wrong. B01 > 1 favours H0."
+    return Summary(tally, meaning, [], table, _asked(result, source))
 
 
 def batch_row(*fields: Any) -> Row:
@@ -178,9 +180,9 @@ def _verdict(result: DataResult) -> tuple[str, str]:
         )
     null, alternative = result.hypotheses()
     verdict = f"Reject H0: {alternative}." if result.rejected else f"Accept H0: {null}."
-    odds = "if H0 and H1 were equally likely beforehand"
+    odds = "starting from even odds for H0 and H1"
     if result.prior_odds10 != 1:
-        odds = f"at prior odds of {setting(result.prior_odds10, 4)} to 1 for H1"
+        odds = f"starting from odds of {setting(result.prior_odds10, 4)} to 1 for H1"
     error = from_log(result.log_error_probability)
     return verdict, f"The probability that this decision is wrong is {error}, {odds}."
 
@@ -202,19 +204,30 @@ def _boundaries(result: DataResult, digits: int) -> list[Row]:
     }
     if not rejects and not accepts:
         on_b["no decision"] = "always"
-    regions = result.regions()
+    regions, symbol = result.regions(), result.statistic_name
+    if all(_is_symmetric(intervals) for intervals in regions.values()):
+        symbol = f"|{symbol}|"
+        regions = {
+            decision: [(max(low, 0), high) for low, high in intervals if high > 0]
+            for decision, intervals in regions.items()
+        }
     ends = [end for intervals in regions.values() for interval in intervals for end in interval]
-    digits = _digits_apart([*ends, result.shown(result.tested)], 4)
+    digits = _digits_apart(map(abs, [*ends, result.shown(result.tested)]), 4)
     rows: list[Row] = [("Decision", "Bayes factor", result.statistic_name)]
     for decision, intervals in regions.items():
         if result.info.discrete:
             texts = [_run_of_counts(*interval) for interval in intervals]
         else:
             relation = "<" if decision == "no decision" else "<="
-            symbol, edges = result.statistic_name, (min(ends), max(ends))
+            edges = (min(ends), max(ends))
             texts = [_interval(span, edges, symbol, relation, digits) for span in intervals]
         rows.append((decision, on_b[decision] if texts else "never", " or ".join(texts)))
     return rows
+
+
+def _is_symmetric(intervals: list[tuple[float, float]]) -> bool:
+    ends = np.ravel(intervals)
+    return np.allclose(ends, -ends[::-1], rtol=1e-10, atol=0)
 
 
 def _run_of_counts(low: float, high: float) -> str:
