@@ -1,7 +1,7 @@
 """A model's formulas as one object: it checks arguments, broadcasts them, and caches designs."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -320,7 +320,8 @@ class CompiledModel:
         prior_odds10, loss_ratio, *design = rows_of(lanes, chosen)
         with np.errstate(all="ignore"):
             law_of_b = self._law_of_b(tuple(design), True)
-        return Critical(law_of_b, np.float64(prior_odds10), np.float64(loss_ratio), places, shape)
+        weights = np.float64(prior_odds10), np.float64(loss_ratio)
+        return Critical(law_of_b, weights, places, shape, partial(self._new_critical, lanes, shape))
 
 
 def _compiled_in(module: str) -> Any:

@@ -1,5 +1,6 @@
 """The critical values r and a, for any prior odds ρ and loss ratio ℓ, with or without atoms."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -143,13 +144,24 @@ class Critical:
     """
 
     def __init__(
-        self, law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane, rows: Lane, shape: Lane
+        self,
+        law_of_b: LawOfB,
+        weights: tuple[Lane, Lane],
+        rows: Lane,
+        shape: Lane,
+        again: Callable[[], "Critical"],
     ) -> None:
-        """Solve the distinct problems. `rows` gives the one for each place of `shape`."""
-        self._law_of_b, self._prior_odds10 = law_of_b, prior_odds10
-        self._rows, self._shape = rows, shape
+        """Solve the distinct problems, whose `weights` are ρ and ℓ.
+
+        `rows` gives the problem for each place of `shape`. `again` stands for all this in a pickle.
+        """
+        self._law_of_b, self._prior_odds10 = law_of_b, weights[0]
+        self._rows, self._shape, self._again = rows, shape, again
         with np.errstate(all="ignore"):
-            self._solution = solve_critical(law_of_b, prior_odds10, loss_ratio)
+            self._solution = solve_critical(law_of_b, *weights)
+
+    def __reduce__(self) -> tuple[Callable[[], "Critical"], tuple[()]]:
+        return self._again, ()
 
     def _spread(self, lane: Lane) -> Lane:
         return as_shaped(rows_of(lane, self._rows), self._shape)

@@ -33,13 +33,14 @@ class Condition:
     text: str
     holds: DesignFormula = field(repr=False, compare=False)
 
-    def check(self, values: Values) -> None:
+    def check(self, values: Values, defaults: Sequence[Parameter] = ()) -> None:
         """Raise a `ValueError` that shows the first values to break the relation."""
         broken = self.holds(values) == 0
         if broken is not False and anywhere(broken):
             named = [name for name in values if re.search(rf"\b{re.escape(name)}\b", self.text)]
             shown = show_values({name: values[name] for name in named or values}, broken)
-            raise ValueError(f"the model needs {self.text}, but {shown}")
+            notes = [f" (by default {p.name} = {p.default})" for p in defaults if p.name in named]
+            raise ValueError(f"the model needs {self.text}, but {shown}{''.join(notes)}")
 
 
 @dataclass(frozen=True)
@@ -122,16 +123,16 @@ def common_shape(values: Values) -> tuple[int, ...]:
 def checked_design(info: Info, given: Values) -> dict[str, Lane]:
     """Every design parameter, in order, as a float or an array, with the defaults filled in."""
     values: dict[str, Lane] = {}
-    used = 0
+    defaults = []
     for parameter in info.parameters:
         name = parameter.name
         if name in given:
-            used += 1
             value = given[name]
         elif parameter.fill is None:
             raise _keyword_error(info, given)
         else:
             value = parameter.fill(values)
+            defaults.append(parameter)
         values[name] = value = as_numbers(name, value)
         if type(value) is not float:
             common_shape(values)
@@ -139,10 +140,10 @@ def checked_design(info: Info, given: Values) -> dict[str, Lane]:
             insist(not parameter.integer or value == np.floor(value), name, value, "a whole number")
         elif not (value.is_integer() if parameter.integer else math.isfinite(value)):
             insist(False, name, value, "a whole number" if math.isfinite(value) else "finite")
-    if used < len(given):
+    if len(values) < len(given) + len(defaults):
         raise _keyword_error(info, given)
     for condition in info.conditions:
-        condition.check(values)
+        condition.check(values, defaults)
     return values
 
 
@@ -153,7 +154,8 @@ def _keyword_error(info: Info, given: Values) -> ValueError:
         missing = [p.name for p in info.parameters if p.fill is None and p.name not in given]
         plural = "s" if len(missing) > 1 else ""
         return ValueError(f"{info.name} needs the design parameter{plural} {', '.join(missing)}")
-    close = get_close_matches(unknown[0].lower(), names, n=1)
+    others = {"prior_odds10", "loss_ratio"} - {unknown[0]}
+    close = get_close_matches(unknown[0].lower(), [*names, *others], n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(names) or 'none'}"
     return ValueError(f"{info.name} has no design parameter {unknown[0]!r}; {hint}")
 

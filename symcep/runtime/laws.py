@@ -6,12 +6,12 @@ a discrete range starts one below its first outcome.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.lanes import INF, Lane, blockwise, negated, only_where, pick
+from symcep.runtime.lanes import INF, Lane, blockwise, lane_count, negated, only_where, pick
 
 Formula: TypeAlias = Callable[..., Any]
 Interval: TypeAlias = tuple[Lane, Lane]
@@ -44,7 +44,17 @@ class Setting(NamedTuple):
 
     def evaluate(self, formula: Formula, t: Lane) -> Lane:
         """A formula's value at t."""
-        return formula(t if isinstance(t, np.ndarray) else float(t), *self.design)
+        if isinstance(t, np.ndarray):
+            return formula(t, *self.design)
+        if self.discrete and lane_count(self.design) is None:
+            return _at_outcome(formula, float(t), self.design)
+        return formula(float(t), *self.design)
+
+
+@lru_cache(1024)
+def _at_outcome(formula: Formula, t: float, design: tuple[float, ...]) -> Lane:
+    """Searches among outcomes come back to the same few again and again."""
+    return formula(t, *design)
 
 
 def log_complement(log_p: Lane) -> Lane:

@@ -210,27 +210,34 @@ def _lowest_in(
     piece = law_of_b.pieces[place]
     search = (law_of_b, place, excess, arguments, hint)
     if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
-        return *_search_along(*search), True
+        return _search_along(*search)
     # Unless it is flat, a piece only approaches B = 0.
     attained = (piece.least > -INF) | (piece.most == -INF)
     bottom = only_where(attained, law_of_b.nothing(), LawOfB.cuts, law_of_b, piece.least)
     at_bottom = attained & (excess(law_of_b, bottom, *arguments) >= 0)
     at_top = excess(law_of_b, law_of_b.cuts(piece.most), *arguments) >= 0
-    inside = at_top & negated(at_bottom)
-    found = only_where(inside, (pick(at_bottom, piece.least, INF), bottom), _search_along, *search)
-    return found[0], found[1], inside & (not law_of_b.atomic)
+    found = (pick(at_bottom, piece.least, INF), bottom, False)
+    result: tuple[Lane, Cuts, Lane] = only_where(
+        at_top & negated(at_bottom), found, _search_along, *search
+    )
+    return result
 
 
 def _search_along(
     law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any, hint: Lane
-) -> tuple[Lane, Cuts]:
+) -> tuple[Lane, Cuts, Lane]:
     piece, discrete = law_of_b.pieces[place], law_of_b.setting.discrete
     search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
     t = find_root(_excess_along, *search, (law_of_b, place, excess, arguments), whole=discrete)
     if discrete:
         t = t + piece.rising
     level = law_of_b.level_at(t)
-    return level, law_of_b.cuts_through(t, level)
+    cuts = law_of_b.cuts_through(t, level)
+    if len(law_of_b.pieces) > 1:
+        # The piece may not reach as high as was assumed.
+        short = (t == pick(piece.rising, piece.end, piece.start)) & (piece.most == INF)
+        level = pick(short, INF, level)
+    return level, cuts, (piece.start < t) & (t < piece.end) & (not law_of_b.atomic)
 
 
 def _excess_along(

@@ -99,7 +99,7 @@ def find_pieces(
 
 def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]) -> Lane:
     """Whether B is 1 throughout, as far as the pieces' limits and two points of each can tell."""
-    constant: Lane = True
+    constant = pieces[0].start < pieces[-1].end
     for piece in pieces:
         for limit in (piece.least, piece.most):
             constant = constant & negated((abs(limit) > FLAT_LEVEL) & (abs(limit) < INF))
@@ -111,25 +111,29 @@ def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]
     return constant
 
 
-def _limit_at(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane) -> Lane:
-    """log B at an end of the piece."""
-    infinite = abs(end) == INF
-    level = only_where(negated(infinite), NAN, Setting.evaluate, setting, factor.log_b01, end)
-    far = np.sign(end) * (abs(piece.guess) + piece.step)
-    return only_where(infinite, level, _far_limit, factor, setting, far)
+def _limit_at(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane, probe: Lane) -> Lane:
+    """log B at an end of the piece, or a stand-in for it where `probe`."""
+    level = only_where(negated(probe), NAN, Setting.evaluate, setting, factor.log_b01, end)
+    return only_where(probe, level, _probed_limit, factor, setting, piece, end)
 
 
-def _far_limit(factor: BayesFactor, setting: Setting, far: Lane) -> Lane:
-    """The limit of log B beyond `far` if it plainly has a finite one, and otherwise ±∞.
+def _probed_limit(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane) -> Lane:
+    """The limit of log B if it plainly has a finite one, and otherwise ±∞.
 
-    An infinite limit is always safe to assume: searches then find out that a level is not reached.
+    A true limit can cost more than all the rest, and an infinite one is always safe to assume:
+    searches then find out that a level is not reached.
     """
-    first, second = (setting.evaluate(factor.log_b01, far * times) for times in (1e2, 1e5))
+    far = np.sign(end) * (abs(piece.guess) + piece.step)
+    points = [pick(abs(end) < INF, end + (piece.guess - end) / x, far * x) for x in (1e2, 1e5)]
+    first, second = (setting.evaluate(factor.log_b01, t) for t in points)
     change = pick(abs(second) == INF, second, second - first)
     moving = abs(change) > 1
-    last = only_where(negated(moving), NAN, Setting.evaluate, setting, factor.log_b01, far * 1e20)
-    settled = abs(last - second) <= abs(change) / 100 + FLAT_LEVEL * abs(last)
-    return pick(settled, last, pick(moving, change, last - first) * INF)
+    still = abs(change) <= FLAT_LEVEL * abs(second)
+    nearest = pick(abs(end) < INF, end, far * pick(still, 1e12, 1e20))
+    last = only_where(negated(moving), NAN, Setting.evaluate, setting, factor.log_b01, nearest)
+    converged = abs(last - second) <= abs(change) / 100 + FLAT_LEVEL * abs(last)
+    known = negated(moving) & (converged | (nearest == end))
+    return pick(known, last, pick(moving, change, last - first) * INF)
 
 
 def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
@@ -183,8 +187,13 @@ def _measured_piece(factor: BayesFactor, setting: Setting, piece: Piece, has_ato
         start = pick(start > setting.start, start + 4 * abs(np.spacing(start)), start)
         end = pick(end < setting.end, end - 4 * abs(np.spacing(end)), end)
     occupied = piece.start < piece.end
+    probes = [
+        abs(t) == INF if has_atoms else (t == setting.start) | (t == setting.end)
+        for t in (start, end)
+    ]
     first, last = (
-        only_where(occupied, NAN, _limit_at, factor, setting, piece, t) for t in (start, end)
+        only_where(occupied, NAN, _limit_at, factor, setting, piece, t, probe)
+        for t, probe in zip((start, end), probes, strict=True)
     )
     if has_atoms and not setting.discrete:
         inside = only_where(occupied, NAN, Setting.evaluate, setting, factor.log_b01, piece.guess)

@@ -1,13 +1,15 @@
 """F0, F1, their inverses and the pairing ψ, as functions of lanes."""
 
 from collections.abc import Callable
+from itertools import permutations
 
 import numpy as np
 from scipy import special
 
-from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, only_where, pick
+from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick
 from symcep.runtime.laws import Law
-from symcep.runtime.levels import Cuts, LawOfB
+from symcep.runtime.levels import Cuts, LawOfB, tie_width
+from symcep.runtime.pieces import Piece
 
 # B = 0 and ∞ are approached, not reached: this level is beyond any double's, with digits to spare.
 _FARTHEST_LEVEL = 2000.0
@@ -40,6 +42,11 @@ def _conditioning_statistic(law_of_b: LawOfB, b: Lane) -> Lane:
 def _psi_slope(law_of_b: LawOfB, b: Lane) -> Lane:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0*(b) = b·f1*(b)."""
     level = clamp(np.log(b), -_FARTHEST_LEVEL, _FARTHEST_LEVEL)
+    for piece in law_of_b.pieces:
+        # At a level that B only approaches, take the slope from the side on which it does.
+        for limit, end, side in _ends_of(piece):
+            approached = (abs(end) == INF) & (abs(level - limit) < tie_width(limit))
+            level = pick(approached, limit + side * tie_width(limit), level)
     cuts = law_of_b.cuts(level)
     here = _log_level_density(law_of_b, level, cuts)
     log_odds = -law_of_b.log_odds(law_of_b.alternative, cuts)
@@ -53,12 +60,17 @@ def _psi_slope(law_of_b: LawOfB, b: Lane) -> Lane:
     return -np.exp(pick(here == -INF, -INF, here - level - there))
 
 
+def _ends_of(piece: Piece) -> tuple[tuple[Lane, Lane, int], ...]:
+    """The highest and the lowest level, each with its end, and the sign of a move inward."""
+    top, bottom = (pick(piece.rising, *pair) for pair in permutations((piece.end, piece.start)))
+    return (piece.most, top, -1), (piece.least, bottom, 1)
+
+
 def _extreme_turn(law_of_b: LawOfB, sign: int) -> Lane:
     """The highest level (sign 1) or the lowest (−1) if B turns smoothly there, and else NaN."""
     setting, found, record = law_of_b.setting, NAN, -INF
     for piece in law_of_b.pieces:
-        level = piece.most if sign > 0 else piece.least
-        edge = pick(piece.rising == (sign > 0), piece.end, piece.start)
+        level, edge, _ = _ends_of(piece)[sign < 0]
         turns = (setting.start < edge) & (edge < setting.end) & (not law_of_b.factor.breaks)
         better = sign * level > record
         found = pick(better, pick(turns, level, NAN), found)
@@ -88,13 +100,14 @@ def _log_level_density(law_of_b: LawOfB, level: Lane, cuts: Cuts) -> Lane:
     """The log density of log B under H1: Σ m1/|slope of log B| over the points at this level."""
     found = -INF
     for piece, cut in zip(law_of_b.pieces, cuts, strict=True):
-        reached = (piece.least <= level) & (level <= piece.most)
+        reached = (piece.least <= level) & (level <= piece.most) & (abs(cut) < INF)
+        for limit, end, _ in _ends_of(piece):
+            reached = reached & ((cut != end) | (abs(limit) < INF))
         found = np.logaddexp(found, only_where(reached, -INF, _log_weight, law_of_b, cut))
     return found + np.log(2) if law_of_b.folded else found
 
 
 def _log_weight(law_of_b: LawOfB, t: Lane) -> Lane:
-    t = clamp(t, -LARGEST, LARGEST)
     log_m1 = law_of_b.setting.evaluate(law_of_b.alternative.log_density, t)
     slope = law_of_b.setting.evaluate(law_of_b.factor.slope, t)
     return pick(log_m1 == -INF, -INF, log_m1 - np.log(abs(slope)))

@@ -1,22 +1,20 @@
 """Tests of generated modules and the runtime under them."""
 
 from fractions import Fraction
-from functools import cache
 from importlib import import_module
 
 from symcep.emit.module import load_module
 from symcep.symbolic.engine import derive_record
 
 
-@cache
-def record(name):
-    return derive_record(import_module(f"symcep.derivations.{name}").model)
-
-
-@cache
 def module(name):
-    """A catalogue model's module, emitted afresh."""
-    return load_module(record(name))
+    """A catalogue model's module."""
+    return import_module(f"symcep.generated.{name}")
+
+
+def module_of(model):
+    """The module of a model that is declared on the spot."""
+    return load_module(derive_record(model))
 
 
 def design_of(row):

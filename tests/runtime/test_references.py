@@ -116,16 +116,37 @@ def test_the_law_of_b_at_one_half(name, design, expected):
 @pytest.mark.parametrize(
     ("name", "design", "statistic", "b01", "a", "cuts"),
     [
-        ("z_two_sided", {"n": 20}, 1.96, 0.9829813, 3.259615, (-1.951003, -1.176483, 1.176483, 1.951003)),
-        ("z_two_sided", {"n": 5, "delta": 1}, 1, 4.421272, 2.965812, (-1.617082, -0.8439245, 1.476380, 2.249537)),
-        ("z_two_sided", {"n": 15}, 0.485, 4.968784, 3.051150, (-1.883734, -1.114921, 1.114921, 1.883734)),
+        (
+            "z_two_sided",
+            {"n": 20},
+            1.96,
+            0.9829813,
+            3.259615,
+            (-1.951003, -1.176483, 1.176483, 1.951003),
+        ),
+        (
+            "z_two_sided",
+            {"n": 5, "delta": 1},
+            1,
+            4.421272,
+            2.965812,
+            (-1.617082, -0.8439245, 1.476380, 2.249537),
+        ),
+        (
+            "z_two_sided",
+            {"n": 15},
+            0.485,
+            4.968784,
+            3.051150,
+            (-1.883734, -1.114921, 1.114921, 1.883734),
+        ),
         ("z_one_sided", {"n": 20}, 1.645, 0.9022478, 2.824583, (0.8471924, 1.584212)),
         ("multisample", {"n": 15}, 0.343, 4.371416, 2.885156, (1.258123, 3.874244)),
         ("multisample", {"n": 10, "p": 3}, 3, 1.062599, 2.983559, (1.994223, 3.061714)),
         ("multisample_pareto", {"n": 10, "p": 3}, 3, 1.166540, 3.350420, (1.839914, 3.171921)),
         ("anova", {"n": 13, "p": 2}, 25.55, 0.001481702, 2.865152, (1.157642, 3.662856)),
     ],
-)  # fmt: skip
+)
 def test_the_papers_models(name, design, statistic, b01, a, cuts):
     result = module(name).test(statistic, **design)
     undecided = result.critical.no_decision
@@ -163,14 +184,22 @@ def uniform(n, w):
     ("name", "design", "expected"),
     [
         ("binomial", {"n": 10, "p0": 0.5}, (6 / 11, 0.4833984, 2.707031, 2.255859, 281 / 385)),
-        ("binomial", {"n": 10, "p0": 0.5, "prior_odds10": 2}, (21 / 32, 0.01074219, 2.255859, 0.1074219, 103 / 128)),
+        (
+            "binomial",
+            {"n": 10, "p0": 0.5, "prior_odds10": 2},
+            (21 / 32, 0.01074219, 2.255859, 0.1074219, 103 / 128),
+        ),
         ("binomial", {"n": 2, "p0": 0.5}, (0.5, -np.inf, 1.5, 0.75, 0.75)),
-        ("poisson_rate", {"exposure": 10, "rate0": 1, "prior_shape": 1, "prior_rate": 1}, (0.6333707, 0.7096676, 2.768678, 2.655026, 0.9034358)),
+        (
+            "poisson_rate",
+            {"exposure": 10, "rate0": 1, "prior_shape": 1, "prior_rate": 1},
+            (0.6333707, 0.7096676, 2.768678, 2.655026, 0.9034358),
+        ),
         ("uniform_pareto", uniform(5, 0.5), (0.7862143, 1, 1.884325, NONE, NONE)),
         ("uniform_pareto", uniform(2, 0.55), (0.6772787, 0, 1, 0.9075, 0.9318361)),
         ("uniform_pareto", uniform(2, 0.9), (0.6, 0, 2.43, 2.43, 0.5061728)),
     ],
-)  # fmt: skip
+)
 def test_atoms(name, design, expected):
     found = module(name).critical(**design)
     fields = [found.u_star, found.r, found.a, found.boundary_atom, found.gamma]
@@ -195,15 +224,43 @@ def f_of(r_squared, df1, df2):
         ("t_one_sided", {"n": 20}, 2, 0.5255717, 1, 2.704129),
         ("t_one_sided", {"n": 20}, -3, 19.74312, 1, 2.704129),
         ("t_informed", {"n": 20, "prior_mean": 0.5, "prior_sd": 0.3}, 2, 0.2541346, 1, 2.100070),
-        ("t_informed_student", {"n": 20, "prior_location": 0.35, "prior_scale": 0.102}, 2, 0.1945958, 1, 1.311558),
-        ("normal_variance", {"df": 19, "prior_shape": 2, "prior_scale": 2}, 35, 0.3611260, 1, 1.954167),
-        ("exponential_rate", {"n": 10, "rate0": 1, "prior_shape": 1, "prior_rate": 1}, 18, 0.4889066, 1, 2.425729),
+        (
+            "t_informed_student",
+            {"n": 20, "prior_location": 0.35, "prior_scale": 0.102},
+            2,
+            0.1945958,
+            1,
+            1.311558,
+        ),
+        (
+            "normal_variance",
+            {"df": 19, "prior_shape": 2, "prior_scale": 2},
+            35,
+            0.3611260,
+            1,
+            1.954167,
+        ),
+        (
+            "exponential_rate",
+            {"n": 10, "rate0": 1, "prior_shape": 1, "prior_rate": 1},
+            18,
+            0.4889066,
+            1,
+            2.425729,
+        ),
         ("variance_ratio", {"df1": 9, "df2": 14}, 3, 0.8809017, 1, 2.632085),
-        ("two_poisson_rates", {"total": 24, "exposure1": 1, "exposure2": 2}, 14, 0.1777723, 0.9862786, 3.123216),
+        (
+            "two_poisson_rates",
+            {"total": 24, "exposure1": 1, "exposure2": 2},
+            14,
+            0.1777723,
+            0.9862786,
+            3.123216,
+        ),
         ("two_by_two", {"n1": 17, "n2": 20, "m": 18}, 12, 0.2202897, 0.8366015, 1.806649),
         ("two_normal_priors", {"n": 30, "g0": 0.02, "g1": 1}, 1.645, 1.973887, 1, 2.711116),
     ],
-)  # fmt: skip
+)
 def test_the_models_of_data_analysis(name, design, statistic, b01, r, a):
     result = module(name).test(statistic, **design)
     assert_allclose([result.b01, result.r, result.a], [b01, r, a], rtol=1e-6)

@@ -1,0 +1,143 @@
+"""Generated modules: `test`, `critical`, and the functions of B."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from itertools import count
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pingouin
+from scipy import integrate, optimize, special, stats
+
+from benchmarks.harness import Case
+from symcep import catalogue
+from symcep.generated import f_test, t_two_sided, z_two_sided
+
+MANY = 10**6
+DESIGNS = 10**4
+_PINGOUIN = "pingouin.bayesfactor_ttest"
+_PLAIN = "scipy quad and brentq"
+
+
+def _over_prior(function: Callable[[float], float]) -> float:
+    """The mean of function(ξ) for ξ ~ InverseGamma(½, ½)."""
+
+    def integrand(xi: float) -> float:
+        return function(xi) * xi**-1.5 * math.exp(-0.5 / xi)
+
+    return float(integrate.quad(integrand, 0, math.inf)[0]) / math.sqrt(2 * math.pi)
+
+
+def _plain_log_b01(f: float, n: float, df1: float, df2: float) -> float:
+    def ratio(xi: float) -> float:
+        h = 1 + n * xi
+        return float(h ** (-df1 / 2) * ((df2 + df1 * f) / (df2 + df1 * f / h)) ** ((df1 + df2) / 2))
+
+    return -math.log(_over_prior(ratio))
+
+
+def _plain_psi(b: float, n: float, df1: float, df2: float) -> float:
+    """ψ(b) for the F test, as a user would write it, with a bracket that is known to hold."""
+    cut = optimize.brentq(lambda f: _plain_log_b01(f, n, df1, df2) - math.log(b), 0, 40)
+    kept = _over_prior(lambda xi: special.fdtr(df1, df2, cut / (1 + n * xi)))
+    return math.exp(_plain_log_b01(special.fdtri(df1, df2, 1 - kept), n, df1, df2))
+
+
+def _decide(module: ModuleType, statistic: Any, design: dict[str, Any]) -> object:
+    result = module.test(statistic, **design)
+    return result.decision, result.error_probability
+
+
+def _statistics(module: ModuleType, rng: np.random.Generator) -> Any:
+    """Values across all three decisions at the model's example design."""
+    found = module.critical(**module.INFO.example)
+    ends = np.concatenate([found.reject.lower, found.reject.upper, found.accept.lower])
+    ends = ends[np.isfinite(ends)]
+    lowest, highest = module.support(**module.INFO.example)
+    reach = 1 + np.ptp(ends)
+    values = rng.uniform(max(lowest, ends.min() - reach), min(highest, ends.max() + reach), MANY)
+    return np.round(values) if module.INFO.discrete else values
+
+
+def _tests(rng: np.random.Generator) -> Iterator[Case]:
+    t, n = float(rng.normal(2)), int(rng.integers(10, 200))
+    peer = partial(pingouin.bayesfactor_ttest, t, n, paired=True, r=1)
+    yield Case(
+        "t_two_sided.test, one value",
+        partial(_decide, t_two_sided, t, {"n": n}),
+        _PINGOUIN,
+        peer,
+        target=2,
+    )
+    for name in catalogue.names():
+        module = import_module(f"symcep.generated.{name}")
+        ours = partial(_decide, module, _statistics(module, rng), dict(module.INFO.example))
+        yield Case(f"{name}.test, 10⁶ values", ours, _PINGOUIN, peer, count=MANY, target=1000)
+
+
+def _critical_values(rng: np.random.Generator) -> Iterator[Case]:
+    sizes, df1 = rng.uniform(10, 500, DESIGNS), int(rng.integers(2, 6))
+    models = [
+        (t_two_sided, 1, lambda n: {"n": n}),
+        (f_test, df1, lambda n: {"n": n, "df1": df1, "df2": n - 1}),
+    ]
+    for module, numerator, design in models:
+
+        def loop(numerator: int = numerator) -> object:
+            return [_plain_psi(1, n, numerator, n - 1) for n in sizes[:20]]
+
+        def fresh(module: ModuleType = module, design: Any = design) -> object:
+            return module.critical(**design(float(rng.choice(sizes) + rng.random()))).a
+
+        name = f"{module.INFO.name}.critical"
+        batch = partial(module.critical, **design(sizes))
+        yield Case(f"{name}, one new design", fresh, _PLAIN, loop, peer_count=20, target=2)
+        yield Case(f"{name}, 10⁴ designs", batch, _PLAIN, loop, DESIGNS, 20, target=50)
+    for name in ("z_two_sided", "binomial"):
+        module = import_module(f"symcep.generated.{name}")
+        new_sizes = count(int(rng.integers(20, 200)))
+        critical = partial(module.critical, **module.INFO.example)
+        yield Case(
+            f"{name}.critical, one new design",
+            partial(lambda f, n: f(n=next(n)), critical, new_sizes),
+        )
+        yield Case(
+            f"{name}.critical, 10⁴ designs",
+            partial(critical, n=2 + np.arange(DESIGNS)),
+            count=DESIGNS,
+        )
+
+
+def _other_functions(rng: np.random.Generator) -> Iterator[Case]:
+    n, b, t = float(rng.integers(20, 200)), rng.uniform(0.05, 1, DESIGNS), rng.normal(size=DESIGNS)
+    peer = partial(_plain_psi, float(b[0]), n, 1, n - 1)
+    yield Case("t_two_sided.psi, one value", partial(t_two_sided.psi, b[0], n=n), _PLAIN, peer)
+    yield Case(
+        "t_two_sided.psi, 10⁴ values", partial(t_two_sided.psi, b, n=n), _PLAIN, peer, DESIGNS
+    )
+    for name in ("cdf0", "sf1", "cdf1_inverse", "psi_inverse", "psi_prime", "region", "m1"):
+        ours = partial(getattr(t_two_sided, name), b, n=n)
+        yield Case(f"t_two_sided.{name}, 10⁴ values", ours, count=DESIGNS)
+    yield Case(
+        "t_two_sided.cdf, 10⁴ values",
+        partial(t_two_sided.cdf, t, 0.2, n=n),
+        "scipy.stats.nct.cdf",
+        partial(stats.nct.cdf, t, n - 1, 0.2 * math.sqrt(n)),
+        DESIGNS,
+        DESIGNS,
+    )
+    yield Case(
+        "z_two_sided.test with pvalue, 10⁴ values",
+        lambda: z_two_sided.test(t, n=n, delta=0.5).pvalue,
+        count=DESIGNS,
+    )
+
+
+def cases(rng: np.random.Generator) -> Iterator[Case]:
+    """Every catalogue model's test, critical values beside plain SciPy, and the rest."""
+    yield from _tests(rng)
+    yield from _critical_values(rng)
+    yield from _other_functions(rng)

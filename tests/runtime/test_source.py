@@ -1,0 +1,125 @@
+"""The text of generated modules: tidy, repeatable, self-contained and safe with any names."""
+
+import ast
+import importlib.util
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from sympy import Eq, Symbol, sqrt
+from sympy.stats import Normal
+
+from symcep import Model, runtime
+from symcep.derivations import uniform_pareto
+from symcep.emit.module import INTERFACE, render_module
+from symcep.symbolic.engine import derive_record
+
+ROOT = Path(__file__).parents[2]
+TITLE = 'a "b" \'c\' """ \\N \\ \n{{ 7 }} %s \x00 \u2028 漢字 ' + "long " * 40 + "x" * 120 + '\\"'
+
+
+def awkward_model(statistic, effect, size, variance):
+    z, d = Symbol(statistic, real=True), Symbol(effect, real=True)
+    n, k = Symbol(size, positive=True, integer=True), Symbol(variance, positive=True)
+    return Model(
+        "awkward",
+        data=Normal(z, sqrt(n) * d, 1),
+        null=Eq(d, 0),
+        alternative=Normal(d, 0, sqrt(k)),
+        defaults={k: 40 / n},
+        title=TITLE,
+        question=TITLE[::-1],
+        citation='"',
+    )
+
+
+NAMES = [
+    ("lambda", "σ", "np", "gamma"),
+    ("r", "design", "b", "effect"),
+    ('z"""\\', "n_{1}", "l", "probability"),
+    ("test", "lambda_", "lambda", "float"),
+]
+
+
+def load(path):
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def run(*arguments):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("modules")
+    records = [derive_record(awkward_model(*names)) for names in NAMES]
+    sources = {f"awkward{place}": render_module(record) for place, record in enumerate(records)}
+    sources["alone"] = render_module(derive_record(uniform_pareto.model), standalone=True)
+    for name, source in sources.items():
+        (folder / f"{name}.py").write_text(source, encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize("place", range(len(NAMES)))
+def test_users_names_and_text_stay_as_they_are(folder, place):
+    m = load(folder / f"awkward{place}.py")
+    assert (m.INFO.title, m.INFO.question, m.INFO.statistic) == (
+        TITLE,
+        TITLE[::-1],
+        NAMES[place][0],
+    )
+    size, variance = (parameter.name for parameter in m.INFO.parameters)
+    assert m.test(1.96, **{size: 20}).error_probability == pytest.approx(0.495708808824)
+    design = {size: 20, variance: 2}
+    assert m.psi(0.5, **design) == pytest.approx(3.614673)
+    assert m.cdf0_inverse(0.02223422, **design) == pytest.approx(0.5)
+    assert m.probability(m.critical(**design).no_decision, 0.5, **design) == pytest.approx(0.243438)
+
+
+def test_the_linter_and_the_formatter_have_nothing_to_say(folder):
+    pytest.importorskip("ruff")
+    run("-m", "ruff", "check", "--no-cache", "--config", "pyproject.toml", folder)
+    run("-m", "ruff", "format", "--no-cache", "--diff", "--config", "pyproject.toml", folder)
+
+
+def test_a_standalone_module_needs_only_numpy_and_scipy(folder):
+    script = (
+        "import runpy, sys; sys.modules.update(symcep=None, sympy=None, mpmath=None)\n"
+        f"m = runpy.run_path({str(folder / 'alone.py')!r})\n"
+        "print(m['a'](n=5, theta0=1, prior_minimum=0.5, prior_shape=1))"
+    )
+    assert float(run("-c", script)) == pytest.approx(1.884325)
+    assert load(folder / "alone.py").INFO.name == "uniform_pareto"
+
+
+def test_a_standalone_module_defines_each_name_once(folder):
+    names = []
+    for node in ast.parse((folder / "alone.py").read_text(encoding="utf-8")).body:
+        targets = getattr(node, "targets", [getattr(node, "target", None)])
+        names += [getattr(node, "name", None), *(getattr(t, "id", None) for t in targets)]
+    assert [name for name, count in Counter(names).items() if name and count > 1] == []
+
+
+def test_a_module_imports_nothing_heavy():
+    script = (
+        "import sys; from symcep.generated import t_two_sided as t; t.test(2, n=9).critical.c\n"
+        "print(sorted({'sympy', 'mpmath', 'scipy.optimize', 'scipy.stats'} & set(sys.modules)))"
+    )
+    assert run("-c", script).strip() == "[]"
+
+
+def test_a_module_for_a_newer_runtime_says_so(folder):
+    assert INTERFACE == runtime.INTERFACE
+    source = (folder / "awkward0.py").read_text(encoding="utf-8")
+    newer = source.replace(f"require_interface({INTERFACE})", f"require_interface({INTERFACE + 1})")
+    with pytest.raises(ImportError, match="upgrade symcep"):
+        exec(newer.replace("    Kernel,", "    Invented,"), {})
