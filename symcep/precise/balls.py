@@ -26,6 +26,8 @@ _ELEMENTARY = "exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh ata
 _METHODS = {"LogGamma": "lgamma", "Abs": "__abs__", "sign": "sgn"} | {
     name: name for name in _ELEMENTARY.split()
 }
+# Beyond this, Arb's own incomplete gamma and beta functions are slow, or give up.
+_LARGE_SHAPE = 500
 # Arb has one precision for the whole process.
 _LOCK = threading.RLock()
 
@@ -58,10 +60,9 @@ def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
     if formula.is_Rational:
         return arb(fmpq(int(formula.p), int(formula.q)))
     if isinstance(formula, sympy.Piecewise):
-        chosen = (value for value, case in formula.args if _holds(case, values))
-        return enclosure(next(chosen, S.NaN), values)
-    if isinstance(formula, nodes.LogMass):
-        return _mass(formula.args[0], values).log()
+        return enclosure(_branch(formula, values), values)
+    if isinstance(formula, nodes.LogMass | nodes.LogAddExp | nodes.LogDiffExp):
+        return exponential(formula, values).log()
     if not formula.args:
         return arb.nan()
     parts = [enclosure(part, values) for part in formula.args]
@@ -71,10 +72,6 @@ def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
         return prod(parts)
     if formula.is_Pow:
         return parts[0] ** (int(formula.exp) if formula.exp.is_Integer else parts[1])
-    if isinstance(formula, nodes.LogAddExp):
-        return sum(part.exp() for part in parts).log()
-    if isinstance(formula, nodes.LogDiffExp):
-        return (parts[0].exp() - parts[1].exp()).log()
     if isinstance(formula, sympy.Min | sympy.Max):
         return reduce(arb.min if isinstance(formula, sympy.Min) else arb.max, parts)
     if isinstance(formula, sympy.polygamma) and formula.args[0] == 0:
@@ -83,6 +80,25 @@ def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
     if name not in _METHODS:
         raise ValueError(f"cannot certify a formula that holds {name}")
     return getattr(parts[0], _METHODS[name])()
+
+
+def exponential(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
+    """exp(formula), without the logarithm of a probability whose ball may hold 0."""
+    if isinstance(formula, nodes.LogMass):
+        return _mass(formula.args[0], values)
+    if isinstance(formula, sympy.Piecewise):
+        return exponential(_branch(formula, values), values)
+    if formula.is_Add:
+        return prod(exponential(term, values) for term in formula.args)
+    if isinstance(formula, nodes.LogAddExp):
+        return sum(exponential(term, values) for term in formula.args)
+    if isinstance(formula, nodes.LogDiffExp):
+        return exponential(formula.args[0], values) - exponential(formula.args[1], values)
+    return enclosure(formula, values).exp()
+
+
+def _branch(formula: sympy.Piecewise, values: Mapping[Symbol, Ball]) -> Basic:
+    return next((value for value, case in formula.args if _holds(case, values)), S.NaN)
 
 
 def _holds(condition: Basic, values: Mapping[Symbol, Ball]) -> bool:
@@ -107,7 +123,11 @@ def _mass(mass: nodes.Mass, values: Mapping[Symbol, Ball]) -> Ball:
 
 def _tail(mass: nodes.Mass, shapes: list[Ball], x: Ball, upper: bool) -> Ball:
     if isinstance(mass, nodes.GammaMass):
-        return (x.gamma_upper if upper else x.gamma_lower)(*shapes, regularized=1)
+        (a,) = shapes
+        if a < _LARGE_SHAPE:
+            return (x.gamma_upper if upper else x.gamma_lower)(a, regularized=1)
+        lower = _lower_tail(a, (a * x.log() - x - a.lgamma()).exp(), x, arb(0))
+        return 1 - lower if upper else lower
     if isinstance(mass, nodes.BetaMass):
         return _beta_tail(shapes[0], shapes[1], x, upper)
     x = x if upper else -x
@@ -120,5 +140,33 @@ def _tail(mass: nodes.Mass, shapes: list[Ball], x: Ball, upper: bool) -> Ball:
 def _beta_tail(a: Ball, b: Ball, odds: Ball, upper: bool) -> Ball:
     if odds > 1:
         a, b, odds, upper = b, a, 1 / odds, not upper
-    lower = (odds / (1 + odds)).beta_lower(a, b, regularized=1)
+    x = odds / (1 + odds)
+    if a + b < _LARGE_SHAPE:
+        lower = x.beta_lower(a, b, regularized=1)
+    else:
+        log_front = a * odds.log() - (a + b) * odds.log1p()
+        front = (log_front + (a + b).lgamma() - a.lgamma() - b.lgamma()).exp()
+        lower = _lower_tail(a, front, (a + b - 1) * x, x)
     return 1 - lower if upper else lower
+
+
+def _lower_tail(a: Ball, front: Ball, p: Ball, q: Ball) -> Ball:
+    """front/a times the series whose term k is term k − 1 times (p + q·k)/(a + k), for q ≤ ½.
+
+    `front` is the density of log x, which is log-concave with slope a − p − q. That bounds a far tail.
+    """
+    tolerance, slope = arb(2) ** -(ctx.prec // 4), a - p - q
+    if not (front.is_finite() and slope.is_finite()):
+        return arb.nan()
+    if (bound := front / abs(slope)) < tolerance:
+        return arb(int(slope < 0), bound.upper())
+    term = total = front / a
+    while True:
+        for _ in range(64):
+            p, a = p + q, a + 1
+            term = term * p / a
+            total += term
+        # Later ratios lie between this one and q, so a geometric series bounds the rest.
+        ratio = (p / a).max(q)
+        if ratio < 1 and not (rest := term / (1 - ratio)) > tolerance:
+            return total + arb(0, rest.upper())

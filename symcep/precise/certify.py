@@ -6,16 +6,16 @@ their mass bounds F0 and F1. The proof takes the derivation as given: its formul
 about where B can turn.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Context, Decimal
 from math import ceil, log2
 
 from gmpy2 import mpfr, mpq
-from sympy import Expr, Symbol, sympify
+from sympy import Expr, Symbol
 
 from symcep.precise.arithmetic import Real, accuracy, attempt, depth, power_of_two, real
-from symcep.precise.balls import Ball, Unproven, ball, ball_precision, enclosure
-from symcep.precise.inputs import Exact
+from symcep.precise.balls import Ball, Unproven, ball, ball_precision, enclosure, exponential
+from symcep.precise.inputs import Exact, symbolic
 from symcep.precise.laws import Interval
 from symcep.precise.pieces import Piece
 from symcep.precise.problem import Problem
@@ -73,9 +73,9 @@ class _Prover:
     def __init__(self, test: Test) -> None:
         self.test, self.laws, self.record = test, test.laws, test.laws.record
         self.design: dict[Symbol, Expr] = dict(
-            zip(self.laws.symbols, map(sympify, self.laws.design), strict=True)
+            zip(self.laws.symbols, map(symbolic, self.laws.design), strict=True)
         )
-        self.odds = enclosure(sympify(test.odds), {})
+        self.odds = enclosure(symbolic(test.odds), {})
 
     def is_threshold(self, quantity: str) -> bool:
         """Whether r or a is κ itself."""
@@ -96,8 +96,8 @@ class _Prover:
         sound = inner <= kappa and self._sign(inner, kappa) < 0 and self._takes(lower, inner)
         return bool(sound and (kappa <= upper or self._sign(upper, kappa) > 0))
 
-    def _at(self, formula: Expr, t: Real) -> Ball:
-        return enclosure(formula.xreplace(self.design), {self.record.statistic.symbol: ball(t)})
+    def _at(self, formula: Expr, t: Real, how: Callable[..., Ball] = enclosure) -> Ball:
+        return how(formula.xreplace(self.design), {self.record.statistic.symbol: ball(t)})
 
     def _takes(self, lower: Real, upper: Real) -> bool:
         """Whether B is known to take a value between two numbers, where that matters."""
@@ -117,14 +117,14 @@ class _Prover:
 
     def _least(self, hypothesis: int, b: Exact, above: bool) -> Ball:
         """The mass of intervals on which B is proved to be above b, or below it."""
-        log_b, total = enclosure(sympify(b), {}).log(), ball(0)
+        log_b, total = enclosure(symbolic(b), {}).log(), ball(0)
         law = self.laws.marginals[hypothesis]
         for interval in self._proposals(b, above) if b > 0 else ():
             gaps = [self._at(self.record.log_b01, end) - log_b for end in interval]
             if not all(gap > 0 if above else gap < 0 for gap in gaps):
                 raise Unproven
             self._require_monotone(interval)
-            start, stop = (self._at(law.log_cdf, end).exp() for end in interval)
+            start, stop = (self._at(law.log_cdf, end, exponential) for end in interval)
             total += stop - start
         return ball(int(above)) if b <= 0 else 2 * total if self.test.law.folded else total
 

@@ -63,7 +63,7 @@ def _read_text(text: str) -> Exact:
         if type(square) is not mpq or type(divisor) is not mpq or not divisor:
             return None
         sign = -1 if root[1] else 1
-        return _convert(sign * sympy.sqrt(sympy.Rational(square)) / sympy.Rational(divisor))
+        return _convert(sign * sympy.sqrt(symbolic(square)) / symbolic(divisor))
     try:
         parts = [Decimal(top), Decimal(bottom if slash else 1)]
     except InvalidOperation:
@@ -76,6 +76,13 @@ def _read_text(text: str) -> Exact:
         # Stands in for a number that is too large to write out, and is refused for its size.
         return mpq(10) ** (2 * MOST_EXPONENT)
     return mpq(*parts[0].as_integer_ratio()) / mpq(*parts[1].as_integer_ratio())
+
+
+def symbolic(number: Exact) -> sympy.Expr:
+    """An exact number for SymPy, which would take an `mpq` for a float."""
+    if isinstance(number, sympy.Basic):
+        return number
+    return sympy.Rational(int(number.numerator), int(number.denominator))
 
 
 def numeric(number: Exact) -> Real:
@@ -137,7 +144,8 @@ def read_design(record: Record, given: Mapping[str, object]) -> tuple[Exact, ...
         elif parameter.default is None:
             raise ValueError(f"{record.name} needs a value for {name}")
         else:
-            number = _convert(sympy.sympify(parameter.default).xreplace(_symbolic(known)))
+            earlier = {symbol: symbolic(value) for symbol, value in known.items()}
+            number = _convert(sympy.sympify(parameter.default.xreplace(earlier)))
         if type(number) is not mpq and not isinstance(number, sympy.Basic):
             raise ValueError(f"{name} must be finite")
         if parameter.integer and not (type(number) is mpq and number.denominator == 1):
@@ -172,7 +180,3 @@ def brief(number: Real) -> str:
     if not is_finite(number) or abs(magnitude(number)) < 1000:
         return f"{float(number):.12g}"
     return format(number, ".6g")
-
-
-def _symbolic(known: Mapping[sympy.Symbol, Exact]) -> dict[sympy.Symbol, sympy.Expr]:
-    return {symbol: sympy.sympify(number) for symbol, number in known.items()}

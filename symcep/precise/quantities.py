@@ -7,13 +7,13 @@ from enum import Enum
 from functools import cached_property, partial
 
 from gmpy2 import log, mpq
-from sympy import Expr, sympify
+from sympy import Expr
 
 from symcep.precise.arithmetic import INF, NAN, ZERO, Real, compare, log_sum
 from symcep.precise.continuous import ContinuousLaw
 from symcep.precise.discrete import DiscreteLaw
 from symcep.precise.exact import MOST_TERMS, exact_exponential
-from symcep.precise.inputs import Exact, numeric, read_number
+from symcep.precise.inputs import Exact, numeric, read_number, symbolic
 from symcep.precise.laws import Interval, Laws
 from symcep.precise.levels import CDF0, CDF1, SF0, SF1, Balance, Critical, LawOfB, Level, Side
 from symcep.precise.levels import between as intervals_between
@@ -43,9 +43,7 @@ class Test:
     @cached_property
     def kappa(self) -> Exact:
         """The Bayes rule's threshold for B."""
-        if type(self.odds) is type(self.loss_ratio) is mpq:
-            return self.odds * self.loss_ratio
-        return read_number("the threshold", sympify(self.odds) * sympify(self.loss_ratio))
+        return read_number("the threshold", symbolic(self.odds) * symbolic(self.loss_ratio))
 
     @cached_property
     def critical(self) -> Critical:
