@@ -16,6 +16,7 @@ from symcep.runtime.logarithms import (
     log_ratio,
     log_rising,
     polygamma,
+    relative_total,
     total,
 )
 from symcep.runtime.masses import BetaLaw, GammaLaw, NormalLaw, StudentLaw
@@ -54,7 +55,8 @@ class Arithmetic:
         self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
         self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
         self.deviance, self.exp_excess = typed(deviance, exp_excess)
-        self.polygamma, self.total, self.where = polygamma, total, choose
+        self.total, self.relative_total = total, relative_total
+        self.polygamma, self.where = polygamma, choose
         self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not
 
     def log_integral(

@@ -43,7 +43,7 @@ def _fitting_rule() -> tuple[Floats, Floats, Floats]:
     return nodes, np.stack([kept, powers @ np.eye(_FIT_DEGREE + 1, _FIT_NODES)]), misses
 
 
-def _fit_panels(function: Callable[[Floats], Floats], starts: Floats) -> Floats:
+def _fit_panels(function: Callable[[Floats], Floats], starts: Floats, relative: float) -> Floats:
     """Rows (centre, 1/half-width, coefficients from the highest) for the octaves from `starts`."""
     nodes, (to_chebyshev, to_powers), misses = _fitting_rule()
     centre, half = np.concatenate([starts * 1.25, starts * 1.75]), np.tile(np.abs(starts) / 4, 2)
@@ -53,7 +53,7 @@ def _fit_panels(function: Callable[[Floats], Floats], starts: Floats) -> Floats:
         base = values[_FIT_NODES // 2]
         change = values - base
         lowest = np.maximum(np.maximum(values.min(axis=0), -values.max(axis=0)), 1)
-        miss = np.abs(misses @ change).max(axis=0) / (_FIT_TOLERANCE * lowest)
+        miss = np.abs(misses @ change).max(axis=0) / np.maximum(_FIT_TOLERANCE, relative * lowest)
         # Horner's rule rounds in proportion to the largest value on the panel.
         good = (miss < 1) & (np.abs(change).max(axis=0) < 200 * lowest)
         powers = to_powers[:, : _FIT_DEGREE + 1] @ (to_chebyshev @ change)
@@ -84,9 +84,13 @@ class Fit:
     def octave_count(self) -> int:
         return (len(self.cells) >> _CELL_BITS) - 1
 
-    def extended_to(self, octaves: Indices, function: Callable[[Floats], Floats]) -> "Fit":
-        """This fit and those of some new octaves."""
-        rows = _fit_panels(function, (octaves.astype(np.uint64) << np.uint64(52)).view(np.float64))
+    def extended_to(
+        self, octaves: Indices, function: Callable[[Floats], Floats], relative: float
+    ) -> "Fit":
+        """This fit and some new octaves, to the absolute tolerance or the `relative` one."""
+        rows = _fit_panels(
+            function, (octaves.astype(np.uint64) << np.uint64(52)).view(np.float64), relative
+        )
         slots = self.slots.copy()
         slots[octaves] = len(self.cells) + (np.arange(len(octaves)) << _CELL_BITS)
         cells = np.concatenate([self.cells, np.zeros(len(octaves) << _CELL_BITS, np.uint16)])

@@ -8,7 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC, EXTENDED_ARITHMETIC, Arithmetic
-from symcep.runtime.extended import Extended, Floats, Indices, Real, choose, extend, nearest
+from symcep.runtime.extended import (
+    Extended,
+    Floats,
+    Indices,
+    Real,
+    choose,
+    extend,
+    nearest,
+    rearranged,
+)
 from symcep.runtime.fits import MOST_OCTAVES, Fit, octave_of
 from symcep.runtime.integrands import Staged
 
@@ -60,12 +69,20 @@ class Kernel:
         logarithm: Whether the value is a log, which is wanted to 1e-12·max(1, |value|) and is
             never undefined. Other formulas give NaN where they are not real.
         smooth: Whether the formula has a meaning between whole values of x.
+        inner: Whether it is part of another formula, where its errors may count for more, and
+            which is left to refuse what cannot be computed.
     """
 
     def __init__(
-        self, formula: Callable[..., Staged], work: int, logarithm: bool = True, smooth: bool = True
+        self,
+        formula: Callable[..., Staged],
+        work: int,
+        logarithm: bool = True,
+        smooth: bool = True,
+        inner: bool = False,
     ) -> None:
-        self._formula, self._work, self._logarithm = formula, work, logarithm
+        self._formula, self._work, self._refuses = formula, work, logarithm and not inner
+        self._relative_tolerance = 2e-15 if inner else 1.5e-13
         self._fits = logarithm and smooth
         self._memory = functools.lru_cache(_REMEMBERED_DESIGNS)(self._new_memory)
 
@@ -82,17 +99,26 @@ class Kernel:
                     return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
         return self._one(x, design)
 
-    def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
-        """The value within another formula, whose arithmetic is `xp`."""
-        if not xp.extended:
-            return self(x + 0.0, *design)
-        if self._work < _INTEGRAL_WORK:
+    def exactly(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
+        """The value within another formula, with the precision of that formula's arithmetic."""
+        if xp.extended:
             return self._formula(xp, *design)(extend(x))
-        rough = nearest(x)
-        held = np.isfinite(rough) & ((np.abs(rough) > 1e-300) | (x == 0))
-        if all(np.all(np.isfinite(nearest(v))) for v in design) and np.all(held):
-            return extend(self(rough, *map(nearest, design)))
-        return self._formula(xp, *design)(x)
+        return self(x + 0.0, *design)
+
+    def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
+        """The value within another formula that needs its range, but no more than its 16 digits."""
+        if not xp.extended:
+            return self(x, *design)
+        given = [extend(v) for v in (x, *design)]
+        held = functools.reduce(np.logical_and, [(abs(v.power) < 1000) | (v == 0) for v in given])
+        values = self(choose(held, nearest(x), np.nan), *map(nearest, design))
+        if not np.all(held):
+            values = np.array(values)
+            x, *rest = (
+                rearranged(v, lambda a: np.broadcast_to(a, held.shape)[~held]) for v in given
+            )
+            values[~held] = self._in_extended(x, rest)
+        return extend(values)
 
     def _one(self, x: float, design: tuple[float, ...]) -> np.float64:
         memory = self._memory(design)
@@ -127,7 +153,9 @@ class Kernel:
         octaves = octaves[fit.slots[octaves] == 0][: MOST_OCTAVES - fit.octave_count]
         if len(octaves):
             memory.fit = fit.extended_to(
-                octaves, lambda x: self._block(memory.at, [x, *design], strict=False)
+                octaves,
+                lambda x: self._block(memory.at, [x, *design], strict=False),
+                self._relative_tolerance,
             )
 
     def _broadcast(self, arrays: list[Floats]) -> Real:
@@ -265,7 +293,7 @@ class Kernel:
         for side in (1, -1):
             if (undefined := given & np.isnan(values) & (x != -side * np.inf)).any():
                 values[undefined] = self._limit(x[undefined], side, _rows(arguments[1:], undefined))
-        if strict and self._logarithm and (lost := given & np.isnan(values)).any():
+        if strict and self._refuses and (lost := given & np.isnan(values)).any():
             place = ", ".join(repr(float(v)) for v in _rows(arguments, lost.argmax()))
             raise AccuracyError(f"no value can be computed to full accuracy at ({place})")
         return values

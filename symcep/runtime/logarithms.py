@@ -38,6 +38,14 @@ def total(first: Real, *others: Real) -> Real:
     return np.where(size > DOUBLE_HEADROOM / 2 * np.maximum(1, np.abs(result)), np.nan, result)
 
 
+def relative_total(first: Real, *others: Real) -> Real:
+    """The sum, or in doubles NaN where its terms cancel too far to leave 12 digits of itself."""
+    result = sum(others, first)
+    if isinstance(result, Extended):
+        return result
+    return choose(sum(map(abs, others), abs(first)) > DOUBLE_HEADROOM * abs(result), np.nan, result)
+
+
 def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
     """log(top/bottom), given top − bottom: log1p of a positive number whichever is the larger."""
     return np.sign(difference) * np.log1p(abs(difference) / np.minimum(top, bottom))

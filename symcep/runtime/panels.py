@@ -22,6 +22,7 @@ _LOG_TOLERANCE = math.log(1e-14)
 _MOST_ROUNDS = 80
 _MOST_PANELS = 3000
 _EXTENDED_REACH = 1e7
+_SEARCHED_REACH = 3000
 
 
 @functools.cache
@@ -214,11 +215,14 @@ def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) ->
         batches = [_Panels.between(owner[rough], _finer_cuts(panels, sample, rough, discrete))]
         for end, side, edge in ((0, -1, panels.left), (-1, 1, panels.right)):
             counts = (excess + sample.logs[end] > _LOG_TOLERANCE - 4) & np.isfinite(height)
+            # With no weight in sight yet, it may lie anywhere further out.
+            searching = (highest[owner] == -np.inf) & (np.abs(edge) < _SEARCHED_REACH)
+            counts |= searching & (extended and not discrete)
             outermost = edge == frontier[end, owner]
             frontier[end, owner[outermost & ~counts]] = np.nan
             growing = outermost & counts
             if growing.any():
-                failed[owner[growing & (np.abs(edge) >= reach)]] = True
+                failed[owner[growing & (np.abs(edge) >= reach) & ~flat]] = True
                 rungs = np.arange(4.0 + (min(4 * turn, 40) if discrete else 0))[:, None]
                 steps = (4**rungs - 1) * side * width[growing]
                 further = np.clip(edge[growing] + steps, -reach, reach)
@@ -233,6 +237,9 @@ def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) ->
         if not alive.any():
             break
     failed[panels.owner] = True
+    if not extended:
+        # A weight that doubles show as 0 everywhere may only have overflowed.
+        failed |= highest == -np.inf
     owners, found = (np.concatenate(part, axis=-1) for part in zip(*accepted, strict=True))
     return _combined(owners, found, failed, integrand.value is not None, extended)
 

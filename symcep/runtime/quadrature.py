@@ -1,5 +1,6 @@
 """Integrals and sums for arrays of arguments: each element gets the cheapest rule that suffices."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -8,10 +9,13 @@ import numpy as np
 from symcep.runtime.extended import Extended, Floats, Real, extend, nearest, rearranged
 from symcep.runtime.integrands import Integrand, Staged
 from symcep.runtime.panels import adaptive_rule
+from symcep.runtime.sums import term_by_term
 from symcep.runtime.trapezoid import glance, peak_rule
 
 _PEAKS_AT_ONCE = 4096
 _PANELLED_AT_ONCE = 96
+_TERMS_AT_ONCE = 65536
+_SHORT_SUM = 1024
 # For so few elements a call to NumPy costs more than its arithmetic.
 _FEW_ELEMENTS = 6
 
@@ -60,11 +64,16 @@ def integrate(
     heads, tails = np.where(wanted, np.nan, empty), np.zeros(size)
     if counts is None and not extended:
         _try_quick_rules(integrand, heads, glanced=not shape)
+    short = 0 if counts is None else int(min(counts[wanted].max(initial=0), _SHORT_SUM + 1))
     pending = np.flatnonzero(np.isnan(heads))
-    for start in range(0, len(pending), _PANELLED_AT_ONCE):
-        index = pending[start : start + _PANELLED_AT_ONCE]
+    if 0 < short <= _SHORT_SUM:
+        rule, at_once = functools.partial(term_by_term, most=short), _TERMS_AT_ONCE // short
+    else:
+        rule, at_once = functools.partial(adaptive_rule), _PANELLED_AT_ONCE
+    for start in range(0, len(pending), at_once):
+        index = pending[start : start + at_once]
         terms = None if counts is None else counts[index]
-        found = adaptive_rule(integrand.take(index), terms, extended)
+        found = rule(integrand.take(index), terms, extended)
         heads[index], tails[index] = found.doubles() if isinstance(found, Extended) else (found, 0)
     return (
         extend(heads.reshape(shape)) + tails.reshape(shape)

@@ -18,8 +18,13 @@ from symcep.symbolic.stable_logs import (
     with_rising_factorials,
 )
 from symcep.symbolic.stable_nodes import Applied, Expm1
-from symcep.symbolic.stable_ranges import change_of_variable, kept_whole, substituted
-from symcep.symbolic.stable_splits import split_at_location, split_at_zero, with_weight
+from symcep.symbolic.stable_ranges import change_of_variable, substituted
+from symcep.symbolic.stable_splits import (
+    split_at_location,
+    split_at_zero,
+    with_inner_kept_whole,
+    with_weight,
+)
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
@@ -43,7 +48,8 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
     varying = [node for node in logs if _takes_factors(node) and holds(node, variable)]
     if len(varying) == 1 and abs(sign := logs[varying[0]]) == 1 and not rest.has(Bound):
         # Terms outside an integral cancel against terms inside it only once they are together.
-        others = {node: c for node, c in logs.items() if node.has(Bound) or node in varying}
+        nested = any(inner.has(Bound) for inner in varying[0].args[:1])
+        others = {n: c for n, c in logs.items() if n in varying or (n.has(Bound) and not nested)}
         moved = Add(*(times * node for node, times in logs.items() if node not in others), rest)
         del others[varying[0]]
         outside = (times * _value(node, variable, depth) for node, times in others.items())
@@ -79,7 +85,7 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
     if isinstance(formula, Bound):
         return _bound(formula, S.Zero, variable, depth)
     if isinstance(formula, Applied):
-        return Applied(*formula.args[:2], _value(formula.args[2], variable, depth))
+        return formula.func(*formula.args[:2], _value(formula.args[2], variable, depth))
     if isinstance(formula, Derivative):
         return _value(_shape_derivative(formula, depth), variable, depth)
     if isinstance(formula, exp | LogAddExp | LogDiffExp):
@@ -118,11 +124,11 @@ def _shape_derivative(derivative: Derivative, depth: int) -> Expr:
 
 def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
     """The node with a factor brought into its weight, and cut where that is needed."""
-    weight = kept_whole(node.log_weight, node.variable)
+    weight = node.log_weight
     if log_factor != 0:
         logs, rest = separated(weight + log_factor)
         weight = Add(*(times * term for term, times in logs.items()), combined(rest, variable))
-    node = with_weight(node, weight)
+    node = with_inner_kept_whole(with_weight(node, weight), variable)
 
     def mapped(whole: Expr) -> Expr:
         if isinstance(whole, Bound):

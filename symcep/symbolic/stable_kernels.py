@@ -9,7 +9,7 @@ from sympy import Add, Expr, S, Symbol, expand, log, sqrt
 
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.stable_logs import LARGE_COEFFICIENT, Logs, separated
-from symcep.symbolic.stable_nodes import Applied, Deviance
+from symcep.symbolic.stable_nodes import Deviance, Offset
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,4 @@ def about_peak(kernel: GammaKernel, logs: Logs, variable: Symbol) -> Expr:
     constant = Add(*(term for term in terms if term.free_symbols <= constants))
     fall = kernel.shape * Deviance(factored(kernel.base / kernel.peak))
     kept = (term for term in terms if not term.free_symbols <= constants)
-    return Add(*kept, Applied(constant, Symbol("~unused"), S.Zero), -fall)
+    return Add(*kept, Offset(constant, Symbol("~unused"), S.Zero), -fall)

@@ -63,3 +63,7 @@ class Applied(Expr):
     @property
     def is_number(self) -> bool:
         return False
+
+
+class Offset(Applied):
+    """An `Applied` that may cancel against other terms, so that its absolute error counts."""

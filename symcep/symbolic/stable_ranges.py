@@ -74,7 +74,7 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
     if not holds(formula, x):
         return formula
     if isinstance(formula, Applied):
-        return Applied(*formula.args[:2], substituted(formula.args[2], x, change))
+        return formula.func(*formula.args[:2], substituted(formula.args[2], x, change))
     if formula.is_Add and formula.is_rational_function(x) and not formula.has(Bound, Applied):
         for end in change.ends:
             if factored(formula.xreplace({x: end})) == 0:
@@ -85,12 +85,6 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
     if isinstance(formula, log):
         return log_of_product(arguments[0]) if arguments[0].is_Mul else log(arguments[0])
     return formula.func(*arguments)
-
-
-def kept_whole(weight: Expr, x: Symbol) -> Expr:
-    """The weight as a formula of its own, if it holds an integral that changes with x."""
-    nested = any(holds(inner, x) for inner in weight.atoms(Bound))
-    return Applied(weight, x, x) if nested and not isinstance(weight, Applied) else weight
 
 
 def may_have_spikes(node: Bound) -> bool:

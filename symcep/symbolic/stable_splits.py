@@ -22,6 +22,7 @@ from sympy import (
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum
+from symcep.symbolic.stable_nodes import Applied, Offset
 
 # A peak this many widths from 0 gets a cut of its own.
 _FAR = 1000
@@ -112,3 +113,23 @@ def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr] | None:
         if line and line[1] != 0 and holds(line[0], variable):
             return weight, factored(-line[0] / line[1]), Abs(line[0])
     return None
+
+
+def with_inner_kept_whole(node: Bound, variable: Symbol) -> Bound:
+    """The node with an integral inside its weight set apart as a formula, to be fitted once."""
+    x = node.variable
+    logs, rest = split(node.log_weight)
+    terms = [*(times * term for term, times in logs.items()), *Add.make_args(rest)]
+    inner = Add(*(term for term in terms if any(holds(b, x) for b in term.atoms(Bound))))
+    if inner == 0:
+        return node
+    anchors = [mark for mark in node.landmarks if not holds(mark, variable)]
+    if holds(inner, variable) or not holds(node.log_weight, variable) or not anchors:
+        return with_weight(node, Applied(node.log_weight, x, x))
+    # The inner formula is the same for all values of the variable. Taken from its value at a
+    # landmark, it has less to cancel against the terms that do hold the variable.
+    anchor = inner.xreplace({x: anchors[0]})
+    constant = Add(*(term for term in terms if not holds(term, x)), anchor)
+    others = Add(*(term for term in terms if holds(term, x))) - inner
+    parts = Offset(inner - anchor, x, x), Offset(constant, variable, variable)
+    return with_weight(node, Add(*parts, others))

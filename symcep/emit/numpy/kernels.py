@@ -18,7 +18,7 @@ from symcep.emit.numpy.printer import Printer
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.nodes import Average, Bound
 from symcep.symbolic.stable import stable
-from symcep.symbolic.stable_nodes import Applied
+from symcep.symbolic.stable_nodes import Applied, Offset
 from symcep.symbolic.stable_ranges import may_have_spikes
 
 # Typical numbers of nodes in an integral and in a sum.
@@ -63,12 +63,14 @@ class _Writer:
             if logarithm:
                 return printer.logarithm(body)
             if isinstance(body, Expr):
-                return printer.value(body)
+                return printer.quantity(body)
             return call("xp.where", [printer.value(body), Code("1"), Code("0")], "truth")
 
         summary = "The formula in its stable form, with all that can be done beforehand done."
         work = self._function(f"{name}_formula", summary, fixed, variable, result)
         options = [f"{name}_formula", f"work={round(work)}"]
+        if name != self._prefix:
+            options.append("inner=True")
         if not logarithm:
             options.append("logarithm=False")
         elif any(
@@ -128,7 +130,12 @@ class _Writer:
             lambda name: self.kernel(name, formula, [variable, *fixed], True),
         )
         parts = [Code("xp"), *map(printer.value, (point, *fixed))]
-        return call(f"{name}.inside", parts, "log_inner", work / 10)
+        return call(
+            f"{name}.{'exactly' if isinstance(node, Offset) else 'inside'}",
+            parts,
+            "log_inner",
+            work / 10,
+        )
 
     def _integral(self, printer: Printer, node: Bound, condition: Code | None) -> Code:
         u, average = node.variable, isinstance(node, Average)

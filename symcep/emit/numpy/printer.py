@@ -80,6 +80,13 @@ class Printer:
         """A log, as a sum that watches for cancellation."""
         return self._checked_sum(self.log_terms(total), "log_value")
 
+    def quantity(self, formula: Expr) -> Code:
+        """A value that is wanted to relative precision, as a sum that watches for cancellation."""
+        varying = self._by_variable(formula)[1]
+        if len(varying) < 2 or formula.has(nodes.Bound):
+            return self.value(formula)
+        return call("xp.relative_total", self.log_terms(formula), "value")
+
     def _log_term(self, term: Expr) -> Code:
         return self._piecewise(term, self.logarithm) if term.is_Piecewise else self.value(term)
 
