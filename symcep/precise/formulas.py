@@ -9,15 +9,15 @@ from __future__ import annotations
 from functools import cached_property, lru_cache
 
 from sympy import (
-    Abs,
     Add,
     And,
     Derivative,
     Dummy,
+    Eq,
     Expr,
     Gt,
+    Heaviside,
     Le,
-    Lt,
     Max,
     Min,
     Piecewise,
@@ -26,6 +26,7 @@ from sympy import (
     expand_mul,
 )
 
+from symcep.precise.compiler import nesting
 from symcep.precise.formulas_functions import Integral, Sum, standard, standard_exponential
 from symcep.precise.formulas_roots import Largest, Quantity, Root, Smallest
 from symcep.precise.quantities import Takes, find_quantity
@@ -122,19 +123,19 @@ class _LawOfB:
         law = self.laws[hypothesis]
         return self.at(standard_exponential(law.log_sf if above else law.log_cdf), point)
 
-    def chance(self, hypothesis: int, relation: type, b: Expr) -> Expr:
-        """The probability that B stands in the relation to b."""
+    def chance(self, hypothesis: int, b: Expr, *, above: bool, strictly: bool) -> Expr:
+        """The probability that B is above b, or that it is below."""
         s = Dummy(self.t.name, **self.t.assumptions0)
-        holds = relation(self.at(self.factor, s), b, evaluate=False)
-        term = Piecewise((self.at(self.density(hypothesis), s), holds), (0, True), evaluate=False)
+        margin = (self.at(self.factor, s) - b) * (1 if above else -1)
+        term = self.at(self.density(hypothesis), s) * Heaviside(margin, int(not strictly))
         total = Sum if self.record.statistic.discrete else Integral
         return total(term, (s, self.lower, self.upper))
 
     def cdf(self, hypothesis: int, b: Expr) -> Expr:
-        return self.chance(hypothesis, Le, b)
+        return self.chance(hypothesis, b, above=False, strictly=False)
 
     def sf(self, hypothesis: int, b: Expr) -> Expr:
-        return self.chance(hypothesis, Gt, b)
+        return self.chance(hypothesis, b, above=True, strictly=True)
 
     def partner(self, hypothesis: int, b: Expr) -> Expr:
         """ψ(b) for hypothesis 0, and ψ⁻¹(b) for hypothesis 1."""
@@ -150,7 +151,8 @@ class _LawOfB:
         """The value of B nearest to 1 whose whole atom decides."""
         limit = Min(self.cdf(1, S.One), self.sf(0, S.One), evaluate=False)
         b = self.factor
-        side, used = (Gt, 1 - self.chance(0, Lt, b)) if accepts else (Le, self.cdf(1, b))
+        used = self.chance(int(not accepts), b, above=accepts, strictly=False)
+        side = Gt if accepts else Le
         decides = And(side(b, 1, evaluate=False), Le(used, limit, evaluate=False))
         return (Smallest if accepts else Largest)(b, decides, (self.t, self.lower, self.upper))
 
@@ -190,10 +192,13 @@ class _Ends(_LawOfB):
     def explicit(self, b: Expr) -> list[Expr]:
         return [_at(standard(end), self.record.level, b) for end in explicit_ends(self.record)]
 
+    @cached_property
+    def slope(self) -> Expr:
+        return standard(self.record.log_b01.diff(self.t))
+
     def spread(self, hypothesis: int, end: Expr) -> Expr:
-        """m(t)/|(log B)′(t)|: what one end adds to the density of log B."""
-        slope = standard(self.record.log_b01.diff(self.t))
-        return self.at(self.density(hypothesis) / Abs(slope, evaluate=False), end)
+        """m(t)/(log B)′(t): but for its sign, what one end adds to the density of log B."""
+        return self.at(self.density(hypothesis) / self.slope, end)
 
 
 class _OneEnd(_Ends):
@@ -204,8 +209,10 @@ class _OneEnd(_Ends):
         self.folded = record.shape.form not in MONOTONE
         self.lower = record.shape.centre if self.folded else self.lower
         self.rising = record.shape.form in (Form.INCREASING, Form.TROUGH)
-        # An explicit end is no solution for a b that B never takes.
-        self.evaluates_itself = not explicit_ends(record)
+        # An explicit end is no solution for a b that B never takes, and double integrals are too
+        # slow for the many requests that SymPy makes.
+        shallow = all(nesting(law.log_cdf) < 2 for law in self.laws)
+        self.evaluates_itself = shallow and not explicit_ends(record)
 
     def point(self, b: Expr) -> Expr:
         return (self.explicit(b) or [self.end(b, self.lower, self.upper, rising=self.rising)])[0]
@@ -264,9 +271,9 @@ class _TwoEnds(_Ends):
         if points and len(points) == 1:
             turn = self.clipped(standard(points[0]))
         else:
-            slope = standard(self.record.log_b01.diff(self.t))
             turn = Root(
-                *((0, slope) if self.peak else (slope, 0)), (self.t, self.lower, self.upper)
+                *((0, self.slope) if self.peak else (self.slope, 0)),
+                (self.t, self.lower, self.upper),
             )
         return [
             self.end(b, self.lower, turn, rising=self.peak),
@@ -300,15 +307,14 @@ class _TwoEnds(_Ends):
         return -self.spreads(1, b) / self.spreads(0, psi) * psi / b
 
     def spreads(self, hypothesis: int, b: Expr) -> Expr:
-        terms = [(self.spread(hypothesis, end), end) for end in self.ends(b)]
-        if self.evaluates_itself:
-            return Add(*(term for term, _ in terms))
-        # An end that is an end of the range does not move with b, and adds nothing.
-        inside = (
-            Gt(terms[0][1], self.lower, evaluate=False),
-            Lt(terms[1][1], self.upper, evaluate=False),
-        )
-        pairs = zip(terms, inside, strict=True)
-        return Add(
-            *(Piecewise((term, holds), (0, True), evaluate=False) for (term, _), holds in pairs)
-        )
+        left, right = self.ends(b)
+        terms = [self.spread(hypothesis, left), -self.spread(hypothesis, right)]
+        if not self.evaluates_itself:
+            # An end that is an end of the range does not move with b, and adds nothing.
+            terms[0] *= Piecewise(
+                (0, Eq(left, self.lower, evaluate=False)), (1, True), evaluate=False
+            )
+            terms[1] *= Piecewise(
+                (0, Eq(right, self.upper, evaluate=False)), (1, True), evaluate=False
+            )
+        return Add(*terms)

@@ -16,6 +16,7 @@ from symcep.precise.formulas_numbers import Translatable
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.logform import expanded
 from symcep.symbolic.nodes import (
     BetaMass,
     GammaMass,
@@ -68,7 +69,7 @@ class betainc_regularized(_Inert, beta_functions.betainc_regularized):
 
 
 class hyper(_Inert, sympy.hyper):
-    """₂F₁(a, b; c; z) with c > b > 0, in that order, so that Euler's integral holds."""
+    """₂F₁(a, b; c; z) where one of a and b lies between 0 and c, so that Euler's integral holds."""
 
     def __new__(cls, upper: Any, lower: Any, z: Expr) -> hyper:
         made: hyper = super().__new__(cls, upper, lower, z, evaluate=False)
@@ -76,10 +77,18 @@ class hyper(_Inert, sympy.hyper):
 
     def in_record(self) -> Expr:
         (a, b), (c,), z = self.args
+        if not (b.is_positive and (c - b).is_positive):
+            a, b = b, a
         x = Dummy("x", positive=True)
         weight = (b - 1) * log(x) + (a - c) * log(1 + x) - a * log(1 + (1 - z) * x)
         total = LogIntegral(weight, x, 0, S.Infinity, (1, 1 / (1 - z)))
         return exp(total + LogGamma(c) - LogGamma(b) - LogGamma(c - b))
+
+
+class LambertW(sympy.LambertW):
+    """On its real branches. SymPy takes the lower one to be complex at every negative symbol."""
+
+    is_extended_real = True
 
 
 class _Total(Translatable):
@@ -134,7 +143,7 @@ def _standard(formula: Expr) -> Expr:
     arguments = [_standard(argument) for argument in formula.args]
     if isinstance(formula, Mass):
         return _probability(type(formula), *arguments)
-    subclasses = {sympy.Integral: Integral, sympy.Sum: Sum}
+    subclasses = {sympy.Integral: Integral, sympy.Sum: Sum, sympy.LambertW: LambertW}
     return subclasses.get(type(formula), formula.func)(*arguments)
 
 
@@ -164,7 +173,8 @@ def _tail(law: type[Mass], shapes: list[Expr], x: Expr, *, above: bool) -> Expr:
 
 
 def _with_hypergeometric(formula: Expr) -> Expr:
-    return formula.replace(lambda node: type(node) is LogIntegral, _euler)
+    found = formula.replace(lambda node: type(node) is LogIntegral, _euler)
+    return formula if found == formula else expanded(found, Facts())
 
 
 def _euler(integral: LogIntegral) -> Expr:

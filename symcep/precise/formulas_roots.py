@@ -72,7 +72,8 @@ class Largest(_Binding):
 
     def _latex(self, printer: Any) -> str:
         body, condition = map(printer._print, self.args[:2])
-        return rf"{self.operator}_{{{self._range_latex(printer)}}}\left\{{{body} : {condition}\right\}}"
+        over = self._range_latex(printer)
+        return rf"{self.operator}_{{{over}}}\left\{{{body} : {condition}\right\}}"
 
 
 class Smallest(Largest):

@@ -54,8 +54,8 @@ def is_regular(record: Record) -> bool:
     return known and not record.shape.has_atoms
 
 
-def _end_names(record: Record) -> tuple[Symbol, ...]:
-    stem = f"{record.statistic.symbol.name}_b"
+def _end_names(record: Record, level: str = "b") -> tuple[Symbol, ...]:
+    stem = f"{record.statistic.symbol.name}_{level}"
     single = record.shape.form in MONOTONE or len(explicit_ends(record)) == 1
     return (Symbol(stem),) if single else (Symbol(f"{stem}^-"), Symbol(f"{stem}^+"))
 
@@ -93,7 +93,7 @@ def _level_sets(record: Record) -> Step:
         equations.append(Equation(names[0], 2 * shape.centre - names[1]))
     if any(end.has(LambertW) for end in ends):
         text += " W is Lambert's function."
-    text += " An end for which the range holds no solution is that end of the range."
+    text += " Where there is no solution, an end of the range takes its place."
     if record.statistic.discrete:
         text += " Here B is read as a smooth function between the whole numbers."
     return Step(Topic.LAW_OF_B, "level sets", text, terms, tuple(equations))
@@ -104,31 +104,42 @@ def _equals(left: Expr, right: Expr) -> Expr:
 
 
 def _distribution(record: Record, closed: ClosedForms | None) -> Step:
-    b, form = record.level, record.shape.form
+    b = record.level
     text = "The distribution function of B under each hypothesis is the probability of {0}"
     if not is_regular(record):
         text += ": the sum, over its intervals, of the increase in {1} or {2}."
         equations = [Equation(_F[i](b), _P[i](Le(_FACTOR, b))) for i in (0, 1)]
     else:
         text += ", which follows from the distribution functions {1} and {2} of the statistic."
-        names, discrete = _end_names(record), record.statistic.discrete
-        equations = []
-        for cdf, statistic_cdf in zip(_F, _G, strict=True):
-            upto = [statistic_cdf(floor(end) if discrete else end) for end in names]
-            below = [statistic_cdf(ceiling(end) - 1 if discrete else end) for end in names]
-            mass = {
-                Form.DECREASING: 1 - below[0],
-                Form.INCREASING: upto[0],
-                Form.PEAK: upto[0] + 1 - below[-1],
-                Form.TROUGH: upto[-1] - below[0],
-            }[form]
-            equations.append(Equation(cdf(b), mass))
+        equations = [Equation(_F[i](b), _cdf_by_ends(record, i, "b")) for i in (0, 1)]
     if closed:
         text += " Putting in the end gives closed forms, valid on the range of B."
         equations += [Equation(_F[0](b), closed.cdf0), Equation(_F[1](b), closed.cdf1)]
     t = record.statistic.symbol
     terms = (Le(_FACTOR, b), _G[0](t), _G[1](t))
     return Step(Topic.LAW_OF_B, "distribution of B", text, terms, tuple(equations))
+
+
+def _cdf_by_ends(record: Record, hypothesis: int, level: str) -> Expr:
+    """F0 or F1 at a named level, in terms of the ends of its level set."""
+    ends, discrete, cdf = _end_names(record, level), record.statistic.discrete, _G[hypothesis]
+    upto = [cdf(floor(end) if discrete else end) for end in ends]
+    below = [cdf(ceiling(end) - 1 if discrete else end) for end in ends]
+    return {
+        Form.DECREASING: 1 - below[0],
+        Form.INCREASING: upto[0],
+        Form.PEAK: upto[0] + 1 - below[-1],
+        Form.TROUGH: upto[-1] - below[0],
+    }[record.shape.form]
+
+
+def _balance(record: Record, hypothesis: int, level: Symbol, partner: Expr) -> Equation:
+    """The equation that pairs two levels, on the statistic's scale where the shape is known."""
+    if not is_regular(record):
+        return Equation(_F[hypothesis](level), 1 - _F[1 - hypothesis](partner))
+    own = _cdf_by_ends(record, hypothesis, str(level))
+    other = _cdf_by_ends(record, 1 - hypothesis, str(partner))
+    return Equation(1 - own, other) if own.is_Add else Equation(own, 1 - other)
 
 
 def _density(record: Record) -> Step:
@@ -196,7 +207,7 @@ def _critical(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
     steps = []
     if usual is not False:
         text = "If {0}, that is if {1}, the test rejects up to 1 and accepts from its partner on."
-        equations = [Equation(_R, one), Equation(_F[0](_A), 1 - _F[1](one)), Equation(_A, a)]
+        equations = [Equation(_R, one), Equation(_A, a), _balance(record, 0, _A, one)]
         terms = (_PSI(one) >= 1, _F[0](one) + _F[1](one) <= 1)
         if usual:
             text = "Since {0}, the test rejects up to 1 and accepts from its partner on."
@@ -204,12 +215,12 @@ def _critical(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
     if usual is not True:
         lead = "Since" if usual is False else "If instead"
         text = f"{lead} {{0}}, the test accepts from 1 on and rejects up to its partner."
-        equations = [Equation(_A, one), Equation(_F[1](_R), 1 - _F[0](one)), Equation(_R, r)]
+        equations = [Equation(_A, one), Equation(_R, r), _balance(record, 1, _R, one)]
         steps.append(
             Step(Topic.CRITICAL, "accepting from 1", text, (_PSI(one) < 1,), tuple(equations))
         )
     text = "A test that always decides cuts at the value {0} that is its own partner."
-    equations = [Equation(_F[0](_C), 1 - _F[1](_C))]
+    equations = [_balance(record, 0, _C, _C)]
     if closed and closed.c is not None:
         equations.append(Equation(_C, closed.c))
     return (*steps, Step(Topic.CRITICAL, "fixed point", text, (_C,), tuple(equations)))

@@ -10,7 +10,7 @@ from functools import partial
 
 import mpmath
 import numpy as np
-from sympy import Expr, Rational, exp
+from sympy import Expr, exp
 
 from symcep import precise
 from symcep.precise.quantities import QUANTITIES, Takes
@@ -158,14 +158,10 @@ def _reference(record: Record, function: str, inputs: Inputs) -> mpmath.mpf:
     symbols["at"] = record.statistic.symbol
     if record.effect is not None:
         symbols["effect"] = record.effect.variable.symbol
-    if function in ("cdf", "sf") and record.statistic.discrete:
-        if exact["at"] >= record.statistic.upper.xreplace(
-            {symbols[k]: Rational(v) for k, v in exact.items()}
-        ):
-            return mpmath.mpf(function == "cdf")
-    return precise.evaluate(
-        _formula(record, function), _DIGITS, {symbols[k]: v for k, v in exact.items()}
-    )
+    values = {symbols[name]: value for name, value in exact.items()}
+    if function in ("cdf", "sf") and exact["at"] >= record.statistic.upper.subs(values):
+        return mpmath.mpf(function == "cdf")
+    return precise.evaluate(_formula(record, function), _DIGITS, values)
 
 
 def _formula(record: Record, function: str) -> Expr:

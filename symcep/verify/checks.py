@@ -10,6 +10,7 @@ import numpy as np
 
 from symcep.emit.module import load_module
 from symcep.errors import ModelError
+from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms
 from symcep.symbolic.levels_ends import explicit_ends
 from symcep.symbolic.record import Record, Status, Step, Topic
@@ -90,7 +91,7 @@ def _run(check: Check, trial: Trial) -> Outcome:
     try:
         with np.errstate(all="ignore"):
             return check.test(trial)
-    except BeyondReach:
+    except (BeyondReach, AccuracyError):
         return UNDECIDED
 
 

@@ -47,6 +47,11 @@ def mass_is_one(trial: Trial) -> Outcome:
     def gap(hypothesis: int, step: float) -> Floats:
         cuts = trial.inside(trial.record.shape.breaks)
         masses = _log_masses(trial, hypothesis, np.unique(cuts), step)
+        if trial.support.discrete and np.isnan(masses[-1]):
+            # A tail that falls like a power is too long to add up, so its formula stands in.
+            cut = trial.typical[hypothesis][-1:]
+            masses = _log_masses(trial, hypothesis, cut, step)
+            masses[-1:] = np.log(trial.call(f"statistic_sf{hypothesis}", cut))
         return np.asarray(np.logaddexp.reduce(masses))
 
     return overall(refined(partial(gap, hypothesis)) for hypothesis in (0, 1))
@@ -73,7 +78,7 @@ def _log_masses(trial: Trial, hypothesis: int, cuts: Floats, step: float) -> Flo
     starts = np.floor(cuts) + 1 if support.discrete else cuts
     ends = np.floor(cuts) if support.discrete else cuts
     pieces = zip(np.append(support.lower, starts), np.append(ends, support.upper), strict=True)
-    density = partial(trial.call, f"log_m{hypothesis}")
+    density = trial.density(hypothesis)
     return np.array(
         [log_total(density, Range(lower, upper, support.discrete), step) for lower, upper in pieces]
     )

@@ -51,19 +51,22 @@ class Group:
 
 def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[Group]:
     """Simulate `draws` statistics under each hypothesis, and test them with the module."""
+    critical = trial.module.critical(**trial.keywords)
     for index, hypothesis in enumerate(trial.hypotheses):
         with np.errstate(all="ignore"):
             statistics = simulate(hypothesis, trial.values, draws, rng)
         result = trial.module.test(statistics, **trial.keywords)
         u = _conditioning_value(trial, result.log_b01, rng)
-        paired = u < result.critical.u_star
+        paired = u < critical.u_star
         wrong = (result.accepted if index else result.rejected)[paired]
         partners = trial.call("sf0_inverse" if index else "cdf1_inverse", u[paired])
         with np.errstate(divide="ignore"):
             reports = expit(-np.log(partners) if index else np.log(partners))
         reports = np.where(wrong, result.error_probability[paired], reports)
         # The boundary atom makes no decision, and so no report.
-        decides = partners >= result.a * (1 - 1e-9) if index else partners <= result.r * (1 + 1e-9)
+        decides = (
+            partners >= critical.a * (1 - 1e-9) if index else partners <= critical.r * (1 + 1e-9)
+        )
         order = np.argsort(u[paired])
         for group in np.array_split(order[decides[order]], _GROUPS):
             if len(group):

@@ -94,7 +94,7 @@ class Report:
                 unsettled += 1
             else:
                 groups[comparison.function].append(comparison)
-        yield "Generated code against many-digit values"
+        yield "Generated code against exact values"
         yield f"  {'':9}  {'function':<22} calls  target  typical     peak  worst input"
         for function, group in groups.items():
             worst = max(group, key=lambda comparison: comparison.error)
@@ -109,7 +109,7 @@ class Report:
         if any(c.error > target(c.function) and not c.misses for c in every):
             yield "  * Changing the inputs in their last bit moves the true value as much."
         if unsettled:
-            yield f"  {Verdict.UNDECIDED}  {unsettled} calls had no many-digit value to compare with"
+            yield f"  {Verdict.UNDECIDED}  {unsettled} calls had no exact value to compare with"
         for miss in (comparison for comparison in every if comparison.misses):
             yield f"  {Verdict.FAILED:<9}  {miss.call} gave {miss.found}, not {miss.expected}"
 

@@ -13,7 +13,7 @@ from sympy import Expr
 
 from symcep.symbolic.record import Hypothesis, Record
 from symcep.verify.plain import STEP, BeyondReach, plain
-from symcep.verify.quadrature import Floats, Range, quantiles
+from symcep.verify.quadrature import Floats, Range, Weight, quantiles
 
 
 class Trial:
@@ -36,6 +36,15 @@ class Trial:
         """A function of the generated module, at this design."""
         return np.asarray(getattr(self.module, function)(at, **self.keywords), dtype=float)
 
+    def density(self, hypothesis: int) -> Weight:
+        """log m0 or log m1 as a weight. Rules repeat points at the ends, and one call will do."""
+
+        def weight(points: Floats) -> Floats:
+            distinct, which = np.unique(points, return_inverse=True)
+            return self.call(f"log_m{hypothesis}", distinct)[which]
+
+        return weight
+
     def plain(self, formula: Expr, statistic: ArrayLike = np.nan, step: float = STEP) -> Floats:
         """A formula in the statistic, by the plain evaluator."""
         return plain(formula, {**self.values, self.record.statistic.symbol: statistic}, step)
@@ -53,9 +62,7 @@ class Trial:
 
     def quantiles(self, hypothesis: int, probabilities: ArrayLike) -> Floats:
         """Distinct values of the statistic, close to the given quantiles of m0 or m1."""
-        found = quantiles(
-            lambda t: self.call(f"log_m{hypothesis}", t), self.support, np.asarray(probabilities)
-        )
+        found = quantiles(self.density(hypothesis), self.support, np.asarray(probabilities))
         if np.isnan(found).all():
             raise BeyondReach
         return np.unique(found[~np.isnan(found)])
