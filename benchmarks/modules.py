@@ -23,12 +23,13 @@ _PLAIN = "scipy quad and brentq"
 
 
 def _over_prior(function: Callable[[float], float]) -> float:
-    """The mean of function(ξ) for ξ ~ InverseGamma(½, ½)."""
+    """The mean of function(ξ) for ξ ~ InverseGamma(½, ½), to the accuracy promised for r and a."""
 
     def integrand(xi: float) -> float:
         return function(xi) * xi**-1.5 * math.exp(-0.5 / xi)
 
-    return float(integrate.quad(integrand, 0, math.inf)[0]) / math.sqrt(2 * math.pi)
+    total, _ = integrate.quad(integrand, 0, math.inf, epsabs=0, epsrel=1e-10)
+    return float(total) / math.sqrt(2 * math.pi)
 
 
 def _plain_log_b01(f: float, n: float, df1: float, df2: float) -> float:

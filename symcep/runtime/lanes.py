@@ -14,6 +14,8 @@ Lanes = TypeVar("Lanes")
 
 INF = np.float64(np.inf)
 NAN = np.float64(np.nan)
+# Between two of these, `&`, `|` and `^` are a hundred times quicker than `==` or a Python bool.
+YES, NO = np.True_, np.False_
 LARGEST = np.finfo(np.float64).max
 LANES_PER_BLOCK = 2**14
 
@@ -27,12 +29,15 @@ def pick(condition: Lane, chosen: Lane, other: Lane) -> Lane:
 
 def clamp(value: Lane, lowest: Lane, highest: Lane) -> Lane:
     """`np.clip`, without its cost for a scalar."""
-    return pick(value < lowest, lowest, pick(value > highest, highest, value))
+    under, over = value < lowest, value > highest
+    if isinstance(under, np.ndarray) or isinstance(over, np.ndarray):
+        return np.where(under, lowest, np.where(over, highest, value))
+    return lowest if under else highest if over else value
 
 
 def negated(condition: Lane) -> Lane:
-    """Logical not. `~` would turn a Python bool into an integer."""
-    return ~condition if isinstance(condition, np.ndarray) else not condition
+    """Logical not. `~` is slow on a NumPy scalar, and turns a Python bool into an integer."""
+    return ~condition if isinstance(condition, np.ndarray) else NO if condition else YES
 
 
 def anywhere(condition: Lane) -> bool:
@@ -81,11 +86,14 @@ def only_where(needed: Lane, other: Any, function: Callable[..., Any], *argument
     return result
 
 
-def lane_count(lanes: Any) -> int | None:
+def lane_count(lanes: tuple[Any, ...]) -> int | None:
     """The length of the arrays among nested lanes, or None if all are scalars."""
-    if isinstance(lanes, tuple):
-        return next((count for count in map(lane_count, lanes) if count is not None), None)
-    return lanes.size if isinstance(lanes, np.ndarray) else None
+    for lane in lanes:
+        if type(lane) is np.ndarray:
+            return lane.size
+        if isinstance(lane, tuple) and (count := lane_count(lane)) is not None:
+            return count
+    return None
 
 
 def blockwise(function: Callable[..., Lane], *arguments: Any, size: int = LANES_PER_BLOCK) -> Lane:

@@ -6,12 +6,22 @@ a discrete range starts one below its first outcome.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.lanes import INF, Lane, blockwise, lane_count, negated, only_where, pick
+from symcep.runtime.lanes import (
+    INF,
+    NAN,
+    Lane,
+    blockwise,
+    clamp,
+    lane_count,
+    negated,
+    only_where,
+    pick,
+)
 
 Formula: TypeAlias = Callable[..., Any]
 Interval: TypeAlias = tuple[Lane, Lane]
@@ -64,33 +74,38 @@ def log_complement(log_p: Lane) -> Lane:
 
 def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Lane:
     """The log probability of disjoint intervals within the range. Any of them may be empty."""
-    total = -INF
-    for low, high in intervals:
-        part = only_where(negated(low >= high), -INF, _log_between, law, setting, low, high)
-        total = np.logaddexp(total, part)
-    return pick(total > 0, np.float64(0), total)
+    parts = [
+        only_where(negated(low >= high), -INF, _log_between, law, setting, low, high)
+        for low, high in intervals
+    ]
+    return clamp(reduce(_log_add, parts), -INF, np.float64(0))
+
+
+def _log_add(x: Lane, y: Lane) -> Lane:
+    """`np.logaddexp`, which is slow for a scalar and for an array alike."""
+    larger = pick(x > y, x, y)
+    return pick(larger == -INF, x + y, larger + np.log1p(np.exp(-abs(x - y))))
 
 
 def _log_between(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
-    from_start, to_end = low <= setting.start, high >= setting.end
-    found = pick((low == low) & (high == high), np.float64(0), low + high)
-    found = only_where(to_end & (low > setting.start), found, *_call(setting, law.log_sf, low))
-    found = only_where(from_start & (high < setting.end), found, *_call(setting, law.log_cdf, high))
-    inner = (low > setting.start) & (high < setting.end)
-    return only_where(inner, found, _log_inner, law, setting, low, high)
-
-
-def _call(setting: Setting, formula: Formula, t: Lane) -> tuple[Any, ...]:
-    return Setting.evaluate, setting, formula, t
+    cut_below, cut_above = low > setting.start, high < setting.end
+    found = pick((low == low) & (high == high), np.float64(0), NAN)
+    found = only_where(
+        cut_below & (high >= setting.end), found, Setting.evaluate, setting, law.log_sf, low
+    )
+    found = only_where(
+        cut_above & (low <= setting.start), found, Setting.evaluate, setting, law.log_cdf, high
+    )
+    return only_where(cut_below & cut_above, found, _log_inner, law, setting, low, high)
 
 
 def _log_inner(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
     """The difference of the two smaller tails, or, where that cancels, the density's total."""
     above = setting.evaluate(law.log_sf, low)
     left = above > _LOG_HALF
-    larger = only_where(left, above, *_call(setting, law.log_cdf, high))
-    smaller = only_where(left, -INF, *_call(setting, law.log_cdf, low))
-    smaller = only_where(negated(left), smaller, *_call(setting, law.log_sf, high))
+    larger = only_where(left, above, Setting.evaluate, setting, law.log_cdf, high)
+    smaller = only_where(left, -INF, Setting.evaluate, setting, law.log_cdf, low)
+    smaller = only_where(negated(left), smaller, Setting.evaluate, setting, law.log_sf, high)
     share = -np.expm1(pick(smaller < larger, smaller - larger, 0 * np.exp(smaller + larger)))
     found = larger + np.log(share)
     cancels = (share < _LEAST_SHARE) & (larger > -INF)

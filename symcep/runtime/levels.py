@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, negated, only_where, pick
+from symcep.runtime.lanes import INF, LARGEST, NAN, NO, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_complement, log_mass
 from symcep.runtime.pieces import BayesFactor, Piece, search_start
 from symcep.runtime.regions import Region, joined
@@ -86,7 +86,7 @@ class LawOfB(NamedTuple):
                 everything = everything | ((piece.most <= level + slack) & negated(nothing))
         else:
             everything, nothing = piece.most <= level, piece.least >= level
-        edge = pick(everything == piece.rising, piece.end, piece.start)
+        edge = pick(everything ^ piece.rising, piece.start, piece.end)
         crosses = negated(everything | nothing) & (piece.start < piece.end) & (level == level)
         edge = pick(level == level, edge, NAN)
         return only_where(crosses, edge, LawOfB._crossing, self, piece, level, hint)
@@ -142,7 +142,7 @@ class LawOfB(NamedTuple):
     def _levels_beside(self, cuts: Cuts, *, inside: bool) -> list[Lane]:
         levels = []
         for piece, cut in zip(self.pieces, cuts, strict=True):
-            after = piece.rising != inside
+            after = negated(piece.rising) if inside else piece.rising
             occupied = pick(after, cut < piece.end, cut > piece.start)
             t = cut + after if self.setting.discrete else cut
             # At an edge B may jump, but the piece knows its own limit there.
@@ -176,7 +176,7 @@ class LawOfB(NamedTuple):
         Each piece is searched along the statistic, where the problem is smooth even at a peak, and
         where a discrete one ends at an outcome. The search starts at the cuts `near`.
         """
-        level, cuts, settled = INF, self.everything(), False
+        level, cuts, settled = INF, self.everything(), NO
         for place in range(len(self.pieces)):
             piece = self.pieces[place]
             hint = pick(level < INF, cuts[place], near[place] if near else NAN)
@@ -216,7 +216,7 @@ def _lowest_in(
     bottom = only_where(attained, law_of_b.nothing(), LawOfB.cuts, law_of_b, piece.least)
     at_bottom = attained & (excess(law_of_b, bottom, *arguments) >= 0)
     at_top = excess(law_of_b, law_of_b.cuts(piece.most), *arguments) >= 0
-    found = (pick(at_bottom, piece.least, INF), bottom, False)
+    found = (pick(at_bottom, piece.least, INF), bottom, NO)
     result: tuple[Lane, Cuts, Lane] = only_where(
         at_top & negated(at_bottom), found, _search_along, *search
     )
@@ -237,7 +237,7 @@ def _search_along(
         # The piece may not reach as high as was assumed.
         short = (t == pick(piece.rising, piece.end, piece.start)) & (piece.most == INF)
         level = pick(short, INF, level)
-    return level, cuts, (piece.start < t) & (t < piece.end) & (not law_of_b.atomic)
+    return level, cuts, (piece.start < t) & (t < piece.end) & negated(law_of_b.atomic)
 
 
 def _excess_along(

@@ -77,6 +77,9 @@ def find_pieces(
     marks = tuple(np.float64(mark(values)) for mark in factor.landmarks)
     whole = _bare_piece(setting, start, setting.end, marks)
     inner = [np.float64(point(values)) for point in factor.breaks]
+    if setting.discrete:
+        # An outcome at a break may belong to either side, so it gets a piece of its own.
+        inner += [np.ceil(point) - 1 for point in inner]
 
     turns_once = factor.form in {"peak", "trough", "one_turn"}
     rising = {"decreasing": False, "increasing": True}.get(factor.form)
@@ -165,7 +168,7 @@ def search_start(piece: Piece, hint: Lane, discrete: bool) -> tuple[Lane, Lane]:
     guess = pick((piece.start < hint) & (hint < piece.end), hint, piece.guess)
     behind, ahead = guess - piece.start, piece.end - guess
     room = pick(behind < ahead, behind, ahead)
-    step = pick((room > 0) & (room < INF), room / 3, piece.step)
+    step = pick((room > 0) & (room < INF), 0.6 * room, piece.step)
     return (np.ceil(guess), np.ceil(step)) if discrete else (guess, step)
 
 
@@ -177,7 +180,7 @@ def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising:
         for t in (piece.start + setting.discrete, piece.end)
     )
     least, most = (first, last) if rising else (last, first)
-    return piece._replace(rising=rising, least=least, most=most)
+    return piece._replace(rising=np.bool_(rising), least=least, most=most)
 
 
 def _measured_piece(factor: BayesFactor, setting: Setting, piece: Piece, has_atoms: bool) -> Piece:

@@ -57,7 +57,7 @@ def _psi_slope(law_of_b: LawOfB, b: Lane) -> Lane:
         close = abs(turn - partner) < _NEAR_TURN * abs(turn)
         near = (law_of_b, sign, turn, partner, cuts, special.log_expit(-sign * log_odds))
         there = only_where(close, there, _log_density_near_turn, *near)
-    return -np.exp(pick(here == -INF, -INF, here - level - there))
+    return -np.exp(pick(abs(here) == INF, here, here - level - there))
 
 
 def _ends_of(piece: Piece) -> tuple[tuple[Lane, Lane, int], ...]:
@@ -103,7 +103,9 @@ def _log_level_density(law_of_b: LawOfB, level: Lane, cuts: Cuts) -> Lane:
         reached = (piece.least <= level) & (level <= piece.most) & (abs(cut) < INF)
         for limit, end, _ in _ends_of(piece):
             reached = reached & ((cut != end) | (abs(limit) < INF))
-        found = np.logaddexp(found, only_where(reached, -INF, _log_weight, law_of_b, cut))
+        weight = only_where(reached, -INF, _log_weight, law_of_b, cut)
+        atom = law_of_b.atomic & (piece.least == level) & (level == piece.most)
+        found = np.logaddexp(found, pick(atom, INF, weight))
     return found + np.log(2) if law_of_b.folded else found
 
 

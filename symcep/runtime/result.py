@@ -9,9 +9,10 @@ from scipy import special
 
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
-from symcep.runtime.lanes import Lane, pick
+from symcep.runtime.lanes import Lane
 
 _DECISIONS = np.array(["no decision", "reject", "accept"], dtype=object)
+_SIGNS = np.array([np.nan, 1.0, -1.0])
 _FIELDS = ("statistic", "log_b01", "r", "a", "decision", "error_probability")
 
 
@@ -37,6 +38,16 @@ def quiet_exp(level: Lane) -> Lane:
     """exp, with no warning where it leaves the range of doubles."""
     with np.errstate(over="ignore", under="ignore"):
         return np.exp(level)
+
+
+def _logistic(log_odds: Lane) -> Lane:
+    """The probability with these log odds. An array is overwritten, which is much quicker."""
+    if not isinstance(log_odds, np.ndarray):
+        return special.expit(log_odds)
+    with np.errstate(over="ignore", under="ignore"):
+        np.exp(np.negative(log_odds, out=log_odds), out=log_odds)
+        log_odds += 1
+        return np.reciprocal(log_odds, out=log_odds)
 
 
 class Result:
@@ -119,20 +130,17 @@ class Result:
     @cached_property
     def decision(self) -> Lane:
         """One of "reject", "no decision" and "accept", or an array of them."""
-        if not isinstance(self.log_b01, np.ndarray):
-            return "reject" if self.rejected else "accept" if self.accepted else "no decision"
-        return _DECISIONS.take(self.rejected.view(np.int8) + 2 * self.accepted.view(np.int8))
+        return _DECISIONS.take(self._verdict)
 
     @cached_property
     def error_probability(self) -> Lane:
         """B/(B + ρ) on rejecting, ρ/(B + ρ) on accepting, and NaN for no decision."""
-        return special.expit(-self._log_odds_right())
+        return _logistic(self._log_odds_wrong())
 
     @cached_property
     def log_error_probability(self) -> Lane:
         """The natural logarithm of `error_probability`, which does not underflow."""
-        with np.errstate(all="ignore"):
-            return -np.logaddexp(0, self._log_odds_right())
+        return special.log_expit(self._log_odds_wrong())
 
     @cached_property
     def pvalue(self) -> Lane:
@@ -144,12 +152,20 @@ class Result:
         odds = self.prior_odds10 if prior_odds10 is None else prior_odds10
         odds = checked_odds("prior_odds10", odds)
         common_shape({"the result": self.log_b01, "prior_odds10": odds})
-        return special.expit(self.log_b01 - np.log(odds))
+        return _logistic(self.log_b01 - np.log(odds))
 
-    def _log_odds_right(self) -> Lane:
-        """The posterior log odds that the decision is right."""
-        sign = pick(self.accepted, 1.0, pick(self.rejected, -1.0, np.nan))
-        return sign * (self.log_b01 - np.log(self.prior_odds10))
+    @cached_property
+    def _verdict(self) -> Lane:
+        """The decision's place in `_DECISIONS`."""
+        if not isinstance(self.log_b01, np.ndarray):
+            return 1 if self.rejected else 2 if self.accepted else 0
+        return self.rejected.view(np.int8) + 2 * self.accepted.view(np.int8)
+
+    def _log_odds_wrong(self) -> Lane:
+        """The posterior log odds that the decision is wrong."""
+        log_odds = self.log_b01 - np.log(self.prior_odds10)
+        log_odds *= _SIGNS.take(self._verdict)
+        return log_odds
 
     def _for_each(self, value: Lane) -> Lane:
         scalar = not isinstance(self.log_b01, np.ndarray)

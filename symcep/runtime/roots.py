@@ -9,7 +9,9 @@ from symcep.runtime.lanes import (
     INF,
     LARGEST,
     NAN,
+    NO,
     Lane,
+    anywhere,
     blockwise,
     clamp,
     filled_like,
@@ -22,8 +24,8 @@ from symcep.runtime.lanes import (
 
 _SPACING = 2 * np.finfo(np.float64).eps
 _SMALLEST = np.finfo(np.float64).tiny
-# An interpolation that moves this little leaves an error far smaller, so it needs no check.
-_SETTLED = 1e-10
+_CLOSE = 1e-7
+_NEGLIGIBLE = 1e-14
 _MOST_INTERPOLATIONS = 40
 
 
@@ -82,8 +84,8 @@ def _solve(equation: _Equation, guess: Lane, step: Lane) -> Lane:
     anchor = pick(abs(end) < INF, end, guess)
     width = abs(bracket.far - bracket.near)
     # No relative precision can be had in a root that may be exactly 0.
-    floor = pick((bracket.near < 0) != (bracket.far < 0), width * _SPACING**2, 0.0)
-    found = ((bracket.f_far <= 0) != upward) & negated(undefined)
+    floor = pick((bracket.near < 0) ^ (bracket.far < 0), width * _SPACING**2, 0.0)
+    found = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
     state = (equation, bracket, anchor, floor, 0)
     return only_where(found, pick(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
 
@@ -126,7 +128,7 @@ def _stride(
         x = direction * np.ceil(direction * x)
     value = equation.function(x, *equation.arguments)
     bracket = _Bracket(seen.far, seen.f_far, x, value, seen.near, seen.f_near)
-    done = ((value <= 0) != (direction > 0)) | (x == last) | (value != value)
+    done = ((value <= 0) ^ (seen.f_far <= 0)) | (x == last) | (value != value)
     faster = min(growth**1.5, 1e100)
     return done, bracket, (equation, bracket, guess, direction, last, step * (growth + 1), faster)
 
@@ -145,9 +147,9 @@ def _narrow(
     to_low, to_high = abs(low - anchor), abs(high - anchor)
     ratio = to_low / to_high
     wide = ((ratio > 16) | (ratio < 1 / 16)) & (to_low > 0) & (to_high > 0)
-    trusted = trusted & negated(wide) & (count < _MOST_INTERPOLATIONS)
+    trusted = trusted & negated(wide) if count < _MOST_INTERPOLATIONS else NO
     x = pick(trusted, near + share * (far - near), low / 2 + high / 2)
-    if np.ndim(wide) or wide:
+    if anywhere(wide):
         x = pick(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
 
     margin = _SPACING * abs(best) + floor + _SPACING * _SMALLEST
@@ -156,9 +158,9 @@ def _narrow(
         done, answer = high - low < 2 * margin, low
         x = np.floor(x)
     else:
-        move = abs(x - best) / _SETTLED
-        small = (move <= abs(x)) & (move <= x - equation.lower) & (move <= equation.upper - x)
-        settled = trusted & small & (abs(f_best) <= _SETTLED)
+        settled = only_where(
+            trusted & (abs(f_best) < _CLOSE), NO, _is_settled, equation, bracket, x
+        )
         done = settled | (high - low <= 2 * margin) | (f_best == 0)
         answer = pick(settled, x, best)
     undefined = f_near != f_near
@@ -166,10 +168,22 @@ def _narrow(
 
     x = clamp(x, low + margin, high - margin)
     value = only_where(negated(done), NAN, equation.function, x, *equation.arguments)
-    same = (value <= 0) == (f_near <= 0)
-    kept = pick(same, far, near), pick(same, f_far, f_near)
-    dropped = pick(same, near, far), pick(same, f_near, f_far)
+    crossed = (value <= 0) ^ (f_near <= 0)
+    kept = pick(crossed, near, far), pick(crossed, f_near, f_far)
+    dropped = pick(crossed, far, near), pick(crossed, f_far, f_near)
     return done, answer, (equation, _Bracket(x, value, *kept, *dropped), anchor, floor, count + 1)
+
+
+def _is_settled(equation: _Equation, bracket: _Bracket, x: Lane) -> Lane:
+    """Whether x needs no check: its error is about the product of those of the points it came from.
+
+    That must be negligible both in the function, which is a logarithm, and relative to x.
+    """
+    near, f_near, far, f_far, old, f_old = bracket
+    room = clamp(clamp(abs(x), 0, x - equation.lower), 0, equation.upper - x)
+    in_x = (x - near) / room * (x - far) / room * pick(old == old, (x - old) / room, 1.0)
+    in_f = f_near * f_far * pick(old == old, f_old, 1.0)
+    return (abs(in_x) < _NEGLIGIBLE) & (abs(in_f) < _NEGLIGIBLE)
 
 
 def _interpolation(bracket: _Bracket) -> tuple[Lane, Lane]:
