@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from symcep.files import BANNER
+
 _OPTIONS = ("-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape")
 _ENGINES = {
     "pdflatex": _OPTIONS,
@@ -43,7 +45,9 @@ def typeset(tex: str) -> tuple[bytes, str]:
 
 def compile_pdf(tex: str) -> bytes:
     """Compile a whole LaTeX document, without shell escape. A failure is a `ValueError`."""
-    return typeset(tex)[0]
+    # A comment before the closing offset moves no object, and marks the file as ours to replace.
+    body, keyword, offset = typeset(tex)[0].rpartition(b"startxref")
+    return body + f"% {BANNER}\n".encode() + keyword + offset
 
 
 def _run(name: str, source: Path) -> None:

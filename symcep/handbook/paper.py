@@ -124,7 +124,7 @@ def figure() -> Figure:
         *(curve("dashed", deltas, z, () if i else say("$z_r^{±}$")) for i, z in enumerate(outer)),
         *(curve("solid", deltas, z, () if i else say("$z_a^{±}$")) for i, z in enumerate(inner)),
     )
-    panel = Panel(Axis((Formula("Δ"),), "-4", "4"), Axis((Formula("z"),), "-7", "7"), curves)
+    panel = Panel(Axis((Formula("Δ"),), "-4", "4"), Axis((Formula("z"),), "-7", "7"), curves, 0.75)
     caption = say(
         "The regions of the two-sided normal test at $kn = 10$. As $|Δ|$ grows, the no-decision"
         " bands first widen a little, and then narrow."

@@ -1,6 +1,6 @@
 """A record as a document: LaTeX, a LaTeX fragment, Markdown, or text for a terminal."""
 
-from symcep.emit.documents.blocks import Block, Emphasis, Heading, Paragraph
+from symcep.emit.documents.blocks import Block, Emphasis, Paragraph, Strong
 from symcep.emit.documents.declaration import declaration
 from symcep.emit.documents.formats import FORMATS, write
 from symcep.emit.documents.steps import derivation, summary
@@ -22,5 +22,5 @@ def render(record: Record, format: str) -> str:
         *Usage(record, page).blocks(with_figures=format in ("latex", "fragment")),
     ]
     if record.citation.strip():
-        blocks += [Heading("Source"), Paragraph((record.citation,))]
+        blocks.append(Paragraph((Strong("Source."), " ", record.citation), spaced=True))
     return write(format, title=record.title, name=record.name, blocks=blocks)

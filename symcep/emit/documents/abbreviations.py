@@ -1,33 +1,43 @@
-"""Naming the long parts that a derivation repeats."""
+"""Naming the parts that a derivation repeats."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from sympy import Basic, Dummy, Expr, Symbol, ordered, preorder_traversal
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Integral,
+    LambertW,
+    Mul,
+    Poly,
+    Symbol,
+    Tuple,
+    linsolve,
+    ordered,
+    preorder_traversal,
+)
 
 from symcep.emit.documents.algebra import size
-from symcep.emit.documents.special import Group, Integration, Summation
+from symcep.emit.documents.roles import Roles
+from symcep.emit.documents.special import Group, Summation, Total
+from symcep.emit.documents.tidy import tidy
 
-# 1 + kn is read at a glance however often it comes; a name for it would only have to be looked up.
-_SHORTEST = 3.5
 _LEAST_SAVING = 7
 _MOST_NAMES = 4
 
 
-def abbreviations(formulas: Sequence[Basic], design: frozenset[Symbol]) -> dict[Expr, Symbol]:
-    """A symbol for each part that is worth one. A later part may hold the symbol of an earlier."""
+def repeated_parts(formulas: Sequence[Basic], roles: Roles) -> dict[Expr, Symbol]:
+    """A symbol for each tidied part that is worth one. A later part may hold an earlier symbol."""
     names: dict[Expr, Symbol] = {}
     while len(names) < _MOST_NAMES:
-        counts = Counter(
-            part
-            for formula in formulas
-            for part in preorder_traversal(formula)
-            if isinstance(part, Group) and not part.has(Integration, Summation)
-        )
+        each = [Counter(_parts(formula)) for formula in formulas]
+        counts = sum(each, Counter[Expr]())
         savings = {
             part: (counts[part] - 1) * (size(part) - 1)
             for part in ordered(counts)
-            if size(part) >= _SHORTEST and len(part.free_symbols - design) <= 1
+            if _deserves_name(part, max(found[part] for found in each), roles)
         }
         best = max(savings, key=savings.__getitem__, default=None)
         if best is None or savings[best] < _LEAST_SAVING:
@@ -35,3 +45,66 @@ def abbreviations(formulas: Sequence[Basic], design: frozenset[Symbol]) -> dict[
         names[best] = Dummy(f"part{len(names)}")
         formulas = [formula.xreplace({best: names[best]}) for formula in formulas]
     return names
+
+
+def _parts(formula: Basic) -> Iterator[Expr]:
+    for part in preorder_traversal(formula):
+        if isinstance(part, LambertW):
+            yield part.args[0]
+        elif isinstance(part, Summation) or isinstance(part, Group) and not part.has(Total):
+            yield part
+
+
+def _deserves_name(part: Expr, most_in_one_formula: int, roles: Roles) -> bool:
+    variables = roles.variables(part)
+    letters_only = isinstance(part, Group) and max(map(size, Add.make_args(part.args[0]))) <= 1
+    if len(variables) > 1 or letters_only:
+        return False
+    # A name hides how a formula depends on the statistic, so it must save a great deal.
+    if roles.statistic in variables:
+        return size(part) > 13
+    # 1 + kn is read at a glance; a name for it would only have to be looked up.
+    return bool(variables) or size(part) > 4.5 or most_in_one_formula > 3
+
+
+def with_weights(formula: Basic, weights: Mapping[Expr, Expr], roles: Roles) -> Basic:
+    """Write g(ξ) inside each integral over ξ that holds it, given `weights` = {g(ξ): formula}."""
+    if not formula.has(Integral) or not formula.args:
+        return formula
+    if not isinstance(formula, Mul | Integral):
+        return formula.func(*(with_weights(part, weights, roles) for part in formula.args))
+    for integral in Mul.make_args(formula):
+        for name, weight in weights.items():
+            if isinstance(integral, Integral) and name.args[0] in integral.variables:
+                constant, varying = weight.as_independent(name.args[0], as_Add=False)
+                inside = Integral(integral.function / varying * name, *integral.limits)
+                saved = size(tidy(integral, roles)) - size(tidy(inside, roles))
+                if saved >= size(tidy(varying, roles)) / 2 - 1:
+                    return formula / integral / constant * inside
+    return formula
+
+
+def with_degrees(formula: Basic, degrees: Mapping[Symbol, Expr]) -> Basic:
+    """Write a letter for each of the `degrees` of freedom, which are polynomials in the design."""
+    if not degrees or not formula.args:
+        return formula
+    if isinstance(formula, Mul):
+        powers = dict(factor.as_base_exp() for factor in formula.args)
+        for letter, degree in degrees.items():
+            exponents = {powers.get(base) for base in Mul.make_args(degree)}
+            if len(exponents) == 1 and (exponent := exponents.pop()) is not None:
+                gone = [degree_factor**exponent for degree_factor in Mul.make_args(degree)]
+                formula = Mul(
+                    letter**exponent, *(f for f in Mul.make_args(formula) if f not in gone)
+                )
+    design = tuple(ordered(Tuple(*degrees.values()).free_symbols))
+    if isinstance(formula, Add) and formula.free_symbols <= set(design) and formula.is_polynomial():
+        weights = [Dummy() for _ in range(len(degrees) + 1)]
+        line = Add(*(w * letter for w, letter in zip(weights, [*degrees, 1], strict=True)))
+        for values in linsolve(Poly(line.xreplace(degrees) - formula, *design).coeffs(), weights):
+            found = line.xreplace(dict(zip(weights, values, strict=True)))
+            if not found.has(*weights) and size(found) <= size(formula):
+                return found
+    if not formula.args:
+        return formula
+    return formula.func(*(with_degrees(part, degrees) for part in formula.args))

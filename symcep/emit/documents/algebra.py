@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from sympy import Add, Basic, Expr, Mul, Poly, Pow, S, Symbol, cancel, factor_list, ordered, sqrt
 
+from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
 
 # Algebra is tried on sums up to this size; past it SymPy's time is out of proportion.
@@ -88,14 +89,16 @@ def is_algebraic(formula: Expr) -> bool:
     )
 
 
-def forms(total: Expr, design: frozenset[Symbol], tidy: Callable[[Expr], Expr]) -> Iterator[Expr]:
+def forms(total: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Iterator[Expr]:
     """An algebraic sum factorised, and with its square completed in each variable."""
     if size(total) > _LARGEST_SUM or all(size(term.as_coeff_Mul()[1]) <= 1 for term in total.args):
         return
     held = Rationalised(total, tidy)
     yield held.restore(_factorised(held.function))
     top, bottom = held.function.as_numer_denom()
-    for variable in ordered(top.free_symbols & total.free_symbols - design - bottom.free_symbols):
+    for variable in ordered(
+        top.free_symbols & total.free_symbols - roles.design - bottom.free_symbols
+    ):
         polynomial = Poly(top, variable)
         if polynomial.degree() != 2:
             continue
@@ -105,9 +108,7 @@ def forms(total: Expr, design: frozenset[Symbol], tidy: Callable[[Expr], Expr]) 
             yield held.restore(grouped(_factorised(a) * square + _factorised(c - b**2 / (4 * a))))
 
 
-def square_root(
-    formula: Expr, design: frozenset[Symbol], tidy: Callable[[Expr], Expr]
-) -> Expr | None:
+def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Expr | None:
     """A w with w² = formula, if the formula is a square in some variable."""
     if size(formula) > _LARGEST_SUM:
         return None
@@ -115,7 +116,7 @@ def square_root(
     number, factors = _factors(held.function)
     squares = Mul(*(_nested(base) ** (power // 2) for base, power in factors if power % 2 == 0))
     rest = [(base, power) for base, power in factors if power % 2]
-    variables = held.restore(squares).free_symbols - design
+    variables = roles.variables(held.restore(squares))
     scale = held.restore(number * Mul(*(base**power for base, power in rest)))
     if not (variables - scale.free_symbols and scale.replace(Group, lambda x: x).is_nonnegative):
         return None

@@ -115,7 +115,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Curve:
-    """`style` is "solid", "dashed", "guide", "dots", or an area: "reject", "undecided", "accept"."""
+    """`style` is "solid", "dashed", "guide", "dots" or "rings", or else an area: "reject", "undecided", "accept"."""
 
     style: str
     points: tuple[tuple[str, str], ...]
@@ -133,9 +133,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Panel:
+    """`width` is a share of the line's."""
+
     x: Axis
     y: Axis
     curves: tuple[Curve, ...]
+    width: float = 0.38
 
 
 @dataclass(frozen=True)

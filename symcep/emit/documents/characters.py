@@ -153,6 +153,9 @@ def markdown_math(math: str) -> str:
 def plain_math(math: str) -> str:
     """Mathematics that has no stacked fraction, as Unicode text."""
     math = re.sub(r"\\[Bb]igg?[lr]?", "", math).replace(r"\{", "⦃").replace(r"\}", "⦄")
+    math = re.sub(
+        r"\\binom\{((?:[^{}]|\{[^{}]*\})*)\}\{((?:[^{}]|\{[^{}]*\})*)\}", r"C(\1, \2)", math
+    )
     innermost = re.compile(r"(\\[a-z]+|[_^])?\{([^{}]*)\}")
     while innermost.search(math):
         math = innermost.sub(lambda group: _plain_group(group[1], group[2]), math)

@@ -2,6 +2,7 @@
 
 from sympy import Basic, Expr, S, Symbol
 
+from symcep.emit.documents import laws
 from symcep.emit.documents.blocks import (
     Block,
     Code,
@@ -13,43 +14,27 @@ from symcep.emit.documents.blocks import (
     listed,
     say,
 )
-from symcep.emit.documents.layout import LINE, Math, atom, fenced, gap, joined, scripted
-from symcep.emit.documents.notation import function_name
+from symcep.emit.documents.layout import LINE, Math, atom, bracketed, gap, joined
+from symcep.emit.documents.survey import statements
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.symbolic.record import Record, Statement, Variable
-
-# Books differ on the arguments of most laws, so they are named unless everyone agrees.
-_ARGUMENTS = {
-    "Gamma": ("shape", "scale"),
-    "GammaInverse": ("shape", "scale"),
-    "Cauchy": ("location", "scale"),
-    "Laplace": ("location", "scale"),
-    "Logistic": ("location", "scale"),
-    "LogNormal": ("log-mean", "log-s.d."),
-    "Pareto": ("minimum", "shape"),
-    "Weibull": ("scale", "shape"),
-    "Rayleigh": ("scale",),
-}
-_AGREED = ("Beta", "BetaPrime", "Binomial", "Bernoulli", "Poisson", "Uniform", "FDistribution")
-_LAW_NAMES = {"GammaInverse": "InverseGamma", "FDistribution": "F"}
-_INDEXED = {"ChiSquared": "χ^{2}", "StudentT": "t", "Chi": "χ"}
 
 
 def declaration(record: Record, page: Typesetter) -> list[Block]:
     """The data, the two hypotheses, and the table of symbols."""
     t = page.inline(record.statistic.symbol)
     blocks: list[Block] = [Heading("The model")]
-    for lead, statements in (
+    for lead, lines in (
         (say("The test is based on the statistic {0}, where", t), record.data),
         (say("Under the null hypothesis $H_0$,"), record.null.statements),
         (say("Under the alternative $H_1$,"), record.alternative.statements),
     ):
-        rows = [_statement(statement, page) for statement in statements]
-        blocks += [Paragraph(lead), *page.display(rows, numbered=False)]
+        rows = [_statement(statement, page) for statement in lines]
+        blocks += [Paragraph(lead), page.display(rows, numbered=False)]
         if news := page.news():
             blocks.append(Paragraph(say("where {0}.", news)))
     notes = []
-    if any(s.law == "Normal" for s in _all_statements(record)):
+    if any(s.law == "Normal" for s in statements(record)):
         notes.append(say(r"The arguments of $\mathrm{N}$ are the mean and the variance."))
     if record.null.averaged:
         notes.append(
@@ -67,13 +52,6 @@ def declaration(record: Record, page: Typesetter) -> list[Block]:
     return blocks
 
 
-def _all_statements(record: Record) -> list[Statement]:
-    found = [*record.data, *record.null.statements, *record.alternative.statements]
-    for statement in found:
-        found += statement.parts
-    return found
-
-
 def _statement(statement: Statement, page: Typesetter) -> tuple[Math, Math]:
     subject = statement.subject
     if statement.law is not None:
@@ -81,8 +59,8 @@ def _statement(statement: Statement, page: Typesetter) -> tuple[Math, Math]:
     else:
         left, right = page.sides(subject)
     if statement.note:
-        first, *rest = (atom(rf"\text{{{word} }}") for word in statement.note.split())
-        right += gap(r"\quad ") + joined([first, *rest], gap("").deeper(4))
+        words = (atom(rf"\text{{{word}}}") for word in statement.note.split())
+        right += gap(r"\quad ") + joined(words, gap(r"\ ").deeper(4))
     return left, right
 
 
@@ -90,7 +68,9 @@ def _law(statement: Statement, page: Typesetter) -> Math:
     law, arguments = statement.law or "", statement.arguments
     if law == "Mixture":
         parts = (
-            page.factor(weight) + r"\," + _law(part, page).deeper(2)
+            (bracketed(page.flat(weight)) if weight.is_Add else page.math(weight))
+            + r"\,"
+            + _law(part, page).deeper(2)
             for weight, part in zip(arguments, statement.parts, strict=True)
         )
         return joined(parts, gap(" + "))
@@ -99,17 +79,7 @@ def _law(statement: Statement, page: Typesetter) -> Math:
         where = _range(Variable(statement.subject, lower, upper, law == "probability"), page)
         density = page.math(formula, room=LINE - 8).deeper(1)
         return atom(rf"\text{{{law} }}") + density + gap(r"\quad \text{for }") + where
-    if law == "Normal":
-        arguments = (arguments[0], arguments[1] ** 2)
-    printed = [page.math(argument, inline=True).deeper(1) for argument in arguments]
-    if law in _INDEXED:
-        return scripted(atom(_INDEXED[law]), "_", printed[0])
-    if law not in (*_AGREED, "Normal"):
-        names = _ARGUMENTS.get(law, statement.argument_names)
-        labels = (atom(rf"\text{{{name.replace('_', ' ')} }}") for name in names)
-        printed = [label + value for label, value in zip(labels, printed, strict=True)]
-    name = r"\mathrm{N}" if law == "Normal" else function_name(_LAW_NAMES.get(law, law))
-    return atom(name) + fenced(joined(printed, atom(",") + gap(r"\, ")))
+    return laws.law(law, arguments, statement.argument_names, page.flat)
 
 
 def _range(variable: Variable, page: Typesetter) -> Math:
@@ -130,31 +100,33 @@ def _range(variable: Variable, page: Typesetter) -> Math:
 
 
 def _symbols(record: Record, page: Typesetter) -> Table:
-    parameters = {parameter.symbol: parameter for parameter in record.parameters}
+    parameters = {parameter.symbol.name: parameter for parameter in record.parameters}
     recipes = (*record.null.recipes, *record.alternative.recipes)
-    ranges = {draw.variable.symbol: draw.variable for recipe in recipes for draw in recipe.draws}
-    roles = {record.statistic.symbol: "statistic"}
-    ranges[record.statistic.symbol] = record.statistic
-    if record.effect:
-        roles[record.effect.variable.symbol] = "tested parameter"
-        ranges[record.effect.variable.symbol] = record.effect.variable
+    drawn = [draw.variable for recipe in recipes for draw in recipe.draws]
+    known = {variable.symbol.name: ("random variable", variable) for variable in drawn}
+    for role, variable in (
+        ("observation", record.reduction and record.reduction.observation),
+        ("tested parameter", record.effect and record.effect.variable),
+        ("statistic", record.statistic),
+    ):
+        if variable:
+            known[variable.symbol.name] = (role, variable)
     rows = []
     for symbol in page.declared:
-        default: Expr | None = None
-        if symbol in parameters:
-            parameter = parameters[symbol]
+        name, role, default = symbol.name, "", None
+        if name in parameters:
+            parameter = parameters[name]
             name, role, default = parameter.keyword, "design", parameter.default
             domain = _domain(symbol, parameter.integer, record.conditions, page)
+        elif name in known:
+            role, variable = known[name]
+            under = " under $H_1$" if role == "tested parameter" else ""
+            domain = say("{0}" + under, Formula(_range(variable, page).tex))
         else:
-            name = symbol.name
-            role = roles.get(symbol, "random" if symbol in ranges else "nuisance parameter")
-            domain = (
-                (Formula(_range(ranges[symbol], page).tex),)
-                if symbol in ranges
-                else _assumed(symbol, page)
+            observed = any(
+                s.subject.is_Symbol and s.subject.name.startswith(f"{name}_") for s in record.data
             )
-            if role == "tested parameter":
-                domain += say(" under $H_1$")
+            role, domain = "observation" if observed else "parameter", _assumed(symbol, page)
         value = () if default is None else (page.inline(default),)
         rows.append(((page.inline(symbol),), (Code(name),), (role,), domain, value))
     head = tuple(map(say, ("Symbol", "Name", "Role", "Domain", "Default")))

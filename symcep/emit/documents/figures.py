@@ -8,6 +8,9 @@ import numpy as np
 from symcep.emit.documents.blocks import Axis, Curve, Figure, Formula, Panel, Words, say
 from symcep.emit.documents.numbers import Intervals, Numbers
 from symcep.emit.documents.rounding import decimal, digits_to_separate
+from symcep.emit.documents.typesetter import Typesetter
+from symcep.symbolic.levels import has_atoms
+from symcep.symbolic.record import Record
 
 _DECADES = 4
 
@@ -27,15 +30,16 @@ def _levels(values: Iterable[float]) -> tuple[float, float]:
     return float(decimal(10 ** (low - margin), 3)), float(decimal(10 ** (high + margin), 3))
 
 
-def _log_axis(label: Words, low: float, high: float) -> Axis:
+def _log_axis(label: Words, low: float, high: float, width: float = 0.38) -> Axis:
     decades = math.log10(high / low)
     steps = (1,) if decades > 2.6 else (1, 2, 5) if decades > 0.8 else (1, 1.5, 2, 3, 4, 6, 8)
-    ticks = (step * 10.0**power for power in range(-9, 10) for step in steps)
+    powers = range(-12, 13, 1 if decades < 13 * width else 2)
+    ticks = (step * 10.0**power for power in powers for step in steps)
     shown = tuple(decimal(tick) for tick in ticks if low <= tick * 1.0001 and tick <= high * 1.0001)
     return Axis(label, decimal(low), decimal(high), True, shown)
 
 
-def bayes_factor(numbers: Numbers, statistic: Formula, discrete: bool, design: Words) -> Figure:
+def _regions(numbers: Numbers, statistic: Formula, discrete: bool) -> Panel:
     """B against the statistic, over the three regions."""
     points, log_b = numbers.curve
     example = numbers.example
@@ -64,28 +68,42 @@ def bayes_factor(numbers: Numbers, statistic: Formula, discrete: bool, design: W
         curve("dots" if discrete else "solid", points, values, digits=digits),
     ]
     x = Axis((statistic,), decimal(left, digits), decimal(right, digits))
-    caption = say(
-        "The Bayes factor{0} and the three regions. The dotted lines are $r$ and $a$.", design
-    )
-    return Figure((Panel(x, _log_axis(say("$B$"), low, high), tuple(curves)),), caption)
+    return Panel(x, _log_axis(say("$B$"), low, high), tuple(curves), 0.48)
 
 
-def pairing(numbers: Numbers, level: Formula, atoms: bool, design: Words) -> Figure:
-    """ψ, or for a law with atoms the staircase that takes its place."""
+def _pairing(numbers: Numbers, level: Formula) -> Panel:
     b, partner = numbers.pairing()
     r, a = numbers.example.r, numbers.example.a
-    tops = [float(np.max(values[np.isfinite(values)], initial=1)) for values in (b, partner)]
-    right, top = (min(1.1 * value, 4 * a if a < math.inf else math.inf) for value in tops)
-    right, top = max(right, 1.1), max(top, 1.1 * a if a < math.inf else 0)
-    curves = [
-        curve("dots" if atoms else "solid", np.minimum(b, 9 * right), np.minimum(partner, 9 * top))
-    ]
-    if 0 < r and a < math.inf:
-        curves.append(curve("guide", (r, r, 0), (0, a, a)))
-    y = Axis(say("its partner") if atoms else (Formula(f"ψ({level.tex})"),), "0", decimal(top, 3))
-    caption = "Values of $B$ that are paired{0}." if atoms else "The pairing $ψ${0}."
-    panel = Panel(Axis((level,), "0", decimal(right, 3)), y, tuple(curves))
-    return Figure((panel,), say(caption + " The dotted lines meet at $(r, a)$.", design))
+    top = 1.05 * min(float(np.max(partner)), 4 * a)
+    curves = (curve("solid", b, np.minimum(partner, 9 * top)), curve("guide", (r, r, 0), (0, a, a)))
+    x = Axis((level,), "0", decimal(1.05 * b[-1], 3))
+    return Panel(x, Axis((Formula(f"ψ({level.tex})"),), "0", decimal(top, 3)), curves, 0.28)
+
+
+def _tails(numbers: Numbers, level: Formula, discrete: bool) -> Panel:
+    """With atoms there is no ψ; values of B are paired where these two curves are level."""
+    b, below, above, limit = numbers.tails()
+    low, high = _levels(b)
+    curves = (
+        curve("dots" if discrete else "solid", b, below, say(f"$P_1(B ≤ {level.tex})$")),
+        curve("rings" if discrete else "dashed", b, above, say(f"$P_0(B ≥ {level.tex})$")),
+        curve("guide", (low, high), (limit, limit)),
+    )
+    return Panel(_log_axis((level,), low, high, 0.28), Axis((), "0", "1.05"), curves, 0.31)
+
+
+def bayes_factor(numbers: Numbers, record: Record, page: Typesetter, design: Words) -> Figure:
+    """B over the three regions, and beside it how its values are paired."""
+    statistic, level = page.inline(record.statistic.symbol), page.inline(record.level)
+    left = _regions(numbers, statistic, record.statistic.discrete)
+    if has_atoms(record):
+        right = _tails(numbers, level, record.statistic.discrete)
+        words = "the two probabilities that pair its values; the dotted line is $u^*$"
+    else:
+        right = _pairing(numbers, level)
+        words = "the pairing $ψ$; the dotted lines meet at $(r, a)$"
+    caption = "Left: the Bayes factor{0}, with dotted lines at $r$ and $a$. Right: {1}."
+    return Figure((left, right), say(caption, design, say(words)))
 
 
 def no_decision(numbers: Numbers, varied: Formula) -> Figure:

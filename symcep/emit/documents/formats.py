@@ -7,7 +7,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from symcep.emit.documents import characters
+from symcep.emit.documents import characters, layout
 from symcep.emit.documents.blocks import (
     Code,
     Display,
@@ -72,16 +72,18 @@ def _plain_display(display: Display) -> str:
     """Equations aligned on their signs, and broken outside brackets where that is enough."""
     sides = [[*map(characters.plain_math, (line.left, line.right))] for line in display.lines]
     indent = max((len(left) for left, _ in sides if len(left) < _TERMINAL_WIDTH // 4), default=0)
-    room = _TERMINAL_WIDTH - indent - 7
     lines = []
     for left, right in sides:
-        depth, glued = 0, ""
-        for character in f"{left} {right}" if len(left) > indent else right:
-            depth += (character in "([{") - (character in ")]}")
-            glued += _NO_BREAK if character == " " and (depth or glued[-1] in "=+−") else character
-        parts = (p if len(p) <= room else p.replace(_NO_BREAK, " ") for p in glued.split(" "))
-        first = "    " if len(left) > indent else f"    {left:>{indent}} "
-        lines.append(_filled(" ".join(parts), first, " " * (indent + 7)))
+        lead = "" if len(left) > indent else f"{left:>{indent}} "
+        depth, pieces = 0, []
+        for part in re.split(r"(?<![=+−~≤≥<>])(?= )|(?=/)", right if lead else f"{left} {right}"):
+            # Before a sign is the best place to break, and between two factors the worst.
+            awkward = 0 if part[:2] in (" +", " −", " =") else 1 if part[:1] == "/" else 2
+            pieces.append(layout.Piece(part, len(part), 4 * depth + awkward))
+            depth += sum(map(part.count, "([{")) - sum(map(part.count, ")]}"))
+        for line in layout.breaks(pieces, _TERMINAL_WIDTH - 4 - len(lead), 2):
+            lines.append("    " + lead + "".join(piece.tex for piece in line).strip())
+            lead = " " * (indent + 3)
     return "\n".join(lines)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 # Widths are in ems. This one fits the text block of LaTeX's standard article at every font size.
 LINE = 31.0
+_SHORT = 9.0
 _SCRIPT_SCALE = 0.75
 _SIZES = ("", r"\big", r"\bigg", r"\Bigg")
 _WIDTHS = {
@@ -71,6 +72,7 @@ def atom(tex: str, height: int = 0) -> Math:
 
 
 def _measure(tex: str) -> float:
+    tex = tex.replace("\\ ", ".").replace(" }", ".")
     visible = re.sub(r"\\(mathrm|text|bar|hat|tilde|[Bb]igg?[lr]?)|[\\{}_^]", "", tex)
     visible = visible.replace("qquad", "mm.").replace("quad", "m")
     return sum(_WIDTHS.get(c, 0.78 if c.isupper() else 0.54) for c in visible)
@@ -97,7 +99,8 @@ def fenced(inside: Math, opening: str = "(", closing: str = ")") -> Math:
     size = _SIZES[inside.height]
     width = 0.4 + 0.15 * inside.height
     left, right = (size + side if size else "" for side in "lr")
-    whole = solid(left + opening, width) + inside.deeper(3) + solid(right + closing, width)
+    inside = inside.deeper(3 if inside.width > _SHORT else 9)
+    whole = solid(left + opening, width) + inside + solid(right + closing, width)
     return Math(whole.pieces, max(1, inside.height))
 
 
@@ -123,26 +126,27 @@ def root(inside: Math) -> Math:
     return solid(rf"\sqrt{{{inside.tex}}}", inside.width + 1, inside.height)
 
 
-def lines(math: Math, room: float, indent: float = 1.0) -> list[Math]:
-    """Break into lines of at most `room`, preferring few lines, shallow breaks and even lengths."""
-    if math.width <= room:
-        return [math]
-    pieces = math.pieces
+def breaks(pieces: Sequence[Piece], room: float, indent: float) -> list[Sequence[Piece]]:
+    """Lines of at most `room`, preferring few lines, shallow breaks and even lengths."""
     reach = [0.0, *accumulate(piece.width for piece in pieces)]
-    cuts = [i for i, piece in enumerate(pieces) if i and piece.depth is not None]
+    if reach[-1] <= room:
+        return [pieces]
+    depths = {i: piece.depth for i, piece in enumerate(pieces) if i and piece.depth is not None}
     best: dict[int, tuple[float, tuple[int, ...]]] = {0: (0.0, (0,))}
-    for end in [*cuts, len(pieces)]:
-        depth = pieces[end].depth or 0 if end < len(pieces) else 0
+    for end, depth in (*depths.items(), (len(pieces), 0)):
         options = []
         for start, (cost, path) in best.items():
             extra = indent + _measure(pieces[start].carry) if start else 0
             spare = room - extra - (reach[end] - reach[start])
             misfit = 5 * (spare / room) ** 2 if spare >= 0 else 50 - 20 * spare
-            options.append((round(cost + 8 + depth + misfit, 6), (*path, end)))
+            options.append((round(cost + 8 + 1.5 * depth + misfit, 6), (*path, end)))
         best[end] = min(options)
-    path = best[len(pieces)][1]
+    return [pieces[start:end] for start, end in pairwise(best[len(pieces)][1])]
+
+
+def lines(math: Math, room: float) -> list[Math]:
+    """The formula in lines, each after the first being indented."""
     return [
-        atom(rf"\quad {{}}{pieces[start].carry}" if start else "")
-        + Math(pieces[start:end], math.height)
-        for start, end in zip(path, path[1:], strict=False)
+        atom(rf"\quad {{}}{line[0].carry} " if index else "") + Math(tuple(line), math.height)
+        for index, line in enumerate(breaks(math.pieces, room, 1))
     ]

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 
 from sympy import Symbol
 
@@ -25,12 +25,12 @@ _NAME = re.compile(
 _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
 
 # The theory's own letters, which would be ambiguous as a user's symbol too.
-_RESERVED = (*"BSUracbeπψφΦΓ", "m_0", "m_1", "F_0", "F_1", "G_0", "G_1", "H_0", "H_1", "P_0", "P_1")
+_RESERVED = (*"BSracbeπψφΦΓ", "m_0", "m_1", "F_0", "F_1", "G_0", "G_1", "H_0", "H_1", "P_0", "P_1")
 _CUSTOMARY = {
     "df": "ν",
     "shape": "α",
     "rate": "λβ",
-    "scale": "sβ",
+    "scale": "γβ",
     "mean": "μm",
     "location": "μm",
     "sd": "τσ",
@@ -100,7 +100,7 @@ def _stand_ins(name: str) -> Iterator[Glyph]:
     words = re.findall("[a-z]+", unicodedata.normalize("NFKD", name).lower().replace("_", " "))
     digits = tuple(re.findall("[0-9]{1,2}", name)[-1:])
     customary = "".join(_CUSTOMARY.get(word, GREEK.get(word, "")) for word in reversed(words))
-    if words[:1] == ["prior"] and words[-1] == "rate":
+    if words[:1] == ["prior"] and words[-1] in ("rate", "scale"):
         customary = customary[::-1]
     yield from (Glyph(letter, digits) for letter in customary)
     if customary and len(words) > 1:
@@ -111,48 +111,58 @@ def _stand_ins(name: str) -> Iterator[Glyph]:
 
 
 class Notation:
-    """The letters of one document."""
+    """The letters of one document. A user's symbol is known by name, whatever its assumptions."""
 
-    def __init__(self, declared: Iterable[Symbol], others: Iterable[Symbol] = ()) -> None:
+    def __init__(self, declared: Sequence[Symbol], others: Iterable[Symbol] = ()) -> None:
         """Give distinct letters to the user's symbols, apart from the derivation's `others`."""
-        self._glyphs: dict[Symbol, Glyph] = {}
+        self._own: dict[str, Glyph] = {}
+        self._added: dict[Symbol, Glyph] = {}
         self._taken = {_parse(name) for name in _RESERVED}
-        declared = list(dict.fromkeys(declared))
         for symbol in declared:
             written = _as_written(symbol.name)
             if written and written not in self._taken:
-                self._assign(symbol, [written])
+                self._own[symbol.name] = self._first_free([written])
         self._taken |= {_parse(symbol.name) for symbol in others}
-        self.renamed = [symbol for symbol in declared if symbol not in self._glyphs]
-        for symbol in self.renamed:
-            self._assign(symbol, _stand_ins(symbol.name))
-        self._stems = sorted(declared, key=lambda symbol: -len(symbol.name))
+        for symbol in declared:
+            if symbol.name not in self._own:
+                self._own[symbol.name] = self._first_free(_stand_ins(symbol.name))
 
-    def _assign(self, symbol: Symbol, choices: Iterable[Glyph]) -> None:
-        self._glyphs[symbol] = next(glyph for glyph in choices if glyph not in self._taken)
-        self._taken.add(self._glyphs[symbol])
+    def _first_free(self, choices: Iterable[Glyph]) -> Glyph:
+        glyph = next(glyph for glyph in chain(choices, _stand_ins("")) if glyph not in self._taken)
+        self._taken.add(glyph)
+        return glyph
 
-    def introduce(self, symbol: Symbol, letters: str) -> None:
-        """Give a new symbol the first of `letters` that no other has, even with a subscript."""
-        used = {glyph.base for glyph in self._taken if glyph}
-        free = [Glyph(letter) for letter in letters if letter not in used]
-        self._assign(symbol, [*free, *(Glyph("w", (str(i),)) for i in range(1, len(used) + 99))])
+    def introduce(self, symbol: Symbol, letters: str, index: str = "", of: str = "") -> None:
+        """Give a new symbol the first of `letters` that is free, an `index`, and arguments."""
+        used = {glyph.base for glyph in self._taken if glyph and not index}
+        glyph = self._first_free(Glyph(x, tuple(index)) for x in letters if x not in used)
+        self._added[symbol] = Glyph(glyph.tex + of)
 
     def glyph(self, symbol: Symbol) -> Glyph:
-        """A symbol's letter. A point named after a user's symbol, as `z_b^+` is, shares its own."""
-        if symbol in self._glyphs:
-            return self._glyphs[symbol]
-        for stem in self._stems:
-            rest = symbol.name.removeprefix(stem.name)
-            if rest != symbol.name and rest[:1] in ("_", "^") and (added := _parse(f"x{rest}")):
-                own = self._glyphs[stem]
-                above = own.superscript + added.superscript
-                return Glyph(own.base, own.subscripts + added.subscripts, above)
-        self._glyphs[symbol] = _parse(symbol.name) or next(
-            glyph for glyph in _stand_ins(symbol.name) if glyph not in self._taken
-        )
-        self._taken.add(self._glyphs[symbol])
-        return self._glyphs[symbol]
+        """A symbol's letter. One named after a user's symbol, as `z_b^+` is, shares that letter."""
+        name = symbol.name
+        if symbol in self._added:
+            return self._added[symbol]
+        # The theory's own symbols are the ones without assumptions.
+        if name in _RESERVED and symbol == Symbol(name):
+            return _parse(name) or Glyph(name)
+        if name in self._own:
+            return self._own[name]
+        for stem in sorted(self._own, key=len, reverse=True):
+            own, rest = self._own[stem], name.removeprefix(stem)
+            if (
+                rest != name
+                and rest.startswith(("_", "^", "bar"))
+                and (added := _parse(f"x{rest}"))
+            ):
+                base = added.base.replace("x", own.base)
+                return Glyph(
+                    base, own.subscripts + added.subscripts, own.superscript + added.superscript
+                )
+            if name == f"W_{stem}":
+                return Glyph("W", (own.tex,))
+        self._added[symbol] = _parse(name) or self._first_free(_stand_ins(name))
+        return self._added[symbol]
 
 
 def function_name(name: str) -> str:

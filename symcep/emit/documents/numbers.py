@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,7 @@ Intervals = tuple[tuple[float, float], ...]
 _SIZES = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _MULTIPLES = tuple(map(Rational, ("1/10", "1/5", "1/2", "1", "2", "5", "10")))
 _CURVE_POINTS = 61
+_FARTHEST_LOG_B = 7.0
 _WORKED_LOG_B = math.log(0.1)
 
 
@@ -101,20 +103,18 @@ class Numbers:
             values = (
                 [given * m for m in _MULTIPLES] if given else [Rational(k) for k in range(-3, 4)]
             )
-        designs = [self._moved(symbol, value) for value in sorted({given, *values})]
-        return [self._solve(design) for design in designs if self._allows(design)]
+        rows = []
+        for value in sorted({given, *values}):
+            # The module refuses a design that is outside the domain, or at which B is constant.
+            with suppress(ValueError):
+                rows.append(self._solve(self._moved(symbol, value)))
+        return rows
 
     def _moved(self, symbol: Symbol, value: Rational) -> Design:
         design = self.example.design | {symbol: value}
         for parameter in self.tied:
             design[parameter.symbol] = parameter.default.xreplace(design)
         return design
-
-    def _allows(self, design: Design) -> bool:
-        try:
-            return not self._module.degenerate(**self._keywords(design))
-        except ValueError:  # The module refuses a design outside the domain.
-            return False
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -148,10 +148,19 @@ class Numbers:
         return points, self._module.log_b01(points, **self._at)
 
     def pairing(self) -> tuple[Array, Array]:
-        """Points (b, ψ(b)). The two are quantiles of B, under H1 from below and under H0 from above."""
-        shares = np.sin(np.linspace(0.1, 1.5, 17)) ** 2
-        module, at = self._module, self._at
-        return module.cdf1_inverse(shares, **at), module.sf0_inverse(shares, **at)
+        """Points (b, ψ(b)), closer together at the ends, where ψ is steep."""
+        top = min(float(self._module.cdf1_inverse(0.9995, **self._at)), 4 * self.example.a)
+        b = top * np.sin(np.linspace(0.03, math.pi / 2, 25)) ** 2
+        return b, self._module.psi(b, **self._at)
+
+    def tails(self) -> tuple[Array, Array, Array, float]:
+        """The values b of B on `curve`, with P1(B ≤ b) and P0(B ≥ b) at each, and then u*."""
+        module, at, log_b = self._module, self._at, self.curve[1]
+        log_b = log_b[np.abs(log_b) < _FARTHEST_LOG_B]
+        b = np.exp(log_b[np.unique(log_b.round(6), return_index=True)[1]])
+        above = 1 - module.probability0(module.region_below(b, **at), **at)
+        limit = float(module.critical(**at).u_star)
+        return b, np.round(module.cdf1(b, **at), 8), np.round(above, 8), limit
 
     def worked(self) -> Worked:
         """A round value of the statistic that rejects clearly, if any rejects at all."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 
 from sympy import (
@@ -9,8 +10,8 @@ from sympy import (
     Add,
     And,
     Basic,
-    Derivative,
     Expr,
+    Integer,
     LambertW,
     Mul,
     Not,
@@ -31,8 +32,18 @@ from sympy.core.relational import Relational
 
 from symcep.emit.documents import layout, special
 from symcep.emit.documents.algebra import size
+from symcep.emit.documents.arrangement import (
+    Factor,
+    fraction,
+    is_call,
+    place,
+    sign_of,
+    signed,
+    terms,
+)
 from symcep.emit.documents.layout import Math, atom, bracketed, fenced, gap, joined, scripted
 from symcep.emit.documents.notation import Notation, function_name
+from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
 
 RELATIONS = {"=": "=", "==": "=", "!=": "≠", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "~": "∼"}
@@ -48,19 +59,7 @@ _HEADS = {
 _FENCES = {Abs: ("|", "|"), floor: ("⌊", "⌋"), ceiling: ("⌈", "⌉")}
 _OPERATORS = {"Min": "min", "Max": "max", "atan": "arctan", "asin": "arcsin", "acos": "arccos"}
 _TEX_OPERATORS = {*_OPERATORS.values(), "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "cot"}
-_TOTALS = (special.Integration, special.Summation)
-_THIN = atom(r"\,")
-
-Factor = tuple[Expr, Expr]
-
-
-def sign_of(term: Expr) -> int:
-    return -1 if term.as_coeff_Mul()[0].is_extended_negative else 1
-
-
-def _one_root(exponent: Expr, alike: list[Expr], opposite: list[Expr]) -> bool:
-    """Whether a ratio of two roots reads better as the root of a ratio."""
-    return abs(exponent) == S.Half and not (Mul(*alike).is_number or Mul(*opposite).is_number)
+_BARE_LOGARITHMS = (Symbol, Integer, AppliedUndef, special.Gamma, special.Beta, special.NormalCdf)
 
 
 @dataclass(frozen=True)
@@ -68,12 +67,11 @@ class Printer:
     """Prints formulas whose unbreakable parts fit in `room`.
 
     Attributes:
-        design: Symbols that are constants, and so come first in a product.
         flat: Whether fractions take a slash, as they do in running text and in exponents.
     """
 
     notation: Notation
-    design: frozenset[Symbol]
+    roles: Roles
     flat: bool = False
     room: float = layout.LINE - 3
     _printed: dict[object, Math] = field(default_factory=dict)
@@ -99,8 +97,8 @@ class Printer:
         if isinstance(formula, Add):
             return self._sum(formula)
         if isinstance(formula, Mul | Pow | Rational):
-            product = self._product(formula * sign_of(formula), alone=sign_of(formula) > 0)
-            return product if sign_of(formula) > 0 else atom("−") + product
+            sign, product = signed(formula)
+            return atom("−" * (sign < 0)) + self._product(product, alone=sign > 0)
         if isinstance(formula, Relational):
             return self._relation(formula)
         if isinstance(formula, And | Or):
@@ -111,147 +109,86 @@ class Printer:
             return atom(r"\text{not }") + fenced(self(formula.args[0]))
         if isinstance(formula, Piecewise):
             return self._cases(formula)
-        if isinstance(formula, _TOTALS):
+        if isinstance(formula, special.Total):
             return self._total(formula)
         if isinstance(formula, Tuple):
             return self._arguments(formula.args)
         return self._function(formula) if formula.args else atom(function_name(str(formula)))
 
     def _relation(self, relation: Relational) -> Math:
-        if relation.lhs.is_number:
+        if relation.lhs.is_number or relation.rhs == self.roles.statistic:
             relation = relation.reversed
         return self(relation.lhs) + gap(f" {RELATIONS[relation.rel_op]} ") + self(relation.rhs)
 
     def _sum(self, total: Add) -> Math:
-        printed = {
-            term: self._product(term * sign_of(term), sign_of(term) > 0) for term in total.args
-        }
-        # A person writes 1 + kn, but n + 1.
-        simple = all(size(term) <= 1 or term.is_number for term in total.args)
-
-        def place(term: Expr) -> tuple[object, ...]:
-            constant = 0 if not term.is_number else -1 if term == 1 and not simple else 1
-            long = size(term) > 3
-            varies = bool(term.free_symbols - self.design)
-            early = varies if long or term.is_Symbol and not simple else not varies
-            return -sign_of(term), constant, long, early == long, size(term), printed[term].tex
-
-        first, *rest = sorted(total.args, key=place)
-        math = atom("" if sign_of(first) > 0 else "−") + printed[first].deeper(1)
-        for term in rest:
-            math += gap(" + " if sign_of(term) > 0 else " − ") + printed[term].deeper(1)
+        math = Math()
+        for term in terms(total, self.roles):
+            added = sign_of(term) > 0
+            math += gap(" + " if added else " − ") if math.pieces else atom("" if added else "−")
+            math += self._product(term if added else -term, alone=added).deeper(1)
         return math
 
     def _product(self, product: Expr, alone: bool = True) -> Math:
         """A product with no minus sign. Unless it stands `alone`, a lone sum takes brackets."""
-        above, below, after = self._sorted_factors(product)
+        parts = fraction(product, self.roles)
+        if not parts.below:
+            return self._row(parts.above, alone)
+        after = [factor for factor in parts.above if self._is_tall(factor)]
+        above, below = [factor for factor in parts.above if factor not in after], parts.below
+        if self.flat:
+            return self._slashed(above, below, after)
+        for base, exponent in below[:]:
+            if not exponent.is_Rational and self._bare(base).height > 1:
+                below.remove(Factor(base, exponent))
+                after.append(Factor(base, -exponent))
+        # What does not fit on its side of the bar follows the fraction, where it can be broken.
+        for side, sign in ((above, 1), (below, -1)):
+            while side and self._inline._row(side, alone=True).width > self.room:
+                widest = max(side, key=lambda factor: self._inline._power(*factor).width)
+                side.remove(widest)
+                after.append(Factor(widest.base, sign * widest.exponent))
+        after.sort(key=lambda factor: place(factor, self.roles))
         if not below:
-            return self._row(above + after, alone)
-        inline = self._inline
-        top, bottom = inline._row(above, True), inline._row(below, True)
-        if self.flat or max(top.width, bottom.width) > self.room:
-            whole = len(below) == 1 and not (
-                isinstance(below[0][0], Group | Mul) and below[0][1] == 1
-            )
-            top = self._row(above + after, False)
-            return top + gap("/") + (bottom if whole else bracketed(bottom)).deeper(1)
-        fraction = layout.stacked(top, bottom)
-        if not after:
-            return fraction
-        return fraction + gap(r"\,", "×") + self._row(after, False)
+            return self._row(above + after, alone=False)
+        math = layout.stacked(*(self._inline._row(side, alone=True) for side in (above, below)))
+        return math + gap(r"\,", "×") + self._row(after, alone=False) if after else math
 
-    def _sorted_factors(self, product: Expr) -> tuple[list[Factor], list[Factor], list[Factor]]:
-        """Factors above and below the bar, and those that follow the fraction."""
-        number, rest = product.as_coeff_Mul(rational=True)
-        bases: dict[Expr, list[Expr]] = {}
-        for factor in Mul.make_args(rest):
-            base, exponent = factor.args if isinstance(factor, Pow) else (factor, S.One)
-            bases.setdefault(exponent, []).append(base)
-        # √2/2 is written 1/√2.
-        for base in bases.get(S.Half, [])[:]:
-            if base.is_Integer and number.q % base == 0:
-                number *= base
-                bases[S.Half].remove(base)
-                bases.setdefault(-S.Half, []).append(base)
-        above = [(S(number.p), S.One)]
-        below = [(S(number.q), S.One)]
-        for exponent, alike in bases.items():
-            sign = sign_of(exponent)
-            side = above if sign > 0 else below
-            opposite = bases.get(-exponent, [])
-            if exponent.is_Integer:
-                side += [(base, exponent * sign) for base in alike]
-            elif not opposite or exponent.is_Rational and not _one_root(exponent, alike, opposite):
-                side.append((Mul(*alike), exponent * sign))
-            elif sign > 0:
-                side.append((Mul(*alike) / Mul(*opposite), exponent))
-        above, below = ([f for f in side if f[0] != 1] for side in (above, below))
-        above.sort(key=self._place)
-        below.sort(key=self._place)
-        after = [factor for factor in above if self._is_tall(factor)]
-        return [factor for factor in above if factor not in after], below, after
+    def _slashed(self, above: list[Factor], below: list[Factor], after: list[Factor]) -> Math:
+        top, bottom = self._row(above, alone=False), self._row(below, alone=True)
+        if above and isinstance(above[-1].base, log) and not top.tex.endswith(")"):
+            top = bracketed(top)
+        if len(below) > 1 or isinstance(below[0].base, Group | Mul) and below[0].exponent == 1:
+            bottom = bracketed(bottom)
+        math = top.deeper(1) + gap("/") + bottom.deeper(1)
+        return bracketed(math) + gap(" ", "×") + self._row(after, alone=False) if after else math
 
     def _is_tall(self, factor: Factor) -> bool:
         """Whether a factor reads better after a fraction than on top of it."""
-        base, exponent = factor
-        if isinstance(base, (*_TOTALS, Piecewise)):
+        if isinstance(factor.base, (special.Total, Piecewise)):
             return True
+        lone_sum = isinstance(factor.base, Group) and factor.exponent == 1
         return (
-            self._power(base, exponent).height > 1
-            and not isinstance(base, Group)
-            or (isinstance(base, Group) and exponent != 1 and self(base).height > 1)
-        )
-
-    def _place(self, factor: Factor) -> tuple[object, ...]:
-        base, exponent = factor
-        varies = bool((base.free_symbols | exponent.free_symbols) - self.design)
-        if isinstance(base, (*_TOTALS, Piecewise)):
-            kind = 7
-        elif isinstance(base, special.Choose):
-            kind = 1
-        elif (
-            base.is_Function
-            and not isinstance(base, Group)
-            or not base.is_Atom
-            and exponent == 1
-            and not isinstance(base, Group | Mul)
-        ):
-            kind = 6 if isinstance(base, special.NormalCdf | special.StudentCdf | log) else 5
-        elif exponent == S.Half:
-            kind = 1 if size(base) <= 3 and not base.has(Group) else 4
-        elif base.is_number:
-            kind = 0
-        else:
-            kind = 2 if base.is_Symbol else 3
-        rooted_first = exponent == S.Half and varies
-        return (
-            (4 if rooted_first else kind),
-            varies,
-            not base.is_Rational,
-            self._inline._bare(base).tex,
+            self._power(*factor).height > 1
+            and not lone_sum
+            and not (isinstance(factor.base, special.Exp) and size(factor.base) < 6)
         )
 
     def _row(self, factors: list[Factor], alone: bool) -> Math:
-        if alone and len(factors) == 1 and factors[0][1] == 1:
-            return self._bare(factors[0][0])
+        if alone and len(factors) == 1 and factors[0].exponent == 1:
+            return self._bare(factors[0].base)
         math = Math()
-        for index, (base, exponent) in enumerate(factors):
-            printed = self._power(base, exponent).deeper(1)
-            if isinstance(base, _TOTALS) and exponent == 1 and index + 1 < len(factors):
+        for index, factor in enumerate(factors):
+            printed = self._power(*factor).deeper(1)
+            open_ended = isinstance(factor.base, special.Summation) and factor.exponent == 1
+            if open_ended and factor != factors[-1]:
                 printed = bracketed(printed)
-            if index:
-                before, power = factors[index - 1]
-                loose = (
-                    power == S.Half
-                    or not (isinstance(base, Group) or base.is_Atom)
-                    or (before.is_Function and not isinstance(before, Group))
-                )
-                if printed.tex[0].isdigit():
-                    math += gap(" · ")
-                else:
-                    math += gap(
-                        r"\," if loose and not printed.tex.startswith(r"\log") else " ", "×"
-                    )
+            if index and printed.tex[0].isdigit():
+                math += gap(" · ")
+            elif index:
+                before = factors[index - 1]
+                loose = before.exponent == S.Half or is_call(before.base) or is_call(factor.base)
+                spaces_itself = printed.tex.startswith((r"\log", r"\exp"))
+                math += gap(r"\," if loose and not spaces_itself else " ", "×")
             math += printed
         return math if factors else atom("1")
 
@@ -259,18 +196,14 @@ class Printer:
         return atom(str(base)) if base.is_Integer and base >= 0 else self(base)
 
     def _power(self, base: Expr, exponent: Expr) -> Math:
-        if exponent == S.Half:
-            inside = self._bare(base)
-            if inside.width < self.room - 6:
-                return layout.root(inside)
         math = self._bare(base)
-        plain = base.is_Symbol or base.is_Integer and base > 0 or base in _CONSTANTS
+        if exponent == S.Half and math.width < self.room - 6:
+            return layout.root(math)
         if exponent == 1:
             return bracketed(math) if isinstance(base, Group | Add | Mul) else math
-        called = base.is_Function and not isinstance(
-            base, (Group, log, special.Exp, special.Factorial, Piecewise, *_TOTALS)
-        )
-        if not called and not (plain and "^" not in math.tex and "′" not in math.tex):
+        letter = re.fullmatch(r"\d+|[^^′/−]+", math.tex) and base.is_Atom
+        open_ended = (log, special.Exp, special.Factorial, Piecewise, special.Total)
+        if not letter and not (is_call(base) and not isinstance(base, open_ended)):
             math = bracketed(math)
         return scripted(math, "^", self._inline(exponent))
 
@@ -290,7 +223,7 @@ class Printer:
         first, *rest = call.args
         if isinstance(call, special.Exp):
             power = scripted(atom("e"), "^", self._inline(first))
-            if power.width < 5 and not self.flat or size(first) < 2:
+            if power.width < 5.5:
                 return power
             return atom(r"\exp") + fenced(self(first), r"\{", r"\}")
         if type(call) in _FENCES:
@@ -298,9 +231,8 @@ class Printer:
         if isinstance(call, special.Factorial):
             return self._power(first, S.One) + "!"
         if isinstance(call, special.Choose):
-            if self.flat:
-                return atom(r"\mathrm{C}") + self._arguments(call.args)
-            return layout.stacked(self._inline(first), self._inline(rest[0]), r"\binom")
+            choose = layout.stacked(self._inline(first), self._inline(rest[0]), r"\binom")
+            return replace(choose, height=1) if self.flat else choose
         if isinstance(call, special.StudentCdf | special.IncompleteBeta):
             letter = "T" if isinstance(call, special.StudentCdf) else "I"
             return scripted(atom(letter), "_", self._inline(first)) + self._arguments(tuple(rest))
@@ -311,18 +243,10 @@ class Printer:
         if isinstance(call, polygamma):
             head = scripted(atom("Ψ"), "^", fenced(self(first))) if first else atom("Ψ")
             return head + self._arguments((rest[0],))
-        if isinstance(call, Derivative):
-            variables = (atom("∂") + self(variable) for variable in call.variables)
-            slopes = (
-                layout.stacked(atom("∂"), v) if not self.flat else fenced(atom("∂/") + v)
-                for v in variables
-            )
-            return joined(slopes, " ") + " " + self._power(first, S.One)
-        if isinstance(call, log) and (
-            first.is_Symbol
-            or first.is_Integer
-            or isinstance(first, AppliedUndef | special.Gamma | special.Beta | special.NormalCdf)
-        ):
+        if isinstance(call, special.PlusMinus):
+            spread = self._product(rest[0], alone=False).deeper(1)
+            return atom("±") + spread if first == 0 else self(first).deeper(1) + gap(" ± ") + spread
+        if isinstance(call, log) and isinstance(first, _BARE_LOGARITHMS):
             return atom(r"\log ") + self(first)
         name = _OPERATORS.get(type(call).__name__, type(call).__name__)
         head = _HEADS.get(type(call)) or (
@@ -341,7 +265,7 @@ class Printer:
             end = Math()
         else:
             sign = scripted(scripted(atom("∫"), "_", inline(lower)), "^", inline(upper))
-            end = atom(r"\,d") + self(variable)
+            end = atom(r"\,\mathrm{d}") + self(variable)
         width = 1.3 + 0.6 * max(inline(lower).width, inline(upper).width, 2)
         return layout.solid(sign.tex + " ", width, 0 if self.flat else 2) + inside + end
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from sympy import Expr, Function, S
+from sympy import Expr, Function, S, Symbol
 
 from symcep.symbolic.nodes import BetaMass, GammaMass, Mass, NormalMass
 
@@ -30,7 +30,7 @@ class NormalCdf(Special):
 class StudentCdf(Special):
     """Arguments (degrees of freedom, x)."""
 
-    legend = "$T_{k}$ is Student’s distribution function with $k$ degrees of freedom"
+    legend = "$T_{ν}$ is Student’s distribution function with $ν$ degrees of freedom"
 
 
 class LowerGamma(Special):
@@ -44,11 +44,11 @@ class UpperGamma(Special):
 class IncompleteBeta(Special):
     """Arguments (x, a, b)."""
 
-    legend = "$I_{x}(p, q)$ is the regularised incomplete beta function"
+    legend = "$I_{x}(·, ·)$ is the regularised incomplete beta function"
 
 
 class Beta(Special):
-    legend = r"$\mathrm{Beta}(p, q)$ in a formula is the beta function $Γ(p) Γ(q)/Γ(p + q)$"
+    legend = r"$\mathrm{Beta}(·, ·)$ is the beta function"
 
 
 class Choose(Special):
@@ -63,12 +63,25 @@ class Gamma(Special):
     """Γ(x), which SymPy would evaluate for an integer x."""
 
 
-class Integration(Special):
-    """Arguments (integrand, variable, lower, upper)."""
+class Total(Special):
+    """Arguments (body, variable, lower, upper)."""
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        body, variable, lower, upper = self.args
+        return set(body.free_symbols - {variable} | lower.free_symbols | upper.free_symbols)
 
 
-class Summation(Special):
-    """Arguments (term, variable, lower, upper)."""
+class Integration(Total):
+    """An integral, which SymPy would rearrange."""
+
+
+class Summation(Total):
+    """A sum, likewise."""
+
+
+class PlusMinus(Special):
+    """Arguments (centre, spread)."""
 
 
 class Exp(Special):

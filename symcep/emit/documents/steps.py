@@ -44,7 +44,7 @@ def summary(record: Record) -> Words:
 
 def derivation(record: Record, page: Typesetter) -> list[Block]:
     blocks: list[Block] = []
-    for number, step in enumerate(record.steps, 1):
+    for number, step in enumerate(page.steps, 1):
         if number == 1 or step.topic != record.steps[number - 2].topic:
             blocks.append(Heading(step.topic.value))
         blocks += _step(number, step, page)
@@ -58,7 +58,7 @@ def _step(number: int, step: Step, page: Typesetter) -> list[Block]:
     words = label + say(text, *map(page.inline, step.terms))
     blocks: list[Block] = [Paragraph(words, spaced=True)]
     if step.equations:
-        blocks += page.equations(step.equations)
+        blocks.append(page.equations(step))
     closing = []
     if news := page.news():
         closing.append(say("where {0}." if step.equations else "Here {0}.", news))

@@ -13,11 +13,10 @@ from sympy import (
     Pow,
     S,
     Sum,
-    Symbol,
-    Tuple,
     exp,
     expand,
     gamma,
+    log,
     ordered,
     pi,
     preorder_traversal,
@@ -26,92 +25,109 @@ from sympy import (
 
 from symcep.emit.documents import algebra, special
 from symcep.emit.documents.algebra import grouped, size
+from symcep.emit.documents.roles import Roles
 from symcep.symbolic.nodes import Mass
 
-Design = frozenset[Symbol]
 Powers = dict[Expr, Expr]
 
 
 @lru_cache(maxsize=4096)
-def tidy(formula: Basic, design: Design = frozenset()) -> Basic:
-    """The formula with every sum in a `Group`, and special functions recognised.
-
-    Symbols outside the `design` are the variables, in which squares are looked for.
-    """
-    if formula.is_Atom or not isinstance(formula, Expr):
+def tidy(formula: Basic, roles: Roles) -> Basic:
+    """The formula with every sum in a `Group`, and special functions recognised."""
+    if formula.is_Atom:
         return formula
+    if formula.is_Relational:
+        return formula.func(*(tidy(side, roles) for side in formula.args), evaluate=False)
     if isinstance(formula, Add):
-        return _sum(formula, design)
+        return _sum(formula, roles)
     if isinstance(formula, Mul | Pow | exp | gamma):
-        return _product(formula, design)
+        return _product(formula, roles)
     if isinstance(formula, Mass):
-        return tidy(special.tails(formula), design)
+        return tidy(special.tails(formula), roles)
     if isinstance(formula, Piecewise):
-        cases = ((tidy(value, design), case) for value, case in formula.args)
+        cases = ((tidy(value, roles), case) for value, case in formula.args)
         return Piecewise(*cases, evaluate=False)
     if isinstance(formula, Integral | Sum):
-        limits = (Tuple(*(tidy(end, design) for end in limit)) for limit in formula.limits)
         kind = special.Summation if isinstance(formula, Sum) else special.Integration
-        inside = tidy(formula.function, design)
-        for limit in limits:
-            inside = kind(inside, *limit)
+        whole = roles.whole.union(formula.variables if isinstance(formula, Sum) else ())
+        inside = tidy(formula.function, Roles(roles.design, whole, roles.statistic))
+        for limit in formula.limits:
+            inside = kind(inside, *(tidy(part, roles) for part in limit))
         return inside
-    return formula.func(*(tidy(argument, design) for argument in formula.args), evaluate=False)
+    if not isinstance(formula, Expr):
+        return formula
+    return formula.func(*(tidy(argument, roles) for argument in formula.args), evaluate=False)
 
 
-def _sum(total: Expr, design: Design) -> Expr:
+def _sum(total: Expr, roles: Roles) -> Expr:
     plain = Add(*filter(algebra.is_algebraic, total.args))
-    choices = [grouped(Add(*(tidy(term, design) for term in total.args)))]
+    choices = [grouped(Add(*(tidy(term, roles) for term in total.args)))]
     if plain == total:
-        choices += algebra.forms(total, design, partial(tidy, design=design))
+        choices += algebra.forms(total, roles, partial(tidy, roles=roles))
     else:
         # Like functions are collected: n log x + log x is (n + 1) log x.
         weights: Powers = {}
         for term in Add.make_args(total - plain):
             weight = Mul(*filter(algebra.is_algebraic, Mul.make_args(term)))
             weights[term / weight] = weights.get(term / weight, S.Zero) + weight
-        terms = [_signed(weight, design) * tidy(part, design) for part, weight in weights.items()]
-        choices.append(grouped(Add(tidy(plain, design), *terms)))
+        _merge_logarithms(weights)
+        terms = [_signed(weight, roles) * tidy(part, roles) for part, weight in weights.items()]
+        choices.append(grouped(Add(tidy(plain, roles), *terms)))
+
     # A form that shows the variable once, as a completed square does, is worth some length.
-    return min(choices, key=lambda form: size(form) + 3 * _mentions(form, design))
+    def cost(form: Expr) -> float:
+        parts = preorder_traversal(form)
+        return size(form) + 3 * sum(part.is_Symbol and part not in roles.design for part in parts)
+
+    return min(choices, key=cost)
 
 
-def _mentions(formula: Basic, design: Design) -> int:
-    return sum(part.is_Symbol and part not in design for part in preorder_traversal(formula))
+def _merge_logarithms(weights: Powers) -> None:
+    """Turn log x − 2 log y into log(x/y²)."""
+    logs = [part for part in weights if isinstance(part, log) and weights[part].is_Rational]
+    unit = min((abs(weights[part]) for part in logs), default=0)
+    if unit and len(logs) > 1 and all(abs(weights[part]) in (unit, 2 * unit) for part in logs):
+        inside = Mul(*(part.args[0] ** (weights.pop(part) / unit) for part in logs))
+        weights[log(inside, evaluate=False)] = unit
 
 
-def _signed(formula: Expr, design: Design) -> Expr:
+def _signed(formula: Expr, roles: Roles) -> Expr:
     """Tidy, with a minus sign in front if every letter has one: −(n − 1)/2, not (1 − n)/2."""
     lettered = [term for term in Add.make_args(expand(formula)) if not term.is_number]
     if lettered and all(term.as_coeff_Mul()[0] < 0 for term in lettered):
-        return -tidy(-formula, design)
-    return tidy(formula, design)
+        return -tidy(-formula, roles)
+    return tidy(formula, roles)
 
 
-def _product(product: Expr, design: Design) -> Expr:
+def _product(product: Expr, roles: Roles) -> Expr:
     powers: Powers = {}
     for factor in Mul.make_args(product):
         base, exponent = (factor, S.One) if factor.is_Rational else factor.as_base_exp()
         powers[base] = powers.get(base, S.Zero) + exponent
-    found = _normal_densities(powers, design) * _gamma_ratios(powers, design)
-    factors = [_power(base, exponent, design) for base, exponent in powers.items()]
-    return Mul(found, *factors)
+    found = _normal_densities(powers, roles) * _gamma_ratios(powers, roles)
+    if (exponent := powers.pop(S.Exp1, 0)) != 0:
+        found *= special.Exp(tidy(exponent, roles))
+    bases: dict[Expr, list[Expr]] = {}
+    for base, exponent in powers.items():
+        bases.setdefault(_signed(exponent, roles), []).append(base)
+    for exponent, alike in bases.items():
+        factors = [tidy(base, roles) for base in alike]
+        # One bracket may serve several bases: βⁿ(1 + x/β)ⁿ is (β + x)ⁿ.
+        if len(alike) > 1 and not exponent.is_Rational and algebra.is_algebraic(Mul(*alike)):
+            merged = tidy(expand(Mul(*alike)), roles)
+            factors = [merged] if size(merged) < sum(map(size, factors)) - 1 else factors
+        found *= Mul(*(factor**exponent for factor in factors))
+    return found
 
 
-def _power(base: Expr, exponent: Expr, design: Design) -> Expr:
-    if base is S.Exp1:
-        return special.Exp(tidy(exponent, design)) if exponent != 0 else S.One
-    return tidy(base, design) ** _signed(exponent, design)
-
-
-def _normal_densities(powers: Powers, design: Design) -> Expr:
+def _normal_densities(powers: Powers, roles: Roles) -> Expr:
     """Take exp(−w²/2)/√π out of `powers`, as often as it occurs, and return it in terms of φ."""
     found = S.One
     exponent = powers.get(S.Exp1, S.Zero)
     for part in dict.fromkeys([exponent, *ordered(Add.make_args(exponent))]):
         if powers.get(S.Exp1, 0) == 0 or not powers.get(pi, S.Zero).is_negative:
             break
-        w = algebra.square_root(-2 * part, design, partial(tidy, design=design))
+        w = algebra.square_root(-2 * part, roles, partial(tidy, roles=roles))
         if w is not None:
             found *= sqrt(2) * special.NormalDensity(w)
             powers[S.Exp1] -= part
@@ -119,45 +135,36 @@ def _normal_densities(powers: Powers, design: Design) -> Expr:
     return found
 
 
-def _gamma_ratios(powers: Powers, design: Design) -> Expr:
+def _gamma_ratios(powers: Powers, roles: Roles) -> Expr:
     """Take the gamma functions out of `powers`, and return them as beta functions and the like."""
-    gammas = [
-        base for base in ordered(powers) if isinstance(base, gamma) and powers[base].is_Integer
-    ]
+    gammas = [b for b in ordered(powers) if isinstance(b, gamma) and powers[b].is_Integer]
     counts = {base.args[0]: int(powers.pop(base)) for base in gammas}
+
+    def is_factorial(x: Expr) -> bool:
+        return roles.is_whole(x) and x.as_coeff_Add()[0] == 1
+
+    def take(a: Expr, b: Expr, total: Expr) -> int:
+        """Remove Γ(a)Γ(b)/Γ(total) or its reciprocal, and give the power that was there."""
+        whole = next((c for c in counts if expand(total - c) == 0), None)
+        sign = 1 if counts[a] > 0 else -1
+        if whole is None or sign * counts[whole] >= 0:
+            return 0
+        if min(sign * counts[a], sign * counts[b] - (a == b)) < 1:
+            return 0
+        for x, change in ((a, -sign), (b, -sign), (whole, sign)):
+            counts[x] += change
+        return sign
+
     found = S.One
-    for shift in (1, 0):
-        for a, b in combinations_with_replacement(list(counts), 2):
-            if shift and not (_is_factorial(a) and _is_factorial(b)):
-                continue
-            whole = next((c for c in counts if expand(a + b - shift - c) == 0), None)
-            sign = 1 if counts[a] > 0 else -1
-            if (
-                whole is None
-                or min(sign * counts[a], sign * counts[b] - (a == b), -sign * counts[whole]) < 1
-            ):
-                continue
-            counts[a] -= sign
-            counts[b] -= sign
-            counts[whole] += sign
-            if shift:
-                found /= (
-                    special.Choose(
-                        tidy(whole - 1, design),
-                        min(tidy(a - 1, design), tidy(b - 1, design), key=size),
-                    )
-                    ** sign
-                )
-            else:
-                found *= special.Beta(tidy(a, design), tidy(b, design)) ** sign
-    return found * Mul(*(_gamma(x, design) ** count for x, count in counts.items()))
-
-
-def _is_factorial(x: Expr) -> bool:
-    return bool(x.is_integer and x.as_coeff_Add()[0] == 1)
-
-
-def _gamma(x: Expr, design: Design) -> Expr:
-    if _is_factorial(x):
-        return special.Factorial(tidy(x - 1, design))
-    return special.Gamma(tidy(x, design))
+    pairs = list(combinations_with_replacement(counts, 2))
+    for a, b in pairs:
+        factorials = [x for x in (a, b) if is_factorial(x)]
+        if factorials and roles.is_whole(a) and roles.is_whole(b):
+            chosen = tidy(min(factorials, key=size) - 1, roles)
+            found /= special.Choose(tidy(a + b - 2, roles), chosen) ** take(a, b, a + b - 1)
+    for a, b in pairs:
+        found *= special.Beta(tidy(a, roles), tidy(b, roles)) ** take(a, b, a + b)
+    for x, count in counts.items():
+        kind, shift = (special.Factorial, 1) if is_factorial(x) else (special.Gamma, 0)
+        found *= kind(tidy(x - shift, roles)) ** count
+    return found

@@ -42,7 +42,7 @@ class Usage:
             Paragraph(self._meaning()),
             Heading("A worked example"),
             *self._worked_example(),
-            Heading("Critical values"),
+            Heading("Numerical values"),
             self._table(),
             *(self._figures() if with_figures else ()),
         ]
@@ -230,11 +230,7 @@ class Usage:
 
     def _figures(self) -> list[Block]:
         record, numbers = self._record, self._numbers
-        level = self._page.inline(record.level)
-        shown: list[Block] = [
-            figures.bayes_factor(numbers, self._t, record.statistic.discrete, self._at_example),
-            figures.pairing(numbers, level, has_atoms(record), self._at_example),
-        ]
+        shown: list[Block] = [figures.bayes_factor(numbers, record, self._page, self._at_example)]
         if numbers.varied and len(numbers.grid) > 1:
             shown.append(figures.no_decision(numbers, self._page.inline(numbers.varied.symbol)))
         return shown

@@ -1,0 +1,22 @@
+"""What each symbol is to the reader, which decides how a formula is best arranged."""
+
+from dataclasses import dataclass
+
+from sympy import Basic, Symbol
+
+
+@dataclass(frozen=True)
+class Roles:
+    """`design` holds the constants; every other symbol is a variable. `whole` ones are integers."""
+
+    design: frozenset[Symbol] = frozenset()
+    whole: frozenset[Symbol] = frozenset()
+    statistic: Symbol | None = None
+
+    def variables(self, formula: Basic) -> set[Symbol]:
+        return set(formula.free_symbols - self.design)
+
+    def is_whole(self, formula: Basic) -> bool:
+        return bool(
+            formula.xreplace(dict.fromkeys(self.whole, Symbol("n", integer=True))).is_integer
+        )

@@ -1,0 +1,101 @@
+"""A first reading of a record: the symbols that it shows, and its equations in their best form."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sympy import Dummy, Expr, Symbol, factor, ordered
+from sympy.core.function import AppliedUndef
+
+from symcep.emit.documents.abbreviations import with_degrees, with_weights
+from symcep.emit.documents.algebra import size
+from symcep.emit.documents.roles import Roles
+from symcep.emit.documents.special import PlusMinus
+from symcep.emit.documents.tidy import tidy
+from symcep.symbolic.record import Equation, Record, Statement, Step, Topic
+
+# How the derivation names an observation, a mean and a sum of squares after the user's symbol.
+_DERIVED = re.compile(r"(?:W_(.+))|(.+?)(?:bar|bar_i|_i|_j|_ij)")
+_WORTH_CITING = 9
+
+
+def statements(record: Record) -> list[Statement]:
+    """Every line of the declaration, the parts of mixtures included."""
+    found = [*record.data, *record.null.statements, *record.alternative.statements]
+    for statement in found:
+        found += statement.parts
+    return found
+
+
+def step_symbols(record: Record) -> Iterator[Symbol]:
+    for step in record.steps:
+        for part in (*step.terms, *(side for e in step.equations for side in (e.left, e.right))):
+            yield from part.atoms(Symbol)
+
+
+def declared(record: Record) -> list[Symbol]:
+    """The user's symbols that the document shows, one for each name."""
+    parts = [part for s in statements(record) for part in (s.subject, *s.arguments)]
+    stated = list(ordered(set().union(*(part.free_symbols for part in parts))))
+    shown = {symbol.name for symbol in (*stated, *step_symbols(record))}
+    effect = [record.effect.variable.symbol] if record.effect else []
+    symbols = [
+        record.statistic.symbol,
+        *(symbol for symbol in effect if symbol.name in shown),
+        *(parameter.symbol for parameter in record.parameters),
+        *stated,
+    ]
+    by_name: dict[str, Symbol] = {}
+    for symbol in symbols:
+        derived = symbol == Symbol(symbol.name) and _DERIVED.fullmatch(symbol.name)
+        own = Symbol(derived[1] or derived[2], real=True) if derived else symbol
+        by_name.setdefault(own.name, own)
+    return list(by_name.values())
+
+
+def degrees(record: Record) -> dict[Symbol, Expr]:
+    """A symbol for the degrees of freedom of each chi-squared variable, if several are formulas."""
+    laws = [e.right for step in record.steps for e in step.equations if e.relation == "~"]
+    found = {factor(x.args[0]) for x in laws if x.name == "ChiSquared" and x.args[0].args}
+    named = {Dummy(f"df{i}", positive=True): x for i, x in enumerate(ordered(found), 1)}
+    return named if len(named) > 1 else {}
+
+
+def roles_in(record: Record, constants: Sequence[Symbol]) -> Roles:
+    t = record.statistic
+    whole = [p.symbol for p in record.parameters if p.integer] + [t.symbol] * t.discrete
+    design = [*(p.symbol for p in record.parameters), *constants]
+    return Roles(frozenset(design), frozenset(whole), t.symbol)
+
+
+def shortened(record: Record, letters: dict[Symbol, Expr], roles: Roles) -> Iterator[Step]:
+    """The steps with their right sides tidied, citing what an earlier equation has named."""
+    weights: dict[Expr, Expr] = {}
+    known: dict[str, Expr] = {}
+    for step in record.steps:
+        equations = []
+        for equation in _paired(step.equations):
+            left, right = equation.left, equation.right
+            if equation.relation == "=" and size(right) > _WORTH_CITING:
+                # Printed forms are compared, as a symbol's assumptions vary from step to step.
+                cited = known.setdefault(str(right), left)
+                right = right if cited == left or not isinstance(cited, AppliedUndef) else cited
+            if equation.relation != "~" and step.topic is not Topic.STATISTIC:
+                right = with_degrees(with_weights(right, weights, roles), letters)
+            if isinstance(left, AppliedUndef) and left.name.startswith("g_"):
+                weights[left] = equation.right
+            tidied = right if equation.relation == "~" else tidy(right, roles)
+            equations.append(replace(equation, right=tidied))
+        yield replace(step, equations=tuple(equations))
+
+
+def _paired(equations: Sequence[Equation]) -> Sequence[Equation]:
+    """The two ends of a level set as one equation, if they are a centre plus or minus one term."""
+    names = [str(equation.left) for equation in equations]
+    if len(names) != 2 or not names[0].endswith("^-") or names[1] != names[0][:-1] + "+":
+        return equations
+    low, high = (equation.right for equation in equations)
+    spread = (high - low) / 2
+    if spread.is_Add or spread.could_extract_minus_sign():
+        return equations
+    return [Equation(Symbol(names[0][:-1] + "±"), PlusMinus((high + low) / 2, spread))]
