@@ -80,9 +80,9 @@ def _planning(rng: np.random.Generator) -> Iterator[Case]:
             f"decision_probabilities, {count:,} designs",
             partial(
                 lambda size: symcep.decision_probabilities(
-                    "z_two_sided", n=20, k=rng.uniform(1, 3, size)[()]
+                    "z_two_sided", n=20, k=rng.uniform(1, 3, size)
                 ),
-                count if count > 1 else (),
+                count if count > 1 else None,
             ),
             _SCIPY,
             lambda: _z_chances(20 * rng.uniform(1, 3)),

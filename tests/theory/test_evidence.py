@@ -67,6 +67,11 @@ def test_true_nulls_among_discrete_pvalues():
     assert found.least_share == pytest.approx(20 / 1024 / (20 / 1024 + most))
 
 
+def test_true_nulls_between_simple_hypotheses():
+    found = symcep.true_null_share("exponential_pair", (0.04, 0.09))
+    assert (found.share, found.least_share) == (pytest.approx(0.05 / (0.05 + 0.1)), None)
+
+
 def test_jeffreys_lindley():
     curve = symcep.jeffreys_lindley("z_two_sided", pvalue=0.05, sizes=[1e4, 1e8], k=1)
     assert curve.b01 == pytest.approx([1e2 * 0.1465001, 1e4 * 0.1465001], rel=3e-4)
@@ -137,6 +142,8 @@ def test_replication():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
+        (lambda: symcep.evidence_bounds("exponential_pair", 5), "no prior to vary"),
+        (lambda: symcep.spike_and_slab("z_two_sided", 9, level=1e-14, n=9), "at least"),
         (lambda: symcep.pvalue_bounds(0), "p-value"),
         (lambda: symcep.evidence_bounds("binomial", 11, n=10, p0=0.5), "11"),
         (lambda: symcep.true_null_share("z_two_sided", (0.05, 0.04), n=20), "band"),

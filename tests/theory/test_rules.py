@@ -117,6 +117,13 @@ def test_prior_odds_and_losses(odds, loss, expected):
     assert [odds * chances.alternative.reject, chances.null.accept] == rounded([expected[2]] * 2)
 
 
+def test_a_statistic_at_a_jump_of_b_has_one_decision():
+    design = {"n": 5, "theta0": 1, "prior_minimum": 0.5, "prior_shape": 1}
+    found = symcep.compare_rules("uniform_pareto", [1, 1.001], **design)
+    for name in ("T1*", "Bayes", "classical"):
+        assert list(found.rules[name].decision) == ["accept", "reject"]
+
+
 def test_nothing_is_decided_if_the_bayes_cut_is_above_every_b():
     assert symcep.decision_probabilities("z_two_sided", n=20, loss_ratio=7).null.no_decision == 1
 

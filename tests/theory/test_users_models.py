@@ -46,6 +46,7 @@ def test_a_file_that_is_not_generated_is_not_run(tmp_path):
 
 def test_walds_test(two_means):
     test = symcep.sequential(two_means, max_n=400, effect=0.5, level=1)
+    assert test.r == test.a == 1
     null, alternative, halfway = vars(test.probabilities).values()
     assert null.reject == pytest.approx(alternative.accept, abs=1e-9)
     assert halfway.reject == pytest.approx(0.5)

@@ -1,5 +1,6 @@
 """How fast the no-decision region vanishes when both hypotheses are simple."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,17 +42,19 @@ def chernoff_rate(model: ModelLike, /, **design: Any) -> float:
 
 def _minimum(log_masses: Floats, log_b01: Floats) -> tuple[float, float]:
     """The t in [0, 1] at which the convex log E1[B^t] is least, and that value."""
-    t = root(lambda t: special.softmax(log_masses + t * log_b01) @ log_b01, 0, 1)
+    t = root(lambda t: float(special.softmax(log_masses + t * log_b01) @ log_b01), 0, 1)
     return t, float(special.logsumexp(log_masses + t * log_b01))
 
 
 def _quantiles(study: Study, tail: float) -> list[float]:
     """The statistics with that much below them, or above them, under each hypothesis."""
-    ends = study.support()
-    lower = [study.statistic_cdf0, study.statistic_cdf1]
-    upper = [study.statistic_sf0, study.statistic_sf1]
-    found = [root(lambda x, cdf=cdf: cdf(x) / tail - 1, *ends) for cdf in lower]  # type: ignore[misc]
-    return found + [root(lambda x, sf=sf: 1 - sf(x) / tail, *ends) for sf in upper]  # type: ignore[misc]
+    lower, upper = study.support()
+
+    def quantile(beyond: Callable[[float], float], side: int) -> float:
+        return root(lambda x: side * (1 - beyond(x) / tail), lower, upper)
+
+    below = [quantile(cdf, -1) for cdf in (study.statistic_cdf0, study.statistic_cdf1)]
+    return below + [quantile(sf, 1) for sf in (study.statistic_sf0, study.statistic_sf1)]
 
 
 def _outcomes(study: Study) -> tuple[Floats, Real]:
@@ -63,9 +66,11 @@ def _outcomes(study: Study) -> tuple[Floats, Real]:
 
 def _nodes(study: Study, t: float) -> tuple[Floats, Real]:
     t = float(np.clip(t, 1e-9, 1 - 1e-9))
+    lower, upper = study.support()
     curve = Curve(
         lambda x: t * study.log_m0(x) + (1 - t) * study.log_m1(x),
-        *study.support(),
+        lower,
+        upper,
         _quantiles(study, 0.25),
     )
     return curve.nodes

@@ -16,6 +16,7 @@ from symcep.analysis.theory.study import ModelLike, Study, load, posterior_null
 from symcep.runtime.extended import Real
 
 _AREA_TOLERANCE = 1e-7
+_LEAST_LEVEL = 1e-8
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,13 +68,16 @@ def spike_and_slab(
     """The posterior of the effect, and its equal-tailed 1 − `level` interval if there is one."""
     study, statistic = Study.single(model, design), checks.finite("the statistic", statistic)
     level, odds = checks.probability("level", level), checks.positive("prior_odds10", prior_odds10)
+    if level < _LEAST_LEVEL:
+        raise ValueError(f"level must be at least {_LEAST_LEVEL:g} for the interval to be accurate")
     null = study.point_null()
     study.require_prior()
     result, log_m1 = study.test(statistic), study.log_m1(statistic)
     spike = float(posterior_null(result.log_b01, odds))
     slab = float(posterior_null(-result.log_b01, 1 / odds))
 
-    posterior = Curve(partial(study.log_joint, statistic), *study.effect_range(), [null])
+    lower, upper = study.effect_range()
+    posterior = Curve(partial(study.log_joint, statistic), lower, upper, [null])
     if not abs(posterior.log_area - log_m1) < _AREA_TOLERANCE * max(1, abs(log_m1)):
         raise ValueError("the posterior is too narrow or too singular to be integrated accurately")
     below, above = slab * posterior.share_below(null), slab * posterior.share_above(null)

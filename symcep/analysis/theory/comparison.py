@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.evidence import cut_of_size
 from symcep.analysis.theory.losses import bayes_rule
 from symcep.analysis.theory.report import Report, cell, rows_of
-from symcep.analysis.theory.rules import DecisionProbabilities, Rule, Standard
+from symcep.analysis.theory.rules import DecisionProbabilities, Rule, Standard, cut_of_size
 from symcep.analysis.theory.study import ModelLike, Study, decision_names, reported_error
 from symcep.runtime import Region
 from symcep.runtime.extended import Real
@@ -153,7 +152,7 @@ def _verdict(name: str, rule: Rule, effect: float | None, result: Any) -> Verdic
     chances = DecisionProbabilities.of(rule.chances, effect)
     decision = report = None
     if result is not None:
-        rejected, accepted = (x.contains(result.statistic) for x in (rule.reject, rule.accept))
+        rejected, accepted = rule.decide(result.log_b01)
         if name == "T1*":
             rejected, accepted = result.rejected, result.accepted
         decision = decision_names(rejected, accepted)

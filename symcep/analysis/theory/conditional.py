@@ -87,7 +87,7 @@ class ConditionalErrors(Report):
     def _curve(self, times_type2_error: bool) -> Curve:
         study, sides = self._study, self._sides[times_type2_error:]
         study.require_prior()
-        ends = study.effect_range()
+        lower, upper = study.effect_range()
 
         def log_f(effect: Floats) -> Real:
             if not times_type2_error:
@@ -99,7 +99,10 @@ class ConditionalErrors(Report):
         # Each statistic in the pair gives the posterior a mode.
         points = np.concatenate([side.points for side in sides]).tolist()
         return Curve(
-            log_f, *ends, [peak(partial(study.log_joint, point), *ends)[0] for point in points]
+            log_f,
+            lower,
+            upper,
+            [peak(partial(study.log_joint, point), lower, upper)[0] for point in points],
         )
 
     @cached_property

@@ -1,15 +1,18 @@
 """Rules that come from prior odds and losses, and how they meet the frequentist ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.evidence import cut_of_size, lowest
+from symcep.analysis.theory.curves import peak
 from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime import Region
+from symcep.runtime.extended import Floats
 
 _ANCILLARY_TOLERANCE = 1e-8
 _PAIRS = 32
@@ -135,9 +138,20 @@ def calibrated_test(
     else:
         wanted = level if size is None else checks.probability("size", size)
         if over is not None:
-            study = lowest(study, over, lambda study: np.log(study.cdf0_inverse(wanted)))
+            study = _lowest(study, over, lambda study: np.log(study.cdf0_inverse(wanted)))
         if (cut := cut_of_size(study, wanted)) < 0:
             raise ValueError(f"no test of this design has a size as small as {wanted:g}")
         prior_null = odds / (odds + cut)
     size = float(study.cdf0(cut))
     return CalibratedTest(level, prior_null, size, cut, study.region(cut), study.whole_design())
+
+
+def _lowest(study: Study, over: str, objective: Callable[[Study], Floats]) -> Study:
+    """The study at that value of the positive parameter `over` which minimises `objective`."""
+    study.require_free(over, "to vary")
+    if study.info.parameters[study.parameters.index(over)].integer:
+        raise ValueError(f"{over} is a whole number; vary a prior's scale")
+    best = peak(lambda values: -objective(study.at(**{over: values})), 1e-6, 1e6, near=1)[0]
+    if not 1.001e-6 < best < 0.999e6:
+        raise ValueError(f"there is no best {over}: B keeps falling as it nears {best:.0e}")
+    return study.at(**{over: float(best)})

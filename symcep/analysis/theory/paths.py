@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 
 from symcep.analysis.theory.panels import NODES, WEIGHTS, Panels, interpolation, nodes_of, tabulate
+from symcep.analysis.theory.rules import beyond_cuts
 from symcep.analysis.theory.steps import Step, Walk
 from symcep.analysis.theory.study import Truth
 from symcep.runtime.extended import Floats, Real
-from symcep.runtime.levels import tie_width
 
 _PANEL_ERROR = 1e-12
 _LOST_MASS = 1e-9
@@ -21,7 +21,8 @@ _KINK_LIFE = 8
 # Below this B, the density under H1 is too small a density under H0 magnified too much.
 SMALLEST_B = 1e-22
 _MOST_WORK = 2e10
-_LOOKS_AT_ONCE = 128
+_MOST_SPREAD = 1e6
+_LOOKS_AT_ONCE, _PANELS_AT_ONCE = 128, 512
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,9 @@ class Schedule:
 
     def continues(self, log_b01: Real, size: Real) -> Real:
         """Whether sampling goes on after a look that finds this B."""
-        with np.errstate(divide="ignore"):
-            low, high = np.log([self.stop_below, self.stop_above])
-        between = (log_b01 > low + tie_width(low)) & (log_b01 < high - tie_width(high))
-        return between & (size < self.sizes[-1])
+        atoms = self.walk.study.info.discrete
+        below, above = beyond_cuts(log_b01, self.stop_below, self.stop_above, atoms)
+        return ~(below | above) & (size < self.sizes[-1])
 
     def mean_size(self, tallies: list[Floats]) -> Floats:
         """The mean size at stopping, from each look's chances of going on and of stopping above."""
@@ -71,10 +71,8 @@ class Atoms:
 
     def above(self, b: float, *, inclusive: bool = False) -> Floats:
         """The chance that the stopped B exceeds b."""
-        with np.errstate(divide="ignore"):
-            cut = np.log(max(b, 0))
-        cut += -tie_width(cut) if inclusive else tie_width(cut)
-        found: Floats = self.masses[:, (self.log_b01 > cut) | (b < 0)].sum(axis=1)
+        at_most, at_least = beyond_cuts(self.log_b01, -np.inf if inclusive else b, b, True)
+        found: Floats = self.masses @ (at_least if inclusive else ~at_most)
         return found
 
 
@@ -140,7 +138,7 @@ def _lattice_looks(schedule: Schedule, truth: Truth) -> Iterator[Floats]:
 
 
 def _count_paths(schedule: Schedule, truth: Truth) -> Atoms:
-    logs, stopped, tallies = [], [], []
+    logs, stopped, tallies = [], [], list[Floats]()
     remaining = _lattice_looks(schedule, truth)
     # B is found for many looks at once, which costs far less than a call for each.
     while batch := list(islice(remaining, _LOOKS_AT_ONCE)):
@@ -163,6 +161,9 @@ def _count_paths(schedule: Schedule, truth: Truth) -> Atoms:
 
 def _integrate_paths(schedule: Schedule, truth: Truth) -> Spread:
     walk, sizes, steps = schedule.walk, schedule.sizes, schedule.steps(truth)
+    # Panels are as wide as the smallest batch allows, and the sum spreads like √size.
+    if np.sqrt(sizes / np.diff(sizes, prepend=0)[1:].min(initial=sizes[-1])).sum() > _MOST_SPREAD:
+        raise ValueError("the batches are too small for so large a study; raise `every`")
     boundaries = [b for b in (schedule.stop_below, schedule.stop_above) if 0 < b < np.inf]
     ends = [end for b in boundaries for end in walk.ends_above(b, sizes)]
     cuts = np.concatenate([np.empty((sizes.size, 0)), *ends], axis=1)
@@ -217,7 +218,11 @@ def _densities(
 ) -> Floats:
     """The density of the sum on paths that reach this look, at the nodes of the given panels."""
     sums = nodes_of(left, right)
-    density = step.density(sums) if running is None else _convolve(running, step, left, right)
+    if running is None:
+        density = step.density(sums)
+    else:
+        parts = [slice(i, i + _PANELS_AT_ONCE) for i in range(0, left.size, _PANELS_AT_ONCE)]
+        density = np.concatenate([_convolve(running, step, left[i], right[i]) for i in parts])
     if step.truth != "H0":
         return density[None]
     log_b01 = walk.log_b01(sums, size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 MAX_N = 10**9
 _SMALL_SIZES = 64
 _PLOTTED_SIZES = 400
-# Moving each end of a region by this many outcomes covers a tooth of the saw.
-_TOOTH = 2
 
 
 @dataclass(frozen=True)
@@ -115,21 +113,27 @@ class _Target:
             return start
         return self._first(start, high, by_level_alone=False)
 
-    def _level_binds(self, size: int) -> bool:
-        """Whether every B beyond the level's cut leads to the goal."""
+    def _level_binds(self, size: int, margin: float = 1) -> bool:
+        """Whether every B beyond the level's cut, or within a factor of it, leads to the goal."""
         standard, (low, high) = self.standard, self.standard.cuts
         test = self.growth.at(size).critical(
             prior_odds10=standard.prior_odds10, loss_ratio=standard.loss_ratio
         )
-        return bool(test.r > low if self.goal == "reject" else test.a < high)
+        return bool(test.r > low * margin if self.goal == "reject" else test.a * margin < high)
 
     def _first(self, low: int, high: int, *, by_level_alone: bool) -> int | None:
         chance = partial(self.chance, by_level_alone=by_level_alone)
         if not self.growth.study.info.discrete:
-            return first_on_curve(chance, self.power, low, high)
+            at = cache(chance)
+            # The very smallest design has the heaviest tails and costs the most. A chance of
+            # rejecting does not fall to a tenth of its square in one step, so it may be skipped.
+            hopeless = self.goal == "reject" and low < high and at(low + 1) < self.power**2 / 10
+            return first_on_curve(at, self.power, low + int(hopeless), high)
         # Below the first size at which the widened region reaches the power, no tooth can.
         while low <= high:
-            start = first_on_curve(partial(chance, widen=_TOOTH), self.power, low, high)
+            start = first_on_curve(
+                partial(chance, widen=_tooth(by_level_alone)), self.power, low, high
+            )
             if start is None:
                 break
             stop = min(2 * start + _SMALL_SIZES, high)
@@ -140,11 +144,22 @@ class _Target:
 
     def stable(self, first: int, high: int) -> int | None:
         """The size after the last tooth of the saw that dips below the power."""
-        safe = first_on_curve(partial(self.chance, widen=-_TOOTH), self.power, first, high)
-        if safe is None:
-            return None
-        dip = first_in_scan(lambda sizes: self.chance(sizes) < self.power, safe, first)
+        for by_level_alone in (True, False):
+            chance = partial(self.chance, by_level_alone=by_level_alone)
+            narrowed = partial(chance, widen=-_tooth(by_level_alone))
+            if (safe := first_on_curve(narrowed, self.power, first, high)) is None:
+                return None
+            # r and a drift slowly: if they are far from the cut at both ends, they are between.
+            if self._level_binds(first, margin=2) and self._level_binds(safe, margin=2):
+                break
+        assert safe is not None
+        dip = first_in_scan(lambda sizes: chance(sizes) < self.power, safe, first)
         return first if dip is None else dip + 1
+
+
+def _tooth(by_level_alone: bool) -> int:
+    """How many outcomes an end can be from its trend: one by rounding, one by the boundary atom."""
+    return 1 if by_level_alone else 2
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.report import Report, Row, rows_of
 from symcep.analysis.theory.study import ModelLike, Study, Truth
-from symcep.runtime import Region
+from symcep.runtime import TIE, Region
 from symcep.runtime.extended import Real
+from symcep.runtime.levels import tie_width
+
+# Past the tolerance within which a probability ties with an atom's tail.
+_JUST_UNDER = 1 - 1000 * TIE
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,11 +58,19 @@ class DecisionProbabilities(Report):
         return {"rows": self.rows()}
 
 
+def beyond_cuts(log_b01: Real, low: float, high: float, has_atoms: bool) -> tuple[Real, Real]:
+    """Where B ≤ low, and where else B ≥ high. No B meets a cut at -inf or inf."""
+    tie = tie_width(log_b01) if has_atoms else 0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        below = log_b01 <= np.log(low) + tie
+        return below, ~below & (log_b01 >= np.log(high) - tie) & (high < np.inf)
+
+
 @dataclass(frozen=True)
 class Rule:
     """Reject if B ≤ `reject_at`, and accept if B ≥ `accept_at`.
 
-    The regions say the same on the statistic's scale, and settle what happens at a cut.
+    The regions say the same on the statistic's scale.
     """
 
     study: Study
@@ -72,8 +84,12 @@ class Rule:
     def cut(cls, study: Study, reject_at: float, accept_at: float) -> "Rule":
         """The rule with these cuts. If they are equal, B at the cut rejects."""
         reject = study.at_most(reject_at)
-        kept = study.region_below(accept_at) if accept_at > reject_at else reject
+        kept = study.region_below(accept_at) if reject_at < accept_at else reject
         return cls(study, reject_at, accept_at, reject, kept.complement())
+
+    def decide(self, log_b01: Real) -> tuple[Real, Real]:
+        """Which of these values of log B reject, and which accept."""
+        return beyond_cuts(log_b01, self.reject_at, self.accept_at, self.study.info.has_atoms)
 
     def chances(self, truth: Truth) -> Chances:
         """The probability of each decision."""
@@ -81,6 +97,24 @@ class Rule:
         if self.undecided is None:
             return Chances.of(reject, accept)
         return Chances(reject, self.study.chance(self.undecided, truth), accept)
+
+
+def cut_of_size(study: Study, size: float, null: Literal["H0", "H1"] = "H0") -> float:
+    """The cut on B of the largest test of `null` within `size`; infinite if no test is so small."""
+    b = float(study.cdf0_inverse(size) if null == "H0" else study.sf1_inverse(size))
+    if not (study.info.discrete or study.info.has_atoms):
+        return b
+    # A quantile can land on an atom that takes the size too far: then stop short of that atom.
+    slack = 1 + TIE
+    if null == "H0":
+        below = float(study.probability0(study.region_below(b)))
+        if study.cdf0(b) <= size * slack:
+            return b
+        return float(study.cdf0_inverse(below * _JUST_UNDER)) if below else -np.inf
+    if study.probability1(study.region_below(b).complement()) <= size * slack:
+        return b
+    above = float(study.sf1(b))
+    return float(study.sf1_inverse(above * _JUST_UNDER)) if above else np.inf
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _MOST_PANELS = 2000
 # The statistic is the sum itself, the sum over √n, or the mean.
 _POWERS = (0.0, 0.5, 1.0)
 _TOLERANCE = 1e-9
+_HISTORIES = (50, 5_000, 500_000, 50_000_000)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class Step:
                 beyond = getattr(self.study, name)(statistic, self.truth)
             return float(side * (np.log(tail) - np.log(beyond)))
 
-        return self.scale * root(excess, *self.study.support(), self.study.info.discrete)
+        lower, upper = self.study.support()
+        return self.scale * root(excess, lower, upper, self.study.info.discrete)
 
     @cached_property
     def masses(self) -> tuple[Floats, Floats]:
@@ -106,6 +108,8 @@ class Walk:
         study.require_free(size, "to count observations")
         if study.info.null_averaged:
             raise ValueError(f"a sequential test needs a simple H0, and {study.info.name} has none")
+        if study.info.has_atoms and not study.info.discrete:
+            raise ValueError(_not_a_sum(study))
         study.at(**{size: 100 * batch}).complete_design()
         try:
             study.at(**{size: batch}).complete_design()
@@ -118,19 +122,25 @@ class Walk:
 
     def _is_martingale(self, batch: int) -> bool:
         """Whether 1/B keeps its mean over a further batch under H0, as a likelihood ratio does."""
-        points, masses = self.step(batch, "H0").masses
-        points, masses = points[masses > 0], masses[masses > 0]
-        # After many batches, the next one is within reach under H1 as well.
-        batches = 50
+        step = self.step(batch, "H0")
+        points, masses = (row[step.masses[1] > 0] for row in step.masses)
+        mean = masses @ points
+        spread = np.sqrt(masses @ (points - mean) ** 2)
+        cut_ends = np.array([0, -1])[np.not_equal(step.reach, step.support)]
         for deviations in (-1, 1.5):
-            mean = masses @ points
-            total = batches * mean + deviations * np.sqrt(batches * (masses @ (points - mean) ** 2))
-            total = np.clip(total, batches * points[0], batches * points[-1])
-            total = total.round() if self.study.info.discrete else total
-            before = self.log_b01(total, batches * batch)
-            after = self.log_b01(total + points, (batches + 1) * batch)
-            mean_change = np.logaddexp.reduce(np.log(masses) + before - after)
-            if not abs(mean_change) < _TOLERANCE * max(1, abs(before)):
+            # Once the data outweigh the prior, the next batch is within reach under H1 as well.
+            for batches in _HISTORIES:
+                total = batches * mean + deviations * spread * np.sqrt(batches)
+                total = np.clip(total, batches * points[0], batches * points[-1])
+                total = total.round() if self.study.info.discrete else total
+                before = self.log_b01(total, batches * batch)
+                after = self.log_b01(total + points, (batches + 1) * batch)
+                if not np.isfinite(before):
+                    return False
+                terms = np.log(masses) + before - after
+                if (terms[cut_ends] < 2 * np.log(_TOLERANCE)).all():
+                    break
+            if not abs(np.logaddexp.reduce(terms)) < _TOLERANCE * max(1, abs(before)):
                 return False
         return True
 

@@ -12,7 +12,7 @@ from symcep.analysis.theory.curves import root
 from symcep.analysis.theory.monitoring import Monitor
 from symcep.analysis.theory.paths import SMALLEST_B, Atoms, Schedule, Spread, stopped_law
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard
+from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard, beyond_cuts
 from symcep.analysis.theory.steps import Walk
 from symcep.analysis.theory.study import (
     ModelLike,
@@ -23,7 +23,6 @@ from symcep.analysis.theory.study import (
 )
 from symcep.runtime import critical_of_atoms
 from symcep.runtime.extended import Floats, Real
-from symcep.runtime.levels import tie_width
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -86,9 +85,7 @@ class SequentialTest(Report):
     def decide(self, log_b01: Real) -> tuple[Any, Real]:
         """The decision and its error probability, for any array of stopped values of log B."""
         log_b01 = np.asarray(log_b01, dtype=float)
-        tie = tie_width(log_b01) if isinstance(self._law, Atoms) else 0
-        with np.errstate(divide="ignore", invalid="ignore"):
-            rejected, accepted = log_b01 <= np.log(self.r) + tie, log_b01 >= np.log(self.a) - tie
+        rejected, accepted = beyond_cuts(log_b01, self.r, self.a, isinstance(self._law, Atoms))
         error = reported_error(log_b01, rejected, accepted, self.prior_odds10)
         return decision_names(rejected, accepted), error
 
@@ -180,7 +177,8 @@ def _critical(
     """r, a, u*, and the boundary atom with its γ."""
     odds, kappa = standard.prior_odds10, standard.prior_odds10 * standard.loss_ratio
     if isinstance(law, Atoms):
-        test = critical_of_atoms(law.log_b01, *law.masses, odds, standard.loss_ratio)
+        null, alternative = law.masses
+        test = critical_of_atoms(law.log_b01, null, alternative, odds, standard.loss_ratio)
         atom, gamma = (None if np.isnan(x) else float(x) for x in (test.boundary_atom, test.gamma))
         return float(test.r), float(test.a), float(test.u_star), atom, gamma
 
@@ -189,7 +187,9 @@ def _critical(
     u_star = min(accepting, rejecting)
     if u_star < _SMALLEST_U:
         return -np.inf, np.inf, 0.0, None, None
-    if rejecting <= accepting:
+    if abs(rejecting - accepting) < _SMALLEST_U / 10:
+        return kappa, kappa, u_star, None, None
+    if rejecting < accepting:
         log_a = root(lambda y: u_star - law.above(np.exp(y))[0], np.log(kappa), np.inf)
         return kappa, float(np.exp(log_a)), u_star, None, None
     least = np.log(SMALLEST_B)

@@ -136,6 +136,11 @@ class Study:
             raise ValueError(f"H0 of {self.info.name} is not a single value of the effect")
         return null
 
+    @property
+    def has_effects(self) -> bool:
+        """Whether H1 spans a range of one tested parameter, and not a single value."""
+        return self.info.effect is not None and bool(np.less(*self.effect_range()))
+
     def checked_effect(self, effect: Any) -> float | None:
         """One optional value of the tested parameter."""
         if effect is None:
@@ -175,7 +180,9 @@ class Study:
             points = ends[np.abs(self.log_b01(ends) - np.log(b)) < _ROOT_TOLERANCE]
             slopes = np.abs(self.log_b01_slope(points))
         if not (points.size and slopes.all()):
-            raise ValueError(f"B has no density at {b:.6g}: that is an atom or an end of its range")
+            raise ValueError(
+                f"B has no density at {b:.6g}: an atom, or too near an end of its range"
+            )
         return LevelSet(self, points, -np.log(slopes))
 
 
