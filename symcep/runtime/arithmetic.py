@@ -22,7 +22,14 @@ from symcep.runtime.logarithms import (
 from symcep.runtime.masses import BetaLaw, GammaLaw, NormalLaw, StudentLaw
 from symcep.runtime.quadrature import integrate
 
-__all__ = ["DOUBLE_ARITHMETIC", "EXTENDED_ARITHMETIC", "Arithmetic", "Real", "Staged"]
+__all__ = [
+    "DOUBLE_ARITHMETIC",
+    "EXTENDED_ARITHMETIC",
+    "STRICT_ARITHMETIC",
+    "Arithmetic",
+    "Real",
+    "Staged",
+]
 
 
 def _on_extended(function: Callable[..., Real]) -> Callable[..., Real]:
@@ -36,7 +43,7 @@ class Arithmetic:
     inf, nan = np.float64("inf"), np.float64("nan")
     normal, student, gamma, beta = NormalLaw(), StudentLaw(), GammaLaw(), BetaLaw()
 
-    def __init__(self, extended: bool) -> None:
+    def __init__(self, extended: bool, total: Callable[..., Real] = total) -> None:
         def typed(*functions: Callable[..., Real]) -> list[Callable[..., Real]]:
             return [_on_extended(function) if extended else function for function in functions]
 
@@ -84,4 +91,6 @@ class Arithmetic:
 
 
 DOUBLE_ARITHMETIC = Arithmetic(extended=False)
+# For a formula whose value may itself be cancelled by another's.
+STRICT_ARITHMETIC = Arithmetic(extended=False, total=functools.partial(total, headroom=4))
 EXTENDED_ARITHMETIC = Arithmetic(extended=True)

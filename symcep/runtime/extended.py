@@ -190,6 +190,11 @@ def rearranged(x: Real, move: Callable[[Any], Any]) -> Real:
     return x.rearranged(move) if isinstance(x, Extended) else move(x)
 
 
+def anywhere(condition: Real) -> bool:
+    """`numpy.any`, without its microseconds on a single value."""
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+
+
 def choose(condition: Real, chosen: Real, other: Real) -> Real:
     """`numpy.where` for numbers of either kind."""
     if isinstance(chosen, Extended) or isinstance(other, Extended):
@@ -202,7 +207,8 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
         )
     if isinstance(condition, np.ndarray):
         return np.where(condition, chosen, other)
-    return np.float64(chosen if condition else other)
+    taken = chosen if condition else other
+    return taken if isinstance(taken, np.ndarray) else np.float64(taken)
 
 
 @functools.cache

@@ -21,7 +21,8 @@ _FIT_DEGREE = 9
 _FIT_NODES = 14
 _FIT_TOLERANCE = 1.5e-13
 _CELL_BITS = 12
-MOST_OCTAVES = 200
+OCTAVES = 4096
+MOST_OCTAVES = 400
 _MOST_PARTS_OF_AN_OCTAVE = 32
 
 
@@ -76,7 +77,7 @@ class Fit:
         cells: For each cell, its panel's column in `panels`; column 0 is NaN.
     """
 
-    slots: Indices = field(default_factory=lambda: np.zeros(4096, dtype=np.intp))
+    slots: Indices = field(default_factory=lambda: np.zeros(OCTAVES, dtype=np.intp))
     cells: NDArray[np.uint16] = field(default_factory=lambda: np.zeros(1 << _CELL_BITS, np.uint16))
     panels: Floats = field(default_factory=lambda: np.full((_FIT_DEGREE + 3, 1), np.nan))
 

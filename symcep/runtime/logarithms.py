@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import Extended, Real, choose, nearest
+from symcep.runtime.extended import Extended, Real, anywhere, choose, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0
@@ -16,26 +16,25 @@ HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 _STIRLING_FROM = 16.0
 
 
-def total(first: Real, *others: Real) -> Real:
+def total(*terms: Real, headroom: float = DOUBLE_HEADROOM) -> Real:
     """The sum, or NaN where its terms cancel too far to leave 12 digits of max(1, |sum|).
 
     The caller of a formula redoes the elements that are NaN in `Extended` numbers. The last term
     need not be looked at: if it is large and the sum is not, another term is large too.
+
+    Args:
+        headroom: In doubles, how many times larger than a large sum its terms may be.
     """
-    *watched, last = first, *others
-    result = sum(others, first)
+    result = sum(terms[1:], terms[0])
+    size = sum(map(abs, terms[1:-1]), abs(terms[0]))
     if isinstance(result, Extended):
-        size = sum(map(abs, watched))
-        if np.max(nearest(size)) <= EXTENDED_HEADROOM:
+        if not anywhere(nearest(size) > EXTENDED_HEADROOM):
             return result
         return choose(size > (abs(result) + 1) * EXTENDED_HEADROOM, np.nan, result)
-    if not isinstance(result, np.ndarray):
-        size = sum(map(abs, watched)) + abs(last)
-        return np.float64("nan") if size > DOUBLE_HEADROOM * max(1, abs(result)) else result
-    size = sum(map(abs, watched[1:]), abs(first))
-    if (size.max(initial=0) if isinstance(size, np.ndarray) else size) <= DOUBLE_HEADROOM / 2:
+    large = size > DOUBLE_HEADROOM / 2
+    if not anywhere(large):
         return result
-    return np.where(size > DOUBLE_HEADROOM / 2 * np.maximum(1, np.abs(result)), np.nan, result)
+    return choose(large & (size > headroom / 2 * abs(result)), np.nan, result)
 
 
 def relative_total(first: Real, *others: Real) -> Real:
@@ -78,7 +77,7 @@ def stirling_remainder(x: Real) -> Real:
     square = inverse * inverse
     series = 1 / 1260 - square * (1 / 1680 - square * (1 / 1188 - square * (691 / 360360)))
     series = inverse * (1 / 12 - square * (1 / 360 - square * series))
-    if np.all(x >= _STIRLING_FROM):
+    if not anywhere(x < _STIRLING_FROM):
         return series
     direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x - HALF_LOG_TWO_PI
     return choose(x >= _STIRLING_FROM, series, direct)
@@ -90,7 +89,7 @@ def log_gamma(x: Real) -> Real:
         return special.gammaln(x)
     rough, logarithm = nearest(x), np.log(x)
     stirling = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
-    if np.all(rough >= _STIRLING_FROM):
+    if not anywhere(rough < _STIRLING_FROM):
         return stirling
     return choose(rough >= _STIRLING_FROM, stirling, special.gammaln(rough + 1) - logarithm)
 
@@ -100,11 +99,13 @@ def log_rising(x: Real, step: Real) -> Real:
     end = x + step
     rough, rough_end = nearest(x), nearest(end)
     large = (rough >= _STIRLING_FROM) & (rough_end >= _STIRLING_FROM)
-    if not large.any():
+    if not anywhere(large):
         return log_gamma(end) - log_gamma(x)
     remainders = stirling_remainder(rough_end) - stirling_remainder(rough)
     stirling = (x - 0.5) * log_ratio(end, x, step) + step * (np.log(end) - 1) + remainders
-    return stirling if large.all() else choose(large, stirling, log_gamma(end) - log_gamma(x))
+    return (
+        stirling if not anywhere(~large) else choose(large, stirling, log_gamma(end) - log_gamma(x))
+    )
 
 
 def polygamma(order: int, x: Real) -> Real:
@@ -133,7 +134,7 @@ def deviance(y: Real) -> Real:
 def exp_excess(u: Real) -> Real:
     """exp(u) − 1 − u, with full relative precision."""
     direct = np.expm1(u) - u
-    if isinstance(u, Extended) or not np.any(small := np.abs(u) < 0.02):
+    if isinstance(u, Extended) or not anywhere(small := np.abs(u) < 0.02):
         return direct
     series = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040 + u / 40320)))
     return choose(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)

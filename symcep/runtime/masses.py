@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest
+from symcep.runtime.extended import Extended, Floats, Real, anywhere, choose, extend, nearest
 from symcep.runtime.logarithms import (
     HALF_LOG_TWO_PI,
     log1p_shortfall,
@@ -67,7 +67,7 @@ class StandardLaw(ABC):
         share = -np.expm1(nearest(part - whole))
         result = whole + np.log(share)
         narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(upper - lower))
-        if np.any(narrow):
+        if anywhere(narrow):
             narrow &= self._smooth_between(lower, upper)
             result = choose(narrow, self._log_narrow(lower, upper, shapes), result)
         return choose((lower >= upper) | (whole == -np.inf), -np.inf, result)
@@ -103,7 +103,7 @@ class NormalLaw(StandardLaw):
         if isinstance(x, Extended):
             result = choose(rough > 1e100, -np.log(outward), result)
         inside = rough < -9
-        return choose(inside, -self.log_density(x), result) if np.any(inside) else result
+        return choose(inside, -self.log_density(x), result) if anywhere(inside) else result
 
 
 class _PositiveLaw(StandardLaw):
@@ -133,47 +133,49 @@ class _PositiveLaw(StandardLaw):
 
     def _log_far_ratio(self, side: int, far: Real, x: Real, *shapes: Real) -> Real:
         """log(tail/kernel) where `far` holds."""
-        fall = self._fall(side, x, *shapes)
+        far, fall = np.asarray(far), self._fall(side, x, *shapes)
         rough = [np.broadcast_to(nearest(v), far.shape)[far] for v in (fall, x, *shapes)]
         nodes, weights = _laguerre_rule()
         bend = self._bend(side, nodes / rough[0], *rough[1:])
         correction = np.zeros(far.shape)
         # A point beyond the range of doubles leaves no bend to speak of.
         correction[far] = np.log(weights @ np.exp(-np.where(np.isnan(bend), 0, bend)))
-        return correction - np.log(fall)
+        return correction[()] - np.log(fall)
 
     def _split(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
         """The log tail from SciPy, and where Mills' ratio must be used in its place."""
-        rough, rough_shapes = nearest(x), [nearest(shape) for shape in shapes]
+        rough, rough_shapes = nearest(x), shapes
+        if isinstance(x, Extended):
+            rough_shapes = tuple(np.minimum(nearest(shape), 1e305) for shape in shapes)
         tail, far = self._tail(side, rough, *rough_shapes)
         if isinstance(x, Extended):
             outside = (rough > 1e290) | (rough < 1e-290)
             outward = (rough > 1) == (side > 0)
             inward = outside & ~outward & (x > 0) & (x < np.inf)
             far = (far | (outside & outward)) & ~inward
-            if np.any(inward):
+            if anywhere(inward):
                 other = self._log_kernel(x, *shapes) - np.log(self._fall(-side, x, *shapes))
                 tail = np.where(inward, -np.expm1(nearest(other)), tail)
-        if np.any(far):
+        if anywhere(far):
             far = far & (x > 0) & (x < np.inf)
-        return np.log(tail), np.asarray(far)
+        return np.log(tail), far
 
     def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
-        if any(isinstance(shape, Extended) for shape in (x, *shapes)):
+        if Extended in map(type, (x, *shapes)):
             x, shapes = extend(x), tuple(map(extend, shapes))
         near, far = self._split(side, x, *shapes)
-        if not far.any():
+        if not anywhere(far):
             return near
         ratio = self._log_far_ratio(side, far, x, *shapes)
-        return choose(far[()], self._log_kernel(x, *shapes) + ratio, near)
+        return choose(far, self._log_kernel(x, *shapes) + ratio, near)
 
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
-        if any(isinstance(shape, Extended) for shape in (x, *shapes)):
+        if Extended in map(type, (x, *shapes)):
             x, shapes = extend(x), tuple(map(extend, shapes))
         near, far = self._split(side, x, *shapes)
         ratio = near - self._log_kernel(x, *shapes)
-        if far.any():
-            ratio = choose(far[()], self._log_far_ratio(side, far, x, *shapes), ratio)
+        if anywhere(far):
+            ratio = choose(far, self._log_far_ratio(side, far, x, *shapes), ratio)
         return ratio + np.log(x)
 
 
@@ -185,7 +187,7 @@ class GammaLaw(_PositiveLaw):
         tail: Real = special.gammaincc(shape, x) if side > 0 else special.gammainc(shape, x)
         far = tail < _SMALLEST_TAIL
         # Beyond 4.5 standard deviations, SciPy cuts its series short when the shape is huge.
-        if np.max(shape) > 1e4:
+        if anywhere(shape > 1e4):
             distance = side * (x - shape) / np.sqrt(shape)
             far = far | ((shape > 1e4) & (distance > 4.4))
             opposite = np.asarray((shape > 1e4) & (distance < -4.4) & (distance > -9))
@@ -218,18 +220,20 @@ class BetaLaw(_PositiveLaw):
         a, b = shapes[::-side]
         # For whole shapes SciPy raises a rounded 1 − x to the power a + b. Moving one of them by
         # its last bit selects an accurate method.
-        if np.max(a + b) > 500:
-            a, b = np.where(a <= b, a * _NEXT, a), np.where(a <= b, b, b * _NEXT)
+        if anywhere(a + b > 500):
+            a, b = choose(a <= b, a * _NEXT, a), choose(a <= b, b, b * _NEXT)
         share, rest = (1 / (1 + 1 / x), 1 / (1 + x))[::-side]
         # Rounding a share near 1 loses what remains of 1, so such a share is passed as that rest.
         flip = share > 0.5
-        if not np.any(flip):
+        if not anywhere(flip):
             tail = special.betainc(a, b, share)
             return tail, tail < _SMALLEST_TAIL
-        tail = special.betainc(np.where(flip, b, a), np.where(flip, a, b), np.minimum(share, rest))
-        tail = np.where(flip, 1 - tail, tail)
+        tail = special.betainc(choose(flip, b, a), choose(flip, a, b), choose(flip, rest, share))
+        tail = choose(flip, 1 - tail, tail)
         small = flip & (tail < 0.01)
-        if np.any(small):
+        if anywhere(small) and not isinstance(tail, np.ndarray):
+            tail = special.betaincc(b, a, rest)
+        elif anywhere(small):
             a, b, share, rest = (np.broadcast_to(v, tail.shape)[small] for v in (a, b, share, rest))
             again = special.betainc(a, b, share)
             # `betaincc` is several times slower, so it is kept for shares whose rounding matters.
@@ -283,11 +287,11 @@ class StudentLaw(StandardLaw):
         (df,) = shapes
         rough = nearest(x)
         tail = special.stdtr(nearest(df), -side * rough)
-        if np.any(cauchy := df == 1):
+        if anywhere(cauchy := df == 1):
             # With one degree of freedom SciPy loses digits near 0.
             tail = np.where(cauchy, np.arctan2(1, side * rough) / np.pi, tail)[()]
         far = (tail < _SMALLEST_TAIL) | (side * rough > 1e100)
-        if not np.any(far):
+        if not anywhere(far):
             return np.log(tail)
         odds = choose(far, df / (x * x), 0.0)
         return choose(far, self._odds.log_tail(-1, odds, df * 0.5, 0.5) - math.log(2), np.log(tail))

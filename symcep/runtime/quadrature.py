@@ -14,7 +14,7 @@ from symcep.runtime.trapezoid import glance, peak_rule
 
 _PEAKS_AT_ONCE = 4096
 _PANELLED_AT_ONCE = 96
-_TERMS_AT_ONCE = 65536
+_TERMS_AT_ONCE = 262_144
 _SHORT_SUM = 1024
 # For so few elements a call to NumPy costs more than its arithmetic.
 _FEW_ELEMENTS = 6
@@ -64,10 +64,11 @@ def integrate(
     heads, tails = np.where(wanted, np.nan, empty), np.zeros(size)
     if counts is None and not extended:
         _try_quick_rules(integrand, heads, glanced=not shape)
-    short = 0 if counts is None else int(min(counts[wanted].max(initial=0), _SHORT_SUM + 1))
     pending = np.flatnonzero(np.isnan(heads))
-    if 0 < short <= _SHORT_SUM:
-        rule, at_once = functools.partial(term_by_term, most=short), _TERMS_AT_ONCE // short
+    most = 0 if counts is None else counts[pending].max(initial=0)
+    # Sums over one range share the work on their indices.
+    if 0 < most <= _SHORT_SUM * (16 if len(pending) > 8 and not np.shape(count) else 1):
+        rule, at_once = functools.partial(term_by_term, most=most), int(_TERMS_AT_ONCE / most)
     else:
         rule, at_once = functools.partial(adaptive_rule), _PANELLED_AT_ONCE
     for start in range(0, len(pending), at_once):
@@ -111,6 +112,11 @@ def _try_quick_rules(integrand: Integrand, results: Floats, glanced: bool) -> No
         # The coarsest grid saves arithmetic, at the risk of a second round of calls.
         if (fineness == 1 and len(pending) < 256) or (fineness == 4 and len(pending) < 32):
             continue
+        if fineness > 1 and len(pending) > 128:
+            # Cliffs defeat every grid, which a few of the elements are enough to show.
+            pilot = peak_rule(integrand.take(pending[:: len(pending) // 16]), fineness)
+            if np.isnan(pilot).mean() > 0.7:
+                continue
         everything = len(pending) == len(results)
         for start in range(0, len(pending), _PEAKS_AT_ONCE):
             part = slice(start, start + _PEAKS_AT_ONCE)

@@ -10,6 +10,7 @@ from symcep.symbolic.algebra import holds
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
 from symcep.symbolic.stable_kernels import about_peak, gamma_kernel
 from symcep.symbolic.stable_logs import (
+    by_asymptotes,
     combined,
     separated,
     single_log,
@@ -35,7 +36,10 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     Args:
         logarithm: Whether the formula is a log, so that its absolute error is what counts.
     """
-    return _log_sum(formula, variable, 0) if logarithm else _value(formula, variable, 0)
+    if not logarithm:
+        return _value(formula, variable, 0)
+    sided = by_asymptotes(*separated(formula), variable)
+    return _log_sum(formula if sided is None else sided, variable, 0)
 
 
 def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:

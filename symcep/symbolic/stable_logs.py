@@ -11,6 +11,7 @@ from sympy import (
     Add,
     Expr,
     Mul,
+    Piecewise,
     Rational,
     S,
     cosh,
@@ -267,3 +268,34 @@ def single_log(argument: Expr) -> Expr:
     if argument.is_Add and S.One in terms:
         return Log1p(argument - 1)
     return log(argument)
+
+
+def by_asymptotes(logs: Logs, rest: Expr, variable: Expr) -> Expr | None:
+    """The sum on each side, with log(exp(a) + exp(b)) as the larger of a and b plus a remainder.
+
+    Far out each such log is a straight line. None unless those lines cancel on some side.
+    """
+    singles = (c * (single_log(n.args[0]) if isinstance(n, log) else n) for n, c in logs.items())
+    logs, rest = split(Add(*singles, rest))
+    bends = {}
+    for node in logs:
+        if isinstance(node, LogAddExp) and len(node.args) == 2 and holds(node, variable):
+            slope = (node.args[0] - node.args[1]).diff(variable)
+            if holds(slope, variable) or not (slope.is_positive or slope.is_negative):
+                return None
+            bends[node] = node.args if slope.is_positive else node.args[::-1]
+    others = Add(*(times * node for node, times in logs.items() if node not in bends))
+    sides, cancels = [], False
+    for side in (1, -1) if bends else ():
+        line, remainders = rest, others
+        for node, terms in bends.items():
+            larger, smaller = terms[::side]
+            line += logs[node] * larger
+            remainders += logs[node] * LogAddExp(0, smaller - larger)
+        if factored(line.diff(variable)) == 0:
+            line, cancels = line.xreplace({variable: S.Zero}), True
+        sides.append(line + remainders)
+    if not cancels:
+        return None
+    rising, falling = next(iter(bends.values()))
+    return Piecewise((sides[0], rising - falling > 0), (sides[1], True), evaluate=False)

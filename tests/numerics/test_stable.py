@@ -54,6 +54,7 @@ def in_doubles(formula, point):
         pytest.param(t**2 / 2 - t**2 / (2 + 2 * y), {t: 1e6, y: 1e-12}, id="common factor"),
         pytest.param(log(t**2 * x), {t: -1e200, x: 1e200}, id="log of a product"),
         pytest.param(log(1 + exp(t)), {t: 800}, id="log of an exponential plus 1"),
+        pytest.param(2 * log(1 + exp(t - 2)) - 2 * log(1 + exp(t)), {t: 1e20}, id="asymptotes"),
         pytest.param(log(cosh(t)), {t: -800}, id="log cosh"),
         pytest.param(log(1 - exp(-x)), {x: 1e-12}, id="log of 1 less an exponential"),
         pytest.param(n * log(1 - exp(-x)), {x: 21, n: 1e9}, id="the same near 0"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sympy import Basic, Expr, Symbol, sympify
+from sympy import Basic, Expr, Piecewise, Pow, Symbol, exp, sympify
 
 from symcep.emit.numpy.code import (
     Binding,
@@ -42,6 +42,13 @@ def kernel_source(
     return "\n\n\n".join(writer.definitions)
 
 
+def _has_infinite_branch(formula: Basic) -> bool:
+    """Whether the formula says that it is infinite somewhere, and cannot overflow elsewhere."""
+    branches = [value for part in formula.atoms(Piecewise) for value, _ in part.args]
+    tame = not formula.has(exp) and all(power.exp.is_Number for power in formula.atoms(Pow))
+    return any(value.is_infinite for value in branches) and tame
+
+
 class _Writer:
     """Collects the definitions, each after those that it uses."""
 
@@ -69,6 +76,8 @@ class _Writer:
         summary = "The formula in its stable form, with all that can be done beforehand done."
         work = self._function(f"{name}_formula", summary, fixed, variable, result)
         options = [f"{name}_formula", f"work={round(work)}"]
+        if logarithm and _has_infinite_branch(formula):
+            options.append("infinite=True")
         if name != self._prefix:
             options.append("inner=True")
         if not logarithm:
