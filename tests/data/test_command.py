@@ -72,6 +72,7 @@ def test_workbook(run, tmp_path):
     sheet = book.create_sheet("Data")
     for row in [[], ["Sleep"], ("Extra", "Group", "ID"), *ROWS]:
         sheet.append([None, *row])
+    sheet["G5"] = "a note in the margin"
     book.save(path)
     assert run(f"{PAIRED} --levels 2,1 --json", path)["statistic"] == approx(PAIRED_T)
     book.copy_worksheet(sheet)
@@ -207,6 +208,11 @@ def test_labels_stay_text_in_a_spreadsheet(run):
     content = "g;x\n" + "".join(f"{label};{x}\n" for label in altered + plain for x in (1, 3))
     rows = csv.DictReader(run("ttest_1samp --value x --by g --csv", content).splitlines())
     assert [row["g"] for row in rows] == ["'" + label for label in altered] + plain
+
+
+@pytest.mark.parametrize(("value", "header"), [("*", ",a,b"), ("1,2", ",1,2")])
+def test_a_row_of_data_is_not_taken_for_the_header(run, value, header):
+    assert run(f"ttest_rel --value {value} --json", header + "\n0,1,2\n1,4,2\n2,9,3\n")["n"] == 3
 
 
 def test_screening_columns(run):

@@ -121,7 +121,8 @@ def test_intervals_of_variances():
     first, second = np.var(DRUG_1, ddof=1), np.var(DRUG_2[:7], ddof=1)
     tails = [0.975, 0.025]
     assert_like(
-        symcep.variance_test(DRUG_1, 3).effect_interval(), 9 * first / stats.chi2.ppf(tails, 9)
+        symcep.variance_test(DRUG_1, 3).effect_interval(),
+        (9 * first / stats.chi2.ppf(tails, 9)) ** 0.5,
     )
     ratio = symcep.variance_ratio_test(DRUG_1, DRUG_2[:7], alternative="less")
     assert_like(ratio.effect_interval(), first / second / stats.f.ppf(tails, 9, 6))
@@ -137,7 +138,7 @@ def test_effect_intervals_invert_the_noncentral_laws():
     assert_allclose(stats.ncf.sf([4.85, 0.1], 2, 27, 30 * high / (1 - high)), 0.975)
     assert (stats.ncf.sf(4.85, 2, 27, 30 * low[0] / (1 - low[0])), low[1]) == approx((0.025, 0))
     # For a huge t the numerator's noise is nothing, and the interval is that of 1/σ.
-    huge = symcep.ttest_from_t(1e9, 5)
+    huge = symcep.ttest_from_t(1e200, 5)
     expected = huge.effect_size * stats.chi.ppf([0.025, 0.975], 4) / 2
     assert_allclose(huge.effect_interval(), expected, rtol=1e-6)
 

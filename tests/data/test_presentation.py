@@ -19,6 +19,7 @@ from tests.data.samples import DRUG_1, DRUG_2, PAIRED_LOG_B01
 ODD_NAME = r"<b>a</b> & 5% $x_1$ \input{z} [l](u) *μ* é 体 --"
 RESULTS = {
     "t": lambda side: symcep.ttest_rel(DRUG_2, DRUG_1, alternative=side),
+    "far t": lambda side: symcep.ttest_from_t(-90, 30, alternative=side),
     "correlation": lambda side: symcep.pearsonr(DRUG_2, DRUG_1, alternative=side),
     "variance": lambda side: symcep.variance_test(DRUG_1, 1, alternative=side),
     "ratio": lambda side: symcep.variance_ratio_test_from_stats(1, 9, 2, 15, alternative=side),

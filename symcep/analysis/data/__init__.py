@@ -1,32 +1,29 @@
 """Tests on data. Their names and arguments follow `scipy.stats`."""
 
+from symcep.analysis.data.anova import f_oneway, f_oneway_from_f, f_oneway_from_stats
 from symcep.analysis.data.counts import binomtest, fisher_exact, poisson_ratio_test, poisson_test
 from symcep.analysis.data.linear import (
-    f_oneway,
-    f_oneway_from_f,
-    f_oneway_from_stats,
     pearsonr,
     pearsonr_from_stats,
     regression,
     regression_from_stats,
 )
-from symcep.analysis.data.means import (
+from symcep.analysis.data.result import DataResult
+from symcep.analysis.data.ttests import (
     ttest_1samp,
     ttest_1samp_from_stats,
     ttest_from_t,
     ttest_ind,
     ttest_ind_from_stats,
     ttest_rel,
-    ztest,
-    ztest_from_stats,
 )
-from symcep.analysis.data.result import DataResult
 from symcep.analysis.data.variances import (
     variance_ratio_test,
     variance_ratio_test_from_stats,
     variance_test,
     variance_test_from_stats,
 )
+from symcep.analysis.data.ztests import ztest, ztest_from_stats
 
 __all__ = [
     "DataResult",

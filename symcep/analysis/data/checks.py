@@ -84,11 +84,13 @@ def any_true(where: Any) -> bool:
 
 
 def numbers(name: str, values: ArrayLike) -> Floats:
-    """Return real numbers as doubles. None and masked entries become NaN."""
+    """Return real numbers as doubles. None, pandas' NA and masked entries become NaN."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"found {'text' if array.dtype.kind in 'UST' else array.dtype}")
+        if array.dtype.kind == "O" and hasattr(values, "isna"):
+            array = np.where(values.isna(), np.nan, array)
         doubles = array.astype(float, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None

@@ -1,7 +1,5 @@
-"""One-way analysis of variance, correlation and regression."""
+"""Correlation and linear regression."""
 
-from collections.abc import Sequence
-from functools import cached_property, reduce
 from typing import Unpack
 
 import numpy as np
@@ -9,42 +7,16 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from symcep.analysis.data import checks
+from symcep.analysis.data.anova import AnovaResult
 from symcep.analysis.data.checks import Alternative, Faults, Floats, NanPolicy, quietly
-from symcep.analysis.data.means import TResult
-from symcep.analysis.data.noncentral import f_noncentrality
 from symcep.analysis.data.priors import f_prior, t_prior
-from symcep.analysis.data.result import DataResult, Options, Question, Run
-from symcep.analysis.data.samples import Moments, Sampler, centred, given_moments, norm
+from symcep.analysis.data.result import Options, Question, Run
+from symcep.analysis.data.samples import Moments, Sampler, centred, norm
+from symcep.analysis.data.ttests import TResult
 
 _EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
 # Closer to singular than this, a design's F would keep fewer than about seven digits.
 _LEAST_SINGULAR_VALUE = 1e-9
-
-
-class AnovaResult(DataResult):
-    """The result of a one-way analysis of variance."""
-
-    statistic_name = "F"
-    effect_name = "eta squared"
-
-    @cached_property
-    def pvalue(self) -> Floats:
-        """The classical p-value."""
-        return self._null_law("statistic_sf0", self.tested)
-
-    def hypotheses(self) -> tuple[str, str]:
-        """H0 and H1 in words."""
-        return "all groups have the same mean", "the groups' means differ"
-
-    def _effect(self) -> Floats:
-        explained: Floats = self.design["df1"] * self.tested
-        return explained / (explained + self.design["df2"])
-
-    def _effect_limit(self, probability: float) -> Floats:
-        noncentrality = f_noncentrality(
-            self.tested, self.design["df1"], self.design["df2"], probability
-        )
-        return noncentrality / (noncentrality + self.n)
 
 
 class RegressionResult(AnovaResult):
@@ -83,61 +55,6 @@ class PearsonResult(TResult):
 
     def _parameter_limit(self, probability: float) -> Floats:
         return self._effect_limit(probability)
-
-
-@quietly
-def f_oneway(
-    *samples: ArrayLike,
-    axis: int | None = 0,
-    equal_var: bool = True,
-    nan_policy: NanPolicy = "propagate",
-    keepdims: bool = False,
-    prior_scale: ArrayLike = 1,
-    **options: Unpack[Options],
-) -> AnovaResult:
-    """Test whether groups with one variance have the same mean. Their sizes may differ."""
-    checks.require_equal_variances(equal_var)
-    _require_groups(len(samples))
-    run = Run("two-sided", **options)
-    named = {f"sample {number}": sample for number, sample in enumerate(samples, 1)}
-    groups = Sampler(run.faults, axis, nan_policy, keepdims).summaries(named)
-    return _anova_of_groups(run, groups, prior_scale)
-
-
-@quietly
-def f_oneway_from_stats(
-    means: ArrayLike,
-    stds: ArrayLike,
-    nobs: ArrayLike,
-    *,
-    prior_scale: ArrayLike = 1,
-    **options: Unpack[Options],
-) -> AnovaResult:
-    """`f_oneway` from the groups' means, standard deviations (ddof=1) and sizes.
-
-    The first axis of each runs over the groups; `stds` and `nobs` may be one number for all.
-    """
-    run = Run("two-sided", **options)
-    columns = [checks.numbers(*pair) for pair in (("means", means), ("stds", stds), ("nobs", nobs))]
-    count = len(np.atleast_1d(columns[0]))
-    _require_groups(count)
-    if any(column.ndim and len(column) != count for column in columns):
-        raise ValueError(f"stds and nobs must each have one entry for each of the {count} means")
-    rows = zip(*(column if column.ndim else [column] * count for column in columns), strict=True)
-    groups = [given_moments(run.faults, mean, std, size) for mean, std, size in rows]
-    return _anova_of_groups(run, groups, prior_scale)
-
-
-@quietly
-def f_oneway_from_f(
-    f: ArrayLike, nobs: ArrayLike, *, prior_scale: ArrayLike = 1, **options: Unpack[Options]
-) -> AnovaResult:
-    """`f_oneway` from a reported F and the list of the groups' sizes."""
-    run = Run("two-sided", **options)
-    sizes = [run.faults.count("nobs", size) for size in np.atleast_1d(checks.numbers("nobs", nobs))]
-    _require_groups(len(sizes))
-    design = _anova_design(run.faults, sizes)
-    return _anova(run, run.faults.spread("F", f), sizes, design, prior_scale)
 
 
 @quietly
@@ -246,11 +163,6 @@ def regression_from_stats(
     return _regression(run, share / (1 - share), size, count, prior_scale)
 
 
-def _require_groups(count: int) -> None:
-    if count < 2:
-        raise ValueError(f"an analysis of variance needs at least 2 groups, but got {count}")
-
-
 def _require_pairs(faults: Faults, size: Floats) -> None:
     faults.refuse(size < 3, "too few observations: a correlation needs 3 complete pairs")
 
@@ -264,37 +176,6 @@ def _rounding(sample: Moments) -> Floats:
     """Return the share of a sample's spread that may be rounding, but never a visible share."""
     offset = abs(sample.origin) * np.sqrt(sample.size) / sample.norm
     return np.minimum(checks.EPSILON * (8 + np.sqrt(sample.size) + offset), 1e-6)
-
-
-def _anova_design(faults: Faults, sizes: Sequence[Floats]) -> dict[str, Floats]:
-    total, df1 = reduce(np.add, sizes), np.float64(len(sizes) - 1)
-    faults.refuse(reduce(np.minimum, sizes) < 1, "too few observations: a group is empty")
-    cause = "too few observations: with one per group there are no residual degrees of freedom"
-    faults.refuse(total <= len(sizes), cause)
-    effective = sum(size * (total - size) for size in sizes) / (total * df1)
-    return {"n": effective, "df1": df1, "df2": total - len(sizes)}
-
-
-def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike) -> AnovaResult:
-    sizes = [group.size for group in groups]
-    design = _anova_design(run.faults, sizes)
-    within = reduce(np.hypot, (group.norm for group in groups))
-    means = [group.above(groups[0].origin) for group in groups]
-    grand = sum(map(np.multiply, sizes, means)) / sum(sizes)
-    gaps = (np.sqrt(size) * (mean - grand) for size, mean in zip(sizes, means, strict=True))
-    between = reduce(np.hypot, gaps)
-    constant = within <= checks.EPSILON * between
-    run.faults.refuse(constant, "zero variance: the values do not vary within any group")
-    f = (between / within) ** 2 * design["df2"] / design["df1"]
-    return _anova(run, f, sizes, design, prior_scale)
-
-
-def _anova(
-    run: Run, f: Floats, sizes: Sequence[Floats], design: dict[str, Floats], scale: ArrayLike
-) -> AnovaResult:
-    prior = f_prior(scale, "multivariate Cauchy on the standardised group effects, scale {scale}")
-    question = Question("one-way analysis of variance", sizes=tuple(sizes))
-    return AnovaResult(run, prior, question, f, design)
 
 
 def _correlation(run: Run, slope: Floats, size: Floats, scale: ArrayLike) -> PearsonResult:

@@ -22,9 +22,11 @@ def t_noncentrality(t: Floats, df: Floats, probability: float) -> Floats:
     t, df = np.broadcast_arrays(t, df)
     # By symmetry only t >= 0 is needed.
     tail = np.where(t < 0, 1 - probability, probability)
-    step = np.hypot(1, t / np.sqrt(2 * df))
-    guess = abs(t) + special.ndtri(tail) * step
-    root = solve(_t_excess, -np.inf, guess, step / 8, abs(t), df, tail)
+    # This far out δ is proportional to t, and further out t² would overflow.
+    size = np.minimum(abs(t), 1e50)
+    step = np.hypot(1, size / np.sqrt(2 * df))
+    guess = size + special.ndtri(tail) * step
+    root = solve(_t_excess, -np.inf, guess, step / 8, size, df, tail) * np.maximum(abs(t) / 1e50, 1)
     return np.where(t < 0, -root, root)
 
 

@@ -47,7 +47,7 @@ def plot_regions(result: DataResult, ax: Axes | None = None) -> Axes:
     if result.logarithmic:
         _logarithmic_x(ax)
     elif _is_far(result):
-        ax.set_xscale("symlog", linthresh=10)
+        ax.set_xscale("asinh", linear_width=2)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     elif result.info.discrete:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -145,6 +145,9 @@ def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
         bbox_to_anchor=(0.5, 1),
         ncols=4,
         frameon=False,
+        fontsize="small",
+        handlelength=1.2,
+        columnspacing=1.2,
     )
 
 

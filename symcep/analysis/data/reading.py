@@ -2,12 +2,12 @@
 
 import csv
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from functools import reduce
 from itertools import chain, compress, islice
+from operator import iadd, itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +16,17 @@ from numpy.typing import NDArray
 
 from symcep.analysis.data.cells import LabelReader, Labels, NumberReader, listed
 from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.header import Header, column_places, find_header, folded, holds
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = "\t;,|"
 _ROWS_SEARCHED = 100
-_BLOCK_ROWS = 512
+# Few enough rows to be freed before Python's garbage collector looks at them.
+_BLOCK_ROWS = 320
 _SUMMARY_WORDS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
+
+_Block = list[list[str]]
+_Columns = tuple[NDArray[np.int64], list[list[str]]]
 
 
 class Source(NamedTuple):
@@ -46,12 +51,6 @@ class Table:
     numbers: Mapping[str, Floats]
     labels: Mapping[str, Labels]
     rows: NDArray[np.int64]
-
-
-class _Header(NamedTuple):
-    row: int
-    names: list[str]
-    separator: str
 
 
 def read_table(
@@ -82,7 +81,7 @@ def read_table(
 
 def _open_text(
     source: Source, wanted: Sequence[str], stack: ExitStack
-) -> tuple[_Header, Iterator[list[str]]]:
+) -> tuple[Header, Iterator[_Block]]:
     piped = source.path == "-"
     encoding = "utf-8-sig" if source.encoding.lower() in ("utf-8", "utf8") else source.encoding
     try:
@@ -92,11 +91,14 @@ def _open_text(
         raise ValueError(f"unknown encoding {source.encoding!r}") from None
     top = list(islice(stream, _ROWS_SEARCHED))
     candidates = (
-        _Header(row, cells, separator)
+        Header(row, cells, separator)
         for separator in _SEPARATORS
         for row, cells in enumerate(_leniently(top, separator), 1)
     )
-    header = _find_header(candidates, wanted)
+    header = find_header(candidates, wanted)
+    # A cell under no name may be the second half of a number with a decimal comma.
+    while header.separator == "," and not header.names[-1]:
+        header.names.pop()
     lines = chain(top, stream)
     for _ in islice(_leniently(lines, header.separator), header.row):
         pass
@@ -108,17 +110,22 @@ def _leniently(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _strictly(lines: Iterable[str], header: _Header) -> Iterator[list[str]]:
+def _strictly(lines: Iterable[str], header: Header) -> Iterator[_Block]:
     # Unless the reader is strict, a quote that is never closed swallows the rows after it.
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     try:
-        yield from reader
+        yield from _in_blocks(reader)
     except csv.Error as error:
         line = header.row + reader.line_num
         raise ValueError(f"a quote is misplaced or not closed by line {line}: {error}") from None
 
 
-def _open_workbook(source: Source, wanted: Sequence[str]) -> tuple[_Header, Iterator[list[str]]]:
+def _in_blocks(rows: Iterator[list[str]]) -> Iterator[_Block]:
+    while block := list(islice(rows, _BLOCK_ROWS)):
+        yield block
+
+
+def _open_workbook(source: Source, wanted: Sequence[str]) -> tuple[Header, Iterator[_Block]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with open(source.path, "rb") as file:
@@ -127,7 +134,7 @@ def _open_workbook(source: Source, wanted: Sequence[str]) -> tuple[_Header, Iter
             titles = [
                 title
                 for title in book.sheet_names
-                if source.sheet is None or _folded(title) == _folded(source.sheet)
+                if source.sheet is None or folded(title) == folded(source.sheet)
             ]
             sheets = {
                 name: book.get_sheet_by_name(name, load_merged_cells=False) for name in titles
@@ -140,17 +147,17 @@ def _open_workbook(source: Source, wanted: Sequence[str]) -> tuple[_Header, Iter
         )
     tops = {
         title: [
-            _Header(row, [*map(_cell_text, cells)], ",")
+            Header(row, [*map(_cell_text, cells)], ",")
             for row, cells in enumerate(sheet.to_python(False, nrows=_ROWS_SEARCHED), 1)
         ]
         for title, sheet in sheets.items()
     }
-    fitting = [title for title, top in tops.items() if any(_holds(row, wanted) for row in top)]
+    fitting = [title for title, top in tops.items() if any(holds(row, wanted) for row in top)]
     if len(fitting) > 1:
         raise ValueError(f"the sheets {listed(fitting)} all have these columns; give --sheet")
-    header = _find_header(chain.from_iterable(tops.values()), wanted)
+    header = find_header(chain.from_iterable(tops.values()), wanted)
     cells: Sequence[Sequence[object]] = sheets[fitting[0]].to_python(False, preserve_errors=True)
-    return header, ([*map(_cell_text, row)] for row in islice(cells, header.row, None))
+    return header, _in_blocks([*map(_cell_text, row)] for row in cells[header.row :])
 
 
 def _cell_text(cell: object) -> str:
@@ -159,94 +166,20 @@ def _cell_text(cell: object) -> str:
     return str(getattr(cell, "value", cell))
 
 
-def _find_header(candidates: Iterable[_Header], wanted: Sequence[str]) -> _Header:
-    """Return the widest of the first rows that names every wanted column.
-
-    This passes over titles and settles the separator, with no guess from the data below.
-    """
-    ranked = sorted(
-        candidates, key=lambda row: (-sum(map(bool, map(str.strip, row.names))), row.row)
-    )
-    if not ranked or not any(map(str.strip, ranked[0].names)):
-        raise ValueError("the table is empty")
-    for row in ranked:
-        if _holds(row, wanted):
-            names = [name.strip() for name in row.names]
-            while not names[-1]:
-                names.pop()
-            return row._replace(names=names)
-    found = max(ranked, key=lambda row: (sum(_holds(row, [name]) for name in wanted), _words(row)))
-    absent = [name for name in wanted if not _holds(found, [name])]
-    raise ValueError(f"there is no column {listed(absent)}; the header has {listed(found.names)}")
-
-
-def _words(row: _Header) -> int:
-    return sum(name.strip()[:1].isalpha() for name in row.names)
-
-
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
-
-
-def _holds(row: _Header, wanted: Sequence[str]) -> bool:
-    names = _Names(row.names)
-    return all(names.matches(name) for name in wanted)
-
-
-class _Names:
-    """Finds columns by name, by name in any letter case, by a list with commas or by a pattern."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._folded: dict[str, list[int]] = {}
-        for index, name in enumerate(names):
-            self._folded.setdefault(_folded(name), []).append(index)
-        self._folded.pop("", None)
-
-    def matches(self, wanted: str, taken: Sequence[int] = ()) -> list[list[int]]:
-        """Return, for each column meant, the places that could be it."""
-        if places := self._folded.get(_folded(wanted)):
-            return [[i for i in places if self._names[i].strip() == wanted.strip()] or places]
-        if "," in wanted:
-            parts = [self.matches(part, taken) for part in wanted.split(",")]
-            return [*chain.from_iterable(parts)] if all(parts) else []
-        if "*" not in wanted:
-            return []
-        pattern = _folded(wanted).replace("[", "[[]")
-        fitting = (i for name, at in self._folded.items() if fnmatchcase(name, pattern) for i in at)
-        return [[index] for index in sorted(fitting) if index not in taken]
-
-
-def _places(header: _Header, roles: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
-    names, places = _Names(header.names), dict[str, list[int]]()
-    # Patterns come last, and leave out the columns that have another role.
-    for role in sorted(roles, key=lambda role: any("*" in name for name in roles[role])):
-        taken = [*chain.from_iterable(places.values())]
-        choices = [found for name in roles[role] for found in names.matches(name, taken)]
-        for found in choices:
-            if len(found) > 1:
-                raise ValueError(f"the header has {header.names[found[0]]!r} more than once")
-        places[role] = [found[0] for found in choices]
-    uses = Counter(header.names[i] for role in places if "where" not in role for i in places[role])
-    if repeated := [name for name, times in uses.items() if times > 1]:
-        raise ValueError(f"the column {listed(repeated)} is used twice")
-    return places
-
-
 def _collect(
-    header: _Header,
-    body: Iterator[list[str]],
+    header: Header,
+    body: Iterator[_Block],
     numbers: Mapping[str, Sequence[str]],
     labels: Mapping[str, Sequence[str]],
     decimal: str | None,
 ) -> Table:
-    places, names = _places(header, {**labels, **numbers}), header.names
+    places, names = column_places(header, {**labels, **numbers}), header.names
     number_reader = NumberReader(header.separator, decimal)
     label_readers = {index: LabelReader() for role in labels for index in places[role]}
     values: dict[int, list[Floats]] = {index: [] for role in numbers for index in places[role]}
     codes: dict[int, list[NDArray[np.int64]]] = {index: [] for index in label_readers}
     row_numbers = []
-    for rows, columns in _blocks(header, body):
+    for rows, columns in _columns(header, body):
         row_numbers.append(rows)
         for index, blocks in values.items():
             blocks.append(number_reader.read(columns[index], rows, names[index]))
@@ -266,24 +199,23 @@ def _collect(
     )
 
 
-def _blocks(
-    header: _Header, body: Iterator[list[str]]
-) -> Iterator[tuple[NDArray[np.int64], list[tuple[str, ...]]]]:
+def _columns(header: Header, body: Iterator[_Block]) -> Iterator[_Columns]:
     """Yield the numbers and the columns of the rows that are not blank, a block at a time."""
     width, start = len(header.names), header.row + 1
-    last: list[tuple[NDArray[np.int64], list[tuple[str, ...]]]] = []
-    while block := list(islice(body, _BLOCK_ROWS)):
+    last: list[_Columns] = []
+    for block in body:
         rows = np.arange(start, start + len(block))
         start += len(block)
         if set(map(len, block)) != {width}:
             block = [
                 _fitted(cells, width, int(row)) for cells, row in zip(block, rows, strict=True)
             ]
-        columns = list(zip(*block, strict=True))
-        if not all(map(str.strip, columns[0])):
+        if not all(map(str.strip, map(itemgetter(0), block))):
             filled = [bool("".join(cells).strip()) for cells in block]
-            rows, columns = rows[filled], list(zip(*compress(block, filled), strict=True))
-        if len(rows):
+            rows, block = rows[filled], list(compress(block, filled))
+        if block:
+            flat: list[str] = reduce(iadd, block, [])
+            columns = [flat[index::width] for index in range(width)]
             last = [*last[-1:], (rows, columns)]
             yield rows, columns
     if last:
@@ -299,7 +231,7 @@ def _fitted(cells: list[str], width: int, row: int) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
 
 
-def _refuse_summary_rows(blocks: list[tuple[NDArray[np.int64], list[tuple[str, ...]]]]) -> None:
+def _refuse_summary_rows(blocks: list[_Columns]) -> None:
     """Refuse a row of totals or means under the data, which would pass for an observation."""
     rows = np.concatenate([rows for rows, _ in blocks])
     for parts in islice(zip(*(columns for _, columns in blocks), strict=True), 3):

@@ -50,7 +50,7 @@ for _name in _GREEK.split():
     _LATEX[_letter] = f"$\\{_name}$"
 
 
-def report_format(path: Path) -> str:
+def _report_format(path: Path) -> str:
     """Return "html", "md" or "tex" according to the file's name."""
     suffix = path.suffix.lower().removeprefix(".")
     if suffix not in _PICTURE_FORMATS:
@@ -58,7 +58,7 @@ def report_format(path: Path) -> str:
     return suffix
 
 
-def picture(result: DataResult, kind: str, format: str) -> bytes:
+def _picture(result: DataResult, kind: str, format: str) -> bytes:
     """Return the plot of "regions" or of "sensitivity" as a file's contents."""
     figure = new_figure()
     (result.plot if kind == "regions" else result.plot_sensitivity)(figure.add_subplot())
@@ -69,12 +69,12 @@ def report_files(
     result: DataResult, path: Path, source: Sequence[wording.Row] = (), command: str = ""
 ) -> dict[Path, str | bytes]:
     """Return the report, and its pictures beside it unless the format can hold them."""
-    format = report_format(path)
+    format = _report_format(path)
     result.require_single()
     files: dict[Path, str | bytes] = {}
     figures = []
     for kind, caption in _CAPTIONS.items():
-        content = picture(result, kind, _PICTURE_FORMATS[format])
+        content = _picture(result, kind, _PICTURE_FORMATS[format])
         if format == "html":
             address = "data:image/svg+xml;base64," + b64encode(content).decode()
         else:

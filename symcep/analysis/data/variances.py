@@ -15,17 +15,17 @@ from symcep.analysis.data.samples import Moments, Sampler, given_moments
 
 
 class VarianceResult(DataResult):
-    """The result of a test of one variance. Its `effect_size` is the sample variance."""
+    """The result of a test of one variance. Its `effect_size` is the standard deviation."""
 
     statistic_name = "chi-squared"
-    effect_name = "variance"
+    effect_name = "standard deviation"
     parameter_range = (0, np.inf)
 
     def _effect(self) -> Floats:
-        return self.tested * self.question.null / self.df
+        return self.question.null * np.sqrt(self.tested / self.df)
 
     def _effect_limit(self, probability: float) -> Floats:
-        return self.tested * self.question.null / special.chdtri(self.df, probability)
+        return self.question.null * np.sqrt(self.tested / special.chdtri(self.df, probability))
 
 
 class VarianceRatioResult(DataResult):
@@ -152,7 +152,9 @@ def _one_variance(
     model = sided("normal_variance", run.sign)
     prior = conjugate_prior(model, name, prior_shape=shape, prior_scale=scale)
     _require_spread(run, sample)
-    question = Question("test of a variance", "the variance", sigma**2, run.sign, (sample.size,))
+    question = Question(
+        "test of a variance", "the standard deviation", sigma, run.sign, (sample.size,)
+    )
     return VarianceResult(run, prior, question, (sample.norm / sigma) ** 2, {"df": sample.size - 1})
 
 
@@ -169,4 +171,5 @@ def _two_variances(
         first, second = second, first
     design = {"df1": first.size - 1, "df2": second.size - 1}
     f = (first.norm / second.norm) ** 2 * design["df2"] / design["df1"]
+    run.faults.refuse(f == 0, "the ratio of the variances is too small for a double")
     return VarianceRatioResult(run, prior, question, f, design)

@@ -1,0 +1,126 @@
+"""z tests of a mean, and what the t tests share with them."""
+
+from functools import cached_property
+from typing import TypeVar, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from symcep.analysis.data import checks
+from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.priors import Prior, z_prior
+from symcep.analysis.data.result import DataResult, Options, Question, Run
+from symcep.analysis.data.samples import Moments, Sampler, given_moments
+
+_Kind = TypeVar("_Kind", bound="ZResult")
+
+
+class ZResult(DataResult):
+    """The result of a z test."""
+
+    statistic_name = "z"
+    effect_name = "standardised effect"
+    estimate: Floats
+    standard_error: Floats
+
+    @cached_property
+    def pvalue(self) -> Floats:
+        """The classical p-value."""
+        if self.question.sign:
+            return self._null_law("statistic_sf0", self.tested)
+        return 2 * self._null_law("statistic_sf0", abs(self.tested))
+
+    def shown(self, tested: Floats) -> Floats:
+        """Undo the change of sign that turns "less" into "greater"."""
+        return (self.question.sign or 1) * tested
+
+    def _effect(self) -> Floats:
+        return self.statistic / self._root_n
+
+    def _effect_limit(self, probability: float) -> Floats:
+        return (self.statistic + self._quantile(probability)) / self._root_n
+
+    def _parameter_limit(self, probability: float) -> Floats:
+        return self.estimate + self._quantile(probability) * self.standard_error
+
+    def _quantile(self, probability: float) -> Floats:
+        return special.ndtri(probability)
+
+    @property
+    def _root_n(self) -> Floats:
+        return np.sqrt(self.design["n"])
+
+
+@quietly
+def ztest(
+    x: ArrayLike,
+    popmean: ArrayLike,
+    sigma: ArrayLike,
+    k: ArrayLike | None = None,
+    *,
+    axis: int | None = 0,
+    nan_policy: NanPolicy = "propagate",
+    alternative: Alternative = "two-sided",
+    keepdims: bool = False,
+    prior_scale: ArrayLike | None = None,
+    prior_location: ArrayLike = 0,
+    **options: Unpack[Options],
+) -> ZResult:
+    """Test whether the mean of `x` is `popmean`, when the standard deviation `sigma` is known.
+
+    Under H1, (mean − popmean)/sigma is normal about `prior_location`, with variance `k` (2 by
+    default) or, if that is given instead, standard deviation `prior_scale`.
+    """
+    run = Run(alternative, **options)
+    prior = z_prior(run.sign, k, prior_scale, prior_location)
+    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    (sample,) = sampler.summaries({"x": x})
+    null = sampler.per_test("popmean", run.faults.require("popmean", popmean))
+    deviation = sampler.per_test("sigma", checks.positive("sigma", sigma))
+    return _z_test(run, prior, sample, null, deviation)
+
+
+@quietly
+def ztest_from_stats(
+    mean: ArrayLike,
+    nobs: ArrayLike,
+    popmean: ArrayLike,
+    sigma: ArrayLike,
+    k: ArrayLike | None = None,
+    *,
+    alternative: Alternative = "two-sided",
+    prior_scale: ArrayLike | None = None,
+    prior_location: ArrayLike = 0,
+    **options: Unpack[Options],
+) -> ZResult:
+    """`ztest` from the sample's mean and size."""
+    run = Run(alternative, **options)
+    prior = z_prior(run.sign, k, prior_scale, prior_location)
+    sample = given_moments(run.faults, mean, 0, nobs)
+    null = run.faults.require("popmean", popmean)
+    return _z_test(run, prior, sample, null, checks.positive("sigma", sigma))
+
+
+def _z_test(run: Run, prior: Prior, sample: Moments, null: Floats, sigma: Floats) -> ZResult:
+    run.faults.refuse(sample.size < 1, "too few observations: a z-test needs at least 1")
+    question = Question("z-test", "the mean", null, run.sign, (sample.size,))
+    error = sigma / np.sqrt(sample.size)
+    return mean_result(
+        ZResult, run, prior, question, sample.above(null) / error, error, n=sample.size
+    )
+
+
+def mean_result(
+    kind: type[_Kind],
+    run: Run,
+    prior: Prior,
+    question: Question,
+    statistic: Floats,
+    error: Floats,
+    **design: Floats,
+) -> _Kind:
+    """Return the result of a statistic that is an estimate's distance from H0 in `error`s."""
+    result = kind(run, prior, question, (run.sign or 1) * statistic, design)
+    result.standard_error, result.estimate = error, question.null + statistic * error
+    return result
