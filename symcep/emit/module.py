@@ -14,6 +14,7 @@ from symcep.emit.numpy import kernel_source
 from symcep.emit.source import literal, prose, wrapped_literal
 from symcep.emit.standalone import inlined
 from symcep.symbolic.display import exponential, readable
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Law, Record
 
 # The version of the runtime's interface that the template is written for.
@@ -157,7 +158,10 @@ class _Printer:
         """A runtime `Law`, whose three kernels get the given names."""
         arguments = (self._record.statistic.symbol, *self.design, *extra)
         pairs = zip(names.split(), (law.log_density, law.log_cdf, law.log_sf), strict=True)
-        return f"Law({', '.join(self.kernel(name, f, arguments) for name, f in pairs)})"
+        fields = [self.kernel(name, formula, arguments) for name, formula in pairs]
+        if self._record.statistic.discrete and law.log_cdf.has(Bound):
+            fields.append("summed=True")
+        return f"Law({', '.join(fields)})"
 
     def of_design(self, formula: Basic, role: str, known: int | None = None) -> str:
         """A function of the mapping of design parameters, of which the first `known` are set.

@@ -21,11 +21,11 @@ from symcep.runtime.designs import (
     insist,
     show_values,
 )
+from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import (
     INF,
     NAN,
     Lane,
-    anywhere,
     blockwise,
     lane_count,
     negated,
@@ -33,7 +33,7 @@ from symcep.runtime.lanes import (
     pick,
     rows_of,
 )
-from symcep.runtime.laws import Formula, Law, Setting
+from symcep.runtime.laws import Law, Setting, StatisticFormula
 from symcep.runtime.levels import LawOfB
 from symcep.runtime.pieces import FLAT_LEVEL, BayesFactor, find_pieces, is_constant
 from symcep.runtime.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
@@ -143,10 +143,9 @@ class CompiledModel:
         """A function of a value b of B, or an inverse c.d.f. of B, by its public name."""
         if name in PAIRED and self.info.discrete:
             raise ValueError(f"{name} does not exist for a discrete statistic; use `critical`")
-        label = "the probability" if name in OF_PROBABILITY else "b"
         x = _checked_b(argument) if name in OF_B else _checked_probability(argument)
         design = self._design(given)
-        shape = common_shape({label: x, **design.values})
+        shape = common_shape({"the argument": x, **design.values})
         function = OF_B.get(name) or OF_PROBABILITY[name]
         must_vary = name in PAIRED or not self.info.has_atoms
         return self._by_law_of_b(function, design, shape, (x,), must_vary)
@@ -155,7 +154,7 @@ class CompiledModel:
         """{B ≤ b}, or {B < b}."""
         value, design = _checked_b(b), self._design(given)
         insist(value == value, "b", value, "a number")
-        shape = common_shape({"b": value, **design.values})
+        shape = common_shape({"the argument": value, **design.values})
         with np.errstate(all="ignore"):
             law_of_b = self._law_of_b(_design_lanes(design, shape), not self.info.has_atoms)
             cuts = law_of_b.cuts(np.log(as_lane(value, shape)), strict=strict)
@@ -248,7 +247,7 @@ class CompiledModel:
         values = self._design(given).values
         return formula(values) + np.zeros(common_shape(values))
 
-    def _at_statistic(self, formula: Formula, statistic: object, design: _Design) -> Lane:
+    def _at_statistic(self, formula: StatisticFormula, statistic: object, design: _Design) -> Lane:
         t = as_numbers("the statistic", statistic)
         values = design.values
         if type(t) is not float:

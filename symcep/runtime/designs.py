@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.lanes import Lane, anywhere, negated
+from symcep.runtime.extended import anywhere
+from symcep.runtime.lanes import Lane, negated
 
 Values: TypeAlias = Mapping[str, Any]
 DesignFormula: TypeAlias = Callable[[Values], Any]

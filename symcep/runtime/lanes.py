@@ -40,11 +40,6 @@ def negated(condition: Lane) -> Lane:
     return ~condition if isinstance(condition, np.ndarray) else NO if condition else YES
 
 
-def anywhere(condition: Lane) -> bool:
-    """`np.any`, without its cost for a scalar."""
-    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
-
-
 def rows_of(lanes: Lanes, rows: Any) -> Lanes:
     """Keep the given rows of a lane, or of every lane in nested tuples."""
     found: Any = lanes

@@ -6,7 +6,7 @@ a discrete range starts one below its first outcome.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache, partial, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +23,7 @@ from symcep.runtime.lanes import (
     pick,
 )
 
-Formula: TypeAlias = Callable[..., Any]
+StatisticFormula: TypeAlias = Callable[..., Any]
 Interval: TypeAlias = tuple[Lane, Lane]
 
 _LOG_HALF = np.log(0.5)
@@ -37,11 +37,16 @@ _LANES_PER_RULE = 256
 
 @dataclass(frozen=True)
 class Law:
-    """The logarithms of a law's density, P(T ≤ t) and P(T > t), as functions of (t, *design)."""
+    """The logarithms of a law's density, P(T ≤ t) and P(T > t), as functions of (t, *design).
 
-    log_density: Formula
-    log_cdf: Formula
-    log_sf: Formula
+    Attributes:
+        summed: Whether the law is discrete with tails that cost more than a short run of outcomes.
+    """
+
+    log_density: StatisticFormula
+    log_cdf: StatisticFormula
+    log_sf: StatisticFormula
+    summed: bool = False
 
 
 class Setting(NamedTuple):
@@ -52,7 +57,7 @@ class Setting(NamedTuple):
     end: Lane
     discrete: bool
 
-    def evaluate(self, formula: Formula, t: Lane) -> Lane:
+    def evaluate(self, formula: StatisticFormula, t: Lane) -> Lane:
         """A formula's value at t."""
         if isinstance(t, np.ndarray):
             return formula(t, *self.design)
@@ -62,7 +67,7 @@ class Setting(NamedTuple):
 
 
 @lru_cache(1024)
-def _at_outcome(formula: Formula, t: float, design: tuple[float, ...]) -> Lane:
+def _at_outcome(formula: StatisticFormula, t: float, design: tuple[float, ...]) -> Lane:
     """Searches among outcomes come back to the same few again and again."""
     return formula(t, *design)
 
@@ -96,7 +101,12 @@ def _log_between(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
     found = only_where(
         cut_above & (low <= setting.start), found, Setting.evaluate, setting, law.log_cdf, high
     )
-    return only_where(cut_below & cut_above, found, _log_inner, law, setting, low, high)
+    inner = cut_below & cut_above
+    if law.summed:
+        few = inner & (high - low <= _MOST_TERMS)
+        found = only_where(few, found, _log_total, law, setting, low, high)
+        inner = inner & negated(few)
+    return only_where(inner, found, _log_inner, law, setting, low, high)
 
 
 def _log_inner(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
@@ -109,14 +119,16 @@ def _log_inner(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
     share = -np.expm1(pick(smaller < larger, smaller - larger, 0 * np.exp(smaller + larger)))
     found = larger + np.log(share)
     cancels = (share < _LEAST_SHARE) & (larger > -INF)
-    if setting.discrete:
-        cancels = cancels & (high - low <= _MOST_TERMS)
     return only_where(cancels, found, _log_total, law, setting, low, high)
 
 
 def _log_total(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
-    rule = _log_terms if setting.discrete else _log_panels
-    return blockwise(rule, law, setting, low, high, size=_LANES_PER_RULE)
+    few = (high - low <= _MOST_TERMS) & setting.discrete
+    found = NAN
+    for needed, rule in ((few, _log_terms), (negated(few), _log_panels)):
+        in_blocks = partial(blockwise, rule, size=_LANES_PER_RULE)
+        found = only_where(needed, found, in_blocks, law, setting, low, high)
+    return found
 
 
 def _log_terms(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
@@ -130,10 +142,22 @@ def _log_panels(
 ) -> Lane:
     """Gauss–Legendre rules on more and more panels, until two agree."""
     shares, log_weights = _gauss_rule(panels)
-    logs = setting.evaluate(law.log_density, low + (high - low) * shares)
+    logs = _log_smooth_density(law, setting, low + (high - low) * shares)
     fine = _log_column_sums(logs + log_weights) + np.log(high - low)
     unsettled = (abs(fine - coarse) > 1e-12 * (1 + abs(fine))) & (panels < _MOST_GAUSS_PANELS)
     return only_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
+
+
+def _log_smooth_density(law: Law, setting: Setting, t: Lane) -> Lane:
+    """The log density, with the probability of an outcome k spread smoothly over (k − 1, k].
+
+    That serves for a long run of outcomes with a small share of the mass, as it is nearly level.
+    """
+    if not setting.discrete:
+        return setting.evaluate(law.log_density, t)
+    outcome = np.floor(t + 0.5)
+    here, after = (setting.evaluate(law.log_density, k) for k in (outcome, outcome + 1))
+    return np.where(here == after, here, here + (after - here) * (t + 0.5 - outcome))
 
 
 @cache

@@ -18,6 +18,7 @@ from symcep.runtime.regions import Region, joined
 from symcep.runtime.roots import find_root
 
 Cuts: TypeAlias = tuple[Lane, ...]
+_Side: TypeAlias = tuple[Cuts | None, Cuts | None]
 
 TIE = 1e-11
 """Levels this close, relative to max(1, |level|), are one atom. It serves for log odds too."""
@@ -116,11 +117,18 @@ class LawOfB(NamedTuple):
         return clamp(found + _LOG_TWO, -INF, np.float64(0)) if self.folded else found
 
     def log_odds(self, law: Law, cuts: Cuts) -> Lane:
-        """The log odds of a level set."""
-        inside = self.log_between(law, None, cuts)
-        afresh = (LawOfB.log_between, self, law, cuts, None)
-        outside = only_where(inside > _LOG_NEARLY_ALL, log_complement(inside), *afresh)
-        return inside - outside
+        """The log odds of a level set. Where outcomes are summed, the side with fewer is."""
+        sides = (None, cuts), (cuts, None)
+        if not law.summed:
+            return self._log_odds_of(law, *sides)
+        inside, outside = (sum(np.fmax(y - x, 0) for x, y in self.between(*s)) for s in sides)
+        found = -only_where(outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1])
+        return only_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
+
+    def _log_odds_of(self, law: Law, side: _Side, rest: _Side) -> Lane:
+        log_p = self.log_between(law, *side)
+        afresh = (LawOfB.log_between, self, law, *rest)
+        return log_p - only_where(log_p > _LOG_NEARLY_ALL, log_complement(log_p), *afresh)
 
     def region(self, inner: Cuts | None, outer: Cuts | None, shape: tuple[int, ...]) -> Region:
         """`between(inner, outer)` for the caller, with both halves of a symmetric range."""

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from symcep.runtime.designs import DesignFormula, Values
+from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import (
     INF,
     NAN,
     Lane,
-    anywhere,
     clamp,
     lane_count,
     negated,
@@ -20,7 +20,7 @@ from symcep.runtime.lanes import (
     pick,
     rows_of,
 )
-from symcep.runtime.laws import Formula, Law, Setting
+from symcep.runtime.laws import Law, Setting, StatisticFormula
 from symcep.runtime.roots import find_root
 
 # The search for turning points looks at distances from each landmark in these ratios.
@@ -44,8 +44,8 @@ class BayesFactor:
         landmarks: Hints as to where the two laws have their mass, those of H0 first.
     """
 
-    log_b01: Formula
-    slope: Formula
+    log_b01: StatisticFormula
+    slope: StatisticFormula
     form: Literal["decreasing", "increasing", "peak", "trough", "one_turn", "general"]
     turning_points: Sequence[DesignFormula] | None = ()
     breaks: Sequence[DesignFormula] = ()
@@ -90,7 +90,7 @@ def find_pieces(
     elif factor.form in {"peak", "trough"}:
         inner.append(_only_turn(factor, setting, whole))
     elif rising is None:
-        inner += _scanned_turns(factor, null, setting, whole, (*marks, *inner))
+        inner += _scanned_turns(factor, null, setting, whole, marks, tuple(inner))
 
     edges = [start, *_in_order(inner, start, setting), setting.end]
     pieces = [_bare_piece(setting, *ends, marks) for ends in pairwise(edges)]
@@ -222,12 +222,17 @@ def _only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Lane:
 
 
 def _scanned_turns(
-    factor: BayesFactor, null: Law, setting: Setting, whole: Piece, marks: tuple[Lane, ...]
+    factor: BayesFactor,
+    null: Law,
+    setting: Setting,
+    whole: Piece,
+    marks: tuple[Lane, ...],
+    breaks: tuple[Lane, ...],
 ) -> list[Lane]:
     """Every turning point that shows on a fine grid around the landmarks, as lanes."""
     low, high = (_null_quantile(null, setting, whole, p) for p in (0.25, 0.75))
     scale = high - low + setting.discrete
-    problem = (factor, setting, whole, scale, (low, high, whole.start, whole.end, *marks))
+    problem = (factor, setting, whole, scale, (low, high, whole.start, whole.end, *marks), breaks)
     count = lane_count(problem)
     if count is None:
         return list(_scan(*problem)[:, 0])
@@ -251,11 +256,16 @@ def _null_quantile(null: Law, setting: Setting, whole: Piece, probability: float
 
 
 def _scan(
-    factor: BayesFactor, setting: Setting, whole: Piece, scale: Lane, marks: tuple[Lane, ...]
+    factor: BayesFactor,
+    setting: Setting,
+    whole: Piece,
+    scale: Lane,
+    marks: tuple[Lane, ...],
+    breaks: tuple[Lane, ...],
 ) -> Lane:
     """Turning points as rows, NaN where a design (a column) has fewer than the others."""
     offsets = np.concatenate([-_LADDER, [0], _LADDER])[:, None] * scale
-    grid = np.concatenate(np.broadcast_arrays(*(mark + offsets for mark in marks)))
+    grid = np.concatenate(np.broadcast_arrays(*(mark + offsets for mark in marks + breaks)))
     inside = (whole.start + setting.discrete <= grid) & (grid <= whole.end) & (abs(grid) < INF)
     grid = np.sort(np.where(inside, grid, NAN), axis=0)[: inside.sum(axis=0).max()]
     levels = setting.evaluate(factor.log_b01, grid)
@@ -264,6 +274,9 @@ def _scan(
     # Changes at the size of rounding errors count as none, so a turn is between two clear moves.
     changes = np.diff(levels, axis=0)
     moves = np.where(abs(changes) > _NOISE * np.maximum(1, abs(levels[1:])), np.sign(changes), 0)
+    for point in breaks:
+        # A break already ends a piece, and no turn is sought across it.
+        moves = np.where((grid[:-1] <= point) & (point <= grid[1:]), NAN, moves)
     steps = np.arange(len(moves))[:, None]
     last_move = np.maximum.accumulate(np.where(moves != 0, steps, 0), axis=0)[:-1]
     turning = moves[1:] * np.take_along_axis(moves, last_move, axis=0) < 0

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import (
     INF,
     LARGEST,
     NAN,
     NO,
     Lane,
-    anywhere,
     blockwise,
     clamp,
     filled_like,

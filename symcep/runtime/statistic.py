@@ -16,8 +16,9 @@ from symcep.runtime.designs import (
     common_shape,
     show_values,
 )
-from symcep.runtime.lanes import INF, Lane, anywhere, clamp, only_where, pick
-from symcep.runtime.laws import Formula, Law, Setting, log_mass
+from symcep.runtime.extended import anywhere
+from symcep.runtime.lanes import INF, Lane, clamp, only_where, pick
+from symcep.runtime.laws import Law, Setting, StatisticFormula, log_mass
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Effect:
     law: Law
     limits: tuple[DesignFormula, DesignFormula]
     conditions: Sequence[Condition] = ()
-    log_prior: Formula | None = None
+    log_prior: StatisticFormula | None = None
     null_value: DesignFormula | None = None
 
 
@@ -45,7 +46,7 @@ class Reduction:
         size_parameter: The design parameter that is the number of observations, if one is.
     """
 
-    term: Formula
+    term: StatisticFormula
     operation: Literal["sum", "max", "min"]
     limits: tuple[DesignFormula, DesignFormula]
     discrete: bool

@@ -80,7 +80,8 @@ def test_users_names_and_text_stay_as_they_are(folder, place):
     size, variance = (parameter.name for parameter in m.INFO.parameters)
     assert m.test(1.96, **{size: 20}).error_probability == pytest.approx(0.495708808824)
     design = {size: 20, variance: 2}
-    assert m.psi(0.5, **design) == pytest.approx(3.614673)
+    assert m.psi([0.5, 1], **design) == pytest.approx([3.614673, 3.259615])
+    assert m.region([0.5, 1], **design).lower.shape == (2, 2)
     assert m.cdf0_inverse(0.02223422, **design) == pytest.approx(0.5)
     assert m.probability(m.critical(**design).no_decision, 0.5, **design) == pytest.approx(0.243438)
 
