@@ -51,11 +51,6 @@ def moderate(x: Real) -> Real:
     return (size < _MODERATE) & ((size * _MODERATE > 1) | (size == 0))
 
 
-def _square_size(x: Floats) -> float:
-    """Σx², as one quick test that nothing is huge or NaN. BLAS would start threads on a long x."""
-    return float(np.einsum("i,i", x, x)) if len(x) > 9000 else float(x.dot(x))
-
-
 def _rows(arguments: Sequence[Real], index: Real) -> list[Real]:
     return [v[index] if isinstance(v, np.ndarray) else v for v in arguments]
 
@@ -99,7 +94,7 @@ class Evaluation:
             values: Floats = self.in_doubles(x)
             if not np.ndim(values):
                 values = np.full(count, values, dtype=float)
-            if math.isfinite(_square_size(values)):
+            if np.isfinite(values).all():
                 return values
             values = values.copy()
         else:
@@ -120,7 +115,7 @@ class Evaluation:
             return 1 / _MODERATE < abs(x) < _MODERATE or bool(x == 0)
         if self.formula.work <= PLAIN_WORK and not self.formula.infinite:
             # Among a few elementary functions, an underflow that matters ends as an infinity.
-            return _square_size(x) < _MODERATE**2
+            return bool(x.max() < _MODERATE and x.min() > -_MODERATE)
         size = np.abs(x)
         return bool(size.max() < _MODERATE and (size.min() * _MODERATE > 1 or moderate(x).all()))
 
