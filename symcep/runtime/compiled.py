@@ -1,9 +1,11 @@
 """A model's formulas as one object: it checks arguments, broadcasts them, and caches designs."""
 
+import sys
 from collections.abc import Callable
 from functools import lru_cache, partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from pickle import PicklingError
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -95,7 +97,14 @@ class CompiledModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Lets a result cross to another process, which imports the module again.
+        if getattr(sys.modules.get(self._module), "_MODEL", None) is not self:
+            raise PicklingError(
+                f"to pickle a result, write {self.info.name} to a file and import it"
+            )
         return _compiled_in, (self._module,)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def complete_design(self, given: Values) -> dict[str, Lane]:
         """The checked design with its defaults."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from symcep.runtime.designs import as_shaped
-from symcep.runtime.lanes import INF, NAN, Lane, clamp, negated, only_where, pick, rows_of
+from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick, rows_of
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
 from symcep.runtime.regions import Region
@@ -121,13 +121,18 @@ def _decide_nothing(law_of_b: LawOfB, found: Solution) -> Solution:
 
 def _attained(law_of_b: LawOfB, found: Solution) -> Solution:
     """Make r the largest value of B that rejects and a the smallest that accepts."""
-    highest = law_of_b.highest_within(found.rejected)
-    lowest = law_of_b.lowest_beyond(found.unaccepted)
-    r, a = (
-        pick(abs(level - np.log(nominal)) <= tie_width(level), nominal, np.exp(level))
-        for level, nominal in ((highest, found.r), (lowest, found.a))
-    )
-    return found._replace(r=pick(r == r, r, -INF), a=pick(negated(a == a), INF, a))
+    r = _value_beside(law_of_b, found.rejected, law_of_b.highest_within(found.rejected), found.r)
+    a = _value_beside(law_of_b, found.unaccepted, law_of_b.lowest_beyond(found.unaccepted), found.a)
+    return found._replace(r=pick(r == r, r, -INF), a=pick(a == a, a, INF))
+
+
+def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> Lane:
+    """exp(level), or the `nominal` value of the cuts if they reach it, which is not rounded."""
+    reached = abs(level - np.log(nominal)) <= tie_width(level)
+    if not law_of_b.setting.discrete:
+        for piece, cut in zip(law_of_b.pieces, cuts, strict=True):
+            reached = reached | ((piece.start < cut) & (cut < piece.end))
+    return pick(reached, nominal, np.exp(level))
 
 
 def _tails_above(law_of_b: LawOfB, cuts: Cuts, prior_odds10: Lane) -> Lane:

@@ -136,6 +136,8 @@ def _probed_limit(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane
     last = only_where(negated(moving), NAN, Setting.evaluate, setting, factor.log_b01, nearest)
     converged = abs(last - second) <= abs(change) / 100 + FLAT_LEVEL * abs(last)
     known = negated(moving) & (converged | (nearest == end))
+    # Heavy tails give the limit 1, which is also the usual threshold: noise must not cross it.
+    last = pick(known & (abs(last) < FLAT_LEVEL), np.float64(0), last)
     return pick(known, last, pick(moving, change, last - first) * INF)
 
 

@@ -1,12 +1,13 @@
 """Every shape of B, on models outside the catalogue, against SciPy's laws on a fine grid."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import sympy
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, special, stats
 from sympy import Eq, Rational
 from sympy import stats as laws
 
@@ -195,3 +196,20 @@ def test_a_discrete_b_that_is_flat_and_then_zero():
     result = m.test(np.arange(1, 11))
     assert list(result.decision) == ["no decision"] * 4 + ["reject"] * 6
     assert_allclose([result.critical.u_star, result.critical.gamma], [0.6, 0.6], rtol=1e-12)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
+def test_turning_points_are_found_in_any_units(unit):
+    found = cauchy_with_normal_prior().critical(scale=unit, shift=unit, size=2 * unit).reject
+
+    def log_b01(t):
+        return stats.cauchy.logpdf(t) - np.log(special.voigt_profile(t - 1, 2, 1))
+
+    first, second, third = (optimize.brentq(log_b01, *ends) for ends in pairwise([-20, -4, 0, 4]))
+    assert_allclose([found.lower / unit, found.upper / unit], [[first, third], [second, np.inf]])
+
+
+@cache
+def cauchy_with_normal_prior():
+    data, prior = laws.Cauchy(x, theta, scale), laws.Normal(theta, shift, size)
+    return module_of(Model("voigt", data=data, null=Eq(theta, 0), alternative=prior))

@@ -1,6 +1,7 @@
 """The text of generated modules: tidy, repeatable, self-contained and safe with any names."""
 
 import ast
+import copy
 import importlib.util
 import subprocess
 import sys
@@ -80,6 +81,7 @@ def test_users_names_and_text_stay_as_they_are(folder, place):
     size, variance = (parameter.name for parameter in m.INFO.parameters)
     assert m.test(1.96, **{size: 20}).error_probability == pytest.approx(0.495708808824)
     design = {size: 20, variance: 2}
+    assert copy.deepcopy(m.test(3, **design)).decision == "reject"
     assert m.psi([0.5, 1], **design) == pytest.approx([3.614673, 3.259615])
     assert m.region([0.5, 1], **design).lower.shape == (2, 2)
     assert m.cdf0_inverse(0.02223422, **design) == pytest.approx(0.5)
