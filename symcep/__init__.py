@@ -19,7 +19,19 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"symcep.{_HOMES[name]}"), name)
-    if not name.startswith("_") and name not in {"generated", "derivations", "runtime", "analysis", "symbolic", "precise", "emit", "verify", "cli", "files", "catalogue"}:
+    if not name.startswith("_") and name not in {
+        "generated",
+        "derivations",
+        "runtime",
+        "analysis",
+        "symbolic",
+        "precise",
+        "emit",
+        "verify",
+        "cli",
+        "files",
+        "catalogue",
+    }:
         for home in ("analysis.data", "analysis.theory"):
             try:
                 package = import_module(f"symcep.{home}")

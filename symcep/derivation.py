@@ -114,7 +114,9 @@ class Derivation:
             self._checked = verified(self.record, self._progress)
         return self._checked
 
-    def value(self, quantity: str, /, *, at: object = None, digits: int = 15, **design: object) -> Any:
+    def value(
+        self, quantity: str, /, *, at: object = None, digits: int = 15, **design: object
+    ) -> Any:
         """A quantity as an `mpmath.mpf` with every digit right.
 
         Args:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Basic, Eq, Expr, Function, S, Symbol, SympifyError, sympify
 from sympy.core.relational import Relational
-from sympy.logic.boolalg import And, Or
+from sympy.logic.boolalg import And, BooleanTrue, Or
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
@@ -89,7 +89,7 @@ class Mixture:
         self.parts = tuple((_expression(w, "a Mixture's weight"), law) for w, law in parts)
 
 
-Item = RandomSymbol | Relational | And | Or | Mixture
+Item = RandomSymbol | Relational | And | Or | BooleanTrue | Mixture
 
 
 class Model:
@@ -191,8 +191,8 @@ def _is_false(item: Any) -> bool:
 
 
 def _hypothesis(given: Any, role: str) -> tuple[Item, ...]:
-    # An inequality that the symbol's assumptions already imply arrives as True, and cuts nothing.
-    items = tuple(item for item in _listed(given) if not _is_true(item))
+    # An inequality that the symbol's assumptions already imply arrives as True.
+    items = tuple(S.true if _is_true(item) else item for item in _listed(given))
     for item in items:
         if _is_false(item):
             raise ModelError(
@@ -205,7 +205,7 @@ def _hypothesis(given: Any, role: str) -> tuple[Item, ...]:
                 f"`{role}` holds {item!r}; each item must be Eq(parameter, value), a "
                 "sympy.stats law, a Mixture or an inequality"
             )
-    if not items:
+    if all(map(_is_true, items)):
         raise ModelError(f"`{role}` says nothing: give Eq(parameter, value) or a parameter's law")
     return items
 

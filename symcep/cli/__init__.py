@@ -1,5 +1,6 @@
 """The command line: arguments in, text out. Each subcommand is a module with a `command`."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -46,6 +47,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Loading only the subcommand that was asked for keeps start-up short.
     wanted = [name for name in arguments[:1] if name in _COMMANDS] or list(_COMMANDS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         _build(wanted)(arguments, prog_name="symcep")
     except (ValueError, OSError) as error:

@@ -37,7 +37,9 @@ def command(
     if not names:
         raise ValueError("give a model file or a catalogue name, or --all")
     contents: dict[Path, str | bytes] = {}
-    for name, files in zip(names, _derived(names, standalone, formats or ["latex"], pdf), strict=True):
+    for name, files in zip(
+        names, _derived(names, standalone, formats or ["latex"], pdf), strict=True
+    ):
         if clash := next((file for file in files if out / file in contents), None):
             raise ValueError(f"{name} and an earlier model would both write {clash}; rename one")
         contents |= {out / file: content for file, content in files.items()}

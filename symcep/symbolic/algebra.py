@@ -20,6 +20,10 @@ from sympy import (
     sqrt,
 )
 
+from symcep.symbolic import budget
+
+_LONGEST_FACTORED = 600
+
 
 def symbols_of(*formulas: Expr) -> list[Symbol]:
     """The free symbols, in an order that is the same on every run."""
@@ -34,7 +38,8 @@ def holds(formula: Expr, *symbols: Symbol) -> bool:
 @lru_cache(maxsize=4096)
 def factored(formula: Expr) -> Expr:
     """`factor`, but knowing that √n squared is n."""
-    if formula.is_Atom:
+    budget.check()
+    if formula.is_Atom or count_ops(formula) > _LONGEST_FACTORED:
         return formula
     rooted = {
         power.base

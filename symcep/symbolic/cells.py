@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 from sympy import And, Basic, Expr, Ge, Le, Piecewise, S
 
+from symcep.errors import ModelError
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import collected, expanded, log_add
 from symcep.symbolic.terms import Term, is_counted
+
+_MOST_EDGES = 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Cell:
 def cells(sums: Sequence[Sequence[Term]], facts: Facts, edges: tuple[Expr, ...] = ()) -> list[Cell]:
     """Divide the space until every term, none of which has a variable left, is on or off."""
     sums = [[kept for term in terms if (kept := term.pruned(facts))] for terms in sums]
+    if len(edges) > _MOST_EDGES:
+        raise ModelError(
+            "the supports and kinks of the laws cut the statistic into too many pieces"
+        )
     edge = next((c for terms in sums for term in terms for c in term.constraints), None)
     if edge is None:
         weights = tuple(tuple(expanded(term.weight, facts) for term in terms) for terms in sums)

@@ -23,7 +23,8 @@ def exponential(logarithm: Expr) -> Expr:
     for term in Add.make_args(logarithm):
         logs = [factor for factor in Mul.make_args(term) if isinstance(factor, _LOGARITHMS)]
         if len(logs) == 1:
-            factors.append(_argument(logs[0]) ** readable(term / logs[0]))
+            power = Mul(*(factor for factor in Mul.make_args(term) if factor is not logs[0]))
+            factors.append(_argument(logs[0]) ** readable(power))
         else:
             exponent += readable(term)
     return Mul(*factors, exp(exponent))

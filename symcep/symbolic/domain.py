@@ -5,8 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sympy import Basic, Expr, Ge, Gt, Le, Lt, Max, Min, Mul, Ne, Pow, S, Symbol, gamma, log
-from sympy import count_ops, default_sort_key
+from sympy import (
+    Basic,
+    Expr,
+    Ge,
+    Gt,
+    Le,
+    Lt,
+    Max,
+    Min,
+    Mul,
+    Ne,
+    Pow,
+    S,
+    Symbol,
+    count_ops,
+    default_sort_key,
+    gamma,
+    log,
+)
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds, symbols_of
@@ -112,7 +129,7 @@ class Domain:
         return mapping
 
     def conditions(self) -> tuple[Basic, ...]:
-        """The domain as relations, without those that the others imply."""
+        """The domain as relations, without those that simpler ones imply."""
         plain = {s: Symbol(s.name, real=True) for s in self.facts.order}
         back = {real: s for s, real in plain.items()}
         empty = substituted(Facts(self.facts.order, integers=self.facts.integers), plain)
@@ -120,7 +137,9 @@ class Domain:
         for need in list(needs):
             others = empty
             for formula, strict in needs:
-                if (formula, strict) != need:
+                # A bound on one symbol stays unless another on that symbol alone is tighter.
+                alone = len(need[0].free_symbols) == 1
+                if (formula, strict) != need and not (alone and len(formula.free_symbols) > 1):
                     others = others.assuming(formula, strict=strict)
             if others.is_positive(need[0]) if need[1] else others.is_nonnegative(need[0]):
                 needs.remove(need)

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sympy import Expr, Max, Min, Rational, Symbol
+from sympy import Max, Min, Symbol
 
 from symcep.model import Model
-from symcep.symbolic import masses, narrative
+from symcep.symbolic import budget, masses, narrative
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.bayes_factor import log_ratio
 from symcep.symbolic.cells import cells, piecewise
 from symcep.symbolic.design import examples, parameters
 from symcep.symbolic.domain import Domain, sharpened
 from symcep.symbolic.effect import effect_of, hull
-from symcep.symbolic.facts import Facts
 from symcep.symbolic.joint import Branch, Prior, branches, joint_terms, statistic_range
 from symcep.symbolic.laws import substituted
 from symcep.symbolic.levels import level_steps
@@ -27,6 +26,7 @@ from symcep.symbolic.sufficient import from_sample
 from symcep.symbolic.terms import Term, bound, tightened
 
 
+@budget.limited()
 def derive_record(model: Model) -> Record:
     """Derive everything that the other stages need, or raise `ModelError`."""
     problem, names, domain = _surveyed(model)

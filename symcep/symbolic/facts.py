@@ -1,48 +1,20 @@
-"""A store of inequalities that SymPy's assumptions cannot hold (x ≤ n, 0 < p < 1), and a prover.
-
-To prove a sign, each bounded symbol is written in terms of a fresh positive one that sweeps its
-range, such as p = w/(1 + w). A polynomial in positive symbols whose terms share a sign has it.
-"""
+"""A store of the inequalities that SymPy's assumptions cannot hold, such as x ≤ n and p < 1."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import islice, product
 
-from sympy import Abs, Add, Expr, Max, Min, Mul, Pow, S, Symbol, exp, expand, floor, gamma, log
-from sympy import together
+from sympy import Add, Expr, Max, Min, Mul, S, Symbol, floor
 
-from symcep.symbolic.algebra import (
-    coefficients,
-    compact,
-    completed_square,
-    factored,
-    holds,
-    symbols_of,
-)
+from symcep.symbolic.algebra import coefficients, compact, factored, holds
 from symcep.symbolic.record import Variable
-
-_MOST_BOUND_CHOICES = 8
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A bound on a symbol, in terms of symbols that come before it."""
-
-    symbol: Symbol
-    value: Expr
-    side: int  # +1 for a lower bound, −1 for an upper one
-    closed: bool
+from symcep.symbolic.signs import Bounds, Limit, sign_of
 
 
 @dataclass(frozen=True)
-class Facts:
+class Facts(Bounds):
     """What is known of some symbols. Every method that adds a fact returns a new store."""
 
-    order: tuple[Symbol, ...] = ()
-    limits: tuple[Limit, ...] = ()
-    positives: tuple[Expr, ...] = ()
     integers: frozenset[Symbol] = frozenset()
     statistic: Variable | None = None
 
@@ -104,11 +76,11 @@ class Facts:
 
     def sign(self, formula: Expr) -> int | None:
         """+1, −1 or 0 if the formula has that sign but for isolated zeros; None if unknown."""
-        return _sign(self._about(formula), formula, False)
+        return sign_of(formula, self, strict=False)
 
     def is_positive(self, formula: Expr) -> bool:
         """Whether the formula is above 0 everywhere, the closed ends of ranges included."""
-        return _sign(self._about(formula), formula, True) == 1
+        return sign_of(formula, self, strict=True) == 1
 
     def is_nonnegative(self, formula: Expr) -> bool:
         """Whether the formula is never below 0."""
@@ -141,18 +113,6 @@ class Facts:
                 pieces.append(compact(base) ** power if base.is_Add else piece)
         return Mul(*pieces)
 
-    def _about(self, formula: Expr) -> Facts:
-        """Only the facts that bear on the formula, so that proofs are shared between stores."""
-        needed = set(formula.free_symbols)
-        for symbol in reversed(self.order):
-            if symbol in needed:
-                needed.update(*(x.value.free_symbols for x in self.limits if x.symbol == symbol))
-        return Facts(
-            tuple(symbol for symbol in self.order if symbol in needed),
-            tuple(limit for limit in self.limits if limit.symbol in needed),
-            tuple(known for known in self.positives if known.free_symbols <= needed),
-        )
-
 
 def separate_limits(end: Expr, side: int) -> list[Expr]:
     """The finite limits that an end stands for: Max(a, b) + 1 is the lower limits a + 1 and b + 1."""
@@ -160,102 +120,3 @@ def separate_limits(end: Expr, side: int) -> list[Expr]:
         if isinstance(extreme, Max if side > 0 else Min):
             return [end - extreme + part for part in extreme.args]
     return [] if end.is_infinite else [end]
-
-
-@lru_cache(maxsize=16384)
-def _sign(facts: Facts, formula: Expr, strict: bool) -> int | None:
-    def of(part: Expr, strictly: bool = strict) -> int | None:
-        return _sign(facts._about(part), part, strictly)
-
-    if formula.is_number:
-        known = {1: formula.is_extended_positive, -1: formula.is_extended_negative}
-        return next((s for s in known if known[s]), 0 if formula.is_zero else None)
-    for known in facts.positives:
-        ratio = factored(formula / known)
-        if ratio.is_number and ratio != 0:
-            return of(ratio)
-    if isinstance(formula, Mul):
-        signs = [of(part) for part in formula.args]
-        return None if None in signs else int(Mul(*signs))
-    if isinstance(formula, exp | gamma):
-        return 1
-    if isinstance(formula, Pow) and formula.exp.is_odd:
-        return of(formula.base)
-    if isinstance(formula, Pow | Abs):
-        return 1 if not strict or of(formula.args[0]) else None
-    if isinstance(formula, log):
-        return of(formula.args[0] - 1)
-    extremes = sorted(formula.atoms(Max, Min), key=str)
-    if extremes:
-        signs = [of(formula.xreplace({extremes[0]: part})) for part in extremes[0].args]
-        # A sum with a maximum in it is at least as large as with any one of its arguments.
-        times = formula.coeff(extremes[0])
-        if times.is_number and times != 0 and not (formula - times * extremes[0]).has(extremes[0]):
-            pull = (1 if times > 0 else -1) * (1 if isinstance(extremes[0], Max) else -1)
-            if pull in signs or (0 in signs and not strict and -pull not in signs):
-                return pull
-        agreed = set(signs) if strict else set(signs) - {0} or {0}
-        return agreed.pop() if len(agreed) == 1 else None
-    if isinstance(formula, Add):
-        weak = {of(part, False) for part in formula.args}
-        if weak in ({1}, {-1}) and any(of(part) for part in formula.args):
-            return weak.pop()
-        split = factored(formula)
-        if not split.is_Add:
-            return of(split)
-        logs = [part.as_coeff_Mul() for part in formula.args]
-        if all(times.is_Integer and isinstance(node, log) for times, node in logs):
-            return of(Mul(*(node.args[0] ** times for times, node in logs)) - 1)
-        for x in symbols_of(formula):
-            square = None if x.is_nonnegative else completed_square(formula, x)
-            if square and of(square[0]) and of(square[0]) == of(square[2]):
-                return of(square[0])
-    return _sign_over_ranges(facts, formula, strict)
-
-
-def _sign_over_ranges(facts: Facts, formula: Expr, strict: bool) -> int | None:
-    ends = [
-        [x for x in facts.limits if (x.symbol, x.side) == (symbol, side)][::-1] or [None]
-        for symbol in facts.order
-        for side in (1, -1)
-    ]
-    for chosen in islice(product(*ends), _MOST_BOUND_CHOICES):
-        swept, closed_tops = formula, []
-        for symbol, lower, upper in reversed(
-            list(zip(facts.order, chosen[::2], chosen[1::2], strict=True))
-        ):
-            if holds(swept, symbol):
-                if strict and lower and upper and upper.closed:
-                    closed_tops.append(formula.xreplace({symbol: upper.value}))
-                swept = swept.xreplace({symbol: _sweep(symbol, lower, upper, strict)})
-        above, below = (_shared_sign(part, strict) for part in together(swept).as_numer_denom())
-        if above is not None and below:
-            tops = (top for top in closed_tops if top != formula)
-            if all(_sign(facts._about(top), top, True) == above * below for top in tops):
-                return above * below
-    return None
-
-
-def _sweep(symbol: Symbol, lower: Limit | None, upper: Limit | None, strict: bool) -> Expr:
-    """An expression in a fresh symbol w > 0 (or ≥ 0) that takes every value in the range."""
-    start = lower or upper
-    if start is None:
-        return symbol
-    name = f"~{symbol.name}"
-    w = Symbol(name, nonnegative=True) if strict and start.closed else Symbol(name, positive=True)
-    if lower and upper:
-        return (lower.value + upper.value * w) / (1 + w)
-    return start.value + start.side * w
-
-
-def _shared_sign(polynomial: Expr, strict: bool) -> int | None:
-    terms = Add.make_args(expand(polynomial, power_exp=False, log=False))
-    if terms == (0,):
-        return 0
-    for sign in (1, -1):
-        turned = [sign * term for term in terms]
-        if all(term.is_nonnegative for term in turned) and (
-            not strict or any(term.is_positive for term in turned)
-        ):
-            return sign
-    return None

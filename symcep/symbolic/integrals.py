@@ -4,8 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from sympy import Add, Expr, Mul, Pow, S, Symbol, default_sort_key, degree, exp, expand, log, oo
-from sympy import expand_power_base
+from sympy import (
+    Add,
+    Expr,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    default_sort_key,
+    degree,
+    exp,
+    expand,
+    expand_power_base,
+    log,
+    oo,
+)
 
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.facts import Facts
@@ -50,8 +63,10 @@ def _in_this_variable(weight: Expr, over: Variable, facts: Facts, hopeful: bool)
     def first_fit(integrand: Integrand) -> Kernel | None:
         for rule in (series,) if over.discrete else RULES:
             kernel = rule(integrand)
+            # Only over its whole range does a kernel diverge wherever its conditions fail.
             if kernel and all(
-                facts.sign(c) not in (0, -1) if hopeful else facts.is_positive(c)
+                facts.is_positive(c)
+                or (hopeful and kernel.log_share == 0 and facts.sign(c) not in (0, -1))
                 for c in kernel.conditions
             ):
                 return kernel

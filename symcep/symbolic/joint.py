@@ -130,7 +130,8 @@ def _surveyed(law: Density, region: Facts, domain: Domain) -> Density:
         domain.require_on(v.upper - v.lower, region, v.symbol)
     for piece in pieces(law.formula, v.symbol, domain.within(region).with_variables(v)):
         (formula,) = piece.factors
-        if formula.has(S.NaN, S.ComplexInfinity) or 0 in (p.base for p in formula.atoms(Pow)):
+        bases = (formula, *(power.base for power in formula.atoms(Pow)))
+        if formula.has(S.NaN, S.ComplexInfinity) or 0 in bases:
             raise ModelError(f"the law of {v.symbol} degenerates under one of the hypotheses")
         for need, for_real in needs_of(formula):
             facts = piece.facts(domain.within(region).with_variables(v))

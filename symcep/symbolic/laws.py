@@ -26,6 +26,7 @@ from sympy import (
     Set,
     Symbol,
     ceiling,
+    factorial,
     floor,
     oo,
     sqrt,
@@ -39,6 +40,7 @@ from sympy.stats.frv import SingleFiniteDistribution
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
+from symcep.symbolic.algebra import factored
 from symcep.symbolic.logform import as_gammas
 from symcep.symbolic.record import Statement, Variable
 
@@ -148,18 +150,21 @@ def read_law(rv: RandomSymbol) -> Density:
     at = Dummy(integer=True) if discrete else Dummy(real=True)
     name = type(distribution).__name__.removesuffix("Distribution")
     points: tuple[tuple[Expr, Expr], ...] = ()
+    support = distribution.set
+    support = FiniteSet(*support) if isinstance(support, set) else support
     if not isinstance(distribution, SingleFiniteDistribution):
         formula = distribution.pdf(at)
     else:
         formula = distribution.pmf(at)
         formula = formula(at) if isinstance(formula, Lambda) else formula
         listed = formula == 0 or formula.has(Eq)
-        if listed or (
-            isinstance(distribution.set, FiniteSet) and len(distribution.set) <= _MOST_LISTED_POINTS
-        ):
+        if listed or (isinstance(support, FiniteSet) and len(support) <= _MOST_LISTED_POINTS):
             points = tuple(sorted(((S(v), S(p)) for v, p in distribution.dict.items()), key=str))
         formula = _through_points(points, at) if listed else formula
-    lower, upper = _limits(distribution.set, x, discrete)
+        if listed and support == FiniteSet(0, 1):
+            # This factor is 1, and shows the kernels that the law is a binomial one.
+            formula /= factorial(at) * factorial(1 - at)
+    lower, upper = _limits(support, x, discrete)
     formula = as_gammas(formula).xreplace({at: x})
     if name.endswith("Handmade"):
         shown = formula.args[0].expr if isinstance(formula, Piecewise) else formula
@@ -171,6 +176,15 @@ def read_law(rv: RandomSymbol) -> Density:
         arguments = tuple(distribution.args[: count or None])
         statement = Statement(x, name, arguments, names[:count])
     return Density(Variable(x, lower, upper, discrete), formula, statement, points)
+
+
+def affine_image(law: Density, y: Symbol, shift: Expr, scale: Expr) -> Density:
+    """The law of y = shift + scale·x, for a continuous x and a positive scale."""
+    v = law.variable
+    lower, upper = (e if e.is_infinite else factored(shift + scale * e) for e in (v.lower, v.upper))
+    formula = law.formula.xreplace({v.symbol: (y - shift) / scale}) / scale
+    formula = formula.replace(lambda part: part.is_Add, factored)
+    return Density(Variable(y, lower, upper), formula, Statement(y))
 
 
 def _through_points(points: tuple[tuple[Expr, Expr], ...], x: Symbol) -> Expr:

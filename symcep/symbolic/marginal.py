@@ -82,7 +82,7 @@ def tail(m: Marginal, statistic: Variable, design: Facts, running: Symbol, side:
         moved = (substituted(replace(term, uses=()), {t: running}) for term in terms)
         return [kept for term in moved if (kept := (frame * term).pruned(facts))]
 
-    best = reduced(over_the_tail(m.reduced), facts, goal=depth(m.reduced))
+    best = reduced(over_the_tail(m.reduced), facts, goal=depth(m.reduced), first=running)
     if depth(best) > depth(m.reduced) and m.reduced != m.joint:
         other = reduced(over_the_tail(m.joint), facts, goal=depth(m.reduced))
         if depth(other) < depth(best):

@@ -60,8 +60,10 @@ def _identities(uses: Sequence[Use], statistic: Variable, design: Facts) -> tupl
     return tuple(found)
 
 
-def _conditions(uses: Sequence[Use]) -> tuple[Expr, ...]:
-    needed = (c for use in uses for c in use.kernel.conditions if not c.is_positive)
+def _conditions(uses: Sequence[Use], design: Facts) -> tuple[Expr, ...]:
+    """What the kernels need of the design, beyond the signs of its symbols."""
+    all_needs = (c.as_content_primitive()[1] for use in uses for c in use.kernel.conditions)
+    needed = (c for c in all_needs if not c.is_positive and c.free_symbols <= set(design.order))
     return tuple(dict.fromkeys(Gt(c, 0, evaluate=False) for c in needed))
 
 
@@ -87,7 +89,7 @@ def marginal_steps(
                 f"{kernel} kernel",
                 text.replace(" a inverse", " an inverse").replace(" a exp", " an exp"),
                 (label, uses[0].over.symbol),
-                conditions=_conditions(uses),
+                conditions=_conditions(uses, design),
                 identities=_identities(uses, statistic, design),
             )
         )
@@ -98,8 +100,10 @@ def marginal_steps(
             return [*steps[:-1], replace(steps[-1], equations=equations)]
         text = "Under {0} nothing is left to integrate."
         return [Step(Topic.MARGINALS, "substitution", text, (label,), equations)]
-    if len(m.reduced) == 1 and len(left) == 1 and not m.reduced[0].constraints:
-        equations = _as_mixture(m.reduced[0], name, t, facts)
+    first, *others = m.reduced
+    priors = [f for f in first.factors if holds(f, *left) and not holds(f, t)]
+    if not (others or first.constraints or left[1:]) and set(priors) <= set(m.joint[0].factors):
+        equations = _as_mixture(first, name, t, facts)
     listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
     text = f"Under {{0}} no kernel fits in {listing}, so that integral is kept."
     return [*steps, Step(Topic.MARGINALS, "remaining integral", text, (label, *left), equations)]

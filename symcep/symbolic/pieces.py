@@ -31,7 +31,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import And, Or
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored, holds
+from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import as_gammas
 from symcep.symbolic.record import Variable
@@ -179,8 +179,8 @@ def _split_once(term: Term, x: Symbol, facts: Facts) -> list[Term] | None:
 
 
 def _is_mixture(total: Add, x: Symbol, facts: Facts) -> bool:
-    """Whether a sum is better taken term by term. A polynomial is left to the kernels."""
-    if not holds(total, x) or total.is_polynomial(x):
+    """Whether a sum is better taken term by term. A line is left to the kernels."""
+    if not holds(total, x) or coefficients(total, x, 1):
         return False
     parts = (term.as_independent(x, as_Add=False) for term in total.args)
     return all(facts.sign(weight) != -1 and facts.sign(shape) == 1 for weight, shape in parts)

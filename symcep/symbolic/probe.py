@@ -7,6 +7,7 @@ from typing import Any
 from mpmath.ctx_mp import MPContext
 from sympy import Expr, Piecewise, Rational, Symbol
 
+from symcep.symbolic import budget
 from symcep.symbolic.nodes import (
     BetaMass,
     GammaMass,
@@ -34,8 +35,11 @@ class Probe:
     def value(self, formula: Expr, at: Mapping[Symbol, Any]) -> Any:
         """The formula's value, which is +∞ for the logarithm of an integral that diverges."""
         mp = self.mp
+        budget.check()
         if formula in at:
             return mp.convert(at[formula])
+        if formula.is_Atom and formula.is_infinite:
+            return mp.inf if formula.is_extended_positive else -mp.inf
         if formula.is_Atom:
             return mp.convert(formula.evalf(mp.dps))
         if isinstance(formula, LogIntegral):

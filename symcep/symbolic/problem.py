@@ -5,14 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import permutations
 
-from sympy import Basic, Eq, Expr, S, Symbol, default_sort_key
+from sympy import Basic, Eq, Expr, Gt, Lt, S, Symbol, default_sort_key
 from sympy.core.function import AppliedUndef
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
 from symcep.model import Item, Mixture, Model, Sample, Summary
-from symcep.symbolic.laws import Density, exact, nested_laws, read_law, substituted, symbol_of
+from symcep.symbolic.algebra import coefficients
+from symcep.symbolic.laws import (
+    Density,
+    affine_image,
+    exact,
+    nested_laws,
+    read_law,
+    substituted,
+    symbol_of,
+)
 from symcep.symbolic.record import Reduction, Statement, Step
 
 _MOST_SYMBOLS = 24
@@ -197,10 +207,11 @@ def read_problem(model: Model) -> tuple[Problem, Names]:
     for role, symbols in mentions.items():
         if strays := symbols - (design - random - own):
             raise ModelError(f"`{role}` holds {_listing(strays)}, which is not a design parameter")
+    null, alternative = (_with_affine_priors(side, parents) for side in sides)
     problem = Problem(
-        sides[0],
-        sides[1],
-        sides[1],
+        null,
+        alternative,
+        alternative,
         tested=tuple(sorted(parents & random, key=default_sort_key)),
         design=tuple(sorted(design, key=default_sort_key)),
         nuisance=model.nuisance,
@@ -216,6 +227,21 @@ def read_problem(model: Model) -> tuple[Problem, Names]:
     )
     working = {symbol: Symbol(name, real=True) for name, symbol in names.declared.items()}
     return substituted(problem, working), names
+
+
+def _with_affine_priors(side: Side, parents: set[Symbol]) -> Side:
+    """Turn `Eq(theta, shift + scale*w)` and a law for w into a law for theta."""
+    for choice, inner in permutations(side.choices.values(), 2):
+        fixed, law, w = choice.only, inner.only, inner.symbol
+        rest = [item for item in side.items if item not in (choice, inner)]
+        if not isinstance(fixed, Fixed) or not isinstance(law, Density) or law.variable.discrete:
+            continue
+        line = coefficients(fixed.value, w, 1)
+        if line and line[1].is_positive and w not in parents.union(*map(_symbols, rest)):
+            image = Choice(((S.One, affine_image(law, fixed.symbol, *line)),))
+            items = tuple(image if x == choice else x for x in side.items if x != inner)
+            return _with_affine_priors(replace(side, items=items), parents)
+    return side
 
 
 def _listing(symbols: Iterable[Symbol]) -> str:
@@ -275,6 +301,9 @@ def _items(declared: tuple[Item, ...]) -> tuple[Choice | Cut, ...]:
     listed = {choice.symbol for choice in _choices(declared)}
     items: list[Choice | Cut] = []
     for item in declared:
+        if item is S.true:
+            items += [Cut(sign) for sign in _contradicted_signs(items)]
+            continue
         items += list(_choices([item])) or [Cut(exact(item))]
         parts = [part for _, part in item.parts] if isinstance(item, Mixture) else [item]
         for rv in (rv for part in parts for rv in nested_laws(part)):
@@ -282,9 +311,11 @@ def _items(declared: tuple[Item, ...]) -> tuple[Choice | Cut, ...]:
                 listed.add(symbol_of(rv))
                 items += _choices([rv])
     for cut in [item for item in items if isinstance(item, Cut)]:
-        about = [
-            i for i, x in enumerate(items) if isinstance(x, Choice) and x.symbol in _symbols(cut)
-        ]
+        held = _symbols(cut)
+        for x in items:
+            if isinstance(x, Choice) and x.symbol in held and isinstance(x.only, Fixed):
+                held |= x.parents
+        about = [i for i, x in enumerate(items) if isinstance(x, Choice) and x.symbol in held]
         if not about:
             raise ModelError(
                 f"the inequality {cut.condition} has no law to truncate: give its parameter a "
@@ -293,7 +324,34 @@ def _items(declared: tuple[Item, ...]) -> tuple[Choice | Cut, ...]:
         if items.index(cut) < about[-1]:
             items.remove(cut)
             items.insert(about[-1], cut)
+    for sign in _contradicted_signs(items):
+        raise ModelError(
+            f"{sign.lhs} is declared {'positive' if sign.rel_op == '>' else 'negative'}, but its "
+            f"prior is not: declare it real, or add {sign} after the prior to truncate it"
+        )
     return tuple(items)
+
+
+def _contradicted_signs(items: list[Choice | Cut]) -> list[Basic]:
+    """The sign of each symbol that is declared to have one, but whose uncut law crosses 0.
+
+    SymPy reduces that inequality to True, so this is what an item that is True stood for.
+    """
+    cuts = [item.condition for item in items if isinstance(item, Cut)]
+    laws = (law for x in items if isinstance(x, Choice) for _, law in x.options)
+    signs = []
+    for v in (law.variable for law in laws if isinstance(law, Density)):
+        if v.symbol.is_nonnegative and v.lower.is_extended_negative:
+            signs.append(Gt(v.symbol, 0, evaluate=False))
+        if v.symbol.is_nonpositive and v.upper.is_extended_positive:
+            signs.append(Lt(v.symbol, 0, evaluate=False))
+    bounded = {(cut.gts, ">") for cut in cuts if _is_order(cut) and cut.lts.is_nonnegative}
+    bounded |= {(cut.lts, "<") for cut in cuts if _is_order(cut) and cut.gts.is_nonpositive}
+    return [sign for sign in dict.fromkeys(signs) if (sign.lhs, sign.rel_op) not in bounded]
+
+
+def _is_order(condition: Basic) -> bool:
+    return hasattr(condition, "gts")
 
 
 def _check_sides(sides: list[Side], parents: set[Symbol], data: Data) -> None:

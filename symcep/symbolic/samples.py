@@ -10,7 +10,7 @@ from symcep.errors import ModelError
 from symcep.model import GrandMean, GroupMean, OverGroups, Summary, WithinSquares
 from symcep.symbolic.algebra import completed_square, factored, holds, symbols_of
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.laws import Density, read_law, substituted
+from symcep.symbolic.laws import Density, affine_image, read_law, substituted
 from symcep.symbolic.problem import Choice, Cut, Data, Fixed, Names, Problem, Side
 from symcep.symbolic.record import Equation, Statement, Step, Topic
 
@@ -285,16 +285,10 @@ def _standardised(problem: Problem, parameter: Symbol, effect: Symbol) -> Proble
 def _in_units(side: Side, parameter: Symbol, effect: Symbol, shift: Expr, scale: Expr) -> Side:
     old = {parameter: shift + scale * effect}
 
-    def unit(value: Expr) -> Expr:
-        return value if value.is_infinite else factored((value - shift) / scale)
-
     def option(part: Density | Fixed) -> Density | Fixed:
         if isinstance(part, Fixed):
-            return Fixed(effect, unit(part.value))
-        v = part.variable
-        formula = (scale * part.formula.xreplace(old)).replace(lambda e: e.is_Add, factored)
-        v = replace(v, symbol=effect, lower=unit(v.lower), upper=unit(v.upper))
-        return Density(v, formula, Statement(effect, "density", (formula, v.lower, v.upper)))
+            return Fixed(effect, factored((part.value - shift) / scale))
+        return affine_image(part, effect, -shift / scale, 1 / scale)
 
     items = tuple(
         Choice(tuple((weight, option(part)) for weight, part in item.options))

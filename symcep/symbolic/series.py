@@ -1,5 +1,7 @@
 """Sums over a run of integers, by recognising a discrete law's kernel in the logarithm."""
 
+from collections import Counter
+
 from sympy import Expr, S, oo
 
 from symcep.symbolic.algebra import coefficients, factored
@@ -11,9 +13,14 @@ from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogGamma
 
 def series(f: Integrand) -> Kernel | None:
     """ratio**x, divided by j! and times at most one more Γ, where j = x − origin."""
-    line = None if f.powers else coefficients(f.exponent, f.x, 1)
+    line = coefficients(f.exponent, f.x, 1)
+    others = Counter(f.others)
+    for base, times in f.powers.items():
+        others.update({LogGamma(base + 1): times, LogGamma(base): -times})
     gammas = {}
-    for node, times in f.others.items():
+    for node, times in others.items():
+        if times == 0:
+            continue
         argument = coefficients(node.args[0], f.x, 1) if isinstance(node, LogGamma) else None
         if argument is None or (times, argument[1]) in gammas:
             return None

@@ -9,7 +9,7 @@ from symcep.symbolic.bayes_factor import is_closed, log_ratio
 from symcep.symbolic.cells import Cell
 from symcep.symbolic.domain import Domain
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.logform import collected, expanded, separate, split
+from symcep.symbolic.logform import collected, expanded, separate
 from symcep.symbolic.marginal import Marginal
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogMass
 from symcep.symbolic.record import Equation, Form, Shape, Status, Step, Topic, Variable
@@ -43,7 +43,9 @@ def shape_of(
     if len(found) > 1:
         return _in_pieces(found, statistic, facts)
     centre = S.Zero if _is_symmetric(sides, statistic) else None
-    proof = _by_slope(log_ratio(found[0], t), t, facts, domain) or _by_theorem(sides, t, facts)
+    proof = _by_slope(log_ratio(found[0], t), t, facts, domain)
+    if proof is None or (proof[0].form not in _MIRROR and proof[0].turning_points is None):
+        proof = _by_theorem(sides, t, facts) or proof
     if proof is None:
         text = "No theorem fixes the shape of {0}. Its turning points are found at each design."
         step = Step(Topic.SHAPE, "numerical search", text, (_B,), status=Status.UNDECIDED)

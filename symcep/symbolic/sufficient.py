@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sympy import Add, Expr, Function, Mul, S, Sum, Symbol, expand, log, oo, sqrt
+from sympy import Add, Expr, Function, S, Sum, Symbol, expand, log, oo, sqrt
 from sympy.stats import Binomial, Gamma, NegativeBinomial, Normal, Poisson
 
 from symcep.errors import ModelError
@@ -16,7 +16,7 @@ from symcep.symbolic.integrals import recognise
 from symcep.symbolic.joint import branches, joint_terms
 from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.laws import Density, read_law, substituted
-from symcep.symbolic.logform import log_add, log_of
+from symcep.symbolic.logform import collected, log_add, log_of
 from symcep.symbolic.pieces import pieces
 from symcep.symbolic.problem import Data, Names, Problem, Side
 from symcep.symbolic.record import Equation, Reduction, Statement, Step, Topic, Variable
@@ -118,13 +118,14 @@ def _natural_statistic(one: Density, tested: list[Symbol], facts: Facts) -> tupl
             f"exponential family in {', '.join(map(str, tested))}. Declare the law of a statistic"
         )
     y = Symbol("~term", real=True)
-    if v.discrete or term == x and v.lower in (0, -oo):
+    if v.discrete or (term == x and v.lower in (0, -oo)):
         if term != x:
             raise ModelError(f"the sufficient statistic, the sum of {term}, is not a count")
         return x, replace(v, symbol=y)
-    square = completed_square(term, x)
-    if square and not inside.sign(x - square[1]):
-        return (x - square[1]) ** 2, Variable(y, S.Zero, oo)
+    for inner in (x, log(x)):
+        square = completed_square(term.xreplace({inner: y}), y)
+        if square and not holds(square[1], x) and not inside.sign(inner - square[1]):
+            return (inner - square[1]) ** 2, Variable(y, S.Zero, oo)
     way = inside.sign(term.diff(x))
     if not way:
         return term, Variable(y, S.Zero, oo)
@@ -185,13 +186,10 @@ def _extreme(
             "the Sample's support moves with the parameter, but no single extreme of it is "
             "sufficient with a law in closed form; declare the law of a statistic"
         )
-    share = exponential((size - 1) * (kernel.log_total + kernel.log_share))
-    formula = Mul(size, share, exponential(weight).xreplace({x: t}))
+    others = (size - 1) * (kernel.log_total + kernel.log_share)
+    formula = size * exponential(collected(others + weight.xreplace({x: t})))
     operation = "max" if largest else "min"
-    equations = (
-        Equation(t, Function(operation)(Symbol(f"{x.name}_j"))),
-        Equation(Function("f")(t), formula),
-    )
+    equations = (Equation(t, Function(operation)(Symbol(f"{x.name}_j"))),)
     text = "The parameter moves one end of the support, so the extreme {0} is sufficient."
     step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
     law = Density(replace(v, symbol=t), formula, Statement(t))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, S, Symbol
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, solutions
-from symcep.symbolic.facts import Facts
+from symcep.symbolic.facts import Facts, separate_limits
 from symcep.symbolic.integrals import recognise
 from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.landmarks import landmarks
@@ -88,13 +88,18 @@ def depth(terms: Iterable[Term]) -> float:
 
 
 def reduced(
-    terms: Iterable[Term], facts: Facts, *, goal: float = 0, hopeful: bool = False
+    terms: Iterable[Term],
+    facts: Facts,
+    *,
+    goal: float = 0,
+    hopeful: bool = False,
+    first: Symbol | None = None,
 ) -> list[Term]:
     """Remove as many variables in closed form as any order allows, or enough to leave `goal`."""
     found = []
     for term in terms:
         best = [term]
-        for variable in reversed(term.variables):
+        for variable in sorted(term.variables[::-1], key=lambda v: v.symbol != first):
             if depth(best) <= goal:
                 break
             parts = _integrated(term, variable, facts, hopeful)
@@ -183,7 +188,7 @@ def _slices(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable
         _binding(ends[1], 1, known, variable.discrete),
         _binding(ends[-1], -1, known, variable.discrete),
     ):
-        room = [] if lower.is_infinite or upper.is_infinite else [upper - lower]
+        room = [b - a for a, b in product(separate_limits(lower, 1), separate_limits(upper, -1))]
         if (lower, upper) == (variable.lower, variable.upper):
             room = []
         case = replace(rest, constraints=(*rest.constraints, *over_lows, *under_highs, *room))
@@ -195,7 +200,7 @@ def _slices(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable
 def tightened(term: Term, facts: Facts) -> Term:
     """The term with each constraint on a single variable moved into that variable's range."""
     for i, variable in enumerate(term.variables):
-        allowed = {variable.symbol, *facts.order}
+        allowed = {variable.symbol, *facts.order} - {facts.statistic and facts.statistic.symbol}
         own = tuple(
             c for c in term.constraints if holds(c, variable.symbol) and c.free_symbols <= allowed
         )
@@ -231,6 +236,10 @@ def _binding(
         rivals = [old for old in rivals if not facts.is_nonnegative(side * (end - old))] + [end]
     if not rivals:
         yield ends[0], []
+    plain = [part for end in rivals for part in separate_limits(end, side)]
+    if 1 < len(rivals) < len(plain):
+        yield from _binding(plain, side, facts, discrete)
+        return
     for i, end in enumerate(rivals):
         # Whole-number limits can tie, and the tie must count once.
         margins = [side * (end - old) - int(discrete and j < i) for j, old in enumerate(rivals)]

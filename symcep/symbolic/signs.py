@@ -1,0 +1,218 @@
+"""Proving the sign of a formula from bounds on its symbols.
+
+When a formula's structure does not show its sign, each bounded symbol is written in terms of a
+fresh positive one that sweeps its range, such as p = w/(1 + w). A polynomial in positive symbols
+has the sign that all its terms share.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice, product
+
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    Max,
+    Min,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    count_ops,
+    exp,
+    expand,
+    gamma,
+    log,
+    together,
+)
+
+from symcep.symbolic import budget
+from symcep.symbolic.algebra import completed_square, factored, holds, symbols_of
+
+_MOST_BOUND_CHOICES = 8
+_LONGEST_PROOF = 150
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A bound on a symbol, in terms of symbols that come before it."""
+
+    symbol: Symbol
+    value: Expr
+    side: int  # +1 for a lower bound, −1 for an upper one
+    closed: bool
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Symbols in order with their limits, and other quantities that are known to be positive."""
+
+    order: tuple[Symbol, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    positives: tuple[Expr, ...] = ()
+
+    def about(self, formula: Expr) -> Bounds:
+        """Only the facts that bear on the formula, so that proofs are shared between stores."""
+        needed = set(formula.free_symbols)
+        for symbol in reversed(self.order):
+            if symbol in needed:
+                needed.update(*(x.value.free_symbols for x in self.limits if x.symbol == symbol))
+        return Bounds(
+            tuple(symbol for symbol in self.order if symbol in needed),
+            tuple(limit for limit in self.limits if limit.symbol in needed),
+            tuple(known for known in self.positives if known.free_symbols <= needed),
+        )
+
+
+def sign_of(formula: Expr, facts: Bounds, *, strict: bool) -> int | None:
+    """+1, −1 or 0, or None if no proof is found. Unless `strict`, isolated zeros do not count."""
+    return _sign(facts.about(formula), formula, strict)
+
+
+@lru_cache(maxsize=16384)
+def _sign(facts: Bounds, formula: Expr, strict: bool) -> int | None:
+    def of(part: Expr, strictly: bool = strict) -> int | None:
+        return sign_of(part, facts, strict=strictly)
+
+    budget.check()
+    if formula.is_number:
+        known = {1: formula.is_extended_positive, -1: formula.is_extended_negative}
+        return next((s for s in known if known[s]), 0 if formula.is_zero else None)
+    for known in facts.positives:
+        ratio = factored(formula / known)
+        if ratio.is_number and ratio != 0:
+            return of(ratio)
+    if isinstance(formula, Mul):
+        signs = [of(part) for part in formula.args]
+        return None if None in signs else int(Mul(*signs))
+    if isinstance(formula, exp | gamma):
+        return 1
+    if isinstance(formula, Pow) and formula.exp.is_odd:
+        return of(formula.base)
+    if isinstance(formula, Pow | Abs):
+        return 1 if not strict or of(formula.args[0]) else None
+    if isinstance(formula, log):
+        return of(formula.args[0] - 1)
+    if extremes := sorted(formula.atoms(Max, Min), key=str):
+        found = (_sign_by_cases(facts, formula, extreme, strict) for extreme in extremes)
+        return next((sign for sign in found if sign is not None), None)
+    if isinstance(formula, Add):
+        weak = {of(part, False) for part in formula.args}
+        if weak in ({1}, {-1}) and any(of(part) for part in formula.args):
+            return weak.pop()
+        split = factored(formula)
+        if not split.is_Add:
+            return of(split)
+        for first, second in _regrouped(formula):
+            weak = {of(part, False) for part in (first, second)} - {0}
+            if weak in ({1}, {-1}) and (of(first) or of(second)):
+                return weak.pop()
+        for x in symbols_of(formula):
+            square = None if x.is_nonnegative else completed_square(formula, x)
+            if square and of(square[0]) and of(square[0]) == of(square[2]):
+                return of(square[0])
+    if all(term.as_coeff_Mul()[1].is_Atom for term in Add.make_args(formula)):
+        return _shared_sign(formula, strict) or _sign_of_line(facts, formula, strict)
+    return _sign_over_ranges(facts, formula, strict)
+
+
+def _sign_of_line(facts: Bounds, formula: Expr, strict: bool) -> int | None:
+    """A linear formula is extreme at a limit of its last symbol."""
+    x = next((symbol for symbol in reversed(facts.order) if holds(formula, symbol)), None)
+    for limit in (limit for limit in reversed(facts.limits) if limit.symbol == x):
+        wanted = limit.side * (1 if formula.coeff(x) > 0 else -1)
+        extreme, reached = formula.xreplace({x: limit.value}), strict and limit.closed
+        found = sign_of(extreme, facts, strict=reached)
+        if found == wanted or (found == 0 and not reached):
+            return wanted
+    return None
+
+
+def _sign_by_cases(facts: Bounds, formula: Expr, extreme: Expr, strict: bool) -> int | None:
+    """A maximum or a minimum is one of its arguments, and lies beyond all of them."""
+    cases = [formula.xreplace({extreme: part}) for part in extreme.args]
+    signs = {sign_of(case, facts, strict=strict) for case in cases}
+    agreed = signs if strict else signs - {0} or {0}
+    if len(agreed) == 1 and None not in agreed:
+        return agreed.pop()
+    times = formula.coeff(extreme)
+    if times.is_number and times != 0 and not (formula - times * extreme).has(extreme):
+        pull = (1 if times > 0 else -1) * (1 if isinstance(extreme, Max) else -1)
+        if pull in signs or (0 in signs and not strict):
+            return pull
+    return None
+
+
+def _regrouped(total: Add) -> Iterator[tuple[Expr, Expr]]:
+    """Pairs of quantities such that the sum has a sign if they share it."""
+    groups: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
+    for term in total.args:
+        times, rest = term.as_coeff_Mul()
+        scale, node = rest.as_independent(log, as_Add=False)
+        if times.is_Integer and isinstance(node, log):
+            groups[scale].append((times, node))
+    for scale, logs in groups.items():
+        if len(logs) > 1:
+            ratio = Mul(*(node.args[0] ** times for times, node in logs))
+            yield scale * (ratio - 1), total - Add(*(scale * times * node for times, node in logs))
+    # For positive a and b, a − b has the sign of log a − log b.
+    low, high = sorted(total.args, key=lambda term: bool(term.is_positive))[:2]
+    if len(total.args) == 2 and high.is_positive and low.is_negative:
+        powers = [factor.as_base_exp() for factor in Mul.make_args(-high / low)]
+        if any(not power.is_number for _, power in powers) and all(b.is_Atom for b, _ in powers):
+            yield Add(*(power * log(base) for base, power in powers)), S.Zero
+
+
+def _sign_over_ranges(facts: Bounds, formula: Expr, strict: bool) -> int | None:
+    ends = [
+        [x for x in facts.limits if (x.symbol, x.side) == (symbol, side)][::-1] or [None]
+        for symbol in facts.order
+        for side in (1, -1)
+    ]
+    for chosen in islice(product(*ends), _MOST_BOUND_CHOICES):
+        swept, closed_tops = formula, []
+        for symbol, lower, upper in reversed(
+            list(zip(facts.order, chosen[::2], chosen[1::2], strict=True))
+        ):
+            if holds(swept, symbol):
+                if strict and lower and upper and upper.closed:
+                    closed_tops.append(formula.xreplace({symbol: upper.value}))
+                swept = swept.xreplace({symbol: _sweep(symbol, lower, upper, strict)})
+        if count_ops(swept) > _LONGEST_PROOF:
+            continue
+        above, below = (_shared_sign(part, strict) for part in together(swept).as_numer_denom())
+        if above is not None and below:
+            tops = (top for top in closed_tops if top != formula)
+            if all(sign_of(top, facts, strict=True) == above * below for top in tops):
+                return above * below
+    return None
+
+
+def _sweep(symbol: Symbol, lower: Limit | None, upper: Limit | None, strict: bool) -> Expr:
+    """An expression in a fresh symbol w > 0 (or ≥ 0) that takes every value in the range."""
+    start = lower or upper
+    if start is None:
+        return symbol
+    name = f"~{symbol.name}"
+    w = Symbol(name, nonnegative=True) if strict and start.closed else Symbol(name, positive=True)
+    if lower and upper:
+        return (lower.value + upper.value * w) / (1 + w)
+    return start.value + start.side * w
+
+
+def _shared_sign(polynomial: Expr, strict: bool) -> int | None:
+    terms = Add.make_args(expand(polynomial, power_exp=False, log=False))
+    if terms == (0,):
+        return 0
+    for sign in (1, -1):
+        turned = [sign * term for term in terms]
+        if all(term.is_nonnegative for term in turned) and (
+            not strict or any(term.is_positive for term in turned)
+        ):
+            return sign
+    return None
