@@ -7,8 +7,8 @@ from symcep.cli.arguments import ModelArgument
 
 def command(model: ModelArgument) -> None:
     """Print a model's derivation, its test and a table of critical values."""
-    from symcep import derive
-    from symcep.emit.documents import render
+    from symcep.derivation import derive
 
+    text = derive(model).document("text")
     # A redirected stream may have a legacy encoding, which lacks the mathematics.
-    sys.stdout.buffer.write(render(derive(model).record, "text").encode())
+    sys.stdout.buffer.write(text.encode())

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from symcep.emit.documents.blocks import Axis, Figure, Formula, Panel, Strong, Table, Words, say
-from symcep.emit.documents.figures import curve
+from symcep.emit.documents.blocks import Figure, Panel, Strong, Table, Words, say
+from symcep.emit.documents.figures import curve, linear_axis
 from symcep.emit.documents.rounding import fixed
 from symcep.generated import anova, multisample, z_one_sided, z_two_sided
 
@@ -49,12 +49,13 @@ def _table(number: int, head: Sequence[str], columns: Sequence[ArrayLike], capti
 
 def _table1() -> Table:
     result = z_two_sided.test(_labels(1), n=20, k=2)
+    accept, reject = result.critical.accept.upper[0], result.critical.reject.lower[1]
     table = _table(
         1,
         ("$|z|$", "p-value", "Reported error"),
         (result.pvalue, result.error_probability),
         "The two-sided normal test at $n = 20$, $k = 2$ and $Δ = 0$. It makes no decision for"
-        f" ${fixed(result.critical.accept.upper[0])} < |z| < {fixed(result.critical.reject.lower[1])}$."
+        f" ${fixed(accept)} < |z| < {fixed(reject)}$."
         " The classical test of size $0.05$ rejects for $|z| ≥ 1.96$, and always reports $0.05$.",
     )
     rows = (
@@ -124,7 +125,9 @@ def figure() -> Figure:
         *(curve("dashed", deltas, z, () if i else say("$z_r^{±}$")) for i, z in enumerate(outer)),
         *(curve("solid", deltas, z, () if i else say("$z_a^{±}$")) for i, z in enumerate(inner)),
     )
-    panel = Panel(Axis((Formula("Δ"),), "-4", "4"), Axis((Formula("z"),), "-7", "7"), curves, 0.75)
+    panel = Panel(
+        linear_axis(say("$Δ$"), -4, 4, 8), linear_axis(say("$z$"), -7, 7, 7), curves, 0.75
+    )
     caption = say(
         "The regions of the two-sided normal test at $kn = 10$. As $|Δ|$ grows, the no-decision"
         " bands first widen a little, and then narrow."

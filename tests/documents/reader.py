@@ -4,6 +4,8 @@ import re
 
 import sympy as sp
 
+from symcep.emit.documents.characters import GREEK
+
 _LETTER = r"\\(?:mathrm|bar|hat|tilde)\{[^{}]*\}|[^\W\d_]"
 _NAME = re.compile(rf"(?:{_LETTER})′*(?:_\{{(?:\\mathrm\{{\w+\}}|[\w,])+\}})?")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
@@ -27,7 +29,6 @@ _FUNCTIONS = {
     "Φ": normal_cdf,
     "Γ": sp.gamma,
     r"\mathrm{Beta}": lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
-    r"\mathrm{C}": sp.binomial,
     r"\mathrm{P}": lambda s, x: sp.lowergamma(s, x) / sp.gamma(s),
     r"\mathrm{Q}": lambda s, x: sp.uppergamma(s, x) / sp.gamma(s),
 }
@@ -37,7 +38,7 @@ _OPERATORS = {"exp": sp.exp, "log": sp.log, "arctan": sp.atan, "min": sp.Min, "m
 
 def read(tex, symbols):
     """The value of `tex`, given the symbol for each printed letter."""
-    reader = _Reader(re.sub(r"\\[Bb]igg?[lr]", "", tex).replace(r"\,d", "ⅆ"), symbols)
+    reader = _Reader(re.sub(r"\\[Bb]igg?[lr]", "", tex).replace(r"\,\mathrm{d}", "ⅆ"), symbols)
     value = reader.sum()
     assert not reader.rest, f"could not read {reader.rest!r} in {tex!r}"
     return value
@@ -110,6 +111,11 @@ class _Reader:
             (lower,), _, (upper,) = self.arguments(), self.take("^"), self.arguments()
             body, _, variable = self.product(), self.take("ⅆ"), self.primary()
             return sp.Integral(body, (variable, lower, upper))
+        if self.take("∑_{"):
+            variable = sp.Symbol(self.rest[0], integer=True)
+            self.symbols[variable.name], self.rest = variable, "{" + self.rest[2:]
+            (lower,), _, (upper,) = self.arguments(), self.take("^"), self.arguments()
+            return sp.Sum(self.product(), (variable, lower, upper))
         for name, function in _OPERATORS.items():
             if self.take(f"\\{name}"):
                 return (
@@ -127,3 +133,17 @@ class _Reader:
         name = _NAME.match(self.rest)[0]
         self.take(name)
         return _FUNCTIONS[name](*self.arguments())
+
+
+def definitions(document):
+    """The equations of a LaTeX document, as {left side: right side} in Unicode."""
+    commands = {"varphi": "φ", "int": "∫", "sum": "∑", "infty": "∞", "cdot": "·", "times": ""}
+    text = re.sub(r"\\([A-Za-z]+)", lambda m: (GREEK | commands).get(m[1], m[0]), document)
+    text = " ".join(text.replace("-", "−").split())
+    text = text.replace(r"\notag\\* &\quad {}", "").replace("&", "")
+    displays = re.findall(r"\\begin\{(?:equation|align)\}(.*?)\\end\{(?:equation|align)\}", text)
+    lines = [line for display in displays for line in re.split(r"\\\\|\\qquad", display)]
+    for clause in re.findall(r"\} where (.*?)\. ", text):
+        lines += re.findall(r"\$(.*?)\$", clause)
+    sides = (line.strip(" ,.").partition(" = ") for line in lines)
+    return {left.strip(): right for left, _, right in sides if right}

@@ -51,7 +51,7 @@ def _parts(formula: Basic) -> Iterator[Expr]:
     for part in preorder_traversal(formula):
         if isinstance(part, LambertW):
             yield part.args[0]
-        elif isinstance(part, Summation) or isinstance(part, Group) and not part.has(Total):
+        elif isinstance(part, Summation) or (isinstance(part, Group) and not part.has(Total)):
             yield part
 
 

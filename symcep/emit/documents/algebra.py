@@ -2,7 +2,21 @@
 
 from collections.abc import Callable, Iterator
 
-from sympy import Add, Basic, Expr, Mul, Poly, Pow, S, Symbol, cancel, factor_list, ordered, sqrt
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Mul,
+    Poly,
+    Pow,
+    S,
+    Symbol,
+    cancel,
+    expand,
+    factor_list,
+    ordered,
+    sqrt,
+)
 
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
@@ -10,6 +24,7 @@ from symcep.emit.documents.special import Group
 # Algebra is tried on sums up to this size; past it SymPy's time is out of proportion.
 _LARGEST_SUM = 50
 _MOST_TERMS = 14
+_HIGHEST_POWER = 4
 
 
 def size(formula: Basic) -> float:
@@ -64,7 +79,7 @@ class Rationalised:
         base, exponent = part.args if isinstance(part, Pow) else (part, S.One)
         if base in self._rooted and exponent.is_Rational and exponent.q <= 2:
             return self._stand_in(sqrt(base)) ** (2 * exponent)
-        if isinstance(part, Pow) and exponent.is_Integer:
+        if isinstance(part, Pow) and exponent.is_Integer and abs(exponent) <= _HIGHEST_POWER:
             return self._rational(base) ** exponent
         return part if part.is_Symbol else self._stand_in(part)
 
@@ -114,6 +129,14 @@ def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Ex
         return None
     held = Rationalised(formula, tidy)
     number, factors = _factors(held.function)
+    # Of the two roots, the one that grows with the statistic.
+    for index, (base, power) in enumerate(factors):
+        if (
+            power % 2 == 0
+            and roles.statistic
+            and base.coeff(roles.statistic).could_extract_minus_sign()
+        ):
+            factors[index] = (-base, power)
     squares = Mul(*(_nested(base) ** (power // 2) for base, power in factors if power % 2 == 0))
     rest = [(base, power) for base, power in factors if power % 2]
     variables = roles.variables(held.restore(squares))
@@ -130,7 +153,8 @@ def _factors(function: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     powers: dict[Expr, int] = {}
     number = S.One
     for side, sign in ((top, 1), (bottom, -1)):
-        content, factors = factor_list(side)
+        polynomial = expand(side)
+        content, factors = (polynomial, []) if polynomial.is_number else factor_list(polynomial)
         number *= content**sign
         for base, power in factors:
             powers[base] = powers.get(base, 0) + sign * int(power)

@@ -41,8 +41,8 @@ def terms(total: Add, roles: Roles) -> list[Expr]:
 
     def rank(term: Expr) -> tuple[object, ...]:
         if term.is_Rational:
-            opens = (
-                term == 1 and not one_last or not any(t.is_Symbol for t in total.args) and term > 0
+            opens = (term == 1 and not one_last) or (
+                not any(t.is_Symbol for t in total.args) and term > 0
             )
             leads = all(sign_of(other) < 0 for other in total.args if other != term)
             return (-2 if term > 0 and (opens or leads) else 2,)
@@ -105,7 +105,7 @@ def fraction(product: Expr, roles: Roles) -> Fraction:
             and abs(exponent) != S.Half
         ):
             side += [Factor(part, exponent * sign) for part in ours.as_coeff_Mul()]
-        elif theirs == 1 or exponent.is_Rational and not one_root:
+        elif theirs == 1 or (exponent.is_Rational and not one_root):
             side.append(Factor(ours, exponent * sign))
         elif sign > 0:
             side.append(Factor(ours / theirs, exponent))
@@ -131,7 +131,9 @@ def place(factor: Factor, roles: Roles) -> tuple[object, ...]:
     late = (special.NormalCdf | special.StudentCdf, log, (special.Total, Piecewise))
     if base.is_Rational and exponent != S.Half:
         rank = 0
-    elif isinstance(base, special.Choose) or exponent == S.Half and size(base) < 2.5 and not varies:
+    elif isinstance(base, special.Choose) or (
+        exponent == S.Half and size(base) < 2.5 and not varies
+    ):
         rank = 1
     elif is_call(base):
         rank = max((7 + i for i, kinds in enumerate(late) if isinstance(base, kinds)), default=6)

@@ -115,7 +115,12 @@ class Box:
 
 @dataclass(frozen=True)
 class Curve:
-    """`style` is "solid", "dashed", "guide", "dots" or "rings", or else an area: "reject", "undecided", "accept"."""
+    """Points to draw.
+
+    Attributes:
+        style: "solid", "dashed", "guide", "dots" or "rings"; or, to fill an area, "reject",
+            "undecided" or "accept".
+    """
 
     style: str
     points: tuple[tuple[str, str], ...]
@@ -124,11 +129,13 @@ class Curve:
 
 @dataclass(frozen=True)
 class Axis:
+    """Each of the `ticks` is a position and its label."""
+
     label: Words
     least: str
     most: str
+    ticks: tuple[tuple[str, Words], ...]
     logarithmic: bool = False
-    ticks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The opening of a document: the model as it was declared, and its symbols."""
 
-from sympy import Basic, Expr, S, Symbol
+from sympy import Basic, S, Symbol
 
 from symcep.emit.documents import laws
 from symcep.emit.documents.blocks import (
@@ -15,6 +15,7 @@ from symcep.emit.documents.blocks import (
     say,
 )
 from symcep.emit.documents.layout import LINE, Math, atom, bracketed, gap, joined
+from symcep.emit.documents.printer import RELATIONS
 from symcep.emit.documents.survey import statements
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.symbolic.record import Record, Statement, Variable
@@ -128,7 +129,10 @@ def _symbols(record: Record, page: Typesetter) -> Table:
             )
             role, domain = "observation" if observed else "parameter", _assumed(symbol, page)
         value = () if default is None else (page.inline(default),)
-        rows.append(((page.inline(symbol),), (Code(name),), (role,), domain, value))
+        named: Words = (Code(name),)
+        if name.rstrip("_") != symbol.name.rstrip("_"):
+            named = say("{0} (declared as {1})", Code(name), Code(symbol.name))
+        rows.append(((page.inline(symbol),), named, (role,), domain, value))
     head = tuple(map(say, ("Symbol", "Name", "Role", "Domain", "Default")))
     width = 5 if any(row[-1] for row in rows) else 4
     return Table("l" * width, head[:width], tuple(row[:width] for row in rows))
@@ -142,7 +146,13 @@ def _assumed(symbol: Symbol, page: Typesetter) -> Words:
 def _domain(
     symbol: Symbol, integer: bool, conditions: tuple[Basic, ...], page: Typesetter
 ) -> Words:
-    own = [(page.inline(c),) for c in conditions if c.free_symbols == {symbol}]
+    mine = [c.canonical for c in conditions if c.free_symbols == {symbol}]
+    own: list[Words] = [(page.inline(c),) for c in mine]
+    if len(mine) == 2 and all(c.lhs == symbol and c.rel_op != "!=" for c in mine):
+        upper, lower = sorted(mine, key=lambda c: c.rel_op)
+        if upper.rel_op[0] != lower.rel_op[0]:
+            start = page.flat(lower.rhs) + f" {RELATIONS[lower.reversed.rel_op]} "
+            own = [(Formula((start + page.flat(upper)).tex),)]
     if integer:
         return listed([("integer",), *own], ", ")
     return listed(own, ", ") or ("any real",)

@@ -7,12 +7,12 @@ import numpy as np
 
 from symcep.emit.documents.blocks import Axis, Curve, Figure, Formula, Panel, Words, say
 from symcep.emit.documents.numbers import Intervals, Numbers
-from symcep.emit.documents.rounding import decimal, digits_to_separate
+from symcep.emit.documents.rounding import decimal, digits_to_separate, shortest
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.symbolic.levels import has_atoms
 from symcep.symbolic.record import Record
 
-_DECADES = 4
+_DECADES = 3
 
 
 def curve(
@@ -30,13 +30,31 @@ def _levels(values: Iterable[float]) -> tuple[float, float]:
     return float(decimal(10 ** (low - margin), 3)), float(decimal(10 ** (high + margin), 3))
 
 
+def _axis(label: Words, low: float, high: float, ticks: list[float], logarithmic: bool) -> Axis:
+    digits = digits_to_separate([low, *ticks, high])
+    slack = 1e-6 * (low if logarithmic else high - low)
+    shown = (tick for tick in ticks if low - slack <= tick <= high + slack)
+    labelled = tuple((decimal(tick, 8), (Formula(shortest(tick)),)) for tick in shown)
+    return Axis(label, decimal(low, digits), decimal(high, digits), labelled, logarithmic)
+
+
+def linear_axis(label: Words, low: float, high: float, most: int = 4, finest: float = 0) -> Axis:
+    """An axis with about `most` round ticks, or fewer if their labels are long."""
+    power = math.floor(math.log10((high - low) / most) + 0.001)
+    most = min(most, 3) if abs(power) > 2 else most
+    steps = (multiple * 10.0**power for multiple in (1, 2, 5, 10, 20, 50))
+    step = max(finest, next(step for step in steps if (high - low) / step < most + 0.99))
+    ticks = [step * k for k in range(math.floor(low / step), math.ceil(high / step) + 1)]
+    return _axis(label, low, high, ticks, logarithmic=False)
+
+
 def _log_axis(label: Words, low: float, high: float, width: float = 0.38) -> Axis:
     decades = math.log10(high / low)
     steps = (1,) if decades > 2.6 else (1, 2, 5) if decades > 0.8 else (1, 1.5, 2, 3, 4, 6, 8)
-    powers = range(-12, 13, 1 if decades < 13 * width else 2)
-    ticks = (step * 10.0**power for power in powers for step in steps)
-    shown = tuple(decimal(tick) for tick in ticks if low <= tick * 1.0001 and tick <= high * 1.0001)
-    return Axis(label, decimal(low), decimal(high), True, shown)
+    stride = 1 if decades < 13 * width else 2
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [step * 10.0**power for power in powers for step in steps if power % stride == 0]
+    return _axis(label, low, high, ticks, logarithmic=True)
 
 
 def _regions(numbers: Numbers, statistic: Formula, discrete: bool) -> Panel:
@@ -58,8 +76,8 @@ def _regions(numbers: Numbers, statistic: Formula, discrete: bool) -> Panel:
 
     curves = [
         *bands("undecided", "no decision", ((left + edge, right - edge),)),
-        *bands("reject", "reject", example.reject),
-        *bands("accept", "accept", example.accept),
+        *bands("reject", "reject", example.regions["reject"]),
+        *bands("accept", "accept", example.regions["accept"]),
         *(
             curve("guide", (left, right), (level, level), digits=digits)
             for level in (example.r, example.a)
@@ -67,7 +85,7 @@ def _regions(numbers: Numbers, statistic: Formula, discrete: bool) -> Panel:
         ),
         curve("dots" if discrete else "solid", points, values, digits=digits),
     ]
-    x = Axis((statistic,), decimal(left, digits), decimal(right, digits))
+    x = linear_axis((statistic,), left, right, 7, finest=discrete)
     return Panel(x, _log_axis(say("$B$"), low, high), tuple(curves), 0.48)
 
 
@@ -76,8 +94,8 @@ def _pairing(numbers: Numbers, level: Formula) -> Panel:
     r, a = numbers.example.r, numbers.example.a
     top = 1.05 * min(float(np.max(partner)), 4 * a)
     curves = (curve("solid", b, np.minimum(partner, 9 * top)), curve("guide", (r, r, 0), (0, a, a)))
-    x = Axis((level,), "0", decimal(1.05 * b[-1], 3))
-    return Panel(x, Axis((Formula(f"ψ({level.tex})"),), "0", decimal(top, 3)), curves, 0.28)
+    x = linear_axis((level,), 0, 1.05 * b[-1])
+    return Panel(x, linear_axis(say(f"$ψ({level.tex})$"), 0, top), curves, 0.28)
 
 
 def _tails(numbers: Numbers, level: Formula, discrete: bool) -> Panel:
@@ -89,7 +107,7 @@ def _tails(numbers: Numbers, level: Formula, discrete: bool) -> Panel:
         curve("rings" if discrete else "dashed", b, above, say(f"$P_0(B ≥ {level.tex})$")),
         curve("guide", (low, high), (limit, limit)),
     )
-    return Panel(_log_axis((level,), low, high, 0.28), Axis((), "0", "1.05"), curves, 0.31)
+    return Panel(_log_axis((level,), low, high, 0.28), linear_axis((), 0, 1.05), curves, 0.31)
 
 
 def bayes_factor(numbers: Numbers, record: Record, page: Typesetter, design: Words) -> Figure:
@@ -111,7 +129,7 @@ def no_decision(numbers: Numbers, varied: Formula) -> Figure:
     assert numbers.varied is not None
     grid = numbers.grid
     xs = [float(row.design[numbers.varied.symbol]) for row in grid]
-    x = Axis((varied,), decimal(xs[0]), decimal(xs[-1]))
+    x = linear_axis((varied,), xs[0], xs[-1])
     if xs[0] > 0:
         x = _log_axis((varied,), xs[0], xs[-1])
     low, high = _levels(level for row in grid for level in (row.r, row.a))
@@ -130,10 +148,10 @@ def no_decision(numbers: Numbers, varied: Formula) -> Figure:
         curve("solid", xs, chances[:, 0], say("under $H_0$")),
         curve("dashed", xs, chances[:, 1], say("under $H_1$")),
     )
-    top = decimal(max(1.1 * chances.max(), 0.05), 2)
+    top = max(1.1 * float(chances.max()), 0.01)
     panels = (
         Panel(x, _log_axis(say("$B$"), low, high), regions),
-        Panel(x, Axis(say("probability"), "0", top), lines),
+        Panel(x, linear_axis(say("probability"), 0, top), lines),
     )
     caption = "The no-decision region $r < B < a$ (left) and its probability (right) against {0}"
     return Figure(panels, say(caption + ", at the designs of the table.", varied))

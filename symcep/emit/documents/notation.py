@@ -98,7 +98,7 @@ def _stand_ins(name: str) -> Iterator[Glyph]:
     if written := _as_written(name):
         yield replace(written, base=rf"\tilde{{{written.base}}}")
     words = re.findall("[a-z]+", unicodedata.normalize("NFKD", name).lower().replace("_", " "))
-    digits = tuple(re.findall("[0-9]{1,2}", name)[-1:])
+    digits = tuple(re.findall("(?<![0-9])[0-9]{1,2}$", name))
     customary = "".join(_CUSTOMARY.get(word, GREEK.get(word, "")) for word in reversed(words))
     if words[:1] == ["prior"] and words[-1] in ("rate", "scale"):
         customary = customary[::-1]
@@ -106,17 +106,17 @@ def _stand_ins(name: str) -> Iterator[Glyph]:
     if customary and len(words) > 1:
         yield Glyph(customary[0], (words[0][0], *digits))
     initials = "".join(word[0] for word in reversed(words))
-    yield from (Glyph(letter, digits) for letter in initials + _SPARE if letter not in "dilo")
+    yield from (Glyph(letter, digits) for letter in initials + _SPARE if letter not in "deilo")
     yield from (Glyph("w", (str(index),)) for index in count(1))
 
 
 class Notation:
     """The letters of one document. A user's symbol is known by name, whatever its assumptions."""
 
-    def __init__(self, declared: Sequence[Symbol], others: Iterable[Symbol] = ()) -> None:
+    def __init__(self, declared: Sequence[Symbol], level: Symbol, others: Iterable[Symbol]) -> None:
         """Give distinct letters to the user's symbols, apart from the derivation's `others`."""
         self._own: dict[str, Glyph] = {}
-        self._added: dict[Symbol, Glyph] = {}
+        self._added = {level: Glyph("b")}
         self._taken = {_parse(name) for name in _RESERVED}
         for symbol in declared:
             written = _as_written(symbol.name)

@@ -23,21 +23,27 @@ Intervals = tuple[tuple[float, float], ...]
 _SIZES = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _MULTIPLES = tuple(map(Rational, ("1/10", "1/5", "1/2", "1", "2", "5", "10")))
 _CURVE_POINTS = 61
+_NOISE = 1e-9
 _FARTHEST_LOG_B = 7.0
 _WORKED_LOG_B = math.log(0.1)
 
 
 @dataclass(frozen=True)
 class Solved:
-    """The test at one design. An absent r is −∞ and an absent a is ∞."""
+    """The test at one design. An absent r is −∞ and an absent a is ∞.
+
+    Attributes:
+        regions: The intervals in which it makes each decision, "reject" and "accept".
+        jumps: The decision at each point where B jumps from one of those regions to the other.
+    """
 
     design: Design
     support: tuple[float, float]
     r: float
     a: float
     no_decision: tuple[float, float]
-    reject: Intervals
-    accept: Intervals
+    regions: dict[str, Intervals]
+    jumps: dict[float, str]
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Numbers:
         design = dict(zip((p.symbol for p in record.parameters), record.examples[0], strict=True))
         self._at = self._keywords(design)
         self.example = self._solve(design)
-        self.varied = min(record.parameters, key=_unlike_a_size, default=None)
+        self.varied = min(record.parameters, key=lambda p: _unlike_a_size(p, design), default=None)
         # Parameters that are at a default such as df = n − 1 stay so along the grid.
         self.tied = [
             p
@@ -80,15 +86,39 @@ class Numbers:
         at = self._keywords(design)
         found = self._module.critical(**at)
         low, high = self._module.support(**at)
-        return Solved(
-            design,
-            (float(low), float(high)),
-            float(found.r),
-            float(found.a),
-            (float(found.no_decision0), float(found.no_decision1)),
-            _intervals(found.reject),
-            _intervals(found.accept),
+        regions = {"reject": _intervals(found.reject), "accept": _intervals(found.accept)}
+        jumps = {}
+        if not self._record.statistic.discrete:
+            regions = self._without_noise(regions, low < 0, at)
+        if self._record.shape.breaks and found.r < found.a:
+            reject, accept = ({end for ends in r for end in ends} for r in regions.values())
+            jumps = {end: str(self._module.test(end, **at).decision) for end in reject & accept}
+        chances = float(found.no_decision0), float(found.no_decision1)
+        support = float(low), float(high)
+        return Solved(design, support, float(found.r), float(found.a), chances, regions, jumps)
+
+    def _without_noise(
+        self, regions: dict[str, Intervals], signed: bool, at: dict[str, float]
+    ) -> dict[str, Intervals]:
+        """A cut that is exactly 0 comes out as rounding error, which differs between machines."""
+        ends = (abs(end) for region in regions.values() for ends in region for end in ends)
+        noise = max(
+            _NOISE * max((end for end in ends if end < math.inf), default=0), 1e-14 * signed
         )
+
+        def cleaned(end: float) -> float:
+            if not 0 < abs(end) < noise:
+                return end
+            level = signed or np.ptp(self._module.log_b01([0, end], **at)) < _NOISE
+            return 0.0 if level else end
+
+        both = {name: (tuple(map(cleaned, ends)) for ends in r) for name, r in regions.items()}
+        return {name: tuple((x, y) for x, y in r if x < y) for name, r in both.items()}
+
+    @property
+    def withholds(self) -> bool:
+        """Whether the test leaves anything undecided, somewhere on the grid."""
+        return any(row.a - row.r > _NOISE for row in self.grid)
 
     @cached_property
     def grid(self) -> list[Solved]:
@@ -97,12 +127,10 @@ class Numbers:
             return [self.example]
         symbol = self.varied.symbol
         given = self.example.design[symbol]
-        if given > 1 or self.varied.integer and given > 0:
+        if given >= 5 or (given > 0 and self.varied.integer):
             values = [Rational(size) for size in _SIZES]
         else:
-            values = (
-                [given * m for m in _MULTIPLES] if given else [Rational(k) for k in range(-3, 4)]
-            )
+            values = [given * m for m in _MULTIPLES] if given else [*map(Rational, range(-3, 4))]
         rows = []
         for value in sorted({given, *values}):
             # The module refuses a design that is outside the domain, or at which B is constant.
@@ -121,7 +149,7 @@ class Numbers:
         """A range of the statistic that shows all three regions and the bulk of the null law."""
         module, example = self._module, self.example
         levels = (module.cdf0_inverse(0.002, **self._at), module.sf0_inverse(0.05, **self._at))
-        intervals = [*example.reject, *example.accept]
+        intervals = [ends for region in example.regions.values() for ends in region]
         for level in levels:
             intervals += _intervals(module.region(level, **self._at))
         ends = [end for interval in intervals for end in interval if math.isfinite(end)]
@@ -175,12 +203,13 @@ class Numbers:
         best = min(range(len(inside)), key=lambda i: (round(costs[i], 6), -inside[i]))
         return Worked(
             decimal(inside[best], 9),
-            math.exp(min(result.log_b01[best], 700)),
+            float(result.b01[best]),
             str(result.decision[best]),
             float(result.error_probability[best]),
         )
 
 
-def _unlike_a_size(parameter: Parameter) -> tuple[bool, ...]:
+def _unlike_a_size(parameter: Parameter, design: Design) -> tuple[object, ...]:
     """Sorts first the parameter that is most likely to measure the amount of data."""
-    return parameter.keyword.lower() != "n", parameter.default is not None, not parameter.integer
+    named, required = parameter.keyword.lower() == "n", parameter.default is None
+    return not named, not required, not parameter.integer, -design[parameter.symbol]

@@ -23,6 +23,7 @@ from sympy import (
     Symbol,
     Tuple,
     ceiling,
+    exp,
     floor,
     log,
     polygamma,
@@ -157,7 +158,7 @@ class Printer:
         top, bottom = self._row(above, alone=False), self._row(below, alone=True)
         if above and isinstance(above[-1].base, log) and not top.tex.endswith(")"):
             top = bracketed(top)
-        if len(below) > 1 or isinstance(below[0].base, Group | Mul) and below[0].exponent == 1:
+        if len(below) > 1 or (isinstance(below[0].base, Group | Mul) and below[0].exponent == 1):
             bottom = bracketed(bottom)
         math = top.deeper(1) + gap("/") + bottom.deeper(1)
         return bracketed(math) + gap(" ", "×") + self._row(after, alone=False) if after else math
@@ -197,12 +198,12 @@ class Printer:
 
     def _power(self, base: Expr, exponent: Expr) -> Math:
         math = self._bare(base)
-        if exponent == S.Half and math.width < self.room - 6:
+        if exponent == S.Half and math.width < self.room - 2:
             return layout.root(math)
         if exponent == 1:
             return bracketed(math) if isinstance(base, Group | Add | Mul) else math
         letter = re.fullmatch(r"\d+|[^^′/−]+", math.tex) and base.is_Atom
-        open_ended = (log, special.Exp, special.Factorial, Piecewise, special.Total)
+        open_ended = (log, exp, special.Exp, special.Factorial, Piecewise, special.Total)
         if not letter and not (is_call(base) and not isinstance(base, open_ended)):
             math = bracketed(math)
         return scripted(math, "^", self._inline(exponent))
@@ -221,7 +222,7 @@ class Printer:
 
     def _function(self, call: Basic) -> Math:
         first, *rest = call.args
-        if isinstance(call, special.Exp):
+        if isinstance(call, special.Exp | exp):
             power = scripted(atom("e"), "^", self._inline(first))
             if power.width < 5.5:
                 return power

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from decimal import ROUND_HALF_EVEN, Context, Decimal
+from itertools import pairwise
 
 
 def rounded(value: float, digits: int) -> Decimal:
-    """To significant digits. A first rounding to nine settles ties that the last bits would flip."""
+    """To significant digits. Rounding first to nine settles ties that the last bits might flip."""
     return Context(digits, ROUND_HALF_EVEN).create_decimal(f"{value:.8e}") + 0
 
 
@@ -20,14 +21,22 @@ def significant(value: float, digits: int = 4) -> str:
     """As mathematics. Trailing zeros stay, unless the value is exactly a short decimal."""
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
-    if rounded(value, 9) == rounded(value, 2) or value == int(value) and abs(value) < 1e9:
-        number = rounded(value, 9).normalize()
-    else:
-        number = rounded(value, digits)
-    if -5 < number.adjusted() < 9:
+    exact = rounded(value, 9).normalize()
+    whole = exact == exact.to_integral_value() and exact.adjusted() < 9
+    number = exact if whole or exact == rounded(value, 2) else rounded(value, digits)
+    return _mathematics(number)
+
+
+def shortest(value: float) -> str:
+    """A round number as mathematics, with no trailing zeros."""
+    return _mathematics(rounded(value, 9).normalize())
+
+
+def _mathematics(number: Decimal) -> str:
+    if -5 < number.adjusted() < 6 + len(number.as_tuple().digits) // 2:
         return f"{number:f}".replace("-", "−")
     mantissa, _, power = f"{number:e}".partition("e")
-    return f"{mantissa} × 10^{{{int(power)}}}".replace("-", "−")
+    return f"{mantissa} × 10^{{{int(power)}}}".removeprefix("1 × ").replace("-", "−")
 
 
 def fixed(value: float, places: int = 3) -> str:
@@ -41,6 +50,6 @@ def digits_to_separate(values: Sequence[float]) -> int:
     distinct = sorted({float(rounded(value, 8)) for value in values if math.isfinite(value)})
     needs = (
         math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)) + 1.01)
-        for low, high in zip(distinct, distinct[1:], strict=False)
+        for low, high in pairwise(distinct)
     )
-    return min(max(4, *needs, 0), 8)
+    return min(max([4, *needs]), 8)

@@ -36,8 +36,9 @@ def summary(record: Record) -> Words:
     if len(counts) == 1:
         lead = f"Every step is {_MEANINGS[record.steps[0].status]}."
     return say(
-        "We derive the Bayes factor $B = m_0/m_1$ in favour of $H_0$, and from it a test whose error"
-        f" probabilities are both Bayesian and frequentist. {lead} Logarithms are natural.",
+        "We derive the Bayes factor $B = m_0/m_1$ in favour of $H_0$, and from it a test whose"
+        f" error probabilities are both Bayesian and frequentist. {lead}"
+        " Logarithms are natural.",
         listed(tallies, "; ", "; "),
     )
 

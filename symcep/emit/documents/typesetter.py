@@ -35,7 +35,7 @@ class Typesetter:
         self.declared = survey.declared(record)
         names = {symbol.name for symbol in self.declared}
         others = (symbol for symbol in survey.step_symbols(record) if symbol.name not in names)
-        self._notation = Notation(self.declared, others)
+        self._notation = Notation(self.declared, record.level, others)
         self._degrees = survey.degrees(record)
         for index, letter in enumerate(self._degrees, 1):
             self._notation.introduce(letter, "νk", str(index))

@@ -1,10 +1,12 @@
 """The second half of a document: the test, a worked example, a table and figures."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
-from sympy import Rational, Symbol
+from sympy import Rational
 
-from symcep.emit.documents import figures
+from symcep.emit.documents import figures, regions
 from symcep.emit.documents.blocks import (
     Block,
     Box,
@@ -18,11 +20,11 @@ from symcep.emit.documents.blocks import (
     listed,
     say,
 )
-from symcep.emit.documents.numbers import Intervals, Numbers, Solved
-from symcep.emit.documents.rounding import decimal, digits_to_separate, fixed, significant
+from symcep.emit.documents.numbers import Numbers
+from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.symbolic.levels import has_atoms, is_regular
-from symcep.symbolic.record import Form, Parameter, Record
+from symcep.symbolic.record import Parameter, Record
 
 
 class Usage:
@@ -47,31 +49,35 @@ class Usage:
             *(self._figures() if with_figures else ()),
         ]
 
-    def _setting(self, parameter: Parameter) -> Words:
+    def _setting(self, parameter: Parameter, tied: bool = False) -> Words:
+        inline = self._page.inline
         value = self._numbers.example.design[parameter.symbol]
-        return (Formula(f"{self._page.inline(parameter.symbol).tex} = {_exact(value)}"),)
+        shown = inline(parameter.default).tex if tied else _exact(value)
+        return (Formula(f"{inline(parameter.symbol).tex} = {shown}"),)
 
     def _box(self) -> Box:
-        example, (reject, accept) = self._numbers.example, self._symbolic_regions()
-        rows = (
-            (say("Reject $H_0$"), say("$B ≤ r$"), reject, say("$α^* = B/(1 + B)$")),
-            (say("No decision"), say("$r < B < a$"), say("otherwise"), say("nothing")),
-            (say("Accept $H_0$"), say("$B ≥ a$"), accept, say("$β^* = 1/(1 + B)$")),
-        )
-        head = (say("Decision"), say("If"), say("That is, if"), say("Error to report"))
+        record, example = self._record, self._numbers.example
+        columns = [
+            [*map(say, ("Decision", "Reject $H_0$", "No decision", "Accept $H_0$"))],
+            [*map(say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
+            [*map(say, ("Error to report", "$α^* = B/(1 + B)$", "none", "$β^* = 1/(1 + B)$"))],
+        ]
         ends = ""
-        if is_regular(self._record):
+        if is_regular(record):
+            reject, accept = regions.in_symbols(record, self._page)
+            columns.insert(2, [say("That is, if"), reject, say("otherwise"), accept])
             ends = " Subscripts $r$ and $a$ mark the values of {0} at which $B$ is $r$ and $a$."
-        if self._record.shape.has_atoms:
+        if record.shape.has_atoms:
             ends += " An atom that does not decide as a whole is undecided, even if it is $a$."
+        head, *rows = zip(*columns, strict=True)
         outcomes = [
-            say(f"{verb} if {{0}}", self._region(intervals, example))
+            say(f"{decision}s if {{0}}", regions.in_numbers(self._t.tex, example, decision))
             if intervals
-            else say(f"never {verb}")
-            for verb, intervals in (("rejects", example.reject), ("accepts", example.accept))
+            else say(f"never {decision}s")
+            for decision, intervals in example.regions.items()
         ]
         levels = [
-            say("${} = {}$".format(name, significant(value)))
+            say(f"${name} = {significant(value)}$")
             for name, value in (("r", example.r), ("a", example.a))
             if math.isfinite(value)
         ]
@@ -82,31 +88,10 @@ class Usage:
                 Paragraph(
                     say("Compute $B$ from {0}, and $r$ and $a$ from the design." + ends, self._t)
                 ),
-                Table("llll", head, rows),
+                Table("l" * len(columns), head, tuple(rows)),
                 Paragraph(say("{0}{1}the test {2}.", lead, numbers, listed(outcomes, ", and "))),
             )
         )
-
-    def _symbolic_regions(self) -> tuple[Words, Words]:
-        t, record = self._t.tex, self._record
-        if not is_regular(record):
-            return say(f"$B({t}) ≤ r$"), say(f"$B({t}) ≥ a$")
-
-        def end(name: str) -> str:
-            return self._page.inline(Symbol(f"{record.statistic.symbol.name}_{name}")).tex
-
-        def outside(b: str) -> Words:
-            return say(f"${t} ≤ {end(b + '^-')}$ or ${t} ≥ {end(b + '^+')}$")
-
-        def inside(b: str) -> Words:
-            return say(f"${end(b + '^-')} ≤ {t} ≤ {end(b + '^+')}$")
-
-        return {
-            Form.DECREASING: (say(f"${t} ≥ {end('r')}$"), say(f"${t} ≤ {end('a')}$")),
-            Form.INCREASING: (say(f"${t} ≤ {end('r')}$"), say(f"${t} ≥ {end('a')}$")),
-            Form.PEAK: (outside("r"), inside("a")),
-            Form.TROUGH: (inside("r"), outside("a")),
-        }[record.shape.form]
 
     def _meaning(self) -> Words:
         def average(averaged: bool, index: int) -> str:
@@ -120,39 +105,9 @@ class Usage:
             f" and $β^*$ that of a Type II error{average(record.alternative.averaged, 1)}."
         )
 
-    def _region(self, intervals: Intervals, at: Solved) -> Words:
-        t, (least, most) = self._t.tex, at.support
-        ends = [end for interval in (*at.reject, *at.accept) for end in interval]
-        digits = digits_to_separate(ends)
-        largest = max((abs(end) for end in ends if math.isfinite(end)), default=0)
-
-        def number(end: float) -> str:
-            # Where the statistic has both signs, a cut at 0 comes out as rounding error.
-            noise = least < 0 and abs(end) < 1e-9 * max(largest, 1)
-            return significant(0.0 if noise else end, digits)
-
-        mirrored = [(number(-high), number(-low)) for low, high in reversed(intervals)]
-        if least == -most and mirrored == [(number(low), number(high)) for low, high in intervals]:
-            t, least = f"|{t}|", 0
-            intervals = tuple((max(low, 0), high) for low, high in intervals if high >= 0)
-        parts = []
-        for low, high in intervals:
-            if low == high:
-                parts.append(f"{t} = {number(low)}")
-            elif low <= least or high < most:
-                parts.append(f"{'' if low <= least else f'{number(low)} ≤ '}{t} ≤ {number(high)}")
-            else:
-                parts.append(f"{t} ≥ {number(low)}")
-        return listed([(Formula(part),) for part in parts], " or ") or ("never",)
-
     def _worked_example(self) -> list[Block]:
         record, worked = self._record, self._numbers.worked()
-        observed = Formula(f"{self._t.tex} = {significant(float(worked.statistic), 9)}")
-        observed = (
-            Formula(f"{self._t.tex} = {worked.statistic.replace('-', '−')}")
-            if "e" not in worked.statistic
-            else observed
-        )
+        observed = Formula(f"{self._t.tex} = {_exact(Rational(worked.statistic))}")
         error = significant(worked.error_probability, 3) if worked.decision != "no decision" else ""
         outcome = {
             "reject": f"at most $r$. The test rejects $H_0$ and reports $α^* = {error}$",
@@ -170,7 +125,7 @@ class Usage:
         arguments = [
             worked.statistic,
             *(
-                f"{p.keyword}={_exact(design[p.symbol]).replace('−', '-')}"
+                f"{p.keyword}={_exact(design[p.symbol], partial(decimal, digits=9))}"
                 for p in record.parameters
             ),
         ]
@@ -186,7 +141,7 @@ class Usage:
             f">>> import {record.name}",
             *call,
             ">>> print(result.decision, round(result.error_probability, 4))",
-            f"{worked.decision} {round(worked.error_probability, 4)}",
+            f"{worked.decision} {round(round(worked.error_probability, 9), 4)}",
         )
         return [Paragraph(words), Listing(lines)]
 
@@ -199,8 +154,7 @@ class Usage:
                     (Formula(significant(x)),) if math.isfinite(x) else ("none",)
                     for x in (row.r, row.a)
                 ),
-                self._region(row.reject, row),
-                self._region(row.accept, row),
+                *(regions.in_numbers(self._t.tex, row, decision) for decision in row.regions),
                 *((Formula(fixed(chance)),) for chance in row.no_decision),
             ]
             for row in numbers.grid
@@ -211,13 +165,7 @@ class Usage:
             for cells, row in zip(rows, numbers.grid, strict=True):
                 cells.insert(0, (Formula(_exact(row.design[varied.symbol])),))
             held = [
-                (
-                    Formula(
-                        f"{self._page.inline(p.symbol).tex} = {self._page.inline(p.default).tex}"
-                    ),
-                )
-                if p in numbers.tied
-                else self._setting(p)
+                self._setting(p, p in numbers.tied)
                 for p in self._record.parameters
                 if p is not varied
             ]
@@ -231,15 +179,14 @@ class Usage:
     def _figures(self) -> list[Block]:
         record, numbers = self._record, self._numbers
         shown: list[Block] = [figures.bayes_factor(numbers, record, self._page, self._at_example)]
-        if numbers.varied and len(numbers.grid) > 1:
+        if numbers.varied and len(numbers.grid) > 1 and numbers.withholds:
             shown.append(figures.no_decision(numbers, self._page.inline(numbers.varied.symbol)))
         return shown
 
 
-def _exact(value: Rational) -> str:
-    """A design's value as a decimal if it is a short one, and otherwise as a fraction."""
-    text = decimal(float(value), 9)
-    return (text if "e" not in text and Rational(text) == value else str(value)).replace("-", "−")
+def _exact(value: Rational, spell: Callable[[float], str] = shortest) -> str:
+    """A value as a decimal if it is a short one, and otherwise as a fraction."""
+    return spell(float(value)) if Rational(decimal(float(value), 9)) == value else str(value)
 
 
 def from_catalogue(document: str, name: str) -> str:

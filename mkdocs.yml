@@ -1,0 +1,51 @@
+site_name: symcep
+site_description: Bayes-factor tests whose error probabilities are also frequentist
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.indexes, navigation.footer]
+  palette:
+    primary: blue grey
+
+extra_css: [site/mathematics.css]
+exclude_docs: |
+  *.py
+  __pycache__/
+
+hooks: [docs/site/hooks.py]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: false
+
+markdown_extensions:
+  - tables
+  - toc:
+      permalink: true
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.arithmatex:
+      generic: true
+      inline_syntax: [dollar]
+      block_syntax: [dollar]
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+nav:
+  - index.md
+  - api.md
+  - documents.md

@@ -1,0 +1,81 @@
+"""Models that are not in the catalogue, with the names and titles that users may give them."""
+
+from functools import cache
+
+from sympy import Eq, Rational, Symbol, sqrt, symbols
+from sympy.stats import Beta, Binomial, Exponential, Gamma, Normal
+
+import symcep
+from symcep import Mixture, Model, Sample
+
+TITLE = r"100% of a_b & \input{secret} <script>alert(1)</script> $x$ #1 ~^ {café} Łódź ą Тест σ 中"
+QUESTION = '1. Is *this* `a` [link](x) -- "quoted" | or $5 and $6? \x1b[31m\n# no heading'
+CITATION = r"\end{document} Müller & O'Neil (2001), https://example.org/" + "a_long%path" * 12
+
+
+def markup():
+    """Markup in every text, and in the names of the symbols."""
+    t, effect = Symbol(r"\input{secret}", real=True), Symbol("<script>", real=True)
+    size = Symbol("50%_é", positive=True, integer=True)
+    spread, centre = Symbol("Ж $", positive=True), Symbol("lambda", real=True)
+    return Model(
+        "markup",
+        data=Normal(t, sqrt(size) * effect, 1),
+        null=Eq(effect, 0),
+        alternative=Normal(effect, centre, spread),
+        example={size: 12, spread: Rational(1, 3), centre: -1},
+        title=TITLE,
+        question=QUESTION,
+        citation=CITATION,
+    )
+
+
+def clashing():
+    """The theory's own letters as the user's, and two spellings of one Greek letter."""
+    x = Symbol("B", integer=True, nonnegative=True)
+    n = Symbol("n_{1}", positive=True, integer=True)
+    p, a, b, null = symbols("σ a b sigma", positive=True)
+    return Model(
+        "clashing",
+        data=Binomial(x, n, p),
+        null=Eq(p, null),
+        alternative=Beta(p, a, b),
+        example={n: 15, a: 2, b: 3, null: Rational(3, 10)},
+    )
+
+
+def mixture():
+    """An averaged null, and formulas that no single line holds."""
+    z, theta = symbols("observed_score true_effect", real=True)
+    n = Symbol("sample_size", positive=True, integer=True)
+    near, far, tight, wide = symbols("near_mean far_mean null_sd prior_sd", positive=True)
+    half = Rational(1, 2)
+    return Model(
+        "mixture",
+        data=Normal(z, sqrt(n) * theta, 1),
+        null=Normal(theta, 0, tight),
+        alternative=Mixture((half, Normal(theta, near, wide)), (half, Normal(theta, -far, wide))),
+        example={n: 30, near: half, far: 1, tight: Rational(1, 20), wide: half},
+    )
+
+
+def waiting():
+    """A statistic found from raw observations, on a small scale."""
+    wait, rate, usual = symbols("waiting_time rate usual_rate", positive=True)
+    n = Symbol("n", positive=True, integer=True)
+    return Model(
+        "waiting",
+        data=Sample(Exponential(wait, rate), size=n),
+        null=Eq(rate, usual),
+        alternative=Gamma(rate, 3, usual / 2),
+        example={n: 8, usual: 10**7},
+    )
+
+
+UNSEEN = {make.__name__: make for make in (markup, clashing, mixture, waiting)}
+
+
+@cache
+def derived(name):
+    """A catalogue model's derivation, or that of one of the above."""
+    return symcep.derive(UNSEEN[name]() if name in UNSEEN else name)

@@ -1,0 +1,136 @@
+"""What a document says, in each format."""
+
+import doctest
+import html
+import re
+import subprocess
+import sys
+
+import pytest
+from markdown_it import MarkdownIt
+
+from symcep.emit.documents import render
+from symcep.emit.documents.characters import latex_text
+from symcep.emit.documents.rounding import fixed, significant
+from tests.documents.models import CITATION, TITLE, UNSEEN, derived
+
+FORMATS = ("latex", "fragment", "markdown", "text")
+
+
+def document(name, format="text"):
+    return render(derived(name).record, format)
+
+
+def prose(name):
+    return " ".join(document(name).split())
+
+
+def test_the_z_test_is_as_short_as_in_the_paper():
+    text = prose("z_two_sided")
+    assert "m₀(z) = φ(z)" in text
+    assert "m₁(z) = φ((z + √(k n) δ)/√(1 + k n))/√(1 + k n)" in text
+    assert "B(z) = √(1 + k n) exp{δ²/2 − (√(k n) z − δ)²/[2 (1 + k n)]}" in text
+    assert "z_b^± = δ/√(k n) ± √((1 + k n) [δ² + log((1 + k n)/b²)]/(k n))" in text
+    assert "r = 1 and a = 3.260, so the test rejects if |z| ≥ 1.951" in text
+    assert "accepts if |z| ≤ 1.176" in text
+
+
+def test_the_analysis_of_variance_names_its_parts():
+    text = prose("anova")
+    for definition in ("ν₁ = p − 1", "ν₂ = p (n − 1)", "h = 1 + n ξ"):
+        assert text.count(definition) == 1
+    assert "10 1 2.976 F ≥ 3.215" in text
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_step_is_there_with_its_status(format):
+    record = derived("mixture").record
+    text = " ".join(document("mixture", format).split())
+    found = re.findall(r"Step (\d+)\W+(?:emph\{)?([\w -]+)\W*; (\w+)\)", text)
+    assert found == [(str(i), s.rule, s.status) for i, s in enumerate(record.steps, 1)]
+
+
+def test_a_prior_average_is_called_one():
+    averaged = "probability of a Type I error, as a prior average over H₀"
+    assert averaged in prose("mixture")
+    assert averaged not in prose("z_two_sided")
+    assert "prior average" not in prose("exponential_pair")
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_the_worked_example_runs(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, name, derived(name).module)
+    example = doctest.DocTestParser().get_doctest(document(name), {}, name, None, None)
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)
+
+
+def test_a_jump_of_the_bayes_factor_belongs_to_one_region():
+    # B is 0 only above θ0 = 1, and is at its largest at θ0 itself.
+    assert re.search(
+        r"rejects if T ≤ \S+ or T > 1, and accepts if \S+ ≤ T ≤ 1", prose("uniform_pareto")
+    )
+
+
+def test_a_cut_at_zero_is_not_printed_as_rounding_error():
+    assert "× 10" not in prose("normal_variance")
+
+
+@pytest.mark.parametrize("noise", [0, 1e-13, -1e-13])
+def test_rounding_error_does_not_change_a_digit(noise):
+    assert significant(0.65625 + noise) == "0.6562"
+    assert significant(1000 + noise) == "1000"
+    assert significant(3.25961) == "3.260"
+    assert fixed(0.0625 + noise) == "0.062"
+    assert fixed(noise) == "0.000"
+
+
+def test_text_stays_text_in_markdown():
+    page = MarkdownIt().enable("table").render(document("markup", "markdown"))
+    tags = set(re.findall(r"<(\w+)", page))
+    assert not tags & {"script", "a", "ol", "ul"}
+    shown = html.unescape(re.sub(r"<[^>]*>", "", page))
+    for text in (TITLE, CITATION, r"\input{secret}", "Is *this* `a` [link](x)", "50%_é"):
+        assert text in shown
+
+
+def test_text_stays_text_in_latex():
+    tex = document("markup", "latex")
+    assert tex.isascii()
+    assert r"\input" not in tex
+    assert tex.count(r"\end{document}") == 1
+    assert latex_text("Łódź, 5% -- x_1") == r"\L{}\'{o}d\'{z}, 5\% -{}- x\_1"
+
+
+def test_text_stays_text_in_a_terminal():
+    assert "\x1b" not in document("markup")
+    assert TITLE in prose("markup")
+
+
+@pytest.mark.parametrize("name", ["anova", "clashing", "mixture"])
+def test_markdown_leaves_the_mathematics_alone(name):
+    # GitHub reads the Markdown first, and only then looks for dollar signs.
+    source = document(name, "markdown")
+    page = html.unescape(MarkdownIt().enable("table").render(source))
+    formulas = re.findall(r"\$\$\n([^$]+)\n\$\$|\$([^$\n]+)\$", source)
+    assert len(formulas) > 50
+    assert all(block + inline in page for block, inline in formulas)
+
+
+@pytest.mark.parametrize("name", ["anova", "mixture"])
+def test_text_fits_a_terminal_and_has_no_tex(name):
+    text = document(name)
+    assert max(map(len, text.splitlines())) <= 80
+    assert "\\" not in text
+
+
+def test_an_unknown_format_is_refused():
+    with pytest.raises(ValueError, match="unknown format 'html'; choose from latex"):
+        document("z_two_sided", "html")
+
+
+def test_show_prints_the_same_bytes_in_any_process(monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "12345")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "symcep", "show", "z_two_sided"]
+    shown = subprocess.run(command, capture_output=True, check=True).stdout.decode()
+    assert shown == derived("z_two_sided").document("text")
