@@ -52,6 +52,7 @@ from symcep.runtime.statistic import (
 )
 
 _DESIGNS_KEPT = 256
+_HASHABLE_SEQUENCES = (tuple, range)
 _OF_STATISTIC: dict[str, Callable[[Law, Setting, Lane], Lane]] = {
     "density": lambda law, setting, t: np.exp(log_density_at(law, setting, t)),
     "log_density": log_density_at,
@@ -91,7 +92,7 @@ class CompiledModel:
         self._effect, self._reduction = effect, reduction
         self._names = tuple(parameter.name for parameter in info.parameters)
         kept = lru_cache(_DESIGNS_KEPT)
-        self._seen_design = kept(lambda *pairs: self._new_design(dict(pairs)))
+        self._seen_design = kept(self._single_design)
         self._seen_law_of_b = kept(lambda *lanes: self._new_law_of_b(lanes))
         self._seen_critical = kept(lambda *lanes: self._new_critical(lanes, ()))
 
@@ -244,9 +245,15 @@ class CompiledModel:
     def _design(self, given: Values) -> _Design:
         try:
             return self._seen_design(*given.items())
-        except TypeError:  # an array, which cannot be a key
+        except TypeError:  # several designs, which are not cached
             pass
         return self._new_design(given)
+
+    def _single_design(self, *pairs: tuple[str, object]) -> _Design:
+        for _, value in pairs:
+            if isinstance(value, _HASHABLE_SEQUENCES):
+                raise TypeError("a sequence of designs is too large to keep")
+        return self._new_design(dict(pairs))
 
     def _new_design(self, given: Values) -> _Design:
         values = checked_design(self.info, given)

@@ -18,12 +18,16 @@ _NEAR_TURN = 1e-4
 _NEAREST_TO_TURN = 1e-11
 
 
+def _log_odds(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
+    return law_of_b.log_odds(law, law_of_b.cuts(np.log(b)))
+
+
 def _below(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
-    return np.exp(law_of_b.log_between(law, None, law_of_b.cuts(np.log(b))))
+    return np.exp(special.log_expit(_log_odds(law_of_b, law, b)))
 
 
 def _above(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
-    return np.exp(law_of_b.log_between(law, law_of_b.cuts(np.log(b)), None))
+    return np.exp(special.log_expit(-_log_odds(law_of_b, law, b)))
 
 
 def _inverse(law_of_b: LawOfB, law: Law, log_odds: Lane) -> Lane:
@@ -32,7 +36,7 @@ def _inverse(law_of_b: LawOfB, law: Law, log_odds: Lane) -> Lane:
 
 def _partner(law_of_b: LawOfB, given: Law, sought: Law, b: Lane) -> Lane:
     """The value whose upper tail under `sought` is the lower tail of b under `given`."""
-    return _inverse(law_of_b, sought, -law_of_b.log_odds(given, law_of_b.cuts(np.log(b))))
+    return _inverse(law_of_b, sought, -_log_odds(law_of_b, given, b))
 
 
 def _conditioning_statistic(law_of_b: LawOfB, b: Lane) -> Lane:
