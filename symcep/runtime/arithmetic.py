@@ -17,6 +17,7 @@ from symcep.runtime.logarithms import (
     log_rising,
     polygamma,
     relative_total,
+    subtotal,
     total,
 )
 from symcep.runtime.masses import BetaLaw, GammaLaw, NormalLaw, StudentLaw
@@ -62,7 +63,7 @@ class Arithmetic:
         self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
         self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
         self.deviance, self.exp_excess = typed(deviance, exp_excess)
-        self.total, self.relative_total = total, relative_total
+        self.total, self.subtotal, self.relative_total = total, subtotal, relative_total
         self.polygamma, self.where = polygamma, choose
         self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not
 
@@ -92,5 +93,5 @@ class Arithmetic:
 
 DOUBLE_ARITHMETIC = Arithmetic(extended=False)
 # For a formula whose value may itself be cancelled by another's.
-STRICT_ARITHMETIC = Arithmetic(extended=False, total=functools.partial(total, headroom=4))
+STRICT_ARITHMETIC = Arithmetic(extended=False, total=subtotal)
 EXTENDED_ARITHMETIC = Arithmetic(extended=True)

@@ -37,6 +37,11 @@ def total(*terms: Real, headroom: float = DOUBLE_HEADROOM) -> Real:
     return choose(large & (size > headroom / 2 * abs(result)), np.nan, result)
 
 
+def subtotal(*terms: Real) -> Real:
+    """A `total` that may itself be cancelled by other terms, and so has little headroom."""
+    return total(*terms, headroom=4)
+
+
 def relative_total(first: Real, *others: Real) -> Real:
     """The sum, or in doubles NaN where its terms cancel too far to leave 12 digits of itself."""
     result = sum(others, first)
@@ -126,9 +131,13 @@ def log1p_shortfall(x: Real) -> Real:
     return choose(np.abs(ratio) < 0.15, ratio * (x - 2 * series), x - np.log1p(x))
 
 
-def deviance(y: Real) -> Real:
-    """y − 1 − log y, to within what one rounding of y changes it by."""
-    return (y - 1) - np.log(y)
+def deviance(y: Real, shape: Real) -> Real:
+    """y − 1 − log y; NaN in doubles where `shape` times it would show the rounding of y."""
+    excess = y - 1
+    result = excess - np.log(y)
+    if isinstance(y, Extended) or not anywhere(shape > 1e6):
+        return result
+    return choose((shape > 1e6) & (abs(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
 
 
 def exp_excess(u: Real) -> Real:

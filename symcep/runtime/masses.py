@@ -21,6 +21,8 @@ from symcep.runtime.logarithms import (
 )
 
 _SMALLEST_TAIL = 1e-250
+# With huge shapes, Mills' ratio is used beyond this many standard deviations.
+_FAR_OUT = 3
 _NEXT = 1 + 2.0**-52
 # An interval with less than this share of a tail is integrated, not subtracted.
 _NARROW_SHARE = 0.02
@@ -28,7 +30,7 @@ _NARROW_SHARE = 0.02
 
 @functools.cache
 def _laguerre_rule() -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.laguerre.laggauss(24)
+    nodes, weights = np.polynomial.laguerre.laggauss(40)
     return nodes[:, None], weights / weights.sum()
 
 
@@ -131,6 +133,17 @@ class _PositiveLaw(StandardLaw):
     def _smooth_between(self, lower: Real, upper: Real) -> Real:
         return upper < 2 * lower
 
+    def _steep(self, side: int, x: Real, *shapes: Real) -> Real:
+        """Where tail and density are both so sensitive to x that their ratio would be noisy."""
+        least = functools.reduce(np.minimum, shapes)
+        spread = np.sqrt(1 / sum(1 / shape for shape in shapes))
+        return (
+            (least > 1e4)
+            & (self._fall(side, x, *shapes) > _FAR_OUT * spread)
+            & (x > 0)
+            & (x < np.inf)
+        )
+
     def _log_far_ratio(self, side: int, far: Real, x: Real, *shapes: Real) -> Real:
         """log(tail/kernel) where `far` holds."""
         far, fall = np.asarray(far), self._fall(side, x, *shapes)
@@ -173,6 +186,7 @@ class _PositiveLaw(StandardLaw):
         if Extended in map(type, (x, *shapes)):
             x, shapes = extend(x), tuple(map(extend, shapes))
         near, far = self._split(side, x, *shapes)
+        far = far | self._steep(side, nearest(x), *map(nearest, shapes))
         ratio = near - self._log_kernel(x, *shapes)
         if anywhere(far):
             ratio = choose(far, self._log_far_ratio(side, far, x, *shapes), ratio)
@@ -189,8 +203,8 @@ class GammaLaw(_PositiveLaw):
         # Beyond 4.5 standard deviations, SciPy cuts its series short when the shape is huge.
         if anywhere(shape > 1e4):
             distance = side * (x - shape) / np.sqrt(shape)
-            far = far | ((shape > 1e4) & (distance > 4.4))
-            opposite = np.asarray((shape > 1e4) & (distance < -4.4) & (distance > -9))
+            far = far | ((shape > 1e4) & (distance > _FAR_OUT))
+            opposite = np.asarray((shape > 1e4) & (distance < -_FAR_OUT) & (distance > -9))
             if opposite.any():
                 ratio = self._log_far_ratio(-side, opposite, x, shape)
                 tail = np.where(opposite, -np.expm1(self._log_kernel(x, shape) + ratio), tail)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from symcep.runtime.adaptive import adaptive_rule
 from symcep.runtime.extended import Extended, Floats, Real, extend, nearest, rearranged
 from symcep.runtime.integrands import Integrand, Staged
-from symcep.runtime.panels import adaptive_rule
 from symcep.runtime.sums import term_by_term
 from symcep.runtime.trapezoid import glance, peak_rule
 

@@ -27,7 +27,9 @@ def term_by_term(integrand: Integrand, count: Floats, extended: bool, most: int)
     shares = np.exp(logs - rise)
     mass = shares.sum(axis=0)
     size = sum(np.abs(np.broadcast_to(nearest(term), heads.shape)[peak]) for term in terms)
-    doubtful = size > (EXTENDED_HEADROOM if extended else DOUBLE_HEADROOM) * (1 + np.abs(level))
+    doubtful = size > (EXTENDED_HEADROOM if extended else DOUBLE_HEADROOM) * np.maximum(
+        1, np.abs(level + np.log(mass))
+    )
     if integrand.value is not None:
         values = nearest(integrand.value(*integrand.arguments)(nodes))
         mean = np.where(shares > 0, shares * values, 0.0).sum(axis=0) / mass

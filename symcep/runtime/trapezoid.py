@@ -52,12 +52,15 @@ def glance(weight: Staged, value: Staged | None, centre: float, spikes: list[flo
     mass = float(roots.dot(roots))
     a, b, c = rows.dot(roots).tolist()
     size = sum([abs(x.item(peak) if isinstance(x, np.ndarray) else x) for x in terms])
-    if not (a * a + b * b + c * c < _ALIASING * mass and size < DOUBLE_HEADROOM * (1 + abs(level))):
+    total = level + math.log(mass) if mass > 0 else math.nan
+    if not (
+        a * a + b * b + c * c < _ALIASING * mass and size < DOUBLE_HEADROOM * max(1, abs(total))
+    ):
         return math.nan
     if spikes and _hides_spike(weight, np.array(spikes)[:, None], 1 / 7, level).any():
         return math.nan
     if value is None:
-        return level + math.log(mass)
+        return total
     values = value(nodes) * roots
     size = float(np.abs(values).dot(roots))
     smooth = np.abs(rows.dot(values)).max() * mass**0.5 < _VALUE_ALIASING * size
@@ -144,7 +147,7 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
         doubtful |= _hides_spike(weight, marks, step, level)
     # Rounding in the terms, and in the nodes if the peak is narrow.
     size = sum(map(np.abs, weight(centre)), np.abs(centre) / width)
-    doubtful |= size > DOUBLE_HEADROOM * (1 + np.abs(level))
+    doubtful |= size > DOUBLE_HEADROOM * np.maximum(1, np.abs(level if value else result))
     result[doubtful] = np.nan
     return result
 

@@ -72,6 +72,6 @@ def about_peak(kernel: GammaKernel, logs: Logs, variable: Symbol) -> Expr:
     terms = [*(times * node for node, times in logs.items()), *Add.make_args(rest)]
     constants = at_peak.free_symbols
     constant = Add(*(term for term in terms if term.free_symbols <= constants))
-    fall = kernel.shape * Deviance(factored(kernel.base / kernel.peak))
+    fall = kernel.shape * Deviance(factored(kernel.base / kernel.peak), kernel.shape)
     kept = (term for term in terms if not term.free_symbols <= constants)
     return Add(*kept, Offset(constant, Symbol("~unused"), S.Zero), -fall)

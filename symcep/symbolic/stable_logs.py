@@ -10,6 +10,8 @@ from sympy import (
     Abs,
     Add,
     Expr,
+    Max,
+    Min,
     Mul,
     Piecewise,
     Rational,
@@ -139,8 +141,13 @@ def with_rising_factorials(logs: Logs, variable: Expr) -> Logs:
     for _, high, low, step in sorted(pairs, key=default_sort_key):
         if high in logs and low in logs and logs[high] + logs[low] == 0:
             del logs[low]
-            rising = LogRising(low.args[0], step)
-            logs[rising] = logs.get(rising, S.Zero) + logs.pop(high)
+            times, start = logs.pop(high), low.args[0]
+            if logs.get(LogGamma(step)) == -times:
+                # A beta function, in which either argument may be the large one.
+                del logs[LogGamma(step)]
+                start, step = Max(start, step), Min(start, step)
+                logs[LogGamma(step)] = -times
+            logs[LogRising(start, step)] = logs.get(LogRising(start, step), S.Zero) + times
     return logs
 
 

@@ -18,9 +18,9 @@ class Expm1(Function):
 
 
 class Deviance(Function):
-    """y − 1 − log y."""
+    """y − 1 − log y: arguments (y, the coefficient that it has in its sum)."""
 
-    nargs = 1
+    nargs = 2
     is_extended_real = True
 
 

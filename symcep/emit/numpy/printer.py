@@ -73,12 +73,15 @@ class Printer:
         ]
         if constant:
             parts = [self._log_term(term) for term in constant]
-            terms.insert(0, self._checked_sum(parts, "constant"))
+            terms.insert(0, _checked_sum("subtotal", parts, "constant"))
         return terms or [Code("0")]
 
     def logarithm(self, total: Expr) -> Code:
         """A log, as a sum that watches for cancellation."""
-        return self._checked_sum(self.log_terms(total), "log_value")
+        return _checked_sum("total", self.log_terms(total), "log_value")
+
+    def _inner_logarithm(self, total: Expr) -> Code:
+        return _checked_sum("subtotal", self.log_terms(total), "log_value")
 
     def quantity(self, formula: Expr) -> Code:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
@@ -88,10 +91,9 @@ class Printer:
         return call("xp.relative_total", self.log_terms(formula), "value")
 
     def _log_term(self, term: Expr) -> Code:
-        return self._piecewise(term, self.logarithm) if term.is_Piecewise else self.value(term)
-
-    def _checked_sum(self, terms: list[Code], label: str) -> Code:
-        return terms[0] if len(terms) == 1 else call("xp.total", terms, label, 0.3 * len(terms))
+        return (
+            self._piecewise(term, self._inner_logarithm) if term.is_Piecewise else self.value(term)
+        )
 
     def _by_variable(self, total: Expr) -> tuple[list[Expr], list[tuple[Expr, Expr]]]:
         """The constant terms, and the others as (coefficient, what varies), like ones joined."""
@@ -141,7 +143,7 @@ class Printer:
         if kind in _OF_LOGS:
             name = _OF_LOGS[kind]
             work = 0.6 if kind is sympy.exp else 2.5
-            return call(f"xp.{name}", [self.logarithm(x) for x in arguments], name, work)
+            return call(f"xp.{name}", [self._inner_logarithm(x) for x in arguments], name, work)
         if kind in (nodes.LogMass, stable_nodes.LogMills):
             return self._mass(arguments[0], "log_tail" if kind is nodes.LogMass else "log_mills")
         if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
@@ -291,6 +293,10 @@ class Printer:
         if exponent == S.Half:
             return call("xp.sqrt", [code], f"root_{name}", 0.9)
         return call("xp.power", [code, self.value(exponent)], f"power_of_{name}", 2)
+
+
+def _checked_sum(function: str, terms: list[Code], label: str) -> Code:
+    return terms[0] if len(terms) == 1 else call(f"xp.{function}", terms, label, 0.3 * len(terms))
 
 
 def _both(a: Code | None, b: Code | None) -> Code | None:
