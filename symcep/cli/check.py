@@ -30,6 +30,9 @@ def command(
         int, typer.Option(min=100, max=_MOST_DRAWS, help="Simulated trials for each hypothesis.")
     ] = 20_000,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the random inputs and trials.")] = 0,
+    patience: Annotated[
+        float, typer.Option(min=0.01, max=3600, help="Seconds allowed for one exact value.")
+    ] = 2,
 ) -> None:
     """Check a derivation, its generated code and its error rates. A failure gives status 1."""
     from symcep.loading import load_model
@@ -41,7 +44,7 @@ def command(
     if everything == bool(models):
         raise ValueError("give one or more models, or --all")
     files = [_file(model) for model in models or catalogue.names()]
-    report = Report(design, designs, draws, seed)
+    report = Report(design, designs, draws, seed, patience)
     records = (derive_record(load_model(file)) for file in files)
     for line in report.accuracy(records) if accuracy else report.everything(records):
         # A redirected stream may have a legacy encoding, which lacks the mathematics.

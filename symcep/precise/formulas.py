@@ -22,6 +22,7 @@ from sympy import (
     Min,
     Piecewise,
     S,
+    Subs,
     Symbol,
     expand_mul,
 )
@@ -304,7 +305,9 @@ class _TwoEnds(_Ends):
 
     def psi_prime(self, b: Symbol) -> Expr:
         psi = self.partner(0, b)
-        return -self.spreads(1, b) / self.spreads(0, psi) * psi / b
+        bottom = self.spreads(0, self.y) / self.y
+        bottom = _at(bottom, self.y, psi) if self.evaluates_itself else Subs(bottom, self.y, psi)
+        return -self.spreads(1, b) / (b * bottom)
 
     def spreads(self, hypothesis: int, b: Expr) -> Expr:
         left, right = self.ends(b)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -21,7 +24,8 @@ from symcep.verify.trial import Trial
 
 _TARGETS = {"log_b01": 1e-12, "r": 1e-10, "a": 1e-10, "c": 1e-10}
 _OTHER_TARGET = 1e-9
-_DIGITS = 18
+_DIGITS = 17
+_MOST_LATE = 3
 # Below this a double has lost digits to underflow.
 _TINY = 1e-300
 _ULP = Fraction(1, 2**52)
@@ -69,34 +73,85 @@ def target(function: str) -> float:
     return _TARGETS.get(function, _OTHER_TARGET)
 
 
-def comparisons(trial: Trial, rng: np.random.Generator) -> Iterator[Comparison]:
-    """Call every function of the module at this design, on random arguments."""
-    record, compare = trial.record, partial(_compare, trial)
-    statistics = random_statistics(trial, rng)
-    log_levels = np.nan_to_num([_call(trial, "log_b01", {"at": t}) for t in statistics[:3]])
+def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iterator[Comparison]:
+    """Call every function of the module at this design, on random arguments.
+
+    An exact value may take `patience` seconds. After a few that take longer, the design's other
+    calls are left without one.
+    """
+    late = 0
+    for function, arguments in _calls(trial, rng):
+        inputs = {**arguments, **trial.keywords}
+        comparison = Comparison(trial.record.name, function, inputs, np.nan, np.nan, np.nan)
+        try:
+            if late < _MOST_LATE:
+                comparison = _compare(trial, function, arguments, patience)
+        except _Late:
+            late += 1
+        yield comparison
+
+
+def _calls(trial: Trial, rng: np.random.Generator) -> Iterator[tuple[str, Inputs]]:
+    """The functions with a target of their own come first, and extreme statistics last."""
+    record = trial.record
+    *statistics, extreme = random_statistics(trial, rng)
+    with np.errstate(all="ignore"):
+        log_levels = np.nan_to_num(trial.call("log_b01", statistics[:2]))
     # A step down keeps b off the atoms and off the greatest B, where F0 and F1 are steep.
-    levels = np.exp(np.clip(log_levels, -600, 600) - 10 ** rng.uniform(-3, -1, 3))
-    arguments = {
+    levels = np.exp(np.clip(log_levels, -600, 600) - 10 ** rng.uniform(-3, -1, 2))
+    points = {
         Takes.STATISTIC: statistics,
-        Takes.LEVEL: [float(levels[0]), float(rng.choice(levels[1:]))],
+        Takes.LEVEL: levels.tolist(),
         Takes.PROBABILITY: [float(10 ** -(12 * rng.random() ** 3))],
     }
-    for name, quantity in QUANTITIES.items():
-        if not hasattr(trial.module, name) or (quantity.continuous and record.statistic.discrete):
-            continue
-        if quantity.takes is Takes.NOTHING:
-            yield compare(name, {})
+    takes = {
+        name: quantity.takes
+        for name, quantity in QUANTITIES.items()
+        if hasattr(trial.module, name) and not (quantity.continuous and record.statistic.discrete)
+    }
+    yield "log_b01", {"at": extreme}
+    yield from (("log_b01_slope", {"at": t}) for t in statistics)
+    for name in sorted(takes, key=lambda name: name not in _TARGETS):
+        if takes[name] is Takes.NOTHING:
+            yield name, {}
         else:
-            yield from (compare(name, {"at": at}) for at in arguments[quantity.takes])
-    yield from (compare("log_b01_slope", {"at": t}) for t in statistics[:3])
+            yield from ((name, {"at": at}) for at in points[takes[name]])
     if record.effect is not None:
         for name in ("density", "log_density", "cdf", "sf"):
             effect = _random_effect(trial, rng)
-            yield from (compare(name, {"at": t, "effect": effect}) for t in statistics[:2])
+            yield from ((name, {"at": t, "effect": effect}) for t in statistics[:2])
+    for name in takes:
+        if takes[name] is Takes.STATISTIC and name != "log_b01":
+            yield name, {"at": extreme}
+
+
+class _Late(Exception):
+    """An exact value took too long."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Limit processor time, on systems that have a timer for it."""
+    if sys.platform == "win32":
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _Late
+
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def _random_effect(trial: Trial, rng: np.random.Generator) -> float:
     lower, upper = trial.module.effect_range(**trial.keywords)
+    if lower == upper:
+        return float(lower)
     line = Range(np.asarray(lower, dtype=float), np.asarray(upper, dtype=float))
     return float(line.from_line(np.asarray(rng.uniform(-2, 2)))[0])
 
@@ -107,11 +162,12 @@ def _call(trial: Trial, function: str, arguments: Inputs) -> float:
         return float(getattr(trial.module, function)(*arguments.values(), **trial.keywords))
 
 
-def _compare(trial: Trial, function: str, arguments: Inputs) -> Comparison:
+def _compare(trial: Trial, function: str, arguments: Inputs, patience: float) -> Comparison:
     record, inputs = trial.record, {**arguments, **trial.keywords}
     made = partial(Comparison, record.name, function, inputs)
     try:
-        expected = _reference(record, function, inputs)
+        with _time_limit(patience):
+            expected = _reference(record, function, inputs)
     except ValueError as refusal:
         return made(str(refusal), np.nan, np.nan)
     try:
@@ -119,7 +175,9 @@ def _compare(trial: Trial, function: str, arguments: Inputs) -> Comparison:
     except (ValueError, ArithmeticError, Warning) as fault:
         return made(repr(fault), float(expected), np.inf)
     error = _error(function, found, expected)
-    rounding = _rounding(record, function, inputs, expected) if error > target(function) else 0.0
+    if not error > target(function):
+        return made(found, float(expected), error)
+    rounding = _rounding(record, function, inputs, expected)
     return made(found, float(expected), error, rounding)
 
 

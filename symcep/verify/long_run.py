@@ -17,7 +17,7 @@ from symcep.verify.quadrature import Floats
 from symcep.verify.simulation import simulate
 from symcep.verify.trial import Trial
 
-_GROUPS = 4
+_BANDS = (0.01, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
 # Beyond these values B is not a double, and all such trials are spread out like one atom.
 _LOG_LIMIT = 690.0
 
@@ -67,13 +67,11 @@ def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[
         decides = (
             partners >= critical.a * (1 - 1e-9) if index else partners <= critical.r * (1 + 1e-9)
         )
-        order = np.argsort(u[paired])
-        for group in np.array_split(order[decides[order]], _GROUPS):
-            if len(group):
-                shown = reports[group]
-                yield Group(
-                    index, len(group), shown.min(), shown.max(), shown.mean(), wrong[group].mean()
-                )
+        bands = np.digitize(reports.round(9), _BANDS)
+        for band in np.unique(bands[decides]):
+            members = decides & (bands == band)
+            shown, rate = reports[members], wrong[members].mean()
+            yield Group(index, len(shown), shown.min(), shown.max(), shown.mean(), rate)
 
 
 def _conditioning_value(trial: Trial, log_b: Floats, rng: np.random.Generator) -> Floats:

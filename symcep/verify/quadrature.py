@@ -22,7 +22,7 @@ _SEARCH_POINTS = 25
 _SEARCH_ROUNDS = 12
 _REACH = 12.0
 _NEGLIGIBLE = np.log(1e-9)
-_SUM_REACH = 160.0
+_SUM_TERMS = 120
 _CELL = 0.05
 _CELL_REACH = 9.0
 
@@ -59,31 +59,43 @@ class Range:
 
 def log_total(weight: Weight, over: Range, step: float) -> Floats:
     """log ∫ exp(weight), or the sum over a discrete range. A smaller step is more accurate."""
-    _, terms = weighted_points(weight, over, step)
-    total: Floats = logsumexp(terms, axis=0)
-    return total
-
-
-def weighted_points(weight: Weight, over: Range, step: float) -> tuple[Floats, Floats]:
-    """The points of a rule, and the logarithms of their shares of the total."""
-    centre, width = _peak(weight, over)
-    if over.discrete:
-        reach = round(_SUM_REACH / step**0.5)
-        points = over.from_line(centre)[0] + over.along(np.arange(-reach, reach + 1.0))
-        inside = (over.lower <= points) & (points <= over.upper)
-        terms = np.where(inside, weight(np.clip(points, over.lower, over.upper)), -np.inf)
-    else:
-        v = over.along(np.arange(-_REACH, _REACH + step / 2, step))
-        points, log_slope = over.from_line(centre + width * np.sinh(v))
-        terms = weight(points) + log_slope + np.log(step * width * np.cosh(v))
+    terms = (_sum_terms if over.discrete else _integral_terms)(weight, over, step)
     # The mass must have died away beside every point at which the weight has no value.
     known = terms < np.inf
-    terms = np.where(known, terms, -np.inf)
+    terms = _known(terms)
     rim = np.ones_like(known)
     rim[1:-1] = ~(known[:-2] & known[2:])
     unseen = np.where(rim, terms, -np.inf).max(axis=0) > terms.max(axis=0) + _NEGLIGIBLE
-    terms = np.where(unseen | ~known.any(axis=0), np.nan, terms)
-    return points, np.where(over.lower < over.upper + over.discrete, terms, -np.inf)
+    total = np.where(unseen | ~known.any(axis=0), np.nan, logsumexp(terms, axis=0))
+    return np.where(over.lower < over.upper + over.discrete, total, -np.inf)
+
+
+def _sum_terms(weight: Weight, over: Range, step: float) -> Floats:
+    """The terms around the peak, and one place beyond each end if the range is that short."""
+    count = int(min(_SUM_TERMS / step, np.nan_to_num(over.upper - over.lower).max() + 3))
+    first = over.lower - 1
+    if not (over.upper - first < count).all():
+        first = np.maximum(first, over.from_line(_peak(weight, over)[0])[0] - count // 2)
+    points = first + over.along(np.arange(max(count, 3.0)))
+    inside = (over.lower <= points) & (points <= over.upper)
+    return np.where(inside, weight(np.clip(points, over.lower, over.upper)), -np.inf)
+
+
+def _integral_terms(weight: Weight, over: Range, step: float) -> Floats:
+    """The trapezoid rule in v, where the line's coordinate is centre + width·sinh(v)."""
+    centre, width = _peak(weight, over)
+
+    def terms(v: Floats) -> Floats:
+        points, log_slope = over.from_line(centre + width * np.sinh(over.along(v)))
+        found: Floats = weight(points) + log_slope + np.log(step * width * np.cosh(over.along(v)))
+        return found
+
+    # A coarse look spares the weight most of the far points, where it is slow.
+    coarse = np.arange(-_REACH, _REACH + 1)
+    heights = _known(terms(coarse))
+    high = (heights >= heights.max(axis=0) + 1.5 * _NEGLIGIBLE).reshape(len(coarse), -1)
+    seen = coarse[high[:, np.isfinite(heights.max(axis=0)).ravel()].any(axis=1)]
+    return terms(np.arange(min(seen, default=0) - 1, max(seen, default=0) + 1 + step, step))
 
 
 def quantiles(weight: Weight, over: Range, probabilities: Floats) -> Floats:

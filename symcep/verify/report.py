@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -20,18 +21,23 @@ from symcep.verify.plain import BeyondReach
 from symcep.verify.trial import Trial
 
 
+@dataclass
 class Report:
     """Lines of text, and a count of the failures among them.
 
-    Args:
+    Attributes:
         design: Settings that replace those of each model's example design.
         designs: How many random designs to compare at, besides that one.
         draws: How many trials to simulate under each hypothesis.
+        patience: The seconds that one exact value may take.
     """
 
-    def __init__(self, design: Mapping[str, str], designs: int, draws: int, seed: int) -> None:
-        self.design, self.designs, self.draws, self.seed = design, designs, draws, seed
-        self.failures = 0
+    design: Mapping[str, str]
+    designs: int
+    draws: int
+    seed: int
+    patience: float
+    failures: int = 0
 
     def everything(self, records: Iterable[Record]) -> Iterator[str]:
         """All three sections for each model in turn."""
@@ -62,9 +68,9 @@ class Report:
         # A model's inputs are the same whichever other models are checked with it.
         rng = np.random.default_rng([self.seed, *record.name.encode()])
         trial = self._chosen_trial(record)
-        yield from comparisons(trial, rng)
+        yield from comparisons(trial, rng, self.patience)
         for _ in range(self.designs):
-            yield from comparisons(random_trial(record, trial.module, rng), rng)
+            yield from comparisons(random_trial(record, trial.module, rng), rng, self.patience)
 
     def _verdict(self, holds: bool) -> Verdict:
         self.failures += not holds
@@ -86,15 +92,18 @@ class Report:
             yield f"  {verdict:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
 
     def accuracy(self, records: Iterable[Record]) -> Iterator[str]:
-        """Typical and peak error of each function, then every call that misses its target."""
+        """Every call that misses its target, then the typical and peak error of each function."""
         groups: dict[str, list[Comparison]] = defaultdict(list)
         unsettled = 0
+        yield "Generated code against exact values"
         for comparison in chain.from_iterable(map(self._comparisons, records)):
             if np.isnan(comparison.error):
                 unsettled += 1
             else:
                 groups[comparison.function].append(comparison)
-        yield "Generated code against exact values"
+            if comparison.misses:
+                values = f"gave {comparison.found}, not {comparison.expected}"
+                yield f"  {Verdict.FAILED:<9}  {comparison.call} {values}"
         yield f"  {'':9}  {'function':<22} calls  target  typical     peak  worst input"
         for function, group in groups.items():
             worst = max(group, key=lambda comparison: comparison.error)
@@ -110,8 +119,6 @@ class Report:
             yield "  * Changing the inputs in their last bit moves the true value as much."
         if unsettled:
             yield f"  {Verdict.UNDECIDED}  {unsettled} calls had no exact value to compare with"
-        for miss in (comparison for comparison in every if comparison.misses):
-            yield f"  {Verdict.FAILED:<9}  {miss.call} gave {miss.found}, not {miss.expected}"
 
     def _long_run(self, trial: Trial) -> Iterator[str]:
         """Reported against observed error rates, in groups by the conditioning statistic."""
