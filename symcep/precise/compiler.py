@@ -205,8 +205,9 @@ class _Writer:
         limits = ", ".join(self.name(limit, scope) for limit in (node.lower, node.upper))
         marks = ", ".join(self.name(mark, scope) for mark in node.landmarks)
         rule = "add_up" if node.discrete else "integrate"
-        entire = ", entire=True" if type(node) is LogIntegral and _is_entire(node) else ""
-        call = f"{rule}({integrand}, {limits}, [{marks}]{entire})"
+        steepness = _steepness(node) if type(node) is LogIntegral else None
+        more = "" if steepness is None else f", {self.rounded(steepness, scope)}"
+        call = f"{rule}({integrand}, {limits}, [{marks}]{more})"
         return f"mean_of({call})" if isinstance(node, Average) else f"{call}[0]"
 
     def define(self, scope: _Scope, arguments: Sequence[str], result: str) -> str:
@@ -218,17 +219,20 @@ class _Writer:
         return name
 
 
-def _is_entire(node: Bound) -> bool:
-    """Whether the weight is a product of normal probabilities and exponentials of polynomials."""
-    x = node.variable
+def _steepness(node: Bound) -> Expr | None:
+    """The most standard deviations per unit, if the weight is normal densities and probabilities."""
+    x, slopes = node.variable, []
     for term in Add.make_args(node.log_weight):
         normal = isinstance(term, LogMass) and isinstance(term.args[0], NormalMass)
-        parts = term.args[0].args if normal else [term]
-        if not all(
-            not part.has(x) or (not part.has(Bound) and part.is_polynomial(x)) for part in parts
-        ):
-            return False
-    return True
+        for part in term.args[0].args if normal else [term]:
+            if part.has(x):
+                if part.has(Bound) or not part.is_polynomial(x):
+                    return None
+                derivative = part.diff(x, 1 if normal else 2)
+                if derivative.has(x):
+                    return None
+                slopes += [derivative] if normal else []
+    return Add(*(sympy.Abs(slope, evaluate=False) for slope in slopes))
 
 
 @lru_cache(maxsize=512)

@@ -1,13 +1,15 @@
 """The law of B for a discrete statistic: each end of a level set is found by bisection."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 
 from gmpy2 import floor, is_finite, is_nan, log
 
 from symcep.precise.arithmetic import INF, PrecisionLost, Real, adjusted, power_of_two, real
 from symcep.precise.inputs import Exact, Size, numeric
+from symcep.precise.laws import Laws
 from symcep.precise.levels import Balance, LawOfB, Level
-from symcep.precise.pieces import Piece
+from symcep.precise.pieces import NO_TEST, Piece
 from symcep.precise.roots import first_true
 from symcep.precise.sums import whole
 
@@ -16,6 +18,13 @@ _QUICK_BITS, _TIE_BITS = 48, 256
 
 class DiscreteLaw(LawOfB):
     """Every value of B is an atom. Outcomes whose B agree to hundreds of bits share one."""
+
+    def __init__(self, laws: Laws) -> None:
+        super().__init__(laws)
+        ends = (k for piece in self.pieces for k in (piece.lower + 1, piece.upper) if abs(k) < INF)
+        finite = all(abs(end) < INF for end in laws.range())
+        if finite and not any(self.sign(partial(laws.log_b01, k), lambda: 0) for k in ends):
+            raise ValueError(NO_TEST)
 
     def sign(self, left: Callable[[], Real], right: Callable[[], Real], height: int = 0) -> int:
         for bits in (_QUICK_BITS, _TIE_BITS + 4 * max(height, self.laws.size.height)):

@@ -1,11 +1,11 @@
-"""The Gauss–Legendre rule, for weights that have no singularity anywhere.
+"""The Gauss–Legendre rule, for products of normal densities and probabilities.
 
-On such a weight it needs a third of the trapezoid rule's nodes, since it wastes none on the ends.
+These have no singularity, and on them it needs a third of the trapezoid rule's nodes, since it wastes none on the ends.
 """
 
 from collections.abc import Callable
 from functools import lru_cache
-from math import cos, pi
+from math import cos, pi, sqrt
 
 from gmpy2 import comb, context, exp, fmms, fsum, get_context, log, log2, mpfr
 
@@ -25,10 +25,13 @@ from symcep.precise.survey import Survey
 _LEAST_BITS = 14
 
 
-def gauss(log_weight: Callable[[Real], Real], axis: Axis, seen: Survey) -> Real:
+def gauss(log_weight: Callable[[Real], Real], axis: Axis, seen: Survey, steepness: Real) -> Real:
     """log ∫ exp(log_weight) where it is not negligible; None if one rule does not resolve it."""
     start, stop = (_edge(log_weight, axis, seen, side) for side in (0, 1))
     middle, radius = (start + stop) / 2, (stop - start) / 2
+    # A cliff much narrower than the range could hide between an end and the first node.
+    if steepness * radius > sqrt(2 * depth()):
+        return None
     bits, working = accuracy(), get_context()
     top = seen.top - log(radius)
     order = 8 * (bits // 15 + 2)

@@ -26,6 +26,7 @@ from symcep.symbolic.record import Form
 
 # Logarithms that differ by the gap when computed to these few bits really do differ.
 ROUGH_BITS, ROUGH_GAP = 22, 2.0**-10
+NO_TEST = "the two hypotheses are the same at this design, so there is no test"
 _SCAN_BITS = 32
 _MONOTONE = {Form.INCREASING: 1, Form.DECREASING: -1}
 
@@ -128,7 +129,7 @@ def find_pieces(laws: Laws) -> list[Piece]:
     stops = [lower, *sorted({x for x in stops if lower < real(x) and x < upper}), upper]
     pieces = [Piece(laws, *ends, _direction(laws, *ends)) for ends in pairwise(stops)]
     if not laws.discrete and len(pieces) == 1 and not pieces[0].direction:
-        raise ValueError("the two hypotheses are the same at this design, so there is no test")
+        raise ValueError(NO_TEST)
     return pieces
 
 

@@ -43,15 +43,16 @@ def integrate(
     lower: Real,
     upper: Real,
     landmarks: Sequence[Real] = (),
-    entire: bool = False,
+    steepness: Real = None,
 ) -> Weighted:
     """log ∫ exp(log weight), and the mean of the integrand's value under that weight.
 
-    `entire` says that the weight has no singularity, and that there is no value to average.
+    A `steepness` says that the weight is a normal curve times normal probabilities, whose limits
+    move no faster than that, and that there is no value to average.
     """
     if not lower < upper:
         return (-INF if lower >= upper else NAN), NAN
-    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS, entire)
+    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS, steepness)
 
 
 def combine(parts: Sequence[Weighted]) -> Weighted:
@@ -72,7 +73,7 @@ def _integrate(
     landmarks: Sequence[Real],
     floor: Real,
     splits: int,
-    entire: bool = False,
+    steepness: Real = None,
 ) -> Weighted:
     """Integrate a part of the range, unless its log weight stays below `floor`."""
     axis = Axis(lower, upper)
@@ -95,8 +96,9 @@ def _integrate(
     floor = max(floor, seen.top - depth() - 40)
     places = features(seen)
     with adjusted(bits, more_guard=accuracy() - bits):
-        if entire and bits >= _GAUSS_BITS and (axis.bounded_below or axis.bounded_above):
-            total = gauss(lambda x: integrand(x, x - axis.lower, axis.upper - x)[0], axis, seen)
+        bounded = axis.bounded_below or axis.bounded_above
+        if steepness is not None and bits >= _GAUSS_BITS and bounded:
+            total = gauss(lambda x: integrand(x, x - lower, upper - x)[0], axis, seen, steepness)
             if total is not None:
                 return total, None
         if places[-1] - places[0] > _LONG_STRETCH:

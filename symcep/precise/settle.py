@@ -146,7 +146,7 @@ def _settled(old: Estimate, new: Estimate, digits: int, bits: int, final: bool) 
         return missing
     if to_decimal(new.log - error, digits) == to_decimal(new.log + error, digits):
         return rounded_value(new, digits, -magnitude(error) + _STEP)
-    if final and magnitude(error) < -0.75 * bits:
+    if final and magnitude(error) < -bits / 2:
         # Still on the line between two roundings: a tie, which goes away from zero.
         return rounded_value(
             Estimate(new.log + 2 * error, new.sign), digits, get_context().precision

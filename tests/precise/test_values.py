@@ -1,0 +1,309 @@
+"""Rounding, exactness and hard places, for whole models."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from fractions import Fraction
+from math import comb
+
+import gmpy2
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from flint import acb, arb, fmpq
+
+import symcep
+from symcep import catalogue
+from symcep.precise import Problem, UnsettledError, regions
+from symcep.precise.balls import ball, ball_precision, enclosure, exponential
+from symcep.symbolic.nodes import Bound
+from tests.precise.support import decimal, rounded, settled
+from tests.precise.witness import holds
+
+
+def _example(record):
+    return {p.keyword: x for p, x in zip(record.parameters, record.examples[0], strict=True)}
+
+
+@pytest.mark.parametrize("model", catalogue.names())
+def test_digits_are_the_rounding_of_twice_as_many(model):
+    record, rng = symcep.derive(model).record, random.Random(model)
+    design = _example(record)
+    if "n" in design:
+        design["n"] += rng.randint(0, 30)
+    b = Fraction(rng.randint(5, 150), 100)
+    requests = [("r", None), ("a", None), ("no_decision0", None), ("cdf1", b)]
+    if not record.statistic.discrete:
+        requests += [("c", None), ("psi_prime", b), ("psi_inverse", b)]
+    digits = rng.randint(1, 16)
+    if Problem(record, requests, design).effort.nesting > 1:
+        requests, digits = requests[1:2], 2
+    short, long = (Problem(record, requests, design).values(d) for d in (digits, 2 * digits))
+    for few, many in zip(short, long, strict=True):
+        # The longer text may itself have been rounded up to a 5, so its number is rounded instead.
+        assert Decimal(few.text) == rounded(mpmath.nstr(many.number, 2 * digits + 4), digits)
+        assert Decimal(many.text) == rounded(mpmath.nstr(many.number, 2 * digits + 8), 2 * digits)
+
+
+@pytest.mark.parametrize("model", catalogue.names())
+def test_closed_forms_lie_in_arbs_balls(model):
+    record = symcep.derive(model).record
+    design = _example(record)
+    t = Fraction(2) if record.statistic.discrete else Fraction(7, 10)
+    formulas = {
+        "m0": record.null.law.log_density,
+        "statistic_sf0": record.null.law.log_sf,
+        "m1": record.alternative.law.log_density,
+        "statistic_cdf1": record.alternative.law.log_cdf,
+        "b01": record.log_b01,
+    }
+    with ball_precision(600):
+        values = {p.symbol: enclosure(design[p.keyword], {}) for p in record.parameters}
+        values[record.statistic.symbol] = ball(t)
+        for name, formula in formulas.items():
+            if not formula.has(Bound):
+                found = settled(model, name, t, 60, **design).number
+                truth = exponential(formula, values)
+                assert holds(found, truth, 60) if found else truth.is_zero(), name
+
+
+def test_a_thousand_digits_of_a_root_and_of_an_integral():
+    with ball_precision(3500):
+        assert holds(settled("exponential_pair", "c", digits=1000).number, arb(5).sqrt() - 1, 1000)
+        # At t = 0, 1/B is the mean of exp(−n·d²/2) for a standard Cauchy d.
+        truth = 1 / (arb(3.5).exp() * arb(3.5).sqrt().erfc())
+        assert holds(settled("t_two_sided", "b01", 0, 1000, n=7).number, truth, 1000)
+
+
+def test_a_skew_normal_tail_against_arbs_own_quadrature():
+    with ball_precision(400):
+        x, slope = arb(fmpq(3, 2)) / arb(41).sqrt(), arb(40).sqrt()
+        owen = acb.integral(lambda s, _: (-x * x * (1 + s * s) / 2).exp() / (1 + s * s), 0, slope)
+        truth = (-x / arb(2).sqrt()).erfc() / 2 - owen.real / arb.pi()
+        assert holds(settled("z_one_sided", "statistic_cdf1", "1.5", 100, n=20).number, truth, 100)
+
+
+@pytest.mark.parametrize("b", ["1e-300", "0.3", "1." + "9" * 60])
+def test_tails_keep_their_relative_precision(b):
+    with ball_precision(2000):
+        x = ball(Fraction(b))
+        psi = (4 - 2 * x).sqrt()
+        truths = {"cdf0": x * x / 4, "sf1": 1 - x / 2, "psi": psi, "psi_prime": -1 / psi}
+        for name, truth in {**truths, "psi_inverse": 2 - x * x / 2}.items():
+            assert holds(settled("exponential_pair", name, b, 30).number, truth, 30), name
+
+
+@pytest.mark.parametrize("k", ["2", "0.1", "0.0005"])
+def test_the_slope_of_psi_where_psi_is_all_but_the_peak(k):
+    with ball_precision(1000):
+        u, b = 20 * ball(Fraction(k)), arb(10) ** -300
+        z = ((1 + u) / u * ((1 + u) / b**2).log()).sqrt()
+        partner = (z / (2 + 2 * u).sqrt()).erfc().erfinv() * arb(2).sqrt()
+        psi = (1 + u).sqrt() * (-u * partner**2 / (2 + 2 * u)).exp()
+        ratio = ((partner**2 - z * z / (1 + u)) / 2).exp() / (1 + u).sqrt()
+        truth = -ratio * psi * partner / (b * z)
+        assert holds(settled("z_two_sided", "psi_prime", "1e-300", 25, n=20, k=k).number, truth, 25)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "at", "text"),
+    [
+        ("cdf0", 0, "0"),
+        ("cdf0", 2, "1"),
+        ("sf1", 2, "0"),
+        ("cdf1", "inf", "1"),
+        ("psi", 0, "2.00000"),
+        ("psi", 2, "0"),
+        ("psi_inverse", 3, "0"),
+        ("psi_prime", 3, "0"),
+        ("r", None, "1"),
+        ("b01", 0, "2"),
+    ],
+)
+def test_the_ends_of_the_range_of_b(quantity, at, text):
+    assert settled("exponential_pair", quantity, at, 6).text == text
+
+
+def test_a_finite_limit_of_b_at_an_infinite_end():
+    top = decimal("t_one_sided", "b01", "-1e30", 12, n=5)
+    assert decimal("t_one_sided", "sf0_inverse", 0, 12, n=5) == top
+    assert settled("t_one_sided", "sf0", top + Decimal("1e-6"), n=5).text == "0"
+    assert 0 < decimal("t_one_sided", "sf0", top - Decimal("1e-6"), n=5) < Decimal("1e-9")
+    assert settled("z_one_sided", "psi", 0, n=5).text == "inf"
+
+
+def test_one_degree_of_freedom_and_a_tiny_b():
+    assert decimal("multisample", "psi", "1e-300", 8, n=2) == decimal(
+        "multisample", "b01", 0, 8, n=2
+    )
+    with pytest.raises(UnsettledError, match="needs a statistic beyond"):
+        settled("multisample", "cdf0", "1e-300", 3, n=2)
+
+
+@pytest.mark.parametrize("model", ["normal_pair", "cauchy_pair"])
+def test_a_symmetric_test_always_decides(model):
+    design = _example(symcep.derive(model).record)
+    found = [settled(model, name, digits=500, **design).text for name in ("r", "a", "no_decision0")]
+    assert found == ["1", "1", "0"]
+
+
+def test_psi_of_one_barely_on_either_side_of_one():
+    design = _example(symcep.derive("normal_pair").record)
+    above, below = (1 + sign * Fraction(1, 10**80) for sign in (1, -1))
+    for ratio, other in ((above, "r"), (below, "a")):
+        partner = settled("normal_pair", other, digits=200, loss_ratio=ratio, **design)
+        assert abs(Fraction(partner.text) * ratio - 1) < Fraction(1, 10**198)
+        assert decimal("normal_pair", "no_decision0", loss_ratio=ratio, **design).adjusted() == -81
+
+
+def test_a_distant_prior_compares_its_small_tails():
+    value = settled("z_two_sided", "no_decision0", n=10, delta=100)
+    assert value.text.endswith("e-1396")
+    assert settled("z_two_sided", "a", n=10, delta=100) == settled(
+        "z_two_sided", "a", n=10, delta=-100
+    )
+
+
+def _enumerated_test(n, p0, odds):
+    """r, a and the chance of no decision under H0, by the rules applied to every outcome."""
+    m0 = [comb(n, x) * p0**x * (1 - p0) ** (n - x) for x in range(n + 1)]
+    values = [mass * (n + 1) for mass in m0]
+
+    def below(b):
+        return odds * Fraction(sum(v <= b for v in values), n + 1)
+
+    u_star = min(below(odds), sum(m for m, v in zip(m0, values, strict=True) if v > odds))
+    r = max((b for b in values if b <= odds and below(b) <= u_star), default=-np.inf)
+    accepting = (
+        b for b in values if b > odds and sum(v for v in values if v >= b) <= u_star * (n + 1)
+    )
+    a = min(accepting, default=np.inf)
+    return r, a, sum(m for m, v in zip(m0, values, strict=True) if r < v < a), u_star
+
+
+def test_discrete_tests_are_exact_fractions():
+    rng, record = random.Random(6), symcep.derive("binomial").record
+    for _ in range(60):
+        n, p0 = rng.randint(2, 40), Fraction(rng.choice([1, 2, 3, 3, 3, 5]), 6)
+        odds = rng.choice([1, 1, 1, 2, Fraction(1, 3)])
+        requests = [(name, None) for name in ("r", "a", "no_decision0", "u_star")]
+        values = Problem(record, requests, {"n": n, "p0": p0, "prior_odds10": odds}).values(10)
+        found = tuple(float(v.text) if v.exact is None else v.exact for v in values)
+        assert found == _enumerated_test(n, p0, odds), (n, p0, odds)
+
+
+def test_a_billion_trials():
+    n, record = 10**9, symcep.derive("binomial").record
+    found = regions(record, 12, {"n": n, "p0": "1/2"})
+    ((low, high),) = [(int(a.text), int(b.text)) for a, b in found["accept"]]
+    (_, last), (first, _) = [(int(a.text), int(b.text)) for a, b in found["reject"]]
+    assert low + high == last + first == n
+    b01 = [decimal("binomial", "b01", x, n=n, p0="1/2") for x in (last, last + 1)]
+    assert b01[0] <= 1 < b01[1]
+    with mpmath.workdps(30):
+        # The normal approximation with a continuity correction errs by about 1/n here.
+        kept = [mpmath.erf((n / 2 - x + 0.5) / mpmath.sqrt(n / 2)) for x in (low, low - 1)]
+        assert kept[0] < mpmath.mpf(2 * (last + 1)) / (n + 1) < kept[1]
+
+
+def test_a_tie_between_two_roundings_goes_away_from_zero():
+    assert settled("exponential_pair", "cdf0", "0.5", 2).text == "0.063"
+    assert (
+        settled("exponential_pair", "cdf0", Fraction(1, 2) - Fraction(1, 10**70), 2).text == "0.062"
+    )
+    assert settled("binomial", "m0", 0, 2, n=3, p0="1/2").text == "0.13"
+
+
+@pytest.mark.parametrize(
+    "tenth",
+    [
+        0.1,
+        "0.1",
+        " 1/10 ",
+        "1e-1",
+        Decimal("0.1"),
+        Fraction(1, 10),
+        np.float32(0.1),
+        sympy.Rational(1, 10),
+    ],
+)
+def test_every_spelling_of_a_number_is_exact(tenth):
+    assert settled("binomial", "m0", 1, n=1, p0=tenth).exact == Fraction(1, 10)
+
+
+def test_binary_and_irrational_inputs():
+    assert settled("binomial", "m0", 1, n=np.int32(1), p0=mpmath.mpf(0.1)).exact == Fraction(0.1)
+    for scale in ("sqrt(2)", sympy.sqrt(2)):
+        found = decimal("t_two_sided", "log_b01", 2, 40, n=5, df=9, scale=scale)
+        assert found == decimal("t_two_sided", "log_b01", 2, 40, n=10, df=9)
+    third = Fraction(31, 3)
+    assert settled("t_two_sided", "m0", 2, 40, n=third) == settled(
+        "t_two_sided", "m0", 2, 40, n=1, df=third - 1
+    )
+
+
+def test_inputs_that_vanish_in_a_sum():
+    with ball_precision(2000):
+        u = arb(10) ** -200
+        truth = (1 + u).log() / 2 - u * 9 / (2 + 2 * u)
+        assert holds(settled("z_two_sided", "log_b01", 3, 20, n=1, k="1e-200").number, truth, 20)
+
+
+def test_the_callers_precision_is_neither_used_nor_changed():
+    derivation = symcep.derive("z_two_sided")
+    with mpmath.workdps(3), gmpy2.context(precision=7, trap_inexact=True):
+        found = derivation.value("a", digits=40, n=20)
+        assert (mpmath.mp.dps, gmpy2.get_context().precision) == (3, 7)
+    assert mpmath.nstr(found, 40) == settled("z_two_sided", "a", digits=40, n=20).text
+
+
+def test_threads_keep_their_own_precision():
+    def work(digits):
+        return settled("anova", "a", digits=digits, n=13, p=3).text
+
+    wanted = [5, 40, 12, 30]
+    alone = list(map(work, wanted))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, wanted)) == alone
+
+
+@pytest.mark.parametrize(
+    ("model", "quantity", "settings", "message"),
+    [
+        ("z_two_sided", "a", {"n": 20, "digits": 0}, "at least 1"),
+        ("z_two_sided", "a", {"n": 20, "digits": 2.5}, "whole number"),
+        ("z_two_sided", "a", {"n": 20, "digits": 10**6}, "at most 5000"),
+        ("anova", "a", {"n": 5, "p": 2, "digits": 1001}, "at most 1000"),
+        (
+            "t_informed_student",
+            "a",
+            {"n": 5, "prior_location": 1, "prior_scale": 1, "digits": 51},
+            "at most 50",
+        ),
+        ("z_two_sided", "psy", {"n": 20, "at": 1}, "did you mean psi"),
+        ("z_two_sided", "psi", {"n": 20}, "needs `at`"),
+        ("z_two_sided", "psi", {"n": 20, "at": -1}, "from 0 to inf"),
+        ("z_two_sided", "a", {"n": 20, "at": 1}, "takes no `at`"),
+        ("z_two_sided", "a", {}, "needs a value for n"),
+        ("z_two_sided", "a", {"n": 20, "detla": 1}, "did you mean delta"),
+        ("z_two_sided", "a", {"n": 0}, "but n = 0"),
+        ("z_two_sided", "a", {"n": 20, "k": -1}, "needs k > 0"),
+        ("z_two_sided", "a", {"n": float("nan")}, "n must be a number"),
+        ("z_two_sided", "a", {"n": True}, "n must be a number"),
+        ("z_two_sided", "a", {"n": "1/0"}, "n must be a number"),
+        ("z_two_sided", "a", {"n": "inf"}, "n must be finite"),
+        ("z_two_sided", "a", {"n": "1e999999999"}, "of size"),
+        ("z_two_sided", "a", {"n": 20, "prior_odds10": 0}, "must be positive"),
+        ("z_two_sided", "classical_beta", {"n": 20, "at": "0.05"}, "needs effect"),
+        ("anova", "a", {"n": "2.5", "p": 2}, "whole number"),
+        ("anova", "m0", {"n": 5, "p": 2, "at": -1}, "from 0 to inf"),
+        ("binomial", "m0", {"n": 5, "p0": "0.5", "at": "2.5"}, "whole value"),
+        ("binomial", "psi", {"n": 5, "p0": "0.5", "at": 1}, "discrete"),
+        ("binomial", "a", {"n": 1, "p0": "0.5"}, "no test"),
+        ("exponential_pair", "psi_prime", {"at": 2}, "corner"),
+    ],
+)
+def test_bad_input_names_its_cause(model, quantity, settings, message):
+    with pytest.raises(ValueError, match=message):
+        settled(model, quantity, **settings)
