@@ -1,42 +1,53 @@
 """Bayes-factor tests whose error probabilities are both Bayesian and conditional frequentist."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from symcep.analysis.data import *  # noqa: F403
+    from symcep.analysis.theory import *  # noqa: F403
+    from symcep.derivation import Derivation as Derivation
+    from symcep.derivation import derive as derive
+    from symcep.errors import ModelError as ModelError
+    from symcep.model import Mixture as Mixture
+    from symcep.model import Model as Model
+    from symcep.model import Sample as Sample
+    from symcep.runtime import Result as Result
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "Model": "model",
-    "Sample": "model",
-    "Mixture": "model",
-    "ModelError": "errors",
-    "Derivation": "derivation",
-    "derive": "derivation",
-    "Result": "runtime",
+# A name's module is loaded on first use, so that testing data never imports SymPy.
+_EXPORTS = {
+    "model": "Mixture Model Sample",
+    "errors": "ModelError",
+    "derivation": "Derivation derive",
+    "runtime": "Result",
+    "analysis.data": """
+        DataResult binomtest f_oneway f_oneway_from_f f_oneway_from_stats fisher_exact
+        pearsonr pearsonr_from_stats poisson_ratio_test poisson_test regression
+        regression_from_stats ttest_1samp ttest_1samp_from_stats ttest_from_t ttest_ind
+        ttest_ind_from_stats ttest_rel variance_ratio_test variance_ratio_test_from_stats
+        variance_test variance_test_from_stats ztest ztest_from_stats
+    """,
+    "analysis.theory": """
+        ancillarity bayes_rule calibrated_test chernoff_rate compare_rules
+        conditional_errors decision_probabilities evidence_bounds evidence_range
+        jeffreys_lindley line_against_plane plan pvalue_bounds replication sequential
+        spike_and_slab true_null_share
+    """,
 }
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"symcep.{_HOMES[name]}"), name)
-    if not name.startswith("_") and name not in {
-        "generated",
-        "derivations",
-        "runtime",
-        "analysis",
-        "symbolic",
-        "precise",
-        "emit",
-        "verify",
-        "cli",
-        "files",
-        "catalogue",
-    }:
-        for home in ("analysis.data", "analysis.theory"):
-            try:
-                package = import_module(f"symcep.{home}")
-            except ImportError:
-                continue
-            if name in getattr(package, "__all__", ()):
-                return getattr(package, name)
-    raise AttributeError(f"module 'symcep' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'symcep' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"symcep.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

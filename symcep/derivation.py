@@ -91,12 +91,12 @@ class Derivation:
 
     @property
     def b(self) -> Expr:
-        """The symbol for a value of B. It is named b, unless the model has a symbol of that name."""
+        """The symbol for a value of B. It is named b, unless the model uses that name."""
         return self.record.level
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """Each step with its rule, its conditions, and whether it is proved, checked or undecided."""
+        """Each step with its rule, its conditions, and its status: proved, checked or undecided."""
         return self.checked().steps
 
     @cached_property
@@ -164,7 +164,7 @@ class Derivation:
         formats: Sequence[str] = ("latex",),
         pdf: bool = False,
     ) -> list[Path]:
-        """Write `<name>.py` and `<name>.tex`. A file that symcep did not generate is never replaced.
+        """Write `<name>.py` and `<name>.tex`. Only files that symcep generated are replaced.
 
         Args:
             folder: Where to write. It is created if need be.

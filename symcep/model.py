@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 from sympy import Basic, Eq, Expr, Function, S, Symbol, SympifyError, sympify
 from sympy.core.relational import Relational
@@ -89,7 +89,7 @@ class Mixture:
         self.parts = tuple((_expression(w, "a Mixture's weight"), law) for w, law in parts)
 
 
-Item = RandomSymbol | Relational | And | Or | BooleanTrue | Mixture
+Item: TypeAlias = RandomSymbol | Relational | And | Or | BooleanTrue | Mixture
 
 
 class Model:

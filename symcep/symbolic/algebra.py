@@ -15,12 +15,12 @@ from sympy import (
     default_sort_key,
     exp,
     expand,
-    factor,
     log,
     sqrt,
 )
 
 from symcep.symbolic import budget
+from symcep.symbolic.factoring import factor_product
 
 _LONGEST_FACTORED = 600
 
@@ -37,7 +37,7 @@ def holds(formula: Expr, *symbols: Symbol) -> bool:
 
 @lru_cache(maxsize=4096)
 def factored(formula: Expr) -> Expr:
-    """`factor`, but knowing that √n squared is n."""
+    """The formula as a product of factors, knowing that √n squared is n."""
     budget.check()
     if formula.is_Atom or count_ops(formula) > _LONGEST_FACTORED:
         return formula
@@ -47,7 +47,7 @@ def factored(formula: Expr) -> Expr:
         if power.base.is_Symbol and power.exp.is_Rational and power.exp.q == 2
     }
     roots = {s: Symbol(f"√{s.name}", positive=True) for s in rooted if s.is_nonnegative}
-    result = factor(formula.xreplace({s: root**2 for s, root in roots.items()}))
+    result = factor_product(formula.xreplace({s: root**2 for s, root in roots.items()}))
     return result.xreplace({root: sqrt(s) for s, root in roots.items()})
 
 
@@ -75,7 +75,7 @@ def completed_square(formula: Expr, x: Symbol) -> tuple[Expr, Expr, Expr] | None
 
 @lru_cache(maxsize=4096)
 def compact(total: Expr) -> Expr:
-    """A short form of a sum that `factor` cannot split. Equal sums get the same form."""
+    """A short form of a sum that does not factor. Equal sums get the same form."""
     if not total.is_Add or len(total.args) < 3:
         return total
     forms = [total]

@@ -1,4 +1,4 @@
-"""A limit on the work that one derivation may do, so that a hard model is refused and never hangs."""
+"""A limit on one derivation's work, so that a hard model is refused and never hangs."""
 
 import time
 from collections.abc import Iterator

@@ -95,7 +95,7 @@ def _prior(
         return (hull(symbol, spans, design) if known == spans else whole), None, ()
     over = hull(symbol, ranges, design)
     facts = design.with_variables(over)
-    freed = []
+    freed: list[Term] = []
     for term, v in zip(terms, ranges, strict=True):
         ends = ((1, v.lower), (-1, v.upper))
         edges = tuple(way * (v.symbol - end) for way, end in ends if not end.is_infinite)

@@ -115,7 +115,7 @@ class Facts(Bounds):
 
 
 def separate_limits(end: Expr, side: int) -> list[Expr]:
-    """The finite limits that an end stands for: Max(a, b) + 1 is the lower limits a + 1 and b + 1."""
+    """The finite limits that an end stands for: a lower end Max(a, b) + 1 is a + 1 and b + 1."""
     for extreme in Add.make_args(end):
         if isinstance(extreme, Max if side > 0 else Min):
             return [end - extreme + part for part in extreme.args]

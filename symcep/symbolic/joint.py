@@ -317,7 +317,7 @@ def joint_terms(
 def _pivot(branch: Branch, t: Symbol) -> tuple[Density, list[Expr]]:
     """The variable that the statistic replaces, and its values in terms of the statistic."""
     data = branch.data
-    candidates = []
+    candidates: list[tuple[bool, bool, int, Density, list[Expr]]] = []
     for law in data.laws:
         if law.symbol == data.expression:
             return law, [t]

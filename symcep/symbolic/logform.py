@@ -192,9 +192,9 @@ def _log_series(summand: Expr, over: Variable, facts: Facts) -> Expr:
     k, ends = over.symbol, {1: [over.lower], -1: [over.upper]}
     for function in sorted(summand.atoms(gamma), key=default_sort_key):
         need, inside = function.args[0] - 1, facts.with_variables(over)
-        if inside.is_integer(need) and not inside.is_nonnegative(need):
-            if limit := inside.limit_on(k, need, strict=False):
-                ends[limit.side].append(limit.value)
+        limit = inside.limit_on(k, need, strict=False)
+        if limit and inside.is_integer(need) and not inside.is_nonnegative(need):
+            ends[limit.side].append(limit.value)
     over = Variable(k, Max(*ends[1]), Min(*ends[-1]), discrete=True)
     constant, varying = separate(log_of(summand, facts.with_variables(over)), k)
     return constant + LogSum(varying, k, over.lower, over.upper, ())

@@ -24,6 +24,11 @@ def _named(name: str, t: Symbol, given: Sequence[Symbol] = ()) -> Expr:
     return Function(name)(t, _GIVEN(*given)) if given else Function(name)(t)
 
 
+def one_of(name: str) -> str:
+    """A law's name with its indefinite article."""
+    return f"{'an' if name[0] in 'aeio' else 'a'} {name}"
+
+
 def mass_step(unproved: Sequence[Doubt]) -> Step:
     """That every declared density is one."""
     if not unproved:
@@ -82,18 +87,20 @@ def marginal_steps(
         groups.setdefault((use.over.symbol.name, use.kernel.name), []).append(use)
     for (_, kernel), uses in groups.items():
         verb = "sums" if uses[0].over.discrete else "integrates"
-        text = f"Under {{0}}, {{1}} {verb} out: as a function of it, the joint density is a {kernel} kernel."
+        text = (
+            f"Under {{0}}, {{1}} {verb} out: in it, the joint density is {one_of(kernel)} kernel."
+        )
         steps.append(
             Step(
                 Topic.MARGINALS,
                 f"{kernel} kernel",
-                text.replace(" a inverse", " an inverse").replace(" a exp", " an exp"),
+                text,
                 (label, uses[0].over.symbol),
                 conditions=_conditions(uses, design),
                 identities=_identities(uses, statistic, design),
             )
         )
-    equations = (Equation(_named(name, t), exponential(law.log_density)),)
+    equations: tuple[Equation, ...] = (Equation(_named(name, t), exponential(law.log_density)),)
     left = tuple(dict.fromkeys(v.symbol for term in m.reduced for v in term.variables))
     if not left:
         if steps:

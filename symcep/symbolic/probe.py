@@ -115,5 +115,5 @@ class Probe:
         try:
             return bool(self.mp.re(log_weight(far)) + self.mp.log(reach) > _NEGLIGIBLE)
         except (OverflowError, MemoryError):
-            # Only a doubly exponential tail overflows, and a density has those only on the way down.
+            # Only a doubly exponential tail overflows, and in a density such a tail falls.
             return False

@@ -32,8 +32,8 @@ def from_summaries(problem: Problem, names: Names) -> Problem:
         )
     spreads = {observed[x].statement.arguments[1] for x, _, _ in samples}
     positive = {s: Symbol(s.name, positive=True) for s in spreads if s in problem.nuisance}
-    problem, observed = substituted(problem, positive), substituted(tuple(data.laws), positive)
-    laws = {law.symbol: law for law in observed}
+    problem = substituted(problem, positive)
+    laws = {law.symbol: law for law in problem.null.data.laws}
     counts = tuple(count for _, size, groups in samples for count in (size, groups))
     shown = _shown(problem, [(laws[x], size, groups) for x, size, groups in samples], names)
     problem = replace(problem, counts=counts, statements=(shown, *problem.statements[1:]))

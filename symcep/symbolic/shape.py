@@ -76,7 +76,8 @@ def _by_slope(log_b: Expr, t: Symbol, facts: Facts, domain: Domain) -> tuple[Sha
     shape = _from_slope(slope, t, facts)
     equation = Equation(Function("B'")(t) / Function("B")(t), slope)
     text = "The logarithm of {0} has an elementary derivative."
-    return shape and (shape, Step(Topic.SHAPE, "sign of the slope", text, (_B,), (equation,)))
+    step = Step(Topic.SHAPE, "sign of the slope", text, (_B,), (equation,))
+    return (shape, step) if shape else None
 
 
 def _from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
@@ -94,8 +95,8 @@ def _from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
     polynomials = [coefficients(factor, t, 2) for factor in unknown]
     if len(unknown) == 1 and polynomials[0] and polynomials[0][2] == 0:
         return Shape(Form.ONE_TURN, None)
-    leads = (p and (p[2] if p[2] != 0 else p[1]) for p in polynomials)
-    if all(lead is not None and facts.is_positive(lead**2) for lead in leads):
+    leads = (p[2] or p[1] if p else S.Zero for p in polynomials)
+    if all(facts.is_positive(lead**2) for lead in leads):
         return Shape(Form.GENERAL, tuple(zeros(Mul(*unknown), t)))
     return None
 
@@ -176,12 +177,10 @@ def _of_mixture(
     shared = [f for f in Mul.make_args(slopes[0][0]) if holds(f, t) and f.free_symbols <= design]
     turning = Mul(*(factor for factor in shared if not facts.sign(factor)))
     signs = {inside.sign(inside.tidy(slope / turning)) for slope, inside in slopes} - {0}
-    if signs in ({1}, {-1}) and (shape := _from_slope(-signs.pop() * turning, t, facts)):
-        if shape.form in _MIRROR:
-            text = "{1} is a mixture of likelihood ratios whose slopes all change sign with {2}."
-            return shape, Step(
-                Topic.SHAPE, "likelihood ratios that turn together", text, (turning,)
-            )
+    shape = _from_slope(-turning if signs == {1} else turning, t, facts)
+    if signs in ({1}, {-1}) and shape and shape.form in _MIRROR:
+        text = "{1} is a mixture of likelihood ratios whose slopes all change sign with {2}."
+        return shape, Step(Topic.SHAPE, "likelihood ratios that turn together", text, (turning,))
     # The slope of each ratio, per unit of an increasing function of t, never falls.
     speeds = [S.One, Mul(*shared), *(f**2 for f in shared)]
     for speed in dict.fromkeys(facts.sign(s) * s for s in speeds if facts.sign(s)):

@@ -8,7 +8,7 @@ has the sign that all its terms share.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, product
@@ -169,7 +169,7 @@ def _regrouped(total: Add) -> Iterator[tuple[Expr, Expr]]:
 
 
 def _sign_over_ranges(facts: Bounds, formula: Expr, strict: bool) -> int | None:
-    ends = [
+    ends: list[Sequence[Limit | None]] = [
         [x for x in facts.limits if (x.symbol, x.side) == (symbol, side)][::-1] or [None]
         for symbol in facts.order
         for side in (1, -1)

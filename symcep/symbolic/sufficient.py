@@ -17,6 +17,7 @@ from symcep.symbolic.joint import branches, joint_terms
 from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.laws import Density, read_law, substituted
 from symcep.symbolic.logform import collected, log_add, log_of
+from symcep.symbolic.narrative import one_of
 from symcep.symbolic.pieces import pieces
 from symcep.symbolic.problem import Data, Names, Problem, Side
 from symcep.symbolic.record import Equation, Reduction, Statement, Step, Topic, Variable
@@ -79,19 +80,19 @@ def _total(
     found = cells([joint_terms(branch, [Term()], y, facts)], inside)
     weight = log_add(found[0].weights[0], inside)
     kernel = recognise(weight, y, facts) if len(found) == 1 else None
-    law = kernel and kernel.log_share == 0 and _law_of_sum(kernel, size, t)
-    if not law:
+    law = _law_of_sum(kernel, size, t) if kernel and kernel.log_share == 0 else None
+    if kernel is None or law is None:
         raise ModelError(
             f"the sufficient statistic is the sum of {term}, but that is not {_FAMILIES}, so its "
             "sum has no law that symcep knows; declare the statistic's own law"
         )
     each = term.xreplace({x: Symbol(f"{x.name}_j")})
     text = (
-        "The observations form an exponential family, so {0} is sufficient. One term has a "
-        f"{kernel.name if kernel else ''} law, and that family is closed under sums."
+        "The observations form an exponential family, so {0} is sufficient. One term has "
+        f"{one_of(kernel.name)} law, and that family is closed under sums."
     )
     equations = (Equation(t, Sum(each, (Symbol("j"), 1, size))), *_law_line(law))
-    step = Step(Topic.STATISTIC, "sufficiency", text.replace(" a exp", " an exp"), (t,), equations)
+    step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
     return law, Reduction(one.variable, term, "sum", size), step
 
 

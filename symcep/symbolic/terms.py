@@ -99,7 +99,7 @@ def reduced(
     found = []
     for term in terms:
         best = [term]
-        for variable in sorted(term.variables[::-1], key=lambda v: v.symbol != first):
+        for variable in sorted(term.variables, key=lambda v: v.symbol == first)[::-1]:
             if depth(best) <= goal:
                 break
             parts = _integrated(term, variable, facts, hopeful)
