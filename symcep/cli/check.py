@@ -31,7 +31,7 @@ def command(
     ] = 20_000,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the random inputs and trials.")] = 0,
     patience: Annotated[
-        float, typer.Option(min=0.01, max=3600, help="Seconds allowed for one exact value.")
+        float, typer.Option(min=0.01, max=3600, help="Seconds allowed for one comparison.")
     ] = 2,
 ) -> None:
     """Check a derivation, its generated code and its error rates. A failure gives status 1."""

@@ -9,10 +9,11 @@ from __future__ import annotations
 from typing import Any
 
 import sympy
-from sympy import Add, Dummy, Expr, Mul, S, Symbol, exp, factor, gamma, log, sign, sqrt
+from sympy import Add, Dummy, Expr, Mul, S, Symbol, exp, gamma, log, sign, sqrt
 from sympy.functions.special import beta_functions
 
 from symcep.precise.formulas_numbers import Translatable
+from symcep.symbolic.algebra import factored
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.landmarks import landmarks
@@ -195,13 +196,13 @@ def _euler(integral: LogIntegral) -> Expr:
         times, node = term.as_independent(x, as_Add=False)
         if not isinstance(node, log):
             return integral
-        for part in Mul.make_args(factor(node.args[0])):
+        for part in Mul.make_args(factored(node.args[0])):
             base, power = part.as_base_exp() if part.has(x) else (part, S.One)
             if (slope := base.diff(x)).has(x) or power.has(x):
                 return integral
             constant += times * power * log(abs(slope or base))
             if slope:
-                shift = factor(base.xreplace({x: 0}) / slope)
+                shift = factored(base.xreplace({x: 0}) / slope)
                 powers[shift] = powers.get(shift, S.Zero) + times * power
     beta = powers.pop(S.Zero) + 1
     if len(powers) != 2:
@@ -210,4 +211,4 @@ def _euler(integral: LogIntegral) -> Expr:
     mu, nu = -powers[p], -powers[q]
     constant += (beta - mu) * log(p) - nu * log(q)
     constant += LogGamma(beta) + LogGamma(mu + nu - beta) - LogGamma(mu + nu)
-    return constant + log(hyper((nu, beta), (mu + nu,), factor(1 - p / q)))
+    return constant + log(hyper((nu, beta), (mu + nu,), factored(1 - p / q)))

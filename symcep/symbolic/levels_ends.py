@@ -5,8 +5,9 @@ SymPy's `solve` can run for minutes and returns only one branch of Lambert's W, 
 
 from __future__ import annotations
 
-from sympy import Add, Dummy, Expr, LambertW, Mul, Pow, S, Symbol, exp, factor, log, sqrt
+from sympy import Add, Dummy, Expr, LambertW, Mul, Pow, S, Symbol, exp, log, sqrt
 
+from symcep.symbolic.algebra import factored
 from symcep.symbolic.display import exponential
 from symcep.symbolic.nodes import Bound, LogMass
 from symcep.symbolic.record import Form, Record
@@ -87,18 +88,18 @@ def _solve(formula: Expr, t: Symbol, target: Expr) -> tuple[Expr, ...]:
         return ()
     *slopes, offset = rest.as_poly(t).all_coeffs()
     target -= offset
-    match [factor(slope) for slope in slopes], logs:
+    match [factored(slope) for slope in slopes], logs:
         case [slope], []:
             return (target / slope,)
         case [curvature, slope], []:
-            centre = factor(-slope / (2 * curvature))
-            depth = _collected(2 * (factor(-curvature * centre**2) - target))
-            half_width = sqrt(factor(-1 / (2 * curvature)) * depth)
+            centre = factored(-slope / (2 * curvature))
+            depth = _collected(2 * (factored(-curvature * centre**2) - target))
+            half_width = sqrt(factored(-1 / (2 * curvature)) * depth)
             return centre - half_width, centre + half_width
         case [], [(weight, argument)]:
             root = inverse(argument, t, _power(target, weight))
             return () if root is None else (root,)
-        case [], [(weight, top), (other, bottom)] if factor(weight + other) == 0:
+        case [], [(weight, top), (other, bottom)] if factored(weight + other) == 0:
             return _solve_ratio(top / bottom, t, _power(target, weight))
         case [slope], [(weight, argument)]:
             return _solve_lambert(slope, weight, argument, t, target)
@@ -108,13 +109,13 @@ def _solve(formula: Expr, t: Symbol, target: Expr) -> tuple[Expr, ...]:
 def _collected(terms: Expr) -> Expr:
     """Add up the terms that hold no logarithm, since they often cancel."""
     logarithms, plain = terms.as_independent(log, as_Add=True)[::-1]
-    return logarithms + factor(plain)
+    return logarithms + factored(plain)
 
 
 def _power(target: Expr, weight: Expr) -> Expr:
     """exp(target/weight), as a product of powers."""
     terms = (term.as_independent(log, as_Add=False) for term in Add.make_args(target))
-    return exponential(Add(*(factor(size / weight) * rest for size, rest in terms)))
+    return exponential(Add(*(factored(size / weight) * rest for size, rest in terms)))
 
 
 def _linear(formula: Expr, t: Symbol) -> tuple[Expr, Expr] | None:
@@ -129,7 +130,7 @@ def _solve_ratio(ratio: Expr, t: Symbol, value: Expr) -> tuple[Expr, ...]:
     if top is None or bottom is None:
         return ()
     v = Dummy("v")
-    return (factor((v * bottom[1] - top[1]) / (top[0] - v * bottom[0])).xreplace({v: value}),)
+    return (factored((v * bottom[1] - top[1]) / (top[0] - v * bottom[0])).xreplace({v: value}),)
 
 
 def _solve_lambert(
@@ -140,7 +141,7 @@ def _solve_lambert(
     if line is None or not line[0].is_positive:
         return ()
     p, q = line
-    k = factor(slope / (p * weight))
+    k = factored(slope / (p * weight))
     x = k * _power(target + slope * q / p, weight)
     branches = (0,) if k.is_positive else (0, -1) if k.is_negative else ()
     return tuple(LambertW(x, branch, evaluate=False) / (k * p) - q / p for branch in branches)

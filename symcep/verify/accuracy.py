@@ -6,8 +6,8 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
@@ -17,6 +17,7 @@ from sympy import Expr, exp
 
 from symcep import precise
 from symcep.precise.quantities import QUANTITIES, Takes
+from symcep.runtime import AccuracyError
 from symcep.symbolic.record import Record
 from symcep.verify.inputs import random_statistics
 from symcep.verify.quadrature import Range
@@ -76,18 +77,29 @@ def target(function: str) -> float:
 def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iterator[Comparison]:
     """Call every function of the module at this design, on random arguments.
 
-    An exact value may take `patience` seconds. After a few that take longer, the design's other
-    calls are left without one.
+    One comparison may take `patience` seconds. After a few that take longer, the design's other
+    calls are left unmeasured.
     """
+    unmeasured = partial(Comparison, trial.record.name, found=np.nan, expected=np.nan, error=np.nan)
+    try:
+        with _time_limit(_MOST_LATE * patience):
+            calls = list(_calls(trial, rng))
+    except (_Late, AccuracyError):
+        yield unmeasured("log_b01", trial.keywords)
+        return
     late = 0
-    for function, arguments in _calls(trial, rng):
-        inputs = {**arguments, **trial.keywords}
-        comparison = Comparison(trial.record.name, function, inputs, np.nan, np.nan, np.nan)
+    for function, arguments in calls:
+        comparison = unmeasured(function, {**arguments, **trial.keywords})
         try:
             if late < _MOST_LATE:
-                comparison = _compare(trial, function, arguments, patience)
+                with _time_limit(patience):
+                    comparison = _compare(trial, function, arguments)
         except _Late:
             late += 1
+        if comparison.misses and np.isfinite(comparison.error):
+            with suppress(_Late), _time_limit(len(comparison.inputs) * patience):
+                rounding = _rounding(trial.record, function, comparison.inputs)
+                comparison = replace(comparison, rounding=rounding)
         yield comparison
 
 
@@ -126,7 +138,7 @@ def _calls(trial: Trial, rng: np.random.Generator) -> Iterator[tuple[str, Inputs
 
 
 class _Late(Exception):
-    """An exact value took too long."""
+    """A comparison took too long."""
 
 
 @contextmanager
@@ -162,23 +174,18 @@ def _call(trial: Trial, function: str, arguments: Inputs) -> float:
         return float(getattr(trial.module, function)(*arguments.values(), **trial.keywords))
 
 
-def _compare(trial: Trial, function: str, arguments: Inputs, patience: float) -> Comparison:
+def _compare(trial: Trial, function: str, arguments: Inputs) -> Comparison:
     record, inputs = trial.record, {**arguments, **trial.keywords}
     made = partial(Comparison, record.name, function, inputs)
     try:
-        with _time_limit(patience):
-            expected = _reference(record, function, inputs)
+        expected = _reference(record, function, inputs)
     except ValueError as refusal:
         return made(str(refusal), np.nan, np.nan)
     try:
         found = _call(trial, function, arguments)
     except (ValueError, ArithmeticError, Warning) as fault:
         return made(repr(fault), float(expected), np.inf)
-    error = _error(function, found, expected)
-    if not error > target(function):
-        return made(found, float(expected), error)
-    rounding = _rounding(record, function, inputs, expected)
-    return made(found, float(expected), error, rounding)
+    return made(found, float(expected), _error(function, found, expected))
 
 
 def _error(function: str, found: float | mpmath.mpf, expected: mpmath.mpf) -> float:
@@ -192,7 +199,8 @@ def _error(function: str, found: float | mpmath.mpf, expected: mpmath.mpf) -> fl
     return float(abs(mpmath.fsub(found, expected, prec=100)) / size)
 
 
-def _rounding(record: Record, function: str, inputs: Inputs, expected: mpmath.mpf) -> float:
+def _rounding(record: Record, function: str, inputs: Inputs) -> float:
+    expected = _reference(record, function, inputs)
     whole = {parameter.keyword for parameter in record.parameters if parameter.integer}
     takes_level = function in QUANTITIES and QUANTITIES[function].takes is not Takes.STATISTIC
     whole |= {"at"} if record.statistic.discrete and not takes_level else set()

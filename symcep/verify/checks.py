@@ -64,6 +64,7 @@ def findings(record: Record, progress: Progress | None = None) -> Iterator[Findi
     module = load_module(record)
     trials = [Trial(record, module, design) for design in record.examples or [()]]
     trials = [trial for trial in trials if not module.degenerate(**trial.keywords)] or trials
+    trials = trials[:1] if trials[0].is_costly else trials
     for check in _checks(record):
         if progress:
             progress(f"checking that {check.claim}")

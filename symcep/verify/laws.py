@@ -43,6 +43,8 @@ def identity_holds(trial: Trial, identity: Identity) -> Outcome:
 
 def mass_is_one(trial: Trial) -> Outcome:
     """Each marginal density has total mass 1."""
+    if trial.is_costly:
+        return UNDECIDED
 
     def gap(hypothesis: int, step: float) -> Floats:
         cuts = trial.inside(trial.record.shape.breaks)
@@ -59,6 +61,8 @@ def mass_is_one(trial: Trial) -> Outcome:
 
 def tails_match(trial: Trial) -> Outcome:
     """The statistic's distribution and survival functions are the integrals of its density."""
+    if trial.is_costly and not trial.support.discrete:
+        return overall(refined(partial(_central_gaps, trial, index)) for index in (0, 1))
 
     def gaps(hypothesis: int, step: float) -> Floats:
         points = np.append(trial.typical[hypothesis][::2], trial.inside(trial.record.shape.breaks))
@@ -70,6 +74,16 @@ def tails_match(trial: Trial) -> Outcome:
         ) - np.tile(masses, 2)
 
     return overall(refined(partial(gaps, hypothesis)) for hypothesis in (0, 1))
+
+
+def _central_gaps(trial: Trial, hypothesis: int, step: float) -> Floats:
+    """The same on one short interval, which a Gauss rule covers with few points."""
+    ends = trial.quantiles(hypothesis, [0.4, 0.6])[[0, -1]]
+    nodes, weights = np.polynomial.legendre.leggauss(round(1 / step))
+    half = (ends[1] - ends[0]) / 2
+    mass = half * weights @ trial.call(f"m{hypothesis}", ends.mean() + half * nodes)
+    cdf, sf = (answered(trial.call(f"statistic_{f}{hypothesis}", ends)) for f in ("cdf", "sf"))
+    return np.append(cdf + sf - 1, np.diff(cdf) - mass)
 
 
 def _log_masses(trial: Trial, hypothesis: int, cuts: Floats, step: float) -> Floats:

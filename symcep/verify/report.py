@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -20,6 +20,8 @@ from symcep.verify.long_run import error_rates
 from symcep.verify.plain import BeyondReach
 from symcep.verify.trial import Trial
 
+_MOST_LISTED = 5
+
 
 @dataclass
 class Report:
@@ -29,7 +31,7 @@ class Report:
         design: Settings that replace those of each model's example design.
         designs: How many random designs to compare at, besides that one.
         draws: How many trials to simulate under each hypothesis.
-        patience: The seconds that one exact value may take.
+        patience: The seconds that one comparison may take.
     """
 
     design: Mapping[str, str]
@@ -66,11 +68,11 @@ class Report:
 
     def _comparisons(self, record: Record) -> Iterator[Comparison]:
         # A model's inputs are the same whichever other models are checked with it.
-        rng = np.random.default_rng([self.seed, *record.name.encode()])
-        trial = self._chosen_trial(record)
-        yield from comparisons(trial, rng, self.patience)
-        for _ in range(self.designs):
-            yield from comparisons(random_trial(record, trial.module, rng), rng, self.patience)
+        chosen = self._chosen_trial(record)
+        for index in range(1 + self.designs):
+            rng = np.random.default_rng([self.seed, index, *record.name.encode()])
+            trial = random_trial(record, chosen.module, rng) if index else chosen
+            yield from comparisons(trial, rng, self.patience)
 
     def _verdict(self, holds: bool) -> Verdict:
         self.failures += not holds
@@ -92,33 +94,33 @@ class Report:
             yield f"  {verdict:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
 
     def accuracy(self, records: Iterable[Record]) -> Iterator[str]:
-        """Every call that misses its target, then the typical and peak error of each function."""
+        """Each model's first calls that miss a target, then each function's errors."""
         groups: dict[str, list[Comparison]] = defaultdict(list)
-        unsettled = 0
+        unsettled, misses = 0, Counter[str]()
         yield "Generated code against exact values"
         for comparison in chain.from_iterable(map(self._comparisons, records)):
             if np.isnan(comparison.error):
                 unsettled += 1
             else:
                 groups[comparison.function].append(comparison)
-            if comparison.misses:
+            misses[comparison.model] += comparison.misses
+            if comparison.misses and misses[comparison.model] <= _MOST_LISTED:
                 values = f"gave {comparison.found}, not {comparison.expected}"
                 yield f"  {Verdict.FAILED:<9}  {comparison.call} {values}"
-        yield f"  {'':9}  {'function':<22} calls  target  typical     peak  worst input"
+        yield f"  {'':9}  {'function':<22} calls  misses  target  typical     peak  worst input"
         for function, group in groups.items():
             worst = max(group, key=lambda comparison: comparison.error)
-            verdict = self._verdict(not any(comparison.misses for comparison in group))
+            missed = sum(comparison.misses for comparison in group)
+            verdict = self._verdict(not missed)
             typical = np.median([comparison.error for comparison in group])
-            figures = (
-                f"{len(group):>5}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
-            )
+            figures = f"{len(group):>5}  {missed:>6}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
             excuse = " *" if worst.error > target(function) and not worst.misses else ""
             yield f"  {verdict:<9}  {function:<22} {figures}  {worst.call}{excuse}"
         every = [comparison for group in groups.values() for comparison in group]
         if any(c.error > target(c.function) and not c.misses for c in every):
             yield "  * Changing the inputs in their last bit moves the true value as much."
         if unsettled:
-            yield f"  {Verdict.UNDECIDED}  {unsettled} calls had no exact value to compare with"
+            yield f"  {Verdict.UNDECIDED}  {unsettled} calls were too slow, or had no exact value"
 
     def _long_run(self, trial: Trial) -> Iterator[str]:
         """Reported against observed error rates, in groups by the conditioning statistic."""

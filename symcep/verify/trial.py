@@ -11,9 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sympy import Expr
 
+from symcep.precise.compiler import nesting
 from symcep.symbolic.record import Hypothesis, Record
 from symcep.verify.plain import STEP, BeyondReach, plain
 from symcep.verify.quadrature import Floats, Range, Weight, quantiles
+from symcep.verify.simulation import simulate
+
+_FEW_DRAWS = 200
 
 
 class Trial:
@@ -31,6 +35,11 @@ class Trial:
     @property
     def hypotheses(self) -> tuple[Hypothesis, Hypothesis]:
         return self.record.null, self.record.alternative
+
+    @cached_property
+    def is_costly(self) -> bool:
+        """Whether a density is a double integral, so that only a few values can be afforded."""
+        return any(nesting(hypothesis.law.log_density) > 1 for hypothesis in self.hypotheses)
 
     def call(self, function: str, at: ArrayLike) -> Floats:
         """A function of the generated module, at this design."""
@@ -62,7 +71,12 @@ class Trial:
 
     def quantiles(self, hypothesis: int, probabilities: ArrayLike) -> Floats:
         """Distinct values of the statistic, close to the given quantiles of m0 or m1."""
-        found = quantiles(self.density(hypothesis), self.support, np.asarray(probabilities))
+        if self.is_costly:
+            rng = np.random.default_rng(0)
+            drawn = simulate(self.hypotheses[hypothesis], self.values, _FEW_DRAWS, rng)
+            found = np.quantile(drawn, np.asarray(probabilities), method="nearest")
+        else:
+            found = quantiles(self.density(hypothesis), self.support, np.asarray(probabilities))
         if np.isnan(found).all():
             raise BeyondReach
         return np.unique(found[~np.isnan(found)])
@@ -76,4 +90,4 @@ class Trial:
     def levels(self) -> Floats:
         """Ordinary values of B."""
         log_b = self.call("log_b01", np.concatenate(self.typical))
-        return np.exp(np.unique(log_b[abs(log_b) < 200]))
+        return np.exp(np.unique(log_b[abs(log_b) < 200][: 1 if self.is_costly else None]))

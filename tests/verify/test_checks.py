@@ -1,0 +1,134 @@
+"""The self-check passes right derivations, and catches ones that were broken on purpose."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import sympy as sp
+import sympy.stats as st
+
+import symcep
+from symcep.emit.module import load_module
+from symcep.symbolic import kernels
+from symcep.symbolic.record import Form, Shape, Status, Topic
+from symcep.verify import checks, verified
+from symcep.verify.findings import Verdict
+from symcep.verify.long_run import error_rates
+from symcep.verify.trial import Trial
+
+
+def record_of(name):
+    return symcep.derive(name).record
+
+
+def failures(record):
+    return {f.check.claim for f in checks.findings(record) if f.outcome.verdict is Verdict.FAILED}
+
+
+def altered(record, **functions):
+    """The record's module, with some functions replaced."""
+    return SimpleNamespace(**{**vars(load_module(record)), **functions})
+
+
+@pytest.mark.parametrize(
+    "name", ["z_two_sided", "negative_binomial", "uniform_pareto", "cauchy_pair", "anova"]
+)
+def test_every_check_is_settled_and_passes(name):
+    assert {f.outcome.verdict for f in checks.findings(record_of(name))} == {Verdict.PASSED}
+
+
+def test_a_broken_kernel_rule_stops_the_derivation(monkeypatch):
+    # Γ(x) in place of Γ(x + 1), and so on, in every rule that has a gamma function.
+    right = kernels.log_gamma
+    monkeypatch.setattr(kernels, "log_gamma", lambda x: right(x + 1))
+    x = sp.Symbol("x", nonnegative=True, integer=True)
+    rate, shape = sp.symbols("rate shape", positive=True)
+    model = symcep.Model(
+        "broken",
+        data=st.Poisson(x, rate),
+        null=sp.Eq(rate, 3),
+        alternative=st.Gamma(rate, shape, 2),
+    )
+    with pytest.raises(symcep.ModelError):
+        symcep.derive(model)
+
+
+def test_a_rule_that_is_off_by_a_little_is_named():
+    record = record_of("z_two_sided")
+    index, step = next((i, s) for i, s in enumerate(record.steps) if s.identities)
+    wrong = replace(step.identities[0], right=step.identities[0].right + sp.Rational(1, 10**4))
+    steps = (*record.steps[:index], replace(step, identities=(wrong,)), *record.steps[index + 1 :])
+    with pytest.raises(symcep.ModelError, match=step.rule):
+        verified(replace(record, steps=steps))
+
+
+def with_law(record, **changes):
+    law = replace(record.alternative.law, **changes)
+    return replace(record, alternative=replace(record.alternative, law=law))
+
+
+def test_a_wrong_constant_in_a_marginal_is_caught():
+    record = record_of("z_two_sided")
+    broken = with_law(record, log_density=record.alternative.law.log_density + sp.Rational(1, 1000))
+    assert {"m0 and m1 have mass 1", "B = m0/m1"} <= failures(broken)
+
+
+def test_the_distribution_function_of_another_law_is_caught():
+    record = record_of("exponential_pair")
+    x, law = record.statistic.symbol, record.alternative.law
+    tails = {f: getattr(law, f).subs(x, x * sp.Rational(101, 100)) for f in ("log_cdf", "log_sf")}
+    claims = {"G0 and G1 are the integrals of m0 and m1", "f0* = b·f1*"}
+    assert claims <= failures(with_law(record, **tails))
+
+
+@pytest.mark.parametrize("name", ["z_two_sided", "zellner_g"], ids=["quadrature", "simulation"])
+def test_a_consistent_derivation_of_the_wrong_model_is_caught(name):
+    record = record_of(name)
+    broken = replace(record, alternative=replace(record.alternative, recipes=record.null.recipes))
+    assert failures(broken) == {"m0 and m1 follow from the declared laws"}
+
+
+@pytest.mark.parametrize("shape", [Shape(Form.DECREASING, ()), Shape(Form.PEAK, (sp.Integer(2),))])
+def test_a_wrong_shape_is_caught(shape):
+    with pytest.raises(symcep.ModelError, match="shape"):
+        verified(replace(record_of("z_two_sided"), shape=shape))
+
+
+@pytest.mark.parametrize(
+    ("function", "claim"), [("psi", "F0(ψ(b)) = 1 − F1(b)"), ("psi_prime", "ψ′ is the slope of ψ")]
+)
+def test_a_wrong_pairing_is_caught(monkeypatch, function, claim):
+    record = record_of("z_one_sided")
+    right = getattr(load_module(record), function)
+    module = altered(record, **{function: lambda b, **design: 1.001 * right(b, **design)})
+    monkeypatch.setattr(checks, "load_module", lambda _: module)
+    assert claim in failures(record)
+
+
+def test_a_step_is_checked_only_if_its_check_was_settled():
+    record = record_of("exponential_pair")
+    doubted = replace(
+        record, steps=tuple(replace(s, status=Status.UNDECIDED) for s in record.steps)
+    )
+    assert {step.status for step in verified(doubted).steps} == {Status.CHECKED}
+    blind = replace(doubted, null=replace(record.null, recipes=()))
+    undecided = {s.topic for s in verified(blind).steps if s.status is Status.UNDECIDED}
+    assert Topic.MARGINALS in undecided and Topic.SHAPE not in undecided
+
+
+@pytest.mark.parametrize("name", ["z_two_sided", "binomial", "uniform_pareto"])
+def test_reported_errors_are_the_long_run_rates(name):
+    record = record_of(name)
+    trial = Trial(record, load_module(record), record.examples[0])
+    groups = list(error_rates(trial, 8000, np.random.default_rng(0)))
+    assert {group.hypothesis for group in groups} == {0, 1}
+    assert all(group.agrees for group in groups)
+
+
+def test_the_simulation_sees_errors_that_are_misreported():
+    record = record_of("z_two_sided")
+    swapped = replace(record, null=replace(record.null, recipes=record.alternative.recipes))
+    trial = Trial(swapped, load_module(record), record.examples[0])
+    groups = error_rates(trial, 4000, np.random.default_rng(0))
+    assert not all(group.agrees for group in groups)

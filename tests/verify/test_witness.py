@@ -1,0 +1,57 @@
+"""The plain quadrature and sampler that the checks rely on, against SciPy."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from symcep.verify.findings import Verdict, refined
+from symcep.verify.plain import STEP
+from symcep.verify.quadrature import Range, log_total, quantiles
+
+LAWS = [
+    stats.norm(3e4, 0.01),
+    stats.cauchy(-50, 2),
+    stats.gamma(0.3, scale=1e5),
+    stats.invgamma(0.5),
+    stats.beta(400, 3),
+    stats.poisson(900),
+    stats.binom(7, 0.2),
+]
+
+
+def weight_and_range(law):
+    discrete = hasattr(law, "logpmf")
+    lower, upper = (np.array([float(end)]) for end in law.support())
+    return law.logpmf if discrete else law.logpdf, Range(lower, upper, discrete)
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    with np.errstate(all="ignore"):
+        yield
+
+
+@pytest.mark.parametrize("law", LAWS, ids=lambda law: law.dist.name)
+def test_the_mass_of_a_law_is_found_wherever_it_lies(law):
+    assert log_total(*weight_and_range(law), STEP / 2) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("law", LAWS, ids=lambda law: law.dist.name)
+def test_quantiles_are_near_enough_to_simulate_with(law):
+    probabilities = np.random.default_rng(1).random(50)
+    weight, over = weight_and_range(law)
+    found = quantiles(weight, over, probabilities)
+    assert (law.cdf(found) > probabilities - 1e-3).all()
+    assert (law.cdf(found - over.discrete) < probabilities + 1e-3).all()
+
+
+@pytest.mark.parametrize("law", [stats.beta(1, 0.1), stats.zipf(2)], ids=["spike", "long tail"])
+def test_mass_that_cannot_be_seen_is_not_guessed(law):
+    assert np.isnan(log_total(*weight_and_range(law), STEP))
+
+
+def test_only_a_steady_disagreement_fails():
+    assert refined(lambda step: np.array([1e-3 + 1e-9 * step])).verdict is Verdict.FAILED
+    assert refined(lambda step: np.array([step**2])).verdict is Verdict.UNDECIDED
+    assert refined(lambda step: np.array([np.nan])).verdict is Verdict.UNDECIDED
+    assert refined(lambda step: np.array([step**6])).verdict is Verdict.PASSED
