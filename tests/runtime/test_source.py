@@ -16,8 +16,10 @@ from symcep import Model, runtime
 from symcep.derivations import uniform_pareto
 from symcep.emit.module import INTERFACE, render_module
 from symcep.symbolic.engine import derive_record
+from tests.runtime import module
 
 ROOT = Path(__file__).parents[2]
+STORED = Path(__file__).parent / "version1"
 TITLE = 'a "b" \'c\' """ \\N \\ \n{{ 7 }} %s \x00 \u2028 漢字 ' + "long " * 40 + "x" * 120 + '\\"'
 
 
@@ -46,9 +48,9 @@ NAMES = [
 
 def load(path):
     spec = importlib.util.spec_from_file_location(path.stem, path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    loaded = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(loaded)
+    return loaded
 
 
 def run(*arguments):
@@ -126,3 +128,18 @@ def test_a_module_for_a_newer_runtime_says_so(folder):
     newer = source.replace(f"require_interface({INTERFACE})", f"require_interface({INTERFACE + 1})")
     with pytest.raises(ImportError, match="upgrade symcep"):
         exec(newer.replace("    Kernel,", "    Invented,"), {})
+
+
+def test_modules_stored_at_version_one_of_the_interface_still_work():
+    # These files stand for those that users keep: never regenerate them.
+    t_test, binomial = (load(STORED / f"{name}.py") for name in ("t_two_sided", "binomial"))
+    result = t_test.test([4.0621277, 0.1], n=10)
+    assert list(result.decision) == ["reject", "accept"]
+    assert [result.b01[0], result.a[0]] == pytest.approx([0.05430294, 2.602253])
+    assert binomial.critical(n=10, p0=0.5).gamma == pytest.approx(281 / 385)
+    for m, design in ((t_test, {"n": 10}), (binomial, {"n": 10, "p0": 0.5})):
+        fresh = module(m.INFO.name)
+        for name in ("m0", "m1", "log_b01_slope", "statistic_cdf0", "statistic_sf1", "cdf1"):
+            assert getattr(m, name)(2, **design) == pytest.approx(getattr(fresh, name)(2, **design))
+        assert m.cdf(2, 0.3, **design) == pytest.approx(fresh.cdf(2, 0.3, **design))
+        assert m.prior_density(0.3, **design) == pytest.approx(fresh.prior_density(0.3, **design))
