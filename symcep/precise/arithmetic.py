@@ -13,7 +13,7 @@ from math import log as float_log
 from typing import Any, TypeAlias
 
 import gmpy2
-from gmpy2 import exp, expm1, get_context, get_exp, is_finite, is_nan, log, log1p, mpfr
+from gmpy2 import exp, expm1, fsum, get_context, get_exp, is_finite, is_nan, log, log1p, mpfr
 
 # An `mpfr`, or an `mpq` for as long as a number can be kept exact.
 Real: TypeAlias = Any
@@ -116,10 +116,15 @@ def close(x: Real, y: Real) -> bool:
 
 def log_sum(terms: Iterable[Real]) -> Real:
     """log Σ exp(term)."""
-    *rest, top = sorted(map(real, terms)) or [-INF]
-    if not is_finite(top):
-        return NAN if any(map(is_nan, rest)) else top
-    return top + log1p(sum(exp(term - top) for term in rest)) if rest else top
+    values = list(terms)
+    if any(value != value for value in values):
+        return NAN
+    top = real(max(values, default=-INF))
+    if len(values) < 2 or not is_finite(top):
+        return top
+    values.remove(max(values))
+    floor = max(values) - get_context().precision * LOG_2
+    return top + log1p(fsum([exp(value - top) for value in values if value >= floor]))
 
 
 def log_complement(x: Real) -> Real:

@@ -13,6 +13,7 @@ from symcep.precise.arithmetic import (
     NAN,
     ZERO,
     Real,
+    adjusted,
     log_difference,
     log_sum,
     power_of_two,
@@ -27,6 +28,22 @@ def _mean_of(total: Weighted) -> Real:
     return NAN if total[1] is None else total[1]
 
 
+def _remembered(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
+    """Keep a function's values at integers, at no less than the precision now in force."""
+    context, table = gmpy2.get_context(), {}
+    precision = context.precision
+
+    def look_up(k: Real) -> Real:
+        if type(k) is not gmpy2.mpq or context.precision > precision:
+            return function(k)
+        if (index := k.numerator) not in table:
+            with adjusted(more_guard=precision - context.precision):
+                table[index] = function(k)
+        return table[index]
+
+    return look_up
+
+
 NAMESPACE: dict[str, object] = {
     "INF": INF,
     "NAN": NAN,
@@ -35,6 +52,7 @@ NAMESPACE: dict[str, object] = {
     "integrate": integrate,
     "add_up": add_up,
     "mean_of": _mean_of,
+    "remembered": _remembered,
     **{
         name: getattr(gmpy2, name)
         for name in ("exp", "expm1", "log1p", "sqrt", "const_pi", "const_euler")

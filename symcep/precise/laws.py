@@ -1,9 +1,9 @@
 """A record's formulas at one design: log B, and the statistic's densities and probabilities."""
 
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from gmpy2 import const_log2, get_context, mpq
+from gmpy2 import const_log2, get_context, mpq, mpz
 from sympy import Expr, Symbol
 
 from symcep.precise.arithmetic import (
@@ -21,6 +21,8 @@ from symcep.precise.compiler import compile_formula
 from symcep.precise.inputs import Exact, Size, numeric
 from symcep.precise.quadrature import integrate
 from symcep.precise.sums import add_up
+from symcep.precise.trapezoid import Weighted
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Law, Record
 
 # The outcomes above the first number, up to and including the second.
@@ -65,12 +67,12 @@ class Laws:
         key = formula, t, get_context().precision, accuracy()
         if key not in self._known:
             with adjusted(more_guard=self._cancellation(t)):
-                self._known[key] = real(self._call(formula, t))
+                self._known[key] = self._call(formula, t)
         return self._known[key]
 
     def _call(self, formula: Expr, t: Real) -> Real:
         function = compile_formula(formula, (self.record.statistic.symbol, *self.symbols))
-        return function(mpq(t) if self.discrete else t, *map(numeric, self.design))
+        return real(function(mpq(t) if type(t) in (int, mpz) else t, *map(numeric, self.design)))
 
     def _cancellation(self, t: Real) -> int:
         """Far out, terms as large as log m0, or as a count, can cancel."""
@@ -100,30 +102,46 @@ class Laws:
     def landmarks(self) -> list[Real]:
         """Points inside the range near which either hypothesis has its mass, the null's first."""
         lower, upper = self.range()
-        marks = (*self.record.null.law.landmarks, *self.record.alternative.law.landmarks)
-        return [x for x in map(real, map(self.constant, marks)) if lower < x < upper]
+        marks = (real(x) for law in self.marginals for x in self._marks(law))
+        return [x for x in marks if lower < x < upper]
 
     def log_mass(self, law: Law, interval: Interval) -> Real:
         """The log probability of an interval, to full relative accuracy however small it is."""
-        (start, stop), (lower, upper) = interval, self.range()
+        key = law, interval, get_context().precision, accuracy()
+        if key not in self._known:
+            self._known[key] = self._log_mass(law, *interval)
+        return self._known[key]
+
+    def _log_mass(self, law: Law, start: Real, stop: Real) -> Real:
+        lower, upper = self.range()
         if not start < stop:
             return -INF
-        if start <= lower:
-            return ZERO if stop >= upper else self._tail(law, law.log_cdf, stop)
-        if stop >= upper:
-            return self._tail(law, law.log_sf, start)
-        if not (self.discrete and stop - start < 64):
+        if start <= lower and stop >= upper:
+            return ZERO
+        inner = start > lower and stop < upper
+        # A closed density is cheaper to add up than a c.d.f. that is itself an integral or a sum.
+        direct = law.log_cdf.has(Bound) and not law.log_density.has(Bound)
+        if self.discrete and (direct or (inner and stop - start < 64)):
+            return add_up(partial(self._density, law), start + 1, stop, self._marks(law))[0]
+        if not inner:
+            return self._tail(
+                law, *((law.log_cdf, stop) if start <= lower else (law.log_sf, start))
+            )
+        if not direct:
             mass, lost = self._difference(law, start, stop)
             if lost <= _BEARABLE_LOSS:
                 return mass
             if lost < accuracy() - 4:
                 with adjusted(accuracy() + int(lost)):
                     return self._difference(law, start, stop)[0]
-        marks = list(map(self.constant, law.landmarks))
         rule, first = (add_up, start + 1) if self.discrete else (integrate, start)
-        function = compile_formula(law.log_density, (self.record.statistic.symbol, *self.symbols))
-        design = list(map(numeric, self.design))
-        return rule(lambda t, *_: (real(function(t, *design)), None), first, stop, marks)[0]
+        return rule(partial(self._density, law), first, stop, self._marks(law))[0]
+
+    def _density(self, law: Law, t: Real, *_: Real) -> Weighted:
+        return (self.at if type(t) is mpq else self._call)(law.log_density, t), None
+
+    def _marks(self, law: Law) -> list[Real]:
+        return list(map(self.constant, law.landmarks))
 
     def _difference(self, law: Law, start: Real, stop: Real) -> tuple[Real, float]:
         """An interval's log probability from two tails, and the bits that cancel between them."""

@@ -69,13 +69,15 @@ class _Tails:
     def log_tail(self, upper: bool) -> Real:
         front, cut = self.log_front(self.x), depth()
         beyond = self.x > self.mode
-        if self.a > 1000 * cut and abs(log(self.x / self.mode)) < 0.05:
+        huge = self.a > 1000 * cut and abs(log(self.x / self.mode)) < 0.05
+        if huge and front > -cut / 3:
             ends = (self.x, INF) if beyond else (ZERO, self.x)
             tail = integrate(lambda x, *_: (self.log_front(x) - log(x), None), *ends)[0]
             return tail if beyond == upper else log_complement(tail)
-        if beyond and front < -cut / 10 and self.ratio()[0] > 1:
-            tail = front + log(_continued_fraction(self.fraction(), front))
-            return tail if upper else log_complement(tail)
+        if huge or (beyond and front < -cut / 10 and self.ratio()[0] > 1):
+            pairs = self.fraction() if beyond else _lower_fraction(self.a, *self.ratio())
+            tail = front + log(_continued_fraction(pairs, front))
+            return tail if beyond == upper else log_complement(tail)
         if not (beyond or upper):
             return front + log(self._series())
         # The upper tail is what the series leaves of 1, so the series needs that many more bits.
@@ -136,12 +138,16 @@ class _Beta(_Tails):
         return (self.a + self.b - 1) * share, share
 
     def fraction(self) -> Iterator[tuple[Real, Real]]:
-        """DLMF 8.17.22 for the mirrored law, with its denominators cleared."""
-        a, b, rest = self.b, self.a, 1 / (1 + self.x)
-        yield ONE, a
-        for k in count():
-            yield -(a + k) * (a + b + k) * rest, a + (2 * k + 1)
-            yield (k + 1) * (b - (k + 1)) * rest, a + (2 * k + 2)
+        rest = 1 / (1 + self.x)
+        return _lower_fraction(self.b, (self.a + self.b - 1) * rest, rest)
+
+
+def _lower_fraction(a: Real, p: Real, q: Real) -> Iterator[tuple[Real, Real]]:
+    """The series as a continued fraction: DLMF 8.9.1 and 8.17.22, with the denominators cleared."""
+    yield ONE, a
+    for k in count():
+        yield -(a + k) * (p + q * (k + 1)), a + (2 * k + 1)
+        yield (k + 1) * (p - q * (a + k)), a + (2 * k + 2)
 
 
 def _continued_fraction(pairs: Iterator[tuple[Real, Real]], log_front: Real) -> Real:

@@ -93,7 +93,7 @@ def _integrate(
         return seen.top, on_line(seen.reach[0])[1]
     if not splits:
         raise PrecisionLost
-    floor = max(floor, seen.top - depth() - 40)
+    floor = max(floor, seen.log_mass - depth() - 40)
     places = features(seen)
     with adjusted(bits, more_guard=accuracy() - bits):
         bounded = axis.bounded_below or axis.bounded_above

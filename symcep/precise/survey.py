@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gmpy2 import get_context, is_nan, mpfr, sqrt
+from gmpy2 import get_context, is_nan, log, mpfr, sqrt
 
 from symcep.precise.arithmetic import (
     INF,
@@ -47,6 +47,7 @@ class Survey:
         marks: The landmarks at which the weight is not negligible, each with its log weight.
         reach: The outermost samples that are not negligible.
         beyond: The next sample outside each of those.
+        log_mass: Roughly the logarithm of the integral, and not much more.
     """
 
     top: Real
@@ -54,6 +55,7 @@ class Survey:
     marks: Sequence[tuple[Real, Real]] = ()
     reach: tuple[Real, Real] = (-INF, INF)
     beyond: tuple[Real, Real] = (-INF, INF)
+    log_mass: Real = -INF
 
 
 class _Samples:
@@ -157,6 +159,9 @@ def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[R
         # From the right, because climbing inserts samples.
         peaks = [samples.climb(index) for index in reversed(summits)][::-1]
     top = max(heights)
+    # What is negligible beside a peak's height need not be so beside its mass, if it is narrow.
+    mass = max((peak.height + log(peak.width) for peak in peaks), default=top)
+    cut += top - mass
     kept = [index for index, height in enumerate(heights) if top - height < cut]
     places = samples.places
     return Survey(
@@ -165,6 +170,7 @@ def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[R
         [mark for mark in marks if top - mark[1] < cut],
         (places[kept[0]], places[kept[-1]]),
         (places[max(kept[0] - 1, 0)], places[min(kept[-1] + 1, len(places) - 1)]),
+        mass,
     )
 
 

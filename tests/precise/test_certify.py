@@ -27,7 +27,7 @@ def _closed(row):
 
 def test_enclosures_hold_the_reference_values():
     critical = [
-        row for row in rows("digits") + rows("families") if row["quantity"] in "r a c".split()
+        row for row in rows("digits") + rows("families") if row["quantity"] in ["r", "a", "c"]
     ]
     closed = list(filter(_closed, critical))
     assert len(closed) > 15

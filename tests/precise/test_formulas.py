@@ -7,7 +7,7 @@ from flint import acb, arb, fmpq
 from sympy import Piecewise, Rational, besseli, exp, log, oo, polygamma, symbols
 
 from symcep.precise import evaluate
-from symcep.precise.balls import ball_precision
+from symcep.precise.balls import ball_precision, exponential
 from symcep.symbolic.nodes import (
     Average,
     BetaMass,
@@ -96,6 +96,10 @@ CASES = {
             10**20 * arb.pi().sqrt() * (q(1, 4) + (10**20 / q(2).sqrt()).atan() / arb.pi() / 2)
         ).log(),
     ),
+    "a limit that is remote from the peak": (
+        LogIntegral(-2 * log(1 + x**2), x, -oo, 10**100, [0]),
+        lambda: (arb.pi() / 2).log(),
+    ),
     "a mean that changes sign": (Average(log(x), -x, x, 0, oo, []), lambda: -arb.const_euler()),
     "a slow infinite sum": (LogSum(-2 * log(x), x, 1, oo, []), lambda: q(2).zeta().log()),
     "a billion terms": (
@@ -156,6 +160,17 @@ def test_a_divergent_integral_is_infinite():
 def test_conditions_and_zero_factors_are_exact():
     assert evaluate(Piecewise((1, 3 * x <= 1), (2, True)), 10, {x: "1/3"}) == 1
     assert evaluate(y * log(x) + 5, 10, {x: 0, y: 0}) == 5
+
+
+@pytest.mark.parametrize("deviations", [-40, -9, -2, 3, 12])
+def test_huge_shapes_at_every_distance_from_the_mean(deviations):
+    a, point = 10**6, 10**6 + 1000 * deviations
+    with ball_precision(8000):
+        for mass in (GammaMass(a, 0, point), BetaMass(a, 3 * a, 0, R(point, 3 * a))):
+            truth = exponential(LogMass(mass), {})
+            rest = mass.func(*mass.shapes, mass.upper, oo)
+            assert holds(evaluate(exp(LogMass(mass)), 25), truth, 25)
+            assert holds(evaluate(exp(LogMass(rest)), 25), 1 - truth, 25)
 
 
 def test_random_tails_against_arb():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -123,9 +124,18 @@ UNIFORM = "theta0=1 prior_shape=1 "
         ("two_by_two", "n1=17 n2=20 m=18", "r=0.8366015 a=1.806649"),
         ("t_informed", "n=20 prior_mean=0.5 prior_sd=0.3", "a=2.100070"),
         ("t_one_sided", "n=20", "a=2.704129"),
+        ("t_informed_student", "n=20 prior_location=0.35 prior_scale=0.102", "a=1.312"),
     ],
 )
 def test_worked_critical_values(model, design, expected):
     design = dict(pair.split("=") for pair in design.split())
     for quantity, figure in (pair.split("=") for pair in expected.split()):
-        assert decimal(model, quantity, None, 7, **design) == Decimal(figure), quantity
+        assert agrees(model, quantity, figure, **design), quantity
+
+
+def test_the_page_of_misprints_has_every_wrong_cell():
+    page = (Path(__file__).parents[2] / "docs" / "misprints.md").read_text(encoding="utf-8")
+    wrong = [row for row in rows("paper_tables") if row["agrees"] == "no"]
+    for row in (row for row in wrong if row["source"].startswith("Table")):
+        section = page.split(f"### {row['source']}")[1].split("##")[0]
+        assert f"| {row['printed']} | {Decimal(row['computed']):.3f} |" in section

@@ -38,7 +38,7 @@ def test_digits_are_the_rounding_of_twice_as_many(model):
         requests += [("c", None), ("psi_prime", b), ("psi_inverse", b)]
     digits = rng.randint(1, 16)
     if Problem(record, requests, design).effort.nesting > 1:
-        requests, digits = requests[1:2], 2
+        requests, digits = [("log_b01", b), ("statistic_cdf1", b)], rng.randint(1, 5)
     short, long = (Problem(record, requests, design).values(d) for d in (digits, 2 * digits))
     for few, many in zip(short, long, strict=True):
         # The longer text may itself have been rounded up to a 5, so its number is rounded instead.
