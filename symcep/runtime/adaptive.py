@@ -10,7 +10,7 @@ import numpy as np
 from symcep.runtime.extended import Floats, Indices, Real, extend
 from symcep.runtime.integrands import DOUBLE_REACH, Integrand
 from symcep.runtime.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
-from symcep.runtime.panels import Panels, PanelSample, finer_cuts, hidden_height, sample_panels
+from symcep.runtime.panels import Panels, PanelSample, finer_cuts, hidden_rise, sample_panels
 
 _LOG_TOLERANCE = math.log(1e-14)
 _MOST_ROUNDS = 80
@@ -77,7 +77,8 @@ class _Search:
         np.fmax.at(self.highest, owner, height)
         least = self.least[owner]
         error = height + np.log(width) - least + 2 * np.log(np.minimum(sample.roughness, 1))
-        error += np.where(resolved, 0, hidden_height(sample.logs))
+        rise, at_end = hidden_rise(sample.logs)
+        error += np.where(resolved | at_end | np.isinf(rise), 0, rise)
         noise = np.minimum(np.abs(height) * (1e-24 if self._extended else 1e-15), 1e-3)
         rough = (error > _LOG_TOLERANCE) & (sample.roughness > noise) & ~sample.flat
         rough &= np.isfinite(self.highest[owner])
@@ -93,7 +94,9 @@ class _Search:
         hopeless = np.isnan(height) | (resolved & (rounding > headroom * scale))
         # A panel too narrow to divide must do as it is, if the log total can bear its error.
         narrowest = rough & (width < 1e-15 * place)
-        hopeless |= narrowest & (error > np.log(3e-13 * scale))
+        # A huge one needs only the height of the peak.
+        height_suffices = self._extended & (scale > 1e16) & (rise < 3e-13 * scale)
+        hopeless |= narrowest & (error > np.log(3e-13 * scale)) & ~height_suffices
         self._spent += np.bincount(owner, minlength=len(self._spent))
         self.failed[owner[hopeless]] = True
         self.failed |= self._spent > _MOST_PANELS

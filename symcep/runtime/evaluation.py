@@ -144,7 +144,7 @@ class Evaluation:
         return values
 
     def _limit(self, x: Floats, side: int) -> Real:
-        """The limit from one side, judged from two points that are closer than any double."""
+        """The limit from one side, judged from three points that are closer than any double."""
 
         def approach(octaves: int) -> Real:
             far, near = Extended(side / 2, 0.0, octaves), Extended(side / 2, 0.0, -octaves)
@@ -152,7 +152,9 @@ class Evaluation:
             point = choose(np.isinf(x), far, choose(x == 0, near, nudged))
             return np.broadcast_to(nearest(self.in_extended(point)), x.shape)
 
-        close, closer = approach(1500), approach(3000)
-        settled = (close == closer) | (np.abs(closer - close) < 1e-11 * (1 + np.abs(close)))
-        unbounded = np.where(np.isinf(closer), closer, (closer - close) * np.inf)
-        return np.where(settled, closer, unbounded)
+        close, closer, closest = approach(1200), approach(2400), approach(4800)
+        step, last_step = closer - close, closest - closer
+        settled = (closer == closest) | (np.abs(last_step) < 1e-11 * (1 + np.abs(closer)))
+        # Steps that shrink, but slowly, leave the limit unknown.
+        unbounded = np.where(last_step / step > 0.99, last_step * np.inf, np.nan)
+        return np.where(settled | np.isinf(closest), closest, unbounded)

@@ -131,20 +131,29 @@ def sample_panels(
     return PanelSample(offsets, level, rise, logs, masses.sum(axis=0), moment, roughness, size)
 
 
-def hidden_height(logs: Floats) -> Floats:
-    """How far a concave peak between the nodes could rise above the highest of them."""
+def hidden_rise(logs: Floats) -> tuple[Floats, Real]:
+    """How far a concave log weight may rise above the highest node, and whether that is an end.
+
+    It lies below the extensions of its chords, so the gentler of the two sides gives a bound.
+    """
     peak, panel = logs.argmax(axis=0), np.arange(logs.shape[1])
-    inner = np.clip(peak, 1, _PANEL_DEGREE - 1)
-    drop = -np.minimum(logs[inner - 1, panel], logs[inner + 1, panel])
-    return np.where((peak == inner) & np.isfinite(drop), 3 * drop, 0.0)
+    beside = peak + np.array([[-2], [2]])
+    drops = -logs[np.clip(beside, 0, _PANEL_DEGREE), panel]
+    outside = (beside < -1) | (beside > _PANEL_DEGREE + 1)
+    return 3 * np.where(outside, np.inf, drops).min(axis=0), outside.any(axis=0)
 
 
 def finer_cuts(panels: Panels, sample: PanelSample, rough: Real, discrete: bool) -> Floats:
     """Cut off the negligible ends of the rough panels, and divide what is left in three."""
-    counts, panel = sample.logs[:, rough] > -45, np.flatnonzero(rough)
+    counts, panel = (
+        (sample.logs > -45 - 5e-15 * np.abs(sample.height))[:, rough],
+        np.flatnonzero(rough),
+    )
+    left, right = panels.left[rough], panels.right[rough]
+    # On a panel of a few hundred doubles, a cut close to an end would be rounded onto it.
+    counts |= right - left < 2e-13 * np.abs(left)
     first = np.maximum(counts.argmax(axis=0) - 1, 0)
     last = np.minimum(_PANEL_DEGREE + 1 - counts[::-1].argmax(axis=0), _PANEL_DEGREE)
-    left, right = panels.left[rough], panels.right[rough]
     start, stop = sample.offsets[first, panel], sample.offsets[last, panel]
     inner = left + (start + (stop - start) * np.linspace(0, 1, 4)[:, None])
     inner[-1] = np.where(last == _PANEL_DEGREE, right, inner[-1])

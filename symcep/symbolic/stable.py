@@ -10,21 +10,26 @@ from symcep.symbolic.algebra import holds
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
 from symcep.symbolic.stable_kernels import about_peak, gamma_kernel
 from symcep.symbolic.stable_logs import (
-    by_asymptotes,
     combined,
     separated,
     single_log,
-    with_mills_ratios,
     with_ratios,
     with_rising_factorials,
 )
-from symcep.symbolic.stable_nodes import Applied, Expm1
+from symcep.symbolic.stable_nodes import Applied, Expm1, FirstValue
 from symcep.symbolic.stable_ranges import change_of_variable, substituted
 from symcep.symbolic.stable_splits import (
     split_at_location,
     split_at_zero,
     with_inner_kept_whole,
     with_weight,
+)
+from symcep.symbolic.stable_tails import (
+    by_asymptotes,
+    difference_of_exponentials,
+    interval_as_tail,
+    with_far_fractions_joined,
+    with_mills_ratios,
 )
 
 
@@ -36,10 +41,9 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     Args:
         logarithm: Whether the formula is a log, so that its absolute error is what counts.
     """
-    if not logarithm:
-        return _value(formula, variable, 0)
-    sided = by_asymptotes(*separated(formula), variable)
-    return _log_sum(formula if sided is None else sided, variable, 0)
+    if logarithm:
+        return _log_sum(formula, variable, 0)
+    return _value(with_far_fractions_joined(formula, variable), variable, 0)
 
 
 def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
@@ -58,6 +62,16 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
         del others[varying[0]]
         outside = (times * _value(node, variable, depth) for node, times in others.items())
         return Add(sign * _with_factor(varying[0], sign * moved, variable, depth), *outside)
+    cases = by_asymptotes(total, variable) or [
+        *interval_as_tail(logs, rest, variable),
+        (total, True),
+    ]
+    forms = [(_stable_terms(form, variable, depth), case) for form, case in cases]
+    return Piecewise(*forms, evaluate=False) if len(forms) > 1 else forms[0][0]
+
+
+def _stable_terms(total: Expr, variable: Symbol, depth: int) -> Expr:
+    logs, rest = separated(total)
     logs, rest = with_mills_ratios(logs, combined(rest, variable), variable)
     if kernel := gamma_kernel(logs, rest, variable):
         logs, rest = separated(about_peak(kernel, logs, variable))
@@ -92,6 +106,11 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
         return formula.func(*formula.args[:2], _value(formula.args[2], variable, depth))
     if isinstance(formula, Derivative):
         return _value(_shape_derivative(formula, depth), variable, depth)
+    if (
+        isinstance(formula, LogDiffExp)
+        and (form := difference_of_exponentials(*formula.args)) is not None
+    ):
+        return form if form.is_Piecewise else _log_sum(form, variable, depth)
     if isinstance(formula, exp | LogAddExp | LogDiffExp):
         return formula.func(*(_log_sum(term, variable, depth) for term in formula.args))
     if isinstance(formula, log) and not isinstance(better := single_log(formula.args[0]), log):
@@ -127,12 +146,21 @@ def _shape_derivative(derivative: Derivative, depth: int) -> Expr:
 
 
 def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
-    """The node with a factor brought into its weight, and cut where that is needed."""
+    """The node with a factor brought into its weight."""
     weight = node.log_weight
     if log_factor != 0:
         logs, rest = separated(weight + log_factor)
         weight = Add(*(times * term for term, times in logs.items()), combined(rest, variable))
-    node = with_inner_kept_whole(with_weight(node, weight), variable)
+    sides = by_asymptotes(weight, variable)
+    if not sides or holds(sides[0][1], node.variable):
+        return _cut(with_weight(node, weight), variable, depth)
+    cases = ((_cut(with_weight(node, side), variable, depth), case) for side, case in sides)
+    return Piecewise(*cases, evaluate=False)
+
+
+def _cut(node: Bound, variable: Symbol, depth: int) -> Expr:
+    """The node, or its parts, on standard ranges."""
+    node = with_inner_kept_whole(node, variable)
 
     def mapped(whole: Expr) -> Expr:
         if isinstance(whole, Bound):
@@ -141,9 +169,12 @@ def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
 
     if (parts := split_at_zero(node, variable)) is not None:
         return mapped(parts)
-    if far := split_at_location(node, variable):
-        return Piecewise((mapped(far[1]), far[0]), (mapped(node), True), evaluate=False)
-    return mapped(node)
+    whole = mapped(node)
+    if (cut := split_at_location(node, variable)) is None:
+        return whole
+    if cut.conspicuous:
+        return FirstValue(whole, mapped(cut.parts), cut.wanted)
+    return Piecewise((mapped(cut.parts), cut.wanted), (whole, True), evaluate=False)
 
 
 def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:

@@ -13,7 +13,6 @@ from sympy import (
     Max,
     Min,
     Mul,
-    Piecewise,
     Rational,
     S,
     cosh,
@@ -28,8 +27,8 @@ from sympy import (
 
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.logform import split
-from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma, LogMass, Mass
-from symcep.symbolic.stable_nodes import Log1p, LogMills, LogRatio, LogRising
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma
+from symcep.symbolic.stable_nodes import Log1p, LogRatio, LogRising
 
 # Logarithmic nodes and their coefficients.
 Logs: TypeAlias = dict[Expr, Expr]
@@ -90,41 +89,6 @@ def combined(terms: Expr, variable: Expr) -> Expr:
     return constant + product if count_ops(product) <= count_ops(varying) else terms
 
 
-def with_mills_ratios(logs: Logs, rest: Expr, variable: Expr) -> tuple[Logs, Expr]:
-    """Write a tail as density × Mills' ratio where that density then cancels other terms.
-
-    Far out, −w²/2 − log Φ(w) is a difference of huge numbers, but Mills' ratio is about 1/|w|.
-    """
-
-    def size(logs: Logs, rest: Expr) -> int:
-        terms = [*(times * node for node, times in logs.items()), *Add.make_args(rest)]
-        return sum(holds(term, variable) for term in terms)
-
-    for node, times in list(logs.items()):
-        if not (isinstance(node, LogMass) and holds(node, variable) and times.is_Integer):
-            continue
-        mass: Mass = node.args[0]
-        ends = [end for end in (mass.lower, mass.upper) if end not in (mass.start, S.Infinity)]
-        if len(ends) != 1:
-            continue
-        density = mass.log_density(ends[0]).replace(log, lambda x: log(factored(x)))
-        density = density.replace(LogGamma, lambda x: LogGamma(expand(x)))
-        others = _without_fractions({other: c for other, c in logs.items() if other != node})
-        new_logs, new_rest = separated(others + times * density)
-        new_rest = _cancelled(rest + new_rest, variable)
-        if size(new_logs, new_rest) + 1 < size(logs, rest):
-            logs, rest = new_logs, new_rest + times * LogMills(mass)
-    return logs, rest
-
-
-def _cancelled(terms: Expr, variable: Expr) -> Expr:
-    """The terms, without the variable if it cancels out of them."""
-    if factored(terms.diff(variable)) != 0:
-        return terms
-    constant, varying = terms.as_independent(variable, as_Add=True)
-    return min(constant + factored(varying), factored(terms), key=count_ops)
-
-
 def with_rising_factorials(logs: Logs, variable: Expr) -> Logs:
     """Pair log Γ(x + d) with −log Γ(x): each is about x·log x, but their difference is d·log x."""
     logs = dict(logs)
@@ -162,7 +126,7 @@ def with_ratios(logs: Logs, variable: Expr, thrifty: bool) -> Logs:
         thrifty: Keep the coefficients whole if that takes fewer logs for each value.
     """
     plain = {node: times for node, times in logs.items() if isinstance(node, log)}
-    cleared, rest = separated(_without_fractions(plain))
+    cleared, rest = separated(without_fractions(plain))
     cleared |= {node: times for node, times in logs.items() if node not in plain}
     forms = [_joined(cleared, lambda times: expand(times).as_coefficients_dict())]
     if rest != 0:
@@ -172,7 +136,7 @@ def with_ratios(logs: Logs, variable: Expr, thrifty: bool) -> Logs:
     return min(forms, key=lambda form: sum(holds(node, variable) for node in form))
 
 
-def _without_fractions(logs: Logs) -> Expr:
+def without_fractions(logs: Logs) -> Expr:
     def cleared(node: Expr) -> Expr:
         if not isinstance(node, log) or node.has(exp, Bound):
             return node
@@ -275,34 +239,3 @@ def single_log(argument: Expr) -> Expr:
     if argument.is_Add and S.One in terms:
         return Log1p(argument - 1)
     return log(argument)
-
-
-def by_asymptotes(logs: Logs, rest: Expr, variable: Expr) -> Expr | None:
-    """The sum on each side, with log(exp(a) + exp(b)) as the larger of a and b plus a remainder.
-
-    Far out each such log is a straight line. None unless those lines cancel on some side.
-    """
-    singles = (c * (single_log(n.args[0]) if isinstance(n, log) else n) for n, c in logs.items())
-    logs, rest = split(Add(*singles, rest))
-    bends = {}
-    for node in logs:
-        if isinstance(node, LogAddExp) and len(node.args) == 2 and holds(node, variable):
-            slope = (node.args[0] - node.args[1]).diff(variable)
-            if holds(slope, variable) or not (slope.is_positive or slope.is_negative):
-                return None
-            bends[node] = node.args if slope.is_positive else node.args[::-1]
-    others = Add(*(times * node for node, times in logs.items() if node not in bends))
-    sides, cancels = [], False
-    for side in (1, -1) if bends else ():
-        line, remainders = rest, others
-        for node, terms in bends.items():
-            larger, smaller = terms[::side]
-            line += logs[node] * larger
-            remainders += logs[node] * LogAddExp(0, smaller - larger)
-        if factored(line.diff(variable)) == 0:
-            line, cancels = line.xreplace({variable: S.Zero}), True
-        sides.append(line + remainders)
-    if not cancels:
-        return None
-    rising, falling = next(iter(bends.values()))
-    return Piecewise((sides[0], rising - falling > 0), (sides[1], True), evaluate=False)

@@ -45,6 +45,16 @@ class LogMills(Function):
     is_extended_real = True
 
 
+class FirstValue(Function):
+    """A value in two forms: arguments (first, second, where to try the second if the first fails).
+
+    A form fails by being NaN, or −∞ through overflow.
+    """
+
+    nargs = 3
+    is_extended_real = True
+
+
 class Applied(Expr):
     """A formula in its own right, evaluated at a point: arguments (formula, variable, point).
 

@@ -4,9 +4,12 @@ The maps of `stable_ranges` resolve any detail at a finite end of a range, but e
 is wider than the spacing of doubles.
 """
 
+from dataclasses import dataclass
+
 from sympy import (
     Abs,
     Add,
+    Basic,
     Expr,
     Max,
     Min,
@@ -26,6 +29,21 @@ from symcep.symbolic.stable_nodes import Applied, Offset
 
 # A peak this many widths from 0 gets a cut of its own.
 _FAR = 1000
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A node cut at a distant peak.
+
+    Attributes:
+        wanted: Where the peak is distant, and inside the range.
+        conspicuous: Whether the peak is a normal one. Quadrature cannot overlook that, so the
+            cut is needed only where the whole fails.
+    """
+
+    parts: Expr
+    wanted: Basic
+    conspicuous: bool
 
 
 def with_range(node: Bound, lower: Expr, upper: Expr) -> Bound:
@@ -63,8 +81,8 @@ def split_at_zero(node: Bound, variable: Symbol) -> Expr | None:
     return joined([with_range(node, *ends) for ends in ranges])
 
 
-def split_at_location(node: Bound, variable: Symbol) -> tuple[Expr, Expr] | None:
-    """(when to do so, the node cut at the peak) for a peak whose place grows with the variable.
+def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
+    """The node cut at a peak whose place grows with the variable.
 
     The likelihood of a location keeps its width however far out the statistic lies.
     """
@@ -72,7 +90,7 @@ def split_at_location(node: Bound, variable: Symbol) -> tuple[Expr, Expr] | None
     located = None if node.discrete or node.log_weight.has(Bound) else _location(node, variable)
     if located is None or not (lower.is_infinite or upper.is_infinite):
         return None
-    weight, centre, distance = located
+    weight, centre, distance, normal = located
     if isinstance(node, Average):
         weight = weight.as_independent(x, as_Add=True)[1]
     node = with_weight(node, weight)
@@ -83,18 +101,18 @@ def split_at_location(node: Bound, variable: Symbol) -> tuple[Expr, Expr] | None
         near = [1 + side / distance for side in (-1, 1)]
         node = node.func(*formulas, x, lower, upper, [*(m / centre for m in node.landmarks), *near])
         ranges = [(-oo, 0), (0, 1), (1, oo)]
-        return distance > _FAR, joined([with_range(node, *ends) for ends in ranges])
+        return Cut(joined([with_range(node, *ends) for ends in ranges]), distance > _FAR, normal)
     gap = centre - lower if upper is oo else upper - centre
     if gap.is_nonpositive:
         return None
     near = [centre * (1 + side / distance) for side in (-1, 1)]
     node = node.func(*node.args[:-1], [*node.landmarks, *near])
     parts = [with_range(node, lower, centre), with_range(node, centre, upper)]
-    return (distance > _FAR) & (gap > 0), joined(parts)
+    return Cut(joined(parts), (distance > _FAR) & (gap > 0), normal)
 
 
-def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr] | None:
-    """(the weight with the peak's residual in sight, its centre, that centre in widths)."""
+def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr, bool] | None:
+    """(the weight with the peak's residual in sight, its centre, that in widths, if normal)."""
     x, weight = node.variable, node.log_weight
     logs, rest = split(weight)
     plain = Add(*(term for term in Add.make_args(rest) if term.is_polynomial(x)))
@@ -106,12 +124,13 @@ def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr] | None:
             others + times * (x - centre) ** 2 + constant,
             centre,
             Abs(centre * Abs(times) ** S.Half),
+            True,
         )
     sizes = [p for p in weight.atoms(Pow, Abs) if isinstance(p, Abs) or p.exp.is_even]
     for size in sorted(sizes, key=default_sort_key):
         line = coefficients(size.args[0], x, 1)
         if line and line[1] != 0 and holds(line[0], variable):
-            return weight, factored(-line[0] / line[1]), Abs(line[0])
+            return weight, factored(-line[0] / line[1]), Abs(line[0]), False
     return None
 
 

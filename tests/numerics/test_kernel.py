@@ -106,6 +106,12 @@ def test_a_fit_does_not_smooth_over_a_kink_or_a_jump():
     assert_logs_close(compiled(kinked + MIXTURE, t, n)(values, 2.0), expected)
 
 
+def test_a_slope_keeps_its_relative_precision_far_out():
+    slope = compiled((log(1 + x) - log(1 + n + x)).diff(x), x, n, logarithm=False)
+    points = np.array([0.5, 1e4, 1e11, 1e30, 1e100])
+    np.testing.assert_allclose(slope(points, 0.03), 0.03 / (1 + points) / (1.03 + points), 1e-12)
+
+
 def test_many_counts_with_one_design():
     rng = np.random.default_rng(3)
     kernel = compiled(BINOMIAL, k, n, p)

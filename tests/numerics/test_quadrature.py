@@ -62,7 +62,7 @@ def test_a_narrow_prior_far_from_the_likelihood():
         with mp.workdps(120):
             return mp.log((mp.exp(-(z**2)) * mp.erfc(-1j * z)).real / mp.sqrt(2 * mp.pi))
 
-    places = (0, 3, 5, 6, 7, 8, 9, 40, 1e4, 1e9, 1e17, 1e300)
+    places = (0, 3, 5, 6, 7, 8, 9, 40, 1e4, 1e9, 1e17, 1e100, 1e300)
     check(kernel, [(v, s) for v in places for s in (1e-6, 0.014, 1, 3e6)], voigt)
 
 
@@ -78,6 +78,12 @@ def test_a_cliff_on_a_broad_prior():
     kernel = compiled(LogIntegral(weight, y, -oo, oo, (0, t / sqrt(n))), t, n)
     points = [(v, size) for v in (-1e6, -40, -2, 0, 3, 1e5) for size in (2, 1e3, 1e9)]
     check(kernel, points, lambda v, size: mp.log(mp.ncdf(v / mp.sqrt(1 + size))))
+
+
+def test_a_cliff_that_doubles_cannot_resolve():
+    weight = LogMass(NormalMass(-oo, y - t)) - log(1 + y**2)
+    kernel = compiled(LogIntegral(weight, y, -oo, oo, (0, t)), t)
+    check(kernel, [(1e30,), (1e55,), (1e200,)], lambda v: -mp.log(v))
 
 
 def test_a_gamma_cdf_averaged_over_its_rate():
@@ -102,6 +108,19 @@ def test_a_cdf_as_an_integral_of_a_density_that_is_one_too():
     assert_logs_close(below(points), expected)
     assert_logs_close([below(v) for v in points[1:-1]], expected[1:-1])
     assert_logs_close(below([-np.inf, np.inf]), [-np.inf, 0])
+
+
+def test_a_prior_that_only_looks_like_a_distant_likelihood():
+    weight = m * y - n * LogAddExp(0, y) - y**2 / (2 * a**2)
+    points = [(5e5, 1e6, 1e9), (3, 10, 1e9), (7e8, 1e9, 1e9)]
+    kernel = compiled(LogIntegral(weight, y, -oo, oo, (0,)), m, n, a)
+    check(kernel, points, lambda count, size, _: mp.log(mp.beta(count, size - count)))
+
+
+def test_a_cdf_far_beyond_its_mass_and_far_into_its_tail():
+    kernel = compiled(LogIntegral(-(y**2) / 2 - log(2 * pi) / 2, y, -oo, t, (0,)), t)
+    points = [(v,) for v in (-1e100, -1e30, -1e6, -3, 2, 1e6, 1e200)]
+    check(kernel, points, lambda v: mp.log(mp.ncdf(v)) if abs(v) < 1e9 else -(min(v, 0) ** 2) / 2)
 
 
 def test_slopes_are_averages():

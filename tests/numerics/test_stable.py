@@ -7,7 +7,7 @@ from sympy import Symbol, cosh, exp, lambdify, log, oo, symbols
 
 from symcep.emit.numpy import kernel_source
 from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC
-from symcep.symbolic.nodes import GammaMass, LogGamma, LogIntegral, LogMass, NormalMass
+from symcep.symbolic.nodes import GammaMass, LogDiffExp, LogGamma, LogIntegral, LogMass, NormalMass
 from tests.numerics.support import assert_logs_close, mp
 
 x, y, n, m = symbols("x y n m", positive=True)
@@ -55,6 +55,7 @@ def in_doubles(formula, point):
         pytest.param(log(t**2 * x), {t: -1e200, x: 1e200}, id="log of a product"),
         pytest.param(log(1 + exp(t)), {t: 800}, id="log of an exponential plus 1"),
         pytest.param(2 * log(1 + exp(t - 2)) - 2 * log(1 + exp(t)), {t: 1e20}, id="asymptotes"),
+        pytest.param(log(1 - exp(-exp(t))), {t: -800}, id="a gap that underflows"),
         pytest.param(log(cosh(t)), {t: -800}, id="log cosh"),
         pytest.param(log(1 - exp(-x)), {x: 1e-12}, id="log of 1 less an exponential"),
         pytest.param(n * log(1 - exp(-x)), {x: 21, n: 1e9}, id="the same near 0"),
@@ -69,11 +70,24 @@ def in_doubles(formula, point):
     ],
 )
 def test_rewrite(formula, point):
-    expected = lambdify(list(point), formula, [EXACT, "mpmath"])(*map(mp.mpf, point.values()))
+    with mp.workdps(400):
+        expected = lambdify(list(point), formula, [EXACT, "mpmath"])(*map(mp.mpf, point.values()))
     assert_logs_close(in_doubles(formula, point), expected, 1e-13)
     with np.errstate(all="ignore"):
         naive = lambdify(list(point), formula, [NAIVE, "numpy"])(*map(np.float64, point.values()))
     assert not abs(naive - expected) < 1e-12 * max(1, abs(expected))
+
+
+def test_a_distant_interval_is_a_tail():
+    formula = t**2 / 2 + LogMass(NormalMass(t - y, t + y))
+    with mp.workdps(100):
+        far = mp.mpf(1e30)
+        expected = far**2 / 2 + mp.log(mp.ncdf(2 - far))
+    assert_logs_close([in_doubles(formula, {t: v, y: 2}) for v in (1e30, -1e30)], expected, 1e-13)
+
+
+def test_a_difference_of_exponentials_that_is_a_product():
+    assert_logs_close(in_doubles(LogDiffExp(0, -log(1 + exp(t))), {t: -800}), -800, 1e-13)
 
 
 def test_terms_outside_an_integral_cancel_those_inside():

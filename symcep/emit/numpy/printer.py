@@ -85,6 +85,8 @@ class Printer:
 
     def quantity(self, formula: Expr) -> Code:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
+        if formula.is_Piecewise:
+            return self._piecewise(formula, self.quantity)
         varying = self._by_variable(formula)[1]
         if len(varying) < 2 or formula.has(nodes.Bound):
             return self.value(formula)
@@ -148,6 +150,8 @@ class Printer:
             return self._mass(arguments[0], "log_tail" if kind is nodes.LogMass else "log_mills")
         if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
             return call("xp.exp_excess", [self.value(arguments[0].args[0])], "deviance", 2)
+        if kind is stable_nodes.FirstValue:
+            return self._first_value(*arguments)
         if kind is sympy.ITE:
             return self.value(formula.to_nnf())
         parts = [self.value(argument) for argument in arguments]
@@ -191,6 +195,17 @@ class Printer:
         for test, code in reversed(cases):
             result = code if test is None else call("xp.where", [test, code, result], "chosen", 1)
         return result
+
+    def _first_value(self, first: Expr, second: Expr, case: Basic) -> Code:
+        outer, tried = self._condition, self.value(first)
+        succeeded = operation("{} > -xp.inf", [tried], Binding.COMPARISON, "succeeded")
+        failed = call(
+            "xp.both", [call("xp.negate", [succeeded], "fails"), self.value(case)], "failed"
+        )
+        self._condition = _both(outer, failed)
+        instead = self.value(second)
+        self._condition = outer
+        return call("xp.where", [failed, instead, tried], "chosen", 1)
 
     def _number(self, number: Rational) -> Code:
         if number < 0:

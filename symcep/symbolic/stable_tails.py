@@ -1,0 +1,142 @@
+"""Forms for the far tails, where huge terms cancel exactly and leave a moderate remainder."""
+
+from sympy import Add, Basic, Expr, Mul, Piecewise, S, Symbol, count_ops, exp, expand, log, oo
+
+from symcep.symbolic.algebra import coefficients, factored, holds
+from symcep.symbolic.display import exponential
+from symcep.symbolic.logform import split
+from symcep.symbolic.nodes import (
+    Bound,
+    GammaMass,
+    LogAddExp,
+    LogGamma,
+    LogMass,
+    Mass,
+    NormalMass,
+)
+from symcep.symbolic.stable_logs import (
+    Logs,
+    log_of_product,
+    separated,
+    single_log,
+    without_fractions,
+)
+from symcep.symbolic.stable_nodes import Expm1, Log1p, LogMills
+
+
+def with_mills_ratios(logs: Logs, rest: Expr, variable: Expr) -> tuple[Logs, Expr]:
+    """Write a tail as density × Mills' ratio where that density then cancels other terms.
+
+    Far out, −w²/2 − log Φ(w) is a difference of huge numbers, but Mills' ratio is about 1/|w|.
+    """
+
+    def size(logs: Logs, rest: Expr) -> int:
+        terms = [*(times * node for node, times in logs.items()), *Add.make_args(rest)]
+        return sum(holds(term, variable) for term in terms)
+
+    for node, times in list(logs.items()):
+        if not (isinstance(node, LogMass) and holds(node, variable) and times.is_Integer):
+            continue
+        mass: Mass = node.args[0]
+        ends = [end for end in (mass.lower, mass.upper) if end not in (mass.start, S.Infinity)]
+        if len(ends) != 1:
+            continue
+        density = mass.log_density(ends[0]).replace(log, lambda x: log(factored(x)))
+        density = density.replace(LogGamma, lambda x: LogGamma(expand(x)))
+        others = without_fractions({other: c for other, c in logs.items() if other != node})
+        new_logs, new_rest = separated(others + times * density)
+        new_rest += rest
+        line = coefficients(new_rest, variable, 1)
+        if line:
+            new_rest = min(factored(line[0]), line[0], key=count_ops) + factored(line[1]) * variable
+        straightened = line and not coefficients(rest, variable, 1)
+        if size(new_logs, new_rest) + (0 if straightened else 1) < size(logs, rest):
+            logs, rest = new_logs, new_rest + times * LogMills(mass)
+    return logs, rest
+
+
+def interval_as_tail(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
+    """Cases (the sum, where) in which an interval is so far out that it holds all of its tail.
+
+    What lies beyond it is below exp(−40) of the tail, and a tail has a Mills' ratio.
+    """
+    for node, times in logs.items():
+        mass = node.args[0]
+        if not (isinstance(node, LogMass) and holds(node, variable)):
+            continue
+        lower, upper = mass.lower, mass.upper
+        if lower == mass.start or upper is oo or not isinstance(mass, NormalMass | GammaMass):
+            continue
+        width = factored(upper - lower)
+        if isinstance(mass, NormalMass):
+            cases = [((lower, oo), lower * width > 40), ((-oo, upper), upper * width < -40)]
+        else:
+            cases = [((lower, oo), (lower > 10 * mass.shapes[0]) & (width > 45))]
+        others = Add(*(c * other for other, c in logs.items() if other != node), rest)
+        return [
+            (others + times * LogMass(mass.func(*mass.shapes, *ends)), case & (width > 0))
+            for ends, case in cases
+        ]
+    return []
+
+
+def difference_of_exponentials(larger: Expr, smaller: Expr) -> Expr | None:
+    """log(exp(larger) − exp(smaller)) in a form that survives the gap's underflow, if any."""
+    if not (larger + smaller).has(Bound, LogMass, LogMills, LogGamma):
+        product = factored(exponential(larger) - exponential(smaller))
+        if product.is_positive and not any(f.is_Add for f in Mul.make_args(product)):
+            return -log(expand(1 / product))
+    gap = larger - smaller
+    if gap.is_positive and any(isinstance(factor, exp) for factor in Mul.make_args(gap)):
+        log_gap = log_of_product(gap)
+        small = larger + log_gap - gap / 2
+        return Piecewise(
+            (small, log_gap < -20),
+            (larger + log(-Expm1(-gap)), log_gap < 0),
+            (larger + Log1p(-exp(-gap)), True),
+        )
+    return None
+
+
+def by_asymptotes(total: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
+    """Cases (the sum, where), with log(exp(a) + exp(b)) as max(a, b) plus a remainder.
+
+    Far out each such log is a straight line. There are no cases unless the lines cancel.
+    """
+    logs, rest = separated(total)
+    singles = (c * (single_log(n.args[0]) if isinstance(n, log) else n) for n, c in logs.items())
+    logs, rest = split(Add(*singles, rest))
+    bends = {}
+    for node in logs:
+        if isinstance(node, LogAddExp) and len(node.args) == 2 and holds(node, variable):
+            slope = (node.args[0] - node.args[1]).diff(variable)
+            if holds(slope, variable) or not (slope.is_positive or slope.is_negative):
+                return []
+            bends[node] = node.args if slope.is_positive else node.args[::-1]
+    others = Add(*(times * node for node, times in logs.items() if node not in bends))
+    sides, cancels = [], False
+    for side in (1, -1) if bends else ():
+        line, remainders = rest, others
+        for node, terms in bends.items():
+            larger, smaller = terms[::side]
+            line += logs[node] * larger
+            remainders += logs[node] * LogAddExp(0, smaller - larger)
+        if factored(line.diff(variable)) == 0:
+            line, cancels = line.xreplace({variable: S.Zero}), True
+        sides.append(line + remainders)
+    if not cancels or (len(bends) == 1 and not holds(rest, variable)):
+        return []
+    gaps = (rising - falling for rising, falling in bends.values())
+    gap = min(gaps, key=lambda gap: len(gap.free_symbols))
+    return [(sides[0], gap > 0), (sides[1], S.true)]
+
+
+def with_far_fractions_joined(formula: Basic, variable: Symbol) -> Basic:
+    """A sum whose fractions go over one denominator far out, where their leading terms cancel."""
+    if not formula.is_Add or formula.has(Bound):
+        return formula
+    terms = [term for term in formula.args if term.is_rational_function(variable)]
+    if sum(not term.is_polynomial(variable) for term in terms) < 2:
+        return formula
+    joined = formula - Add(*terms) + factored(Add(*terms))
+    return Piecewise((joined, abs(variable) > 10**12), (formula, True), evaluate=False)
