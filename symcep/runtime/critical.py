@@ -52,8 +52,8 @@ def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> So
     kappa = prior_odds10 * loss_ratio
     level = np.log(prior_odds10) + np.log(loss_ratio)
     cuts = law_of_b.cuts(level)
-    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts), prior_odds10)
-    accepting = -law_of_b.log_odds(law_of_b.null, cuts)
+    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts, level), prior_odds10)
+    accepting = -law_of_b.log_odds(law_of_b.null, cuts, level)
     log_odds = pick(rejecting < accepting, rejecting, accepting)
     margin = tie_width(log_odds) * (1 if law_of_b.atomic else _BALANCE)
     even = Solution(kappa, kappa, level, np.nextafter(level, INF), cuts, cuts, log_odds)
@@ -106,7 +106,7 @@ def _split_atom(
     """The atom at `level` and its share beyond `goal`, NaN if none is; and the cuts below it."""
     below = law_of_b.cuts(level, cuts[0], strict=True)
     mass = np.exp(law_of_b.log_between(law, below, cuts))
-    reached = law_of_b.log_odds(law, cuts)
+    reached = law_of_b.log_odds(law, cuts, level)
     # expit(x) − expit(y), free of cancellation in either tail.
     surplus = special.expit(reached) * special.expit(-goal) * -np.expm1(goal - reached)
     split = (reached > goal + tie_width(goal)) & (mass > 0)
@@ -135,10 +135,10 @@ def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> L
     return pick(reached, nominal, np.exp(level))
 
 
-def _tails_above(law_of_b: LawOfB, cuts: Cuts, prior_odds10: Lane) -> Lane:
+def _tails_above(law_of_b: LawOfB, cuts: Cuts, prior_odds10: Lane, level: Lane = None) -> Lane:
     """Positive where ρ·F1 exceeds 1 − F0."""
-    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts), prior_odds10)
-    total = rejecting + law_of_b.log_odds(law_of_b.null, cuts)
+    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts, level), prior_odds10)
+    total = rejecting + law_of_b.log_odds(law_of_b.null, cuts, level)
     return pick(rejecting == INF, INF, total)
 
 
@@ -191,9 +191,10 @@ class Critical:
         """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
         if self._law_of_b.setting.discrete:
             raise ValueError("c does not exist for a discrete statistic: F0 and F1 move in steps")
-        near = self._solution.unaccepted
+        equation = _tails_above, (self._prior_odds10,)
         with np.errstate(all="ignore"):
-            level, _ = self._law_of_b.lowest(_tails_above, (self._prior_odds10,), near)
+            found = self._law_of_b.lowest(*equation, self._solution.unaccepted)
+            level = self._law_of_b.polished(*found, *equation)
             return self._spread(clamp(np.exp(level), self._solution.r, self._solution.a))
 
     @cached_property

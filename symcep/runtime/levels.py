@@ -10,6 +10,7 @@ from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from symcep.runtime.lanes import INF, LARGEST, NAN, NO, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_complement, log_mass
@@ -24,6 +25,8 @@ TIE = 1e-11
 """Levels this close, relative to max(1, |level|), are one atom. It serves for log odds too."""
 
 _LOG_TWO = np.log(2)
+# A larger correction to a level cannot be put down to rounding.
+_MOST_POLISH = 1e-5
 # Up to this probability, the complement loses too few digits to be worth computing afresh.
 _LOG_NEARLY_ALL = np.log(31 / 32)
 
@@ -47,6 +50,11 @@ class LawOfB(NamedTuple):
     def folded(self) -> bool:
         """Whether the pieces cover only the half of the range above a centre of symmetry."""
         return self.factor.centre is not None
+
+    @property
+    def steep(self) -> bool:
+        """Whether B may change much between neighbouring doubles, as where a support ends."""
+        return bool(self.factor.breaks) and not self.setting.discrete
 
     def level_at(self, t: Lane) -> Lane:
         """log B at t, or its limit if t is infinite."""
@@ -116,14 +124,29 @@ class LawOfB(NamedTuple):
         found = log_mass(law, self.setting, joined(self.between(inner, outer)))
         return clamp(found + _LOG_TWO, -INF, np.float64(0)) if self.folded else found
 
-    def log_odds(self, law: Law, cuts: Cuts) -> Lane:
-        """The log odds of a level set. Where outcomes are summed, the side with fewer is."""
+    def log_odds(self, law: Law, cuts: Cuts, level: Lane = None) -> Lane:
+        """The log odds of a level set. Its `level`, if given, makes up for rounding in the cuts."""
         sides = (None, cuts), (cuts, None)
-        if not law.summed:
-            return self._log_odds_of(law, *sides)
-        inside, outside = (sum(np.fmax(y - x, 0) for x, y in self.between(*s)) for s in sides)
-        found = -only_where(outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1])
-        return only_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
+        if law.summed:
+            # Sum the side with fewer outcomes.
+            inside, outside = (sum(np.fmax(y - x, 0) for x, y in self.between(*s)) for s in sides)
+            found = -only_where(outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1])
+            return only_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
+        found = self._log_odds_of(law, *sides)
+        if level is None or not self.steep:
+            return found
+        log_spread = special.log_expit(found) + special.log_expit(-found)
+        for piece, cut in zip(self.pieces, cuts, strict=True):
+            within = (piece.start < cut) & (cut < piece.end) & (abs(found) < INF)
+            found = found + only_where(within, 0.0, _missed, self, law, cut, level, log_spread)
+        return found
+
+    def log_weight(self, law: Law, t: Lane) -> Lane:
+        """What the point t adds to the density of log B: the log of its density over |slope|."""
+        log_density = self.setting.evaluate(law.log_density, t)
+        slope = self.setting.evaluate(self.factor.slope, t)
+        found = log_density - np.log(abs(slope)) + self.folded * _LOG_TWO
+        return pick(log_density == -INF, -INF, found)
 
     def _log_odds_of(self, law: Law, side: _Side, rest: _Side) -> Lane:
         log_p = self.log_between(law, *side)
@@ -167,8 +190,21 @@ class LawOfB(NamedTuple):
         found = only_where(goal == -INF, found, LawOfB._extreme, self, False)
         found = only_where(goal == INF, found, LawOfB._extreme, self, True)
         search = (self, _odds_above, (law, goal), near)
-        result: tuple[Lane, Cuts] = only_where(abs(goal) < INF, found, LawOfB.lowest, *search)
-        return result
+        level, cuts = only_where(abs(goal) < INF, found, LawOfB.lowest, *search)
+        return self.polished(level, cuts, _odds_above, (law, log_odds)), cuts
+
+    def polished(
+        self, level: Lane, cuts: Cuts, excess: Callable[..., Lane], arguments: tuple[Any, ...]
+    ) -> Lane:
+        """The level from `lowest`, moved, unless an atom, to the root between two doubles."""
+        if not self.steep:
+            return level
+        here, above = (excess(self, cuts, *arguments, level + h) for h in (0, _MOST_POLISH))
+        share = here / (above - here)
+        movable = abs(share) < 1
+        for piece in self.pieces:
+            movable = movable & ((piece.least != level) | (piece.most != level))
+        return pick(movable, level - share * _MOST_POLISH, level)
 
     def _extreme(self, highest: bool) -> tuple[Lane, Cuts]:
         if highest:
@@ -207,8 +243,14 @@ def _height(t: Lane, factor: BayesFactor, setting: Setting, level: Lane, sign: L
     return sign * (setting.evaluate(factor.log_b01, t) - level)
 
 
-def _odds_above(law_of_b: LawOfB, cuts: Cuts, law: Law, goal: Lane) -> Lane:
-    return law_of_b.log_odds(law, cuts) - goal
+def _missed(law_of_b: LawOfB, law: Law, cut: Lane, level: Lane, log_spread: Lane) -> Lane:
+    """The log odds between a cut and the true end of its level set, to first order."""
+    rate = np.exp(law_of_b.log_weight(law, cut) - log_spread)
+    return pick(rate < INF, rate * (level - law_of_b.level_at(cut)), 0.0)
+
+
+def _odds_above(law_of_b: LawOfB, cuts: Cuts, law: Law, goal: Lane, level: Lane = None) -> Lane:
+    return law_of_b.log_odds(law, cuts, level) - goal
 
 
 def _lowest_in(

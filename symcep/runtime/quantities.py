@@ -19,7 +19,7 @@ _NEAREST_TO_TURN = 1e-11
 
 
 def _log_odds(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
-    return law_of_b.log_odds(law, law_of_b.cuts(np.log(b)))
+    return law_of_b.log_odds(law, law_of_b.cuts(np.log(b)), np.log(b))
 
 
 def _below(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
@@ -107,16 +107,10 @@ def _log_level_density(law_of_b: LawOfB, level: Lane, cuts: Cuts) -> Lane:
         reached = (piece.least <= level) & (level <= piece.most) & (abs(cut) < INF)
         for limit, end, _ in _ends_of(piece):
             reached = reached & ((cut != end) | (abs(limit) < INF))
-        weight = only_where(reached, -INF, _log_weight, law_of_b, cut)
+        weight = only_where(reached, -INF, LawOfB.log_weight, law_of_b, law_of_b.alternative, cut)
         atom = law_of_b.atomic & (piece.least == level) & (level == piece.most)
         found = np.logaddexp(found, pick(atom, INF, weight))
-    return found + np.log(2) if law_of_b.folded else found
-
-
-def _log_weight(law_of_b: LawOfB, t: Lane) -> Lane:
-    log_m1 = law_of_b.setting.evaluate(law_of_b.alternative.log_density, t)
-    slope = law_of_b.setting.evaluate(law_of_b.factor.slope, t)
-    return pick(log_m1 == -INF, -INF, log_m1 - np.log(abs(slope)))
+    return found
 
 
 def pvalue_at(law_of_b: LawOfB, t: Lane, level: Lane) -> Lane:

@@ -213,3 +213,23 @@ def test_turning_points_are_found_in_any_units(unit):
 def cauchy_with_normal_prior():
     data, prior = laws.Cauchy(x, theta, scale), laws.Normal(theta, shift, size)
     return module_of(Model("voigt", data=data, null=Eq(theta, 0), alternative=prior))
+
+
+@pytest.mark.parametrize("n", [50, 10**6, 10**9])
+def test_cuts_that_fall_between_doubles(n):
+    # For 1 < B < sup B = top, with v = log(M/θ0) = log(B/top)/(n + 1): F0 = exp(n·v), and
+    # 1 − F1 = (n/(n + 1))·w·(exp(−v) − 1).
+    w, design = 0.1, {"n": n, "theta0": 7, "prior_minimum": 0.7, "prior_shape": 1}
+    top = (n + 1) / w
+
+    def cdf0(b):
+        return (b / top) ** (n / (n + 1))
+
+    def sf1(b):
+        return n / (n + 1) * w * np.expm1(np.log(top / b) / (n + 1))
+
+    c = optimize.brentq(lambda b: np.log(cdf0(b) / sf1(b)), 1, 50, xtol=1e-14)
+    uniform = module("uniform_pareto")
+    found = uniform.critical(**design)
+    assert_allclose([found.r, found.a, found.c], [1, top * sf1(1) ** (1 + 1 / n), c], rtol=1e-11)
+    assert_allclose(uniform.cdf0([2, 9], **design), cdf0(np.array([2, 9])), rtol=1e-11)
