@@ -90,7 +90,8 @@ class Domain:
         """Require a formula to be positive wherever the random variables of `region` may lie."""
         random = [x for x in region.order if x not in self.facts.order and holds(formula, x)]
         if not random:
-            self.require(formula, strict=strict, about=about)
+            if not region.is_positive(formula):
+                self.require(formula, strict=strict, about=about)
             return
         region = self.within(region)
         if region.is_nonnegative(formula):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from fractions import Fraction
 from typing import Any, TypeVar
@@ -45,6 +46,12 @@ from symcep.symbolic.logform import as_gammas
 from symcep.symbolic.record import Statement, Variable
 
 _Part = TypeVar("_Part")
+# SymPy states these supports wrongly.
+_SUPPORTS: dict[str, Callable[..., Set]] = {
+    "Die": lambda sides: Range(1, sides + 1),
+    "Frechet": lambda shape, scale, start: Interval(start, oo),
+    "Kumaraswamy": lambda *shapes: Interval(0, 1),
+}
 _MOST_LISTED_POINTS = 64
 _LARGEST_GUESSED_DENOMINATOR = 10**6
 
@@ -150,7 +157,7 @@ def read_law(rv: RandomSymbol) -> Density:
     at = Dummy(integer=True) if discrete else Dummy(real=True)
     name = type(distribution).__name__.removesuffix("Distribution")
     points: tuple[tuple[Expr, Expr], ...] = ()
-    support = distribution.set
+    support = _SUPPORTS[name](*distribution.args) if name in _SUPPORTS else distribution.set
     support = FiniteSet(*support) if isinstance(support, set) else support
     if not isinstance(distribution, SingleFiniteDistribution):
         formula = distribution.pdf(at)

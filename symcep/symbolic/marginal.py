@@ -78,9 +78,10 @@ def tail(m: Marginal, statistic: Variable, design: Facts, running: Symbol, side:
     edge = side * (running - t) - int(statistic.discrete and side > 0)
 
     def over_the_tail(terms: tuple[Term, ...]) -> list[Term]:
-        frame = Term((), (replace(statistic, symbol=running),), (edge,))
+        # The edge comes last, so that an end of the support wins a tie with it.
+        frame, cut = Term((), (replace(statistic, symbol=running),)), Term(constraints=(edge,))
         moved = (substituted(replace(term, uses=()), {t: running}) for term in terms)
-        return [kept for term in moved if (kept := (frame * term).pruned(facts))]
+        return [kept for term in moved if (kept := (frame * term * cut).pruned(facts))]
 
     best = reduced(over_the_tail(m.reduced), facts, goal=depth(m.reduced), first=running)
     if depth(best) > depth(m.reduced) and m.reduced != m.joint:

@@ -37,19 +37,19 @@ def series(f: Integrand) -> Kernel | None:
     height = line[0] + origin * log_ratio
     first, last = f.lower - origin, f.upper - origin
     if not gammas:
-        share = _share(first, last, oo, lambda j, *ends: GammaMass(j, *ends), ratio)
+        share = _share(f, first, last, oo, lambda j, *ends: GammaMass(j, *ends), ratio)
         return _kernel("Poisson", height + ratio, (), share, origin, (ratio,))
     if set(gammas) == {(-1, -1)}:
         trials = gammas[-1, -1] - origin - 1
         total = height + trials * f.log(1 + ratio) - log_gamma(trials + 1)
         share = _share(
-            first, last, trials, lambda j, *ends: BetaMass(j, trials - j + 1, *ends), ratio
+            f, first, last, trials, lambda j, *ends: BetaMass(j, trials - j + 1, *ends), ratio
         )
         return _kernel("binomial", total, (), share, origin, (trials, ratio / (1 + ratio)))
     if set(gammas) == {(1, 1)}:
         size, odds = gammas[1, 1] + origin, f.facts.tidy(ratio / (1 - ratio))
         total = height + log_gamma(size) - size * f.log(1 - ratio)
-        share = _share(first, last, oo, lambda j, *ends: BetaMass(j, size, *ends), odds)
+        share = _share(f, first, last, oo, lambda j, *ends: BetaMass(j, size, *ends), odds)
         return _kernel("negative binomial", total, (size, 1 - ratio), share, origin, (size, ratio))
     return None
 
@@ -65,12 +65,15 @@ def _geometric(f: Integrand, height: Expr, log_ratio: Expr, ratio: Expr) -> Kern
     return _kernel("geometric", total, (1 - ratio,), share, f.lower, (S.One, ratio))
 
 
-def _share(first: Expr, last: Expr, top: Expr, tail: Expr, at: Expr) -> Expr | None:
+def _share(f: Integrand, first: Expr, last: Expr, top: Expr, tail: Expr, at: Expr) -> Expr | None:
     """log P(first ≤ J ≤ last) for a run that reaches an end. P(J ≥ j) is `tail(j, 0, at)`."""
     to_top = last is oo if top is oo else factored(last - top) == 0
-    if first == 0:
-        return S.Zero if to_top else log_mass(tail(last + 1, at, oo))
-    return log_mass(tail(first, S.Zero, at)) if to_top else None
+    if first == 0 and to_top:
+        return S.Zero
+    # Where a run may turn out to be the whole range, a shape of its tail's law would be 0.
+    if first == 0 and (top is oo or f.facts.is_positive(top - last)):
+        return log_mass(tail(last + 1, at, oo))
+    return log_mass(tail(first, S.Zero, at)) if to_top and f.facts.is_positive(first) else None
 
 
 def _kernel(

@@ -1,6 +1,7 @@
 """Models that are not in the catalogue, each beside the same laws written with SciPy."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -45,7 +46,7 @@ class Case:
         if not isinstance(prior, tuple):
             return at(prior)
         density, *cuts = prior
-        spans = list(zip(cuts, cuts[1:], strict=False))
+        spans = list(pairwise(cuts))
 
         def total(f):
             return sum(integrate.quad(f, *span, epsabs=0, epsrel=1e-10)[0] for span in spans)
@@ -237,6 +238,19 @@ ZOO = {
         lambda p: stats.nct(8, 3 * p), 0, on(stats.norm(0, 0.5), -4, 4), 1.3, N9 | {"b": 0.5}, nuisance=[s], form="PEAK"),
     "t_from_two_samples": case(Eq(T, (second.mean - sample.mean) / sqrt((sample.within_squares + second.within_squares) / (n + k) * (1 / n + 1 / (k + 2)))), Eq(x, 0), st.Normal(x, 0, b),
         lambda p: stats.nct(13, p * (54 / 15) ** 0.5), 0, on(stats.norm(0, 0.5), -4, 4), 1.3, N9 | {"k": 4, "b": 0.5}, nuisance=[s, mu], form="PEAK"),
+    # Cases that need one particular rule each.
+    "bare_binomial": case(st.Binomial(bare_x, bare_s, bare_t), Eq(bare_t, bare_a), st.Beta(bare_t, 0.5, 0.5),
+        lambda p: stats.binom(9, p), 0.3, on(stats.beta(0.5, 0.5)), 3, {"S": 9, "A": 0.3}, form="PEAK"),
+    "gompertz": case(st.Gompertz(y, c, lam), Eq(lam, 1), st.Gamma(lam, a, 1 / b),
+        lambda p: stats.gompertz(p, scale=0.5), 1, GAMMA, 0.9, AB | {"c": 2}, form="PEAK"),
+    "kumaraswamy": case(st.Kumaraswamy(y, 1, lam), Eq(lam, 1), st.Gamma(lam, a, 1 / b), lambda p: stats.beta(1, p), 1, GAMMA, 0.6, AB, form="PEAK"),
+    "unknown_trials": case(st.Binomial(k, n, half), Eq(n, 10), st.Geometric(n, c),
+        lambda p: stats.binom(p, 0.5), 10, [(0.3 * 0.7 ** (j - 1), j) for j in range(1, 200)], 3, {"c": 0.3}, closed=None),
+    "listed_outcomes": case(st.FiniteRV(k, {0: (1 - y) ** 2, 1: 2 * y * (1 - y), 2: y**2}), Eq(y, c), st.Beta(y, a, b),
+        lambda p: stats.binom(2, p), 0.3, BETA, 1, AB | {"c": 0.3}, closed=None),
+    "die": case(st.Die(k, n), Eq(n, 6), Eq(n, 10), lambda p: stats.randint(1, p + 1), 6, 10, 3),
+    "two_parameters": case(st.Normal(x, theta, sqrt(v)), [POINT, st.GammaInverse(v, a, b)], [st.Normal(theta, 0, sqrt(c * v)), st.GammaInverse(v, a, b)],
+        lambda p: stats.t(5, 0, (p * 1.5 / 2.5) ** 0.5), 1, 3, 0.6, AB | {"c": 2}, form="PEAK"),
     # Raw samples, of which the statistic is a sum or an extreme.
     "sample_normal_mean": case(Sample(st.Normal(x, theta, s), n), POINT, st.Normal(theta, 0, b), lambda p: stats.norm(9 * p, 6), 0, on(stats.norm(0, 1.5)), 5.0, N9 | {"s": 2, "b": 1.5}),
     "sample_normal_variance": case(Sample(st.Normal(x, mu, sqrt(v)), n), Eq(v, 1), st.GammaInverse(v, a, b), lambda p: stats.chi2(9, scale=p), 1, INVERSE_GAMMA, 5.0, NAB | {"mu": 3}),

@@ -1,0 +1,75 @@
+"""Deriving: the conjugate marginals beside `sympy.integrate`, and the commands around them."""
+
+import multiprocessing
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import sympy
+
+import symcep
+from benchmarks.harness import Case, Seconds, run_symcep
+from symcep import catalogue
+from symcep.symbolic.display import exponential
+from symcep.symbolic.nodes import Bound
+
+_CAP_SECONDS = 30
+
+
+def _conjugate() -> list[str]:
+    """The catalogue's models whose m1 is an integral over the effect with a closed form."""
+    records = (symcep.derive(name).record for name in catalogue.names())
+    return [
+        record.name
+        for record in records
+        if record.effect
+        and record.effect.log_prior is not None
+        and not record.alternative.law.log_density.has(Bound)
+    ]
+
+
+def _derive(name: str) -> float:
+    """The whole symbolic stage, of which the marginal is only a part."""
+    start = time.perf_counter()
+    symcep.derive(name)
+    return time.perf_counter() - start
+
+
+def _integrate(name: str) -> float:
+    effect = symcep.derive(name).record.effect
+    over = effect.variable
+    integrand = exponential(effect.law.log_density) * exponential(effect.log_prior)
+    start = time.perf_counter()
+    sympy.integrate(integrand, (over.symbol, over.lower, over.upper))
+    return time.perf_counter() - start
+
+
+def _total(way: Callable[[str], float], names: list[str]) -> Seconds:
+    """Each in a new process, so that no cache helps and a hang can be cut short."""
+    total = 0.0
+    for name in names:
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            try:
+                total += pool.apply_async(way, (name,)).get(_CAP_SECONDS + 2)
+            except multiprocessing.TimeoutError:
+                total += _CAP_SECONDS
+    return Seconds(total)
+
+
+def cases(rng: np.random.Generator) -> Iterator[Case]:
+    names = _conjugate()
+    yield Case(
+        f"{len(names)} conjugate marginals",
+        partial(_total, _derive, names),
+        f"sympy.integrate, {_CAP_SECONDS} s at most for each",
+        partial(_total, _integrate, names),
+        target=10,
+        cold_target=True,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for name in (*map(str, rng.choice(names, 2, replace=False)), "anova"):
+            work = partial(run_symcep, "derive", name, "--out", folder)
+            yield Case(f"symcep derive {name}", work)
+    yield Case("symcep list", partial(run_symcep, "list"))
