@@ -46,6 +46,25 @@ validation:
   anchors: warn
 
 nav:
-  - index.md
-  - api.md
-  - documents.md
+  - Home: index.md
+  - tutorial.md
+  - Your own models:
+      - declaring.md
+      - rules.md
+      - checking.md
+      - modules.md
+      - documents.md
+  - Analysing data:
+      - data.md
+      - files.md
+      - planning.md
+      - monitoring.md
+      - losses.md
+      - comparing.md
+  - Exact numbers:
+      - values.md
+      - tables.md
+      - misprints.md
+  - Reference:
+      - api.md
+      - development.md

@@ -21,7 +21,7 @@ def command(
     if out.suffix == ".tex":
         write_generated({out: handbook()})
     elif out.suffix == ".pdf":
-        print(f"Typesetting with {pdf.engine()}; this takes about a minute.", file=sys.stderr)
+        print(f"Typesetting with {pdf.engine()}; this takes half a minute or so.", file=sys.stderr)
         write_generated({out: pdf.compile_pdf(handbook())})
     else:
         raise ValueError(f"--out needs a name that ends in .pdf or .tex, not {str(out)!r}")

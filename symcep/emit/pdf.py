@@ -20,6 +20,7 @@ _INSTALL = (
     " texlive-latex-recommended texlive-pictures texlive-fonts-recommended lmodern)"
 )
 _LONGEST_RUN = 600
+_MOST_RUNS = 4
 
 
 def engine() -> str:
@@ -36,10 +37,11 @@ def typeset(tex: str) -> tuple[bytes, str]:
     with TemporaryDirectory() as folder:
         source = Path(folder, "document.tex")
         source.write_text(tex, encoding="utf-8")
-        # The second run fills in the references that the first one found.
-        for _ in range(2 if re.search(r"\\(label|tableofcontents)\b", tex) else 1):
+        for _ in range(_MOST_RUNS):
             _run(name, source)
-        log = source.with_suffix(".log").read_text(encoding="utf-8", errors="replace")
+            log = source.with_suffix(".log").read_text(encoding="utf-8", errors="replace")
+            if "Rerun to get cross-references right" not in log:
+                break
         return source.with_suffix(".pdf").read_bytes(), log
 
 

@@ -72,7 +72,15 @@ def waiting():
     )
 
 
-UNSEEN = {make.__name__: make for make in (markup, clashing, mixture, waiting)}
+def spike():
+    """A point mass inside a mixture."""
+    z, theta = symbols("z theta", real=True)
+    quarter = Rational(1, 4)
+    prior = Mixture((quarter, Eq(theta, 1)), (3 * quarter, Normal(theta, 0, 2)))
+    return Model("spike", data=Normal(z, theta, 1), null=Eq(theta, 0), alternative=prior)
+
+
+UNSEEN = {make.__name__: make for make in (markup, clashing, mixture, waiting, spike)}
 
 
 @cache

@@ -38,10 +38,21 @@ _OPERATORS = {"exp": sp.exp, "log": sp.log, "arctan": sp.atan, "min": sp.Min, "m
 
 def read(tex, symbols):
     """The value of `tex`, given the symbol for each printed letter."""
+    if cases := re.fullmatch(r"\\begin\{cases\}(.*)\\end\{cases\}", tex):
+        rows = (
+            re.split(r"\\text\{\s*(?:if|and|otherwise)\s*\}", row) for row in cases[1].split(";")
+        )
+        return sp.Piecewise(*((read(v, symbols), _all_hold(cs, symbols)) for v, *cs in rows))
     reader = _Reader(re.sub(r"\\[Bb]igg?[lr]", "", tex).replace(r"\,\mathrm{d}", "ⅆ"), symbols)
     value = reader.sum()
     assert not reader.rest, f"could not read {reader.rest!r} in {tex!r}"
     return value
+
+
+def _all_hold(conditions, symbols):
+    signs = {"<": sp.Lt, "≤": sp.Le, ">": sp.Gt, "≥": sp.Ge}
+    sides = (re.split("([<≤>≥])", condition) for condition in conditions if condition.strip())
+    return sp.And(*(signs[sign](read(x, symbols), read(y, symbols)) for x, sign, y in sides))
 
 
 class _Reader:
@@ -135,15 +146,23 @@ class _Reader:
         return _FUNCTIONS[name](*self.arguments())
 
 
-def definitions(document):
-    """The equations of a LaTeX document, as {left side: right side} in Unicode."""
-    commands = {"varphi": "φ", "int": "∫", "sum": "∑", "infty": "∞", "cdot": "·", "times": ""}
-    text = re.sub(r"\\([A-Za-z]+)", lambda m: (GREEK | commands).get(m[1], m[0]), document)
-    text = " ".join(text.replace("-", "−").split())
-    text = text.replace(r"\notag\\* &\quad {}", "").replace("&", "")
+def in_unicode(tex):
+    commands = {"varphi": "φ", "int": "∫", "sum": "∑", "infty": "∞", "cdot": "·", "times": "·"}
+    commands |= GREEK | {"le": "≤", "ge": "≥", "displaystyle": ""}
+    text = re.sub(r"\\([A-Za-z]+)", lambda m: commands.get(m[1], m[0]), tex)
+    return " ".join(text.replace("[2.5ex]", "").replace("-", "−").split())
+
+
+def inline_equations(text):
+    return dict(re.findall(r"\$([^$=]+) = ([^$]+)\$", text))
+
+
+def definitions(text):
+    """The equations of a LaTeX document, as {left side: right side}."""
+    text = re.sub(r"(\\notag)?\\\\\*? (& ?)?\\quad \{\}", "", text)
+    text = re.sub(r"\\begin\{cases\}.*?\\end\{cases\}", lambda m: m[0].replace("\\\\", ";"), text)
     displays = re.findall(r"\\begin\{(?:equation|align)\}(.*?)\\end\{(?:equation|align)\}", text)
     lines = [line for display in displays for line in re.split(r"\\\\|\\qquad", display)]
-    for clause in re.findall(r"\} where (.*?)\. ", text):
-        lines += re.findall(r"\$(.*?)\$", clause)
-    sides = (line.strip(" ,.").partition(" = ") for line in lines)
-    return {left.strip(): right for left, _, right in sides if right}
+    sides = (line.replace("&", "").strip(" ,.").partition(" = ") for line in lines)
+    clauses = "".join(re.findall(r"\} where (.*?)\. ", text))
+    return inline_equations(clauses) | {left.strip(): right for left, _, right in sides if right}

@@ -7,12 +7,12 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
+import mpmath
 import pytest
 import sympy as sp
 
 from symcep import catalogue
-from tests.documents.reader import definitions, read
+from tests.documents.reader import definitions, in_unicode, inline_equations, read
 
 
 def committed(name):
@@ -31,10 +31,10 @@ def test_the_worked_example_runs(name, monkeypatch):
 
 @pytest.mark.parametrize("name", catalogue.names())
 def test_the_printed_bayes_factor_gives_the_printed_number(name):
-    _, tex = committed(name)
+    tex = in_unicode(committed(name)[1])
     equations = definitions(tex)
     opening = re.search(r"Suppose that(.*?)Then\s\$B\s=\s([\d.]+)\$", tex, re.DOTALL)
-    given = definitions(rf"}} where {opening[1]} ")
+    given = inline_equations(opening[1])
     letters = {x: sp.Symbol(f"x{i}", positive=True) for i, x in enumerate("ξτVgθdpλ")}
     letters |= {letter: sp.Rational(value.replace("−", "-")) for letter, value in given.items()}
     t = next(iter(given))
@@ -48,8 +48,9 @@ def test_the_printed_bayes_factor_gives_the_printed_number(name):
     reciprocal = rf"\frac{{1}}{{B({t})}}"
     formula = read(equations.get(f"B({t})") or equations[reciprocal], letters)
     formula = formula.replace(sp.Sum, lambda *arguments: sp.Sum(*arguments).doit())
-    with np.errstate(all="ignore"):
-        value = float(sp.lambdify([], formula, "scipy")())
+    nested = any(integral.function.has(sp.Integral) for integral in formula.atoms(sp.Integral))
+    with mpmath.workdps(7):
+        value = float(sp.lambdify([], formula, "scipy" if nested else "mpmath")())
     assert (1 / value if reciprocal in equations else value) == pytest.approx(
         float(opening[2]), rel=6e-4
     )

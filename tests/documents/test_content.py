@@ -11,7 +11,9 @@ from markdown_it import MarkdownIt
 
 from symcep.emit.documents import render
 from symcep.emit.documents.characters import latex_text
+from symcep.emit.documents.numbers import Numbers
 from symcep.emit.documents.rounding import fixed, significant
+from symcep.runtime import AccuracyError
 from tests.documents.models import CITATION, TITLE, UNSEEN, derived
 
 FORMATS = ("latex", "fragment", "markdown", "text")
@@ -69,6 +71,17 @@ def test_a_jump_of_the_bayes_factor_belongs_to_one_region():
     assert re.search(
         r"rejects if T ≤ \S+ or T > 1, and accepts if \S+ ≤ T ≤ 1", prose("uniform_pareto")
     )
+
+
+def test_a_derivation_outlives_numbers_that_cannot_be_computed(monkeypatch):
+    def refuse(_):
+        raise AccuracyError("no value can be computed to full accuracy")
+
+    monkeypatch.setattr(Numbers, "worked", refuse)
+    text = prose("z_two_sided")
+    assert "No numerical values are shown, as no value can be computed" in text
+    assert "Reject H₀ B ≤ r" in text
+    assert "3.260" not in text
 
 
 def test_a_cut_at_zero_is_not_printed_as_rounding_error():

@@ -112,3 +112,9 @@ def test_each_name_gets_its_own_letter(names, letters):
     found = [notation.glyph(symbol).tex for symbol in declared]
     assert len(set(found)) == len(names)
     assert " ".join(found) == letters
+
+
+def test_a_sign_never_leaves_the_base_of_a_power():
+    text = plain_math(printed((k * x - k * x * b + b * k) ** alpha * (1 - k * x + k) ** -beta).tex)
+    assert "(−" not in text
+    assert "[−" not in text

@@ -5,7 +5,7 @@ from symcep.emit.documents.declaration import declaration
 from symcep.emit.documents.formats import FORMATS, write
 from symcep.emit.documents.steps import derivation, summary
 from symcep.emit.documents.typesetter import Typesetter
-from symcep.emit.documents.usage import Usage
+from symcep.emit.documents.usage import usage
 from symcep.symbolic.record import Record
 
 
@@ -19,7 +19,7 @@ def render(record: Record, format: str) -> str:
         Paragraph(summary(record), spaced=True),
         *declaration(record, page),
         *derivation(record, page),
-        *Usage(record, page).blocks(with_figures=format in ("latex", "fragment")),
+        *usage(record, page, with_figures=format in ("latex", "fragment")),
     ]
     if record.citation.strip():
         blocks.append(Paragraph((Strong("Source."), " ", record.citation), spaced=True))

@@ -11,15 +11,13 @@ from sympy import (
     Pow,
     S,
     Symbol,
-    cancel,
-    expand,
-    factor_list,
     ordered,
     sqrt,
 )
 
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
+from symcep.symbolic.factoring import factor_product
 
 # Algebra is tried on sums up to this size; past it SymPy's time is out of proportion.
 _LARGEST_SUM = 50
@@ -118,7 +116,7 @@ def forms(total: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Iterator[E
         if polynomial.degree() != 2:
             continue
         a, b, c = (coefficient / bottom for coefficient in polynomial.all_coeffs())
-        if b != 0 and cancel(a).is_nonzero:
+        if b != 0 and factor_product(a).is_nonzero:
             square = grouped(variable + _factorised(b / (2 * a))) ** 2
             yield held.restore(grouped(_factorised(a) * square + _factorised(c - b**2 / (4 * a))))
 
@@ -149,16 +147,9 @@ def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Ex
 
 
 def _factors(function: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
-    top, bottom = function.as_numer_denom()
-    powers: dict[Expr, int] = {}
-    number = S.One
-    for side, sign in ((top, 1), (bottom, -1)):
-        polynomial = expand(side)
-        content, factors = (polynomial, []) if polynomial.is_number else factor_list(polynomial)
-        number *= content**sign
-        for base, power in factors:
-            powers[base] = powers.get(base, 0) + sign * int(power)
-    return number, [(base, power) for base, power in powers.items() if power]
+    number, product = factor_product(function).as_coeff_Mul()
+    powers = (factor.as_base_exp() for factor in Mul.make_args(product) if factor != 1)
+    return number, [(base, int(power)) for base, power in powers]
 
 
 def _factorised(function: Expr) -> Expr:

@@ -83,6 +83,8 @@ def fraction(product: Expr, roles: Roles) -> Fraction:
     bases: dict[Expr, list[Expr]] = {}
     for factor in Mul.make_args(rest):
         base, exponent = factor.args if isinstance(factor, Pow) else (factor, S.One)
+        if base.is_Mul and signed(base)[0] > 0:
+            base = signed(base)[1]
         if exponent == S.Half and base.is_Integer and number.q % base == 0:
             number, exponent = number * base, -exponent  # √2/2 is written 1/√2.
         elif exponent.is_Integer and exponent.is_even and _subtracts_statistic(base, roles):
@@ -101,7 +103,7 @@ def fraction(product: Expr, roles: Roles) -> Fraction:
         elif (
             theirs == 1
             and ours.has(Group)
-            and ours.as_coeff_Mul()[0] != 1
+            and ours.as_coeff_Mul()[0] > 1
             and abs(exponent) != S.Half
         ):
             side += [Factor(part, exponent * sign) for part in ours.as_coeff_Mul()]

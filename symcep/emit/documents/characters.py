@@ -146,7 +146,8 @@ def markdown_math(math: str) -> str:
         "*": r"\ast ",
         "|": r"\vert ",
     }
-    tex = re.sub(r"\\[\\,{}]|[<>*|]", lambda sign: commands[sign[0]], latex_math(math))
+    tex = latex_math(math).replace("[2.5ex]", "")
+    tex = re.sub(r"\\[\\,{}]|[<>*|]", lambda sign: commands[sign[0]], tex)
     tex = re.sub(r"(?<![A-Za-z0-9])_", " _ ", tex).replace("](", "] (")
     return " ".join(tex.split())
 

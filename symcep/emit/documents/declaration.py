@@ -1,6 +1,6 @@
 """The opening of a document: the model as it was declared, and its symbols."""
 
-from sympy import Basic, S, Symbol
+from sympy import Basic, Eq, S, Symbol
 
 from symcep.emit.documents import laws
 from symcep.emit.documents.blocks import (
@@ -19,6 +19,9 @@ from symcep.emit.documents.printer import RELATIONS
 from symcep.emit.documents.survey import statements
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.symbolic.record import Record, Statement, Variable
+
+# Laws that need brackets as parts of a mixture.
+_WORDY = (None, "Mixture", "density", "probability")
 
 
 def declaration(record: Record, page: Typesetter) -> list[Block]:
@@ -67,11 +70,13 @@ def _statement(statement: Statement, page: Typesetter) -> tuple[Math, Math]:
 
 def _law(statement: Statement, page: Typesetter) -> Math:
     law, arguments = statement.law or "", statement.arguments
+    if not law:
+        return atom(r"\text{point mass at }") + page.flat(statement.subject.rhs)
     if law == "Mixture":
         parts = (
             (bracketed(page.flat(weight)) if weight.is_Add else page.math(weight))
             + r"\,"
-            + _law(part, page).deeper(2)
+            + (bracketed(_law(part, page)) if part.law in _WORDY else _law(part, page).deeper(2))
             for weight, part in zip(arguments, statement.parts, strict=True)
         )
         return joined(parts, gap(" + "))
@@ -79,13 +84,17 @@ def _law(statement: Statement, page: Typesetter) -> Math:
         formula, lower, upper = arguments
         where = _range(Variable(statement.subject, lower, upper, law == "probability"), page)
         density = page.math(formula, room=LINE - 8).deeper(1)
-        return atom(rf"\text{{{law} }}") + density + gap(r"\quad \text{for }") + where
+        written = atom(rf"\text{{{law} }}") + density
+        listed_points = law == "probability" and formula.has(Eq)
+        return written if listed_points else written + gap(r"\quad \text{for }") + where
     return laws.law(law, arguments, statement.argument_names, page.flat)
 
 
 def _range(variable: Variable, page: Typesetter) -> Math:
     symbol = page.math(variable.symbol)
     lower, upper = (page.math(end, inline=True) for end in (variable.lower, variable.upper))
+    if variable.lower == variable.upper:
+        return symbol + " = " + lower
     if not variable.discrete:
         if variable.upper is S.Infinity and variable.lower is not S.NegativeInfinity:
             return symbol + " > " + lower
@@ -96,7 +105,15 @@ def _range(variable: Variable, page: Typesetter) -> Math:
     if variable.upper is S.Infinity:
         return symbol + " = " + start + ", …"
     return (
-        symbol + " = " + start + (", " if variable.upper == variable.lower + 1 else ", …, ") + upper
+        symbol
+        + " = "
+        + start
+        + (
+            ", "
+            if variable.upper - variable.lower in ((1, 2) if variable.lower.is_Integer else (1,))
+            else ", …, "
+        )
+        + upper
     )
 
 

@@ -271,27 +271,28 @@ class Printer:
         return layout.solid(sign.tex + " ", width, 0 if self.flat else 2) + inside + end
 
     def _cases(self, cases: Piecewise) -> Math:
-        inline = self._inline
+        values = [value for value, _ in cases.args]
         conditions = [
-            atom(r"\text{otherwise}") if case is S.true else atom(r"\text{if }") + inline(case)
+            atom(r"\text{otherwise}")
+            if case is S.true
+            else atom(r"\text{if }") + self._inline(case)
             for _, case in cases.args
         ]
-        if self.flat:
-            rows = (
-                self(pair[0]) + r"\ " + case
-                for pair, case in zip(cases.args, conditions, strict=True)
-            )
-            return fenced(joined(rows, atom(";") + gap(r"\ ")), r"\{", r"\}")
+        if self.flat or len(values) == 1:
+            rows = (self(x) + r"\quad " + case for x, case in zip(values, conditions, strict=True))
+            whole = joined(rows, atom(";") + gap(r"\ "))
+            return whole if len(values) == 1 else fenced(whole, r"\{", r"\}")
+        narrow = replace(self, room=self.room - 3)
+        broken = [layout.lines(narrow(value), self.room - 1) for value in values]
+        widest = max(line.width for lines in broken for line in lines)
         beside = max(condition.width for condition in conditions) + 2.5
-        room = max(self.room - 4 - beside, 12)
-        narrow = replace(self, room=room - 2)
-        texts, widths = [], []
-        for (value, _), condition in zip(cases.args, conditions, strict=True):
-            broken = layout.lines(narrow(value), room)
-            widths += [line.width for line in broken]
-            texts.append(
-                r" \\ ".join(rf"\displaystyle {line.tex}" for line in broken)
-                + f" & {condition.tex}"
-            )
-        body = r" \\ ".join(texts)
-        return layout.solid(rf"\begin{{cases}} {body} \end{{cases}}", max(widths) + beside, 3)
+        # Conditions stand beside their values if there is room, and otherwise under them.
+        fits = widest + beside <= self.room + 2
+        texts = []
+        for lines, condition in zip(broken, conditions, strict=True):
+            below = r" \\[2.5ex] " if lines[0].height > 1 else r" \\ "
+            text = below.join(rf"\displaystyle {line.tex}" for line in lines)
+            texts.append(text + (" & " if fits else below + r"\quad ") + condition.tex + below)
+        body = "".join(texts).rpartition(r" \\")[0]
+        width = widest + beside if fits else max(widest + 1.5, beside)
+        return layout.solid(rf"\begin{{cases}} {body} \end{{cases}}", width, 3)

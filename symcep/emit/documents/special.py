@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from sympy import Expr, Function, S, Symbol
+from sympy import Basic, Expr, Function, S, Symbol, polygamma
 
 from symcep.symbolic.nodes import BetaMass, GammaMass, Mass, NormalMass
 
@@ -86,6 +86,13 @@ class PlusMinus(Special):
 
 class Exp(Special):
     """The exponential, which SymPy would otherwise split and merge."""
+
+
+def legend_of(part: Basic) -> str:
+    """The words that define a function for the reader, if it needs any."""
+    if isinstance(part, polygamma):
+        return "$Ψ = Γ′/Γ$ is the digamma function"
+    return part.legend if isinstance(part, Special) else ""
 
 
 def tails(mass: Mass) -> Expr:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sympy import Dummy, Expr, Symbol, factor, ordered
+from sympy import Dummy, Expr, Symbol, ordered
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
@@ -12,6 +12,7 @@ from symcep.emit.documents.algebra import size
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
+from symcep.symbolic.factoring import factor_product
 from symcep.symbolic.record import Equation, Record, Statement, Step, Topic
 
 # How the derivation names an observation, a mean and a sum of squares after the user's symbol.
@@ -56,7 +57,7 @@ def declared(record: Record) -> list[Symbol]:
 def degrees(record: Record) -> dict[Symbol, Expr]:
     """A symbol for the degrees of freedom of each chi-squared variable, if several are formulas."""
     laws = [e.right for step in record.steps for e in step.equations if e.relation == "~"]
-    found = {factor(x.args[0]) for x in laws if x.name == "ChiSquared" and x.args[0].args}
+    found = {factor_product(x.args[0]) for x in laws if x.name == "ChiSquared" and x.args[0].args}
     named = {Dummy(f"df{i}", positive=True): x for i, x in enumerate(ordered(found), 1)}
     return named if len(named) > 1 else {}
 

@@ -14,7 +14,7 @@ from symcep.emit.documents.laws import law
 from symcep.emit.documents.layout import LINE, Math, atom
 from symcep.emit.documents.notation import Notation
 from symcep.emit.documents.printer import RELATIONS, Printer
-from symcep.emit.documents.special import Special
+from symcep.emit.documents.special import legend_of
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.record import Record, Step, Topic
 
@@ -68,9 +68,10 @@ class Typesetter:
 
     def _print(self, formula: Basic, inline: bool, room: float) -> Math:
         for part in preorder_traversal(formula):
-            if isinstance(part, Special) and part.legend and type(part) not in self._met:
-                self._met.add(type(part))
-                self._news.append(say(part.legend))
+            legend = legend_of(part)
+            if legend and legend not in self._met:
+                self._met.add(legend)
+                self._news.append(say(legend))
         return replace(self._printer, flat=inline or self._printer.flat, room=room - 3)(formula)
 
     def _definitions(self, formula: Basic) -> Iterator[Sides]:

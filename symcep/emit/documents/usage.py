@@ -23,12 +23,58 @@ from symcep.emit.documents.blocks import (
 from symcep.emit.documents.numbers import Numbers
 from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
 from symcep.emit.documents.typesetter import Typesetter
+from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms, is_regular
 from symcep.symbolic.record import Parameter, Record
 
 
-class Usage:
-    """Writes what a reader needs to run the test from the page."""
+def usage(record: Record, page: Typesetter, with_figures: bool) -> list[Block]:
+    """What a reader needs to run the test from the page."""
+    try:
+        example = _Example(record, page)
+        closing, numerical = example.cuts(), example.blocks(with_figures)
+    except AccuracyError as error:
+        # The derivation stands without the numbers, and other designs may well have them.
+        closing = say(
+            "No numerical values are shown, as {0}. Try another {1}.", str(error), Code("example")
+        )
+        numerical = []
+    box = Box((*_rule(record, page), Paragraph(closing)))
+    return [Heading("The test"), box, Paragraph(_meaning(record)), *numerical]
+
+
+def _rule(record: Record, page: Typesetter) -> tuple[Paragraph, Table]:
+    columns = [
+        [*map(say, ("Decision", "Reject $H_0$", "No decision", "Accept $H_0$"))],
+        [*map(say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
+        [*map(say, ("Error to report", "$α^* = B/(1 + B)$", "none", "$β^* = 1/(1 + B)$"))],
+    ]
+    text = "Compute $B$ from {0}, and $r$ and $a$ from the design."
+    if is_regular(record):
+        reject, accept = regions.in_symbols(record, page)
+        columns.insert(2, [say("That is, if"), reject, say("otherwise"), accept])
+        text += " Subscripts $r$ and $a$ mark the values of {0} at which $B$ is $r$ and $a$."
+    if record.shape.has_atoms:
+        text += " An atom that does not decide as a whole is undecided, even if it is $a$."
+    head, *rows = zip(*columns, strict=True)
+    words = say(text, page.inline(record.statistic.symbol))
+    return Paragraph(words), Table("l" * len(columns), head, tuple(rows))
+
+
+def _meaning(record: Record) -> Words:
+    def average(averaged: bool, index: int) -> str:
+        return f", as a prior average over $H_{index}$" if averaged else ""
+
+    return say(
+        "At even prior odds, $α^*$ is the posterior probability of $H_0$ and $β^*$ that of"
+        f" $H_1$. Given ${'U' if has_atoms(record) else 'S'}$, they are also frequentist: $α^*$"
+        f" is the conditional probability of a Type I error{average(record.null.averaged, 0)},"
+        f" and $β^*$ that of a Type II error{average(record.alternative.averaged, 1)}."
+    )
+
+
+class _Example:
+    """The parts that show numbers."""
 
     def __init__(self, record: Record, page: Typesetter) -> None:
         self._record, self._page = record, page
@@ -39,9 +85,6 @@ class Usage:
 
     def blocks(self, with_figures: bool) -> list[Block]:
         return [
-            Heading("The test"),
-            self._box(),
-            Paragraph(self._meaning()),
             Heading("A worked example"),
             *self._worked_example(),
             Heading("Numerical values"),
@@ -55,21 +98,8 @@ class Usage:
         shown = inline(parameter.default).tex if tied else _exact(value)
         return (Formula(f"{inline(parameter.symbol).tex} = {shown}"),)
 
-    def _box(self) -> Box:
-        record, example = self._record, self._numbers.example
-        columns = [
-            [*map(say, ("Decision", "Reject $H_0$", "No decision", "Accept $H_0$"))],
-            [*map(say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
-            [*map(say, ("Error to report", "$α^* = B/(1 + B)$", "none", "$β^* = 1/(1 + B)$"))],
-        ]
-        ends = ""
-        if is_regular(record):
-            reject, accept = regions.in_symbols(record, self._page)
-            columns.insert(2, [say("That is, if"), reject, say("otherwise"), accept])
-            ends = " Subscripts $r$ and $a$ mark the values of {0} at which $B$ is $r$ and $a$."
-        if record.shape.has_atoms:
-            ends += " An atom that does not decide as a whole is undecided, even if it is $a$."
-        head, *rows = zip(*columns, strict=True)
+    def cuts(self) -> Words:
+        example = self._numbers.example
         outcomes = [
             say(f"{decision}s if {{0}}", regions.in_numbers(self._t.tex, example, decision))
             if intervals
@@ -83,27 +113,7 @@ class Usage:
         ]
         numbers = say("{0}, so ", listed(levels)) if levels else ()
         lead = say("For example,{0}: ", self._at_example) if self._at_example else say("Here ")
-        return Box(
-            (
-                Paragraph(
-                    say("Compute $B$ from {0}, and $r$ and $a$ from the design." + ends, self._t)
-                ),
-                Table("l" * len(columns), head, tuple(rows)),
-                Paragraph(say("{0}{1}the test {2}.", lead, numbers, listed(outcomes, ", and "))),
-            )
-        )
-
-    def _meaning(self) -> Words:
-        def average(averaged: bool, index: int) -> str:
-            return f", as a prior average over $H_{index}$" if averaged else ""
-
-        record = self._record
-        return say(
-            "At even prior odds, $α^*$ is the posterior probability of $H_0$ and $β^*$ that of"
-            f" $H_1$. Given ${'U' if has_atoms(record) else 'S'}$, they are also frequentist: $α^*$"
-            f" is the conditional probability of a Type I error{average(record.null.averaged, 0)},"
-            f" and $β^*$ that of a Type II error{average(record.alternative.averaged, 1)}."
-        )
+        return say("{0}{1}the test {2}.", lead, numbers, listed(outcomes, ", and "))
 
     def _worked_example(self) -> list[Block]:
         record, worked = self._record, self._numbers.worked()
