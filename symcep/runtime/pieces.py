@@ -24,7 +24,7 @@ from symcep.runtime.laws import Law, Setting, StatisticFormula
 from symcep.runtime.roots import find_root
 
 # The search for turning points looks at distances from each landmark in these ratios.
-_LADDER = np.exp(np.arange(-14, 28, 1 / 8))
+_LADDER = np.exp(np.concatenate([range(-14, -5), np.arange(-5, 12, 1 / 8), range(12, 29)]))
 _DESIGNS_PER_SCAN = 32
 _NOISE = 1e-11
 # Beyond this multiple of the statistic's size, a slope's sign may be rounding noise.
@@ -267,7 +267,12 @@ def _scan(
 ) -> Lane:
     """Turning points as rows, NaN where a design (a column) has fewer than the others."""
     offsets = np.concatenate([-_LADDER, [0], _LADDER])[:, None] * scale
-    grid = np.concatenate(np.broadcast_arrays(*(mark + offsets for mark in marks + breaks)))
+    first, *others = marks + breaks
+    ladders = [first + offsets]
+    for mark in others:
+        # Much further out than the first landmark, that one's ladder serves as well.
+        ladders.append(np.where(abs(offsets) <= 2 * abs(mark - first), mark + offsets, NAN))
+    grid = np.concatenate(np.broadcast_arrays(*ladders))
     inside = (whole.start + setting.discrete <= grid) & (grid <= whole.end) & (abs(grid) < INF)
     grid = np.sort(np.where(inside, grid, NAN), axis=0)[: inside.sum(axis=0).max()]
     levels = setting.evaluate(factor.log_b01, grid)
