@@ -11,6 +11,8 @@ Staged: TypeAlias = Callable[[Real], Real]
 
 # In doubles, exp(u) and its square stay in range for |u| up to here.
 DOUBLE_REACH = 300.0
+# Keeps nodes off 0 itself, where a smooth weight such as exp(−1/x²)/x² has no formula.
+OFF_CENTRE = 1e-30
 
 
 @dataclass(slots=True)

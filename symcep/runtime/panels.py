@@ -13,7 +13,7 @@ from numpy.polynomial import chebyshev
 from scipy import special
 
 from symcep.runtime.extended import Extended, Floats, Indices, Real, extend, nearest
-from symcep.runtime.integrands import Integrand
+from symcep.runtime.integrands import OFF_CENTRE, Integrand
 
 _PANEL_DEGREE = 32
 
@@ -106,6 +106,8 @@ def sample_panels(
 ) -> PanelSample:
     offsets, weights, exact = panels.nodes(discrete)
     nodes = (extend(panels.left) if extended else panels.left) + offsets
+    if not discrete:
+        nodes = nodes + OFF_CENTRE
     arguments = integrand.take(panels.owner).arguments
     terms = integrand.weight(*arguments)(nodes)
     whole = sum(terms[1:], terms[0])

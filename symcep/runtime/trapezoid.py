@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from symcep.runtime.extended import Floats, Real
-from symcep.runtime.integrands import DOUBLE_REACH, Integrand, Staged
+from symcep.runtime.integrands import DOUBLE_REACH, OFF_CENTRE, Integrand, Staged
 from symcep.runtime.logarithms import DOUBLE_HEADROOM
 
 _ALIASING = 4e-14
@@ -43,7 +43,7 @@ def _fixed_grid() -> tuple[Floats, Floats, Floats]:
 def glance(weight: Staged, value: Staged | None, centre: float, spikes: list[float]) -> float:
     """One integral, or one average, on a fixed grid: the fewest calls to NumPy."""
     offsets, log_spacing, rows = _fixed_grid()
-    nodes = offsets + centre
+    nodes = offsets + (centre + OFF_CENTRE)
     terms = weight(nodes)
     logs = sum(terms, log_spacing)
     peak = logs.argmax()
@@ -119,7 +119,7 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
     """
     weight = integrand.weight(*integrand.arguments)
     log_weight = _whole(weight)
-    marks = np.clip(integrand.marks, -DOUBLE_REACH, DOUBLE_REACH)
+    marks = np.clip(integrand.marks + OFF_CENTRE, -DOUBLE_REACH, DOUBLE_REACH)
     start, best = marks[0], -np.inf
     heights: Real = log_weight(marks) if len(marks) > 1 else []
     for mark, height in zip(marks, heights, strict=False):

@@ -6,9 +6,9 @@ digits. So they buy speed, and reach beyond what those digits could do.
 
 from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
 
-from symcep.symbolic.algebra import holds
+from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
-from symcep.symbolic.stable_kernels import about_peak, gamma_kernel
+from symcep.symbolic.stable_kernels import about_peak, gamma_kernel, spread
 from symcep.symbolic.stable_logs import (
     combined,
     separated,
@@ -53,7 +53,7 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
     if total.is_Atom or total.is_infinite:
         return total
     logs, rest = separated(total)
-    varying = [node for node in logs if _takes_factors(node) and holds(node, variable)]
+    varying = [node for node in logs if holds(node, variable) and _takes_factors(node, variable)]
     if len(varying) == 1 and abs(sign := logs[varying[0]]) == 1 and not rest.has(Bound):
         # Terms outside an integral cancel against terms inside it only once they are together.
         nested = any(inner.has(Bound) for inner in varying[0].args[:1])
@@ -75,15 +75,19 @@ def _stable_terms(total: Expr, variable: Symbol, depth: int) -> Expr:
     logs, rest = with_mills_ratios(logs, combined(rest, variable), variable)
     if kernel := gamma_kernel(logs, rest, variable):
         logs, rest = separated(about_peak(kernel, logs, variable))
+    rest = spread(rest, variable) if depth else rest
     logs = with_ratios(with_rising_factorials(logs, variable), variable, thrifty=depth == 0)
     terms = (_value(times * node, variable, depth) for node, times in logs.items())
     return Add(*terms, *(_term(term, variable, depth) for term in Add.make_args(rest)))
 
 
-def _takes_factors(node: Expr) -> bool:
-    return isinstance(node, LogIntegral) or (
-        isinstance(node, LogAddExp) and node.has(Bound, LogMass)
-    )
+def _takes_factors(node: Expr, variable: Symbol) -> bool:
+    """Whether the node may hold large terms that cancel against those beside it."""
+    if not isinstance(node, LogAddExp):
+        return isinstance(node, LogIntegral)
+    plain = (separated(term)[1] for term in node.args)
+    squares = (t.is_polynomial(variable) and not coefficients(t, variable, 1) for t in plain)
+    return node.has(Bound, LogMass) or any(squares)
 
 
 def _term(term: Expr, variable: Symbol, depth: int) -> Expr:

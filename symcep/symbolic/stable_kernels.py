@@ -4,51 +4,75 @@ Both terms are about A·log A, but near the peak their sum changes by only a few
 """
 
 from dataclasses import dataclass
+from itertools import product
 
-from sympy import Add, Expr, S, Symbol, expand, log, sqrt
+from sympy import Add, Expr, Mul, S, Symbol, expand, log, sqrt
 
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.stable_logs import LARGE_COEFFICIENT, Logs, separated
 from symcep.symbolic.stable_nodes import Deviance, Offset
 
+# A rate, a scale, and the roots of a precision and of a variance.
+_POWERS = (1, -1, 2, -2)
+
 
 @dataclass(frozen=True)
 class GammaKernel:
-    """shape·log(base) − rate·base, less a constant, where the base is linear in the variable.
+    """shape·log v − rate·v, less a constant, where v = base**power and the base is linear.
 
     Attributes:
         rest: The sum's other terms, logs apart.
     """
 
     base: Expr
+    power: int
     shape: Expr
     rate: Expr
     rest: Expr
 
     @property
     def peak(self) -> Expr:
-        return self.shape / self.rate
+        """The base at the peak."""
+        return (self.shape / self.rate) ** (S.One / self.power)
 
 
 def gamma_kernel(logs: Logs, rest: Expr, variable: Symbol) -> GammaKernel | None:
     """The sum's gamma kernel, if it has one whose shape may be large."""
-    rest = Add(*(_opened(term, variable) for term in Add.make_args(rest)))
-    terms = (term for term in Add.make_args(rest) if holds(term, variable))
-    linear = Add(*(term for term in terms if not holds(term / variable, variable)))
-    for node, times in logs.items() if linear != 0 else ():
+    terms = Add.make_args(
+        Add(*(_opened(t, variable) for t in Add.make_args(spread(rest, variable))))
+    )
+    for node, times in logs.items():
         base = node.args[0]
         if not (isinstance(node, log) and holds(base, variable) and base.is_polynomial(variable)):
             continue
         line = coefficients(base, variable, 1)
         if not line or holds(times, variable):
             continue
-        # A small number in the shape is left with the log, where it cannot make the shape negative.
-        number, shape = expand(times).as_coeff_Add()
-        shape += number if number >= LARGE_COEFFICIENT else 0
-        rate = factored(-linear / variable / line[1])
-        if shape.is_positive and rate.is_positive:
-            return GammaKernel(base, shape, rate, rest - linear)
+        for power in _POWERS if base == variable else (1,):
+            moving = variable**power
+            linear = Add(
+                *(t for t in terms if holds(t, variable) and not holds(t / moving, variable))
+            )
+            # A small number stays with the log, where it cannot make the shape negative.
+            number, shape = expand(times / power).as_coeff_Add()
+            shape += number if number >= LARGE_COEFFICIENT else 0
+            rate = factored(-linear / moving / line[1])
+            if shape.is_positive and rate.is_positive:
+                return GammaKernel(base, power, shape, rate, Add(*terms) - linear)
     return None
+
+
+def spread(terms: Expr, variable: Symbol) -> Expr:
+    """Each c·(a − b) in the variable as c·a − c·b, which shows how large its rounding can be."""
+
+    def products(term: Expr) -> list[Expr]:
+        sums = [f for f in Mul.make_args(term) if f.is_Add and holds(f, variable)]
+        if all(f.is_nonnegative or f.is_nonpositive for f in sums):
+            return [term]
+        others = Mul(*(f for f in Mul.make_args(term) if f not in sums))
+        return [Mul(others, *parts) for parts in product(*(f.args for f in sums))]
+
+    return Add(*(part for term in Add.make_args(terms) for part in products(term)))
 
 
 def _opened(term: Expr, variable: Symbol) -> Expr:
@@ -66,12 +90,15 @@ def about_peak(kernel: GammaKernel, logs: Logs, variable: Symbol) -> Expr:
     That value cancels against the law's constant, so those terms become a formula of their own.
     """
     start = kernel.base.xreplace({variable: S.Zero})
-    at_peak = kernel.shape * log(kernel.peak) - kernel.shape + kernel.rate * start
+    at_peak = kernel.shape * log(kernel.shape / kernel.rate) - kernel.shape + kernel.rate * start
     others = Add(*(times * node for node, times in logs.items()), kernel.rest)
-    logs, rest = separated(others - kernel.shape * log(kernel.base) + at_peak)
-    terms = [*(times * node for node, times in logs.items()), *Add.make_args(rest)]
+    logs, rest = separated(others - kernel.shape * kernel.power * log(kernel.base) + at_peak)
+    terms = [part * node for node, c in logs.items() for part in Add.make_args(expand(c))]
+    terms += Add.make_args(rest)
     constants = at_peak.free_symbols
     constant = Add(*(term for term in terms if term.free_symbols <= constants))
-    fall = kernel.shape * Deviance(factored(kernel.base / kernel.peak), kernel.shape)
+    fall = kernel.shape * Deviance(
+        factored(kernel.base**kernel.power * kernel.rate / kernel.shape), kernel.shape
+    )
     kept = (term for term in terms if not term.free_symbols <= constants)
     return Add(*kept, Offset(constant, Symbol("~unused"), S.Zero), -fall)

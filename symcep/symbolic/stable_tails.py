@@ -114,9 +114,10 @@ def by_asymptotes(total: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
                 return []
             bends[node] = node.args if slope.is_positive else node.args[::-1]
     others = Add(*(times * node for node, times in logs.items() if node not in bends))
+    straight = Add(*(term for term in Add.make_args(rest) if term.is_polynomial(variable)))
     sides, cancels = [], False
     for side in (1, -1) if bends else ():
-        line, remainders = rest, others
+        line, remainders = straight, others + (rest - straight)
         for node, terms in bends.items():
             larger, smaller = terms[::side]
             line += logs[node] * larger

@@ -8,7 +8,7 @@ import pytest
 from scipy import special
 from sympy import Piecewise, Rational, S, Symbol, log, oo, pi, sqrt, symbols
 
-from symcep.symbolic.nodes import LogGamma, LogIntegral, LogSum
+from symcep.symbolic.nodes import LogAddExp, LogGamma, LogIntegral, LogSum
 from tests.numerics.support import assert_logs_close, compiled, mp
 
 x, y, n, p = symbols("x y n p", positive=True)
@@ -110,6 +110,16 @@ def test_a_slope_keeps_its_relative_precision_far_out():
     slope = compiled((log(1 + x) - log(1 + n + x)).diff(x), x, n, logarithm=False)
     points = np.array([0.5, 1e4, 1e11, 1e30, 1e100])
     np.testing.assert_allclose(slope(points, 0.03), 0.03 / (1 + points) / (1.03 + points), 1e-12)
+
+
+def test_a_cancelling_sum_inside_a_log_is_redone():
+    kernel = compiled(log(4 * k * (k - n) + n**2 + n), k, n)
+    assert_logs_close(kernel(499955279.0, 1e9), mp.log((2 * 499955279 - 10**9) ** 2 + 10**9))
+
+
+def test_the_squares_in_a_mixture_cancel_far_out():
+    kernel = compiled(-(t**2) / 2 - LogAddExp(-((t - 1) ** 2) / 2, -((t + 2) ** 2) / 2), t)
+    assert_logs_close(kernel([-1e200, 1e30, np.inf]), [-2e200, -1e30, -np.inf])
 
 
 def test_many_counts_with_one_design():

@@ -38,6 +38,18 @@ def test_gamma_integral_from_a_long_tail_to_a_needle(marks):
     check(kernel, points, lambda p, q: mp.loggamma(p) - p * mp.log(q))
 
 
+@pytest.mark.parametrize("power", [1, -1, -2])
+def test_a_likelihood_ratio_of_a_scale_with_a_huge_sample(power):
+    weight = n * power * log(x / b) - a * (x**power / b**power - 1) - log(x)
+    kernel = compiled(LogIntegral(weight, x, 0, oo, (b,)), a, n, b)
+    points = [(size + 2 * size**0.5, size, scale) for size in (9, 1e4, 1e9) for scale in (1, 3)]
+    check(
+        kernel,
+        points,
+        lambda v, size, _: v + mp.loggamma(size) - size * mp.log(v) - mp.log(abs(power)),
+    )
+
+
 def test_singularities_at_both_ends():
     weight = (a - 1) * log(x) + (b - 1) * log(1 - x)
     kernel = compiled(LogIntegral(weight, x, 0, 1, (a / (a + b),)), a, b)
@@ -64,6 +76,11 @@ def test_a_narrow_prior_far_from_the_likelihood():
 
     places = (0, 3, 5, 6, 7, 8, 9, 40, 1e4, 1e9, 1e17, 1e100, 1e300)
     check(kernel, [(v, s) for v in places for s in (1e-6, 0.014, 1, 3e6)], voigt)
+
+
+def test_a_weight_whose_formula_fails_at_a_landmark():
+    kernel = compiled(LogIntegral(-a / y**2 - log(y**2), y, -oo, oo, (0,)), a)
+    check(kernel, [(0.01,), (1,), (50,)], lambda v: mp.log(mp.pi / v) / 2)
 
 
 def test_two_distant_needles():

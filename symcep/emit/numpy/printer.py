@@ -152,6 +152,9 @@ class Printer:
             return call("xp.exp_excess", [self.value(arguments[0].args[0])], "deviance", 2)
         if kind is stable_nodes.FirstValue:
             return self._first_value(*arguments)
+        if kind is sympy.log and self._may_cancel(arguments[0]):
+            checked = call("xp.relative_total", self.log_terms(arguments[0]), "total")
+            return call("xp.log", [checked], "log_term")
         if kind is sympy.ITE:
             return self.value(formula.to_nnf())
         parts = [self.value(argument) for argument in arguments]
@@ -171,6 +174,12 @@ class Printer:
         plain = not parts[0].parts and parts[0].template.isidentifier()
         label = f"{name}_{parts[0].template}" if plain else f"{name}_term"
         return call(f"xp.{name}", parts, label, work)
+
+    def _may_cancel(self, total: Expr) -> bool:
+        """Whether rounded terms of both signs are added. At a node, a zero is harmless."""
+        rounded = [term for term in Add.make_args(total) if not term.as_coeff_Mul()[1].is_Atom]
+        mixed = not all(term.is_nonnegative for term in Add.make_args(total))
+        return len(rounded) > 1 and mixed and not self._variable.name.startswith("~")
 
     def _mass(self, mass: nodes.Mass, method: str) -> Code:
         law, work = _LAWS[type(mass)]
