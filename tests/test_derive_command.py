@@ -31,7 +31,8 @@ from symcep import Model
 
 z, mean = Symbol("np", real=True), Symbol("gamma", real=True)
 n = Symbol("n_{1}", positive=True, integer=True)
-sd, spread, shift = Symbol("σ", positive=True), Symbol("lambda", positive=True), Symbol("b", real=True)
+sd, spread = Symbol("σ", positive=True), Symbol("lambda", positive=True)
+shift = Symbol("b", real=True)
 model = Model(
     "awkward",
     data=Normal(z, mean, sd / sqrt(n)),

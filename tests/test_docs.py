@@ -2,7 +2,7 @@
 
 A page's blocks run in order in one folder and one namespace. A `python` block is executed, or run
 as a doctest if it has prompts; with `title="name.py"` it is saved as that file instead. In a
-`console` block each `$ symcep ...` line must print what follows it, where `...` stands for any text.
+`console` block each `$ symcep ...` line must print what follows it, where `...` is any text.
 """
 
 import doctest

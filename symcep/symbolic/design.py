@@ -80,8 +80,20 @@ def examples(
     return tuple(dict.fromkeys(tuple(design[p.symbol] for p in listed) for design in found))
 
 
+def usable(
+    designs: tuple[tuple[Rational, ...], ...],
+    listed: tuple[Parameter, ...],
+    conditions: tuple[Basic, ...],
+) -> tuple[tuple[Rational, ...], ...]:
+    """The designs without those at which B has turned out to be constant."""
+    values = (dict(zip((p.symbol for p in listed), design, strict=True)) for design in designs)
+    met = [all(_is_met(condition, at) for condition in conditions) for at in values]
+    kept = tuple(design for design, inside in zip(designs, met, strict=True) if inside)
+    return kept or examples(listed, conditions, {})
+
+
 def _check(p: Parameter, role: str, value: Expr, conditions: tuple[Basic, ...]) -> None:
-    own = (c for c in conditions if c.free_symbols == {p.symbol})
+    own = (c for c in conditions if c.free_symbols == {p.symbol} and c.rel_op != "!=")
     broken = value.is_real and next((c for c in own if not c.xreplace({p.symbol: value})), None)
     if not value.is_real or broken is not None or (p.integer and not value.is_integer):
         need = "a whole number" if p.integer else "a real number"

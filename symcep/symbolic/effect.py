@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 
-from sympy import Add, Expr, Max, Min, Symbol, oo
+from sympy import Add, Expr, Symbol, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
+from symcep.symbolic.branches import branches
 from symcep.symbolic.cells import log_total
 from symcep.symbolic.domain import Domain
-from symcep.symbolic.facts import Facts
-from symcep.symbolic.joint import Prior, branches, joint_terms, sharp_terms
+from symcep.symbolic.joint import joint_terms
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.laws import substituted
-from symcep.symbolic.marginal import law, marginal, tail
+from symcep.symbolic.marginal import Spare, hull, laws_of, marginal
+from symcep.symbolic.prior import Prior
 from symcep.symbolic.problem import Fixed, Names, Problem, Side
 from symcep.symbolic.record import Effect, Variable
-from symcep.symbolic.terms import Term, bound, reduced
+from symcep.symbolic.terms import Term, bound, reduced, sharp_terms
 
 
 def with_free_parameters(
@@ -36,20 +37,17 @@ def effect_of(
     statistic: Variable,
     domain: Domain,
     names: Names,
-    spare: tuple[Symbol, Symbol],
+    spare: Spare,
 ) -> Effect | None:
-    """None unless one parameter is tested. `spare` names a running statistic and a variance."""
+    """None unless one parameter is tested."""
     if len(problem.tested) != 1:
         return None
     try:
         free, side, mapping = with_free_parameters(problem, domain, names)
         (branch,) = branches(side, free)
-        facts = free.facts.with_statistic(statistic)
-        m = marginal(
-            joint_terms(branch, [Term()], statistic, free.facts), statistic.symbol, facts, spare[1]
-        )
-        tails = [tail(m, statistic, free.facts, spare[0], way) for way in (-1, 1)]
-        at_effect = law(m, tails, statistic, free.facts, spare[0], ())
+        joint = joint_terms(branch, [Term()], statistic, free.facts)
+        m = marginal(joint, statistic, free.facts, spare)
+        (at_effect,), _ = laws_of([m], statistic, free.facts, spare)
     except ModelError:
         # The test stands without this law; only planning needs it.
         return None
@@ -109,19 +107,3 @@ def _prior(
     )
     fixed_marks = (mark for mark in marks if mark.free_symbols <= set(design.order))
     return over, log_total(bound(done, facts), facts), tuple(dict.fromkeys(fixed_marks))
-
-
-def hull(symbol: Symbol, ranges: list[Variable], facts: Facts) -> Variable:
-    """The least range that holds all of these."""
-
-    def outermost(ends: list[Expr], side: int) -> Expr:
-        for end in ends:
-            if end.is_infinite or all(
-                other.is_finite is not False and facts.is_nonnegative(side * (other - end))
-                for other in ends
-            ):
-                return end
-        return (Min if side > 0 else Max)(*ends)
-
-    lower, upper = outermost([v.lower for v in ranges], 1), outermost([v.upper for v in ranges], -1)
-    return Variable(symbol, lower, upper, all(v.discrete for v in ranges))

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Expr, Symbol
+from sympy import Expr, Max, Min, Symbol
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.cells import log_total
+from symcep.symbolic.domain import sharpened
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.joint import joint_terms, statistic_range
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.laws import substituted
 from symcep.symbolic.polish import polished
+from symcep.symbolic.prior import Prior
 from symcep.symbolic.record import Law, Variable
 from symcep.symbolic.rewrites import as_scale_mixture, rescaled
-from symcep.symbolic.terms import Term, bound, depth, reduced
+from symcep.symbolic.terms import Term, bound, depth, reduced, tightened
 
 _DEEPEST = 2
 
@@ -35,12 +39,59 @@ class Marginal:
     mixed: bool
 
 
-def marginal(joint: list[Term], t: Symbol, facts: Facts, variance: Symbol) -> Marginal:
-    """Integrate out all that can be. `variance` names the variable of a scale mixture."""
+@dataclass(frozen=True)
+class Spare:
+    """Symbols that the model does not use: for a scale mixture, and for the statistic in a tail."""
+
+    variance: Symbol
+    running: Symbol
+
+
+def marginals(
+    priors: Sequence[Prior], plain: Symbol, spare: Spare
+) -> tuple[Variable, tuple[Marginal, Marginal]]:
+    """The statistic with its range, and its density under each hypothesis."""
+    design = priors[0].facts
+    span = hull(plain, [statistic_range(b, design) for p in priors for b in p.branches], design)
+    while True:
+        statistic = replace(span, symbol=sharpened(plain, design.with_variables(span)))
+        joints = (
+            [x for b in p.branches for x in joint_terms(b, p.terms(b), statistic, design)]
+            for p in priors
+        )
+        null, alternative = (marginal(joint, statistic, design, spare) for joint in joints)
+        # A moving support may leave part of that range with no mass under either hypothesis.
+        terms = bound([*null.reduced, *alternative.reduced], design.with_statistic(statistic))
+        spans = [tightened(Term((), (statistic,), x.constraints), design) for x in terms]
+        reached = hull(plain, [term.variables[0] for term in spans], design)
+        if reached == span or reached.lower.has(Min) or reached.upper.has(Max):
+            return replace(reached, symbol=statistic.symbol), (null, alternative)
+        span = reached
+
+
+def hull(symbol: Symbol, ranges: list[Variable], facts: Facts) -> Variable:
+    """The least range that holds all of these."""
+
+    def outermost(ends: list[Expr], side: int) -> Expr:
+        for end in ends:
+            if end.is_infinite or all(
+                other.is_finite is not False and facts.is_nonnegative(side * (other - end))
+                for other in ends
+            ):
+                return end
+        return (Min if side > 0 else Max)(*ends)
+
+    lower, upper = outermost([v.lower for v in ranges], 1), outermost([v.upper for v in ranges], -1)
+    return Variable(symbol, lower, upper, all(v.discrete for v in ranges))
+
+
+def marginal(joint: list[Term], statistic: Variable, design: Facts, spare: Spare) -> Marginal:
+    """Integrate out all that can be."""
+    t, facts = statistic.symbol, design.with_statistic(statistic)
     starts, ends = [], []
     for term in joint:
         done = reduced([term], facts)
-        mixture = as_scale_mixture(term, t, facts, variance) if depth(done) else None
+        mixture = as_scale_mixture(term, t, facts, spare.variance) if depth(done) else None
         if mixture and depth(attempt := reduced([mixture], facts)) <= depth(done):
             term, done = mixture, attempt
         starts.append(term)
@@ -54,8 +105,8 @@ def marginal(joint: list[Term], t: Symbol, facts: Facts, variance: Symbol) -> Ma
     return Marginal(tuple(starts), tuple(ends), starts != joint)
 
 
-def where_mass_lies(m: Marginal, statistic: Variable, facts: Facts) -> tuple[Expr, ...]:
-    """The statistic's modes, with each remaining variable put at a mode of its own law."""
+def _where_mass_lies(m: Marginal, statistic: Variable, facts: Facts) -> tuple[Expr, ...]:
+    """The statistic's modes, with each remaining variable at a mode of its own law."""
     t, found = statistic.symbol, []
     for terms in (m.reduced, m.joint):
         for term in terms:
@@ -71,10 +122,12 @@ def where_mass_lies(m: Marginal, statistic: Variable, facts: Facts) -> tuple[Exp
     return tuple(dict.fromkeys(point for point in found if point.is_finite is not False))
 
 
-def tail(m: Marginal, statistic: Variable, design: Facts, running: Symbol, side: int) -> list[Term]:
-    """P(T ≤ t) for side −1, or P(T > t) for side +1, with as few variables left as possible."""
+def _tail(
+    m: Marginal, statistic: Variable, design: Facts, running: Symbol, side: int
+) -> list[Term]:
+    """P(T ≤ t) for side −1, or P(T > t) for side +1, with the fewest variables left."""
     t = statistic.symbol
-    facts = tail_facts(statistic, design)
+    facts = _tail_facts(statistic, design)
     edge = side * (running - t) - int(statistic.discrete and side > 0)
 
     def over_the_tail(terms: tuple[Term, ...]) -> list[Term]:
@@ -91,31 +144,30 @@ def tail(m: Marginal, statistic: Variable, design: Facts, running: Symbol, side:
     return best
 
 
-def tail_facts(statistic: Variable, design: Facts) -> Facts:
+def _tail_facts(statistic: Variable, design: Facts) -> Facts:
     """The facts under which tail probabilities are valid."""
     top = statistic.upper - int(statistic.discrete)
     return design.with_statistic(replace(statistic, upper=top))
 
 
-def law(
-    m: Marginal,
-    tails: list[list[Term]],
-    statistic: Variable,
-    design: Facts,
-    running: Symbol,
-    hints: tuple[Expr, ...],
-) -> Law:
-    """The finished formulas. `hints` are other places at which the density may change quickly."""
-    facts, t = design.with_statistic(statistic), statistic.symbol
-    marks = where_mass_lies(m, statistic, facts)
-    within = tail_facts(statistic, design)
-
-    def tail_formula(terms: list[Term]) -> Expr:
-        done = []
-        for term in terms:
-            runs = any(v.symbol == running for v in term.variables)
-            done += bound([term], within, marks + hints if runs else ())
-        return polished(log_total(done, within), (t, running), within)
-
-    density = polished(log_total(bound(m.reduced, facts), facts), (t,), facts)
-    return Law(density, tail_formula(tails[0]), tail_formula(tails[1]), marks)
+def laws_of(
+    sides: Sequence[Marginal], statistic: Variable, design: Facts, spare: Spare
+) -> tuple[list[Law], list[Term]]:
+    """The finished formulas of each law, and the terms of all their tails."""
+    t, facts = statistic.symbol, design.with_statistic(statistic)
+    running = Symbol(spare.running.name, **t.assumptions0)
+    within = _tail_facts(statistic, design)
+    marks = [_where_mass_lies(m, statistic, facts) for m in sides]
+    laws, tails = [], []
+    for m, own in zip(sides, marks, strict=True):
+        formulas = [polished(log_total(bound(m.reduced, facts), facts), (t,), facts)]
+        for side in (-1, 1):
+            done = []
+            for term in _tail(m, statistic, design, running, side):
+                # One density may fall off a cliff where the other peaks.
+                runs = any(v.symbol == running for v in term.variables)
+                done += bound([term], within, sum(marks, own) if runs else ())
+                tails.append(term)
+            formulas.append(polished(log_total(done, within), (t, running), within))
+        laws.append(Law(formulas[0], formulas[1], formulas[2], own))
+    return laws, tails

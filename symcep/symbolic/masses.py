@@ -1,24 +1,27 @@
 """Each declared density must have mass 1. Showing so also completes the design's domain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 from sympy import Add, Expr, Mul, Rational, S, Symbol, floor
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored, symbols_of
+from symcep.symbolic.algebra import factored, holds, symbols_of
+from symcep.symbolic.branches import Branch, law_terms
 from symcep.symbolic.cells import log_total
 from symcep.symbolic.domain import Domain
-from symcep.symbolic.joint import Branch, law_terms, sharp_terms
 from symcep.symbolic.laws import Density, substituted
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Bound
+from symcep.symbolic.prior import Prior
 from symcep.symbolic.probe import Probe
-from symcep.symbolic.record import Record, Variable
-from symcep.symbolic.terms import bound, reduced
+from symcep.symbolic.record import Parameter, Variable
+from symcep.symbolic.terms import bound, reduced, sharp_terms
 
 _TOLERANCE = 1e-9
+
+Designs = Sequence[tuple[Rational, ...]]
 
 
 @dataclass(frozen=True)
@@ -31,17 +34,20 @@ class Doubt:
     is_prior: bool
 
 
-def doubts(found: Sequence[Branch], domain: Domain) -> Iterator[Doubt]:
-    """Integrate each law, narrow the domain to where that converges, and yield what is unproved."""
-    seen: set[Density] = set()
-    for branch in found:
-        for i, law in enumerate(branch.laws):
-            if law not in seen:
-                seen.add(law)
-                log_mass = _log_mass(law, branch, domain)
-                if log_mass != 0:
+def doubts(hypotheses: Sequence[Sequence[Branch]], domain: Domain) -> list[Doubt]:
+    """Integrate each law, narrow the domain to where that converges, and list what is unproved."""
+    found, seen = [], set()
+    for side, role in zip(hypotheses, ("null", "alternative"), strict=True):
+        total = factored(Add(*(Mul(*(share for share, _ in branch.picks)) for branch in side)))
+        if total != 1:
+            raise ModelError(f"the mixture weights in `{role}` have mass {total}, not 1")
+        for branch in side:
+            for i, law in enumerate(branch.laws):
+                if law not in seen and (log_mass := _log_mass(law, branch, domain)) != 0:
                     before = tuple(other.variable for other in branch.laws[:i])
-                    yield Doubt(law.symbol, log_mass, before, law in branch.priors)
+                    found.append(Doubt(law.symbol, log_mass, before, law in branch.priors))
+                seen.add(law)
+    return found
 
 
 def _log_mass(law: Density, branch: Branch, domain: Domain) -> Expr:
@@ -57,13 +63,11 @@ def _log_mass(law: Density, branch: Branch, domain: Domain) -> Expr:
     return Add(*(factored(times) * node for node, times in logs.items()), factored(rest))
 
 
-def settle(unproved: Sequence[Doubt], designs: Sequence[dict[Symbol, Rational]]) -> None:
+def settle(unproved: Sequence[Doubt], listed: Sequence[Parameter], designs: Designs) -> None:
     """Refuse the model unless each mass is 1 at each design."""
     probe = Probe()
     for doubt, design in product(unproved, designs):
-        at = dict(design)
-        for v in doubt.free:
-            at[v.symbol] = point_in(substituted(v, at))
+        at = _point(listed, design, doubt.free)
         at = {
             s: value
             for s in symbols_of(doubt.log_mass)
@@ -86,34 +90,37 @@ def settle(unproved: Sequence[Doubt], designs: Sequence[dict[Symbol, Rational]])
             )
 
 
-def check_distinct(record: Record) -> None:
-    """Refuse hypotheses that are the same law written in two ways."""
-    if record.log_b01.has(Bound) and record.null.averaged and record.alternative.averaged:
-        probe = Probe()
-        for example in record.examples:
-            at = dict(zip((p.symbol for p in record.parameters), example, strict=True))
-            at[record.statistic.symbol] = point_in(substituted(record.statistic, at))
-            if not abs(probe.value(record.log_b01, at)) < _TOLERANCE:
-                return
-        raise identical(record.statistic.symbol)
+def check_distinct(
+    log_b01: Expr,
+    statistic: Variable,
+    priors: Sequence[Prior],
+    listed: Sequence[Parameter],
+    designs: Designs,
+) -> None:
+    """Refuse hypotheses that are one law, even if it is written in two ways."""
+
+    def is_even(design: tuple[Rational, ...]) -> bool:
+        return bool(abs(Probe().value(log_b01, _point(listed, design, [statistic]))) < _TOLERANCE)
+
+    may_hide = log_b01.has(Bound) and all(prior.averaged for prior in priors)
+    if not holds(log_b01, statistic.symbol) or (may_hide and all(map(is_even, designs))):
+        raise ModelError(
+            f"the hypotheses are identical: both give {statistic.symbol} the same law, so B is "
+            "always 1. Change `null` or `alternative`"
+        )
 
 
-def identical(statistic: Symbol) -> ModelError:
-    """The refusal of two hypotheses that no data can tell apart."""
-    return ModelError(
-        f"the hypotheses are identical: both give {statistic} the same law, so B is always 1. "
-        "Change `null` or `alternative`"
-    )
+def _point(
+    listed: Sequence[Parameter], design: tuple[Rational, ...], free: Sequence[Variable]
+) -> dict[Symbol, Rational]:
+    """A design, with a value for each of the free variables."""
+    at = dict(zip((p.symbol for p in listed), design, strict=True))
+    for v in free:
+        at[v.symbol] = _inside(substituted(v, at))
+    return at
 
 
-def check_weights(found: Sequence[Branch], role: str) -> None:
-    """Refuse a hypothesis whose mixture weights do not add up to 1."""
-    total = Add(*(Mul(*(share for share, _ in branch.picks)) for branch in found))
-    if factored(total - 1) != 0:
-        raise ModelError(f"the mixture weights in `{role}` have mass {factored(total)}, not 1")
-
-
-def point_in(v: Variable) -> Rational:
+def _inside(v: Variable) -> Rational:
     """An unremarkable point of a range whose limits are numbers."""
     if v.lower.is_infinite or v.upper.is_infinite:
         step = S(2) if v.discrete else Rational(7, 10)

@@ -12,9 +12,9 @@ from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, split
 from symcep.symbolic.marginal import Marginal
 from symcep.symbolic.masses import Doubt
-from symcep.symbolic.nodes import LogIntegral, LogSum
+from symcep.symbolic.nodes import Bound, LogIntegral, LogSum
 from symcep.symbolic.polish import polished
-from symcep.symbolic.record import Equation, Identity, Law, Status, Step, Topic, Variable
+from symcep.symbolic.record import Effect, Equation, Identity, Law, Status, Step, Topic, Variable
 from symcep.symbolic.terms import Term, Use
 
 _GIVEN = Function("given")
@@ -29,8 +29,18 @@ def one_of(name: str) -> str:
     return f"{'an' if name[0] in 'aeio' else 'a'} {name}"
 
 
-def mass_step(unproved: Sequence[Doubt]) -> Step:
-    """That every declared density is one."""
+def statistic_steps(unproved: Sequence[Doubt], t: Symbol, effect: Effect | None) -> list[Step]:
+    """That the declared laws are laws, and the statistic's own before any prior."""
+    steps = [_mass_step(unproved)]
+    if effect and not effect.law.log_density.has(Bound):
+        theta = effect.variable.symbol
+        equation = Equation(_named("f", t, (theta,)), exponential(effect.law.log_density))
+        text = "The law of {0} given {1}."
+        steps.append(Step(Topic.STATISTIC, "declared law", text, (t, theta), (equation,)))
+    return steps
+
+
+def _mass_step(unproved: Sequence[Doubt]) -> Step:
     if not unproved:
         text = "Each declared density is a known kernel with the right constant, so it has mass 1."
         return Step(Topic.STATISTIC, "unit mass", text)
@@ -38,14 +48,6 @@ def mass_step(unproved: Sequence[Doubt]) -> Step:
     listing = ", ".join(f"{{{i}}}" for i in range(len(symbols)))
     text = f"Each declared density has mass 1. For {listing} this was found numerically."
     return Step(Topic.STATISTIC, "unit mass", text, symbols, status=Status.CHECKED)
-
-
-def likelihood_step(t: Symbol, effect: Symbol, log_density: Expr) -> Step:
-    """The statistic's law before any prior."""
-    equation = Equation(_named("f", t, (effect,)), exponential(log_density))
-    return Step(
-        Topic.STATISTIC, "declared law", "The law of {0} given {1}.", (t, effect), (equation,)
-    )
 
 
 def _uses(terms: Sequence[Term]) -> list[Use]:
@@ -88,7 +90,7 @@ def marginal_steps(
     for (_, kernel), uses in groups.items():
         verb = "sums" if uses[0].over.discrete else "integrates"
         text = (
-            f"Under {{0}}, {{1}} {verb} out: in it, the joint density is {one_of(kernel)} kernel."
+            f"Under {{0}} the joint density is {one_of(kernel)} kernel in {{1}}, which {verb} out."
         )
         steps.append(
             Step(
@@ -132,7 +134,7 @@ def _as_mixture(term: Term, name: str, t: Symbol, facts: Facts) -> tuple[Equatio
 
 
 def tail_step(
-    laws: Sequence[Law], tails: Sequence[Sequence[Term]], statistic: Variable, design: Facts
+    laws: Sequence[Law], tails: Sequence[Term], statistic: Variable, design: Facts
 ) -> Step:
     """The distribution functions G0 and G1. `tails` holds the terms of both tails of both laws."""
     t = statistic.symbol
@@ -150,7 +152,7 @@ def tail_step(
         "The distribution functions of {0} follow from the same kernels over part of their range. "
         "Each upper tail is derived in the same way, and never by subtraction."
     )
-    uses = _uses([term for terms in tails for term in terms])
+    uses = _uses(tails)
     return Step(
         Topic.MARGINALS,
         "incomplete kernels",

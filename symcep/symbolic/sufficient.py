@@ -7,13 +7,14 @@ from sympy.stats import Binomial, Gamma, NegativeBinomial, Normal, Poisson
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import completed_square, factored, holds
+from symcep.symbolic.branches import branches
 from symcep.symbolic.cells import cells
 from symcep.symbolic.display import exponential
 from symcep.symbolic.domain import Domain, sharpened
 from symcep.symbolic.effect import with_free_parameters
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integrals import recognise
-from symcep.symbolic.joint import branches, joint_terms
+from symcep.symbolic.joint import joint_terms
 from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.laws import Density, read_law, substituted
 from symcep.symbolic.logform import collected, log_add, log_of

@@ -10,10 +10,12 @@ from sympy import Add, Expr, S, Symbol
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, solutions
+from symcep.symbolic.domain import sharpened
 from symcep.symbolic.facts import Facts, separate_limits
 from symcep.symbolic.integrals import recognise
 from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.laws import substituted
 from symcep.symbolic.logform import collected, expanded, separate
 from symcep.symbolic.nodes import LogIntegral, LogSum
 from symcep.symbolic.record import Variable
@@ -80,6 +82,11 @@ class Term:
 def is_counted(constraint: Expr, facts: Facts) -> bool:
     """Whether the constraint is on whole numbers, so that equality in it carries weight."""
     return bool(constraint.free_symbols) and constraint.free_symbols <= facts.integers
+
+
+def products(terms: list[Term], others: list[Term], facts: Facts) -> list[Term]:
+    """The product of two sums of terms, without the terms whose regions are empty."""
+    return [kept for a, b in product(terms, others) if (kept := (a * b).pruned(facts))]
 
 
 def depth(terms: Iterable[Term]) -> float:
@@ -195,6 +202,21 @@ def _slices(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable
         if kept := case.pruned(facts):
             slices.append((replace(variable, lower=lower, upper=upper), kept))
     return slices
+
+
+def sharp(term: Term, outside: Facts) -> tuple[Term, dict[Symbol, Symbol]]:
+    """The term with its ranges tight, and with symbols that carry their signs."""
+    term = tightened(term, outside)
+    facts = term.facts(outside)
+    mapping = {v.symbol: sharpened(v.symbol, facts) for v in term.variables}
+    term = substituted(term, mapping)
+    facts = term.facts(outside)
+    return replace(term, factors=tuple(expanded(f, facts) for f in term.factors)), mapping
+
+
+def sharp_terms(terms: list[Term], outside: Facts) -> list[Term]:
+    """Each term in the form that the kernels recognise best."""
+    return [sharp(term, outside)[0] for term in terms]
 
 
 def tightened(term: Term, facts: Facts) -> Term:

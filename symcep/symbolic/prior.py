@@ -1,0 +1,106 @@
+"""The joint prior of a hypothesis."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sympy import Add, Expr, Piecewise, S, oo
+
+from symcep.errors import ModelError
+from symcep.symbolic.algebra import holds
+from symcep.symbolic.branches import Branch, law_terms
+from symcep.symbolic.cells import log_total
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.laws import Density
+from symcep.symbolic.logform import log_of
+from symcep.symbolic.pieces import regions
+from symcep.symbolic.problem import Cut
+from symcep.symbolic.record import Draw, Recipe
+from symcep.symbolic.terms import (
+    Term,
+    bound,
+    products,
+    reduced,
+    sharp_terms,
+)
+
+
+class Prior:
+    """The joint prior of a hypothesis, with each truncation renormalised."""
+
+    def __init__(self, found: list[Branch], facts: Facts) -> None:
+        self.branches, self.facts = found, facts
+        self._normalisers: dict[tuple[int, tuple[int, ...]], Expr] = {}
+
+    def terms(self, branch: Branch, count: int | None = None) -> list[Term]:
+        """The product of the branch's first `count` items."""
+        picks = branch.picks[:count]
+        own = [item for _, item in picks if isinstance(item, Density)]
+        outside = self._outside(branch, own)
+        terms = [Term()]
+        for law in branch.priors:
+            if law in own:
+                region = branch.region(law, self.facts)
+                terms = products(terms, law_terms(law, branch.box(law.symbol), region), outside)
+        inside = outside.with_variables(*(branch.box(law.symbol) for law in own))
+        constant = Add(*(log_of(weight, inside) for weight, _ in picks))
+        for i, (_, cut) in enumerate(picks):
+            if isinstance(cut, Cut):
+                cases = [Term(constraints=case) for case in regions(cut.condition, inside)]
+                terms = products(terms, cases, outside)
+                constant -= self.normaliser(branch, i) if i + 1 != count else 0
+        if constant.free_symbols <= set(self.facts.order) and own:
+            return [replace(t, factors=(*t.factors[:-1], t.factors[-1] + constant)) for t in terms]
+        return [replace(term, factors=(*term.factors, constant)) for term in terms]
+
+    def _outside(self, branch: Branch, own: list[Density]) -> Facts:
+        later = (branch.box(law.symbol) for law in branch.priors if law not in own)
+        return self.facts.with_variables(*later)
+
+    def normaliser(self, branch: Branch, index: int) -> Expr:
+        """The log probability of the inequality at `index`, given the items that follow it."""
+        key = (index, branch.path[index:])
+        if key not in self._normalisers:
+            own = [item for _, item in branch.picks[:index] if isinstance(item, Density)]
+            outside = self._outside(branch, own)
+            rivals = (other for other in self.branches if other.path[index:] == key[1])
+            terms = sharp_terms([t for b in rivals for t in self.terms(b, index + 1)], outside)
+            total = log_total(bound(reduced(terms, outside), outside), outside)
+            if total is S.NegativeInfinity:
+                condition = branch.picks[index][1]
+                assert isinstance(condition, Cut)
+                raise ModelError(f"the prior gives no mass to {condition.condition}")
+            self._normalisers[key] = total
+        return self._normalisers[key]
+
+    @property
+    def averaged(self) -> bool:
+        """Whether any parameter is left uncertain."""
+        return len(self.branches) > 1 or bool(self.branches[0].priors)
+
+    def recipes(self) -> tuple[Recipe, ...]:
+        """How to simulate the hypothesis."""
+        return tuple(map(self._recipe, self.branches))
+
+    def _recipe(self, branch: Branch) -> Recipe:
+        """An inequality that is given later items stays with its law."""
+        draws, keep = {}, []
+        for law in branch.laws:
+            region, box = branch.region(law, self.facts), law.variable
+            terms = [replace(t, variables=t.variables[1:]) for t in law_terms(law, box, region)]
+            inside = region.with_variables(box)
+            draws[law.symbol] = Draw(box, log_total(bound(terms, inside), inside))
+        weight = S.One
+        for i, (share, item) in enumerate(branch.picks):
+            weight *= share
+            if isinstance(item, Cut):
+                mass = self.normaliser(branch, i)
+                cut = [x for x in draws if holds(item.condition, x)]
+                if holds(mass, *draws):
+                    last = draws[cut[-1]]
+                    density = Piecewise((last.log_density - mass, item.condition), (-oo, True))
+                    draws[cut[-1]] = replace(last, log_density=density)
+                else:
+                    keep.append(item.condition)
+                    weight /= S.Exp1**mass if len(self.branches) > 1 else 1
+        return Recipe(weight, tuple(draws.values()), tuple(keep), branch.data.expression)
