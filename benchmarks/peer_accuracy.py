@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -45,9 +46,12 @@ def _short(x: float) -> float:
 
 
 def _pingouin(rows: Sequence[Row]) -> list[float]:
-    with warnings.catch_warnings(action="ignore"):
-        found = [pingouin.bayesfactor_ttest(r["at"], r["n"], r=r["scale"]) for r in rows]
-        return list(-np.log(np.array(found, dtype=float)))
+    found = [np.nan] * len(rows)
+    for index, row in enumerate(rows):
+        with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError):
+            factor = pingouin.bayesfactor_ttest(row["at"], row["n"], r=row["scale"])
+            found[index] = -np.log(float(factor))
+    return found
 
 
 def _bayes_factor(call: str) -> Callable[[Sequence[Row]], list[float]]:
@@ -78,7 +82,7 @@ def main() -> None:
     r_t = _bayes_factor("ttest.tstat({at}, {n}, rscale = {scale})")
     r_squared = "{df1} * {at} / ({df1} * {at} + {df2})"
     r_f = _bayes_factor(f"linearReg.R2stat({{n}}, {{df1}}, {r_squared}, rscale = {{scale}})")
-    print("| model | tool | typical | peak | above 1e-3 | not finite | worst input |")
+    print("| model | tool | typical | peak | above 1e-3 | no answer | worst input |")
     print("|---|---|---|---|---|---|---|")
     for model, rows, peers in (
         ("t_two_sided", _t_rows(rng), {"pingouin": _pingouin, "BayesFactor": r_t}),

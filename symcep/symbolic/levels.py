@@ -63,6 +63,7 @@ def _end_names(record: Record, level: str = "b") -> tuple[Symbol, ...]:
 def _level_sets(record: Record) -> Step:
     t, b, shape = record.statistic.symbol, record.level, record.shape
     names, ends = _end_names(record), explicit_ends(record)
+    terms: tuple[Expr, ...]
     equations = [Equation(name, end) for name, end in zip(names, ends, strict=False)]
     if shape.form is Form.GENERAL or shape.has_atoms:
         text = (

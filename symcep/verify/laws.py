@@ -69,9 +69,7 @@ def tails_match(trial: Trial) -> Outcome:
         cuts = np.unique(points[points < trial.support.upper])
         masses = np.exp(_log_masses(trial, hypothesis, cuts, step))
         cdf, sf = (answered(trial.call(f"statistic_{f}{hypothesis}", cuts)) for f in ("cdf", "sf"))
-        return np.concatenate(
-            [np.diff(cdf, prepend=0, append=1), -np.diff(sf, prepend=1, append=0)]
-        ) - np.tile(masses, 2)
+        return np.append(np.diff(np.r_[0, cdf, 1]) - masses, np.diff(np.r_[1, sf, 0]) + masses)
 
     return overall(refined(partial(gaps, hypothesis)) for hypothesis in (0, 1))
 
@@ -91,7 +89,7 @@ def _log_masses(trial: Trial, hypothesis: int, cuts: Floats, step: float) -> Flo
     support = trial.support
     starts = np.floor(cuts) + 1 if support.discrete else cuts
     ends = np.floor(cuts) if support.discrete else cuts
-    pieces = zip(np.append(support.lower, starts), np.append(ends, support.upper), strict=True)
+    pieces = np.c_[np.append(support.lower, starts), np.append(ends, support.upper)]
     density = trial.density(hypothesis)
     return np.array(
         [log_total(density, Range(lower, upper, support.discrete), step) for lower, upper in pieces]

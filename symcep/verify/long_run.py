@@ -6,12 +6,13 @@ serves when B has atoms. A value of U pairs a value of B that rejects with one t
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
+from symcep.precise.compiler import nesting
 from symcep.symbolic.levels import has_atoms
 from symcep.verify.quadrature import Floats
 from symcep.verify.simulation import simulate
@@ -20,6 +21,9 @@ from symcep.verify.trial import Trial
 _BANDS = (0.01, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
 # Beyond these values B is not a double, and all such trials are spread out like one atom.
 _LOG_LIMIT = 690.0
+_NODES = 80
+
+Call = Callable[[str, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,15 @@ class Group:
 def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[Group]:
     """Simulate `draws` statistics under each hypothesis, and test them with the module."""
     critical = trial.module.critical(**trial.keywords)
-    for index, hypothesis in enumerate(trial.hypotheses):
-        with np.errstate(all="ignore"):
-            statistics = simulate(hypothesis, trial.values, draws, rng)
-        result = trial.module.test(statistics, **trial.keywords)
-        u = _conditioning_value(trial, result.log_b01, rng)
+    with np.errstate(all="ignore"):
+        drawn = [simulate(hypothesis, trial.values, draws, rng) for hypothesis in trial.hypotheses]
+    results = [trial.module.test(statistics, **trial.keywords) for statistics in drawn]
+    call = _law_of_b(trial, np.concatenate([result.log_b01 for result in results]))
+    for index, result in enumerate(results):
+        u = _conditioning_value(call, result.log_b01, has_atoms(trial.record), rng)
         paired = u < critical.u_star
         wrong = (result.accepted if index else result.rejected)[paired]
-        partners = trial.call("sf0_inverse" if index else "cdf1_inverse", u[paired])
+        partners = call("sf0_inverse" if index else "cdf1_inverse", u[paired])
         with np.errstate(divide="ignore"):
             reports = expit(-np.log(partners) if index else np.log(partners))
         reports = np.where(wrong, result.error_probability[paired], reports)
@@ -74,15 +79,33 @@ def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[
             yield Group(index, len(shown), shown.min(), shown.max(), shown.mean(), rate)
 
 
-def _conditioning_value(trial: Trial, log_b: Floats, rng: np.random.Generator) -> Floats:
+def _law_of_b(trial: Trial, log_b: Floats) -> Call:
+    """The module's cdf1, sf0 and their inverses; from a table, if they are double integrals."""
+    if has_atoms(trial.record) or all(nesting(h.law.log_cdf) < 2 for h in trial.hypotheses):
+        return trial.call
+    nodes = np.unique(np.quantile(log_b.clip(-_LOG_LIMIT, _LOG_LIMIT), np.linspace(0, 1, _NODES)))
+    table = {name: trial.call(name, np.exp(nodes)) for name in ("cdf1", "sf0")}
+
+    def call(function: str, at: Floats) -> Floats:
+        if function in table:
+            return np.asarray(np.interp(np.log(at), nodes, table[function]))
+        order = slice(None, None, 1 if function == "cdf1_inverse" else -1)
+        return np.asarray(
+            np.exp(np.interp(at, table[function.removesuffix("_inverse")][order], nodes[order]))
+        )
+
+    return call
+
+
+def _conditioning_value(call: Call, log_b: Floats, atoms: bool, rng: np.random.Generator) -> Floats:
     """U for each trial, with each atom spread evenly over the jump that it makes."""
     distinct, which = np.unique(np.clip(log_b, -_LOG_LIMIT, _LOG_LIMIT), return_inverse=True)
     b, small = np.exp(distinct), distinct <= 1e-12
-    start = np.concatenate([trial.call("cdf1", b[small]), trial.call("sf0", b[~small])])
+    start = np.concatenate([call("cdf1", b[small]), call("sf0", b[~small])])
     end = start.copy()
-    if has_atoms(trial.record):
+    if atoms:
         below = b * (1 - 1e-9)
-        end = np.concatenate([trial.call("cdf1", below[small]), trial.call("sf0", below[~small])])
+        end = np.concatenate([call("cdf1", below[small]), call("sf0", below[~small])])
     end[distinct == -_LOG_LIMIT] = 0
     end[distinct == _LOG_LIMIT] = 0
     spread: Floats = start[which] + rng.random(len(log_b)) * (end - start)[which]

@@ -92,4 +92,5 @@ def critical_values_hold(trial: Trial) -> Outcome:
 
 def _outside(values: Floats, bounds: Floats, slack: Floats | float = 0.0) -> Floats:
     """How far each value lies outside its pair of bounds."""
-    return np.maximum(0, np.maximum(bounds[0] - values, values - bounds[1]) - slack)
+    excess: Floats = np.maximum(bounds[0] - values, values - bounds[1]) - slack
+    return excess.clip(min=0)

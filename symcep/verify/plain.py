@@ -33,8 +33,8 @@ def _fold(operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     return lambda *arguments: reduce(operation, arguments)
 
 
-def _add(*terms: Floats) -> Floats:
-    total, size = sum(terms), sum(map(abs, terms))
+def _add(*terms: Any) -> Floats:
+    total, size = sum(terms), sum(abs(term) for term in terms)
     return np.where((size > 1e9) & (abs(total) < 1e-9 * size), np.nan, total)
 
 
@@ -101,7 +101,8 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         return _log_mass(type(mass), *(plain(argument, values, step) for argument in mass.args))
     if isinstance(formula, Piecewise):
         branches = [[plain(part, values, step) for part in pair.args] for pair in formula.args]
-        return np.select([case for _, case in branches], [value for value, _ in branches], np.nan)
+        cases = [case.astype(bool) for _, case in branches]
+        return np.select(cases, [value for value, _ in branches], np.nan)
     if type(formula) not in _FUNCTIONS:
         raise BeyondReach
     arguments = [plain(argument, values, step) for argument in formula.args]
@@ -112,10 +113,10 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
     return result
 
 
-def _constant(formula: Basic) -> Any:
+def _constant(formula: Basic) -> Floats:
     if isinstance(formula, sympy.logic.boolalg.BooleanAtom):
-        return np.bool_(bool(formula))
-    return np.float64(float(formula) if formula.is_extended_real else np.nan)
+        return np.asarray(bool(formula))
+    return np.asarray(float(formula) if formula.is_extended_real else np.nan)
 
 
 def weight_of(

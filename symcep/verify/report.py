@@ -113,7 +113,8 @@ class Report:
             missed = sum(comparison.misses for comparison in group)
             verdict = self._verdict(not missed)
             typical = np.median([comparison.error for comparison in group])
-            figures = f"{len(group):>5}  {missed:>6}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
+            counts = f"{len(group):>5}  {missed:>6}"
+            figures = f"{counts}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
             excuse = " *" if worst.error > target(function) and not worst.misses else ""
             yield f"  {verdict:<9}  {function:<22} {figures}  {worst.call}{excuse}"
         every = [comparison for group in groups.values() for comparison in group]

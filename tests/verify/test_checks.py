@@ -117,7 +117,7 @@ def test_a_step_is_checked_only_if_its_check_was_settled():
     assert Topic.MARGINALS in undecided and Topic.SHAPE not in undecided
 
 
-@pytest.mark.parametrize("name", ["z_two_sided", "binomial", "uniform_pareto"])
+@pytest.mark.parametrize("name", ["z_two_sided", "binomial", "uniform_pareto", "t_one_sided"])
 def test_reported_errors_are_the_long_run_rates(name):
     record = record_of(name)
     trial = Trial(record, load_module(record), record.examples[0])
