@@ -2,13 +2,11 @@ site_name: symcep
 site_description: Bayes-factor tests whose error probabilities are also frequentist
 
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.indexes, navigation.footer]
-  palette:
-    primary: blue grey
+  name: readthedocs
+  highlightjs: false
+  navigation_depth: 2
 
-extra_css: [site/mathematics.css]
+extra_css: [site/style.css]
 exclude_docs: |
   *.py
   __pycache__/
@@ -34,7 +32,8 @@ markdown_extensions:
   - tables
   - toc:
       permalink: true
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      noclasses: true
   - pymdownx.superfences
   - pymdownx.arithmatex:
       generic: true

@@ -59,7 +59,7 @@ def test_the_handbook_replaces_only_itself(tmp_path, capsys):
 
 
 def test_the_site_builds_with_its_mathematics(tmp_path, monkeypatch):
-    for module in ("material", "mkdocstrings", "latex2mathml"):
+    for module in ("mkdocs", "mkdocstrings", "latex2mathml"):
         pytest.importorskip(module, reason="the docs extra is not installed")
     monkeypatch.setenv("SYMCEP_SITE_MODELS", "z_two_sided")
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]

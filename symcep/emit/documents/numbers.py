@@ -72,12 +72,12 @@ class Numbers:
         self.example = self._solve(design)
         self.varied = min(record.parameters, key=lambda p: _unlike_a_size(p, design), default=None)
         # Parameters that are at a default such as df = n − 1 stay so along the grid.
-        self.tied = [
-            p
+        self.tied = {
+            p.symbol: p.default
             for p in record.parameters
             if p.default is not None and p.default.free_symbols and p is not self.varied
             if p.default.xreplace(design) == design[p.symbol]
-        ]
+        }
 
     def _keywords(self, design: Design) -> dict[str, float]:
         return {p.keyword: float(design[p.symbol]) for p in self._record.parameters}
@@ -90,9 +90,10 @@ class Numbers:
         jumps = {}
         if not self._record.statistic.discrete:
             regions = self._without_noise(regions, low < 0, at)
-        if self._record.shape.breaks and found.r < found.a:
+        if self._record.shape.breaks:
             reject, accept = ({end for ends in r for end in ends} for r in regions.values())
-            jumps = {end: str(self._module.test(end, **at).decision) for end in reject & accept}
+            tested = {end: self._module.test(end, **at) for end in reject & accept}
+            jumps = {t: str(x.decision) for t, x in tested.items() if abs(x.log_b01) > _NOISE}
         chances = float(found.no_decision0), float(found.no_decision1)
         support = float(low), float(high)
         return Solved(design, support, float(found.r), float(found.a), chances, regions, jumps)
@@ -140,8 +141,8 @@ class Numbers:
 
     def _moved(self, symbol: Symbol, value: Rational) -> Design:
         design = self.example.design | {symbol: value}
-        for parameter in self.tied:
-            design[parameter.symbol] = parameter.default.xreplace(design)
+        for follower, default in self.tied.items():
+            design[follower] = default.xreplace(design)
         return design
 
     @cached_property

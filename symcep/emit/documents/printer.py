@@ -151,7 +151,7 @@ class Printer:
         after.sort(key=lambda factor: place(factor, self.roles))
         if not below:
             return self._row(above + after, alone=False)
-        math = layout.stacked(*(self._inline._row(side, alone=True) for side in (above, below)))
+        math = layout.stacked(self._inline._row(above, True), self._inline._row(below, True))
         return math + gap(r"\,", "×") + self._row(after, alone=False) if after else math
 
     def _slashed(self, above: list[Factor], below: list[Factor], after: list[Factor]) -> Math:
@@ -242,8 +242,8 @@ class Printer:
                 (first,)
             )
         if isinstance(call, polygamma):
-            head = scripted(atom("Ψ"), "^", fenced(self(first))) if first else atom("Ψ")
-            return head + self._arguments((rest[0],))
+            psi = scripted(atom("Ψ"), "^", fenced(self(first))) if first else atom("Ψ")
+            return psi + self._arguments((rest[0],))
         if isinstance(call, special.PlusMinus):
             spread = self._product(rest[0], alone=False).deeper(1)
             return atom("±") + spread if first == 0 else self(first).deeper(1) + gap(" ± ") + spread

@@ -175,7 +175,7 @@ class _Example:
             for cells, row in zip(rows, numbers.grid, strict=True):
                 cells.insert(0, (Formula(_exact(row.design[varied.symbol])),))
             held = [
-                self._setting(p, p in numbers.tied)
+                self._setting(p, p.symbol in numbers.tied)
                 for p in self._record.parameters
                 if p is not varied
             ]
