@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import mpmath
+from gmpy2 import get_context, is_finite
 from sympy import Expr, Symbol, exp, sympify
 
 from symcep.precise.arithmetic import real
@@ -48,6 +49,10 @@ def evaluate(
 
     def compute() -> list[Estimate]:
         number = function(*map(numeric, given.values()))
+        flags = get_context()
+        vanished = flags.underflow and not number
+        if not in_logs and (vanished or (flags.overflow and not is_finite(real(number)))):
+            raise UnsettledError("this formula is out of range; evaluate its logarithm instead")
         return [Estimate(real(number)) if in_logs else Estimate.of(number)]
 
     size = Size.of([formula, *given.values()])

@@ -153,7 +153,8 @@ def _beta_tail(a: Ball, b: Ball, odds: Ball, upper: bool) -> Ball:
 def _lower_tail(a: Ball, front: Ball, p: Ball, q: Ball) -> Ball:
     """front/a times the series whose term k is term k − 1 times (p + q·k)/(a + k), for q ≤ ½.
 
-    `front` is the density of log x, which is log-concave with slope a − p − q. That bounds a far tail.
+    `front` is the density of log x, whose logarithm is concave with slope a − p − q. That bounds
+    a far tail.
     """
     tolerance, slope = arb(2) ** -(ctx.prec // 4), a - p - q
     if not (front.is_finite() and slope.is_finite()):

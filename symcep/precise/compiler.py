@@ -243,7 +243,7 @@ class _Writer:
 
 
 def _steepness(node: Bound) -> Expr | None:
-    """The most standard deviations per unit, if the weight is normal densities and probabilities."""
+    """How fast the limits of its normal probabilities move, if the weight is otherwise normal."""
     x, slopes = node.variable, []
     for term in Add.make_args(node.log_weight):
         normal = isinstance(term, LogMass) and isinstance(term.args[0], NormalMass)

@@ -191,18 +191,27 @@ class ContinuousLaw(LawOfB):
         values = (piece.value(end) for piece in self.pieces for end in (piece.lower, piece.upper))
         return any(compare(value, level.log) == 0 for value in values)
 
-    def is_atom(self, level: Level) -> bool:
+    def log_psi_steepness(self, level: Level) -> Real:
+        """log |ψ′| = log f1*(b) − log f0*(ψ(b)); −∞ where ψ is constant."""
+        if not self.roots(level):
+            return -INF
+        partner = self.partner(level, CDF1)
         flat = (piece for piece in self.pieces if not piece.direction)
-        return any(piece.known_value(piece.lower) == level.log for piece in flat)
+        if any(piece.known_value(piece.lower) == partner.log for piece in flat):
+            return -INF
+        ratio = self._log_density(1, level) - self._log_partner_density(level, partner)
+        if not is_finite(ratio):
+            raise PrecisionLost
+        return ratio + partner.log - level.log
 
-    def log_density(self, hypothesis: int, level: Level) -> Real:
+    def _log_density(self, hypothesis: int, level: Level) -> Real:
         """The log density of log B at a level, but for a factor that all levels share."""
         density = self.laws.marginals[hypothesis].log_density
         roots = self.roots(level)
         return log_sum(self.laws.at(density, t) - log(abs(self.laws.slope(t))) for t in roots)
 
-    def log_partner_density(self, level: Level, partner: Level) -> Real:
-        """`log_density` under H0 at ψ(level), even where that is all but a turning point."""
+    def _log_partner_density(self, level: Level, partner: Level) -> Real:
+        """`_log_density` under H0 at ψ(level), even where that is all but a turning point."""
         for left, right in pairwise(self.pieces):
             turn = left.upper
             if not close(left.known_value(turn), partner.log):
@@ -218,7 +227,7 @@ class ContinuousLaw(LawOfB):
                 curvature = (self.laws.slope(turn + step) - self.laws.slope(turn)) / step
             log_m0 = self.laws.at(self.laws.marginals[0].log_density, turn)
             return 2 * log_m0 + log(4 / abs(curvature)) - log_between
-        return self.log_density(0, partner)
+        return self._log_density(0, partner)
 
     def nearest(self, level: Level, above: bool) -> Level | None:
         if not self.laws.record.shape.has_atoms:

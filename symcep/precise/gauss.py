@@ -1,6 +1,7 @@
 """The Gauss–Legendre rule, for products of normal densities and probabilities.
 
-These have no singularity, and on them it needs a third of the trapezoid rule's nodes, since it wastes none on the ends.
+These have no singularity. On them it needs a third of the trapezoid rule's nodes, since it wastes
+none on the ends.
 """
 
 from collections.abc import Callable

@@ -1,5 +1,6 @@
 """A record's formulas at one design: log B, and the statistic's densities and probabilities."""
 
+from collections import ChainMap
 from collections.abc import Hashable, Sequence
 from functools import lru_cache, partial
 
@@ -41,7 +42,8 @@ class Laws:
 
     Attributes:
         symbols: The design's symbols, and the effect's if one was given.
-        hints: Where earlier searches ended. They speed up the next, and never change a result.
+        hints: Where earlier searches ended, here and then at a nearby design. They speed up the
+            next search, and never change a result.
         findings: What an attempt has established about this design, for later ones to use.
     """
 
@@ -54,7 +56,7 @@ class Laws:
             self.design += (effect,)
         self.size = Size.of(self.design)
         self.discrete = record.statistic.discrete
-        self.hints: dict[Hashable, Real] = {}
+        self.hints: ChainMap[Hashable, Real] = ChainMap()
         self.findings: dict[Hashable, Real] = {}
         self._known: dict[Hashable, Real] = {}
 

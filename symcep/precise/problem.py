@@ -45,7 +45,7 @@ class Problem:
         values = read_design(record, {k: v for k, v in design.items() if k not in settings})
         needs_effect = any(name == "classical_beta" for name, _ in requests)
         self.laws = Laws(record, values, _read_effect(record, values, settings, needs_effect))
-        self.laws.hints.update(hints or {})
+        self.laws.hints.maps.append(dict(hints or {}))
         self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
         self.requests = [
             (quantity, self._read_point(name, at))

@@ -9,7 +9,16 @@ from functools import cached_property, partial
 from gmpy2 import log, mpq
 from sympy import Expr
 
-from symcep.precise.arithmetic import INF, NAN, ZERO, Real, compare, log_sum
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    ZERO,
+    Real,
+    accuracy,
+    compare,
+    current_attempt,
+    log_sum,
+)
 from symcep.precise.continuous import ContinuousLaw
 from symcep.precise.discrete import DiscreteLaw
 from symcep.precise.exact import MOST_TERMS, exact_exponential
@@ -174,17 +183,17 @@ class Test:
         law = self.law
         assert isinstance(law, ContinuousLaw)
         level = law.level(b)
-        if not law.roots(level):
-            if law.touches(level):
-                return Estimate(
-                    NAN, refusal="psi has a corner at an end of the range of B, and no slope"
-                )
-            return Estimate.of(mpq(0))
-        partner = law.partner(level, CDF1)
-        if law.is_atom(partner):
-            return Estimate.of(mpq(0))
-        top, bottom = law.log_density(1, level), law.log_partner_density(level, partner)
-        return Estimate(top - level.log - bottom + partner.log, -1)
+        if not ((current_attempt().tied or not law.roots(level)) and law.touches(level)):
+            log_steepness = law.log_psi_steepness(level)
+            return Estimate(log_steepness, -1, mpq(0) if log_steepness == -INF else None)
+        # A root may be born here, so the slope exists only if its limits from both sides agree.
+        if 0 < numeric(b) < INF:
+            shift = mpq(1, 2 ** (accuracy() // 3))
+            sides = (mpq(numeric(b)) * (1 + s) for s in (-shift, shift))
+            left, right = (law.log_psi_steepness(law.level(side)) for side in sides)
+            if abs(left - right) < shift**0.5:
+                return Estimate((left + right) / 2, -1)
+        return Estimate(NAN, refusal="psi has a corner at this b, so it has no slope there")
 
     def u_star(self) -> Estimate:
         if self.critical.order > 0:

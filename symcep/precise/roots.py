@@ -22,6 +22,7 @@ from symcep.precise.arithmetic import (
 from symcep.precise.axis import Axis
 
 _SLOPE_BITS = 20
+_NEAR = 2.0**-10
 
 
 class Root(NamedTuple):
@@ -69,7 +70,7 @@ def _newton(function: Rising, axis: Axis, start: Real) -> Root:
     enough, grain = power_of_two(-(bits // 2) - 3), power_of_two(4 - get_context().precision)
     reach = REACH * bits // (2 * bits + 32)
     u = min(max(axis.coordinate(start), -reach), reach)
-    below, above = -INF, INF
+    below, above, slope_bits = -INF, INF, _SLOPE_BITS
     stride, last_move, last_value = ONE * 2, INF, NAN
     while True:
         (x, *_), log_stretch = axis.point(u)
@@ -82,13 +83,16 @@ def _newton(function: Rising, axis: Axis, start: Real) -> Root:
         step = NAN
         if is_finite(value):
             # The slope needs only as many bits as the step is to gain.
-            wanted = bits + magnitude(value) + 12 if abs(value) < enough * 256 else _SLOPE_BITS
-            with adjusted(min(max(wanted, _SLOPE_BITS), bits)):
+            wanted = bits + magnitude(value) + 12 if abs(value) < enough * 256 else 0
+            with adjusted(min(max(wanted, slope_bits), bits)):
                 step = -value / (function.slope(x) * exp(log_stretch))
-        small = max(abs(step), abs(value)) < enough
-        lost_in_noise = abs(last_move) / 2 < abs(step) < 2.0**-14 and abs(value) < 2.0**-14
-        if small or lost_in_noise:
+        if abs(step) < enough and abs(value) < enough:
             return Root(axis.point(u + step)[0][0])
+        if abs(last_move) < _NEAR and not abs(step) < abs(last_move) / 2:
+            # So near the root, only noise or a slope that has cancelled keeps steps from shrinking.
+            if _is_noise(function, x, value):
+                return Root(x)
+            slope_bits = bits
         if above - below < INF:
             if above - below < max(power_of_two(-bits), abs(u) * grain):
                 return Root(x)
@@ -113,6 +117,12 @@ def _newton(function: Rising, axis: Axis, start: Real) -> Root:
                 if abs(step) < 0.25:
                     return Root(x)
         u, last_move, last_value = u + step, step, value
+
+
+def _is_noise(function: Rising, x: Real, value: Real) -> bool:
+    """Whether a value is mostly error, so that no point nearer the root can be told from x."""
+    with adjusted(accuracy() + 32):
+        return bool(abs(function.value(x) - value) > abs(value) / 4)
 
 
 def _stalled(value: Real, before: Real) -> bool:

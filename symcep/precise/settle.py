@@ -27,6 +27,7 @@ from symcep.precise.results import Estimate, Value, exact_value, rounded_value, 
 MOST_DIGITS = (5000, 1000, 50)
 _TIE_BITS = (1024, 384, 192)
 _MOST_BITS = (2**15, 2**12, 2**9)
+_MOST_GUARD = 2**12
 _MARGIN, _STEP = 12, 20
 
 
@@ -67,7 +68,7 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     bits = wanted = ceil(digits * log2(10)) + _MARGIN
     tie_bits = max(wanted + 64, _TIE_BITS[kind] + 4 * effort.height)
     most_bits = max(wanted + 256, _MOST_BITS[kind], 2 * tie_bits if kind < 2 else 0)
-    runner = _Runner(compute, effort, most_bits)
+    runner = _Runner(compute, effort)
     # An exact answer needs no more than a rough attempt to show itself.
     rough = effort.size.telling_bits
     for first in (rough, bits) if effort.solves and rough < bits else (bits,):
@@ -103,17 +104,14 @@ def estimate(
     compute: Callable[[], Sequence[Estimate]], bits: int, effort: Effort
 ) -> list[Estimate]:
     """One unchecked attempt."""
-    return list(_Runner(compute, effort, _MOST_BITS[0]).run(bits)[0])
+    return list(_Runner(compute, effort).run(bits)[0])
 
 
 class _Runner:
     """Runs attempts, with guard bits that grow when noise spoils one."""
 
-    def __init__(
-        self, compute: Callable[[], Sequence[Estimate]], effort: Effort, most: int
-    ) -> None:
-        self.compute, self.effort, self.most = compute, effort, most
-        self.more_guard = 0
+    def __init__(self, compute: Callable[[], Sequence[Estimate]], effort: Effort) -> None:
+        self.compute, self.effort, self.more_guard = compute, effort, 0
 
     def run(self, bits: int) -> tuple[Sequence[Estimate], Attempt]:
         while True:
@@ -122,7 +120,7 @@ class _Runner:
                 with attempt(bits, guard) as met:
                     return self.compute(), met
             except PrecisionLost:
-                if self.more_guard > 4 * self.most:
+                if self.more_guard > _MOST_GUARD + bits:
                     raise UnsettledError(
                         "this value is lost in rounding at every precision"
                     ) from None

@@ -84,7 +84,7 @@ class Table:
             except ValueError as error:
                 where = ", ".join(map("=".join, zip(self.inputs, row, strict=True)))
                 raise ValueError(f"at {where}: {error}") from None
-            hints = problem.laws.hints
+            hints = problem.laws.hints.maps[0]
             yield (*row, *(value.text for value in values))
 
 

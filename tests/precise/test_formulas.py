@@ -157,6 +157,11 @@ def test_a_divergent_integral_is_infinite():
     assert evaluate(LogIntegral(-log(x) - x, x, 0, oo, [1]), 10) == float("inf")
 
 
+def test_an_underflow_is_not_taken_for_zero():
+    with pytest.raises(ValueError, match="out of range"):
+        evaluate(3 * exp(x), 10, {x: -(10**12)})
+
+
 def test_conditions_and_zero_factors_are_exact():
     assert evaluate(Piecewise((1, 3 * x <= 1), (2, True)), 10, {x: "1/3"}) == 1
     assert evaluate(y * log(x) + 5, 10, {x: 0, y: 0}) == 5

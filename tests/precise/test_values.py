@@ -2,7 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from math import comb
 
@@ -191,6 +191,30 @@ def test_discrete_tests_are_exact_fractions():
         values = Problem(record, requests, {"n": n, "p0": p0, "prior_odds10": odds}).values(10)
         found = tuple(float(v.text) if v.exact is None else v.exact for v in values)
         assert found == _enumerated_test(n, p0, odds), (n, p0, odds)
+
+
+def test_discrete_p_values_reports_and_quantiles():
+    design, m0 = {"n": 10, "p0": "1/2"}, [Fraction(comb(10, x), 1024) for x in range(11)]
+    assert settled("binomial", "pvalue", 8, **design).exact == 2 * sum(m0[:3])
+    reports = [settled("binomial", "error_probability", x, **design).exact for x in (2, 4, 5)]
+    assert reports == [1 - 1 / (1 + 11 * m0[2]), None, 1 / (1 + 11 * m0[5])]
+    assert settled("binomial", "cdf1_inverse", "4/11", **design).exact == 11 * m0[1]
+    assert settled("binomial", "cdf1_inverse", "0.37", **design).exact == 11 * m0[2]
+    assert settled("binomial", "classical_cut", "0.05", **design).text == "9"
+
+
+@pytest.mark.parametrize("b", ["0.2", "0.9", "1", "3"])
+def test_a_peak_and_a_trough(b):
+    # Two laws that mirror each other have ψ(b) = 1/b.
+    design, b = _example(symcep.derive("cauchy_pair").record), Fraction(b)
+    for name, truth in (
+        ("psi", 1 / b),
+        ("psi_prime", -1 / b**2),
+        ("psi_inverse", 1 / b),
+        ("conditioning_statistic", min(b, 1 / b)),
+    ):
+        found = decimal("cauchy_pair", name, b, 30, **design)
+        assert found == rounded(Context(50).divide(truth.numerator, truth.denominator), 30)
 
 
 def test_a_billion_trials():
