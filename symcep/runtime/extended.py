@@ -201,7 +201,7 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
         a, b = extend(chosen), extend(other)
         if not np.shape(condition):
             return a if condition else b
-        power = np.where(condition, a.power, b.power).astype(np.int32, copy=False)
+        power = np.asarray(np.where(condition, a.power, b.power), dtype=np.int32)
         return Extended(
             np.where(condition, a.head, b.head), np.where(condition, a.tail, b.tail), power
         )

@@ -25,7 +25,7 @@ class Integrand:
         value: Likewise for the value, which is returned whole.
         arguments: Each a single number, or a flat array with an entry for each element.
         marks: Hints as to where the weight lies: a row for each hint, a column for each element.
-        spiky: Whether a mark may be a spike with a broad base, which a grid could step over.
+        spiky: Whether a mark may be a spike or cliff on a broad base, which a grid could step over.
     """
 
     weight: Callable[..., Staged]

@@ -10,7 +10,7 @@ from symcep.runtime.extended import Extended, Real, anywhere, choose, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0
-EXTENDED_HEADROOM = 1e14
+EXTENDED_HEADROOM = 2e15
 
 HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 _STIRLING_FROM = 16.0

@@ -73,7 +73,7 @@ def integrate(
         rule, at_once = functools.partial(adaptive_rule), _PANELLED_AT_ONCE
     for start in range(0, len(pending), at_once):
         index = pending[start : start + at_once]
-        terms = None if counts is None else counts[index]
+        terms: Real = None if counts is None else counts[index]
         found = rule(integrand.take(index), terms, extended)
         heads[index], tails[index] = found.doubles() if isinstance(found, Extended) else (found, 0)
     return (

@@ -1,5 +1,7 @@
 """Short sums, term by term."""
 
+import math
+
 import numpy as np
 
 from symcep.runtime.extended import Extended, Floats, Real, extend, nearest
@@ -15,7 +17,7 @@ def term_by_term(integrand: Integrand, count: Floats, extended: bool, most: int)
     index = np.arange(float(most))[:, None]
     nodes = extend(index) if extended else index
     terms = integrand.weight(*integrand.arguments)(nodes)
-    first, *others = sorted(terms, key=lambda term: np.size(getattr(term, "head", term)))
+    first, *others = sorted(terms, key=lambda term: math.prod(np.shape(term)))
     whole = sum(others, first)
     heads, tails = whole.doubles() if isinstance(whole, Extended) else (whole, 0.0)
     heads = np.where(index < count, heads, -np.inf)

@@ -145,6 +145,10 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
         doubtful |= (height > level - _NEGLIGIBLE_DROP - 10) & ((mark < first) | (mark > last))
     if integrand.spiky:
         doubtful |= _hides_spike(weight, marks, step, level)
+        # A small step on a smooth tail barely shows in the spectrum, so it needs close nodes.
+        doubtful |= ((np.abs(marks - centre) > linear) & (log_weight(marks) > level - 20)).any(
+            axis=0
+        )
     # Rounding in the terms, and in the nodes if the peak is narrow.
     size = sum(map(np.abs, weight(centre)), np.abs(centre) / width)
     doubtful |= size > DOUBLE_HEADROOM * np.maximum(1, np.abs(level if value else result))

@@ -30,6 +30,7 @@ from symcep.symbolic.stable_tails import (
     interval_as_tail,
     with_far_fractions_joined,
     with_mills_ratios,
+    with_terms_averaged,
 )
 
 
@@ -43,13 +44,13 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     """
     if logarithm:
         return _log_sum(formula, variable, 0)
-    return _value(with_far_fractions_joined(formula, variable), variable, 0)
+    return _value(with_far_fractions_joined(with_terms_averaged(formula), variable), variable, 0)
 
 
 def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
     if isinstance(total, Piecewise):
-        cases = ((_log_sum(value, variable, depth), case) for value, case in total.args)
-        return Piecewise(*cases, evaluate=False)
+        pieces = ((_log_sum(value, variable, depth), case) for value, case in total.args)
+        return Piecewise(*pieces, evaluate=False)
     if total.is_Atom or total.is_infinite:
         return total
     logs, rest = separated(total)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sympy import Abs, Expr, Pow, S, Symbol, asinh, cosh, exp, log, oo, sinh
 
 from symcep.symbolic.algebra import factored, holds
-from symcep.symbolic.nodes import Bound, LogAddExp
+from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
 from symcep.symbolic.stable_kernels import gamma_kernel
 from symcep.symbolic.stable_logs import log_of_product, separated
 from symcep.symbolic.stable_nodes import Applied, Log1p, LogRatio
@@ -88,7 +88,7 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
 
 
 def may_have_spikes(node: Bound) -> bool:
-    """Whether a mapped integrand may have a narrow peak on a broad base, as a Cauchy density has.
+    """Whether a mapped integrand may have a narrow peak or cliff on a broad base.
 
     The log of a sum of positive multiples of exp(u) and 1 cannot change within much less than 1.
     """
@@ -100,6 +100,7 @@ def may_have_spikes(node: Bound) -> bool:
         size for part in parts if part != log(cosh(u)) for size in part.atoms(Pow, Abs, sinh)
     )
     return not node.discrete and (
-        any(isinstance(part, LogAddExp) for part in parts)
+        node.log_weight.has(LogMass)
+        or any(isinstance(part, LogAddExp) for part in parts)
         or any(holds(r, u) and (not r.is_Pow or not r.base.is_positive) for r in residuals)
     )

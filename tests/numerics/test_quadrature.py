@@ -147,6 +147,13 @@ def test_slopes_are_averages():
     check(kernel, points, lambda v, size: v / size - mp.sign(v) / 1000)
 
 
+def test_a_slope_that_is_a_small_difference_of_large_scores():
+    integral = LogIntegral(n * log(1 + n * a) - n * log(x + n * a) - x, x, 0, oo, (1,))
+    slope = compiled(integral.diff(a), a, n, logarithm=False)
+    # The integral tends to 1/a − log(1 + 1/a) as n grows.
+    assert slope(2.0, 1e15) == pytest.approx(-1 / 12, rel=1e-12)
+
+
 def test_sums_from_one_term_to_a_thousand_million():
     # The hockey-stick identity.
     weight = LogGamma(k + a) - LogGamma(k + 1) - LogGamma(a)

@@ -253,6 +253,12 @@ class Printer:
         return operation("-{}", [code], Binding.SIGNED, f"minus_{code.label}", 0.1)
 
     def _sum(self, total: Expr) -> Code:
+        whole = Add(*(term for term in total.args if term.is_integer or term == -self._variable))
+        subtracts = any(term.could_extract_minus_sign() for term in whole.args)
+        if whole.is_Add and whole != total and subtracts:
+            # Whole numbers subtract exactly: (n − x) + b keeps digits of b that (n + b) − x loses.
+            parts = [self._sum(whole), self.value(total - whole)]
+            return operation("{} + {}", parts, Binding.SUM, "total")
         constant, varying = self._by_variable(total)
         if varying:
             signed = [self._product(*term) for term in varying]
