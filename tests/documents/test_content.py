@@ -93,6 +93,8 @@ def test_rounding_error_does_not_change_a_digit(noise):
     assert significant(0.65625 + noise) == "0.6562"
     assert significant(1000 + noise) == "1000"
     assert significant(3.25961) == "3.260"
+    assert significant(5.53217e14) == "5.532 × 10^{14}"
+    assert significant(-0.0) == "0"
     assert fixed(0.0625 + noise) == "0.062"
     assert fixed(noise) == "0.000"
 

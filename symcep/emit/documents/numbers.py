@@ -89,7 +89,7 @@ class Numbers:
         regions = {"reject": _intervals(found.reject), "accept": _intervals(found.accept)}
         jumps = {}
         if not self._record.statistic.discrete:
-            regions = self._without_noise(regions, low < 0, at)
+            regions = {name: self._without_noise(ends, at) for name, ends in regions.items()}
         if self._record.shape.breaks:
             reject, accept = ({end for ends in r for end in ends} for r in regions.values())
             tested = {end: self._module.test(end, **at) for end in reject & accept}
@@ -98,23 +98,17 @@ class Numbers:
         support = float(low), float(high)
         return Solved(design, support, float(found.r), float(found.a), chances, regions, jumps)
 
-    def _without_noise(
-        self, regions: dict[str, Intervals], signed: bool, at: dict[str, float]
-    ) -> dict[str, Intervals]:
+    def _without_noise(self, intervals: Intervals, at: dict[str, float]) -> Intervals:
         """A cut that is exactly 0 comes out as rounding error, which differs between machines."""
-        ends = (abs(end) for region in regions.values() for ends in region for end in ends)
-        noise = max(
-            _NOISE * max((end for end in ends if end < math.inf), default=0), 1e-14 * signed
-        )
 
         def cleaned(end: float) -> float:
-            if not 0 < abs(end) < noise:
+            if not 0 < abs(end) < _NOISE:
                 return end
-            level = signed or np.ptp(self._module.log_b01([0, end], **at)) < _NOISE
-            return 0.0 if level else end
+            here, at_zero = map(float, self._module.log_b01([end, 0], **at))
+            return 0.0 if abs(here - at_zero) < _NOISE / 1000 else end
 
-        both = {name: (tuple(map(cleaned, ends)) for ends in r) for name, r in regions.items()}
-        return {name: tuple((x, y) for x, y in r if x < y) for name, r in both.items()}
+        ends = ((cleaned(low), cleaned(high)) for low, high in intervals)
+        return tuple((low, high) for low, high in ends if low < high)
 
     @property
     def withholds(self) -> bool:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 def rounded(value: float, digits: int) -> Decimal:
     """To significant digits. Rounding first to nine settles ties that the last bits might flip."""
-    return Context(digits, ROUND_HALF_EVEN).create_decimal(f"{value:.8e}") + 0
+    return Context(digits, ROUND_HALF_EVEN).create_decimal(f"{value + 0.0:.8e}")
 
 
 def decimal(value: float, digits: int = 4) -> str:
