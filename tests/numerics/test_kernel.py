@@ -122,9 +122,8 @@ def test_the_squares_in_a_mixture_cancel_far_out():
     assert_logs_close(kernel([-1e200, 1e30, np.inf]), [-2e200, -1e30, -np.inf])
 
 
-def test_whole_numbers_are_subtracted_first():
-    count, size = Symbol("count"), Symbol("size", integer=True)
-    kernel = compiled(LogGamma(size + p - count), count, size, p)
+def test_close_numbers_are_subtracted_first():
+    kernel = compiled(LogGamma(n + p - k), k, n, p)
     assert_logs_close(kernel(1e9, 1e9, 0.0118), mp.loggamma(0.0118))
 
 

@@ -253,11 +253,11 @@ class Printer:
         return operation("-{}", [code], Binding.SIGNED, f"minus_{code.label}", 0.1)
 
     def _sum(self, total: Expr) -> Code:
-        whole = Add(*(term for term in total.args if term.is_integer or term == -self._variable))
-        subtracts = any(term.could_extract_minus_sign() for term in whole.args)
-        if whole.is_Add and whole != total and subtracts:
-            # Whole numbers subtract exactly: (n − x) + b keeps digits of b that (n + b) − x loses.
-            parts = [self._sum(whole), self.value(total - whole)]
+        added = [term for term in total.args if term.is_Symbol and term != self._variable]
+        if len(added) == 2 and any((-term).is_Symbol for term in total.args):
+            # Close numbers subtract exactly: (n − x) + b keeps digits of b that (n + b) − x loses.
+            larger, smaller = (kind(*added, evaluate=False) for kind in (sympy.Max, sympy.Min))
+            parts = [self._sum(total - Add(*added) + larger), self.value(smaller)]
             return operation("{} + {}", parts, Binding.SUM, "total")
         constant, varying = self._by_variable(total)
         if varying:
