@@ -67,25 +67,21 @@ def _newton(function: Rising, axis: Axis, start: Real) -> Root:
     on it does not settle.
     """
     bits = accuracy()
-    enough, grain = power_of_two(-(bits // 2) - 3), power_of_two(4 - get_context().precision)
-    reach = REACH * bits // (2 * bits + 32)
+    enough, reach = power_of_two(-(bits // 2) - 3), REACH * bits // (2 * bits + 32)
     u = min(max(axis.coordinate(start), -reach), reach)
-    below, above, slope_bits = -INF, INF, _SLOPE_BITS
+    bracket, slope_bits = _Bracket(), _SLOPE_BITS
     stride, last_move, last_value = ONE * 2, INF, NAN
     while True:
-        (x, *_), log_stretch = axis.point(u)
+        x = axis.point(u)[0][0]
         value = function.value(x)
         if is_nan(value):
             raise PrecisionLost
         if not value:
             return Root(x)
-        below, above = (u, above) if value < 0 else (below, u)
-        step = NAN
-        if is_finite(value):
-            # The slope needs only as many bits as the step is to gain.
-            wanted = bits + magnitude(value) + 12 if abs(value) < enough * 256 else 0
-            with adjusted(min(max(wanted, slope_bits), bits)):
-                step = -value / (function.slope(x) * exp(log_stretch))
+        bracket.ends[value > 0] = u, value
+        # The slope needs only as many bits as the step is to gain.
+        wanted = bits + magnitude(value) + 12 if abs(value) < enough * 256 else 0
+        step = _step(function, axis, u, value, min(max(wanted, slope_bits), bits))
         if abs(step) < enough and abs(value) < enough:
             return Root(axis.point(u + step)[0][0])
         if abs(last_move) < _NEAR and not abs(step) < abs(last_move) / 2:
@@ -93,12 +89,10 @@ def _newton(function: Rising, axis: Axis, start: Real) -> Root:
             if _is_noise(function, x, value):
                 return Root(x)
             slope_bits = bits
-        if above - below < INF:
-            if above - below < max(power_of_two(-bits), abs(u) * grain):
-                return Root(x)
-            useful = below < u + step < above and abs(step) < abs(last_move) / 2
-            step = step if useful else (below + above) / 2 - u
-            if axis.point(u + step)[0][0] == x:
+        if len(bracket.ends) == 2:
+            if not (bracket.holds(u + step) and abs(step) < abs(last_move) / 2):
+                step = bracket.divide() - u
+            if bracket.closed() or axis.point(u + step)[0][0] == x:
                 return Root(x)
         else:
             outward = 1 if value < 0 else -1
@@ -117,6 +111,41 @@ def _newton(function: Rising, axis: Axis, start: Real) -> Root:
                 if abs(step) < 0.25:
                     return Root(x)
         u, last_move, last_value = u + step, step, value
+
+
+class _Bracket:
+    """The nearest points (u, value) on each side of a root, by whether the value is positive."""
+
+    def __init__(self) -> None:
+        self.ends: dict[bool, tuple[Real, Real]] = {}
+        self.by_chord = False
+
+    def holds(self, u: Real) -> bool:
+        return bool(self.ends[False][0] < u < self.ends[True][0])
+
+    def closed(self) -> bool:
+        below, above = self.ends[False][0], self.ends[True][0]
+        grain = abs(below) * power_of_two(4 - get_context().precision)
+        return bool(above - below < max(power_of_two(-accuracy()), grain))
+
+    def divide(self) -> Real:
+        """The middle, or by turns in a narrow bracket the chord's root, which may hug an end."""
+        (below, low), (above, high) = self.ends[False], self.ends[True]
+        chord = below + (above - below) * low / (low - high)
+        self.by_chord = not self.by_chord and above - below < _NEAR and self.holds(chord)
+        return chord if self.by_chord else (below + above) / 2
+
+
+def _step(function: Rising, axis: Axis, u: Real, value: Real, bits: int) -> Real:
+    """Newton's step, from a slope of `bits` bits unless so few leave nothing of it."""
+    if not is_finite(value):
+        return NAN
+    (x, *_), log_stretch = axis.point(u)
+    with adjusted(bits):
+        slope = function.slope(x)
+    if not slope > 0 and abs(value) < _NEAR:
+        slope = function.slope(x)
+    return -value / (slope * exp(log_stretch))
 
 
 def _is_noise(function: Rising, x: Real, value: Real) -> bool:

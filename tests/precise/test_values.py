@@ -331,3 +331,16 @@ def test_threads_keep_their_own_precision():
 def test_bad_input_names_its_cause(model, quantity, settings, message):
     with pytest.raises(ValueError, match=message):
         settled(model, quantity, **settings)
+
+
+def test_regions_of_a_continuous_statistic():
+    found = regions(symcep.derive("z_two_sided").record, 7, {"n": 5, "delta": 1})
+    assert {name: [(a.text, b.text) for a, b in parts] for name, parts in found.items()} == {
+        "reject": [("-inf", "-1.617082"), ("2.249537", "inf")],
+        "accept": [("-0.8439245", "1.476380")],
+        "no decision": [("-1.617082", "-0.8439245"), ("1.476380", "2.249537")],
+    }
+
+
+def test_a_cut_that_is_exactly_zero():
+    assert settled("cauchy_pair", "accept_lower_cut", location0=1, location1=-1).text == "0"
