@@ -18,7 +18,6 @@ from sympy import (
     beta,
     binomial,
     default_sort_key,
-    erfc,
     exp,
     expand,
     expand_power_base,
@@ -27,7 +26,6 @@ from sympy import (
     gamma,
     log,
     oo,
-    sqrt,
 )
 
 from symcep.symbolic.algebra import compact, factored, holds
@@ -40,7 +38,6 @@ from symcep.symbolic.nodes import (
     LogMass,
     LogSum,
     Mass,
-    NormalMass,
 )
 from symcep.symbolic.record import Variable
 
@@ -161,7 +158,7 @@ def log_of(positive: Expr, facts: Facts) -> Expr:
             turn *= 1 if isinstance(base, Abs) or power.is_even else sign
             size = sign * (base.args[0] if isinstance(base, Abs) else base)
             terms.append(power * (log_of if isinstance(base, Abs) else _log_factor)(size, facts))
-        elif isinstance(base, Sum | erfc | Abs):
+        elif isinstance(base, Sum | Abs):
             terms.append(power * _log_factor(base, facts))
         elif power.is_even:
             terms.append(power / 2 * log(compact(base) ** 2))
@@ -179,8 +176,6 @@ def _log_factor(factor: Expr, facts: Facts) -> Expr:
         return _log_number(factor)
     if isinstance(factor, gamma):
         return log_gamma(factor.args[0])
-    if isinstance(factor, erfc):
-        return log(2) + log_mass(NormalMass(-oo, -sqrt(2) * factor.args[0]))
     if isinstance(factor, Sum) and len(factor.limits) == 1:
         index, lower, upper = factor.limits[0]
         return _log_series(factor.function, Variable(index, lower, upper, discrete=True), facts)

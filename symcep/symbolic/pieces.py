@@ -20,12 +20,16 @@ from sympy import (
     Sum,
     Symbol,
     besseli,
+    count_ops,
     default_sort_key,
     erf,
     erfc,
+    exp,
     floor,
     gamma,
+    oo,
     sign,
+    sqrt,
 )
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import And, Or
@@ -34,11 +38,12 @@ from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import as_gammas
+from symcep.symbolic.nodes import LogMass, NormalMass
 from symcep.symbolic.record import Variable
 from symcep.symbolic.terms import Term, is_counted
 
 _KNOWN_FUNCTIONS = {
-    *("exp", "log", "gamma", "erfc", "Abs", "Piecewise"),
+    *("exp", "log", "gamma", "LogMass", "NormalMass", "Abs", "Piecewise"),
     *("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "asinh"),
 }
 _MOST_PIECES = 64
@@ -102,7 +107,7 @@ def _where_positive(gap: Expr, strict: bool, facts: Facts) -> list[tuple[Expr, .
 
 def pieces(formula: Expr, x: Symbol, facts: Facts) -> list[Term]:
     """Terms that add up to a density in x. Each has one factor, which is a plain product."""
-    formula = formula.replace(erf, lambda z: erfc(-z) - 1)
+    formula = _with_normal_masses(formula)
     formula = formula.replace(besseli, lambda order, z: _bessel_series(order, z, x))
     formula = formula.replace(
         lambda part: isinstance(part, Heaviside | sign | Max | Min) and holds(part, x),
@@ -125,6 +130,22 @@ def pieces(formula: Expr, x: Symbol, facts: Facts) -> list[Term]:
         if len(found) + len(pending) > _MOST_PIECES:
             raise ModelError(f"the density of {x} has more than {_MOST_PIECES} pieces")
     return found
+
+
+def _with_normal_masses(formula: Expr) -> Expr:
+    """Write each error function with whichever tail of the normal law leaves no subtraction."""
+
+    def twice_phi(z: Expr) -> Expr:
+        return 2 * exp(LogMass(NormalMass(-oo, sqrt(2) * z)))
+
+    for function in sorted(formula.atoms(erf, erfc), key=default_sort_key):
+        (z,) = function.args
+        forms = (twice_phi(z) - 1, 1 - twice_phi(-z))
+        tried = (
+            formula.xreplace({function: f if isinstance(function, erf) else 1 - f}) for f in forms
+        )
+        formula = min(tried, key=count_ops)
+    return formula
 
 
 def _in_condition(function: Expr, formula: Expr) -> bool:

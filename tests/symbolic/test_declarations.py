@@ -1,0 +1,99 @@
+"""What the engine reads from a declaration: exact numbers, domains, keywords and raw samples."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+import sympy.stats as st
+from sympy import Eq, Rational, sqrt
+
+import symcep
+from symcep import Model
+from symcep.symbolic.design import keyword_for
+from symcep.symbolic.engine import derive_record
+from tests.symbolic.zoo import ZOO
+
+z, theta, shift = sp.symbols("z theta shift", real=True)
+
+
+def z_model(alternative, **options):
+    data = st.Normal(z, theta, 1)
+    return Model("m", data=data, null=Eq(theta, 0), alternative=alternative, **options)
+
+
+def test_a_float_variance_on_the_negative_half_line():
+    d = symcep.derive(z_model([st.Normal(theta, 0, sqrt(1.6)), theta < 0]))
+    assert not d.log_b01.has(sp.Float)
+    assert mpmath.nstr(d.value("log_b01", at="-1.5"), 15) == "-0.780254032315323"
+
+
+def test_a_fraction_stays_exact():
+    d = symcep.derive(z_model(st.Normal(theta, 0, sqrt(Rational(7, 3)))))
+    found = d.value("log_b01", at=2, digits=30)
+    assert mpmath.nstr(found, 30) == "-0.798013597837032003688626891119"
+
+
+def test_a_normal_scale_mixture_is_a_cauchy_density():
+    xi = sp.Symbol("xi", positive=True)
+    half = Rational(1, 2)
+    record = derive_record(
+        z_model([st.Normal(theta, 0, sqrt(xi)), st.GammaInverse(xi, half, half)])
+    )
+    for d in (-0.5, 0.5):
+        density = sp.exp(record.effect.log_prior.xreplace({record.effect.variable.symbol: d}))
+        assert float(density) == pytest.approx(0.254647908947033, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("name", "conditions", "whole"),
+    [
+        ("bare_binomial", {"A > 0", "A < 1", "S >= 1"}, {"S"}),
+        ("unassumed_symbols", {"A > 0", "S > 0"}, set()),
+        ("two_normals", {"n >= 1", "s > 0", "y > 0", "y < 1"}, {"n"}),
+        ("laplace_pair", {"c > 0"}, set()),
+    ],
+)
+def test_the_domain_comes_from_the_laws(name, conditions, whole):
+    record = derive_record(ZOO[name].model(name))
+    assert set(map(str, record.conditions)) == conditions
+    assert {p.keyword for p in record.parameters if p.integer} == whole
+
+
+def test_a_degenerate_default_is_refused_only_when_it_is_used():
+    module = symcep.derive(z_model(Eq(theta, shift), defaults={shift: 0})).module
+    assert module.log_b01(1.0, shift=3) == pytest.approx(1.5)
+    with pytest.raises(ValueError, match="shift"):
+        module.test(1.0)
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword"),
+    [
+        ("lambda", "lambda_"),
+        ("at", "at_"),
+        ("n_{1}", "n_1"),
+        ("σ", "σ"),
+        (r"\tau", "tau"),
+        ("2x", "x2x"),
+    ],
+)
+def test_keywords(name, keyword):
+    assert keyword_for(name) == keyword
+
+
+@pytest.mark.parametrize(
+    ("name", "reduce"),
+    [
+        ("sample_normal_variance", lambda x: np.sum((x - 3) ** 2)),
+        ("sample_weibull", lambda x: np.sum(x**1.5)),
+        ("sample_pareto", lambda x: np.sum(np.log(x / 2))),
+        ("sample_lognormal", lambda x: math.log(np.prod(x))),
+        ("sample_minimum", np.min),
+    ],
+)
+def test_the_module_reduces_raw_data(name, reduce):
+    case, sample = ZOO[name], np.random.default_rng(0).uniform(2, 5, 9)
+    found = symcep.derive(case.model(name)).module.statistic(sample, **case.design)
+    assert found == pytest.approx(reduce(sample), rel=1e-13)
