@@ -17,7 +17,8 @@ from symcep.symbolic.laws import substituted
 from symcep.symbolic.levels import level_steps
 from symcep.symbolic.marginal import Spare, laws_of, marginals
 from symcep.symbolic.prior import Prior
-from symcep.symbolic.problem import Names, Problem, read_problem
+from symcep.symbolic.problem import Names, Problem
+from symcep.symbolic.reading import read_problem
 from symcep.symbolic.record import Hypothesis, Record
 from symcep.symbolic.samples import from_summaries, without_nuisances
 from symcep.symbolic.shape import shape_of
