@@ -98,8 +98,8 @@ class DesignMemory:
         if self._spent > _FITTING_WORK + 5 * _VALUES_PER_OCTAVE * self._work:
             asked, self._asked = octave_of(np.array([*self._asked, x])), []
             self._spent = 0.0
-            near = asked[:, None] + np.arange(-2, 2)
-            self._extend_fit(np.unique(near[np.abs((near - asked[-1] + 1024) % 2048 - 1024) < 10]))
+            near = asked[:, None] + (np.arange(-6, 3) if _cheap(self._work) else np.arange(-1, 2))
+            self._extend_fit(np.unique(near[np.abs((near - asked[-1] + 1024) % 2048 - 1024) < 12]))
 
     def _consider_fit(self, sample: Floats, count: int, work: int, within: bool) -> None:
         points = sample[np.isfinite(sample) & (sample != 0)]
@@ -112,9 +112,7 @@ class DesignMemory:
         self._demand = demand
         self._spent += 4 * _CALL_WORK + work * count * len(octaves) / len(sample)
         if self._spent > 4 * _FITTING_WORK:
-            # An octave's values must cost less than one more round of calls, or be in demand.
-            cheap = _VALUES_PER_OCTAVE * work < _CALL_WORK
-            wanted = np.flatnonzero(demand > (0 if cheap else _VALUES_PER_OCTAVE))
+            wanted = np.flatnonzero(demand > (0 if _cheap(work) else _VALUES_PER_OCTAVE))
             self._extend_fit(wanted, points.max() if within else math.inf)
 
     def _extend_fit(self, octaves: Indices, highest: float = math.inf) -> None:
@@ -146,6 +144,11 @@ class DesignMemory:
                 index, missed = np.concatenate(missed), []
                 result[index] = self.evaluation.block(x[index], len(index))
         return result
+
+
+def _cheap(work: int) -> bool:
+    """Whether fitting a spare octave costs less than one more round of calls would."""
+    return _VALUES_PER_OCTAVE * work < _CALL_WORK
 
 
 def _look_up(table: Floats, first: float, x: Floats) -> Floats:

@@ -135,10 +135,11 @@ class _Body:
         )
         return code.template.format(*texts)
 
-    def name(self, code: Code) -> None:
+    def name(self, code: Code) -> str:
         name = self._names.fresh(code.label)
         self.state(f"{name} = ", code, code.varies)
         self._texts[code] = name, Binding.ATOM
+        return name
 
     def state(self, start: str, code: Code, inner: bool) -> None:
         indent = " " * (8 if inner else 4)
@@ -171,8 +172,7 @@ def staged_function(
         if code.parts and (uses[code] > 1 or code in hoisted) and not code.template.startswith("["):
             body.name(code)
     if result.parts and not result.varies:
-        body.name(result)
-        result = Code(body._texts[result][0])
+        result = Code(body.name(result))
     body.state("return ", result, inner=True)
     parameters = ", ".join(["xp: Arithmetic", *(f"{parameter}: Real" for parameter in fixed)])
     header = [f"def {name}({parameters}) -> Staged:"]
