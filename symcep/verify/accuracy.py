@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import signal
-import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -20,6 +18,7 @@ from symcep.precise.quantities import QUANTITIES, Takes
 from symcep.runtime import AccuracyError
 from symcep.symbolic.record import Record
 from symcep.verify.inputs import random_statistics
+from symcep.verify.patience import Late, time_limit
 from symcep.verify.quadrature import Range
 from symcep.verify.trial import Trial
 
@@ -82,9 +81,9 @@ def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iter
     """
     unmeasured = partial(Comparison, trial.record.name, found=np.nan, expected=np.nan, error=np.nan)
     try:
-        with _time_limit(_MOST_LATE * patience):
+        with time_limit(_MOST_LATE * patience):
             calls = list(_calls(trial, rng))
-    except (_Late, AccuracyError):
+    except (Late, AccuracyError):
         yield unmeasured("log_b01", trial.keywords)
         return
     late = 0
@@ -92,12 +91,12 @@ def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iter
         comparison = unmeasured(function, {**arguments, **trial.keywords})
         try:
             if late < _MOST_LATE:
-                with _time_limit(patience):
+                with time_limit(patience):
                     comparison = _compare(trial, function, arguments)
-        except _Late:
+        except Late:
             late += 1
         if comparison.misses and np.isfinite(comparison.error):
-            with suppress(_Late), _time_limit(len(comparison.inputs) * patience):
+            with suppress(Late), time_limit(len(comparison.inputs) * patience):
                 rounding = _rounding(trial.record, function, comparison.inputs)
                 comparison = replace(comparison, rounding=rounding)
         yield comparison
@@ -135,29 +134,6 @@ def _calls(trial: Trial, rng: np.random.Generator) -> Iterator[tuple[str, Inputs
     for name in takes:
         if takes[name] is Takes.STATISTIC and name != "log_b01":
             yield name, {"at": extreme}
-
-
-class _Late(Exception):
-    """A comparison took too long."""
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """Limit processor time, on systems that have a timer for it."""
-    if sys.platform == "win32":
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        raise _Late
-
-    before = signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
 
 
 def _random_effect(trial: Trial, rng: np.random.Generator) -> float:

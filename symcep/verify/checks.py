@@ -16,8 +16,12 @@ from symcep.symbolic.levels_ends import explicit_ends
 from symcep.symbolic.record import Record, Status, Step, Topic
 from symcep.verify import laws, pairing
 from symcep.verify.findings import UNDECIDED, Outcome, Verdict, overall
+from symcep.verify.patience import Late, time_limit
 from symcep.verify.plain import BeyondReach
 from symcep.verify.trial import Trial
+
+# A last resort against a hang, far above what any check takes on a model of the catalogue.
+_SECONDS = 6
 
 Progress = Callable[[str], object]
 
@@ -68,10 +72,16 @@ def findings(record: Record, progress: Progress | None = None) -> Iterator[Findi
     for check in _checks(record):
         if progress:
             progress(f"checking that {check.claim}")
-        outcomes = [_run(check, trial) for trial in trials]
+        outcomes: dict[Trial, Outcome] = {}
+        try:
+            with time_limit(_SECONDS):
+                for trial in trials:
+                    outcomes[trial] = _run(check, trial)
+        except Late:
+            trials = trials[:1]
         # A design that settles a claim is not undone by one at which it cannot be measured.
-        outcome = overall(o for o in outcomes if o.verdict is not Verdict.UNDECIDED)
-        places = (str(t) for t, o in zip(trials, outcomes, strict=True) if o is outcome)
+        outcome = overall(o for o in outcomes.values() if o.verdict is not Verdict.UNDECIDED)
+        places = (str(t) for t, o in outcomes.items() if o is outcome)
         yield Finding(check, outcome, next(places, ""))
 
 

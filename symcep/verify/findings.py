@@ -7,8 +7,8 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.verify.plain import STEP, BeyondReach
-from symcep.verify.quadrature import Floats
+from symcep.verify.plain import BeyondReach
+from symcep.verify.quadrature import STEP, Floats
 
 TOLERANCE = 1e-6
 # The grids are not nested, so a feature that one of them misses moves the next one's answer.

@@ -16,11 +16,10 @@ from sympy import Add, Basic, Expr, Piecewise, Symbol
 
 from symcep.symbolic import nodes
 from symcep.symbolic.record import Variable
-from symcep.verify.quadrature import Floats, Range, Weight, log_total
+from symcep.verify.quadrature import STEP, Floats, Range, Weight, log_total
 
 Values = Mapping[Symbol, Any]
 
-STEP = 0.125
 _MOST_POINTS = 3e6
 _SMALLEST_MASS = 1e-290
 

@@ -17,6 +17,9 @@ from scipy.special import expit, log_expit, logsumexp
 Floats = NDArray[np.float64]
 Weight = Callable[[Floats], Floats]
 
+STEP = 0.125
+# How much denser a rule is when it looks again, and how many totals at once it can afford that for.
+_THOROUGH, _FEW = 24, 3
 _SEARCH_REACH = 48.0
 _SEARCH_POINTS = 25
 _SEARCH_ROUNDS = 12
@@ -58,7 +61,12 @@ class Range:
 
 
 def log_total(weight: Weight, over: Range, step: float) -> Floats:
-    """log ∫ exp(weight), or the sum over a discrete range. A smaller step is more accurate."""
+    """log ∫ exp(weight), or the sum over a discrete range.
+
+    A step below `STEP` is a second look, which also searches far from the peak for other ones.
+    """
+    if step < STEP and over.lower.size <= _FEW:
+        step /= _THOROUGH
     terms = (_sum_terms if over.discrete else _integral_terms)(weight, over, step)
     # The mass must have died away beside every point at which the weight has no value.
     known = terms < np.inf
@@ -90,6 +98,8 @@ def _integral_terms(weight: Weight, over: Range, step: float) -> Floats:
         found: Floats = weight(points) + log_slope + np.log(step * width * np.cosh(over.along(v)))
         return found
 
+    if step < STEP:
+        return terms(np.arange(-_REACH, _REACH, step))
     # A coarse look spares the weight most of the far points, where it is slow.
     coarse = np.arange(-_REACH, _REACH + 1)
     heights = _known(terms(coarse))

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from sympy import Expr
 
 from symcep.precise.compiler import nesting
+from symcep.runtime import AccuracyError
 from symcep.symbolic.record import Hypothesis, Record
-from symcep.verify.plain import STEP, BeyondReach, plain
-from symcep.verify.quadrature import Floats, Range, Weight, quantiles
+from symcep.verify.plain import BeyondReach, plain
+from symcep.verify.quadrature import STEP, Floats, Range, Weight, quantiles
 from symcep.verify.simulation import simulate
 
 _FEW_DRAWS = 200
@@ -28,6 +29,8 @@ class Trial:
         pairs = list(zip(record.parameters, map(float, design), strict=True))
         self.values = {parameter.symbol: value for parameter, value in pairs}
         self.keywords = {parameter.keyword: value for parameter, value in pairs}
+        # A module may refuse a statistic far out in a tail, and then it is asked for less.
+        self._reaches = [np.inf, 1e3]
 
     def __str__(self) -> str:
         return ", ".join(f"{name}={value:.12g}" for name, value in self.keywords.items())
@@ -50,7 +53,15 @@ class Trial:
 
         def weight(points: Floats) -> Floats:
             distinct, which = np.unique(points, return_inverse=True)
-            return self.call(f"log_m{hypothesis}", distinct)[which]
+            found = np.full(distinct.shape, np.nan)
+            while self._reaches:
+                asked = abs(distinct) <= self._reaches[0]
+                try:
+                    found[asked] = self.call(f"log_m{hypothesis}", distinct[asked])
+                    return found[which]
+                except AccuracyError:
+                    del self._reaches[0]
+            raise BeyondReach
 
         return weight
 

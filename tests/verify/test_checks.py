@@ -1,6 +1,8 @@
 """The self-check passes right derivations, and catches ones that were broken on purpose."""
 
+import sys
 from dataclasses import replace
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +13,7 @@ import sympy.stats as st
 import symcep
 from symcep.emit.module import load_module
 from symcep.symbolic import kernels
+from symcep.symbolic.engine import derive_record
 from symcep.symbolic.record import Form, Shape, Status, Topic
 from symcep.verify import checks, verified
 from symcep.verify.findings import Verdict
@@ -132,3 +135,27 @@ def test_the_simulation_sees_errors_that_are_misreported():
     trial = Trial(swapped, load_module(record), record.examples[0])
     groups = error_rates(trial, 4000, np.random.default_rng(0))
     assert not all(group.agrees for group in groups)
+
+
+@pytest.mark.parametrize("size", [100, 10_000])
+def test_two_distant_peaks_raise_no_false_alarm(size):
+    z, theta = sp.symbols("z theta", real=True)
+    density = sum(sp.exp(-200 * (theta - mean) ** 2) for mean in (-1, 2)) * sp.sqrt(50 / sp.pi)
+    model = symcep.Model(
+        "two_peaks",
+        data=st.Normal(z, sp.sqrt(size) * theta, 1),
+        null=sp.Eq(theta, 0),
+        alternative=st.ContinuousRV(theta, density),
+    )
+    assert failures(derive_record(model)) == set()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no processor timer")
+def test_a_check_that_never_ends_is_undecided(monkeypatch):
+    monkeypatch.setattr(checks, "_SECONDS", 0.3)
+    monkeypatch.setattr(checks.laws, "mass_is_one", lambda _: all(True for _ in count()))
+    found = {
+        f.check.claim: f.outcome.verdict for f in checks.findings(record_of("exponential_pair"))
+    }
+    assert found["m0 and m1 have mass 1"] is Verdict.UNDECIDED
+    assert found["B = m0/m1"] is Verdict.PASSED

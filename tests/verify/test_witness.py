@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 
 from symcep.verify.findings import Verdict, refined
-from symcep.verify.plain import STEP
-from symcep.verify.quadrature import Range, log_total, quantiles
+from symcep.verify.quadrature import STEP, Range, log_total, quantiles
 
 LAWS = [
     stats.norm(3e4, 0.01),
