@@ -66,4 +66,5 @@ nav:
       - misprints.md
   - Reference:
       - api.md
+      - accuracy.md
       - development.md

@@ -84,7 +84,9 @@ def test_a_derivation_outlives_numbers_that_cannot_be_computed(monkeypatch):
     assert "3.260" not in text
 
 
-def test_a_cut_at_zero_is_not_printed_as_rounding_error():
+def test_a_cut_at_zero_or_infinity_is_not_printed_as_rounding_error():
+    checked = " ".join(derived("cauchy_pair").document("text").split())
+    assert "rejects if x ≥ 1, and accepts if x ≤ 1" in checked
     assert "× 10" not in prose("normal_variance")
 
 

@@ -66,7 +66,7 @@ def test_the_site_builds_with_its_mathematics(tmp_path, monkeypatch):
     built = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
     page = (tmp_path / "catalogue/z_two_sided/index.html").read_text(encoding="utf-8")
-    article = page.partition("<article")[2].partition("</article>")[0]
+    article = page.partition('role="main"')[2].partition("<footer")[0]
     assert article.count("<math") > 50
     assert not re.search(r"\\[a-z]|\$", article)
     assert not re.search(r'<(script|link)[^>]*"https?:', page)

@@ -99,13 +99,18 @@ class Numbers:
         return Solved(design, support, float(found.r), float(found.a), chances, regions, jumps)
 
     def _without_noise(self, intervals: Intervals, at: dict[str, float]) -> Intervals:
-        """A cut that is exactly 0 comes out as rounding error, which differs between machines."""
+        """A cut at 0 or at infinity comes out as rounding error, which differs between machines."""
+
+        def is_level(*points: float) -> bool:
+            first, *rest = map(float, self._module.log_b01(points, **at))
+            return all(abs(value - first) < _NOISE / 1000 for value in rest)
 
         def cleaned(end: float) -> float:
-            if not 0 < abs(end) < _NOISE:
-                return end
-            here, at_zero = map(float, self._module.log_b01([end, 0], **at))
-            return 0.0 if abs(here - at_zero) < _NOISE / 1000 else end
+            if 0 < abs(end) < _NOISE and is_level(end, 0):
+                return 0.0
+            if 1 / _NOISE < abs(end) < 1e300 and is_level(end / 2, end, 2 * end):
+                return math.copysign(math.inf, end)
+            return end
 
         ends = ((cleaned(low), cleaned(high)) for low, high in intervals)
         return tuple((low, high) for low, high in ends if low < high)
