@@ -112,6 +112,9 @@ def sample_panels(
     terms = integrand.weight(*arguments)(nodes)
     whole = sum(terms[1:], terms[0])
     heads, tails = whole.doubles() if isinstance(whole, Extended) else (whole, 0.0)
+    if isinstance(whole, Extended):
+        # Extended numbers do not overflow, so +∞ is a formula's failure.
+        heads = np.where(whole.head == np.inf, np.nan, heads)
     heads = np.broadcast_to(heads, offsets.shape)
     level = heads.max(axis=0)
     logs = np.where(np.isfinite(heads), (heads - level) + tails, -np.inf)

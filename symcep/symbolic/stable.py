@@ -11,6 +11,7 @@ from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogInte
 from symcep.symbolic.stable_kernels import about_peak, gamma_kernel, spread
 from symcep.symbolic.stable_logs import (
     combined,
+    difference_of_logs,
     separated,
     single_log,
     with_ratios,
@@ -120,6 +121,8 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
         return formula.func(*(_log_sum(term, variable, depth) for term in formula.args))
     if isinstance(formula, log) and not isinstance(better := single_log(formula.args[0]), log):
         return _value(better, variable, depth)
+    if formula.is_Add and (ratio := difference_of_logs(formula)) is not None:
+        return _value(ratio, variable, depth)
     if isinstance(formula, Piecewise):
         cases = ((_value(value, variable, depth), case) for value, case in formula.args)
         return Piecewise(*cases, evaluate=False)

@@ -226,6 +226,16 @@ def _log_of_ratio(powers: dict[Expr, int]) -> tuple[int, Expr]:
     return 1, LogRatio(top, bottom, difference)
 
 
+def difference_of_logs(total: Expr) -> Expr | None:
+    """A bare log A − log B, inside some other function, as a log1p if A and B share terms."""
+    logs, rest = split(total)
+    if rest != 0 or not all(isinstance(node, log) for node in logs) or len(logs) != 2:
+        return None
+    (first, times), (second, minus_times) = logs.items()
+    powers = _nearest_to_one({first.args[0]: S.One, second.args[0]: S.NegativeOne})
+    return times * Mul(*_log_of_ratio(powers)) if powers and times == -minus_times else None
+
+
 def single_log(argument: Expr) -> Expr:
     """log(argument), without rounding a small term away or overflowing an exponential."""
     if isinstance(argument, cosh):

@@ -6,7 +6,7 @@ the distance to a finite end is found without a subtraction.
 
 from dataclasses import dataclass
 
-from sympy import Abs, Expr, Pow, S, Symbol, asinh, cosh, exp, log, oo, sinh
+from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo, sin, sinh
 
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
@@ -79,12 +79,31 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
         for end in change.ends:
             if factored(formula.xreplace({x: end})) == 0:
                 return factored(formula.xreplace({x: change.point}))
+    if isinstance(formula, log) and (wave := _wave(formula.args[0], x, change)) is not None:
+        return wave
     if formula == x:
         return change.point
     arguments = [substituted(argument, x, change) for argument in formula.args]
     if isinstance(formula, log):
-        return log_of_product(arguments[0]) if arguments[0].is_Mul else log(arguments[0])
+        return log_of_product(arguments[0]) if not arguments[0].is_Add else log(arguments[0])
     return formula.func(*arguments)
+
+
+def _wave(height: Expr, x: Symbol, change: Change) -> Expr | None:
+    """log of a sine or cosine, or of 1 ± one, by the angle from the nearest end where it is 0."""
+    level, wave = height.as_coeff_Add()
+    size, wave = wave.as_coeff_Mul()
+    if not isinstance(wave, sin | cos) or abs(level) not in (0, abs(size)):
+        return None
+    angle = wave.args[0]
+    zeros = [end for end in change.ends if height.xreplace({x: end}) == 0]
+    if not zeros or not angle.is_polynomial(x):
+        return None
+    gaps = (factored(angle.xreplace({x: change.point}) - angle.xreplace({x: end})) for end in zeros)
+    gap = Min(*(Abs(gap, evaluate=False) for gap in gaps), evaluate=False)
+    if level == 0:
+        return log(abs(size)) + log(Abs(sin(gap), evaluate=False))
+    return log(2 * level) + 2 * log(Abs(sin(gap / 2), evaluate=False))
 
 
 def may_have_spikes(node: Bound) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sympy import Abs, Rational, Symbol, exp, log, oo, pi, sin, sqrt, symbols
+from sympy import Abs, Rational, Symbol, cos, exp, log, oo, pi, sin, sqrt, symbols
 
 from symcep.runtime.kernel import AccuracyError
 from symcep.symbolic.nodes import (
@@ -61,6 +61,23 @@ def test_singularities_at_ends_that_are_not_zero():
     kernel = compiled(LogIntegral((a - 1) * log(b**2 - y**2), y, -b, b, ()), a, b)
     points = [(p, q) for p in (0.02, 0.5, 40) for q in (0.3, 1e5)]
     check(kernel, points, lambda p, q: (2 * p - 1) * mp.log(q) + mp.log(mp.beta(p, 0.5)))
+
+
+@pytest.mark.parametrize("share", [x, 1 - x])
+def test_a_log_inside_a_log_at_either_end(share):
+    weight = (b - 1) * log(share) + (a - 1) * log(-log(share))
+    points = [(p, q) for p in (0.1, 3) for q in (0.2, 1, 1e6)]
+    kernel = compiled(LogIntegral(weight, x, 0, 1, ()), a, b)
+    check(kernel, points, lambda p, q: mp.loggamma(p) - p * mp.log(q))
+
+
+def test_a_wave_that_vanishes_at_the_ends():
+    kernel = compiled(LogIntegral(t * y + log(1 + cos(pi * y / a)), y, -a, a, ()), t, a)
+
+    def exact(t, a):
+        return mp.log(2 * mp.sinh(t * a) / t / (1 + (t * a / mp.pi) ** 2))
+
+    check(kernel, [(v, 2) for v in (0.5, -30, 1e4, -1e9, 1e30)], exact)
 
 
 def test_a_narrow_prior_far_from_the_likelihood():
