@@ -6,14 +6,14 @@ import mpmath
 from gmpy2 import get_context, is_finite
 from sympy import Expr, Symbol, exp, sympify
 
-from symcep.precise.arithmetic import real
+from symcep.precise.arithmetic import UnsettledError, real
 from symcep.precise.compiler import compile_formula, nesting
 from symcep.precise.inputs import Size, numeric, read_number
 from symcep.precise.laws import Interval
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import QUANTITIES, Test
 from symcep.precise.results import ABSENT, Estimate, Value
-from symcep.precise.settle import Effort, UnsettledError, settle
+from symcep.precise.settle import Effort, settle
 from symcep.symbolic.record import Record
 
 __all__ = [

@@ -28,6 +28,17 @@ class PrecisionLost(ArithmeticError):
     """Rounding noise has swamped a step, which must be repeated with more guard bits."""
 
 
+class UnsettledError(ValueError):
+    """The digits of a value could not be established."""
+
+
+class SlowEnd(UnsettledError):
+    """An integral or a sum still has mass beyond e^±REACH."""
+
+    def __init__(self) -> None:
+        super().__init__("this value needs an integral that converges too slowly at one end")
+
+
 @dataclass
 class Attempt:
     """One computation at one precision, and what it met on the way.

@@ -11,9 +11,12 @@ from symcep.precise.arithmetic import (
     INF,
     LOG_2,
     ZERO,
+    PrecisionLost,
     Real,
+    SlowEnd,
     accuracy,
     adjusted,
+    log_complement,
     log_difference,
     magnitude,
     real,
@@ -160,7 +163,13 @@ class Laws:
         symmetric = centre is not None and not self.discrete and law in self.marginals
         if symmetric and t == self.constant(centre):
             return -const_log2()
-        tail = self.at(formula, t)
+        try:
+            tail = self.at(formula, t)
+        except SlowEnd:
+            # What this tail loses to the subtraction, a finer attempt will show.
+            return log_complement(self.at(law.log_sf if formula == law.log_cdf else law.log_cdf, t))
+        if tail > 2.0**-8:
+            raise PrecisionLost
         return ZERO if tail > 0 else tail
 
     @property

@@ -12,7 +12,9 @@ from symcep.precise.arithmetic import (
     LOG_2,
     NAN,
     ZERO,
+    PrecisionLost,
     Real,
+    SlowEnd,
     accuracy,
     adjusted,
     power_of_two,
@@ -22,6 +24,7 @@ from symcep.precise.axis import Axis
 from symcep.precise.laws import Laws
 from symcep.precise.roots import Rising, Root, first_true, solve
 from symcep.precise.sums import whole
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form
 
 # Logarithms that differ by the gap when computed to these few bits really do differ.
@@ -83,7 +86,14 @@ class Piece:
         if any(end == self.laws.constant(point) for point in self.laws.record.shape.breaks):
             nudge = power_of_two(4 - get_context().precision) * (abs(end) or power_of_two(-(2**20)))
             end = real(end) + (nudge if end == self.lower else -nudge)
-        return self.laws.log_b01(end)
+        if not (end in self.laws.range() and self.laws.record.log_b01.has(Bound)):
+            return self.laws.log_b01(end)
+        # At an end of the range an integrand can degenerate, and then says nothing of the limit.
+        try:
+            value = self.laws.log_b01(end)
+        except (PrecisionLost, SlowEnd):
+            return NAN
+        return value if is_finite(value) else NAN
 
     def value_beside(self, end: Real, y: Real) -> Real:
         """`known_value`, but only as accurately as it takes to tell it from y."""

@@ -32,6 +32,7 @@ from symcep.precise.trapezoid import Rough, Trapezoid, Weighted, features
 Integrand = Callable[[Real, Real, Real], Weighted]
 
 _MOST_SPLITS = 24
+_NEAR_END = 6
 # Below this accuracy, finding where a Gauss rule should end costs more than the rule saves.
 _GAUSS_BITS = 48
 # Features farther apart than this on the line are joined by a logarithmic scale of their own.
@@ -81,8 +82,9 @@ def _integrate(
     def on_line(u: Real) -> Weighted:
         point, log_slope = axis.point(u)
         log_weight, value = integrand(*point)
-        # A point that rounds to a singular limit has lost its distance from it.
-        return (NAN if log_weight == INF else log_weight + log_slope), value
+        # Close to a singular limit, an infinite weight means only that the distance was lost.
+        lost = log_weight == INF and abs(u) > _NEAR_END
+        return (NAN if lost else log_weight + log_slope), value
 
     seen = survey(lambda u: on_line(u)[0], axis, landmarks)
     if not is_finite(seen.top) or seen.top < floor:

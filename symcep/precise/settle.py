@@ -16,6 +16,7 @@ from symcep.precise.arithmetic import (
     Attempt,
     PrecisionLost,
     Real,
+    UnsettledError,
     attempt,
     magnitude,
     power_of_two,
@@ -29,10 +30,6 @@ _TIE_BITS = (1024, 384, 192)
 _MOST_BITS = (2**15, 2**12, 2**9)
 _MOST_GUARD = 2**12
 _MARGIN, _STEP = 12, 20
-
-
-class UnsettledError(ValueError):
-    """The digits of a value could not be established."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from symcep.precise.arithmetic import (
     ONE,
     REACH,
     Real,
+    SlowEnd,
     accuracy,
     adjusted,
     depth,
@@ -86,17 +87,21 @@ class _Samples:
             stride *= 3
 
     def extend(self, end: int, cut: float, bounded: bool) -> bool:
-        """Stride out from one end (0 or −1) until the weight has died away; False if it won't."""
+        """Stride out from one end (0 or −1) until the weight dies; False if it diverges."""
         stride = 1 if end else -1
         while abs(self.places[end]) < REACH:
             before = self.heights[end]
             height = self.add(self.places[end] + stride)
-            if height <= before and not height > max(self.heights) - cut:
+            if height == INF:
+                return False
+            if height <= before and not height + log(abs(stride)) > max(self.heights) - cut:
                 # The weight may rise again at a finite end, which is a landmark of its own.
                 if not bounded or self.add(self.places[end] + (16 if end else -16)) <= height:
                     return True
                 bounded = False
             stride *= 3
+        if self.heights[end] < self.heights[-2 if end else 1] - 2.0**-10:
+            raise SlowEnd
         return False
 
     def climb(self, index: int) -> Peak:
@@ -151,6 +156,8 @@ def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[R
         if not all(samples.extend(end, cut, bounded) for end, bounded in ends):
             return Survey(INF)
         heights = samples.heights
+        if INF in heights:
+            return Survey(INF)
         summits = [
             index
             for index in range(1, len(heights) - 1)

@@ -19,6 +19,7 @@ from symcep.precise.arithmetic import (
     ZERO,
     PrecisionLost,
     Real,
+    SlowEnd,
     accuracy,
     adjusted,
     depth,
@@ -156,6 +157,8 @@ class Trapezoid:
                     self._check_noise(self.narrowest.place)
                     raise Rough(self.narrowest.place)
                 side.append(self._node(sign * len(side) * self.step, spare))
+                if abs(side[-1].place) > 2 * REACH and spare < self.bits / 2:
+                    raise SlowEnd
                 largest = max(largest, abs(side[-1].moment))
                 spare = self._spare(side[-1], largest)
             sides.append(side)

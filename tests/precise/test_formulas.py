@@ -157,6 +157,12 @@ def test_a_divergent_integral_is_infinite():
     assert evaluate(LogIntegral(-log(x) - x, x, 0, oo, [1]), 10) == float("inf")
 
 
+@pytest.mark.parametrize("digits", [9, 12, 30])
+def test_an_end_that_converges_too_slowly_is_refused(digits):
+    with pytest.raises(ValueError, match="too slowly"):
+        evaluate(LogIntegral(-log(x) - 2 * log(-log(x)), x, 0, R(1, 5), []), digits)
+
+
 def test_an_underflow_is_not_taken_for_zero():
     with pytest.raises(ValueError, match="out of range"):
         evaluate(3 * exp(x), 10, {x: -(10**12)})

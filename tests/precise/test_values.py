@@ -12,11 +12,13 @@ import numpy as np
 import pytest
 import sympy
 from flint import acb, arb, fmpq
+from sympy import stats
 
 import symcep
 from symcep import catalogue
 from symcep.precise import Problem, UnsettledError, regions
 from symcep.precise.balls import ball, ball_precision, enclosure, exponential
+from symcep.symbolic.engine import derive_record
 from symcep.symbolic.nodes import Bound
 from tests.precise.support import decimal, rounded, settled
 from tests.precise.witness import holds
@@ -344,3 +346,15 @@ def test_regions_of_a_continuous_statistic():
 
 def test_a_cut_that_is_exactly_zero():
     assert settled("cauchy_pair", "accept_lower_cut", location0=1, location1=-1).text == "0"
+
+
+def test_an_integrand_that_degenerates_at_an_end_of_the_range():
+    y, shape = sympy.symbols("y shape", positive=True)
+    prior = stats.Exponential(shape, sympy.Rational(3, 2))
+    model = symcep.Model(
+        "shape", data=stats.Gamma(y, shape, 1), null=sympy.Eq(shape, 1), alternative=prior
+    )
+    record = derive_record(model)
+    # From SciPy's quad and brentq.
+    assert settled(record, "a", digits=9).text == "1.69661708"
+    assert settled(record, "b01", 0).text == "0"
