@@ -66,5 +66,6 @@ nav:
       - misprints.md
   - Reference:
       - api.md
+      - speed.md
       - accuracy.md
       - development.md

@@ -459,7 +459,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
     def at(f: Real) -> Real:
         marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
-        return xp.log_integral(_log_cdf1_weight, [f, n, p], marks)
+        return xp.log_integral(_log_cdf1_weight, [f, n, p], marks, spiky=True)
 
     return at
 
@@ -490,7 +490,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
     def at(f: Real) -> Real:
         marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
-        return xp.log_integral(_log_sf1_weight, [f, n, p], marks)
+        return xp.log_integral(_log_sf1_weight, [f, n, p], marks, spiky=True)
 
     return at
 
@@ -539,14 +539,14 @@ _log_b01 = Kernel(_log_b01_formula, work=649)
 
 def _slope_value(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
-    total = p - 1
-    product = p * (n - 1)
-    ratio = total * (0.5 - n * p / 2) / product
-    ratio_2 = f * total / product
+    product = n * p
+    total = f * p + product - f - p
+    ratio = product * (n - 1) * (p - 1) * (product - 1) / (2 * total)
+    total_2 = xp.square(n) * p - product
 
     def at(u: Real) -> Real:
-        total_2 = 1 + n * xp.exp(u)
-        return ratio / (total_2 * (1 + ratio_2 / total_2))
+        exp = xp.exp(u)
+        return ratio * exp / (total + total_2 * exp)
 
     return at
 
@@ -576,21 +576,17 @@ def _slope_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
 
 def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    total = p - 1
-    product = p * (n - 1)
-    ratio = -total * (n * p / 2 - 0.5) / product
-    ratio_2 = total / product
     minus_log_term = -xp.log(3)
-    ratio_3 = 1 / n
+    ratio = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio_3 * (f - 1)))]
-        return ratio / (1 + ratio_2 * f) - xp.average(_slope_value, _slope_weight, [f, n, p], marks)
+        marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        return -xp.average(_slope_value, _slope_weight, [f, n, p], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=810, logarithm=False)
+_slope = Kernel(_slope_formula, work=769, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:

@@ -420,7 +420,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b:
         total_5 = 1 + x
         total_6 = xp.log(ratio_3 * total_5) - xp.log(xp.abs(1 + ratio_4 * total_5))
         marks = [total_2, total_3, total_6]
-        return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks)
+        return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
 
@@ -462,7 +462,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
         total_5 = 1 + x
         total_6 = xp.log(ratio_3 * total_5) - xp.log(xp.abs(1 + ratio_4 * total_5))
         marks = [total_2, total_3, total_6]
-        return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks)
+        return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
 
@@ -478,13 +478,14 @@ def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
     constant = xp.subtotal(log_gamma_term, xp.log_gamma(minimum), minus_log_rising_term)
     log_p0 = xp.log(p0)
     log1p_term = xp.log1p(-p0)
-    total = n + prior_b
+    maximum = xp.maximum(n, prior_b)
+    minimum_2 = xp.minimum(n, prior_b)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(prior_a + x)
-        minus_log_gamma_term_2 = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(maximum - x + minimum_2)
+        minus_log_gamma_term_2 = -xp.log_gamma(prior_a + x)
         product = log1p_term * (n - x)
-        return xp.total(constant, log_p0 * x, product, minus_log_gamma_term, minus_log_gamma_term_2)
+        return xp.total(constant, log_p0 * x, product, minus_log_gamma_term_2, minus_log_gamma_term)
 
     return at
 
@@ -495,11 +496,12 @@ _log_b01 = Kernel(_log_b01_formula, work=23)
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(p0), -xp.log1p(-p0))
-    total = n + prior_b
+    maximum = xp.maximum(n, prior_b)
+    minimum = xp.minimum(n, prior_b)
 
     def at(x: Real) -> Real:
-        minus_polygamma = -xp.polygamma(0, prior_a + x)
-        return xp.relative_total(constant, minus_polygamma, xp.polygamma(0, total - x))
+        polygamma = xp.polygamma(0, maximum - x + minimum)
+        return xp.relative_total(constant, -xp.polygamma(0, prior_a + x), polygamma)
 
     return at
 

@@ -385,14 +385,15 @@ def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: R
         minus_log_rising_term,
         log_rising_term,
     )
-    total_2 = n + prior_b
-    total_3 = prior_a - 1
-    total_4 = prior_b - 1
+    maximum = xp.maximum(n, prior_b)
+    minimum_2 = xp.minimum(n, prior_b)
+    total_2 = prior_a - 1
+    total_3 = prior_b - 1
 
     def at(x: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio, prior_a + x, total_2 - x)
-        log_rising_term_2 = xp.log_rising(total - x, total_4)
-        return xp.total(constant, log_tail, xp.log_rising(1 + x, total_3), log_rising_term_2)
+        log_tail = xp.beta.log_tail(1, ratio, prior_a + x, maximum - x + minimum_2)
+        log_rising_term_2 = xp.log_rising(total - x, total_3)
+        return xp.total(constant, log_tail, xp.log_rising(1 + x, total_2), log_rising_term_2)
 
     return at
 
@@ -451,7 +452,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b:
         total_7 = xp.log(xp.abs(ratio_3 * total_6 - p0)) - xp.log(xp.abs(1 + ratio_4 * total_6))
         marks = [total_3, total_4, total_7]
         arguments = [x, n, p0, prior_a, prior_b]
-        log_integral = xp.log_integral(_log_cdf1_weight, arguments, marks, where=holds)
+        log_integral = xp.log_integral(_log_cdf1_weight, arguments, marks, where=holds, spiky=True)
         return xp.where(holds, log_integral, minus_value)
 
     return at
@@ -511,7 +512,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
         total_7 = xp.log(xp.abs(ratio_3 * total_6 - p0)) - xp.log(xp.abs(1 + ratio_4 * total_6))
         marks = [total_3, total_4, total_7]
         arguments = [x, n, p0, prior_a, prior_b]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds)
+        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         return xp.where(holds, log_integral, minus_value)
 
     return at
@@ -530,10 +531,12 @@ def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
     product_2 = (1 - prior_a) * xp.log(p0)
     log_gamma_term = xp.log_gamma(minimum)
     constant = xp.subtotal(product_2, product, log_gamma_term, log_tail, minus_log_rising_term)
-    total = n + prior_b
+    maximum = xp.maximum(n, prior_b)
+    minimum_2 = xp.minimum(n, prior_b)
 
     def at(x: Real) -> Real:
-        return xp.total(constant, -xp.beta.log_mills(1, ratio, prior_a + x, total - x))
+        minus_log_mills = -xp.beta.log_mills(1, ratio, prior_a + x, maximum - x + minimum_2)
+        return xp.total(constant, minus_log_mills)
 
     return at
 
@@ -568,7 +571,7 @@ def _slope_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     total = prior_a + x
-    total_2 = n + prior_b - x
+    total_2 = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
     minimum = xp.minimum(total, total_2)
     log_rising_term = xp.log_rising(xp.maximum(total, total_2), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
@@ -588,11 +591,12 @@ def _slope_weight(
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.log(p0) - xp.log1p(-p0)
-    total_2 = n + prior_b
+    maximum = xp.maximum(n, prior_b)
+    minimum = xp.minimum(n, prior_b)
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
-        marks = [xp.log(xp.abs((prior_a + x) / (total_2 - x) - ratio))]
+        marks = [xp.log(xp.abs((prior_a + x) / (maximum - x + minimum) - ratio))]
         arguments = [x, n, p0, prior_a, prior_b]
         average = xp.average(_slope_value, _slope_weight, arguments, marks, spiky=True)
         return total - average

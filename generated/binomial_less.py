@@ -385,14 +385,15 @@ def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: R
         minus_log_rising_term,
         log_rising_term,
     )
-    total_2 = n + prior_b
-    total_3 = prior_a - 1
-    total_4 = prior_b - 1
+    maximum = xp.maximum(n, prior_b)
+    minimum_2 = xp.minimum(n, prior_b)
+    total_2 = prior_a - 1
+    total_3 = prior_b - 1
 
     def at(x: Real) -> Real:
-        log_tail = xp.beta.log_tail(-1, ratio, prior_a + x, total_2 - x)
-        log_rising_term_2 = xp.log_rising(total - x, total_4)
-        return xp.total(constant, log_tail, xp.log_rising(1 + x, total_3), log_rising_term_2)
+        log_tail = xp.beta.log_tail(-1, ratio, prior_a + x, maximum - x + minimum_2)
+        log_rising_term_2 = xp.log_rising(total - x, total_3)
+        return xp.total(constant, log_tail, xp.log_rising(1 + x, total_2), log_rising_term_2)
 
     return at
 
@@ -528,10 +529,12 @@ def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
     product_2 = (1 - prior_a) * xp.log(p0)
     log_gamma_term = xp.log_gamma(minimum)
     constant = xp.subtotal(product_2, product, log_gamma_term, log_tail, minus_log_rising_term)
-    total = n + prior_b
+    maximum = xp.maximum(n, prior_b)
+    minimum_2 = xp.minimum(n, prior_b)
 
     def at(x: Real) -> Real:
-        return xp.total(constant, -xp.beta.log_mills(-1, ratio, prior_a + x, total - x))
+        minus_log_mills = -xp.beta.log_mills(-1, ratio, prior_a + x, maximum - x + minimum_2)
+        return xp.total(constant, minus_log_mills)
 
     return at
 
@@ -567,24 +570,24 @@ def _slope_weight(
     """The terms of a log weight on the real line."""
     total = 1 - p0
     total_2 = prior_a + x
-    total_3 = n + prior_b
-    total_4 = total_3 - x
-    minimum = xp.minimum(total_2, total_4)
-    log_rising_term = xp.log_rising(xp.maximum(total_2, total_4), minimum)
+    total_3 = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    minimum = xp.minimum(total_2, total_3)
+    log_rising_term = xp.log_rising(xp.maximum(total_2, total_3), minimum)
     minus_log_gamma_term = -xp.log_gamma(minimum)
     product = x * xp.log(1 / total)
     constant = xp.subtotal(x * xp.log(p0), product, minus_log_gamma_term, log_rising_term)
     minus_value = -prior_a
     ratio = total / p0
     minus_value_2 = -x
+    total_5 = n + prior_b
     total_6 = p0 / total + 1
     ratio_2 = p0 / (p0 - 1)
 
     def at(u: Real) -> Real:
         exp = xp.exp(u)
-        total_5 = 1 + exp
-        product_2 = total_3 * xp.log_ratio(total_5, 1 + total_6 * exp, ratio_2 * exp)
-        product_3 = minus_value * xp.log1p(ratio * total_5 / exp)
+        total_4 = 1 + exp
+        product_2 = total_5 * xp.log_ratio(total_4, 1 + total_6 * exp, ratio_2 * exp)
+        product_3 = minus_value * xp.log1p(ratio * total_4 / exp)
         product_4 = minus_value_2 * xp.log1p(xp.exp(-u))
         return [constant, product_3, product_4, product_2, -xp.log1p(exp)]
 
@@ -596,10 +599,11 @@ def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Re
     total = xp.log(p0) - xp.log1p(-p0)
     ratio = p0 / (1 - p0)
     holds = ratio > 0
-    total_2 = n + prior_b
+    maximum = xp.maximum(n, prior_b)
+    minimum = xp.minimum(n, prior_b)
 
     def at(x: Real) -> Real:
-        ratio_2 = (prior_a + x) / (total_2 - x)
+        ratio_2 = (prior_a + x) / (maximum - x + minimum)
         marks = [xp.log(xp.abs(ratio_2)) - xp.log(xp.abs(ratio - ratio_2))]
         arguments = [x, n, p0, prior_a, prior_b]
         average = xp.average(_slope_value, _slope_weight, arguments, marks, where=holds)

@@ -444,7 +444,7 @@ def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real
 
     def at(f: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
-        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, n, scale], marks)
+        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, n, scale], marks, spiky=True)
 
     return at
 
@@ -475,7 +475,7 @@ def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real)
 
     def at(f: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
-        return xp.log_integral(_log_sf1_weight, [f, df1, df2, n, scale], marks)
+        return xp.log_integral(_log_sf1_weight, [f, df1, df2, n, scale], marks, spiky=True)
 
     return at
 
@@ -520,12 +520,13 @@ _log_b01 = Kernel(_log_b01_formula, work=465)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """What is averaged on the real line."""
-    ratio = df1 * (-df1 / 2 - df2 / 2) / df2
-    ratio_2 = f * df1 / df2
+    total = df2 + f * df1
+    ratio = df1 * df2 * n * (df1 + df2) / (2 * total)
+    product = df2 * n
 
     def at(u: Real) -> Real:
-        total = 1 + n * xp.exp(u)
-        return ratio / (total * (1 + ratio_2 / total))
+        exp = xp.exp(u)
+        return ratio * exp / (total + product * exp)
 
     return at
 
@@ -551,20 +552,17 @@ def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale:
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df1 * (df1 / 2 + df2 / 2) / df2
-    ratio_2 = df1 / df2
     log_term = xp.log(xp.square(scale) / 3)
-    ratio_3 = 1 / n
+    ratio = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio_3 * (f - 1)))]
-        average = xp.average(_slope_value, _slope_weight, [f, df1, df2, n, scale], marks)
-        return ratio / (1 + ratio_2 * f) - average
+        marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        return -xp.average(_slope_value, _slope_weight, [f, df1, df2, n, scale], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=626, logarithm=False)
+_slope = Kernel(_slope_formula, work=585, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, n: Real, scale: Real) -> Staged:

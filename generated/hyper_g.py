@@ -426,7 +426,7 @@ def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> St
 
     def at(f: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, prior_a], marks)
+        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, prior_a], marks, spiky=True)
 
     return at
 
@@ -456,7 +456,7 @@ def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Sta
 
     def at(f: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_sf1_weight, [f, df1, df2, prior_a], marks)
+        return xp.log_integral(_log_sf1_weight, [f, df1, df2, prior_a], marks, spiky=True)
 
     return at
 
@@ -499,12 +499,12 @@ _log_b01 = Kernel(_log_b01_formula, work=489)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """What is averaged on the real line."""
-    ratio = df1 * (-df1 / 2 - df2 / 2) / df2
-    ratio_2 = f * df1 / df2
+    total = df2 + f * df1
+    ratio = df1 * df2 * (df1 + df2) / (2 * total)
 
     def at(u: Real) -> Real:
-        total = 1 + xp.exp(u)
-        return ratio / ((1 + ratio_2 / total) * total)
+        exp = xp.exp(u)
+        return ratio * exp / (total + df2 * exp)
 
     return at
 
@@ -528,19 +528,17 @@ def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df1 * (df1 / 2 + df2 / 2) / df2
-    ratio_2 = df1 / df2
     log_term = xp.log(xp.abs(2 / (prior_a - 2)))
 
     def at(f: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(f - 1))]
         average = xp.average(_slope_value, _slope_weight, [f, df1, df2, prior_a], marks)
-        return ratio / (1 + ratio_2 * f) - average
+        return -average
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=634, logarithm=False)
+_slope = Kernel(_slope_formula, work=609, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_a: Real) -> Staged:

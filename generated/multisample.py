@@ -440,7 +440,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
     def at(y: Real) -> Real:
         marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
-        return xp.log_integral(_log_cdf1_weight, [y, n, p], marks)
+        return xp.log_integral(_log_cdf1_weight, [y, n, p], marks, spiky=True)
 
     return at
 
@@ -470,7 +470,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
     def at(y: Real) -> Real:
         marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
-        return xp.log_integral(_log_sf1_weight, [y, n, p], marks)
+        return xp.log_integral(_log_sf1_weight, [y, n, p], marks, spiky=True)
 
     return at
 
@@ -515,13 +515,14 @@ _log_b01 = Kernel(_log_b01_formula, work=569)
 
 def _slope_value(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
-    total = n - 1
-    ratio = -n * p / (2 * total)
-    ratio_2 = y / total
+    n_squared = xp.square(n)
+    total = n + y - 1
+    ratio = n_squared * p * (n - 1) / (2 * total)
+    total_2 = n_squared - n
 
     def at(u: Real) -> Real:
-        total_2 = 1 + n * xp.exp(u)
-        return ratio / (total_2 * (1 + ratio_2 / total_2))
+        exp = xp.exp(u)
+        return ratio * exp / (total + total_2 * exp)
 
     return at
 
@@ -546,20 +547,17 @@ def _slope_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
 
 def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    total = n - 1
-    ratio = -n * p / (2 * total)
-    ratio_2 = 1 / total
     minus_log_term = -xp.log(3)
-    ratio_3 = 1 / n
+    ratio = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio_3 * (y - 1)))]
-        return ratio / (1 + ratio_2 * y) - xp.average(_slope_value, _slope_weight, [y, n, p], marks)
+        marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
+        return -xp.average(_slope_value, _slope_weight, [y, n, p], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=730, logarithm=False)
+_slope = Kernel(_slope_formula, work=689, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:

@@ -429,7 +429,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
     def at(y: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (y - 1)))]
-        return xp.log_integral(_log_cdf1_weight, [y, n, p], marks)
+        return xp.log_integral(_log_cdf1_weight, [y, n, p], marks, spiky=True)
 
     return at
 
@@ -459,7 +459,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
     def at(y: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (y - 1)))]
-        return xp.log_integral(_log_sf1_weight, [y, n, p], marks)
+        return xp.log_integral(_log_sf1_weight, [y, n, p], marks, spiky=True)
 
     return at
 
@@ -504,13 +504,14 @@ _log_b01 = Kernel(_log_b01_formula, work=593)
 
 def _slope_value(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
-    total = n - 1
-    ratio = -n * p / (2 * total)
-    ratio_2 = y / total
+    n_squared = xp.square(n)
+    total = n + y - 1
+    ratio = n_squared * p * (n - 1) / (2 * total)
+    total_2 = n_squared - n
 
     def at(u: Real) -> Real:
-        total_2 = 1 + n * xp.exp(u)
-        return ratio / (total_2 * (1 + ratio_2 / total_2))
+        exp = xp.exp(u)
+        return ratio * exp / (total + total_2 * exp)
 
     return at
 
@@ -535,21 +536,18 @@ def _slope_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
 
 def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    total = n - 1
-    ratio = -n * p / (2 * total)
-    ratio_2 = 1 / total
     log_term = xp.log(2)
-    ratio_3 = 1 / n
+    ratio = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio_3 * (y - 1)))]
+        marks = [log_term, xp.log(xp.abs(ratio * (y - 1)))]
         average = xp.average(_slope_value, _slope_weight, [y, n, p], marks)
-        return ratio / (1 + ratio_2 * y) - average
+        return -average
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=754, logarithm=False)
+_slope = Kernel(_slope_formula, work=713, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:

@@ -403,7 +403,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b:
     def at(x: Real) -> Real:
         total_5 = total_4 + x
         marks = [total_2, total_3, xp.log(n / total_5) - xp.log(xp.abs(1 + minus_value / total_5))]
-        return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks)
+        return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
 
@@ -441,7 +441,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
     def at(x: Real) -> Real:
         total_5 = total_4 + x
         marks = [total_2, total_3, xp.log(n / total_5) - xp.log(xp.abs(1 + minus_value / total_5))]
-        return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks)
+        return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
 

@@ -452,7 +452,8 @@ def _log_cdf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: 
         total_6 = log_term_2 - xp.log(xp.abs(q - ratio))
         total_7 = log_term - xp.log(xp.abs(total + q))
         marks = [total_7, total_6, total_4, total_5, log_df - xp.log(xp.abs(q - df))]
-        return xp.log_integral(_log_cdf1_weight, [q, df, prior_scale, prior_shape], marks)
+        arguments = [q, df, prior_scale, prior_shape]
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
     return at
 
@@ -504,7 +505,8 @@ def _log_sf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: R
         log_term_3 = xp.log(xp.abs(total - q))
         log_term_4 = xp.log(xp.abs(ratio - q))
         marks = [log_term_3, log_term_4, log_term, log_term_2, xp.log(xp.abs(df - q))]
-        return xp.log_integral(_log_sf1_weight, [q, df, prior_scale, prior_shape], marks)
+        arguments = [q, df, prior_scale, prior_shape]
+        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
 
     return at
 

@@ -449,7 +449,7 @@ def _log_cdf1_formula(
     def at(x: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (1 + x) - rate0))]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks)
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
     return at
 
@@ -495,7 +495,7 @@ def _log_sf1_formula(
     def at(x: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (1 + x) - rate0))]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_sf1_weight, arguments, marks)
+        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
 
     return at
 

@@ -459,7 +459,7 @@ def _log_cdf1_formula(
         total_4 = xp.log(ratio_3 * total_3) - xp.log(xp.abs(rate0 + ratio_4 * total_3))
         marks = [total, total_2, total_4]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks)
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
     return at
 
@@ -515,7 +515,7 @@ def _log_sf1_formula(
         total_4 = xp.log(ratio_3 * total_3) - xp.log(xp.abs(rate0 + ratio_4 * total_3))
         marks = [total, total_2, total_4]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_sf1_weight, arguments, marks)
+        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
 
     return at
 

@@ -483,7 +483,8 @@ def _log_cdf1_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_cdf1_weight, [t, n, prior_mean, prior_sd, df], marks)
+        arguments = [t, n, prior_mean, prior_sd, df]
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
     return at
 
@@ -536,7 +537,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_sf1_weight, [t, n, prior_mean, prior_sd, df], marks)
+        return xp.log_integral(_log_sf1_weight, [t, n, prior_mean, prior_sd, df], marks, spiky=True)
 
     return at
 
@@ -622,18 +623,30 @@ def _slope_value(
     df: Real,
 ) -> Staged:
     """What is averaged on the real line."""
-    product = xp.sqrt(n) * prior_mean
+    product = df * n
+    prior_mean_squared = xp.square(prior_mean)
     prior_sd_squared = xp.square(prior_sd)
-    root_term = xp.sqrt(n * prior_sd_squared + 1)
+    product_2 = df * prior_sd_squared
+    df_squared = xp.square(df)
     t_squared = xp.square(t)
-    total = df + t_squared + df * n * prior_sd_squared
-    product_2 = root_term * xp.sqrt(total)
-    total_2 = product / product_2 - product * t_squared / (root_term * xp.power(total, 1.5))
+    total_2 = df * prior_mean_squared + product_2 + df_squared * prior_sd_squared
+    total = total_2 + prior_mean_squared * t_squared
+    power_of_prior_sd = xp.power(prior_sd, 4)
+    total_4 = total + prior_sd_squared * t_squared + product * power_of_prior_sd
+    total_3 = total_4 + product_2 * t_squared
+    total_5 = df + t_squared
+    total_6 = total_5 + product * prior_sd_squared
+    product_3 = product * t * (total_3 + df_squared * n * power_of_prior_sd)
+    ratio = product_3 / (total_5 * xp.square(total_6))
+    product_4 = xp.sqrt(n) * prior_mean
+    root_term = xp.sqrt(n * prior_sd_squared + 1)
+    product_5 = root_term * xp.sqrt(total_6)
+    total_7 = product_4 / product_5 - product_4 * t_squared / (root_term * xp.power(total_6, 1.5))
     root_df = xp.sqrt(df)
-    ratio = product * t / product_2
+    ratio_2 = product_4 * t / product_5
 
     def at(u: Real) -> Real:
-        return total_2 * (root_df * xp.exp(0.5 * u) - ratio)
+        return ratio + total_7 * (root_df * xp.exp(0.5 * u) - ratio_2)
 
     return at
 
@@ -687,34 +700,22 @@ def _slope_weight(
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -2 * (df / 2 + 0.5) / df
-    ratio_2 = 1 / df
-    minus_value = -df
-    prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    product = df * total
-    ratio_3 = -2 * (minus_value / 2 - 0.5) / product
-    ratio_4 = 1 / product
-    prior_mean_squared = xp.square(prior_mean)
-    product_2 = minus_value * n * prior_mean_squared
-    product_3 = df * n
-    total_2 = df + product_3 * prior_sd_squared
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
-    ratio_5 = 4 * total / (product_3 * prior_mean_squared)
+    prior_sd_squared = xp.square(prior_sd)
+    product = df * n
+    ratio = 4 * (n * prior_sd_squared + 1) / (product * xp.square(prior_mean))
+    total = df + product * prior_sd_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        total_3 = total_2 + t_squared
-        total_4 = ratio * t / (1 + ratio_2 * t_squared) + ratio_3 * t / (1 + ratio_4 * t_squared)
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio_5 * total_3 / t_squared))]
-        average = xp.average(_slope_value, _slope_weight, [t, n, prior_mean, prior_sd, df], marks)
-        return total_4 + product_2 * t / xp.square(total_3) - average
+        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * (total + t_squared) / t_squared))]
+        return -xp.average(_slope_value, _slope_weight, [t, n, prior_mean, prior_sd, df], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=533, logarithm=False)
+_slope = Kernel(_slope_formula, work=546, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
@@ -850,7 +851,7 @@ def _log_cdf_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 
@@ -903,7 +904,7 @@ def _log_sf_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 

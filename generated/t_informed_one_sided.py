@@ -457,7 +457,7 @@ def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, d
         total_3 = total_2 + t_squared
         log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / t_squared))
         marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / t_squared)), log_term_3]
-        return xp.log_integral(_log_m1_weight, [t, n, prior_mean, prior_sd, df], marks)
+        return xp.log_integral(_log_m1_weight, [t, n, prior_mean, prior_sd, df], marks, spiky=True)
 
     return at
 
@@ -557,7 +557,8 @@ def _log_cdf1_inner_formula(
         total_3 = total_2 + v_squared
         log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / v_squared))
         marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / v_squared)), log_term_3]
-        return xp.log_integral(_log_cdf1_weight_2, [n, prior_mean, prior_sd, df, v], marks)
+        arguments = [n, prior_mean, prior_sd, df, v]
+        return xp.log_integral(_log_cdf1_weight_2, arguments, marks, spiky=True)
 
     return at
 
@@ -641,8 +642,14 @@ def _log_cdf1_formula(
         total_5 = log_term_6 - xp.log(xp.abs(maximum - ratio))
         marks_2 = [xp.nan - xp.log(maximum), total_4, total_5, total_2, total_3]
         arguments = [t, n, prior_mean, prior_sd, df]
-        log_integral = xp.log_integral(_log_cdf1_weight_3, arguments, marks_2, where=holds)
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks)
+        log_integral = xp.log_integral(
+            _log_cdf1_weight_3,
+            arguments,
+            marks_2,
+            where=holds,
+            spiky=True,
+        )
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
@@ -737,7 +744,8 @@ def _log_sf1_inner_formula(
         total_3 = total_2 + v_squared
         log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / v_squared))
         marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / v_squared)), log_term_3]
-        return xp.log_integral(_log_sf1_weight_2, [n, prior_mean, prior_sd, df, v], marks)
+        arguments = [n, prior_mean, prior_sd, df, v]
+        return xp.log_integral(_log_sf1_weight_2, arguments, marks, spiky=True)
 
     return at
 
@@ -812,14 +820,14 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
         total_5 = xp.log(xp.abs(ratio - minimum)) - log_term
         marks = [xp.nan + xp.log(minus_minimum), total_5, total_2, total_3, total_4]
         arguments = [t, n, prior_mean, prior_sd, df]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds)
+        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, t)
         log_term_5 = xp.log(xp.abs(ratio_2 - maximum))
         log_term_6 = xp.log(xp.abs(ratio_3 - maximum))
         log_term_7 = xp.log(xp.abs(product - maximum))
         log_term_8 = xp.log(xp.abs(ratio - maximum))
         marks_2 = [xp.log(xp.abs(-maximum)), log_term_8, log_term_5, log_term_6, log_term_7]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_3, arguments, marks_2)
+        log_integral_2 = xp.log_integral(_log_sf1_weight_3, arguments, marks_2, spiky=True)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
@@ -908,7 +916,9 @@ def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
         total_3 = total_2 + t_squared
         log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / t_squared))
         marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / t_squared)), log_term_3]
-        return -xp.log_integral(_log_b01_weight, [t, n, prior_mean, prior_sd, df], marks)
+        arguments = [t, n, prior_mean, prior_sd, df]
+        log_integral = xp.log_integral(_log_b01_weight, arguments, marks, spiky=True)
+        return -log_integral
 
     return at
 
@@ -925,30 +935,42 @@ def _slope_value(
     df: Real,
 ) -> Staged:
     """What is averaged on the real line."""
-    root_n = xp.sqrt(n)
-    product = root_n * prior_mean
+    product = df * n
+    prior_mean_squared = xp.square(prior_mean)
     prior_sd_squared = xp.square(prior_sd)
-    root_term = xp.sqrt(n * prior_sd_squared + 1)
+    product_2 = df * prior_sd_squared
+    df_squared = xp.square(df)
     t_squared = xp.square(t)
-    total = df + t_squared + df * n * prior_sd_squared
-    root_term_2 = xp.sqrt(total)
-    product_2 = root_term * root_term_2
-    power_of_term = xp.power(total, 1.5)
-    total_2 = product / product_2 - product * t_squared / (root_term * power_of_term)
+    total_2 = df * prior_mean_squared + product_2 + df_squared * prior_sd_squared
+    total = total_2 + prior_mean_squared * t_squared
+    power_of_prior_sd = xp.power(prior_sd, 4)
+    total_4 = total + prior_sd_squared * t_squared + product * power_of_prior_sd
+    total_3 = total_4 + product_2 * t_squared
+    total_5 = df + t_squared
+    total_6 = total_5 + product * prior_sd_squared
+    product_3 = product * t * (total_3 + df_squared * n * power_of_prior_sd)
+    ratio = product_3 / (total_5 * xp.square(total_6))
+    root_n = xp.sqrt(n)
+    product_4 = root_n * prior_mean
+    root_term = xp.sqrt(n * prior_sd_squared + 1)
+    root_term_2 = xp.sqrt(total_6)
+    product_5 = root_term * root_term_2
+    power_of_term = xp.power(total_6, 1.5)
+    total_7 = product_4 / product_5 - product_4 * t_squared / (root_term * power_of_term)
     root_df = xp.sqrt(df)
-    ratio = product * t / product_2
-    ratio_2 = 1 / (root_df * prior_sd * root_term)
-    product_3 = df * root_n * prior_sd_squared
-    ratio_3 = product_3 * t_squared * root_term / power_of_term
-    total_3 = product_3 * root_term / root_term_2 - ratio_3
-    product_4 = root_df * prior_mean
-    ratio_4 = product_3 * t * root_term / root_term_2
+    ratio_2 = product_4 * t / product_5
+    ratio_3 = 1 / (root_df * prior_sd * root_term)
+    product_6 = df * root_n * prior_sd_squared
+    ratio_4 = product_6 * t_squared * root_term / power_of_term
+    total_8 = product_6 * root_term / root_term_2 - ratio_4
+    product_7 = root_df * prior_mean
+    ratio_5 = product_6 * t * root_term / root_term_2
 
     def at(u: Real) -> Real:
         exp = xp.exp(0.5 * u)
-        exp_2 = xp.exp(-xp.normal.log_mills(-1, ratio_2 * (product_4 + ratio_4 * exp)))
-        product_5 = ratio_2 * (total_3 * exp) * exp_2
-        return total_2 * (root_df * exp - ratio) + product_5
+        exp_2 = xp.exp(-xp.normal.log_mills(-1, ratio_3 * (product_7 + ratio_5 * exp)))
+        product_8 = ratio_3 * (total_8 * exp) * exp_2
+        return ratio + total_7 * (root_df * exp - ratio_2) + product_8
 
     return at
 
@@ -1007,36 +1029,27 @@ def _slope_weight(
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -2 * (df / 2 + 0.5) / df
-    ratio_2 = 1 / df
-    minus_value = -df
-    prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    product = df * total
-    ratio_3 = -2 * (minus_value / 2 - 0.5) / product
-    ratio_4 = 1 / product
-    prior_mean_squared = xp.square(prior_mean)
-    product_2 = minus_value * n * prior_mean_squared
-    product_3 = df * n
-    total_2 = df + product_3 * prior_sd_squared
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
-    ratio_5 = prior_mean_squared / (product_3 * xp.power(prior_sd, 4) * total)
-    ratio_6 = 4 * total / (product_3 * prior_mean_squared)
+    prior_mean_squared = xp.square(prior_mean)
+    product = df * n
+    prior_sd_squared = xp.square(prior_sd)
+    total = n * prior_sd_squared + 1
+    ratio = prior_mean_squared / (product * xp.power(prior_sd, 4) * total)
+    total_2 = df + product * prior_sd_squared
+    ratio_2 = 4 * total / (product * prior_mean_squared)
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
         total_3 = total_2 + t_squared
-        total_4 = ratio * t / (1 + ratio_2 * t_squared) + ratio_3 * t / (1 + ratio_4 * t_squared)
-        log_term_3 = xp.log(xp.abs(ratio_5 * total_3 / t_squared))
-        marks = [0, log_term, log_term_2, log_term_3, xp.log(xp.abs(ratio_6 * total_3 / t_squared))]
-        average = xp.average(_slope_value, _slope_weight, [t, n, prior_mean, prior_sd, df], marks)
-        return total_4 + product_2 * t / xp.square(total_3) - average
+        log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / t_squared))
+        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / t_squared)), log_term_3]
+        return -xp.average(_slope_value, _slope_weight, [t, n, prior_mean, prior_sd, df], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=3278, logarithm=False)
+_slope = Kernel(_slope_formula, work=3291, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -1147,7 +1160,7 @@ def _log_cdf_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 
@@ -1200,7 +1213,7 @@ def _log_sf_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 

@@ -614,7 +614,7 @@ def _log_cdf1_inner_formula(
 
     def at(xi: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
-        return xp.log_integral(_log_cdf1_weight_2, arguments, marks)
+        return xp.log_integral(_log_cdf1_weight_2, arguments, marks, spiky=True)
 
     return at
 
@@ -654,7 +654,7 @@ def _log_cdf1_formula(
 
     def at(t: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks)
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
     return at
 
@@ -733,7 +733,7 @@ def _log_sf1_inner_formula(
 
     def at(xi: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
-        return xp.log_integral(_log_sf1_weight_2, arguments, marks)
+        return xp.log_integral(_log_sf1_weight_2, arguments, marks, spiky=True)
 
     return at
 
@@ -773,7 +773,7 @@ def _log_sf1_formula(
 
     def at(t: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_sf1_weight, arguments, marks)
+        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
 
     return at
 
@@ -1313,7 +1313,7 @@ def _log_cdf_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 
@@ -1367,7 +1367,7 @@ def _log_sf_formula(
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 

@@ -385,7 +385,7 @@ def _log_m1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 
     def at(t: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
-        return xp.log_integral(_log_m1_weight, [t, n, df, scale], marks)
+        return xp.log_integral(_log_m1_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
 
@@ -422,7 +422,7 @@ def _log_cdf1_inner_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> S
 
     def at(v: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (v - 1) * (1 + v)))]
-        return xp.log_integral(_log_cdf1_weight_2, [n, df, scale, v], marks)
+        return xp.log_integral(_log_cdf1_weight_2, [n, df, scale, v], marks, spiky=True)
 
     return at
 
@@ -461,9 +461,16 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
         maximum = xp.maximum(0, t)
         holds = maximum > 0
         marks = [xp.nan - xp.log(maximum)]
-        log_integral = xp.log_integral(_log_cdf1_weight_3, [t, n, df, scale], marks, where=holds)
+        arguments = [t, n, df, scale]
+        log_integral = xp.log_integral(
+            _log_cdf1_weight_3,
+            arguments,
+            marks,
+            where=holds,
+            spiky=True,
+        )
         marks_2 = [xp.log(xp.abs(xp.minimum(0, t)))]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, [t, n, df, scale], marks_2)
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
@@ -501,7 +508,7 @@ def _log_sf1_inner_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> St
 
     def at(v: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (v - 1) * (1 + v)))]
-        return xp.log_integral(_log_sf1_weight_2, [n, df, scale, v], marks)
+        return xp.log_integral(_log_sf1_weight_2, [n, df, scale, v], marks, spiky=True)
 
     return at
 
@@ -540,9 +547,10 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
         minus_minimum = -xp.minimum(0, t)
         holds = minus_minimum > 0
         marks = [xp.nan + xp.log(minus_minimum)]
-        log_integral = xp.log_integral(_log_sf1_weight, [t, n, df, scale], marks, where=holds)
+        arguments = [t, n, df, scale]
+        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         marks_2 = [xp.log(xp.abs(-xp.maximum(0, t)))]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_3, [t, n, df, scale], marks_2)
+        log_integral_2 = xp.log_integral(_log_sf1_weight_3, arguments, marks_2, spiky=True)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
@@ -580,7 +588,7 @@ def _log_b01_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 
     def at(t: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
-        return -xp.log_integral(_log_b01_weight, [t, n, df, scale], marks)
+        return -xp.log_integral(_log_b01_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
 
@@ -590,38 +598,34 @@ _log_b01 = Kernel(_log_b01_formula, work=9426)
 
 def _slope_value(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """What is averaged on the real line."""
-    ratio = -df / 2
-    ratio_2 = 2 * t * (ratio - 0.5) / df
-    t_squared = xp.square(t)
-    ratio_3 = t_squared / df
-    total_2 = df + 1
-    root_term = xp.sqrt(total_2)
-    ratio_4 = 1 / (xp.sqrt(xp.pi) * root_term)
+    total = df + 1
+    root_term = xp.sqrt(total)
+    ratio = 1 / (xp.sqrt(xp.pi) * root_term)
     root_n = xp.sqrt(n)
     product = root_n * root_term
-    total_3 = df + t_squared
+    t_squared = xp.square(t)
+    total_2 = df + t_squared
     product_2 = df * n
     product_3 = -root_n * t_squared * root_term
     log_rising_term = xp.log_rising(df / 2 + 0.5, 0.5)
+    ratio_2 = -df / 2
     product_4 = n * t_squared
     product_5 = root_n * t * root_term
-    total_6 = product_2 + product_4
+    total_4 = product_2 + product_4
+    ratio_3 = product_2 * t * total / total_2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + n * exp
-        exp_2 = xp.exp(0.5 * u)
-        total_4 = total_3 + product_2 * exp
-        root_term_2 = xp.sqrt(total_4)
-        minus_log_tail = -xp.student.log_tail(-1, product_5 * exp_2 / root_term_2, total_2)
-        product_6 = ratio * xp.log1p(product_4 * exp / total_4)
+        exp = xp.exp(0.5 * u)
+        exp_2 = xp.exp(u)
+        total_3 = total_2 + product_2 * exp_2
+        root_term_2 = xp.sqrt(total_3)
+        minus_log_tail = -xp.student.log_tail(-1, product_5 * exp / root_term_2, total)
+        product_6 = ratio_2 * xp.log1p(product_4 * exp_2 / total_3)
         log_value = xp.subtotal(log_rising_term, product_6, minus_log_tail)
-        exp_3 = xp.exp(log_value)
-        total_5 = product * exp_2 / root_term_2 + product_3 * exp_2 / xp.power(total_4, 1.5)
-        product_8 = ratio_4 * total_5
-        product_7 = product_8 * total_4
-        ratio_5 = product_7 * exp_3 / (total_3 + total_6 * exp)
-        return ratio_2 / ((1 + ratio_3 / total) * total) + ratio_5
+        product_8 = ratio * (product * exp / root_term_2 + product_3 * exp / xp.power(total_3, 1.5))
+        product_7 = product_8 * total_3
+        ratio_4 = product_7 * xp.exp(log_value) / (total_2 + total_4 * exp_2)
+        return ratio_4 + ratio_3 * exp_2 / total_3
 
     return at
 
@@ -650,20 +654,17 @@ def _slope_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> St
 
 def _slope_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -2 * (df / 2 + 0.5) / df
-    ratio_2 = 1 / df
     log_term = xp.log(xp.square(scale) / 3)
-    ratio_3 = 1 / n
+    ratio = 1 / n
 
     def at(t: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio_3 * (t - 1) * (1 + t)))]
-        average = xp.average(_slope_value, _slope_weight, [t, n, df, scale], marks)
-        return ratio * t / (1 + ratio_2 * xp.square(t)) - average
+        marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
+        return -xp.average(_slope_value, _slope_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=19203, logarithm=False)
+_slope = Kernel(_slope_formula, work=19130, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -760,7 +761,7 @@ def _log_cdf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) ->
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 
@@ -806,7 +807,7 @@ def _log_sf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> 
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 

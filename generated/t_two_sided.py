@@ -410,7 +410,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 
     def at(t: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
-        return xp.log_integral(_log_cdf1_weight, [t, n, df, scale], marks)
+        return xp.log_integral(_log_cdf1_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
 
@@ -439,7 +439,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 
     def at(t: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
-        return xp.log_integral(_log_sf1_weight, [t, n, df, scale], marks)
+        return xp.log_integral(_log_sf1_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
 
@@ -483,12 +483,13 @@ _log_b01 = Kernel(_log_b01_formula, work=450)
 
 def _slope_value(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """What is averaged on the real line."""
-    ratio = 2 * t * (-df / 2 - 0.5) / df
-    ratio_2 = xp.square(t) / df
+    product = df * n
+    total = df + xp.square(t)
+    ratio = product * t * (df + 1) / total
 
     def at(u: Real) -> Real:
-        total = 1 + n * xp.exp(u)
-        return ratio / ((1 + ratio_2 / total) * total)
+        exp = xp.exp(u)
+        return ratio * exp / (total + product * exp)
 
     return at
 
@@ -514,20 +515,17 @@ def _slope_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> St
 
 def _slope_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -2 * (df / 2 + 0.5) / df
-    ratio_2 = 1 / df
     log_term = xp.log(xp.square(scale) / 3)
-    ratio_3 = 1 / n
+    ratio = 1 / n
 
     def at(t: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio_3 * (t - 1) * (1 + t)))]
-        average = xp.average(_slope_value, _slope_weight, [t, n, df, scale], marks)
-        return ratio * t / (1 + ratio_2 * xp.square(t)) - average
+        marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
+        return -xp.average(_slope_value, _slope_weight, [t, n, df, scale], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=611, logarithm=False)
+_slope = Kernel(_slope_formula, work=570, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -624,7 +622,7 @@ def _log_cdf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) ->
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 
@@ -670,7 +668,7 @@ def _log_sf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> 
 
     def at(t: Real) -> Real:
         marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks)
+        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
 

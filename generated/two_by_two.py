@@ -446,18 +446,19 @@ def _log_sf0_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real) -> Sta
     total = m - x
     total_2 = n1 - x
     total_3 = x + 2
-    total_4 = n2 + x + 2 - m
+    total_4 = xp.maximum(n2, x) + 2 - m
+    minimum = xp.minimum(n2, x)
 
     def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 + u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
+        minus_log_gamma_term = -xp.log_gamma(total_4 + u + minimum)
+        minus_log_gamma_term_2 = -xp.log_gamma(total_2 - u)
+        minus_log_gamma_term_3 = -xp.log_gamma(total_3 + u)
         minus_log_gamma_term_4 = -xp.log_gamma(total - u)
         return [
             minus_log_gamma_term_4,
-            minus_log_gamma_term,
             minus_log_gamma_term_2,
             minus_log_gamma_term_3,
+            minus_log_gamma_term,
         ]
 
     return at
@@ -503,7 +504,7 @@ def _log_sf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=12961, smooth=False)
+_log_sf0 = Kernel(_log_sf0_formula, work=13021, smooth=False)
 
 
 def _log_m1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
@@ -1288,21 +1289,22 @@ def _log_sf_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, theta: 
     total = m - x
     total_2 = n1 - x
     total_3 = x + 2
-    total_4 = n2 + x + 2 - m
+    total_4 = xp.maximum(n2, x) + 2 - m
+    minimum = xp.minimum(n2, x)
 
     def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 + u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
+        minus_log_gamma_term = -xp.log_gamma(total_4 + u + minimum)
+        minus_log_gamma_term_2 = -xp.log_gamma(total_2 - u)
+        minus_log_gamma_term_3 = -xp.log_gamma(total_3 + u)
         minus_log_gamma_term_4 = -xp.log_gamma(total - u)
         product = theta * u
         return [
             constant,
             product,
             minus_log_gamma_term_4,
-            minus_log_gamma_term,
             minus_log_gamma_term_2,
             minus_log_gamma_term_3,
+            minus_log_gamma_term,
         ]
 
     return at
@@ -1357,7 +1359,7 @@ def _log_sf_formula(
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=13021, smooth=False)
+_log_sf = Kernel(_log_sf_formula, work=13081, smooth=False)
 
 
 def _log_prior_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:

@@ -448,7 +448,7 @@ def _log_cdf1_formula(
         total_6 = 1 + x
         total_7 = xp.log(ratio_3 * total_6) - xp.log(xp.abs(1 + ratio_4 * total_6))
         marks = [total_3, total_4, total_7]
-        return xp.log_integral(_log_cdf1_weight, [x, total, prior_a, prior_b], marks)
+        return xp.log_integral(_log_cdf1_weight, [x, total, prior_a, prior_b], marks, spiky=True)
 
     return at
 
@@ -497,7 +497,7 @@ def _log_sf1_formula(
         total_6 = 1 + x
         total_7 = xp.log(ratio_3 * total_6) - xp.log(xp.abs(1 + ratio_4 * total_6))
         marks = [total_3, total_4, total_7]
-        return xp.log_integral(_log_sf1_weight, [x, total, prior_a, prior_b], marks)
+        return xp.log_integral(_log_sf1_weight, [x, total, prior_a, prior_b], marks, spiky=True)
 
     return at
 
@@ -520,11 +520,12 @@ def _log_b01_formula(
     log_gamma_term = xp.log_gamma(prior_a + prior_b + total)
     constant = xp.subtotal(product, log_gamma_term, xp.log_gamma(minimum), minus_log_rising_term)
     total_2 = xp.log(exposure1) - xp.log(exposure2)
-    total_3 = prior_b + total
+    maximum = xp.maximum(prior_b, total)
+    minimum_2 = xp.minimum(prior_b, total)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(prior_a + x)
-        return xp.total(constant, total_2 * x, minus_log_gamma_term, -xp.log_gamma(total_3 - x))
+        minus_log_gamma_term = -xp.log_gamma(maximum - x + minimum_2)
+        return xp.total(constant, total_2 * x, -xp.log_gamma(prior_a + x), minus_log_gamma_term)
 
     return at
 
@@ -542,11 +543,12 @@ def _slope_formula(
 ) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(exposure1), -xp.log(exposure2))
-    total_2 = prior_b + total
+    maximum = xp.maximum(prior_b, total)
+    minimum = xp.minimum(prior_b, total)
 
     def at(x: Real) -> Real:
-        minus_polygamma = -xp.polygamma(0, prior_a + x)
-        return xp.relative_total(constant, minus_polygamma, xp.polygamma(0, total_2 - x))
+        polygamma = xp.polygamma(0, maximum - x + minimum)
+        return xp.relative_total(constant, -xp.polygamma(0, prior_a + x), polygamma)
 
     return at
 

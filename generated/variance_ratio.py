@@ -436,7 +436,7 @@ def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -
 
     def at(f: Real) -> Real:
         arguments = [f, df1, df2, prior_shape]
-        return xp.log_integral(_log_cdf1_weight, arguments, [log_term, 0, xp.log(f)])
+        return xp.log_integral(_log_cdf1_weight, arguments, [log_term, 0, xp.log(f)], spiky=True)
 
     return at
 
@@ -466,7 +466,7 @@ def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) ->
 
     def at(f: Real) -> Real:
         arguments = [f, df1, df2, prior_shape]
-        return xp.log_integral(_log_sf1_weight, arguments, [log_term, 0, xp.log(f)])
+        return xp.log_integral(_log_sf1_weight, arguments, [log_term, 0, xp.log(f)], spiky=True)
 
     return at
 
@@ -511,12 +511,12 @@ _log_b01 = Kernel(_log_b01_formula, work=753)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """What is averaged on the real line."""
-    ratio = df1 * (-df1 / 2 - df2 / 2) / df2
-    ratio_2 = f * df1 / df2
+    product = f * df1
+    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + product))
 
     def at(u: Real) -> Real:
         exp = xp.exp(u)
-        return ratio / ((1 + ratio_2 / exp) * exp)
+        return ratio * (exp - 1) / (product + df2 * exp)
 
     return at
 
@@ -542,19 +542,17 @@ def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Re
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df1 * (df1 / 2 + df2 / 2) / df2
-    ratio_2 = df1 / df2
     log_term = xp.log(xp.abs((prior_shape - 1) / (prior_shape + 1)))
 
     def at(f: Real) -> Real:
         arguments = [f, df1, df2, prior_shape]
         average = xp.average(_slope_value, _slope_weight, arguments, [log_term, 0, xp.log(f)])
-        return ratio / (1 + ratio_2 * f) - average
+        return -average
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=882, logarithm=False)
+_slope = Kernel(_slope_formula, work=889, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:

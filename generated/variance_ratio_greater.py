@@ -417,7 +417,7 @@ def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> 
 
     def at(f: Real) -> Real:
         marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_m1_weight, [f, df1, df2, prior_shape], marks)
+        return xp.log_integral(_log_m1_weight, [f, df1, df2, prior_shape], marks, spiky=True)
 
     return at
 
@@ -454,7 +454,7 @@ def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -
 
     def at(f: Real) -> Real:
         marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, prior_shape], marks)
+        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, prior_shape], marks, spiky=True)
 
     return at
 
@@ -491,7 +491,7 @@ def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) ->
 
     def at(f: Real) -> Real:
         marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_sf1_weight, [f, df1, df2, prior_shape], marks)
+        return xp.log_integral(_log_sf1_weight, [f, df1, df2, prior_shape], marks, spiky=True)
 
     return at
 
@@ -532,7 +532,7 @@ def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) ->
 
     def at(f: Real) -> Real:
         marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return -xp.log_integral(_log_b01_weight, [f, df1, df2, prior_shape], marks)
+        return -xp.log_integral(_log_b01_weight, [f, df1, df2, prior_shape], marks, spiky=True)
 
     return at
 
@@ -542,12 +542,12 @@ _log_b01 = Kernel(_log_b01_formula, work=569)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """What is averaged on the real line."""
-    ratio = df1 * (-df1 / 2 - df2 / 2) / df2
-    ratio_2 = f * df1 / df2
+    product = f * df1
+    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + product))
 
     def at(u: Real) -> Real:
-        total = 1 + xp.exp(u)
-        return ratio / ((1 + ratio_2 / total) * total)
+        exp = xp.exp(u)
+        return ratio * exp / (product + df2 * (1 + exp))
 
     return at
 
@@ -573,23 +573,20 @@ def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Re
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df1 * (df1 / 2 + df2 / 2) / df2
-    ratio_2 = df1 / df2
     product = 2 * prior_shape
-    ratio_3 = (product + 1) / product
-    ratio_4 = xp.sqrt(8 * prior_shape + 1) / product
-    log_term = xp.log(xp.abs(ratio_3 - ratio_4 - 1))
-    log_term_2 = xp.log(xp.abs(ratio_3 + ratio_4 - 1))
+    ratio = (product + 1) / product
+    ratio_2 = xp.sqrt(8 * prior_shape + 1) / product
+    log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
+    log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
 
     def at(f: Real) -> Real:
         marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        average = xp.average(_slope_value, _slope_weight, [f, df1, df2, prior_shape], marks)
-        return ratio / (1 + ratio_2 * f) - average
+        return -xp.average(_slope_value, _slope_weight, [f, df1, df2, prior_shape], marks)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=714, logarithm=False)
+_slope = Kernel(_slope_formula, work=705, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:

@@ -395,7 +395,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
     def at(z: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
-        return xp.log_integral(_log_cdf1_weight, [z, n, scale], marks)
+        return xp.log_integral(_log_cdf1_weight, [z, n, scale], marks, spiky=True)
 
     return at
 
@@ -424,7 +424,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
     def at(z: Real) -> Real:
         marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
-        return xp.log_integral(_log_sf1_weight, [z, n, scale], marks)
+        return xp.log_integral(_log_sf1_weight, [z, n, scale], marks, spiky=True)
 
     return at
 

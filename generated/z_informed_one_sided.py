@@ -450,8 +450,14 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real)
         total = log_term_3 - xp.log(xp.abs(maximum - product_2))
         marks_2 = [log_term_2 - xp.log(xp.abs(ratio + maximum)), total, xp.nan - xp.log(maximum)]
         arguments = [z, n, prior_mean, prior_sd]
-        log_integral = xp.log_integral(_log_cdf1_weight_2, arguments, marks_2, where=holds)
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks)
+        log_integral = xp.log_integral(
+            _log_cdf1_weight_2,
+            arguments,
+            marks_2,
+            where=holds,
+            spiky=True,
+        )
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
@@ -526,11 +532,11 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) 
         total = xp.log(xp.abs(product_2 - minimum)) - log_term_2
         marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total, xp.nan + xp.log(minus_minimum)]
         arguments = [z, n, prior_mean, prior_sd]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds)
+        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, z)
         log_term_3 = xp.log(xp.abs(product_2 - maximum))
         marks_2 = [xp.log(xp.abs(ratio - maximum)), log_term_3, xp.log(xp.abs(-maximum))]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2)
+        log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2, spiky=True)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at

@@ -472,13 +472,26 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
         total_2 = log_term_5 - xp.log(ratio + maximum)
         total_3 = xp.nan - xp.log(maximum)
         marks = [total, total_2, total_3]
-        log_integral = xp.log_integral(_log_cdf1_weight_2, [z, n, scale], marks, where=holds)
+        arguments = [z, n, scale]
+        log_integral = xp.log_integral(
+            _log_cdf1_weight_2,
+            arguments,
+            marks,
+            where=holds,
+            spiky=True,
+        )
         marks_2 = [log_term, log_term_2, log_term_3]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, [z, n, scale], marks_2)
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
         marks_3 = [total_2, total, total_3]
-        log_integral_3 = xp.log_integral(_log_cdf1_weight_4, [z, n, scale], marks_3, where=holds)
+        log_integral_3 = xp.log_integral(
+            _log_cdf1_weight_4,
+            arguments,
+            marks_3,
+            where=holds,
+            spiky=True,
+        )
         marks_4 = [log_term_2, log_term, log_term_3]
-        log_integral_4 = xp.log_integral(_log_cdf1_weight_3, [z, n, scale], marks_4)
+        log_integral_4 = xp.log_integral(_log_cdf1_weight_3, arguments, marks_4, spiky=True)
         log_add_exp = xp.log_add_exp(log_integral_4, xp.where(holds, log_integral_3, minus_value))
         log_add_exp_2 = xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
         return xp.log_add_exp(log_add_exp_2, log_add_exp)
@@ -580,17 +593,24 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
         total_2 = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
         total_3 = xp.nan + xp.log(minus_minimum)
         marks = [total, total_2, total_3]
-        log_integral = xp.log_integral(_log_sf1_weight, [z, n, scale], marks, where=holds)
+        arguments = [z, n, scale]
+        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, z)
         log_term_3 = xp.log(xp.abs(ratio - maximum))
         log_term_4 = xp.log(xp.abs(ratio_2 - maximum))
         log_term_5 = xp.log(xp.abs(-maximum))
         marks_2 = [log_term_3, log_term_4, log_term_5]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, [z, n, scale], marks_2)
+        log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2, spiky=True)
         marks_3 = [total_2, total, total_3]
-        log_integral_3 = xp.log_integral(_log_sf1_weight_3, [z, n, scale], marks_3, where=holds)
+        log_integral_3 = xp.log_integral(
+            _log_sf1_weight_3,
+            arguments,
+            marks_3,
+            where=holds,
+            spiky=True,
+        )
         marks_4 = [log_term_4, log_term_3, log_term_5]
-        log_integral_4 = xp.log_integral(_log_sf1_weight_4, [z, n, scale], marks_4)
+        log_integral_4 = xp.log_integral(_log_sf1_weight_4, arguments, marks_4, spiky=True)
         log_add_exp = xp.log_add_exp(xp.where(holds, log_integral_3, minus_value), log_integral_4)
         log_add_exp_2 = xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
         return xp.log_add_exp(log_add_exp_2, log_add_exp)

@@ -410,9 +410,16 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
         maximum = xp.maximum(0, z)
         holds = maximum > 0
         marks = [xp.nan - xp.log(maximum)]
-        log_integral = xp.log_integral(_log_cdf1_weight_2, [z, n, k], marks, where=holds)
+        arguments = [z, n, k]
+        log_integral = xp.log_integral(
+            _log_cdf1_weight_2,
+            arguments,
+            marks,
+            where=holds,
+            spiky=True,
+        )
         marks_2 = [xp.log(xp.abs(xp.minimum(0, z)))]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, [z, n, k], marks_2)
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
@@ -464,9 +471,9 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
         minus_minimum = -xp.minimum(0, z)
         holds = minus_minimum > 0
         marks = [xp.nan + xp.log(minus_minimum)]
-        log_integral = xp.log_integral(_log_sf1_weight, [z, n, k], marks, where=holds)
+        log_integral = xp.log_integral(_log_sf1_weight, [z, n, k], marks, where=holds, spiky=True)
         marks_2 = [xp.log(xp.abs(-xp.maximum(0, z)))]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, [z, n, k], marks_2)
+        log_integral_2 = xp.log_integral(_log_sf1_weight_2, [z, n, k], marks_2, spiky=True)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at

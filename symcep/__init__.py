@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from symcep.model import Mixture as Mixture
     from symcep.model import Model as Model
     from symcep.model import Sample as Sample
+    from symcep.runtime import AccuracyError as AccuracyError
     from symcep.runtime import Result as Result
 
 __version__ = "0.1.0"
@@ -21,7 +22,7 @@ _EXPORTS = {
     "model": "Mixture Model Sample",
     "errors": "ModelError",
     "derivation": "Derivation derive",
-    "runtime": "Result",
+    "runtime": "AccuracyError Result",
     "analysis.data": """
         DataResult binomtest f_oneway f_oneway_from_f f_oneway_from_stats fisher_exact
         pearsonr pearsonr_from_stats poisson_ratio_test poisson_test regression

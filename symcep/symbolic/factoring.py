@@ -8,7 +8,8 @@ from collections import Counter
 from functools import reduce
 from typing import Any
 
-from sympy import ZZ, Expr, Mul, S, sring, together
+from sympy import ZZ, Expr, Mul, S, default_sort_key, sring, together
+from sympy.polys.polyutils import _sort_gens
 
 _LARGEST_SEARCHED = 16  # variables times degree, up to which SymPy's full search is always quick
 
@@ -47,7 +48,9 @@ def _factor_sum(total: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
         whole = polynomial.as_expr()
         return (whole, []) if whole.is_Rational else (S.One, [(whole, 1)])
     denominator, polynomial = polynomial.clear_denoms()
-    polynomial = polynomial.set_ring(ring.clone(domain=ZZ))
+    # SymPy's order of variables ties p with p0, and a tie would leave a factor's sign to chance.
+    order = _sort_gens(sorted(ring.symbols, key=default_sort_key))
+    polynomial = polynomial.set_ring(ring.clone(symbols=order, domain=ZZ))
     factors = [_normal(factor) for factor in _split(polynomial)]
     leading = Mul(*(int(factor.LC) for factor in factors))
     # Equal polynomials can hash differently after a division, so they are counted as expressions.

@@ -87,7 +87,8 @@ def marginal_steps(
     groups: dict[tuple[str, str], list[Use]] = {}
     for use in _uses(m.reduced):
         groups.setdefault((use.over.symbol.name, use.kernel.name), []).append(use)
-    for (_, kernel), uses in groups.items():
+    for place, ((_, kernel), uses) in enumerate(groups.items(), 1):
+        midway = len(m.reduced) == 1 and place < len(groups)
         verb = "sums" if uses[0].over.discrete else "integrates"
         text = (
             f"Under {{0}} the joint density is {one_of(kernel)} kernel in {{1}}, which {verb} out."
@@ -98,6 +99,7 @@ def marginal_steps(
                 f"{kernel} kernel",
                 text,
                 (label, uses[0].over.symbol),
+                _so_far(uses[0], name, t, facts) if midway else (),
                 conditions=_conditions(uses, design),
                 identities=_identities(uses, statistic, design),
             )
@@ -116,6 +118,15 @@ def marginal_steps(
     listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
     text = f"Under {{0}} no kernel fits in {listing}, so that integral is kept."
     return [*steps, Step(Topic.MARGINALS, "remaining integral", text, (label, *left), equations)]
+
+
+def _so_far(use: Use, name: str, t: Symbol, facts: Facts) -> tuple[Equation, ...]:
+    """The statistic's density given the variables that a kernel has left."""
+    given = [v.symbol for v in use.after.variables if holds(use.result, v.symbol)]
+    if use.after.constraints or not given or not holds(use.result, t):
+        return ()
+    result = polished(use.result, (t,), use.after.facts(facts))
+    return (Equation(_named(name, t, given), exponential(result)),)
 
 
 def _as_mixture(term: Term, name: str, t: Symbol, facts: Facts) -> tuple[Equation, ...]:

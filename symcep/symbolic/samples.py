@@ -82,13 +82,13 @@ def _other_laws(data: Data, observed: list[Density]) -> list[Density]:
     return [law for law in data.laws if law not in observed]
 
 
-def _within_step(within: Symbol, sd: Expr, df: Expr) -> Step:
+def _within_step(v: Symbol, within: Symbol, sd: Expr, df: Expr) -> Step:
     return Step(
         Topic.STATISTIC,
         "Cochran's theorem",
         "The sum of squares {0} is a scaled chi-squared variable, independent of the sample means.",
         (within,),
-        (Equation(within / sd**2, _CHI_SQUARED(df), "~"),),
+        (Equation(v, within / sd**2), Equation(v, _CHI_SQUARED(df), "~")),
     )
 
 
@@ -111,7 +111,7 @@ def _single_groups(problem: Problem, samples: list[tuple[Density, Expr]], names:
             v = names.fresh("V", "V_2", positive=True)
             expression = expression.xreplace({WithinSquares(*key): sd**2 * v})
             freedom[v] = size - 1
-            steps.append(_within_step(letters[2], sd, size - 1))
+            steps.append(_within_step(v, letters[2], sd, size - 1))
     # χ² variables that appear only through their sum are one χ² variable.
     for first, second in combinations(list(freedom), 2):
         pooled = factored(expression.xreplace({first: first - second}))
@@ -152,7 +152,7 @@ def _several_groups(
     others = _other_laws(data, [law])
     if rest.has(WithinSquares):
         others.append(read_law(ChiSquared(v, groups * (size - 1))))
-        steps.append(_within_step(letters[2], sd, groups * (size - 1)))
+        steps.append(_within_step(v, letters[2], sd, groups * (size - 1)))
 
     def data_with(variance: Expr, *laws: Density) -> Data:
         values = {between: scale * variance * u, WithinSquares(*key): sd**2 * v}
@@ -173,7 +173,8 @@ def _several_groups(
         )
         equations = (
             Equation(letters[0], _NORMAL(middle, sqrt(variance)), "~"),
-            Equation(_written(total, groups) / (scale * variance), _CHI_SQUARED(df), "~"),
+            Equation(u, _written(total, groups) / (scale * variance)),
+            Equation(u, _CHI_SQUARED(df), "~"),
         )
         steps.append(Step(Topic.STATISTIC, "sum of squares", text, (Symbol(label),), equations))
 

@@ -29,6 +29,13 @@ def test_factors_are_those_of_sympy(seed):
     }
 
 
+@pytest.mark.parametrize("name", "abcdefgh")
+def test_a_difference_has_one_orientation(name):
+    p, p0 = symbols(f"{name} {name}0", real=True)
+    assert factored(p - p0) == p - p0
+    assert factored(p0 - p).args == (-1, p - p0)
+
+
 def test_a_proved_sign_holds_at_random_points():
     a, b, c, d = SYMBOLS
     ranges = (Variable(a, S.Zero, oo), Variable(b, S.Zero, S.One), Variable(c, b, 1 + a))
