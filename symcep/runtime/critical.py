@@ -52,7 +52,8 @@ def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> So
     kappa = prior_odds10 * loss_ratio
     level = np.log(prior_odds10) + np.log(loss_ratio)
     cuts = law_of_b.cuts(level)
-    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts, level), prior_odds10)
+    below = law_of_b.log_odds(law_of_b.alternative, cuts, level)
+    rejecting = scaled_odds(below, prior_odds10)
     accepting = -law_of_b.log_odds(law_of_b.null, cuts, level)
     log_odds = pick(rejecting < accepting, rejecting, accepting)
     margin = tie_width(log_odds) * (1 if law_of_b.atomic else _BALANCE)
@@ -63,7 +64,9 @@ def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> So
 
     found = only_where(rejecting < accepting - margin, even, _raise_a, law_of_b, even)
     goal = scaled_odds(accepting, 1 / prior_odds10)
-    found = only_where(accepting < rejecting - margin, found, _lower_r, law_of_b, even, goal)
+    # Odds cannot tell a mass above 1 from 1 itself, which H0 has above κ if B is 0 below it.
+    too_much = pick(accepting == INF, goal < below - margin, accepting < rejecting - margin)
+    found = only_where(too_much, found, _lower_r, law_of_b, even, goal)
     found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
     solution: Solution = _attained(law_of_b, found) if law_of_b.atomic else found
     return solution
@@ -93,6 +96,7 @@ def _lower_r(law_of_b: LawOfB, even: Solution, goal: Lane) -> Solution:
     split = atom == atom
     under = pick(level > -INF, level - tie_width(level), NAN)
     return even._replace(
+        r=np.exp(level),
         reject_level=pick(split, under, level + tie_width(level)),
         rejected=tuple(pick(split, *pair) for pair in zip(below, cuts, strict=True)),
         boundary_atom=atom,

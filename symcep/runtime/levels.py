@@ -204,7 +204,8 @@ class LawOfB(NamedTuple):
         movable = abs(share) < 1
         for piece in self.pieces:
             movable = movable & ((piece.least != level) | (piece.most != level))
-        return pick(movable, level - share * _MOST_POLISH, level)
+        top = reduce(np.fmax, (piece.most for piece in self.pieces))
+        return pick(movable, clamp(level - share * _MOST_POLISH, -INF, top), level)
 
     def _extreme(self, highest: bool) -> tuple[Lane, Cuts]:
         if highest:

@@ -264,3 +264,32 @@ def f_of(r_squared, df1, df2):
 def test_the_models_of_data_analysis(name, design, statistic, b01, r, a):
     result = module(name).test(statistic, **design)
     assert_allclose([result.b01, result.r, result.a], [b01, r, a], rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [20, 97.4])
+def test_r_below_one_in_the_continuum_beside_an_atom(shape):
+    n, least, top = 2, 10.4, 100
+    atom = (least / top) ** n * (n + shape) / shape
+    accepted = 1 - (least * atom ** (-1 / (n + shape)) / top) ** n
+    # P1(M > m) = (least/m)**shape * n/(n + shape), and B = atom * (m/least)**(n + shape).
+    beyond = 1 - accepted + (least / top) ** shape * n / (n + shape)
+    expected = atom * (beyond * (n + shape) / n) ** (-(n + shape) / shape)
+    found = module("uniform_pareto").critical(
+        n=n, prior_minimum=least, prior_shape=shape, theta0=top
+    )
+    assert (found.r, found.a) == pytest.approx((expected, 1), rel=1e-10)
+    assert found.r < found.c < 1
+
+
+def test_an_atom_at_zero_that_outweighs_the_null_does_not_decide():
+    design = {"n": 3, "prior_minimum": 0.28, "prior_shape": 0.03, "theta0": 1}
+    found = module("uniform_pareto").critical(prior_odds10=2, loss_ratio=0.25, **design)
+    assert (found.r, found.boundary_atom) == (-np.inf, 0)
+    assert found.gamma == pytest.approx(1 / (2 * 0.28**0.03 * 3 / 3.03), rel=1e-12)
+
+
+def test_a_never_exceeds_the_greatest_bayes_factor():
+    found = module("uniform_pareto").critical(
+        n=1, prior_minimum=0.49, prior_shape=85.62, theta0=1, loss_ratio=0.25
+    )
+    assert found.a == pytest.approx(86.62 / 85.62 * 0.49**-85.62, rel=1e-12)
