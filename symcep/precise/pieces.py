@@ -182,8 +182,11 @@ def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
     """Each pair of points between which the slope changes sign, and its sign at the second."""
     general = laws.record.shape.form is Form.GENERAL
     marks = sorted({axis.coordinate(x) for x in laws.landmarks() if axis.holds(x)}) or [ZERO]
+    # The landmarks may all lie far to one side, as the mode of a wide log-normal law does.
+    if not marks[0] - 4 < 0 < marks[-1] + 4:
+        marks = sorted([*marks, ZERO])
     reach = settled(laws)
-    offsets = [k / 8 for k in range(1, 32)] if general else []
+    offsets = [k / 8 for k in range(1, 32)] if general else [1 / 8, 1 / 2, 1, 2]
     offsets += [2.0**k for k in range(2, int(reach).bit_length())] + [reach]
     grid = {*marks, *(marks[0] - d for d in offsets), *(marks[-1] + d for d in offsets)}
     if general:

@@ -62,11 +62,13 @@ def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> So
         even = even._replace(reject_level=level + tie_width(level))
         even = even._replace(accept_level=np.nextafter(even.reject_level, INF))
 
-    found = only_where(rejecting < accepting - margin, even, _raise_a, law_of_b, even)
+    # With no decision, a discrete statistic has no r or a to seek, and perhaps no last outcome.
+    sought = (log_odds > -INF) | (not law_of_b.setting.discrete)
+    found = only_where(sought & (rejecting < accepting - margin), even, _raise_a, law_of_b, even)
     goal = scaled_odds(accepting, 1 / prior_odds10)
     # Odds cannot tell a mass above 1 from 1 itself, which H0 has above κ if B is 0 below it.
     too_much = pick(accepting == INF, goal < below - margin, accepting < rejecting - margin)
-    found = only_where(too_much, found, _lower_r, law_of_b, even, goal)
+    found = only_where(sought & too_much, found, _lower_r, law_of_b, even, goal)
     found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
     solution: Solution = _attained(law_of_b, found) if law_of_b.atomic else found
     return solution

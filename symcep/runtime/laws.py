@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from symcep.runtime.evaluation import AccuracyError
 from symcep.runtime.lanes import (
     INF,
     NAN,
@@ -30,7 +31,8 @@ _LOG_HALF = np.log(0.5)
 # A difference of two tails that is a smaller share of them than this has lost too many digits.
 _LEAST_SHARE = 1 / 128
 _GAUSS_NODES = 12
-_MOST_GAUSS_PANELS = 64
+_MANY_GAUSS_PANELS = 64
+_MOST_GAUSS_PANELS = 8192
 _MOST_TERMS = 4096
 _LANES_PER_RULE = 256
 
@@ -144,7 +146,11 @@ def _log_panels(
     shares, log_weights = _gauss_rule(panels)
     logs = _log_smooth_density(law, setting, low + (high - low) * shares)
     fine = _log_column_sums(logs + log_weights) + np.log(high - low)
-    unsettled = (abs(fine - coarse) > 1e-12 * (1 + abs(fine))) & (panels < _MOST_GAUSS_PANELS)
+    # A kink or a run of outcomes converges slowly, so less is asked of a rule with many panels.
+    tolerance = 1e-12 if panels < _MANY_GAUSS_PANELS else 1e-9
+    unsettled = abs(fine - coarse) > tolerance * (1 + abs(fine))
+    if panels == _MOST_GAUSS_PANELS and np.any(unsettled):
+        raise AccuracyError("the probability of a region cannot be computed to full accuracy")
     return only_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
 
 

@@ -103,7 +103,11 @@ class LawOfB(NamedTuple):
     def _crossing(self, piece: Piece, level: Lane, hint: Lane) -> Lane:
         discrete = self.setting.discrete
         arguments = (self.factor, self.setting, level, pick(piece.rising, 1.0, -1.0))
-        search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
+        guess, step = search_start(piece, hint, discrete)
+        if discrete:
+            # A hint is seldom more than an outcome or two away.
+            step = pick(guess == np.ceil(hint), 1.0, step)
+        search = (piece.start + discrete, piece.end, guess, step)
         return find_root(_height, *search, arguments, whole=discrete)
 
     def everything(self) -> Cuts:
@@ -282,13 +286,18 @@ def _search_along(
     t = find_root(_excess_along, *search, (law_of_b, place, excess, arguments), whole=discrete)
     if discrete:
         t = t + piece.rising
+    inside = (piece.start < t) & (t < piece.end)
+    if len(law_of_b.pieces) > 1 and not discrete:
+        # B may fall to 0 only beyond the last double. The level there then bounds the answer.
+        beyond = (t == pick(piece.rising, piece.start, piece.end)) & (piece.least == -INF)
+        t = pick(beyond, np.nextafter(t, piece.guess), t)
     level = law_of_b.level_at(t)
     cuts = law_of_b.cuts_through(t, level)
     if len(law_of_b.pieces) > 1:
         # The piece may not reach as high as was assumed.
         short = (t == pick(piece.rising, piece.end, piece.start)) & (piece.most == INF)
         level = pick(short, INF, level)
-    return level, cuts, (piece.start < t) & (t < piece.end) & negated(law_of_b.atomic)
+    return level, cuts, inside & negated(law_of_b.atomic)
 
 
 def _excess_along(

@@ -97,7 +97,8 @@ def find_pieces(
     occupied = [piece for piece in pieces if anywhere(piece.start < piece.end)] or pieces[:1]
     if rising is not None and len(occupied) == 1 and not has_atoms:
         return (_monotone_piece(factor, setting, occupied[0], rising),)
-    return tuple(_measured_piece(factor, setting, piece, has_atoms) for piece in occupied)
+    size = abs(whole.guess) + whole.step
+    return tuple(_measured_piece(factor, setting, piece, size, has_atoms) for piece in occupied)
 
 
 def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]) -> Lane:
@@ -185,7 +186,10 @@ def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising:
     return piece._replace(rising=np.bool_(rising), least=least, most=most)
 
 
-def _measured_piece(factor: BayesFactor, setting: Setting, piece: Piece, has_atoms: bool) -> Piece:
+def _measured_piece(
+    factor: BayesFactor, setting: Setting, piece: Piece, size: Lane, has_atoms: bool
+) -> Piece:
+    """The piece with its direction and limits. `size` is that of a typical statistic."""
     start, end = piece.start + setting.discrete, piece.end
     if factor.breaks and not setting.discrete:
         # B may jump at a break, so take its limits from within.
@@ -196,8 +200,10 @@ def _measured_piece(factor: BayesFactor, setting: Setting, piece: Piece, has_ato
         abs(t) == INF if has_atoms else (t == setting.start) | (t == setting.end)
         for t in (start, end)
     ]
+    # A piece may start very near 0, and its far end must still be sought beyond the laws' mass.
+    outward = piece._replace(step=clamp(piece.step, size, INF))
     first, last = (
-        only_where(occupied, NAN, _limit_at, factor, setting, piece, t, probe)
+        only_where(occupied, NAN, _limit_at, factor, setting, outward, t, probe)
         for t, probe in zip((start, end), probes, strict=True)
     )
     if has_atoms and not setting.discrete:
