@@ -6,7 +6,7 @@ none on the ends.
 
 from collections.abc import Callable
 from functools import lru_cache
-from math import cos, pi, sqrt
+from math import cos, pi, sqrt, tan
 
 from gmpy2 import comb, context, exp, fmms, fsum, get_context, log, log2, mpfr
 
@@ -82,28 +82,39 @@ def _rule(order: int, precision: int) -> list[tuple[Real, Real, Real]]:
         return [(-x, weight, -legendre) for x, weight, legendre in half] + half[::-1]
 
 
+def _estimate(order: int, index: int) -> float:
+    """Gatteschi and Pittaluga's expansion, which has about 14 digits away from the ends."""
+    unit = 1 / (order + 0.5)
+    angle = (index + 0.75) * pi * unit
+    cot = 1 / tan(angle)
+    return cos(angle + unit**2 * cot * (1 / 8 - unit**2 * (33 + 31 * cot**2) / 384))
+
+
 def _root(order: int, index: int, ratios: list[Real]) -> tuple[Real, Real, Real]:
-    """Refine Tricomi's estimate on the Taylor series that Legendre's equation gives there."""
-    x = mpfr((1 - (order - 1) / (8 * order**3)) * cos(pi * (4 * index + 3) / (4 * order + 2)))
+    """Refine the estimate on the Taylor series that Legendre's equation gives there."""
+    x = mpfr(_estimate(order, index))
     # The recurrence for monic polynomials takes one fused operation a step.
     before, value = ONE, x
     for ratio in ratios:
         before, value = value, fmms(x, value, ratio, before)
     leading = mpfr(comb(2 * order, order)) / 2**order
     before, value = before * leading * order / (2 * order - 1), value * leading
-    series = [value, order * (before - x * value) / (1 - x * x)]
+    room = 1 - x * x
+    series = [value, order * (before - x * value) / room]
     step = -series[0] / series[1]
     tolerance = power_of_two(-get_context().precision)
     size = 2 * step
     while abs(size * series[-1]) + abs(size * series[-2] / step) > tolerance * abs(step):
         k = len(series) - 2
         top = 2 * (k + 1) ** 2 * x * series[-1] + (k - order) * (k + order + 1) * series[-2]
-        series.append(top / ((k + 1) * (k + 2) * (1 - x * x)))
+        series.append(top / ((k + 1) * (k + 2) * room))
         size *= 2 * step
     for _ in range(get_context().precision.bit_length() - 2):
         value = slope = ZERO
         for coefficient in reversed(series):
             value, slope = value * step + coefficient, slope * step + value
-        step -= value / slope
+        step -= (change := value / slope)
+        if abs(change) * order**2 < tolerance:
+            break
     x += step
     return x, 2 / ((1 - x * x) * slope**2), (1 - x * x) * slope / order
