@@ -14,7 +14,7 @@ from symcep.runtime.integrands import Staged
 # Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
 # of them neither overflows nor underflows.
 _MODERATE = 1e60
-_EXTENDED_AT_ONCE = 2048
+_EXTENDED_AT_ONCE = 8192
 # Nanoseconds per value: the most that a few elementary functions take, the least for an integral.
 PLAIN_WORK = 3
 INTEGRAL_WORK = 200

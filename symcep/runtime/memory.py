@@ -45,14 +45,18 @@ class DesignMemory:
             return np.float64(value)
         if x in self._known:
             return np.float64(self._known[x])
-        with np.errstate(all="ignore"):
-            value, redone = self.evaluation.one(x)
-            if redone or self._work > 4 * _LOOK_UP_WORK:
-                if float(x).is_integer():
-                    self._remember({x: value})
-                elif self._fits:
-                    self._note(x)
-        return np.float64(value)
+        return np.float64(self._computed(x))
+
+    # As a decorator this takes half the time of a `with`.
+    @np.errstate(all="ignore")
+    def _computed(self, x: float) -> float:
+        value, redone = self.evaluation.one(x)
+        if redone or self._work > 4 * _LOOK_UP_WORK:
+            if float(x).is_integer():
+                self._remember({x: value})
+            elif self._fits:
+                self._note(x)
+        return value
 
     def many(self, x: Floats) -> Floats:
         sample = x[:: max(1, len(x) // 8192)]

@@ -130,7 +130,7 @@ class Result:
     @cached_property
     def decision(self) -> Lane:
         """One of "reject", "no decision" and "accept", or an array of them."""
-        return _DECISIONS.take(self._verdict)
+        return _DECISIONS[self._verdict]
 
     @cached_property
     def error_probability(self) -> Lane:
@@ -164,7 +164,7 @@ class Result:
     def _log_odds_wrong(self) -> Lane:
         """The posterior log odds that the decision is wrong."""
         log_odds = self.log_b01 - np.log(self.prior_odds10)
-        log_odds *= _SIGNS.take(self._verdict)
+        log_odds *= _SIGNS[self._verdict]
         return log_odds
 
     def _for_each(self, value: Lane) -> Lane:

@@ -44,20 +44,33 @@ def glance(weight: Staged, value: Staged | None, centre: float, spikes: list[flo
     """One integral, or one average, on a fixed grid: the fewest calls to NumPy."""
     offsets, log_spacing, rows = _fixed_grid()
     nodes = offsets + (centre + OFF_CENTRE)
-    terms = weight(nodes)
-    logs = sum(terms, log_spacing)
-    peak = logs.argmax()
+    # The spikes and their neighbours share the nodes' call.
+    probes = [spike + shift for shift in (-1 / 7, 0, 1 / 7) for spike in spikes]
+    varying, constant, size = [], 0.0, 0.0
+    for term in weight(np.concatenate([nodes, probes]) if probes else nodes):
+        if isinstance(term, np.ndarray):
+            varying.append(term)
+        else:
+            constant, size = constant + float(term), size + abs(float(term))
+    if not varying:
+        return math.nan
+    heights = sum(varying[1:], varying[0])
+    logs = heights[: len(nodes)] + log_spacing
+    peak = int(logs.argmax())
     level = logs.item(peak)
-    roots = np.exp((logs - level) * 0.5)
+    logs -= level
+    logs *= 0.5
+    roots = np.exp(logs, out=logs)
     mass = float(roots.dot(roots))
     a, b, c = rows.dot(roots).tolist()
-    size = sum([abs(x.item(peak) if isinstance(x, np.ndarray) else x) for x in terms])
-    total = level + math.log(mass) if mass > 0 else math.nan
+    for term in varying:
+        size += abs(term.item(peak))
+    total = constant + level + math.log(mass) if mass > 0 else math.nan
     if not (
         a * a + b * b + c * c < _ALIASING * mass and size < DOUBLE_HEADROOM * max(1, abs(total))
     ):
         return math.nan
-    if spikes and _hides_spike(weight, np.array(spikes)[:, None], 1 / 7, level).any():
+    if probes and _hides_spike(heights[len(nodes) :].reshape(3, -1), level):
         return math.nan
     if value is None:
         return total
@@ -76,9 +89,9 @@ def _whole(weight: Staged) -> Callable[[Floats], Floats]:
     return log_weight
 
 
-def _hides_spike(weight: Staged, marks: Floats, step: Real, level: Real) -> Real:
-    """Whether the weight at a mark counts, and stands well above its neighbours a step away."""
-    left, height, right = _whole(weight)(marks + step * np.array([-1, 0, 1])[:, None, None])
+def _hides_spike(heights: Floats, level: Real) -> Real:
+    """Whether the log weight at a mark counts, and stands well above that a step to each side."""
+    left, height, right = heights
     sharp = height - np.maximum(left, right) > 0.5
     return (sharp & (height > level - _NEGLIGIBLE_DROP)).any(axis=0)
 
@@ -144,11 +157,10 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
     for mark, height in zip(marks, heights, strict=False):
         doubtful |= (height > level - _NEGLIGIBLE_DROP - 10) & ((mark < first) | (mark > last))
     if integrand.spiky:
-        doubtful |= _hides_spike(weight, marks, step, level)
+        probed = log_weight(marks + step * np.array([-1, 0, 1])[:, None, None])
+        doubtful |= _hides_spike(probed, level)
         # A small step on a smooth tail barely shows in the spectrum, so it needs close nodes.
-        doubtful |= ((np.abs(marks - centre) > linear) & (log_weight(marks) > level - 20)).any(
-            axis=0
-        )
+        doubtful |= ((np.abs(marks - centre) > linear) & (probed[1] > level - 20)).any(axis=0)
     # Rounding in the terms, and in the nodes if the peak is narrow.
     size = sum(map(np.abs, weight(centre)), np.abs(centre) / width)
     doubtful |= size > DOUBLE_HEADROOM * np.maximum(1, np.abs(level if value else result))
