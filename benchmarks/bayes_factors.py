@@ -37,7 +37,7 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
 def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
     t, sizes = rng.normal(0, 2, MANY), rng.integers(5, 1000, OWN)
     unseen = itertools.count(int(rng.integers(20, 200)))
-    singles = t[:PEER].tolist()
+    singles, new_values = t[:PEER].tolist(), itertools.cycle(t[:OWN].tolist())
 
     def theirs() -> None:
         for value, n in zip(singles, sizes[:PEER].tolist(), strict=True):
@@ -59,7 +59,7 @@ def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
     )
     yield case(
         "t_two_sided.log_b01, scalar calls, a design seen before",
-        lambda: [t_two_sided.log_b01(value, n=15) for value in singles],
+        lambda: [t_two_sided.log_b01(next(new_values), n=15) for _ in singles],
         count=PEER,
         target=5,
     )
@@ -69,6 +69,10 @@ def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
         count=PEER,
         target=2,
     )
+    huge = np.tile(t, 10)
+    for designs, n in (("one design", 12), ("each its own n", np.resize(sizes, huge.size))):
+        name = f"t_two_sided.log_b01, 10⁷ values (80 MB of output), {designs}"
+        yield case(name, functools.partial(t_two_sided.log_b01, huge, n=n), count=huge.size)
 
 
 def _in_r(call: str, *columns: np.ndarray) -> Callable[[], Seconds] | None:

@@ -1,5 +1,7 @@
 """Exact values beside plain mpmath, and how their time grows with the digits."""
 
+import multiprocessing
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -8,7 +10,7 @@ import numpy as np
 from mpmath import mp, mpf
 
 import symcep
-from benchmarks.harness import Case, run_symcep
+from benchmarks.harness import Case, Seconds, run_symcep
 
 _PEER = "mpmath's quad and findroot"
 
@@ -59,6 +61,20 @@ def _fresh(work: Callable[..., object], design: dict[str, int]) -> Callable[[], 
     return lambda: work(**{**design, "n": design["n"] + next(calls) % 16})
 
 
+def _first_call(model: str, design: dict[str, int], plain: bool) -> float:
+    ours = partial(symcep.derive(model).value, "a", digits=100)
+    work = partial(plain_a, model, 100) if plain else ours
+    start = time.perf_counter()
+    work(**design)
+    return time.perf_counter() - start
+
+
+def _in_new_process(model: str, design: dict[str, int], plain: bool) -> Seconds:
+    """With no nodes, constants or compiled formulas left from an earlier call."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return Seconds(pool.apply(_first_call, (model, design, plain)))
+
+
 def cases(rng: np.random.Generator) -> Iterator[Case]:
     n, p = int(rng.integers(8, 40)), int(rng.integers(2, 5))
     designs = {"z_one_sided": {"n": n}, "multisample": {"n": n, "p": p}, "anova": {"n": n, "p": p}}
@@ -71,6 +87,10 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
             theirs = _fresh(partial(plain_a, model, digits), design)
             name = f"`{model}`: a to {digits} digits"
             yield Case(name, ours(model, digits, design), _PEER, theirs, target=target)
+    for model, design in designs.items():
+        first, plain = (partial(_in_new_process, model, design, way) for way in (False, True))
+        name = f"`{model}`: a to 100 digits, each side's first call in a process"
+        yield Case(name, first, _PEER, plain, target=5)
     for model, design in (("z_two_sided", {"n": n}), *list(designs.items())[::2]):
         for digits in (30, 100, 300, 1000)[2 if model in designs else 0 :]:
             yield Case(f"`{model}`: a to {digits:,} digits", ours(model, digits, design))

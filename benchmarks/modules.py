@@ -1,19 +1,24 @@
 """Generated modules: `test`, `critical`, and the functions of B."""
 
 import math
+import runpy
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import count
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pingouin
 from scipy import integrate, optimize, special, stats
+from sympy import Eq, sqrt, symbols
+from sympy.stats import Gamma, Logistic, LogNormal, Normal, Poisson
 
+import symcep
 from benchmarks.harness import Case
 from symcep import catalogue
+from symcep.emit.module import load_module
 from symcep.generated import f_test, t_two_sided, z_two_sided
 
 MANY = 10**6
@@ -47,12 +52,12 @@ def _plain_psi(b: float, n: float, df1: float, df2: float) -> float:
     return math.exp(_plain_log_b01(special.fdtri(df1, df2, 1 - kept), n, df1, df2))
 
 
-def _decide(module: ModuleType, statistic: Any, design: dict[str, Any]) -> object:
+def _decide(module: Any, statistic: Any, design: dict[str, Any]) -> object:
     result = module.test(statistic, **design)
     return result.decision, result.error_probability
 
 
-def _statistics(module: ModuleType, rng: np.random.Generator) -> Any:
+def _statistics(module: Any, rng: np.random.Generator) -> Any:
     """Values across all three decisions at the model's example design."""
     found = module.critical(**module.INFO.example)
     ends = np.concatenate([found.reject.lower, found.reject.upper, found.accept.lower])
@@ -61,6 +66,29 @@ def _statistics(module: ModuleType, rng: np.random.Generator) -> Any:
     reach = 1 + np.ptp(ends)
     values = rng.uniform(max(lowest, ends.min() - reach), min(highest, ends.max() + reach), MANY)
     return np.round(values) if module.INFO.discrete else values
+
+
+def _declared_here(rng: np.random.Generator) -> Iterator[symcep.Model]:
+    """Models that are not in the catalogue."""
+    z, effect = symbols("z effect", real=True)
+    n, rate = symbols("n rate", positive=True)
+    x = symbols("x", nonnegative=True, integer=True)
+    declare = partial(symcep.Model, example={n: int(rng.integers(10, 200))})
+    shift = partial(declare, data=Normal(z, sqrt(n) * effect, 1), null=Eq(effect, 0))
+    yield shift("z_logistic", alternative=Logistic(effect, 0, 1))
+    yield shift("z_gamma", alternative=Gamma(effect, 2, 1))
+    counts = partial(declare, data=Poisson(x, n * rate), null=Eq(rate, 1))
+    yield counts("poisson_log_normal", alternative=LogNormal(rate, 0, 1))
+
+
+def _in_duplicate(rng: np.random.Generator) -> Iterator[tuple[Any, Any]]:
+    """Each model's module twice, so that choosing statistics with one leaves the other cold."""
+    for name in catalogue.names():
+        module = import_module(f"symcep.generated.{name}")
+        yield module, SimpleNamespace(**runpy.run_path(str(module.__file__)))
+    for model in _declared_here(rng):
+        record = symcep.derive(model).record
+        yield load_module(record), load_module(record)
 
 
 def _tests(rng: np.random.Generator) -> Iterator[Case]:
@@ -73,10 +101,12 @@ def _tests(rng: np.random.Generator) -> Iterator[Case]:
         peer,
         target=2,
     )
-    for name in catalogue.names():
-        module = import_module(f"symcep.generated.{name}")
-        ours = partial(_decide, module, _statistics(module, rng), dict(module.INFO.example))
-        yield Case(f"{name}.test, 10⁶ values", ours, _PINGOUIN, peer, count=MANY, target=1000)
+    for module, unused in _in_duplicate(rng):
+        ours = partial(_decide, unused, _statistics(module, rng), dict(module.INFO.example))
+        name = f"{module.INFO.name}.test, 10⁶ values"
+        yield Case(name, ours, _PINGOUIN, peer, count=MANY, target=1000, cold_target=True)
+    many = partial(_decide, t_two_sided, rng.normal(0, 2, 10 * MANY), {"n": n + 1})
+    yield Case("t_two_sided.test, 10⁷ values (160 MB of output)", many, count=10 * MANY)
 
 
 def _critical_values(rng: np.random.Generator) -> Iterator[Case]:
