@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from sympy import BasePolynomialError
+
 from symcep.errors import ModelError
 
 SECONDS = 30
@@ -15,10 +17,15 @@ _deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 
 @contextmanager
 def limited() -> Iterator[None]:
-    """Start the count for one derivation."""
+    """Start the count for one derivation, and refuse a model on which SymPy gives up."""
     token = _deadline.set(time.thread_time() + SECONDS)
     try:
         yield
+    except (ArithmeticError, BasePolynomialError, NotImplementedError, RecursionError) as error:
+        raise ModelError(
+            f"the model is beyond symcep's rules: its algebra ended in {type(error).__name__}. "
+            "Try a simpler form of its densities, or fix a symbol at a number"
+        ) from error
     finally:
         _deadline.reset(token)
 
@@ -26,11 +33,7 @@ def limited() -> Iterator[None]:
 def check() -> None:
     """Refuse the model if its time is up. Every small step of algebra calls this."""
     if time.thread_time() > _deadline.get():
-        raise OutOfTime(
+        raise ModelError(
             f"the model is beyond symcep's rules: no derivation was found in {SECONDS} s. Use "
             "fewer pieces, mixture parts or levels, or fix a symbol at a number"
         )
-
-
-class OutOfTime(ModelError):
-    """The derivation used up its time."""

@@ -103,7 +103,7 @@ def _changes(weight: Expr, over: Variable, facts: Facts) -> Iterator[tuple[str, 
     positive, real = Symbol("~y", positive=True), Symbol("~y", real=True)
     f = Integrand.of(weight, x, over.lower, over.upper, facts)
     places = Add(f.exponent, *f.powers, evaluate=False)
-    inner_logs = {node for node in f.exponent.atoms(log) if holds(node, x)}
+    inner_logs = {node for node in places.atoms(log) if holds(node, x)}
     seen = set()
     for part in sorted(places.atoms(Pow, exp) | inner_logs, key=default_sort_key):
         base, power = (part.args[0], S.Zero) if isinstance(part, log) else part.as_base_exp()

@@ -104,10 +104,16 @@ class Probe:
             head = mp.fsum(weight(first + k) for k in range(_MOST_TERMS))
             rest = mp.quad(weight, [first + _MOST_TERMS - 0.5, high])
             return mp.log(head + rest + mp.quad(weight, [low, max(low, first - 0.5)]))
-        marks = [self.value(mark, at) for mark in node.landmarks] + [-10, -1, 0, 1, 10]
+        marks = [self.value(mark, at) for mark in node.landmarks] + [-30, -5, -1, 0, 1, 5, 30]
         inside = {mark for mark in marks if not mp.im(mark) and low < mp.re(mark) < high}
         points = [low, *sorted(map(mp.re, inside)), high]
-        return mp.log(mp.fsum(mp.quad(weight, pair, maxdegree=5) for pair in pairwise(points)))
+        # The rule's tolerance is absolute, so the weight is brought near 1 first.
+        near = (a + (b - a) * share for a, b in pairwise(points) for share in (1e-3, 0.4))
+        size = max((weight(x) for x in near if mp.isfinite(x)), default=0) or 1
+        parts = (
+            mp.quad(lambda x: weight(x) / size, pair, maxdegree=6) for pair in pairwise(points)
+        )
+        return mp.log(size * mp.fsum(parts))
 
     def _is_heavy(self, node: LogIntegral, log_weight: Any, far: Any, reach: Any) -> bool:
         if node.log_weight.has(LogIntegral):

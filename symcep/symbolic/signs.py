@@ -161,7 +161,7 @@ def _regrouped(total: Add) -> Iterator[tuple[Expr, Expr]]:
             ratio = Mul(*(node.args[0] ** times for times, node in logs))
             yield scale * (ratio - 1), total - Add(*(scale * times * node for times, node in logs))
     grown = [term for term in total.args if term.has(exp)]
-    for first, second in product(grown, total.args) if len(total.args) > 2 else ():
+    for first, second in product(grown, total.args) if len(total.args) == 3 else ():
         if first.is_positive and second.is_negative:
             yield first + second, total - first - second
     # For positive a and b, a − b has the sign of log a − log b.

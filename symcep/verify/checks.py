@@ -67,7 +67,13 @@ def findings(record: Record, progress: Progress | None = None) -> Iterator[Findi
     """Run every check at each of the record's example designs."""
     module = load_module(record)
     trials = [Trial(record, module, design) for design in record.examples or [()]]
-    trials = [trial for trial in trials if not module.degenerate(**trial.keywords)] or trials
+    try:
+        trials = [trial for trial in trials if not module.degenerate(**trial.keywords)] or trials
+    except AccuracyError as error:
+        raise ModelError(
+            f"{record.name} is beyond symcep's rules: the limits of its Bayes factor are lost in "
+            "rounding. Try the statistic on another scale, such as its logarithm"
+        ) from error
     trials = trials[:1] if trials[0].is_costly else trials
     for check in _checks(record):
         if progress:
