@@ -118,7 +118,7 @@ def _critical_values(rng: np.random.Generator) -> Iterator[Case]:
     for module, numerator, design in models:
 
         def loop(numerator: int = numerator) -> object:
-            return [_plain_psi(1, n, numerator, n - 1) for n in sizes[:20]]
+            return [_plain_psi(1, n, numerator, n - 1) for n in sizes[:20].tolist()]
 
         def fresh(module: ModuleType = module, design: Any = design) -> object:
             return module.critical(**design(float(rng.choice(sizes) + rng.random()))).a
