@@ -12,7 +12,7 @@ from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read
 from symcep.precise.laws import Laws
 from symcep.precise.quantities import Takes, Test, find_quantity
 from symcep.precise.results import Estimate, Value
-from symcep.precise.settle import Effort, check_digits, estimate, settle
+from symcep.precise.settle import Effort, check_digits, settle
 from symcep.symbolic.record import Record
 
 # Settings that may stand beside the design parameters.
@@ -112,10 +112,6 @@ class Problem:
     def values(self, digits: int) -> list[Value]:
         """Each quantity, with every digit settled."""
         return settle(self._compute, digits, self.effort)
-
-    def floats(self, bits: int) -> list[float]:
-        """Each quantity from one unchecked attempt at about `bits` bits."""
-        return [float(found) for found in estimate(self._compute, bits, self.effort)]
 
     def settle(self, compute: Callable[[Test], Sequence[Estimate]], digits: int) -> list[Value]:
         """The settled results of any other computation on the test."""

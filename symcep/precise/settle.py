@@ -97,13 +97,6 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     raise UnsettledError(f"{digits} digits of this value were not settled at {most_bits} bits")
 
 
-def estimate(
-    compute: Callable[[], Sequence[Estimate]], bits: int, effort: Effort
-) -> list[Estimate]:
-    """One unchecked attempt."""
-    return list(_Runner(compute, effort).run(bits)[0])
-
-
 class _Runner:
     """Runs attempts, with guard bits that grow when noise spoils one."""
 
