@@ -58,13 +58,13 @@ def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
         target=100,
     )
     yield case(
-        "t_two_sided.log_b01, scalar calls, a design seen before",
+        "t_two_sided.log_b01, 200 scalar calls, a design seen before",
         lambda: [t_two_sided.log_b01(next(new_values), n=15) for _ in singles],
         count=PEER,
         target=5,
     )
     yield case(
-        "t_two_sided.log_b01, scalar calls, each a new design",
+        "t_two_sided.log_b01, 200 scalar calls, each a new design",
         lambda: [t_two_sided.log_b01(value, n=next(unseen)) for value in singles],
         count=PEER,
         target=2,
