@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from gmpy2 import ceil, exp, floor, get_context, is_finite, is_nan, mpfr
 
@@ -31,6 +31,9 @@ from symcep.symbolic.record import Form
 ROUGH_BITS, ROUGH_GAP = 22, 2.0**-10
 NO_TEST = "the two hypotheses are the same at this design, so there is no test"
 _SCAN_BITS = 32
+_HALVINGS = 12
+_FARTHEST_HINT = 2**14
+_AROUND = {Form.PEAK: [1, -1], Form.TROUGH: [-1, 1]}
 _MONOTONE = {Form.INCREASING: 1, Form.DECREASING: -1}
 
 
@@ -72,7 +75,9 @@ class Piece:
     def solve(self, function: Rising, key: Hashable) -> Root:
         """A root on this piece, starting where the last search with this key ended."""
         hint, bits = self.laws.hints.get(key, NAN), self.laws.findings.get(key, 0)
-        start = (hint, bits) if self.axis.holds(hint) else (self.inside, 0)
+        # A search that ran far out may have ended where a power of the statistic overflows.
+        usable = self.axis.holds(hint) and abs(self.axis.coordinate(hint)) < _FARTHEST_HINT
+        start = (hint, bits) if usable else (self.inside, 0)
         root = solve(function, self.axis, *start)
         self.laws.hints[key], self.laws.findings[key] = root.place, accuracy()
         return root
@@ -137,7 +142,11 @@ def find_pieces(laws: Laws) -> list[Piece]:
     if laws.discrete:
         stops = [whole(x, floor) for x in stops] + [whole(x, ceil) - 1 for x in breaks]
     stops = [lower, *sorted({x for x in stops if lower < real(x) and x < upper}), upper]
-    pieces = [Piece(laws, *ends, _direction(laws, *ends)) for ends in pairwise(stops)]
+    spans = list(pairwise(stops))
+    # Beside a proved peak or trough no slope is needed, and far from it one may be only noise.
+    known = _AROUND.get(shape.form) if len(spans) == 2 else None
+    ways = known or [_direction(laws, *ends) for ends in spans]
+    pieces = [Piece(laws, *ends, way) for ends, way in zip(spans, ways, strict=True)]
     if not laws.discrete and len(pieces) == 1 and not pieces[0].direction:
         raise ValueError(NO_TEST)
     return pieces
@@ -196,16 +205,38 @@ def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
         points = {whole(t, floor) for t in points} | {axis.lower + 1, axis.upper - 1}
         if general and axis.length < 500:
             points = set(range(int(axis.lower), int(axis.upper)))
-    last = None
+    last, seen = None, []
     for t in sorted(filter(axis.holds, points)):
-        rise = _rise(laws, t)
-        # Where B has all but reached a limit, the sign of its slope is noise.
-        if abs(rise) * max(abs(t), 1) > power_of_two(8 - accuracy()):
-            if last is not None and (rise > 0) != (last[1] > 0):
-                yield last[0], t, 1 if rise > 0 else -1
+        seen.append((t, _way(laws, t)))
+        if way := seen[-1][1]:
+            if last is not None and way != last[1]:
+                yield last[0], t, way
                 if not general:
                     return
-            last = t, rise
+            last = t, way
+    if not general and not laws.discrete:
+        yield from islice(_beside_a_limit(laws, axis, seen), 1)
+
+
+def _way(laws: Laws, t: Real) -> int:
+    """The slope's sign, or 0 where B has all but reached a limit and that sign is noise."""
+    rise = _rise(laws, t)
+    return (1 if rise > 0 else -1) * (abs(rise) * max(abs(t), 1) > power_of_two(8 - accuracy()))
+
+
+def _beside_a_limit(
+    laws: Laws, axis: Axis, seen: list[tuple[Real, int]]
+) -> Iterator[tuple[Real, Real, int]]:
+    """A turn may hide between a point where B moves and the next, where it has settled."""
+    for pair in pairwise(seen):
+        (moving, way), (still, other) = sorted(pair, key=lambda point: point[1] == 0)
+        for _ in range(_HALVINGS if way and not other else 0):
+            t = axis.point((axis.coordinate(moving) + axis.coordinate(still)) / 2)[0][0]
+            found = _way(laws, t)
+            if found == -way:
+                yield (moving, t, found) if moving < t else (t, moving, way)
+                break
+            moving, still = (t, still) if found else (moving, t)
 
 
 def _refine(laws: Laws, index: int, left: Real, right: Real, sign: int) -> Real:

@@ -232,7 +232,7 @@ class LawOfB(NamedTuple):
             open_ = negated(settled) & (piece.start < piece.end) & (piece.least < level)
             search = (self, place, excess, arguments, hint)
             new, new_cuts, settled = only_where(open_, (level, cuts, settled), _lowest_in, *search)
-            better = negated(new > level)
+            better = negated(new > level) & (new != INF)
             level = pick(better, new, level)
             cuts = tuple(pick(better, *pair) for pair in zip(new_cuts, cuts, strict=True))
         if self.atomic and not self.setting.discrete:

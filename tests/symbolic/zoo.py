@@ -250,6 +250,8 @@ ZOO = {
         lambda p: stats.binom(2, p), 0.3, BETA, 1, AB | {"c": 0.3}, closed=None),
     "skew_normal_prior": z_case(st.ContinuousRV(theta, normal_density(theta, 0, 1) * (1 + sp.erf(c * theta / sqrt(2)))), on(stats.skewnorm(2)), {"c": 2}, closed=False, form="PEAK"),
     "ex_gaussian_pair": case(st.ExGaussian(x, theta, 3, 5), POINT, Eq(theta, 1), lambda p: stats.exponnorm(1 / 15, p, 3), 0, 1, 0.7),
+    "frechet": case(st.Frechet(y, c, lam ** (1 / c), 0), Eq(lam, 1), st.Gamma(lam, a, 1 / b),
+        lambda p: stats.invweibull(2, scale=p**0.5), 1, GAMMA, 0.9, AB | {"c": 2}, form="PEAK"),
     "die": case(st.Die(k, n), Eq(n, 6), Eq(n, 10), lambda p: stats.randint(1, p + 1), 6, 10, 3),
     "two_parameters": case(st.Normal(x, theta, sqrt(v)), [POINT, st.GammaInverse(v, a, b)], [st.Normal(theta, 0, sqrt(c * v)), st.GammaInverse(v, a, b)],
         lambda p: stats.t(5, 0, (p * 1.5 / 2.5) ** 0.5), 1, 3, 0.6, AB | {"c": 2}, form="PEAK"),

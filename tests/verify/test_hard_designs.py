@@ -16,6 +16,12 @@ CASES = [
     ("gumbel_location", {"a": 1.7, "b": 1.7}, "a", 1.259970107036),
     # The mass that r depends on lies in a sliver at each end of a long interval.
     ("interval_null", {"n": 196, "c": 17}, "r", 0.0595792562143119),
+    # B rises, turns and settles within a few percent of the statistic.
+    ("frechet", {"a": 6.1, "b": 0.85, "c": 45, "prior_odds10": 2}, "r", 0.20403329565538),
+    # The same, between two points of the first scan. The power c does not change the law of B.
+    ("frechet", {"a": 1.5, "b": 6, "c": 400}, "a", 2.1663087884979104),
+    # The supports do not meet, so B is 0 or ∞, and the atom at ∞ outweighs u*.
+    ("hypergeometric", {"n": 28, "prior_odds10": 0.5, "loss_ratio": 4}, "no_decision0", 1),
     # κ is above every value of B, and there is no last outcome.
     ("gamma_mixture", {"loss_ratio": 40}, "no_decision0", 1),
 ]
