@@ -221,7 +221,8 @@ def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
 def _way(laws: Laws, t: Real) -> int:
     """The slope's sign, or 0 where B has all but reached a limit and that sign is noise."""
     rise = _rise(laws, t)
-    return (1 if rise > 0 else -1) * (abs(rise) * max(abs(t), 1) > power_of_two(8 - accuracy()))
+    clear = abs(rise) * max(abs(t), 1) > power_of_two(8 - accuracy())
+    return (1 if rise > 0 else -1) if clear else 0
 
 
 def _beside_a_limit(
