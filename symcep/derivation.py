@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sympy import Expr
 
@@ -18,7 +18,8 @@ from symcep.model import Model
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.record import Record, Step
 
-Progress = Callable[[str], None]
+if TYPE_CHECKING:
+    from symcep.verify.checks import Progress
 
 _SUFFIXES = {"latex": ".tex", "fragment": ".tex", "markdown": ".md"}
 

@@ -7,7 +7,7 @@ that function and list it in `RULES`. It then also works after each change of va
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sympy import Add, Expr, S, Symbol, factorial2, log, oo, pi, rf, sqrt
 
@@ -104,7 +104,7 @@ class Kernel:
     log_share: Expr = S.Zero
     origin: Expr = S.Zero
     moment: Callable[[int], Expr] | None = None
-    parameters: tuple[Expr, ...] = field(default=())
+    parameters: tuple[Expr, ...] = ()
 
 
 def normal(f: Integrand) -> Kernel | None:
