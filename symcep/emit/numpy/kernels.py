@@ -17,9 +17,7 @@ from symcep.emit.numpy.code import (
 from symcep.emit.numpy.printer import Printer
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.nodes import Average, Bound
-from symcep.symbolic.stable import stable
-from symcep.symbolic.stable_nodes import Applied, Offset
-from symcep.symbolic.stable_ranges import may_have_spikes
+from symcep.symbolic.stable import Applied, Offset, may_have_spikes, stable
 
 # Typical numbers of nodes in an integral and in a sum.
 _NODES = {False: 80, True: 300}

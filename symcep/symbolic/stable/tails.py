@@ -15,14 +15,14 @@ from symcep.symbolic.nodes import (
     Mass,
     NormalMass,
 )
-from symcep.symbolic.stable_logs import (
+from symcep.symbolic.stable.logs import (
     Logs,
     log_of_product,
     separated,
     single_log,
     without_fractions,
 )
-from symcep.symbolic.stable_nodes import Expm1, Log1p, LogMills
+from symcep.symbolic.stable.nodes import Expm1, Log1p, LogMills
 
 _LONGEST_JOINED = 120
 

@@ -28,7 +28,7 @@ from sympy import (
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma
-from symcep.symbolic.stable_nodes import Log1p, LogRatio, LogRising
+from symcep.symbolic.stable.nodes import Log1p, LogRatio, LogRising
 
 # Logarithmic nodes and their coefficients.
 Logs: TypeAlias = dict[Expr, Expr]

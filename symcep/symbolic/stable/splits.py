@@ -1,6 +1,6 @@
 """Cutting a range into parts, where one map to the real line would hide a peak.
 
-The maps of `stable_ranges` resolve any detail at a finite end of a range, but elsewhere only what
+The maps of `ranges` resolve any detail at a finite end of a range, but elsewhere only what
 is wider than the spacing of doubles.
 """
 
@@ -25,7 +25,7 @@ from sympy import (
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum
-from symcep.symbolic.stable_nodes import Applied, Offset
+from symcep.symbolic.stable.nodes import Applied, Offset
 
 # A peak this many widths from 0 gets a cut of its own.
 _FAR = 1000

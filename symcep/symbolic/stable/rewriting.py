@@ -8,8 +8,8 @@ from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, 
 
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
-from symcep.symbolic.stable_kernels import about_peak, gamma_kernel, spread
-from symcep.symbolic.stable_logs import (
+from symcep.symbolic.stable.kernels import about_peak, gamma_kernel, spread
+from symcep.symbolic.stable.logs import (
     combined,
     difference_of_logs,
     separated,
@@ -17,15 +17,15 @@ from symcep.symbolic.stable_logs import (
     with_ratios,
     with_rising_factorials,
 )
-from symcep.symbolic.stable_nodes import Applied, Expm1, FirstValue
-from symcep.symbolic.stable_ranges import change_of_variable, substituted
-from symcep.symbolic.stable_splits import (
+from symcep.symbolic.stable.nodes import Applied, Expm1, FirstValue
+from symcep.symbolic.stable.ranges import change_of_variable, substituted
+from symcep.symbolic.stable.splits import (
     split_at_location,
     split_at_zero,
     with_inner_kept_whole,
     with_weight,
 )
-from symcep.symbolic.stable_tails import (
+from symcep.symbolic.stable.tails import (
     by_asymptotes,
     difference_of_exponentials,
     interval_as_tail,
@@ -36,7 +36,7 @@ from symcep.symbolic.stable_tails import (
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
-    """The formula in the vocabulary of `nodes` and `stable_nodes`, for many values of `variable`.
+    """The formula in the vocabulary of `nodes` and `stable.nodes`, for many values of `variable`.
 
     Every integral in the result runs over the real line, and every sum starts at 0.
 

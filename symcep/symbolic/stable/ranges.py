@@ -10,9 +10,9 @@ from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo
 
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
-from symcep.symbolic.stable_kernels import gamma_kernel
-from symcep.symbolic.stable_logs import log_of_product, separated
-from symcep.symbolic.stable_nodes import Applied, Log1p, LogRatio
+from symcep.symbolic.stable.kernels import gamma_kernel
+from symcep.symbolic.stable.logs import log_of_product, separated
+from symcep.symbolic.stable.nodes import Applied, Log1p, LogRatio
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from itertools import product
 from sympy import Add, Expr, Mul, S, Symbol, expand, log, sqrt
 
 from symcep.symbolic.algebra import coefficients, factored, holds
-from symcep.symbolic.stable_logs import LARGE_COEFFICIENT, Logs, separated
-from symcep.symbolic.stable_nodes import Deviance, Offset
+from symcep.symbolic.stable.logs import LARGE_COEFFICIENT, Logs, separated
+from symcep.symbolic.stable.nodes import Deviance, Offset
 
 # A rate, a scale, and the roots of a precision and of a variance.
 _POWERS = (1, -1, 2, -2)
