@@ -1,10 +1,13 @@
 """Small, bounded pieces of algebra that stand in for `simplify` and `solve`."""
 
+from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
+from typing import Any, TypeVar
 
 from sympy import (
     Abs,
     Add,
+    Basic,
     Dummy,
     Expr,
     Mul,
@@ -18,10 +21,13 @@ from sympy import (
     log,
     sqrt,
 )
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import And, Or
 
 from symcep.symbolic import budget
 from symcep.symbolic.factoring import factor_product
 
+_Part = TypeVar("_Part")
 _LONGEST_FACTORED = 600
 
 
@@ -33,6 +39,24 @@ def symbols_of(*formulas: Expr) -> list[Symbol]:
 def holds(formula: Expr, *symbols: Symbol) -> bool:
     """Whether any of the symbols is free in the formula."""
     return not formula.free_symbols.isdisjoint(symbols)
+
+
+def substituted(part: _Part, mapping: dict[Any, Any]) -> _Part:
+    """`xreplace` through records and tuples. Relations stay as written, even if now decided."""
+    result: Any = part
+    if isinstance(part, Relational):
+        result = part.func(*(side.xreplace(mapping) for side in part.args), evaluate=False)
+    elif isinstance(part, And | Or):
+        result = part.func(*(substituted(arg, mapping) for arg in part.args), evaluate=False)
+    elif isinstance(part, Basic):
+        result = part.xreplace(mapping)
+    elif isinstance(part, tuple | frozenset):
+        result = type(part)(substituted(item, mapping) for item in part)
+    elif is_dataclass(part) and not isinstance(part, type):
+        changed = {f.name: substituted(getattr(part, f.name), mapping) for f in fields(part)}
+        result = replace(part, **changed)
+    made: _Part = result
+    return made
 
 
 @lru_cache(maxsize=4096)

@@ -3,10 +3,10 @@
 from sympy import Expr, S, Symbol, oo
 
 from symcep.symbolic.algebra import holds
-from symcep.symbolic.cells import Cell
+from symcep.symbolic.integration.cells import Cell
+from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.logform import collected, log_add, separate, split
 from symcep.symbolic.nodes import Bound, LogIntegral
-from symcep.symbolic.polish import polished
 
 
 def log_ratio(cell: Cell, t: Symbol) -> Expr:

@@ -5,25 +5,26 @@ from dataclasses import replace
 from sympy import Symbol
 
 from symcep.model import Model
-from symcep.symbolic import budget, masses, narrative
-from symcep.symbolic.algebra import symbols_of
+from symcep.symbolic import budget, narrative
+from symcep.symbolic.algebra import substituted, symbols_of
 from symcep.symbolic.bayes_factor import log_ratio
-from symcep.symbolic.branches import branches
-from symcep.symbolic.cells import cells, piecewise
-from symcep.symbolic.design import examples, parameters, usable
-from symcep.symbolic.domain import Domain
-from symcep.symbolic.effect import effect_of
-from symcep.symbolic.laws import substituted
+from symcep.symbolic.declaration.design import examples, parameters, usable
+from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.nuisances import without_nuisances
+from symcep.symbolic.declaration.problem import Names, Problem
+from symcep.symbolic.declaration.reading import read_problem
+from symcep.symbolic.declaration.summaries import from_summaries
+from symcep.symbolic.integration.cells import cells, piecewise
+from symcep.symbolic.integration.terms import bound
 from symcep.symbolic.levels import level_steps
-from symcep.symbolic.marginal import Spare, laws_of, marginals
-from symcep.symbolic.prior import Prior
-from symcep.symbolic.problem import Names, Problem
-from symcep.symbolic.reading import read_problem
+from symcep.symbolic.marginals import masses
+from symcep.symbolic.marginals.branches import branches
+from symcep.symbolic.marginals.effect import effect_of
+from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
+from symcep.symbolic.marginals.prior import Prior
+from symcep.symbolic.marginals.sufficient import from_sample
 from symcep.symbolic.record import Hypothesis, Record
-from symcep.symbolic.samples import from_summaries, without_nuisances
 from symcep.symbolic.shape import shape_of
-from symcep.symbolic.sufficient import from_sample
-from symcep.symbolic.terms import bound
 
 
 @budget.limited()

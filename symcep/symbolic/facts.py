@@ -114,6 +114,13 @@ class Facts(Bounds):
         return Mul(*pieces)
 
 
+def sharpened(symbol: Symbol, facts: Facts) -> Symbol:
+    """A symbol of the same name that carries its known sign, so that roots and powers split."""
+    if facts.is_positive(symbol):
+        return Symbol(symbol.name, positive=True)
+    return Symbol(symbol.name, nonnegative=True) if facts.sign(symbol) == 1 else symbol
+
+
 def separate_limits(end: Expr, side: int) -> list[Expr]:
     """The finite limits that an end stands for: a lower end Max(a, b) + 1 is a + 1 and b + 1."""
     for extreme in Add.make_args(end):

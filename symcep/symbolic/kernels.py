@@ -14,14 +14,7 @@ from sympy import Add, Expr, S, Symbol, factorial2, log, oo, pi, rf, sqrt
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import log_gamma, log_mass, log_of, split
-from symcep.symbolic.nodes import (
-    BetaMass,
-    GammaMass,
-    LogDiffExp,
-    LogMass,
-    NormalMass,
-    StudentMass,
-)
+from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogMass, NormalMass, StudentMass
 
 
 @dataclass(frozen=True)

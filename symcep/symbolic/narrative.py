@@ -8,14 +8,14 @@ from sympy import Add, Expr, Function, Gt, Integral, Sum, Symbol
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.polish import polished
+from symcep.symbolic.integration.terms import Term, Use
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, split
-from symcep.symbolic.marginal import Marginal
-from symcep.symbolic.masses import Doubt
+from symcep.symbolic.marginals.marginal import Marginal
+from symcep.symbolic.marginals.masses import Doubt
 from symcep.symbolic.nodes import Bound, LogIntegral, LogSum
-from symcep.symbolic.polish import polished
 from symcep.symbolic.record import Effect, Equation, Identity, Law, Status, Step, Topic, Variable
-from symcep.symbolic.terms import Term, Use
 
 _GIVEN = Function("given")
 

@@ -6,15 +6,15 @@ from sympy import Expr, Function, Mul, S, Symbol, count_ops, expand, polygamma
 
 from symcep.symbolic.algebra import coefficients, factored, holds, solutions, zeros
 from symcep.symbolic.bayes_factor import is_closed, log_ratio
-from symcep.symbolic.cells import Cell
-from symcep.symbolic.domain import Domain
+from symcep.symbolic.declaration.domain import Domain
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.cells import Cell
+from symcep.symbolic.integration.rewrites import rescaled
+from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected, expanded, separate
-from symcep.symbolic.marginal import Marginal
+from symcep.symbolic.marginals.marginal import Marginal
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogMass
 from symcep.symbolic.record import Equation, Form, Shape, Status, Step, Topic, Variable
-from symcep.symbolic.rewrites import rescaled
-from symcep.symbolic.terms import Term
 
 _MIRROR = {
     Form.DECREASING: Form.INCREASING,

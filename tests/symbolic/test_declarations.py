@@ -11,7 +11,7 @@ from sympy import Eq, Rational, sqrt
 
 import symcep
 from symcep import Model
-from symcep.symbolic.design import keyword_for
+from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.engine import derive_record
 from tests.symbolic.zoo import ZOO
 

@@ -18,6 +18,7 @@ from symcep.emit.documents.blocks import (
     Table,
     Words,
 )
+from symcep.files import BANNER
 
 FORMATS = ("latex", "fragment", "markdown", "text")
 _TERMINAL_WIDTH = 80
@@ -118,6 +119,7 @@ def environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    made.globals["banner"] = BANNER
     made.filters.update(
         kind=lambda block: type(block).__name__.lower(),
         latex=_words(_latex),

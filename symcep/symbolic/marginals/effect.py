@@ -5,18 +5,17 @@ from dataclasses import replace
 from sympy import Add, Expr, Symbol, oo
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import holds
-from symcep.symbolic.branches import branches
-from symcep.symbolic.cells import log_total
-from symcep.symbolic.domain import Domain
-from symcep.symbolic.joint import joint_terms
+from symcep.symbolic.algebra import holds, substituted
+from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.problem import Fixed, Names, Problem, Side
+from symcep.symbolic.integration.cells import log_total
+from symcep.symbolic.integration.terms import Term, bound, reduced, sharp_terms
 from symcep.symbolic.landmarks import landmarks
-from symcep.symbolic.laws import substituted
-from symcep.symbolic.marginal import Spare, hull, laws_of, marginal
-from symcep.symbolic.prior import Prior
-from symcep.symbolic.problem import Fixed, Names, Problem, Side
+from symcep.symbolic.marginals.branches import branches
+from symcep.symbolic.marginals.joint import joint_terms
+from symcep.symbolic.marginals.marginal import Spare, hull, laws_of, marginal
+from symcep.symbolic.marginals.prior import Prior
 from symcep.symbolic.record import Effect, Variable
-from symcep.symbolic.terms import Term, bound, reduced, sharp_terms
 
 
 def with_free_parameters(

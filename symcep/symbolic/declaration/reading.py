@@ -13,7 +13,7 @@ from sympy.stats.rv import RandomSymbol
 from symcep.errors import ModelError
 from symcep.model import Item, Mixture, Model, Sample, Summary
 from symcep.symbolic.algebra import coefficients
-from symcep.symbolic.laws import (
+from symcep.symbolic.declaration.laws import (
     Density,
     affine_image,
     exact,
@@ -22,7 +22,7 @@ from symcep.symbolic.laws import (
     substituted,
     symbol_of,
 )
-from symcep.symbolic.problem import (
+from symcep.symbolic.declaration.problem import (
     Choice,
     Cut,
     Data,

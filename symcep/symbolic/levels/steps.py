@@ -19,8 +19,8 @@ from sympy import (
     floor,
 )
 
-from symcep.symbolic.levels_closed import ClosedForms, closed_forms
-from symcep.symbolic.levels_ends import MONOTONE, explicit_ends
+from symcep.symbolic.levels.closed import ClosedForms, closed_forms
+from symcep.symbolic.levels.ends import MONOTONE, explicit_ends
 from symcep.symbolic.record import Equation, Form, Record, Step, Topic
 
 _B, _B_SLOPE = Function("B"), Function("B'")

@@ -8,18 +8,14 @@ from itertools import product
 from sympy import Expr, S, Symbol, oo
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored, holds, solutions
-from symcep.symbolic.branches import Branch, coupling, law_terms
+from symcep.symbolic.algebra import factored, holds, solutions, substituted
+from symcep.symbolic.declaration.laws import Density
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.laws import Density, substituted
+from symcep.symbolic.integration.pieces import pieces
+from symcep.symbolic.integration.terms import Term, products, sharp
 from symcep.symbolic.logform import log_of
-from symcep.symbolic.pieces import pieces
+from symcep.symbolic.marginals.branches import Branch, coupling, law_terms
 from symcep.symbolic.record import Variable
-from symcep.symbolic.terms import (
-    Term,
-    products,
-    sharp,
-)
 
 
 def statistic_range(branch: Branch, facts: Facts) -> Variable:

@@ -26,9 +26,8 @@ from sympy import (
 )
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import coefficients, factored, holds, symbols_of
-from symcep.symbolic.facts import Facts
-from symcep.symbolic.laws import substituted
+from symcep.symbolic.algebra import coefficients, factored, holds, substituted, symbols_of
+from symcep.symbolic.facts import Facts, sharpened
 
 
 class Domain:
@@ -147,13 +146,6 @@ class Domain:
         relations = [_relation(formula, strict, empty) for formula, strict in needs]
         relations += [Ne(*_sides(formula), evaluate=False) for formula in self._excluded]
         return substituted(tuple(relations), back)
-
-
-def sharpened(symbol: Symbol, facts: Facts) -> Symbol:
-    """A symbol of the same name that carries its known sign, so that roots and powers split."""
-    if facts.is_positive(symbol):
-        return Symbol(symbol.name, positive=True)
-    return Symbol(symbol.name, nonnegative=True) if facts.sign(symbol) == 1 else symbol
 
 
 def _sides(formula: Expr) -> tuple[Expr, Expr]:

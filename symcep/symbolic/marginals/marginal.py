@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Max, Min, Symbol
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import holds
-from symcep.symbolic.cells import log_total
-from symcep.symbolic.domain import sharpened
-from symcep.symbolic.facts import Facts
-from symcep.symbolic.joint import joint_terms, statistic_range
+from symcep.symbolic.algebra import holds, substituted
+from symcep.symbolic.facts import Facts, sharpened
+from symcep.symbolic.integration.cells import log_total
+from symcep.symbolic.integration.polish import polished
+from symcep.symbolic.integration.rewrites import as_scale_mixture, rescaled
+from symcep.symbolic.integration.terms import Term, bound, depth, reduced, tightened
 from symcep.symbolic.landmarks import landmarks
-from symcep.symbolic.laws import substituted
-from symcep.symbolic.polish import polished
-from symcep.symbolic.prior import Prior
+from symcep.symbolic.marginals.joint import joint_terms, statistic_range
+from symcep.symbolic.marginals.prior import Prior
 from symcep.symbolic.record import Law, Variable
-from symcep.symbolic.rewrites import as_scale_mixture, rescaled
-from symcep.symbolic.terms import Term, bound, depth, reduced, tightened
 
 _DEEPEST = 2
 

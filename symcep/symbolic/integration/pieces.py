@@ -37,10 +37,10 @@ from sympy.logic.boolalg import And, Or
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.terms import Term, is_counted
 from symcep.symbolic.logform import as_gammas
 from symcep.symbolic.nodes import LogMass, NormalMass
 from symcep.symbolic.record import Variable
-from symcep.symbolic.terms import Term, is_counted
 
 _KNOWN_FUNCTIONS = {
     *("exp", "log", "gamma", "LogMass", "NormalMass", "Abs", "Piecewise"),

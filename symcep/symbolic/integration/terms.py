@@ -9,13 +9,11 @@ from itertools import product
 from sympy import Add, Expr, S, Symbol
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import holds, solutions
-from symcep.symbolic.domain import sharpened
-from symcep.symbolic.facts import Facts, separate_limits
-from symcep.symbolic.integrals import recognise
+from symcep.symbolic.algebra import holds, solutions, substituted
+from symcep.symbolic.facts import Facts, separate_limits, sharpened
+from symcep.symbolic.integration.integrals import recognise
 from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.landmarks import landmarks
-from symcep.symbolic.laws import substituted
 from symcep.symbolic.logform import collected, expanded, separate
 from symcep.symbolic.nodes import LogIntegral, LogSum
 from symcep.symbolic.record import Variable

@@ -10,8 +10,8 @@ from sympy import Basic, Expr, Rational, S, Symbol
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
+from symcep.symbolic.declaration.problem import in_ancestral_order
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.problem import in_ancestral_order
 from symcep.symbolic.record import Parameter
 
 RESERVED = frozenset({"at", "axis", "digits", "effect", "loss_ratio", "prior_odds10"})

@@ -7,17 +7,17 @@ from itertools import product
 from sympy import Add, Expr, Mul, Rational, S, Symbol, floor
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored, holds, symbols_of
-from symcep.symbolic.branches import Branch, law_terms
-from symcep.symbolic.cells import log_total
-from symcep.symbolic.domain import Domain
-from symcep.symbolic.laws import Density, substituted
+from symcep.symbolic.algebra import factored, holds, substituted, symbols_of
+from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.integration.cells import log_total
+from symcep.symbolic.integration.terms import bound, reduced, sharp_terms
 from symcep.symbolic.logform import split
+from symcep.symbolic.marginals.branches import Branch, law_terms
+from symcep.symbolic.marginals.prior import Prior
+from symcep.symbolic.marginals.probe import Probe
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.prior import Prior
-from symcep.symbolic.probe import Probe
 from symcep.symbolic.record import Parameter, Variable
-from symcep.symbolic.terms import bound, reduced, sharp_terms
 
 _TOLERANCE = 1e-9
 

@@ -7,8 +7,8 @@ from sympy import And, Basic, Expr, Ge, Le, Piecewise, S
 
 from symcep.errors import ModelError
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.terms import Term, is_counted
 from symcep.symbolic.logform import collected, expanded, log_add
-from symcep.symbolic.terms import Term, is_counted
 
 _MOST_EDGES = 8
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeVar
 
 from sympy import (
     Basic,
@@ -32,8 +31,6 @@ from sympy import (
     oo,
     sqrt,
 )
-from sympy.core.relational import Relational
-from sympy.logic.boolalg import And, Or
 from sympy.stats.compound_rv import CompoundDistribution
 from sympy.stats.crv import SingleContinuousDistribution
 from sympy.stats.drv import SingleDiscreteDistribution
@@ -41,11 +38,10 @@ from sympy.stats.frv import SingleFiniteDistribution
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored
+from symcep.symbolic.algebra import factored, substituted
 from symcep.symbolic.logform import as_gammas
 from symcep.symbolic.record import Statement, Variable
 
-_Part = TypeVar("_Part")
 # SymPy states these supports wrongly.
 _SUPPORTS: dict[str, Callable[..., Set]] = {
     "Die": lambda sides: Range(1, sides + 1),
@@ -79,24 +75,6 @@ class Density:
         parts = (self.formula, self.variable.lower, self.variable.upper)
         listed = (value for point in self.points for value in point)
         return set().union(*(part.free_symbols for part in (*parts, *listed))) - {self.symbol}
-
-
-def substituted(part: _Part, mapping: dict[Any, Any]) -> _Part:
-    """`xreplace` through records and tuples. Relations stay as written, even if now decided."""
-    result: Any = part
-    if isinstance(part, Relational):
-        result = part.func(*(side.xreplace(mapping) for side in part.args), evaluate=False)
-    elif isinstance(part, And | Or):
-        result = part.func(*(substituted(arg, mapping) for arg in part.args), evaluate=False)
-    elif isinstance(part, Basic):
-        result = part.xreplace(mapping)
-    elif isinstance(part, tuple | frozenset):
-        result = type(part)(substituted(item, mapping) for item in part)
-    elif is_dataclass(part) and not isinstance(part, type):
-        changed = {f.name: substituted(getattr(part, f.name), mapping) for f in fields(part)}
-        result = replace(part, **changed)
-    made: _Part = result
-    return made
 
 
 def exact(formula: Basic) -> Basic:

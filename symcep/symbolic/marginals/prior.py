@@ -8,21 +8,15 @@ from sympy import Add, Expr, Piecewise, S, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
-from symcep.symbolic.branches import Branch, law_terms
-from symcep.symbolic.cells import log_total
+from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.declaration.problem import Cut
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.laws import Density
+from symcep.symbolic.integration.cells import log_total
+from symcep.symbolic.integration.pieces import regions
+from symcep.symbolic.integration.terms import Term, bound, products, reduced, sharp_terms
 from symcep.symbolic.logform import log_of
-from symcep.symbolic.pieces import regions
-from symcep.symbolic.problem import Cut
+from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.record import Draw, Recipe
-from symcep.symbolic.terms import (
-    Term,
-    bound,
-    products,
-    reduced,
-    sharp_terms,
-)
 
 
 class Prior:

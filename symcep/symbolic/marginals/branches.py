@@ -8,15 +8,15 @@ from itertools import product
 from sympy import Expr, Max, Min, Pow, S, Symbol, oo
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import holds
-from symcep.symbolic.domain import Domain, needs_of
+from symcep.symbolic.algebra import holds, substituted
+from symcep.symbolic.declaration.domain import Domain, needs_of
+from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.declaration.problem import Choice, Cut, Data, Fixed, Side, in_ancestral_order
 from symcep.symbolic.facts import Facts, separate_limits
-from symcep.symbolic.laws import Density, substituted
+from symcep.symbolic.integration.pieces import pieces, regions
+from symcep.symbolic.integration.terms import Term, limit_from
 from symcep.symbolic.logform import log_of
-from symcep.symbolic.pieces import pieces, regions
-from symcep.symbolic.problem import Choice, Cut, Data, Fixed, Side, in_ancestral_order
 from symcep.symbolic.record import Variable
-from symcep.symbolic.terms import Term, limit_from
 
 _MOST_BRANCHES = 128
 

@@ -6,23 +6,23 @@ from sympy import Add, Expr, Function, S, Sum, Symbol, expand, log, oo, sqrt
 from sympy.stats import Binomial, Gamma, NegativeBinomial, Normal, Poisson
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import completed_square, factored, holds
-from symcep.symbolic.branches import branches
-from symcep.symbolic.cells import cells
+from symcep.symbolic.algebra import completed_square, factored, holds, substituted
+from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.laws import Density, read_law
+from symcep.symbolic.declaration.problem import Data, Names, Problem, Side
 from symcep.symbolic.display import exponential
-from symcep.symbolic.domain import Domain, sharpened
-from symcep.symbolic.effect import with_free_parameters
-from symcep.symbolic.facts import Facts
-from symcep.symbolic.integrals import recognise
-from symcep.symbolic.joint import joint_terms
+from symcep.symbolic.facts import Facts, sharpened
+from symcep.symbolic.integration.cells import cells
+from symcep.symbolic.integration.integrals import recognise
+from symcep.symbolic.integration.pieces import pieces
+from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.kernels import Kernel
-from symcep.symbolic.laws import Density, read_law, substituted
 from symcep.symbolic.logform import collected, log_add, log_of
+from symcep.symbolic.marginals.branches import branches
+from symcep.symbolic.marginals.effect import with_free_parameters
+from symcep.symbolic.marginals.joint import joint_terms
 from symcep.symbolic.narrative import one_of
-from symcep.symbolic.pieces import pieces
-from symcep.symbolic.problem import Data, Names, Problem, Side
 from symcep.symbolic.record import Equation, Reduction, Statement, Step, Topic, Variable
-from symcep.symbolic.terms import Term
 
 _FAMILIES = "normal, gamma, Poisson, binomial or negative binomial"
 

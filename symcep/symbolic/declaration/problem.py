@@ -9,9 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from sympy import Basic, Expr, Symbol, default_sort_key
 
 from symcep.errors import ModelError
-from symcep.symbolic.laws import (
-    Density,
-)
+from symcep.symbolic.declaration.laws import Density
 from symcep.symbolic.record import Reduction, Statement, Step
 
 _MOST_SYMBOLS = 24

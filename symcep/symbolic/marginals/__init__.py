@@ -1,0 +1,1 @@
+"""From the declared laws to the statistic's own law under each hypothesis."""
