@@ -13,6 +13,7 @@ from sympy.core.relational import Relational
 from symcep.emit.numpy import kernel_source
 from symcep.emit.source import literal, prose, wrapped_literal
 from symcep.emit.standalone import inlined
+from symcep.files import BANNER
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Law, Record
@@ -35,6 +36,7 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_ENVIRONMENT.globals["banner"] = BANNER
 _ENVIRONMENT.filters.update(literal=literal, wrapped=wrapped_literal, prose=prose)
 _ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
 
