@@ -10,6 +10,7 @@ import numpy as np
 from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC, EXTENDED_ARITHMETIC, STRICT_ARITHMETIC
 from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest
 from symcep.runtime.integrands import Staged
+from symcep.runtime.tape import Tape, recorded
 
 # Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
 # of them neither overflows nor underflows.
@@ -71,6 +72,11 @@ class Evaluation:
             xp = STRICT_ARITHMETIC if self.formula.inner else DOUBLE_ARITHMETIC
             self._at = self.formula.staged(xp, *design)
         return self._at(x)
+
+    @functools.cached_property
+    def tape(self) -> Tape | None:
+        """The formula at a single design in its quickest form, if it has one."""
+        return recorded(self.in_doubles) if self._moderate else None
 
     def in_extended(self, x: Extended) -> Real:
         if self._extended_at is None:

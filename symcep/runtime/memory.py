@@ -15,6 +15,7 @@ from symcep.runtime.extended import Floats, Indices, Real
 from symcep.runtime.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of
 
 VALUES_AT_ONCE = 16384
+_LEAST_TAPED = 8192
 _MOST_KNOWN_VALUES = 8192
 _FITTED_OCTAVES_FROM_ONE = 190
 # Rough times in nanoseconds.
@@ -63,6 +64,9 @@ class DesignMemory:
         costly, work = self._work >= INTEGRAL_WORK, self._work
         whole = work > PLAIN_WORK and (costly or len(x) > 256) and not (sample[:256] % 1 > 0).any()
         if whole and (found := self._at_whole_numbers(x, costly)) is not None:
+            return found
+        tape = len(x) > _LEAST_TAPED and work <= _LOOK_UP_WORK and self.evaluation.tape
+        if tape and (found := tape(x, functools.partial(self._in_blocks, quick=None))) is not None:
             return found
         if len(x) > VALUES_AT_ONCE and not costly:
             work += round(_REDOING_WORK * np.isnan(self.evaluation.in_doubles(sample[::16])).mean())

@@ -1,5 +1,6 @@
 """The statistic: its range, its laws as callers ask for them, and its value for raw data."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -78,9 +79,7 @@ def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) ->
         if lower < t < upper and (not discrete or t.is_integer()):
             return
     elif np.size(t) and not np.ndim(lower + upper):
-        least, most = np.min(t), np.max(t)
-        inside = lower <= least and most <= upper and least > -INF and most < INF
-        if inside and (not discrete or (np.floor(t) == t).all()):
+        if _plainly_inside(np.asarray(t), lower, upper) and not (discrete and _has_fraction(t)):
             return
     faults: tuple[tuple[Lane, str, Values], ...] = (
         (abs(t) == INF, "must be finite", {}),
@@ -91,6 +90,22 @@ def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) ->
     for found, fault, limit in faults:
         if anywhere(found):
             raise ValueError(f"the {name} {fault}: {show_values({'value': t, **limit}, found)}")
+
+
+def _plainly_inside(t: Lane, lower: float, upper: float) -> bool:
+    """Whether all is finite and in range, in one pass for the usual ranges. No may be wrong."""
+    if lower == -INF and upper == INF:
+        return math.isfinite(np.einsum(t, range(t.ndim), ()))
+    if lower == 0:
+        # Read as unsigned integers, positive doubles keep their order, and all else comes later.
+        most = t.view(np.uint64).max().view(np.float64)
+        return bool(0 < most <= upper and most < INF)
+    least, most = t.min(), t.max()
+    return bool(lower <= least and most <= upper and least > -INF and most < INF)
+
+
+def _has_fraction(t: Lane) -> bool:
+    return anywhere(np.floor(t) != t)
 
 
 def log_density_at(law: Law, setting: Setting, t: Lane) -> Lane:

@@ -1,0 +1,70 @@
+"""Large batches of a closed form take a path of their own, which must change no value."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+from symcep.generated import exponential_rate, z_two_sided
+from symcep.runtime.tape import recorded
+
+CLOSED = ["z_two_sided", "z_moment", "zellner_g", "exponential_rate", "cauchy_pair", "normal_pair"]
+EDGES = [0.0, 5e-324, 1e-170, 1e-160, 1e150, 1e160, 1.7e308, np.nan]
+
+
+@pytest.mark.parametrize("name", CLOSED)
+@pytest.mark.parametrize("function", ["log_b01", "log_b01_slope", "log_m0", "log_m1"])
+def test_a_large_batch_gives_what_single_calls_give(name, function):
+    module, rng = import_module(f"symcep.generated.{name}"), np.random.default_rng(5)
+    function, design = getattr(module, function), module.INFO.example
+    x = rng.lognormal(0, 2, 400_000)
+    edges = 50_000 * np.arange(len(EDGES)) + 49_999
+    x[edges[1:]] = EDGES[1:]
+    x[-2] = EDGES[0]
+    chosen = [*edges, -2, *rng.integers(len(x), size=40)]
+    single = [function(value, **design) for value in x[chosen].tolist()]
+    np.testing.assert_allclose(function(x, **design)[chosen], single, rtol=5e-13, atol=5e-13)
+
+
+def test_a_large_batch_stays_right_where_the_plain_formula_overflows_or_cancels():
+    z = np.full(100_000, 1.5e154)
+    np.testing.assert_allclose(z_two_sided.log_b01(z, n=1, k=1), -((1.5e154 / 2) ** 2), rtol=1e-14)
+    # mpmath, for (n + 1)·log(1 + t) − t − log Γ(n + 1).
+    found = exponential_rate.log_b01(
+        np.full(100_000, 900_500.0), n=900_000, rate0=1, prior_shape=1, prior_rate=1
+    )
+    np.testing.assert_allclose(found, 6.7972996351342646, rtol=1e-12)
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
+@pytest.mark.parametrize("module", [z_two_sided, exponential_rate])
+def test_one_impossible_statistic_in_a_large_batch_is_refused(module, value):
+    x = np.ones((300, 400)).T
+    x[7, 11] = value
+    with pytest.raises(ValueError, match="must be finite"):
+        module.log_b01(x, **module.INFO.example)
+
+
+def test_random_arithmetic_is_replayed_faithfully():
+    rng = np.random.default_rng(11)
+    x = rng.uniform(1, 2, 60_000)
+    unary = [np.negative, np.square, np.abs, np.sin, np.positive]
+    for _ in range(150):
+        plan = [(rng.integers(9), *rng.integers(100, size=2)) for _ in range(rng.integers(1, 9))]
+
+        def formula(x, plan=plan):
+            values = [np.float64(-1), np.float64(0.3), np.float64(1), x]
+            for kind, first, second in plan:
+                a, b = values[-1 - first % 2], values[second % len(values)]
+                binary = [a + b, b - a, a * b, b / (2 + a * a)]
+                values.append(binary[kind] if kind < 4 else unary[kind - 4](a))
+            return values[-1] + values[3]
+
+        found = recorded(formula)(x, formula)
+        np.testing.assert_allclose(found, formula(x), rtol=1e-12, atol=1e-12)
+
+
+def test_what_is_more_than_ufunc_calls_is_not_recorded():
+    assert recorded(lambda x: np.where(x > 0, x, 1)) is None
+    assert recorded(lambda x: np.fmax(x, 1.0)) is None
+    assert recorded(lambda x: x + np.nan) is None
