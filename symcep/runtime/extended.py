@@ -208,7 +208,7 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
     if isinstance(condition, np.ndarray):
         return np.where(condition, chosen, other)
     taken = chosen if condition else other
-    return taken if isinstance(taken, np.ndarray) else np.float64(taken)
+    return np.float64(taken) if isinstance(taken, float | int) else taken
 
 
 @functools.cache
