@@ -179,6 +179,11 @@ def test_a_stated_decimal_mark_settles_thousands(run):
     assert found["statistic"] == approx(symcep.ttest_1samp([1234, 987, 2001.5], 0).statistic)
 
 
+def test_three_decimals_throughout_are_no_thousands(run):
+    found = run("ttest_1samp --value x --json", "x\tg\n523.125\ta\n300.000\tb\n412.500\tc\n")
+    assert found["statistic"] == approx(symcep.ttest_1samp([523.125, 300, 412.5], 0).statistic)
+
+
 def test_screening_gives_each_outcome_its_own_result(run):
     rng = np.random.default_rng(3)
     outcomes = {f"g{size}": rng.normal(size=(2, size)) for size in (3, 700, 4, 20, 5)}

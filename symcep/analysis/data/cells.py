@@ -3,14 +3,18 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symcep.analysis.data.checks import Floats
+
+# Codes are of the smallest type that holds them, since fresh memory is much of the cost of a file.
+Codes = NDArray[np.integer[Any]]
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null"})
 _OTHER_MARK = {".": ",", ",": "."}
@@ -34,34 +38,37 @@ class NumberReader:
         self._proved = False
         self._has_whole_hundreds = False
 
-    def read(self, cells: Sequence[str], rows: NDArray[np.int64], column: str) -> Floats:
+    @property
+    def settled_mark(self) -> str | None:
+        """The decimal mark; "" if no number has had one yet, and None if it is in doubt."""
+        mark = self._decimal or "".join(self._examples)
+        commas_split = mark == "." and self._separator == ","
+        return mark if self._decimal or self._proved or commas_split or not mark else None
+
+    def read(self, cells: Sequence[str], rows: Sequence[int], column: str) -> Floats:
         """Return the cells as numbers, with NaN where one is missing."""
         text = "".join(cells)
-        plain = "_" not in text and self._decimal != ","
-        try:
-            if not plain or "," in text:
-                raise ValueError
-            values = np.fromiter(map(float, cells), float, len(cells))
-        except ValueError:
-            numbers = (
-                self._number(cell, row, column) for cell, row in zip(cells, rows, strict=True)
-            )
-            values = np.fromiter(numbers, float, len(cells))
+        values = None if "_" in text or self._decimal == "," else _as_python_reads(cells)
+        if values is None:
+            values = np.array([*map(self._number, cells, rows, repeat(column))])
         if self._decimal is None:
             for mark in ".,":
                 if mark in text and not (self._proved and mark in self._examples):
                     self._note_mark(mark, cells, rows, column)
-            if not self._proved:
-                self._has_whole_hundreds |= bool(np.any((abs(values) >= 100) & (values % 1 == 0)))
+        if not self.settled_mark:
+            self.note_plain(values[["." not in cell and "," not in cell for cell in cells]])
         return values
+
+    def note_plain(self, values: Floats) -> None:
+        """Take note of numbers that were written with no mark, or with the settled one."""
+        if not self.settled_mark:
+            self._has_whole_hundreds |= bool(np.any(abs(values) >= 100))
 
     def finish(self) -> None:
         """Refuse a file in which 1,234 or 1.234 may as well be a thousand and more."""
-        for mark, example in self._examples.items():
-            usual = (mark == ",") == (self._separator == ";")
-            commas_split = mark == "." and self._separator == ","
-            doubtful = self._has_whole_hundreds or (mark == "," and not usual)
-            if doubtful and not (self._proved or commas_split):
+        if self.settled_mark is None:
+            ((mark, example),) = self._examples.items()
+            if self._has_whole_hundreds or (mark == "," and self._separator != ";"):
                 raise ValueError(
                     f"{example} may have a decimal mark or a thousands separator; "
                     "give the decimal mark with --decimal . or --decimal ,"
@@ -86,9 +93,7 @@ class NumberReader:
             hint = "; with thousands separators, give --decimal" if _grouped(text) else ""
             raise ValueError(f"{place(row, column, cell)} is not a number{hint}") from None
 
-    def _note_mark(
-        self, mark: str, cells: Sequence[str], rows: NDArray[np.int64], column: str
-    ) -> None:
+    def _note_mark(self, mark: str, cells: Sequence[str], rows: Sequence[int], column: str) -> None:
         marked = [index for index, cell in enumerate(cells) if mark in cell]
         self._examples.setdefault(mark, place(rows[marked[0]], column, cells[marked[0]]))
         if len(self._examples) > 1:
@@ -97,6 +102,13 @@ class NumberReader:
                 "if one separates thousands, give the decimal mark with --decimal"
             )
         self._proved |= any(not _THOUSANDS[mark].fullmatch(cells[i].strip()) for i in marked)
+
+
+def _as_python_reads(cells: Sequence[str]) -> Floats | None:
+    try:
+        return np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        return None
 
 
 def _grouped(text: str) -> bool:
@@ -109,7 +121,7 @@ class Labels:
 
     column: str
     names: list[str]
-    codes: NDArray[np.int64]
+    codes: Codes
 
     def missing(self) -> NDArray[np.bool_]:
         """Mark the rows that have no label."""
@@ -140,17 +152,34 @@ class LabelReader:
     """Collects a column of labels. Each distinct text is stored once."""
 
     def __init__(self) -> None:
-        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
+        self._numbering = _numbering()
+        self._blocks: list[Codes] = []
 
-    def read(self, cells: Sequence[str]) -> NDArray[np.int64]:
-        """Return the cells' codes."""
-        return np.fromiter(map(self._codes.__getitem__, cells), np.int64, len(cells))
+    def add(self, texts: Sequence[str], indices: Codes | None = None) -> None:
+        """Take some cells, or their distinct texts and each cell's index among those."""
+        codes = _codes(self._numbering, texts)
+        self._blocks.append(codes if indices is None else codes.take(indices))
 
-    def finish(self, column: str, codes: NDArray[np.int64]) -> Labels:
+    def finish(self, column: str) -> Labels:
         """Return the whole column, in which texts that look the same are one label."""
-        merged = LabelReader()
-        new_codes = merged.read([*map(_tidied, self._codes)])
-        return Labels(column, list(merged._codes), new_codes[codes])
+        texts, codes = list(self._numbering), np.concatenate(self._blocks)
+        # One look at all texts spares a column of a million identifiers from being tidied.
+        joined = " \0 ".join(texts)
+        if _tidied(joined) == joined:
+            return Labels(column, texts, codes)
+        merged = _numbering()
+        codes = _codes(merged, map(_tidied, texts))[codes]
+        return Labels(column, list(merged), codes)
+
+
+def _numbering() -> defaultdict[str, int]:
+    """Return a mapping that gives each new text the next number."""
+    return defaultdict(count().__next__)
+
+
+def _codes(numbering: defaultdict[str, int], texts: Iterable[str]) -> Codes:
+    codes = np.fromiter(map(numbering.__getitem__, texts), np.int64)
+    return codes.astype(np.min_scalar_type(len(numbering)))
 
 
 def _tidied(label: str) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from symcep.analysis.data.cells import MISSING, Labels, listed, order
+from symcep.analysis.data.cells import MISSING, Codes, Labels, listed, order
 from symcep.analysis.data.checks import Floats
 
 Indices = NDArray[np.int64]
@@ -15,12 +16,11 @@ Mask = NDArray[np.bool_]
 
 
 class Sample(NamedTuple):
-    """Some rows of some columns, and the subset of the table that each of those rows is in."""
+    """Some rows of some columns."""
 
     name: str
     columns: Floats
-    rows: Indices
-    subsets: Indices
+    rows: Indices | slice
 
 
 @dataclass
@@ -34,18 +34,18 @@ class Subsets:
     """
 
     labels: list[tuple[str, ...]]
-    of_row: Indices
+    of_row: Codes
     problems: dict[int, str] = field(default_factory=dict)
 
-    def sample(self, name: str, columns: Floats, rows: Indices | None = None) -> Sample:
-        """Return the columns at these rows, or at all rows that are to be tested."""
-        chosen = np.flatnonzero(self.of_row >= 0) if rows is None else rows
-        return Sample(name, columns, chosen, self.of_row[chosen])
+    def tested_rows(self) -> Indices | slice:
+        """Return the rows that are in a subset."""
+        return slice(None) if self.of_row.min() >= 0 else np.flatnonzero(self.of_row >= 0)
 
-    def count(self, rows: Mask | None = None) -> Indices:
-        """Count each subset's rows, or those that are marked."""
-        subsets = self.of_row if rows is None else self.of_row[rows]
-        return np.bincount(subsets + 1, minlength=len(self.labels) + 1)[1:]
+    def sizes(self) -> Indices:
+        """Count each subset's rows."""
+        if len(self.labels) == 1:
+            return np.array([np.count_nonzero(self.of_row >= 0)])
+        return np.bincount(self.of_row[self.tested_rows()], minlength=len(self.labels))
 
     def without(self, rows: Mask) -> "Subsets":
         """Leave out the marked rows."""
@@ -54,18 +54,15 @@ class Subsets:
 
 def split(by: Sequence[Labels], kept: Mask) -> Subsets:
     """Split the kept rows by their labels in the columns `by`."""
-    rows = np.flatnonzero(kept)
-    if not len(rows):
+    if not kept.any():
         raise ValueError("no row meets every --where")
     if not by:
-        return Subsets([()], kept.astype(np.int64) - 1)
-    key = np.zeros(len(rows), np.int64)
-    for labels in by:
-        combined = key * len(labels.names) + labels.codes[rows]
-        _, first, key = np.unique(combined, return_index=True, return_inverse=True)
-    of_row = np.full(len(kept), -1)
-    of_row[rows] = np.argsort(np.argsort(first))[key]
-    firsts = rows[np.sort(first)]
+        return Subsets([()], kept.astype(np.int8) - 1)
+    key = reduce(_joint_key, by[1:], by[0].codes)
+    first_rows = _first_rows(key, np.flatnonzero(kept))
+    firsts = np.sort(first_rows[first_rows < len(kept)])
+    subset_of_key = np.searchsorted(firsts, first_rows).astype(np.min_scalar_type(-len(firsts)))
+    of_row = np.where(kept, subset_of_key[key], -1)
     names = [[labels.names[code] for code in labels.codes[firsts]] for labels in by]
     found = list(zip(*names, strict=True))
     unnamed = {i: "the label for --by is missing" for i, label in enumerate(found) if "" in label}
@@ -85,7 +82,9 @@ def named_levels(labels: Labels, names: Sequence[str]) -> list[int]:
 
 def found_levels(labels: Labels, rows: Mask, any_number: bool) -> list[int]:
     """Return the codes of the groups in the marked rows, in sorted order."""
-    present = np.flatnonzero(np.bincount(labels.codes[rows])).tolist()
+    occurs = np.zeros(len(labels.names), bool)
+    occurs[labels.codes[rows]] = True
+    present = np.flatnonzero(occurs).tolist()
     if any_number and any(labels.names[code] == "NA" for code in present):
         raise ValueError(
             f"'NA' in column {labels.column!r} may be a group or a missing one; "
@@ -97,14 +96,13 @@ def found_levels(labels: Labels, rows: Mask, any_number: bool) -> list[int]:
 
 def rows_by_level(labels: Labels, levels: Sequence[int], subsets: Subsets) -> list[Indices]:
     """Return the rows of each group."""
-    rank = np.full(len(labels.names), len(levels))
+    # The smallest integer type lets NumPy sort by radix, in linear time.
+    rank = np.full(len(labels.names), len(levels), np.min_scalar_type(len(levels)))
     rank[list(levels)] = range(len(levels))
     ranks = np.where(subsets.of_row >= 0, rank[labels.codes], len(levels))
-    # The smallest integer type lets NumPy sort by radix, in linear time.
-    ordered = np.argsort(ranks.astype(np.min_scalar_type(len(levels))), kind="stable")
-    return np.split(ordered, np.cumsum(np.bincount(ranks, minlength=len(levels) + 1)))[
-        : len(levels)
-    ]
+    ordered = np.argsort(ranks, kind="stable")
+    ends = np.searchsorted(ranks, rank[list(levels)], "right", ordered)
+    return np.split(ordered, ends)[:-1]
 
 
 def matched(
@@ -120,7 +118,7 @@ def matched(
     if not labelled.any():
         raise ValueError(f"column {pair.column!r} has no labels to pair the rows by")
     sides = [rows[labelled[rows]] for rows in sides]
-    keys = [subsets.of_row[rows] * len(pair.names) + pair.codes[rows] for rows in sides]
+    key = _joint_key(subsets.of_row, pair) if len(subsets.labels) > 1 else pair.codes
 
     def note(rows: Indices, problem: str) -> None:
         _, first = np.unique(subsets.of_row[rows], return_index=True)
@@ -128,27 +126,44 @@ def matched(
             who = f"{pair.column} {pair.names[pair.codes[row]]!r} (row {numbers[row]})"
             subsets.problems.setdefault(int(subsets.of_row[row]), f"unequal pairs: {who} {problem}")
 
-    for rows, key in zip(sides, keys, strict=True):
-        _, first = np.unique(key, return_index=True)
-        note(np.delete(rows, first), "occurs more than once in its group")
-    _, *places = np.intersect1d(keys[0], keys[1], return_indices=True)
+    firsts = [_first_rows(key, rows) for rows in sides]
+    for rows, first in zip(sides, firsts, strict=True):
+        note(rows[first[key[rows]] != rows], "occurs more than once in its group")
+    in_both = np.maximum(*firsts) < len(key)
     if not lenient:
-        for rows, used in zip(sides, places, strict=True):
-            note(np.delete(rows, used), "is in one group only; --drop-unpaired leaves it out")
-    return [rows[used] for rows, used in zip(sides, places, strict=True)]
+        for rows in sides:
+            note(rows[~in_both[key[rows]]], "is in one group only; --drop-unpaired leaves it out")
+    return [first[in_both] for first in firsts]
 
 
-def batches(samples: Sequence[Sample], count: int) -> Iterator[tuple[Indices, list[Floats]]]:
+def _joint_key(key: Codes, labels: Labels) -> Codes:
+    """Number the combinations of a key and a label that occur."""
+    return np.unique(key * np.int64(len(labels.names)) + labels.codes, return_inverse=True)[1]
+
+
+def _first_rows(key: Codes, rows: Indices) -> Indices:
+    """Return the first of these rows with each key, or the table's length if there is none."""
+    first = np.full(int(key.max()) + 1, len(key))
+    np.minimum.at(first, key[rows], rows)
+    return first
+
+
+def batches(samples: Sequence[Sample], subsets: Subsets) -> Iterator[tuple[Indices, list[Floats]]]:
     """Yield subsets of like size, with each sample as an array [column, subset, observation].
 
     Shorter subsets are filled up with NaN. Like sizes keep the filling below the data's own size.
     """
-    if count == 1:
+    if len(subsets.labels) == 1:
         yield np.zeros(1, np.int64), [sample.columns[:, None, sample.rows] for sample in samples]
         return
-    sizes = np.array([np.bincount(sample.subsets, minlength=count) for sample in samples])
+    owners = [subsets.of_row[sample.rows] for sample in samples]
+    sizes = np.array([np.bincount(owner, minlength=len(subsets.labels)) for owner in owners])
     starts = np.cumsum(sizes, axis=1) - sizes
-    ordered = [sample.rows[np.argsort(sample.subsets, kind="stable")] for sample in samples]
+    every_row = np.arange(len(subsets.of_row))
+    ordered = [
+        every_row[sample.rows][np.argsort(owner, kind="stable")]
+        for sample, owner in zip(samples, owners, strict=True)
+    ]
     _, size_class = np.frexp(sizes.sum(axis=0))
     for chosen in (np.flatnonzero(size_class == kind) for kind in np.unique(size_class)):
         arrays = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from symcep.analysis.data import layouts
 from symcep.analysis.data.cells import listed, place
 from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.layouts import Indices, Mask, Sample, Subsets
-from symcep.analysis.data.reading import Source, Table, read_table
+from symcep.analysis.data.reading import Source, read_table
 from symcep.analysis.data.recipes import Recipe, option
 from symcep.analysis.data.result import DataResult
+from symcep.analysis.data.table import Table
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def run_study(
     keywords = recipe.keywords(settings)
     _check_roles(recipe, columns)
     table = _read(source, columns)
-    kept = np.ones(len(table.rows), bool)
+    kept = np.ones(table.size, bool)
     for number, wanted in enumerate(columns.where.values()):
         labels = table.labels[table.columns[f"where {number}"][0]]
         kept &= labels.codes == labels.find(wanted)
@@ -161,7 +163,7 @@ def _long(
     recipe: Recipe, table: Table, columns: Columns, numbers: Mapping[str, Floats], subsets: Subsets
 ) -> _Layout:
     outcomes, group = table.columns["value"], table.labels[table.columns["group"][0]]
-    values = np.array([numbers[name] for name in outcomes])
+    values = _stacked(numbers, outcomes)
     if columns.levels:
         levels = layouts.named_levels(group, columns.levels)
         subsets = subsets.without(~np.isin(group.codes, levels) & ~group.missing())
@@ -179,7 +181,7 @@ def _long(
     if columns.pair:
         pair = table.labels[table.columns["pair"][0]]
         rows = layouts.matched(rows, pair, subsets, table.rows, columns.drop_unpaired)
-    samples = [subsets.sample(name, values, at) for name, at in zip(names, rows, strict=True)]
+    samples = [Sample(name, values, at) for name, at in zip(names, rows, strict=True)]
     return _Layout(samples, subsets, outcomes)
 
 
@@ -195,9 +197,14 @@ def _wide(
             f"{recipe.name} needs {_wanted(recipe)} columns for --value, or else {other_way}; "
             f"it got {listed(values + predictors)}"
         )
-    first = subsets.sample(outcomes[0], np.array([numbers[name] for name in outcomes]))
+    first = Sample(outcomes[0], _stacked(numbers, outcomes), subsets.tested_rows())
     rest = [first._replace(name=name, columns=numbers[name][None]) for name in others]
     return _Layout([first, *rest], subsets, outcomes)
+
+
+def _stacked(numbers: Mapping[str, Floats], names: Sequence[str]) -> Floats:
+    """Return the columns as the rows of an array, with no copy of a single one."""
+    return np.array([numbers[name] for name in names]) if names[1:] else numbers[names[0]][None]
 
 
 def _wanted(recipe: Recipe) -> str:
@@ -210,7 +217,7 @@ def _check_cells(
     """Refuse, by row and column, the numbers that the test cannot take."""
 
     def refuse(name: str, wrong: Mask, problem: str) -> None:
-        if np.any(wrong := wrong & used & ~np.isnan(numbers[name])):
+        if wrong.any() and np.any(wrong := wrong & used & ~np.isnan(numbers[name])):
             row = wrong.argmax()
             raise ValueError(f"{place(table.rows[row], name, f'{numbers[name][row]:g}')} {problem}")
 
@@ -237,16 +244,16 @@ def _run(
     wide: bool,
 ) -> list[Batch]:
     samples, count = layout.samples, len(layout.outcomes)
-    available = layout.subsets.count() * (len(samples) if wide else 1)
+    available = layout.subsets.sizes() * (len(samples) if wide else 1)
     if recipe.size:
         named = table.columns["size"]
-        sizes = (table.numbers[named[0]] if named else np.ones(len(table.rows)))[None]
+        sizes = (table.numbers[named[0]] if named else np.ones(table.size))[None]
         samples = [part for sample in samples for part in (sample, sample._replace(columns=sizes))]
     together = len(samples) if recipe.aligned else 2 if recipe.size else 1
     batches = []
-    for subsets, arrays in layouts.batches(samples, len(layout.subsets.labels)):
+    for subsets, arrays in layouts.batches(samples, layout.subsets):
         complete = [
-            ~np.isnan(sum(map(np.abs, arrays[start : start + together])))
+            ~reduce(np.logical_or, map(np.isnan, arrays[start : start + together]))
             for start in range(0, len(arrays), together)
         ]
         used = sum(np.count_nonzero(rows, axis=-1) for rows in complete)
