@@ -38,6 +38,13 @@ class LogRising(Function):
     is_extended_real = True
 
 
+class StirlingRemainder(Function):
+    """log Γ(x) − (x − ½)·log x + x − ½·log 2π."""
+
+    nargs = 1
+    is_extended_real = True
+
+
 class LogMills(Function):
     """The log of a one-tailed `Mass` divided by the law's density at the tail's end."""
 
