@@ -74,11 +74,6 @@ def _at_outcome(formula: StatisticFormula, t: float, design: tuple[float, ...]) 
     return formula(t, *design)
 
 
-def log_complement(log_p: Lane) -> Lane:
-    """log(1 − p)."""
-    return pick(log_p < _LOG_HALF, np.log1p(-np.exp(log_p)), np.log(-np.expm1(log_p)))
-
-
 def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Lane:
     """The log probability of disjoint intervals within the range. Any of them may be empty."""
     parts = [

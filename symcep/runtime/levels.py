@@ -13,10 +13,10 @@ import numpy as np
 from scipy import special
 
 from symcep.runtime.lanes import INF, LARGEST, NAN, NO, Lane, clamp, negated, only_where, pick
-from symcep.runtime.laws import Interval, Law, Setting, log_complement, log_mass
+from symcep.runtime.laws import Interval, Law, Setting, log_mass
 from symcep.runtime.pieces import BayesFactor, Piece, search_start
 from symcep.runtime.regions import Region, joined
-from symcep.runtime.roots import find_root
+from symcep.runtime.roots import Known, find_root
 
 Cuts: TypeAlias = tuple[Lane, ...]
 _Side: TypeAlias = tuple[Cuts | None, Cuts | None]
@@ -108,7 +108,17 @@ class LawOfB(NamedTuple):
             # A hint is seldom more than an outcome or two away.
             step = pick(guess == np.ceil(hint), 1.0, step)
         search = (piece.start + discrete, piece.end, guess, step)
-        return find_root(_height, *search, arguments, whole=discrete)
+        known = Known() if discrete else self._nearer_end(piece, level)
+        return find_root(_height, *search, arguments, whole=discrete, known=known)
+
+    def _nearer_end(self, piece: Piece, level: Lane) -> Known:
+        """`_height` at the end of the piece that is nearer in level, if that end is finite."""
+        up, down = piece.most - level, level - piece.least
+        at_end = piece.rising ^ (up > down)
+        end, height = pick(at_end, piece.end, piece.start), pick(up > down, down, up)
+        end = pick((abs(end) < INF) & (height < INF), end, NAN)
+        turns = (self.setting.start < end) & (end < self.setting.end) & (not self.steep)
+        return Known(end, pick(at_end, height, -height), pick(turns, 0.0, NAN))
 
     def everything(self) -> Cuts:
         """The cuts of the whole range."""
@@ -136,7 +146,10 @@ class LawOfB(NamedTuple):
             inside, outside = (sum(np.fmax(y - x, 0) for x, y in self.between(*s)) for s in sides)
             found = -only_where(outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1])
             return only_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
-        found = self._log_odds_of(law, *sides)
+        plain = len(cuts) == 1 and not isinstance(self.pieces[0].rising, np.ndarray)
+        tail = (self.pieces[0].start < cuts[0]) & (cuts[0] < self.pieces[0].end) if plain else NO
+        found = only_where(tail, NAN, LawOfB._log_odds_of_tail, self, law, cuts)
+        found = only_where(negated(tail), found, LawOfB._log_odds_of, self, law, *sides)
         if level is None or not self.steep:
             return found
         log_spread = special.log_expit(found) + special.log_expit(-found)
@@ -153,9 +166,21 @@ class LawOfB(NamedTuple):
         return pick(log_density == -INF, -INF, found)
 
     def _log_odds_of(self, law: Law, side: _Side, rest: _Side) -> Lane:
-        log_p = self.log_between(law, *side)
+        return self._log_odds_from(self.log_between(law, *side), law, rest)
+
+    def _log_odds_of_tail(self, law: Law, cuts: Cuts) -> Lane:
+        """With one piece, a single tail serves. That with less mass is most likely enough."""
+        rising = bool(self.pieces[0].rising)
+        upper = self.folded or rising != (law is self.null)
+        log_p = self.setting.evaluate(law.log_sf if upper else law.log_cdf, cuts[0])
+        log_p = clamp(log_p + _LOG_TWO, -INF, 0.0) if self.folded else log_p
+        if upper == rising:
+            return -self._log_odds_from(log_p, law, (None, cuts))
+        return self._log_odds_from(log_p, law, (cuts, None))
+
+    def _log_odds_from(self, log_p: Lane, law: Law, rest: _Side) -> Lane:
         afresh = (LawOfB.log_between, self, law, *rest)
-        return log_p - only_where(log_p > _LOG_NEARLY_ALL, log_complement(log_p), *afresh)
+        return log_p - only_where(log_p > _LOG_NEARLY_ALL, np.log1p(-np.exp(log_p)), *afresh)
 
     def region(self, inner: Cuts | None, outer: Cuts | None, shape: tuple[int, ...]) -> Region:
         """`between(inner, outer)` for the caller, with both halves of a symmetric range."""

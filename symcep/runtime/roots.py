@@ -1,4 +1,8 @@
-"""Bracketed root finding for many equations at once, over the whole range of doubles."""
+"""Root finding for many equations at once, over the whole range of doubles.
+
+Parabolas through the last three points solve a smooth equation in a few steps. Whatever they do
+not settle is bracketed, which always works.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -25,8 +29,11 @@ from symcep.runtime.lanes import (
 _SPACING = 2 * np.finfo(np.float64).eps
 _SMALLEST = np.finfo(np.float64).tiny
 _CLOSE = 1e-7
-_NEGLIGIBLE = 1e-14
+_NEGLIGIBLE_IN_X, _NEGLIGIBLE_IN_VALUE = 1e-14, 1e-12
 _MOST_INTERPOLATIONS = 40
+_MOST_PARABOLAS = 10
+# How many times further than its last move a parabola may reach.
+_LONGEST_LEAP = 64
 
 
 class _Equation(NamedTuple):
@@ -38,7 +45,7 @@ class _Equation(NamedTuple):
 
 
 class _Bracket(NamedTuple):
-    """The root lies between `near` and `far`. `old`, NaN at first, lies behind `near`."""
+    """Three points. In a bracket, the root lies between `near` and `far`; `old` is NaN at first."""
 
     near: Lane
     f_near: Lane
@@ -46,6 +53,17 @@ class _Bracket(NamedTuple):
     f_far: Lane
     old: Lane
     f_old: Lane
+
+
+class Known(NamedTuple):
+    """The function's value at some point, and its slope there. Any of them may be NaN."""
+
+    x: Lane = NAN
+    value: Lane = NAN
+    slope: Lane = NAN
+
+
+_NOTHING_KNOWN = Known()
 
 
 def find_root(
@@ -57,6 +75,7 @@ def find_root(
     args: tuple[Any, ...] = (),
     *,
     whole: bool = False,
+    known: Known = _NOTHING_KNOWN,
 ) -> Lane:
     """Solve `function(x, *args) = 0` for a function that increases from `lower` to `upper`.
 
@@ -65,12 +84,50 @@ def find_root(
     lie. If `whole`, it is the last integer at which the function is at most 0, or `lower - 1`.
     """
     lower, upper, guess, step = map(np.float64, (lower, upper, guess, step))
+    equation = _Equation(function, args, lower, upper, whole)
     with np.errstate(all="ignore"):
-        return blockwise(_solve, _Equation(function, args, lower, upper, whole), guess, step)
+        return blockwise(_solve, equation, guess, step, known)
 
 
-def _solve(equation: _Equation, guess: Lane, step: Lane) -> Lane:
+def _solve(equation: _Equation, guess: Lane, step: Lane, known: Known) -> Lane:
     value = equation.function(guess, *equation.arguments)
+    if equation.whole:
+        return _bracketed(equation, guess, value, step)
+    old = pick(known.slope == known.slope, known.x, NAN)
+    points = _Bracket(guess, value, known.x, known.value, old, known.value)
+    root = _repeat(_follow_parabola, NAN, equation, points, known.slope, step, 0)
+    return only_where(root != root, root, _bracketed, equation, guess, value, step)
+
+
+def _follow_parabola(
+    equation: _Equation, points: _Bracket, old_chord: Lane, step: Lane, count: int
+) -> tuple[Lane, Lane, tuple[Any, ...]]:
+    """One step of Muller's method from the newest point, `near`. It gives up with NaN."""
+    near, f_near, far, f_far, old, _ = points
+    gap = near - far
+    chord = (f_near - f_far) / gap
+    bend = (chord - old_chord) / (near - old)
+    bend = pick(bend == bend, bend, 0.0)
+    tangent = chord + bend * gap
+    square = tangent * tangent - 4 * f_near * bend
+    move = -2 * f_near / (tangent + pick(square > 0, square, 0.0) ** 0.5)
+    # Only a parabola that rises, and so moves towards the root, is followed.
+    sound = (chord > 0) & (chord < INF) & (move * f_near <= 0)
+    reach = _LONGEST_LEAP * abs(gap)
+    if not count:
+        move, reach = pick(sound, move, pick(f_near <= 0, step, -step)), pick(sound, reach, step)
+    x = near + clamp(move, -reach, reach)
+    x = clamp(x, 0.1 * near + 0.9 * equation.lower, 0.1 * near + 0.9 * equation.upper)
+    close = sound & (abs(f_near) < _CLOSE) & (abs(move) <= reach)
+    settled = only_where(close, NO, _is_settled, equation, points, x)
+    hopeful = (sound if count else abs(f_near) < INF) & (abs(x) < INF)
+    going = hopeful & negated(settled) if count < _MOST_PARABOLAS else NO
+    value = only_where(going, NAN, equation.function, x, *equation.arguments)
+    later = (equation, _Bracket(x, value, near, f_near, far, f_far), chord, step, count + 1)
+    return negated(going), pick(settled, x, NAN), later
+
+
+def _bracketed(equation: _Equation, guess: Lane, value: Lane, step: Lane) -> Lane:
     upward = value <= 0
     direction = pick(upward, 1.0, -1.0)
     end = pick(upward, equation.upper, equation.lower)
@@ -183,7 +240,7 @@ def _is_settled(equation: _Equation, bracket: _Bracket, x: Lane) -> Lane:
     room = clamp(clamp(abs(x), 0, x - equation.lower), 0, equation.upper - x)
     in_x = (x - near) / room * (x - far) / room * pick(old == old, (x - old) / room, 1.0)
     in_f = f_near * f_far * pick(old == old, f_old, 1.0)
-    return (abs(in_x) < _NEGLIGIBLE) & (abs(in_f) < _NEGLIGIBLE)
+    return (abs(in_x) < _NEGLIGIBLE_IN_X) & (abs(in_f) < _NEGLIGIBLE_IN_VALUE)
 
 
 def _interpolation(bracket: _Bracket) -> tuple[Lane, Lane]:

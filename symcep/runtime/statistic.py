@@ -78,9 +78,8 @@ def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) ->
     if type(t) is float and type(lower) is float and type(upper) is float:
         if lower < t < upper and (not discrete or t.is_integer()):
             return
-    elif np.size(t) and not np.ndim(lower + upper):
-        if _plainly_inside(np.asarray(t), lower, upper) and not (discrete and _has_fraction(t)):
-            return
+    elif _plainly_inside(np.asarray(t), lower, upper) and not (discrete and _has_fraction(t)):
+        return
     faults: tuple[tuple[Lane, str, Values], ...] = (
         (abs(t) == INF, "must be finite", {}),
         (t < lower, "is below its range", {"the least possible": lower}),
@@ -94,6 +93,8 @@ def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) ->
 
 def _plainly_inside(t: Lane, lower: float, upper: float) -> bool:
     """Whether all is finite and in range, in one pass for the usual ranges. No may be wrong."""
+    if not t.size or np.ndim(lower + upper):
+        return False
     if lower == -INF and upper == INF:
         return math.isfinite(np.einsum(t, range(t.ndim), ()))
     if lower == 0:

@@ -6,7 +6,6 @@ overflow, underflow or undefined result at no cost.
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -113,7 +112,7 @@ class Tape:
     def __init__(self, x: _Traced, guards: list[_Traced], result: _Traced) -> None:
         calls = _in_order_of_need([*guards, result])
         last_use = {part: call for call in calls for part in call.inputs if part.real}
-        self._steps: list[tuple[Any, Callable[[Any], Any], int, bool]] = []
+        self._steps: list[tuple[Any, list[int], int, bool]] = []
         self._rest: list[Any] = []
         places, free = {x: 0}, {1, 2}
 
@@ -130,9 +129,7 @@ class Tape:
             # All else has ended by the last call, which therefore writes to the output.
             places[call] = target = min(free) if free and call.real else new_place(None)
             free.discard(target)
-            self._steps.append(
-                (call.ufunc, itemgetter(*operands, target), target, call in {*guards})
-            )
+            self._steps.append((call.ufunc, operands, target, call in {*guards}))
 
     def __call__(self, x: Floats, otherwise: Callable[[Floats], Floats]) -> Floats | None:
         """The values, from `otherwise` in blocks where the tape fails; None if the first does."""
@@ -148,8 +145,8 @@ class Tape:
     @np.errstate(all="raise")
     def _replayed(self, values: list[Any]) -> bool:
         try:
-            for ufunc, arguments, target, guard in self._steps:
-                values[target] = ufunc(*arguments(values))
+            for ufunc, operands, target, guard in self._steps:
+                values[target] = ufunc(*[values[place] for place in operands], out=values[target])
                 if guard and values[target].any():
                     return False
         except FloatingPointError:
