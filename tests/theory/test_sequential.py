@@ -3,7 +3,7 @@ from math import comb
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import integrate, special, stats
 
 import symcep
 from symcep.analysis.theory.study import load
@@ -70,6 +70,36 @@ def test_never_stopping_early_is_the_fixed_test(model, design, every):
     undecided = [chances.no_decision for chances in list(vars(test.probabilities).values())[:2]]
     assert undecided == pytest.approx([fixed.no_decision0, fixed.no_decision1], abs=1e-9)
     assert list(test.expected_n.values()) == pytest.approx([20, 20], rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_two_looks_against_quadrature(seed):
+    """Odd seeds end with so small a batch that equal panels will not do."""
+    rng = np.random.default_rng(seed)
+    k, low, high = rng.uniform([0.5, 0.01, 1.5], [4, 0.5, 3])
+    first, second = (60, 61) if seed % 2 else (20, 20 + rng.integers(5, 20))
+    options = {"max_n": second, "every": first, "stop_below": low, "stop_above": high, "k": k}
+    test = symcep.sequential("z_two_sided", **options)
+
+    def cut(b, n):
+        return np.sqrt(max((1 + k * n) / k * np.log((1 + k * n) / b**2), 0))
+
+    def cdf(b, variance):
+        growth = (1 + variance * second) / (1 + variance * first)
+        start = stats.norm(0, np.sqrt(first * (1 + variance * first)))
+        deviation, end = np.sqrt((second - first) * growth), cut(b, second)
+
+        def ends_below(s):
+            beyond = special.ndtr((np.array([1, -1]) * growth * s - end) / deviation).sum()
+            return start.pdf(s) * beyond
+
+        late = integrate.quad(ends_below, cut(high, first), cut(low, first), epsabs=1e-13)[0]
+        early = start.sf(cut(min(b, low), first))
+        early += max(start.sf(cut(b, first)) - start.sf(cut(high, first)), 0)
+        return 2 * (early + late)
+
+    for b in (low / 100, 1, high * 1.2):
+        assert [test.cdf0(b), test.cdf1(b)] == pytest.approx([cdf(b, 0), cdf(b, k)], abs=1e-10)
 
 
 def normal_paths(rng, null, shape):

@@ -13,7 +13,7 @@ from symcep.runtime.extended import Floats, Real
 LogFunction = Callable[[Floats], Floats]
 
 _GRID = np.linspace(-1, 1, 33)
-_FIRST_REACH, _FARTHEST = 8.0, 700.0
+_FIRST_REACH, FARTHEST = 8.0, 700.0
 _FINEST, _FLAT = 1e-13, 1e-7
 _NEARLY_FLAT = 0.01
 _NEGLIGIBLE = 45  # e^-45 of the peak adds nothing to a double.
@@ -73,7 +73,7 @@ def _summit(
     """
     closing = False
     while True:
-        grid = (centre + reach * _GRID).clip(-_FARTHEST, _FARTHEST)
+        grid = (centre + reach * _GRID).clip(-FARTHEST, FARTHEST)
         values = log_f(grid)
         best = int(np.argmax(values))
         centre, height = float(grid[best]), float(values[best])
@@ -86,7 +86,7 @@ def _summit(
         if reach < _FINEST:
             return centre, height
         level = height - np.sort(values)[-2] < 1e-15
-        closing = closing or level or not at_edge or abs(centre) == _FARTHEST
+        closing = closing or level or not at_edge or abs(centre) == FARTHEST
         reach = spacing if closing else 2 * reach
 
 
@@ -102,7 +102,7 @@ def peak(
     The first grid is laid around `near`, as far as `reach` in the coordinate of `Axis`.
     """
     axis = Axis(lower, upper)
-    centre = 0 if near is None else np.clip(axis.coordinate(near), -_FARTHEST, _FARTHEST)
+    centre = 0 if near is None else np.clip(axis.coordinate(near), -FARTHEST, FARTHEST)
     with np.errstate(invalid="ignore"):
         y, height = _summit(axis.pull_back(log_f), _FLAT, centre, reach)
     return np.array([axis.point(y), height])
@@ -144,7 +144,7 @@ class Curve:
             near = centre + sign * _DISTANCES[_DISTANCES <= 1]
             first = int(np.argmax(np.append(log_mass(near)[:-1] < top - 0.5, True)))
             for distance in _DISTANCES[first:]:
-                edges.append(float(np.clip(centre + sign * distance, -_FARTHEST, _FARTHEST)))
+                edges.append(float(np.clip(centre + sign * distance, -FARTHEST, FARTHEST)))
                 if log_mass(np.array(edges[-1:]))[0] < self._height - _NEGLIGIBLE:
                     break
         return np.array(edges)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from numpy.polynomial import legendre
+from numpy.polynomial import chebyshev, legendre
 
 from symcep.runtime.extended import Floats
 
@@ -13,17 +13,39 @@ ORDER = 16
 _ROOTS, _GAUSS_WEIGHTS = legendre.leggauss(ORDER)
 # The Gauss rule on (0, 1).
 NODES, WEIGHTS = (_ROOTS + 1) / 2, _GAUSS_WEIGHTS / 2
-_TO_SERIES = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))
-_TO_ANTIDERIVATIVE = legendre.legint(_TO_SERIES, lbnd=-1) / 2
+_TO_LAST_TERMS = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))[-2:].T
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_ROOTS, ORDER - 1))
+_TO_ANTIDERIVATIVE = chebyshev.chebint(_TO_SERIES, lbnd=-1) / 2
 
 _MOST_HALVINGS = 40
 _MOST_ROUGH_PANELS = 400
 
 
+def _series(coefficients: Floats, fractions: Floats) -> Floats:
+    """Sum Chebyshev series on (0, 1) in one step; NumPy's own loop over the terms is slow."""
+    angles = np.arccos((2 * fractions - 1).clip(-1, 1))
+    values: Floats = np.cos(angles[..., None] * np.arange(len(coefficients))) @ coefficients
+    return values
+
+
 def interpolation(fractions: Floats) -> Floats:
     """Rows that take the values at `NODES` to those at `fractions` of the panel."""
-    rows: Floats = legendre.legvander(2 * fractions - 1, ORDER - 1) @ _TO_SERIES
-    return rows
+    return _series(_TO_SERIES, fractions)
+
+
+def lower_parts(fractions: Floats) -> Floats:
+    """Matrices that set a panel to 0 above a fraction, as nearly as a polynomial can."""
+    return _series(_lower_part_series(), fractions).reshape(*fractions.shape, ORDER, ORDER)
+
+
+@cache
+def _lower_part_series() -> Floats:
+    """Each entry of such a matrix is an integral of two polynomials, and so is one itself."""
+    points = chebyshev.chebpts1(2 * ORDER)
+    fractions = (points[:, None] + 1) / 2
+    rows = interpolation(fractions * NODES)
+    parts = np.einsum("fki,fk,fkj->fij", rows / WEIGHTS, fractions * WEIGHTS, rows)
+    return np.linalg.solve(chebyshev.chebvander(points, 2 * ORDER - 1), parts.reshape(-1, ORDER**2))
 
 
 def nodes_of(left: Floats, right: Floats) -> Floats:
@@ -59,19 +81,23 @@ class Panels:
     @property
     def errors(self) -> Floats:
         """How far part of a panel's integral may be off, judged by the series' last terms."""
-        last_terms = np.abs(self.values @ _TO_SERIES[-2:].T).max(axis=(0, 2))
+        last_terms = np.abs(self.values @ _TO_LAST_TERMS).max(axis=(0, 2))
         errors: Floats = last_terms * (self.right - self.left) / ORDER
         return errors
 
     def integrals_below(self, limits: Floats | float) -> Floats:
-        """Each function's integral over the part of each panel below its limit. NaN takes none."""
+        """Each function's integral over the part of each panel below its limit."""
         width = self.right - self.left
         fractions = (limits - self.left) / width
         found = self.integrals * (fractions >= 1)
         cut = np.flatnonzero((fractions > 0) & (fractions < 1))
-        rows = legendre.legvander(2 * fractions[cut] - 1, ORDER) @ _TO_ANTIDERIVATIVE
+        rows = _series(_TO_ANTIDERIVATIVE, fractions[cut])
         found[:, cut] = (self.values[:, cut] * rows).sum(axis=-1) * width[cut]
         return found
+
+    def integrals_between(self, lower: Floats | float, upper: Floats | float) -> Floats:
+        """The same over the part between two limits."""
+        return self.integrals_below(upper) - self.integrals_below(lower)
 
 
 def tabulate(functions: Callable[[Floats, Floats], Floats], edges: Floats, error: float) -> Panels:

@@ -1,17 +1,22 @@
 """A model seen as a random walk: its statistic, rescaled, is a running sum of observations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from symcep.analysis.theory.curves import root
 from symcep.analysis.theory.panels import WEIGHTS, nodes_of
+from symcep.analysis.theory.quantiles import spans
 from symcep.analysis.theory.study import Study, Truth
 from symcep.runtime.extended import Floats, Real
 
 # A step's tails are cut at these probabilities. Outcomes are cheap, so a lattice reaches further.
 _TAIL, _LATTICE_TAIL = 1e-35, 1e-200
+# Paths with less probability than this are dropped.
+NEGLIGIBLE = 1e-40
+# Below this B, the density under H1 is too small a density under H0 magnified too much.
+SMALLEST_B = 1e-22
 _FEW_OUTCOMES, _MOST_OUTCOMES = 1000, 1_000_000
 _MOST_PANELS = 2000
 # The statistic is the sum itself, the sum over √n, or the mean.
@@ -20,57 +25,44 @@ _TOLERANCE = 1e-9
 _HISTORIES = (50, 5_000, 500_000, 50_000_000)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """The law of the sum over one batch of observations: `scale` times the study's statistic."""
+    """The law of the sum over one batch of observations: `scale` times the study's statistic.
+
+    Attributes:
+        support: The ends of the sum's range.
+        reach: Where the sum lies but for a negligible chance.
+        width: A panel over which the density is close to a polynomial: about 2.5 deviations.
+    """
 
     study: Study
-    scale: float
     truth: Truth
+    scale: float
+    support: Floats
+    reach: Floats
+    width: float
+
+    @classmethod
+    def of(cls, study: Study, truth: Truth) -> "Step":
+        """The law of the statistic itself."""
+        support = np.array(study.support())
+        if study.info.discrete:
+            few = np.ptp(support) < _FEW_OUTCOMES
+            reach = support if few else spans(study, truth, _LATTICE_TAIL)[0]
+            return cls(study, truth, 1, support, reach, 1)
+        reach, (low, high) = spans(study, truth, _TAIL, 0.1)
+        reach = np.where(np.isfinite(support), support, reach)
+        return cls(study, truth, 1, support, reach, high - low)
+
+    def scaled(self, factor: float) -> "Step":
+        """The law of that multiple."""
+        sizes = (self.scale, self.support, self.reach, self.width)
+        return Step(self.study, self.truth, *(factor * size for size in sizes))
 
     def density(self, x: Floats) -> Floats:
         """The density of the sum, or its probability on a lattice."""
         found: Floats = np.exp(self.study.log_likelihood(x / self.scale, self.truth)) / self.scale
         return found
-
-    @cached_property
-    def support(self) -> tuple[float, float]:
-        """The ends of the sum's range."""
-        lower, upper = self.study.support()
-        return lower * self.scale, upper * self.scale
-
-    @cached_property
-    def reach(self) -> tuple[float, float]:
-        """Where the sum lies but for a negligible chance."""
-        tail = _LATTICE_TAIL if self.study.info.discrete else _TAIL
-        lower, upper = self.support
-        if self.study.info.discrete:
-            if upper - lower < _FEW_OUTCOMES:
-                return lower, upper
-            return max(self._quantile(tail, -1), lower), min(self._quantile(tail, 1) + 1, upper)
-        return (
-            lower if np.isfinite(lower) else self._quantile(tail, -1),
-            upper if np.isfinite(upper) else self._quantile(tail, 1),
-        )
-
-    @cached_property
-    def width(self) -> float:
-        """A panel over which the density is close to a polynomial: about 2.5 deviations."""
-        return self._quantile(0.1, 1) - self._quantile(0.1, -1)
-
-    def _quantile(self, tail: float, side: int) -> float:
-        """The sum beyond which, on that side, lies the probability `tail`."""
-        name = "cdf" if side < 0 else "sf"
-
-        def excess(statistic: float) -> float:
-            if self.truth == "H0":
-                beyond = getattr(self.study, f"statistic_{name}0")(statistic)
-            else:
-                beyond = getattr(self.study, name)(statistic, self.truth)
-            return float(side * (np.log(tail) - np.log(beyond)))
-
-        lower, upper = self.study.support()
-        return self.scale * root(excess, lower, upper, self.study.info.discrete)
 
     @cached_property
     def masses(self) -> tuple[Floats, Floats]:
@@ -101,9 +93,10 @@ class Walk:
     study: Study
     size: str
     power: float
+    _statistic: Callable[[float, Truth], Step]
 
     @classmethod
-    def of(cls, study: Study, size: str, batch: int) -> "Walk":
+    def of(cls, study: Study, size: str, batch: float) -> "Walk":
         """Find the scaling under which B is the likelihood ratio of the whole path."""
         study.require_free(size, "to count observations")
         if study.info.null_averaged:
@@ -115,12 +108,13 @@ class Walk:
             study.at(**{size: batch}).complete_design()
         except ValueError as fault:
             raise ValueError(f"{_not_a_sum(study)} ({fault})") from None
+        statistic = cache(lambda batch, truth: Step.of(study.at(**{size: batch}), truth))
         for power in _POWERS[: 1 if study.info.discrete else None]:
-            if (walk := cls(study, size, power))._is_martingale(batch):
+            if (walk := cls(study, size, power, statistic))._is_martingale(batch):
                 return walk
         raise ValueError(_not_a_sum(study))
 
-    def _is_martingale(self, batch: int) -> bool:
+    def _is_martingale(self, batch: float) -> bool:
         """Whether 1/B keeps its mean over a further batch under H0, as a likelihood ratio does."""
         step = self.step(batch, "H0")
         points, masses = (row[step.masses[1] > 0] for row in step.masses)
@@ -156,15 +150,24 @@ class Walk:
         """log B given the sum so far."""
         return self.at(sizes).log_b01(sums / self.scale(sizes))
 
-    def ends_above(self, b: float, sizes: Floats) -> tuple[Floats, Floats]:
-        """The intervals of the sum in which B > b, as (size, interval), padded with NaN."""
-        region = self.at(sizes).region(b).complement()
-        scale = self.scale(sizes)[:, None]
-        return region.lower * scale, region.upper * scale
+    def slope(self, sums: Real, sizes: Real) -> Real:
+        """The derivative of log B with respect to the sum."""
+        return self.at(sizes).log_b01_slope(sums / self.scale(sizes)) / self.scale(sizes)
 
-    def step(self, batch: int, truth: Truth) -> Step:
+    def above(self, b: Real, sizes: Real, *, inclusive: bool = False) -> Floats:
+        """The lower and upper ends of the sums at which B > b; both are ∞ if there are none.
+
+        The likelihood ratio of a walk mixes exponentials of the sum, so they form one interval.
+        """
+        study = self.at(sizes)
+        region = (study.region_below(b) if inclusive else study.region(b)).complement()
+        ends = np.array([region.lower[..., 0], np.fmax.reduce(region.upper, axis=-1)])
+        found: Floats = np.fmin(ends * self.scale(sizes), np.inf)
+        return found
+
+    def step(self, batch: float, truth: Truth) -> Step:
         """The law of a batch's sum, under H0 or at an effect."""
-        return Step(self.at(float(batch)), self.scale(float(batch)), truth)
+        return self._statistic(batch, truth).scaled(self.scale(batch))
 
 
 def _not_a_sum(study: Study) -> str:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.curves import root
+from symcep.analysis.theory.lattice import Atoms, count_paths
 from symcep.analysis.theory.monitoring import Monitor
-from symcep.analysis.theory.paths import SMALLEST_B, Atoms, Schedule, Spread, stopped_law
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard, beyond_cuts
-from symcep.analysis.theory.steps import Walk
+from symcep.analysis.theory.schedule import Schedule
+from symcep.analysis.theory.spread import Spread, integrate_paths
+from symcep.analysis.theory.steps import SMALLEST_B, Walk
 from symcep.analysis.theory.study import (
     ModelLike,
     Study,
@@ -137,8 +138,9 @@ def sequential(
     sizes = _looks(max_n, every, first)
     study = Study.single(model, design)
     effect = study.checked_effect(effect)
-    batch = int(np.diff(sizes, prepend=0).min())
+    batch = float(np.diff(sizes, prepend=0).min())
     schedule = Schedule(Walk.of(study, size, batch), sizes, low, high)
+    stopped_law = count_paths if study.info.discrete else integrate_paths
     law = stopped_law(schedule, "H0")
     r, a, u_star, boundary_atom, gamma = _critical(law, standard)
 
@@ -190,13 +192,11 @@ def _critical(
     if abs(rejecting - accepting) < _SMALLEST_U / 10:
         return kappa, kappa, u_star, None, None
     if rejecting < accepting:
-        log_a = root(lambda y: u_star - law.above(np.exp(y))[0], np.log(kappa), np.inf)
-        return kappa, float(np.exp(log_a)), u_star, None, None
-    least = np.log(SMALLEST_B)
-    log_r = root(lambda y: 1 - law.above(np.exp(y))[1] - u_star / odds, least, np.log(kappa))
-    if log_r <= least:
+        return kappa, law.cut_with_above(u_star, 0, kappa, np.inf), u_star, None, None
+    r = law.cut_with_above(1 - u_star / odds, 1, SMALLEST_B, kappa)
+    if r < 2 * SMALLEST_B:
         raise ValueError(
             f"rejecting would need B below {SMALLEST_B:g}, too small to place; "
             "use a prior_odds10 and a loss_ratio nearer to 1"
         )
-    return float(np.exp(log_r)), kappa, u_star, None, None
+    return r, kappa, u_star, None, None

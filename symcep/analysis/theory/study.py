@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -29,7 +29,7 @@ def load(model: ModelLike) -> ModuleType:
     if isinstance(model, Path) or (isinstance(model, str) and model.endswith(".py")):
         return _load_file(Path(model))
     if isinstance(model, str):
-        return import_module(f"symcep.generated.{catalogue.require(model)}")
+        return _load_built_in(model)
     module: ModuleType = getattr(model, "module", model)  # A `Derivation` holds its module.
     if not hasattr(module, "INFO"):
         raise ValueError(
@@ -44,6 +44,11 @@ def is_generated(path: Path) -> bool:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     return files.is_generated(path)
+
+
+@cache
+def _load_built_in(name: str) -> ModuleType:
+    return import_module(f"symcep.generated.{catalogue.require(name)}")
 
 
 def _load_file(path: Path) -> ModuleType:
@@ -157,6 +162,14 @@ class Study:
         if isinstance(truth, str):
             return self.probability0(region) if truth == "H0" else self.probability1(region)
         return self.probability(region, truth)
+
+    def tails(self, statistic: Real, truth: Truth) -> tuple[Real, Real]:
+        """The probability of a statistic at most this large, and of a larger one."""
+        if truth == "H0":
+            return self.statistic_cdf0(statistic), self.statistic_sf0(statistic)
+        if truth == "H1":
+            return self.statistic_cdf1(statistic), self.statistic_sf1(statistic)
+        return self.cdf(statistic, truth), self.sf(statistic, truth)
 
     def log_likelihood(self, statistic: Real, truth: Truth | Floats) -> Real:
         """The log density of the statistic."""
