@@ -1,74 +1,144 @@
-"""Tests on data, against scipy.stats and pingouin."""
+"""Tests on data, against scipy.stats and pingouin.
+
+Our side reads the decision and its error probability, where SciPy gives a p-value alone.
+"""
 
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas
 import pingouin
 from scipy import stats
 
 import symcep
 from benchmarks.harness import Case, run_symcep
 
-_PINGOUIN_SCRIPT = """
-import sys, pandas, pingouin
-table = pandas.read_csv(sys.argv[1])
-for _, part in table.groupby("gene") if "gene" in table else [(None, table)]:
-    a, b = (rows["value"] for _, rows in part.groupby("group"))
-    print(pingouin.ttest(a, b, correction=False).to_json())
-"""
+_DECIDED = ("decision", "error_probability")
+# More sizes than the generated modules keep designs.
+_NEW_SIZES = 2000
 
 
-def _decided(name: str, *arguments: Any, **options: Any) -> Callable[[], object]:
-    function = getattr(symcep, name)
-
-    def work() -> object:
+def _reading(fields: tuple[str, ...], function: Callable[..., object]) -> Callable[..., object]:
+    def work(*arguments: Any, **options: Any) -> object:
         result = function(*arguments, **options)
-        return result.decision, result.error_probability
+        return [getattr(result, field) for field in fields]
 
     return work
 
 
+def _ztest(x: Any, popmean: float, sigma: float, axis: int = 0) -> object:
+    z = (x.mean(axis) - popmean) / sigma * np.sqrt(x.shape[axis])
+    return 2 * stats.norm.sf(abs(z))
+
+
+def _variance_test(x: Any, sigma: float, axis: int = 0) -> object:
+    df = x.shape[axis] - 1
+    below = stats.chi2.cdf(df * x.var(axis, ddof=1) / sigma**2, df)
+    return 2 * np.minimum(below, 1 - below)
+
+
+def _variance_ratio_test(a: Any, b: Any, axis: int = 0) -> object:
+    ratio = a.var(axis, ddof=1) / b.var(axis, ddof=1)
+    below = stats.f.cdf(ratio, a.shape[axis] - 1, b.shape[axis] - 1)
+    return 2 * np.minimum(below, 1 - below)
+
+
+_PLAIN = {"ztest": _ztest, "variance_test": _variance_test}
+_PLAIN["variance_ratio_test"] = _variance_ratio_test
+
+
+def _peer(name: str) -> tuple[str, Callable[..., object]]:
+    if name in _PLAIN:
+        return "a p-value from NumPy and scipy.stats", _PLAIN[name]
+    return f"scipy.stats.{name}", getattr(stats, name)
+
+
+def _ours(name: str, *arguments: Any, **options: Any) -> Callable[[], object]:
+    return partial(_reading(_DECIDED, getattr(symcep, name)), *arguments, **options)
+
+
 def _against_scipy(name: str, size: str, *arguments: Any, **options: Any) -> Case:
-    theirs = partial(getattr(stats, name), *arguments, **options)
-    ours = _decided(name, *arguments, **options)
-    return Case(f"{name}, {size}", ours, f"scipy.stats.{name}", theirs, target=2)
+    peer, theirs = _peer(name)
+    ours = _ours(name, *arguments, **options)
+    return Case(f"{name}, {size}", ours, peer, partial(theirs, *arguments, **options), target=2)
 
 
-def _functions(rng: np.random.Generator) -> Iterator[Case]:
-    for size, shape in (
-        ("30 values", (30,)),
-        ("10^5 x 20", (10**5, 20)),
-        ("10^7 values", (10**7,)),
+def _sample_arguments(a: Any, b: Any, c: Any) -> dict[str, tuple[Any, ...]]:
+    return {
+        "ttest_1samp": (a, 0),
+        "ttest_rel": (a, b),
+        "ttest_ind": (a, b),
+        "pearsonr": (a, b),
+        "f_oneway": (a, b, c),
+        "ztest": (a, 0, 1),
+        "variance_test": (a, 1),
+        "variance_ratio_test": (a, b),
+    }
+
+
+def _samples(rng: np.random.Generator) -> Iterator[Case]:
+    for size, shape, axis in (
+        ("30 values", (30,), 0),
+        ("10^5 x 20", (10**5, 20), 1),
+        ("5 columns of 2 x 10^5", (2 * 10**5, 5), 0),
+        ("10^6 values", (10**6,), 0),
+        ("10^7 values", (10**7,), 0),
     ):
-        a, b, c = rng.normal(size=(3, *shape))
-        yield _against_scipy("ttest_1samp", size, a, 0, axis=-1)
-        for name in ("ttest_rel", "ttest_ind", "pearsonr"):
-            yield _against_scipy(name, size, a, b, axis=-1)
-        yield _against_scipy("f_oneway", size, a, b, c, axis=-1)
-        yield Case(f"ztest, {size}", _decided("ztest", a, 0, 1, axis=-1))
-        yield Case(f"variance_test, {size}", _decided("variance_test", a, 1, axis=-1))
-        yield Case(f"variance_ratio_test, {size}", _decided("variance_ratio_test", a, b, axis=-1))
-    yield _against_scipy("ttest_1samp", "10^6 values", rng.normal(size=10**6), 0)
+        for name, arguments in _sample_arguments(*rng.normal(size=(3, *shape))).items():
+            yield _against_scipy(name, size, *arguments, axis=axis)
+    for size, shape in (("10^3 x 20", (10**3, 20)), ("10^6 values", (10**6,))):
+        a, b = np.where(rng.random((2, *shape)) < 0.02, np.nan, rng.normal(size=(2, *shape)))
+        for name in ("ttest_rel", "ttest_ind"):
+            yield _against_scipy(name, f"{size}, some missing", a, b, axis=-1, nan_policy="omit")
     a, b = rng.normal(size=(2, 30))
     theirs = partial(pingouin.ttest, a, b, correction=False)
-    yield Case("ttest_ind, 30 values", _decided("ttest_ind", a, b), "pingouin", theirs, target=10)
+    yield Case("ttest_ind, 30 values", _ours("ttest_ind", a, b), "pingouin", theirs, target=10)
     for rows in (30, 10**5):
         design, y = rng.normal(size=(rows, 3)), rng.normal(size=rows)
         theirs = partial(pingouin.linear_regression, design, y)
-        ours = _decided("regression", design, y)
+        ours = _ours("regression", design, y)
         yield Case(f"regression, {rows} rows", ours, "pingouin", theirs, target=2)
 
 
+def _in_turn(function: Callable[..., object], calls: list[tuple[Any, ...]]) -> Callable[[], object]:
+    turns = cycle(calls)
+    return lambda: function(*next(turns))
+
+
+def _new_sizes(rng: np.random.Generator) -> Iterator[Case]:
+    sizes = (rng.permutation(_NEW_SIZES) + 10).tolist()
+    values = rng.normal(size=(3, max(sizes)))
+    samples = [_sample_arguments(*values[:, :size]) for size in sizes]
+    calls = {name: [arguments[name] for arguments in samples] for name in samples[0]}
+    calls["binomtest"] = [(int(rng.binomial(size, 0.45)), size) for size in sizes]
+    calls["fisher_exact"] = [(rng.poisson(size / 40, (2, 2)) + 3,) for size in sizes]
+    peers = [(name, *_peer(name)) for name in calls]
+    peers.append(("ttest_ind", "pingouin", partial(pingouin.ttest, correction=False)))
+    for name, peer, theirs in peers:
+        ours = _in_turn(_reading(_DECIDED, getattr(symcep, name)), calls[name])
+        yield Case(f"{name}, each a new size", ours, peer, _in_turn(theirs, calls[name]), target=2)
+
+
 def _counts_and_summaries(rng: np.random.Generator) -> Iterator[Case]:
-    yield _against_scipy("binomtest", "100 trials", int(rng.integers(30, 48)), 100)
-    yield _against_scipy("fisher_exact", "one table", rng.integers(5, 20, (2, 2)))
-    for size, shape in (("one test", ()), ("10^5 tests", (10**5,))):
+    successes, table = int(rng.integers(30, 48)), rng.integers(5, 20, (2, 2))
+    yield _against_scipy("binomtest", "100 trials", successes, 100)
+    yield _against_scipy("fisher_exact", "one table", table)
+    for name, *arguments in (
+        ("ttest_ind", *rng.normal(size=(2, 30))),
+        ("binomtest", successes, 100),
+        ("fisher_exact", table),
+    ):
+        peer, theirs = _peer(name)
+        ours = partial(_reading((*_DECIDED, "pvalue"), getattr(symcep, name)), *arguments)
+        yield Case(f"{name}, with its p-value", ours, peer, partial(theirs, *arguments), target=2)
+    for size, shape in (("one test", None), ("10^5 tests", 10**5)):
         mean, std, k = rng.normal(size=shape), rng.uniform(1, 2, shape), rng.poisson(30, shape)
         yield _against_scipy("ttest_ind_from_stats", size, mean, std, 30, 0, 1.5, 25)
         calls = {
@@ -85,41 +155,61 @@ def _counts_and_summaries(rng: np.random.Generator) -> Iterator[Case]:
             "poisson_ratio_test": (k, 1, 100 - k, 2),
         }
         for name, arguments in calls.items():
-            yield Case(f"{name}, {size}", _decided(name, *arguments))
+            yield Case(f"{name}, {size}", _ours(name, *arguments))
 
 
-def _write(path: Path, rng: np.random.Generator, rows: int, genes: int) -> None:
-    with path.open("w") as file:
-        file.write("value,group" + ",gene" * (genes > 1) + "\n")
-        file.writelines(
-            f"{x:.5f},{'ab'[i % 2]}{f',g{i * genes // rows}' * (genes > 1)}\n"
-            for i, x in enumerate(rng.normal(size=rows).tolist())
-        )
+def _presentation(rng: np.random.Generator) -> Iterator[Case]:
+    a, b = rng.normal(size=(2, 30, 10**4))
+    yield Case("a result as text", lambda: str(symcep.ttest_ind(a[:, 0], b[:, 0])))
+    yield Case("to_frame, 10^4 tests", lambda: symcep.ttest_ind(a, b).to_frame())
+
+
+def _script(engine: str, analysis: str) -> str:
+    """A script with pingouin. Arrow is the faster engine of pandas on all but small files."""
+    reading = f"table = pandas.read_csv(sys.argv[1], engine={engine!r})"
+    return f"import sys, pandas, pingouin\n{reading}\n{analysis}"
+
+
+_UNPAIRED = """
+for _, part in table.groupby("gene") if "gene" in table else [(None, table)]:
+    a, b = (rows["value"] for _, rows in part.groupby("group"))
+    print(pingouin.ttest(a, b, correction=False).to_json())
+"""
+_PAIRED = """
+wide = table.pivot(index="id", columns="group", values="value")
+print(pingouin.ttest(wide["a"], wide["b"], paired=True).to_json())
+"""
 
 
 def _commands(rng: np.random.Generator) -> Iterator[Case]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
-        script = [sys.executable, "-c", _PINGOUIN_SCRIPT, str(path)]
-        theirs = partial(subprocess.run, script, check=True, capture_output=True)
-        test = partial(
-            run_symcep, "test", "ttest_ind", path, "--value", "value", "--group", "group"
-        )
-        for name, rows, genes, target in (
-            ("60 rows", 60, 1, 3),
-            ("10^6 rows", 10**6, 1, 2),
-            ("10^7 rows", 10**7, 1, 2),
-            ("--by, 5000 outcomes", 10**5, 5000, 2),
+        common = [path, "--value", "value", "--group", "group", "--json"]
+        for name, rows, labels, options, target in (
+            ("10^7 rows", 10**7, {}, ["ttest_ind"], 2),
+            ("10^6 rows", 10**6, {}, ["ttest_ind"], 2),
+            ("--pair, 10^6 rows", 10**6, {"id": 2}, ["ttest_rel", "--pair", "id"], 2),
+            ("--by, 5000 outcomes", 10**5, {"gene": 20}, ["ttest_ind", "--by", "gene"], 2),
+            ("60 rows", 60, {}, ["ttest_ind"], 3),
         ):
-            _write(path, rng, rows, genes)
-            ours = partial(test, "--json", *["--by", "gene"] * (genes > 1))
+            order = rng.permutation(rows)
+            table = {
+                "value": rng.normal(size=rows).round(5),
+                "group": np.where(order % 2, "a", "b"),
+            }
+            table |= {column: order // rows_each for column, rows_each in labels.items()}
+            pandas.DataFrame(table).to_csv(path, index=False)
+            script = _script(
+                "c" if rows < 1000 else "pyarrow", _PAIRED if "id" in table else _UNPAIRED
+            )
+            command = [sys.executable, "-c", script, str(path)]
+            theirs = partial(subprocess.run, command, check=True, capture_output=True)
+            ours = partial(run_symcep, "test", *options, *common)
             yield Case(f"symcep test, {name}", ours, "pingouin script", theirs, target=target)
-        _write(path, rng, 60, 1)
-        yield Case("symcep test --report", partial(test, "--report", path.with_suffix(".html")))
+        yield Case("symcep test --report", partial(ours, "--report", path.with_suffix(".html")))
 
 
 def cases(rng: np.random.Generator) -> Iterator[Case]:
-    """Yield every test on small and large inputs, with the decision and its error read."""
-    yield from _functions(rng)
-    yield from _counts_and_summaries(rng)
-    yield from _commands(rng)
+    """Yield every test on small and large inputs."""
+    for area in (_samples, _new_sizes, _counts_and_summaries, _presentation, _commands):
+        yield from area(rng)

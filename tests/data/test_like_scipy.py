@@ -15,6 +15,7 @@ from scipy import stats
 
 import symcep
 from symcep.analysis import data
+from symcep.analysis.data import moments
 from tests.data.samples import DRUG_1, DRUG_2, PAIRED_T
 
 SIDES = ["two-sided", "greater", "less"]
@@ -240,3 +241,33 @@ def test_nothing_heavy_is_imported():
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == ""
+
+
+@pytest.mark.parametrize("shape", [(700,), (3, 500), (500, 3), (40, 40), (6, 7, 30)])
+@pytest.mark.parametrize("order", "CF")
+def test_blocks_do_not_change_a_result(monkeypatch, shape, order):
+    monkeypatch.setattr(moments, "_BLOCK", 64)
+    monkeypatch.setattr(moments, "_BLOCK_WIDTH", 4)
+    rng = np.random.default_rng(6)
+    x = np.asarray(rng.integers(0, 999, shape) + np.arange(shape[-1]) * 1.0, order=order)
+    y = 3 * x + rng.integers(1, 4, shape) * (-1.0) ** np.arange(shape[-1])
+    x[..., : shape[-1] // 4] = np.nan
+    complete = x[..., shape[-1] // 4 :], y[..., shape[-1] // 4 :]
+    options = {"axis": -1, "nan_policy": "omit"}
+    for name in ("ttest_rel", "pearsonr"):
+        ours = getattr(symcep, name)(x + 1e14, y + 1e14, **options)
+        assert_allclose(ours.statistic, getattr(stats, name)(*complete, axis=-1).statistic, 1e-12)
+    ours = symcep.ttest_ind(x + 1e14, y + 1e14, **options)
+    assert_allclose(ours.statistic, stats.ttest_ind(complete[0], y, axis=-1).statistic, 1e-12)
+
+
+def test_a_result_keeps_its_own_copy_of_the_arguments():
+    sizes, sigmas = np.array([10.0, 20.0]), np.array([1.0, 2.0])
+    result = symcep.variance_test_from_stats(3, sizes, sigmas)
+    sizes[:] = sigmas[:] = 7
+    assert_like([result.n, result.effect_size], [[10, 20], [3, 3]])
+
+
+def test_a_column_called_filled_is_no_mask():
+    frame = pd.DataFrame({"filled": [1, 2, np.nan, 5], "other": [1, 2, 4, 8]})
+    assert np.isnan(symcep.ttest_1samp(frame, 0).statistic).tolist() == [True, False]

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Faults, Floats, NanPolicy, quietly
+from symcep.analysis.data.moments import Moments
 from symcep.analysis.data.noncentral import f_noncentrality
 from symcep.analysis.data.priors import f_prior
-from symcep.analysis.data.result import DataResult, Options, Question, Run
-from symcep.analysis.data.samples import Moments, Sampler, given_moments
+from symcep.analysis.data.result import DataResult, Question
+from symcep.analysis.data.run import Options, Run
+from symcep.analysis.data.samples import Sampler, given_moments
 
 
 class AnovaResult(DataResult):
@@ -54,7 +56,7 @@ def f_oneway(
     """Test whether groups with one variance have the same mean. Their sizes may differ."""
     checks.require_equal_variances(equal_var)
     _require_groups(len(samples))
-    run = Run("two-sided", **options)
+    run = Run("two-sided", options)
     named = {f"sample {number}": sample for number, sample in enumerate(samples, 1)}
     groups = Sampler(run.faults, axis, nan_policy, keepdims).summaries(named)
     return _anova_of_groups(run, groups, prior_scale)
@@ -73,7 +75,7 @@ def f_oneway_from_stats(
 
     The first axis of each runs over the groups; `stds` and `nobs` may be one number for all.
     """
-    run = Run("two-sided", **options)
+    run = Run("two-sided", options)
     columns = [checks.numbers(*pair) for pair in (("means", means), ("stds", stds), ("nobs", nobs))]
     count = len(np.atleast_1d(columns[0]))
     _require_groups(count)
@@ -89,7 +91,7 @@ def f_oneway_from_f(
     f: ArrayLike, nobs: ArrayLike, *, prior_scale: ArrayLike = 1, **options: Unpack[Options]
 ) -> AnovaResult:
     """`f_oneway` from a reported F and the list of the groups' sizes."""
-    run = Run("two-sided", **options)
+    run = Run("two-sided", options)
     sizes = [run.faults.count("nobs", size) for size in np.atleast_1d(checks.numbers("nobs", nobs))]
     _require_groups(len(sizes))
     design = _anova_design(run.faults, sizes)

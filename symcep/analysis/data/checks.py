@@ -21,7 +21,7 @@ _Value = TypeVar("_Value")
 class Faults:
     """Why some tests of a batch have no result. Only the first cause found for each is kept."""
 
-    def __init__(self, invalid: str) -> None:
+    def __init__(self, invalid: object) -> None:
         require_choice("invalid", invalid, ("raise", "flag"))
         self._raises = invalid == "raise"
         self._found: list[tuple[NDArray[np.bool_], str]] = []
@@ -49,21 +49,24 @@ class Faults:
 
     def require(self, name: str, values: ArrayLike) -> Floats:
         """Return a summary of the data as numbers. A NaN in it propagates, as in SciPy."""
-        array = numbers(name, values)
-        self.flag(np.isnan(array), f"{name} is missing (NaN)")
-        self.refuse(np.isinf(array), f"{name} is infinite")
+        array = _own_numbers(name, values)
+        if not all_true(abs(array) < np.inf):
+            self.flag(np.isnan(array), f"{name} is missing (NaN)")
+            self.refuse(np.isinf(array), f"{name} is infinite")
         return array
 
     def count(self, name: str, values: ArrayLike) -> Floats:
         """Return a size or a count, which must be whole and not negative."""
         array = self.require(name, values)
-        self.refuse((array < 0) | (array != np.floor(array)), f"{name} must be a whole number >= 0")
+        if any_true(wrong := abs(array) != np.floor(array)):
+            self.refuse(wrong, f"{name} must be a whole number >= 0")
         return array
 
     def spread(self, name: str, values: ArrayLike) -> Floats:
         """Return a standard deviation, which must not be negative."""
         array = self.require(name, values)
-        self.refuse(array < 0, f"{name} must not be negative")
+        if any_true(wrong := array < 0):
+            self.refuse(wrong, f"{name} must not be negative")
         return array
 
     def failed(self) -> NDArray[np.bool_]:
@@ -80,12 +83,19 @@ class Faults:
 
 def any_true(where: Any) -> bool:
     """`np.any`, but many times faster on a single value."""
-    return bool(where.any() if isinstance(where, np.ndarray) and where.ndim else where)
+    return bool(where.any() if type(where) is np.ndarray else where)
+
+
+def all_true(where: Any) -> bool:
+    """`np.all`, likewise."""
+    return bool(where.all() if type(where) is np.ndarray else where)
 
 
 def numbers(name: str, values: ArrayLike) -> Floats:
     """Return real numbers as doubles. None, pandas' NA and masked entries become NaN."""
     try:
+        if isinstance(values, (float, int)):
+            return np.float64(values)
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"found {'text' if array.dtype.kind in 'UST' else array.dtype}")
@@ -94,23 +104,28 @@ def numbers(name: str, values: ArrayLike) -> Floats:
         doubles = array.astype(float, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
-    if type(values) is not np.ndarray and hasattr(values, "filled"):
-        return np.where(np.ma.getmaskarray(np.asanyarray(values)), np.nan, doubles)
+    if isinstance(values, np.ma.MaskedArray):
+        doubles = np.where(np.ma.getmaskarray(values), np.nan, doubles)
     return doubles if doubles.ndim else doubles[()]
+
+
+def _own_numbers(name: str, values: ArrayLike) -> Floats:
+    # A result computes its fields later, by when the caller may have reused its arrays.
+    return np.float64(values) if type(values) is float else +numbers(name, values)
 
 
 def finite(name: str, values: ArrayLike) -> Floats:
     """Return a setting that may be any finite number."""
-    array = numbers(name, values)
-    if any_true(~(abs(array) < np.inf)):
+    array = _own_numbers(name, values)
+    if not all_true(abs(array) < np.inf):
         raise ValueError(f"{name} must be a finite number, not {values!r}")
     return array
 
 
 def positive(name: str, values: ArrayLike) -> Floats:
     """Return a setting that must be above zero."""
-    array = numbers(name, values)
-    if any_true(~((array > 0) & (array < np.inf))):
+    array = _own_numbers(name, values)
+    if not all_true((array > 0) & (array < np.inf)):
         raise ValueError(f"{name} must be positive and finite, not {values!r}")
     return array
 
@@ -119,12 +134,6 @@ def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     """Refuse a value that is not among the choices."""
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def direction(alternative: str) -> int:
-    """Return 0 for a two-sided alternative, 1 for "greater" and -1 for "less"."""
-    require_choice("alternative", alternative, ("two-sided", "greater", "less"))
-    return {"two-sided": 0, "greater": 1, "less": -1}[alternative]
 
 
 def require_equal_variances(equal_var: bool) -> None:

@@ -11,7 +11,8 @@ from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, quietly
 from symcep.analysis.data.noncentral import solve
 from symcep.analysis.data.priors import Prior, conjugate_prior, generated, sided
-from symcep.analysis.data.result import ConfidenceInterval, DataResult, Options, Question, Run
+from symcep.analysis.data.result import ConfidenceInterval, DataResult, Question
+from symcep.analysis.data.run import Options, Run
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
 _TIE = 1e-7
@@ -177,7 +178,7 @@ def binomtest(
     **options: Unpack[Options],
 ) -> BinomialResult:
     """Test whether k successes in n trials have the probability p. Under H1 it is Beta(a, b)."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = _beta_prior(run, "the probability", prior_a, prior_b)
     successes, trials = run.faults.count("k", k), run.faults.count("n", n)
     null = checks.finite("p", p)
@@ -206,7 +207,7 @@ def poisson_test(
 
     Under H1 the rate is Gamma(`prior_shape`, `prior_rate`), by default with mean `rate`.
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     null, shape = checks.positive("rate", rate), checks.positive("prior_shape", prior_shape)
     prior = conjugate_prior(
         sided("poisson_rate", run.sign),
@@ -237,7 +238,7 @@ def poisson_ratio_test(
 
     Under H1 the first sample's expected share of that total is Beta(a, b).
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = _beta_prior(run, "the first sample's share of the events", prior_a, prior_b)
     first, second = run.faults.count("k1", k1), run.faults.count("k2", k2)
     sizes = (_exposure(run, "exposure1", exposure1), _exposure(run, "exposure2", exposure2))
@@ -266,7 +267,7 @@ def fisher_exact(
     the last two run over tables.
     """
     checks.require_exact_method(method)
-    run = Run(alternative or "two-sided", **options)
+    run = Run(alternative or "two-sided", options)
     prior = Prior(
         sided("two_by_two", run.sign),
         {"prior_sd": checks.positive("prior_scale", prior_scale)},

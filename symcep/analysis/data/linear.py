@@ -9,9 +9,11 @@ from scipy import special
 from symcep.analysis.data import checks
 from symcep.analysis.data.anova import AnovaResult
 from symcep.analysis.data.checks import Alternative, Faults, Floats, NanPolicy, quietly
+from symcep.analysis.data.moments import Moments, centred, line, norm
 from symcep.analysis.data.priors import f_prior, t_prior
-from symcep.analysis.data.result import Options, Question, Run
-from symcep.analysis.data.samples import Moments, Sampler, centred, norm
+from symcep.analysis.data.result import Question
+from symcep.analysis.data.run import Options, Run
+from symcep.analysis.data.samples import Sampler
 from symcep.analysis.data.ttests import TResult
 
 _EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
@@ -72,22 +74,17 @@ def pearsonr(
 ) -> PearsonResult:
     """Test whether x and y are uncorrelated, as a regression of one on the other."""
     checks.require_exact_method(method)
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     first, second = sampler.arrange({"x": x, "y": y}, paired=True)
-    (u, across), (v, along) = centred(first), centred(second)
-    size = across.size
-    _require_pairs(run.faults, sampler.shaped(size))
-    constant = sampler.shaped((across.norm == 0) | (along.norm == 0))
+    fit = line(first, second)
+    across, along = (sampler.screened(part, [first, second], [x, y]) for part in (fit.x, fit.y))
+    _require_pairs(run.faults, across.size)
+    constant = (across.norm == 0) | (along.norm == 0)
     run.faults.refuse(constant, "zero variance: x or y is constant, so there is no correlation")
-    u /= across.norm[..., None]
-    v /= along.norm[..., None]
-    correlation = np.einsum("...i,...i->...", u, v)
-    # The residuals give 1 − r² in full when r is near ±1.
-    residual = norm(v - correlation[..., None] * u)
-    run.faults.refuse(sampler.shaped(residual <= _rounding(across) + _rounding(along)), _EXACT_FIT)
-    slope = sampler.shaped(correlation / residual)
-    return _correlation(run, slope, sampler.shaped(size), prior_scale)
+    explained, residual = sampler.shaped(fit.explained), sampler.shaped(fit.residual)
+    run.faults.refuse(residual / along.norm <= _rounding(across) + _rounding(along), _EXACT_FIT)
+    return _correlation(run, explained / residual, across.size, prior_scale)
 
 
 @quietly
@@ -100,7 +97,7 @@ def pearsonr_from_stats(
     **options: Unpack[Options],
 ) -> PearsonResult:
     """`pearsonr` from the sample correlation and the number of pairs."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     correlation, size = run.faults.require("r", r), run.faults.count("nobs", nobs)
     _require_pairs(run.faults, size)
     run.faults.refuse(abs(correlation) > 1, "a correlation must lie between -1 and 1")
@@ -125,7 +122,7 @@ def regression(
     X has a row for each observation; any axes before those run over tests. `axis` is y's axis of
     observations, so that one call tests many outcomes.
     """
-    run = Run("two-sided", **options)
+    run = Run("two-sided", options)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     (outcome,) = sampler.arrange({"y": y})
     table = np.atleast_1d(checks.numbers("X", X))
@@ -136,10 +133,12 @@ def regression(
             f"X needs a row for each of y's {outcome.shape[-1]} values and a column for each "
             f"predictor, but its shape is {table.shape}"
         )
-    flat = sampler.screened(predictors.reshape(*tests, count * rows), hasattr(X, "filled"))
     columns = np.empty((*np.broadcast_shapes(tuple(tests), outcome.shape[:-1]), count + 1, rows))
-    columns[..., :-1, :], columns[..., -1, :] = flat.reshape(predictors.shape), outcome
-    np.copyto(columns, np.nan, where=np.isnan(columns).any(axis=-2, keepdims=True))
+    columns[..., :-1, :], columns[..., -1, :] = predictors, outcome
+    if not (usable := np.isfinite(columns)).all():
+        sampler.screen(outcome, y)
+        sampler.screen(predictors.reshape(*tests, count * rows), X)
+        np.copyto(columns, np.nan, where=~usable.all(axis=-2, keepdims=True))
     ratio, size = _explained_over_residual(columns, run.faults, sampler)
     return _regression(run, ratio, size, np.float64(count), prior_scale)
 
@@ -153,7 +152,7 @@ def regression_from_stats(
     **options: Unpack[Options],
 ) -> RegressionResult:
     """`regression` from R² (not adjusted) and the numbers of observations and predictors."""
-    run = Run("two-sided", **options)
+    run = Run("two-sided", options)
     share = run.faults.require("r_squared", r_squared)
     size, count = run.faults.count("nobs", nobs), run.faults.count("predictors", predictors)
     run.faults.refuse(count < 1, "a regression needs at least 1 predictor")

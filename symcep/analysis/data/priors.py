@@ -48,7 +48,8 @@ def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1)
     The one-sided models look upwards. For "less", the statistic and the location are negated.
     """
     scale, location = positive("prior_scale", scale), finite("prior_location", location)
-    if not (np.ndim(df) == 0 and numbers("prior_df", df) > 0):
+    df = numbers("prior_df", df)
+    if isinstance(df, np.ndarray) or not df > 0:
         raise ValueError(f"prior_df must be one positive number, or infinity, not {df}")
     shown = {"location": location, "width": scale}
     law = {1: "Cauchy", np.inf: "normal"}.get(df) or f"Student's t with {df:g} df"
@@ -65,7 +66,7 @@ def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1)
             "a one-sided test takes a Cauchy prior centred at 0, or a normal prior: "
             "set prior_df to infinity for an informed one"
         )
-    parameters = {"prior_location": location, "prior_scale": scale, "prior_df": numbers("df", df)}
+    parameters = {"prior_location": location, "prior_scale": scale, "prior_df": df}
     return Prior("t_informed_student", parameters, name, {"prior_scale": 1}, shown)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from symcep.analysis import data
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.result import DataResult, Options
+from symcep.analysis.data.result import DataResult
+from symcep.analysis.data.run import Options
 
 
 def _as_samples(samples: Sequence[Floats]) -> Sequence[Floats]:

@@ -7,14 +7,15 @@ from functools import cached_property, reduce
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks, wording
-from symcep.analysis.data.checks import Faults, Floats, quietly
+from symcep.analysis.data.checks import Faults, Floats, all_true, quietly
 from symcep.analysis.data.priors import Prior, generated
+from symcep.analysis.data.run import SIDES, Run
 from symcep.runtime import Result
 
 if TYPE_CHECKING:
@@ -25,35 +26,6 @@ _NUMBERS = (
     *("error_probability", "log_error_probability", "b01", "log_b01", "bf10", "log_bf10"),
     *("r", "a", "statistic", "pvalue"),
 )
-
-
-class Options(TypedDict, total=False):
-    """The keywords that every test takes.
-
-    Attributes:
-        prior_odds10: The prior odds for H1 that the test is built with; 1 by default.
-        loss_ratio: The loss of a wrong acceptance over that of a wrong rejection; 1 by default.
-        invalid: With "flag", data that cannot be tested give NaN and a `status`, not an error.
-    """
-
-    prior_odds10: ArrayLike
-    loss_ratio: ArrayLike
-    invalid: Literal["raise", "flag"]
-
-
-class Run:
-    """One call's settings, and the faults found in its data so far."""
-
-    def __init__(
-        self,
-        alternative: str,
-        prior_odds10: ArrayLike = 1,
-        loss_ratio: ArrayLike = 1,
-        invalid: str = "raise",
-    ) -> None:
-        self.sign = checks.direction(alternative)
-        self.faults = Faults(invalid)
-        self.rule = {"prior_odds10": prior_odds10, "loss_ratio": loss_ratio}
 
 
 class Question(NamedTuple):
@@ -97,17 +69,18 @@ class DataResult(Result):
         design: Mapping[str, Floats],
     ) -> None:
         module = generated(prior.model)
-        run.faults.refuse(~(abs(tested) < np.inf), "the statistic is too large for a double")
-        design = {**design, **prior.parameters}
+        faults, design = run.faults, {**design, **prior.parameters}
+        if not all_true(abs(tested) < np.inf):
+            faults.refuse(~np.isfinite(tested), "the statistic is too large for a double")
         if module.INFO.discrete:
-            degenerate = module.degenerate(**_mended(design, run.faults, module))
-            run.faults.refuse(degenerate, "too few observations: they cannot tell H0 from H1")
-        if run.faults:
-            tested = np.where(run.faults.failed(), np.nan, tested)[()]
-        outcome = module.test(tested, **_mended(design, run.faults, module), **run.rule)
-        vars(self).update(vars(outcome))
-        self.tested: Floats = np.asarray(vars(self).pop("statistic"))[()]
-        self.prior, self.question, self._faults = prior, question, run.faults
+            degenerate = module.degenerate(**_mended(design, faults, module))
+            faults.refuse(degenerate, "too few observations: they cannot tell H0 from H1")
+        if faults:
+            tested = np.where(faults.failed(), np.nan, tested)[()]
+            design = _mended(design, faults, module)
+        self.__dict__ = vars(module.test(tested, **design, **run.rule))
+        self.tested: Floats = np.float64(vars(self).pop("statistic"))
+        self.prior, self.question, self._faults = prior, question, faults
 
     @cached_property
     @quietly
@@ -145,7 +118,7 @@ class DataResult(Result):
     @property
     def alternative(self) -> str:
         """The direction of H1, in SciPy's words."""
-        return ("two-sided", "greater", "less")[self.question.sign]
+        return SIDES[self.question.sign]
 
     @cached_property
     def status(self) -> Any:

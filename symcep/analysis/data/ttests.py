@@ -9,10 +9,12 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.moments import Moments, difference_moments
 from symcep.analysis.data.noncentral import t_noncentrality
 from symcep.analysis.data.priors import Prior, t_prior
-from symcep.analysis.data.result import Options, Question, Run
-from symcep.analysis.data.samples import Moments, Sampler, given_moments
+from symcep.analysis.data.result import Question
+from symcep.analysis.data.run import Options, Run
+from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.analysis.data.ztests import ZResult, mean_result
 
 _TWO_SAMPLE_SCALE = sqrt(2)
@@ -50,7 +52,7 @@ def ttest_1samp(
     Under H1, (mean − popmean)/σ is `prior_location` + `prior_scale` × Student's t with `prior_df`
     degrees of freedom: Cauchy by default, and normal for `prior_df=math.inf`.
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     (sample,) = sampler.summaries({"a": a})
@@ -72,7 +74,7 @@ def ttest_1samp_from_stats(
     **options: Unpack[Options],
 ) -> TResult:
     """`ttest_1samp` from a sample's summary, or `ttest_rel` from that of the differences."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
     sample = given_moments(run.faults, mean, std, nobs)
     return _one_sample(run, prior, sample, run.faults.require("popmean", popmean))
@@ -93,11 +95,11 @@ def ttest_rel(
     **options: Unpack[Options],
 ) -> TResult:
     """Test whether the paired differences a − b have mean 0. The prior is `ttest_1samp`'s."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     first, second = sampler.arrange({"a": a, "b": b}, paired=True)
-    sample = sampler.moments(first - second)
+    sample = sampler.screened(difference_moments(first, second), [first, second], [a, b])
     run.faults.refuse(sample.size < 2, "too few observations: a t-test needs 2 complete pairs")
     if checks.any_true(_negligible(sample)):
         # Adding one constant to every value leaves differences that vary by rounding alone.
@@ -135,7 +137,7 @@ def ttest_ind(
     checks.require_exact_method(method)
     if trim:
         raise ValueError("trim must be 0: the trimmed statistic has no exact law under H0")
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
     samples = Sampler(run.faults, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
     return _two_samples(run, prior, *samples)
@@ -159,7 +161,7 @@ def ttest_ind_from_stats(
 ) -> TResult:
     """`ttest_ind` from each sample's mean, standard deviation (ddof=1) and size."""
     checks.require_equal_variances(equal_var)
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
     first = given_moments(run.faults, mean1, std1, nobs1, "1")
     return _two_samples(run, prior, first, given_moments(run.faults, mean2, std2, nobs2, "2"))
@@ -182,7 +184,7 @@ def ttest_from_t(
     The prior's default scale is that of `ttest_1samp` or of `ttest_ind`. The data's units are
     unknown, so `confidence_interval` is in standard deviations.
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     sizes = [run.faults.count("nobs1", nobs1)]
     if nobs2 is not None:
         sizes.append(run.faults.count("nobs2", nobs2))
@@ -239,10 +241,11 @@ def _t_test(
     n: Floats,
     df: Floats,
 ) -> TResult:
-    run.faults.refuse(~(abs(difference) + norm < np.inf), "the values are too large for doubles")
+    size = abs(difference)
+    run.faults.refuse(size + norm == np.inf, "the values are too large for doubles")
     # A spread below the rounding of the means is noise, as in [0.3, 0.1 + 0.2].
-    level = np.minimum(abs(difference), abs(difference + question.null))
-    constant = norm <= checks.EPSILON * level * np.sqrt(df)
+    rounding = checks.EPSILON * np.sqrt(df)
+    constant = (norm <= rounding * size) & (norm <= rounding * abs(difference + question.null))
     run.faults.refuse(constant, "zero variance: the values do not vary, so t is undefined")
     error = norm / np.sqrt(df * n)
     return mean_result(TResult, run, prior, question, difference / error, error, n=n, df=df)

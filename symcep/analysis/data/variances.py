@@ -9,9 +9,11 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.moments import Moments
 from symcep.analysis.data.priors import conjugate_prior, sided
-from symcep.analysis.data.result import DataResult, Options, Question, Run
-from symcep.analysis.data.samples import Moments, Sampler, given_moments
+from symcep.analysis.data.result import DataResult, Question
+from symcep.analysis.data.run import Options, Run
+from symcep.analysis.data.samples import Sampler, given_moments
 
 
 class VarianceResult(DataResult):
@@ -78,7 +80,7 @@ def variance_test(
 
     Under H1 the variance over sigma² is inverse gamma with `prior_shape` and `prior_scale`.
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     (sample,) = sampler.summaries({"x": x})
     null = sampler.per_test("sigma", checks.positive("sigma", sigma))
@@ -97,7 +99,7 @@ def variance_test_from_stats(
     **options: Unpack[Options],
 ) -> VarianceResult:
     """`variance_test` from the sample's standard deviation (ddof=1) and size."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     sample = given_moments(run.faults, 0, std, nobs)
     return _one_variance(run, sample, checks.positive("sigma", sigma), prior_shape, prior_scale)
 
@@ -118,7 +120,7 @@ def variance_ratio_test(
 
     Under H1 the variance of a over that of b is beta prime, with both shapes `prior_shape`.
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     first, second = Sampler(run.faults, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
     return _two_variances(run, first, second, prior_shape)
 
@@ -135,7 +137,7 @@ def variance_ratio_test_from_stats(
     **options: Unpack[Options],
 ) -> VarianceRatioResult:
     """`variance_ratio_test` from each sample's standard deviation (ddof=1) and size."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     first = given_moments(run.faults, 0, std1, nobs1, "1")
     return _two_variances(run, first, given_moments(run.faults, 0, std2, nobs2, "2"), prior_shape)
 

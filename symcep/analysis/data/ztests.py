@@ -9,9 +9,11 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.moments import Moments
 from symcep.analysis.data.priors import Prior, z_prior
-from symcep.analysis.data.result import DataResult, Options, Question, Run
-from symcep.analysis.data.samples import Moments, Sampler, given_moments
+from symcep.analysis.data.result import DataResult, Question
+from symcep.analysis.data.run import Options, Run
+from symcep.analysis.data.samples import Sampler, given_moments
 
 _Kind = TypeVar("_Kind", bound="ZResult")
 
@@ -72,7 +74,7 @@ def ztest(
     Under H1, (mean − popmean)/sigma is normal about `prior_location`, with variance `k` (2 by
     default) or, if that is given instead, standard deviation `prior_scale`.
     """
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = z_prior(run.sign, k, prior_scale, prior_location)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     (sample,) = sampler.summaries({"x": x})
@@ -95,7 +97,7 @@ def ztest_from_stats(
     **options: Unpack[Options],
 ) -> ZResult:
     """`ztest` from the sample's mean and size."""
-    run = Run(alternative, **options)
+    run = Run(alternative, options)
     prior = z_prior(run.sign, k, prior_scale, prior_location)
     sample = given_moments(run.faults, mean, 0, nobs)
     null = run.faults.require("popmean", popmean)

@@ -1,0 +1,190 @@
+"""Means, spreads and straight-line fits along the last axis, whatever the offset and scale.
+
+NaN is left out. An infinity makes the spread NaN.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symcep.analysis.data.checks import Floats, any_true
+
+# Data are taken in blocks of about this many values, which stay in the processor's cache.
+_BLOCK = 1 << 16
+# Where the tests, not the observations, are adjacent in memory, a block spans this many tests.
+_BLOCK_WIDTH = 256
+# A root sum of squares within these limits met neither underflow nor overflow.
+_SAFE_NORMS = (1e-140, 1e140)
+
+_Fields = Sequence[Floats]
+
+
+class Moments(NamedTuple):
+    """A sample's summary. Its mean is `origin + shift`, kept apart so that an offset cancels.
+
+    Attributes:
+        norm: The root of the sum of squared deviations from the mean.
+    """
+
+    size: Floats
+    origin: Floats
+    shift: Floats
+    norm: Floats
+
+    def above(self, origin: Floats | float, shift: Floats | float = 0.0) -> Floats:
+        """Return the mean minus `origin + shift`."""
+        return (self.origin - origin) + (self.shift - shift)
+
+
+class Line(NamedTuple):
+    """The least-squares line of y on x, over the complete pairs.
+
+    Attributes:
+        explained: The length of y's deviations along x's, with the slope's sign.
+        residual: The length of the rest. It gives 1 − r² in full when r is near ±1.
+    """
+
+    x: Moments
+    y: Moments
+    explained: Floats
+    residual: Floats
+
+
+def moments(array: Floats) -> Moments:
+    """Return a sample's moments."""
+    return Moments(*_in_blocks(lambda block: centred(block)[1], _pooled_moments, array))
+
+
+def difference_moments(first: Floats, second: Floats) -> Moments:
+    """Return the moments of the paired differences."""
+    arrays = _broadcast(first, second)
+    return Moments(*_in_blocks(lambda a, b: centred(a - b)[1], _pooled_moments, *arrays))
+
+
+def line(x: Floats, y: Floats) -> Line:
+    """Fit y on x."""
+    return _as_line(_in_blocks(_block_line, _pooled_line, *_broadcast(x, y)))
+
+
+def centred(array: Floats) -> tuple[Floats, Moments]:
+    """Return the deviations from the mean, 0 where left out, and the moments."""
+    if array.shape[-1] == 0:
+        array = np.full((*array.shape[:-1], 1), np.nan)
+    size, origin = np.float64(array.shape[-1]), array[..., 0][()]
+    # Subtracting an observation is exact when the offset is huge, and leaves a constant sample 0.
+    deviations = np.subtract(array, _column(origin), order="C" if size**2 > array.size else "K")
+    total = _sum(deviations)
+    if any_true(total != total):
+        missing = np.isnan(array)
+        size, origin = size - np.count_nonzero(missing, axis=-1), _first(array, ~missing)
+        np.subtract(array, _column(origin), out=deviations)
+        deviations[missing] = 0
+        shift = _sum(deviations) / np.maximum(size, 1)
+        deviations -= _column(shift)
+        deviations[missing] = 0
+    else:
+        shift = total / size
+        deviations -= _column(shift)
+    return deviations, Moments(size, origin, shift, norm(deviations))
+
+
+def norm(array: Floats) -> Floats:
+    """Return the Euclidean length, also where squares leave the range of doubles."""
+    length = np.sqrt(_dot(array, array))
+    if any_true((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1])):
+        _, exponent = np.frexp(np.abs(array).max(axis=-1))
+        scaled = np.ldexp(array, -_column(exponent))
+        length = np.ldexp(np.sqrt(_dot(scaled, scaled)), exponent)
+    return length
+
+
+def _in_blocks(
+    measure: Callable[..., _Fields], pool: Callable[[_Fields], _Fields], *arrays: Floats
+) -> _Fields:
+    """Measure arrays of one shape. `pool` joins the fields of parts, which lie on the last axis."""
+    if arrays[0].size <= _BLOCK:
+        return measure(*arrays)
+    *tests, length = arrays[0].shape
+    count = arrays[0].size // length
+    adjacent = abs(arrays[0].strides[-1]) == arrays[0].itemsize
+    longest = _BLOCK // (1 if adjacent else min(count, _BLOCK_WIDTH))
+    if length > longest:
+        spans = (slice(start, start + longest) for start in range(0, length, longest))
+        parts = [_in_blocks(measure, pool, *(a[..., span] for a in arrays)) for span in spans]
+        fields = np.array([np.broadcast_arrays(*part) if tests else part for part in parts])
+        size, *others = pool(np.moveaxis(fields, 0, -1))
+    else:
+        rows, step = [array.reshape(count, length) for array in arrays], _BLOCK // length
+        spans = (slice(start, start + step) for start in range(0, count, step))
+        parts = [np.broadcast_arrays(*measure(*(a[span] for a in rows))) for span in spans]
+        size, *others = (np.concatenate(field).reshape(tests) for field in zip(*parts, strict=True))
+    # One size for all tests is one design, which the generated modules solve once.
+    return (size.flat[0] if size.min() == size.max() else size, *others)
+
+
+def _pooled(parts: Moments) -> tuple[Floats, Moments]:
+    """Return the parts' weighted distances from the whole sample's mean, and its moments."""
+    size, origin = parts.size.sum(axis=-1), _first(parts.origin, parts.size > 0)
+    means = np.where(parts.size > 0, parts.above(_column(origin)), 0)
+    shift = _dot(parts.size / _column(np.maximum(size, 1)), means)
+    gaps = np.sqrt(parts.size) * (means - _column(shift))
+    return gaps, Moments(size, origin, shift, np.hypot(norm(parts.norm), norm(gaps)))
+
+
+def _pooled_moments(fields: _Fields) -> _Fields:
+    return _pooled(Moments(*fields))[1]
+
+
+def _block_line(x: Floats, y: Floats) -> _Fields:
+    (u, across), (v, along) = centred(x), centred(y)
+    if any_true((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
+        incomplete = np.isnan(x) | np.isnan(y)
+        (u, across), (v, along) = (centred(np.where(incomplete, np.nan, a)) for a in (x, y))
+    return (*across, *along, *_projected(u, v, across.norm))
+
+
+def _pooled_line(fields: _Fields) -> _Fields:
+    # Each part is two rows that have its sums of squares and products, and one for its means.
+    parts = _as_line(fields)
+    (x_gaps, across), (y_gaps, along) = _pooled(parts.x), _pooled(parts.y)
+    u = np.concatenate([parts.x.norm, np.zeros_like(x_gaps), x_gaps], axis=-1)
+    v = np.concatenate([parts.explained, parts.residual, y_gaps], axis=-1)
+    return (*across, *along, *_projected(u, v, across.norm))
+
+
+def _as_line(fields: _Fields) -> Line:
+    return Line(Moments(*fields[:4]), Moments(*fields[4:8]), *fields[8:])
+
+
+def _projected(u: Floats, v: Floats, u_norm: Floats) -> tuple[Floats, Floats]:
+    """Return the lengths of v along u and at right angles to it. Both are overwritten."""
+    u /= _column(u_norm + (u_norm == 0))
+    explained = _dot(u, v)
+    u *= _column(explained)
+    v -= u
+    return explained, norm(v)
+
+
+def _broadcast(first: Floats, second: Floats) -> Sequence[Floats]:
+    return (first, second) if first.shape == second.shape else np.broadcast_arrays(first, second)
+
+
+def _first(array: Floats, marked: Floats) -> Floats:
+    return np.take_along_axis(array, marked.argmax(axis=-1, keepdims=True), axis=-1)[..., 0][()]
+
+
+def _column(values: Floats) -> Floats:
+    return values[..., None] if values.ndim else values
+
+
+def _sum(array: Floats) -> Floats:
+    # einsum is several times faster than sum on many short rows.
+    return np.einsum("...i->...", array) if array.ndim > 1 else np.add.reduce(array)
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    # BLAS is quickest on a short sample, but starts threads for a long one.
+    if first.ndim == 1 and len(first) < 10_000:
+        return first.dot(second)
+    return np.einsum("...i,...i->...", first, second)
