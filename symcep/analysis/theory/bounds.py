@@ -1,21 +1,28 @@
 """How strong the evidence can be: over a class of priors, or over all data."""
 
-from __future__ import annotations
-
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.curves import Curve, LogFunction, peak
+from symcep.analysis.theory.curves import LogFunction, peak
+from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime.extended import Floats, Real
 
-if TYPE_CHECKING:
-    pass
+# Panels' ends about the likelihood's mode and towards the null value, in its rough deviations.
+_AROUND_MODE = np.array([-9, -6, -4, -2, 0, 2, 4, 6, 9])
+_TOWARDS_NULL = 4.0 ** np.arange(-4, 1)
+# No prior that is best in its class reaches beyond these multiples of the mode.
+_BEYOND_MODE = np.array([2, 4, 8])
+_PANEL_ERROR = 1e-9
+# Beyond these, every bound rounds to 1 or to 0.
+_LEAST_HEIGHT, _GREATEST_HEIGHT = 1e-13, 800
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +37,7 @@ class Bounds(Report):
     error_probability: dict[str, float]
 
     @classmethod
-    def of(cls, b01: dict[str, float]) -> Bounds:
+    def of(cls, b01: dict[str, float]) -> Self:
         """Add the error probabilities."""
         return cls(b01, {name: b / (1 + b) for name, b in b01.items()})
 
@@ -56,38 +63,51 @@ def evidence_bounds(model: ModelLike, statistic: float, /, **design: Any) -> Bou
 
     mode, height = peak(log_ratio, lower, upper)
     heights = {"any": height}
-    if np.isinf(lower) and np.isinf(upper):
-        heights |= _symmetric_heights(lambda x: log_ratio(null + x), abs(mode - null) or 1.0)
+    if lower == -np.inf and upper == np.inf:
+        heights |= _symmetric_heights(lambda x: log_ratio(null + x), abs(mode - null), height)
     # Each class holds priors as close to H0 as one likes, so no bound is above 1.
-    return Bounds.of({name: float(np.exp(-max(height, 0))) for name, height in heights.items()})
+    return Bounds.of({name: math.exp(-max(height, 0)) for name, height in heights.items()})
 
 
-def _symmetric_heights(log_ratio: LogFunction, near: float) -> dict[str, float]:
-    """The log of the largest mean likelihood ratio in each class of priors symmetric about 0."""
+def _symmetric_heights(log_ratio: LogFunction, mode: float, height: float) -> dict[str, float]:
+    """The log of the largest mean likelihood ratio in each class of priors symmetric about 0.
 
-    def log_pair(x: Floats) -> Real:
-        return np.logaddexp(*log_ratio(np.stack([x, -x]))) - np.log(2)
+    The ratio is largest, with the log `height`, at a distance `mode` from 0.
+    """
+    if not _LEAST_HEIGHT < height < _GREATEST_HEIGHT:
+        return dict.fromkeys(("symmetric", "unimodal", "normal"), height)
 
-    folded = Curve(log_pair, 0, np.inf)
-    x, log_weights = folded.nodes
-    masses = np.exp(log_weights + log_pair(x) - folded.log_area)
+    def pair(x: Floats) -> Floats:
+        """The mean of the ratios at ±x, as a share of the largest ratio."""
+        both: Floats = np.exp(log_ratio(np.array([x, -x])) - height)
+        return (both[0] + both[1]) / 2
 
-    def log_normal(deviation: Floats) -> Real:
-        mean = np.exp(-((x / deviation[:, None]) ** 2) / 2) @ masses / deviation
-        return folded.log_area + np.log(mean * np.sqrt(2 / np.pi))
+    deviation = mode / math.sqrt(2 * height)
+    near = mode + deviation * _AROUND_MODE
+    edges = np.concatenate([[0], deviation * _TOWARDS_NULL, near, near[-1] * _BEYOND_MODE])
+    edges = np.unique(np.maximum(edges, 0))
+    panels = tabulate(lambda *ends: pair(nodes_of(*ends))[None], edges, _PANEL_ERROR * deviation)
+    exponents = nodes_of(panels.left, panels.right).ravel() ** 2 / -2
+    masses = (panels.values[0] * WEIGHTS * (panels.right - panels.left)[:, None]).ravel()
 
-    def log_uniform(half_width: Floats) -> Real:
-        return folded.log_area + np.log(folded.share_below(half_width) / half_width)
+    def uniform(half_width: Floats) -> Floats:
+        return panels.integral_to(half_width) / half_width
 
-    # Every symmetric prior mixes pairs of points, and every unimodal one mixes uniform laws. A
-    # uniform law that holds almost none of the likelihood is not the best, nor accurately known.
-    narrowest = folded.quantile(1e-3)
-    with np.errstate(divide="ignore", over="ignore"):
-        return {
-            "symmetric": peak(log_pair, 0, np.inf, near, reach=1)[1],
-            "unimodal": peak(log_uniform, narrowest, np.inf, narrowest + near, reach=1)[1],
-            "normal": peak(log_normal, 0, np.inf, near, reach=1)[1],
-        }
+    def normal(sd: Floats) -> Floats:
+        means: Floats = np.exp(exponents / sd[:, None] ** 2) @ masses / sd
+        return means * math.sqrt(2 / math.pi)
+
+    def best(mean: Callable[[Floats], Floats], near: float) -> float:
+        found = peak(lambda x: np.log(mean(x)), edges[1], np.inf, max(near, 2 * edges[1]), 1 / 2)
+        # A likelihood that levels off is best served by an ever wider prior.
+        return height + math.log(max(math.exp(found[1]), panels.values[0, -1, -1]))
+
+    # Every symmetric prior mixes pairs of points, and every unimodal one mixes uniform laws.
+    return {
+        "symmetric": best(pair, mode),
+        "unimodal": best(uniform, mode + deviation),
+        "normal": best(normal, mode),
+    }
 
 
 def pvalue_bounds(pvalue: float) -> Bounds:

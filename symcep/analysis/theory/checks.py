@@ -3,6 +3,9 @@
 import math
 from typing import Any
 
+from symcep.runtime.designs import as_numbers, insist
+from symcep.runtime.extended import Real
+
 
 def number(name: str, value: Any) -> float:
     """Return `value` as one float, which may be infinite."""
@@ -19,6 +22,13 @@ def finite(name: str, value: Any) -> float:
     """Return `value` as one finite float."""
     if math.isinf(found := number(name, value)):
         raise ValueError(f"{name} must be finite, but is {found}")
+    return found
+
+
+def finite_array(name: str, value: Any) -> Real:
+    """Return `value` as a finite float or an array of them."""
+    found = as_numbers(name, value)
+    insist(abs(found) < math.inf, name, found, "finite")
     return found
 
 

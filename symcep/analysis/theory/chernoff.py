@@ -1,12 +1,12 @@
 """How fast the no-decision region vanishes when both hypotheses are simple."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from symcep.analysis.theory.curves import Curve, root
+from symcep.analysis.theory.quantiles import spans
 from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime.extended import Floats, Real
 
@@ -46,22 +46,16 @@ def _minimum(log_masses: Floats, log_b01: Floats) -> tuple[float, float]:
     return t, float(special.logsumexp(log_masses + t * log_b01))
 
 
-def _quantiles(study: Study, tail: float) -> list[float]:
-    """The statistics with that much below them, or above them, under each hypothesis."""
-    lower, upper = study.support()
-
-    def quantile(beyond: Callable[[float], float], side: int) -> float:
-        return root(lambda x: side * (1 - beyond(x) / tail), lower, upper)
-
-    below = [quantile(cdf, -1) for cdf in (study.statistic_cdf0, study.statistic_cdf1)]
-    return below + [quantile(sf, 1) for sf in (study.statistic_sf0, study.statistic_sf1)]
+def _span_ends(study: Study, tail: float) -> Floats:
+    """The statistics with about that much below them, or above them, under each hypothesis."""
+    return np.concatenate([spans(study, "H0", tail)[0], spans(study, "H1", tail)[0]])
 
 
 def _outcomes(study: Study) -> tuple[Floats, Real]:
-    ends = _quantiles(study, _TAIL)
-    if not max(ends) - min(ends) < _MOST_OUTCOMES:
+    ends = _span_ends(study, _TAIL)
+    if not np.ptp(ends) < _MOST_OUTCOMES:
         raise ValueError(f"the statistic has more than {_MOST_OUTCOMES:,} likely outcomes")
-    return np.arange(np.floor(min(ends)), np.ceil(max(ends)) + 1), 0.0
+    return np.arange(ends.min(), ends.max() + 1), 0.0
 
 
 def _nodes(study: Study, t: float) -> tuple[Floats, Real]:
@@ -71,6 +65,6 @@ def _nodes(study: Study, t: float) -> tuple[Floats, Real]:
         lambda x: t * study.log_m0(x) + (1 - t) * study.log_m1(x),
         lower,
         upper,
-        _quantiles(study, 0.25),
+        _span_ends(study, 0.25),
     )
     return curve.nodes

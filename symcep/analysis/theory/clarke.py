@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from symcep.analysis.data.checks import finite, positive
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.study import ModelLike, Study, load, posterior_null
+from symcep.runtime.designs import common_shape, insist
 from symcep.runtime.extended import Real
 
 _AREA_TOLERANCE = 1e-7
@@ -80,7 +80,7 @@ def spike_and_slab(
     posterior = Curve(partial(study.log_joint, statistic), lower, upper, [null])
     if not abs(posterior.log_area - log_m1) < _AREA_TOLERANCE * max(1, abs(log_m1)):
         raise ValueError("the posterior is too narrow or too singular to be integrated accurately")
-    below, above = slab * posterior.share_below(null), slab * posterior.share_above(null)
+    below, above = (slab * share for share in posterior.shares(null))
 
     def end(mass_below: float) -> float:
         return posterior.quantile((mass_below - (spike if mass_below > below else 0)) / slab)
@@ -102,7 +102,11 @@ def line_against_plane(y1: ArrayLike, y2: ArrayLike, sigma: ArrayLike = 1) -> Re
 
     Each mean has the prior N(0, σ²). Arguments broadcast.
     """
-    first, second, variance = finite("y1", y1), finite("y2", y2), positive("sigma", sigma) ** 2
+    first, second = checks.finite_array("y1", y1), checks.finite_array("y2", y2)
+    deviation = checks.finite_array("sigma", sigma)
+    insist(deviation > 0, "sigma", deviation, "positive")
+    common_shape({"y1": first, "y2": second, "sigma": deviation})
+    variance = deviation**2
     # Along the diagonal and across it, the data are independent under both models.
     along, across = (first + second) / np.sqrt(2), (first - second) / np.sqrt(2)
     log_b01 = load("two_normal_priors").log_b01(along, n=1, g0=2 * variance, g1=variance)
@@ -123,9 +127,9 @@ class Replication(Report):
 
 def replication(counts: ArrayLike, copies: int = 1) -> Replication:
     """Copy every observation: both methods reject any misfit in the end."""
-    copies, cells = checks.count("copies", copies), finite("counts", counts)
+    copies, cells = checks.count("copies", copies), checks.finite_array("counts", counts)
     if (
-        cells.ndim != 1
+        np.ndim(cells) != 1
         or cells.size < 2
         or ((cells < 0) | (cells % 1 > 0)).any()
         or not cells.any()

@@ -1,5 +1,6 @@
 """The peak and the area of a positive function of one variable, given by its logarithm."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -14,8 +15,12 @@ LogFunction = Callable[[Floats], Floats]
 
 _GRID = np.linspace(-1, 1, 33)
 _FIRST_REACH, FARTHEST = 8.0, 700.0
-_FINEST, _FLAT = 1e-13, 1e-7
-_NEARLY_FLAT = 0.01
+_FINEST, _ROUNDING = 1e-13, 1e-15
+_PEAK_ERROR, _ROUGH_PEAK_ERROR = 1e-10, 0.01
+# The polynomial through this many points on each side, and what its last terms add near the middle.
+_AROUND, _LAST_TERMS_REACH = 4, 10
+_TO_TERMS = np.linalg.inv(np.vander(np.arange(-_AROUND, _AROUND + 1), increasing=True))
+_NEWTON_STEPS = 4
 _NEGLIGIBLE = 45  # e^-45 of the peak adds nothing to a double.
 _DISTANCES = 2.0 ** np.arange(-30, 12)
 
@@ -29,27 +34,29 @@ class Axis:
 
     def point(self, y: Real) -> Real:
         """The point at coordinate y."""
-        if np.isfinite(self.lower) and np.isfinite(self.upper):
-            return self.lower + (self.upper - self.lower) * special.expit(y)
-        if np.isfinite(self.lower):
+        if self.lower == -np.inf:
+            return np.sinh(y) if self.upper == np.inf else self.upper - np.exp(-y)
+        if self.upper == np.inf:
             return self.lower + np.exp(y)
-        return self.upper - np.exp(-y) if np.isfinite(self.upper) else np.sinh(y)
+        return self.lower + (self.upper - self.lower) * special.expit(y)
 
-    def coordinate(self, point: Real) -> Real:
-        """The inverse of `point`, infinite at a finite end."""
-        if np.isinf(self.lower) and np.isinf(self.upper):
-            return np.arcsinh(point)
-        with np.errstate(divide="ignore"):
-            below, above = np.log(np.maximum([point - self.lower, self.upper - point], 0))
-        return (below if np.isfinite(self.lower) else 0) - (above if np.isfinite(self.upper) else 0)
+    def coordinate(self, point: float) -> float:
+        """The inverse of `point`, infinite at a finite end and beyond it."""
+        if self.lower == -np.inf and self.upper == np.inf:
+            return math.asinh(point)
+        below, above = (
+            0 if gap == np.inf else math.log(gap) if gap > 0 else -np.inf
+            for gap in (point - self.lower, self.upper - point)
+        )
+        return below - above
 
     def log_stretch(self, y: Floats) -> Real:
         """The log of the derivative of `point`."""
-        if np.isfinite(self.lower) and np.isfinite(self.upper):
-            return np.log(self.upper - self.lower) + special.log_expit(y) + special.log_expit(-y)
-        if np.isfinite(self.lower):
+        if self.lower == -np.inf:
+            return np.logaddexp(y, -y) - np.log(2) if self.upper == np.inf else -y
+        if self.upper == np.inf:
             return y
-        return -y if np.isfinite(self.upper) else np.logaddexp(y, -y) - np.log(2)
+        return np.log(self.upper - self.lower) + special.log_expit(y) + special.log_expit(-y)
 
     def pull_back(self, log_f: LogFunction) -> LogFunction:
         """`log_f` as a function of the coordinate; -inf where that rounds onto an end."""
@@ -57,6 +64,8 @@ class Axis:
         def pulled(y: Floats) -> Floats:
             points = self.point(y)
             inside = (points > self.lower) & (points < self.upper)
+            if inside.all():
+                return log_f(points)
             values = np.full(y.shape, -np.inf)
             values[inside] = log_f(points[inside])
             return values
@@ -65,29 +74,41 @@ class Axis:
 
 
 def _summit(
-    log_f: LogFunction, flat: float, centre: float = 0, reach: float = _FIRST_REACH
+    log_f: LogFunction, error: float, centre: float = 0, reach: float = _FIRST_REACH
 ) -> tuple[float, float]:
     """Climb on a grid that moves outwards while the best point is at its edge, then closes in.
 
-    Once both neighbours are within `flat` of the best point, a parabola through them finishes.
+    It ends once a polynomial through the points around the best one is within about `error`.
     """
     closing = False
     while True:
-        grid = (centre + reach * _GRID).clip(-FARTHEST, FARTHEST)
+        grid = np.minimum(np.maximum(centre + reach * _GRID, -FARTHEST), FARTHEST)
         values = log_f(grid)
-        best = int(np.argmax(values))
+        best = int(values.argmax())
         centre, height = float(grid[best]), float(values[best])
-        spacing, at_edge = reach * (_GRID[1] - _GRID[0]), best in (0, _GRID.size - 1)
-        if not at_edge:
-            before, after = height - values[[best - 1, best + 1]]
-            if 0 < before + after < flat:
-                shift = (before - after) / (before + after) / 2
-                return centre + shift * spacing, height + shift * (before - after) / 4
-        if reach < _FINEST:
+        spacing = 2 * reach / (_GRID.size - 1)
+        if _AROUND <= best < _GRID.size - _AROUND:
+            terms = (_TO_TERMS @ (values[best - _AROUND : best + _AROUND + 1] - height)).tolist()
+            if terms[2] < 0 and (abs(terms[-1]) + abs(terms[-2])) * _LAST_TERMS_REACH < error:
+                shift, gain = _top(terms)
+                return centre + shift * spacing, height + gain
+        level = (values > height - _ROUNDING).sum()
+        if reach < _FINEST or (closing and level == _GRID.size):
             return centre, height
-        level = height - np.sort(values)[-2] < 1e-15
-        closing = closing or level or not at_edge or abs(centre) == FARTHEST
+        closing = closing or level > 1 or 0 < best < _GRID.size - 1 or abs(centre) == FARTHEST
         reach = spacing if closing else 2 * reach
+
+
+def _top(terms: list[float]) -> tuple[float, float]:
+    """Where within (−1, 1) the polynomial with these terms is largest, and its value there."""
+    x = 0.0
+    for _ in range(_NEWTON_STEPS):
+        value = slope = bend = 0.0
+        for term in reversed(terms):
+            value, slope, bend = value * x + term, slope * x + value, bend * x + 2 * slope
+        if bend < 0:
+            x = min(max(x - slope / bend, -1), 1)
+    return x, value
 
 
 def peak(
@@ -96,16 +117,16 @@ def peak(
     upper: float,
     near: float | None = None,
     reach: float = _FIRST_REACH,
-) -> Floats:
+) -> tuple[float, float]:
     """The point in (lower, upper) at which a single-peaked `log_f` is largest, and that value.
 
     The first grid is laid around `near`, as far as `reach` in the coordinate of `Axis`.
     """
     axis = Axis(lower, upper)
-    centre = 0 if near is None else np.clip(axis.coordinate(near), -FARTHEST, FARTHEST)
-    with np.errstate(invalid="ignore"):
-        y, height = _summit(axis.pull_back(log_f), _FLAT, centre, reach)
-    return np.array([axis.point(y), height])
+    centre = 0 if near is None else min(max(axis.coordinate(near), -FARTHEST), FARTHEST)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        y, height = _summit(axis.pull_back(log_f), _PEAK_ERROR, centre, reach)
+    return float(axis.point(y)), height
 
 
 class Curve:
@@ -122,7 +143,7 @@ class Curve:
             return values
 
         with np.errstate(invalid="ignore"):
-            summit, self._height = _summit(log_mass, _NEARLY_FLAT)
+            summit, self._height = _summit(log_mass, _ROUGH_PEAK_ERROR)
         if not np.isfinite(self._height):
             raise ValueError("the function to be integrated vanishes wherever it was tried")
         centres = [summit, *filter(np.isfinite, map(axis.coordinate, landmarks))]
@@ -166,41 +187,22 @@ class Curve:
         inside = (points > self._axis.lower) & (points < self._axis.upper)
         return points[inside], log_weights[inside]
 
-    def share_below(self, points: Real) -> Real:
-        """The part of the area below each point."""
-        return self._share_below(self._axis.coordinate(points))
-
-    def share_above(self, landmark: float) -> float:
-        """The part above one of the landmarks, summed in its own right."""
-        beyond = self._panels.left >= self._axis.coordinate(landmark)
-        return float(self._panels.integrals[0, beyond].sum()) / self._area
-
-    def _share_below(self, y: Real) -> Real:
-        panels = self._panels
-        index = np.maximum(np.searchsorted(panels.left, np.ravel(y), side="right") - 1, 0)
-        before = np.append(0, np.cumsum(panels.integrals[0]))[index]
-        within = panels[index].integrals_below(np.ravel(y))[0]
-        return ((before + within) / self._area).reshape(np.shape(y))[()]
+    def shares(self, landmark: float) -> tuple[float, float]:
+        """The parts of the area below and above one of the landmarks, each summed on its own."""
+        above = self._panels.left >= self._axis.coordinate(landmark)
+        below, beyond = np.bincount(above, self._panels.integrals[0], 2) / self._area
+        return float(below), float(beyond)
 
     def quantile(self, share: float) -> float:
         """The point with that part of the area below it."""
-        panels = self._panels
-        reached = np.cumsum(panels.integrals[0]) / self._area
-        index = min(int(np.searchsorted(reached, share)), reached.size - 1)
-        y = root(lambda y: self._share_below(y) - share, panels.left[index], panels.right[index])
+        panels, area = self._panels, share * self._area
+        index = min(np.searchsorted(panels.integrals[0].cumsum(), area), panels.left.size - 1)
+        ends = panels.left[index], panels.right[index]
+        y = root(lambda y: (panels.integral_to(np.array([y]))[0] - area) / self._area, *ends)
         return float(self._axis.point(y))
 
 
-def root(f: Callable[[float], float], lower: float, upper: float, whole: bool = False) -> float:
-    """Where an increasing function of one float crosses 0, or the nearer end if it does not.
-
-    If `whole`, the last integer at which it is at most 0.
-    """
-    lower, upper = float(lower), float(upper)
-    guess = float(Axis(lower, upper).point(0.0))
-    step = min(1.0, (upper - lower) / 4)
-    if whole:
-        guess, step = np.floor(guess), 1.0
-    return float(
-        find_root(lambda x: np.float64(f(float(x))), lower, upper, guess, step, whole=whole)
-    )
+def root(f: Callable[[float], float], lower: float, upper: float) -> float:
+    """Where an increasing function of one float crosses 0, or the nearer end if it does not."""
+    guess, step = Axis(lower, upper).point(0.0), min(1.0, (upper - lower) / 4)
+    return float(find_root(lambda x: np.float64(f(float(x))), lower, upper, guess, step))

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from symcep.analysis.data.checks import numbers
 from symcep.analysis.theory import plots
 from symcep.analysis.theory.report import as_text, plain
 from symcep.analysis.theory.study import Study
+from symcep.runtime.designs import as_numbers
 from symcep.runtime.extended import Floats
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Monitor:
 
     def _terms(self, observations: ArrayLike) -> Floats:
         """What each observation adds to the sum: the statistic of a study of size 1."""
-        given = np.atleast_1d(numbers("observations", observations))
+        given = np.atleast_1d(as_numbers("observations", observations))
         if given.ndim > 1:
             raise ValueError(f"observations must be one sequence, but have shape {given.shape}")
         with np.errstate(over="ignore"):

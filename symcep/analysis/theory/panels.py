@@ -23,7 +23,7 @@ _MOST_ROUGH_PANELS = 400
 
 def _series(coefficients: Floats, fractions: Floats) -> Floats:
     """Sum Chebyshev series on (0, 1) in one step; NumPy's own loop over the terms is slow."""
-    angles = np.arccos((2 * fractions - 1).clip(-1, 1))
+    angles = np.arccos(np.minimum(np.maximum(2 * fractions - 1, -1), 1))
     values: Floats = np.cos(angles[..., None] * np.arange(len(coefficients))) @ coefficients
     return values
 
@@ -93,6 +93,15 @@ class Panels:
         cut = np.flatnonzero((fractions > 0) & (fractions < 1))
         rows = _series(_TO_ANTIDERIVATIVE, fractions[cut])
         found[:, cut] = (self.values[:, cut] * rows).sum(axis=-1) * width[cut]
+        return found
+
+    def integral_to(self, limits: Floats) -> Floats:
+        """The first function's integral up to each limit, for panels in order with no gaps."""
+        index = self.left[1:].searchsorted(limits, side="right")
+        left, right = self.left[index], self.right[index]
+        rows = _series(_TO_ANTIDERIVATIVE, (limits - left) / (right - left))
+        within = (self.values[0, index] * rows).sum(axis=-1) * (right - left)
+        found: Floats = np.concatenate([[0], self.integrals[0].cumsum()])[index] + within
         return found
 
     def integrals_between(self, lower: Floats | float, upper: Floats | float) -> Floats:
