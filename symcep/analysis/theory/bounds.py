@@ -91,7 +91,7 @@ def _symmetric_heights(log_ratio: LogFunction, mode: float, height: float) -> di
     masses = (panels.values[0] * WEIGHTS * (panels.right - panels.left)[:, None]).ravel()
 
     def uniform(half_width: Floats) -> Floats:
-        return panels.integral_to(half_width) / half_width
+        return np.maximum(panels.integral_to(half_width), 0) / half_width
 
     def normal(sd: Floats) -> Floats:
         means: Floats = np.exp(exponents / sd[:, None] ** 2) @ masses / sd
