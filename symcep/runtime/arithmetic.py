@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from symcep.runtime.beta_laws import BetaLaw, StudentLaw
 from symcep.runtime.extended import Real, choose, extend
 from symcep.runtime.integrands import Staged
 from symcep.runtime.logarithms import (
@@ -17,10 +18,12 @@ from symcep.runtime.logarithms import (
     log_rising,
     polygamma,
     relative_total,
+    stirling_remainder,
     subtotal,
     total,
 )
-from symcep.runtime.masses import BetaLaw, GammaLaw, NormalLaw, StudentLaw
+from symcep.runtime.masses import NormalLaw
+from symcep.runtime.positive_laws import GammaLaw
 from symcep.runtime.quadrature import integrate
 
 __all__ = [
@@ -61,6 +64,7 @@ class Arithmetic:
         self.sinh, self.cosh, self.tanh = np.sinh, np.cosh, np.tanh
         self.asinh, self.acosh, self.atanh = np.arcsinh, np.arccosh, np.arctanh
         self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
+        self.stirling_remainder = stirling_remainder
         self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
         self.deviance, self.exp_excess = typed(deviance, exp_excess)
         self.total, self.subtotal, self.relative_total = total, subtotal, relative_total

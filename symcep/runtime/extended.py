@@ -211,6 +211,34 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
     return np.float64(taken) if isinstance(taken, float | int) else taken
 
 
+def amended(values: Real, where: Real, function: Callable[..., Real], *arguments: Real) -> Real:
+    """`choose(where, function(*arguments), values)`, with the function called only where chosen.
+
+    It gets flat arrays, or single numbers.
+    """
+    if not anywhere(where):
+        return values
+    if not np.shape(values):
+        return function(*arguments)
+    shape = values.shape
+
+    def whole(part: Real) -> Real:
+        return part if np.shape(part) == shape else np.broadcast_to(part, shape)
+
+    def placed(old: Real, new: Real) -> Real:
+        result = whole(old).copy()
+        result[where] = new
+        return result
+
+    where = whole(where)
+    found = function(*(rearranged(x, lambda part: whole(part)[where]) for x in arguments))
+    if not (isinstance(values, Extended) or isinstance(found, Extended)):
+        return placed(values, found)
+    a, b = extend(values), extend(found)
+    power = np.asarray(a.power, dtype=np.int32)
+    return Extended(placed(a.head, b.head), placed(a.tail, b.tail), placed(power, b.power))
+
+
 @functools.cache
 def _log_table() -> tuple[Floats, Floats]:
     """log(k/1024) for k = 512, …, 1024, from the series of 2·atanh."""

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import Extended, Real, anywhere, choose, nearest
+from symcep.runtime.extended import Extended, Real, amended, anywhere, choose, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0
@@ -57,8 +57,10 @@ def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
 
 def _log_add_two(a: Real, b: Real) -> Real:
     larger = np.maximum(a, b)
+    if isinstance(larger, Extended):
+        return larger + np.log1p(np.exp(choose(np.isinf(larger.head), 0.0, -abs(a - b))))
     # fmin turns the NaN of ∞ − ∞ into 0.
-    return larger + np.log1p(np.exp(np.fmin(-np.abs(nearest(a - b)), 0)))
+    return larger + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
 
 
 def log_add_exp(*terms: Real) -> Real:
@@ -77,7 +79,8 @@ def log_diff_exp(a: Real, b: Real) -> Real:
 
 
 def stirling_remainder(x: Real) -> Real:
-    """log Γ(x) − (x − ½)·log x + x − ½·log 2π, for doubles."""
+    """log Γ(x) − (x − ½)·log x + x − ½·log 2π, as doubles."""
+    x = nearest(x)
     inverse = 1 / x
     square = inverse * inverse
     series = 1 / 1260 - square * (1 / 1680 - square * (1 / 1188 - square * (691 / 360360)))
@@ -122,20 +125,24 @@ def polygamma(order: int, x: Real) -> Real:
 
 
 def log1p_shortfall(x: Real) -> Real:
-    """x − log(1 + x) for doubles, by the series of atanh where the two nearly cancel."""
+    """x − log(1 + x), by the series of atanh where the two nearly cancel."""
+    direct = x - np.log1p(x)
+    small = abs(nearest(x)) < (1e-5 if isinstance(x, Extended) else 0.1)
+    if not anywhere(small):
+        return direct
     ratio = x / (2 + x)
     square = ratio * ratio
-    series = 0.0
-    for odd in range(21, 1, -2):
-        series = (series + 1 / odd) * square
-    return choose(np.abs(ratio) < 0.15, ratio * (x - 2 * series), x - np.log1p(x))
+    series = 2 / 5 + square * (2 / 7 + square * (2 / 9 + square * (2 / 11)))
+    return choose(small, ratio * (x - square * (2 / 3 + square * series)), direct)
 
 
 def deviance(y: Real, shape: Real) -> Real:
     """y − 1 − log y; NaN in doubles where `shape` times it would show the rounding of y."""
     excess = y - 1
     result = excess - np.log(y)
-    if isinstance(y, Extended) or not anywhere(shape > 1e6):
+    if isinstance(y, Extended):
+        return amended(result, abs(nearest(excess)) < 1e-5, log1p_shortfall, excess)
+    if not anywhere(shape > 1e6):
         return result
     return choose((shape > 1e6) & (abs(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
 
@@ -143,7 +150,8 @@ def deviance(y: Real, shape: Real) -> Real:
 def exp_excess(u: Real) -> Real:
     """exp(u) − 1 − u, with full relative precision."""
     direct = np.expm1(u) - u
-    if isinstance(u, Extended) or not anywhere(small := np.abs(u) < 0.02):
+    small = np.abs(nearest(u)) < (1e-5 if isinstance(u, Extended) else 0.02)
+    if not anywhere(small):
         return direct
     series = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040 + u / 40320)))
     return choose(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)
