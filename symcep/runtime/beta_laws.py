@@ -27,17 +27,11 @@ class BetaLaw(PositiveLaw):
 
     def _extended(self, x: Real, *shapes: Real) -> list[Real]:
         x, a, b = super()._extended(x, *shapes)
-        if anywhere(lopsided := (nearest(a) > _LIMITING_SHAPE) & (nearest(b) < 1e30)):
-            x, a = (
-                choose(lopsided, x * _LIMITING_SHAPE / a, x),
-                choose(lopsided, _LIMITING_SHAPE, a),
-            )
-        if anywhere(lopsided := (nearest(b) > _LIMITING_SHAPE) & (nearest(a) < 1e30)):
-            x, b = (
-                choose(lopsided, x * b / _LIMITING_SHAPE, x),
-                choose(lopsided, _LIMITING_SHAPE, b),
-            )
-        return [x, a, b]
+        if not anywhere(nearest(a + b) > _LIMITING_SHAPE):
+            return [x, a, b]
+        limited_a = choose(b < 1e30, np.minimum(a, _LIMITING_SHAPE), a)
+        limited_b = choose(a < 1e30, np.minimum(b, _LIMITING_SHAPE), b)
+        return [x * (limited_a / a) * (b / limited_b), limited_a, limited_b]
 
     def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
         a, b = shapes[::-side]

@@ -45,6 +45,13 @@ class StirlingRemainder(Function):
     is_extended_real = True
 
 
+class LogPoisson(Function):
+    """count·log(mean) − mean − log Γ(count + 1): arguments (count, mean)."""
+
+    nargs = 2
+    is_extended_real = True
+
+
 class LogMills(Function):
     """The log of a one-tailed `Mass` divided by the law's density at the tail's end."""
 
