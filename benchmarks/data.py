@@ -113,17 +113,22 @@ def _in_turn(function: Callable[..., object], calls: list[tuple[Any, ...]]) -> C
 
 
 def _new_sizes(rng: np.random.Generator) -> Iterator[Case]:
-    sizes = (rng.permutation(_NEW_SIZES) + 10).tolist()
-    values = rng.normal(size=(3, max(sizes)))
-    samples = [_sample_arguments(*values[:, :size]) for size in sizes]
-    calls = {name: [arguments[name] for arguments in samples] for name in samples[0]}
-    calls["binomtest"] = [(int(rng.binomial(size, 0.45)), size) for size in sizes]
-    calls["fisher_exact"] = [(rng.poisson(size / 40, (2, 2)) + 3,) for size in sizes]
-    peers = [(name, *_peer(name)) for name in calls]
+    values = rng.normal(size=(3, _NEW_SIZES + 10))
+
+    def arguments(name: str, size: int) -> tuple[Any, ...]:
+        if name == "binomtest":
+            return int(rng.binomial(size, 0.45)), size
+        if name == "fisher_exact":
+            return (rng.poisson(size / 40, (2, 2)) + 3,)
+        return _sample_arguments(*values[:, :size])[name]
+
+    names = [*_sample_arguments(*values), "binomtest", "fisher_exact"]
+    peers = [(name, *_peer(name)) for name in names]
     peers.append(("ttest_ind", "pingouin", partial(pingouin.ttest, correction=False)))
     for name, peer, theirs in peers:
-        ours = _in_turn(_reading(_DECIDED, getattr(symcep, name)), calls[name])
-        yield Case(f"{name}, each a new size", ours, peer, _in_turn(theirs, calls[name]), target=2)
+        calls = [arguments(name, size) for size in (rng.permutation(_NEW_SIZES) + 10).tolist()]
+        ours = _in_turn(_reading(_DECIDED, getattr(symcep, name)), calls)
+        yield Case(f"{name}, each a new size", ours, peer, _in_turn(theirs, calls), target=2)
 
 
 def _counts_and_summaries(rng: np.random.Generator) -> Iterator[Case]:

@@ -89,6 +89,15 @@ def test_counts(alternative):
         assert_like(ours.confidence_interval(), expected)
 
 
+def test_two_sided_pvalues_of_large_counts():
+    rng = np.random.default_rng(7)
+    n, p = np.round(10 ** rng.uniform(2, 7, 12)).astype(int), rng.uniform(0.01, 0.99, 12)
+    k = rng.binomial(n, p)
+    expected = [stats.binomtest(*case).pvalue for case in zip(k, n, p, strict=True)]
+    assert_allclose(symcep.binomtest(k, n, p).pvalue, expected, rtol=1e-8)
+    assert symcep.binomtest(k[0], n[0], p[0]).pvalue == approx(expected[0])
+
+
 def test_poisson_rates():
     counts = np.arange(30)
     masses = stats.poisson.pmf(np.arange(200), 7.5)

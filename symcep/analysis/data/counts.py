@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Alternative, Floats, quietly
+from symcep.analysis.data.checks import Alternative, Floats, any_true, quietly
 from symcep.analysis.data.noncentral import solve
 from symcep.analysis.data.priors import Prior, conjugate_prior, generated, sided
 from symcep.analysis.data.result import ConfidenceInterval, DataResult, Question
@@ -16,6 +16,7 @@ from symcep.analysis.data.run import Options, Run
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
 _TIE = 1e-7
+_COUNTS_TRIED = 256
 _EXPOSURE = "units of exposure"
 
 
@@ -34,38 +35,39 @@ class CountResult(DataResult):
     @cached_property
     def pvalue(self) -> Floats:
         """The exact p-value. Two-sided, it sums the counts that are no likelier than this one."""
-        if self.question.sign:
-            return self._tail(self.tested, self.question.sign > 0)
-        upwards = self.tested > self._null_mean()
-        opposite, exists = self._opposite(upwards)
-        other_tail = np.where(exists, self._tail(opposite, ~upwards), 0)
-        return np.minimum(self._tail(self.tested, upwards) + other_tail, 1)
+        if self.question.sign > 0:
+            return self._null_law("statistic_sf0", self.tested - 1)
+        if self.question.sign < 0:
+            return self._null_law("statistic_cdf0", self.tested)
+        opposite = self._opposite()
+        below = self._null_law("statistic_cdf0", np.minimum(self.tested, opposite))
+        above = self._null_law("statistic_sf0", np.maximum(self.tested, opposite) - 1)
+        return np.minimum(below + above, 1)
 
     def _effect(self) -> Floats:
         return self.estimate
 
     def _null_mean(self) -> Floats:
-        raise NotImplementedError
+        return self.design["n"] * self.design["p0"]
 
-    def _tail(self, count: Floats, upwards: ArrayLike) -> Floats:
-        above = self._null_law("statistic_sf0", count) + self._null_law("m0", count)
-        return np.where(upwards, np.minimum(above, 1), self._null_law("statistic_cdf0", count))[()]
-
-    def _opposite(self, upwards: ArrayLike) -> tuple[Floats, Floats]:
-        """Bisect for the nearest count beyond the mean that is no likelier than the one seen."""
+    def _opposite(self) -> Floats:
+        """Return the nearest count beyond the mean that is no likelier than the one seen."""
         level = self._null_law("log_m0", self.tested) + _TIE
         mean = self._null_mean()
-        lowest, highest = generated(self.prior.model).support(**self.design)
-        # A Poisson count this far above its mean is less likely than 0 is.
-        highest = np.where(np.isinf(highest), np.ceil(3 * mean) + 1000, highest)
-        likelier = np.where(upwards, np.floor(mean) + 1, np.floor(mean))
-        rarer = np.where(upwards, lowest - 1, highest + 1)
-        while np.any(apart := abs(rarer - likelier) > 1):
-            middle = np.where(apart, np.floor((likelier + rarer) / 2), self.tested)
-            rare = self._null_law("log_m0", middle) <= level
-            rarer = np.where(apart & rare, middle, rarer)
-            likelier = np.where(apart & ~rare, middle, likelier)
-        return np.clip(rarer, lowest, highest), (lowest <= rarer) & (rarer <= highest)
+        # A count this far above its mean is impossible, or less likely than 0 is.
+        highest = np.minimum(generated(self.prior.model).support(**self.design)[1], 4 * mean + 1000)
+        upwards = self.tested > mean
+        likelier = np.floor(mean) + upwards
+        rarer = np.where(upwards, -1, np.ceil(highest) + 1)
+        # Each round tries many counts for one test, and bisects for a large batch.
+        parts = max(_COUNTS_TRIED // (np.size(level) + 1), 2)
+        fractions = np.arange(1, parts).reshape(-1, *[1] * np.ndim(level)) / parts
+        while any_true(abs(gap := rarer - likelier) > np.maximum(np.spacing(rarer), 1)):
+            tried = likelier + np.trunc(gap * fractions)
+            likely = (self._null_law("log_m0", tried) > level) | (tried == likelier)
+            steps = likely.sum(axis=0) + np.arange(2).reshape(-1, *[1] * np.ndim(level))
+            likelier, rarer = likelier + np.trunc(gap * (steps / parts))
+        return rarer
 
 
 class BinomialResult(CountResult):
@@ -104,9 +106,6 @@ class BinomialResult(CountResult):
         k = np.clip(self.tested + np.sign(z) * correction, 0, n)
         return (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z)
 
-    def _null_mean(self) -> Floats:
-        return self.design["n"] * self.design["p0"]
-
     def _effect_limit(self, probability: float) -> Floats:
         return _clopper_pearson(self.tested, self.design["n"], probability)
 
@@ -131,9 +130,6 @@ class RateRatioResult(CountResult):
     statistic_name = "first count"
     effect_name = "rate ratio"
     exposure_ratio: Floats
-
-    def _null_mean(self) -> Floats:
-        return self.design["n"] * self.design["p0"]
 
     def _effect_limit(self, probability: float) -> Floats:
         total = self.design["n"]
@@ -182,7 +178,7 @@ def binomtest(
     prior = _beta_prior(run, "the probability", prior_a, prior_b)
     successes, trials = run.faults.count("k", k), run.faults.count("n", n)
     null = checks.finite("p", p)
-    if checks.any_true((null <= 0) | (null >= 1)):
+    if any_true((null <= 0) | (null >= 1)):
         raise ValueError(f"p must lie strictly between 0 and 1, not {p!r}")
     run.faults.refuse(trials < 1, "too few observations: n must be at least 1")
     run.faults.refuse(successes > trials, "k, the successes, must not exceed n, the trials")

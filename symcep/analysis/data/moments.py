@@ -14,6 +14,8 @@ from symcep.analysis.data.checks import Floats, any_true
 _BLOCK = 1 << 16
 # Where the tests, not the observations, are adjacent in memory, a block spans this many tests.
 _BLOCK_WIDTH = 256
+# BLAS multiplies fastest, but on longer vectors than this it would start threads.
+_BLAS_LENGTH = 1 << 13
 # A root sum of squares within these limits met neither underflow nor overflow.
 _SAFE_NORMS = (1e-140, 1e140)
 
@@ -77,12 +79,15 @@ def centred(array: Floats) -> tuple[Floats, Moments]:
     total = _sum(deviations)
     if any_true(total != total):
         missing = np.isnan(array)
-        size, origin = size - np.count_nonzero(missing, axis=-1), _first(array, ~missing)
-        np.subtract(array, _column(origin), out=deviations)
-        deviations[missing] = 0
+        size = size - np.count_nonzero(missing, axis=-1 if array.ndim > 1 else None)
+        if any_true(origin != origin):
+            origin = _first(array, ~missing)
+            np.subtract(array, _column(origin), out=deviations)
+        holes = np.nonzero(missing)
+        deviations[holes] = 0
         shift = _sum(deviations) / np.maximum(size, 1)
         deviations -= _column(shift)
-        deviations[missing] = 0
+        deviations[holes] = 0
     else:
         shift = total / size
         deviations -= _column(shift)
@@ -92,11 +97,15 @@ def centred(array: Floats) -> tuple[Floats, Moments]:
 def norm(array: Floats) -> Floats:
     """Return the Euclidean length, also where squares leave the range of doubles."""
     length = np.sqrt(_dot(array, array))
-    if any_true((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1])):
+    if _any_unsafe(length):
         _, exponent = np.frexp(np.abs(array).max(axis=-1))
         scaled = np.ldexp(array, -_column(exponent))
         length = np.ldexp(np.sqrt(_dot(scaled, scaled)), exponent)
     return length
+
+
+def _any_unsafe(length: Floats) -> bool:
+    return any_true((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1]))
 
 
 def _in_blocks(
@@ -141,7 +150,7 @@ def _block_line(x: Floats, y: Floats) -> _Fields:
     if any_true((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
         incomplete = np.isnan(x) | np.isnan(y)
         (u, across), (v, along) = (centred(np.where(incomplete, np.nan, a)) for a in (x, y))
-    return (*across, *along, *_projected(u, v, across.norm))
+    return (*across, *along, *_projected(u, v, across.norm, along.norm))
 
 
 def _pooled_line(fields: _Fields) -> _Fields:
@@ -150,18 +159,20 @@ def _pooled_line(fields: _Fields) -> _Fields:
     (x_gaps, across), (y_gaps, along) = _pooled(parts.x), _pooled(parts.y)
     u = np.concatenate([parts.x.norm, np.zeros_like(x_gaps), x_gaps], axis=-1)
     v = np.concatenate([parts.explained, parts.residual, y_gaps], axis=-1)
-    return (*across, *along, *_projected(u, v, across.norm))
+    return (*across, *along, *_projected(u, v, across.norm, along.norm))
 
 
 def _as_line(fields: _Fields) -> Line:
     return Line(Moments(*fields[:4]), Moments(*fields[4:8]), *fields[8:])
 
 
-def _projected(u: Floats, v: Floats, u_norm: Floats) -> tuple[Floats, Floats]:
+def _projected(u: Floats, v: Floats, u_norm: Floats, v_norm: Floats) -> tuple[Floats, Floats]:
     """Return the lengths of v along u and at right angles to it. Both are overwritten."""
-    u /= _column(u_norm + (u_norm == 0))
-    explained = _dot(u, v)
-    u *= _column(explained)
+    if _any_unsafe(u_norm) or _any_unsafe(v_norm):
+        u /= _column(u_norm + (u_norm == 0))
+        u_norm = 1.0
+    explained = _dot(u, v) / u_norm
+    u *= _column(explained / u_norm)
     v -= u
     return explained, norm(v)
 
@@ -184,7 +195,8 @@ def _sum(array: Floats) -> Floats:
 
 
 def _dot(first: Floats, second: Floats) -> Floats:
-    # BLAS is quickest on a short sample, but starts threads for a long one.
-    if first.ndim == 1 and len(first) < 10_000:
+    if first.ndim == 1 and len(first) <= _BLAS_LENGTH:
         return first.dot(second)
+    if first.shape == (_BLOCK,):
+        return np.vecdot(first.reshape(-1, _BLAS_LENGTH), second.reshape(-1, _BLAS_LENGTH)).sum()
     return np.einsum("...i,...i->...", first, second)
