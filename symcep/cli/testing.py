@@ -83,11 +83,11 @@ def command(
     """
     given = {name: setting for name, setting in locals().items() if setting is not None}
 
-    from symcep.analysis.data import output
     from symcep.analysis.data.checks import positive
     from symcep.analysis.data.reading import Source
-    from symcep.analysis.data.recipes import recipe_for
-    from symcep.analysis.data.study import Columns, run_study
+    from symcep.analysis.data.studies import output
+    from symcep.analysis.data.studies.recipes import recipe_for
+    from symcep.analysis.data.studies.study import Columns, run_study
 
     formats = {format} - {"text"} | {name for name in ("json", "csv") if given[name]}
     if len(formats) > 1:
@@ -113,7 +113,7 @@ def command(
     writers = {"text": output.as_text, "json": output.as_json, "csv": output.as_csv}
     printed = writers[min(formats, default="text")](study, posterior_odds)
     if report is not None:
-        from symcep.analysis.data.report import report_files
+        from symcep.analysis.data.display.report import report_files
         from symcep.files import write_files
 
         if study.keys:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from symcep.analysis.data import bulk, reading
+from symcep.analysis.data import reading
 from symcep.analysis.data.reading import Source, read_table
+from symcep.analysis.data.tables import bulk
 
 ROWS = 3000
 ODD_ROW = 1700

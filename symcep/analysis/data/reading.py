@@ -10,9 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from symcep.analysis.data.cells import listed
-from symcep.analysis.data.header import Header, find_header, folded, holds
-from symcep.analysis.data.table import Collector, Roles, Table
+from symcep.analysis.data.tables.cells import listed
+from symcep.analysis.data.tables.collector import Collector, Roles, Table
+from symcep.analysis.data.tables.header import Header, find_header, folded, holds
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = "\t;,|"

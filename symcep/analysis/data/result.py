@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data import checks, wording
+from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Faults, Floats, all_true, quietly
+from symcep.analysis.data.display import numerals, terminal, wording
 from symcep.analysis.data.priors import Prior, generated
 from symcep.analysis.data.run import SIDES, Run
 from symcep.runtime import Result
@@ -145,7 +146,7 @@ class DataResult(Result):
 
     def hypotheses(self) -> tuple[str, str]:
         """Return H0 and H1 in words."""
-        subject, null = self.question.subject, wording.setting(self.question.null)
+        subject, null = self.question.subject, numerals.setting(self.question.null)
         side = ("not", "above", "below")[self.question.sign]
         return f"{subject} is {null}", f"{subject} is {side} {null}"
 
@@ -222,19 +223,19 @@ class DataResult(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw B against the statistic, with the three regions and the observed value."""
-        from symcep.analysis.data.plots import plot_regions
+        from symcep.analysis.data.display.plots import plot_regions
 
         return plot_regions(self, ax)
 
     def plot_sensitivity(self, ax: Axes | None = None) -> Axes:
         """Draw how B and the decision move with the prior's width."""
-        from symcep.analysis.data.plots import plot_sensitivity
+        from symcep.analysis.data.display.plots import plot_sensitivity
 
         return plot_sensitivity(self, ax)
 
     def report(self, path: str | Path) -> None:
         """Write a report with both plots, as .html, .md or .tex according to the file's name."""
-        from symcep.analysis.data.report import report_files
+        from symcep.analysis.data.display.report import report_files
         from symcep.files import write_files
 
         write_files(report_files(self, Path(path)))
@@ -249,10 +250,10 @@ class DataResult(Result):
         return 2
 
     def __repr__(self) -> str:
-        return wording.text(wording.summary(self))
+        return terminal.text(wording.summary(self))
 
     def _repr_html_(self) -> str:
-        from symcep.analysis.data.report import notebook_html
+        from symcep.analysis.data.display.report import notebook_html
 
         return notebook_html(self)
 

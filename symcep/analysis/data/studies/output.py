@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from symcep.analysis.data import wording
-from symcep.analysis.data.study import Study
+from symcep.analysis.data.display import numerals, terminal, wording
+from symcep.analysis.data.studies.study import Study
 
 Record = dict[str, Any]
 
@@ -34,8 +34,8 @@ def source_rows(study: Study, posterior_odds: float | None = None) -> list[wordi
     ]
     if posterior_odds is not None and not study.keys:
         log_odds = math.log(posterior_odds) - study.batches[0].result.log_b01
-        posterior = wording.from_log(-np.logaddexp(0, log_odds))
-        odds = f"at prior odds of {wording.setting(posterior_odds)} to 1 for H1"
+        posterior = numerals.from_log(-np.logaddexp(0, log_odds))
+        odds = f"at prior odds of {numerals.setting(posterior_odds)} to 1 for H1"
         rows.append(("Pr(H0 | data)", f"{posterior} {odds} (not this test's error probability)"))
     return rows
 
@@ -44,16 +44,16 @@ def as_text(study: Study, posterior_odds: float | None = None) -> str:
     """Return a single test's summary, or a line for each test of a screening."""
     first, source = study.batches[0].result, source_rows(study, posterior_odds)
     if not study.keys:
-        return wording.text(wording.summary(first, source))
+        return terminal.text(wording.summary(first, source))
     extra = ["posterior_null"] * (posterior_odds is not None)
     found = _records(study, posterior_odds, [*wording.BATCH_FIELDS])
     table = [(*study.keys, *wording.BATCH_HEADER, *["Pr(H0 | data)" for _ in extra], "dropped")]
     for labels, record in zip(study.labels, found, strict=True):
         cells = wording.batch_row(*(record[name] for name in wording.BATCH_FIELDS))
-        extras = (wording.number(record[name]) for name in (*extra, "dropped"))
+        extras = (numerals.number(record[name]) for name in (*extra, "dropped"))
         table.append((*labels, *cells, *extras))
     decisions = [record["decision"] if record["status"] == "ok" else None for record in found]
-    return wording.text(wording.batch_summary(first, decisions, table, source))
+    return terminal.text(wording.batch_summary(first, decisions, table, source))
 
 
 def as_json(study: Study, posterior_odds: float | None = None) -> str:
@@ -118,7 +118,7 @@ def _number(record: Record, name: str) -> str:
     if value is None or not math.isfinite(value):
         return ""
     if name == "error_probability" and value < 1e-300:
-        return wording.from_log(record["log_error_probability"], 10)
+        return numerals.from_log(record["log_error_probability"], 10)
     return repr(value)
 
 

@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow
 from pyarrow import csv
 
-from symcep.analysis.data.cells import MISSING, Codes
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.header import Header
+from symcep.analysis.data.tables.cells import MISSING, Codes
+from symcep.analysis.data.tables.header import Header
 
 _LABEL = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
 # Until a file's decimal mark is known, only whole numbers are plain.

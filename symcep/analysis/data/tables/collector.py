@@ -10,9 +10,9 @@ from operator import not_
 import numpy as np
 from numpy.typing import NDArray
 
-from symcep.analysis.data.cells import LabelReader, Labels, NumberReader
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.header import Header, column_places
+from symcep.analysis.data.tables.cells import LabelReader, Labels, NumberReader
+from symcep.analysis.data.tables.header import Header, column_places
 
 Roles = Mapping[str, Sequence[str]]
 
@@ -87,7 +87,7 @@ class Collector:
 
     def add_plain_text(self, text: str) -> bool:
         """Take whole lines of text at one go if they are plain, and say whether they were."""
-        from symcep.analysis.data.bulk import read_plain
+        from symcep.analysis.data.tables.bulk import read_plain
 
         mark = self._number_reader.settled_mark
         if mark is None or self._numbers.keys() & self._labels.keys():

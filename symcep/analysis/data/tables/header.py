@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from typing import NamedTuple
 
-from symcep.analysis.data.cells import listed
+from symcep.analysis.data.tables.cells import listed
 
 
 class Header(NamedTuple):

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from symcep import __version__
+from symcep.analysis.data.display.boundaries import boundaries
+from symcep.analysis.data.display.numerals import digits_apart, from_log, number, setting
 
 if TYPE_CHECKING:
     from symcep.analysis.data.result import DataResult
@@ -31,11 +30,7 @@ BATCH_FIELDS = (
     "pvalue",
     "n",
 )
-_WIDTH = 96
-# A label must not steer the terminal.
-_CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n")}, "?")
 _MOST_TESTS_SHOWN = 10
-_LOG_TEN = math.log(10)
 
 
 class Summary(NamedTuple):
@@ -46,32 +41,6 @@ class Summary(NamedTuple):
     evidence: list[Row]
     table: list[Row]
     details: list[Row]
-
-
-def number(value: float, digits: int = 3) -> str:
-    """Format a number to some significant digits, keeping all the digits of a modest integer."""
-    if value != value:
-        return "undefined"
-    if abs(value) < 1e15 and (value == round(value) or 10**digits <= abs(value) + 0.5 < 1e6):
-        return f"{value + 0.0:.0f}"
-    return f"{value:.{digits}g}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
-
-
-def from_log(log_value: float, digits: int = 3) -> str:
-    """Format e to this power, also beyond the range of doubles."""
-    if abs(log_value) < 30:
-        return number(math.exp(log_value), digits)
-    if not math.isfinite(log_value):
-        return number(math.exp(log_value))
-    exponent, fraction = divmod(log_value / _LOG_TEN, 1)
-    mantissa, carry = f"{10**fraction:.{digits - 1}e}".split("e")
-    return f"{float(mantissa):.{digits}g}e{int(exponent) + int(carry)}"
-
-
-def setting(values: ArrayLike, digits: int = 12) -> str:
-    """Format a number that the user chose, which may differ within a batch."""
-    array = np.ravel(values)
-    return number(array[0], digits) if array.size and np.all(array == array[0]) else "as given"
 
 
 def prior(result: DataResult) -> str:
@@ -87,7 +56,7 @@ def summary(result: DataResult, source: Sequence[Row] = ()) -> Summary:
         return _first_of_batch(result)
     if result.status != "ok":
         return Summary(f"No result: {result.status}.", "", [], [], _asked(result, source))
-    digits = _digits_apart([result.b01, result.r, result.a], 3)
+    digits = digits_apart([result.b01, result.r, result.a], 3)
     details = [
         ("Statistic", _statistic(result)),
         ("p-value", f"{_pvalue(result.pvalue)} (classical; not an error probability)"),
@@ -95,27 +64,8 @@ def summary(result: DataResult, source: Sequence[Row] = ()) -> Summary:
         ("n", _size(result)),
     ]
     evidence: list[Row] = [("Bayes factor", _bayes_factor(result, digits))]
-    table = _boundaries(result, digits)
+    table = boundaries(result, digits)
     return Summary(*_verdict(result), evidence, table, details + _asked(result, source))
-
-
-def text(parts: Summary) -> str:
-    """Lay out a summary for a terminal."""
-    indent = 2 + max(len(label) for label, _ in parts.evidence + parts.details)
-    blocks = [
-        [_wrapped(sentence) for sentence in (parts.verdict, parts.meaning) if sentence],
-        [_wrapped(words, label.ljust(indent)) for label, words in parts.evidence],
-        _aligned(parts.table, indent - 2 if parts.evidence else 0),
-        [_wrapped(words, label.ljust(indent)) for label, words in parts.details],
-    ]
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines).translate(_CONTROLS)
-
-
-def _aligned(rows: Sequence[Row], first_width: int) -> list[str]:
-    """Return the lines of a table with its columns lined up."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    widths[:1] = [max(width, first_width) for width in widths[:1]]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def batch_summary(
@@ -160,18 +110,6 @@ def methods(result: DataResult) -> str:
     )
 
 
-def _wrapped(words: str, label: str = "") -> str:
-    hanging = " " * len(label)
-    return textwrap.fill(
-        words,
-        _WIDTH,
-        initial_indent=label,
-        subsequent_indent=hanging,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-
-
 def _verdict(result: DataResult) -> tuple[str, str]:
     if result.decision == "no decision":
         return (
@@ -194,64 +132,6 @@ def _bayes_factor(result: DataResult, digits: int) -> str:
     return f"B01 = {value}: the data are {times} times as likely under {more} as under {less}"
 
 
-def _boundaries(result: DataResult, digits: int) -> list[Row]:
-    r, a = number(result.r, digits), number(result.a, digits)
-    rejects, accepts = result.r > -math.inf, result.a < math.inf
-    on_b = {
-        "reject": f"B01 <= {r}",
-        "no decision": f"{r} < " * int(rejects) + "B01" + f" < {a}" * int(accepts),
-        "accept": f"B01 >= {a}",
-    }
-    if not rejects and not accepts:
-        on_b["no decision"] = "always"
-    regions, symbol = result.regions(), result.statistic_name
-    if all(_is_symmetric(intervals) for intervals in regions.values()):
-        symbol = f"|{symbol}|"
-        regions = {
-            decision: [(max(low, 0), high) for low, high in intervals if high > 0]
-            for decision, intervals in regions.items()
-        }
-    ends = [end for intervals in regions.values() for interval in intervals for end in interval]
-    digits = _digits_apart(map(abs, [*ends, result.shown(result.tested)]), 4)
-    rows: list[Row] = [("Decision", "Bayes factor", result.statistic_name)]
-    for decision, intervals in regions.items():
-        if result.info.discrete:
-            texts = [_run_of_counts(*interval) for interval in intervals]
-        else:
-            relation = "<" if decision == "no decision" else "<="
-            edges = (min(ends), max(ends))
-            texts = [_interval(span, edges, symbol, relation, digits) for span in intervals]
-        rows.append((decision, on_b[decision] if texts else "never", " or ".join(texts)))
-    return rows
-
-
-def _is_symmetric(intervals: list[tuple[float, float]]) -> bool:
-    ends = np.ravel(intervals)
-    return np.allclose(ends, -ends[::-1], rtol=1e-10, atol=0)
-
-
-def _run_of_counts(low: float, high: float) -> str:
-    if high == math.inf:
-        return f"{low:.0f} and more"
-    return f"{low:.0f}" if low == high else f"{low:.0f} to {high:.0f}"
-
-
-def _interval(
-    span: tuple[float, float], edges: tuple[float, float], symbol: str, below: str, digits: int
-) -> str:
-    low, high = (number(end, digits) for end in span)
-    if span[1] == edges[1]:
-        return "always" if span == edges else f"{symbol} {below.replace('<', '>')} {low}"
-    return f"{low} {below} " * (span[0] != edges[0]) + f"{symbol} {below} {high}"
-
-
-def _digits_apart(values: Iterable[float], least: int) -> int:
-    """Return the digits that keep a value from looking equal to a boundary that it is not on."""
-    distinct = {float(f"{value:.10g}") for value in values}
-    apart = (d for d in range(least, 10) if len({f"{v:.{d}g}" for v in distinct}) == len(distinct))
-    return next(apart, 10)
-
-
 def _statistic(result: DataResult) -> str:
     words = f"{result.statistic_name} = {number(result.shown(result.tested), 4)}"
     if result.df is None:
@@ -265,7 +145,7 @@ def _pvalue(pvalue: float) -> str:
 
 def _effect(result: DataResult) -> str:
     values = [result.effect_size, *result.effect_interval()]
-    size, low, high = (number(value, _digits_apart(values, 3)) for value in values)
+    size, low, high = (number(value, digits_apart(values, 3)) for value in values)
     return f"{result.effect_name} = {size}, 95% confidence interval {low} to {high}"
 
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symcep.analysis.data import layouts
-from symcep.analysis.data.cells import listed, place
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.layouts import Indices, Mask, Sample, Subsets
 from symcep.analysis.data.reading import Source, read_table
-from symcep.analysis.data.recipes import Recipe, option
 from symcep.analysis.data.result import DataResult
-from symcep.analysis.data.table import Table
+from symcep.analysis.data.studies import layouts
+from symcep.analysis.data.studies.layouts import Indices, Mask, Sample, Subsets
+from symcep.analysis.data.studies.recipes import Recipe, option
+from symcep.analysis.data.tables.cells import listed, place
+from symcep.analysis.data.tables.collector import Table
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from symcep.analysis.data.cells import MISSING, Codes, Labels, listed, order
 from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.tables.cells import MISSING, Codes, Labels, listed, order
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from symcep.analysis.data import wording
 from symcep.analysis.data.checks import Floats, quietly
+from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import generated
 from symcep.analysis.figures import COLOURS, SHADE, styled_axes
 
@@ -112,7 +112,7 @@ def _logarithmic_x(ax: Axes) -> None:
     ax.set_xscale("log")
     low, high = ax.dataLim.intervalx
     ax.set_xticks(_round_values(np.log10(low), np.log10(high)))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value, 6)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: numerals.number(value, 6)))
     ax.minorticks_off()
 
 
@@ -154,4 +154,4 @@ def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
 def _tick(power: float) -> str:
     if abs(power) < 4.5:
         return f"{10**power:.5g}"
-    return f"$10^{{{power:.0f}}}$" if power % 1 == 0 else wording.from_log(power * _LOG_TEN)
+    return f"$10^{{{power:.0f}}}$" if power % 1 == 0 else numerals.from_log(power * _LOG_TEN)

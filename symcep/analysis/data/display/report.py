@@ -14,7 +14,7 @@ from zlib import crc32
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from symcep import __version__
-from symcep.analysis.data import wording
+from symcep.analysis.data.display import wording
 from symcep.analysis.figures import figure_bytes, new_figure
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ def _latex_character(character: str) -> str:
 @cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader("symcep.analysis.data"),
+        loader=PackageLoader("symcep.analysis.data.display"),
         autoescape=lambda name: ".html" in (name or ""),
         undefined=StrictUndefined,
         trim_blocks=True,

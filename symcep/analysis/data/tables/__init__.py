@@ -1,0 +1,1 @@
+"""From the rows of a file to columns of numbers and labels. `reading` is the way in."""
