@@ -14,6 +14,7 @@ from symcep.runtime.logarithms import (
     log_add_exp,
     log_diff_exp,
     log_gamma,
+    log_poisson,
     log_ratio,
     log_rising,
     polygamma,
@@ -66,7 +67,7 @@ class Arithmetic:
         self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
         self.stirling_remainder = stirling_remainder
         self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
-        self.deviance, self.exp_excess = typed(deviance, exp_excess)
+        self.deviance, self.exp_excess, self.log_poisson = typed(deviance, exp_excess, log_poisson)
         self.total, self.subtotal, self.relative_total = total, subtotal, relative_total
         self.polygamma, self.where = polygamma, choose
         self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not

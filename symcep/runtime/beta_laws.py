@@ -10,10 +10,11 @@ from symcep.runtime.logarithms import (
     HALF_LOG_TWO_PI,
     exp_excess,
     log1p_shortfall,
+    poisson_deviance,
     stirling_remainder,
 )
 from symcep.runtime.masses import StandardLaw
-from symcep.runtime.positive_laws import SMALLEST_TAIL, PositiveLaw, poisson_deviance
+from symcep.runtime.positive_laws import SMALLEST_TAIL, PositiveLaw
 
 _NEXT = 1 + 2.0**-52
 # A larger shape, beside a moderate one, does no more than rescale the odds.

@@ -155,3 +155,26 @@ def exp_excess(u: Real) -> Real:
         return direct
     series = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040 + u / 40320)))
     return choose(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)
+
+
+def poisson_deviance(count: Real, mean: Real, excess: Real) -> Real:
+    """count·log(count/mean) + mean − count, given mean − count without its cancellation."""
+    share = excess / count
+    near = count * log1p_shortfall(share)
+    low = nearest(share) < -0.5
+    return choose(low, excess - count * np.log(mean / count), near) if anywhere(low) else near
+
+
+def log_gamma_kernel(x: Real, shape: Real) -> Real:
+    """shape·log x − x − log Γ(shape), as its value at the mode less a deviance."""
+    at_mode = np.log(shape) * 0.5 - (HALF_LOG_TWO_PI + stirling_remainder(shape))
+    return at_mode - poisson_deviance(shape, x, x - shape)
+
+
+def log_poisson(count: Real, mean: Real) -> Real:
+    """count·log(mean) − mean − log Γ(count + 1), whose terms cancel if the mean is large."""
+    log_mean, large = np.log(mean), nearest(mean) > _STIRLING_FROM
+    if not anywhere(large):
+        return count * log_mean - mean - log_gamma(count + 1)
+    stirling = log_gamma_kernel(mean, count + 1) - log_mean
+    return amended(stirling, ~large, log_poisson, count, mean)

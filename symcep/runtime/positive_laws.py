@@ -20,12 +20,7 @@ from symcep.runtime.extended import (
     extend,
     nearest,
 )
-from symcep.runtime.logarithms import (
-    HALF_LOG_TWO_PI,
-    exp_excess,
-    log1p_shortfall,
-    stirling_remainder,
-)
+from symcep.runtime.logarithms import exp_excess, log_gamma_kernel
 from symcep.runtime.masses import StandardLaw, legendre_rule
 
 SMALLEST_TAIL = 1e-250
@@ -37,14 +32,6 @@ _NOISY_RATIO_SHAPE = 4e6
 _NOISY_TAIL_SHAPE = 1e12
 _INTEGRATED_DROP = 40.0
 _TAIL_NODES = 28
-
-
-def poisson_deviance(count: Real, mean: Real, excess: Real) -> Real:
-    """count·log(count/mean) + mean − count, given mean − count without its cancellation."""
-    share = excess / count
-    near = count * log1p_shortfall(share)
-    low = nearest(share) < -0.5
-    return choose(low, excess - count * np.log(mean / count), near) if anywhere(low) else near
 
 
 class PositiveLaw(StandardLaw):
@@ -115,9 +102,9 @@ class PositiveLaw(StandardLaw):
             distance = side * self._fall(*rough) / np.sqrt(self._curvature(*rough))
             huge = least > self._largest_shape_for_scipy
             unfit = unfit & (distance > -9) & (distance < np.inf) & (huge | (abs(distance) > 3))
-        tail = self._tail(
-            side, choose(unfit, 0.0, rough[0]) if anywhere(unfit) else rough[0], *rough[1:]
-        )
+        if anywhere(unfit):
+            rough[0] = choose(unfit, 0.0, rough[0])
+        tail = self._tail(side, *rough)
         if anywhere(tiny := tail < SMALLEST_TAIL):
             unfit = unfit | (tiny & (x > 0) & (x < np.inf))
         return tail, unfit
@@ -133,11 +120,17 @@ class PositiveLaw(StandardLaw):
         nodes = nodes.reshape(-1, *[1] * np.ndim(side))
         bend = self._bend(nodes * (side * nearest(length)), *map(nearest, (x, *shapes)))
         # A point beyond the range of doubles leaves no bend to speak of.
-        drops = nodes * nearest(fall * length) + np.where(np.isfinite(bend), bend, 0)
+        bend = np.where(np.isfinite(bend), bend, 0)
+        drop = nearest(fall * length)
+        line = np.exp(-nodes * drop)
+        area = weights @ line
+        log_share = np.log1p(weights @ (line * np.expm1(-bend)) / area)
+        # Where the tangent itself drops all the way, its area is known to every digit.
+        tangent = choose(drop > _INTEGRATED_DROP - 2, 1 / fall, length * area)
         if not isinstance(x, Extended):
             noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
-            length = choose(noisy, np.nan, length)
-        return side, np.log(length) + np.log(weights @ np.exp(-drops))
+            tangent = choose(noisy, np.nan, tangent)
+        return side, np.log(tangent) + log_share
 
     def _log_integrated_tail(self, side: int, *arguments: Real) -> Real:
         outward, ratio = self._log_outer_ratio(*arguments)
@@ -159,9 +152,7 @@ class GammaLaw(PositiveLaw):
         return special.gammaincc(shapes[0], x) if side > 0 else special.gammainc(shapes[0], x)
 
     def _log_kernel(self, x: Real, *shapes: Real) -> Real:
-        (shape,) = shapes
-        at_mode = np.log(shape) * 0.5 - (HALF_LOG_TWO_PI + stirling_remainder(shape))
-        return at_mode - poisson_deviance(shape, x, x - shape)
+        return log_gamma_kernel(x, *shapes)
 
     def _fall(self, x: Real, *shapes: Real) -> Real:
         return x - shapes[0]

@@ -29,6 +29,7 @@ def integrate(
     count: Real = None,
     where: Real = True,
     spiky: bool = False,
+    work: int = 0,
     extended: bool = False,
 ) -> Real:
     """The log of the total weight, or the weighted average of `value`; NaN where it is in doubt.
@@ -38,6 +39,7 @@ def integrate(
     Args:
         count: The number of terms of a sum over 0, 1, 2, …; None for an integral.
         where: Elements for which it is false are skipped, as having an empty range.
+        work: Roughly the nanoseconds that one node takes, if that is many.
     """
     empty = -np.inf if value is None else 0.0
     if not (extended or np.ndarray in map(type, (where, count, *arguments))):
