@@ -33,9 +33,14 @@ def command(
     patience: Annotated[
         float, typer.Option(min=0.01, max=3600, help="Seconds allowed for one comparison.")
     ] = 2,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Processes for --accuracy; by default, all cores."),
+    ] = None,
 ) -> None:
     """Check a derivation, its generated code and its error rates. A failure gives status 1."""
     from symcep.loading import load_model
+    from symcep.precise.workers import cores
     from symcep.symbolic.engine import derive_record
     from symcep.verify.report import Report
 
@@ -44,9 +49,9 @@ def command(
     if everything == bool(models):
         raise ValueError("give one or more models, or --all")
     files = [_file(model) for model in models or catalogue.names()]
-    report = Report(design, designs, draws, seed, patience)
+    report = Report(design, designs, draws, seed, patience, jobs or cores())
     records = (derive_record(load_model(file)) for file in files)
-    for line in report.accuracy(records) if accuracy else report.everything(records):
+    for line in report.accuracy(list(records)) if accuracy else report.everything(records):
         # A redirected stream may have a legacy encoding, which lacks the mathematics.
         sys.stdout.buffer.write(f"{line}\n".encode())
         sys.stdout.buffer.flush()

@@ -8,10 +8,11 @@ from sympy import Expr, Symbol, exp, sympify
 
 from symcep.precise.arithmetic import UnsettledError, real
 from symcep.precise.compiler import compile_formula, nesting
+from symcep.precise.decisions import Test
 from symcep.precise.inputs import Size, numeric, read_number
 from symcep.precise.laws import Interval
 from symcep.precise.problem import Problem
-from symcep.precise.quantities import QUANTITIES, Test
+from symcep.precise.quantities import QUANTITIES
 from symcep.precise.results import ABSENT, Estimate, Value
 from symcep.precise.settle import Effort, settle
 from symcep.symbolic.record import Record
@@ -77,7 +78,7 @@ def regions(
             found.append(ABSENT)
         return found
 
-    values = iter(Problem(record, [], design).settle(ends, digits))
+    values = iter(Problem(record, [], design).values(digits, ends))
     found: dict[str, list[tuple[Value, Value]]] = {name: [] for name in names}
     for name in names:
         while (start := next(values)).text != "nan":

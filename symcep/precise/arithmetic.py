@@ -5,18 +5,21 @@ for. Arithmetic carries *guard* bits beyond that, to absorb cancellation. Both b
 thread, and neither touches mpmath's or the caller's.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import wraps
 from math import log as float_log
-from typing import Any, TypeAlias
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import gmpy2
 from gmpy2 import exp, expm1, fsum, get_context, get_exp, is_finite, is_nan, log, log1p, mpfr
 
 # An `mpfr`, or an `mpq` for as long as a number can be kept exact.
 Real: TypeAlias = Any
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 INF, NAN, ZERO, ONE = mpfr("inf"), mpfr("nan"), mpfr(0), mpfr(1)
 LOG_2 = float_log(2)
@@ -91,6 +94,20 @@ def adjusted(bits: int | None = None, *, more_guard: int = 0) -> Iterator[None]:
         yield
     finally:
         context.precision, state.guard = before
+
+
+def once_per_precision(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Keep a method's results on its object, by its arguments and the precisions in force."""
+
+    @wraps(method)
+    def remembering(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        known: dict[Hashable, Result] = vars(arguments[0]).setdefault("_known", {})
+        key = method, *arguments[1:], *keywords.items(), get_context().precision, accuracy()
+        if key not in known:
+            known[key] = method(*arguments, **keywords)
+        return known[key]
+
+    return remembering
 
 
 def real(x: Real) -> Real:

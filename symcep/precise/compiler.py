@@ -273,6 +273,7 @@ def compile_formula(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[...
     return function
 
 
+@lru_cache(maxsize=512)
 def nesting(formula: Basic) -> int:
     """How many integrals deep the formula goes."""
     inner = max(map(nesting, formula.args), default=0) if formula.has(Bound) else 0

@@ -18,6 +18,7 @@ from symcep.precise.arithmetic import (
     current_attempt,
     log_sum,
     magnitude,
+    once_per_precision,
     power_of_two,
 )
 from symcep.precise.inputs import Exact, numeric
@@ -34,6 +35,7 @@ class ContinuousLaw(LawOfB):
             gap = left() - right()
         return (1 if gap > 0 else -1) if abs(gap) > ROUGH_GAP else compare(left(), right())
 
+    @once_per_precision
     def level(self, b: Exact) -> Level:
         return replace(self._divide(log(numeric(b)), ("given", b), careful=True), exact=b)
 

@@ -5,7 +5,15 @@ from functools import partial
 
 from gmpy2 import floor, is_finite, is_nan, log
 
-from symcep.precise.arithmetic import INF, PrecisionLost, Real, adjusted, power_of_two, real
+from symcep.precise.arithmetic import (
+    INF,
+    PrecisionLost,
+    Real,
+    adjusted,
+    once_per_precision,
+    power_of_two,
+    real,
+)
 from symcep.precise.inputs import Exact, Size, numeric
 from symcep.precise.laws import Laws
 from symcep.precise.levels import Balance, LawOfB, Level
@@ -36,6 +44,7 @@ class DiscreteLaw(LawOfB):
                     return int(x > y) - int(x < y)
         return 0
 
+    @once_per_precision
     def level(self, b: Exact) -> Level:
         height = Size.of([b]).height
 

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Hashable, Sequence
 from functools import lru_cache, partial
 
-from gmpy2 import const_log2, get_context, mpq, mpz
+from gmpy2 import const_log2, mpq, mpz
 from sympy import Expr, Symbol
 
 from symcep.precise.arithmetic import (
@@ -19,6 +19,7 @@ from symcep.precise.arithmetic import (
     log_complement,
     log_difference,
     magnitude,
+    once_per_precision,
     real,
 )
 from symcep.precise.compiler import compile_formula
@@ -27,7 +28,7 @@ from symcep.precise.quadrature import integrate
 from symcep.precise.sums import add_up
 from symcep.precise.trapezoid import Weighted
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import Law, Record
+from symcep.symbolic.record import Effect, Law, Record
 
 # The outcomes above the first number, up to and including the second.
 Interval = tuple[Real, Real]
@@ -61,19 +62,16 @@ class Laws:
         self.discrete = record.statistic.discrete
         self.hints: ChainMap[Hashable, Real] = ChainMap()
         self.findings: dict[Hashable, Real] = {}
-        self._known: dict[Hashable, Real] = {}
 
     def constant(self, formula: Expr) -> Real:
         """A formula in the design alone."""
         return compile_formula(formula, self.symbols)(*map(numeric, self.design))
 
+    @once_per_precision
     def at(self, formula: Expr, t: Real) -> Real:
         """A formula in the statistic and the design."""
-        key = formula, t, get_context().precision, accuracy()
-        if key not in self._known:
-            with adjusted(more_guard=self._cancellation(t)):
-                self._known[key] = self._call(formula, t)
-        return self._known[key]
+        with adjusted(more_guard=self._cancellation(t)):
+            return self._call(formula, t)
 
     def _call(self, formula: Expr, t: Real) -> Real:
         function = compile_formula(formula, (self.record.statistic.symbol, *self.symbols))
@@ -95,7 +93,7 @@ class Laws:
 
     def slope(self, t: Real) -> Real:
         """The derivative of log B."""
-        return self.at(_derivative(self.record.log_b01, self.record.statistic.symbol), t)
+        return self.at(self.slope_formula, t)
 
     def range(self) -> Interval:
         """The statistic's range, as an `Interval`."""
@@ -110,15 +108,10 @@ class Laws:
         marks = (real(x) for law in self.marginals for x in self._marks(law))
         return [x for x in marks if lower < x < upper]
 
+    @once_per_precision
     def log_mass(self, law: Law, interval: Interval) -> Real:
         """The log probability of an interval, to full relative accuracy however small it is."""
-        key = law, interval, get_context().precision, accuracy()
-        if key not in self._known:
-            self._known[key] = self._log_mass(law, *interval)
-        return self._known[key]
-
-    def _log_mass(self, law: Law, start: Real, stop: Real) -> Real:
-        lower, upper = self.range()
+        (start, stop), (lower, upper) = interval, self.range()
         if not start < stop:
             return -INF
         if start <= lower and stop >= upper:
@@ -171,6 +164,15 @@ class Laws:
         if tail > 2.0**-8:
             raise PrecisionLost
         return ZERO if tail > 0 else tail
+
+    @property
+    def effect(self) -> Effect:
+        assert self.record.effect is not None
+        return self.record.effect
+
+    @property
+    def slope_formula(self) -> Expr:
+        return _derivative(self.record.log_b01, self.record.statistic.symbol)
 
     @property
     def marginals(self) -> tuple[Law, Law]:

@@ -15,6 +15,7 @@ from symcep.precise.arithmetic import (
     adjusted,
     current_attempt,
     log_sum,
+    once_per_precision,
     real,
 )
 from symcep.precise.inputs import Exact, numeric
@@ -133,6 +134,7 @@ class LawOfB(ABC):
         terms = [(-1 if s.above else 1) * self.log_chance(s, level) for s in balance.sides]
         return sum(terms, real(balance.offset()))
 
+    @once_per_precision
     def partner(self, level: Level, known: Side, odds: Exact = 1) -> Level:
         """Solve odds·F1(s) = 1 − F0(t) for t given s (`known` is CDF1), or for s given t (SF0)."""
         wanted, sign = (SF0, 1) if known == CDF1 else (CDF1, -1)

@@ -1,16 +1,16 @@
 """A request for values: a record, a design and some quantities, checked and ready to compute."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
 
+import mpmath
 from gmpy2 import mpq
-from sympy import Expr
 
 from symcep.precise.arithmetic import INF, Real, attempt
 from symcep.precise.compiler import nesting
+from symcep.precise.decisions import Test
 from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
 from symcep.precise.laws import Laws
-from symcep.precise.quantities import Takes, Test, find_quantity
+from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import Estimate, Value
 from symcep.precise.settle import Effort, check_digits, settle
 from symcep.symbolic.record import Record
@@ -19,9 +19,15 @@ from symcep.symbolic.record import Record
 SETTINGS = ("prior_odds10", "loss_ratio", "effect")
 
 
-@lru_cache(maxsize=512)
-def _nesting(formula: Expr) -> int:
-    return nesting(formula)
+Computation = Callable[[Test], Sequence[Estimate]]
+
+
+class SharedWork:
+    """The roots and integrals that estimates for one record have found, by design."""
+
+    def __init__(self) -> None:
+        self.laws: dict[Hashable, Laws] = {}
+        self.tests: dict[Hashable, Test] = {}
 
 
 class Problem:
@@ -43,8 +49,8 @@ class Problem:
         keywords = {parameter.keyword for parameter in record.parameters}
         settings = {k: v for k, v in design.items() if k in SETTINGS and k not in keywords}
         values = read_design(record, {k: v for k, v in design.items() if k not in settings})
-        needs_effect = any(name == "classical_beta" for name, _ in requests)
-        self.laws = Laws(record, values, _read_effect(record, values, settings, needs_effect))
+        names = [name for name, _ in requests]
+        self.laws = Laws(record, values, _read_effect(record, values, settings, names))
         self.laws.hints.maps.append(dict(hints or {}))
         self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
         self.requests = [
@@ -96,7 +102,7 @@ class Problem:
         entering = [*self.laws.design, *(x for takes, x in points if takes is Takes.STATISTIC)]
         everything = [*entering, self.odds, self.loss_ratio, *(x for _, x in points)]
         return Effort(
-            max(map(_nesting, formulas)),
+            max(map(nesting, formulas)),
             Size.of(entering),
             Size.of(everything).height,
             solves and not self.laws.discrete,
@@ -105,19 +111,25 @@ class Problem:
     def check(self, digits: int) -> None:
         check_digits(digits, self.effort.nesting)
 
-    def _compute(self) -> list[Estimate]:
-        test = Test(self.laws, self.odds, self.loss_ratio)
-        return [quantity.compute(test, *at) for quantity, at in self.requests]
-
-    def values(self, digits: int) -> list[Value]:
-        """Each quantity, with every digit settled."""
-        return settle(self._compute, digits, self.effort)
-
-    def settle(self, compute: Callable[[Test], Sequence[Estimate]], digits: int) -> list[Value]:
-        """The settled results of any other computation on the test."""
+    def values(self, digits: int, compute: Computation | None = None) -> list[Value]:
+        """Each quantity, or the results of another computation, with every digit settled."""
+        work = compute or self._requested
         return settle(
-            lambda: compute(Test(self.laws, self.odds, self.loss_ratio)), digits, self.effort
+            lambda: work(Test(self.laws, self.odds, self.loss_ratio)), digits, self.effort
         )
+
+    def estimates(
+        self, bits: int, shared: SharedWork, compute: Computation | None = None
+    ) -> list[mpmath.mpf]:
+        """The same from one attempt, so with no bound on the error. Raises `PrecisionLost`."""
+        laws = shared.laws.setdefault(self.laws.design, self.laws)
+        weights = self.odds, self.loss_ratio
+        test = shared.tests.setdefault((laws, *weights), Test(laws, *weights))
+        with attempt(bits, self.effort.size.guard(bits)):
+            return [x.number(2 * bits) for x in (compute or self._requested)(test)]
+
+    def _requested(self, test: Test) -> list[Estimate]:
+        return [quantity.compute(test, *at) for quantity, at in self.requests]
 
 
 def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
@@ -128,16 +140,18 @@ def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
 
 
 def _read_effect(
-    record: Record, design: Sequence[Exact], settings: Mapping[str, object], needed: bool
+    record: Record, design: Sequence[Exact], settings: Mapping[str, object], names: Sequence[str]
 ) -> Exact:
-    if not needed:
-        if "effect" in settings:
-            raise ValueError("only classical_beta takes an effect")
+    needing = [name for name in names if QUANTITIES[name].at_effect]
+    if not needing and "effect" not in settings:
         return None
+    if names and not needing:
+        takers = ", ".join(name for name, quantity in QUANTITIES.items() if quantity.at_effect)
+        raise ValueError(f"only {takers} take an effect")
     if record.effect is None:
-        raise ValueError(f"{record.name} does not test one parameter, so it has no classical_beta")
+        raise ValueError(f"{record.name} does not test one parameter, so it has no effect")
     if "effect" not in settings:
-        raise ValueError("classical_beta needs effect=VALUE, the value of the tested parameter")
+        raise ValueError(f"{needing[0]} needs effect=VALUE, the value of the tested parameter")
     effect = read_number("effect", settings["effect"])
     if abs(effect) == INF:
         raise ValueError("effect must be finite")

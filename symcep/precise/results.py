@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import mpmath
-from gmpy2 import exp, floor, is_finite, is_nan, log, mpq, mpz
+from gmpy2 import exp, floor, is_finite, log, mpq, mpz
 from mpmath import libmp
 
 from symcep.precise.arithmetic import INF, NAN, Real, real
@@ -32,8 +32,12 @@ class Estimate:
         exact = mpq(x) if type(x) in (mpq, mpz, int) else None
         return cls(log(abs(real(x))), -1 if x < 0 else 1, exact, may_vanish=True)
 
-    def __float__(self) -> float:
-        return self.sign * float(exp(self.log))
+    def number(self, bits: int) -> mpmath.mpf:
+        """The value in mpmath, whose exponents have no bound, while MPFR's have."""
+        if not is_finite(self.log):
+            return mpmath.mpf(self.sign * float(exp(self.log)))
+        size = libmp.mpf_exp(libmp.from_man_exp(*map(int, self.log.as_mantissa_exp())), bits, "n")
+        return mpmath.mp.make_mpf(size if self.sign > 0 else libmp.mpf_neg(size))
 
 
 ABSENT = Estimate(NAN)
@@ -87,13 +91,10 @@ def rounded_value(estimate: Estimate, digits: int, bits: int) -> Value:
     """The value of an estimate that is good to `bits` bits."""
     if estimate.log == -INF:
         return exact_value(0, digits)
+    number = estimate.number(bits)
     if not is_finite(estimate.log):
-        text = "nan" if is_nan(estimate.log) else "inf" if estimate.sign > 0 else "-inf"
-        return Value(mpmath.mpf(text), text)
+        return Value(number, str(float(number)))
     mantissa, exponent = to_decimal(estimate.log, digits)
-    # mpmath's exponents have no bound, while MPFR's have.
-    size = libmp.mpf_exp(libmp.from_man_exp(*map(int, estimate.log.as_mantissa_exp())), bits, "n")
-    number = mpmath.mp.make_mpf(size if estimate.sign > 0 else libmp.mpf_neg(size))
     return Value(number, _text(estimate.sign < 0, str(mantissa), exponent, digits))
 
 

@@ -1,11 +1,9 @@
 """Tables of values over a grid of designs, computed on every core."""
 
-import multiprocessing
-import os
-import signal
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from math import prod
 
@@ -13,6 +11,7 @@ from symcep.precise.arithmetic import Real
 from symcep.precise.grid import MOST_ROWS
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import Takes, find_quantity
+from symcep.precise.workers import cores, mapped
 from symcep.symbolic.record import Record
 
 # A table that takes less than this is done before other processes could have started.
@@ -93,7 +92,7 @@ def tabulate(
 ) -> list[Row]:
     """Compute the whole table. `progress` is told how many rows are done, and of how many."""
     rows, done = table.rows(), []
-    jobs = jobs or _cores()
+    jobs = jobs or cores()
     deadline = time.monotonic() + _SOLO_SECONDS
     progress(0, len(rows))
     for row in table.compute(rows):
@@ -102,28 +101,14 @@ def tabulate(
         if jobs > 1 and time.monotonic() > deadline and len(rows) - len(done) > 1:
             break
     rest = rows[len(done) :]
-    if rest:
-        length = max(min(len(rest) // (4 * jobs), _LONGEST_RUN), 1)
-        runs = [rest[start : start + length] for start in range(0, len(rest), length)]
-        # Leaving the block ends the workers at once, after an error or an interrupt too.
-        with multiprocessing.Pool(min(jobs, len(runs)), _adopt, (table,)) as pool:
-            for finished in pool.imap(_compute_run, runs):
-                done += finished
-                progress(len(done), len(rows))
+    length = max(min(len(rest) // (4 * jobs), _LONGEST_RUN), 1)
+    runs = [rest[start : start + length] for start in range(0, len(rest), length)]
+    with mapped(partial(_compute_run, table), runs, jobs) as finished:
+        for run in finished:
+            done += run
+            progress(len(done), len(rows))
     return done
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-_adopted: list[Table] = []
-
-
-def _adopt(table: Table) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _adopted.append(table)
-
-
-def _compute_run(rows: Sequence[Row]) -> list[Row]:
-    return list(_adopted[-1].compute(rows))
+def _compute_run(table: Table, rows: Sequence[Row]) -> list[Row]:
+    return list(table.compute(rows))

@@ -10,6 +10,7 @@ import numpy as np
 
 from symcep.symbolic.record import Parameter, Record
 from symcep.verify.plain import BeyondReach
+from symcep.verify.quadrature import Range
 from symcep.verify.trial import Trial
 
 # Real parameters that, like whole ones, grow with the sample. Any other is taken to be a scale.
@@ -59,6 +60,31 @@ def random_statistics(trial: Trial, rng: np.random.Generator) -> list[float]:
     extreme = edge if rng.random() < 0.4 else _towards(likely[0], end, 10 ** rng.uniform(3, 290))
     points = [*likely, tail, extreme]
     return [float(np.round(point)) for point in points] if support.discrete else points
+
+
+def random_levels(trial: Trial, statistics: list[float], rng: np.random.Generator) -> list[float]:
+    """Values of b a little below B at each statistic, or now and then far below."""
+    with np.errstate(all="ignore"):
+        log_b = np.nan_to_num(trial.call("log_b01", statistics)).clip(-600, 600)
+    # A step down keeps b off the atoms and off the greatest B, where F0 and F1 are steep.
+    steps = 10 ** rng.uniform(-3, -1 if rng.random() < 0.7 else 1.9, len(statistics))
+    return [float(b) for b in np.exp(log_b - steps)]
+
+
+def random_effect(trial: Trial, rng: np.random.Generator) -> float:
+    lower, upper = trial.module.effect_range(**trial.keywords)
+    if lower == upper:
+        return float(lower)
+    line = Range(np.asarray(lower, dtype=float), np.asarray(upper, dtype=float))
+    return float(line.from_line(np.asarray(rng.uniform(-2, 2)))[0])
+
+
+def random_weights(rng: np.random.Generator) -> dict[str, float]:
+    """Prior odds and a ratio of losses, each from 0.01 to 100, and one time in four 1."""
+    return {
+        name: 1.0 if rng.random() < 0.25 else float(f"{10 ** rng.triangular(-2, 0, 2):.2g}")
+        for name in ("prior_odds10", "loss_ratio")
+    }
 
 
 def _towards(start: float, end: float, factor: float) -> float:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
 from symcep.emit.module import load_module
 from symcep.precise.inputs import read_design
+from symcep.precise.workers import mapped
 from symcep.symbolic.record import Record
-from symcep.verify.accuracy import Comparison, comparisons, target
+from symcep.verify.accuracy import TOO_SLOW, Comparison, comparisons, target
 from symcep.verify.checks import findings, labelled
 from symcep.verify.findings import Verdict
 from symcep.verify.inputs import random_trial
@@ -32,6 +32,7 @@ class Report:
         designs: How many random designs to compare at, besides that one.
         draws: How many trials to simulate under each hypothesis.
         patience: The seconds that one comparison may take.
+        jobs: How many processes share the models, where only the accuracy is checked.
     """
 
     design: Mapping[str, str]
@@ -39,6 +40,7 @@ class Report:
     draws: int
     seed: int
     patience: float
+    jobs: int
     failures: int = 0
 
     def everything(self, records: Iterable[Record]) -> Iterator[str]:
@@ -66,13 +68,15 @@ class Report:
         )
         return Trial(record, module, read_design(record, given))
 
-    def _comparisons(self, record: Record) -> Iterator[Comparison]:
+    def _comparisons(self, record: Record) -> list[Comparison]:
         # A model's inputs are the same whichever other models are checked with it.
         chosen = self._chosen_trial(record)
+        found: list[Comparison] = []
         for index in range(1 + self.designs):
             rng = np.random.default_rng([self.seed, index, *record.name.encode()])
             trial = random_trial(record, chosen.module, rng) if index else chosen
-            yield from comparisons(trial, rng, self.patience)
+            found += comparisons(trial, rng, self.patience)
+        return found
 
     def _verdict(self, holds: bool) -> Verdict:
         self.failures += not holds
@@ -93,20 +97,30 @@ class Report:
                 notes += [f"at {finding.design}"] if finding.design else []
             yield f"  {verdict:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
 
-    def accuracy(self, records: Iterable[Record]) -> Iterator[str]:
+    def accuracy(self, records: Sequence[Record]) -> Iterator[str]:
         """Each model's first calls that miss a target, then each function's errors."""
-        groups: dict[str, list[Comparison]] = defaultdict(list)
-        unsettled, misses = 0, Counter[str]()
+        every: list[Comparison] = []
         yield "Generated code against exact values"
-        for comparison in chain.from_iterable(map(self._comparisons, records)):
-            if np.isnan(comparison.error):
-                unsettled += 1
-            else:
-                groups[comparison.function].append(comparison)
-            misses[comparison.model] += comparison.misses
-            if comparison.misses and misses[comparison.model] <= _MOST_LISTED:
-                values = f"gave {comparison.found}, not {comparison.expected}"
-                yield f"  {Verdict.FAILED:<9}  {comparison.call} {values}"
+        with mapped(self._comparisons, records, self.jobs) as models:
+            for found in models:
+                every += found
+                for miss in [comparison for comparison in found if comparison.misses][
+                    :_MOST_LISTED
+                ]:
+                    yield f"  {Verdict.FAILED:<9}  {miss.call} {miss.detail}"
+        yield from self._errors([c for c in every if not np.isnan(c.error)])
+        left_out = [c for c in every if np.isnan(c.error)]
+        slow = sum(comparison.detail == TOO_SLOW for comparison in left_out)
+        yield f"  {len(every) - len(left_out)} of {len(every)} calls were compared." + (
+            f" {slow} took too long, and {len(left_out) - slow} have no exact value."
+            if left_out
+            else ""
+        )
+
+    def _errors(self, compared: list[Comparison]) -> Iterator[str]:
+        groups: dict[str, list[Comparison]] = defaultdict(list)
+        for comparison in compared:
+            groups[comparison.function].append(comparison)
         yield f"  {'':9}  {'function':<22} calls  misses  target  typical     peak  worst input"
         for function, group in groups.items():
             worst = max(group, key=lambda comparison: comparison.error)
@@ -117,11 +131,8 @@ class Report:
             figures = f"{counts}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
             excuse = " *" if worst.error > target(function) and not worst.misses else ""
             yield f"  {verdict:<9}  {function:<22} {figures}  {worst.call}{excuse}"
-        every = [comparison for group in groups.values() for comparison in group]
-        if any(c.error > target(c.function) and not c.misses for c in every):
+        if any(c.error > target(c.function) and not c.misses for c in compared):
             yield "  * Changing the inputs in their last bit moves the true value as much."
-        if unsettled:
-            yield f"  {Verdict.UNDECIDED}  {unsettled} calls were too slow, or had no exact value"
 
     def _long_run(self, trial: Trial) -> Iterator[str]:
         """Reported against observed error rates, in groups by the conditioning statistic."""

@@ -1,0 +1,174 @@
+"""The calls that a generated module is put through at one design, each with its exact side."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from symcep.precise.arithmetic import Real
+from symcep.precise.decisions import Test
+from symcep.precise.laws import Interval
+from symcep.precise.quantities import QUANTITIES, Takes
+from symcep.precise.results import Estimate
+from symcep.runtime import Region
+from symcep.verify.inputs import random_effect, random_levels, random_statistics, random_weights
+from symcep.verify.trial import Trial
+
+Inputs = Mapping[str, float | Fraction]
+
+_POSITIONAL = ("at", "effect")
+_CRITICAL = ("r", "a", "c", "u_star", "no_decision0", "no_decision1")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call of a generated function, whose result is a quantity of `precise`.
+
+    Attributes:
+        arguments: Those besides the design. The positional ones are named "at" and "effect".
+        attribute: The field of the result that is compared, if it is not a number itself.
+    """
+
+    function: str
+    arguments: Inputs = field(default_factory=dict)
+    attribute: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.function}.{self.attribute}".rstrip(".")
+
+    @property
+    def quantity(self) -> str | None:
+        """The name of the exact value; None if `exact` gives it."""
+        return self.attribute or self.function
+
+    def result(self, module: ModuleType, design: Inputs) -> Any:
+        positional = [self.arguments[name] for name in _POSITIONAL if name in self.arguments]
+        keywords = {k: v for k, v in self.arguments.items() if k not in _POSITIONAL}
+        result = getattr(module, self.function)(*positional, **design, **keywords)
+        return getattr(result, self.attribute) if self.attribute else result
+
+    def found(self, module: ModuleType, design: Inputs) -> list[float]:
+        """The numbers that the module gives."""
+        return [float(self.result(module, design))]
+
+    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
+        """The numbers that it should give, if they are no named quantity."""
+        raise NotImplementedError
+
+    def source(self, design: Inputs) -> str:
+        """The call as Python."""
+        return f"{self.function}({_listed(self.arguments, design)}).{self.attribute}".rstrip(".")
+
+
+class Unnamed(Call):
+    """A call whose exact side is a computation of its own."""
+
+    @property
+    def quantity(self) -> None:
+        return None
+
+
+class RegionCall(Unnamed):
+    """The numbers are the ends of a region's intervals, and those of the statistic's range."""
+
+    def found(self, module: ModuleType, design: Inputs) -> list[float]:
+        region = self.result(module, design)
+        ends = np.array([*region.support, *region.lower, *region.upper])
+        return list(ends[~np.isnan(ends)].clip(-sys.float_info.max, sys.float_info.max))
+
+    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
+        if self.attribute:
+            intervals = test.decided(accept=self.attribute == "accept")
+        else:
+            intervals = test.below(test.law.level(arguments["at"]))
+        step, most = int(test.laws.discrete), mpq(sys.float_info.max)
+        ends = [x for start, stop in [test.laws.range(), *intervals] for x in (start + step, stop)]
+        return [Estimate.of(min(max(end, -most), most)) for end in ends]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbabilityCall(Unnamed):
+    """The probability of the module's own `region(b)`, whose ends are taken as they are."""
+
+    b: float
+    region: Callable[[], Region]
+
+    def found(self, module: ModuleType, design: Inputs) -> list[float]:
+        function = getattr(module, self.function)
+        return [float(function(self.region(), *self.arguments.values(), **design))]
+
+    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
+        region, laws = self.region(), test.laws
+        known = dict(zip(map(float, region.support), laws.range(), strict=True))
+        intervals: list[Interval] = [
+            (
+                known[low] if low == region.support[0] else mpq(low) - int(region.discrete),
+                known[high] if high == region.support[1] else mpq(high),
+            )
+            for low, high in zip(region.lower.tolist(), region.upper.tolist(), strict=True)
+            if low <= high
+        ]
+        law = laws.effect.law if self.arguments else laws.marginals[int(self.function[-1])]
+        return [test.probability(law, intervals, folded=False)]
+
+    def source(self, design: Inputs) -> str:
+        region = f"region({_listed({'at': self.b}, design)})"
+        return f"{self.function}({region}, {_listed(self.arguments, design)})"
+
+
+class PriorCall(Unnamed):
+    """The prior's density at an effect, or its logarithm."""
+
+    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
+        logarithm = test.laws.constant(test.laws.effect.log_prior)
+        return [Estimate.of(logarithm) if "log" in self.function else Estimate(logarithm)]
+
+
+def _listed(arguments: Inputs, design: Inputs) -> str:
+    positional = [repr(arguments[name]) for name in _POSITIONAL if name in arguments]
+    keywords = {**design, **{k: v for k, v in arguments.items() if k not in _POSITIONAL}}
+    return ", ".join([*positional, *(f"{name}={value:.15g}" for name, value in keywords.items())])
+
+
+def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
+    """Every function at random arguments. Those with the tightest targets come first."""
+    statistics = random_statistics(trial, rng)
+    levels = random_levels(trial, statistics[:2], rng)
+    points = {
+        Takes.NOTHING: [{}],
+        Takes.STATISTIC: [{"at": t} for t in statistics],
+        Takes.LEVEL: [{"at": b} for b in levels],
+        Takes.PROBABILITY: [{"at": float(10 ** -(12 * rng.random() ** 3))}],
+    }
+    effect = {} if trial.record.effect is None else {"effect": random_effect(trial, rng)}
+    names = [
+        name
+        for name in dict.fromkeys(["log_b01", "r", "a", "c", *QUANTITIES])
+        if not (QUANTITIES[name].continuous and trial.record.statistic.discrete)
+    ]
+    for name in filter(lambda name: hasattr(trial.module, name), names):
+        quantity = QUANTITIES[name]
+        for point in points[quantity.takes]:
+            yield Call(name, {**point, **effect} if quantity.at_effect else point)
+    yield from (RegionCall(name, {"at": levels[0]}) for name in ("region", "region_below"))
+    region = partial(trial.module.region, levels[0], **trial.keywords)
+    for name in ("probability0", "probability1"):
+        yield ProbabilityCall(name, b=levels[0], region=region)
+    if effect:
+        yield ProbabilityCall("probability", effect, b=levels[0], region=region)
+    if hasattr(trial.module, "prior_density"):
+        yield from (PriorCall(name, effect) for name in ("prior_density", "log_prior_density"))
+    weights = random_weights(rng)
+    yield from (Call("critical", weights, name) for name in _CRITICAL if name in names)
+    yield from (RegionCall("critical", weights, name) for name in ("reject", "accept"))
+    for attribute in ("error_probability", "pvalue"):
+        yield from (Call("test", {"at": t, **weights}, attribute) for t in statistics)
