@@ -8,9 +8,9 @@ from sympy import Expr, Symbol, exp, sympify
 
 from symcep.precise.arithmetic import UnsettledError, real
 from symcep.precise.compiler import compile_formula, nesting
-from symcep.precise.decisions import Test
 from symcep.precise.inputs import Size, numeric, read_number
-from symcep.precise.laws import Interval
+from symcep.precise.law.decisions import Test
+from symcep.precise.law.statistic import Interval
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import QUANTITIES
 from symcep.precise.results import ABSENT, Estimate, Value

@@ -14,7 +14,19 @@ from math import log as float_log
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import gmpy2
-from gmpy2 import exp, expm1, fsum, get_context, get_exp, is_finite, is_nan, log, log1p, mpfr
+from gmpy2 import (
+    exp,
+    expm1,
+    fsum,
+    get_context,
+    get_exp,
+    is_finite,
+    is_nan,
+    is_regular,
+    log,
+    log1p,
+    mpfr,
+)
 
 # An `mpfr`, or an `mpq` for as long as a number can be kept exact.
 Real: TypeAlias = Any
@@ -22,6 +34,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 INF, NAN, ZERO, ONE = mpfr("inf"), mpfr("nan"), mpfr(0), mpfr(1)
+_TWO = mpfr(2)
 LOG_2 = float_log(2)
 # MPFR holds magnitudes up to 2^(2^30). A number out to e^REACH can still be raised to a power.
 REACH = 2**26
@@ -47,12 +60,16 @@ class Attempt:
     """One computation at one precision, and what it met on the way.
 
     Attributes:
+        bits: The accuracy that it aims for. Single steps may ask for less, or for more.
+        curves: The functions that it has tabulated.
         tied: Two numbers that could not be told apart were taken to be equal.
         doubtful: A step needs more accuracy than this attempt has, whatever the result looks like.
         out_of_reach: A root lay beyond e^±REACH, and the farthest point stood in for it.
     """
 
+    bits: int
     guard: int
+    curves: dict[Hashable, Any]
     tied: bool = False
     doubtful: bool = False
     out_of_reach: bool = False
@@ -63,9 +80,9 @@ current_attempt = _attempt.get
 
 
 @contextmanager
-def attempt(bits: int, guard: int) -> Iterator[Attempt]:
+def attempt(bits: int, guard: int, curves: dict[Hashable, Any] | None = None) -> Iterator[Attempt]:
     """Work to an accuracy of `bits`, in a context of our own."""
-    token = _attempt.set(Attempt(guard))
+    token = _attempt.set(Attempt(bits, guard, {} if curves is None else curves))
     try:
         with gmpy2.context(precision=bits + guard):
             yield _attempt.get()
@@ -116,13 +133,14 @@ def real(x: Real) -> Real:
 
 
 def power_of_two(exponent: int) -> Real:
-    return gmpy2.mul_2exp(ONE, exponent) if exponent >= 0 else gmpy2.div_2exp(ONE, -exponent)
+    return _TWO**exponent
 
 
 def magnitude(x: Real) -> int:
     """About log2 |x|; 0 where that is not finite."""
-    x = real(x)
-    return int(get_exp(x)) if x and is_finite(x) else 0
+    if type(x) is not mpfr:
+        x = mpfr(x)
+    return int(get_exp(x)) if is_regular(x) else 0
 
 
 def compare(x: Real, y: Real) -> int:

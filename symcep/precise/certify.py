@@ -15,10 +15,10 @@ from sympy import Expr, Symbol
 
 from symcep.precise.arithmetic import Real, accuracy, attempt, depth, power_of_two, real
 from symcep.precise.balls import Ball, Unproven, ball, ball_precision, enclosure, exponential
-from symcep.precise.decisions import Test
 from symcep.precise.inputs import Exact, symbolic
-from symcep.precise.laws import Interval
-from symcep.precise.pieces import Piece
+from symcep.precise.law.decisions import Test
+from symcep.precise.law.pieces import Piece
+from symcep.precise.law.statistic import Interval
 from symcep.precise.problem import Problem
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form, Record

@@ -7,9 +7,9 @@ from gmpy2 import mpq
 
 from symcep.precise.arithmetic import INF, Real, attempt
 from symcep.precise.compiler import nesting
-from symcep.precise.decisions import Test
 from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
-from symcep.precise.laws import Laws
+from symcep.precise.law.decisions import Test
+from symcep.precise.law.statistic import Laws
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import Estimate, Value
 from symcep.precise.settle import Effort, check_digits, settle
@@ -28,6 +28,7 @@ class SharedWork:
     def __init__(self) -> None:
         self.laws: dict[Hashable, Laws] = {}
         self.tests: dict[Hashable, Test] = {}
+        self.curves: dict[Hashable, object] = {}
 
 
 class Problem:
@@ -119,13 +120,17 @@ class Problem:
         )
 
     def estimates(
-        self, bits: int, shared: SharedWork, compute: Computation | None = None
+        self, bits: int, shared: SharedWork, guess: Exact, compute: Computation | None = None
     ) -> list[mpmath.mpf]:
-        """The same from one attempt, so with no bound on the error. Raises `PrecisionLost`."""
+        """The same from one attempt, so with no bound on the error. Raises `PrecisionLost`.
+
+        A search for a value of B starts at `guess`, unless that is None.
+        """
         laws = shared.laws.setdefault(self.laws.design, self.laws)
+        laws.guess = guess
         weights = self.odds, self.loss_ratio
         test = shared.tests.setdefault((laws, *weights), Test(laws, *weights))
-        with attempt(bits, self.effort.size.guard(bits)):
+        with attempt(bits, Size(laws.size.scale, 0).guard(bits), shared.curves):
             return [x.number(2 * bits) for x in (compute or self._requested)(test)]
 
     def _requested(self, test: Test) -> list[Estimate]:

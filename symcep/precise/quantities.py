@@ -8,10 +8,10 @@ from functools import partial
 
 from sympy import Expr
 
-from symcep.precise.decisions import Test
 from symcep.precise.inputs import Exact, numeric
-from symcep.precise.laws import Interval, Laws
-from symcep.precise.levels import CDF0, CDF1, SF0, SF1, Side
+from symcep.precise.law.decisions import Test
+from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Side
+from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import Estimate
 from symcep.symbolic.record import Law
 

@@ -19,7 +19,7 @@ from gmpy2 import mpq
 
 from symcep.precise import QUANTITIES, Problem
 from symcep.precise.arithmetic import PrecisionLost
-from symcep.precise.problem import SharedWork
+from symcep.precise.problem import Computation, SharedWork
 from symcep.precise.quantities import Takes
 from symcep.runtime import AccuracyError
 from symcep.verify.calls import Call, Inputs, RegionCall, random_calls
@@ -120,7 +120,7 @@ class _Referee:
             except (ValueError, ArithmeticError, Warning) as fault:
                 found = repr(fault)
             with suppress(PrecisionLost, ValueError):
-                comparison = self._judge(call, found, self._expected(call, inputs, quick=True))
+                comparison = self._judge(call, found, self._estimated(call, inputs, found))
                 if comparison.error <= _SUSPECT * target(call.name):
                     return comparison
         with time_limit(_CONFIRMING * self.patience):
@@ -138,15 +138,22 @@ class _Referee:
         shown = found if isinstance(found, str) else _shown(found)
         return self.verdict(call, error, f"gave {shown}, not {_shown(expected)}")
 
-    def _expected(self, call: Call, inputs: Inputs, quick: bool = False) -> Numbers:
-        """The values at exactly the doubles that were given."""
+    def _problem(self, call: Call, inputs: Inputs) -> tuple[Problem, Computation | None]:
+        """The exact side of a call, at exactly the doubles that were given."""
         exact = {name: mpq(value) for name, value in inputs.items()}
         requests = [(call.quantity, exact.get("at"))] if call.quantity else []
         design = {name: value for name, value in exact.items() if name != "at"}
-        problem = Problem(self.trial.record, requests, design)
         compute = None if call.quantity else partial(call.exact, arguments=exact)
-        if quick:
-            return problem.estimates(_ESTIMATE_BITS, self.shared, compute)
+        return Problem(self.trial.record, requests, design), compute
+
+    def _estimated(self, call: Call, inputs: Inputs, found: Numbers | str) -> Numbers:
+        problem, compute = self._problem(call, inputs)
+        usable = call.gives_level and not isinstance(found, str) and 0 < found[0] < np.inf
+        guess = mpq(found[0]) if usable else None
+        return problem.estimates(_ESTIMATE_BITS, self.shared, guess, compute)
+
+    def _expected(self, call: Call, inputs: Inputs) -> Numbers:
+        problem, compute = self._problem(call, inputs)
         return [value.number for value in problem.values(_DIGITS, compute)]
 
     def _error(self, call: Call, found: Numbers, expected: Numbers) -> float:

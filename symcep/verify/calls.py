@@ -14,12 +14,18 @@ import numpy as np
 from gmpy2 import mpq
 
 from symcep.precise.arithmetic import Real
-from symcep.precise.decisions import Test
-from symcep.precise.laws import Interval
+from symcep.precise.law.decisions import Test
+from symcep.precise.law.statistic import Interval
 from symcep.precise.quantities import QUANTITIES, Takes
 from symcep.precise.results import Estimate
 from symcep.runtime import Region
-from symcep.verify.inputs import random_effect, random_levels, random_statistics, random_weights
+from symcep.verify.inputs import (
+    random_effect,
+    random_levels,
+    random_probability,
+    random_statistics,
+    random_weights,
+)
 from symcep.verify.trial import Trial
 
 Inputs = Mapping[str, float | Fraction]
@@ -49,6 +55,11 @@ class Call:
     def quantity(self) -> str | None:
         """The name of the exact value; None if `exact` gives it."""
         return self.attribute or self.function
+
+    @property
+    def gives_level(self) -> bool:
+        """Whether the result is a value of B."""
+        return self.quantity in ("r", "a", "c", "psi") or self.function.endswith("_inverse")
 
     def result(self, module: ModuleType, design: Inputs) -> Any:
         positional = [self.arguments[name] for name in _POSITIONAL if name in self.arguments]
@@ -147,7 +158,6 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
         Takes.NOTHING: [{}],
         Takes.STATISTIC: [{"at": t} for t in statistics],
         Takes.LEVEL: [{"at": b} for b in levels],
-        Takes.PROBABILITY: [{"at": float(10 ** -(12 * rng.random() ** 3))}],
     }
     effect = {} if trial.record.effect is None else {"effect": random_effect(trial, rng)}
     names = [
@@ -157,7 +167,9 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
     ]
     for name in filter(lambda name: hasattr(trial.module, name), names):
         quantity = QUANTITIES[name]
-        for point in points[quantity.takes]:
+        if quantity.takes is Takes.PROBABILITY:
+            yield Call(name, {"at": random_probability(trial, name, levels[0], rng)})
+        for point in points.get(quantity.takes, ()):
             yield Call(name, {**point, **effect} if quantity.at_effect else point)
     yield from (RegionCall(name, {"at": levels[0]}) for name in ("region", "region_below"))
     region = partial(trial.module.region, levels[0], **trial.keywords)

@@ -11,8 +11,7 @@ import numpy as np
 from symcep.emit.module import load_module
 from symcep.errors import ModelError
 from symcep.runtime import AccuracyError
-from symcep.symbolic.levels import has_atoms
-from symcep.symbolic.levels_ends import explicit_ends
+from symcep.symbolic.levels import explicit_ends, has_atoms
 from symcep.symbolic.record import Record, Status, Step, Topic
 from symcep.verify import laws, pairing
 from symcep.verify.findings import UNDECIDED, Outcome, Verdict, overall

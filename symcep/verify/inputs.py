@@ -71,6 +71,15 @@ def random_levels(trial: Trial, statistics: list[float], rng: np.random.Generato
     return [float(b) for b in np.exp(log_b - steps)]
 
 
+def random_probability(trial: Trial, inverse: str, b: float, rng: np.random.Generator) -> float:
+    """An argument for an inverse. Most are near that of b, so that the result is no underflow."""
+    anywhere, share = float(10 ** -(12 * rng.random() ** 3)), rng.uniform(0.5, 1)
+    if rng.random() < 0.2:
+        return anywhere
+    near = float(trial.call(inverse.removesuffix("_inverse"), b))
+    return near * share if near > 1e-290 else anywhere
+
+
 def random_effect(trial: Trial, rng: np.random.Generator) -> float:
     lower, upper = trial.module.effect_range(**trial.keywords)
     if lower == upper:

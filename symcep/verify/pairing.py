@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from symcep.symbolic.levels import has_atoms
-from symcep.symbolic.levels_closed import closed_forms
-from symcep.symbolic.levels_ends import explicit_ends
+from symcep.symbolic.levels import closed_forms, explicit_ends, has_atoms
 from symcep.verify.findings import Outcome, answered, log_gap, overall, refined, within
 from symcep.verify.plain import plain
 from symcep.verify.quadrature import Floats

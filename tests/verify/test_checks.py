@@ -12,8 +12,8 @@ import sympy.stats as st
 
 import symcep
 from symcep.emit.module import load_module
-from symcep.symbolic import kernels
 from symcep.symbolic.engine import derive_record
+from symcep.symbolic.integration import kernels
 from symcep.symbolic.record import Form, Shape, Status, Topic
 from symcep.verify import checks, verified
 from symcep.verify.findings import Verdict

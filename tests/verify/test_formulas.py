@@ -7,7 +7,7 @@ import sympy as sp
 import sympy.stats as st
 
 import symcep
-from symcep.precise.formulas_roots import Quantity, Root
+from symcep.precise.formulas.roots import Quantity, Root
 from tests.reference import rows
 
 QUICK = {"exponential_pair", "z_two_sided", "z_one_sided"}

@@ -5,8 +5,7 @@ import pytest
 import sympy as sp
 
 import symcep
-from symcep.symbolic.levels import level_steps
-from symcep.symbolic.levels_ends import explicit_ends, inverse
+from symcep.symbolic.levels import explicit_ends, inverse, level_steps
 from symcep.symbolic.record import Topic
 
 

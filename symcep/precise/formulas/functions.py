@@ -12,7 +12,7 @@ import sympy
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, exp, gamma, log, sign, sqrt
 from sympy.functions.special import beta_functions
 
-from symcep.precise.formulas_numbers import Translatable
+from symcep.precise.formulas.numbers import Translatable
 from symcep.symbolic.algebra import factored
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.facts import Facts

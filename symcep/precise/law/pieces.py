@@ -20,10 +20,10 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
-from symcep.precise.axis import Axis
-from symcep.precise.laws import Laws
-from symcep.precise.roots import Rising, Root, first_true, solve
-from symcep.precise.sums import whole
+from symcep.precise.calculus.axis import Axis
+from symcep.precise.calculus.roots import Rising, Root, central_difference, first_true, solve
+from symcep.precise.calculus.sums import whole
+from symcep.precise.law.statistic import Laws
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form
 
@@ -177,14 +177,18 @@ def _direction(laws: Laws, lower: Real, upper: Real) -> int:
 def _turning_points(laws: Laws, axis: Axis) -> list[Real]:
     """Scan for changes of sign in the slope once, and then refine each to the accuracy in force."""
     if "turns" not in laws.findings:
-        with adjusted(_SCAN_BITS + laws.size.height):
-            laws.findings["turns"] = list(_scan(laws, axis))
+        laws.findings["turns"] = list(_scan(laws, axis))
     return [_refine(laws, index, *found) for index, found in enumerate(laws.findings["turns"])]
 
 
-def _rise(laws: Laws, t: Real) -> Real:
-    """The slope of log B; for counts, its step to the next outcome."""
-    return laws.log_b01(t + 1) - laws.log_b01(t) if laws.discrete else laws.slope(t)
+def _rise(laws: Laws, t: Real, most_bits: int) -> Real:
+    """The slope of log B, or for counts its step to the next outcome, well enough for its sign."""
+    for bits in (_SCAN_BITS, most_bits):
+        with adjusted(bits, more_guard=most_bits - bits):
+            rise = laws.log_b01(t + 1) - laws.log_b01(t) if laws.discrete else laws.slope(t)
+        if abs(rise) > power_of_two(12 - bits) * (1 if laws.discrete else 1 + 1 / abs(real(t))):
+            break
+    return rise
 
 
 def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
@@ -220,8 +224,9 @@ def _scan(laws: Laws, axis: Axis) -> Iterator[tuple[Real, Real, int]]:
 
 def _way(laws: Laws, t: Real) -> int:
     """The slope's sign, or 0 where B has all but reached a limit and that sign is noise."""
-    rise = _rise(laws, t)
-    clear = abs(rise) * max(abs(t), 1) > power_of_two(8 - accuracy())
+    bits = _SCAN_BITS + laws.size.height
+    rise = _rise(laws, t, bits)
+    clear = abs(rise) * max(abs(t), 1) > power_of_two(8 - bits)
     return (1 if rise > 0 else -1) if clear else 0
 
 
@@ -244,15 +249,15 @@ def _refine(laws: Laws, index: int, left: Real, right: Real, sign: int) -> Real:
     key = "turn", index
     if laws.discrete:
         left, right = whole(left, floor), whole(right, floor)
-        with adjusted(2 * _SCAN_BITS + 2 * laws.size.height):
-            start = laws.hints.get(key, (left + right) // 2)
-            laws.hints[key] = first_true(lambda k: sign * _rise(laws, k) >= 0, left, right, start)
+
+        def past(k: Real) -> bool:
+            return bool(sign * _rise(laws, k, 2 * (_SCAN_BITS + laws.size.height)) >= 0)
+
+        laws.hints[key] = first_true(past, left, right, laws.hints.get(key, (left + right) // 2))
         return laws.hints[key]
 
     def curvature(t: Real) -> Real:
-        step = min(t - left, right - t, max(abs(t), 1)) * power_of_two(-accuracy())
-        with adjusted(2 * accuracy()):
-            return sign * (laws.slope(t + step) - laws.slope(t)) / step
+        return sign * central_difference(laws.slope, t, min(t - left, right - t, max(abs(t), 1)))
 
     function = Rising(lambda t: sign * laws.slope(t), curvature, INF)
     # B is flat here, so half the bits of the point give all the bits of its value.

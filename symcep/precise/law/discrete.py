@@ -14,12 +14,12 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
+from symcep.precise.calculus.roots import first_true
+from symcep.precise.calculus.sums import whole
 from symcep.precise.inputs import Exact, Size, numeric
-from symcep.precise.laws import Laws
-from symcep.precise.levels import Balance, LawOfB, Level
-from symcep.precise.pieces import NO_TEST, Piece
-from symcep.precise.roots import first_true
-from symcep.precise.sums import whole
+from symcep.precise.law.levels import Balance, LawOfB, Level
+from symcep.precise.law.pieces import NO_TEST, Piece
+from symcep.precise.law.statistic import Laws
 
 _QUICK_BITS, _TIE_BITS = 48, 256
 
@@ -103,6 +103,8 @@ class DiscreteLaw(LawOfB):
             key = balance.sides, balance.round_up, index
             if least is not None:
                 self.laws.hints[key] = self.level_through(least).places[index]
+            elif self.laws.guess is not None:
+                self.laws.hints[key] = self.level(self.laws.guess).places[index]
             k = self._first(piece, passed, key)
             found = piece.lower < k <= piece.upper and abs(k) < INF
             if found and (least is None or self._order(k, least) < 0):

@@ -21,7 +21,7 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
-from symcep.precise.axis import Axis
+from symcep.precise.calculus.axis import Axis
 
 _BITS = 16
 # A peak is resolved once the samples on both sides are less than this far below it.

@@ -19,8 +19,8 @@ from symcep.precise.arithmetic import (
     real,
 )
 from symcep.precise.inputs import Exact, numeric
-from symcep.precise.laws import Interval, Laws
-from symcep.precise.pieces import ROUGH_BITS, Piece, find_pieces
+from symcep.precise.law.pieces import ROUGH_BITS, Piece, find_pieces
+from symcep.precise.law.statistic import Interval, Laws
 from symcep.symbolic.record import Law
 
 # Above this log probability, its complement is the one to compute.

@@ -1,14 +1,14 @@
 """Logarithms of normal, Student, gamma and beta probabilities, exact in relative terms in any tail.
 
 The gamma and beta laws share one plan: a series of positive terms for the lower tail, a continued
-fraction far out in the upper tail, and quadrature where huge shapes would make both slow.
+fraction far out in the upper tail, and a Taylor series where large shapes make both slow.
 """
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import count
 
-from gmpy2 import const_log2, const_pi, erf, get_context, is_nan, lngamma, log, log1p, sqrt
+from gmpy2 import const_log2, const_pi, erf, exp, get_context, is_nan, lngamma, log, log1p, sqrt
 
 from symcep.precise.arithmetic import (
     INF,
@@ -27,7 +27,7 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
-from symcep.precise.quadrature import integrate
+from symcep.precise.calculus.series import log_pearson_integral
 
 _HALF = ONE / 2
 
@@ -66,14 +66,17 @@ class _Tails:
         """The pairs (numerator, denominator) of the upper tail's continued fraction."""
         raise NotImplementedError
 
+    def equation(self) -> tuple[Real, int]:
+        """The density's rate and bend, in the sense of `log_pearson_integral`."""
+        raise NotImplementedError
+
     def log_tail(self, upper: bool) -> Real:
         front, cut = self.log_front(self.x), depth()
         beyond = self.x > self.mode
-        huge = self.a > 1000 * cut and abs(log(self.x / self.mode)) < 0.05
-        if huge and front > -cut / 3:
-            ends = (self.x, INF) if beyond else (ZERO, self.x)
-            tail = integrate(lambda x, *_: (self.log_front(x) - log(x), None), *ends)[0]
+        if self.a > 60 * cut and front > -cut / 3:
+            tail = self._near_mode(front - cut, 1 if beyond else -1)
             return tail if beyond == upper else log_complement(tail)
+        huge = self.a > 1000 * cut and abs(log(self.x / self.mode)) < 0.05
         if huge or (beyond and front < -cut / 10 and self.ratio()[0] > 1):
             pairs = self.fraction() if beyond else _lower_fraction(self.a, *self.ratio())
             tail = front + log(_continued_fraction(pairs, front))
@@ -89,6 +92,17 @@ class _Tails:
             if lost <= extra:
                 return log_complement(lower) if upper else lower
             extra = lost + 4
+
+    def _near_mode(self, floor: Real, side: int) -> Real:
+        """The tail on one side of x, out to where the front has fallen to `floor`."""
+        rate, bend = self.equation()
+        variance = (1 + bend * self.mode) / self.a
+        reach = sqrt(log(self.x / self.mode) ** 2 + 2 * depth() * variance)
+        while self.log_front(stop := self.mode * exp(side * reach)) > floor:
+            reach *= 1.04
+        middle = (self.x + stop) / 2
+        rest = log_pearson_integral(self.a - 1, rate, bend, self.x, stop)
+        return self.log_front(middle) - log(middle) + rest
 
     def _series(self) -> Real:
         p, q = self.ratio()
@@ -114,6 +128,9 @@ class _Gamma(_Tails):
     def ratio(self) -> tuple[Real, Real]:
         return self.x, ZERO
 
+    def equation(self) -> tuple[Real, int]:
+        return ONE, 0
+
     def fraction(self) -> Iterator[tuple[Real, Real]]:
         a = self.a
         denominator = self.x + 1 - a
@@ -136,6 +153,9 @@ class _Beta(_Tails):
     def ratio(self) -> tuple[Real, Real]:
         share = self.x / (1 + self.x)
         return (self.a + self.b - 1) * share, share
+
+    def equation(self) -> tuple[Real, int]:
+        return self.b + 1, 1
 
     def fraction(self) -> Iterator[tuple[Real, Real]]:
         rest = 1 / (1 + self.x)

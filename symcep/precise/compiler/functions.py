@@ -2,26 +2,30 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 import gmpy2
 import mpmath
 from sympy import Basic
 
-from symcep.precise import masses
 from symcep.precise.arithmetic import (
     INF,
     NAN,
     ZERO,
     Real,
     adjusted,
+    current_attempt,
     log_difference,
     log_sum,
     power_of_two,
     real,
 )
-from symcep.precise.quadrature import integrate
-from symcep.precise.sums import add_up, whole
-from symcep.precise.trapezoid import Weighted
+from symcep.precise.calculus import masses
+from symcep.precise.calculus.curves import Curve
+from symcep.precise.calculus.quadrature import Shortcut, integrate
+from symcep.precise.calculus.series import SkewNormal, log_skew_normal_integral
+from symcep.precise.calculus.sums import add_up, whole
+from symcep.precise.calculus.trapezoid import Weighted
 
 
 def _mean_of(total: Weighted) -> Real:
@@ -44,6 +48,19 @@ def _remembered(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
     return look_up
 
 
+def _curve(function: Callable[..., Real], positive: bool, relative: bool, *held: Real) -> Curve:
+    """The attempt's one curve for a function of x and of values that are held."""
+    curves, key = current_attempt().curves, (function, held)
+    if key not in curves:
+        curves[key] = Curve(lambda x: function(x, *held), positive, relative)
+    curve: Curve = curves[key]
+    return curve
+
+
+def _skew_normal(curve: SkewNormal) -> Shortcut:
+    return partial(log_skew_normal_integral, curve, masses.log_normal_mass)
+
+
 NAMESPACE: dict[str, object] = {
     "INF": INF,
     "NAN": NAN,
@@ -51,6 +68,8 @@ NAMESPACE: dict[str, object] = {
     "real": real,
     "integrate": integrate,
     "add_up": add_up,
+    "curve": _curve,
+    "skew_normal": _skew_normal,
     "mean_of": _mean_of,
     "remembered": _remembered,
     **{

@@ -24,10 +24,10 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
-from symcep.precise.axis import Axis
-from symcep.precise.quadrature import combine, integrate
-from symcep.precise.survey import survey
-from symcep.precise.trapezoid import Weighted
+from symcep.precise.calculus.axis import Axis
+from symcep.precise.calculus.quadrature import combine, integrate
+from symcep.precise.calculus.survey import survey
+from symcep.precise.calculus.trapezoid import Weighted
 
 # Takes an integer, or any real number between the limits.
 Term = Callable[[Real], Weighted]

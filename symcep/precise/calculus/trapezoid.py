@@ -26,7 +26,7 @@ from symcep.precise.arithmetic import (
     magnitude,
     power_of_two,
 )
-from symcep.precise.survey import Survey
+from symcep.precise.calculus.survey import Survey
 
 # A log weight, and the value that is averaged under it (None if there is none).
 Weighted = tuple[Real, Real]

@@ -1,8 +1,4 @@
-"""The public SymPy formulas of a derivation, in the user's own symbols.
-
-`subs` followed by `evalf` gives the number that `value` gives. A closed form in b, such as b²/4 for
-F0, holds between the least and the greatest values of B.
-"""
+"""F0, F1, ψ and the critical values as formulas, made as explicit as the shape of B allows."""
 
 from __future__ import annotations
 
@@ -28,41 +24,14 @@ from sympy import (
 )
 
 from symcep.precise.compiler import nesting
-from symcep.precise.formulas_functions import Integral, Sum, standard, standard_exponential
-from symcep.precise.formulas_roots import Largest, Quantity, Root, Smallest
-from symcep.precise.quantities import Takes, find_quantity
-from symcep.symbolic.levels import has_atoms, is_regular
-from symcep.symbolic.levels_closed import closed_forms
-from symcep.symbolic.levels_ends import MONOTONE, explicit_ends
+from symcep.precise.formulas.functions import Integral, Sum, standard, standard_exponential
+from symcep.precise.formulas.roots import Largest, Root, Smallest
+from symcep.symbolic.levels import MONOTONE, closed_forms, explicit_ends, has_atoms, is_regular
 from symcep.symbolic.record import Form, Record
 
 
-def formula(record: Record, name: str) -> Expr:
-    """One of m0, m1, log_b01, cdf0, cdf1, psi, psi_inverse, psi_prime, conditioning_statistic,
-    r, a and c."""
-    declared = dict(record.declared)
-    if name in ("m0", "m1"):
-        hypothesis = record.null if name == "m0" else record.alternative
-        return standard_exponential(hypothesis.law.log_density).xreplace(declared)
-    if name == "log_b01":
-        return standard(record.log_b01).xreplace(declared)
-    quantity = find_quantity(name)
-    if quantity.continuous and record.statistic.discrete:
-        raise ValueError(
-            f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
-            "r, a, cdf0 and cdf1 describe its test"
-        )
-    law = _law_of_b(record)
-    body = law.quantity(name).xreplace(declared)
-    if law.evaluates_itself:
-        return body
-    symbols = [declared.get(p.symbol, p.symbol) for p in record.parameters]
-    takes = [record.level] if quantity.takes is Takes.LEVEL else []
-    return Quantity.of(body, record, name, (*symbols, *takes))
-
-
 @lru_cache(maxsize=16)
-def _law_of_b(record: Record) -> _LawOfB:
+def law_of_b(record: Record) -> _LawOfB:
     shape, statistic = record.shape, record.statistic
     if statistic.discrete or not is_regular(record):
         return _LawOfB(record)

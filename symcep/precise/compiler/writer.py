@@ -11,14 +11,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
+from math import inf
 from typing import Any
 
 import gmpy2
 import sympy
 from sympy import Add, Basic, Expr, Mul, Piecewise, Pow, Rational, S, Symbol
 
-from symcep.precise import functions
 from symcep.precise.arithmetic import Real
+from symcep.precise.compiler import functions
+from symcep.precise.compiler.tabulation import Lookup, Tabulated
 from symcep.symbolic.nodes import Average, Bound, LogIntegral, LogMass, Mass, NormalMass
 
 _CONSTANTS = {
@@ -124,6 +126,10 @@ class _Writer:
             return self.piecewise(expression, scope), True
         if isinstance(expression, Bound):
             return self.bound(expression, scope), False
+        if isinstance(expression, Tabulated):
+            return self.curve(expression, scope), False
+        if isinstance(expression, Lookup):
+            return "{}({})".format(*(self.name(part, scope) for part in expression.args)), False
         if isinstance(expression, Mass):
             return f"exp({self.name(LogMass(expression), scope)})", False
         if isinstance(expression, sympy.log):
@@ -165,7 +171,7 @@ class _Writer:
             return f"{scale} * expm1({self.rounded(exponential.args[0], scope)})"
         for limit, distance in scope.limits:
             (variable,) = scope.binds
-            polynomial = not total.has(Bound) and total.is_polynomial(variable)
+            polynomial = not total.has(Bound) and _degree(total, variable) < inf
             if polynomial and sympy.expand_mul(total.xreplace({variable: limit})) == 0:
                 quotient = sympy.quo(total, variable - limit, variable)
                 return f"{self.rounded(quotient, scope)} * {distance}"
@@ -206,10 +212,31 @@ class _Writer:
         limits = ", ".join(self.name(limit, scope) for limit in (node.lower, node.upper))
         marks = ", ".join(self.name(mark, scope) for mark in node.landmarks)
         rule = "add_up" if node.discrete else "integrate"
-        steepness = _steepness(node) if type(node) is LogIntegral else None
-        more = "" if steepness is None else f", {self.rounded(steepness, scope)}"
+        more = self.skew_normal(node, scope) if type(node) is LogIntegral else ""
         call = f"{rule}({integrand}, {limits}, [{marks}]{more})"
         return f"mean_of({call})" if isinstance(node, Average) else f"{call}[0]"
+
+    def skew_normal(self, node: Bound, scope: _Scope) -> str:
+        """The shortcut argument of `integrate`, for a normal curve times a normal mass."""
+        x, terms = node.variable, Add.make_args(node.log_weight)
+        steep = [term for term in terms if _degree(term, x) > 2]
+        if len(steep) != 1 or not isinstance(steep[0], LogMass):
+            return ""
+        mass = steep[0].args[0]
+        if not isinstance(mass, NormalMass) or any(_degree(end, x) > 1 for end in mass.args):
+            return ""
+        inner, name = _Scope(scope, frozenset([x])), self.fresh()
+        inner.terms[x] = _Term(name, False)
+        parts = Add(*(term for term in terms if term not in steep)), *mass.args
+        results = ", ".join(self.rounded(part, inner) for part in parts)
+        return f", skew_normal({self.define(inner, [name], results)})"
+
+    def curve(self, node: Tabulated, scope: _Scope) -> str:
+        formula, x, order = node.args
+        held = sorted(node.free_symbols, key=str)
+        function = self.constant(compile_formula(formula, (x, *held)))
+        names = "".join(f", {self.name(symbol, scope)}" for symbol in held)
+        return f"curve({function}, {bool(x.is_positive)}, {order != 0}{names})"
 
     def tabulated(self, node: Bound, inner: _Scope) -> Expr:
         """A sum's log weight, with the part that no enclosing integral varies kept in a table."""
@@ -242,20 +269,16 @@ class _Writer:
         return name
 
 
-def _steepness(node: Bound) -> Expr | None:
-    """How fast the limits of its normal probabilities move, if the weight is otherwise normal."""
-    x, slopes = node.variable, []
-    for term in Add.make_args(node.log_weight):
-        normal = isinstance(term, LogMass) and isinstance(term.args[0], NormalMass)
-        for part in term.args[0].args if normal else [term]:
-            if part.has(x):
-                if part.has(Bound) or not part.is_polynomial(x):
-                    return None
-                derivative = part.diff(x, 1 if normal else 2)
-                if derivative.has(x):
-                    return None
-                slopes += [derivative] if normal else []
-    return Add(*(sympy.Abs(slope, evaluate=False) for slope in slopes))
+def _degree(expression: Basic, x: Symbol) -> float:
+    """A bound on the degree of a polynomial in x; infinite for anything else."""
+    if not expression.has(x):
+        return 0
+    if isinstance(expression, Add | Mul):
+        degrees = [_degree(part, x) for part in expression.args]
+        return max(degrees) if expression.is_Add else sum(degrees)
+    if isinstance(expression, Pow) and expression.exp.is_Integer and expression.exp > 0:
+        return int(expression.exp) * _degree(expression.base, x)
+    return 1 if expression == x else inf
 
 
 @lru_cache(maxsize=512)

@@ -15,13 +15,13 @@ from symcep.precise.arithmetic import (
     current_attempt,
     log_sum,
 )
-from symcep.precise.continuous import ContinuousLaw
-from symcep.precise.discrete import DiscreteLaw
-from symcep.precise.exact import MOST_TERMS, exact_exponential
+from symcep.precise.compiler.rationals import MOST_TERMS, exact_exponential
 from symcep.precise.inputs import Exact, numeric, read_number, symbolic
-from symcep.precise.laws import Interval, Laws
-from symcep.precise.levels import CDF0, CDF1, SF0, SF1, Balance, Critical, LawOfB, Level, Side
-from symcep.precise.levels import between as intervals_between
+from symcep.precise.law.continuous import ContinuousLaw
+from symcep.precise.law.discrete import DiscreteLaw
+from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Balance, Critical, LawOfB, Level, Side
+from symcep.precise.law.levels import between as intervals_between
+from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import ABSENT, Estimate
 from symcep.symbolic.record import Law
 

@@ -1,15 +1,16 @@
 """A record's formulas at one design: log B, and the statistic's densities and probabilities."""
 
 from collections import ChainMap
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial
 
 from gmpy2 import const_log2, mpq, mpz
-from sympy import Expr, Symbol
+from sympy import Derivative, Expr, Symbol
 
 from symcep.precise.arithmetic import (
     INF,
     LOG_2,
+    ONE,
     ZERO,
     PrecisionLost,
     Real,
@@ -22,11 +23,13 @@ from symcep.precise.arithmetic import (
     once_per_precision,
     real,
 )
+from symcep.precise.calculus.quadrature import integrate
+from symcep.precise.calculus.roots import central_difference
+from symcep.precise.calculus.sums import add_up
+from symcep.precise.calculus.trapezoid import Weighted
 from symcep.precise.compiler import compile_formula
+from symcep.precise.compiler.tabulation import with_curves
 from symcep.precise.inputs import Exact, Size, numeric
-from symcep.precise.quadrature import integrate
-from symcep.precise.sums import add_up
-from symcep.precise.trapezoid import Weighted
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Effect, Law, Record
 
@@ -38,7 +41,12 @@ _BEARABLE_LOSS = 10
 
 @lru_cache(maxsize=128)
 def _derivative(formula: Expr, symbol: Symbol) -> Expr:
-    return formula.diff(symbol)
+    return with_curves(formula, symbol).diff(symbol)
+
+
+@lru_cache(maxsize=512)
+def _compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Real]:
+    return compile_formula(with_curves(formula, symbols[0]), symbols)
 
 
 class Laws:
@@ -48,6 +56,7 @@ class Laws:
         symbols: The design's symbols, and the effect's if one was given.
         hints: Where earlier searches ended, here and then at a nearby design. They speed up the
             next search, and never change a result.
+        guess: A value of B at which to start the search for a level, or None.
         findings: What an attempt has established about this design, for later ones to use.
     """
 
@@ -61,6 +70,7 @@ class Laws:
         self.size = Size.of(self.design)
         self.discrete = record.statistic.discrete
         self.hints: ChainMap[Hashable, Real] = ChainMap()
+        self.guess: Real = None
         self.findings: dict[Hashable, Real] = {}
 
     def constant(self, formula: Expr) -> Real:
@@ -74,7 +84,7 @@ class Laws:
             return self._call(formula, t)
 
     def _call(self, formula: Expr, t: Real) -> Real:
-        function = compile_formula(formula, (self.record.statistic.symbol, *self.symbols))
+        function = _compiled(formula, (self.record.statistic.symbol, *self.symbols))
         return real(function(mpq(t) if type(t) in (int, mpz) else t, *map(numeric, self.design)))
 
     def _cancellation(self, t: Real) -> int:
@@ -93,6 +103,9 @@ class Laws:
 
     def slope(self, t: Real) -> Real:
         """The derivative of log B."""
+        if self.slope_formula.has(Derivative):
+            # A mass whose shape is the statistic has no derivative in the record's vocabulary.
+            return central_difference(self.log_b01, t, ONE)
         return self.at(self.slope_formula, t)
 
     def range(self) -> Interval:

@@ -23,18 +23,18 @@ from symcep.precise.arithmetic import (
     magnitude,
     real,
 )
-from symcep.precise.axis import Axis
-from symcep.precise.gauss import gauss
-from symcep.precise.survey import survey
-from symcep.precise.trapezoid import Rough, Trapezoid, Weighted, features
+from symcep.precise.calculus.axis import Axis
+from symcep.precise.calculus.survey import Survey, survey
+from symcep.precise.calculus.trapezoid import Rough, Trapezoid, Weighted, features
 
 # Takes a point, and its distances from the lower and the upper limit.
 Integrand = Callable[[Real, Real, Real], Weighted]
+# Another way to the integral between two finite points, given its rough value. It may give None.
+Shortcut = Callable[[Real, Real, Real], Real]
 
 _MOST_SPLITS = 24
 _NEAR_END = 6
-# Below this accuracy, finding where a Gauss rule should end costs more than the rule saves.
-_GAUSS_BITS = 48
+_EDGE_BITS, _EDGE_HALVINGS = 14, 6
 # Features farther apart than this on the line are joined by a logarithmic scale of their own.
 _LONG_STRETCH = 80
 
@@ -44,16 +44,15 @@ def integrate(
     lower: Real,
     upper: Real,
     landmarks: Sequence[Real] = (),
-    steepness: Real = None,
+    shortcut: Shortcut | None = None,
 ) -> Weighted:
     """log ∫ exp(log weight), and the mean of the integrand's value under that weight.
 
-    A `steepness` says that the weight is a normal curve times normal probabilities, whose limits
-    move no faster than that, and that there is no value to average.
+    A `shortcut` is for a weight with one peak, and with no value to average.
     """
     if not lower < upper:
         return (-INF if lower >= upper else NAN), NAN
-    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS, steepness)
+    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS, shortcut)
 
 
 def combine(parts: Sequence[Weighted]) -> Weighted:
@@ -74,7 +73,7 @@ def _integrate(
     landmarks: Sequence[Real],
     floor: Real,
     splits: int,
-    steepness: Real = None,
+    shortcut: Shortcut | None = None,
 ) -> Weighted:
     """Integrate a part of the range, unless its log weight stays below `floor`."""
     axis = Axis(lower, upper)
@@ -98,10 +97,9 @@ def _integrate(
     floor = max(floor, seen.log_mass - depth() - 40)
     places = features(seen)
     with adjusted(bits, more_guard=accuracy() - bits):
-        bounded = axis.bounded_below or axis.bounded_above
-        if steepness is not None and bits >= _GAUSS_BITS and bounded:
-            total = gauss(lambda x: integrand(x, x - lower, upper - x)[0], axis, seen, steepness)
-            if total is not None:
+        if shortcut is not None:
+            start, stop = (_edge(on_line, axis, seen, side) for side in (0, 1))
+            if (total := shortcut(start, stop, seen.log_mass)) is not None:
                 return total, None
         if places[-1] - places[0] > _LONG_STRETCH:
             stops = [-INF, *places, INF]
@@ -116,6 +114,20 @@ def _integrate(
     if in_tail:
         return _integrate(integrand, lower, upper, [*known, middle], floor, splits - 1)
     return _in_parts(integrand, [lower, middle, upper], known, floor, splits - 1)
+
+
+def _edge(on_line: Callable[[Real], Weighted], axis: Axis, seen: Survey, side: int) -> Real:
+    """The lower (0) or upper (1) limit, or the point short of it where the weight has died."""
+    alive, dead = seen.reach[side], seen.beyond[side]
+    distance = axis.point(alive)[0][1 + side]
+    if 16 * distance < axis.point(seen.peaks[0].place)[0][1 + side]:
+        return axis.upper if side else axis.lower
+    cut = seen.log_mass - depth()
+    with adjusted(_EDGE_BITS, more_guard=min(accuracy() - _EDGE_BITS, 64)):
+        for _ in range(_EDGE_HALVINGS):
+            u = (alive + dead) / 2
+            alive, dead = (u, dead) if on_line(u)[0] > cut else (alive, u)
+    return axis.point(dead)[0][0]
 
 
 def _in_parts(

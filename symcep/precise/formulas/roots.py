@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from sympy import Atom, Basic, Eq, Expr, Float, Subs, Symbol, Tuple, sympify
 
 from symcep.precise import value
-from symcep.precise.formulas_numbers import Implicit
+from symcep.precise.formulas.numbers import Implicit
 from symcep.symbolic.record import Record
 
 

@@ -19,7 +19,7 @@ from symcep.precise.arithmetic import (
     magnitude,
     power_of_two,
 )
-from symcep.precise.axis import Axis
+from symcep.precise.calculus.axis import Axis
 
 _SLOPE_BITS = 20
 _NEAR = 2.0**-10
@@ -162,6 +162,14 @@ def _stalled(value: Real, before: Real) -> bool:
     visible = magnitude(value) < get_context().precision - 24
     tolerance = max(min(abs(value), ONE) / 2**16, power_of_two(4 - accuracy()))
     return bool(visible and abs(value - before) <= tolerance)
+
+
+def central_difference(function: Callable[[Real], Real], x: Real, scale: Real) -> Real:
+    """The derivative of a function that is smooth within `scale` of x."""
+    half = accuracy() // 2 + 2
+    with adjusted(accuracy() + half, more_guard=max(magnitude(x) - magnitude(scale), 0)):
+        step = scale * power_of_two(-half)
+        return (function(x + step) - function(x - step)) / (2 * step)
 
 
 def first_true(holds: Callable[[Real], bool], lower: Real, upper: Real, start: Real) -> Real:

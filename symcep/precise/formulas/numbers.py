@@ -13,11 +13,11 @@ from math import ceil, log10
 from sympy import Add, Basic, Dummy, Expr, Float, Mul, S, Symbol, exp, gamma, log, sympify
 
 from symcep.precise.arithmetic import ZERO, Real, real
-from symcep.precise.axis import Axis
+from symcep.precise.calculus.axis import Axis
+from symcep.precise.calculus.roots import Rising, solve
 from symcep.precise.compiler import compile_formula, nesting
 from symcep.precise.inputs import Size
 from symcep.precise.results import Estimate
-from symcep.precise.roots import Rising, solve
 from symcep.precise.settle import Effort, settle
 from symcep.symbolic.nodes import LogGamma
 

@@ -19,12 +19,11 @@ from symcep.precise.arithmetic import (
     log_sum,
     magnitude,
     once_per_precision,
-    power_of_two,
 )
+from symcep.precise.calculus.roots import Rising, Root, central_difference
 from symcep.precise.inputs import Exact, numeric
-from symcep.precise.levels import CDF1, SF1, Balance, LawOfB, Level
-from symcep.precise.pieces import ROUGH_BITS, ROUGH_GAP, Piece, settled
-from symcep.precise.roots import Rising, Root
+from symcep.precise.law.levels import CDF1, SF1, Balance, LawOfB, Level
+from symcep.precise.law.pieces import ROUGH_BITS, ROUGH_GAP, Piece, settled
 
 
 class ContinuousLaw(LawOfB):
@@ -150,6 +149,9 @@ class ContinuousLaw(LawOfB):
 
         chances: list[Real] = []
         key = "lead", role, self.pieces.index(piece)
+        if self.laws.guess is not None:
+            self.laws.hints[key] = self._divide(log(self.laws.guess), role).places[key[-1]]
+            self.laws.findings[key] = accuracy()
         root = piece.solve(Rising(value, slope, settled(self.laws)), key)
         if root.limit is not None:
             return None
@@ -223,10 +225,8 @@ class ContinuousLaw(LawOfB):
                 continue
             # The roots lie ε either side, with mass P = 2ε·m0 between them and slopes ±ε·(log B)″.
             log_between = self.log_chance(CDF1 if left.direction > 0 else SF1, level)
-            step = min(right.axis.length, left.axis.length, max(abs(turn), 1))
-            step *= power_of_two(-accuracy())
-            with adjusted(2 * accuracy()):
-                curvature = (self.laws.slope(turn + step) - self.laws.slope(turn)) / step
+            scale = min(right.axis.length, left.axis.length, max(abs(turn), 1))
+            curvature = central_difference(self.laws.slope, turn, scale)
             log_m0 = self.laws.at(self.laws.marginals[0].log_density, turn)
             return 2 * log_m0 + log(4 / abs(curvature)) - log_between
         return self._log_density(0, partner)

@@ -1,0 +1,1 @@
+"""Integrals, sums, roots and tail probabilities, at the precision in force."""

@@ -1,0 +1,169 @@
+"""Chebyshev series in place of a costly function of one number that is called again and again.
+
+The line is divided into cells. A cell is fitted only once the calls in it have cost as much as a
+fit does, so a function that is seldom called loses little. A cell that no series fits is halved.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate
+from operator import mul
+
+from gmpy2 import asinh, const_pi, context, cos, exp, fma, fsum, get_context, is_finite, log, sinh
+
+from symcep.precise.arithmetic import (
+    NAN,
+    ONE,
+    ZERO,
+    PrecisionLost,
+    Real,
+    UnsettledError,
+    accuracy,
+    adjusted,
+    current_attempt,
+    magnitude,
+    power_of_two,
+    real,
+)
+
+_DEGREES = (8, 16, 32, 64)
+# Beyond this accuracy, a series of the highest degree would cover next to nothing.
+_MOST_BITS = 256
+_MORE_BITS = 10
+_DEEPEST = 24
+
+
+class Curve:
+    """A smooth function, to the accuracy of the attempt that made this.
+
+    Args:
+        positive: Whether x is positive, so that log x is the coordinate, and not asinh x.
+        relative: Whether the error counts beside the size of the values, as for a derivative. If
+            not, the values are logarithms, whose unit is 1.
+    """
+
+    def __init__(self, function: Callable[[Real], Real], positive: bool, relative: bool) -> None:
+        self.function, self.relative = function, relative
+        self.coordinate, self.point = (log, exp) if positive else (asinh, sinh)
+        self.bits = current_attempt().bits
+        # Cells that move with the accuracy keep two attempts from sharing their errors.
+        self.unit = ONE + (self.bits % 13) / 64
+        self.cells: dict[int, _Cell] = {}
+
+    def __call__(self, x: Real) -> Real:
+        x, bits = real(x), accuracy()
+        if not bits <= self.bits <= _MOST_BITS or not is_finite(u := self.coordinate(x)):
+            return self.function(x)
+        cell = self._cell(u)
+        if cell.series is None:
+            cell.spent += (bits / self.bits) ** 1.5
+            if cell.spent < min(self.bits / 3, _DEGREES[-1]) or cell.depth == _DEEPEST:
+                return self.function(x)
+            self._fit(cell)
+            return self(x)
+        return cell.value(u, bits)
+
+    def _cell(self, u: Real) -> "_Cell":
+        """The first cells end at 0, ±1, ±2, ±4 and so on."""
+        octave = max(magnitude(u / self.unit), 0)
+        index = octave if u >= 0 else -1 - octave
+        if index not in self.cells:
+            outer = self.unit * 2**octave if u >= 0 else -self.unit * 2**octave
+            inner = outer / 2 if octave else ZERO
+            self.cells[index] = _Cell((inner + outer) / 2, abs(outer - inner) / 2, 0)
+        cell = self.cells[index]
+        while cell.halves:
+            cell = cell.halves[u > cell.middle]
+        return cell
+
+    def _fit(self, cell: "_Cell") -> None:
+        values: list[Real] = []
+        bits = self.bits + _MORE_BITS
+        with adjusted(bits):
+            for degree in _DEGREES:
+                cosines = _cosines(degree, get_context().precision)
+                known, values = values, []
+                for k in range(degree + 1):
+                    reused = known and k % 2 == 0
+                    u = cell.middle + cell.radius * cosines[k]
+                    values.append(known[k // 2] if reused else self._sample(u))
+                size = max(map(abs, values))
+                if not all(map(is_finite, values)) or size > power_of_two(
+                    get_context().precision - bits
+                ):
+                    cell.depth = _DEEPEST
+                    return
+                unit = size if self.relative else ONE
+                series = _chebyshev(values, cosines)
+                middle, last = (
+                    _bits_below(series[k - 2 : k], unit) for k in (degree // 2 + 1, degree + 1)
+                )
+                if last > self.bits + 4:
+                    cell.adopt(series, unit)
+                    return
+                # Carry the fall of the coefficients on to the highest degree.
+                if last + (last - middle) * 2 * (_DEGREES[-1] / degree - 1) < 0.9 * self.bits:
+                    break
+        cell.halve()
+
+    def _sample(self, u: Real) -> Real:
+        try:
+            return real(self.function(self.point(u)))
+        except (PrecisionLost, UnsettledError):
+            # Nobody asked for this point, so its trouble only leaves the cell without a series.
+            return NAN
+
+
+class _Cell:
+    """An interval of the coordinate: not yet fitted, or with a series, or with two halves."""
+
+    def __init__(self, middle: Real, radius: Real, depth: int) -> None:
+        self.middle, self.radius, self.depth = middle, radius, depth
+        self.spent = 0.0
+        self.halves: tuple[_Cell, ...] = ()
+        self.series: list[Real] | None = None
+        # For each length of the series, the bits that it gives.
+        self.bits_by_length: list[int] = []
+
+    def halve(self) -> None:
+        radius = self.radius / 2
+        self.halves = tuple(
+            _Cell(self.middle + s * radius, radius, self.depth + 1) for s in (-1, 1)
+        )
+
+    def adopt(self, series: list[Real], unit: Real) -> None:
+        rests = list(accumulate(map(abs, reversed(series))))[::-1]
+        self.series, self.bits_by_length = series, [_bits_below([rest], unit) for rest in rests]
+
+    def value(self, u: Real, bits: int) -> Real:
+        """By Clenshaw's recurrence."""
+        assert self.series is not None
+        y = (u - self.middle) / self.radius
+        twice, later, last = y + y, ZERO, ZERO
+        for coefficient in self.series[bisect_left(self.bits_by_length, bits + 4) : 0 : -1]:
+            later, last = last, fma(twice, last, coefficient) - later
+        return fma(y, last, self.series[0]) - later
+
+
+def _bits_below(terms: list[Real], unit: Real) -> int:
+    size = sum(map(abs, terms))
+    return magnitude(unit) - magnitude(size) if size else 4 * _MOST_BITS
+
+
+@lru_cache(maxsize=64)
+def _cosines(degree: int, precision: int) -> list[Real]:
+    """cos(πk/degree) once round the circle."""
+    with context(precision=precision):
+        return [cos(const_pi() * k / degree) for k in range(2 * degree)]
+
+
+def _chebyshev(values: list[Real], cosines: list[Real]) -> list[Real]:
+    """The series through values at cos(πk/degree)."""
+    degree = len(values) - 1
+    weighted = [values[0] / 2, *values[1:-1], values[-1] / 2]
+    series = [
+        fsum(map(mul, weighted, (cosines[j * k % (2 * degree)] for k in range(degree + 1))))
+        for j in range(degree + 1)
+    ]
+    return [x * (2 if 0 < j < degree else 1) / degree for j, x in enumerate(series)]
