@@ -19,7 +19,7 @@ from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Law, Record
 
 # The version of the runtime's interface that the template is written for.
-INTERFACE = 1
+INTERFACE = 2
 
 _OWN_IMPORTS = """\
 from typing import Required, TypedDict, Unpack

@@ -42,7 +42,7 @@ __all__ = [
     "require_interface",
 ]
 
-INTERFACE = 1
+INTERFACE = 2
 
 
 def require_interface(version: int) -> None:

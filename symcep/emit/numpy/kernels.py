@@ -164,15 +164,16 @@ class _Writer:
         parts = [Code(name) for name, _ in helpers]
         parts.append(group([printer.value(symbol) for symbol in fixed], "arguments"))
         parts.append(group([printer.value(mark) for mark in node.landmarks], "marks"))
-        slots = ["{}"] * len(parts)
+        slots, node_work = ["{}"] * len(parts), sum(work for _, work in helpers)
         for keyword, code in (
             ("count", printer.value(node.upper + 1) if node.discrete else None),
             ("where", condition),
             ("spiky", Code("True") if may_have_spikes(node) else None),
+            ("work", Code(str(round(node_work))) if node.log_weight.has(Bound) else None),
         ):
             if code is not None:
                 parts.append(code)
                 slots.append(f"{keyword}={{}}")
         function = "average" if average else "log_integral"
-        work = _NODES[node.discrete] * (2 + sum(work for _, work in helpers))
+        work = _NODES[node.discrete] * (2 + node_work)
         return operation(f"xp.{function}({', '.join(slots)})", parts, Binding.ATOM, function, work)

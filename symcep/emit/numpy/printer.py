@@ -29,6 +29,8 @@ _FUNCTIONS: dict[Basic, tuple[str, float]] = {
     stable_nodes.Deviance: ("deviance", 1),
     stable_nodes.LogRatio: ("log_ratio", 2),
     stable_nodes.LogRising: ("log_rising", 20),
+    stable_nodes.LogPoisson: ("log_poisson", 15),
+    stable_nodes.StirlingRemainder: ("stirling_remainder", 3),
 }
 _OF_LOGS = {sympy.exp: "exp", nodes.LogAddExp: "log_add_exp", nodes.LogDiffExp: "log_diff_exp"}
 _FOLDED = {sympy.Max: "maximum", sympy.Min: "minimum", sympy.And: "both", sympy.Or: "either"}
