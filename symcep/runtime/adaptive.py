@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from symcep.runtime.extended import Floats, Indices, Real, extend
-from symcep.runtime.integrands import DOUBLE_REACH, Integrand
+from symcep.runtime.extended import Floats, Indices, Real
+from symcep.runtime.integrands import AVERAGE_HEADROOM, DOUBLE_REACH, Integrand
 from symcep.runtime.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.panels import Panels, PanelSample, finer_cuts, hidden_rise, sample_panels
 
@@ -21,14 +21,16 @@ _SEARCHED_REACH = 3000
 _RESOLVED = 0.05
 
 
-def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) -> Real:
-    """Each element's log total, or its average; NaN where the precision does not suffice.
+def adaptive_rule(
+    integrand: Integrand, count: Floats | None, extended: bool
+) -> tuple[Floats, Floats]:
+    """Each element's log total or average in two parts; NaN where the precision does not suffice.
 
     Args:
         count: How many terms each sum has, or None for integrals over the real line.
     """
     discrete = count is not None
-    search = _Search(integrand.marks, count, extended)
+    search = _Search(integrand, count, extended)
     panels, accepted = search.first_panels, []
     for turn in range(_MOST_ROUNDS):
         sample = sample_panels(integrand, panels, discrete, extended)
@@ -45,7 +47,7 @@ def adaptive_rule(integrand: Integrand, count: Floats | None, extended: bool) ->
         # A weight that doubles show as 0 everywhere may only have overflowed.
         failed |= search.highest == -np.inf
     owners, rows = (np.concatenate(part, axis=-1) for part in zip(*accepted, strict=True))
-    return _combined(owners, rows, failed, integrand.value is not None, extended)
+    return _combined(owners, rows, failed, integrand.value is not None)
 
 
 class _Search:
@@ -57,7 +59,8 @@ class _Search:
         frontier: The two outer ends of its panels, or NaN once nothing beyond one can count.
     """
 
-    def __init__(self, marks: Floats, count: Floats | None, extended: bool) -> None:
+    def __init__(self, integrand: Integrand, count: Floats | None, extended: bool) -> None:
+        marks, self._average = integrand.marks, integrand.value is not None
         self._discrete, self._extended = count is not None, extended
         self._reach = 1e307 if self._discrete else _EXTENDED_REACH if extended else DOUBLE_REACH
         cuts, size = _first_cuts(marks, count, self._reach), marks.shape[1]
@@ -91,7 +94,8 @@ class _Search:
         jitter = 0 if self._extended else np.where(sample.roughness > 0, place / width, 0)
         rounding = (sample.size + jitter) * np.exp(np.minimum(estimate - least, 0))
         headroom = EXTENDED_HEADROOM if self._extended else DOUBLE_HEADROOM
-        hopeless = np.isnan(height) | (resolved & (rounding > headroom * scale))
+        bearable = AVERAGE_HEADROOM if self._average and not self._extended else headroom * scale
+        hopeless = np.isnan(height) | (resolved & (rounding > bearable))
         # A panel too narrow to divide must do as it is, if the log total can bear its error.
         narrowest = rough & (width < 1e-15 * place)
         # A huge one needs only the height of the peak.
@@ -144,7 +148,7 @@ def _first_cuts(marks: Floats, count: Floats | None, reach: float) -> Floats:
     return np.sort(np.clip(np.concatenate(ladder), 0, end), axis=0)
 
 
-def _combined(owner: Indices, found: Floats, failed: Real, average: bool, extended: bool) -> Real:
+def _combined(owner: Indices, found: Floats, failed: Real, average: bool) -> tuple[Floats, Floats]:
     """Add up the accepted panels, given as rows: level, log mass above that level, and mean."""
     level, above, mean = found
     top, top_above = np.full((2, len(failed)), -np.inf)
@@ -156,7 +160,7 @@ def _combined(owner: Indices, found: Floats, failed: Real, average: bool, extend
     mass = np.bincount(owner[counted], share[counted], len(failed))
     if average:
         moment = np.bincount(owner[counted], (share * mean)[counted], len(failed))
-        return np.where(failed, np.nan, moment / mass)
+        return np.where(failed, np.nan, moment / mass), np.zeros(len(failed))
     rest = np.where(np.isfinite(top), top_above + np.log(mass), 0.0)
     top[failed] = np.nan
-    return extend(top) + rest if extended else top + rest
+    return top, rest

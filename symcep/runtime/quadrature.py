@@ -1,23 +1,23 @@
 """Integrals and sums for arrays of arguments: each element gets the cheapest rule that suffices."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from symcep.runtime.adaptive import adaptive_rule
-from symcep.runtime.extended import Extended, Floats, Real, extend, nearest, rearranged
+from symcep.runtime.extended import Floats, Real, extend, nearest, rearranged
+from symcep.runtime.glances import glance, glances
 from symcep.runtime.integrands import Integrand, Staged
-from symcep.runtime.sums import term_by_term
-from symcep.runtime.trapezoid import glance, peak_rule
+from symcep.runtime.peaks import peak_rule
+from symcep.runtime.sums import short_sums
 
 _PEAKS_AT_ONCE = 4096
 _PANELLED_AT_ONCE = 96
-_TERMS_AT_ONCE = 262_144
-_SHORT_SUM = 1024
-# For so few elements a call to NumPy costs more than its arithmetic.
-_FEW_ELEMENTS = 6
+# Up to these numbers of elements, the calls to NumPy cost more than the arithmetic.
+_GLANCED_SINGLY = 3
+_GLANCED_TOGETHER = 96
+_SPIKY_GLANCED_TOGETHER = 8
 
 
 def integrate(
@@ -39,78 +39,73 @@ def integrate(
     Args:
         count: The number of terms of a sum over 0, 1, 2, …; None for an integral.
         where: Elements for which it is false are skipped, as having an empty range.
-        work: Roughly the nanoseconds that one node takes, if that is many.
+        work: Roughly the nanoseconds that one node takes, if the weight holds an integral or a sum.
     """
-    empty = -np.inf if value is None else 0.0
+    empty, costly = -np.inf if value is None else 0.0, work > 0
     if not (extended or np.ndarray in map(type, (where, count, *arguments))):
         if not where:
             return np.float64(empty)
-        result = _glance_at(weight, value, arguments, marks, spiky) if count is None else math.nan
-        if math.isfinite(result):
-            return np.float64(result)
-    shape = np.broadcast_shapes(*map(np.shape, (where, count, *arguments, *marks)))
+        if count is None:
+            result = glance(weight(*arguments), value and value(*arguments), marks, spiky, costly)
+            if math.isfinite(result):
+                return np.float64(result)
+    shape = np.broadcast_shapes(
+        *{getattr(x, "shape", ()) for x in (where, count, *arguments, *marks)}
+    )
 
     def flat(x: Real) -> Real:
-        return np.broadcast_to(x, shape).ravel()
+        return (x if np.shape(x) == shape else np.full(shape, x)).ravel()
 
-    size = math.prod(shape)
-    hints = np.array([flat(nearest(mark)) for mark in marks] or [np.zeros(size)])
-    usable = np.isfinite(hints)
-    if not usable.all():
-        hints = np.where(usable, hints, np.where(usable[0], hints[0], 0.0))
-    integrand = Integrand(
-        weight, value, tuple(rearranged(x, flat) for x in arguments), hints, spiky
-    )
-    counts = None if count is None else flat(nearest(count))
-    wanted = flat(where if counts is None else where & (nearest(count) > 0))
-    heads, tails = np.where(wanted, np.nan, empty), np.zeros(size)
-    if counts is None and not extended:
-        _try_quick_rules(integrand, heads, glanced=not shape)
-    pending = np.flatnonzero(np.isnan(heads))
-    most = 0 if counts is None else counts[pending].max(initial=0)
-    # Sums over one range share the work on their indices.
-    if 0 < most <= _SHORT_SUM * (16 if len(pending) > 8 and not np.shape(count) else 1):
-        rule, at_once = functools.partial(term_by_term, most=most), int(_TERMS_AT_ONCE / most)
-    else:
-        rule, at_once = functools.partial(adaptive_rule), _PANELLED_AT_ONCE
-    for start in range(0, len(pending), at_once):
-        index = pending[start : start + at_once]
-        terms: Real = None if counts is None else counts[index]
-        found = rule(integrand.take(index), terms, extended)
-        heads[index], tails[index] = found.doubles() if isinstance(found, Extended) else (found, 0)
-    return (
-        extend(heads.reshape(shape)) + tails.reshape(shape)
-        if extended
-        else heads.reshape(shape)[()]
-    )
+    flat_arguments = tuple(rearranged(x, flat) for x in arguments)
+    integrand = Integrand(weight, value, flat_arguments, _usable(marks, shape), spiky, costly)
+    counts = None if count is None else flat(np.asarray(nearest(count)))
+    wanted = flat(np.asarray(where if count is None else where & (nearest(count) > 0)))
+    heads, tails = np.where(wanted, np.nan, empty), np.zeros(len(wanted))
+    if counts is not None:
+        short_sums(integrand, counts, heads, tails, extended)
+    elif not extended:
+        if shape:
+            _try_glances(integrand, heads)
+        _try_peaks(integrand, heads)
+    pending = np.isnan(heads).nonzero()[0]
+    for start in range(0, len(pending), _PANELLED_AT_ONCE):
+        index = pending[start : start + _PANELLED_AT_ONCE]
+        terms = None if counts is None else counts[index]
+        heads[index], tails[index] = adaptive_rule(integrand.take(index), terms, extended)
+    if extended:
+        return extend(heads.reshape(shape)) + tails.reshape(shape)
+    return (heads + tails).reshape(shape)[()]
 
 
-def _glance_at(
-    weight: Callable[..., Staged],
-    value: Callable[..., Staged] | None,
-    arguments: Sequence[Real],
-    marks: Sequence[Real],
-    spiky: bool,
-) -> float:
-    """The fixed grid, midway between the marks if it covers them all."""
-    usable = [mark for mark in marks if math.isfinite(mark)] or [0.0]
-    low, high = min(usable), max(usable)
-    if high - low > 60 or low < -200 or high > 200:
-        return math.nan
-    return glance(weight(*arguments), value and value(*arguments), (low + high) / 2, usable * spiky)
+def _usable(marks: Sequence[Real], shape: tuple[int, ...]) -> Floats:
+    """The marks as rows, with the first, or else 0, in place of any that is not finite."""
+    rows = np.zeros((len(marks) or 1, *shape))
+    for place, mark in enumerate(marks):
+        rows[place] = nearest(mark)
+    rows = rows.reshape(len(rows), -1)
+    finite = np.isfinite(rows)
+    return rows if finite.all() else np.where(finite, rows, np.where(finite[0], rows[0], 0.0))
 
 
-def _try_quick_rules(integrand: Integrand, results: Floats, glanced: bool) -> None:
-    """Fill in those of the NaN `results` that a trapezoid rule can vouch for."""
-    pending = np.flatnonzero(np.isnan(results))
-    if len(pending) <= _FEW_ELEMENTS and not glanced:
-        for index in pending:
-            one = integrand.take(index)
-            results[index] = _glance_at(
-                one.weight, one.value, one.arguments, list(one.marks), one.spiky
-            )
+def _try_glances(integrand: Integrand, results: Floats) -> None:
+    """Fill in those of a few NaN `results` that the fixed grid can vouch for."""
+    pending = np.isnan(results).nonzero()[0]
+    most = _SPIKY_GLANCED_TOGETHER if integrand.spiky else _GLANCED_TOGETHER
+    if 1 < len(pending) <= most and not integrand.costly:
+        results[pending] = glances(integrand.take(pending))
+        pending = np.isnan(results).nonzero()[0]
+    for index in pending if len(pending) <= _GLANCED_SINGLY else ():
+        one = integrand.take(index)
+        weight, value = one.weight(*one.arguments), one.value and one.value(*one.arguments)
+        results[index] = glance(weight, value, one.marks.tolist(), one.spiky, one.costly)
+
+
+def _try_peaks(integrand: Integrand, results: Floats) -> None:
+    """Fill in those of the NaN `results` that a grid on the peak can vouch for."""
     for fineness in (1, 2, 4):
-        pending = np.flatnonzero(np.isnan(results))
+        pending = np.isnan(results).nonzero()[0]
+        if not len(pending):
+            return
         # The coarsest grid saves arithmetic, at the risk of a second round of calls.
         if (fineness == 1 and len(pending) < 256) or (fineness == 4 and len(pending) < 32):
             continue
