@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
+from symcep.runtime.beta_series import log_beta_tail, suits_series
 from symcep.runtime.extended import Real, amended, anywhere, choose, nearest
 from symcep.runtime.logarithms import (
     HALF_LOG_TWO_PI,
@@ -25,6 +26,16 @@ class BetaLaw(PositiveLaw):
     """The odds X/(1 − X) of X ~ Beta(a, b)."""
 
     _largest_shape_for_scipy = 1e6
+
+    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        a, b = shapes
+        if anywhere(suits := suits_series(x, a, b)):
+            found = log_beta_tail(side, x, a, b)
+        elif anywhere(suits := suits_series(x, b, a)):
+            found = log_beta_tail(-side, 1 / x, b, a)
+        else:
+            return super().log_tail(side, x, a, b)
+        return amended(found, ~suits | np.isnan(found), super().log_tail, side, x, a, b)
 
     def _extended(self, x: Real, *shapes: Real) -> list[Real]:
         x, a, b = super()._extended(x, *shapes)
@@ -91,6 +102,8 @@ class StudentLaw(StandardLaw):
 
     def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
         (df,) = shapes
+        if anywhere(suits_series(x, 0.5, df * 0.5)):
+            return self._log_tail_by_odds(side, x, df)
         rough = nearest(x)
         tail = special.stdtr(nearest(df), -side * rough)
         if anywhere(cauchy := df == 1):
@@ -100,7 +113,7 @@ class StudentLaw(StandardLaw):
         return amended(np.log(tail), far, self._log_tail_by_odds, side, x, df)
 
     def _log_tail_by_odds(self, side: int, x: Real, df: Real) -> Real:
-        outer = self._odds.log_tail(-1, df / (x * x), df * 0.5, 0.5) - math.log(2)
+        outer = self._odds.log_tail(1, x * x / df, 0.5, df * 0.5) - math.log(2)
         return choose(side * x > 0, outer, np.log1p(-np.exp(nearest(outer))))
 
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:

@@ -10,6 +10,8 @@ from symcep.runtime.integrands import DOUBLE_REACH, OFF_CENTRE, Integrand, Stage
 from symcep.runtime.trapezoid import NEGLIGIBLE_DROP, averages, hides_spike, log_totals
 
 _NODES_AT_ONCE = 16384
+# For this many elements all nodes go in one call, in which a law's tails share their coefficients.
+PEAKS_IN_ONE_CALL = 1024
 _MOST_CLIMBS = 14
 
 
@@ -105,7 +107,8 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
 def _by_rows(function: Staged, placing: Floats, factors: Floats) -> Floats:
     """The function at all the nodes, a few rows at a time so that the work stays in the cache."""
     result = np.empty((len(placing), factors.shape[1]))
-    height = math.ceil(len(placing) / math.ceil(result.size / _NODES_AT_ONCE))
+    blocks = 1 if factors.shape[1] <= PEAKS_IN_ONE_CALL else result.size / _NODES_AT_ONCE
+    height = math.ceil(len(placing) / math.ceil(blocks))
     for start in range(0, len(placing), height):
         result[start : start + height] = function(placing[start : start + height] @ factors)
     return result

@@ -1,7 +1,7 @@
 """The tails of the gamma law, and what it shares with other laws on (0, ∞).
 
 SciPy gives a tail where it can be trusted. Elsewhere the outer tail is the density times Mills'
-ratio, which one Gauss rule finds in a fixed number of steps however large the shapes.
+ratio, which a Gauss rule finds in a fixed number of steps however large the shapes.
 """
 
 import functools
@@ -13,6 +13,7 @@ from scipy import special
 
 from symcep.runtime.extended import (
     Extended,
+    Floats,
     Real,
     amended,
     anywhere,
@@ -24,14 +25,21 @@ from symcep.runtime.logarithms import exp_excess, log_gamma_kernel
 from symcep.runtime.masses import StandardLaw, legendre_rule
 
 SMALLEST_TAIL = 1e-250
-# With no shape below this, log X is so nearly normal that the Gauss rule serves up to the mode.
+# With no shape below this, log X is so nearly normal that a Gauss rule serves up to the mode.
 _NARROW_SHAPE = 1e4
 # Near the mode of a law with larger shapes than these, the rounding of x shows in Mills' ratio,
 # and then in the tail too.
 _NOISY_RATIO_SHAPE = 4e6
 _NOISY_TAIL_SHAPE = 1e12
 _INTEGRATED_DROP = 40.0
-_TAIL_NODES = 28
+# From this many standard deviations out, the log kernel is nearly straight.
+_STEEP = 15
+
+
+@functools.cache
+def _laguerre_rule() -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.laguerre.laggauss(8)
+    return nodes, weights / weights.sum()
 
 
 class PositiveLaw(StandardLaw):
@@ -113,24 +121,31 @@ class PositiveLaw(StandardLaw):
         """The side of the mode that x is on, and the log of the tail there over the kernel."""
         fall, curvature = self._fall(x, *shapes), self._curvature(x, *shapes)
         side, fall = choose(fall > 0, 1.0, -1.0), abs(fall)
-        # The distance over which a parabola would drop by as much as counts.
-        spread = np.sqrt(fall * fall + 2 * _INTEGRATED_DROP * curvature)
-        length = 2 * _INTEGRATED_DROP / (fall + spread)
-        nodes, weights = legendre_rule(_TAIL_NODES)
-        nodes = nodes.reshape(-1, *[1] * np.ndim(side))
-        bend = self._bend(nodes * (side * nearest(length)), *map(nearest, (x, *shapes)))
+        ratio = self._log_steep_ratio(side, fall, x, *shapes)
+        gentle = fall * fall < _STEEP**2 * curvature
+        ratio = amended(ratio, gentle, self._log_gentle_ratio, side, fall, x, *shapes)
+        if isinstance(x, Extended):
+            return side, ratio
+        noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
+        return side, choose(noisy, np.nan, ratio)
+
+    def _log_steep_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
+        """The area under the tangent, corrected by Gauss–Laguerre quadrature."""
+        nodes, weights = _laguerre_rule()
+        steps = np.multiply.outer(nodes, side / nearest(fall))
+        bend = self._bend(steps, *map(nearest, arguments))
         # A point beyond the range of doubles leaves no bend to speak of.
-        bend = np.where(np.isfinite(bend), bend, 0)
-        drop = nearest(fall * length)
-        line = np.exp(-nodes * drop)
-        area = weights @ line
-        log_share = np.log1p(weights @ (line * np.expm1(-bend)) / area)
-        # Where the tangent itself drops all the way, its area is known to every digit.
-        tangent = choose(drop > _INTEGRATED_DROP - 2, 1 / fall, length * area)
-        if not isinstance(x, Extended):
-            noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
-            tangent = choose(noisy, np.nan, tangent)
-        return side, np.log(tangent) + log_share
+        losses = np.expm1(-np.where(np.isfinite(bend), bend, 0))
+        return np.log1p(weights @ losses) - np.log(fall)
+
+    def _log_gentle_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
+        """Gauss–Legendre quadrature, as far as a parabola takes to become negligible."""
+        spread = np.sqrt(fall * fall + 2 * _INTEGRATED_DROP * self._curvature(*arguments))
+        length = 2 * _INTEGRATED_DROP / (fall + spread)
+        nodes, weights = legendre_rule(28)
+        steps = np.multiply.outer(nodes, nearest(length))
+        drops = steps * nearest(fall) + self._bend(side * steps, *map(nearest, arguments))
+        return np.log(length * (weights @ np.exp(-drops)))
 
     def _log_integrated_tail(self, side: int, *arguments: Real) -> Real:
         outward, ratio = self._log_outer_ratio(*arguments)

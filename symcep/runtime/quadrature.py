@@ -9,7 +9,7 @@ from symcep.runtime.adaptive import adaptive_rule
 from symcep.runtime.extended import Floats, Real, extend, nearest, rearranged
 from symcep.runtime.glances import glance, glances
 from symcep.runtime.integrands import Integrand, Staged
-from symcep.runtime.peaks import peak_rule
+from symcep.runtime.peaks import PEAKS_IN_ONE_CALL, peak_rule
 from symcep.runtime.sums import short_sums
 
 _PEAKS_AT_ONCE = 4096
@@ -115,7 +115,8 @@ def _try_peaks(integrand: Integrand, results: Floats) -> None:
             if np.isnan(pilot).mean() > 0.7:
                 continue
         everything = len(pending) == len(results)
-        for start in range(0, len(pending), _PEAKS_AT_ONCE):
-            part = slice(start, start + _PEAKS_AT_ONCE)
+        at_once = PEAKS_IN_ONE_CALL if integrand.spiky else _PEAKS_AT_ONCE
+        for start in range(0, len(pending), at_once):
+            part = slice(start, start + at_once)
             chosen = part if everything else pending[part]
             results[chosen] = peak_rule(integrand.take(chosen), fineness)

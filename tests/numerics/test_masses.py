@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from sympy import Symbol, oo, symbols
+from sympy import Symbol, log, oo, symbols
 
-from symcep.symbolic.nodes import BetaMass, GammaMass, LogMass, NormalMass, StudentMass
+from symcep.runtime.beta_laws import BetaLaw
+from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, NormalMass, StudentMass
 from tests.numerics.support import (
     assert_logs_close,
     compiled,
@@ -89,3 +90,47 @@ def test_normal_intervals_do_not_cancel(lower, upper):
 def test_gamma_intervals_do_not_cancel(lower, upper, shape):
     expected = mp.log(mp.gammainc(shape, lower, upper, regularized=True))
     assert_logs_close(compiled(LogMass(GammaMass(a, y, x)), x, y, a)(upper, lower, shape), expected)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("swapped", [False, True])
+def test_beta_tails_at_many_points_for_each_pair_of_shapes(side, swapped):
+    rng = np.random.default_rng(5)
+    small = np.array([0.1, 0.5, 0.5, 0.5, 1, 1.5, 4, 7.3, 20, 20, 300])
+    large = small * np.array([9, 1, 40, 1e9, 1e3, 1e6, 1.2, 1e8, 1, 1e4, 2])
+    odds = (small + 2 * small**0.5) / large * np.exp(rng.normal(size=(200, 11)) / small**0.5)
+    odds[:3] *= np.array([[1e-100], [1e5], [1e100]])
+    arguments = (1 / odds, large, small) if swapped else (odds, small, large)
+    with np.errstate(all="ignore"):
+        found = BetaLaw().log_tail(side, *arguments)
+        # One row alone is left to SciPy.
+        by_rows = [BetaLaw().log_tail(side, row, *arguments[1:]) for row in arguments[0]]
+    assert_logs_close(found, by_rows, 3e-13)
+    exact = [
+        log_odds_tail(side, *point) for point in zip(arguments[0][3], *arguments[1:], strict=True)
+    ]
+    assert_logs_close(found[3], exact, 3e-13)
+
+
+@pytest.mark.parametrize("size", [1e30, 1e160, 1.7e308])
+def test_a_beta_tail_with_one_huge_shape_is_a_gamma_tail(size):
+    kernel = compiled(LogMass(BetaMass(a, b, 0, x / b)), x, a, b)
+    points = [(v, shape) for shape in (2.5, 1e8) for v in (shape / 1e3, shape - shape**0.5)]
+    expected = [log_gamma_tail(-1, *point) for point in points]
+    assert_logs_close(kernel(*np.array(points).T, size), expected, 1e-11)
+
+
+def test_the_inner_student_tail_feels_the_outer_one_beyond_overflow():
+    outer = log_odds_tail(-1, 0.02 / mp.mpf(1e170) ** 2, 0.01, 0.5) - mp.log(2)
+    found = compiled(LogMass(StudentMass(a, -oo, t)), t, a)(1e170, 0.02)
+    assert found == pytest.approx(float(mp.log1p(-mp.exp(outer))), rel=1e-12)
+
+
+@pytest.mark.parametrize("distance", [-6, -2, 0.3, 2, 6])
+def test_mills_ratio_does_not_feel_the_rounding_of_a_huge_point(distance):
+    formula = x * y - (a - 1) * log(x * y) + LogGamma(a) + LogMass(GammaMass(a, x * y, oo))
+    rate, shape = (1e9 + distance * 1e9**0.5) / 0.7, 1e9
+    point = mp.mpf(rate) * mp.mpf(0.7)
+    expected = point - (shape - 1) * mp.log(point) + mp.loggamma(shape)
+    expected += log_gamma_tail(1, point, shape)
+    assert_logs_close(compiled(formula, x, y, a)(rate, 0.7, shape), expected, 1e-14)
