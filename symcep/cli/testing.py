@@ -83,7 +83,7 @@ def command(
     """
     given = {name: setting for name, setting in locals().items() if setting is not None}
 
-    from symcep.analysis.data.checks import positive
+    from symcep.analysis.data.checks import finite, positive
     from symcep.analysis.data.reading import Source
     from symcep.analysis.data.studies import output
     from symcep.analysis.data.studies.recipes import recipe_for
@@ -94,6 +94,8 @@ def command(
         raise ValueError("choose JSON or CSV, not both")
     if posterior_odds is not None:
         positive("--posterior-odds", posterior_odds)
+    if popmean is not None:
+        finite("--popmean", popmean)
     columns = Columns(
         value=value,
         predictor=predictor or (),

@@ -56,6 +56,8 @@ def run(tmp_path, capsys):
         "Sleep, 1905, two drugs, ten patients\n\n" + GERMAN,
         "extra\nsep=;\n" + GERMAN.replace("\n", ";\n\n   \n;;\n"),
         " " + LONG.upper().replace(",", " , ").replace("-", "\N{MINUS SIGN}"),
+        LONG.replace(",1,", ', "1" ,').replace(",10\n", ',"10" \n'),
+        pytest.param(LONG.replace(",10\n", "," + "x" * 200_000 + "\n"), id="long cell"),
         '"' + GERMAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
     ],
 )
@@ -80,6 +82,16 @@ def test_workbook(run, tmp_path):
     book.save(path)
     assert "--sheet" in run(PAIRED, path, fails=True)
     assert "row 6, column 'Extra': '#DIV/0!'" in run(f"{PAIRED} --sheet data", path, fails=True)
+
+
+def test_a_decimal_comma_is_for_a_workbooks_text_cells(run, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "data.xlsx"
+    for cell in ("x", 1.125, "2,5", 250, 0.5):
+        book.active.append([cell])
+    book.save(path)
+    assert "--decimal" in run("ttest_1samp --value x", path, fails=True)
+    found = run("ttest_1samp --value x --decimal , --json", path)
+    assert found["statistic"] == approx(symcep.ttest_1samp([1.125, 2.5, 250, 0.5], 0).statistic)
 
 
 def test_standard_input():
@@ -161,6 +173,7 @@ def test_every_function(run, command, content, function, arguments):
         ("ttest_1samp --value x", "x;g\n1.234;a\n987;b\n", "thousands"),
         ("ttest_1samp --value x", "g,x\na,1\nb,2\nTotal,3\n", "row 4 is marked 'total'"),
         ("binomtest --value k", COUNTS, "not 0 or 1"),
+        ("ttest_1samp --value extra --popmean nan", LONG, "--popmean must be a finite"),
         ("ttest --value x", LONG, "unknown test"),
     ],
 )
@@ -205,7 +218,8 @@ def test_screening_gives_each_outcome_its_own_result(run):
         assert found["lone"]["decision"] is found["lone"]["log_b01"] is None
     rows = csv.DictReader(run(f"{PAIRED} --by gene --csv", content).splitlines())
     assert {row["gene"] for row in rows} == {*outcomes, "'=1+1", "lone"}
-    assert "2 without a result" in run(f"{PAIRED} --by gene", content)
+    text = run(f"{PAIRED} --by gene", content)
+    assert "2 without a result" in text and "undefined" not in text
 
 
 def test_labels_stay_text_in_a_spreadsheet(run):

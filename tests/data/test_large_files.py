@@ -119,3 +119,33 @@ def test_whole_numbers_keep_a_late_comma_in_doubt(read):
     assert read.plain
     with pytest.raises(ValueError, match="thousands"):
         read([*whole, "1,500;a"], "x;g")
+
+
+NUMBERS = [
+    *("", " ", "NA", "Null", "-nan", "nan(x)", "inf", "-Infinity", "1e5", "1E-400", "+3", "-.5"),
+    *("1.", "1,5", "1.234", "1,234", "250", "1 000", "1_0", "0x1F", "1d2", " 4 ", '"5"', '" 6"'),
+    *('""', '"1,5"', '"', "\u00a07", "\u0663", "0.1234567890123456789", "9007199254740993"),
+]
+TEXTS = ["", " ", "NA", "a ", '"a"', ' "a"', '"a" ', '"a\nb"', '"a""b"', 'a"b', '"', "a;b", "\0"]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_both_ways_of_reading_agree(read, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    separator, mark = [(",", "."), (";", ","), ("\t", "."), (";", ".")][seed % 4]
+    values = (VALUES.round() if seed % 3 == 0 else VALUES)[:1200]
+    rows = [[f"{x:g}".replace(".", mark), "a", "b"] for x in values]
+    for row in rng.integers(330, 1100, 2):
+        place = rng.integers(3)
+        rows[row][place] = rng.choice(np.array(TEXTS if place else NUMBERS, object))
+    content = [separator.join(row) for row in rows]
+
+    def outcome(stretch):
+        monkeypatch.setattr(reading, "_STRETCH", stretch)
+        try:
+            table = read(content, separator.join(["x", "g", "note"]))
+        except ValueError:
+            return "refused"
+        return [*map(str, table.numbers["x"])], labels_of(table), table.rows.tolist()
+
+    assert outcome(2000) == outcome(10**6)

@@ -190,6 +190,8 @@ def test_containers(kind):
 
 def test_masked_values_are_omitted():
     assert symcep.ttest_1samp(np.ma.masked_equal([*DRUG_1, 99], 99), 0).n == 10
+    rows = [[*DRUG_2, 5], np.ma.masked_equal([*DRUG_1, 99], 99)]
+    assert symcep.ttest_1samp(rows, 0, axis=1).n.tolist() == [11, 10]
 
 
 def test_a_long_sample_with_a_long_gap():

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -85,6 +86,31 @@ def test_regions_and_plot_hold_the_observation(name, side):
     curve, point = ax.lines[0], ax.lines[-1]
     assert point.get_xydata()[0] == approx([observed, np.log10(result.b01)])
     assert np.abs(curve.get_xydata() - point.get_xydata()).sum(axis=1).min() < 1e-9
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda: symcep.variance_ratio_test_from_stats(1e4, 25, 1, 25),
+        lambda: symcep.variance_test_from_stats(30, 25, 1),
+        lambda: symcep.poisson_test(5000, 2, 3),
+    ],
+)
+def test_a_far_statistic_leaves_the_plot_legible(result):
+    result = result()
+    ax = result.plot(new_figure().add_subplot())
+    ax.figure.draw_without_rendering()
+    left, right = ax.get_xlim()
+    labels = [text for text in ax.get_xticklabels() if left <= text.get_position()[0] <= right]
+    boxes = [label.get_window_extent() for label in labels]
+    assert len(boxes) > 2 and not any(a.overlaps(b) for a, b in pairwise(boxes))
+    ((low, high),) = result.regions()["accept"]
+    assert np.ptp(ax.transData.transform([(low, 0), (high, 0)])[:, 0]) > 5
+
+
+def test_methods_name_the_rule():
+    text = symcep.ttest_from_t(2, 20, prior_odds10=3, loss_ratio=2).methods()
+    assert "the prior odds for H1 3, and the loss ratio 2." in text
 
 
 def test_sensitivity_is_the_test_at_other_scales():

@@ -33,8 +33,7 @@ class AnovaResult(DataResult):
         return "all groups have the same mean", "the groups' means differ"
 
     def _effect(self) -> Floats:
-        explained: Floats = self.design["df1"] * self.tested
-        return explained / (explained + self.design["df2"])
+        return self.tested / (self.tested + self.design["df2"] / self.design["df1"])
 
     def _effect_limit(self, probability: float) -> Floats:
         noncentrality = f_noncentrality(
@@ -55,7 +54,7 @@ def f_oneway(
 ) -> AnovaResult:
     """Test whether groups with one variance have the same mean. Their sizes may differ."""
     checks.require_equal_variances(equal_var)
-    _require_groups(len(samples))
+    _require_groups(len(samples), "; pass each as an argument of its own, as in f_oneway(*groups)")
     run = Run("two-sided", options)
     named = {f"sample {number}": sample for number, sample in enumerate(samples, 1)}
     groups = Sampler(run.faults, axis, nan_policy, keepdims).summaries(named)
@@ -98,9 +97,9 @@ def f_oneway_from_f(
     return _anova(run, run.faults.spread("F", f), sizes, design, prior_scale)
 
 
-def _require_groups(count: int) -> None:
+def _require_groups(count: int, hint: str = "") -> None:
     if count < 2:
-        raise ValueError(f"an analysis of variance needs at least 2 groups, but got {count}")
+        raise ValueError(f"an analysis of variance needs at least 2 groups, but got {count}{hint}")
 
 
 def _anova_design(faults: Faults, sizes: Sequence[Floats]) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
 NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
 
 EPSILON = float(np.finfo(float).eps)
+TOO_LARGE = "the values are too large for doubles"
 
 _Parameters = ParamSpec("_Parameters")
 _Value = TypeVar("_Value")
@@ -104,9 +105,16 @@ def numbers(name: str, values: ArrayLike) -> Floats:
         doubles = array.astype(float, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
-    if isinstance(values, np.ma.MaskedArray):
-        doubles = np.where(np.ma.getmaskarray(values), np.nan, doubles)
+    if type(values) is not np.ndarray and is_masked(values):
+        doubles = np.where(np.ma.getmaskarray(np.ma.asarray(values)), np.nan, doubles)
     return doubles if doubles.ndim else doubles[()]
+
+
+def is_masked(values: object) -> bool:
+    """Whether this is a masked array, or a list of rows of which one is."""
+    has_rows = isinstance(values, (list, tuple)) and values and hasattr(values[0], "__len__")
+    rows: Any = values if has_rows else [values]
+    return any(isinstance(row, np.ma.MaskedArray) for row in rows)
 
 
 def _own_numbers(name: str, values: ArrayLike) -> Floats:

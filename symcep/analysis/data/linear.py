@@ -8,12 +8,12 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.anova import AnovaResult
-from symcep.analysis.data.checks import Alternative, Faults, Floats, NanPolicy, quietly
+from symcep.analysis.data.checks import TOO_LARGE, Alternative, Faults, Floats, NanPolicy, quietly
 from symcep.analysis.data.moments import Moments, centred, line, norm
 from symcep.analysis.data.priors import f_prior, t_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
-from symcep.analysis.data.samples import Sampler
+from symcep.analysis.data.samples import Sampler, observations
 from symcep.analysis.data.ttests import TResult
 
 _EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
@@ -125,7 +125,7 @@ def regression(
     run = Run("two-sided", options)
     sampler = Sampler(run.faults, axis, nan_policy, keepdims)
     (outcome,) = sampler.arrange({"y": y})
-    table = np.atleast_1d(checks.numbers("X", X))
+    table = np.atleast_1d(observations("X", X))
     predictors = table[None, :] if table.ndim == 1 else np.swapaxes(table, -1, -2)
     *tests, count, rows = predictors.shape
     if rows != outcome.shape[-1] or count == 0:
@@ -195,6 +195,9 @@ def _explained_over_residual(
     _require_rows(faults, size, count)
     if columns.shape[-1] < count + 2:
         return np.nan * size, size
+    huge = ~np.isfinite(moments.norm).all(axis=-1)
+    faults.refuse(sampler.shaped(huge), TOO_LARGE)
+    deviations[huge], moments.norm[huge] = 0, 0
     constant = moments.norm == 0
     faults.refuse(sampler.shaped(constant[..., -1]), "zero variance: y is constant")
     cause = "collinear design: a predictor is constant, and an intercept is always fitted"

@@ -1,6 +1,8 @@
 """Reading the wanted columns of a CSV, TSV or spreadsheet file."""
 
+import codecs
 import csv
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -65,15 +67,16 @@ def read_table(source: Source, numbers: Roles, labels: Roles) -> Table:
 
 def _open_text(source: Source) -> TextIO:
     piped = source.path == "-"
-    encoding = "utf-8-sig" if source.encoding.lower() in ("utf-8", "utf8") else source.encoding
+    file = sys.stdin.fileno() if piped else source.path
     try:
-        file = sys.stdin.fileno() if piped else source.path
-        return open(file, encoding=encoding, closefd=not piped)
+        utf8 = codecs.lookup(source.encoding).name == "utf-8"
+        return open(file, encoding="utf-8-sig" if utf8 else source.encoding, closefd=not piped)
     except LookupError:
         raise ValueError(f"unknown encoding {source.encoding!r}") from None
 
 
 def _read_text(stream: TextIO, wanted: Sequence[str], start: _Start) -> Table:
+    csv.field_size_limit(2**31 - 1)
     header, text = _text_header(stream, wanted)
     collector = start(header)
     stretch = max(_STRETCH, _STRETCH_PER_COLUMN * len(header.names))
@@ -117,7 +120,9 @@ def _add_row_by_row(collector: Collector, text: str, rest: TextIO) -> None:
     """Add the rows of the text. The last of them may go on in the rest of the file."""
     lines, separator = StringIO(text).readlines(), collector.header.separator
     # Unless the reader is strict, a quote that is never closed swallows the rows after it.
-    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
+    # But a strict reader also refuses spaces after a closing quote, so those are removed.
+    unspaced = map(partial(re.compile(f'" +(?=[{separator}\\n]|$)').sub, '"'), chain(lines, rest))
+    reader = csv.reader(unspaced, delimiter=separator, skipinitialspace=True, strict=True)
     while reader.line_num < len(lines):
         block: list[list[str]] = []
         try:
@@ -145,9 +150,10 @@ def _read_workbook(source: Source, wanted: Sequence[str], start: _Start) -> Tabl
         raise ValueError(
             f"there is no sheet {source.sheet!r}; there are {listed(book.sheet_names)}"
         )
+    texts = partial(_cell_texts, mark=source.decimal or ".")
     tops = {
         title: [
-            Header(row, [*map(_cell_text, cells)], ",")
+            Header(row, texts(cells), ",")
             for row, cells in enumerate(sheet.to_python(False, nrows=_ROWS_SEARCHED), 1)
         ]
         for title, sheet in sheets.items()
@@ -158,11 +164,15 @@ def _read_workbook(source: Source, wanted: Sequence[str], start: _Start) -> Tabl
     collector = start(find_header(chain.from_iterable(tops.values()), wanted))
     rows: Sequence[Sequence[object]] = sheets[fitting[0]].to_python(False, preserve_errors=True)
     for first in range(collector.header.row, len(rows), _BLOCK_ROWS):
-        collector.add_rows([[*map(_cell_text, row)] for row in rows[first : first + _BLOCK_ROWS]])
+        collector.add_rows([*map(texts, rows[first : first + _BLOCK_ROWS])])
     return collector.finish()
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return str(getattr(cell, "value", cell))
+def _cell_texts(cells: Sequence[object], mark: str) -> list[str]:
+    """Return a workbook's cells as a text file with this decimal mark would hold them."""
+    return [
+        repr(cell).removesuffix(".0").replace(".", mark)
+        if isinstance(cell, float)
+        else str(getattr(cell, "value", cell))
+        for cell in cells
+    ]

@@ -5,7 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Faults, Floats, all_true, any_true, numbers, require_choice
+from symcep.analysis.data.checks import (
+    TOO_LARGE,
+    Faults,
+    Floats,
+    all_true,
+    any_true,
+    is_masked,
+    numbers,
+    require_choice,
+)
 from symcep.analysis.data.moments import Moments, moments
 
 
@@ -34,8 +43,10 @@ class Sampler:
 
     def arrange(self, samples: Mapping[str, ArrayLike], paired: bool = False) -> list[Floats]:
         """Return each sample with its observations on the last axis."""
-        arrays = [_observations(name, sample) for name, sample in samples.items()]
+        arrays = [observations(name, sample) for name, sample in samples.items()]
         self._ndim = max(1, *[array.ndim for array in arrays])
+        if self._ndim == 2 and self._axis in (0, -2):
+            _refuse_column_beside_vector(arrays)
         arrays = [self._observations_last(array) for array in arrays]
         if paired and arrays[0].shape[-1] != arrays[1].shape[-1]:
             sizes = " and ".join(str(array.shape[-1]) for array in arrays)
@@ -53,8 +64,7 @@ class Sampler:
         if not all_true((found.size == arrays[0].shape[-1]) & (found.norm < np.inf)):
             for array, sample in zip(arrays, samples, strict=True):
                 self.screen(array, sample)
-            huge = (found.norm != found.norm) | (found.norm == np.inf)
-            self._faults.refuse(self.shaped(huge), "the values are too large for doubles")
+            self._faults.refuse(self.shaped(~np.isfinite(found.norm)), TOO_LARGE)
         return Moments(*map(self.shaped, found)) if self._keepdims else found
 
     def screen(self, array: Floats, sample: ArrayLike) -> None:
@@ -65,7 +75,7 @@ class Sampler:
         missing = np.isnan(array).any(axis=-1)
         if self._nan_policy == "raise" and any_true(missing):
             raise ValueError("an observation is missing (NaN), and nan_policy is 'raise'")
-        if not isinstance(sample, np.ma.MaskedArray):
+        if not is_masked(sample):
             cause = "an observation is missing (NaN); nan_policy='omit' leaves it out"
             self._faults.flag(self.shaped(missing), cause)
 
@@ -108,7 +118,15 @@ def given_moments(
     return Moments(size, origin, 0.0, norm)
 
 
-def _observations(name: str, sample: ArrayLike) -> Floats:
+def _refuse_column_beside_vector(arrays: list[Floats]) -> None:
+    """Broadcasting would take each value of the vector for a sample of its own."""
+    vectors = [array for array in arrays if array.ndim == 1 and array.size > 1]
+    if vectors and all(array.shape[1] == 1 for array in arrays if array.ndim == 2):
+        shapes = " and ".join(str(array.shape) for array in arrays)
+        raise ValueError(f"samples of shapes {shapes} mix columns and vectors; ravel the columns")
+
+
+def observations(name: str, sample: ArrayLike) -> Floats:
     """Return a sample as doubles, unless it holds integers whose differences doubles would blur."""
     array = numbers(name, sample)
     if getattr(getattr(sample, "dtype", None), "kind", "i") in "iuO" and array.size:

@@ -242,7 +242,7 @@ def _t_test(
     df: Floats,
 ) -> TResult:
     size = abs(difference)
-    run.faults.refuse(size + norm == np.inf, "the values are too large for doubles")
+    run.faults.refuse(size + norm == np.inf, checks.TOO_LARGE)
     # A spread below the rounding of the means is noise, as in [0.3, 0.1 + 0.2].
     rounding = checks.EPSILON * np.sqrt(df)
     constant = (norm <= rounding * size) & (norm <= rounding * abs(difference + question.null))

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _LOG_TEN = np.log(10)
 _POINTS = 300
 _MOST_DOTS = 80
-_FAR = 40
+_FAR = 12
+_BOUND_POWERS = 4
 # From a tenth of the prior's width to ten times it.
 _FACTORS = np.logspace(-1, 1, 61)
 _PRIOR_LABELS = {"k": "prior variance k", "prior_a": "prior's first shape"}
@@ -66,6 +67,11 @@ def plot_sensitivity(result: DataResult, ax: Axes | None = None) -> Axes:
     ax.plot(x, varied.log_b01 / _LOG_TEN, color="black", linewidth=1.3)
     for bound, decision in ((varied.r, "reject"), (varied.a, "accept")):
         ax.plot(x, np.log10(bound), color=COLOURS[decision], linewidth=1, linestyle=":")
+    # A bound that runs far off would flatten B's own curve.
+    bounds = np.log10([varied.r, varied.a])
+    seen = np.append(varied.log_b01 / _LOG_TEN, bounds[abs(bounds) < _BOUND_POWERS])
+    margin = 0.05 * np.ptp(seen) + 0.01
+    ax.set_ylim(seen.min() - margin, seen.max() + margin)
     edges = np.concatenate([x[:1], np.sqrt(x[:-1] * x[1:]), x[-1:]])
     for decision, run in groupby(range(len(x)), key=varied.decision.__getitem__):
         indices = list(run)
@@ -81,27 +87,35 @@ def plot_sensitivity(result: DataResult, ax: Axes | None = None) -> Axes:
 
 def _grid(result: DataResult) -> Floats:
     """Return values of the module's statistic that span the boundaries and the observation."""
-    critical = result.critical
-    lowest, highest = map(float, critical.reject.support)
-    regions = (critical.reject, critical.accept)
-    ends = np.concatenate([end for region in regions for end in (region.lower, region.upper)])
-    marks = np.append(ends[(lowest < ends) & (ends < highest)], result.tested)
+    lowest, highest = map(float, result.critical.reject.support)
+    marks = np.append(_cuts(result), result.tested)
     if result.logarithmic:
         margin = max(marks.max() / marks.min(), 1.01) ** 0.4
-        return np.union1d(np.geomspace(marks.min() / margin, marks.max() * margin, _POINTS), marks)
-    if _is_far(result):
+        grid = np.geomspace(marks.min() / margin, marks.max() * margin, _POINTS)
+    elif _is_far(result):
         low, high = np.arcsinh([marks.min(), marks.max()])
-        return np.union1d(np.sinh(np.linspace(low - 1, high + 0.5, _POINTS)).clip(lowest), marks)
-    margin = max(0.4 * np.ptp(marks), 3 if result.info.discrete else 1.5)
-    grid = np.linspace(
-        max(marks.min() - margin, lowest), min(marks.max() + margin, highest), _POINTS
+        grid = np.sinh(np.linspace(low - 1, high + 0.5, _POINTS))
+    else:
+        margin = max(0.4 * np.ptp(marks), 3 if result.info.discrete else 1.5)
+        ends = np.clip([marks.min() - margin, marks.max() + margin], lowest, highest)
+        grid = np.linspace(*ends, _POINTS)
+    return np.union1d(
+        (np.round(grid) if result.info.discrete else grid).clip(lowest, highest), marks
     )
-    return np.unique(np.round(grid) if result.info.discrete else np.append(grid, marks))
+
+
+def _cuts(result: DataResult) -> Floats:
+    """Return the values of the module's statistic at which the decision changes."""
+    regions = (result.critical.reject, result.critical.accept)
+    lowest, highest = regions[0].support
+    ends = np.concatenate([end for region in regions for end in (region.lower, region.upper)])
+    return ends[(lowest < ends) & (ends < highest)]
 
 
 def _is_far(result: DataResult) -> bool:
-    """Whether t, z or F is so large that the regions would vanish on an even axis."""
-    return result.statistic_name in ("t", "z", "F") and abs(result.tested) > _FAR
+    """Whether the statistic is so large that the regions would vanish on an even axis."""
+    reach = abs(result.shown(_cuts(result))).max(initial=3)
+    return bool(abs(result.shown(result.tested)) > _FAR * reach)
 
 
 def _shade(ax: Axes, low: float, high: float, decision: str) -> None:
@@ -112,7 +126,7 @@ def _logarithmic_x(ax: Axes) -> None:
     ax.set_xscale("log")
     low, high = ax.dataLim.intervalx
     ax.set_xticks(_round_values(np.log10(low), np.log10(high)))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: numerals.number(value, 6)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick(np.log10(value))))
     ax.minorticks_off()
 
 
@@ -120,10 +134,15 @@ def _round_values(low: float, high: float) -> Floats:
     """Return round numbers between two powers of ten, spread evenly on a logarithmic axis."""
     if high - low < 0.8:
         values = np.asarray(MaxNLocator(6).tick_values(10**low, 10**high))
+    elif high - low < 3:
+        values = np.outer(10 ** np.arange(np.floor(low), np.ceil(high) + 1), [1, 2, 5]).ravel()
     else:
-        leading = [1, 2, 5] if high - low < 3 else [1]
-        values = np.outer(10 ** np.arange(np.floor(low), np.ceil(high) + 1), leading).ravel()
+        values = 10 ** np.asarray(_whole_powers().tick_values(low, high))
     return values[(10**low <= values) & (values <= 10**high)]
+
+
+def _whole_powers() -> MaxNLocator:
+    return MaxNLocator(7, integer=True, steps=[1, 2, 5, 10])
 
 
 def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
@@ -134,7 +153,7 @@ def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
     if high - low < 3 and abs(low) < 100:
         ax.set_yticks(np.log10(_round_values(low, high)))
     else:
-        ax.yaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_locator(_whole_powers())
     ax.yaxis.set_major_formatter(FuncFormatter(lambda power, _: _tick(power)))
     ax.set_ylabel("Bayes factor for H0, B01")
     keys = [Patch(color=colour, alpha=2 * SHADE, linewidth=0) for colour in COLOURS.values()]
@@ -154,4 +173,8 @@ def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
 def _tick(power: float) -> str:
     if abs(power) < 4.5:
         return f"{10**power:.5g}"
-    return f"$10^{{{power:.0f}}}$" if power % 1 == 0 else numerals.from_log(power * _LOG_TEN)
+    return (
+        f"$10^{{{power:.0f}}}$"
+        if abs(power - round(power)) < 1e-9
+        else numerals.from_log(power * _LOG_TEN)
+    )

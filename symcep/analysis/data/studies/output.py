@@ -50,7 +50,10 @@ def as_text(study: Study, posterior_odds: float | None = None) -> str:
     table = [(*study.keys, *wording.BATCH_HEADER, *["Pr(H0 | data)" for _ in extra], "dropped")]
     for labels, record in zip(study.labels, found, strict=True):
         cells = wording.batch_row(*(record[name] for name in wording.BATCH_FIELDS))
-        extras = (numerals.number(record[name]) for name in (*extra, "dropped"))
+        extras = (
+            numerals.number(x) if x == x else ""
+            for x in map(record.__getitem__, (*extra, "dropped"))
+        )
         table.append((*labels, *cells, *extras))
     decisions = [record["decision"] if record["status"] == "ok" else None for record in found]
     return terminal.text(wording.batch_summary(first, decisions, table, source))

@@ -72,9 +72,13 @@ def read_plain(
         {place: _numbers(columns[place])[:size] for place in numbers},
         {place: _labels(columns[place], size) for place in [*labels, *unnamed]},
     )
-    if any("".join(found.labels.pop(place)[0]).strip() for place in unnamed):
-        return None
-    return None if _has_blank_row(found, text, separator) else found
+    stray_cells = any("".join(found.labels.pop(place)[0]).strip() for place in unnamed)
+    # Arrow takes such text as "nan(x)" for NaN. The added line accounts for one missing value.
+    stray_nans = any(
+        np.count_nonzero(np.isnan(values)) != columns[place].null_count - 1
+        for place, values in found.numbers.items()
+    )
+    return None if stray_cells or stray_nans or _has_blank_row(found, text, separator) else found
 
 
 @cache
