@@ -86,8 +86,9 @@ def command(
     from symcep.analysis.data.checks import finite, positive
     from symcep.analysis.data.reading import Source
     from symcep.analysis.data.studies import output
+    from symcep.analysis.data.studies.columns import Columns
     from symcep.analysis.data.studies.recipes import recipe_for
-    from symcep.analysis.data.studies.study import Columns, run_study
+    from symcep.analysis.data.studies.study import run_study
 
     formats = {format} - {"text"} | {name for name in ("json", "csv") if given[name]}
     if len(formats) > 1:

@@ -1,13 +1,14 @@
 """Tests on data. Their names and arguments follow `scipy.stats`."""
 
 from symcep.analysis.data.anova import f_oneway, f_oneway_from_f, f_oneway_from_stats
-from symcep.analysis.data.counts import binomtest, fisher_exact, poisson_ratio_test, poisson_test
 from symcep.analysis.data.linear import (
     pearsonr,
     pearsonr_from_stats,
     regression,
     regression_from_stats,
 )
+from symcep.analysis.data.proportions import binomtest, fisher_exact
+from symcep.analysis.data.rates import poisson_ratio_test, poisson_test
 from symcep.analysis.data.result import DataResult
 from symcep.analysis.data.ttests import (
     ttest_1samp,

@@ -1,23 +1,21 @@
-"""Tests on counts: a proportion, Poisson rates, and a 2×2 table given its margins."""
+"""The results of tests on counts, with their exact p-values and intervals."""
 
 from functools import cached_property, partial
-from typing import Literal, Unpack
+from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Alternative, Floats, any_true, quietly
+from symcep.analysis.data.checks import Floats, any_true, quietly
 from symcep.analysis.data.noncentral import solve
-from symcep.analysis.data.priors import Prior, conjugate_prior, generated, sided
-from symcep.analysis.data.result import ConfidenceInterval, DataResult, Question
-from symcep.analysis.data.run import Options, Run
+from symcep.analysis.data.priors import generated
+from symcep.analysis.data.result import ConfidenceInterval, DataResult
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
 _TIE = 1e-7
+# About this many counts cost the generated modules no more than one does.
 _COUNTS_TRIED = 256
-_EXPOSURE = "units of exposure"
 
 
 class CountResult(DataResult):
@@ -160,137 +158,6 @@ class TableResult(CountResult):
         guess = np.where((lowest <= beyond) & (beyond < highest), 0.0, np.nan)
         limit = np.exp(solve(excess, -np.inf, guess, np.ones(()), beyond, *margins))
         return np.select([beyond < lowest, beyond >= highest], [0.0, np.inf], limit)
-
-
-@quietly
-def binomtest(
-    k: ArrayLike,
-    n: ArrayLike,
-    p: ArrayLike = 0.5,
-    alternative: Alternative = "two-sided",
-    *,
-    prior_a: ArrayLike = 1,
-    prior_b: ArrayLike = 1,
-    **options: Unpack[Options],
-) -> BinomialResult:
-    """Test whether k successes in n trials have the probability p. Under H1 it is Beta(a, b)."""
-    run = Run(alternative, options)
-    prior = _beta_prior(run, "the probability", prior_a, prior_b)
-    successes, trials = run.faults.count("k", k), run.faults.count("n", n)
-    null = checks.finite("p", p)
-    if any_true((null <= 0) | (null >= 1)):
-        raise ValueError(f"p must lie strictly between 0 and 1, not {p!r}")
-    run.faults.refuse(trials < 1, "too few observations: n must be at least 1")
-    run.faults.refuse(successes > trials, "k, the successes, must not exceed n, the trials")
-    question = Question("binomial test", "the probability", null, run.sign, (trials,), "trials")
-    result = BinomialResult(run, prior, question, successes, {"n": trials, "p0": null})
-    result.estimate = successes / trials
-    return result
-
-
-@quietly
-def poisson_test(
-    k: ArrayLike,
-    exposure: ArrayLike = 1,
-    rate: ArrayLike = 1,
-    alternative: Alternative = "two-sided",
-    *,
-    prior_shape: ArrayLike = 1,
-    prior_rate: ArrayLike | None = None,
-    **options: Unpack[Options],
-) -> PoissonResult:
-    """Test whether k events in an exposure, such as a time, come at the given rate.
-
-    Under H1 the rate is Gamma(`prior_shape`, `prior_rate`), by default with mean `rate`.
-    """
-    run = Run(alternative, options)
-    null, shape = checks.positive("rate", rate), checks.positive("prior_shape", prior_shape)
-    prior = conjugate_prior(
-        sided("poisson_rate", run.sign),
-        "gamma on the rate, shape {prior_shape}, rate {prior_rate}",
-        prior_shape=shape,
-        prior_rate=shape / null if prior_rate is None else prior_rate,
-    )
-    count, extent = run.faults.count("k", k), _exposure(run, "exposure", exposure)
-    question = Question("test of a Poisson rate", "the rate", null, run.sign, (extent,), _EXPOSURE)
-    result = PoissonResult(run, prior, question, count, {"exposure": extent, "rate0": null})
-    result.estimate = count / extent
-    return result
-
-
-@quietly
-def poisson_ratio_test(
-    k1: ArrayLike,
-    exposure1: ArrayLike,
-    k2: ArrayLike,
-    exposure2: ArrayLike,
-    *,
-    alternative: Alternative = "two-sided",
-    prior_a: ArrayLike = 1,
-    prior_b: ArrayLike = 1,
-    **options: Unpack[Options],
-) -> RateRatioResult:
-    """Test whether two Poisson rates are equal, given the total count.
-
-    Under H1 the first sample's expected share of that total is Beta(a, b).
-    """
-    run = Run(alternative, options)
-    prior = _beta_prior(run, "the first sample's share of the events", prior_a, prior_b)
-    first, second = run.faults.count("k1", k1), run.faults.count("k2", k2)
-    sizes = (_exposure(run, "exposure1", exposure1), _exposure(run, "exposure2", exposure2))
-    run.faults.refuse(first + second < 1, "too few observations: neither sample has an event")
-    subject = "the ratio of the rates"
-    question = Question("test of two Poisson rates", subject, 1, run.sign, sizes, _EXPOSURE)
-    design = {"n": first + second, "p0": sizes[0] / (sizes[0] + sizes[1])}
-    result = RateRatioResult(run, prior, question, first, design)
-    result.exposure_ratio = sizes[0] / sizes[1]
-    result.estimate = first / second / result.exposure_ratio
-    return result
-
-
-@quietly
-def fisher_exact(
-    table: ArrayLike,
-    alternative: Alternative | None = None,
-    *,
-    method: None = None,
-    prior_scale: ArrayLike = 1,
-    **options: Unpack[Options],
-) -> TableResult:
-    """Test whether a 2×2 table has the odds ratio 1, given its margins.
-
-    Under H1 the log odds ratio is normal about 0 with standard deviation `prior_scale`. Axes before
-    the last two run over tables.
-    """
-    checks.require_exact_method(method)
-    run = Run(alternative or "two-sided", options)
-    prior = Prior(
-        sided("two_by_two", run.sign),
-        {"prior_sd": checks.positive("prior_scale", prior_scale)},
-        "normal on the log odds ratio, centre 0, scale {prior_sd}",
-        {"prior_sd": 1},
-    )
-    cells = checks.numbers("table", table)
-    if cells.shape[-2:] != (2, 2):
-        raise ValueError(f"the table must be 2 by 2, but its shape is {cells.shape}")
-    a, b, c, d = (run.faults.count("each cell", cells[..., i, j]) for i, j in np.ndindex(2, 2))
-    empty = (a + b == 0) | (c + d == 0) | (a + c == 0) | (b + d == 0)
-    run.faults.refuse(empty, "too few observations: a row or a column of the table is all zeros")
-    question = Question("test of a 2 by 2 table", "the odds ratio", 1, run.sign, (a + b, c + d))
-    result = TableResult(run, prior, question, a, {"n1": a + b, "n2": c + d, "m": a + c})
-    result.estimate = (a * d) / (b * c)
-    return result
-
-
-def _beta_prior(run: Run, subject: str, a: ArrayLike, b: ArrayLike) -> Prior:
-    name = "Beta({prior_a}, {prior_b}) on " + subject
-    return conjugate_prior(sided("binomial", run.sign), name, prior_a=a, prior_b=b)
-
-
-def _exposure(run: Run, name: str, values: ArrayLike) -> Floats:
-    exposure = run.faults.require(name, values)
-    run.faults.refuse(exposure <= 0, f"{name} must be positive")
-    return exposure
 
 
 def _clopper_pearson(k: Floats, n: Floats, probability: float) -> Floats:

@@ -98,3 +98,9 @@ def conjugate_prior(model: str, name: str, **parameters: ArrayLike) -> Prior:
     """Return a prior whose parameters count imagined data, so that less of each is wider."""
     checked = {key: positive(key, value) for key, value in parameters.items()}
     return Prior(model, checked, name, dict.fromkeys(checked, -1))
+
+
+def beta_prior(sign: int, subject: str, a: ArrayLike, b: ArrayLike) -> Prior:
+    """Return the beta prior on a binomial probability."""
+    name = "Beta({prior_a}, {prior_b}) on " + subject
+    return conjugate_prior(sided("binomial", sign), name, prior_a=a, prior_b=b)
