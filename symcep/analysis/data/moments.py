@@ -122,7 +122,7 @@ def _in_blocks(
         spans = (slice(start, start + longest) for start in range(0, length, longest))
         parts = [_in_blocks(measure, pool, *(a[..., span] for a in arrays)) for span in spans]
         fields = np.array([np.broadcast_arrays(*part) if tests else part for part in parts])
-        size, *others = pool(np.moveaxis(fields, 0, -1))
+        size, *others = pool([*np.moveaxis(fields, 0, -1)])
     else:
         rows, step = [array.reshape(count, length) for array in arrays], _BLOCK // length
         spans = (slice(start, start + step) for start in range(0, count, step))

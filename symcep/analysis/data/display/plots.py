@@ -97,8 +97,8 @@ def _grid(result: DataResult) -> Floats:
         grid = np.sinh(np.linspace(low - 1, high + 0.5, _POINTS))
     else:
         margin = max(0.4 * np.ptp(marks), 3 if result.info.discrete else 1.5)
-        ends = np.clip([marks.min() - margin, marks.max() + margin], lowest, highest)
-        grid = np.linspace(*ends, _POINTS)
+        low, high = np.clip([marks.min() - margin, marks.max() + margin], lowest, highest)
+        grid = np.linspace(low, high, _POINTS)
     return np.union1d(
         (np.round(grid) if result.info.discrete else grid).clip(lowest, highest), marks
     )

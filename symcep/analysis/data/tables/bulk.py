@@ -96,7 +96,7 @@ def _numbers(column: Any) -> Floats:
 
 
 def _labels(column: Any, size: int) -> tuple[list[str], Codes]:
-    codes = np.from_dlpack(column.indices)[:size]
+    codes: Any = np.from_dlpack(column.indices)[:size]
     # Texts are numbered as they appear, so this leaves out one that only the added line has.
     return column.dictionary[: codes.max() + 1].to_pylist(), codes
 
