@@ -11,10 +11,12 @@ from symcep.runtime.designs import as_shaped
 from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick, rows_of
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
+from symcep.runtime.quantiles import Excess, lowest_level, polished, quantile
 from symcep.runtime.regions import Region
+from symcep.runtime.remote import BALANCED, imbalance, is_remote
 
 # Continuous tails that differ by this share of a tie are equal but for rounding: then r = a.
-_BALANCE = 1e-3
+_BALANCE = 1e-2
 
 
 class Solution(NamedTuple):
@@ -70,14 +72,28 @@ def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> So
     too_much = pick(accepting == INF, goal < below - margin, accepting < rejecting - margin)
     found = only_where(sought & too_much, found, _lower_r, law_of_b, even, goal)
     found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
-    solution: Solution = _attained(law_of_b, found) if law_of_b.atomic else found
+    if law_of_b.atomic:
+        return _attained(law_of_b, found)
+    remote = is_remote(law_of_b, log_odds)
+    solution: Solution = only_where(remote, found, _refined, law_of_b, found, level)
     return solution
+
+
+def _refined(law_of_b: LawOfB, found: Solution, level: Lane) -> Solution:
+    """Rid r or a, whichever is not at κ's `level`, of the rounding of remote tails."""
+    low, high = found.reject_level, pick(found.a == found.r, level, found.accept_level)
+    gap, by_r, by_a = imbalance(law_of_b, (low, found.rejected), (high, found.unaccepted))
+    moves_a = (high > level) | ((low == level) & (gap > 0))
+    to_r = pick(moves_a, 0.0, clamp(gap / by_r, -INF, level - low))
+    to_a = pick(moves_a, clamp(gap / by_a, level - high, INF), 0.0)
+    moved = found._replace(r=found.r * np.exp(to_r), reject_level=low + to_r)
+    return moved._replace(a=found.a * np.exp(to_a), accept_level=found.accept_level + to_a)
 
 
 def _raise_a(law_of_b: LawOfB, even: Solution) -> Solution:
     """Accept only as much, under H0, as u*."""
     goal = -even.log_odds
-    level, cuts = law_of_b.quantile(law_of_b.null, goal, even.rejected)
+    level, cuts = quantile(law_of_b, law_of_b.null, goal, even.rejected)
     level = clamp(level, even.accept_level, INF) if not law_of_b.atomic else level
     found = even._replace(a=np.exp(level), accept_level=level, unaccepted=cuts)
     if not law_of_b.atomic:
@@ -89,7 +105,7 @@ def _raise_a(law_of_b: LawOfB, even: Solution) -> Solution:
 
 def _lower_r(law_of_b: LawOfB, even: Solution, goal: Lane) -> Solution:
     """Reject only as much, under H1, as u*/ρ, which has the log odds `goal`."""
-    level, cuts = law_of_b.quantile(law_of_b.alternative, goal, even.rejected)
+    level, cuts = quantile(law_of_b, law_of_b.alternative, goal, even.rejected)
     level = clamp(level, -INF, even.reject_level)
     if not law_of_b.atomic:
         kept = even._replace(accept_level=even.reject_level)
@@ -141,11 +157,13 @@ def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> L
     return pick(reached, nominal, np.exp(level))
 
 
-def _tails_above(law_of_b: LawOfB, cuts: Cuts, prior_odds10: Lane, level: Lane = None) -> Lane:
+def _tails_above(law_of_b: LawOfB, cuts: Cuts, level: Lane, prior_odds10: Lane) -> Lane:
     """Positive where ρ·F1 exceeds 1 − F0."""
-    rejecting = scaled_odds(law_of_b.log_odds(law_of_b.alternative, cuts, level), prior_odds10)
-    total = rejecting + law_of_b.log_odds(law_of_b.null, cuts, level)
-    return pick(rejecting == INF, INF, total)
+    below = law_of_b.log_odds(law_of_b.alternative, cuts, level)
+    above = -law_of_b.log_odds(law_of_b.null, cuts, level)
+    # Shrinking one side keeps the equation smooth, where enlarging the other would pass 1.
+    rejecting = scaled_odds(below, clamp(prior_odds10, 0.0, 1.0))
+    return rejecting - scaled_odds(above, clamp(1 / prior_odds10, 0.0, 1.0))
 
 
 class Critical:
@@ -197,11 +215,15 @@ class Critical:
         """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
         if self._law_of_b.setting.discrete:
             raise ValueError("c does not exist for a discrete statistic: F0 and F1 move in steps")
-        equation = _tails_above, (self._prior_odds10,)
+        law_of_b, solution = self._law_of_b, self._solution
+        excess = Excess(law_of_b, _tails_above, (self._prior_odds10,))
         with np.errstate(all="ignore"):
-            found = self._law_of_b.lowest(*equation, self._solution.unaccepted)
-            level = self._law_of_b.polished(*found, *equation)
-            return self._spread(clamp(np.exp(level), self._solution.r, self._solution.a))
+            level, cuts = lowest_level(excess, solution.unaccepted)
+            found = polished(excess, level, cuts), cuts
+            remote = is_remote(law_of_b, solution.log_odds)
+            gap, by_r, by_a = only_where(remote, BALANCED, imbalance, law_of_b, found, found)
+            c = np.exp(found[0] + gap / (by_r + by_a))
+            return self._spread(clamp(c, solution.r, solution.a))
 
     @cached_property
     def u_star(self) -> Lane:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symcep.runtime.arithmetic import Arithmetic
+from symcep.runtime.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
 from symcep.runtime.evaluation import PLAIN_WORK, AccuracyError, Evaluation, Formula
 from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest, rearranged
 from symcep.runtime.integrands import Staged
@@ -36,6 +36,16 @@ class Kernel:
                 with np.errstate(all="ignore"):
                     return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
         return self._memory(design).one(x)
+
+    def leniently(self, x: Real, *design: Real) -> Real:
+        """The value, or NaN where a call would raise an `AccuracyError`."""
+        shape = np.broadcast(x, *design).shape
+        x, *rest = (np.broadcast_to(v, shape).ravel() for v in (x, *design))
+        return Evaluation(self._formula, rest).block(x, len(x), strict=False).reshape(shape)[()]
+
+    def precisely(self, x: Real, *design: Real) -> Real:
+        """The value in `Extended` numbers, or NaN."""
+        return self.exactly(EXTENDED_ARITHMETIC, x, *design)
 
     def exactly(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
         """The value within another formula, with the precision of that formula's arithmetic."""

@@ -31,6 +31,7 @@ _LOG_HALF = np.log(0.5)
 # A difference of two tails that is a smaller share of them than this has lost too many digits.
 _LEAST_SHARE = 1 / 128
 _GAUSS_NODES = 12
+_GRADED_FROM, _GRADES = 16, 40
 _MANY_GAUSS_PANELS = 64
 _MOST_GAUSS_PANELS = 8192
 _MOST_TERMS = 4096
@@ -66,6 +67,13 @@ class Setting(NamedTuple):
         if self.discrete and lane_count(self.design) is None:
             return _at_outcome(formula, float(t), self.design)
         return formula(float(t), *self.design)
+
+    def attempt(self, formula: StatisticFormula, t: Lane) -> Lane:
+        """`evaluate`, with NaN where no value can be computed."""
+        try:
+            return self.evaluate(formula, t)
+        except AccuracyError:
+            return formula.leniently(t, *self.design)
 
 
 @lru_cache(1024)
@@ -164,8 +172,13 @@ def _log_smooth_density(law: Law, setting: Setting, t: Lane) -> Lane:
 @cache
 def _gauss_rule(panels: int) -> tuple[Lane, Lane]:
     nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_NODES)
-    shares = (_column(np.arange(panels)) + (nodes + 1) / 2) / panels
-    return _column(shares), _column(np.log(np.tile(weights / (2 * panels), panels)))
+    edges = np.arange(panels + 1) / panels
+    if panels >= _GRADED_FROM:
+        # Between two modes, the mass may lie in a sliver at each end.
+        slivers = 0.5 ** np.arange(1, _GRADES) / panels
+        edges = np.unique([*edges, *slivers, *(1 - slivers)])
+    starts, widths = _column(edges[:-1]), _column(np.diff(edges))
+    return _column(starts + widths * (nodes + 1) / 2), _column(np.log(widths * weights / 2))
 
 
 def _column(values: Lane) -> Lane:

@@ -5,9 +5,8 @@ the piece lies before the cut if B rises there, and after it if not. A probabili
 log odds, which keep their relative precision in both tails.
 """
 
-from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -25,8 +24,6 @@ TIE = 1e-11
 """Levels this close, relative to max(1, |level|), are one atom. It serves for log odds too."""
 
 _LOG_TWO = np.log(2)
-# A larger correction to a level cannot be put down to rounding.
-_MOST_POLISH = 1e-5
 # Up to this probability, the complement loses too few digits to be worth computing afresh.
 _LOG_NEARLY_ALL = np.log(31 / 32)
 
@@ -69,14 +66,20 @@ class LawOfB(NamedTuple):
             hint = pick(hint > piece.end, hint, 2 * piece.end - found[-1])
         return tuple(found)
 
-    def cuts_through(self, t: Lane, level: Lane) -> Cuts:
-        """The cuts of {B ≤ B(t)}, where `level` is log B(t). One of them is t itself."""
+    def cuts_through(self, t: Lane, level: Lane, like: Cuts | None = None, own: int = 0) -> Cuts:
+        """The cuts of {B ≤ B(t)}, where `level` is log B(t). One of them is t itself.
+
+        They are sought in the proportions of the cuts `like`, among which t has the place `own`.
+        """
         if self.folded:
             t = self.pieces[0].start + abs(t - self.pieces[0].start)
         found = []
-        for piece in self.pieces:
+        for place, piece in enumerate(self.pieces):
             inside = (piece.start <= t) & (t <= piece.end)
-            hint = pick(inside, t, 2 * pick(t < piece.start, piece.start, piece.end) - t)
+            turn = pick(t < piece.start, piece.start, piece.end)
+            hint = turn + (t - turn) * (like[place] - turn) / (like[own] - turn) if like else NAN
+            hint = pick((piece.start < hint) & (hint < piece.end), hint, 2 * turn - t)
+            hint = pick(inside, t, hint)
             unknown = self.atomic or negated(inside)
             found.append(only_where(unknown, t, LawOfB._cut, self, piece, level, hint, False))
         return tuple(found)
@@ -103,11 +106,7 @@ class LawOfB(NamedTuple):
     def _crossing(self, piece: Piece, level: Lane, hint: Lane) -> Lane:
         discrete = self.setting.discrete
         arguments = (self.factor, self.setting, level, pick(piece.rising, 1.0, -1.0))
-        guess, step = search_start(piece, hint, discrete)
-        if discrete:
-            # A hint is seldom more than an outcome or two away.
-            step = pick(guess == np.ceil(hint), 1.0, step)
-        search = (piece.start + discrete, piece.end, guess, step)
+        search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
         known = Known() if discrete else self._nearer_end(piece, level)
         return find_root(_height, *search, arguments, whole=discrete, known=known)
 
@@ -212,62 +211,6 @@ class LawOfB(NamedTuple):
             levels.append(only_where(unknown, pick(occupied, limit, NAN), LawOfB.level_at, self, t))
         return levels
 
-    def quantile(self, law: Law, log_odds: Lane, near: Cuts | None = None) -> tuple[Lane, Cuts]:
-        """The lowest level whose level set has at least these log odds, and that set's cuts."""
-        goal = log_odds - tie_width(log_odds) if self.atomic else log_odds
-        found = (goal, tuple(goal for _ in self.pieces))
-        found = only_where(goal == -INF, found, LawOfB._extreme, self, False)
-        found = only_where(goal == INF, found, LawOfB._extreme, self, True)
-        search = (self, _odds_above, (law, goal), near)
-        level, cuts = only_where(abs(goal) < INF, found, LawOfB.lowest, *search)
-        return self.polished(level, cuts, _odds_above, (law, log_odds)), cuts
-
-    def polished(
-        self, level: Lane, cuts: Cuts, excess: Callable[..., Lane], arguments: tuple[Any, ...]
-    ) -> Lane:
-        """The level from `lowest`, moved, unless an atom, to the root between two doubles."""
-        if not self.steep:
-            return level
-        here, above = (excess(self, cuts, *arguments, level + h) for h in (0, _MOST_POLISH))
-        share = here / (above - here)
-        movable = abs(share) < 1
-        for piece in self.pieces:
-            movable = movable & ((piece.least != level) | (piece.most != level))
-        top = reduce(np.fmax, (piece.most for piece in self.pieces))
-        return pick(movable, clamp(level - share * _MOST_POLISH, -INF, top), level)
-
-    def _extreme(self, highest: bool) -> tuple[Lane, Cuts]:
-        if highest:
-            return self.highest_within(self.everything()), self.everything()
-        level = self.lowest_beyond(self.nothing())
-        return level, self.cuts(level) if self.atomic else self.nothing()
-
-    def lowest(
-        self, excess: Callable[..., Lane], arguments: tuple[Any, ...], near: Cuts | None
-    ) -> tuple[Lane, Cuts]:
-        """The lowest level at which `excess(self, cuts, *arguments)`, which grows with it, is ≥ 0.
-
-        Each piece is searched along the statistic, where the problem is smooth even at a peak, and
-        where a discrete one ends at an outcome. The search starts at the cuts `near`.
-        """
-        level, cuts, settled = INF, self.everything(), NO
-        for place in range(len(self.pieces)):
-            piece = self.pieces[place]
-            hint = pick(level < INF, cuts[place], near[place] if near else NAN)
-            open_ = negated(settled) & (piece.start < piece.end) & (piece.least < level)
-            search = (self, place, excess, arguments, hint)
-            new, new_cuts, settled = only_where(open_, (level, cuts, settled), _lowest_in, *search)
-            better = negated(new > level) & (new != INF)
-            level = pick(better, new, level)
-            cuts = tuple(pick(better, *pair) for pair in zip(new_cuts, cuts, strict=True))
-        if self.atomic and not self.setting.discrete:
-            # A search that met the jump at an atom stopped within a tie of it.
-            for piece in self.pieces:
-                met = (piece.least == piece.most) & (abs(piece.most - level) < 2 * tie_width(level))
-                level = pick(met, piece.most, level)
-            cuts = self.cuts(level)
-        return level, cuts
-
 
 def _height(t: Lane, factor: BayesFactor, setting: Setting, level: Lane, sign: Lane) -> Lane:
     return sign * (setting.evaluate(factor.log_b01, t) - level)
@@ -277,61 +220,3 @@ def _missed(law_of_b: LawOfB, law: Law, cut: Lane, level: Lane, log_spread: Lane
     """The log odds between a cut and the true end of its level set, to first order."""
     rate = np.exp(law_of_b.log_weight(law, cut) - log_spread)
     return pick(rate < INF, rate * (level - law_of_b.level_at(cut)), 0.0)
-
-
-def _odds_above(law_of_b: LawOfB, cuts: Cuts, law: Law, goal: Lane, level: Lane = None) -> Lane:
-    return law_of_b.log_odds(law, cuts, level) - goal
-
-
-def _lowest_in(
-    law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any, hint: Lane
-) -> tuple[Lane, Cuts, Lane]:
-    """`LawOfB.lowest` among one piece's levels (∞ if none), and whether no other can be lower."""
-    piece = law_of_b.pieces[place]
-    search = (law_of_b, place, excess, arguments, hint)
-    if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
-        return _search_along(*search)
-    # Unless it is flat, a piece only approaches B = 0.
-    attained = (piece.least > -INF) | (piece.most == -INF)
-    bottom = only_where(attained, law_of_b.nothing(), LawOfB.cuts, law_of_b, piece.least)
-    at_bottom = attained & (excess(law_of_b, bottom, *arguments) >= 0)
-    at_top = excess(law_of_b, law_of_b.cuts(piece.most), *arguments) >= 0
-    found = (pick(at_bottom, piece.least, INF), bottom, NO)
-    result: tuple[Lane, Cuts, Lane] = only_where(
-        at_top & negated(at_bottom), found, _search_along, *search
-    )
-    return result
-
-
-def _search_along(
-    law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any, hint: Lane
-) -> tuple[Lane, Cuts, Lane]:
-    piece, discrete = law_of_b.pieces[place], law_of_b.setting.discrete
-    search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
-    t = find_root(_excess_along, *search, (law_of_b, place, excess, arguments), whole=discrete)
-    if discrete:
-        t = t + piece.rising
-    inside = (piece.start < t) & (t < piece.end)
-    if len(law_of_b.pieces) > 1 and not discrete:
-        # B may fall to 0 only beyond the last double. The level there then bounds the answer.
-        beyond = (t == pick(piece.rising, piece.start, piece.end)) & (piece.least == -INF)
-        t = pick(beyond, np.nextafter(t, piece.guess), t)
-    level = law_of_b.level_at(t)
-    cuts = law_of_b.cuts_through(t, level)
-    if len(law_of_b.pieces) > 1:
-        # The piece may not reach as high as was assumed.
-        short = (t == pick(piece.rising, piece.end, piece.start)) & (piece.most == INF)
-        level = pick(short, INF, level)
-    return level, cuts, inside & negated(law_of_b.atomic)
-
-
-def _excess_along(
-    t: Lane, law_of_b: LawOfB, place: int, excess: Callable[..., Lane], arguments: Any
-) -> Lane:
-    piece = law_of_b.pieces[place]
-    if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
-        cuts = (t,)
-    else:
-        level = law_of_b.level_at(t)
-        cuts = law_of_b.cuts_through(t, clamp(level, piece.least, piece.most))
-    return pick(piece.rising, 1.0, -1.0) * excess(law_of_b, cuts, *arguments)

@@ -40,13 +40,17 @@ class DesignMemory:
         # How many values have been asked for in each octave.
         self._demand: Real = 0
         self._asked: list[float] = []
+        self._last = math.nan, np.float64(0)
 
     def one(self, x: float) -> np.float64:
         if self._fit is not None and (value := self._fit.at(x)) == value:
             return np.float64(value)
         if x in self._known:
             return np.float64(self._known[x])
-        return np.float64(self._computed(x))
+        # A search often starts where the last one ended.
+        if (last := self._last)[0] != x:
+            self._last = last = x, np.float64(self._computed(x))
+        return last[1]
 
     # As a decorator this takes half the time of a `with`.
     @np.errstate(all="ignore")

@@ -12,6 +12,7 @@ from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import (
     INF,
     NAN,
+    YES,
     Lane,
     clamp,
     lane_count,
@@ -27,6 +28,7 @@ from symcep.runtime.roots import find_root
 _LADDER = np.exp(np.concatenate([range(-14, -5), np.arange(-5, 12, 1 / 8), range(12, 29)]))
 _DESIGNS_PER_SCAN = 32
 _NOISE = 1e-11
+_LEVEL_NOISE = 1e-12
 # Beyond this multiple of the statistic's size, a slope's sign may be rounding noise.
 _FARTHEST_TURN = 1e12
 
@@ -115,31 +117,42 @@ def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]
     return constant
 
 
-def _limit_at(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane, probe: Lane) -> Lane:
-    """log B at an end of the piece, or a stand-in for it where `probe`."""
-    level = only_where(negated(probe), NAN, Setting.evaluate, setting, factor.log_b01, end)
-    return only_where(probe, level, _probed_limit, factor, setting, piece, end)
+def _limit_at(
+    factor: BayesFactor, setting: Setting, piece: Piece, end: Lane, probe: Lane
+) -> tuple[Lane, Lane]:
+    """log B at an end of the piece, or near it where `probe`, and whether that is its limit."""
+    level = only_where(negated(probe), NAN, Setting.attempt, setting, factor.log_b01, end)
+    found: tuple[Lane, Lane] = only_where(
+        level != level, (level, YES), _probed_limit, factor, setting, piece, end
+    )
+    return found
 
 
-def _probed_limit(factor: BayesFactor, setting: Setting, piece: Piece, end: Lane) -> Lane:
-    """The limit of log B if it plainly has a finite one, and otherwise ±∞.
+def _probed_limit(
+    factor: BayesFactor, setting: Setting, piece: Piece, end: Lane
+) -> tuple[Lane, Lane]:
+    """log B far towards the end, and whether it has plainly reached its limit there.
 
     A true limit can cost more than all the rest, and an infinite one is always safe to assume:
     searches then find out that a level is not reached.
     """
     far = np.sign(end) * (abs(piece.guess) + piece.step)
     points = [pick(abs(end) < INF, end + (piece.guess - end) / x, far * x) for x in (1e2, 1e5)]
-    first, second = (setting.evaluate(factor.log_b01, t) for t in points)
+    first, second = (setting.attempt(factor.log_b01, t) for t in points)
     change = pick(abs(second) == INF, second, second - first)
-    moving = abs(change) > 1
-    still = abs(change) <= FLAT_LEVEL * abs(second)
+    slowing = abs(change) <= 1
+    still = abs(change) <= _LEVEL_NOISE * abs(second)
     nearest = pick(abs(end) < INF, end, far * pick(still, 1e12, 1e20))
-    last = only_where(negated(moving), NAN, Setting.evaluate, setting, factor.log_b01, nearest)
-    converged = abs(last - second) <= abs(change) / 100 + FLAT_LEVEL * abs(last)
-    known = negated(moving) & (converged | (nearest == end))
+    last = only_where(slowing, NAN, Setting.attempt, setting, factor.log_b01, nearest)
+    converged = abs(last - second) <= abs(change) / 100 + _LEVEL_NOISE * abs(last)
+    known = converged | ((nearest == end) & (last == last))
     # Heavy tails give the limit 1, which is also the usual threshold: noise must not cross it.
     last = pick(known & (abs(last) < FLAT_LEVEL), np.float64(0), last)
-    return pick(known, last, pick(moving, change, last - first) * INF)
+    for nearer in (second, first):
+        last = pick(last == last, last, nearer)
+    return only_where(
+        last != last, last, Setting.evaluate, setting, factor.log_b01, piece.guess
+    ), known
 
 
 def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
@@ -162,7 +175,7 @@ def _bare_piece(setting: Setting, start: Lane, end: Lane, marks: tuple[Lane, ...
     for mark in marks[:1]:
         guess = pick(entire & (start < mark) & (mark < end), mark, guess)
     bare = Piece(start, end, guess, np.float64(1), False, NAN, NAN)
-    guess, step = search_start(bare, guess, setting.discrete)
+    guess, step = search_start(bare, NAN, setting.discrete)
     return bare._replace(guess=guess, step=step)
 
 
@@ -172,7 +185,8 @@ def search_start(piece: Piece, hint: Lane, discrete: bool) -> tuple[Lane, Lane]:
     behind, ahead = guess - piece.start, piece.end - guess
     room = pick(behind < ahead, behind, ahead)
     step = pick((room > 0) & (room < INF), 0.6 * room, piece.step)
-    return (np.ceil(guess), np.ceil(step)) if discrete else (guess, step)
+    # A hint is seldom more than an outcome or two away.
+    return (np.ceil(guess), pick(guess == hint, 1.0, np.ceil(step))) if discrete else (guess, step)
 
 
 def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising: bool) -> Piece:
@@ -202,10 +216,12 @@ def _measured_piece(
     ]
     # A piece may start very near 0, and its far end must still be sought beyond the laws' mass.
     outward = piece._replace(step=clamp(piece.step, size, INF))
-    first, last = (
-        only_where(occupied, NAN, _limit_at, factor, setting, outward, t, probe)
+    (first, first_known), (last, last_known) = (
+        only_where(occupied, (NAN, YES), _limit_at, factor, setting, outward, t, probe)
         for t, probe in zip((start, end), probes, strict=True)
     )
+    onward = pick(first < last, INF, -INF)
+    first, last = pick(first_known, first, -onward), pick(last_known, last, onward)
     if has_atoms and not setting.discrete:
         inside = only_where(occupied, NAN, Setting.evaluate, setting, factor.log_b01, piece.guess)
         slope = only_where(occupied, NAN, Setting.evaluate, setting, factor.slope, piece.guess)
@@ -281,7 +297,7 @@ def _scan(
     grid = np.concatenate(np.broadcast_arrays(*ladders))
     inside = (whole.start + setting.discrete <= grid) & (grid <= whole.end) & (abs(grid) < INF)
     grid = np.sort(np.where(inside, grid, NAN), axis=0)[: inside.sum(axis=0).max()]
-    levels = setting.evaluate(factor.log_b01, grid)
+    levels = setting.attempt(factor.log_b01, grid)
     grid = np.broadcast_to(grid, levels.shape)
 
     # Changes at the size of rounding errors count as none, so a turn is between two clear moves.

@@ -10,6 +10,8 @@ from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
 from symcep.runtime.pieces import Piece
+from symcep.runtime.quantiles import quantile
+from symcep.runtime.remote import BALANCED, imbalance, is_remote
 
 # B = 0 and ∞ are approached, not reached: this level is beyond any double's, with digits to spare.
 _FARTHEST_LEVEL = 2000.0
@@ -31,12 +33,22 @@ def _above(law_of_b: LawOfB, law: Law, b: Lane) -> Lane:
 
 
 def _inverse(law_of_b: LawOfB, law: Law, log_odds: Lane) -> Lane:
-    return np.exp(law_of_b.quantile(law, log_odds)[0])
+    return np.exp(quantile(law_of_b, law, log_odds)[0])
 
 
 def _partner(law_of_b: LawOfB, given: Law, sought: Law, b: Lane) -> Lane:
     """The value whose upper tail under `sought` is the lower tail of b under `given`."""
-    return _inverse(law_of_b, sought, -_log_odds(law_of_b, given, b))
+    level = np.log(b)
+    known = level, law_of_b.cuts(level)
+    log_odds = law_of_b.log_odds(given, known[1], level)
+    found = quantile(law_of_b, sought, -log_odds, known[1])
+    if given is law_of_b.null:
+        left = only_where(
+            is_remote(law_of_b, -log_odds), BALANCED, imbalance, law_of_b, found, known
+        )
+        return np.exp(found[0] + left.gap / left.by_r)
+    left = only_where(is_remote(law_of_b, log_odds), BALANCED, imbalance, law_of_b, known, found)
+    return np.exp(found[0] + left.gap / left.by_a)
 
 
 def _conditioning_statistic(law_of_b: LawOfB, b: Lane) -> Lane:
@@ -54,7 +66,7 @@ def _psi_slope(law_of_b: LawOfB, b: Lane) -> Lane:
     cuts = law_of_b.cuts(level)
     here = _log_level_density(law_of_b, level, cuts)
     log_odds = -law_of_b.log_odds(law_of_b.alternative, cuts)
-    partner, cuts = law_of_b.quantile(law_of_b.null, log_odds)
+    partner, cuts = quantile(law_of_b, law_of_b.null, log_odds)
     there = _log_level_density(law_of_b, partner, cuts)
     for sign in (1, -1):
         turn = _extreme_turn(law_of_b, sign)

@@ -95,14 +95,17 @@ def _solve(equation: _Equation, guess: Lane, step: Lane, known: Known) -> Lane:
         return _bracketed(equation, guess, value, step)
     old = pick(known.slope == known.slope, known.x, NAN)
     points = _Bracket(guess, value, known.x, known.value, old, known.value)
-    root = _repeat(_follow_parabola, NAN, equation, points, known.slope, step, 0)
-    return only_where(root != root, root, _bracketed, equation, guess, value, step)
+    root, *start = _repeat(_follow_parabola, (NAN,) * 4, equation, points, known.slope, step, 0)
+    return only_where(root != root, root, _bracketed, equation, *start)
 
 
 def _follow_parabola(
     equation: _Equation, points: _Bracket, old_chord: Lane, step: Lane, count: int
-) -> tuple[Lane, Lane, tuple[Any, ...]]:
-    """One step of Muller's method from the newest point, `near`. It gives up with NaN."""
+) -> tuple[Lane, tuple[Lane, ...], tuple[Any, ...]]:
+    """One step of Muller's method from the newest point, `near`.
+
+    The answer is the root, or NaN and where to start afresh: a guess, its value and a stride.
+    """
     near, f_near, far, f_far, old, _ = points
     gap = near - far
     chord = (f_near - f_far) / gap
@@ -124,7 +127,16 @@ def _follow_parabola(
     going = hopeful & negated(settled) if count < _MOST_PARABOLAS else NO
     value = only_where(going, NAN, equation.function, x, *equation.arguments)
     later = (equation, _Bracket(x, value, near, f_near, far, f_far), chord, step, count + 1)
-    return negated(going), pick(settled, x, NAN), later
+    if not count:
+        start = (near, f_near, step)
+    else:
+        better = abs(f_near) < abs(f_far)
+        start = (
+            pick(better, near, far),
+            pick(better, f_near, f_far),
+            clamp(abs(gap), step / 8, INF),
+        )
+    return negated(going), (pick(settled, x, NAN), *start), later
 
 
 def _bracketed(equation: _Equation, guess: Lane, value: Lane, step: Lane) -> Lane:

@@ -1,0 +1,65 @@
+"""Designs whose laws lie far apart, or whose B levels off while there is still mass to come."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+import symcep
+from symcep.generated import anova, multisample, t_informed, z_informed
+from tests.symbolic.zoo import ZOO
+
+# From `symcep value`, which works in mpmath.
+REMOTE = [
+    (
+        z_informed,
+        {"n": 10**9, "prior_mean": 100, "prior_sd": 0.01},
+        322.038527893316,
+        316.229347151715,
+    ),
+    (multisample, {"n": 69343047, "p": 5144957}, 5.20468498033627, 3.65044579609814),
+    (anova, {"n": 48584082, "p": 1144264, "loss_ratio": 4}, 4.37669257688975, 4.30304161038832),
+]
+
+
+def zoo_module(name):
+    return symcep.derive(ZOO[name].model(name)).module
+
+
+@pytest.mark.parametrize(("module", "design", "a", "c"), REMOTE)
+def test_critical_values_of_remote_hypotheses_keep_their_digits(module, design, a, c):
+    found = module.critical(**design)
+    assert (found.a, found.c) == pytest.approx((a, c), rel=1e-12)
+    batch = module.critical(**{**design, "n": [20, design["n"]]})
+    assert (batch.a[1], batch.c[1]) == pytest.approx((a, c), rel=1e-12)
+
+
+def test_the_pairing_of_remote_hypotheses_keeps_its_digits():
+    design = {"n": 69343047, "p": 5144957}
+    assert multisample.psi(2, **design) == pytest.approx(4.30457776607295, rel=1e-12)
+    assert multisample.psi_inverse(2, **design) == pytest.approx(32.829580952202, rel=1e-12)
+
+
+def test_noise_in_a_limit_of_b_does_not_turn_a_piece_round():
+    design = {"n": 2820, "df": 74.9, "prior_mean": 8.79, "prior_sd": 0.0139}
+    found = t_informed.critical(prior_odds10=10, loss_ratio=0.25, **design)
+    assert found.a == 2.5
+    assert t_informed.probability1(found.reject, **design) == pytest.approx(0.1, rel=1e-10)
+    assert t_informed.log_b01(found.reject.lower[-1], **design) == pytest.approx(np.log(found.r))
+
+
+def test_a_cut_where_b_has_levelled_off_is_placed_by_its_mass():
+    module, design = zoo_module("inverse_gamma_scale"), {"a": 14.9, "b": 0.0213, "c": 0.0226}
+    found = module.critical(prior_odds10=10, loss_ratio=0.25, **design)
+    # Under H0, 1/y is Gamma(c); under H1, b·y is the odds of a Beta(a, c) variable.
+    low, high = found.accept.lower[0], found.accept.upper[0]
+    accepted0 = special.gammainc(0.0226, 1 / low) - special.gammainc(0.0226, 1 / high)
+    accepted1 = np.diff(
+        special.betainc(14.9, 0.0226, 1 / (1 + 1 / (0.0213 * np.array([low, high]))))
+    )
+    assert found.no_decision1 == pytest.approx(1 - accepted0 / 10 - accepted1[0], rel=1e-10)
+
+
+def test_the_mass_between_two_distant_modes_is_found():
+    found = zoo_module("two_points").critical(n=3380483)
+    assert found.r == 1
+    assert found.a == pytest.approx(1.00000656132015, rel=1e-10)
