@@ -6,9 +6,10 @@ on working for as long as its interface version is accepted.
 
 from symcep.runtime.arithmetic import Arithmetic, Real, Staged
 from symcep.runtime.atoms import critical_of_atoms
-from symcep.runtime.compiled import CompiledModel
+from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter
+from symcep.runtime.fields import computed_once
 from symcep.runtime.kernel import AccuracyError, Kernel
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import TIE
@@ -37,9 +38,11 @@ __all__ = [
     "Region",
     "Result",
     "Staged",
+    "computed_once",
     "critical_of_atoms",
     "find_root",
     "require_interface",
+    "work_per_value",
 ]
 
 INTERFACE = 2

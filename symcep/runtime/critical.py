@@ -1,13 +1,13 @@
 """The critical values r and a, for any prior odds ρ and loss ratio ℓ, with or without atoms."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from symcep.runtime.designs import as_shaped
+from symcep.runtime.fields import computed_once
 from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick, rows_of
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
@@ -195,22 +195,22 @@ class Critical:
     def _spread(self, lane: Lane) -> Lane:
         return as_shaped(rows_of(lane, self._rows), self._shape)
 
-    @cached_property
+    @computed_once
     def r(self) -> Lane:
         """The largest value of B that rejects. With atoms, −∞ if none does."""
         return self._spread(self._solution.r)
 
-    @cached_property
+    @computed_once
     def a(self) -> Lane:
         """The smallest value of B that accepts, or their infimum. With atoms, ∞ if none does."""
         return self._spread(self._solution.a)
 
-    @cached_property
+    @computed_once
     def levels(self) -> tuple[Lane, Lane]:
         """log r and log a, moved to take in ties, and NaN where that decision is never made."""
         return self._spread(self._solution.reject_level), self._spread(self._solution.accept_level)
 
-    @cached_property
+    @computed_once
     def c(self) -> Lane:
         """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
         if self._law_of_b.setting.discrete:
@@ -225,42 +225,42 @@ class Critical:
             c = np.exp(found[0] + gap / (by_r + by_a))
             return self._spread(clamp(c, solution.r, solution.a))
 
-    @cached_property
+    @computed_once
     def u_star(self) -> Lane:
         """The largest value of the conditioning statistic U at which the test decides."""
         return self._spread(special.expit(self._solution.log_odds))
 
-    @cached_property
+    @computed_once
     def boundary_atom(self) -> Lane:
         """The value of B whose atom straddles u*, and so does not decide; NaN if there is none."""
         return self._spread(self._solution.boundary_atom)
 
-    @cached_property
+    @computed_once
     def gamma(self) -> Lane:
         """The chance that a randomised test would decide at the boundary atom; NaN with none."""
         return self._spread(self._solution.gamma)
 
-    @cached_property
+    @computed_once
     def no_decision0(self) -> Lane:
         """The probability of no decision under H0."""
         return self._undecided(self._law_of_b.null)
 
-    @cached_property
+    @computed_once
     def no_decision1(self) -> Lane:
         """The probability of no decision under H1."""
         return self._undecided(self._law_of_b.alternative)
 
-    @cached_property
+    @computed_once
     def reject(self) -> Region:
         """The values of the statistic that reject H0."""
         return self._region(None, self._solution.rejected)
 
-    @cached_property
+    @computed_once
     def accept(self) -> Region:
         """The values of the statistic that accept H0."""
         return self._region(self._solution.unaccepted, None)
 
-    @cached_property
+    @computed_once
     def no_decision(self) -> Region:
         """The values of the statistic that give no decision."""
         return self._region(self._solution.rejected, self._solution.unaccepted)

@@ -113,9 +113,12 @@ def insist(holds: Lane, name: str, value: Lane, wanted: str) -> None:
 
 def common_shape(values: Values) -> tuple[int, ...]:
     """The shape that the values broadcast to."""
+    if np.ndarray not in map(type, values.values()):
+        return ()
     shapes = {name: value.shape for name, value in values.items() if type(value) is np.ndarray}
+    distinct = set(shapes.values())
     try:
-        return np.broadcast_shapes(*shapes.values()) if shapes else ()
+        return distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
     except ValueError:
         shown = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
         raise ValueError(f"the arguments do not broadcast: {shown}") from None
@@ -167,7 +170,7 @@ def as_lane(value: Lane, shape: tuple[int, ...]) -> Lane:
         return value
     if value.size and value.flat[0] == value.flat[-1] and (value == value.flat[0]).all():
         return float(value.flat[0])
-    return np.broadcast_to(value, shape).ravel()
+    return (value if value.shape == shape else np.broadcast_to(value, shape)).ravel()
 
 
 def as_shaped(lane: Lane, shape: tuple[int, ...]) -> Lane:

@@ -9,6 +9,7 @@ import numpy as np
 
 from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC, EXTENDED_ARITHMETIC, STRICT_ARITHMETIC
 from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest
+from symcep.runtime.fields import computed_once
 from symcep.runtime.integrands import Staged
 from symcep.runtime.tape import Tape, recorded
 
@@ -73,7 +74,7 @@ class Evaluation:
             self._at = self.formula.staged(xp, *design)
         return self._at(x)
 
-    @functools.cached_property
+    @computed_once
     def tape(self) -> Tape | None:
         """The formula at a single design in its quickest form, if it has one."""
         return recorded(self.in_doubles) if self._moderate else None

@@ -16,6 +16,7 @@ from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from symcep.runtime.extended import Floats, Indices
+from symcep.runtime.fields import computed_once
 
 _FIT_DEGREE = 9
 _FIT_NODES = 14
@@ -121,7 +122,7 @@ class Fit:
             value += coefficient.take(column, out=gathered, mode="wrap")
         return value
 
-    @functools.cached_property
+    @computed_once
     def _listed(self) -> tuple[list[float], list[list[float]]]:
         panels = self.panels[:, 1:]
         starts = panels[0] - 1 / panels[1]

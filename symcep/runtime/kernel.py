@@ -26,7 +26,7 @@ class Kernel:
     """
 
     def __init__(self, staged: Callable[..., Staged], work: int, **traits: bool) -> None:
-        self._formula = Formula(staged, work, **traits)
+        self.work, self._formula = work, Formula(staged, work, **traits)
         new_memory = functools.partial(DesignMemory, self._formula)
         self._memory = functools.lru_cache(_REMEMBERED_DESIGNS)(new_memory)
 
@@ -97,7 +97,7 @@ class Kernel:
         first = array.flat[0]
         if array.size == 1:
             return first
-        worth_a_look = self._formula.work > PLAIN_WORK and first == array.flat[-1]
+        worth_a_look = self.work > PLAIN_WORK and first == array.flat[-1]
         return first if worth_a_look and (array == first).all() else array
 
 

@@ -4,14 +4,15 @@ Intervals are open below and closed above, so that continuous and discrete stati
 a discrete range starts one below its first outcome.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial, reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from symcep.runtime.evaluation import AccuracyError
+from symcep.runtime.kernel import Kernel
 from symcep.runtime.lanes import (
     INF,
     NAN,
@@ -24,7 +25,6 @@ from symcep.runtime.lanes import (
     pick,
 )
 
-StatisticFormula: TypeAlias = Callable[..., Any]
 Interval: TypeAlias = tuple[Lane, Lane]
 
 _LOG_HALF = np.log(0.5)
@@ -46,9 +46,9 @@ class Law:
         summed: Whether the law is discrete with tails that cost more than a short run of outcomes.
     """
 
-    log_density: StatisticFormula
-    log_cdf: StatisticFormula
-    log_sf: StatisticFormula
+    log_density: Kernel
+    log_cdf: Kernel
+    log_sf: Kernel
     summed: bool = False
 
 
@@ -60,7 +60,7 @@ class Setting(NamedTuple):
     end: Lane
     discrete: bool
 
-    def evaluate(self, formula: StatisticFormula, t: Lane) -> Lane:
+    def evaluate(self, formula: Kernel, t: Lane) -> Lane:
         """A formula's value at t."""
         if isinstance(t, np.ndarray):
             return formula(t, *self.design)
@@ -68,7 +68,7 @@ class Setting(NamedTuple):
             return _at_outcome(formula, float(t), self.design)
         return formula(float(t), *self.design)
 
-    def attempt(self, formula: StatisticFormula, t: Lane) -> Lane:
+    def attempt(self, formula: Kernel, t: Lane) -> Lane:
         """`evaluate`, with NaN where no value can be computed."""
         try:
             return self.evaluate(formula, t)
@@ -77,7 +77,7 @@ class Setting(NamedTuple):
 
 
 @lru_cache(1024)
-def _at_outcome(formula: StatisticFormula, t: float, design: tuple[float, ...]) -> Lane:
+def _at_outcome(formula: Kernel, t: float, design: tuple[float, ...]) -> Lane:
     """Searches among outcomes come back to the same few again and again."""
     return formula(t, *design)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from symcep.runtime.designs import DesignFormula, Values
 from symcep.runtime.extended import anywhere
+from symcep.runtime.kernel import Kernel
 from symcep.runtime.lanes import (
     INF,
     NAN,
@@ -21,7 +22,7 @@ from symcep.runtime.lanes import (
     pick,
     rows_of,
 )
-from symcep.runtime.laws import Law, Setting, StatisticFormula
+from symcep.runtime.laws import Law, Setting
 from symcep.runtime.roots import find_root
 
 # The search for turning points looks at distances from each landmark in these ratios.
@@ -46,8 +47,8 @@ class BayesFactor:
         landmarks: Hints as to where the two laws have their mass, those of H0 first.
     """
 
-    log_b01: StatisticFormula
-    slope: StatisticFormula
+    log_b01: Kernel
+    slope: Kernel
     form: Literal["decreasing", "increasing", "peak", "trough", "one_turn", "general"]
     turning_points: Sequence[DesignFormula] | None = ()
     breaks: Sequence[DesignFormula] = ()

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.runtime.designs import as_numbers, as_shaped
-from symcep.runtime.lanes import Lane, pick
+from symcep.runtime.designs import as_lane, as_numbers, as_shaped
+from symcep.runtime.lanes import INF, NAN, Lane, clamp, pick
 from symcep.runtime.laws import Interval
 
 _MOST_SHOWN = 12
@@ -25,6 +25,21 @@ def joined(intervals: Iterable[Interval]) -> list[Interval]:
             low = pick(touching, last_low, low)
         runs.append((low, high))
     return runs
+
+
+def _packed(intervals: list[Interval], shape: tuple[int, ...]) -> tuple[Lane, Lane]:
+    """The lower and upper ends along a last axis, without the empty intervals as far as can be."""
+    if not shape:
+        lower, upper = np.array([x for x in intervals if x[0] < x[1]] or [(NAN, NAN)], float).T
+        return lower, upper
+    lows, highs = (
+        np.stack([as_shaped(end, shape) for end in ends], axis=-1)
+        for ends in zip(*intervals, strict=True)
+    )
+    used = lows < highs
+    order = np.argsort(~used, axis=-1, kind="stable")[..., : used.sum(axis=-1).max(initial=1)]
+    lower, upper = (np.take_along_axis(np.where(used, x, NAN), order, -1) for x in (lows, highs))
+    return lower, upper
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,18 +63,20 @@ class Region:
         cls, intervals: Iterable[Interval], extent: Interval, shape: tuple[int, ...], discrete: bool
     ) -> Self:
         """The union of ordered intervals (low, high] within `extent`, given as lanes."""
-        lows, highs = (
-            np.stack([as_shaped(end, shape) for end in ends], axis=-1)
-            for ends in zip(*joined(intervals), strict=True)
-        )
-        used = lows < highs
-        order = np.argsort(~used, axis=-1, kind="stable")[..., : used.sum(axis=-1).max(initial=1)]
-        lower = np.take_along_axis(np.where(used, lows + discrete, np.nan), order, axis=-1)
-        upper = np.take_along_axis(np.where(used, highs, np.nan), order, axis=-1)
+        lower, upper = _packed(joined(intervals), shape)
+        lower = lower + discrete
         # A region may be cached and handed to other callers.
         lower.flags.writeable = upper.flags.writeable = False
         start, end = (as_shaped(limit, shape) for limit in extent)
         return cls(lower, upper, discrete, (start + discrete, end))
+
+    def lanes(self, shape: tuple[int, ...]) -> tuple[Interval, ...]:
+        """The inverse of `of_intervals`, at a wider shape. An unused place is (∞, ∞]."""
+        lows, highs = np.fmin(self.lower - self.discrete, INF), np.fmin(self.upper, INF)
+        if lows.ndim == 1:
+            return tuple(zip(lows, highs, strict=True))
+        places = range(lows.shape[-1])
+        return tuple((as_lane(lows[..., i], shape), as_lane(highs[..., i], shape)) for i in places)
 
     def contains(self, statistic: ArrayLike) -> Lane:
         """Whether each value lies in the region. The values broadcast with the region's designs."""
@@ -71,11 +88,14 @@ class Region:
 
     def complement(self) -> Self:
         """The rest of the statistic's range."""
-        start, end = np.ravel(self.support[0]) - self.discrete, np.ravel(self.support[1])
-        lows = self.lower.reshape(-1, self.lower.shape[-1]).T - self.discrete
-        highs = self.upper.reshape(-1, self.upper.shape[-1]).T
-        gaps = zip([start, *np.fmin(highs, end)], [*np.fmin(lows, end), end], strict=True)
-        return self.of_intervals(gaps, (start, end), self.lower.shape[:-1], self.discrete)
+        shape = self.lower.shape[:-1]
+        start, end = (
+            as_lane(self.support[0] - self.discrete, shape),
+            as_lane(self.support[1], shape),
+        )
+        edges = [start, *(clamp(t, start, end) for ends in self.lanes(shape) for t in ends), end]
+        gaps = zip(edges[::2], edges[1::2], strict=True)
+        return self.of_intervals(gaps, (start, end), shape, self.discrete)
 
     def __str__(self) -> str:
         shape = self.lower.shape[:-1]

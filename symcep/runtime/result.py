@@ -1,6 +1,5 @@
 """The outcome of a test."""
 
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import special
 
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
+from symcep.runtime.fields import computed_once
 from symcep.runtime.lanes import Lane
 
 _DECISIONS = np.array(["no decision", "reject", "accept"], dtype=object)
@@ -29,6 +29,8 @@ class _Source(Protocol):
 
 def checked_odds(name: str, value: object) -> Lane:
     """Prior odds or a loss ratio, as a float or an array."""
+    if type(value) is float and 0 < value < np.inf:
+        return value
     number = as_numbers(name, value)
     insist((number > 0) & (number < np.inf), name, number, "positive and finite")
     return number
@@ -87,62 +89,62 @@ class Result:
         """Whether H0 is composite, so that the Type I error is an average over its prior."""
         return self.info.null_averaged
 
-    @cached_property
+    @computed_once
     def b01(self) -> Lane:
         """B, the Bayes factor for H0."""
         return quiet_exp(self.log_b01)
 
-    @cached_property
+    @computed_once
     def log_bf10(self) -> Lane:
         """The natural logarithm of 1/B."""
         return -self.log_b01
 
-    @cached_property
+    @computed_once
     def bf10(self) -> Lane:
         """1/B, the Bayes factor for H1."""
         return quiet_exp(-self.log_b01)
 
-    @cached_property
+    @computed_once
     def critical(self) -> Critical:
         """The critical values and regions, in the shape of the design alone."""
         return self._source.critical(self.prior_odds10, self.loss_ratio, self.design)
 
-    @cached_property
+    @computed_once
     def r(self) -> Lane:
         """The largest value of B that rejects."""
         return self._for_each(self.critical.r)
 
-    @cached_property
+    @computed_once
     def a(self) -> Lane:
         """The smallest value of B that accepts."""
         return self._for_each(self.critical.a)
 
-    @cached_property
+    @computed_once
     def rejected(self) -> Lane:
         """Whether H0 is rejected."""
         return self.log_b01 <= self.critical.levels[0]
 
-    @cached_property
+    @computed_once
     def accepted(self) -> Lane:
         """Whether H0 is accepted."""
         return self.log_b01 >= self.critical.levels[1]
 
-    @cached_property
+    @computed_once
     def decision(self) -> Lane:
         """One of "reject", "no decision" and "accept", or an array of them."""
         return _DECISIONS[self._verdict]
 
-    @cached_property
+    @computed_once
     def error_probability(self) -> Lane:
         """B/(B + ρ) on rejecting, ρ/(B + ρ) on accepting, and NaN for no decision."""
         return _logistic(self._log_odds_wrong())
 
-    @cached_property
+    @computed_once
     def log_error_probability(self) -> Lane:
         """The natural logarithm of `error_probability`, which does not underflow."""
         return special.log_expit(self._log_odds_wrong())
 
-    @cached_property
+    @computed_once
     def pvalue(self) -> Lane:
         """The probability under H0 of a B at most as large as the observed one."""
         return self._source.pvalue(self._observed, self.log_b01, self.design)
@@ -154,7 +156,7 @@ class Result:
         common_shape({"the result": self.log_b01, "prior_odds10": odds})
         return _logistic(self.log_b01 - np.log(odds))
 
-    @cached_property
+    @computed_once
     def _verdict(self) -> Lane:
         """The decision's place in `_DECISIONS`."""
         if not isinstance(self.log_b01, np.ndarray):

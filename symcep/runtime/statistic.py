@@ -18,8 +18,9 @@ from symcep.runtime.designs import (
     show_values,
 )
 from symcep.runtime.extended import anywhere
+from symcep.runtime.kernel import Kernel
 from symcep.runtime.lanes import INF, Lane, clamp, only_where, pick
-from symcep.runtime.laws import Law, Setting, StatisticFormula, log_mass
+from symcep.runtime.laws import Interval, Law, Setting, log_mass
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Effect:
     law: Law
     limits: tuple[DesignFormula, DesignFormula]
     conditions: Sequence[Condition] = ()
-    log_prior: StatisticFormula | None = None
+    log_prior: Kernel | None = None
     null_value: DesignFormula | None = None
 
 
@@ -47,7 +48,7 @@ class Reduction:
         size_parameter: The design parameter that is the number of observations, if one is.
     """
 
-    term: StatisticFormula
+    term: Kernel
     operation: Literal["sum", "max", "min"]
     limits: tuple[DesignFormula, DesignFormula]
     discrete: bool
@@ -121,20 +122,18 @@ def log_density_at(law: Law, setting: Setting, t: Lane) -> Lane:
 
 def cdf_at(law: Law, setting: Setting, t: Lane) -> Lane:
     """P(T ≤ t)."""
-    return probability_of(law, setting, (setting.start,), (t,))
+    return probability_of(law, setting, ((setting.start, t),))
 
 
 def sf_at(law: Law, setting: Setting, t: Lane) -> Lane:
     """P(T > t)."""
-    return probability_of(law, setting, (t,), (setting.end,))
+    return probability_of(law, setting, ((t, setting.end),))
 
 
-def probability_of(
-    law: Law, setting: Setting, lows: tuple[Lane, ...], highs: tuple[Lane, ...]
-) -> Lane:
+def probability_of(law: Law, setting: Setting, intervals: tuple[Interval, ...]) -> Lane:
     """The probability of disjoint intervals (low, high], which may reach beyond the range."""
-    lows, highs = (
-        tuple(clamp(np.floor(t) if setting.discrete else t, *setting[1:3]) for t in ends)
-        for ends in (lows, highs)
-    )
-    return np.exp(log_mass(law, setting, zip(lows, highs, strict=True)))
+
+    def within(t: Lane) -> Lane:
+        return clamp(np.floor(t) if setting.discrete else t, setting.start, setting.end)
+
+    return np.exp(log_mass(law, setting, [(within(low), within(high)) for low, high in intervals]))

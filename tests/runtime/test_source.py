@@ -3,6 +3,7 @@
 import ast
 import copy
 import importlib.util
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -143,3 +144,12 @@ def test_modules_stored_at_version_one_of_the_interface_still_work():
             assert getattr(m, name)(2, **design) == pytest.approx(getattr(fresh, name)(2, **design))
         assert m.cdf(2, 0.3, **design) == pytest.approx(fresh.cdf(2, 0.3, **design))
         assert m.prior_density(0.3, **design) == pytest.approx(fresh.prior_density(0.3, **design))
+
+
+def test_results_pickled_by_the_first_release_still_open():
+    single, batch, critical, region = pickle.loads((STORED / "results.pickle").read_bytes())
+    assert (single.decision, round(single.a, 5)) == ("reject", 3.25962)
+    assert batch.decision.tolist() == ["accept", "no decision", "reject"]
+    assert batch.pvalue[0] == pytest.approx(1)
+    assert str(critical.accept) == "{5}"
+    assert region.contains(1.9).tolist() == [True, False]
