@@ -1,18 +1,53 @@
 """A limit on one derivation's work, so that a hard model is refused and never hangs."""
 
+import signal
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from mpmath.libmp import NoConvergence
 from sympy import BasePolynomialError
 
 from symcep.errors import ModelError
 
 SECONDS = 30
+_GIVING_UP = (
+    ArithmeticError,
+    BasePolynomialError,
+    NoConvergence,
+    NotImplementedError,
+    RecursionError,
+    TypeError,
+)
 
 # Processor time, not the clock's, so that a busy machine refuses nothing that an idle one derives.
 _deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
+
+
+class Late(Exception):
+    """The work took too long."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise `Late` in the work. Only the main thread has such a timer, and Windows has none."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise Late
+
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 @contextmanager
@@ -20,8 +55,14 @@ def limited() -> Iterator[None]:
     """Start the count for one derivation, and refuse a model on which SymPy gives up."""
     token = _deadline.set(time.thread_time() + SECONDS)
     try:
-        yield
-    except (ArithmeticError, BasePolynomialError, NotImplementedError, RecursionError) as error:
+        with time_limit(SECONDS):
+            yield
+    except Late:
+        raise ModelError(
+            f"the model is beyond symcep's rules: no derivation was found in {SECONDS} s. Use "
+            "fewer pieces, mixture parts or levels, or fix a symbol at a number"
+        ) from None
+    except _GIVING_UP as error:
         raise ModelError(
             f"the model is beyond symcep's rules: its algebra ended in {type(error).__name__}. "
             "Try a simpler form of its densities, or fix a symbol at a number"
@@ -31,9 +72,6 @@ def limited() -> Iterator[None]:
 
 
 def check() -> None:
-    """Refuse the model if its time is up. Every small step of algebra calls this."""
+    """Stop if time is up, where there is no timer. Every small step of algebra calls this."""
     if time.thread_time() > _deadline.get():
-        raise ModelError(
-            f"the model is beyond symcep's rules: no derivation was found in {SECONDS} s. Use "
-            "fewer pieces, mixture parts or levels, or fix a symbol at a number"
-        )
+        raise Late

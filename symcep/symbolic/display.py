@@ -1,6 +1,6 @@
 """From the logarithms that the back ends evaluate to the formulas that people read."""
 
-from sympy import Add, Expr, Integral, Mul, Piecewise, S, Sum, exp, gamma, log
+from sympy import Add, Expr, Integral, Mul, Piecewise, S, Sum, exp, log
 
 from symcep.symbolic.nodes import (
     Average,
@@ -11,6 +11,7 @@ from symcep.symbolic.nodes import (
     LogIntegral,
     LogMass,
 )
+from symcep.symbolic.products import gamma_of, power_of
 
 _LOGARITHMS = (log, LogGamma, LogMass, LogAddExp, LogDiffExp, LogIntegral, Piecewise)
 
@@ -24,7 +25,7 @@ def exponential(logarithm: Expr) -> Expr:
         logs = [factor for factor in Mul.make_args(term) if isinstance(factor, _LOGARITHMS)]
         if len(logs) == 1:
             power = Mul(*(factor for factor in Mul.make_args(term) if factor is not logs[0]))
-            factors.append(_argument(logs[0]) ** readable(power))
+            factors.append(power_of(_argument(logs[0]), readable(power)))
         else:
             exponent += readable(term)
     return Mul(*factors, exp(exponent))
@@ -45,7 +46,7 @@ def readable(formula: Expr) -> Expr:
 def _argument(logarithm: Expr) -> Expr:
     """The quantity that a node is the logarithm of."""
     if isinstance(logarithm, LogGamma):
-        return gamma(readable(logarithm.args[0]))
+        return gamma_of(readable(logarithm.args[0]))
     if isinstance(logarithm, LogAddExp):
         return Add(*map(exponential, logarithm.args))
     if isinstance(logarithm, LogDiffExp):

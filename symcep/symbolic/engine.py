@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from sympy import Symbol
 
+from symcep.errors import ModelError
 from symcep.model import Model
 from symcep.symbolic import budget, narrative
-from symcep.symbolic.algebra import substituted, symbols_of
+from symcep.symbolic.algebra import holds, substituted, symbols_of
 from symcep.symbolic.bayes_factor import log_ratio
 from symcep.symbolic.declaration.design import examples, parameters, usable
 from symcep.symbolic.declaration.domain import Domain
@@ -18,7 +19,7 @@ from symcep.symbolic.integration.cells import cells, piecewise
 from symcep.symbolic.integration.terms import bound
 from symcep.symbolic.levels import level_steps
 from symcep.symbolic.marginals import masses
-from symcep.symbolic.marginals.branches import branches
+from symcep.symbolic.marginals.branches import Branch, branches
 from symcep.symbolic.marginals.effect import effect_of
 from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
 from symcep.symbolic.marginals.prior import Prior
@@ -30,9 +31,14 @@ from symcep.symbolic.shape import shape_of
 @budget.limited()
 def derive_record(model: Model) -> Record:
     """Derive everything that the other stages need, or raise `ModelError`."""
-    problem, names, domain = _surveyed(model)
-    found = [branches(side, domain) for side in (problem.null, problem.alternative)]
-    doubts = masses.doubts(found, domain)
+    declared, names, domain = _surveyed(model)
+    problem = from_sample(declared, domain, names)
+    found = _branches(problem, domain)
+    doubts = masses.doubts(_branches(declared, domain), domain) if problem.reduction else []
+    doubts += masses.doubts(found, domain)
+    for side in found:
+        for room in Prior(side, domain.facts).room():
+            domain.require(room)
     listed = parameters(problem.design, dict(problem.defaults), domain.facts)
     designs = examples(listed, domain.conditions(), dict(problem.example))
     masses.settle(doubts, listed, designs)
@@ -45,7 +51,11 @@ def derive_record(model: Model) -> Record:
     t, facts = statistic.symbol, domain.facts.with_statistic(statistic)
     parts = cells([bound(side.reduced, facts) for side in sides], facts)
     log_b01 = piecewise(parts, lambda cell: log_ratio(cell, t), facts)
-    masses.check_distinct(log_b01, statistic, priors, listed, designs)
+    if not holds(log_b01, t):
+        raise ModelError(
+            f"the hypotheses are identical: both give {t} the same law, so B is always 1. Change "
+            "`null` or `alternative`"
+        )
     shape, shape_step = shape_of(parts, sides, statistic, domain)
     effect = effect_of(problem, statistic, domain, names, spare)
 
@@ -87,7 +97,7 @@ def derive_record(model: Model) -> Record:
 
 
 def _surveyed(model: Model) -> tuple[Problem, Names, Domain]:
-    """Reduce samples to a statistic, find the domain, and give each parameter its known sign."""
+    """Reduce summaries to laws, find the domain, and give each parameter its known sign."""
     problem, names = read_problem(model)
     problem = without_nuisances(from_summaries(problem, names), names)
     counted = (law.variable for law in problem.null.data.laws if law.variable.discrete)
@@ -98,7 +108,9 @@ def _surveyed(model: Model) -> tuple[Problem, Names, Domain]:
         domain.require(count)
     for relation in problem.where:
         domain.add_relation(relation)
-    for side in (problem.null, problem.alternative):
-        branches(side, domain)
-    problem = substituted(problem, domain.sharpen())
-    return from_sample(problem, domain, names), names, domain
+    _branches(problem, domain)
+    return substituted(problem, domain.sharpen()), names, domain
+
+
+def _branches(problem: Problem, domain: Domain) -> list[list[Branch]]:
+    return [branches(side, domain) for side in (problem.null, problem.alternative)]

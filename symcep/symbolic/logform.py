@@ -15,13 +15,10 @@ from sympy import (
     S,
     Sum,
     Symbol,
-    beta,
-    binomial,
     default_sort_key,
     exp,
     expand,
     expand_power_base,
-    factorial,
     factorint,
     gamma,
     log,
@@ -31,6 +28,7 @@ from sympy import (
 from symcep.symbolic.algebra import compact, factored, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.nodes import (
+    BetaMass,
     LogAddExp,
     LogDiffExp,
     LogGamma,
@@ -39,20 +37,12 @@ from symcep.symbolic.nodes import (
     LogSum,
     Mass,
 )
+from symcep.symbolic.products import in_gammas, is_huge, released
 from symcep.symbolic.record import Variable
 
 _NODES = (log, LogGamma, LogMass, LogAddExp, LogDiffExp, LogIntegral)
 # Γ(x + k)/Γ(x) is written out as a product up to this k.
 _LONGEST_RISING_PRODUCT = 4
-
-
-def as_gammas(formula: Expr) -> Expr:
-    """Factorials, binomial coefficients and beta functions, written with Γ."""
-    formula = formula.replace(factorial, lambda n: gamma(n + 1))
-    formula = formula.replace(
-        binomial, lambda n, k: gamma(n + 1) / (gamma(k + 1) * gamma(n - k + 1))
-    )
-    return formula.replace(beta, lambda a, b: gamma(a) * gamma(b) / gamma(a + b))
 
 
 def split(total: Expr) -> tuple[dict[Expr, Expr], Expr]:
@@ -123,6 +113,10 @@ def log_mass(mass: Expr) -> Expr:
             mass = mass.func(*mass.shapes, -oo, -mass.lower)
         if (mass.lower, mass.upper) == (-oo, 0):
             return -log(2)
+    if isinstance(mass, BetaMass) and mass.lower == 0 and mass.shapes[1] == 1:
+        return -mass.shapes[0] * log(1 + 1 / mass.upper)
+    if isinstance(mass, BetaMass) and mass.upper is oo and mass.shapes[0] == 1:
+        return -mass.shapes[1] * log(1 + mass.lower)
     return LogMass(mass)
 
 
@@ -133,9 +127,11 @@ def log_add(terms: Iterable[Expr], facts: Facts) -> Expr:
         return terms[0] if terms else S.NegativeInfinity
     shared = Add(*set.intersection(*(set(Add.make_args(term)) for term in terms)))
     rests = [term - shared for term in terms]
-    products = [exp(rest) for rest in rests]
-    if all(p.is_number or (p.is_rational_function() and not p.has(*_NODES)) for p in products):
-        return collected(shared + log_of(Add(*products), facts))
+    powers = (pair for rest in rests for pair in split(rest)[0].items())
+    if not any(isinstance(node, log) and is_huge(node.args[0], times) for node, times in powers):
+        products = [exp(rest) for rest in rests]
+        if all((p.is_number or p.is_rational_function()) and not p.has(*_NODES) for p in products):
+            return collected(shared + log_of(Add(*products), facts))
     return shared + LogAddExp(*rests)
 
 
@@ -143,14 +139,14 @@ def log_add(terms: Iterable[Expr], facts: Facts) -> Expr:
 def log_of(positive: Expr, facts: Facts) -> Expr:
     """The logarithm of a function that is known to be positive, as a sum over its factors."""
     terms, unsigned, turn = [], [], 1
-    pending = [(piece, False) for piece in Mul.make_args(as_gammas(positive))]
+    pending = [(piece, False) for piece in Mul.make_args(in_gammas(positive))]
     while pending:
         piece, irreducible = pending.pop()
         base, power = piece.as_base_exp()
         if isinstance(piece, exp):
-            terms.append(expanded(expand_power_base(piece.args[0]), facts))
+            terms.append(expanded(expand_power_base(released(piece.args[0])), facts))
         elif not power.is_Integer:
-            terms.append(power * log_of(base, facts))
+            terms.append(released(power) * log_of(base, facts))
         elif base.is_Add and not irreducible:
             parts = Mul.make_args(factored(base))
             pending += [(p**power, not p.is_Pow or p.exp.is_Integer) for p in parts]
@@ -168,27 +164,32 @@ def log_of(positive: Expr, facts: Facts) -> Expr:
         terms.append(unsigned[0][1] * log(compact(turn * unsigned[0][0])))
     elif unsigned:
         terms.append(log(turn * Mul(*(Pow(base, power) for base, power in unsigned))))
-    return collected(Add(*terms))
+    return collected(released(Add(*terms)))
 
 
 def _log_factor(factor: Expr, facts: Facts) -> Expr:
     if factor.is_Rational:
         return _log_number(factor)
     if isinstance(factor, gamma):
-        return log_gamma(factor.args[0])
+        return log_gamma(released(factor.args[0]))
     if isinstance(factor, Sum) and len(factor.limits) == 1:
         index, lower, upper = factor.limits[0]
         return _log_series(factor.function, Variable(index, lower, upper, discrete=True), facts)
     return log(compact(factor))
 
 
+def vanishing_edges(summand: Expr, facts: Facts) -> list[Expr]:
+    """Whole quantities below 0 of which a term is 0, as 1/(−1)! is."""
+    below = sorted(summand.as_numer_denom()[1].atoms(gamma), key=default_sort_key)
+    edges = (function.args[0] - 1 for function in below)
+    return [edge for edge in edges if facts.is_integer(edge) and not facts.is_nonnegative(edge)]
+
+
 def _log_series(summand: Expr, over: Variable, facts: Facts) -> Expr:
-    """A sum of positive terms. Those that vanish, as 1/(−1)! does, are cut from its range."""
-    k, ends = over.symbol, {1: [over.lower], -1: [over.upper]}
-    for function in sorted(summand.atoms(gamma), key=default_sort_key):
-        need, inside = function.args[0] - 1, facts.with_variables(over)
-        limit = inside.limit_on(k, need, strict=False)
-        if limit and inside.is_integer(need) and not inside.is_nonnegative(need):
+    """A sum of positive terms. Those that vanish are cut from its range."""
+    k, ends, inside = over.symbol, {1: [over.lower], -1: [over.upper]}, facts.with_variables(over)
+    for edge in vanishing_edges(summand, inside):
+        if limit := inside.limit_on(k, edge, strict=False):
             ends[limit.side].append(limit.value)
     over = Variable(k, Max(*ends[1]), Min(*ends[-1]), discrete=True)
     constant, varying = separate(log_of(summand, facts.with_variables(over)), k)

@@ -7,13 +7,14 @@ from sympy import Expr, Function, Mul, S, Symbol, count_ops, expand, polygamma
 from symcep.symbolic.algebra import coefficients, factored, holds, solutions, zeros
 from symcep.symbolic.bayes_factor import is_closed, log_ratio
 from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import Cell
 from symcep.symbolic.integration.rewrites import rescaled
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected, expanded, separate
 from symcep.symbolic.marginals.marginal import Marginal
-from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogMass
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma, LogMass
 from symcep.symbolic.record import Equation, Form, Shape, Status, Step, Topic, Variable
 
 _MIRROR = {
@@ -60,9 +61,13 @@ def shape_of(
 def _slope(log_b: Expr, t: Symbol, facts: Facts) -> Expr | None:
     """The derivative, factored, if it is elementary."""
     _, varying = separate(log_b, t)
-    if varying.has(Bound, LogMass, LogAddExp, LogDiffExp) or count_ops(varying) > _LONGEST_SLOPE:
+    hard = any(holds(node, t) for node in varying.atoms(Bound, LogMass))
+    if hard or count_ops(varying) > _LONGEST_SLOPE:
         return None
-    slope = varying.diff(t)
+    sums = varying.atoms(LogAddExp, LogDiffExp)
+    if any(node.has(Bound, LogMass, LogGamma) or len(node.args) > 2 for node in sums):
+        return None
+    slope = varying.xreplace({node: readable(node) for node in sums}).diff(t)
     return None if slope.has(polygamma) else facts.tidy(slope)
 
 

@@ -33,9 +33,11 @@ from sympy import (
 
 from symcep.symbolic import budget
 from symcep.symbolic.algebra import completed_square, factored, holds, symbols_of
+from symcep.symbolic.nodes import LogMass, NormalMass
 
 _MOST_BOUND_CHOICES = 8
 _LONGEST_PROOF = 150
+_MOST_REGROUPED = 8
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,8 @@ def _sign(facts: Bounds, formula: Expr, strict: bool) -> int | None:
         return 1 if not strict or of(formula.args[0]) else None
     if isinstance(formula, log):
         return of(formula.args[0] - 1)
+    if isinstance(formula, LogMass):
+        return -1 if not strict or isinstance(formula.args[0], NormalMass) else None
     if extremes := sorted(formula.atoms(Max, Min), key=str):
         found = (_sign_by_cases(facts, formula, extreme, strict) for extreme in extremes)
         return next((sign for sign in found if sign is not None), None)
@@ -108,7 +112,7 @@ def _sign(facts: Bounds, formula: Expr, strict: bool) -> int | None:
         split = factored(formula)
         if not split.is_Add:
             return of(split)
-        for first, second in _regrouped(formula):
+        for first, second in _regrouped(formula, facts):
             weak = {of(part, False) for part in (first, second)} - {0}
             if weak in ({1}, {-1}) and (of(first) or of(second)):
                 return weak.pop()
@@ -148,8 +152,10 @@ def _sign_by_cases(facts: Bounds, formula: Expr, extreme: Expr, strict: bool) ->
     return None
 
 
-def _regrouped(total: Add) -> Iterator[tuple[Expr, Expr]]:
+def _regrouped(total: Add, facts: Bounds) -> Iterator[tuple[Expr, Expr]]:
     """Pairs of quantities such that the sum has a sign if they share it."""
+    if len(total.args) > _MOST_REGROUPED:
+        return
     groups: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
     for term in total.args:
         times, rest = term.as_coeff_Mul()
@@ -165,10 +171,12 @@ def _regrouped(total: Add) -> Iterator[tuple[Expr, Expr]]:
         if first.is_positive and second.is_negative:
             yield first + second, total - first - second
     # For positive a and b, a − b has the sign of log a − log b.
-    low, high = sorted(total.args, key=lambda term: bool(term.is_positive))[:2]
-    if len(total.args) == 2 and high.is_positive and low.is_negative:
-        powers = [factor.as_base_exp() for factor in Mul.make_args(-high / low)]
-        if any(not power.is_number for _, power in powers) and all(b.is_Atom for b, _ in powers):
+    if len(total.args) == 2:
+        first, second = total.args[:: sign_of(total.args[0], facts, strict=False) or 1]
+        powers = [factor.as_base_exp() for factor in Mul.make_args(-first / second)]
+        positive = (sign_of(base, facts, strict=True) == 1 for base, _ in powers)
+        varies = any(not power.is_number for _, power in powers)
+        if varies and all(positive) and sign_of(first, facts, strict=False) == 1:
             yield Add(*(power * log(base) for base, power in powers)), S.Zero
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sympy as sp
 import sympy.stats as st
+from scipy import stats
 from sympy import Eq, Rational, sqrt
 
 import symcep
@@ -52,6 +53,7 @@ def test_a_normal_scale_mixture_is_a_cauchy_density():
         ("bare_binomial", {"A > 0", "A < 1", "S >= 1"}, {"S"}),
         ("unassumed_symbols", {"A > 0", "S > 0"}, set()),
         ("two_normals", {"n >= 1", "s > 0", "y > 0", "y < 1"}, {"n"}),
+        ("non_inferiority", {"a > 0", "b > 0", "c > 0", "c < 1", "n >= 1"}, {"n"}),
         ("laplace_pair", {"c > 0"}, set()),
     ],
 )
@@ -59,6 +61,31 @@ def test_the_domain_comes_from_the_laws(name, conditions, whole):
     record = derive_record(ZOO[name].model(name))
     assert set(map(str, record.conditions)) == conditions
     assert {p.keyword for p in record.parameters if p.integer} == whole
+
+
+def test_a_density_that_could_be_negative_narrows_the_domain():
+    tilted = st.ContinuousRV(z, (1 + theta * sp.cos(z)) / (2 * sp.pi), sp.Interval(-sp.pi, sp.pi))
+    record = derive_record(Model("m", data=tilted, null=Eq(theta, 0), alternative=Eq(theta, shift)))
+    assert {"shift <= 1", "shift >= -1"} <= set(map(str, record.conditions))
+
+
+def test_a_huge_count_is_never_worked_out():
+    trials, seen = 104_490_000, 52_263_471
+    p = sp.Symbol("p", positive=True)
+    model = Model(
+        "m", data=st.Binomial(z, trials, p), null=Eq(p, 0.5), alternative=st.Beta(p, 1, 1)
+    )
+    d = symcep.derive(model)
+    chance = stats.binom.pmf(seen, trials, 0.5)
+    assert d.module.log_b01(seen) == pytest.approx(math.log((trials + 1) * chance), rel=1e-9)
+    assert float(d.value("m0", at=seen)) == pytest.approx(chance, rel=1e-9)
+    assert float(d.m0.evalf(30, subs={z: sp.Float(seen, 30)})) == pytest.approx(chance, rel=1e-9)
+    assert "104490000}" in d.document()
+
+
+def test_the_largest_size_is_sufficient_for_a_symmetric_support():
+    module = symcep.derive(ZOO["sample_half_width"].model("m")).module
+    assert module.statistic([0.2, -0.9, 0.5], n=3) == 0.9
 
 
 def test_a_degenerate_default_is_refused_only_when_it_is_used():
@@ -90,6 +117,7 @@ def test_keywords(name, keyword):
         ("sample_weibull", lambda x: np.sum(x**1.5)),
         ("sample_pareto", lambda x: np.sum(np.log(x / 2))),
         ("sample_lognormal", lambda x: math.log(np.prod(x))),
+        ("sample_gumbel", lambda x: np.sum(np.exp(-x))),
         ("sample_minimum", np.min),
     ],
 )

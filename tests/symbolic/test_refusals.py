@@ -71,6 +71,17 @@ REFUSED = [
     ("no single sufficient statistic", {"data": Sample(st.Cauchy(z, theta, 1), n)}),
     ("sum has no law", RATE | {"data": Sample(st.Gamma(x, rate, 1), n), "alternative": Eq(rate, 2)}),
     ("one number", {"data": st.MultivariateNormal("X", [theta, 0], [[1, 0], [0, 1]])}),
+    ("density of x has mass 0.5", RATE | {"data": Sample(st.ContinuousRV(x, exp(-rate * x), POSITIVE), n), "alternative": Eq(rate, 2)}),
+    ("sum has no law", RATE | {"data": Sample(st.Wald(x, k, rate), n), "alternative": Eq(rate, 2)}),
+    ("z can break", {"data": st.ContinuousRV(z, (1 + theta * sp.cos(z)) / (2 * sp.pi), Interval(-sp.pi, sp.pi)), "alternative": Eq(theta, 2)}),
+    ("z can break", {"data": st.ContinuousRV(z, Rational(1, 2) + theta * (3 * z**2 - 1), Interval(-1, 1)), "alternative": Eq(theta, 1)}),
+    ("negative at z", {"data": st.ContinuousRV(z, (1 + theta * sp.sin(2 * sp.pi * z)) / 2, Interval(-1, 1)), "alternative": Eq(theta, 2)}),
+    ("consecutive whole", RATE | {"data": st.FiniteRV(z, {0: 1 / (1 + rate), 2: rate / (1 + rate)}), "alternative": Eq(rate, 2)}),
+    ("consecutive whole", RATE | {"data": st.FiniteRV(z, {0.5: 1 / (1 + rate), 1.5: rate / (1 + rate)}), "alternative": Eq(rate, 2)}),
+    ("must count successes", RATE | {"data": st.Binomial(z, n, 1 / (1 + rate), 1, -1), "alternative": Eq(rate, 2)}),
+    ("sum or a difference", RATE | {"data": Eq(z, st.Poisson(mu, rate) / n), "alternative": Eq(rate, 2)}),
+    ("holds Integral", {"alternative": st.ContinuousRV(theta, exp(-theta**4) / sp.Integral(exp(-mu**4), (mu, -oo, oo)))}),
+    ("in a Mixture", {"alternative": st.ContinuousRV(theta, sp.DiracDelta(theta - 1))}),
     ("`data` must be", {"data": theta}),
     ("each item must be", {"null": "theta = 0"}),
     ("says nothing", {"null": []}),
@@ -91,7 +102,7 @@ def test_name_must_suit_a_module(name):
 
 
 def test_a_derivation_that_runs_out_of_time_is_refused(monkeypatch):
-    monkeypatch.setattr(budget, "SECONDS", -1)
+    monkeypatch.setattr(budget, "SECONDS", 1e-3)
     fresh = sp.Symbol("never_cached", positive=True)
     with pytest.raises(ModelError, match="beyond symcep's rules"):
         derive_record(Model("slow", **(GOOD | {"alternative": st.Normal(theta, 0, fresh)})))

@@ -1,5 +1,6 @@
 """Models that are not in the catalogue, each beside the same laws written with SciPy."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -74,6 +75,19 @@ INVERSE_GAMMA = on(stats.invgamma(2.5, scale=1.5))
 BETA = on(stats.beta(2.5, 1.5))
 
 
+class Listed:
+    """A law on the whole numbers from `start`, given by its probabilities."""
+
+    def __init__(self, pmf, start=0):
+        self.pmf, self.start = pmf, start
+
+    def cdf(self, at):
+        return sum(map(self.pmf, range(self.start, at + 1)))
+
+    def sf(self, at):
+        return sum(map(self.pmf, range(at + 1, at + 200)))
+
+
 def z_law(d):
     return stats.norm(3 * d)
 
@@ -90,6 +104,7 @@ Zs, V, U = st.Normal(w, 0, 1), st.ChiSquared(v, n), st.ChiSquared(y, a)
 sample = Sample(st.Normal(w, mu, s), size=n)
 second = Sample(st.Normal(theta, mu + s * x, s), size=k + 2)
 T = sp.Symbol("T", real=True)
+i, j = sp.symbols("i j", integer=True)
 
 # fmt: off
 ZOO = {
@@ -255,6 +270,30 @@ ZOO = {
     "die": case(st.Die(k, n), Eq(n, 6), Eq(n, 10), lambda p: stats.randint(1, p + 1), 6, 10, 3),
     "two_parameters": case(st.Normal(x, theta, sqrt(v)), [POINT, st.GammaInverse(v, a, b)], [st.Normal(theta, 0, sqrt(c * v)), st.GammaInverse(v, a, b)],
         lambda p: stats.t(5, 0, (p * 1.5 / 2.5) ** 0.5), 1, 3, 0.6, AB | {"c": 2}, form="PEAK"),
+    "fishers_z": case(st.Normal(x, sp.atanh(theta), half), POINT, st.Uniform(theta, -half, half),
+        lambda p: stats.norm(np.arctanh(p), 0.5), 0, on(stats.uniform(-0.5, 1)), 0.4, closed=False, form="PEAK"),
+    "hyperbolic_secant": case(st.ContinuousRV(x, sp.sech(x - theta) / pi), POINT, Eq(theta, 1), stats.hypsecant, 0, 1, 0.7),
+    "probit": case(st.Binomial(k, n, (1 + sp.erf(theta / sqrt(2))) / 2), POINT, st.Normal(theta, 0, s),
+        lambda p: stats.binom(9, stats.norm.cdf(p)), 0, on(stats.norm(0, 1.5), -12, 12), 3, N9 | {"s": 1.5}, closed=False, form="PEAK"),
+    "dilution": case(st.Binomial(k, n, 1 - exp(-lam)), Eq(lam, 1), st.Gamma(lam, a, 1 / b),
+        lambda p: stats.binom(9, -np.expm1(-p)), 1, GAMMA, 3, NAB, closed=False, form="PEAK"),
+    "selected_z": case(st.ContinuousRV(x, 2 * normal_density(x, theta, 1) / sp.erfc((c - theta) / sqrt(2)), Interval(c, oo)), POINT, Eq(theta, 1),
+        lambda p: stats.truncnorm(2 - p, inf, p), 0, 1, 2.7, {"c": 2}, form="DECREASING"),
+    "dagum": case(st.Dagum(y, lam, 2, 1), Eq(lam, 1), st.Gamma(lam, a, 1 / b), lambda p: stats.burr(2, p), 1, GAMMA, 0.7, AB, form="PEAK"),
+    "zero_inflated": case(st.DiscreteRV(k, y * sp.KroneckerDelta(k, 0) + (1 - y) * exp(-c) * c**k / sp.factorial(k), S.Naturals0), Eq(y, half), st.Beta(y, a, b),
+        lambda p: Listed(lambda t: p * (t == 0) + (1 - p) * 2**t * np.exp(-2 - math.lgamma(t + 1))), 0.5, BETA, 0, AB | {"c": 2}),
+    "discrete_laplace": case(st.DiscreteRV(j, (1 - y) / (1 + y) * y ** sp.Abs(j), S.Integers), Eq(y, half), Eq(y, c),
+        lambda p: stats.dlaplace(-np.log(p)), 0.5, 0.3, -2, {"c": 0.3}),
+    "skellam": case(st.Skellam(j, lam, 2), Eq(lam, 2), Eq(lam, 4), lambda p: stats.skellam(p, 2), 2, 4, -1, closed=None),
+    "sum_of_counts": case(Eq(j, st.Poisson(k, lam) + st.Poisson(i, c)), Eq(lam, 1), Eq(lam, 3), lambda p: stats.poisson(p + 2), 1, 3, 4, {"c": 2}, form="DECREASING"),
+    "non_inferiority": case(st.Binomial(k, n, y), [st.Beta(y, a, b), y <= c], [st.Beta(y, a, b), y > c], lambda p: stats.binom(9, p),
+        on(stats.beta(2.5, 1.5), 0, 0.4), on(stats.beta(2.5, 1.5), 0.4, 1), 3, NAB | {"c": 0.4}, closed=None, form="DECREASING"),
+    # Large numbers, of which SymPy would work out factorials and powers.
+    "thousand_trials": case(st.Binomial(k, 1000, y), Eq(y, 0.3), st.Beta(y, 300, 700),
+        lambda p: stats.binom(1000, p), 0.3, on(stats.beta(300, 700), 0, 0.3, 1), 311, form="PEAK"),
+    "large_shapes": case(st.Gamma(y, 500, 1 / lam), Eq(lam, 2), st.Gamma(lam, 200, 0.01),
+        lambda p: stats.gamma(500, scale=1 / p), 2, on(stats.gamma(200, scale=0.01), 0, 2, 9), 260.0, form="PEAK"),
+    "large_lot": case(st.Hypergeometric(k, 5000, n, 200), Eq(n, 100), Eq(n, 250), lambda p: stats.hypergeom(5000, p, 200), 100, 250, 6),
     # Raw samples, of which the statistic is a sum or an extreme.
     "sample_normal_mean": case(Sample(st.Normal(x, theta, s), n), POINT, st.Normal(theta, 0, b), lambda p: stats.norm(9 * p, 6), 0, on(stats.norm(0, 1.5)), 5.0, N9 | {"s": 2, "b": 1.5}),
     "sample_normal_variance": case(Sample(st.Normal(x, mu, sqrt(v)), n), Eq(v, 1), st.GammaInverse(v, a, b), lambda p: stats.chi2(9, scale=p), 1, INVERSE_GAMMA, 5.0, NAB | {"mu": 3}),
@@ -268,6 +307,9 @@ ZOO = {
     "sample_lognormal_variance": case(Sample(st.LogNormal(y, mu, sqrt(v)), n), Eq(v, 1), st.GammaInverse(v, a, b), lambda p: stats.chi2(9, scale=p), 1, INVERSE_GAMMA, 5.0, NAB | {"mu": 3}),
     "sample_laplace": case(Sample(st.Laplace(x, mu, s), n), Eq(s, 1), st.GammaInverse(s, a, b), lambda p: stats.gamma(9, scale=p), 1, INVERSE_GAMMA, 7.0, NAB | {"mu": 3}),
     "sample_power_law": case(Sample(st.Beta(y, lam, 1), n), Eq(lam, 1), st.Gamma(lam, a, 1 / b), lambda p: stats.gamma(9, scale=1 / p), 1, GAMMA, 7.0, NAB),
+    "sample_gumbel": case(Sample(st.Gumbel(x, 1, theta), n), POINT, Eq(theta, 1), lambda p: stats.gamma(9, scale=np.exp(-p)), 0, 1, 7.0, N9),
+    "sample_kumaraswamy": case(Sample(st.Kumaraswamy(y, c, lam), n), Eq(lam, 1), st.Gamma(lam, a, 1 / b), lambda p: stats.gamma(9, scale=1 / p), 1, GAMMA, 7.0, NAB | {"c": 2}),
+    "sample_half_width": case(Sample(st.Uniform(x, -s, s), n), Eq(s, 1), Eq(s, 2), lambda p: stats.powerlaw(9, scale=p), 1, 2, 0.8, N9),
     "sample_minimum": case(Sample(st.Pareto(y, s, a), n), Eq(s, 1), st.Uniform(s, 0, 2), lambda p: stats.pareto(22.5, scale=p), 1, on(stats.uniform(0, 2), 0, 1.1, 2), 1.1, N9 | {"a": 2.5}),
 }
 # fmt: on

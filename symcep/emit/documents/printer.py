@@ -46,6 +46,7 @@ from symcep.emit.documents.layout import Math, atom, bracketed, fenced, gap, joi
 from symcep.emit.documents.notation import Notation, function_name
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
+from symcep.symbolic.products import Large
 
 RELATIONS = {"=": "=", "==": "=", "!=": "≠", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "~": "∼"}
 _CONSTANTS = {S.Pi: "π", S.Exp1: "e", S.Infinity: "∞", S.NegativeInfinity: "−∞"}
@@ -95,6 +96,8 @@ class Printer:
             return atom(self.notation.glyph(formula).tex)
         if isinstance(formula, Group):
             return self(formula.args[0])
+        if isinstance(formula, Large):
+            return self(formula.value)
         if isinstance(formula, Add):
             return self._sum(formula)
         if isinstance(formula, Mul | Pow | Rational):
@@ -202,7 +205,7 @@ class Printer:
             return layout.root(math)
         if exponent == 1:
             return bracketed(math) if isinstance(base, Group | Add | Mul) else math
-        letter = re.fullmatch(r"\d+|[^^′/−]+", math.tex) and base.is_Atom
+        letter = base.is_Atom and not re.search(r"[\^′/−]|\\frac", math.tex)
         open_ended = (log, exp, special.Exp, special.Factorial, Piecewise, special.Total)
         if not letter and not (is_call(base) and not isinstance(base, open_ended)):
             math = bracketed(math)

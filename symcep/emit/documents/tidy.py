@@ -27,6 +27,7 @@ from symcep.emit.documents import algebra, special
 from symcep.emit.documents.algebra import grouped, size
 from symcep.emit.documents.roles import Roles
 from symcep.symbolic.nodes import Mass
+from symcep.symbolic.products import released
 
 Powers = dict[Expr, Expr]
 
@@ -138,7 +139,7 @@ def _normal_densities(powers: Powers, roles: Roles) -> Expr:
 def _gamma_ratios(powers: Powers, roles: Roles) -> Expr:
     """Take the gamma functions out of `powers`, and return them as beta functions and the like."""
     gammas = [b for b in ordered(powers) if isinstance(b, gamma) and powers[b].is_Integer]
-    counts = {base.args[0]: int(powers.pop(base)) for base in gammas}
+    counts = {released(base.args[0]): int(powers.pop(base)) for base in gammas}
 
     def is_factorial(x: Expr) -> bool:
         return roles.is_whole(x) and x.as_coeff_Add()[0] == 1

@@ -19,14 +19,17 @@ from sympy import (
     Pow,
     S,
     Symbol,
+    cos,
     count_ops,
     default_sort_key,
     gamma,
     log,
+    pi,
+    sin,
 )
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import coefficients, factored, holds, substituted, symbols_of
+from symcep.symbolic.algebra import coefficients, factored, holds, substituted, symbols_of, zeros
 from symcep.symbolic.facts import Facts, sharpened
 
 
@@ -96,18 +99,14 @@ class Domain:
         if region.is_nonnegative(formula):
             return
         formula, x = region.essential(formula), random[-1]
-        line = coefficients(formula, x, 1)
-        if line is None or not holds(formula, x):
-            if not holds(formula, x):
-                self.require_on(formula, region, about, strict)
-            elif region.sign(formula) == -1:
-                raise ModelError(f"the density of {about} is negative or undefined")
+        if not holds(formula, x):
+            self.require_on(formula, region, about, strict)
             return
+        if region.sign(formula) == -1:
+            raise ModelError(f"the density of {about} is negative or undefined")
         try:
-            for side in (1, -1):
-                ends = [end.value for end in region.limits if (end.symbol, end.side) == (x, side)]
-                at_end = factored(formula.xreplace({x: ends[-1]})) if ends else -side * line[1]
-                self.require_on(at_end, region, about, strict=False)
+            for low in _lowest_values(formula, x, region):
+                self.require_on(low, region, about, strict=False)
         except ModelError:
             advice = "correct its support" if x == about else f"truncate or change the law of {x}"
             raise ModelError(
@@ -146,6 +145,28 @@ class Domain:
         relations = [_relation(formula, strict, empty) for formula, strict in needs]
         relations += [Ne(*_sides(formula), evaluate=False) for formula in self._excluded]
         return substituted(tuple(relations), back)
+
+
+def _lowest_values(formula: Expr, x: Symbol, region: Facts) -> list[Expr]:
+    """Quantities that cannot be negative if the formula is positive throughout x's range.
+
+    For a line that is also enough. A curve is tried at the ends and wherever it is seen to turn.
+    """
+    limits = {end.side: end.value for end in region.limits if end.symbol == x}
+    if line := coefficients(formula, x, 1):
+        return [
+            factored(formula.xreplace({x: limits[side]})) if side in limits else -side * line[1]
+            for side in (1, -1)
+        ]
+    turns = zeros(formula.diff(x), x) if formula.is_polynomial(x) else []
+    turns += [quarter * pi / 2 for quarter in range(-1, 4) if formula.has(sin, cos)]
+    inside = (
+        turn
+        for turn in turns
+        if turn.is_real and all(region.sign(s * (turn - end)) == 1 for s, end in limits.items())
+    )
+    values = (formula.xreplace({x: point}) for point in (*limits.values(), *inside))
+    return [factored(value) for value in values if value.is_real]
 
 
 def _sides(formula: Expr) -> tuple[Expr, Expr]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from sympy import (
@@ -26,8 +26,8 @@ from sympy import (
     Set,
     Symbol,
     ceiling,
-    factorial,
     floor,
+    gamma,
     oo,
     sqrt,
 )
@@ -39,15 +39,19 @@ from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import factored, substituted
-from symcep.symbolic.logform import as_gammas
+from symcep.symbolic.products import in_gammas
 from symcep.symbolic.record import Statement, Variable
 
-# SymPy states these supports wrongly.
+# SymPy states these supports wrongly, or by listing every value.
 _SUPPORTS: dict[str, Callable[..., Set]] = {
+    "BetaBinomial": lambda trials, *shapes: Range(trials + 1),
+    "Binomial": lambda trials, *others: Range(trials + 1),
     "Die": lambda sides: Range(1, sides + 1),
+    "Hypergeometric": lambda total, marked, drawn: Range(drawn + 1),
     "Frechet": lambda shape, scale, start: Interval(start, oo),
     "Kumaraswamy": lambda *shapes: Interval(0, 1),
 }
+_UNSHOWN = ("succ", "fail", "minimum")
 _MOST_LISTED_POINTS = 64
 _LARGEST_GUESSED_DENOMINATOR = 10**6
 
@@ -75,6 +79,11 @@ class Density:
         parts = (self.formula, self.variable.lower, self.variable.upper)
         listed = (value for point in self.points for value in point)
         return set().union(*(part.free_symbols for part in (*parts, *listed))) - {self.symbol}
+
+    def at(self, values: dict[Symbol, Expr]) -> Density:
+        """The law with values in place of some symbols."""
+        rest = substituted(replace(self, formula=S.One), values)
+        return replace(rest, formula=in_gammas(self.formula, values))
 
 
 def exact(formula: Basic) -> Basic:
@@ -132,35 +141,47 @@ def read_law(rv: RandomSymbol) -> Density:
     distribution = _distribution(rv)
     distribution = Basic.__new__(type(distribution), *map(exact, distribution.args))
     x, discrete = symbol_of(rv), not isinstance(distribution, SingleContinuousDistribution)
-    at = Dummy(integer=True) if discrete else Dummy(real=True)
     name = type(distribution).__name__.removesuffix("Distribution")
-    points: tuple[tuple[Expr, Expr], ...] = ()
+    if name == "Binomial" and distribution.args[2:] != (1, 0):
+        raise ModelError(f"the Binomial law of {x} must count successes: leave out succ and fail")
     support = _SUPPORTS[name](*distribution.args) if name in _SUPPORTS else distribution.set
     support = FiniteSet(*support) if isinstance(support, set) else support
-    if not isinstance(distribution, SingleFiniteDistribution):
-        formula = distribution.pdf(at)
-    else:
-        formula = distribution.pmf(at)
-        formula = formula(at) if isinstance(formula, Lambda) else formula
-        listed = formula == 0 or formula.has(Eq)
-        if listed or (isinstance(support, FiniteSet) and len(support) <= _MOST_LISTED_POINTS):
+    variable = Variable(x, *_limits(support, x, discrete), discrete)
+    formula, points = _formula(distribution, x), ()
+    if isinstance(distribution, SingleFiniteDistribution):
+        listed, width = formula == 0 or formula.has(Eq), variable.upper - variable.lower
+        known = not distribution.is_symbolic and width.is_number
+        if listed or (known and width < _MOST_LISTED_POINTS):
             points = tuple(sorted(((S(v), S(p)) for v, p in distribution.dict.items()), key=str))
-        formula = _through_points(points, at) if listed else formula
+        formula = _through_points(points, x) if listed else formula
         if listed and support == FiniteSet(0, 1):
             # This factor is 1, and shows the kernels that the law is a binomial one.
-            formula /= factorial(at) * factorial(1 - at)
-    lower, upper = _limits(support, x, discrete)
-    formula = as_gammas(formula).xreplace({at: x})
+            formula /= gamma(x + 1) * gamma(2 - x)
     if name.endswith("Handmade"):
         shown = formula.args[0].expr if isinstance(formula, Piecewise) else formula
         shown = Piecewise(*((p, Eq(x, v)) for v, p in points)) if points else shown
-        statement = Statement(x, "probability" if discrete else "density", (shown, lower, upper))
+        kind = "probability" if discrete else "density"
+        statement = Statement(x, kind, (shown, variable.lower, variable.upper))
     else:
         names = tuple(distribution._argnames)
-        count = len([label for label in names if label not in ("succ", "fail", "minimum")])
+        count = len([label for label in names if label not in _UNSHOWN])
         arguments = tuple(distribution.args[: count or None])
         statement = Statement(x, name, arguments, names[:count])
-    return Density(Variable(x, lower, upper, discrete), formula, statement, points)
+    return Density(variable, formula, statement, points)
+
+
+def _formula(distribution: Basic, x: Symbol) -> Expr:
+    """The density. SymPy is given symbols for numbers, or it would work out 1000! and the like."""
+    arguments, values = list(distribution.args), {}
+    for i, (label, value) in enumerate(zip(distribution._argnames, arguments, strict=False)):
+        if label not in _UNSHOWN and isinstance(value, Rational) and value > 0 and value != 1:
+            arguments[i] = Dummy(positive=True, integer=value.is_Integer or None)
+            values[arguments[i]] = value
+    general = Basic.__new__(type(distribution), *arguments)
+    continuous = isinstance(distribution, SingleContinuousDistribution)
+    at = Dummy(real=True) if continuous else Dummy(integer=True)
+    formula = general.pmf(at) if isinstance(general, SingleFiniteDistribution) else general.pdf(at)
+    return in_gammas(formula(at) if isinstance(formula, Lambda) else S(formula), {**values, at: x})
 
 
 def affine_image(law: Density, y: Symbol, shift: Expr, scale: Expr) -> Density:

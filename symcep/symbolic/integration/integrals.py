@@ -22,8 +22,8 @@ from sympy import (
 
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.kernels import RULES, Integrand, Kernel
 from symcep.symbolic.integration.series import series
-from symcep.symbolic.kernels import RULES, Integrand, Kernel
 from symcep.symbolic.logform import collected, expanded, log_of
 from symcep.symbolic.record import Variable
 

@@ -9,27 +9,14 @@ from sympy import (
     Basic,
     Eq,
     Expr,
-    Function,
-    Heaviside,
-    Max,
-    Min,
     Mul,
     Ne,
     Piecewise,
     S,
     Sum,
     Symbol,
-    besseli,
-    count_ops,
     default_sort_key,
-    erf,
-    erfc,
-    exp,
     floor,
-    gamma,
-    oo,
-    sign,
-    sqrt,
 )
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import And, Or
@@ -37,15 +24,12 @@ from sympy.logic.boolalg import And, Or
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.functions import in_known_functions
 from symcep.symbolic.integration.terms import Term, is_counted
-from symcep.symbolic.logform import as_gammas
-from symcep.symbolic.nodes import LogMass, NormalMass
+from symcep.symbolic.logform import vanishing_edges
+from symcep.symbolic.products import in_gammas
 from symcep.symbolic.record import Variable
 
-_KNOWN_FUNCTIONS = {
-    *("exp", "log", "gamma", "LogMass", "NormalMass", "Abs", "Piecewise"),
-    *("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "asinh"),
-}
 _MOST_PIECES = 64
 
 
@@ -64,7 +48,8 @@ def regions(condition: Basic, facts: Facts) -> list[tuple[Expr, ...]]:
         raise ModelError(f"the condition {condition} must be built from inequalities")
     if isinstance(condition, Eq | Ne):
         gap = condition.lhs - condition.rhs
-        if condition.has(floor) or gap == 0:
+        # SymPy states that x is whole as x = ⌊x⌋.
+        if gap.replace(floor, lambda x: x) == 0:
             equal = True
         elif is_counted(gap, facts):
             return [(gap, -gap)] if isinstance(condition, Eq) else [(gap - 1,), (-gap - 1,)]
@@ -107,19 +92,7 @@ def _where_positive(gap: Expr, strict: bool, facts: Facts) -> list[tuple[Expr, .
 
 def pieces(formula: Expr, x: Symbol, facts: Facts) -> list[Term]:
     """Terms that add up to a density in x. Each has one factor, which is a plain product."""
-    formula = _with_normal_masses(formula)
-    formula = formula.replace(besseli, lambda order, z: _bessel_series(order, z, x))
-    formula = formula.replace(
-        lambda part: isinstance(part, Heaviside | sign | Max | Min) and holds(part, x),
-        lambda part: part.rewrite(Piecewise),
-    )
-    for function in sorted(formula.atoms(Function), key=default_sort_key):
-        if type(function).__name__ not in _KNOWN_FUNCTIONS and not _in_condition(function, formula):
-            raise ModelError(
-                f"the density of {x} holds {type(function).__name__}(), which symcep has no rule "
-                "for; write it with powers, exp, log, gamma, erf, sums and trigonometric functions"
-            )
-    found, pending = [], [Term((formula,))]
+    found, pending = [], [Term((in_known_functions(formula, x, facts),))]
     while pending:
         term = pending.pop(0)
         parts = _split_once(term, x, term.facts(facts))
@@ -130,38 +103,6 @@ def pieces(formula: Expr, x: Symbol, facts: Facts) -> list[Term]:
         if len(found) + len(pending) > _MOST_PIECES:
             raise ModelError(f"the density of {x} has more than {_MOST_PIECES} pieces")
     return found
-
-
-def _with_normal_masses(formula: Expr) -> Expr:
-    """Write each error function with whichever tail of the normal law leaves no subtraction."""
-
-    def twice_phi(z: Expr) -> Expr:
-        return 2 * exp(LogMass(NormalMass(-oo, sqrt(2) * z)))
-
-    for function in sorted(formula.atoms(erf, erfc), key=default_sort_key):
-        (z,) = function.args
-        forms = (twice_phi(z) - 1, 1 - twice_phi(-z))
-        tried = (
-            formula.xreplace({function: f if isinstance(function, erf) else 1 - f}) for f in forms
-        )
-        formula = min(tried, key=count_ops)
-    return formula
-
-
-def _in_condition(function: Expr, formula: Expr) -> bool:
-    return isinstance(function, floor) and any(r.has(function) for r in formula.atoms(Eq))
-
-
-def _bessel_series(order: Expr, z: Expr, x: Symbol) -> Expr:
-    k = Symbol("k", integer=True)
-    k = (
-        Symbol(f"k_{x.name}", integer=True)
-        if any(s.name == "k" for s in (order + z).free_symbols)
-        else k
-    )
-    return Sum(
-        (z / 2) ** (2 * k + order) / (gamma(k + 1) * gamma(k + order + 1)), (k, 0, S.Infinity)
-    )
 
 
 def _split_once(term: Term, x: Symbol, facts: Facts) -> list[Term] | None:
@@ -188,12 +129,14 @@ def _split_once(term: Term, x: Symbol, facts: Facts) -> list[Term] | None:
     for factor in Mul.make_args(formula):
         if isinstance(factor, Sum) and len(factor.limits) == 1 and holds(factor, x):
             old, lower, upper = factor.limits[0]
-            if holds(lower + S.Zero, x) or holds(upper, x):
+            if holds(lower, x) or holds(upper, x):
                 raise ModelError(f"the density of {x} is a sum whose limits move with {x}")
             index = Symbol(f"{old.name}_{x.name}" if old.is_Dummy else old.name, real=True)
-            summand = as_gammas(factor.function.xreplace({old: index}))
-            over = (*term.variables, Variable(index, lower, upper, discrete=True))
-            return [replace(part(formula / factor * summand), variables=over)]
+            summand = in_gammas(factor.function, {old: index})
+            over = Variable(index, lower, upper, discrete=True)
+            nonzero = vanishing_edges(summand, facts.with_variables(over))
+            inner = part(formula / factor * summand, *nonzero)
+            return [replace(inner, variables=(*term.variables, over))]
         if isinstance(factor, Add) and _is_mixture(factor, x, facts):
             return [part(formula / factor * summand) for summand in factor.args]
     return None

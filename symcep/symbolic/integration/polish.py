@@ -1,11 +1,11 @@
 """The last touches to a formula: the form that a person would write, which also rounds best."""
 
-from sympy import Add, Expr, Piecewise, S, Symbol, exp, expand, log, powsimp
+from sympy import Add, Expr, Piecewise, Pow, S, Symbol, exp, expand, log, powsimp
 
 from symcep.symbolic.algebra import completed_square, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import collected, log_of, separate, split
-from symcep.symbolic.nodes import LogAddExp, LogIntegral, LogMass
+from symcep.symbolic.nodes import LogAddExp, LogDiffExp, LogIntegral, LogMass, NormalMass
 from symcep.symbolic.record import Variable
 
 
@@ -38,8 +38,14 @@ def _node(node: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
     total = node.args[0]
     if not isinstance(node, log) or not total.is_Add:
         return node
-    if total.has(exp) and all(facts.sign(term) == 1 for term in total.args):
-        return LogAddExp(*(log_of(term, facts) for term in total.args))
+    growing = total.has(exp) or any(holds(p.exp, *statistics) for p in total.atoms(Pow))
+    signs = [facts.sign(term) for term in total.args] if growing else []
+    if set(signs) == {1}:
+        terms = [log_of(term, facts) for term in total.args]
+        return S.Zero if _are_complements(terms) else LogAddExp(*terms)
+    if signs in ([1, -1], [-1, 1]):
+        larger, smaller = total.args[:: signs[0]]
+        return LogDiffExp(log_of(larger, facts), log_of(-smaller, facts))
     # (a + b·t)^m is a^m·(1 + b·t/a)^m, and a^m usually cancels against the normalising constant.
     if holds(total, *statistics) and facts.integers.isdisjoint(statistics):
         for form in (expand(total), total):
@@ -47,6 +53,13 @@ def _node(node: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
             if facts.is_positive(start) and facts.sign(growth) == 1:
                 return log_of(start, facts) + log(1 + facts.tidy(growth / start))
     return node
+
+
+def _are_complements(terms: list[Expr]) -> bool:
+    """Whether these are the logarithms of Φ(z) and Φ(−z)."""
+    masses = [term.args[0] for term in terms if isinstance(term, LogMass)]
+    tails = [m.upper for m in masses if isinstance(m, NormalMass) and m.lower.is_infinite]
+    return len(terms) == len(tails) == 2 and Add(*tails) == 0
 
 
 def _merged(rest: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:

@@ -7,8 +7,8 @@ from sympy import Add, S, Symbol, log, sqrt
 
 from symcep.symbolic.algebra import completed_square, holds
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.kernels import product_root
 from symcep.symbolic.integration.terms import Term
-from symcep.symbolic.kernels import product_root
 from symcep.symbolic.logform import collected, expanded, log_gamma, log_of, separate, split
 from symcep.symbolic.record import Variable
 

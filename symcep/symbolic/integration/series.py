@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from sympy import Expr, S, oo
+from sympy import Expr, S, exp, oo
 
 from symcep.symbolic.algebra import coefficients, factored
 from symcep.symbolic.display import exponential
-from symcep.symbolic.kernels import Integrand, Kernel
+from symcep.symbolic.integration.kernels import Integrand, Kernel
 from symcep.symbolic.logform import collected, log_gamma, log_mass
-from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogGamma
+from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogGamma, LogMass, Mass
 
 
 def series(f: Integrand) -> Kernel | None:
@@ -28,7 +28,9 @@ def series(f: Integrand) -> Kernel | None:
     if line is None:
         return None
     log_ratio = collected(line[1])
-    ratio = f.facts.tidy(exponential(log_ratio))
+    # The back ends take a probability only through its logarithm.
+    ratio = exponential(log_ratio).replace(lambda p: isinstance(p, Mass), lambda p: exp(LogMass(p)))
+    ratio = f.facts.tidy(ratio)
     if not gammas:
         return _geometric(f, line[0], log_ratio, ratio)
     if (-1, 1) not in gammas:
@@ -56,8 +58,11 @@ def series(f: Integrand) -> Kernel | None:
 
 def _geometric(f: Integrand, height: Expr, log_ratio: Expr, ratio: Expr) -> Kernel | None:
     count = f.upper - f.lower + 1
-    if f.lower.is_infinite or (log_ratio == 0 and count is oo):
+    if count is oo and (log_ratio == 0 or f.lower == -f.upper):
         return None
+    if f.lower.is_infinite:
+        total = height + f.upper * log_ratio - f.log(1 - 1 / ratio)
+        return Kernel("geometric", total, (1 - 1 / ratio,))
     if log_ratio == 0:
         return Kernel("discrete uniform", height + f.log(count))
     total = height + f.lower * log_ratio - f.log(1 - ratio)

@@ -9,10 +9,10 @@ from itertools import product
 from sympy import Add, Expr, S, Symbol
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import holds, solutions, substituted
+from symcep.symbolic.algebra import factored, holds, solutions, substituted
 from symcep.symbolic.facts import Facts, separate_limits, sharpened
 from symcep.symbolic.integration.integrals import recognise
-from symcep.symbolic.kernels import Kernel
+from symcep.symbolic.integration.kernels import Kernel
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, expanded, separate
 from symcep.symbolic.nodes import LogIntegral, LogSum
@@ -196,6 +196,9 @@ def _slices(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable
         room = [b - a for a, b in product(separate_limits(lower, 1), separate_limits(upper, -1))]
         if (lower, upper) == (variable.lower, variable.upper):
             room = []
+        elif variable.discrete:
+            # A run of whole numbers whose ends meet still holds one of them.
+            room = [gap for gap in room if factored(gap) != 0]
         case = replace(rest, constraints=(*rest.constraints, *over_lows, *under_highs, *room))
         if kept := case.pruned(facts):
             slices.append((replace(variable, lower=lower, upper=upper), kept))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import product
+from math import prod
 
 from sympy import Expr, Max, Min, Pow, S, Symbol, oo
 
@@ -43,6 +44,11 @@ class Branch:
     def priors(self) -> tuple[Density, ...]:
         return self.laws[: len(self.laws) - len(self.data.laws)]
 
+    @property
+    def cuts(self) -> dict[int, Cut]:
+        """The inequalities, by their place among `picks`."""
+        return {i: item for i, (_, item) in enumerate(self.picks) if isinstance(item, Cut)}
+
     def box(self, symbol: Symbol) -> Variable:
         return next(box for box in self.boxes if box.symbol == symbol)
 
@@ -52,8 +58,8 @@ class Branch:
         constraints = [c for other in before for c in coupling(other, self.box(other.symbol))]
         term = Term((), self.boxes[: len(before)], tuple(constraints))
         known = {*facts.order, *(other.symbol for other in before)}
-        for _, cut in self.picks:
-            if isinstance(cut, Cut) and cut.condition.free_symbols <= known:
+        for cut in self.cuts.values():
+            if cut.condition.free_symbols <= known:
                 cases = regions(cut.condition, term.facts(facts))
                 term *= Term(constraints=cases[0] if len(cases) == 1 else ())
         return (term.pruned(facts) or term).facts(facts)
@@ -62,22 +68,20 @@ class Branch:
 def branches(side: Side, domain: Domain) -> list[Branch]:
     """Every combination of the hypothesis's options. What their laws need goes into the domain."""
     options = [_options(item) for item in side.items]
-    paths = list(product(*(range(len(listed)) for listed in options)))
-    if len(paths) > _MOST_BRANCHES:
+    if prod(map(len, options)) > _MOST_BRANCHES:
         raise ModelError(f"the mixtures and finite priors have over {_MOST_BRANCHES} combinations")
     found = []
-    for path in paths:
+    for path in product(*(range(len(listed)) for listed in options)):
         picks = tuple(listed[i] for listed, i in zip(options, path, strict=True))
         fixed = {item.symbol: item.value for _, item in picks if isinstance(item, Fixed)}
         for _ in fixed:
             fixed = {symbol: value.xreplace(fixed) for symbol, value in fixed.items()}
-        data = substituted(side.data, fixed)
-        picks = tuple(
-            (w.xreplace(fixed), Fixed(x.symbol, fixed[x.symbol]))
-            if isinstance(x, Fixed)
-            else substituted((w, x), fixed)
-            for w, x in picks
+        data = Data(
+            side.data.statistic,
+            side.data.expression.xreplace(fixed),
+            tuple(law.at(fixed) for law in side.data.laws),
         )
+        picks = tuple((weight.xreplace(fixed), _at(item, fixed)) for weight, item in picks)
         priors = {item.symbol: item for _, item in picks if isinstance(item, Density)}
         order = in_ancestral_order({x: law.parents for x, law in priors.items()}, "priors")
         branch = Branch(path, picks, replace(data, laws=()), (), ())
@@ -89,6 +93,12 @@ def branches(side: Side, domain: Domain) -> list[Branch]:
             )
         found.append(branch)
     return found
+
+
+def _at(item: Density | Fixed | Cut, values: dict[Symbol, Expr]) -> Density | Fixed | Cut:
+    if isinstance(item, Fixed):
+        return Fixed(item.symbol, values[item.symbol])
+    return item.at(values) if isinstance(item, Density) else substituted(item, values)
 
 
 def _options(item: Choice | Cut) -> list[Pick]:
@@ -109,6 +119,12 @@ def _with_law(branch: Branch, law: Density, of_data: bool, domain: Domain) -> Br
         picks = tuple((w, new if item == law else item) for w, item in branch.picks)
         return Branch(branch.path, picks, data, (*branch.laws, new), (*branch.boxes, box))
 
+    listed, span = [value for value, _ in law.points], law.variable.upper - law.variable.lower
+    if listed and not (all(value.is_Integer for value in listed) and span < len(listed)):
+        raise ModelError(
+            f"the values of {law.symbol} in `data` must be consecutive whole numbers; number them "
+            "0, 1, 2, ..."
+        )
     region = adding(law, law.variable).region(law, domain.facts)
     surveyed = _surveyed(law, region, domain)
     region = domain.within(region)
@@ -131,7 +147,10 @@ def _surveyed(law: Density, region: Facts, domain: Domain) -> Density:
         (formula,) = piece.factors
         bases = (formula, *(power.base for power in formula.atoms(Pow)))
         if formula.has(S.NaN, S.ComplexInfinity) or 0 in bases:
-            raise ModelError(f"the law of {v.symbol} degenerates under one of the hypotheses")
+            raise ModelError(
+                f"the law of {v.symbol} degenerates under one of the hypotheses, as it does at a "
+                "rate of 0 or a probability of 1; fix the parameter inside its range"
+            )
         for need, for_real in needs_of(formula):
             facts = piece.facts(domain.within(region).with_variables(v))
             narrows = for_real and holds(need, v.symbol) and not facts.is_nonnegative(need)

@@ -15,6 +15,7 @@ from symcep.symbolic.integration.pieces import pieces
 from symcep.symbolic.integration.terms import Term, products, sharp
 from symcep.symbolic.logform import log_of
 from symcep.symbolic.marginals.branches import Branch, coupling, law_terms
+from symcep.symbolic.products import in_gammas
 from symcep.symbolic.record import Variable
 
 
@@ -25,12 +26,29 @@ def statistic_range(branch: Branch, facts: Facts) -> Variable:
         return replace(branch.box(data.expression), symbol=data.statistic)
     region = branch.region(data.laws[-1], facts).with_variables(branch.boxes[-1])
     if all(law.variable.discrete for law in data.laws):
-        raise ModelError("a discrete statistic needs its own law, or a Sample, as `data`")
+        return _range_of_count(branch)
     ends = [
         next((end for end in tries if region.sign(side * (data.expression - end)) == 1), -side * oo)
         for side, tries in ((1, (S.One, S.Zero, S.NegativeOne)), (-1, (S.Zero, S.One)))
     ]
     return Variable(data.statistic, *ends)
+
+
+def _range_of_count(branch: Branch) -> Variable:
+    """The range of a sum or a difference of counts."""
+    data = branch.data
+    lower = upper = start = data.expression.xreplace({law.symbol: S.Zero for law in data.laws})
+    for box in (branch.box(law.symbol) for law in data.laws):
+        slope = data.expression.diff(box.symbol)
+        if slope not in (-1, 0, 1) or not start.is_Integer:
+            raise ModelError(
+                "a discrete statistic must be a sum or a difference of counts; or give its own "
+                "law, or a Sample, as `data`"
+            )
+        if slope != 0:
+            low, high = (box.lower, box.upper)[::slope]
+            lower, upper = lower + slope * low, upper + slope * high
+    return Variable(data.statistic, lower, upper, discrete=True)
 
 
 def joint_terms(
@@ -61,7 +79,8 @@ def joint_terms(
         frame = (term * Term(constraints=tuple(edges))).pruned(facts)
         if frame is None:
             continue
-        formula = law.formula.xreplace({law.symbol: value}) * known.sign(stretch) * stretch
+        formula = _denested(in_gammas(law.formula, {law.symbol: value}))
+        formula *= known.sign(stretch) * stretch
         for piece in pieces(formula, t, frame.facts(facts)):
             joined = frame * replace(piece, factors=())
             factor = log_of(piece.factors[0], joined.facts(facts))
@@ -69,15 +88,24 @@ def joint_terms(
     return found
 
 
+def _denested(formula: Expr) -> Expr:
+    """(x**p)**q as x**(p·q) where p need not be whole, since x is then not negative."""
+    return formula.replace(
+        lambda part: part.is_Pow and part.base.is_Pow and not part.base.exp.is_Integer,
+        lambda part: part.base.base ** (part.base.exp * part.exp),
+    )
+
+
 def _pivot(branch: Branch, t: Symbol) -> tuple[Density, list[Expr]]:
     """The variable that the statistic replaces, and its values in terms of the statistic."""
     data = branch.data
     candidates: list[tuple[bool, bool, int, Density, list[Expr]]] = []
+    counted = all(law.variable.discrete for law in data.laws)
     for law in data.laws:
         if law.symbol == data.expression:
             return law, [t]
         free = not any(law.symbol in other.parents for other in data.laws)
-        if free and not law.variable.discrete and holds(data.expression, law.symbol):
+        if free and law.variable.discrete == counted and holds(data.expression, law.symbol):
             values = solutions(data.expression, law.symbol, t)
             linear = data.expression.diff(law.symbol, 2) == 0
             if values:
@@ -85,5 +113,5 @@ def _pivot(branch: Branch, t: Symbol) -> tuple[Density, list[Expr]]:
                     (law.variable.lower != -oo, not linear, len(candidates), law, values)
                 )
     if not candidates:
-        raise ModelError(f"symcep cannot solve the definition of {t} for any continuous law in it")
+        raise ModelError(f"symcep cannot solve the definition of {t} for any law in it")
     return min(candidates, key=lambda candidate: candidate[:3])[3:]

@@ -7,16 +7,15 @@ from itertools import product
 from sympy import Add, Expr, Mul, Rational, S, Symbol, floor
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored, holds, substituted, symbols_of
+from symcep.symbolic.algebra import factored, substituted, symbols_of
 from symcep.symbolic.declaration.domain import Domain
 from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.display import exponential
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.terms import bound, reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import Branch, law_terms
-from symcep.symbolic.marginals.prior import Prior
 from symcep.symbolic.marginals.probe import Probe
-from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Parameter, Variable
 
 _TOLERANCE = 1e-9
@@ -60,7 +59,8 @@ def _log_mass(law: Density, branch: Branch, domain: Domain) -> Expr:
                 domain.require_on(condition, region, law.symbol)
     region = domain.within(region)
     logs, rest = split(log_total(bound(done, region), region))
-    return Add(*(factored(times) * node for node, times in logs.items()), factored(rest))
+    total = Add(*(factored(times) * node for node, times in logs.items()), factored(rest))
+    return S.Zero if total.is_number and exponential(total) == 1 else total
 
 
 def settle(unproved: Sequence[Doubt], listed: Sequence[Parameter], designs: Designs) -> None:
@@ -88,26 +88,6 @@ def settle(unproved: Sequence[Doubt], listed: Sequence[Parameter], designs: Desi
                 f"the density of {doubt.symbol} has mass {mass}, not 1{place and ' at ' + place}; "
                 "check its normalising constant and its support"
             )
-
-
-def check_distinct(
-    log_b01: Expr,
-    statistic: Variable,
-    priors: Sequence[Prior],
-    listed: Sequence[Parameter],
-    designs: Designs,
-) -> None:
-    """Refuse hypotheses that are one law, even if it is written in two ways."""
-
-    def is_even(design: tuple[Rational, ...]) -> bool:
-        return bool(abs(Probe().value(log_b01, _point(listed, design, [statistic]))) < _TOLERANCE)
-
-    may_hide = log_b01.has(Bound) and all(prior.averaged for prior in priors)
-    if not holds(log_b01, statistic.symbol) or (may_hide and all(map(is_even, designs))):
-        raise ModelError(
-            f"the hypotheses are identical: both give {statistic.symbol} the same law, so B is "
-            "always 1. Change `null` or `alternative`"
-        )
 
 
 def _point(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sympy import Add, Expr, Piecewise, S, oo
@@ -13,7 +14,14 @@ from symcep.symbolic.declaration.problem import Cut
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.pieces import regions
-from symcep.symbolic.integration.terms import Term, bound, products, reduced, sharp_terms
+from symcep.symbolic.integration.terms import (
+    Term,
+    bound,
+    is_counted,
+    products,
+    reduced,
+    sharp_terms,
+)
 from symcep.symbolic.logform import log_of
 from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.record import Draw, Recipe
@@ -38,8 +46,8 @@ class Prior:
                 terms = products(terms, law_terms(law, branch.box(law.symbol), region), outside)
         inside = outside.with_variables(*(branch.box(law.symbol) for law in own))
         constant = Add(*(log_of(weight, inside) for weight, _ in picks))
-        for i, (_, cut) in enumerate(picks):
-            if isinstance(cut, Cut):
+        for i, cut in branch.cuts.items():
+            if i < len(picks):
                 cases = [Term(constraints=case) for case in regions(cut.condition, inside)]
                 terms = products(terms, cases, outside)
                 constant -= self.normaliser(branch, i) if i + 1 != count else 0
@@ -55,17 +63,30 @@ class Prior:
         """The log probability of the inequality at `index`, given the items that follow it."""
         key = (index, branch.path[index:])
         if key not in self._normalisers:
-            own = [item for _, item in branch.picks[:index] if isinstance(item, Density)]
-            outside = self._outside(branch, own)
-            rivals = (other for other in self.branches if other.path[index:] == key[1])
-            terms = sharp_terms([t for b in rivals for t in self.terms(b, index + 1)], outside)
-            total = log_total(bound(reduced(terms, outside), outside), outside)
-            if total is S.NegativeInfinity:
-                condition = branch.picks[index][1]
-                assert isinstance(condition, Cut)
-                raise ModelError(f"the prior gives no mass to {condition.condition}")
-            self._normalisers[key] = total
+            self._normalisers[key] = log_total(*self._kept(branch, index))
         return self._normalisers[key]
+
+    def _kept(self, branch: Branch, index: int) -> tuple[list[Term], Facts]:
+        """The same probability as terms, and the facts about the symbols that they hold."""
+        own = [item for _, item in branch.picks[:index] if isinstance(item, Density)]
+        outside = self._outside(branch, own)
+        rivals = (other for other in self.branches if other.path[index:] == branch.path[index:])
+        terms = sharp_terms([t for b in rivals for t in self.terms(b, index + 1)], outside)
+        kept = bound(reduced(terms, outside), outside)
+        if not kept:
+            raise ModelError(f"the prior gives no mass to {branch.cuts[index].condition}")
+        return kept, outside
+
+    def room(self) -> Iterator[Expr]:
+        """Quantities in the design that must be positive for each truncation to keep some mass."""
+        for branch in self.branches:
+            for index in branch.cuts:
+                terms, facts = self._kept(branch, index)
+                for edge in dict.fromkeys(c for term in terms for c in term.constraints):
+                    without = facts.assuming(-edge)
+                    needed = not any(term.pruned(without) for term in terms)
+                    if needed and edge.free_symbols <= set(self.facts.order):
+                        yield edge + int(is_counted(edge, facts))
 
     @property
     def averaged(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from mpmath.ctx_mp import MPContext
 from sympy import Expr, Piecewise, Rational, Symbol
 
+from symcep.errors import ModelError
 from symcep.symbolic import budget
 from symcep.symbolic.nodes import (
     BetaMass,
@@ -22,7 +23,9 @@ from symcep.symbolic.nodes import (
 _FAR = "1e300"
 # Per unit of log distance, a proper density has less than exp(this) of its mass that far out.
 _NEGLIGIBLE = -7
+_ROUNDING = 1e-12
 _MOST_TERMS = 2000
+_LONGEST_EXPONENT = 4000  # bits
 
 
 class Probe:
@@ -54,14 +57,20 @@ class Probe:
         if formula.is_Mul:
             return mp.zero if 0 in values else mp.fprod(values)
         if isinstance(formula, LogAddExp):
-            return mp.log(mp.fsum(map(mp.exp, values)))
+            return mp.log(mp.fsum(map(self._exp, values)))
         if isinstance(formula, LogDiffExp):
-            return values[0] + mp.log(-mp.expm1(values[1] - values[0]))
+            return values[0] + mp.log(-mp.expm1(max(values[1] - values[0], -_LONGEST_EXPONENT)))
         if formula.is_Add or isinstance(formula, LogGamma):
             return mp.fsum(values) if formula.is_Add else mp.loggamma(*values)
         name = type(formula).__name__
-        special = {"Pow": mp.power, "Abs": abs, "Max": max, "Min": min}
+        special = {"Pow": mp.power, "Abs": abs, "Max": max, "Min": min, "exp": self._exp}
         return (special.get(name) or getattr(mp, name))(*values)
+
+    def _exp(self, x: Any) -> Any:
+        """mpmath would spend hours on the exponent of exp(exp(1e20))."""
+        if self.mp.isfinite(x) and self.mp.mag(x) > _LONGEST_EXPONENT:
+            return self.mp.inf if self.mp.re(x) > 0 else self.mp.zero
+        return self.mp.exp(x)
 
     def _mass(self, mass: Expr, values: list[Any]) -> Any:
         mp, (*shapes, low, high) = self.mp, values
@@ -87,8 +96,11 @@ class Probe:
             return self.value(node.log_weight, {**at, node.variable: x})
 
         def weight(x: Any) -> Any:
-            height = mp.exp(log_weight(x))
-            return height if mp.isfinite(height) else mp.zero
+            height = self._exp(log_weight(x))
+            if mp.re(height) < -_ROUNDING:
+                place = f"{node.variable} = {mp.nstr(x, 4)}"
+                raise ModelError(f"a density is negative at {place}; check its formula and range")
+            return abs(height) if mp.isfinite(height) else mp.zero
 
         for end, inwards in ((low, 1), (high, -1)):
             if mp.isinf(end) or not node.discrete:
@@ -100,10 +112,11 @@ class Probe:
         if node.discrete and high - low < _MOST_TERMS:
             return mp.log(mp.fsum(weight(k) for k in mp.arange(low, high + 1)))
         if node.discrete:
-            first = low if mp.isfinite(low) else -_MOST_TERMS // 2
+            first = max(low, min(-_MOST_TERMS // 2, high - _MOST_TERMS + 1))
+            last = first + _MOST_TERMS - 1
+            tails = [[low, first - 0.5]] * (low < first) + [[last + 0.5, high]] * (last < high)
             head = mp.fsum(weight(first + k) for k in range(_MOST_TERMS))
-            rest = mp.quad(weight, [first + _MOST_TERMS - 0.5, high])
-            return mp.log(head + rest + mp.quad(weight, [low, max(low, first - 0.5)]))
+            return mp.log(head + mp.fsum(mp.quad(weight, ends) for ends in tails))
         marks = [self.value(mark, at) for mark in node.landmarks] + [-30, -5, -1, 0, 1, 5, 30]
         inside = {mark for mark in marks if not mp.im(mark) and low < mp.re(mark) < high}
         points = [low, *sorted(map(mp.re, inside)), high]
@@ -118,8 +131,4 @@ class Probe:
     def _is_heavy(self, node: LogIntegral, log_weight: Any, far: Any, reach: Any) -> bool:
         if node.log_weight.has(LogIntegral):
             return False
-        try:
-            return bool(self.mp.re(log_weight(far)) + self.mp.log(reach) > _NEGLIGIBLE)
-        except (OverflowError, MemoryError):
-            # Only a doubly exponential tail overflows, and in a density such a tail falls.
-            return False
+        return bool(self.mp.re(log_weight(far)) + self.mp.log(reach) > _NEGLIGIBLE)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sympy import Add, Expr, Function, S, Sum, Symbol, expand, log, oo, sqrt
+from sympy import Abs, Add, Expr, Function, S, Sum, Symbol, expand, log, oo, sqrt
 from sympy.stats import Binomial, Gamma, NegativeBinomial, Normal, Poisson
 
 from symcep.errors import ModelError
@@ -14,9 +14,9 @@ from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import cells
 from symcep.symbolic.integration.integrals import recognise
+from symcep.symbolic.integration.kernels import Kernel
 from symcep.symbolic.integration.pieces import pieces
 from symcep.symbolic.integration.terms import Term
-from symcep.symbolic.kernels import Kernel
 from symcep.symbolic.logform import collected, log_add, log_of
 from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.effect import with_free_parameters
@@ -39,7 +39,7 @@ def from_sample(problem: Problem, domain: Domain, names: Names) -> Problem:
     (one,) = branch.laws
     tested = [mapping[x] for x in problem.tested]
     t = names.fresh("T", "T_n")
-    if holds(one.variable.lower + S.Zero, *tested) or holds(one.variable.upper, *tested):
+    if holds(one.variable.lower, *tested) or holds(one.variable.upper, *tested):
         law, reduction, step = _extreme(one, tested, size, t, free.facts)
     else:
         law, reduction, step = _total(one, tested, size, t, free)
@@ -68,19 +68,9 @@ def from_sample(problem: Problem, domain: Domain, names: Names) -> Problem:
 def _total(
     one: Density, tested: list[Symbol], size: Expr, t: Symbol, domain: Domain
 ) -> tuple[Density, Reduction, Step]:
-    x, facts = one.symbol, domain.facts
-    term, span = _natural_statistic(one, tested, facts)
-    y = replace(span, symbol=sharpened(span.symbol, facts.with_variables(span)))
-    (branch,) = branches(Side(Data(y.symbol, y.symbol if term == x else term, (one,)), ()), domain)
-    if term == x:
-        branch = substituted(
-            branch, {x: Symbol("~x", real=True), y.symbol: Symbol("~x", real=True)}
-        )
-        branch = replace(branch, data=replace(branch.data, statistic=y.symbol))
-    inside = facts.with_variables(y)
-    found = cells([joint_terms(branch, [Term()], y, facts)], inside)
-    weight = log_add(found[0].weights[0], inside)
-    kernel = recognise(weight, y, facts) if len(found) == 1 else None
+    x = one.symbol
+    term, span = _natural_statistic(one, tested, domain.facts)
+    kernel = _kernel_of_term(one, term, span, domain)
     law = _law_of_sum(kernel, size, t) if kernel and kernel.log_share == 0 else None
     if kernel is None or law is None:
         raise ModelError(
@@ -97,6 +87,21 @@ def _total(
     return law, Reduction(one.variable, term, "sum", size), step
 
 
+def _kernel_of_term(one: Density, term: Expr, span: Variable, domain: Domain) -> Kernel | None:
+    """The law of a function of one observation, if it is a kernel's."""
+    facts, inner = domain.facts, Symbol("~x", real=True)
+    y = replace(span, symbol=sharpened(span.symbol, facts.with_variables(span)))
+    data = substituted(Data(y.symbol, term, (one,)), {one.symbol: inner})
+    (branch,) = branches(Side(data, ()), domain)
+    inside = facts.with_variables(y)
+    try:
+        found = cells([joint_terms(branch, [Term()], y, facts)], inside)
+    except ModelError:
+        # Its words would be about a change of variable that the user never made.
+        return None
+    return recognise(log_add(found[0].weights[0], inside), y, facts) if len(found) == 1 else None
+
+
 def _law_line(law: Density) -> tuple[Equation, ...]:
     said = law.statement
     return (Equation(law.symbol, Function(said.law)(*said.arguments), "~"),) if said.law else ()
@@ -110,7 +115,7 @@ def _natural_statistic(one: Density, tested: list[Symbol], facts: Facts) -> tupl
     log_density = log_of(formula, inside)
     parts = set()
     for parameter in tested:
-        score = expand(log_density.diff(parameter), power_exp=False, log=False)
+        score = expand(log_density.diff(parameter), log=False)
         varying = factored(Add(*(term for term in Add.make_args(score) if holds(term, x))))
         parts.add(varying.as_independent(x, as_Add=False)[1])
     term = parts.pop()
@@ -152,7 +157,7 @@ def _law_of_sum(kernel: Kernel, size: Expr, t: Symbol) -> Density | None:
     # SymPy checks a law's arguments, so it is given plain symbols, and the real ones afterwards.
     a, b = Symbol("~a", positive=True, integer=True), Symbol("~b", positive=True)
     if kernel.name == "normal":
-        return substituted(read_law(Normal(t, a, b)), {a: size * first, b: sqrt(size) * second})
+        return read_law(Normal(t, a, b)).at({a: size * first, b: sqrt(size) * second})
     family, scaled = {
         "gamma": (Gamma(t, a, b), 1 / second),
         "exponential": (Gamma(t, a, b), 1 / second),
@@ -161,7 +166,7 @@ def _law_of_sum(kernel: Kernel, size: Expr, t: Symbol) -> Density | None:
         "geometric": (NegativeBinomial(t, a, b), 1 - second),
         "negative binomial": (NegativeBinomial(t, a, b), 1 - second),
     }[kernel.name]
-    law = substituted(read_law(family), {a: size * first, b: factored(scaled)})
+    law = read_law(family).at({a: size * first, b: factored(scaled)})
     start = size * kernel.origin
     if start == 0:
         return law
@@ -174,15 +179,21 @@ def _extreme(
     one: Density, tested: list[Symbol], size: Expr, t: Symbol, facts: Facts
 ) -> tuple[Density, Reduction, Step]:
     """A support that moves with the parameter: the observation nearest that end is sufficient."""
-    x, v = one.symbol, one.variable
+    x, v, formula = one.symbol, one.variable, one.formula
+    term = x
+    if v.lower == -v.upper and not v.discrete:
+        half = replace(v, lower=S.Zero)
+        known = facts.with_variables(half)
+        if pieces(formula, x, known) == pieces(formula.xreplace({x: -x}), x, known):
+            term, v, formula = Abs(x), half, 2 * formula
     inside = facts.with_variables(v)
-    found = pieces(one.formula, x, inside)
+    found = pieces(formula, x, inside)
     weight = log_of(found[0].factors[0], inside)
     largest = holds(v.upper, *tested)
     splits = not any(holds(factored(weight.diff(x)), p) for p in tested)
     span = replace(v, upper=t) if largest else replace(v, lower=t)
     kernel = recognise(weight, span, facts.with_variables(replace(v, symbol=t)))
-    both = largest and holds(v.lower + S.Zero, *tested)
+    both = largest and holds(v.lower, *tested)
     if both or v.discrete or len(found) > 1 or not splits or kernel is None:
         raise ModelError(
             "the Sample's support moves with the parameter, but no single extreme of it is "
@@ -191,8 +202,8 @@ def _extreme(
     others = (size - 1) * (kernel.log_total + kernel.log_share)
     formula = size * exponential(collected(others + weight.xreplace({x: t})))
     operation = "max" if largest else "min"
-    equations = (Equation(t, Function(operation)(Symbol(f"{x.name}_j"))),)
+    equations = (Equation(t, Function(operation)(term.xreplace({x: Symbol(f"{x.name}_j")}))),)
     text = "The parameter moves one end of the support, so the extreme {0} is sufficient."
     step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
     law = Density(replace(v, symbol=t), formula, Statement(t))
-    return law, Reduction(v, x, operation, size), step
+    return law, Reduction(one.variable, term, operation, size), step

@@ -1,3 +1,0 @@
-from symcep.symbolic.levels import closed_forms
-
-__all__ = ["closed_forms"]
