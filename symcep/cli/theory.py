@@ -251,7 +251,7 @@ def jeffreys_lindley(
 ) -> None:
     """Follow Pr(H0|x) as the size grows at a fixed p-value."""
     options = {"pvalue": pvalue, "statistic": at, "size": size} | ({"sizes": n} if n else {})
-    show(analyse("jeffreys_lindley", model, read_design(design), **options), as_json, plot)
+    show(analyse("jeffreys_lindley", model, read_design(design, size), **options), as_json, plot)
 
 
 @command.command()

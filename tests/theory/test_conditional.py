@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import symcep
 from symcep import catalogue
@@ -23,6 +23,24 @@ def test_known_values(model, z, effect, expected):
 
 def test_the_conditioning_statistic_can_be_minute():
     assert symcep.conditional_errors("z_two_sided", 0.5, n=20).s == rounded(1.56e-6, 3)
+
+
+def test_a_partner_beyond_the_range_of_doubles():
+    n, z = 20_000, 0.5
+    errors = symcep.conditional_errors("z_two_sided", z, n=n)
+    alternative = stats.norm(0, np.sqrt(1 + 2 * n))
+    far = alternative.isf(special.ndtr(z) - 0.5)
+
+    def log_ratio(x, effect):
+        at_effect = special.logsumexp(stats.norm.logpdf([x, -x], np.sqrt(n) * effect))
+        return at_effect - alternative.logpdf(x)
+
+    log_b = stats.norm.logpdf(z) - alternative.logpdf(z)
+    assert errors.s == 0
+    for effect in (far / np.sqrt(n) / 2 + np.array([-1e-4, 1e-4])).tolist():
+        expected = special.expit(log_ratio(z, effect) - log_b - log_ratio(far, effect))
+        assert errors.type2_error(effect) == pytest.approx(expected, rel=1e-6)
+    assert errors.average_type2_error == pytest.approx(special.expit(-log_b), rel=1e-8)
 
 
 @pytest.mark.parametrize("odds", [1, 0.7, 1.1])
@@ -54,8 +72,9 @@ def test_theorem_1(model):
             symcep.conditional_errors(model, 1, **info.example)
         return
     # A value of B that accepts, well inside the accepting range.
-    level_set = study.level_set(float(study.sf0_inverse(0.8 * study.critical().u_star)))
-    errors = symcep.conditional_errors(model, level_set.points[0], **info.example)
+    region = study.region(study.sf0_inverse(0.8 * study.critical().u_star))
+    ends = np.setdiff1d([region.lower, region.upper], study.support())
+    errors = symcep.conditional_errors(model, ends[0], **info.example)
     assert errors.decision == "accept"
     if not info.null_averaged:
         assert errors.power(study.null_effect()) == pytest.approx(errors.alpha_star, rel=1e-9)

@@ -49,6 +49,41 @@ def test_bounds_in_other_models():
     assert normal == pytest.approx(2.5 * ((19 + 6.25) / 20) ** -10)
 
 
+def test_bounds_at_the_ends_of_a_range():
+    for p in (2, 5):  # The density at F = 0 is ∞ and 0.
+        assert symcep.evidence_bounds("anova", 0, n=10, p=p).b01 == {"any": pytest.approx(1)}
+        found = symcep.spike_and_slab("anova", 0, n=10, p=p)
+        assert found.above == pytest.approx(1 / (1 + load("anova").test(0, n=10, p=p).b01))
+    design = {"n": 5, "theta0": 1, "prior_minimum": 0.5, "prior_shape": 1}
+    assert symcep.evidence_bounds("uniform_pareto", 1e6, **design).b01 == {"any": 0}
+    inside = symcep.evidence_bounds("uniform_pareto", 0.8, **design)
+    assert inside.b01 == {"any": pytest.approx(0.8**5)}
+
+
+def test_bounds_when_the_likelihood_levels_off():
+    """The most extreme table is certain at an infinite odds ratio, and impossible at its mirror."""
+    null = stats.hypergeom.pmf(0, 14, 6, 7)
+    found = symcep.evidence_bounds("two_by_two", 0, n1=6, n2=8, m=7).b01
+    assert list(found.values()) == pytest.approx([null, 2 * null, 2 * null, 2 * null], rel=1e-9)
+
+
+def test_cuts_beyond_the_range_of_doubles_are_refused():
+    for analysis in (symcep.compare_rules, symcep.true_null_share, symcep.calibrated_test):
+        with pytest.raises(ValueError, match="range of doubles"):
+            analysis("normal_pair", n=2500, d1=1)
+
+
+def test_the_least_share_of_true_nulls_when_one_outcome_is_not_significant():
+    found = symcep.true_null_share("binomial_greater", (0, 0.05), n=3, p0=0.01)
+    size = 1 - 0.99**3
+    assert found.least_share == pytest.approx(size / (size + 1))
+
+
+def test_parameters_follow_the_size_on_a_jeffreys_lindley_curve():
+    curve = symcep.jeffreys_lindley("f_test", sizes=[10, 99], df1=1, df2=lambda n: n - 1)
+    assert curve.b01 == pytest.approx(symcep.jeffreys_lindley("t_two_sided", sizes=[10, 99]).b01)
+
+
 def test_illustration_1():
     band = symcep.true_null_share("z_two_sided", (0.04, 0.05), n=20)
     assert band.least_share == rounded(0.2109124)

@@ -1,3 +1,6 @@
+import bisect
+import math
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -152,8 +155,49 @@ def test_searches():
     assert first_on_curve(hump, 1.0001, 1, 10**9) is None
     assert first_on_curve(hump, 0.9999, 1, 330) == 298
     assert first_on_curve(lambda n: n / 1e9, 0.123456789, 1, 10**9) == 123_456_789
-    assert first_in_scan(lambda n: n % 1000 == 0, 2999, 1) == 2000
-    assert first_in_scan(lambda n: n > 500, 1, 500) is None
+
+
+def test_a_scan_finds_the_tip_of_a_long_tooth():
+    def steady(sizes):
+        return np.diff(sizes // 7_654_321) == 0
+
+    assert first_in_scan(lambda n: n % 7_654_321 == 7_654_320, steady, 1, 10**9) == 7_654_320
+    assert first_in_scan(lambda n: n % 7_654_321 == 0, steady, 10**7, 1) == 7_654_321
+    assert first_in_scan(lambda n: n > 500, steady, 1, 500) is None
+
+
+@pytest.mark.parametrize("rare", ["successes", "failures"])
+def test_a_plan_for_rare_events(rare):
+    p0, p = 2.0**-23, 3 * 2.0**-23
+    rates = {"p0": p0, "effect": p} if rare == "successes" else {"p0": 1 - p0, "effect": 1 - p}
+    found = symcep.plan("binomial", **rates)
+    # The last size at which each count rejects: there is the tip of its tooth.
+    tips = {}
+    for x in range(30, 70):
+
+        def log_b(n, x=x):
+            return stats.binom.logpmf(x, n, p0) + np.log(19 * (n + 1))
+
+        tips[x] = bisect.bisect(range(round(x / p0)), 0, lo=x, key=log_b) - 1
+    x = next(x for x, tip in tips.items() if stats.binom.sf(x - 1, tip, p) >= 0.8)
+    assert found.n == bisect.bisect(range(tips[x]), 0.8, key=lambda n: stats.binom.sf(x - 1, n, p))
+
+
+def test_a_size_that_another_parameter_limits():
+    design = {"size": "m", "n": lambda m: m, "k": lambda m: 71 - m}
+    found = symcep.plan("z_two_sided", effect=0.5, **design)
+    m = np.arange(1, 71)
+    u = m * (71 - m)
+    cuts = np.sqrt((1 + u) / u * np.log((1 + u) * 19**2))
+    chances = special.ndtr(0.5 * np.sqrt(m) - cuts) + special.ndtr(-0.5 * np.sqrt(m) - cuts)
+    assert found.n == m[chances >= 0.8][0]
+    with pytest.raises(ValueError, match="no m up to 70 "):
+        symcep.plan("z_two_sided", effect=0.1, **design)
+
+
+def test_a_function_of_the_size_need_not_take_arrays():
+    found = symcep.plan("binomial", effect=0.7, p0=0.5, size="m", n=lambda m: math.ceil(m / 2))
+    assert (found.n, found.stable_n) == (2 * 95 - 1, 2 * 100 - 1)
 
 
 @pytest.mark.parametrize(

@@ -216,6 +216,8 @@ def test_a_bad_observation_changes_nothing(bad):
         ("z_two_sided", {"max_n": 2.5}, "whole number"),
         ("z_two_sided", {"max_n": 10**9, "first": 10**9 - 999}, "too small"),
         ("t_two_sided", {"max_n": 10**5, "every": 10**4}, "running sum"),
+        ("binomial", {"p0": 0.5, "max_n": 20_000, "every": 20_000, "prior_odds10": 2}, "to place"),
+        ("normal_pair", {"d1": 20}, "far apart"),
         ("z_two_sided", {"every": 30}, "every"),
         ("z_two_sided", {"kk": 1}, "no design parameter"),
         ("uniform_pareto", {"theta0": 1, "prior_minimum": 0.5, "prior_shape": 1}, "running sum"),

@@ -24,6 +24,7 @@ def two_means():
 
 def test_two_normal_means_are_ancillary(two_means):
     assert symcep.ancillarity(two_means, n=3, level=1)
+    assert symcep.ancillarity(two_means, n=1000, level=1)
     assert not symcep.ancillarity(two_means, n=3, level=1, prior_odds10=2)
     test = two_means.module.critical(n=3, level=1)
     assert [test.r, test.a] == pytest.approx([1, 1])
@@ -72,6 +73,7 @@ def test_no_decision_falls_at_the_chernoff_rate():
     data = Gamma(total, n, scale)
     model = symcep.derive(Model("totals", data=data, null=Eq(scale, 1), alternative=Eq(scale, 2)))
     assert symcep.chernoff_rate(model, n=100) == rounded(5.966010)
+    assert not symcep.ancillarity(model, n=1000)
     undecided = symcep.decision_probabilities(model, n=[2000, 4000]).null.no_decision
     assert -np.diff(np.log(undecided))[0] / 2000 == pytest.approx(0.05966010, rel=0.005)
 
@@ -81,6 +83,12 @@ def test_a_prior_that_shrinks_with_the_size_is_not_sequential():
     model = symcep.derive(Model("shrinking", data=data, null=Eq(mu, 0), alternative=prior))
     with pytest.raises(ValueError, match="one prior at every size"):
         symcep.sequential(model, max_n=20)
+
+
+def test_a_bound_exceeds_1_if_h1_stays_away_from_h0():
+    data, prior = Normal(x, sqrt(n) * mu, 1), [Normal(mu, 0, 1), mu > 1]
+    model = symcep.derive(Model("apart", data=data, null=Eq(mu, 0), alternative=prior))
+    assert symcep.evidence_bounds(model, 0, n=4).b01["any"] == pytest.approx(np.exp(2))
 
 
 def test_a_simple_binomial_plan():

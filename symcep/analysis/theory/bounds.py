@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,8 @@ from symcep.analysis.theory.curves import LogFunction, peak
 from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime.extended import Floats
+from symcep.runtime.result import quiet_exp
 
 # Panels' ends about the likelihood's mode and towards the null value, in its rough deviations.
 _AROUND_MODE = np.array([-9, -6, -4, -2, 0, 2, 4, 6, 9])
@@ -51,35 +53,35 @@ def evidence_bounds(model: ModelLike, statistic: float, /, **design: Any) -> Bou
 
     Priors stay within the range of H1. The symmetric classes need that to be the whole line.
     """
-    study, statistic = Study.single(model, design), checks.finite("the statistic", statistic)
+    study = Study.single(model, design)
     null, (lower, upper) = study.point_null(), study.effect_range()
     if not study.has_effects:
         raise ValueError(f"H1 of {study.info.name} is a single value, so there is no prior to vary")
-    study.test(statistic)  # Refuses a statistic that the model cannot give.
+    statistic = study.observed(statistic)
     log_null = study.log_density(statistic, null)
 
-    def log_ratio(effect: Floats) -> Real:
-        return study.log_density(statistic, effect) - log_null
-
-    mode, height = peak(log_ratio, lower, upper)
-    heights = {"any": height}
+    mode, top = peak(partial(study.log_density, statistic), lower, upper)
+    # Priors may lie as close to H0 as one likes if H1 reaches it, and then no bound is above 1.
+    least = 0 if lower <= null <= upper else -np.inf
+    heights = {"any": top - log_null}
     if lower == -np.inf and upper == np.inf:
-        heights |= _symmetric_heights(lambda x: log_ratio(null + x), abs(mode - null), height)
-    # Each class holds priors as close to H0 as one likes, so no bound is above 1.
-    return Bounds.of({name: math.exp(-max(height, 0)) for name, height in heights.items()})
+        heights |= _symmetric_heights(
+            lambda x: study.log_density(statistic, null + x) - top, abs(mode - null), top - log_null
+        )
+    return Bounds.of({name: float(quiet_exp(-max(x, least))) for name, x in heights.items()})
 
 
-def _symmetric_heights(log_ratio: LogFunction, mode: float, height: float) -> dict[str, float]:
+def _symmetric_heights(log_share: LogFunction, mode: float, height: float) -> dict[str, float]:
     """The log of the largest mean likelihood ratio in each class of priors symmetric about 0.
 
-    The ratio is largest, with the log `height`, at a distance `mode` from 0.
+    The ratio is largest, with the log `height`, at a distance `mode` from 0. `log_share` is the
+    log of its share of that.
     """
     if not _LEAST_HEIGHT < height < _GREATEST_HEIGHT:
         return dict.fromkeys(("symmetric", "unimodal", "normal"), height)
 
     def pair(x: Floats) -> Floats:
-        """The mean of the ratios at ±x, as a share of the largest ratio."""
-        both: Floats = np.exp(log_ratio(np.array([x, -x])) - height)
+        both: Floats = np.exp(log_share(np.array([x, -x])))
         return (both[0] + both[1]) / 2
 
     deviation = mode / math.sqrt(2 * height)

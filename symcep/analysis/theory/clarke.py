@@ -10,8 +10,9 @@ from scipy import special
 
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.curves import Curve
+from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.study import ModelLike, Study, load, posterior_null
+from symcep.analysis.theory.study import ModelLike, Study, load
 from symcep.runtime.designs import common_shape, insist
 from symcep.runtime.extended import Real
 
@@ -66,12 +67,13 @@ def spike_and_slab(
     **design: Any,
 ) -> SpikeAndSlab:
     """The posterior of the effect, and its equal-tailed 1 − `level` interval if there is one."""
-    study, statistic = Study.single(model, design), checks.finite("the statistic", statistic)
+    study = Study.single(model, design)
     level, odds = checks.probability("level", level), checks.positive("prior_odds10", prior_odds10)
     if level < _LEAST_LEVEL:
         raise ValueError(f"level must be at least {_LEAST_LEVEL:g} for the interval to be accurate")
     null = study.point_null()
     study.require_prior()
+    statistic = study.observed(statistic)
     result, log_m1 = study.test(statistic), study.log_m1(statistic)
     spike = float(posterior_null(result.log_b01, odds))
     slab = float(posterior_null(-result.log_b01, 1 / odds))

@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
+from symcep.analysis.theory.decisions import decision_names, reported_error
 from symcep.analysis.theory.losses import bayes_rule
 from symcep.analysis.theory.report import Report, cell, rows_of
-from symcep.analysis.theory.rules import DecisionProbabilities, Rule, Standard, cut_of_size
-from symcep.analysis.theory.study import ModelLike, Study, decision_names, reported_error
+from symcep.analysis.theory.rules import (
+    DecisionProbabilities,
+    Rule,
+    Standard,
+    cut_of_size,
+    require_in_range,
+)
+from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime import Region
 from symcep.runtime.extended import Real
 
@@ -125,9 +132,10 @@ def compare_rules(
     losses = {"prior_odds10": standard.prior_odds10, "loss_ratio": standard.loss_ratio}
 
     rules = {"T1*": standard.test(study)}
-    paired = not (study.info.discrete or study.info.has_atoms)
+    paired = not study.info.has_atoms
     if paired:
         c = float(study.critical(**losses).c)
+        require_in_range(c, "T2*")
         rules["T2*"] = Rule.cut(study, c, c)
     rules["Bayes"] = Rule.cut(study, *standard.cuts)
     if undecided_losses is not None:

@@ -11,9 +11,11 @@ from scipy import special
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.curves import Curve, peak
+from symcep.analysis.theory.decisions import posterior_null
+from symcep.analysis.theory.level_sets import LevelSet
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import Standard
-from symcep.analysis.theory.study import LevelSet, ModelLike, Study
+from symcep.analysis.theory.rules import Standard, require_in_range
+from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime.extended import Floats, Real
 
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ class ConditionalErrors(Report):
         """
         effect = np.asarray(effect, dtype=float)
         rejecting, accepting = (side.log_ratio(effect) for side in self._sides)
-        return rejecting - np.log(self._prior_odds10), accepting - np.log(self.partner)
+        return rejecting - np.log(self._prior_odds10), accepting - self._sides[1].level
 
     def power(self, effect: ArrayLike) -> Real:
         """P(reject | S = s) at each effect. At the null value it is `alpha_star`."""
@@ -74,7 +76,7 @@ class ConditionalErrors(Report):
 
     @property
     def _log_total(self) -> float:
-        return float(np.log(1 / self._prior_odds10 + 1 / self.partner))
+        return float(np.logaddexp(-np.log(self._prior_odds10), -self._sides[1].level))
 
     def _log_posterior(self, effect: ArrayLike) -> Real:
         self._study.require_prior()
@@ -93,7 +95,7 @@ class ConditionalErrors(Report):
             if not times_type2_error:
                 return self._log_posterior(effect)
             # The denominator of β(θ|s) cancels against g(θ|s).
-            accepting = sides[0].log_ratio(effect) - np.log(self.partner)
+            accepting = sides[0].log_ratio(effect) - sides[0].level
             return study.log_prior_density(effect) + accepting - self._log_total
 
         # Each statistic in the pair gives the posterior a mode.
@@ -133,18 +135,20 @@ def conditional_errors(
         raise ValueError(f"{study.info.name} is discrete, so its values of B are not paired")
     odds, statistic = standard.prior_odds10, checks.finite("the statistic", statistic)
     result = study.test(statistic, prior_odds10=odds, loss_ratio=standard.loss_ratio)
-    b = float(result.b01)
-    if result.rejected:
-        s, partner = b, float(study.sf0_inverse(odds * study.cdf1(b)))
-    elif result.accepted:
-        s, partner = float(study.cdf1_inverse(study.sf0(b) / odds)), b
-    else:
+    if not (result.rejected or result.accepted):
         raise ValueError(f"the test makes no decision at {statistic:g}, so it has no error there")
+    require_in_range(float(result.b01), f"conditioning on the statistic {statistic:g}")
+    # With losses that put one cut at the observed B, the other cut is its partner. The test's
+    # regions hold that even where it is beyond the range of doubles, as it often is.
+    pair = study.critical(prior_odds10=odds, loss_ratio=result.b01 / odds)
     try:
-        sides = study.level_set(s), study.level_set(partner)
-    except ValueError as fault:
+        rejecting = LevelSet.bounding(study, pair.reject, float(pair.levels[0]))
+        accepting = LevelSet.bounding(study, pair.accept, float(pair.levels[1]))
+    except ValueError:
         raise ValueError(
-            f"the statistic {statistic:g} pairs B = {s:.6g} with {partner:.6g}, but {fault}"
+            f"B has no density at the statistic {statistic:g} or at its partner: one of them is "
+            "an atom, or too near an end of the range of B"
         ) from None
-    errors = s / (s + odds), odds / (partner + odds)
-    return ConditionalErrors(result.decision, s, partner, *errors, sides, odds)
+    errors = posterior_null(rejecting.level, odds), posterior_null(-accepting.level, 1 / odds)
+    numbers = map(float, (pair.r, pair.a, *errors))
+    return ConditionalErrors(result.decision, *numbers, (rejecting, accepting), odds)

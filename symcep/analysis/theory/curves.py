@@ -15,7 +15,7 @@ LogFunction = Callable[[Floats], Floats]
 
 _GRID = np.linspace(-1, 1, 33)
 _FIRST_REACH, FARTHEST = 8.0, 700.0
-_FINEST, _ROUNDING = 1e-13, 1e-15
+_FINEST, _ROUNDING = 1e-13, 1e-13
 _PEAK_ERROR, _ROUGH_PEAK_ERROR = 1e-10, 0.01
 # The polynomial through this many points on each side, and what its last terms add near the middle.
 _AROUND, _LAST_TERMS_REACH = 4, 10
@@ -84,18 +84,22 @@ def _summit(
     while True:
         grid = np.minimum(np.maximum(centre + reach * _GRID, -FARTHEST), FARTHEST)
         values = log_f(grid)
-        best = int(values.argmax())
-        centre, height = float(grid[best]), float(values[best])
+        if (height := float(values.max())) == -np.inf and reach < FARTHEST:
+            reach *= 2
+            continue
+        # Of points that are level but for rounding, the nearest keeps the climb from wandering.
+        level = values >= height - _ROUNDING * max(1, abs(height))
+        best = int(np.where(level, abs(_GRID), np.inf).argmin())
+        centre = float(grid[best])
         spacing = 2 * reach / (_GRID.size - 1)
         if _AROUND <= best < _GRID.size - _AROUND:
             terms = (_TO_TERMS @ (values[best - _AROUND : best + _AROUND + 1] - height)).tolist()
             if terms[2] < 0 and (abs(terms[-1]) + abs(terms[-2])) * _LAST_TERMS_REACH < error:
                 shift, gain = _top(terms)
                 return centre + shift * spacing, height + gain
-        level = (values > height - _ROUNDING).sum()
-        if reach < _FINEST or (closing and level == _GRID.size):
+        if reach < _FINEST or not math.isfinite(height) or (closing and level.all()):
             return centre, height
-        closing = closing or level > 1 or 0 < best < _GRID.size - 1 or abs(centre) == FARTHEST
+        closing = closing or 0 < best < _GRID.size - 1
         reach = spacing if closing else 2 * reach
 
 

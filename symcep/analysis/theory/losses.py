@@ -84,13 +84,17 @@ class Ancillarity(Report):
 def ancillarity(model: ModelLike, /, *, prior_odds10: float = 1, **design: Any) -> Ancillarity:
     """Check Lindley's condition s + ρ = 1 + ρ/t on pairs (s, t) spread over the range of U."""
     study, odds = Study.single(model, design), checks.positive("prior_odds10", prior_odds10)
-    u_star = study.critical(prior_odds10=odds).u_star
-    if not u_star > 0:
+    test = study.critical(prior_odds10=odds)
+    if not test.u_star > 0:
         raise ValueError("the test decides nothing at these prior odds, so it pairs no values of B")
-    u = u_star * (np.arange(_PAIRS) + 0.5) / _PAIRS
+    u = test.u_star * (np.arange(_PAIRS) + 0.5) / _PAIRS
     s, t = study.cdf1_inverse(u / odds), study.sf0_inverse(u)
-    largest = float(np.abs(np.log(s + odds) - np.log1p(odds / t)).max())
-    return Ancillarity(largest < _ANCILLARY_TOLERANCE, largest)
+    if not study.info.has_atoms:
+        s, t = np.append(s, test.r), np.append(t, test.a)
+    largest = float(abs(np.log(s + odds) - np.log1p(odds / t)).max())
+    # Where the evidence is strong, s and 1/t are both so small that only their ratio tells.
+    first, second = s + max(odds - 1, 0), odds / t + max(1 - odds, 0)
+    return Ancillarity(np.allclose(first, second, rtol=_ANCILLARY_TOLERANCE, atol=1e-300), largest)
 
 
 @dataclass(frozen=True, repr=False)

@@ -21,7 +21,7 @@ def spans(study: Study, truth: Truth, *tails: float) -> Floats:
     axis, grid = Axis(lower - discrete, upper + discrete), _FIRST_GRID
     for _ in range(_MOST_ROUNDS):
         points = axis.point(grid)
-        below, above = study.tails(points, truth)
+        below, above = study.tail("cdf", points, truth), study.tail("sf", points, truth)
         # Each quantile lies between the point at its place and the next.
         places = np.array([(below[:, None] <= tails).sum(0), (above[:, None] > tails).sum(0)])
         points = np.concatenate([[lower], points.clip(lower, upper), [upper]])

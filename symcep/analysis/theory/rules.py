@@ -7,14 +7,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from symcep.analysis.theory import checks
+from symcep.analysis.theory.decisions import beyond_cuts
 from symcep.analysis.theory.report import Report, Row, rows_of
 from symcep.analysis.theory.study import ModelLike, Study, Truth
 from symcep.runtime import TIE, Region
 from symcep.runtime.extended import Real
-from symcep.runtime.levels import tie_width
 
 # Past the tolerance within which a probability ties with an atom's tail.
 _JUST_UNDER = 1 - 1000 * TIE
+_SMALLEST_CUT = np.finfo(float).tiny
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,14 +59,6 @@ class DecisionProbabilities(Report):
         return {"rows": self.rows()}
 
 
-def beyond_cuts(log_b01: Real, low: float, high: float, has_atoms: bool) -> tuple[Real, Real]:
-    """Where B ≤ low, and where else B ≥ high. No B meets a cut at -inf or inf."""
-    tie = tie_width(log_b01) if has_atoms else 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        below = log_b01 <= np.log(low) + tie
-        return below, ~below & (log_b01 >= np.log(high) - tie) & (high < np.inf)
-
-
 @dataclass(frozen=True)
 class Rule:
     """Reject if B ≤ `reject_at`, and accept if B ≥ `accept_at`.
@@ -99,10 +92,27 @@ class Rule:
         return Chances(reject, self.study.chance(self.undecided, truth), accept)
 
 
+def require_in_range(b: float, rule: str) -> None:
+    """Refuse a cut on B that has been rounded to 0 or ∞, and so no longer gives its region."""
+    if not _SMALLEST_CUT < b < np.inf:
+        raise ValueError(
+            f"{rule} cuts B beyond the range of doubles: H0 and H1 are too far apart at this design"
+        )
+
+
+def _is_atom_at_an_end(study: Study, b: float, null: Truth) -> bool:
+    if 0 < b < np.inf:
+        return False
+    region = study.region_below(b).complement() if b else study.region(b)
+    return bool(study.chance(region, null) > 0)
+
+
 def cut_of_size(study: Study, size: float, null: Literal["H0", "H1"] = "H0") -> float:
     """The cut on B of the largest test of `null` within `size`; infinite if no test is so small."""
     b = float(study.cdf0_inverse(size) if null == "H0" else study.sf1_inverse(size))
-    if not (study.info.discrete or study.info.has_atoms):
+    if not (study.info.has_atoms and _is_atom_at_an_end(study, b, null)):
+        require_in_range(b, f"the test of {null} with size {size:g}")
+    if not study.info.has_atoms:
         return b
     # A quantile can land on an atom that takes the size too far: then stop short of that atom.
     slack = 1 + TIE

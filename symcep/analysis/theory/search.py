@@ -1,7 +1,7 @@
 """The first size at which a probability reaches a target, for smooth and for saw-toothed curves."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -10,10 +10,13 @@ from scipy import special
 from symcep.runtime.extended import Floats
 
 OfSize = Callable[[int], float]
+OfSizes = Callable[[Floats], np.ndarray]
 
 _GROWTH = 4
 _MOST_INTERPOLATIONS = 8
-_FIRST_BLOCK, _LARGEST_BLOCK = 64, 16384
+_SIZES_AT_ONCE, _LONGEST_STRETCH = 4096, 2**20
+_FIRST_BLOCK = 32
+_STRIDE, _FEWEST_STRIDES = 512, 8
 _MOST_SCANNED = 1_000_000
 _NOISE = 1e-9
 
@@ -67,17 +70,33 @@ def _crossing(chance: OfSize, target: float, short: int, enough: int) -> int:
     return enough
 
 
-def first_in_scan(holds: Callable[[Floats], np.ndarray], start: int, stop: int) -> int | None:
-    """Try every size from `start` to `stop`, upwards or downwards, until one `holds`."""
-    direction, block, tried = (1 if stop >= start else -1), _FIRST_BLOCK, 0
-    while (left := abs(stop - start) + 1 - tried) > 0:
-        if tried > _MOST_SCANNED:
+def first_in_scan(holds: OfSizes, steady: OfSizes, start: int, stop: int) -> int | None:
+    """Try every size from `start` to `stop`, upwards or downwards, until one `holds`.
+
+    Args:
+        steady: Whether the saw has no edge between each size and the next. Rare events have teeth
+            that are millions of sizes long, and only the ends of such a stretch need be tried.
+    """
+    tried = 0
+    for sizes in _worth_trying(holds, steady, start, stop):
+        if (found := holds(sizes)).any():
+            return int(sizes[found.argmax()])
+        if (tried := tried + sizes.size) > _MOST_SCANNED:
             raise ValueError(
                 f"the probability stays close to the target over more than {_MOST_SCANNED:,} sizes "
                 f"from {start:,}, too many to try one by one"
             )
-        sizes = start + direction * np.arange(tried, tried + min(block, left), dtype=float)
-        if (found := holds(sizes)).any():
-            return int(sizes[found.argmax()])
-        tried, block = tried + sizes.size, min(4 * block, _LARGEST_BLOCK)
     return None
+
+
+def _worth_trying(holds: OfSizes, steady: OfSizes, start: int, stop: int) -> Iterator[Floats]:
+    # Short teeth stay near the target for a number of sizes that grows like their root.
+    direction, block, passed = (1 if stop >= start else -1), _FIRST_BLOCK + math.isqrt(start), 0
+    while (left := abs(stop - start) + 1 - passed) > 0:
+        sizes = start + direction * np.arange(passed, passed + min(block, left), dtype=float)
+        passed, block = passed + sizes.size, min(2 * block, _LONGEST_STRETCH)
+        if sizes.size > _STRIDE * _FEWEST_STRIDES:
+            marks = np.append(sizes[::_STRIDE], sizes[-1])
+            held = holds(marks)
+            sizes = sizes[np.repeat(held[:-1] | held[1:] | ~steady(marks), _STRIDE)[: sizes.size]]
+        yield from (sizes[i : i + _SIZES_AT_ONCE] for i in range(0, sizes.size, _SIZES_AT_ONCE))

@@ -11,9 +11,12 @@ import numpy as np
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.curves import peak
+from symcep.analysis.theory.decisions import posterior_null
+from symcep.analysis.theory.growth import Growth
+from symcep.analysis.theory.level_sets import LevelSet
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
-from symcep.analysis.theory.study import ModelLike, Study, Truth, posterior_null
+from symcep.analysis.theory.study import ModelLike, Study, Truth
 from symcep.runtime import Region
 from symcep.runtime.extended import Floats, Real
 
@@ -63,7 +66,8 @@ def true_null_share(
     if low == high:
         if study.info.discrete:
             raise ValueError("a discrete statistic has few p-values; give a band")
-        log_chance = study.level_set(float(study.cdf0_inverse(high))).log_density
+        outer = study.region(cut := cut_of_size(study, high))
+        log_chance = LevelSet.bounding(study, outer, np.log(cut)).log_density
     else:
         inner = study.at_most(cut_of_size(study, low) if low else -np.inf)
         outer = study.at_most(cut_of_size(study, high))
@@ -77,7 +81,7 @@ def true_null_share(
     found = share(log_chance("H1" if effect is None else effect))
     if not study.has_effects:
         return TrueNulls(found, None, None)
-    least_at, height = _likeliest_effect(study, float(study.cdf0_inverse(high)), log_chance)
+    least_at, height = _likeliest_effect(study, outer, log_chance)
     return TrueNulls(found, share(height), least_at)
 
 
@@ -87,10 +91,10 @@ def _log_chance_between(study: Study, inner: Region, outer: Region, truth: Truth
 
 
 def _likeliest_effect(
-    study: Study, b: float, log_chance: Callable[[Any], Real]
+    study: Study, region: Region, log_chance: Callable[[Any], Real]
 ) -> tuple[float, float]:
     """The chance of a band has a hump beyond each edge of it: climb each, and keep the highest."""
-    (lower, upper), region = study.effect_range(), study.region(b)
+    lower, upper = study.effect_range()
     edges = np.append(region.lower, region.upper)
     humps = []
     for edge in edges[np.isfinite(edges) & ~np.isin(edges, study.support())].tolist() or edges[:1]:
@@ -132,11 +136,10 @@ def jeffreys_lindley(
     """Follow the evidence for H0 as the size grows while the p-value, or the statistic, stays put.
 
     The p-value is 0.05 if neither is given. For a discrete statistic it is the next one up.
+    As in `plan`, a function in the design follows the size.
     """
-    study = Study.single(model, design)
-    study.require_free(size, "to use as the size")
     grid = np.array([checks.positive("a size", n) for n in np.ravel(sizes).tolist()])
-    study = study.at(**{size: grid})
+    study = Growth.of(model, size, design).at(grid)
     if statistic is None:
         pvalue = checks.probability("pvalue", 0.05 if pvalue is None else pvalue)
         b01, held = study.cdf0_inverse(pvalue), f"p = {pvalue:g}"

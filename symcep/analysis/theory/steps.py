@@ -16,7 +16,7 @@ _TAIL, _LATTICE_TAIL = 1e-35, 1e-200
 # Paths with less probability than this are dropped.
 NEGLIGIBLE = 1e-40
 # Below this B, the density under H1 is too small a density under H0 magnified too much.
-SMALLEST_B = 1e-22
+SMALLEST_B, SMALLEST_ATOM = 1e-22, 1e-180
 _FEW_OUTCOMES, _MOST_OUTCOMES = 1000, 1_000_000
 _MOST_PANELS = 2000
 # The statistic is the sum itself, the sum over √n, or the mean.
@@ -109,13 +109,23 @@ class Walk:
         except ValueError as fault:
             raise ValueError(f"{_not_a_sum(study)} ({fault})") from None
         statistic = cache(lambda batch, truth: Step.of(study.at(**{size: batch}), truth))
-        for power in _POWERS[: 1 if study.info.discrete else None]:
-            if (walk := cls(study, size, power, statistic))._is_martingale(batch):
+        walks = [cls(study, size, p, statistic) for p in _POWERS[: 1 if study.info.discrete else 3]]
+        verdicts = []
+        for walk in walks:
+            verdicts.append(walk._is_martingale(batch))
+            if verdicts[-1]:
                 return walk
+        if None in verdicts and not study.info.alternative_averaged:
+            raise ValueError(
+                "H0 and H1 are so far apart that the first look would settle the matter"
+            )
         raise ValueError(_not_a_sum(study))
 
-    def _is_martingale(self, batch: float) -> bool:
-        """Whether 1/B keeps its mean over a further batch under H0, as a likelihood ratio does."""
+    def _is_martingale(self, batch: float) -> bool | None:
+        """Whether 1/B keeps its mean over a further batch under H0, as a likelihood ratio does.
+
+        It is None if that batch is out of the reach of H0 under H1.
+        """
         step = self.step(batch, "H0")
         points, masses = (row[step.masses[1] > 0] for row in step.masses)
         mean = masses @ points
@@ -134,6 +144,8 @@ class Walk:
                 terms = np.log(masses) + before - after
                 if (terms[cut_ends] < 2 * np.log(_TOLERANCE)).all():
                     break
+            else:
+                return None
             if not abs(np.logaddexp.reduce(terms)) < _TOLERANCE * max(1, abs(before)):
                 return False
         return True

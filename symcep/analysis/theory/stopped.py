@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symcep.analysis.theory import checks
+from symcep.analysis.theory.decisions import beyond_cuts, decision_names, reported_error
 from symcep.analysis.theory.lattice import Atoms, count_paths
 from symcep.analysis.theory.monitoring import Monitor
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard, beyond_cuts
+from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard
 from symcep.analysis.theory.schedule import Schedule
 from symcep.analysis.theory.spread import Spread, integrate_paths
-from symcep.analysis.theory.steps import SMALLEST_B, Walk
+from symcep.analysis.theory.steps import SMALLEST_ATOM, SMALLEST_B, Walk
 from symcep.analysis.theory.study import (
     ModelLike,
     Study,
     Truth,
-    decision_names,
-    reported_error,
 )
 from symcep.runtime import critical_of_atoms
 from symcep.runtime.extended import Floats, Real
@@ -181,6 +180,8 @@ def _critical(
     if isinstance(law, Atoms):
         null, alternative = law.masses
         test = critical_of_atoms(law.log_b01, null, alternative, odds, standard.loss_ratio)
+        if test.boundary_atom < SMALLEST_ATOM:
+            raise _unplaced(SMALLEST_ATOM)
         atom, gamma = (None if np.isnan(x) else float(x) for x in (test.boundary_atom, test.gamma))
         return float(test.r), float(test.a), float(test.u_star), atom, gamma
 
@@ -195,8 +196,12 @@ def _critical(
         return kappa, law.cut_with_above(u_star, 0, kappa, np.inf), u_star, None, None
     r = law.cut_with_above(1 - u_star / odds, 1, SMALLEST_B, kappa)
     if r < 2 * SMALLEST_B:
-        raise ValueError(
-            f"rejecting would need B below {SMALLEST_B:g}, too small to place; "
-            "use a prior_odds10 and a loss_ratio nearer to 1"
-        )
+        raise _unplaced(SMALLEST_B)
     return r, kappa, u_star, None, None
+
+
+def _unplaced(smallest: float) -> ValueError:
+    return ValueError(
+        f"rejecting would need B below {smallest:g}, too small to place; "
+        "use a prior_odds10 and a loss_ratio nearer to 1"
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -10,7 +10,6 @@ from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
-from scipy import special
 
 from symcep import catalogue, files
 from symcep.analysis.theory import checks
@@ -21,7 +20,8 @@ ModelLike = str | Path | ModuleType
 # What is taken to be true: a hypothesis, or a value of the tested parameter.
 Truth = Literal["H0", "H1"] | float
 
-_ROOT_TOLERANCE = 1e-7
+# No double lies next to 0 at a relative distance, so this stands in for one.
+_NEXT_TO_ZERO = 1e-50
 
 
 def load(model: ModelLike) -> ModuleType:
@@ -152,6 +152,19 @@ class Study:
         self.require_effect()
         return checks.finite("effect", effect)
 
+    def observed(self, statistic: Any) -> float:
+        """One possible statistic, at which ratios of densities can be formed.
+
+        Where a range ends, every density may be 0 or ∞. The next point then gives their limits.
+        """
+        found = checks.finite("the statistic", statistic)
+        self.test(found)  # Refuses a statistic that the model cannot give.
+        lower, upper = self.support()
+        if self.info.discrete or lower < found < upper or np.isfinite(self.log_m1(found)):
+            return found
+        gap = max(abs(float(np.spacing(found))), _NEXT_TO_ZERO)
+        return found + gap if found == lower else found - gap
+
     def at_most(self, b: float) -> Region:
         """{B ≤ b}, where b = -inf stands for a cut that nothing meets."""
         region: Region = self.region(b) if b >= 0 else self.region_below(0)
@@ -163,13 +176,11 @@ class Study:
             return self.probability0(region) if truth == "H0" else self.probability1(region)
         return self.probability(region, truth)
 
-    def tails(self, statistic: Real, truth: Truth) -> tuple[Real, Real]:
-        """The probability of a statistic at most this large, and of a larger one."""
-        if truth == "H0":
-            return self.statistic_cdf0(statistic), self.statistic_sf0(statistic)
-        if truth == "H1":
-            return self.statistic_cdf1(statistic), self.statistic_sf1(statistic)
-        return self.cdf(statistic, truth), self.sf(statistic, truth)
+    def tail(self, side: Literal["cdf", "sf"], statistic: Real, truth: Truth) -> Real:
+        """The probability of a statistic at most this large, or of a larger one."""
+        if isinstance(truth, str):
+            return getattr(self, f"statistic_{side}{truth[1]}")(statistic)
+        return getattr(self, side)(statistic, truth)
 
     def log_likelihood(self, statistic: Real, truth: Truth | Floats) -> Real:
         """The log density of the statistic."""
@@ -180,60 +191,3 @@ class Study:
     def log_joint(self, statistic: float, effect: Real) -> Real:
         """The log density of the statistic and the effect together, under H1."""
         return self.log_density(statistic, effect) + self.log_prior_density(effect)
-
-    def level_set(self, b: float) -> "LevelSet":
-        """The statistics at which B = b, where B has a density."""
-        points = slopes = np.empty(0)
-        if 0 < b < np.inf and not self.info.discrete:
-            region = self.region(b)
-            ends = np.append(region.lower, region.upper)
-            ends = ends[np.isfinite(ends)]
-            # An end may also be an end of the support, or a jump of B.
-            points = ends[np.abs(self.log_b01(ends) - np.log(b)) < _ROOT_TOLERANCE]
-            slopes = np.abs(self.log_b01_slope(points))
-        if not (points.size and slopes.all()):
-            raise ValueError(
-                f"B has no density at {b:.6g}: an atom, or too near an end of its range"
-            )
-        return LevelSet(self, points, -np.log(slopes))
-
-
-@dataclass(frozen=True)
-class LevelSet:
-    """The statistics that share a value of B, each weighted by 1/|slope of log B|."""
-
-    study: Study
-    points: Floats
-    log_weights: Floats
-
-    def log_density(self, truth: Truth | Floats) -> Real:
-        """The log density of log B at this value."""
-        terms = [
-            self.study.log_likelihood(float(point), truth) + log_weight
-            for point, log_weight in zip(self.points, self.log_weights, strict=True)
-        ]
-        return np.logaddexp.reduce(terms, axis=0)
-
-    def log_ratio(self, truth: Truth | Floats) -> Real:
-        """The log of that density over the density under H1."""
-        return self.log_density(truth) - self._under_h1
-
-    @cached_property
-    def _under_h1(self) -> Real:
-        return self.log_density("H1")
-
-
-def posterior_null(log_b01: Real, prior_odds10: float = 1) -> Real:
-    """Pr(H0 | x) = B/(B + ρ)."""
-    return special.expit(log_b01 - np.log(prior_odds10))
-
-
-def reported_error(log_b01: Real, rejected: Real, accepted: Real, prior_odds10: float) -> Real:
-    """The posterior probability of the hypothesis decided against; NaN for no decision."""
-    sign = np.select([rejected, accepted], [1.0, -1.0], np.nan)
-    return special.expit(sign * (log_b01 - np.log(prior_odds10)))
-
-
-def decision_names(rejected: Real, accepted: Real) -> Any:
-    """The decisions as `Result.decision` words them."""
-    return np.array(["no decision", "reject", "accept"], object)[rejected + 2 * accepted]

@@ -1,0 +1,74 @@
+"""A study as a function of its size."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from symcep.analysis.theory import checks
+from symcep.analysis.theory.search import first_on_curve
+from symcep.analysis.theory.study import ModelLike, Study
+from symcep.runtime.extended import Real
+
+_SMALL_SIZES = 64
+
+
+@dataclass(frozen=True)
+class Growth:
+    """`study` holds the fixed parameters, and `tied` how the others follow the size.
+
+    None stands for the size itself.
+    """
+
+    study: Study
+    tied: Mapping[str, Callable[[float], Any] | None]
+
+    @classmethod
+    def of(cls, model: ModelLike, size: str, design: Mapping[str, Any]) -> Self:
+        """Sort the design into fixed values and functions of the size."""
+        given = Study.of(model, design)
+        tied: dict[str, Any] = {
+            name: value for name, value in given.design.items() if callable(value)
+        }
+        fixed = {name: value for name, value in given.design.items() if name not in tied}
+        study = Study.single(given.module, fixed)
+        if size not in tied and (size in study.parameters or not tied):
+            study.require_free(size, "to use as the size")
+            tied[size] = None
+        return cls(study, tied)
+
+    def at(self, sizes: Real) -> Study:
+        """The study at one size, or at an array of them."""
+        sizes = np.asarray(sizes, dtype=float) if np.ndim(sizes) else float(sizes)
+        return self.study.at(**{name: _follow(name, f, sizes) for name, f in self.tied.items()})
+
+    def limits(self, most: int) -> tuple[int, int]:
+        """The first and the last size, up to `most`, with a valid design and a B that varies."""
+        faults: list[ValueError] = []
+
+        def valid(size: int, must_vary: bool = True) -> bool:
+            try:
+                study = self.at(size)
+                return not study.degenerate() if must_vary else bool(study.complete_design())
+            except ValueError as fault:
+                faults.append(fault)
+            except ArithmeticError:
+                pass
+            return False
+
+        first = next(filter(valid, range(1, min(_SMALL_SIZES, most) + 1)), None)
+        first = first or first_on_curve(valid, 1, 1, most)
+        if first is None:
+            raise faults[0] if faults else ValueError("B is 1 at every size, so there is no test")
+        if valid(most, must_vary=False):
+            return first, most
+        return first, (first_on_curve(lambda size: not valid(size), 1, first, most) or most) - 1
+
+
+def _follow(name: str, function: Callable[[float], Any] | None, sizes: Real) -> Real:
+    """A user's function is given one size at a time, as it may hold `round` or an `if`."""
+    if function is None:
+        return sizes
+    values = [checks.number(name, function(size)) for size in np.ravel(sizes).tolist()]
+    return np.reshape(values, np.shape(sizes))[()]
