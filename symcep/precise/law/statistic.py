@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 
 from gmpy2 import const_log2, mpq, mpz
@@ -87,13 +88,16 @@ class Laws:
         function = _compiled(formula, (self.record.statistic.symbol, *self.symbols))
         return real(function(mpq(t) if type(t) in (int, mpz) else t, *map(numeric, self.design)))
 
+    def _is_far(self, t: Real) -> bool:
+        """Whether the statistic is larger, or smaller, than any scale of the design."""
+        return abs(magnitude(t)) >= 8 + self.size.scale
+
     def _cancellation(self, t: Real) -> int:
         """Far out, terms as large as log m0, or as a count, can cancel."""
-        size = magnitude(t)
-        if abs(size) < 8 + self.size.scale:
+        if not self._is_far(t):
             return 0
         if self.discrete:
-            return size + 8
+            return magnitude(t) + 8
         with adjusted(16):
             size = magnitude(self._call(self.record.null.law.log_density, t))
         return min(max(2 * size, 0), 2**14)
@@ -169,11 +173,18 @@ class Laws:
         symmetric = centre is not None and not self.discrete and law in self.marginals
         if symmetric and t == self.constant(centre):
             return -const_log2()
+        opposite = law.log_sf if formula == law.log_cdf else law.log_cdf
+        # Seen from far out, the bulk of a law is a speck, which an integral is slow to resolve.
+        spans_bulk = abs(t) > 1 and (t > 0) == (formula == law.log_cdf) and self._is_far(t)
+        if spans_bulk and formula.has(Bound):
+            with suppress(SlowEnd):
+                if (rest := self.at(opposite, t)) < -LOG_2:
+                    return log_complement(rest)
         try:
             tail = self.at(formula, t)
         except SlowEnd:
             # What this tail loses to the subtraction, a finer attempt will show.
-            return log_complement(self.at(law.log_sf if formula == law.log_cdf else law.log_cdf, t))
+            return log_complement(self.at(opposite, t))
         if tail > 2.0**-8:
             raise PrecisionLost
         return ZERO if tail > 0 else tail
