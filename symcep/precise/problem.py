@@ -46,7 +46,7 @@ class Problem:
         design: Mapping[str, object],
         hints: Mapping[Hashable, Real] | None = None,
     ) -> None:
-        quantities = [find_quantity(name) for name, _ in requests]
+        quantities = [find_quantity(name, record) for name, _ in requests]
         keywords = {parameter.keyword for parameter in record.parameters}
         settings = {k: v for k, v in design.items() if k in SETTINGS and k not in keywords}
         values = read_design(record, {k: v for k, v in design.items() if k not in settings})
@@ -58,15 +58,9 @@ class Problem:
             (quantity, self._read_point(name, at))
             for quantity, (name, at) in zip(quantities, requests, strict=True)
         ]
-        for (name, _), quantity in zip(requests, quantities, strict=True):
-            if quantity.continuous and self.laws.discrete:
-                raise ValueError(
-                    f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
-                    "r, a, cdf0 and cdf1 describe its test"
-                )
 
     def _read_point(self, name: str, at: object) -> tuple[Exact, ...]:
-        takes = find_quantity(name).takes
+        takes = QUANTITIES[name].takes
         if takes is Takes.NOTHING:
             if at is not None:
                 raise ValueError(f"{name} depends on the design alone, so it takes no `at`")

@@ -13,7 +13,7 @@ from symcep.precise.law.decisions import Test
 from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Side
 from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import Estimate
-from symcep.symbolic.record import Law
+from symcep.symbolic.record import Law, Record
 
 
 class Takes(Enum):
@@ -132,9 +132,15 @@ QUANTITIES: dict[str, Quantity] = {
 }
 
 
-def find_quantity(name: str) -> Quantity:
+def find_quantity(name: str, record: Record) -> Quantity:
+    """Raises a `ValueError` if there is no such quantity, or if the record cannot have it."""
     if name not in QUANTITIES:
         close = get_close_matches(str(name), QUANTITIES, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(QUANTITIES)}"
         raise ValueError(f"unknown quantity {name!r}; {hint}")
+    if record.statistic.discrete and QUANTITIES[name].continuous:
+        raise ValueError(
+            f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
+            "r, a, cdf0 and cdf1 describe its test"
+        )
     return QUANTITIES[name]

@@ -39,7 +39,7 @@ class Table:
     @property
     def inputs(self) -> dict[str, Sequence[str]]:
         """The input columns and their values. That of the points is named for what they are."""
-        kinds = {find_quantity(name).takes for name in self.quantities} - {Takes.NOTHING}
+        kinds = set(map(self._takes, self.quantities)) - {Takes.NOTHING}
         if len(kinds) > 1:
             needs = " and ".join(sorted(kind.value for kind in kinds))
             raise ValueError(f"--at cannot be both {needs}; make two tables")
@@ -54,11 +54,13 @@ class Table:
         }[kinds.pop()]
         return {**self.grid, "at" if name in (*self.grid, *self.quantities) else name: self.points}
 
+    def _takes(self, name: str) -> Takes:
+        return find_quantity(name, self.record).takes
+
     def problem(self, row: Row, hints: Mapping[Hashable, Real] | None = None) -> Problem:
         at = row[-1] if self.points else None
         requests = [
-            (name, None if find_quantity(name).takes is Takes.NOTHING else at)
-            for name in self.quantities
+            (name, None if self._takes(name) is Takes.NOTHING else at) for name in self.quantities
         ]
         return Problem(self.record, requests, dict(zip(self.grid, row, strict=False)), hints)
 

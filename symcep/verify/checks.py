@@ -67,12 +67,18 @@ def findings(record: Record, progress: Progress | None = None) -> Iterator[Findi
     module = load_module(record)
     trials = [Trial(record, module, design) for design in record.examples or [()]]
     try:
-        trials = [trial for trial in trials if not module.degenerate(**trial.keywords)] or trials
+        trials = [trial for trial in trials if not module.degenerate(**trial.keywords)]
     except AccuracyError as error:
         raise ModelError(
             f"{record.name} is beyond symcep's rules: the limits of its Bayes factor are lost in "
             "rounding. Try the statistic on another scale, such as its logarithm"
         ) from error
+    if not trials:
+        raise ModelError(
+            f"the hypotheses of {record.name} are identical: they give the statistic the same law "
+            "at every design that was tried. If they differ elsewhere, give such a design as "
+            "`example`"
+        )
     trials = trials[:1] if trials[0].is_costly else trials
     for check in _checks(record):
         if progress:

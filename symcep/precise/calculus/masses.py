@@ -174,14 +174,16 @@ def _continued_fraction(pairs: Iterator[tuple[Real, Real]], log_front: Real) -> 
     """n1/(d1 + n2/(d2 + ...)), by the recurrence for its convergents."""
     # Far out it converges at once, and formulas cancel the factor in front of it.
     bits = min(accuracy() + 12 + 2 * max(magnitude(log_front), 0), get_context().precision - 8)
-    tolerance = power_of_two(-bits)
-    top, old_top, bottom, old_bottom, value = ZERO, ONE, ONE, ZERO, ZERO
+    tolerance, enough = power_of_two(-bits), power_of_two(-accuracy() - 12)
+    top, old_top, bottom, old_bottom, value, change = ZERO, ONE, ONE, ZERO, ZERO, INF
     for index, (numerator, denominator) in enumerate(pairs, 1):
         top, old_top = denominator * top + numerator * old_top, top
         bottom, old_bottom = denominator * bottom + numerator * old_bottom, bottom
         if index % 8 == 0:
             before, value = value, top / bottom
-            if not abs(value - before) > abs(value) * tolerance:
+            last_change, change = change, abs(1 - before / value)
+            # A small change that has stopped shrinking is the recurrence's own rounding.
+            if not change > tolerance or last_change <= change < enough:
                 break
             top, old_top, bottom, old_bottom = value, old_top / bottom, ONE, old_bottom / bottom
     return value

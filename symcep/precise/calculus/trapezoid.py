@@ -105,7 +105,9 @@ class Trapezoid:
                 place = self._roughest()
                 left = self.left and place < self.edges[0] - _KNEE
                 raise Rough(place, bool(left or (self.right and place > self.edges[1] + _KNEE)))
-            self._refine(ceil(needed) if needed <= 8 and reached > 12 else 2)
+            # The first grid understates how fast the error falls on a bell-shaped peak.
+            telling = reached > (24 if self.narrowest.width < 0.5 else 12)
+            self._refine(ceil(needed) if needed <= 8 and telling else 2)
         self._check_marks()
         total = fsum([node.weight for node in self.nodes])
         mean = fsum([node.moment for node in self.nodes]) / total if self.averages else None

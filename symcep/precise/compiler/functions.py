@@ -13,7 +13,6 @@ from symcep.precise.arithmetic import (
     NAN,
     ZERO,
     Real,
-    adjusted,
     current_attempt,
     log_difference,
     log_sum,
@@ -30,22 +29,6 @@ from symcep.precise.calculus.trapezoid import Weighted
 
 def _mean_of(total: Weighted) -> Real:
     return NAN if total[1] is None else total[1]
-
-
-def _remembered(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
-    """Keep a function's values at integers, at no less than the precision now in force."""
-    context, table = gmpy2.get_context(), {}
-    precision = context.precision
-
-    def look_up(k: Real) -> Real:
-        if type(k) is not gmpy2.mpq or context.precision > precision:
-            return function(k)
-        if (index := k.numerator) not in table:
-            with adjusted(more_guard=precision - context.precision):
-                table[index] = function(k)
-        return table[index]
-
-    return look_up
 
 
 def _curve(function: Callable[..., Real], positive: bool, relative: bool, *held: Real) -> Curve:
@@ -71,7 +54,6 @@ NAMESPACE: dict[str, object] = {
     "curve": _curve,
     "skew_normal": _skew_normal,
     "mean_of": _mean_of,
-    "remembered": _remembered,
     **{
         name: getattr(gmpy2, name)
         for name in ("exp", "expm1", "log1p", "sqrt", "const_pi", "const_euler")

@@ -44,16 +44,16 @@ class Lookup(Expr):
 
 
 @lru_cache(maxsize=512)
-def with_curves(formula: Basic, statistic: Symbol) -> Basic:
-    """The same formula, with a `Lookup` for each curve that serves every value of the statistic."""
+def with_curves(formula: Basic, *varying: Symbol) -> Basic:
+    """The same formula, with a `Lookup` for each curve that holds no `varying` symbol."""
     if not formula.has(Bound) or isinstance(formula, Lookup):
         return formula
     if not isinstance(formula, LogIntegral):
-        return formula.func(*(with_curves(part, statistic) for part in formula.args))
-    terms = list(Add.make_args(with_curves(formula.log_weight, statistic)))
+        return formula.func(*(with_curves(part, *varying) for part in formula.args))
+    terms = list(Add.make_args(with_curves(formula.log_weight, *varying)))
     for index, term in enumerate(() if formula.discrete else terms):
         tabulated = _term(term, formula.variable)
-        if not any(curve.has(statistic) for curve in tabulated.atoms(Tabulated)):
+        if not any(curve.has(*varying) for curve in tabulated.atoms(Tabulated)):
             terms[index] = tabulated
     return formula.func(Add(*terms), *formula.args[1:])
 

@@ -205,8 +205,7 @@ class _Writer:
         if not node.discrete:
             ends = ((node.lower, names[1]), (node.upper, f"-{names[2]}"))
             inner.limits = tuple(end for end in ends if end[0] != 0 and not end[0].is_infinite)
-        log_weight = self.tabulated(node, inner) if node.discrete else node.log_weight
-        weight = self.rounded(log_weight, inner)
+        weight = self.rounded(node.log_weight, inner)
         value = self.rounded(node.value, inner) if isinstance(node, Average) else "None"
         integrand = self.define(inner, names, f"{weight}, {value}")
         limits = ", ".join(self.name(limit, scope) for limit in (node.lower, node.upper))
@@ -237,28 +236,6 @@ class _Writer:
         function = self.constant(compile_formula(formula, (x, *held)))
         names = "".join(f", {self.name(symbol, scope)}" for symbol in held)
         return f"curve({function}, {bool(x.is_positive)}, {order != 0}{names})"
-
-    def tabulated(self, node: Bound, inner: _Scope) -> Expr:
-        """A sum's log weight, with the part that no enclosing integral varies kept in a table."""
-        body = inner
-        while body.parent:
-            body = body.parent
-        allowed = body.binds | {node.variable}
-        terms = Add.make_args(node.log_weight)
-        fixed = Add(*(t for t in terms if t.has(node.variable) and t.free_symbols <= allowed))
-        if inner.parent is body or fixed.has(Bound) or fixed == 0:
-            return node.log_weight
-        row, index, table = _Scope(body, inner.binds), self.fresh(), self.fresh()
-        row.terms[node.variable] = _Term(index, True)
-        function = self.define(row, [index], self.rounded(fixed, row))
-        body.lines.append(f"{table} = remembered({function})")
-        entry = sympy.Dummy()
-        inner.binds |= {entry}
-        inner.terms[entry] = _Term(self.fresh(), False)
-        inner.lines.append(
-            f"{inner.terms[entry].name} = {table}({inner.terms[node.variable].name})"
-        )
-        return node.log_weight - fixed + entry
 
     def define(self, scope: _Scope, arguments: Sequence[str], result: str) -> str:
         """Write a finished scope into its parent as a function, and return that function's name."""

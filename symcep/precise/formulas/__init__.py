@@ -22,12 +22,7 @@ def formula(record: Record, name: str) -> Expr:
         return standard_exponential(hypothesis.law.log_density).xreplace(declared)
     if name == "log_b01":
         return standard(record.log_b01).xreplace(declared)
-    quantity = find_quantity(name)
-    if quantity.continuous and record.statistic.discrete:
-        raise ValueError(
-            f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
-            "r, a, cdf0 and cdf1 describe its test"
-        )
+    quantity = find_quantity(name, record)
     law = law_of_b(record)
     body = law.quantity(name).xreplace(declared)
     if law.evaluates_itself:

@@ -16,6 +16,7 @@ from symcep.precise.arithmetic import ZERO, Real, real
 from symcep.precise.calculus.axis import Axis
 from symcep.precise.calculus.roots import Rising, solve
 from symcep.precise.compiler import compile_formula, nesting
+from symcep.precise.compiler.tabulation import with_curves
 from symcep.precise.inputs import Size
 from symcep.precise.results import Estimate
 from symcep.precise.settle import Effort, settle
@@ -118,7 +119,8 @@ def _number(node: Expr, digits: int) -> Expr:
     formula = translated(node, roots)
     # A logarithm keeps its range where the number itself would underflow.
     in_logs = isinstance(formula, exp)
-    function = compile_formula(formula.exp if in_logs else formula, tuple(roots.values()))
+    body = with_curves(formula.exp if in_logs else formula)
+    function = compile_formula(body, tuple(roots.values()))
     solvers = [_solver(root) for root in roots]
     depth, size = max([nesting(formula), *(s.nesting for s in solvers)]), Size.of([node])
 
