@@ -30,6 +30,7 @@ from gmpy2 import (
 
 # An `mpfr`, or an `mpq` for as long as a number can be kept exact.
 Real: TypeAlias = Any
+Curves: TypeAlias = dict[Hashable, Callable[[Real], Real]]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -69,7 +70,7 @@ class Attempt:
 
     bits: int
     guard: int
-    curves: dict[Hashable, Any]
+    curves: Curves
     tied: bool = False
     doubtful: bool = False
     out_of_reach: bool = False
@@ -80,7 +81,7 @@ current_attempt = _attempt.get
 
 
 @contextmanager
-def attempt(bits: int, guard: int, curves: dict[Hashable, Any] | None = None) -> Iterator[Attempt]:
+def attempt(bits: int, guard: int, curves: Curves | None = None) -> Iterator[Attempt]:
     """Work to an accuracy of `bits`, in a context of our own."""
     token = _attempt.set(Attempt(bits, guard, {} if curves is None else curves))
     try:

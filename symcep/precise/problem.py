@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 import mpmath
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import INF, Real, attempt
+from symcep.precise.arithmetic import INF, Curves, Real, attempt
 from symcep.precise.compiler import nesting
 from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
 from symcep.precise.law.decisions import Test
@@ -28,7 +28,7 @@ class SharedWork:
     def __init__(self) -> None:
         self.laws: dict[Hashable, Laws] = {}
         self.tests: dict[Hashable, Test] = {}
-        self.curves: dict[Hashable, object] = {}
+        self.curves: Curves = {}
 
 
 class Problem:

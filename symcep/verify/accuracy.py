@@ -22,7 +22,7 @@ from symcep.precise.arithmetic import PrecisionLost
 from symcep.precise.problem import Computation, SharedWork
 from symcep.precise.quantities import Takes
 from symcep.runtime import AccuracyError
-from symcep.verify.calls import Call, Inputs, RegionCall, random_calls
+from symcep.verify.calls import IN_A_BATCH, Call, Inputs, RegionCall, random_calls
 from symcep.verify.patience import Late, time_limit
 from symcep.verify.trial import Trial
 
@@ -67,18 +67,18 @@ class Comparison:
 
 def target(function: str) -> float:
     """The largest error allowed, unless the rounding of the inputs allows more."""
-    return _TARGETS.get(function.rpartition(".")[2], _OTHER_TARGET)
+    return _TARGETS.get(function.removesuffix(IN_A_BATCH).rpartition(".")[2], _OTHER_TARGET)
 
 
 def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iterator[Comparison]:
     """Call every function of the module at this design, on random arguments.
 
-    One comparison may take `patience` seconds. Once a few have taken longer, the design's other
-    calls that need the law of B are left out.
+    Each side of a comparison may take `patience` seconds. Once a few have taken longer, the
+    design's other calls that need the law of B are left out.
     """
     referee = _Referee(trial, patience)
     try:
-        with time_limit(_MOST_LATE * patience):
+        with time_limit(_CONFIRMING * patience):
             calls = list(random_calls(trial, rng))
     except Late:
         yield referee.verdict(Call("log_b01"), np.nan, TOO_SLOW)
@@ -113,16 +113,15 @@ class _Referee:
     def compare(self, call: Call) -> Comparison:
         """Raises `Late`, or a `ValueError` if there is no exact value."""
         inputs = {**call.arguments, **self.trial.keywords}
-        with time_limit(self.patience):
-            try:
-                with warnings.catch_warnings(action="error"):
-                    found: Numbers | str = call.found(self.trial.module, self.trial.keywords)
-            except (ValueError, ArithmeticError, Warning) as fault:
-                found = repr(fault)
-            with suppress(PrecisionLost, ValueError):
-                comparison = self._judge(call, found, self._estimated(call, inputs, found))
-                if comparison.error <= _SUSPECT * target(call.name):
-                    return comparison
+        try:
+            with time_limit(self.patience), warnings.catch_warnings(action="error"):
+                found: Numbers | str = call.found(self.trial.module, self.trial.keywords)
+        except (ValueError, ArithmeticError, Warning) as fault:
+            found = repr(fault)
+        with suppress(PrecisionLost, ValueError), time_limit(self.patience):
+            comparison = self._judge(call, found, self._estimated(call, inputs, found))
+            if comparison.error <= _SUSPECT * target(call.name):
+                return comparison
         with time_limit(_CONFIRMING * self.patience):
             expected = self._expected(call, inputs)
         comparison = self._judge(call, found, expected)
@@ -181,6 +180,8 @@ def _gap(found: float | mpmath.mpf, expected: mpmath.mpf, unit: float) -> float:
     if not (mpmath.isfinite(found) and mpmath.isfinite(expected)):
         alike = found == float(expected) or (mpmath.isnan(found) and mpmath.isnan(expected))
         return 0.0 if alike else np.inf
+    if max(abs(found), abs(expected)) < _TINY:
+        return 0.0
     return float(abs(mpmath.fsub(found, expected, prec=100)) / max(abs(expected), unit))
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -28,10 +27,14 @@ from symcep.verify.inputs import (
 )
 from symcep.verify.trial import Trial
 
-Inputs = Mapping[str, float | Fraction]
+Inputs = Mapping[str, Any]
+
+IN_A_BATCH = " in a batch"
 
 _POSITIONAL = ("at", "effect")
 _CRITICAL = ("r", "a", "c", "u_star", "no_decision0", "no_decision1")
+# Enough values for a module to turn to its methods for large arrays.
+_MANY_STATISTICS, _MANY_ODDS = 50_000, 8
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,38 @@ class Call:
     def source(self, design: Inputs) -> str:
         """The call as Python."""
         return f"{self.function}({_listed(self.arguments, design)}).{self.attribute}".rstrip(".")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchCall(Call):
+    """One argument is the first of an array, whose other values are evenly spaced.
+
+    Attributes:
+        others: The first and the last of those, and how many there are.
+        whole: Whether they are rounded to integers.
+    """
+
+    along: str
+    others: tuple[float, float, int]
+    whole: bool = False
+
+    @property
+    def name(self) -> str:
+        return super().name + IN_A_BATCH
+
+    def found(self, module: ModuleType, design: Inputs) -> list[float]:
+        others = np.linspace(*self.others)
+        batch = np.append(self.arguments[self.along], others.round() if self.whole else others)
+        return [float(self._with(batch).result(module, design)[0])]
+
+    def source(self, design: Inputs) -> str:
+        others = f"np.linspace{self.others}" + ".round()" * self.whole
+        return (
+            self._with(f"np.append({self.arguments[self.along]}, {others})").source(design) + "[0]"
+        )
+
+    def _with(self, batch: object) -> Call:
+        return Call(self.function, {**self.arguments, self.along: batch}, self.attribute)
 
 
 class Unnamed(Call):
@@ -145,9 +180,9 @@ class PriorCall(Unnamed):
 
 
 def _listed(arguments: Inputs, design: Inputs) -> str:
-    positional = [repr(arguments[name]) for name in _POSITIONAL if name in arguments]
+    positional = [str(arguments[name]) for name in _POSITIONAL if name in arguments]
     keywords = {**design, **{k: v for k, v in arguments.items() if k not in _POSITIONAL}}
-    return ", ".join([*positional, *(f"{name}={value:.15g}" for name, value in keywords.items())])
+    return ", ".join([*positional, *(f"{k}={v}".removesuffix(".0") for k, v in keywords.items())])
 
 
 def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
@@ -184,3 +219,16 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
     yield from (RegionCall("critical", weights, name) for name in ("reject", "accept"))
     for attribute in ("error_probability", "pvalue"):
         yield from (Call("test", {"at": t, **weights}, attribute) for t in statistics)
+    yield from _batch_calls(statistics, weights, trial.record.statistic.discrete)
+
+
+def _batch_calls(statistics: list[float], weights: Inputs, discrete: bool) -> Iterator[Call]:
+    spread = min(statistics[:-1]), max(statistics[:-1]), _MANY_STATISTICS
+    batch = partial(BatchCall, along="at", others=spread, whole=discrete)
+    for t in statistics:
+        yield batch("log_b01", {"at": t})
+        yield batch("test", {"at": t, **weights}, "error_probability")
+    for name in ("r", "a"):
+        yield BatchCall(
+            "critical", weights, name, along="prior_odds10", others=(0.5, 2, _MANY_ODDS)
+        )

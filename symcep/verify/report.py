@@ -121,7 +121,9 @@ class Report:
         groups: dict[str, list[Comparison]] = defaultdict(list)
         for comparison in compared:
             groups[comparison.function].append(comparison)
-        yield f"  {'':9}  {'function':<22} calls  misses  target  typical     peak  worst input"
+        width = max(map(len, ["function", *groups]))
+        columns = "calls  misses  target  typical     peak  worst input"
+        yield f"  {'':9}  {'function':<{width}} {columns}"
         for function, group in groups.items():
             worst = max(group, key=lambda comparison: comparison.error)
             missed = sum(comparison.misses for comparison in group)
@@ -130,7 +132,7 @@ class Report:
             counts = f"{len(group):>5}  {missed:>6}"
             figures = f"{counts}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
             excuse = " *" if worst.error > target(function) and not worst.misses else ""
-            yield f"  {verdict:<9}  {function:<22} {figures}  {worst.call}{excuse}"
+            yield f"  {verdict:<9}  {function:<{width}} {figures}  {worst.call}{excuse}"
         if any(c.error > target(c.function) and not c.misses for c in compared):
             yield "  * Changing the inputs in their last bit moves the true value as much."
 

@@ -23,6 +23,8 @@ from symcep.symbolic.nodes import Bound
 from tests.precise.support import decimal, rounded, settled
 from tests.precise.witness import holds
 
+_UNIT_RATES = {"prior_rate": 1, "prior_shape": 1, "rate0": 1}
+
 
 def _example(record):
     return {p.keyword: x for p, x in zip(record.parameters, record.examples[0], strict=True)}
@@ -358,3 +360,40 @@ def test_an_integrand_that_degenerates_at_an_end_of_the_range():
     # From SciPy's quad and brentq.
     assert settled(record, "a", digits=9).text == "1.69661708"
     assert settled(record, "b01", 0).text == "0"
+
+
+def test_a_cut_where_b_has_all_but_reached_its_limit():
+    y, rate = sympy.symbols("y rate", positive=True)
+    model = symcep.Model(
+        "flat",
+        data=stats.GammaInverse(y, sympy.Rational("0.0226"), rate),
+        null=sympy.Eq(rate, 1),
+        alternative=stats.Gamma(rate, sympy.Rational("14.9"), 1 / sympy.Rational("0.0213")),
+    )
+    record, weights = derive_record(model), {"prior_odds10": 10, "loss_ratio": "0.25"}
+    r, u_star = (decimal(record, name, **weights) for name in ("r", "u_star"))
+    accepted = decimal(record, "sf1", "2.5", **weights)
+    assert decimal(record, "reject_cut", **weights) > 1e80 > r
+    undecided = decimal(record, "no_decision1", **weights)
+    assert abs(u_star / 10 + undecided + accepted - 1) < 1e-14
+
+
+def test_the_slope_and_the_law_at_an_effect():
+    with ball_precision(200):
+        found = settled("z_two_sided", "log_b01_slope", 3, 30, n=20).number
+        assert holds(found, -3 * arb(40) / 41, 30)
+        gap = 3 - arb(20).sqrt() / 2
+        for name, truth in (
+            ("sf", (gap / arb(2).sqrt()).erfc() / 2),
+            ("density", (-gap * gap / 2).exp() / (2 * arb.pi()).sqrt()),
+        ):
+            assert holds(settled("z_two_sided", name, 3, 30, n=20, effect="0.5").number, truth, 30)
+
+
+def test_the_slope_of_a_mass_in_its_shape():
+    found = settled("poisson_rate_less", "log_b01_slope", 3, 20, exposure=2, **_UNIT_RATES).number
+    with mpmath.workdps(40):
+        truth = mpmath.diff(
+            lambda x: x * mpmath.log(3) - mpmath.log(mpmath.gammainc(x + 1, 0, 3)), 3
+        )
+        assert abs(found / truth - 1) < 1e-20

@@ -159,3 +159,10 @@ def test_a_check_that_never_ends_is_undecided(monkeypatch):
     }
     assert found["m0 and m1 have mass 1"] is Verdict.UNDECIDED
     assert found["B = m0/m1"] is Verdict.PASSED
+
+
+def test_hypotheses_that_are_the_same_at_every_example_are_refused():
+    record = record_of("normal_pair")
+    same = tuple(sp.Integer(0 if p.keyword == "d1" else 5) for p in record.parameters)
+    with pytest.raises(symcep.ModelError, match="identical"):
+        verified(replace(record, examples=(same,)))

@@ -10,6 +10,7 @@ from symcep.cli import main
 from symcep.verify import report
 from symcep.verify.accuracy import comparisons
 from symcep.verify.inputs import random_trial
+from symcep.verify.trial import Trial
 
 
 def run(capsys, *arguments):
@@ -64,3 +65,26 @@ def test_generated_code_meets_its_targets_on_a_sample_of_the_domain(name):
     found = [comparison for trial in trials for comparison in comparisons(trial, rng, 1)]
     assert [comparison.call for comparison in found if comparison.misses] == []
     assert sum(comparison.error >= 0 for comparison in found) > 60
+
+
+@pytest.mark.parametrize(
+    ("function", "fault", "missed"),
+    [
+        ("critical", lambda f: lambda **k: f(**{**k, "loss_ratio": 7}), "critical.reject"),
+        ("test", lambda f: lambda t, **k: f(t, **{**k, "prior_odds10": 7}), "test.error_prob"),
+        ("log_b01", lambda f: lambda t, **k: f(t, **k) + 1e-9 * (np.size(t) > 999), "in a batch"),
+        ("region", lambda f: lambda b, **k: f(b * (1 - 1e-6), **k), "region"),
+    ],
+)
+def test_faults_in_weights_regions_and_batches_are_seen(function, fault, missed):
+    derivation = symcep.derive("z_two_sided")
+    right = vars(derivation.module)
+    broken = SimpleNamespace(**{**right, function: fault(right[function])})
+    trial = Trial(derivation.record, broken, derivation.record.examples[0])
+    found = comparisons(trial, np.random.default_rng(3), 5)
+    assert any(comparison.misses and missed in comparison.function for comparison in found)
+
+
+def test_processes_give_the_same_report(capsys):
+    arguments = "exponential_pair", "zellner_g", "--accuracy", "--designs", "0", "--jobs"
+    assert run(capsys, *arguments, "1") == run(capsys, *arguments, "2")

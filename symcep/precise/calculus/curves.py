@@ -5,12 +5,12 @@ fit does, so a function that is seldom called loses little. A cell that no serie
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from itertools import accumulate
 from operator import mul
 
-from gmpy2 import asinh, const_pi, context, cos, exp, fma, fsum, get_context, is_finite, log, sinh
+from gmpy2 import const_pi, context, cos, fma, fsum, get_context, is_finite
 
 from symcep.precise.arithmetic import (
     NAN,
@@ -26,6 +26,9 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
+from symcep.precise.calculus.axis import Axis
+
+Function = Callable[[Real], Real]
 
 _DEGREES = (8, 16, 32, 64)
 # Beyond this accuracy, a series of the highest degree would cover next to nothing.
@@ -34,27 +37,35 @@ _MORE_BITS = 10
 _DEEPEST = 24
 
 
-class Curve:
+def curve(key: Hashable, function: Function, axis: Axis, relative: bool = False) -> Function:
+    """The attempt's one curve for a key, which is made from the other arguments if it is new."""
+    curves = current_attempt().curves
+    if key not in curves:
+        curves[key] = _Curve(function, axis, relative)
+    return curves[key]
+
+
+class _Curve:
     """A smooth function, to the accuracy of the attempt that made this.
 
     Args:
-        positive: Whether x is positive, so that log x is the coordinate, and not asinh x.
+        axis: The range of x, with the coordinate that the series are in.
         relative: Whether the error counts beside the size of the values, as for a derivative. If
             not, the values are logarithms, whose unit is 1.
     """
 
-    def __init__(self, function: Callable[[Real], Real], positive: bool, relative: bool) -> None:
-        self.function, self.relative = function, relative
-        self.coordinate, self.point = (log, exp) if positive else (asinh, sinh)
+    def __init__(self, function: Function, axis: Axis, relative: bool) -> None:
+        self.function, self.axis, self.relative = function, axis, relative
         self.bits = current_attempt().bits
         # Cells that move with the accuracy keep two attempts from sharing their errors.
         self.unit = ONE + (self.bits % 13) / 64
         self.cells: dict[int, _Cell] = {}
 
     def __call__(self, x: Real) -> Real:
-        x, bits = real(x), accuracy()
-        if not bits <= self.bits <= _MOST_BITS or not is_finite(u := self.coordinate(x)):
+        bits = accuracy()
+        if not (bits <= self.bits <= _MOST_BITS and self.axis.holds(x)):
             return self.function(x)
+        u = self.axis.coordinate(x)
         cell = self._cell(u)
         if cell.series is None:
             cell.spent += (bits / self.bits) ** 1.5
@@ -109,7 +120,7 @@ class Curve:
 
     def _sample(self, u: Real) -> Real:
         try:
-            return real(self.function(self.point(u)))
+            return real(self.function(self.axis.point(u)[0][0]))
         except (PrecisionLost, UnsettledError):
             # Nobody asked for this point, so its trouble only leaves the cell without a series.
             return NAN

@@ -13,14 +13,14 @@ from symcep.precise.arithmetic import (
     NAN,
     ZERO,
     Real,
-    current_attempt,
     log_difference,
     log_sum,
     power_of_two,
     real,
 )
 from symcep.precise.calculus import masses
-from symcep.precise.calculus.curves import Curve
+from symcep.precise.calculus.axis import Axis
+from symcep.precise.calculus.curves import Function, curve
 from symcep.precise.calculus.quadrature import Shortcut, integrate
 from symcep.precise.calculus.series import SkewNormal, log_skew_normal_integral
 from symcep.precise.calculus.sums import add_up, whole
@@ -31,13 +31,9 @@ def _mean_of(total: Weighted) -> Real:
     return NAN if total[1] is None else total[1]
 
 
-def _curve(function: Callable[..., Real], positive: bool, relative: bool, *held: Real) -> Curve:
-    """The attempt's one curve for a function of x and of values that are held."""
-    curves, key = current_attempt().curves, (function, held)
-    if key not in curves:
-        curves[key] = Curve(lambda x: function(x, *held), positive, relative)
-    curve: Curve = curves[key]
-    return curve
+def _curve(function: Callable[..., Real], positive: bool, relative: bool, *held: Real) -> Function:
+    axis = Axis(ZERO if positive else -INF, INF)
+    return curve((function, held), lambda x: function(x, *held), axis, relative)
 
 
 def _skew_normal(curve: SkewNormal) -> Shortcut:

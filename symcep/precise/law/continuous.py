@@ -111,10 +111,21 @@ class ContinuousLaw(LawOfB):
         for piece in self.pieces:
             if not piece.direction and (level := self._locate_at_atom(balance, piece)):
                 return level
-        for piece in self.pieces:
+        return self._locate_between_atoms(balance)
+
+    def _locate_between_atoms(self, balance: Balance) -> Level:
+        """Let each piece lead in turn. Where B is all but flat on one, only that one can."""
+        key, found = ("leader", balance.sides), []
+        leader = self.laws.findings.get(key)
+        for index, piece in sorted(enumerate(self.pieces), key=lambda pair: pair[0] != leader):
             if piece.direction and (level := self._locate_on(balance, piece)):
-                return level
-        raise PrecisionLost
+                if not level.blurred:
+                    self.laws.findings[key] = index
+                    return level
+                found.append(level)
+        if not found:
+            raise PrecisionLost
+        return found[0]
 
     def _locate_at_atom(self, balance: Balance, piece: Piece) -> Level | None:
         y = piece.known_value(piece.lower)
@@ -130,15 +141,16 @@ class ContinuousLaw(LawOfB):
         role = balance.sides, balance.round_up
         if not alone and not self._spans(balance, piece):
             return None
-        latest = Level(NAN, ())
+        latest, residual = Level(NAN, ()), NAN
 
         def value(t: Real) -> Real:
-            nonlocal latest
+            nonlocal latest, residual
             # On a single piece the point alone fixes the level set, and B need not be computed.
             y = NAN if alone else self.laws.log_b01(t)
             latest = self._divide(y, role, lead=(piece, t))
             chances[:] = [self.log_chance(side, latest) for side in balance.sides]
-            return piece.direction * self.imbalance(balance, latest)
+            residual = self.imbalance(balance, latest)
+            return piece.direction * residual
 
         def slope(t: Real) -> Real:
             rates = [
@@ -155,7 +167,14 @@ class ContinuousLaw(LawOfB):
         root = piece.solve(Rising(value, slope, settled(self.laws)), key)
         if root.limit is not None:
             return None
-        return self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
+        level = self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
+        # The search has ended on a jump, unless the root is closer to a turn than can be shown.
+        jumped = not alone and not close(residual, 0) and not self._is_at_turn(level)
+        return replace(level, blurred=jumped)
+
+    def _is_at_turn(self, level: Level) -> bool:
+        turns = (a for a, b in pairwise(self.pieces) if a.direction * b.direction < 0)
+        return any(close(piece.known_value(piece.upper), level.log) for piece in turns)
 
     def _spans(self, balance: Balance, piece: Piece) -> bool:
         """False if the solution is known to lie beyond the values that B takes on a piece."""

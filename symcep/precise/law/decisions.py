@@ -19,8 +19,18 @@ from symcep.precise.compiler.rationals import MOST_TERMS, exact_exponential
 from symcep.precise.inputs import Exact, numeric, read_number, symbolic
 from symcep.precise.law.continuous import ContinuousLaw
 from symcep.precise.law.discrete import DiscreteLaw
-from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Balance, Critical, LawOfB, Level, Side
-from symcep.precise.law.levels import between as intervals_between
+from symcep.precise.law.levels import (
+    CDF0,
+    CDF1,
+    SF0,
+    SF1,
+    Balance,
+    Critical,
+    LawOfB,
+    Level,
+    Side,
+    between,
+)
 from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import ABSENT, Estimate
 from symcep.symbolic.record import Law
@@ -110,7 +120,8 @@ class Test:
         return self.law.unfold(self.law.intervals(level, above=False))
 
     def undecided(self) -> list[Interval]:
-        return intervals_between(self.critical.rejecting.places, self.critical.accepting.places)
+        critical = self.critical
+        return between(critical.rejecting.sharp_places(), critical.accepting.sharp_places())
 
     def cut(self, intervals: list[Interval], last: bool) -> Estimate:
         """The greatest or the least end of a region that is not an end of the range."""

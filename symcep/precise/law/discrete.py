@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import partial
 
-from gmpy2 import floor, is_finite, is_nan, log
+from gmpy2 import floor, is_finite, is_nan, log, mpq
 
 from symcep.precise.arithmetic import (
     INF,
@@ -18,10 +18,13 @@ from symcep.precise.calculus.roots import first_true
 from symcep.precise.calculus.sums import whole
 from symcep.precise.inputs import Exact, Size, numeric
 from symcep.precise.law.levels import Balance, LawOfB, Level
-from symcep.precise.law.pieces import NO_TEST, Piece
+from symcep.precise.law.pieces import Piece
 from symcep.precise.law.statistic import Laws
+from symcep.precise.law.turns import NO_TEST
 
 _QUICK_BITS, _TIE_BITS = 48, 256
+# A guess is likely to be a value of B, and telling which side of it that is takes many bits.
+_OFF_THE_ATOM = 1 + mpq(1, 2**24)
 
 
 class DiscreteLaw(LawOfB):
@@ -35,7 +38,11 @@ class DiscreteLaw(LawOfB):
             raise ValueError(NO_TEST)
 
     def sign(self, left: Callable[[], Real], right: Callable[[], Real], height: int = 0) -> int:
-        for bits in (_QUICK_BITS, _TIE_BITS + 4 * max(height, self.laws.size.height)):
+        for bits in (
+            _QUICK_BITS,
+            2 * _QUICK_BITS,
+            _TIE_BITS + 4 * max(height, self.laws.size.height),
+        ):
             with adjusted(bits):
                 x, y = real(left()), real(right())
                 if is_nan(x) or is_nan(y):
@@ -104,7 +111,7 @@ class DiscreteLaw(LawOfB):
             if least is not None:
                 self.laws.hints[key] = self.level_through(least).places[index]
             elif self.laws.guess is not None:
-                self.laws.hints[key] = self.level(self.laws.guess).places[index]
+                self.laws.hints[key] = self.level(self.laws.guess * _OFF_THE_ATOM).places[index]
             k = self._first(piece, passed, key)
             found = piece.lower < k <= piece.upper and abs(k) < INF
             if found and (least is None or self._order(k, least) < 0):

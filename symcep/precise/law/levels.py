@@ -19,8 +19,9 @@ from symcep.precise.arithmetic import (
     real,
 )
 from symcep.precise.inputs import Exact, numeric
-from symcep.precise.law.pieces import ROUGH_BITS, Piece, find_pieces
+from symcep.precise.law.pieces import ROUGH_BITS, Piece
 from symcep.precise.law.statistic import Interval, Laws
+from symcep.precise.law.turns import find_pieces
 from symcep.symbolic.record import Law
 
 # Above this log probability, its complement is the one to compute.
@@ -35,12 +36,19 @@ class Level:
         places: For each piece, the point that divides it; an end if it lies all on one side.
         exact: b itself, if it was given.
         outcome: An outcome at which B is b, if b was found among a discrete statistic's.
+        blurred: Whether b was found and the places were not, since B is all but flat at one.
     """
 
     log: Real
     places: tuple[Real, ...]
     exact: Exact = None
     outcome: Real = None
+    blurred: bool = False
+
+    def sharp_places(self) -> tuple[Real, ...]:
+        """The places, for a result that depends on them."""
+        current_attempt().doubtful |= self.blurred
+        return self.places
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,7 @@ class LawOfB(ABC):
     def intervals(self, level: Level, above: bool) -> list[Interval]:
         """One side of a level, within the pieces."""
         ends = [piece.high_end if above else piece.low_end for piece in self.pieces]
-        return between(level.places, ends)
+        return between(level.sharp_places(), ends)
 
     def unfold(self, intervals: Sequence[Interval]) -> list[Interval]:
         """Intervals within the pieces, together with their mirror images if there is a centre."""

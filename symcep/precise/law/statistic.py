@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from gmpy2 import const_log2, mpq, mpz
 from sympy import Derivative, Expr, Symbol
@@ -24,10 +24,11 @@ from symcep.precise.arithmetic import (
     once_per_precision,
     real,
 )
+from symcep.precise.calculus.axis import Axis
+from symcep.precise.calculus.curves import Function, curve
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.calculus.roots import central_difference
 from symcep.precise.calculus.sums import add_up
-from symcep.precise.calculus.trapezoid import Weighted
 from symcep.precise.compiler import compile_formula
 from symcep.precise.compiler.tabulation import with_curves
 from symcep.precise.inputs import Exact, Size, numeric
@@ -38,6 +39,7 @@ from symcep.symbolic.record import Effect, Law, Record
 Interval = tuple[Real, Real]
 
 _BEARABLE_LOSS = 10
+_LONG_SUM = 2000
 
 
 @lru_cache(maxsize=128)
@@ -137,7 +139,7 @@ class Laws:
         # A closed density is cheaper to add up than a c.d.f. that is itself an integral or a sum.
         direct = law.log_cdf.has(Bound) and not law.log_density.has(Bound)
         if self.discrete and (direct or (inner and stop - start < 64)):
-            return add_up(partial(self._density, law), start + 1, stop, self._marks(law))[0]
+            return self._total(law, start, stop)
         if not inner:
             return self._tail(
                 law, *((law.log_cdf, stop) if start <= lower else (law.log_sf, start))
@@ -149,11 +151,22 @@ class Laws:
             if lost < accuracy() - 4:
                 with adjusted(accuracy() + int(lost)):
                     return self._difference(law, start, stop)[0]
-        rule, first = (add_up, start + 1) if self.discrete else (integrate, start)
-        return rule(partial(self._density, law), first, stop, self._marks(law))[0]
+        return self._total(law, start, stop)
 
-    def _density(self, law: Law, t: Real, *_: Real) -> Weighted:
-        return (self.at if type(t) is mpq else self._call)(law.log_density, t), None
+    def _total(self, law: Law, start: Real, stop: Real) -> Real:
+        """An interval's log probability from the density itself."""
+
+        def density(t: Real) -> Real:
+            return (self.at if type(t) is mpq else self._call)(law.log_density, t)
+
+        if not self.discrete:
+            return integrate(lambda t, *_: (density(t), None), start, stop, self._marks(law))[0]
+        term: Function = density
+        if stop - start > _LONG_SUM:
+            # A search adds up much the same terms again and again.
+            lower, upper = self.range()
+            term = curve((self, law), density, Axis(lower + 1, upper))
+        return add_up(lambda k: (term(k), None), start + 1, stop, self._marks(law))[0]
 
     def _marks(self, law: Law) -> list[Real]:
         return list(map(self.constant, law.landmarks))
