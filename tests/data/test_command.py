@@ -9,6 +9,7 @@ import numpy as np
 import openpyxl
 import pytest
 from pytest import approx
+from scipy import stats
 
 import symcep
 from symcep.cli import main
@@ -232,6 +233,19 @@ def test_labels_stay_text_in_a_spreadsheet(run):
 @pytest.mark.parametrize(("value", "header"), [("*", ",a,b"), ("1,2", ",1,2")])
 def test_a_row_of_data_is_not_taken_for_the_header(run, value, header):
     assert run(f"ttest_rel --value {value} --json", header + "\n0,1,2\n1,4,2\n2,9,3\n")["n"] == 3
+
+
+@pytest.mark.parametrize("count", [3, 128, 256])
+def test_many_labels(run, count):
+    rng = np.random.default_rng(count)
+    values = rng.normal(size=(count, 3))
+    lines = [f"{x},{group},{i}" for (group, i), x in np.ndenumerate(values)] + ["9,0,out"]
+    content = "\n".join(["x,g,i", *rng.permutation(lines)])
+    found = run("f_oneway --value x --group g --json", content)
+    assert found["statistic"] == approx(stats.f_oneway([*values[0], 9], *values[1:]).statistic)
+    found = run("ttest_ind --value x --group i --levels 0,2 --by g --json", content)
+    assert sorted(int(row["by"]["g"]) for row in found) == list(range(count))
+    assert {row["n"] for row in found} == {2}
 
 
 def test_screening_columns(run):

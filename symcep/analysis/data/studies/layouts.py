@@ -14,6 +14,9 @@ from symcep.analysis.data.tables.cells import MISSING, Codes, Labels, listed, or
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+# Up to this many groups, a search for each is quicker than one sort.
+_FEW_GROUPS = 8
+
 
 class Sample(NamedTuple):
     """Some rows of some columns."""
@@ -100,6 +103,8 @@ def rows_by_level(labels: Labels, levels: Sequence[int], subsets: Subsets) -> li
     rank = np.full(len(labels.names), len(levels), np.min_scalar_type(len(levels)))
     rank[list(levels)] = range(len(levels))
     ranks = np.where(subsets.of_row >= 0, rank[labels.codes], len(levels))
+    if len(levels) <= _FEW_GROUPS:
+        return [np.flatnonzero(ranks == place) for place in range(len(levels))]
     ordered = np.argsort(ranks, kind="stable")
     ends = np.searchsorted(ranks, rank[list(levels)], "right", ordered)
     return np.split(ordered, ends)[:-1]
@@ -154,7 +159,7 @@ def batches(samples: Sequence[Sample], subsets: Subsets) -> Iterator[tuple[Indic
     Shorter subsets are filled up with NaN. Like sizes keep the filling below the data's own size.
     """
     if len(subsets.labels) == 1:
-        yield np.zeros(1, np.int64), [sample.columns[:, None, sample.rows] for sample in samples]
+        yield np.zeros(1, np.int64), [_chosen(sample)[:, None] for sample in samples]
         return
     owners = [subsets.of_row[sample.rows] for sample in samples]
     sizes = np.array([np.bincount(owner, minlength=len(subsets.labels)) for owner in owners])
@@ -174,6 +179,11 @@ def batches(samples: Sequence[Sample], subsets: Subsets) -> Iterator[tuple[Indic
             array[:, used] = sample.columns[:, rows[(start[chosen, None] + steps)[used]]]
             arrays.append(array)
         yield chosen, arrays
+
+
+def _chosen(sample: Sample) -> Floats:
+    rows = sample.rows
+    return sample.columns[:, rows] if isinstance(rows, slice) else sample.columns.take(rows, axis=1)
 
 
 def indicator(labels: Labels, success: str) -> Floats:
