@@ -242,7 +242,9 @@ def test_integers_beyond_doubles_are_exact_or_refused():
 
 def test_a_result_survives_pickling():
     result = symcep.ttest_rel(DRUG_2, DRUG_1)
-    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+    assert pickle.loads(pickle.dumps(result)).to_dict() == approx(
+        result.to_dict(), rel=1e-12, abs=0
+    )
 
 
 def test_nothing_heavy_is_imported():

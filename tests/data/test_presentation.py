@@ -110,7 +110,7 @@ def test_a_far_statistic_leaves_the_plot_legible(result):
 
 def test_methods_name_the_rule():
     text = symcep.ttest_from_t(2, 20, prior_odds10=3, loss_ratio=2).methods()
-    assert "the prior odds for H1 3, and the loss ratio 2." in text
+    assert "the prior odds for H1 set to 3 and the loss ratio set to 2." in text
 
 
 def test_sensitivity_is_the_test_at_other_scales():

@@ -93,9 +93,8 @@ def batch_row(*fields: Any) -> Row:
 def methods(result: DataResult) -> str:
     """Describe the method and the outcome for a paper."""
     null, alternative = result.hypotheses()
-    rule = "".join(
-        f", and the {label[0].lower()}{label[1:]} {words}" for label, words in _rule(result)
-    )
+    settings = [f"the {label[0].lower()}{label[1:]} set to {x}" for label, x in _rule(result)]
+    rule = f", with {' and '.join(settings)}" if settings else ""
     outcome = "no decision was reached"
     if result.decision != "no decision":
         error = from_log(result.log_error_probability)
