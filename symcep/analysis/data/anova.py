@@ -1,7 +1,7 @@
 """One-way analysis of variance."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Unpack
 
 import numpy as np
@@ -15,6 +15,7 @@ from symcep.analysis.data.priors import f_prior
 from symcep.analysis.data.result import DataResult, Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
+from symcep.runtime import computed_once
 
 
 class AnovaResult(DataResult):
@@ -23,7 +24,7 @@ class AnovaResult(DataResult):
     statistic_name = "F"
     effect_name = "eta squared"
 
-    @cached_property
+    @computed_once
     def pvalue(self) -> Floats:
         """The classical p-value."""
         return self._null_law("statistic_sf0", self.tested)

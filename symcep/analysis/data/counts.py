@@ -1,6 +1,6 @@
 """The results of tests on counts, with their exact p-values and intervals."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from symcep.analysis.data.checks import Floats, any_true, quietly
 from symcep.analysis.data.noncentral import solve
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import ConfidenceInterval, DataResult
+from symcep.runtime import computed_once
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
 _TIE = 1e-7
@@ -25,12 +26,12 @@ class CountResult(DataResult):
     parameter_range = (0, np.inf)
     estimate: Floats
 
-    @cached_property
+    @computed_once
     def statistic(self) -> Floats:
         """The estimate of the tested parameter."""
         return self.effect_size
 
-    @cached_property
+    @computed_once
     def pvalue(self) -> Floats:
         """The exact p-value. Two-sided, it sums the counts that are no likelier than this one."""
         if self.question.sign > 0:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, reduce
+from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +17,7 @@ from symcep.analysis.data.checks import Faults, Floats, all_true, quietly
 from symcep.analysis.data.display import numerals, terminal, wording
 from symcep.analysis.data.priors import Prior, generated
 from symcep.analysis.data.run import SIDES, Run
-from symcep.runtime import Result
+from symcep.runtime import Result, computed_once
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,35 +83,35 @@ class DataResult(Result):
         self.tested: Floats = np.float64(vars(self).pop("statistic"))
         self.prior, self.question, self._faults = prior, question, faults
 
-    @cached_property
+    @computed_once
     @quietly
     def statistic(self) -> Floats:
         """The statistic, as SciPy reports it."""
         return self._per_test(self.shown(self.tested))
 
-    @cached_property
+    @computed_once
     def pvalue(self) -> Floats:
         """The classical p-value."""
         below, above = (self._null_law(f"statistic_{law}0", self.tested) for law in ("cdf", "sf"))
         return (np.minimum(2 * np.minimum(below, above), 1), above, below)[self.question.sign]
 
-    @cached_property
+    @computed_once
     def r(self) -> Floats:
         """The largest value of B that rejects."""
         return self._per_test(self.critical.r)
 
-    @cached_property
+    @computed_once
     def a(self) -> Floats:
         """The smallest value of B that accepts."""
         return self._per_test(self.critical.a)
 
-    @cached_property
+    @computed_once
     def df(self) -> Any:
         """The degrees of freedom: one number, a pair for an F test, or None."""
         found = [self._per_test(self.design[key]) for key in self.design if key.startswith("df")]
         return tuple(found) if len(found) > 1 else next(iter(found), None)
 
-    @cached_property
+    @computed_once
     def n(self) -> Any:
         """The number of observations, pairs or trials that were used, or the exposure."""
         return self._counted(reduce(np.add, self.question.sizes))
@@ -121,12 +121,12 @@ class DataResult(Result):
         """The direction of H1, in SciPy's words."""
         return SIDES[self.question.sign]
 
-    @cached_property
+    @computed_once
     def status(self) -> Any:
         """The word "ok", or why there is no result."""
         return self._faults.status(np.shape(self.log_b01))[()]
 
-    @cached_property
+    @computed_once
     @quietly
     def effect_size(self) -> Floats:
         """The estimate of the effect that `effect_name` names."""

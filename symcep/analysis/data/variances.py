@@ -1,6 +1,5 @@
 """Tests of a normal variance, and of the ratio of two."""
 
-from functools import cached_property
 from typing import Unpack
 
 import numpy as np
@@ -14,6 +13,7 @@ from symcep.analysis.data.priors import conjugate_prior, sided
 from symcep.analysis.data.result import DataResult, Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
+from symcep.runtime import computed_once
 
 
 class VarianceResult(DataResult):
@@ -38,7 +38,7 @@ class VarianceRatioResult(DataResult):
     parameter_range = (0, np.inf)
     logarithmic = True
 
-    @cached_property
+    @computed_once
     def df(self) -> tuple[Floats, Floats]:
         """The degrees of freedom of the first and of the second sample."""
         first, second = self.question.sizes
@@ -48,7 +48,7 @@ class VarianceRatioResult(DataResult):
         """Undo the exchange of the samples that turns "less" into "greater"."""
         return tested ** (self.question.sign or 1)
 
-    @cached_property
+    @computed_once
     def pvalue(self) -> Floats:
         """The classical p-value."""
         if self.question.sign:

@@ -1,6 +1,5 @@
 """z tests of a mean, and what the t tests share with them."""
 
-from functools import cached_property
 from typing import TypeVar, Unpack
 
 import numpy as np
@@ -14,6 +13,7 @@ from symcep.analysis.data.priors import Prior, z_prior
 from symcep.analysis.data.result import DataResult, Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
+from symcep.runtime import computed_once
 
 _Kind = TypeVar("_Kind", bound="ZResult")
 
@@ -26,7 +26,7 @@ class ZResult(DataResult):
     estimate: Floats
     standard_error: Floats
 
-    @cached_property
+    @computed_once
     def pvalue(self) -> Floats:
         """The classical p-value."""
         if self.question.sign:
