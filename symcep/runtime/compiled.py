@@ -176,7 +176,9 @@ class CompiledModel:
         odds = _checked_weights(prior_odds10, loss_ratio)
         shape = design.shape_with({"the statistic": t, **odds})
         level = self._at_statistic(self._factor.log_b01, t, design)
-        if anywhere(abs(level) < FLAT_LEVEL):
+        # With one design, a single clear value shows that B is not always 1.
+        first = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
+        if not anywhere(abs(first) >= FLAT_LEVEL) and anywhere(abs(level) < FLAT_LEVEL):
             self._family.law_of_b(design.lanes(design.shape), must_vary=True)
         if not shape:
             return Result(self, t, level, dict(design.values), *odds.values())

@@ -9,7 +9,7 @@ from scipy import special
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
 from symcep.runtime.fields import computed_once
-from symcep.runtime.lanes import Lane
+from symcep.runtime.lanes import LANES_PER_BLOCK, Lane
 
 _DECISIONS = np.array(["no decision", "reject", "accept"], dtype=object)
 _SIGNS = np.array([np.nan, 1.0, -1.0])
@@ -40,6 +40,17 @@ def quiet_exp(level: Lane) -> Lane:
     """exp, with no warning where it leaves the range of doubles."""
     with np.errstate(over="ignore", under="ignore"):
         return np.exp(level)
+
+
+def _entries(table: Lane, places: Lane) -> Lane:
+    """`table[places]`. In blocks, small integers are not first widened all at once."""
+    if not isinstance(places, np.ndarray):
+        return table[places]
+    flat, found = places.ravel(), np.empty(places.size, table.dtype)
+    for start in range(0, places.size, LANES_PER_BLOCK):
+        part = slice(start, start + LANES_PER_BLOCK)
+        table.take(flat[part], out=found[part], mode="wrap")
+    return found.reshape(places.shape)
 
 
 def _logistic(log_odds: Lane) -> Lane:
@@ -132,7 +143,7 @@ class Result:
     @computed_once
     def decision(self) -> Lane:
         """One of "reject", "no decision" and "accept", or an array of them."""
-        return _DECISIONS[self._verdict]
+        return _entries(_DECISIONS, self._verdict)
 
     @computed_once
     def error_probability(self) -> Lane:
@@ -165,8 +176,11 @@ class Result:
 
     def _log_odds_wrong(self) -> Lane:
         """The posterior log odds that the decision is wrong."""
-        log_odds = self.log_b01 - np.log(self.prior_odds10)
-        log_odds *= _SIGNS[self._verdict]
+        log_odds = _entries(_SIGNS, self._verdict)
+        if type(self.prior_odds10) is float and self.prior_odds10 == 1:
+            log_odds *= self.log_b01
+        else:
+            log_odds *= self.log_b01 - np.log(self.prior_odds10)
         return log_odds
 
     def _for_each(self, value: Lane) -> Lane:
