@@ -28,7 +28,7 @@ class ConditionalErrors(Report):
     """The pair of values of B that the test conditions on, and the errors given that pair.
 
     Attributes:
-        s: The value that rejects: the conditioning statistic.
+        s: The value that rejects: the conditioning statistic. It is 0 if it underflows.
         partner: The value that accepts, ψ(s).
         alpha_star: What the test reports at `s`, and `beta_star` what it reports at `partner`.
     """
@@ -115,7 +115,9 @@ class ConditionalErrors(Report):
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw β(θ|s) over the posterior g(θ|s)."""
         posterior = self._curve(times_type2_error=False)
-        effects = np.linspace(posterior.quantile(0.001), posterior.quantile(0.999), 400)
+        low, high, nodes = posterior.quantile(0.001), posterior.quantile(0.999), posterior.nodes[0]
+        # The nodes crowd around each mode, however narrow.
+        effects = np.union1d(np.linspace(low, high, 400), nodes.clip(low, high))
         return plots.conditional(self, effects, self._study.info.effect, ax)
 
 

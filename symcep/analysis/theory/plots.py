@@ -67,6 +67,10 @@ def monitor(run: Monitor, ax: Axes | None) -> Axes:
     ax.set(xlabel="observations", ylabel="B, the Bayes factor for H0", title=title)
     ax.set(xlim=(0, 1.02 * test.max_n), ylim=(bottom, top))
     ax.locator_params(integer=True)
+    if top - bottom < 2:
+        # Too few powers of 10 are in sight to label the axis.
+        ticks = np.add.outer([-2, -1, 0, 1], np.log10([1, 2, 5])).ravel()
+        ax.set_yticks(ticks[(bottom <= ticks) & (ticks <= top)])
     ax.yaxis.set_major_formatter(lambda y, _: f"{10**y:g}" if abs(y) < 5 else f"1e{y:.0f}")
     _legend(ax)
     return ax
@@ -81,7 +85,8 @@ def conditional(errors: ConditionalErrors, effects: Floats, name: str, ax: Axes 
     label = f"its average, β* = {errors.beta_star:.3g}"
     ax.axhline(errors.beta_star, color="black", linestyle=":", label=label)
     ax.set(xlabel=f"effect ({_literal(name)})", ylabel="probability", ylim=(0, 1.02))
-    ax.set_title(f"Type II error given S = {errors.s:.3g}")
+    given = f"S = {errors.s:.3g}" if errors.s else "an S below 1e-300"
+    ax.set_title(f"Type II error given {given}")
     _legend(ax)
     return ax
 
