@@ -116,10 +116,9 @@ class _Printer:
 
     @property
     def landmarks(self) -> list[Expr]:
-        """Where the laws have their mass. Only a search for turning points needs more than one."""
+        """Where the laws have their mass."""
         record = self._record
-        marks = list(dict.fromkeys(record.null.law.landmarks + record.alternative.law.landmarks))
-        return marks if record.shape.turning_points is None else marks[:1]
+        return list(dict.fromkeys(record.null.law.landmarks + record.alternative.law.landmarks))
 
     def named(self, argument: str) -> list[str]:
         """An argument that may be passed by name, unless a design parameter has that name."""

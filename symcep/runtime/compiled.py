@@ -1,7 +1,7 @@
 """A model's formulas as one object: what each function of its module calls."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from importlib import import_module
 from pickle import PicklingError
@@ -79,6 +79,9 @@ class CompiledModel:
         self._laws, self._factor = (null, alternative), factor
         self._effect, self._reduction = effect, reduction
         self._family = Family(info, self._domain, factor, self._laws)
+        for law in self._laws:
+            law.log_density.marks = law.log_cdf.marks = law.log_sf.marks = self._landmarks
+        factor.log_b01.marks = self._landmarks
         self._seen_critical = lru_cache(DESIGNS_KEPT)(self._new_critical)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -229,6 +232,10 @@ class CompiledModel:
     def prior_density(self, effect: object, given: Values) -> Lane:
         """The effect's density under H1."""
         return quiet_exp(self.log_prior_density(effect, given))
+
+    def _landmarks(self, design: Sequence[float]) -> list[float]:
+        values = self._domain.named(tuple(design))
+        return [mark(values) for mark in self._factor.landmarks]
 
     def _at_statistic(self, formula: Kernel, statistic: object, design: Checked) -> Lane:
         t = as_numbers("the statistic", statistic)

@@ -8,19 +8,17 @@ been fitted, or could not be, is NaN.
 import bisect
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
-from symcep.runtime.extended import Floats, Indices
+from symcep.runtime.chebyshev import Target, chebyshev_panels
+from symcep.runtime.extended import Floats, Indices, Real
 from symcep.runtime.fields import computed_once
 
 _FIT_DEGREE = 9
-_FIT_NODES = 14
-_FIT_TOLERANCE = 1.5e-13
 _CELL_BITS = 12
 OCTAVES = 4096
 MOST_OCTAVES = 400
@@ -32,41 +30,30 @@ def octave_of(x: Floats) -> Indices:
     return (x.view(np.uint64) >> np.uint64(52)).view(np.int64)
 
 
-@functools.cache
-def _fitting_rule() -> tuple[Floats, Floats, Floats]:
-    """Nodes on [−1, 1], and the rows that turn values into powers and into the fit's misses."""
-    nodes = chebyshev.chebpts2(_FIT_NODES)
-    vandermonde = chebyshev.chebvander(nodes, _FIT_NODES - 1)
-    kept = np.linalg.inv(vandermonde)[: _FIT_DEGREE + 1]
-    powers = np.zeros((_FIT_DEGREE + 1, _FIT_DEGREE + 1))
-    for degree, unit in enumerate(np.eye(_FIT_DEGREE + 1)):
-        powers[: degree + 1, degree] = chebyshev.cheb2poly(unit)
-    misses = np.eye(_FIT_NODES) - vandermonde[:, : _FIT_DEGREE + 1] @ kept
-    return nodes, np.stack([kept, powers @ np.eye(_FIT_DEGREE + 1, _FIT_NODES)]), misses
+def start_of(octaves: Indices) -> Floats:
+    """The end of each octave that is nearer to 0."""
+    return (octaves.astype(np.uint64) << np.uint64(52)).view(np.float64)
 
 
-def _fit_panels(function: Callable[[Floats], Floats], starts: Floats, relative: float) -> Floats:
-    """Rows (centre, 1/half-width, coefficients from the highest) for the octaves from `starts`."""
-    nodes, (to_chebyshev, to_powers), misses = _fitting_rule()
+def _fit_panels(target: Target, starts: Floats) -> Floats:
+    """Rows (centre, 1/half-width, powers from the highest) for the octaves from `starts`."""
+
+    def worth_halving(centre: Floats, half: Floats, failed: Real) -> Real:
+        octaves, again = octave_of(centre), failed & (half * 2**_CELL_BITS > np.abs(centre))
+        return again & (np.bincount(octaves, again)[octaves] <= _MOST_PARTS_OF_AN_OCTAVE / 2)
+
     centre, half = np.concatenate([starts * 1.25, starts * 1.75]), np.tile(np.abs(starts) / 4, 2)
-    rows = [np.empty((0, _FIT_DEGREE + 3))]
-    while len(centre):
-        values = function((centre + half * nodes[:, None]).ravel()).reshape(_FIT_NODES, -1)
-        base = values[_FIT_NODES // 2]
-        change = values - base
-        lowest = np.maximum(np.maximum(values.min(axis=0), -values.max(axis=0)), 1)
-        miss = np.abs(misses @ change).max(axis=0) / np.maximum(_FIT_TOLERANCE, relative * lowest)
-        # Horner's rule rounds in proportion to the largest value on the panel.
-        good = (miss < 1) & (np.abs(change).max(axis=0) < 200 * lowest)
-        powers = to_powers[:, : _FIT_DEGREE + 1] @ (to_chebyshev @ change)
-        powers[0] += base
-        rows.append(np.vstack([centre, 1 / half, powers[::-1]]).T[good])
-        octaves = octave_of(centre)
-        again = ~good & np.isfinite(values).any(axis=0) & (half * 2**_CELL_BITS > np.abs(centre))
-        again &= np.bincount(octaves, again)[octaves] <= _MOST_PARTS_OF_AN_OCTAVE / 2
-        centre, half = centre[again], half[again] / 2
-        centre, half = np.concatenate([centre - half, centre + half]), np.tile(half, 2)
-    return np.concatenate(rows)
+    found = chebyshev_panels(target, _FIT_DEGREE, centre, half, worth_halving)
+    return np.vstack([found.centre, 1 / found.half, (_to_powers() @ found.series)[::-1]]).T
+
+
+@functools.cache
+def _to_powers() -> Floats:
+    units = np.eye(_FIT_DEGREE + 1)
+    columns = [
+        np.pad(chebyshev.cheb2poly(unit), (0, _FIT_DEGREE - i)) for i, unit in enumerate(units)
+    ]
+    return np.array(columns).T
 
 
 @dataclass(frozen=True)
@@ -86,13 +73,9 @@ class Fit:
     def octave_count(self) -> int:
         return (len(self.cells) >> _CELL_BITS) - 1
 
-    def extended_to(
-        self, octaves: Indices, function: Callable[[Floats], Floats], relative: float
-    ) -> "Fit":
-        """This fit and some new octaves, to the absolute tolerance or the `relative` one."""
-        rows = _fit_panels(
-            function, (octaves.astype(np.uint64) << np.uint64(52)).view(np.float64), relative
-        )
+    def extended_to(self, octaves: Indices, target: Target) -> "Fit":
+        """This fit and some new octaves."""
+        rows = _fit_panels(target, start_of(octaves))
         slots = self.slots.copy()
         slots[octaves] = len(self.cells) + (np.arange(len(octaves)) << _CELL_BITS)
         cells = np.concatenate([self.cells, np.zeros(len(octaves) << _CELL_BITS, np.uint16)])

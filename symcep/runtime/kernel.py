@@ -10,7 +10,7 @@ from symcep.runtime.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
 from symcep.runtime.evaluation import PLAIN_WORK, AccuracyError, Evaluation, Formula
 from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest, rearranged
 from symcep.runtime.integrands import Staged
-from symcep.runtime.memory import VALUES_AT_ONCE, DesignMemory
+from symcep.runtime.memory import VALUES_AT_ONCE, DesignMemory, Marks
 
 __all__ = ["AccuracyError", "Kernel"]
 
@@ -23,11 +23,15 @@ class Kernel:
     It works in doubles, and redoes in `Extended` numbers the elements that overflow or cancel.
     An infinite x, or one at which the formula is 0/0, gives the limit. NaN gives NaN.
     The arguments are those of `Formula`.
+
+    Attributes:
+        marks: Where a fit must be checked. A model sets it to the landmarks of its laws.
     """
 
     def __init__(self, staged: Callable[..., Staged], work: int, **traits: bool) -> None:
         self.work, self._formula = work, Formula(staged, work, **traits)
-        new_memory = functools.partial(DesignMemory, self._formula)
+        self.marks: Marks = lambda design: []
+        new_memory = functools.partial(DesignMemory, self._formula, lambda x: self.marks(x))
         self._memory = functools.lru_cache(_REMEMBERED_DESIGNS)(new_memory)
 
     def __call__(self, x: Real = 0.0, /, *design: Real) -> Real:

@@ -6,13 +6,15 @@ never pay for a fit, and no run of calls takes more than a few times the best po
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
+from symcep.runtime.chebyshev import Target, sketched
 from symcep.runtime.evaluation import INTEGRAL_WORK, PLAIN_WORK, Evaluation, Formula
 from symcep.runtime.extended import Floats, Indices, Real
-from symcep.runtime.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of
+from symcep.runtime.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of, start_of
 
 VALUES_AT_ONCE = 16384
 _LEAST_TAPED = 8192
@@ -23,14 +25,18 @@ _LOOK_UP_WORK = 15
 _REDOING_WORK = 200
 _CALL_WORK = 20_000
 _FITTING_WORK = 250_000
+_SKETCHED_WORK = 1500
 _VALUES_PER_OCTAVE = 30
+
+# Given a design, the points near which a function may change abruptly.
+Marks: TypeAlias = Callable[[Sequence[float]], list[float]]
 
 
 class DesignMemory:
     """Threads that race on it lose only work, never a value."""
 
-    def __init__(self, formula: Formula, design: tuple[float, ...]) -> None:
-        self.evaluation = Evaluation(formula, design)
+    def __init__(self, formula: Formula, marks: Marks, design: tuple[float, ...]) -> None:
+        self.evaluation, self._marks = Evaluation(formula, design), marks
         self._work, self._fits = formula.work, formula.logarithm and formula.smooth
         self._fit: Fit | None = None
         # Costly values at whole numbers, which sums and searches ask for again and again.
@@ -135,10 +141,15 @@ class DesignMemory:
         def function(x: Floats) -> Floats:
             return self.evaluation.block(np.where(x > highest, np.nan, x), len(x), strict=False)
 
-        if len(octaves):
-            self._spent = 0.0
-            relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
-            self._fit = fit.extended_to(octaves, function, relative)
+        if not len(octaves):
+            return
+        self._spent = 0.0
+        relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
+        marks = self._marks(self.evaluation.design)
+        target = Target(function, relative, np.array(marks, float))
+        if marks and self._work > _SKETCHED_WORK and self._fit is None and len(octaves) > 8:
+            target, octaves = _with_sketch(target, octaves)
+        self._fit = fit.extended_to(octaves, target)
 
     def _in_blocks(self, x: Floats, quick: Callable[[Floats], Floats] | None) -> Floats:
         """Values from `quick`, and from the formula wherever that gives NaN."""
@@ -156,6 +167,14 @@ class DesignMemory:
                 index, missed = np.concatenate(missed), []
                 result[index] = self.evaluation.block(x[index], len(index))
         return result
+
+
+def _with_sketch(target: Target, octaves: Indices) -> tuple[Target, Indices]:
+    """A cheaper target, and the octaves with those nearer to 0, if the sketch covers them too."""
+    sides = [side for side in (octaves[octaves < 2048], octaves[octaves >= 2048]) if len(side)]
+    sketch, covers_zero = sketched(target, 2 * start_of(np.array([side.max() for side in sides])))
+    nearer = [side.min() - np.arange(1, 16) for side in sides if covers_zero]
+    return sketch, np.concatenate([octaves, *nearer])
 
 
 def _cheap(work: int) -> bool:

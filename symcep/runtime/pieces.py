@@ -77,8 +77,8 @@ def find_pieces(
     """The pieces in order. With a centre of symmetry, only those above it."""
     folded = factor.centre is not None
     start = np.float64(factor.centre(values)) if factor.centre else setting.start
-    marks = tuple(np.float64(mark(values)) for mark in factor.landmarks)
-    whole = _bare_piece(setting, start, setting.end, marks)
+    typical = np.float64(factor.landmarks[0](values)) if factor.landmarks else NAN
+    whole = _bare_piece(setting, start, setting.end, typical)
     inner = [np.float64(point(values)) for point in factor.breaks]
     if setting.discrete:
         # An outcome at a break may belong to either side, so it gets a piece of its own.
@@ -93,10 +93,13 @@ def find_pieces(
     elif factor.form in {"peak", "trough"}:
         inner.append(_only_turn(factor, setting, whole))
     elif rising is None:
+        marks = tuple(np.float64(mark(values)) for mark in factor.landmarks)
         inner += _scanned_turns(factor, null, setting, whole, marks, tuple(inner))
 
     edges = [start, *_in_order(inner, start, setting), setting.end]
-    pieces = [_bare_piece(setting, *ends, marks) for ends in pairwise(edges)]
+    pieces = (
+        [_bare_piece(setting, *ends, typical) for ends in pairwise(edges)] if inner else [whole]
+    )
     occupied = [piece for piece in pieces if anywhere(piece.start < piece.end)] or pieces[:1]
     if rising is not None and len(occupied) == 1 and not has_atoms:
         return (_monotone_piece(factor, setting, occupied[0], rising),)
@@ -164,7 +167,7 @@ def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
     return list(np.sort(np.broadcast_arrays(*points), axis=0)) if len(points) > 1 else points
 
 
-def _bare_piece(setting: Setting, start: Lane, end: Lane, marks: tuple[Lane, ...]) -> Piece:
+def _bare_piece(setting: Setting, start: Lane, end: Lane, typical: Lane) -> Piece:
     """A piece of which only the extent is known, with a point inside it to search from."""
     behind = start - setting.start
     ahead = setting.end - end
@@ -173,8 +176,7 @@ def _bare_piece(setting: Setting, start: Lane, end: Lane, marks: tuple[Lane, ...
     guess = pick(start > -INF, pick(end < INF, start / 2 + end / 2, above), below)
     guess = pick(abs(guess) < INF, guess, np.float64(0))
     entire = (start == setting.start) & (end == setting.end)
-    for mark in marks[:1]:
-        guess = pick(entire & (start < mark) & (mark < end), mark, guess)
+    guess = pick(entire & (start < typical) & (typical < end), typical, guess)
     bare = Piece(start, end, guess, np.float64(1), False, NAN, NAN)
     guess, step = search_start(bare, NAN, setting.discrete)
     return bare._replace(guess=guess, step=step)

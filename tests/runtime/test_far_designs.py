@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
+from sympy import Eq, S, Symbol, sqrt
+from sympy.stats import Cauchy, Normal
 
 import symcep
-from symcep.generated import anova, multisample, t_informed, z_informed
+from symcep.generated import anova, multisample, t_informed, t_one_sided, z_informed
 from tests.symbolic.zoo import ZOO
 
 # From `symcep value`, which works in mpmath.
@@ -63,3 +65,28 @@ def test_the_mass_between_two_distant_modes_is_found():
     found = zoo_module("two_points").critical(n=3380483)
     assert found.r == 1
     assert found.a == pytest.approx(1.00000656132015, rel=1e-10)
+
+
+@pytest.mark.parametrize("n", [1e8, 7e8])
+def test_a_batch_keeps_the_narrow_part_of_a_mixture(n):
+    z, theta, size = Symbol("z", real=True), Symbol("theta", real=True), Symbol("n", positive=True)
+    prior = symcep.Mixture((S.Half, Eq(theta, S.Half)), (S.Half, Cauchy(theta, 0, 1)))
+    model = symcep.Model(
+        "spike", data=Normal(z, sqrt(size) * theta, 1), null=Eq(theta, 0), alternative=prior
+    )
+    module, root = symcep.derive(model).module, np.sqrt(n)
+    x = np.random.default_rng(1).normal(0, root, 100_000)
+    x[:9] = root / 2 + np.linspace(-4, 4, 9)
+    m1 = (stats.norm.pdf(x, root / 2) + special.voigt_profile(x, 1, root)) / 2
+    np.testing.assert_allclose(module.log_m1(x, n=n), np.log(m1), rtol=1e-11)
+    log_b01 = stats.norm.logpdf(x) - np.log(m1)
+    np.testing.assert_allclose(module.log_b01(x, n=n), log_b01, rtol=1e-12, atol=1e-12)
+
+
+def test_a_costly_formula_is_as_accurate_in_a_batch_as_alone():
+    x = np.random.default_rng(2).standard_t(5, 20_000) * 2
+    x[:4] = 0, 1e-7, -3e-12, 1e-300
+    chosen = [*range(40), x.argmin(), x.argmax()]
+    single = [t_one_sided.log_b01(t, n=23, df=21.999999999999996) for t in x[chosen].tolist()]
+    found = t_one_sided.log_b01(x, n=23)[chosen]
+    np.testing.assert_allclose(found, single, rtol=5e-13, atol=5e-13)

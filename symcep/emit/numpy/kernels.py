@@ -137,12 +137,10 @@ class _Writer:
             lambda name: self.kernel(name, formula, [variable, *fixed], True),
         )
         parts = [Code("xp"), *map(printer.value, (point, *fixed))]
-        return call(
-            f"{name}.{'exactly' if isinstance(node, Offset) else 'inside'}",
-            parts,
-            "log_inner",
-            work / 10,
-        )
+        method = "exactly" if isinstance(node, Offset) else "inside"
+        # An inner formula that leaves out the outer variable is soon fitted.
+        shared = self._order[0] not in fixed
+        return call(f"{name}.{method}", parts, "log_inner", work / 10 if shared else work)
 
     def _integral(self, printer: Printer, node: Bound, condition: Code | None) -> Code:
         u, average = node.variable, isinstance(node, Average)
