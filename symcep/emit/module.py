@@ -93,6 +93,7 @@ class _Printer:
     def __init__(self, record: Record) -> None:
         self.sources: list[str] = []
         self._record = record
+        self._helpers: dict[str, str] = {}
         self._kernels: dict[tuple[Basic, tuple[Symbol, ...]], str] = {}
         self._keys = {parameter.symbol: parameter.keyword for parameter in record.parameters}
         self.design = tuple(self._keys)
@@ -152,7 +153,9 @@ class _Printer:
         entry = (formula, tuple(arguments))
         if entry not in self._kernels:
             self._kernels[entry] = name
-            self.sources.append(kernel_source(name, formula, arguments, logarithm=logarithm))
+            self.sources.append(
+                kernel_source(name, formula, arguments, logarithm=logarithm, shared=self._helpers)
+            )
         return self._kernels[entry]
 
     def law(self, law: Law, names: str, *extra: Symbol) -> str:

@@ -162,6 +162,12 @@ class Evaluation:
         close, closer, closest = approach(1200), approach(2400), approach(4800)
         step, last_step = closer - close, closest - closer
         settled = (closer == closest) | (np.abs(last_step) < 1e-11 * (1 + np.abs(closer)))
-        # Steps that shrink, but slowly, leave the limit unknown.
         unbounded = np.where(last_step / step > 0.99, last_step * np.inf, np.nan)
-        return np.where(settled | np.isinf(closest), closest, unbounded)
+        found = np.where(settled | np.isinf(closest), closest, unbounded)
+        if not (slow := np.isnan(found) & (last_step / step > 0)).any():
+            return found
+        # What converges like 1/log x is extrapolated, from much further out and twice over.
+        a, b, c, d = (approach(2**power) for power in range(21, 25))
+        rough, fine = 2 * c - b, 2 * d - c
+        agreed = np.abs((4 * rough - (2 * b - a)) / 3 - (limit := (4 * fine - rough) / 3)) < 1e-12
+        return np.where(slow & agreed & ((x == 0) | np.isinf(x)), limit, found)

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy import special, stats
-from sympy import Eq, S, Symbol, sqrt
+from sympy import Eq, S, Symbol, log, sqrt
 from sympy.stats import Cauchy, Normal
 
 import symcep
 from symcep.generated import anova, multisample, t_informed, t_one_sided, z_informed
+from tests.numerics.support import compiled
 from tests.symbolic.zoo import ZOO
 
 # From `symcep value`, which works in mpmath.
@@ -90,3 +91,9 @@ def test_a_costly_formula_is_as_accurate_in_a_batch_as_alone():
     single = [t_one_sided.log_b01(t, n=23, df=21.999999999999996) for t in x[chosen].tolist()]
     found = t_one_sided.log_b01(x, n=23)[chosen]
     np.testing.assert_allclose(found, single, rtol=5e-13, atol=5e-13)
+
+
+def test_a_limit_that_is_approached_like_one_over_the_logarithm():
+    y = Symbol("y", positive=True)
+    kernel = compiled(log(3 * log(y) ** 2 - log(y) + 2) - log(log(y) ** 2 + 1), y)
+    np.testing.assert_allclose(kernel([0, np.inf]), np.log(3), rtol=1e-12)

@@ -13,8 +13,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-_LINE_LENGTH = 100
-_LONGEST_NAME = 24
+from symcep.emit.source import LINE_LENGTH
+
+_LONGEST_NAME = 28
+_IN_WORDS = {
+    r"xp\.square\((\w+)\)": r"\1_squared",
+    r"xp\.(\w+)\((\w+)\)": r"\1_\2",
+    r"^(-?)(\w+) / 2$|^(-?)0\.5 \* (\w+)$": r"\1\3half_\2\4",
+    r"^-": "minus_",
+    r" \+ ": "_plus_",
+    r" - ": "_minus_",
+    r" \* ": "_",
+    r" / ": "_over_",
+    r"^1_": "one_",
+    r"^2_(?!over|plus|minus)": "twice_",
+}
 # Linters refuse `l`; the others are the generated code's own.
 _RESERVED = frozenset({"xp", "at", "l"})
 
@@ -113,6 +126,8 @@ class _Body:
 
     def __init__(self, names: Names) -> None:
         self._names = names
+        # Names that would say nothing, or need brackets, as part of a longer name.
+        self._vague: set[str] = set()
         self._texts: dict[Code, tuple[str, Binding]] = {}
         self.statements: dict[bool, list[str]] = {False: [], True: []}
 
@@ -136,16 +151,28 @@ class _Body:
         return code.template.format(*texts)
 
     def name(self, code: Code) -> str:
-        name = self._names.fresh(code.label)
+        words = self._in_words(code)
+        name = self._names.fresh(words or code.label)
+        if not words or re.search("_(plus|minus|over)_", words):
+            self._vague.add(name)
         self.state(f"{name} = ", code, code.varies)
         self._texts[code] = name, Binding.ATOM
         return name
 
+    def _in_words(self, code: Code) -> str | None:
+        """A name that reads as the expression does, such as `df_plus_t_squared`, if it is short."""
+        text = self._filled(code)
+        if self._vague.intersection(re.findall(r"\w+", text)):
+            return None
+        for pattern, words in _IN_WORDS.items():
+            text = re.sub(pattern, words, text)
+        return text if text.isidentifier() and len(text) <= _LONGEST_NAME else None
+
     def state(self, start: str, code: Code, inner: bool) -> None:
         indent = " " * (8 if inner else 4)
-        text = self.write(code, _LINE_LENGTH - len(indent + start))
+        text = self.write(code, LINE_LENGTH - len(indent + start))
         lines = [start + text]
-        if len(indent + lines[0]) > _LINE_LENGTH:
+        if len(indent + lines[0]) > LINE_LENGTH:
             lines = _exploded(start, text)
         self.statements[inner] += [indent + line for line in lines]
 
@@ -166,7 +193,7 @@ def staged_function(
     hoisted = {part for code in order if code.varies for part in code.parts if not part.varies}
     body = _Body(names)
     for code in order:
-        body.write(code, _LINE_LENGTH)
+        body.write(code, LINE_LENGTH)
         if code is result:
             continue
         if code.parts and (uses[code] > 1 or code in hoisted) and not code.template.startswith("["):
@@ -176,8 +203,9 @@ def staged_function(
     body.state("return ", result, inner=True)
     parameters = ", ".join(["xp: Arithmetic", *(f"{parameter}: Real" for parameter in fixed)])
     header = [f"def {name}({parameters}) -> Staged:"]
-    if len(header[0]) > _LINE_LENGTH:
+    if len(header[0]) > LINE_LENGTH:
         header = [f"def {name}(", *(f"    {p}," for p in parameters.split(", ")), ") -> Staged:"]
-    opening = [*header, f'    """{summary}"""', *body.statements[False]]
+    opening = [*header, *[f'    """{summary}"""'] * bool(summary), *body.statements[False]]
     inner = [f"    def at({variable}: Real) -> Real:", *body.statements[True]]
-    return "\n".join([*opening, "", *inner, "", "    return at"])
+    gap = [""] * (opening != header)
+    return "\n".join([*opening, *gap, *inner, "", "    return at"])

@@ -1,6 +1,8 @@
 """The source of a `Kernel`: one function for its formula, and one for each integrand in it."""
 
+import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from sympy import Basic, Expr, Piecewise, Pow, Symbol, exp, sympify
 
@@ -15,6 +17,7 @@ from symcep.emit.numpy.code import (
     staged_function,
 )
 from symcep.emit.numpy.printer import Printer
+from symcep.emit.source import LINE_LENGTH
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.nodes import Average, Bound
 from symcep.symbolic.stable import Applied, Offset, may_have_spikes, stable
@@ -24,7 +27,12 @@ _NODES = {False: 80, True: 300}
 
 
 def kernel_source(
-    name: str, formula: Basic, arguments: Sequence[Symbol], *, logarithm: bool = True
+    name: str,
+    formula: Basic,
+    arguments: Sequence[Symbol],
+    *,
+    logarithm: bool = True,
+    shared: dict[str, str] | None = None,
 ) -> str:
     """Source that defines `name` as a `Kernel` for the formula, and helpers called `name_…`.
 
@@ -34,8 +42,9 @@ def kernel_source(
         name: It must start with an underscore, which no local name does.
         arguments: In the order of the call. The first is the one that varies most.
         logarithm: Whether the formula is a log. A relation is not, and gives 1 or 0.
+        shared: The same dictionary for all of a module's kernels, which then share their helpers.
     """
-    writer = _Writer(name)
+    writer = _Writer(name, {} if shared is None else shared)
     writer.kernel(name, sympify(formula), arguments, logarithm)
     return "\n\n\n".join(writer.definitions)
 
@@ -47,19 +56,26 @@ def _has_infinite_branch(formula: Basic) -> bool:
     return any(value.is_infinite for value in branches) and tame
 
 
+class _Defined(NamedTuple):
+    """A definition's name, and the work that one of its values takes."""
+
+    name: str
+    work: float
+
+
 class _Writer:
     """Collects the definitions, each after those that it uses."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, shared: dict[str, str]) -> None:
         self.definitions: list[str] = []
-        self._prefix, self._names = prefix, Names()
-        self._written: dict[tuple[str, Basic, tuple[Symbol, ...]], tuple[str, float]] = {}
+        self._prefix, self._names, self._shared = prefix, Names(), shared
+        self._written: dict[tuple[str, Basic, tuple[Symbol, ...]], _Defined] = {}
         self._order: list[Symbol] = []
 
     def kernel(
         self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool
-    ) -> float:
-        """Define a kernel, and return the work that one of its values takes."""
+    ) -> _Defined:
+        """Define a kernel."""
         variable, *fixed = arguments or [Symbol("unused")]
         self._order += [symbol for symbol in arguments if symbol not in self._order]
         body = stable(formula, variable, logarithm=logarithm)
@@ -71,9 +87,8 @@ class _Writer:
                 return printer.quantity(body)
             return call("xp.where", [printer.value(body), Code("1"), Code("0")], "truth")
 
-        summary = "The formula in its stable form, with all that can be done beforehand done."
-        work = self._function(f"{name}_formula", summary, fixed, variable, result)
-        options = [f"{name}_formula", f"work={round(work)}"]
+        function, work = self._function(f"{name}_formula", "", fixed, variable, result)
+        options = [function, f"work={round(work)}"]
         if logarithm and _has_infinite_branch(formula):
             options.append("infinite=True")
         if name != self._prefix:
@@ -86,10 +101,19 @@ class _Writer:
         ):
             options.append("smooth=False")
         line = f"{name} = Kernel({', '.join(options)})"
-        if len(line) > 100:
+        if len(line) > LINE_LENGTH:
             line = "\n".join([f"{name} = Kernel(", *(f"    {option}," for option in options), ")"])
+        if name != self._prefix:
+            return _Defined(self._define(name, line), work)
         self.definitions.append(line)
-        return work
+        return _Defined(name, work)
+
+    def _define(self, name: str, source: str) -> str:
+        """The name, or that of an earlier definition which differs in nothing else."""
+        first = self._shared.setdefault(re.sub(r"[\s,]", "", source.replace(name, "", 1)), name)
+        if first == name:
+            self.definitions.append(source)
+        return first
 
     def _function(
         self,
@@ -98,25 +122,23 @@ class _Writer:
         fixed: Sequence[Symbol],
         variable: Symbol,
         result: Callable[[Printer], Code],
-    ) -> float:
+    ) -> _Defined:
         names = Names()
         local = {s: names.fresh(s.name) for s in fixed}
         local[variable] = names.fresh("u" if variable.name.startswith("~u") else variable.name)
         code = result(Printer(local, variable, self._outsider))
         parameters = [local[symbol] for symbol in fixed]
-        self.definitions.append(
-            staged_function(name, summary, parameters, local[variable], code, names)
-        )
-        return sum(part.work for part in reachable(code) if part.varies)
+        source = staged_function(name, summary, parameters, local[variable], code, names)
+        work = sum(part.work for part in reachable(code) if part.varies)
+        return _Defined(self._define(name, source), work)
 
     def _helper(
-        self, role: str, formula: Basic, fixed: list[Symbol], write: Callable[[str], float]
-    ) -> tuple[str, float]:
-        """The name and work of a helper, which is written when it is first asked for."""
+        self, role: str, formula: Basic, fixed: list[Symbol], write: Callable[[str], _Defined]
+    ) -> _Defined:
+        """A helper, which is written when it is first asked for."""
         key = role, formula, tuple(fixed)
         if key not in self._written:
-            name = f"{self._prefix}_{self._names.fresh(role)}"
-            self._written[key] = name, write(name)
+            self._written[key] = write(f"{self._prefix}_{self._names.fresh(role)}")
         return self._written[key]
 
     def _in_order(self, *formulas: Expr, without: Symbol) -> list[Symbol]:
@@ -147,13 +169,13 @@ class _Writer:
         fixed = self._in_order(*node.args[:-4], without=u)
         scale = "for u = 0, 1, 2, …" if node.discrete else "on the real line"
 
-        def weight(name: str) -> float:
+        def weight(name: str) -> _Defined:
             def terms(inner: Printer) -> Code:
                 return group(inner.log_terms(node.log_weight), "terms")
 
             return self._function(name, f"The terms of a log weight {scale}.", fixed, u, terms)
 
-        def value(name: str) -> float:
+        def value(name: str) -> _Defined:
             summary = f"What is averaged {scale}."
             return self._function(name, summary, fixed, u, lambda inner: inner.value(node.args[0]))
 

@@ -174,9 +174,7 @@ class Printer:
         if kind not in _FUNCTIONS:
             raise ValueError(f"there is no NumPy form for the function {kind.__name__}")
         name, work = _FUNCTIONS[kind]
-        plain = not parts[0].parts and parts[0].template.isidentifier()
-        label = f"{name}_{parts[0].template}" if plain else f"{name}_term"
-        return call(f"xp.{name}", parts, label, work)
+        return call(f"xp.{name}", parts, f"{name}_term", work)
 
     def _may_cancel(self, total: Expr) -> bool:
         """Whether rounded terms of both signs are added. At a node, a zero is harmless."""
@@ -318,14 +316,13 @@ class Printer:
 
     def _power(self, base: Expr, exponent: Expr) -> Code:
         code = self.value(base)
-        name = code.template if base.is_Symbol else "term"
         if exponent == 1:
             return code
         if exponent == 2:
-            return call("xp.square", [code], f"{name}_squared", 0.2)
+            return call("xp.square", [code], "square", 0.2)
         if exponent == S.Half:
-            return call("xp.sqrt", [code], f"root_{name}", 0.9)
-        return call("xp.power", [code, self.value(exponent)], f"power_of_{name}", 2)
+            return call("xp.sqrt", [code], "root", 0.9)
+        return call("xp.power", [code, self.value(exponent)], "power", 2)
 
 
 def _checked_sum(function: str, terms: list[Code], label: str) -> Code:
