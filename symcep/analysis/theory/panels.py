@@ -17,15 +17,26 @@ _TO_LAST_TERMS = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))[-2:].T
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_ROOTS, ORDER - 1))
 _TO_ANTIDERIVATIVE = chebyshev.chebint(_TO_SERIES, lbnd=-1) / 2
 
+_FEW_POINTS = 200
 _MOST_HALVINGS = 40
 _MOST_ROUGH_PANELS = 400
 
 
 def _series(coefficients: Floats, fractions: Floats) -> Floats:
-    """Sum Chebyshev series on (0, 1) in one step; NumPy's own loop over the terms is slow."""
-    angles = np.arccos(np.minimum(np.maximum(2 * fractions - 1, -1), 1))
-    values: Floats = np.cos(angles[..., None] * np.arange(len(coefficients))) @ coefficients
+    """Sum Chebyshev series on (0, 1). For a few points, cosines beat a loop over the terms."""
+    x = np.minimum(np.maximum(2 * fractions - 1, -1), 1)
+    if x.size > _FEW_POINTS:
+        terms = chebyshev.chebvander(x.ravel(), len(coefficients) - 1)
+    else:
+        terms = np.cos(np.arccos(x).reshape(-1, 1) * np.arange(len(coefficients)))
+    values: Floats = (terms @ coefficients).reshape(*x.shape, coefficients.shape[1])
     return values
+
+
+def last_terms(values: Floats) -> Floats:
+    """The larger of the last two terms of the series through these values at `NODES`."""
+    terms = abs(values.reshape(-1, ORDER) @ _TO_LAST_TERMS)
+    return np.maximum(terms[:, 0], terms[:, 1]).reshape(values.shape[:-1])
 
 
 def interpolation(fractions: Floats) -> Floats:
@@ -81,8 +92,7 @@ class Panels:
     @property
     def errors(self) -> Floats:
         """How far part of a panel's integral may be off, judged by the series' last terms."""
-        last_terms = np.abs(self.values @ _TO_LAST_TERMS).max(axis=(0, 2))
-        errors: Floats = last_terms * (self.right - self.left) / ORDER
+        errors: Floats = last_terms(self.values).max(axis=0) * (self.right - self.left) / ORDER
         return errors
 
     def integrals_below(self, limits: Floats | float) -> Floats:

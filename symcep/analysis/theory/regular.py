@@ -10,7 +10,8 @@ from itertools import islice
 
 import numpy as np
 
-from symcep.analysis.theory.panels import NODES, ORDER, WEIGHTS, Panels, lower_parts, nodes_of
+from symcep.analysis.theory.convolution import GridStep, convolve_cells
+from symcep.analysis.theory.panels import NODES, WEIGHTS, Panels, lower_parts, nodes_of
 from symcep.analysis.theory.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
 from symcep.analysis.theory.steps import NEGLIGIBLE, Step
 from symcep.runtime.extended import Floats
@@ -57,7 +58,7 @@ def _looks(
     (start, stop), gap = schedule.intervals
     cuts = np.array([start, *gap.clip(start, stop), stop]).T.clip(-_FAR, _FAR) / width
     places = np.floor(cuts)
-    kernel = cache(lambda step: _kernel(step, width))
+    on_grid = cache(lambda step: GridStep(step, width))
 
     first, last = (int(end // width) for end in steps[0].reach)
     density = steps[0].density((np.arange(first, last + 1)[:, None] + NODES) * width)
@@ -68,9 +69,8 @@ def _looks(
         running = _going_on(density, places[look] - first, parts[look % LOOKS_AT_ONCE])
         if not (alive := (running @ WEIGHTS > NEGLIGIBLE / width).nonzero()[0]).size:
             return
-        offset, matrix = kernel(step)
-        density = _convolve(running[alive[0] : alive[-1] + 1], matrix)
-        first += alive[0] + offset
+        density = convolve_cells(running[alive[0] : alive[-1] + 1], on_grid(step).matrix)
+        first += alive[0] + on_grid(step).fewest
         yield look + 1, first, density
 
 
@@ -85,19 +85,3 @@ def _going_on(density: Floats, places: Floats, parts: Floats) -> Floats:
         if 0 <= stop < len(density):
             running[stop] += parts[cut + 1] @ density[stop]
     return running
-
-
-def _kernel(step: Step, width: float) -> tuple[int, Floats]:
-    """The fewest panels that a step moves, and the matrix from a run of panels to a later one."""
-    fewest, most = int(step.reach[0] // width), int(step.reach[1] // width) + 1
-    moves = np.arange(most, fewest - 1, -1)[:, None, None] + NODES - NODES[:, None]
-    return fewest, (step.density(moves * width) * (width * WEIGHTS[:, None])).reshape(-1, ORDER)
-
-
-def _convolve(running: Floats, matrix: Floats) -> Floats:
-    run = len(matrix) // ORDER
-    padded = np.zeros((len(running) + 2 * (run - 1), ORDER))
-    padded[run - 1 : 1 - run] = running
-    runs = padded.take(np.arange(len(running) + run - 1)[:, None] + np.arange(run), axis=0)
-    density: Floats = runs.reshape(len(runs), -1) @ matrix
-    return density
