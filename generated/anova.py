@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -315,29 +315,30 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = p / 2
-    total = 0.5 - ratio
-    total_2 = n - 1
-    total_3 = p - 1
-    total_4 = ratio - 0.5
-    ratio_2 = n * p / 2
-    total_5 = ratio_2 - ratio
-    minimum = xp.minimum(total_4, total_5)
-    log_rising_term = xp.log_rising(xp.maximum(total_4, total_5), minimum)
-    product = total * xp.log1p(1 / total_3)
-    product_2 = total * xp.log(total_2)
+    half_p = p / 2
+    total = 0.5 - half_p
+    n_minus_1 = n - 1
+    p_minus_1 = p - 1
+    total_2 = half_p - 0.5
+    n_p_over_2 = n * p / 2
+    total_3 = n_p_over_2 - half_p
+    minimum = xp.minimum(total_2, total_3)
+    log_rising_term = xp.log_rising(xp.maximum(total_2, total_3), minimum)
+    product = total * xp.log1p(1 / p_minus_1)
+    product_2 = total * xp.log(n_minus_1)
     constant = xp.subtotal(product_2, product, -xp.log_gamma(minimum), log_rising_term)
-    total_6 = ratio - 1.5
-    total_7 = 0.5 - ratio_2
-    ratio_3 = total_3 / (p * total_2)
+    total_4 = half_p - 1.5
+    total_5 = 0.5 - n_p_over_2
+    ratio = p_minus_1 / (p * n_minus_1)
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total_6 * xp.log(f), total_7 * xp.log1p(ratio_3 * f))
+        return xp.total(constant, total_4 * xp.log(f), total_5 * xp.log1p(ratio * f))
 
     return at
 
@@ -346,14 +347,13 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (p - 1) / (p * (n - 1))
-    ratio_2 = p / 2
-    total = ratio_2 - 0.5
-    total_2 = n * p / 2 - ratio_2
+    half_p = p / 2
+    total = half_p - 0.5
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, total, total_2)
+        return xp.beta.log_tail(-1, ratio * f, total, n_p_over_2_minus_half_p)
 
     return at
 
@@ -362,14 +362,13 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (p - 1) / (p * (n - 1))
-    ratio_2 = p / 2
-    total = ratio_2 - 0.5
-    total_2 = n * p / 2 - ratio_2
+    half_p = p / 2
+    total = half_p - 0.5
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, total, total_2)
+        return xp.beta.log_tail(1, ratio * f, total, n_p_over_2_minus_half_p)
 
     return at
 
@@ -379,55 +378,54 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 def _log_m1_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -p
-    total = p - 1
-    ratio = p / 2
-    total_2 = n - 1
-    total_3 = ratio - 0.5
-    ratio_2 = n * p / 2
-    total_4 = ratio_2 - ratio
-    minimum = xp.minimum(total_3, total_4)
-    log_rising_term = xp.log_rising(xp.maximum(total_3, total_4), minimum)
-    ratio_3 = minus_value * xp.log1p(1 / total) / 2
-    product = (0.5 - ratio) * xp.log(total_2)
-    product_2 = (ratio - 1.5) * xp.log(f)
+    minus_p = -p
+    p_minus_1 = p - 1
+    half_p = p / 2
+    n_minus_1 = n - 1
+    total = half_p - 0.5
+    n_p_over_2 = n * p / 2
+    total_2 = n_p_over_2 - half_p
+    minimum = xp.minimum(total, total_2)
+    log_rising_term = xp.log_rising(xp.maximum(total, total_2), minimum)
+    ratio = minus_p * xp.log1p(1 / p_minus_1) / 2
+    product = (0.5 - half_p) * xp.log(n_minus_1)
+    product_2 = (half_p - 1.5) * xp.log(f)
+    ratio_2 = -xp.log(p_minus_1) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_4 = -xp.log(xp.pi) / 2
-    ratio_5 = -xp.log(total) / 2
-    ratio_6 = -xp.log(2) / 2
+    ratio_3 = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
     constant = xp.subtotal(
-        ratio_3,
+        ratio,
         product,
         product_2,
-        ratio_6,
-        ratio_4,
-        ratio_5,
+        minus_half_log_2,
+        ratio_3,
+        ratio_2,
         minus_log_gamma_term,
         log_rising_term,
     )
-    ratio_7 = minus_value / 2
-    ratio_8 = f * total / total_2
-    ratio_9 = -f * total / total_2
+    half_minus_p = minus_p / 2
+    ratio_4 = f * p_minus_1 / n_minus_1
+    ratio_5 = -f * p_minus_1 / n_minus_1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_3 = n * exp
-        product_4 = p * (1 + product_3)
-        total_5 = ratio_8 + product_4
-        product_5 = ratio_2 * xp.log_ratio(product_4, total_5, ratio_9)
-        product_6 = ratio_7 * xp.log1p(product_3)
-        return [constant, -0.5 * u, product_6, product_5, -0.5 / exp, 0.5 * xp.log(total_5)]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        product_3 = p * (1 + n_exp_u)
+        total_3 = ratio_4 + product_3
+        product_4 = n_p_over_2 * xp.log_ratio(product_3, total_3, ratio_5)
+        product_5 = half_minus_p * xp.log1p(n_exp_u)
+        return [constant, -0.5 * u, product_5, product_4, -0.5 / exp_u, 0.5 * xp.log(total_3)]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
         return xp.log_integral(_log_m1_weight, [f, n, p], marks)
 
     return at
@@ -440,25 +438,24 @@ def _log_cdf1_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
     ratio = f * (p - 1) / (p * (n - 1))
-    ratio_2 = p / 2
-    total = ratio_2 - 0.5
-    total_2 = n * p / 2 - ratio_2
+    half_p = p / 2
+    total = half_p - 0.5
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio / (1 + n * exp), total, total_2)
-        return [constant, -0.5 * u, -0.5 / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, ratio / (1 + n * exp_u), total, n_p_over_2_minus_half_p)
+        return [constant, -0.5 * u, -0.5 / exp_u, log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
         return xp.log_integral(_log_cdf1_weight, [f, n, p], marks, spiky=True)
 
     return at
@@ -471,25 +468,24 @@ def _log_sf1_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
     ratio = f * (p - 1) / (p * (n - 1))
-    ratio_2 = p / 2
-    total = ratio_2 - 0.5
-    total_2 = n * p / 2 - ratio_2
+    half_p = p / 2
+    total = half_p - 0.5
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio / (1 + n * exp), total, total_2)
-        return [constant, -0.5 * u, -0.5 / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, ratio / (1 + n * exp_u), total, n_p_over_2_minus_half_p)
+        return [constant, -0.5 * u, -0.5 / exp_u, log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
         return xp.log_integral(_log_sf1_weight, [f, n, p], marks, spiky=True)
 
     return at
@@ -500,34 +496,34 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12305)
 
 def _log_b01_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    total = p - 1
-    total_2 = n - 1
-    ratio = f * total / total_2
-    total_3 = p + ratio
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(total_3) / 2)
-    ratio_2 = -p / 2
-    ratio_3 = n * p / 2
-    ratio_4 = f * n * total / total_2
+    p_minus_1 = p - 1
+    n_minus_1 = n - 1
+    ratio = f * p_minus_1 / n_minus_1
+    total = p + ratio
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(total) / 2)
+    minus_half_p = -p / 2
+    n_p_over_2 = n * p / 2
+    ratio_2 = f * n * p_minus_1 / n_minus_1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        total_4 = 1 + product
-        total_5 = ratio + p * total_4
-        product_2 = ratio_3 * xp.log_ratio(total_3 * total_4, total_5, ratio_4 * exp)
-        product_3 = ratio_2 * xp.log1p(product)
-        return [constant, -0.5 * u, product_3, product_2, -0.5 / exp, 0.5 * xp.log(total_5)]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        one_plus_n_exp_u = 1 + n_exp_u
+        total_2 = ratio + p * one_plus_n_exp_u
+        product = n_p_over_2 * xp.log_ratio(total * one_plus_n_exp_u, total_2, ratio_2 * exp_u)
+        minus_half_p_log1p_n_exp_u = minus_half_p * xp.log1p(n_exp_u)
+        product_2 = 0.5 * xp.log(total_2)
+        return [constant, -0.5 * u, minus_half_p_log1p_n_exp_u, product, -0.5 / exp_u, product_2]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
         log_integral = xp.log_integral(_log_b01_weight, [f, n, p], marks)
         return -log_integral
 
@@ -539,48 +535,48 @@ _log_b01 = Kernel(_log_b01_formula, work=649)
 
 def _slope_value(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
-    product = n * p
-    total = f * p + product - f - p
-    ratio = product * (n - 1) * (p - 1) * (product - 1) / (2 * total)
-    total_2 = xp.square(n) * p - product
+    n_p = n * p
+    f_p_plus_n_p_minus_f_minus_p = f * p + n_p - f - p
+    ratio = n_p * (n - 1) * (p - 1) * (n_p - 1) / (2 * f_p_plus_n_p_minus_f_minus_p)
+    n_squared_p_minus_n_p = xp.square(n) * p - n_p
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return ratio * exp / (total + total_2 * exp)
+        exp_u = xp.exp(u)
+        return ratio * exp_u / (f_p_plus_n_p_minus_f_minus_p + n_squared_p_minus_n_p * exp_u)
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    total = p - 1
-    total_2 = n - 1
-    ratio = f * total / total_2
-    total_3 = p + ratio
-    ratio_2 = -xp.log(total_3) / 2
-    ratio_3 = -p / 2
-    ratio_4 = n * p / 2
-    ratio_5 = f * n * total / total_2
+    p_minus_1 = p - 1
+    n_minus_1 = n - 1
+    ratio = f * p_minus_1 / n_minus_1
+    total = p + ratio
+    ratio_2 = -xp.log(total) / 2
+    minus_half_p = -p / 2
+    n_p_over_2 = n * p / 2
+    ratio_3 = f * n * p_minus_1 / n_minus_1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        total_4 = 1 + product
-        total_5 = ratio + p * total_4
-        product_2 = ratio_4 * xp.log_ratio(total_3 * total_4, total_5, ratio_5 * exp)
-        product_3 = ratio_3 * xp.log1p(product)
-        return [ratio_2, -0.5 * u, product_3, product_2, -0.5 / exp, 0.5 * xp.log(total_5)]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        one_plus_n_exp_u = 1 + n_exp_u
+        total_2 = ratio + p * one_plus_n_exp_u
+        product = n_p_over_2 * xp.log_ratio(total * one_plus_n_exp_u, total_2, ratio_3 * exp_u)
+        minus_half_p_log1p_n_exp_u = minus_half_p * xp.log1p(n_exp_u)
+        product_2 = 0.5 * xp.log(total_2)
+        return [ratio_2, -0.5 * u, minus_half_p_log1p_n_exp_u, product, -0.5 / exp_u, product_2]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
         return -xp.average(_slope_value, _slope_weight, [f, n, p], marks)
 
     return at
@@ -590,7 +586,6 @@ _slope = Kernel(_slope_formula, work=769, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p * (p - 3) / (p - 1)
     total = 2 - p
 
@@ -603,42 +598,54 @@ def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
+def _landmark_2_formula(xp: Arithmetic, p: Real) -> Staged:
+    ratio = p * (p - 3) / (3 * (p - 1))
+    total = 2 - p
+
+    def at(n: Real) -> Real:
+        return ratio * (n - 1) * (3 + n) / (total + p * n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=2, logarithm=False)
+
+
 def _log_density_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    total = p - 1
-    ratio = p / 2
-    total_2 = n - 1
-    product = n * p
-    total_3 = p + f * total / total_2
-    ratio_2 = product / 2
-    ratio_3 = product * xp.log_ratio(p, total_3, -f * total / total_2) / 2
-    product_2 = (0.5 - ratio) * xp.log(total_2)
-    minus_log_gamma_term = -xp.log_gamma(ratio_2 - ratio)
-    ratio_4 = -xp.square(delta) * n * p / 2
-    ratio_5 = -p * xp.log1p(1 / total) / 2
-    ratio_6 = xp.log(total_3) / 2
-    constant = xp.subtotal(ratio_5, product_2, ratio_4, ratio_3, ratio_6, minus_log_gamma_term)
-    total_5 = 2 * xp.log(xp.abs(delta)) + xp.log_ratio(product, total_2 * total_3, -(f * p - f - p))
-    total_4 = total_5 - xp.log(2)
-    log_term = xp.log(total)
+    p_minus_1 = p - 1
+    half_p = p / 2
+    n_minus_1 = n - 1
+    n_p = n * p
+    total = p + f * p_minus_1 / n_minus_1
+    half_n_p = n_p / 2
+    ratio = n_p * xp.log_ratio(p, total, -f * p_minus_1 / n_minus_1) / 2
+    product = (0.5 - half_p) * xp.log(n_minus_1)
+    ratio_2 = -p * xp.log1p(1 / p_minus_1) / 2
+    minus_log_gamma_term = -xp.log_gamma(half_n_p - half_p)
+    ratio_3 = -xp.square(delta) * n * p / 2
+    ratio_4 = xp.log(total) / 2
+    constant = xp.subtotal(ratio_2, product, ratio_3, ratio, ratio_4, minus_log_gamma_term)
+    total_3 = 2 * xp.log(xp.abs(delta)) + xp.log_ratio(n_p, n_minus_1 * total, -(f * p - f - p))
+    total_2 = total_3 - xp.log(2)
+    log_term = xp.log(p_minus_1)
     log_f = xp.log(f)
-    total_6 = ratio - 1.5
-    total_7 = ratio - 0.5
-    total_8 = ratio_2 - 1.5
+    total_4 = half_p - 1.5
+    total_5 = half_p - 0.5
+    total_6 = half_n_p - 1.5
 
     def at(u: Real) -> Real:
-        log_rising_term = xp.log_rising(1 + u, total_8)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_7 + u)
-        product_3 = log_f * (total_6 + u)
-        product_4 = log_term * (u - 0.5)
-        product_5 = total_4 * u
-        return [constant, product_5, product_4, product_3, minus_log_gamma_term_2, log_rising_term]
+        log_rising_term = xp.log_rising(1 + u, total_6)
+        minus_log_gamma_term_2 = -xp.log_gamma(total_5 + u)
+        product_2 = log_f * (total_4 + u)
+        product_3 = log_term * (u - 0.5)
+        product_4 = total_2 * u
+        return [constant, product_4, product_3, product_2, minus_log_gamma_term_2, log_rising_term]
 
     return at
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.square(delta) * n * p / 2 - 1
     total_2 = p / 2 - 0.5
 
@@ -657,19 +664,18 @@ def _log_cdf_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> S
     ratio = -xp.square(delta) * n * p / 2
     total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
     ratio_2 = f * (p - 1) / (p * (n - 1))
-    ratio_3 = p / 2
-    total_2 = ratio_3 - 0.5
-    total_3 = n * p / 2 - ratio_3
+    half_p = p / 2
+    total_2 = half_p - 0.5
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(-1, ratio_2, total_2 + u, total_3)
+        log_tail = xp.beta.log_tail(-1, ratio_2, total_2 + u, n_p_over_2_minus_half_p)
         return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
 
     return at
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     marks = [xp.square(delta) * n * p / 2 - 1]
 
     def at(f: Real) -> Real:
@@ -686,19 +692,18 @@ def _log_sf_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> St
     ratio = -xp.square(delta) * n * p / 2
     total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
     ratio_2 = f * (p - 1) / (p * (n - 1))
-    ratio_3 = p / 2
-    total_2 = ratio_3 - 0.5
-    total_3 = n * p / 2 - ratio_3
+    half_p = p / 2
+    total_2 = half_p - 0.5
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio_2, total_2 + u, total_3)
+        log_tail = xp.beta.log_tail(1, ratio_2, total_2 + u, n_p_over_2_minus_half_p)
         return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
 
     return at
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     marks = [xp.square(delta) * n * p / 2 - 1]
 
     def at(f: Real) -> Real:
@@ -711,14 +716,14 @@ _log_sf = Kernel(_log_sf_formula, work=48810)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_rising_term = xp.log_rising(p / 2 - 0.5, 0.5)
     constant = xp.subtotal(xp.log(2), -xp.log(xp.pi) / 2, -xp.log(p) / 2, log_rising_term)
-    ratio = -p / 2
-    ratio_2 = 1 / p
+    minus_half_p = -p / 2
+    one_over_p = 1 / p
 
     def at(delta: Real) -> Real:
-        return xp.total(constant, ratio * xp.log1p(ratio_2 / xp.square(delta)), -2 * xp.log(delta))
+        product = minus_half_p * xp.log1p(one_over_p / xp.square(delta))
+        return xp.total(constant, product, -2 * xp.log(delta))
 
     return at
 
@@ -727,7 +732,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="anova",
     title="One-way analysis of variance",
     question="Are the means of p normal samples of one size all equal?",
@@ -781,6 +786,9 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: 1.0,
+            lambda design: _landmark_2(*design.values()),
+            lambda design: 1 / 3 * design["n"] + 1.0,
         ],
     ),
     effect=Effect(

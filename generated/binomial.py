@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -312,24 +312,25 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + 1
-    log_gamma_term = xp.log_gamma(total)
+    n_plus_1 = n + 1
+    log_gamma_term = xp.log_gamma(n_plus_1)
     log_p0 = xp.log(p0)
     log1p_term = xp.log1p(-p0)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
         product = log1p_term * (n - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p0 * x
+        log_p0_x = log_p0 * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p0_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -342,7 +343,6 @@ _log_m0 = Kernel(_log_m0_formula, work=23)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
@@ -355,7 +355,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
@@ -368,17 +367,17 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
-    total = n + 1
+    n_plus_1 = n + 1
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_rising_term = -xp.log_rising(total, prior_a + prior_b - 1)
+    minus_log_rising_term = -xp.log_rising(n_plus_1, prior_a + prior_b - 1)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_rising_term, log_rising_term)
-    total_2 = prior_a - 1
-    total_3 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(x: Real) -> Real:
-        return xp.total(constant, xp.log_rising(1 + x, total_2), xp.log_rising(total - x, total_3))
+        log_rising_term_2 = xp.log_rising(n_plus_1 - x, prior_b_minus_1)
+        return xp.total(constant, xp.log_rising(1 + x, prior_a_minus_1), log_rising_term_2)
 
     return at
 
@@ -391,35 +390,34 @@ def _log_cdf1_weight(xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: R
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    total = x + 1
-    total_2 = n - x
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    x_plus_1 = x + 1
+    n_minus_x = n - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, exp, total, total_2)
-        product = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product, minus_value_2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, exp_u, x_plus_1, n_minus_x)
+        product = minus_prior_a * xp.log1p(xp.exp(-u))
+        return [constant, product, minus_prior_b * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_a + prior_b
-    ratio = (prior_a - 1) / (total - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / total
-    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_4 = n + 1
-    ratio_3 = 1 / total_4
-    ratio_4 = -1 / total_4
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a / prior_a_plus_prior_b
+    total_2 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
+    n_plus_1 = n + 1
+    ratio_3 = 1 / n_plus_1
+    ratio_4 = -1 / n_plus_1
 
     def at(x: Real) -> Real:
-        total_5 = 1 + x
-        total_6 = xp.log(ratio_3 * total_5) - xp.log(xp.abs(1 + ratio_4 * total_5))
-        marks = [total_2, total_3, total_6]
+        one_plus_x = 1 + x
+        total_3 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
+        marks = [total, total_2, total_3]
         return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -433,35 +431,34 @@ def _log_sf1_weight(xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: Re
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    total = x + 1
-    total_2 = n - x
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    x_plus_1 = x + 1
+    n_minus_x = n - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, exp, total, total_2)
-        product = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product, minus_value_2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, exp_u, x_plus_1, n_minus_x)
+        product = minus_prior_a * xp.log1p(xp.exp(-u))
+        return [constant, product, minus_prior_b * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_a + prior_b
-    ratio = (prior_a - 1) / (total - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / total
-    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_4 = n + 1
-    ratio_3 = 1 / total_4
-    ratio_4 = -1 / total_4
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a / prior_a_plus_prior_b
+    total_2 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
+    n_plus_1 = n + 1
+    ratio_3 = 1 / n_plus_1
+    ratio_4 = -1 / n_plus_1
 
     def at(x: Real) -> Real:
-        total_5 = 1 + x
-        total_6 = xp.log(ratio_3 * total_5) - xp.log(xp.abs(1 + ratio_4 * total_5))
-        marks = [total_2, total_3, total_6]
+        one_plus_x = 1 + x
+        total_3 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
+        marks = [total, total_2, total_3]
         return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -471,7 +468,6 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12394)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     minus_log_rising_term = -xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     log_gamma_term = xp.log_gamma(n + prior_a + prior_b)
@@ -494,7 +490,6 @@ _log_b01 = Kernel(_log_b01_formula, work=23)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(p0), -xp.log1p(-p0))
     maximum = xp.maximum(n, prior_b)
     minimum = xp.minimum(n, prior_b)
@@ -510,8 +505,6 @@ _slope = Kernel(_slope_formula, work=21, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(n: Real) -> Real:
         return p0 * (2 + n) - 1
 
@@ -522,13 +515,12 @@ _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
 def _landmark_2_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (prior_a + prior_b - 2)
-    total = prior_a - prior_b
-    total_2 = prior_a - 1
+    prior_a_minus_prior_b = prior_a - prior_b
+    prior_a_minus_1 = prior_a - 1
 
     def at(n: Real) -> Real:
-        return ratio * (total + total_2 * n)
+        return ratio * (prior_a_minus_prior_b + prior_a_minus_1 * n)
 
     return at
 
@@ -544,20 +536,19 @@ def _log_density_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + 1
-    log_gamma_term = xp.log_gamma(total)
+    n_plus_1 = n + 1
+    log_gamma_term = xp.log_gamma(n_plus_1)
     log_p = xp.log(p)
     log1p_term = xp.log1p(-p)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
         product = log1p_term * (n - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p * x
+        log_p_x = log_p * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -577,7 +568,6 @@ def _log_cdf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -597,7 +587,6 @@ def _log_sf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -610,15 +599,14 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    total = prior_a - 1
-    total_2 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(p: Real) -> Real:
-        return xp.total(constant, total * xp.log(p), total_2 * xp.log1p(-p))
+        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
 
     return at
 
@@ -627,7 +615,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="binomial",
     title="A binomial proportion",
     question="Does a probability of success differ from a given value?",

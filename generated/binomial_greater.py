@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -315,24 +315,25 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + 1
-    log_gamma_term = xp.log_gamma(total)
+    n_plus_1 = n + 1
+    log_gamma_term = xp.log_gamma(n_plus_1)
     log_p0 = xp.log(p0)
     log1p_term = xp.log1p(-p0)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
         product = log1p_term * (n - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p0 * x
+        log_p0_x = log_p0 * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p0_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -345,7 +346,6 @@ _log_m0 = Kernel(_log_m0_formula, work=23)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
@@ -358,7 +358,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
@@ -371,13 +370,12 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     ratio = p0 / (1 - p0)
-    total = n + 1
+    n_plus_1 = n + 1
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
+    minus_log_rising_term = -xp.log_rising(n_plus_1, prior_a + prior_b - 1)
     minus_log_tail = -xp.beta.log_tail(1, ratio, prior_a, prior_b)
-    minus_log_rising_term = -xp.log_rising(total, prior_a + prior_b - 1)
     minus_log_gamma_term = -xp.log_gamma(minimum)
     constant = xp.subtotal(
         minus_log_gamma_term,
@@ -387,13 +385,14 @@ def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: R
     )
     maximum = xp.maximum(n, prior_b)
     minimum_2 = xp.minimum(n, prior_b)
-    total_2 = prior_a - 1
-    total_3 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(x: Real) -> Real:
         log_tail = xp.beta.log_tail(1, ratio, prior_a + x, maximum - x + minimum_2)
-        log_rising_term_2 = xp.log_rising(total - x, total_3)
-        return xp.total(constant, log_tail, xp.log_rising(1 + x, total_2), log_rising_term_2)
+        log_rising_term_2 = xp.log_rising(n_plus_1 - x, prior_b_minus_1)
+        log_rising_term_3 = xp.log_rising(1 + x, prior_a_minus_1)
+        return xp.total(constant, log_tail, log_rising_term_3, log_rising_term_2)
 
     return at
 
@@ -411,47 +410,47 @@ def _log_cdf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(prior_a, prior_b)
-    total = 1 - p0
+    one_minus_p0 = 1 - p0
+    minus_log_tail = -xp.beta.log_tail(1, p0 / one_minus_p0, prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_tail = -xp.beta.log_tail(1, p0 / total, prior_a, prior_b)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    total_3 = p0 - 1
-    minus_value = -prior_b
-    ratio = 1 / total
-    ratio_2 = -1 / total_3
-    total_4 = x + 1
-    total_5 = n - x
+    p0_minus_1 = p0 - 1
+    minus_prior_b = -prior_b
+    ratio = 1 / one_minus_p0
+    ratio_2 = -1 / p0_minus_1
+    x_plus_1 = x + 1
+    n_minus_x = n - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = p0 + exp
-        log_tail = xp.beta.log_tail(1, ratio_2 * total_2, total_4, total_5)
-        product = prior_a * xp.log_ratio(total_2, 1 + exp, total_3)
-        product_2 = minus_value * xp.log1p(ratio * total_2)
-        return [constant, u, product, product_2, -xp.log(total_2), log_tail]
+        exp_u = xp.exp(u)
+        p0_plus_exp_u = p0 + exp_u
+        log_tail = xp.beta.log_tail(1, ratio_2 * p0_plus_exp_u, x_plus_1, n_minus_x)
+        product = prior_a * xp.log_ratio(p0_plus_exp_u, 1 + exp_u, p0_minus_1)
+        product_2 = minus_prior_b * xp.log1p(ratio * p0_plus_exp_u)
+        return [constant, u, product, product_2, -xp.log(p0_plus_exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     holds = 1 - p0 > 0
-    total = prior_a - 1
-    total_2 = prior_a + prior_b
-    ratio = total / (total_2 - 2)
-    total_3 = xp.log(xp.abs(ratio - p0)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = total / (total_2 - 1)
-    total_4 = xp.log(xp.abs(ratio_2 - p0)) - xp.log(xp.abs(1 - ratio_2))
-    total_5 = n + 1
-    ratio_3 = 1 / total_5
-    ratio_4 = -1 / total_5
+    prior_a_minus_1 = prior_a - 1
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = prior_a_minus_1 / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio - p0)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a_minus_1 / (prior_a_plus_prior_b - 1)
+    total_2 = xp.log(xp.abs(ratio_2 - p0)) - xp.log(xp.abs(1 - ratio_2))
+    n_plus_1 = n + 1
+    ratio_3 = 1 / n_plus_1
+    ratio_4 = -1 / n_plus_1
     minus_value = -xp.inf
 
     def at(x: Real) -> Real:
-        total_6 = 1 + x
-        total_7 = xp.log(xp.abs(ratio_3 * total_6 - p0)) - xp.log(xp.abs(1 + ratio_4 * total_6))
-        marks = [total_3, total_4, total_7]
+        one_plus_x = 1 + x
+        log_term = xp.log(xp.abs(ratio_3 * one_plus_x - p0))
+        total_3 = log_term - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
         arguments = [x, n, p0, prior_a, prior_b]
+        marks = [total, total_2, total_3]
         log_integral = xp.log_integral(_log_cdf1_weight, arguments, marks, where=holds, spiky=True)
         return xp.where(holds, log_integral, minus_value)
 
@@ -471,47 +470,47 @@ def _log_sf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(prior_a, prior_b)
-    total = 1 - p0
+    one_minus_p0 = 1 - p0
+    minus_log_tail = -xp.beta.log_tail(1, p0 / one_minus_p0, prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_tail = -xp.beta.log_tail(1, p0 / total, prior_a, prior_b)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    total_3 = p0 - 1
-    minus_value = -prior_b
-    ratio = 1 / total
-    ratio_2 = -1 / total_3
-    total_4 = x + 1
-    total_5 = n - x
+    p0_minus_1 = p0 - 1
+    minus_prior_b = -prior_b
+    ratio = 1 / one_minus_p0
+    ratio_2 = -1 / p0_minus_1
+    x_plus_1 = x + 1
+    n_minus_x = n - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = p0 + exp
-        log_tail = xp.beta.log_tail(-1, ratio_2 * total_2, total_4, total_5)
-        product = prior_a * xp.log_ratio(total_2, 1 + exp, total_3)
-        product_2 = minus_value * xp.log1p(ratio * total_2)
-        return [constant, u, product, product_2, -xp.log(total_2), log_tail]
+        exp_u = xp.exp(u)
+        p0_plus_exp_u = p0 + exp_u
+        log_tail = xp.beta.log_tail(-1, ratio_2 * p0_plus_exp_u, x_plus_1, n_minus_x)
+        product = prior_a * xp.log_ratio(p0_plus_exp_u, 1 + exp_u, p0_minus_1)
+        product_2 = minus_prior_b * xp.log1p(ratio * p0_plus_exp_u)
+        return [constant, u, product, product_2, -xp.log(p0_plus_exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     holds = 1 - p0 > 0
-    total = prior_a - 1
-    total_2 = prior_a + prior_b
-    ratio = total / (total_2 - 2)
-    total_3 = xp.log(xp.abs(ratio - p0)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = total / (total_2 - 1)
-    total_4 = xp.log(xp.abs(ratio_2 - p0)) - xp.log(xp.abs(1 - ratio_2))
-    total_5 = n + 1
-    ratio_3 = 1 / total_5
-    ratio_4 = -1 / total_5
+    prior_a_minus_1 = prior_a - 1
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = prior_a_minus_1 / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio - p0)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a_minus_1 / (prior_a_plus_prior_b - 1)
+    total_2 = xp.log(xp.abs(ratio_2 - p0)) - xp.log(xp.abs(1 - ratio_2))
+    n_plus_1 = n + 1
+    ratio_3 = 1 / n_plus_1
+    ratio_4 = -1 / n_plus_1
     minus_value = -xp.inf
 
     def at(x: Real) -> Real:
-        total_6 = 1 + x
-        total_7 = xp.log(xp.abs(ratio_3 * total_6 - p0)) - xp.log(xp.abs(1 + ratio_4 * total_6))
-        marks = [total_3, total_4, total_7]
+        one_plus_x = 1 + x
+        log_term = xp.log(xp.abs(ratio_3 * one_plus_x - p0))
+        total_3 = log_term - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
         arguments = [x, n, p0, prior_a, prior_b]
+        marks = [total, total_2, total_3]
         log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         return xp.where(holds, log_integral, minus_value)
 
@@ -522,7 +521,6 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12572)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     ratio = p0 / (1 - p0)
     minus_log_rising_term = -xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
@@ -570,26 +568,26 @@ def _slope_weight(
     prior_b: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    total = prior_a + x
-    total_2 = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
-    minimum = xp.minimum(total, total_2)
-    log_rising_term = xp.log_rising(xp.maximum(total, total_2), minimum)
+    prior_a_plus_x = prior_a + x
+    total = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    minimum = xp.minimum(prior_a_plus_x, total)
+    log_rising_term = xp.log_rising(xp.maximum(prior_a_plus_x, total), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
+    minus_prior_a = -prior_a
     ratio = p0 / (1 - p0)
-    total_4 = -n - prior_b
-    total_5 = x - 1
+    minus_n_minus_prior_b = -n - prior_b
+    x_minus_1 = x - 1
 
     def at(u: Real) -> Real:
-        total_3 = ratio + xp.exp(u)
-        product = minus_value * xp.log1p(1 / total_3)
-        return [constant, u, product, total_4 * xp.log1p(total_3), total_5 * xp.log(total_3)]
+        total_2 = ratio + xp.exp(u)
+        product = minus_n_minus_prior_b * xp.log1p(total_2)
+        product_2 = minus_prior_a * xp.log1p(1 / total_2)
+        return [constant, u, product_2, product, x_minus_1 * xp.log(total_2)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.log(p0) - xp.log1p(-p0)
     maximum = xp.maximum(n, prior_b)
     minimum = xp.minimum(n, prior_b)
@@ -608,8 +606,6 @@ _slope = Kernel(_slope_formula, work=554, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(n: Real) -> Real:
         return p0 * (2 + n) - 1
 
@@ -617,6 +613,20 @@ def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) 
 
 
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    ratio = 1 / (prior_a + prior_b - 2)
+    prior_a_minus_prior_b = prior_a - prior_b
+    prior_a_minus_1 = prior_a - 1
+
+    def at(n: Real) -> Real:
+        return ratio * (prior_a_minus_prior_b + prior_a_minus_1 * n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
 def _log_density_formula(
@@ -627,20 +637,19 @@ def _log_density_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + 1
-    log_gamma_term = xp.log_gamma(total)
+    n_plus_1 = n + 1
+    log_gamma_term = xp.log_gamma(n_plus_1)
     log_p = xp.log(p)
     log1p_term = xp.log1p(-p)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
         product = log1p_term * (n - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p * x
+        log_p_x = log_p * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -660,7 +669,6 @@ def _log_cdf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -680,7 +688,6 @@ def _log_sf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -693,16 +700,15 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     minus_log_tail = -xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    total = prior_a - 1
-    total_2 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(p: Real) -> Real:
-        return xp.total(constant, total * xp.log(p), total_2 * xp.log1p(-p))
+        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
 
     return at
 
@@ -711,7 +717,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="binomial_greater",
     title="A binomial proportion, against larger values",
     question="Does a probability of success exceed a given value?",
@@ -791,6 +797,7 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -315,24 +315,25 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + 1
-    log_gamma_term = xp.log_gamma(total)
+    n_plus_1 = n + 1
+    log_gamma_term = xp.log_gamma(n_plus_1)
     log_p0 = xp.log(p0)
     log1p_term = xp.log1p(-p0)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
         product = log1p_term * (n - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p0 * x
+        log_p0_x = log_p0 * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p0_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -345,7 +346,6 @@ _log_m0 = Kernel(_log_m0_formula, work=23)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
@@ -358,7 +358,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p0 / (1 - p0)
 
     def at(x: Real) -> Real:
@@ -371,13 +370,12 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     ratio = p0 / (1 - p0)
-    total = n + 1
+    n_plus_1 = n + 1
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
+    minus_log_rising_term = -xp.log_rising(n_plus_1, prior_a + prior_b - 1)
     minus_log_tail = -xp.beta.log_tail(-1, ratio, prior_a, prior_b)
-    minus_log_rising_term = -xp.log_rising(total, prior_a + prior_b - 1)
     minus_log_gamma_term = -xp.log_gamma(minimum)
     constant = xp.subtotal(
         minus_log_gamma_term,
@@ -387,13 +385,14 @@ def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: R
     )
     maximum = xp.maximum(n, prior_b)
     minimum_2 = xp.minimum(n, prior_b)
-    total_2 = prior_a - 1
-    total_3 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(x: Real) -> Real:
         log_tail = xp.beta.log_tail(-1, ratio, prior_a + x, maximum - x + minimum_2)
-        log_rising_term_2 = xp.log_rising(total - x, total_3)
-        return xp.total(constant, log_tail, xp.log_rising(1 + x, total_2), log_rising_term_2)
+        log_rising_term_2 = xp.log_rising(n_plus_1 - x, prior_b_minus_1)
+        log_rising_term_3 = xp.log_rising(1 + x, prior_a_minus_1)
+        return xp.total(constant, log_tail, log_rising_term_3, log_rising_term_2)
 
     return at
 
@@ -411,47 +410,46 @@ def _log_cdf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(prior_a, prior_b)
-    total = 1 - p0
+    one_minus_p0 = 1 - p0
+    minus_log_tail = -xp.beta.log_tail(-1, p0 / one_minus_p0, prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_tail = -xp.beta.log_tail(-1, p0 / total, prior_a, prior_b)
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    product = prior_a * xp.log(p0)
-    constant = xp.subtotal(product, minus_log_gamma_term, minus_log_tail, log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    minus_value_3 = -p0
-    total_3 = x + 1
-    total_4 = n - x
+    prior_a_log_p0 = prior_a * xp.log(p0)
+    constant = xp.subtotal(prior_a_log_p0, minus_log_gamma_term, minus_log_tail, log_rising_term)
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    minus_p0 = -p0
+    x_plus_1 = x + 1
+    n_minus_x = n - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = p0 * exp
-        product_3 = total * exp
-        total_2 = 1 + exp
-        ratio = product_2 / ((1 + minus_value_3 * exp / total_2) * total_2)
-        log_tail = xp.beta.log_tail(1, ratio, total_3, total_4)
-        product_4 = minus_value_2 * xp.log1p(product_2 / (1 + product_3))
-        product_5 = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product_5, product_4, -xp.log1p(product_3), log_tail]
+        exp_u = xp.exp(u)
+        p0_exp_u = p0 * exp_u
+        product = one_minus_p0 * exp_u
+        one_plus_exp_u = 1 + exp_u
+        ratio = p0_exp_u / ((1 + minus_p0 * exp_u / one_plus_exp_u) * one_plus_exp_u)
+        product_2 = minus_prior_b * xp.log1p(p0_exp_u / (1 + product))
+        log_tail = xp.beta.log_tail(1, ratio, x_plus_1, n_minus_x)
+        product_3 = minus_prior_a * xp.log1p(xp.exp(-u))
+        return [constant, product_3, product_2, -xp.log1p(product), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_a + prior_b
-    ratio = (prior_a - 1) / (total - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(p0 - ratio))
-    ratio_2 = prior_a / (total - 1)
-    total_3 = xp.log(xp.abs(ratio_2)) - xp.log(xp.abs(p0 - ratio_2))
-    total_4 = n + 1
-    ratio_3 = 1 / total_4
-    ratio_4 = -1 / total_4
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(p0 - ratio))
+    ratio_2 = prior_a / (prior_a_plus_prior_b - 1)
+    total_2 = xp.log(xp.abs(ratio_2)) - xp.log(xp.abs(p0 - ratio_2))
+    n_plus_1 = n + 1
+    ratio_3 = 1 / n_plus_1
+    ratio_4 = -1 / n_plus_1
 
     def at(x: Real) -> Real:
-        total_5 = 1 + x
-        total_6 = xp.log(ratio_3 * total_5) - xp.log(xp.abs(p0 + ratio_4 * total_5))
-        marks = [total_2, total_3, total_6]
+        one_plus_x = 1 + x
+        total_3 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(p0 + ratio_4 * one_plus_x))
+        marks = [total, total_2, total_3]
         return xp.log_integral(_log_cdf1_weight, [x, n, p0, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -470,47 +468,46 @@ def _log_sf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(prior_a, prior_b)
-    total = 1 - p0
+    one_minus_p0 = 1 - p0
+    minus_log_tail = -xp.beta.log_tail(-1, p0 / one_minus_p0, prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_tail = -xp.beta.log_tail(-1, p0 / total, prior_a, prior_b)
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    product = prior_a * xp.log(p0)
-    constant = xp.subtotal(product, minus_log_gamma_term, minus_log_tail, log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    minus_value_3 = -p0
-    total_3 = x + 1
-    total_4 = n - x
+    prior_a_log_p0 = prior_a * xp.log(p0)
+    constant = xp.subtotal(prior_a_log_p0, minus_log_gamma_term, minus_log_tail, log_rising_term)
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    minus_p0 = -p0
+    x_plus_1 = x + 1
+    n_minus_x = n - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = p0 * exp
-        product_3 = total * exp
-        total_2 = 1 + exp
-        ratio = product_2 / ((1 + minus_value_3 * exp / total_2) * total_2)
-        log_tail = xp.beta.log_tail(-1, ratio, total_3, total_4)
-        product_4 = minus_value_2 * xp.log1p(product_2 / (1 + product_3))
-        product_5 = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product_5, product_4, -xp.log1p(product_3), log_tail]
+        exp_u = xp.exp(u)
+        p0_exp_u = p0 * exp_u
+        product = one_minus_p0 * exp_u
+        one_plus_exp_u = 1 + exp_u
+        ratio = p0_exp_u / ((1 + minus_p0 * exp_u / one_plus_exp_u) * one_plus_exp_u)
+        product_2 = minus_prior_b * xp.log1p(p0_exp_u / (1 + product))
+        log_tail = xp.beta.log_tail(-1, ratio, x_plus_1, n_minus_x)
+        product_3 = minus_prior_a * xp.log1p(xp.exp(-u))
+        return [constant, product_3, product_2, -xp.log1p(product), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_a + prior_b
-    ratio = (prior_a - 1) / (total - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(p0 - ratio))
-    ratio_2 = prior_a / (total - 1)
-    total_3 = xp.log(xp.abs(ratio_2)) - xp.log(xp.abs(p0 - ratio_2))
-    total_4 = n + 1
-    ratio_3 = 1 / total_4
-    ratio_4 = -1 / total_4
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(p0 - ratio))
+    ratio_2 = prior_a / (prior_a_plus_prior_b - 1)
+    total_2 = xp.log(xp.abs(ratio_2)) - xp.log(xp.abs(p0 - ratio_2))
+    n_plus_1 = n + 1
+    ratio_3 = 1 / n_plus_1
+    ratio_4 = -1 / n_plus_1
 
     def at(x: Real) -> Real:
-        total_5 = 1 + x
-        total_6 = xp.log(ratio_3 * total_5) - xp.log(xp.abs(p0 + ratio_4 * total_5))
-        marks = [total_2, total_3, total_6]
+        one_plus_x = 1 + x
+        total_3 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(p0 + ratio_4 * one_plus_x))
+        marks = [total, total_2, total_3]
         return xp.log_integral(_log_sf1_weight, [x, n, p0, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -520,7 +517,6 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12634)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     ratio = p0 / (1 - p0)
     minus_log_rising_term = -xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
@@ -568,34 +564,32 @@ def _slope_weight(
     prior_b: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    total = 1 - p0
-    total_2 = prior_a + x
-    total_3 = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
-    minimum = xp.minimum(total_2, total_3)
-    log_rising_term = xp.log_rising(xp.maximum(total_2, total_3), minimum)
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    product = x * xp.log(1 / total)
-    constant = xp.subtotal(x * xp.log(p0), product, minus_log_gamma_term, log_rising_term)
-    minus_value = -prior_a
-    ratio = total / p0
-    minus_value_2 = -x
-    total_5 = n + prior_b
-    total_6 = p0 / total + 1
+    one_minus_p0 = 1 - p0
+    prior_a_plus_x = prior_a + x
+    total = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    minimum = xp.minimum(prior_a_plus_x, total)
+    log_rising_term = xp.log_rising(xp.maximum(prior_a_plus_x, total), minimum)
+    product = x * xp.log(1 / one_minus_p0)
+    constant = xp.subtotal(x * xp.log(p0), product, -xp.log_gamma(minimum), log_rising_term)
+    minus_prior_a = -prior_a
+    ratio = one_minus_p0 / p0
+    minus_x = -x
+    n_plus_prior_b = n + prior_b
+    total_2 = p0 / one_minus_p0 + 1
     ratio_2 = p0 / (p0 - 1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_4 = 1 + exp
-        product_2 = total_5 * xp.log_ratio(total_4, 1 + total_6 * exp, ratio_2 * exp)
-        product_3 = minus_value * xp.log1p(ratio * total_4 / exp)
-        product_4 = minus_value_2 * xp.log1p(xp.exp(-u))
-        return [constant, product_3, product_4, product_2, -xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_ratio_term = xp.log_ratio(one_plus_exp_u, 1 + total_2 * exp_u, ratio_2 * exp_u)
+        product_2 = n_plus_prior_b * log_ratio_term
+        product_3 = minus_prior_a * xp.log1p(ratio * one_plus_exp_u / exp_u)
+        return [constant, product_3, minus_x * xp.log1p(xp.exp(-u)), product_2, -xp.log1p(exp_u)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.log(p0) - xp.log1p(-p0)
     ratio = p0 / (1 - p0)
     holds = ratio > 0
@@ -616,8 +610,6 @@ _slope = Kernel(_slope_formula, work=860, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(n: Real) -> Real:
         return p0 * (2 + n) - 1
 
@@ -625,6 +617,20 @@ def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) 
 
 
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    ratio = 1 / (prior_a + prior_b - 2)
+    prior_a_minus_prior_b = prior_a - prior_b
+    prior_a_minus_1 = prior_a - 1
+
+    def at(n: Real) -> Real:
+        return ratio * (prior_a_minus_prior_b + prior_a_minus_1 * n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
 def _log_density_formula(
@@ -635,20 +641,19 @@ def _log_density_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + 1
-    log_gamma_term = xp.log_gamma(total)
+    n_plus_1 = n + 1
+    log_gamma_term = xp.log_gamma(n_plus_1)
     log_p = xp.log(p)
     log1p_term = xp.log1p(-p)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total - x)
+        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
         product = log1p_term * (n - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p * x
+        log_p_x = log_p * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -668,7 +673,6 @@ def _log_cdf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -688,7 +692,6 @@ def _log_sf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -701,16 +704,15 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     minus_log_tail = -xp.beta.log_tail(-1, p0 / (1 - p0), prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    total = prior_a - 1
-    total_2 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(p: Real) -> Real:
-        return xp.total(constant, total * xp.log(p), total_2 * xp.log1p(-p))
+        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
 
     return at
 
@@ -719,7 +721,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="binomial_less",
     title="A binomial proportion, against smaller values",
     question="Does a probability of success fall below a given value?",
@@ -799,6 +801,7 @@ _MODEL = CompiledModel(
         form="increasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -291,11 +291,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_term = -xp.log(xp.pi)
 
     def at(x: Real) -> Real:
@@ -308,8 +309,6 @@ _log_m0 = Kernel(_log_m0_formula, work=2)
 
 
 def _log_cdf0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.student.log_tail(-1, x - location0, 1)
 
@@ -320,8 +319,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=110)
 
 
 def _log_sf0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.student.log_tail(-1, location0 - x, 1)
 
@@ -332,7 +329,6 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_term = -xp.log(xp.pi)
 
     def at(x: Real) -> Real:
@@ -345,8 +341,6 @@ _log_m1 = Kernel(_log_m1_formula, work=2)
 
 
 def _log_cdf1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.student.log_tail(-1, x - location1, 1)
 
@@ -357,8 +351,6 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=110)
 
 
 def _log_sf1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.student.log_tail(-1, location1 - x, 1)
 
@@ -369,8 +361,6 @@ _log_sf1 = Kernel(_log_sf1_formula, work=110)
 
 
 def _log_b01_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.total(-xp.log1p(xp.square(x - location0)), xp.log1p(xp.square(x - location1)))
 
@@ -381,25 +371,26 @@ _log_b01 = Kernel(_log_b01_formula, work=3)
 
 
 def _slope_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * location1
-    product_2 = 2 * location0
-    total = product - product_2
-    total_2 = location0 * location1 - 1
-    total_3 = -location0 - location1
-    total_4 = xp.square(location0) + 1
-    product_3 = -2 * location0
-    total_5 = xp.square(location1) + 1
-    product_4 = -2 * location1
+    twice_location1 = 2 * location1
+    twice_location0 = 2 * location0
+    total = twice_location1 - twice_location0
+    location0_location1_minus_1 = location0 * location1 - 1
+    total_2 = -location0 - location1
+    location0_squared_plus_1 = xp.square(location0) + 1
+    minus_2_location0 = -2 * location0
+    location1_squared_plus_1 = xp.square(location1) + 1
+    minus_2_location1 = -2 * location1
 
     def at(x: Real) -> Real:
         x_squared = xp.square(x)
-        product_5 = (total_4 + x_squared + product_3 * x) * (total_5 + x_squared + product_4 * x)
-        product_6 = 2 * x
-        ratio = -(product_6 - product_2) / (1 + xp.square(x - location0))
-        value = xp.relative_total(ratio, (product_6 - product) / (1 + xp.square(x - location1)))
-        ratio_2 = total * (total_2 + x_squared + total_3 * x) / product_5
-        return xp.where(xp.abs(x) > 1000000000000, ratio_2, value)
+        total_3 = location0_squared_plus_1 + x_squared + minus_2_location0 * x
+        product = total_3 * (location1_squared_plus_1 + x_squared + minus_2_location1 * x)
+        twice_x = 2 * x
+        ratio = -(twice_x - twice_location0) / (1 + xp.square(x - location0))
+        ratio_2 = (twice_x - twice_location1) / (1 + xp.square(x - location1))
+        value = xp.relative_total(ratio, ratio_2)
+        ratio_3 = total * (location0_location1_minus_1 + x_squared + total_2 * x) / product
+        return xp.where(xp.abs(x) > 1000000000000, ratio_3, value)
 
     return at
 
@@ -408,13 +399,14 @@ _slope = Kernel(_slope_formula, work=7, logarithm=False)
 
 
 def _turning_point_1_formula(xp: Arithmetic, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.square(location0) + 4
-    product = -2 * location0
+    location0_squared_plus_4 = xp.square(location0) + 4
+    minus_2_location0 = -2 * location0
 
     def at(location1: Real) -> Real:
-        product_2 = -0.5 * xp.sqrt(total + xp.square(location1) + product * location1)
-        return xp.relative_total(0.5 * (location0 + location1), product_2)
+        total = location0_squared_plus_4 + xp.square(location1) + minus_2_location0 * location1
+        root = xp.sqrt(total)
+        product = -0.5 * root
+        return xp.relative_total(0.5 * (location0 + location1), product)
 
     return at
 
@@ -423,13 +415,14 @@ _turning_point_1 = Kernel(_turning_point_1_formula, work=3, logarithm=False)
 
 
 def _turning_point_2_formula(xp: Arithmetic, location0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.square(location0) + 4
-    product = -2 * location0
+    location0_squared_plus_4 = xp.square(location0) + 4
+    minus_2_location0 = -2 * location0
 
     def at(location1: Real) -> Real:
-        product_2 = 0.5 * xp.sqrt(total + xp.square(location1) + product * location1)
-        return xp.relative_total(0.5 * (location0 + location1), product_2)
+        total = location0_squared_plus_4 + xp.square(location1) + minus_2_location0 * location1
+        root = xp.sqrt(total)
+        product = 0.5 * root
+        return xp.relative_total(0.5 * (location0 + location1), product)
 
     return at
 
@@ -438,7 +431,6 @@ _turning_point_2 = Kernel(_turning_point_2_formula, work=3, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_term = -xp.log(xp.pi)
 
     def at(x: Real) -> Real:
@@ -451,8 +443,6 @@ _log_density = Kernel(_log_density_formula, work=2)
 
 
 def _log_cdf_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.student.log_tail(-1, x - theta, 1)
 
@@ -463,8 +453,6 @@ _log_cdf = Kernel(_log_cdf_formula, work=110)
 
 
 def _log_sf_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.student.log_tail(-1, theta - x, 1)
 
@@ -475,7 +463,7 @@ _log_sf = Kernel(_log_sf_formula, work=110)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="cauchy_pair",
     title="Two Cauchy locations",
     question="Which of two locations does a Cauchy law have?",
@@ -534,6 +522,7 @@ _MODEL = CompiledModel(
         ],
         landmarks=[
             lambda design: design["location0"],
+            lambda design: design["location1"],
         ],
     ),
     effect=Effect(

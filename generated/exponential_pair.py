@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -285,12 +285,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return -x
 
@@ -301,8 +301,6 @@ _log_m0 = Kernel(_log_m0_formula, work=0)
 
 
 def _log_cdf0_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.log_diff_exp(0, -x)
 
@@ -313,11 +311,10 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=3)
 
 
 def _log_m1_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(2)
+    minus_log_2 = -xp.log(2)
 
     def at(x: Real) -> Real:
-        return xp.total(minus_log_term, -0.5 * x)
+        return xp.total(minus_log_2, -0.5 * x)
 
     return at
 
@@ -326,8 +323,6 @@ _log_m1 = Kernel(_log_m1_formula, work=1)
 
 
 def _log_cdf1_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.log_diff_exp(0, -0.5 * x)
 
@@ -338,8 +333,6 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=3)
 
 
 def _log_sf1_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return -0.5 * x
 
@@ -350,11 +343,10 @@ _log_sf1 = Kernel(_log_sf1_formula, work=0)
 
 
 def _log_b01_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_term = xp.log(2)
+    log_2 = xp.log(2)
 
     def at(x: Real) -> Real:
-        return xp.total(log_term, -0.5 * x)
+        return xp.total(log_2, -0.5 * x)
 
     return at
 
@@ -363,8 +355,6 @@ _log_b01 = Kernel(_log_b01_formula, work=1)
 
 
 def _slope_formula(xp: Arithmetic) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return -0.5
 
@@ -375,12 +365,11 @@ _slope = Kernel(_slope_formula, work=0, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, rate: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_rate = xp.log(rate)
-    minus_value = -rate
+    minus_rate = -rate
 
     def at(x: Real) -> Real:
-        return xp.total(log_rate, minus_value * x)
+        return xp.total(log_rate, minus_rate * x)
 
     return at
 
@@ -389,11 +378,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, rate: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -rate
+    minus_rate = -rate
 
     def at(x: Real) -> Real:
-        return xp.log_diff_exp(0, minus_value * x)
+        return xp.log_diff_exp(0, minus_rate * x)
 
     return at
 
@@ -402,11 +390,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=3)
 
 
 def _log_sf_formula(xp: Arithmetic, rate: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -rate
+    minus_rate = -rate
 
     def at(x: Real) -> Real:
-        return minus_value * x
+        return minus_rate * x
 
     return at
 
@@ -415,7 +402,7 @@ _log_sf = Kernel(_log_sf_formula, work=0)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="exponential_pair",
     title="Two exponential laws",
     question="Is an exponential rate 1 or 1/2?",
@@ -451,6 +438,7 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: 1.0,
+            lambda design: 2.0,
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -316,11 +316,12 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
     return _MODEL.statistic(observations, axis, design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_constant_formula(xp: Arithmetic, n: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-n, n * xp.log(n), -xp.log_gamma(n))
 
     def at(u: Real) -> Real:
@@ -339,13 +340,12 @@ def _log_m0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_m0_constant.exactly(xp, 0, n)
-    minus_value = -n
-    ratio = rate0 / n
+    minus_n = -n
+    rate0_over_n = rate0 / n
 
     def at(t: Real) -> Real:
-        return xp.total(log_inner, minus_value * xp.deviance(ratio * t, n), -xp.log(t))
+        return xp.total(log_inner, minus_n * xp.deviance(rate0_over_n * t, n), -xp.log(t))
 
     return at
 
@@ -360,8 +360,6 @@ def _log_cdf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.gamma.log_tail(-1, rate0 * t, n)
 
@@ -378,8 +376,6 @@ def _log_sf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.gamma.log_tail(1, rate0 * t, n)
 
@@ -396,18 +392,17 @@ def _log_m1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -n
+    minus_n = -n
     minimum = xp.minimum(n, prior_shape)
     log_rising_term = xp.log_rising(xp.maximum(n, prior_shape), minimum)
-    product = minus_value * xp.log(prior_rate)
-    constant = xp.subtotal(product, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value - prior_shape
-    ratio = 1 / prior_rate
-    total_2 = n - 1
+    constant = xp.subtotal(minus_n * xp.log(prior_rate), -xp.log_gamma(minimum), log_rising_term)
+    minus_n_minus_prior_shape = minus_n - prior_shape
+    one_over_prior_rate = 1 / prior_rate
+    n_minus_1 = n - 1
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * t), total_2 * xp.log(t))
+        product = minus_n_minus_prior_shape * xp.log1p(one_over_prior_rate * t)
+        return xp.total(constant, product, n_minus_1 * xp.log(t))
 
     return at
 
@@ -422,11 +417,10 @@ def _log_cdf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = 1 / prior_rate
+    one_over_prior_rate = 1 / prior_rate
 
     def at(t: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * t, n, prior_shape)
+        return xp.beta.log_tail(-1, one_over_prior_rate * t, n, prior_shape)
 
     return at
 
@@ -441,11 +435,10 @@ def _log_sf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = 1 / prior_rate
+    one_over_prior_rate = 1 / prior_rate
 
     def at(t: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * t, n, prior_shape)
+        return xp.beta.log_tail(1, one_over_prior_rate * t, n, prior_shape)
 
     return at
 
@@ -460,23 +453,22 @@ def _log_b01_constant_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -prior_shape
-    total = n + prior_shape
-    product = minus_value * xp.log(prior_rate)
-    minus_log_rising_prior_s = -xp.log_rising(prior_shape, n)
-    product_2 = minus_value * xp.log(rate0)
-    product_3 = total * xp.log(total)
-    product_4 = prior_rate * rate0
-    minus_value_2 = -n
+    minus_prior_shape = -prior_shape
+    n_plus_prior_shape = n + prior_shape
+    product = n_plus_prior_shape * xp.log(n_plus_prior_shape)
+    product_2 = minus_prior_shape * xp.log(prior_rate)
+    minus_prior_shape_log_rate0 = minus_prior_shape * xp.log(rate0)
+    minus_log_rising_term = -xp.log_rising(prior_shape, n)
+    prior_rate_rate0 = prior_rate * rate0
+    minus_n = -n
     constant = xp.subtotal(
-        minus_value_2,
-        minus_value,
-        product_4,
-        product,
+        minus_n,
+        minus_prior_shape,
+        prior_rate_rate0,
         product_2,
-        product_3,
-        minus_log_rising_prior_s,
+        minus_prior_shape_log_rate0,
+        product,
+        minus_log_rising_term,
     )
 
     def at(u: Real) -> Real:
@@ -495,14 +487,15 @@ def _log_b01_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_b01_constant.exactly(xp, 0, n, prior_rate, prior_shape, rate0)
-    total = -n - prior_shape
-    total_2 = n + prior_shape
-    ratio = rate0 / total_2
+    minus_n_minus_prior_shape = -n - prior_shape
+    n_plus_prior_shape = n + prior_shape
+    ratio = rate0 / n_plus_prior_shape
 
     def at(t: Real) -> Real:
-        return xp.total(log_inner, total * xp.deviance(ratio * (prior_rate + t), total_2))
+        deviance_term = xp.deviance(ratio * (prior_rate + t), n_plus_prior_shape)
+        product = minus_n_minus_prior_shape * deviance_term
+        return xp.total(log_inner, product)
 
     return at
 
@@ -517,12 +510,11 @@ def _slope_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (n + prior_shape) / prior_rate
-    ratio_2 = 1 / prior_rate
+    one_over_prior_rate = 1 / prior_rate
 
     def at(t: Real) -> Real:
-        return ratio / (1 + ratio_2 * t) - rate0
+        return ratio / (1 + one_over_prior_rate * t) - rate0
 
     return at
 
@@ -536,12 +528,11 @@ def _turning_point_1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = 1 / rate0
+    one_over_rate0 = 1 / rate0
     total = prior_shape - prior_rate * rate0
 
     def at(n: Real) -> Real:
-        return ratio * (total + n)
+        return one_over_rate0 * (total + n)
 
     return at
 
@@ -550,11 +541,10 @@ _turning_point_1 = Kernel(_turning_point_1_formula, work=0, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = 1 / rate0
+    one_over_rate0 = 1 / rate0
 
     def at(n: Real) -> Real:
-        return ratio * (n - 1)
+        return one_over_rate0 * (n - 1)
 
     return at
 
@@ -562,17 +552,16 @@ def _landmark_1_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rat
 _landmark_1 = Kernel(_landmark_1_formula, work=0, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, n: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    constant = xp.subtotal(-n, n * xp.log(n), -xp.log_gamma(n))
+def _landmark_2_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
+    ratio = prior_rate / (prior_shape + 1)
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(n: Real) -> Real:
+        return ratio * (n - 1)
 
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+_landmark_2 = Kernel(_landmark_2_formula, work=0, logarithm=False)
 
 
 def _log_density_formula(
@@ -583,13 +572,12 @@ def _log_density_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_inner = _log_density_constant.exactly(xp, 0, n)
-    minus_value = -n
-    ratio = rate / n
+    log_inner = _log_m0_constant.exactly(xp, 0, n)
+    minus_n = -n
+    rate_over_n = rate / n
 
     def at(t: Real) -> Real:
-        return xp.total(log_inner, minus_value * xp.deviance(ratio * t, n), -xp.log(t))
+        return xp.total(log_inner, minus_n * xp.deviance(rate_over_n * t, n), -xp.log(t))
 
     return at
 
@@ -605,8 +593,6 @@ def _log_cdf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.gamma.log_tail(-1, rate * t, n)
 
@@ -624,8 +610,6 @@ def _log_sf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.gamma.log_tail(1, rate * t, n)
 
@@ -636,9 +620,8 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape))
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
 
     def at(u: Real) -> Real:
         return constant
@@ -656,13 +639,12 @@ def _log_prior_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_prior_constant.exactly(xp, 0, prior_shape)
-    minus_value = -prior_shape
-    ratio = prior_rate / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_rate_over_prior_shape = prior_rate / prior_shape
 
     def at(rate: Real) -> Real:
-        product = minus_value * xp.deviance(ratio * rate, prior_shape)
+        product = minus_prior_shape * xp.deviance(prior_rate_over_prior_shape * rate, prior_shape)
         return xp.total(log_inner, product, -xp.log(rate))
 
     return at
@@ -678,8 +660,6 @@ def _term_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return x
 
@@ -690,7 +670,7 @@ _term = Kernel(_term_formula, work=0, logarithm=False)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="exponential_rate",
     title="The rate of an exponential law",
     question="Does the rate of exponential waiting times differ from a given value?",
@@ -759,6 +739,7 @@ _MODEL = CompiledModel(
         ],
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

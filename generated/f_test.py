@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -315,24 +315,32 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    constant = xp.subtotal(df1 * xp.log(df1) / 2, ratio_3, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_4 = df1 / df2
-    total_2 = ratio - 1
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_log_gamma_term = -xp.log_gamma(minimum)
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    df1_over_df2 = df1 / df2
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_4 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(df1_over_df2 * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -341,13 +349,12 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -356,13 +363,12 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -372,47 +378,46 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_3 = -xp.log(xp.pi) / 2
-    ratio_4 = -xp.log(2) / 2
+    ratio = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
     log_scale = xp.log(scale)
     minus_log_f = -xp.log(f)
     constant = xp.subtotal(
-        ratio_4,
-        ratio_3,
+        minus_half_log_2,
+        ratio,
         minus_log_f,
         log_scale,
         minus_log_gamma_term,
         log_rising_term,
     )
-    ratio_5 = -df1 / 2
-    product = f * df1
-    ratio_6 = 1 / product
-    product_2 = df2 * n
-    ratio_7 = -df2 / 2
-    ratio_8 = product / df2
-    ratio_9 = -xp.square(scale) / 2
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    one_over_f_df1 = 1 / f_df1
+    df2_n = df2 * n
+    minus_half_df2 = -df2 / 2
+    f_df1_over_df2 = f_df1 / df2
+    minus_half_scale_squared = -xp.square(scale) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_3 = ratio_5 * xp.log1p(ratio_6 * (df2 + product_2 * exp))
-        product_4 = ratio_7 * xp.log1p(ratio_8 / (1 + n * exp))
-        return [constant, -0.5 * u, product_3, product_4, ratio_9 / exp]
+        exp_u = xp.exp(u)
+        product = minus_half_df1 * xp.log1p(one_over_f_df1 * (df2 + df2_n * exp_u))
+        product_2 = minus_half_df2 * xp.log1p(f_df1_over_df2 / (1 + n * exp_u))
+        return [constant, -0.5 * u, product, product_2, minus_half_scale_squared / exp_u]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (f - 1)))]
         return xp.log_integral(_log_m1_weight, [f, df1, df2, n, scale], marks)
 
     return at
@@ -424,26 +429,25 @@ _log_m1 = Kernel(_log_m1_formula, work=481)
 def _log_cdf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -xp.square(scale) / 2
-    ratio_2 = f * df1 / df2
-    ratio_3 = df1 / 2
-    ratio_4 = df2 / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio_2 / (1 + n * exp), ratio_3, ratio_4)
-        return [constant, -0.5 * u, ratio / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, f_df1_over_df2 / (1 + n * exp_u), half_df1, half_df2)
+        return [constant, -0.5 * u, minus_half_scale_squared / exp_u, log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (f - 1)))]
         return xp.log_integral(_log_cdf1_weight, [f, df1, df2, n, scale], marks, spiky=True)
 
     return at
@@ -455,26 +459,25 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=12305)
 def _log_sf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -xp.square(scale) / 2
-    ratio_2 = f * df1 / df2
-    ratio_3 = df1 / 2
-    ratio_4 = df2 / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio_2 / (1 + n * exp), ratio_3, ratio_4)
-        return [constant, -0.5 * u, ratio / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, f_df1_over_df2 / (1 + n * exp_u), half_df1, half_df2)
+        return [constant, -0.5 * u, minus_half_scale_squared / exp_u, log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (f - 1)))]
         return xp.log_integral(_log_sf1_weight, [f, df1, df2, n, scale], marks, spiky=True)
 
     return at
@@ -486,30 +489,30 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12305)
 def _log_b01_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -df1 / 2
-    product = df2 * n
-    product_2 = f * df1
-    total = df2 + product_2
-    ratio_2 = product / total
-    ratio_3 = df2 / 2
-    product_3 = product_2 * n
-    ratio_4 = -xp.square(scale) / 2
+    minus_half_df1 = -df1 / 2
+    df2_n = df2 * n
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    ratio = df2_n / df2_plus_f_df1
+    half_df2 = df2 / 2
+    f_df1_n = f_df1 * n
+    minus_half_scale_squared = -xp.square(scale) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_4 = ratio_3 * xp.log1p(product_3 * exp / (total + product * exp))
-        return [constant, -0.5 * u, ratio * xp.log1p(ratio_2 * exp), product_4, ratio_4 / exp]
+        exp_u = xp.exp(u)
+        product = half_df2 * xp.log1p(f_df1_n * exp_u / (df2_plus_f_df1 + df2_n * exp_u))
+        product_2 = minus_half_df1 * xp.log1p(ratio * exp_u)
+        return [constant, -0.5 * u, product_2, product, minus_half_scale_squared / exp_u]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (f - 1)))]
         return -xp.log_integral(_log_b01_weight, [f, df1, df2, n, scale], marks)
 
     return at
@@ -520,43 +523,43 @@ _log_b01 = Kernel(_log_b01_formula, work=465)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """What is averaged on the real line."""
-    total = df2 + f * df1
-    ratio = df1 * df2 * n * (df1 + df2) / (2 * total)
-    product = df2 * n
+    df2_plus_f_df1 = df2 + f * df1
+    ratio = df1 * df2 * n * (df1 + df2) / (2 * df2_plus_f_df1)
+    df2_n = df2 * n
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return ratio * exp / (total + product * exp)
+        exp_u = xp.exp(u)
+        return ratio * exp_u / (df2_plus_f_df1 + df2_n * exp_u)
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = -df1 / 2
-    product = df2 * n
-    product_2 = f * df1
-    total = df2 + product_2
-    ratio_2 = product / total
-    ratio_3 = df2 / 2
-    product_3 = product_2 * n
-    ratio_4 = -xp.square(scale) / 2
+    minus_half_df1 = -df1 / 2
+    df2_n = df2 * n
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    ratio = df2_n / df2_plus_f_df1
+    half_df2 = df2 / 2
+    f_df1_n = f_df1 * n
+    minus_half_scale_squared = -xp.square(scale) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_4 = ratio_3 * xp.log1p(product_3 * exp / (total + product * exp))
-        return [-0.5 * u, ratio * xp.log1p(ratio_2 * exp), product_4, ratio_4 / exp]
+        exp_u = xp.exp(u)
+        product = half_df2 * xp.log1p(f_df1_n * exp_u / (df2_plus_f_df1 + df2_n * exp_u))
+        product_2 = minus_half_df1 * xp.log1p(ratio * exp_u)
+        return [-0.5 * u, product_2, product, minus_half_scale_squared / exp_u]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(f: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (f - 1)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (f - 1)))]
         return -xp.average(_slope_value, _slope_weight, [f, df1, df2, n, scale], marks)
 
     return at
@@ -566,7 +569,6 @@ _slope = Kernel(_slope_formula, work=585, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df2 / (df2 + 2)
 
     def at(df1: Real) -> Real:
@@ -578,6 +580,30 @@ def _landmark_1_formula(xp: Arithmetic, df2: Real, n: Real, scale: Real) -> Stag
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
+def _landmark_2_formula(xp: Arithmetic, df2: Real, n: Real, scale: Real) -> Staged:
+    ratio = df2 * (n * xp.square(scale) + 3) / (3 * (df2 + 2))
+
+    def at(df1: Real) -> Real:
+        return ratio * (df1 - 2) / df1
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+
+
+def _landmark_3_formula(xp: Arithmetic, df2: Real, n: Real, scale: Real) -> Staged:
+    total = n * xp.square(scale) / 3 + 1
+
+    def at(df1: Real) -> Real:
+        return total
+
+    return at
+
+
+_landmark_3 = Kernel(_landmark_3_formula, work=0, logarithm=False)
+
+
 def _log_density_formula(
     xp: Arithmetic,
     df1: Real,
@@ -586,24 +612,29 @@ def _log_density_formula(
     scale: Real,
     xi: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    product = n * xi
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log1p(product) / 2
-    ratio_4 = minus_value * xp.log(df2) / 2
+    minus_df1 = -df1
+    n_xi = n * xi
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log1p_n_xi_over_2 = minus_df1 * xp.log1p(n_xi) / 2
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_5 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(ratio_5, ratio_4, ratio_3, minus_log_gamma_term, log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_6 = df1 / (df2 * (product + 1))
-    total_2 = ratio - 1
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_df1_log1p_n_xi_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    ratio = df1 / (df2 * (n_xi + 1))
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_6 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -619,13 +650,12 @@ def _log_cdf_formula(
     scale: Real,
     xi: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (n * xi + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -634,13 +664,12 @@ _log_cdf = Kernel(_log_cdf_formula, work=150)
 
 
 def _log_sf_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, xi: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (n * xi + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -649,12 +678,11 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -xp.square(scale) / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
 
     def at(xi: Real) -> Real:
-        return xp.total(constant, ratio / xi, -1.5 * xp.log(xi))
+        return xp.total(constant, minus_half_scale_squared / xi, -1.5 * xp.log(xi))
 
     return at
 
@@ -663,7 +691,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="f_test",
     title="F-test with a Zellner-Siow prior",
     question="Do the groups or the predictors of a linear model have any effect?",
@@ -734,6 +762,9 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: 1.0,
+            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark_3(*design.values()),
         ],
     ),
     effect=Effect(

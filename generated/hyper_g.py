@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -310,24 +310,32 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    constant = xp.subtotal(df1 * xp.log(df1) / 2, ratio_3, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_4 = df1 / df2
-    total_2 = ratio - 1
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_log_gamma_term = -xp.log_gamma(minimum)
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    df1_over_df2 = df1 / df2
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_4 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(df1_over_df2 * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -336,13 +344,12 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -351,13 +358,12 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -367,31 +373,30 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
     minus_log_gamma_term = -xp.log_gamma(minimum)
     log_term = xp.log(prior_a - 2)
     constant = xp.subtotal(-xp.log(2), -xp.log(f), log_term, minus_log_gamma_term, log_rising_term)
-    ratio_3 = -df1 / 2
-    product = f * df1
-    ratio_4 = 1 / product
-    ratio_5 = -df2 / 2
-    ratio_6 = product / df2
-    ratio_7 = -prior_a / 2
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    one_over_f_df1 = 1 / f_df1
+    minus_half_df2 = -df2 / 2
+    f_df1_over_df2 = f_df1 / df2
+    minus_half_prior_a = -prior_a / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = ratio_3 * xp.log1p(ratio_4 * (df2 + df2 * exp))
-        product_3 = ratio_5 * xp.log1p(ratio_6 / (1 + exp))
-        return [constant, u, product_2, product_3, ratio_7 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product = minus_half_df1 * xp.log1p(one_over_f_df1 * (df2 + df2 * exp_u))
+        product_2 = minus_half_df2 * xp.log1p(f_df1_over_df2 / (1 + exp_u))
+        return [constant, u, product, product_2, minus_half_prior_a * xp.log1p(exp_u)]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(2 / (prior_a - 2)))
 
     def at(f: Real) -> Real:
@@ -407,21 +412,20 @@ _log_m1 = Kernel(_log_m1_formula, work=489)
 def _log_cdf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2), xp.log(prior_a - 2))
-    ratio = -prior_a / 2
-    ratio_2 = f * df1 / df2
-    ratio_3 = df1 / 2
-    ratio_4 = df2 / 2
+    minus_half_prior_a = -prior_a / 2
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio_2 / (1 + exp), ratio_3, ratio_4)
-        return [constant, u, ratio * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, f_df1_over_df2 / (1 + exp_u), half_df1, half_df2)
+        return [constant, u, minus_half_prior_a * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(2 / (prior_a - 2)))
 
     def at(f: Real) -> Real:
@@ -437,21 +441,20 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=12313)
 def _log_sf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2), xp.log(prior_a - 2))
-    ratio = -prior_a / 2
-    ratio_2 = f * df1 / df2
-    ratio_3 = df1 / 2
-    ratio_4 = df2 / 2
+    minus_half_prior_a = -prior_a / 2
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio_2 / (1 + exp), ratio_3, ratio_4)
-        return [constant, u, ratio * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, f_df1_over_df2 / (1 + exp_u), half_df1, half_df2)
+        return [constant, u, minus_half_prior_a * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(2 / (prior_a - 2)))
 
     def at(f: Real) -> Real:
@@ -467,23 +470,23 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12313)
 def _log_b01_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2), xp.log(prior_a - 2))
-    ratio = -df1 / 2
-    product = f * df1
-    total = df2 + product
-    ratio_2 = df2 / total
-    ratio_3 = df2 / 2
-    ratio_4 = -prior_a / 2
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    ratio = df2 / df2_plus_f_df1
+    half_df2 = df2 / 2
+    minus_half_prior_a = -prior_a / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = ratio_3 * xp.log1p(product * exp / (total + df2 * exp))
-        return [constant, u, ratio * xp.log1p(ratio_2 * exp), product_2, ratio_4 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product = half_df2 * xp.log1p(f_df1 * exp_u / (df2_plus_f_df1 + df2 * exp_u))
+        product_2 = minus_half_df1 * xp.log1p(ratio * exp_u)
+        return [constant, u, product_2, product, minus_half_prior_a * xp.log1p(exp_u)]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(2 / (prior_a - 2)))
 
     def at(f: Real) -> Real:
@@ -499,35 +502,35 @@ _log_b01 = Kernel(_log_b01_formula, work=489)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """What is averaged on the real line."""
-    total = df2 + f * df1
-    ratio = df1 * df2 * (df1 + df2) / (2 * total)
+    df2_plus_f_df1 = df2 + f * df1
+    ratio = df1 * df2 * (df1 + df2) / (2 * df2_plus_f_df1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return ratio * exp / (total + df2 * exp)
+        exp_u = xp.exp(u)
+        return ratio * exp_u / (df2_plus_f_df1 + df2 * exp_u)
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = -df1 / 2
-    product = f * df1
-    total = df2 + product
-    ratio_2 = df2 / total
-    ratio_3 = df2 / 2
-    ratio_4 = -prior_a / 2
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    ratio = df2 / df2_plus_f_df1
+    half_df2 = df2 / 2
+    minus_half_prior_a = -prior_a / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = ratio_3 * xp.log1p(product * exp / (total + df2 * exp))
-        return [u, ratio * xp.log1p(ratio_2 * exp), product_2, ratio_4 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product = half_df2 * xp.log1p(f_df1 * exp_u / (df2_plus_f_df1 + df2 * exp_u))
+        product_2 = minus_half_df1 * xp.log1p(ratio * exp_u)
+        return [u, product_2, product, minus_half_prior_a * xp.log1p(exp_u)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(2 / (prior_a - 2)))
 
     def at(f: Real) -> Real:
@@ -542,7 +545,6 @@ _slope = Kernel(_slope_formula, work=609, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df2 / (df2 + 2)
 
     def at(df1: Real) -> Real:
@@ -554,24 +556,53 @@ def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_a: Real) -> Staged:
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
+def _landmark_2_formula(xp: Arithmetic, df2: Real, prior_a: Real) -> Staged:
+    ratio = df2 * prior_a / ((df2 + 2) * (prior_a - 2))
+
+    def at(df1: Real) -> Real:
+        return ratio * (df1 - 2) / df1
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+
+
+def _landmark_3_formula(xp: Arithmetic, df2: Real, prior_a: Real) -> Staged:
+    ratio = prior_a / (prior_a - 2)
+
+    def at(df1: Real) -> Real:
+        return ratio
+
+    return at
+
+
+_landmark_3 = Kernel(_landmark_3_formula, work=0, logarithm=False)
+
+
 def _log_density_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    ratio_4 = minus_value * xp.log1p(g) / 2
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_df1_log1p_g_over_2 = minus_df1 * xp.log1p(g) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_5 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(ratio_5, ratio_3, ratio_4, minus_log_gamma_term, log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_6 = df1 / (df2 * (g + 1))
-    total_2 = ratio - 1
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_df1_log1p_g_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    ratio = df1 / (df2 * (g + 1))
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_6 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -580,13 +611,12 @@ _log_density = Kernel(_log_density_formula, work=3)
 
 
 def _log_cdf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (g + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -595,13 +625,12 @@ _log_cdf = Kernel(_log_cdf_formula, work=150)
 
 
 def _log_sf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (g + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -610,12 +639,11 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2), xp.log(prior_a - 2))
-    ratio = -prior_a / 2
+    minus_half_prior_a = -prior_a / 2
 
     def at(g: Real) -> Real:
-        return xp.total(constant, ratio * xp.log1p(g))
+        return xp.total(constant, minus_half_prior_a * xp.log1p(g))
 
     return at
 
@@ -624,7 +652,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="hyper_g",
     title="F-test with the hyper-g prior",
     question="Do the predictors of a linear model have any effect?",
@@ -684,6 +712,9 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: 1.0,
+            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark_3(*design.values()),
         ],
     ),
     effect=Effect(

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -314,23 +314,25 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n - 1
-    ratio = p / 2
-    total_2 = n * p / 2 - ratio
-    minimum = xp.minimum(ratio, total_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, total_2), minimum)
-    constant = xp.subtotal(-p * xp.log(total) / 2, -xp.log_gamma(minimum), log_rising_term)
-    total_3 = ratio - 1
-    ratio_2 = -n * p / 2
-    ratio_3 = 1 / total
+    n_minus_1 = n - 1
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
+    minimum = xp.minimum(half_p, n_p_over_2_minus_half_p)
+    log_rising_term = xp.log_rising(xp.maximum(half_p, n_p_over_2_minus_half_p), minimum)
+    constant = xp.subtotal(-p * xp.log(n_minus_1) / 2, -xp.log_gamma(minimum), log_rising_term)
+    half_p_minus_1 = half_p - 1
+    minus_n_p_over_2 = -n * p / 2
+    ratio = 1 / n_minus_1
 
     def at(y: Real) -> Real:
-        return xp.total(constant, total_3 * xp.log(y), ratio_2 * xp.log1p(ratio_3 * y))
+        product = minus_n_p_over_2 * xp.log1p(ratio * y)
+        return xp.total(constant, half_p_minus_1 * xp.log(y), product)
 
     return at
 
@@ -339,13 +341,12 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (n - 1)
-    ratio_2 = p / 2
-    total = n * p / 2 - ratio_2
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(y: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * y, ratio_2, total)
+        return xp.beta.log_tail(-1, ratio * y, half_p, n_p_over_2_minus_half_p)
 
     return at
 
@@ -354,13 +355,12 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (n - 1)
-    ratio_2 = p / 2
-    total = n * p / 2 - ratio_2
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(y: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * y, ratio_2, total)
+        return xp.beta.log_tail(1, ratio * y, half_p, n_p_over_2_minus_half_p)
 
     return at
 
@@ -370,46 +370,45 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 def _log_m1_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -p
-    total = n - 1
-    ratio = p / 2
-    ratio_2 = n * p / 2
-    total_2 = ratio_2 - ratio
-    minimum = xp.minimum(ratio, total_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, total_2), minimum)
-    ratio_3 = minus_value * xp.log(total) / 2
-    product = (ratio - 1) * xp.log(y)
+    minus_p = -p
+    n_minus_1 = n - 1
+    half_p = p / 2
+    n_p_over_2 = n * p / 2
+    total = n_p_over_2 - half_p
+    minimum = xp.minimum(half_p, total)
+    log_rising_term = xp.log_rising(xp.maximum(half_p, total), minimum)
+    ratio = minus_p * xp.log(n_minus_1) / 2
+    product = (half_p - 1) * xp.log(y)
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_4 = -xp.log(xp.pi) / 2
-    ratio_5 = -xp.log(2) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
     constant = xp.subtotal(
-        ratio_3,
+        ratio,
         product,
-        ratio_5,
-        ratio_4,
+        minus_half_log_2,
+        ratio_2,
         minus_log_gamma_term,
         log_rising_term,
     )
-    ratio_6 = minus_value / 2
-    total_3 = y / total + 1
-    ratio_7 = -y / total
+    half_minus_p = minus_p / 2
+    total_2 = y / n_minus_1 + 1
+    ratio_3 = -y / n_minus_1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = n * exp
-        product_3 = ratio_2 * xp.log_ratio(1 + product_2, total_3 + product_2, ratio_7)
-        return [constant, -0.5 * u, ratio_6 * xp.log1p(product_2), product_3, -0.5 / exp]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        product_2 = n_p_over_2 * xp.log_ratio(1 + n_exp_u, total_2 + n_exp_u, ratio_3)
+        return [constant, -0.5 * u, half_minus_p * xp.log1p(n_exp_u), product_2, -0.5 / exp_u]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (y - 1)))]
         return xp.log_integral(_log_m1_weight, [y, n, p], marks)
 
     return at
@@ -422,24 +421,23 @@ def _log_cdf1_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
     ratio = y / (n - 1)
-    ratio_2 = p / 2
-    total = n * p / 2 - ratio_2
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio / (1 + n * exp), ratio_2, total)
-        return [constant, -0.5 * u, -0.5 / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, ratio / (1 + n * exp_u), half_p, n_p_over_2_minus_half_p)
+        return [constant, -0.5 * u, -0.5 / exp_u, log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (y - 1)))]
         return xp.log_integral(_log_cdf1_weight, [y, n, p], marks, spiky=True)
 
     return at
@@ -452,24 +450,23 @@ def _log_sf1_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
     ratio = y / (n - 1)
-    ratio_2 = p / 2
-    total = n * p / 2 - ratio_2
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio / (1 + n * exp), ratio_2, total)
-        return [constant, -0.5 * u, -0.5 / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, ratio / (1 + n * exp_u), half_p, n_p_over_2_minus_half_p)
+        return [constant, -0.5 * u, -0.5 / exp_u, log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (y - 1)))]
         return xp.log_integral(_log_sf1_weight, [y, n, p], marks, spiky=True)
 
     return at
@@ -481,29 +478,27 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12305)
 def _log_b01_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    ratio = -p / 2
-    ratio_2 = n * p / 2
-    total = n - 1
-    total_2 = y / total + 1
-    ratio_3 = n * y / total
+    minus_half_p = -p / 2
+    n_p_over_2 = n * p / 2
+    n_minus_1 = n - 1
+    total = y / n_minus_1 + 1
+    ratio = n * y / n_minus_1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        log_ratio_term = xp.log_ratio(total_2 * (1 + product), total_2 + product, ratio_3 * exp)
-        product_2 = ratio_2 * log_ratio_term
-        return [constant, -0.5 * u, ratio * xp.log1p(product), product_2, -0.5 / exp]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        product = n_p_over_2 * xp.log_ratio(total * (1 + n_exp_u), total + n_exp_u, ratio * exp_u)
+        return [constant, -0.5 * u, minus_half_p * xp.log1p(n_exp_u), product, -0.5 / exp_u]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (y - 1)))]
         log_integral = xp.log_integral(_log_b01_weight, [y, n, p], marks)
         return -log_integral
 
@@ -516,42 +511,40 @@ _log_b01 = Kernel(_log_b01_formula, work=569)
 def _slope_value(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
     n_squared = xp.square(n)
-    total = n + y - 1
-    ratio = n_squared * p * (n - 1) / (2 * total)
-    total_2 = n_squared - n
+    n_plus_y_minus_1 = n + y - 1
+    ratio = n_squared * p * (n - 1) / (2 * n_plus_y_minus_1)
+    n_squared_minus_n = n_squared - n
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return ratio * exp / (total + total_2 * exp)
+        exp_u = xp.exp(u)
+        return ratio * exp_u / (n_plus_y_minus_1 + n_squared_minus_n * exp_u)
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = -p / 2
-    ratio_2 = n * p / 2
-    total = n - 1
-    total_2 = y / total + 1
-    ratio_3 = n * y / total
+    minus_half_p = -p / 2
+    n_p_over_2 = n * p / 2
+    n_minus_1 = n - 1
+    total = y / n_minus_1 + 1
+    ratio = n * y / n_minus_1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        log_ratio_term = xp.log_ratio(total_2 * (1 + product), total_2 + product, ratio_3 * exp)
-        product_2 = ratio_2 * log_ratio_term
-        return [-0.5 * u, ratio * xp.log1p(product), product_2, -0.5 / exp]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        product = n_p_over_2 * xp.log_ratio(total * (1 + n_exp_u), total + n_exp_u, ratio * exp_u)
+        return [-0.5 * u, minus_half_p * xp.log1p(n_exp_u), product, -0.5 / exp_u]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_term = -xp.log(3)
-    ratio = 1 / n
+    minus_log_3 = -xp.log(3)
+    one_over_n = 1 / n
 
     def at(y: Real) -> Real:
-        marks = [minus_log_term, xp.log(xp.abs(ratio * (y - 1)))]
+        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (y - 1)))]
         return -xp.average(_slope_value, _slope_weight, [y, n, p], marks)
 
     return at
@@ -561,12 +554,11 @@ _slope = Kernel(_slope_formula, work=689, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = p - 2
-    total_2 = 2 - p
+    p_minus_2 = p - 2
+    total = 2 - p
 
     def at(n: Real) -> Real:
-        return total * (n - 1) / (total_2 + p * n)
+        return p_minus_2 * (n - 1) / (total + p * n)
 
     return at
 
@@ -574,25 +566,39 @@ def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
+def _landmark_2_formula(xp: Arithmetic, p: Real) -> Staged:
+    total = p / 3 - xp.number(2) / 3
+    total_2 = 2 - p
+
+    def at(n: Real) -> Real:
+        return total * (n - 1) * (3 + n) / (total_2 + p * n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=2, logarithm=False)
+
+
 def _log_density_weight(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    total = n - 1
-    ratio = y / total
+    n_minus_1 = n - 1
+    ratio = y / n_minus_1
     ratio_2 = -xp.square(delta) * n * p / 2
-    constant = xp.subtotal(-p * xp.log(total) / 2, ratio_2, -n * p * xp.log1p(ratio) / 2)
-    total_3 = xp.log(p) + 2 * xp.log(xp.abs(delta)) + xp.log_ratio(n, total * (ratio + 1), -(y - 1))
-    total_2 = total_3 - xp.log(2)
+    constant = xp.subtotal(-p * xp.log(n_minus_1) / 2, ratio_2, -n * p * xp.log1p(ratio) / 2)
+    log_ratio_term = xp.log_ratio(n, n_minus_1 * (ratio + 1), -(y - 1))
+    total = xp.log(p) + 2 * xp.log(xp.abs(delta)) + log_ratio_term
+    total_2 = total - xp.log(2)
     log_y = xp.log(y)
-    ratio_3 = p / 2
-    total_4 = ratio_3 - 1
-    total_6 = n * p / 2 - ratio_3
+    half_p = p / 2
+    half_p_minus_1 = half_p - 1
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        total_5 = ratio_3 + u
-        minimum = xp.minimum(total_5, total_6)
-        log_rising_term = xp.log_rising(xp.maximum(total_5, total_6), minimum)
+        half_p_plus_u = half_p + u
+        minimum = xp.minimum(half_p_plus_u, n_p_over_2_minus_half_p)
+        log_rising_term = xp.log_rising(xp.maximum(half_p_plus_u, n_p_over_2_minus_half_p), minimum)
+        product = log_y * (half_p_minus_1 + u)
         minus_log_gamma_term = -xp.log_gamma(minimum)
-        product = log_y * (total_4 + u)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + u)
         product_2 = total_2 * u
         return [
@@ -608,12 +614,11 @@ def _log_density_weight(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) 
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.square(delta) * n * p / 2 - 1
-    ratio = p / 2
+    half_p = p / 2
 
     def at(y: Real) -> Real:
-        marks = [total, ratio * (y - 1)]
+        marks = [total, half_p * (y - 1)]
         return xp.log_integral(_log_density_weight, [y, n, p, delta], marks, count=xp.inf)
 
     return at
@@ -627,18 +632,17 @@ def _log_cdf_weight(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) -> S
     ratio = -xp.square(delta) * n * p / 2
     total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
     ratio_2 = y / (n - 1)
-    ratio_3 = p / 2
-    total_2 = n * p / 2 - ratio_3
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(-1, ratio_2, ratio_3 + u, total_2)
+        log_tail = xp.beta.log_tail(-1, ratio_2, half_p + u, n_p_over_2_minus_half_p)
         return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
 
     return at
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     marks = [xp.square(delta) * n * p / 2 - 1]
 
     def at(y: Real) -> Real:
@@ -655,18 +659,17 @@ def _log_sf_weight(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) -> St
     ratio = -xp.square(delta) * n * p / 2
     total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
     ratio_2 = y / (n - 1)
-    ratio_3 = p / 2
-    total_2 = n * p / 2 - ratio_3
+    half_p = p / 2
+    n_p_over_2_minus_half_p = n * p / 2 - half_p
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio_2, ratio_3 + u, total_2)
+        log_tail = xp.beta.log_tail(1, ratio_2, half_p + u, n_p_over_2_minus_half_p)
         return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
 
     return at
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     marks = [xp.square(delta) * n * p / 2 - 1]
 
     def at(y: Real) -> Real:
@@ -679,14 +682,13 @@ _log_sf = Kernel(_log_sf_formula, work=48810)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_rising_term = xp.log_rising(p / 2, 0.5)
     constant = xp.subtotal(p * xp.log(p) / 2, xp.log(2), -xp.log(xp.pi) / 2, log_rising_term)
     total = -p / 2 - 0.5
-    total_2 = p - 1
+    p_minus_1 = p - 1
 
     def at(delta: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(p * xp.square(delta)), total_2 * xp.log(delta))
+        return xp.total(constant, total * xp.log1p(p * xp.square(delta)), p_minus_1 * xp.log(delta))
 
     return at
 
@@ -695,7 +697,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="multisample",
     title="Several normal means against zero",
     question="Are the means of p normal samples all zero, with the variance unknown?",
@@ -754,6 +756,9 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: 1.0,
+            lambda design: _landmark_2(*design.values()),
+            lambda design: 1 / 3 * design["n"] + 1.0,
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -312,17 +312,18 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(n * xp.log(p0), -xp.log_gamma(n))
     log1p_term = xp.log1p(-p0)
-    total = n - 1
+    n_minus_1 = n - 1
 
     def at(x: Real) -> Real:
-        return xp.total(constant, log1p_term * x, xp.log_rising(1 + x, total))
+        return xp.total(constant, log1p_term * x, xp.log_rising(1 + x, n_minus_1))
 
     return at
 
@@ -331,7 +332,6 @@ _log_m0 = Kernel(_log_m0_formula, work=21)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (1 - p0) / p0
 
     def at(x: Real) -> Real:
@@ -344,7 +344,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (1 - p0) / p0
 
     def at(x: Real) -> Real:
@@ -357,15 +356,15 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(n, prior_a)
     log_rising_term = xp.log_rising(xp.maximum(n, prior_a), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), xp.log_rising(prior_b, prior_a), log_rising_term)
-    total = n + prior_a
-    total_2 = n - 1
+    n_plus_prior_a = n + prior_a
+    n_minus_1 = n - 1
 
     def at(x: Real) -> Real:
-        return xp.total(constant, -xp.log_rising(prior_b + x, total), xp.log_rising(1 + x, total_2))
+        minus_log_rising_term = -xp.log_rising(prior_b + x, n_plus_prior_a)
+        return xp.total(constant, minus_log_rising_term, xp.log_rising(1 + x, n_minus_1))
 
     return at
 
@@ -378,31 +377,31 @@ def _log_cdf1_weight(xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: R
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    total = x + 1
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
         exp = xp.exp(-u)
-        product = minus_value_2 * xp.log1p(xp.exp(u))
-        return [constant, minus_value * xp.log1p(exp), product, xp.beta.log_tail(1, exp, total, n)]
+        log_tail = xp.beta.log_tail(1, exp, x_plus_1, n)
+        product = minus_prior_b * xp.log1p(xp.exp(u))
+        return [constant, minus_prior_a * xp.log1p(exp), product, log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_a + prior_b
-    ratio = (prior_a - 1) / (total - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / total
-    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_4 = n + 1
-    minus_value = -n
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a / prior_a_plus_prior_b
+    total_2 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
+    n_plus_1 = n + 1
+    minus_n = -n
 
     def at(x: Real) -> Real:
-        total_5 = total_4 + x
-        marks = [total_2, total_3, xp.log(n / total_5) - xp.log(xp.abs(1 + minus_value / total_5))]
+        total_3 = n_plus_1 + x
+        marks = [total, total_2, xp.log(n / total_3) - xp.log(xp.abs(1 + minus_n / total_3))]
         return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -416,31 +415,31 @@ def _log_sf1_weight(xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: Re
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    total = x + 1
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
         exp = xp.exp(-u)
-        product = minus_value_2 * xp.log1p(xp.exp(u))
-        return [constant, minus_value * xp.log1p(exp), product, xp.beta.log_tail(-1, exp, total, n)]
+        log_tail = xp.beta.log_tail(-1, exp, x_plus_1, n)
+        product = minus_prior_b * xp.log1p(xp.exp(u))
+        return [constant, minus_prior_a * xp.log1p(exp), product, log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_a + prior_b
-    ratio = (prior_a - 1) / (total - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / total
-    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_4 = n + 1
-    minus_value = -n
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a / prior_a_plus_prior_b
+    total_2 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
+    n_plus_1 = n + 1
+    minus_n = -n
 
     def at(x: Real) -> Real:
-        total_5 = total_4 + x
-        marks = [total_2, total_3, xp.log(n / total_5) - xp.log(xp.abs(1 + minus_value / total_5))]
+        total_3 = n_plus_1 + x
+        marks = [total, total_2, xp.log(n / total_3) - xp.log(xp.abs(1 + minus_n / total_3))]
         return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -450,14 +449,13 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12395)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_log_rising_prior_b = -xp.log_rising(prior_b, prior_a)
-    constant = xp.subtotal(n * xp.log(p0), -xp.log_rising(prior_a, n), minus_log_rising_prior_b)
+    minus_log_rising_term = -xp.log_rising(prior_b, prior_a)
+    constant = xp.subtotal(n * xp.log(p0), -xp.log_rising(prior_a, n), minus_log_rising_term)
     log1p_term = xp.log1p(-p0)
-    total = n + prior_a
+    n_plus_prior_a = n + prior_a
 
     def at(x: Real) -> Real:
-        return xp.total(constant, log1p_term * x, xp.log_rising(prior_b + x, total))
+        return xp.total(constant, log1p_term * x, xp.log_rising(prior_b + x, n_plus_prior_a))
 
     return at
 
@@ -466,13 +464,12 @@ _log_b01 = Kernel(_log_b01_formula, work=21)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log1p_term = xp.log1p(-p0)
-    total = n + prior_a + prior_b
+    n_plus_prior_a_plus_prior_b = n + prior_a + prior_b
 
     def at(x: Real) -> Real:
-        minus_polygamma = -xp.polygamma(0, prior_b + x)
-        return xp.relative_total(log1p_term, minus_polygamma, xp.polygamma(0, total + x))
+        polygamma = xp.polygamma(0, n_plus_prior_a_plus_prior_b + x)
+        return xp.relative_total(log1p_term, -xp.polygamma(0, prior_b + x), polygamma)
 
     return at
 
@@ -481,12 +478,11 @@ _slope = Kernel(_slope_formula, work=21, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -1 / p0
-    total = p0 - 1
+    minus_1_over_p0 = -1 / p0
+    p0_minus_1 = p0 - 1
 
     def at(n: Real) -> Real:
-        return ratio * (1 + total * n)
+        return minus_1_over_p0 * (1 + p0_minus_1 * n)
 
     return at
 
@@ -495,13 +491,12 @@ _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
 def _landmark_2_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (prior_a + 1)
-    total = -prior_a - prior_b
-    total_2 = prior_b - 1
+    minus_prior_a_minus_prior_b = -prior_a - prior_b
+    prior_b_minus_1 = prior_b - 1
 
     def at(n: Real) -> Real:
-        return ratio * (total + total_2 * n)
+        return ratio * (minus_prior_a_minus_prior_b + prior_b_minus_1 * n)
 
     return at
 
@@ -517,13 +512,12 @@ def _log_density_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(n * xp.log(p), -xp.log_gamma(n))
     log1p_term = xp.log1p(-p)
-    total = n - 1
+    n_minus_1 = n - 1
 
     def at(x: Real) -> Real:
-        return xp.total(constant, log1p_term * x, xp.log_rising(1 + x, total))
+        return xp.total(constant, log1p_term * x, xp.log_rising(1 + x, n_minus_1))
 
     return at
 
@@ -539,7 +533,6 @@ def _log_cdf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (1 - p) / p
 
     def at(x: Real) -> Real:
@@ -559,7 +552,6 @@ def _log_sf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (1 - p) / p
 
     def at(x: Real) -> Real:
@@ -572,15 +564,14 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    total = prior_a - 1
-    total_2 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(p: Real) -> Real:
-        return xp.total(constant, total * xp.log(p), total_2 * xp.log1p(-p))
+        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
 
     return at
 
@@ -589,7 +580,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="negative_binomial",
     title="A proportion, from the failures before the n-th success",
     question="Does a probability of success differ from a given value?",

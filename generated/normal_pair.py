@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -290,11 +290,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -307,8 +308,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -319,8 +318,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -331,12 +328,11 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d1 * xp.sqrt(n)
+    d1_sqrt_n = d1 * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d1_sqrt_n))
 
     return at
 
@@ -345,11 +341,10 @@ _log_m1 = Kernel(_log_m1_formula, work=1)
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d1 * xp.sqrt(n)
+    d1_sqrt_n = d1 * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d1_sqrt_n)
 
     return at
 
@@ -358,11 +353,10 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=16)
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d1 * xp.sqrt(n)
+    d1_sqrt_n = d1 * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d1_sqrt_n - z)
 
     return at
 
@@ -371,13 +365,12 @@ _log_sf1 = Kernel(_log_sf1_formula, work=16)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_n = xp.sqrt(n)
-    ratio = -d1 * root_n / 2
-    product = d1 * root_n
+    sqrt_n = xp.sqrt(n)
+    minus_d1_sqrt_n_over_2 = -d1 * sqrt_n / 2
+    d1_sqrt_n = d1 * sqrt_n
 
     def at(z: Real) -> Real:
-        return ratio * (2 * z - product)
+        return minus_d1_sqrt_n_over_2 * (2 * z - d1_sqrt_n)
 
     return at
 
@@ -386,11 +379,10 @@ _log_b01 = Kernel(_log_b01_formula, work=1)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -d1 * xp.sqrt(n)
+    minus_d1_sqrt_n = -d1 * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return product
+        return minus_d1_sqrt_n
 
     return at
 
@@ -398,13 +390,22 @@ def _slope_formula(xp: Arithmetic, n: Real, d1: Real) -> Staged:
 _slope = Kernel(_slope_formula, work=0, logarithm=False)
 
 
+def _landmark_1_formula(xp: Arithmetic, d1: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return d1 * xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
 def _log_density_formula(xp: Arithmetic, n: Real, d1: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -413,11 +414,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, d1: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -426,11 +426,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, d1: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -439,7 +438,7 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="normal_pair",
     title="Two normal means",
     question="Which of two values does a normal mean have, with the variance known?",
@@ -493,6 +492,7 @@ _MODEL = CompiledModel(
         form="one_turn",
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -306,14 +306,23 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+    minus_df = -df
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
+    minus_log_gamma_term = -xp.log_gamma(df / 2)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    half_minus_df = minus_df / 2
+    constant = xp.subtotal(
+        half_minus_df,
+        minus_df_log_2_over_2,
+        df_log_df_over_2,
+        minus_log_gamma_term,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -325,14 +334,14 @@ _log_m0_constant = Kernel(_log_m0_constant_formula, work=0, inner=True)
 
 
 def _log_m0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_m0_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    ratio_2 = 1 / df
-    ratio_3 = df / 2
+    minus_half_df = -df / 2
+    one_over_df = 1 / df
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.total(log_inner, ratio * xp.deviance(ratio_2 * q, ratio_3), -xp.log(q))
+        product = minus_half_df * xp.deviance(one_over_df * q, half_df)
+        return xp.total(log_inner, product, -xp.log(q))
 
     return at
 
@@ -341,11 +350,10 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(-1, 0.5 * q, ratio)
+        return xp.gamma.log_tail(-1, 0.5 * q, half_df)
 
     return at
 
@@ -354,11 +362,10 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=70)
 
 
 def _log_sf0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(1, 0.5 * q, ratio)
+        return xp.gamma.log_tail(1, 0.5 * q, half_df)
 
     return at
 
@@ -367,20 +374,18 @@ _log_sf0 = Kernel(_log_sf0_formula, work=70)
 
 
 def _log_m1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = df / 2
-    minimum = xp.minimum(ratio, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, prior_shape), minimum)
-    ratio_2 = minus_value * xp.log(prior_scale) / 2
-    ratio_3 = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(ratio_3, ratio_2, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value / 2 - prior_shape
-    ratio_4 = 1 / (2 * prior_scale)
-    total_2 = ratio - 1
+    minus_df = -df
+    half_df = df / 2
+    minimum = xp.minimum(half_df, prior_shape)
+    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
+    ratio = minus_df * xp.log(prior_scale) / 2
+    constant = xp.subtotal(minus_df * xp.log(2) / 2, ratio, -xp.log_gamma(minimum), log_rising_term)
+    total = minus_df / 2 - prior_shape
+    ratio_2 = 1 / (2 * prior_scale)
+    half_df_minus_1 = half_df - 1
 
     def at(q: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_4 * q), total_2 * xp.log(q))
+        return xp.total(constant, total * xp.log1p(ratio_2 * q), half_df_minus_1 * xp.log(q))
 
     return at
 
@@ -389,12 +394,11 @@ _log_m1 = Kernel(_log_m1_formula, work=3)
 
 
 def _log_cdf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * prior_scale)
-    ratio_2 = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * q, ratio_2, prior_shape)
+        return xp.beta.log_tail(-1, ratio * q, half_df, prior_shape)
 
     return at
 
@@ -403,12 +407,11 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=150)
 
 
 def _log_sf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * prior_scale)
-    ratio_2 = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * q, ratio_2, prior_shape)
+        return xp.beta.log_tail(1, ratio * q, half_df, prior_shape)
 
     return at
 
@@ -422,22 +425,21 @@ def _log_b01_constant_formula(
     prior_scale: Real,
     prior_shape: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    minus_value = -prior_shape
-    ratio_2 = df / 2
-    product = (ratio_2 + prior_shape) * xp.log(df + 2 * prior_shape)
-    minus_log_rising_prior_s = -xp.log_rising(prior_shape, ratio_2)
-    product_2 = minus_value * xp.log(prior_scale)
-    product_3 = (ratio - prior_shape) * xp.log(2)
+    minus_half_df = -df / 2
+    minus_prior_shape = -prior_shape
+    half_df = df / 2
+    product = (half_df + prior_shape) * xp.log(df + 2 * prior_shape)
+    product_2 = (minus_half_df - prior_shape) * xp.log(2)
+    product_3 = minus_prior_shape * xp.log(prior_scale)
+    minus_log_rising_term = -xp.log_rising(prior_shape, half_df)
     constant = xp.subtotal(
-        ratio,
+        minus_half_df,
         prior_scale,
-        minus_value,
-        product_2,
+        minus_prior_shape,
         product_3,
+        product_2,
         product,
-        minus_log_rising_prior_s,
+        minus_log_rising_term,
     )
 
     def at(u: Real) -> Real:
@@ -450,15 +452,15 @@ _log_b01_constant = Kernel(_log_b01_constant_formula, work=0, inner=True)
 
 
 def _log_b01_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_b01_constant.exactly(xp, 0, df, prior_scale, prior_shape)
     total = -df / 2 - prior_shape
     ratio = 1 / (df + 2 * prior_shape)
-    product = 2 * prior_scale
-    total_2 = df / 2 + prior_shape
+    twice_prior_scale = 2 * prior_scale
+    df_over_2_plus_prior_shape = df / 2 + prior_shape
 
     def at(q: Real) -> Real:
-        return xp.total(log_inner, total * xp.deviance(ratio * (product + q), total_2))
+        product = total * xp.deviance(ratio * (twice_prior_scale + q), df_over_2_plus_prior_shape)
+        return xp.total(log_inner, product)
 
     return at
 
@@ -467,13 +469,12 @@ _log_b01 = Kernel(_log_b01_formula, work=2)
 
 
 def _slope_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_scale
-    ratio = (df / 2 + prior_shape) / product
-    ratio_2 = 1 / product
+    twice_prior_scale = 2 * prior_scale
+    ratio = (df / 2 + prior_shape) / twice_prior_scale
+    one_over_twice_prior_scale = 1 / twice_prior_scale
 
     def at(q: Real) -> Real:
-        return ratio / (1 + ratio_2 * q) - 0.5
+        return ratio / (1 + one_over_twice_prior_scale * q) - 0.5
 
     return at
 
@@ -482,7 +483,6 @@ _slope = Kernel(_slope_formula, work=1, logarithm=False)
 
 
 def _turning_point_1_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = 2 * prior_shape - 2 * prior_scale
 
     def at(df: Real) -> Real:
@@ -494,19 +494,28 @@ def _turning_point_1_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Rea
 _turning_point_1 = Kernel(_turning_point_1_formula, work=0, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+def _landmark_1_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
+    ratio = prior_scale / (prior_shape + 1)
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(df: Real) -> Real:
+        return ratio * (df - 2)
 
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+_landmark_1 = Kernel(_landmark_1_formula, work=0, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
+    prior_scale_over_prior_shape = prior_scale / prior_shape
+
+    def at(df: Real) -> Real:
+        return prior_scale_over_prior_shape * df
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=0, logarithm=False)
 
 
 def _log_density_formula(
@@ -516,14 +525,13 @@ def _log_density_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_inner = _log_density_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    ratio_2 = 1 / (df * tau)
-    ratio_3 = df / 2
+    log_inner = _log_m0_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    ratio = 1 / (df * tau)
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.total(log_inner, ratio * xp.deviance(ratio_2 * q, ratio_3), -xp.log(q))
+        return xp.total(log_inner, minus_half_df * xp.deviance(ratio * q, half_df), -xp.log(q))
 
     return at
 
@@ -538,12 +546,11 @@ def _log_cdf_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * tau)
-    ratio_2 = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(-1, ratio * q, ratio_2)
+        return xp.gamma.log_tail(-1, ratio * q, half_df)
 
     return at
 
@@ -558,12 +565,11 @@ def _log_sf_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * tau)
-    ratio_2 = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(1, ratio * q, ratio_2)
+        return xp.gamma.log_tail(1, ratio * q, half_df)
 
     return at
 
@@ -572,9 +578,8 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape))
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
 
     def at(u: Real) -> Real:
         return constant
@@ -586,13 +591,12 @@ _log_prior_constant = Kernel(_log_prior_constant_formula, work=0, inner=True)
 
 
 def _log_prior_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_prior_constant.exactly(xp, 0, prior_shape)
-    minus_value = -prior_shape
-    ratio = prior_scale / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_scale_over_prior_shape = prior_scale / prior_shape
 
     def at(tau: Real) -> Real:
-        product = minus_value * xp.deviance(ratio / tau, prior_shape)
+        product = minus_prior_shape * xp.deviance(prior_scale_over_prior_shape / tau, prior_shape)
         return xp.total(log_inner, product, -xp.log(tau))
 
     return at
@@ -602,7 +606,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="normal_variance",
     title="The variance of a normal law",
     question="Does a normal variance differ from a given value?",
@@ -665,6 +669,9 @@ _MODEL = CompiledModel(
         ],
         landmarks=[
             lambda design: design["df"] - 2.0,
+            lambda design: design["df"],
+            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -313,14 +313,23 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+    minus_df = -df
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
+    minus_log_gamma_term = -xp.log_gamma(df / 2)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    half_minus_df = minus_df / 2
+    constant = xp.subtotal(
+        half_minus_df,
+        minus_df_log_2_over_2,
+        df_log_df_over_2,
+        minus_log_gamma_term,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -332,14 +341,14 @@ _log_m0_constant = Kernel(_log_m0_constant_formula, work=0, inner=True)
 
 
 def _log_m0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_m0_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    ratio_2 = 1 / df
-    ratio_3 = df / 2
+    minus_half_df = -df / 2
+    one_over_df = 1 / df
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.total(log_inner, ratio * xp.deviance(ratio_2 * q, ratio_3), -xp.log(q))
+        product = minus_half_df * xp.deviance(one_over_df * q, half_df)
+        return xp.total(log_inner, product, -xp.log(q))
 
     return at
 
@@ -348,11 +357,10 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(-1, 0.5 * q, ratio)
+        return xp.gamma.log_tail(-1, 0.5 * q, half_df)
 
     return at
 
@@ -361,11 +369,10 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=70)
 
 
 def _log_sf0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(1, 0.5 * q, ratio)
+        return xp.gamma.log_tail(1, 0.5 * q, half_df)
 
     return at
 
@@ -374,24 +381,30 @@ _log_sf0 = Kernel(_log_sf0_formula, work=70)
 
 
 def _log_m1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = df / 2
-    minimum = xp.minimum(ratio, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, prior_shape), minimum)
+    minus_df = -df
+    half_df = df / 2
+    minimum = xp.minimum(half_df, prior_shape)
+    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
     minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    ratio_2 = minus_value * xp.log(prior_scale) / 2
-    ratio_3 = minus_value * xp.log(2) / 2
+    ratio = minus_df * xp.log(prior_scale) / 2
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    constant = xp.subtotal(ratio_3, ratio_2, minus_log_gamma_term, minus_log_tail, log_rising_term)
-    total = minus_value / 2 - prior_shape
-    ratio_4 = 1 / (2 * prior_scale)
-    total_2 = ratio - 1
-    total_3 = ratio + prior_shape
+    constant = xp.subtotal(
+        minus_df_log_2_over_2,
+        ratio,
+        minus_log_gamma_term,
+        minus_log_tail,
+        log_rising_term,
+    )
+    total = minus_df / 2 - prior_shape
+    ratio_2 = 1 / (2 * prior_scale)
+    half_df_minus_1 = half_df - 1
+    half_df_plus_prior_shape = half_df + prior_shape
 
     def at(q: Real) -> Real:
-        log_tail = xp.gamma.log_tail(1, prior_scale + 0.5 * q, total_3)
-        return xp.total(constant, total * xp.log1p(ratio_4 * q), total_2 * xp.log(q), log_tail)
+        log_tail = xp.gamma.log_tail(1, prior_scale + 0.5 * q, half_df_plus_prior_shape)
+        product = total * xp.log1p(ratio_2 * q)
+        return xp.total(constant, product, half_df_minus_1 * xp.log(q), log_tail)
 
     return at
 
@@ -407,51 +420,51 @@ def _log_cdf1_weight(
     prior_shape: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df / 2
-    minimum = xp.minimum(ratio, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, prior_shape), minimum)
+    half_df = df / 2
+    minimum = xp.minimum(half_df, prior_shape)
+    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
     minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    ratio_2 = -df / 2
-    product = 2 * prior_scale
-    ratio_3 = product / q
-    minus_value = -prior_shape
-    ratio_4 = q / product
-    ratio_5 = q / 2
-    total_2 = ratio + prior_shape
+    minus_half_df = -df / 2
+    twice_prior_scale = 2 * prior_scale
+    twice_prior_scale_over_q = twice_prior_scale / q
+    minus_prior_shape = -prior_shape
+    q_over_twice_prior_scale = q / twice_prior_scale
+    half_q = q / 2
+    half_df_plus_prior_shape = half_df + prior_shape
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.gamma.log_tail(1, prior_scale + ratio_5 * exp / total, total_2)
-        product_2 = minus_value * xp.log1p(ratio_4 * exp / total)
-        product_3 = ratio_2 * xp.log1p(ratio_3 * total / exp)
-        return [constant, product_3, product_2, -xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        total = prior_scale + half_q * exp_u / one_plus_exp_u
+        log_tail = xp.gamma.log_tail(1, total, half_df_plus_prior_shape)
+        product = minus_prior_shape * xp.log1p(q_over_twice_prior_scale * exp_u / one_plus_exp_u)
+        product_2 = minus_half_df * xp.log1p(twice_prior_scale_over_q * one_plus_exp_u / exp_u)
+        return [constant, product_2, product, -xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_shape
-    product_2 = 2 * prior_scale
-    log_term = xp.log(xp.abs(df + product - product_2))
-    total = product_2 - df - product
-    total_2 = df - 2
-    ratio = prior_scale * total_2 / (prior_shape + 1)
+    twice_prior_shape = 2 * prior_shape
+    twice_prior_scale = 2 * prior_scale
+    log_term = xp.log(xp.abs(df + twice_prior_shape - twice_prior_scale))
+    total = twice_prior_scale - df - twice_prior_shape
+    df_minus_2 = df - 2
+    ratio = prior_scale * df_minus_2 / (prior_shape + 1)
     log_term_2 = xp.log(xp.abs(ratio))
     ratio_2 = df * prior_scale / prior_shape
     log_term_3 = xp.log(ratio_2)
-    log_term_4 = xp.log(xp.abs(total_2))
-    total_3 = 2 - df
+    log_term_4 = xp.log(xp.abs(df_minus_2))
+    total_2 = 2 - df
     log_df = xp.log(df)
 
     def at(q: Real) -> Real:
-        total_4 = log_term_3 - xp.log(xp.abs(q - ratio_2))
-        total_5 = log_term_4 - xp.log(xp.abs(total_3 + q))
-        total_6 = log_term_2 - xp.log(xp.abs(q - ratio))
-        total_7 = log_term - xp.log(xp.abs(total + q))
-        marks = [total_7, total_6, total_4, total_5, log_df - xp.log(xp.abs(q - df))]
+        total_3 = log_term_3 - xp.log(xp.abs(q - ratio_2))
+        total_4 = log_term_4 - xp.log(xp.abs(total_2 + q))
+        total_5 = log_term_2 - xp.log(xp.abs(q - ratio))
+        total_6 = log_term - xp.log(xp.abs(total + q))
+        marks = [total_6, total_5, total_3, total_4, log_df - xp.log(xp.abs(q - df))]
         arguments = [q, df, prior_scale, prior_shape]
         return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
@@ -469,42 +482,42 @@ def _log_sf1_weight(
     prior_shape: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df / 2
-    minimum = xp.minimum(ratio, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, prior_shape), minimum)
+    half_df = df / 2
+    minimum = xp.minimum(half_df, prior_shape)
+    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
     minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    ratio_2 = -df / 2
-    product = 2 * prior_scale
-    minus_value = -prior_shape
-    ratio_3 = 1 / product
-    total_2 = q / 2 + prior_scale
-    total_3 = ratio + prior_shape
+    minus_half_df = -df / 2
+    twice_prior_scale = 2 * prior_scale
+    minus_prior_shape = -prior_shape
+    one_over_twice_prior_scale = 1 / twice_prior_scale
+    q_over_2_plus_prior_scale = q / 2 + prior_scale
+    half_df_plus_prior_shape = half_df + prior_shape
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = q + exp
-        log_tail = xp.gamma.log_tail(1, total_2 + 0.5 * exp, total_3)
-        product_2 = minus_value * xp.log1p(ratio_3 * total)
-        product_3 = ratio_2 * xp.log1p(product / total)
-        return [constant, u, product_3, product_2, -xp.log(total), log_tail]
+        exp_u = xp.exp(u)
+        q_plus_exp_u = q + exp_u
+        total = q_over_2_plus_prior_scale + 0.5 * exp_u
+        log_tail = xp.gamma.log_tail(1, total, half_df_plus_prior_shape)
+        product = minus_prior_shape * xp.log1p(one_over_twice_prior_scale * q_plus_exp_u)
+        product_2 = minus_half_df * xp.log1p(twice_prior_scale / q_plus_exp_u)
+        return [constant, u, product_2, product, -xp.log(q_plus_exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = df + 2 * prior_shape - 2 * prior_scale
-    total_2 = df - 2
-    ratio = prior_scale * total_2 / (prior_shape + 1)
+    df_minus_2 = df - 2
+    ratio = prior_scale * df_minus_2 / (prior_shape + 1)
     ratio_2 = df * prior_scale / prior_shape
 
     def at(q: Real) -> Real:
-        log_term = xp.log(xp.abs(ratio_2 - q))
-        log_term_2 = xp.log(xp.abs(total_2 - q))
+        log_term = xp.log(xp.abs(df_minus_2 - q))
+        log_term_2 = xp.log(xp.abs(ratio_2 - q))
         log_term_3 = xp.log(xp.abs(total - q))
         log_term_4 = xp.log(xp.abs(ratio - q))
-        marks = [log_term_3, log_term_4, log_term, log_term_2, xp.log(xp.abs(df - q))]
+        marks = [log_term_3, log_term_4, log_term_2, log_term, xp.log(xp.abs(df - q))]
         arguments = [q, df, prior_scale, prior_shape]
         return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
 
@@ -515,16 +528,15 @@ _log_sf1 = Kernel(_log_sf1_formula, work=6085)
 
 
 def _log_b01_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_tail = xp.gamma.log_tail(1, prior_scale, prior_shape)
     product = -prior_shape * xp.log(prior_scale)
     constant = xp.subtotal(prior_scale, product, -xp.log(2), xp.log_gamma(prior_shape), log_tail)
-    product_2 = 2 * prior_scale
-    total = df / 2 + prior_shape
+    twice_prior_scale = 2 * prior_scale
+    df_over_2_plus_prior_shape = df / 2 + prior_shape
 
     def at(q: Real) -> Real:
-        minus_log_mills = -xp.gamma.log_mills(1, prior_scale + 0.5 * q, total)
-        return xp.total(constant, xp.log(product_2 + q), minus_log_mills)
+        minus_log_mills = -xp.gamma.log_mills(1, prior_scale + 0.5 * q, df_over_2_plus_prior_shape)
+        return xp.total(constant, xp.log(twice_prior_scale + q), minus_log_mills)
 
     return at
 
@@ -533,15 +545,16 @@ _log_b01 = Kernel(_log_b01_formula, work=72)
 
 
 def _slope_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = df / 2 + prior_shape
-    product = 2 * prior_scale
-    ratio = total / product
-    ratio_2 = 1 / product
+    df_over_2_plus_prior_shape = df / 2 + prior_shape
+    twice_prior_scale = 2 * prior_scale
+    ratio = df_over_2_plus_prior_shape / twice_prior_scale
+    one_over_twice_prior_scale = 1 / twice_prior_scale
 
     def at(q: Real) -> Real:
-        product_2 = 0.5 * xp.expm1(-xp.gamma.log_mills(1, prior_scale + 0.5 * q, total))
-        return xp.relative_total(ratio / (1 + ratio_2 * q), product_2)
+        minus_log_mills = -xp.gamma.log_mills(1, prior_scale + 0.5 * q, df_over_2_plus_prior_shape)
+        expm1_term = xp.expm1(minus_log_mills)
+        product = 0.5 * expm1_term
+        return xp.relative_total(ratio / (1 + one_over_twice_prior_scale * q), product)
 
     return at
 
@@ -549,19 +562,40 @@ def _slope_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Rea
 _slope = Kernel(_slope_formula, work=73, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+def _landmark_1_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
+    total = 2 * prior_shape - 2 * prior_scale
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(df: Real) -> Real:
+        return total + df
 
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+_landmark_1 = Kernel(_landmark_1_formula, work=0, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
+    ratio = prior_scale / (prior_shape + 1)
+
+    def at(df: Real) -> Real:
+        return ratio * (df - 2)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=0, logarithm=False)
+
+
+def _landmark_3_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
+    prior_scale_over_prior_shape = prior_scale / prior_shape
+
+    def at(df: Real) -> Real:
+        return prior_scale_over_prior_shape * df
+
+    return at
+
+
+_landmark_3 = Kernel(_landmark_3_formula, work=0, logarithm=False)
 
 
 def _log_density_formula(
@@ -571,14 +605,13 @@ def _log_density_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_inner = _log_density_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    ratio_2 = 1 / (df * tau)
-    ratio_3 = df / 2
+    log_inner = _log_m0_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    ratio = 1 / (df * tau)
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.total(log_inner, ratio * xp.deviance(ratio_2 * q, ratio_3), -xp.log(q))
+        return xp.total(log_inner, minus_half_df * xp.deviance(ratio * q, half_df), -xp.log(q))
 
     return at
 
@@ -593,12 +626,11 @@ def _log_cdf_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * tau)
-    ratio_2 = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(-1, ratio * q, ratio_2)
+        return xp.gamma.log_tail(-1, ratio * q, half_df)
 
     return at
 
@@ -613,12 +645,11 @@ def _log_sf_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * tau)
-    ratio_2 = df / 2
+    half_df = df / 2
 
     def at(q: Real) -> Real:
-        return xp.gamma.log_tail(1, ratio * q, ratio_2)
+        return xp.gamma.log_tail(1, ratio * q, half_df)
 
     return at
 
@@ -627,10 +658,16 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape), minus_log_tail)
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
+    minus_prior_shape = -prior_shape
+    constant = xp.subtotal(
+        minus_prior_shape,
+        prior_shape_log_prior_shape,
+        minus_log_gamma_prior_shape,
+        minus_log_tail,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -642,13 +679,12 @@ _log_prior_constant = Kernel(_log_prior_constant_formula, work=0, inner=True)
 
 
 def _log_prior_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_prior_constant.exactly(xp, 0, prior_scale, prior_shape)
-    minus_value = -prior_shape
-    ratio = prior_scale / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_scale_over_prior_shape = prior_scale / prior_shape
 
     def at(tau: Real) -> Real:
-        product = minus_value * xp.deviance(ratio / tau, prior_shape)
+        product = minus_prior_shape * xp.deviance(prior_scale_over_prior_shape / tau, prior_shape)
         return xp.total(log_inner, product, -xp.log(tau))
 
     return at
@@ -658,7 +694,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="normal_variance_less",
     title="The variance of a normal law, against smaller values",
     question="Does a normal variance fall below a given value?",
@@ -718,6 +754,10 @@ _MODEL = CompiledModel(
         form="increasing",
         landmarks=[
             lambda design: design["df"] - 2.0,
+            lambda design: design["df"],
+            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark_3(*design.values()),
         ],
     ),
     effect=Effect(

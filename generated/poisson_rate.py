@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -307,7 +307,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(
@@ -317,12 +319,11 @@ def _log_m0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -exposure * rate0
-    total = xp.log(exposure) + xp.log(rate0)
+    minus_exposure_rate0 = -exposure * rate0
+    log_exposure_plus_log_rate0 = xp.log(exposure) + xp.log(rate0)
 
     def at(x: Real) -> Real:
-        return xp.total(product, total * x, -xp.log_gamma(1 + x))
+        return xp.total(minus_exposure_rate0, log_exposure_plus_log_rate0 * x, -xp.log_gamma(1 + x))
 
     return at
 
@@ -337,11 +338,10 @@ def _log_cdf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate0
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, product, 1 + x)
+        return xp.gamma.log_tail(1, exposure_rate0, 1 + x)
 
     return at
 
@@ -356,11 +356,10 @@ def _log_sf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate0
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, product, 1 + x)
+        return xp.gamma.log_tail(-1, exposure_rate0, 1 + x)
 
     return at
 
@@ -375,14 +374,13 @@ def _log_m1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     product = -prior_shape * xp.log1p(exposure / prior_rate)
     constant = xp.subtotal(product, -xp.log_gamma(prior_shape))
     minus_log1p_term = -xp.log1p(prior_rate / exposure)
-    total = prior_shape - 1
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(x: Real) -> Real:
-        return xp.total(constant, minus_log1p_term * x, xp.log_rising(1 + x, total))
+        return xp.total(constant, minus_log1p_term * x, xp.log_rising(1 + x, prior_shape_minus_1))
 
     return at
 
@@ -397,11 +395,10 @@ def _log_cdf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = exposure / prior_rate
+    exposure_over_prior_rate = exposure / prior_rate
 
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, prior_shape)
+        return xp.beta.log_tail(1, exposure_over_prior_rate, 1 + x, prior_shape)
 
     return at
 
@@ -416,11 +413,10 @@ def _log_sf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = exposure / prior_rate
+    exposure_over_prior_rate = exposure / prior_rate
 
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, prior_shape)
+        return xp.beta.log_tail(-1, exposure_over_prior_rate, 1 + x, prior_shape)
 
     return at
 
@@ -435,7 +431,6 @@ def _log_b01_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     product = prior_shape * xp.log1p(exposure / prior_rate)
     constant = xp.subtotal(-exposure * rate0, product, xp.log_gamma(prior_shape))
     total = xp.log(rate0) + xp.log(exposure + prior_rate)
@@ -456,7 +451,6 @@ def _slope_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.log(rate0) + xp.log(exposure + prior_rate)
 
     def at(x: Real) -> Real:
@@ -469,12 +463,11 @@ _slope = Kernel(_slope_formula, work=10, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = 1 / prior_rate
-    total = prior_shape - 1
+    one_over_prior_rate = 1 / prior_rate
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(exposure: Real) -> Real:
-        return ratio * (total * exposure - prior_rate)
+        return one_over_prior_rate * (prior_shape_minus_1 * exposure - prior_rate)
 
     return at
 
@@ -490,12 +483,11 @@ def _log_density_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -exposure * rate
-    total = xp.log(exposure) + xp.log(rate)
+    minus_exposure_rate = -exposure * rate
+    log_exposure_plus_log_rate = xp.log(exposure) + xp.log(rate)
 
     def at(x: Real) -> Real:
-        return xp.total(product, total * x, -xp.log_gamma(1 + x))
+        return xp.total(minus_exposure_rate, log_exposure_plus_log_rate * x, -xp.log_gamma(1 + x))
 
     return at
 
@@ -511,11 +503,10 @@ def _log_cdf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, product, 1 + x)
+        return xp.gamma.log_tail(1, exposure_rate, 1 + x)
 
     return at
 
@@ -531,11 +522,10 @@ def _log_sf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, product, 1 + x)
+        return xp.gamma.log_tail(-1, exposure_rate, 1 + x)
 
     return at
 
@@ -544,9 +534,8 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape))
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
 
     def at(u: Real) -> Real:
         return constant
@@ -564,13 +553,12 @@ def _log_prior_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_prior_constant.exactly(xp, 0, prior_shape)
-    minus_value = -prior_shape
-    ratio = prior_rate / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_rate_over_prior_shape = prior_rate / prior_shape
 
     def at(rate: Real) -> Real:
-        product = minus_value * xp.deviance(ratio * rate, prior_shape)
+        product = minus_prior_shape * xp.deviance(prior_rate_over_prior_shape * rate, prior_shape)
         return xp.total(log_inner, product, -xp.log(rate))
 
     return at
@@ -580,7 +568,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="poisson_rate",
     title="A Poisson rate",
     question="Does a rate of events differ from a given value?",

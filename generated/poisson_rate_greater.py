@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -313,7 +313,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(
@@ -323,12 +325,11 @@ def _log_m0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -exposure * rate0
-    total = xp.log(exposure) + xp.log(rate0)
+    minus_exposure_rate0 = -exposure * rate0
+    log_exposure_plus_log_rate0 = xp.log(exposure) + xp.log(rate0)
 
     def at(x: Real) -> Real:
-        return xp.total(product, total * x, -xp.log_gamma(1 + x))
+        return xp.total(minus_exposure_rate0, log_exposure_plus_log_rate0 * x, -xp.log_gamma(1 + x))
 
     return at
 
@@ -343,11 +344,10 @@ def _log_cdf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate0
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, product, 1 + x)
+        return xp.gamma.log_tail(1, exposure_rate0, 1 + x)
 
     return at
 
@@ -362,11 +362,10 @@ def _log_sf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate0
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, product, 1 + x)
+        return xp.gamma.log_tail(-1, exposure_rate0, 1 + x)
 
     return at
 
@@ -381,29 +380,28 @@ def _log_m1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = exposure + prior_rate
+    exposure_plus_prior_rate = exposure + prior_rate
     minus_log_tail = -xp.gamma.log_tail(1, prior_rate * rate0, prior_shape)
-    product = prior_shape * xp.log(prior_rate)
-    minus_log_gamma_prior_sh = -xp.log_gamma(prior_shape)
-    product_2 = -rate0 * total
-    minus_log_term = -xp.log(total)
+    product = -rate0 * exposure_plus_prior_rate
+    minus_log_term = -xp.log(exposure_plus_prior_rate)
+    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
+    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
     constant = xp.subtotal(
+        prior_shape_log_prior_rate,
         product,
-        product_2,
         minus_log_term,
-        minus_log_gamma_prior_sh,
+        minus_log_gamma_prior_shape,
         minus_log_tail,
     )
     log_exposure = xp.log(exposure)
     log_rate0 = xp.log(rate0)
-    total_2 = prior_shape - 1
-    product_3 = rate0 * total
+    prior_shape_minus_1 = prior_shape - 1
+    product_2 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        log_mills = xp.gamma.log_mills(1, product_3, prior_shape + x)
-        product_4 = log_rate0 * (total_2 + x)
-        return xp.total(constant, log_exposure * x, product_4, -xp.log_gamma(1 + x), log_mills)
+        log_mills = xp.gamma.log_mills(1, product_2, prior_shape + x)
+        product_3 = log_rate0 * (prior_shape_minus_1 + x)
+        return xp.total(constant, log_exposure * x, product_3, -xp.log_gamma(1 + x), log_mills)
 
     return at
 
@@ -421,16 +419,17 @@ def _log_cdf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minus_log_tail = -xp.gamma.log_tail(1, prior_rate * rate0, prior_shape)
-    product = prior_shape * xp.log(prior_rate)
-    constant = xp.subtotal(product, -xp.log_gamma(prior_shape), minus_log_tail)
-    minus_value = -prior_rate
-    total_2 = prior_shape - 1
-    total_3 = x + 1
+    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
+    constant = xp.subtotal(prior_shape_log_prior_rate, -xp.log_gamma(prior_shape), minus_log_tail)
+    minus_prior_rate = -prior_rate
+    prior_shape_minus_1 = prior_shape - 1
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
-        total = rate0 + xp.exp(u)
-        log_tail = xp.gamma.log_tail(1, exposure * total, total_3)
-        return [constant, u, minus_value * total, total_2 * xp.log(total), log_tail]
+        rate0_plus_exp_u = rate0 + xp.exp(u)
+        log_tail = xp.gamma.log_tail(1, exposure * rate0_plus_exp_u, x_plus_1)
+        product = prior_shape_minus_1 * xp.log(rate0_plus_exp_u)
+        return [constant, u, minus_prior_rate * rate0_plus_exp_u, product, log_tail]
 
     return at
 
@@ -442,12 +441,11 @@ def _log_cdf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / prior_rate - rate0))
-    ratio = 1 / exposure
+    one_over_exposure = 1 / exposure
 
     def at(x: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (1 + x) - rate0))]
+        marks = [log_term, xp.log(xp.abs(one_over_exposure * (1 + x) - rate0))]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
         return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
@@ -467,16 +465,17 @@ def _log_sf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minus_log_tail = -xp.gamma.log_tail(1, prior_rate * rate0, prior_shape)
-    product = prior_shape * xp.log(prior_rate)
-    constant = xp.subtotal(product, -xp.log_gamma(prior_shape), minus_log_tail)
-    minus_value = -prior_rate
-    total_2 = prior_shape - 1
-    total_3 = x + 1
+    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
+    constant = xp.subtotal(prior_shape_log_prior_rate, -xp.log_gamma(prior_shape), minus_log_tail)
+    minus_prior_rate = -prior_rate
+    prior_shape_minus_1 = prior_shape - 1
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
-        total = rate0 + xp.exp(u)
-        log_tail = xp.gamma.log_tail(-1, exposure * total, total_3)
-        return [constant, u, minus_value * total, total_2 * xp.log(total), log_tail]
+        rate0_plus_exp_u = rate0 + xp.exp(u)
+        log_tail = xp.gamma.log_tail(-1, exposure * rate0_plus_exp_u, x_plus_1)
+        product = prior_shape_minus_1 * xp.log(rate0_plus_exp_u)
+        return [constant, u, minus_prior_rate * rate0_plus_exp_u, product, log_tail]
 
     return at
 
@@ -488,12 +487,11 @@ def _log_sf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / prior_rate - rate0))
-    ratio = 1 / exposure
+    one_over_exposure = 1 / exposure
 
     def at(x: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (1 + x) - rate0))]
+        marks = [log_term, xp.log(xp.abs(one_over_exposure * (1 + x) - rate0))]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
         return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
 
@@ -510,19 +508,25 @@ def _log_b01_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_rate * rate0
-    total = exposure + prior_rate
-    log_tail = xp.gamma.log_tail(1, product, prior_shape)
-    product_2 = -prior_shape * xp.log(prior_rate)
-    product_3 = (1 - prior_shape) * xp.log(rate0)
+    prior_rate_rate0 = prior_rate * rate0
+    exposure_plus_prior_rate = exposure + prior_rate
+    log_tail = xp.gamma.log_tail(1, prior_rate_rate0, prior_shape)
+    product = -prior_shape * xp.log(prior_rate)
+    product_2 = (1 - prior_shape) * xp.log(rate0)
+    log_term = xp.log(exposure_plus_prior_rate)
     log_gamma_prior_shape = xp.log_gamma(prior_shape)
-    log_term = xp.log(total)
-    constant = xp.subtotal(product, product_2, product_3, log_term, log_gamma_prior_shape, log_tail)
-    product_4 = rate0 * total
+    constant = xp.subtotal(
+        prior_rate_rate0,
+        product,
+        product_2,
+        log_term,
+        log_gamma_prior_shape,
+        log_tail,
+    )
+    product_3 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        return xp.total(constant, -xp.gamma.log_mills(1, product_4, prior_shape + x))
+        return xp.total(constant, -xp.gamma.log_mills(1, product_3, prior_shape + x))
 
     return at
 
@@ -548,9 +552,9 @@ def _slope_value(
 
 
 def _slope_constant_formula(xp: Arithmetic, x: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = prior_shape + x
-    constant = xp.subtotal(-prior_shape, -x, total * xp.log(total), -xp.log_gamma(total))
+    prior_shape_plus_x = prior_shape + x
+    product = prior_shape_plus_x * xp.log(prior_shape_plus_x)
+    constant = xp.subtotal(-prior_shape, -x, product, -xp.log_gamma(prior_shape_plus_x))
 
     def at(u: Real) -> Real:
         return constant
@@ -571,16 +575,17 @@ def _slope_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     log_inner = _slope_constant.exactly(xp, 0, x, prior_shape)
-    total = -prior_shape - x
-    total_2 = prior_shape + x
-    ratio = 1 / total_2
-    total_3 = exposure * rate0 + prior_rate * rate0
+    minus_prior_shape_minus_x = -prior_shape - x
+    prior_shape_plus_x = prior_shape + x
+    ratio = 1 / prior_shape_plus_x
+    total = exposure * rate0 + prior_rate * rate0
     product = rate0 * (exposure + prior_rate)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_2 = total * xp.deviance(ratio * (total_3 + exp), total_2)
-        return [log_inner, u, product_2, -xp.log(product + exp)]
+        exp_u = xp.exp(u)
+        deviance_term = xp.deviance(ratio * (total + exp_u), prior_shape_plus_x)
+        product_2 = minus_prior_shape_minus_x * deviance_term
+        return [log_inner, u, product_2, -xp.log(product + exp_u)]
 
     return at
 
@@ -592,20 +597,32 @@ def _slope_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = exposure + prior_rate
-    total_2 = xp.log(rate0) + xp.log(total)
-    total_3 = prior_shape - rate0 * total
+    exposure_plus_prior_rate = exposure + prior_rate
+    total = xp.log(rate0) + xp.log(exposure_plus_prior_rate)
+    total_2 = prior_shape - rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        average = xp.average(_slope_value, _slope_weight, arguments, [xp.log(xp.abs(total_3 + x))])
-        return total_2 - average
+        average = xp.average(_slope_value, _slope_weight, arguments, [xp.log(xp.abs(total_2 + x))])
+        return total - average
 
     return at
 
 
 _slope = Kernel(_slope_formula, work=521, logarithm=False)
+
+
+def _landmark_1_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
+    one_over_prior_rate = 1 / prior_rate
+    prior_shape_minus_1 = prior_shape - 1
+
+    def at(exposure: Real) -> Real:
+        return one_over_prior_rate * (prior_shape_minus_1 * exposure - prior_rate)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
 def _log_density_formula(
@@ -616,12 +633,11 @@ def _log_density_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -exposure * rate
-    total = xp.log(exposure) + xp.log(rate)
+    minus_exposure_rate = -exposure * rate
+    log_exposure_plus_log_rate = xp.log(exposure) + xp.log(rate)
 
     def at(x: Real) -> Real:
-        return xp.total(product, total * x, -xp.log_gamma(1 + x))
+        return xp.total(minus_exposure_rate, log_exposure_plus_log_rate * x, -xp.log_gamma(1 + x))
 
     return at
 
@@ -637,11 +653,10 @@ def _log_cdf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, product, 1 + x)
+        return xp.gamma.log_tail(1, exposure_rate, 1 + x)
 
     return at
 
@@ -657,11 +672,10 @@ def _log_sf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, product, 1 + x)
+        return xp.gamma.log_tail(-1, exposure_rate, 1 + x)
 
     return at
 
@@ -670,9 +684,8 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape))
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
 
     def at(u: Real) -> Real:
         return constant
@@ -690,14 +703,13 @@ def _log_prior_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_tail = -xp.gamma.log_tail(1, prior_rate * rate0, prior_shape)
     constant = xp.subtotal(minus_log_tail, _log_prior_constant.exactly(xp, 0, prior_shape))
-    minus_value = -prior_shape
-    ratio = prior_rate / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_rate_over_prior_shape = prior_rate / prior_shape
 
     def at(rate: Real) -> Real:
-        product = minus_value * xp.deviance(ratio * rate, prior_shape)
+        product = minus_prior_shape * xp.deviance(prior_rate_over_prior_shape * rate, prior_shape)
         return xp.total(constant, product, -xp.log(rate))
 
     return at
@@ -707,7 +719,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="poisson_rate_greater",
     title="A Poisson rate, against larger values",
     question="Does a rate of events exceed a given value?",
@@ -773,6 +785,7 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: design["exposure"] * design["rate0"] - 1.0,
+            lambda design: _landmark_1(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -313,7 +313,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(
@@ -323,12 +325,11 @@ def _log_m0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -exposure * rate0
-    total = xp.log(exposure) + xp.log(rate0)
+    minus_exposure_rate0 = -exposure * rate0
+    log_exposure_plus_log_rate0 = xp.log(exposure) + xp.log(rate0)
 
     def at(x: Real) -> Real:
-        return xp.total(product, total * x, -xp.log_gamma(1 + x))
+        return xp.total(minus_exposure_rate0, log_exposure_plus_log_rate0 * x, -xp.log_gamma(1 + x))
 
     return at
 
@@ -343,11 +344,10 @@ def _log_cdf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate0
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, product, 1 + x)
+        return xp.gamma.log_tail(1, exposure_rate0, 1 + x)
 
     return at
 
@@ -362,11 +362,10 @@ def _log_sf0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate0
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, product, 1 + x)
+        return xp.gamma.log_tail(-1, exposure_rate0, 1 + x)
 
     return at
 
@@ -381,29 +380,28 @@ def _log_m1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = exposure + prior_rate
+    exposure_plus_prior_rate = exposure + prior_rate
     minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    product = prior_shape * xp.log(prior_rate)
-    minus_log_gamma_prior_sh = -xp.log_gamma(prior_shape)
-    product_2 = -rate0 * total
-    minus_log_term = -xp.log(total)
+    product = -rate0 * exposure_plus_prior_rate
+    minus_log_term = -xp.log(exposure_plus_prior_rate)
+    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
+    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
     constant = xp.subtotal(
+        prior_shape_log_prior_rate,
         product,
-        product_2,
         minus_log_term,
-        minus_log_gamma_prior_sh,
+        minus_log_gamma_prior_shape,
         minus_log_tail,
     )
     log_exposure = xp.log(exposure)
     log_rate0 = xp.log(rate0)
-    total_2 = prior_shape - 1
-    product_3 = rate0 * total
+    prior_shape_minus_1 = prior_shape - 1
+    product_2 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        log_mills = xp.gamma.log_mills(-1, product_3, prior_shape + x)
-        product_4 = log_rate0 * (total_2 + x)
-        return xp.total(constant, log_exposure * x, product_4, -xp.log_gamma(1 + x), log_mills)
+        log_mills = xp.gamma.log_mills(-1, product_2, prior_shape + x)
+        product_3 = log_rate0 * (prior_shape_minus_1 + x)
+        return xp.total(constant, log_exposure * x, product_3, -xp.log_gamma(1 + x), log_mills)
 
     return at
 
@@ -421,20 +419,27 @@ def _log_cdf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    product = prior_shape * xp.log(prior_rate)
-    product_2 = prior_shape * xp.log(rate0)
-    constant = xp.subtotal(product, product_2, -xp.log_gamma(prior_shape), minus_log_tail)
-    minus_value = -prior_shape
-    product_3 = -prior_rate * rate0
-    product_4 = exposure * rate0
-    total_2 = x + 1
+    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
+    prior_shape_log_rate0 = prior_shape * xp.log(rate0)
+    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
+    constant = xp.subtotal(
+        prior_shape_log_prior_rate,
+        prior_shape_log_rate0,
+        minus_log_gamma_prior_shape,
+        minus_log_tail,
+    )
+    minus_prior_shape = -prior_shape
+    minus_prior_rate_rate0 = -prior_rate * rate0
+    exposure_rate0 = exposure * rate0
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.gamma.log_tail(1, product_4 * exp / total, total_2)
-        product_5 = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product_5, product_3 * exp / total, -xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.gamma.log_tail(1, exposure_rate0 * exp_u / one_plus_exp_u, x_plus_1)
+        ratio = minus_prior_rate_rate0 * exp_u / one_plus_exp_u
+        product = minus_prior_shape * xp.log1p(xp.exp(-u))
+        return [constant, product, ratio, -xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -446,20 +451,20 @@ def _log_cdf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (prior_shape - 1) / prior_rate
     total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(rate0 - ratio))
-    ratio_2 = prior_shape / prior_rate
-    total_2 = xp.log(ratio_2) - xp.log(xp.abs(rate0 - ratio_2))
-    ratio_3 = 1 / exposure
-    ratio_4 = -1 / exposure
+    prior_shape_over_prior_rate = prior_shape / prior_rate
+    log_term = xp.log(xp.abs(rate0 - prior_shape_over_prior_rate))
+    total_2 = xp.log(prior_shape_over_prior_rate) - log_term
+    one_over_exposure = 1 / exposure
+    minus_1_over_exposure = -1 / exposure
 
     def at(x: Real) -> Real:
-        total_3 = 1 + x
-        total_4 = xp.log(ratio_3 * total_3) - xp.log(xp.abs(rate0 + ratio_4 * total_3))
-        marks = [total, total_2, total_4]
+        one_plus_x = 1 + x
+        log_term_2 = xp.log(xp.abs(rate0 + minus_1_over_exposure * one_plus_x))
+        total_3 = xp.log(one_over_exposure * one_plus_x) - log_term_2
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
+        return xp.log_integral(_log_cdf1_weight, arguments, [total, total_2, total_3], spiky=True)
 
     return at
 
@@ -477,20 +482,27 @@ def _log_sf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    product = prior_shape * xp.log(prior_rate)
-    product_2 = prior_shape * xp.log(rate0)
-    constant = xp.subtotal(product, product_2, -xp.log_gamma(prior_shape), minus_log_tail)
-    minus_value = -prior_shape
-    product_3 = -prior_rate * rate0
-    product_4 = exposure * rate0
-    total_2 = x + 1
+    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
+    prior_shape_log_rate0 = prior_shape * xp.log(rate0)
+    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
+    constant = xp.subtotal(
+        prior_shape_log_prior_rate,
+        prior_shape_log_rate0,
+        minus_log_gamma_prior_shape,
+        minus_log_tail,
+    )
+    minus_prior_shape = -prior_shape
+    minus_prior_rate_rate0 = -prior_rate * rate0
+    exposure_rate0 = exposure * rate0
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.gamma.log_tail(-1, product_4 * exp / total, total_2)
-        product_5 = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product_5, product_3 * exp / total, -xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.gamma.log_tail(-1, exposure_rate0 * exp_u / one_plus_exp_u, x_plus_1)
+        ratio = minus_prior_rate_rate0 * exp_u / one_plus_exp_u
+        product = minus_prior_shape * xp.log1p(xp.exp(-u))
+        return [constant, product, ratio, -xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -502,20 +514,20 @@ def _log_sf1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (prior_shape - 1) / prior_rate
     total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(rate0 - ratio))
-    ratio_2 = prior_shape / prior_rate
-    total_2 = xp.log(ratio_2) - xp.log(xp.abs(rate0 - ratio_2))
-    ratio_3 = 1 / exposure
-    ratio_4 = -1 / exposure
+    prior_shape_over_prior_rate = prior_shape / prior_rate
+    log_term = xp.log(xp.abs(rate0 - prior_shape_over_prior_rate))
+    total_2 = xp.log(prior_shape_over_prior_rate) - log_term
+    one_over_exposure = 1 / exposure
+    minus_1_over_exposure = -1 / exposure
 
     def at(x: Real) -> Real:
-        total_3 = 1 + x
-        total_4 = xp.log(ratio_3 * total_3) - xp.log(xp.abs(rate0 + ratio_4 * total_3))
-        marks = [total, total_2, total_4]
+        one_plus_x = 1 + x
+        log_term_2 = xp.log(xp.abs(rate0 + minus_1_over_exposure * one_plus_x))
+        total_3 = xp.log(one_over_exposure * one_plus_x) - log_term_2
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
+        return xp.log_integral(_log_sf1_weight, arguments, [total, total_2, total_3], spiky=True)
 
     return at
 
@@ -530,19 +542,25 @@ def _log_b01_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_rate * rate0
-    total = exposure + prior_rate
-    log_tail = xp.gamma.log_tail(-1, product, prior_shape)
-    product_2 = -prior_shape * xp.log(prior_rate)
-    product_3 = (1 - prior_shape) * xp.log(rate0)
+    prior_rate_rate0 = prior_rate * rate0
+    exposure_plus_prior_rate = exposure + prior_rate
+    log_tail = xp.gamma.log_tail(-1, prior_rate_rate0, prior_shape)
+    product = -prior_shape * xp.log(prior_rate)
+    product_2 = (1 - prior_shape) * xp.log(rate0)
+    log_term = xp.log(exposure_plus_prior_rate)
     log_gamma_prior_shape = xp.log_gamma(prior_shape)
-    log_term = xp.log(total)
-    constant = xp.subtotal(product, product_2, product_3, log_term, log_gamma_prior_shape, log_tail)
-    product_4 = rate0 * total
+    constant = xp.subtotal(
+        prior_rate_rate0,
+        product,
+        product_2,
+        log_term,
+        log_gamma_prior_shape,
+        log_tail,
+    )
+    product_3 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        return xp.total(constant, -xp.gamma.log_mills(-1, product_4, prior_shape + x))
+        return xp.total(constant, -xp.gamma.log_mills(-1, product_3, prior_shape + x))
 
     return at
 
@@ -576,15 +594,18 @@ def _slope_weight(
     rate0: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    total = prior_shape + x
-    total_2 = exposure + prior_rate
-    constant = xp.subtotal(total * xp.log(rate0), total * xp.log(total_2), -xp.log_gamma(total))
-    total_3 = -prior_shape - x
-    product = -rate0 * total_2
+    prior_shape_plus_x = prior_shape + x
+    exposure_plus_prior_rate = exposure + prior_rate
+    product = prior_shape_plus_x * xp.log(exposure_plus_prior_rate)
+    product_2 = prior_shape_plus_x * xp.log(rate0)
+    constant = xp.subtotal(product_2, product, -xp.log_gamma(prior_shape_plus_x))
+    minus_prior_shape_minus_x = -prior_shape - x
+    product_3 = -rate0 * exposure_plus_prior_rate
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return [constant, total_3 * xp.log1p(xp.exp(-u)), product * exp / (1 + exp), -xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product_4 = minus_prior_shape_minus_x * xp.log1p(xp.exp(-u))
+        return [constant, product_4, product_3 * exp_u / (1 + exp_u), -xp.log1p(exp_u)]
 
     return at
 
@@ -596,21 +617,33 @@ def _slope_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = exposure + prior_rate
-    total_2 = xp.log(rate0) + xp.log(total)
-    total_3 = rate0 * total - prior_shape
+    exposure_plus_prior_rate = exposure + prior_rate
+    total = xp.log(rate0) + xp.log(exposure_plus_prior_rate)
+    total_2 = rate0 * exposure_plus_prior_rate - prior_shape
 
     def at(x: Real) -> Real:
-        marks = [xp.log(prior_shape + x) - xp.log(xp.abs(total_3 - x))]
+        marks = [xp.log(prior_shape + x) - xp.log(xp.abs(total_2 - x))]
         arguments = [x, exposure, prior_rate, prior_shape, rate0]
         average = xp.average(_slope_value, _slope_weight, arguments, marks)
-        return total_2 - average
+        return total - average
 
     return at
 
 
 _slope = Kernel(_slope_formula, work=570, logarithm=False)
+
+
+def _landmark_1_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
+    one_over_prior_rate = 1 / prior_rate
+    prior_shape_minus_1 = prior_shape - 1
+
+    def at(exposure: Real) -> Real:
+        return one_over_prior_rate * (prior_shape_minus_1 * exposure - prior_rate)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
 def _log_density_formula(
@@ -621,12 +654,11 @@ def _log_density_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -exposure * rate
-    total = xp.log(exposure) + xp.log(rate)
+    minus_exposure_rate = -exposure * rate
+    log_exposure_plus_log_rate = xp.log(exposure) + xp.log(rate)
 
     def at(x: Real) -> Real:
-        return xp.total(product, total * x, -xp.log_gamma(1 + x))
+        return xp.total(minus_exposure_rate, log_exposure_plus_log_rate * x, -xp.log_gamma(1 + x))
 
     return at
 
@@ -642,11 +674,10 @@ def _log_cdf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, product, 1 + x)
+        return xp.gamma.log_tail(1, exposure_rate, 1 + x)
 
     return at
 
@@ -662,11 +693,10 @@ def _log_sf_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = exposure * rate
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, product, 1 + x)
+        return xp.gamma.log_tail(-1, exposure_rate, 1 + x)
 
     return at
 
@@ -675,9 +705,8 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape))
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
 
     def at(u: Real) -> Real:
         return constant
@@ -695,14 +724,13 @@ def _log_prior_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
     constant = xp.subtotal(minus_log_tail, _log_prior_constant.exactly(xp, 0, prior_shape))
-    minus_value = -prior_shape
-    ratio = prior_rate / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_rate_over_prior_shape = prior_rate / prior_shape
 
     def at(rate: Real) -> Real:
-        product = minus_value * xp.deviance(ratio * rate, prior_shape)
+        product = minus_prior_shape * xp.deviance(prior_rate_over_prior_shape * rate, prior_shape)
         return xp.total(constant, product, -xp.log(rate))
 
     return at
@@ -712,7 +740,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="poisson_rate_less",
     title="A Poisson rate, against smaller values",
     question="Does a rate of events fall below a given value?",
@@ -778,6 +806,7 @@ _MODEL = CompiledModel(
         form="increasing",
         landmarks=[
             lambda design: design["exposure"] * design["rate0"] - 1.0,
+            lambda design: _landmark_1(*design.values()),
         ],
     ),
     effect=Effect(

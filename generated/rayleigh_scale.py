@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -317,11 +317,12 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
     return _MODEL.statistic(observations, axis, design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_constant_formula(xp: Arithmetic, n: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-n, n * xp.log(n), -xp.log_gamma(n))
 
     def at(u: Real) -> Real:
@@ -340,13 +341,12 @@ def _log_m0_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_m0_constant.exactly(xp, 0, n)
-    minus_value = -n
+    minus_n = -n
     ratio = 1 / (2 * n * variance0)
 
     def at(t: Real) -> Real:
-        return xp.total(log_inner, minus_value * xp.deviance(ratio * t, n), -xp.log(t))
+        return xp.total(log_inner, minus_n * xp.deviance(ratio * t, n), -xp.log(t))
 
     return at
 
@@ -361,7 +361,6 @@ def _log_cdf0_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * variance0)
 
     def at(t: Real) -> Real:
@@ -380,7 +379,6 @@ def _log_sf0_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * variance0)
 
     def at(t: Real) -> Real:
@@ -399,19 +397,25 @@ def _log_m1_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -n
+    minus_n = -n
     minimum = xp.minimum(n, prior_shape)
     log_rising_term = xp.log_rising(xp.maximum(n, prior_shape), minimum)
-    product = minus_value * xp.log(prior_scale)
-    product_2 = minus_value * xp.log(2)
-    constant = xp.subtotal(product_2, product, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value - prior_shape
+    minus_n_log_prior_scale = minus_n * xp.log(prior_scale)
+    minus_log_gamma_term = -xp.log_gamma(minimum)
+    minus_n_log_2 = minus_n * xp.log(2)
+    constant = xp.subtotal(
+        minus_n_log_2,
+        minus_n_log_prior_scale,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    minus_n_minus_prior_shape = minus_n - prior_shape
     ratio = 1 / (2 * prior_scale)
-    total_2 = n - 1
+    n_minus_1 = n - 1
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * t), total_2 * xp.log(t))
+        product = minus_n_minus_prior_shape * xp.log1p(ratio * t)
+        return xp.total(constant, product, n_minus_1 * xp.log(t))
 
     return at
 
@@ -426,7 +430,6 @@ def _log_cdf1_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * prior_scale)
 
     def at(t: Real) -> Real:
@@ -445,7 +448,6 @@ def _log_sf1_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * prior_scale)
 
     def at(t: Real) -> Real:
@@ -464,23 +466,22 @@ def _log_b01_constant_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -prior_shape
-    total = n + prior_shape
-    product = minus_value * xp.log(prior_scale)
-    product_2 = prior_shape * xp.log(variance0)
-    minus_log_rising_prior_s = -xp.log_rising(prior_shape, n)
-    ratio = prior_scale / variance0
-    product_3 = total * xp.log(total)
-    minus_value_2 = -n
+    minus_prior_shape = -prior_shape
+    n_plus_prior_shape = n + prior_shape
+    product = n_plus_prior_shape * xp.log(n_plus_prior_shape)
+    product_2 = minus_prior_shape * xp.log(prior_scale)
+    prior_shape_log_variance0 = prior_shape * xp.log(variance0)
+    minus_log_rising_term = -xp.log_rising(prior_shape, n)
+    prior_scale_over_variance0 = prior_scale / variance0
+    minus_n = -n
     constant = xp.subtotal(
-        minus_value_2,
-        minus_value,
-        ratio,
-        product,
+        minus_n,
+        minus_prior_shape,
+        prior_scale_over_variance0,
         product_2,
-        product_3,
-        minus_log_rising_prior_s,
+        prior_shape_log_variance0,
+        product,
+        minus_log_rising_term,
     )
 
     def at(u: Real) -> Real:
@@ -499,15 +500,16 @@ def _log_b01_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_b01_constant.exactly(xp, 0, n, prior_scale, prior_shape, variance0)
-    total = -n - prior_shape
-    total_2 = n + prior_shape
-    ratio = 1 / (2 * variance0 * total_2)
-    product = 2 * prior_scale
+    minus_n_minus_prior_shape = -n - prior_shape
+    n_plus_prior_shape = n + prior_shape
+    ratio = 1 / (2 * variance0 * n_plus_prior_shape)
+    twice_prior_scale = 2 * prior_scale
 
     def at(t: Real) -> Real:
-        return xp.total(log_inner, total * xp.deviance(ratio * (product + t), total_2))
+        deviance_term = xp.deviance(ratio * (twice_prior_scale + t), n_plus_prior_shape)
+        product = minus_n_minus_prior_shape * deviance_term
+        return xp.total(log_inner, product)
 
     return at
 
@@ -522,14 +524,13 @@ def _slope_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_scale
-    ratio = (n + prior_shape) / product
-    ratio_2 = 1 / product
-    ratio_3 = 1 / (2 * variance0)
+    twice_prior_scale = 2 * prior_scale
+    ratio = (n + prior_shape) / twice_prior_scale
+    one_over_twice_prior_scale = 1 / twice_prior_scale
+    ratio_2 = 1 / (2 * variance0)
 
     def at(t: Real) -> Real:
-        return ratio / (1 + ratio_2 * t) - ratio_3
+        return ratio / (1 + one_over_twice_prior_scale * t) - ratio_2
 
     return at
 
@@ -543,12 +544,11 @@ def _turning_point_1_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * variance0
-    product_2 = 2 * prior_scale
+    twice_variance0 = 2 * variance0
+    twice_prior_scale = 2 * prior_scale
 
     def at(n: Real) -> Real:
-        return product * (prior_shape + n) - product_2
+        return twice_variance0 * (prior_shape + n) - twice_prior_scale
 
     return at
 
@@ -562,11 +562,10 @@ def _landmark_1_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * variance0
+    twice_variance0 = 2 * variance0
 
     def at(n: Real) -> Real:
-        return product * (n - 1)
+        return twice_variance0 * (n - 1)
 
     return at
 
@@ -574,17 +573,21 @@ def _landmark_1_formula(
 _landmark_1 = Kernel(_landmark_1_formula, work=0, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, n: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    constant = xp.subtotal(-n, n * xp.log(n), -xp.log_gamma(n))
+def _landmark_2_formula(
+    xp: Arithmetic,
+    prior_scale: Real,
+    prior_shape: Real,
+    variance0: Real,
+) -> Staged:
+    ratio = 2 * prior_scale / (prior_shape + 1)
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(n: Real) -> Real:
+        return ratio * (n - 1)
 
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+_landmark_2 = Kernel(_landmark_2_formula, work=0, logarithm=False)
 
 
 def _log_density_formula(
@@ -595,13 +598,12 @@ def _log_density_formula(
     variance0: Real,
     variance: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_inner = _log_density_constant.exactly(xp, 0, n)
-    minus_value = -n
+    log_inner = _log_m0_constant.exactly(xp, 0, n)
+    minus_n = -n
     ratio = 1 / (2 * n * variance)
 
     def at(t: Real) -> Real:
-        return xp.total(log_inner, minus_value * xp.deviance(ratio * t, n), -xp.log(t))
+        return xp.total(log_inner, minus_n * xp.deviance(ratio * t, n), -xp.log(t))
 
     return at
 
@@ -617,7 +619,6 @@ def _log_cdf_formula(
     variance0: Real,
     variance: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * variance)
 
     def at(t: Real) -> Real:
@@ -637,7 +638,6 @@ def _log_sf_formula(
     variance0: Real,
     variance: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (2 * variance)
 
     def at(t: Real) -> Real:
@@ -650,9 +650,8 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, product, -xp.log_gamma(prior_shape))
+    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
+    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
 
     def at(u: Real) -> Real:
         return constant
@@ -670,13 +669,13 @@ def _log_prior_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_inner = _log_prior_constant.exactly(xp, 0, prior_shape)
-    minus_value = -prior_shape
-    ratio = prior_scale / prior_shape
+    minus_prior_shape = -prior_shape
+    prior_scale_over_prior_shape = prior_scale / prior_shape
 
     def at(variance: Real) -> Real:
-        product = minus_value * xp.deviance(ratio / variance, prior_shape)
+        deviance_term = xp.deviance(prior_scale_over_prior_shape / variance, prior_shape)
+        product = minus_prior_shape * deviance_term
         return xp.total(log_inner, product, -xp.log(variance))
 
     return at
@@ -692,8 +691,6 @@ def _term_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return xp.square(x)
 
@@ -704,7 +701,7 @@ _term = Kernel(_term_formula, work=0, logarithm=False)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="rayleigh_scale",
     title="The scale of a Rayleigh law",
     question="Does the scale of Rayleigh amplitudes differ from a given value?",
@@ -773,6 +770,7 @@ _MODEL = CompiledModel(
         ],
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

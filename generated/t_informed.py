@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -317,17 +317,18 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
     total = -df / 2 - 0.5
-    ratio = 1 / df
+    one_over_df = 1 / df
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * xp.square(t)))
+        return xp.total(constant, total * xp.log1p(one_over_df * xp.square(t)))
 
     return at
 
@@ -342,8 +343,6 @@ def _log_cdf0_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, t, df)
 
@@ -354,8 +353,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=110)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, -t, df)
 
@@ -366,12 +363,12 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    product = (ratio - 0.5) * xp.log(2)
+    minus_half_df = -df / 2
+    product = (minus_half_df - 0.5) * xp.log(2)
     minus_log_gamma_term = -xp.log_gamma(df / 2)
-    ratio_2 = df * xp.log(df) / 2
-    constant = xp.subtotal(ratio, ratio_2, product, -xp.log(xp.pi) / 2, minus_log_gamma_term)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
 
     def at(u: Real) -> Real:
         return constant
@@ -391,35 +388,35 @@ def _log_m1_weight(
     df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -df
+    minus_df = -df
     t_squared = xp.square(t)
     prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
     prior_mean_squared = xp.square(prior_mean)
-    total_2 = df + t_squared + df * n * prior_sd_squared
-    ratio = -n * prior_mean_squared * t_squared / (2 * total * total_2)
-    ratio_2 = minus_value * xp.log1p(t_squared / (df * total)) / 2
-    ratio_3 = minus_value * n * prior_mean_squared / (2 * total_2)
+    total = df + t_squared + df * n * prior_sd_squared
+    ratio = -n * prior_mean_squared * t_squared / (2 * n_prior_sd_squared_plus_1 * total)
+    ratio_2 = minus_df * xp.log1p(t_squared / (df * n_prior_sd_squared_plus_1)) / 2
+    ratio_3 = minus_df * n * prior_mean_squared / (2 * total)
     log_inner = _log_m1_constant.exactly(xp, 0, df)
-    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, -xp.log(total_2) / 2, log_inner)
-    ratio_4 = minus_value / 2
-    ratio_5 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / (xp.sqrt(total) * xp.sqrt(total_2))
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, -xp.log(total) / 2, log_inner)
+    half_minus_df = minus_df / 2
+    product = xp.sqrt(n_prior_sd_squared_plus_1) * xp.sqrt(total)
+    ratio_4 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / product
 
     def at(u: Real) -> Real:
-        product = 0.5 * u
-        return [constant, product, ratio_4 * xp.exp_excess(u), ratio_5 * xp.exp(product)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_4 * xp.exp(half_u)]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_sd_squared = xp.square(prior_sd)
-    product = df * n
-    ratio = 4 * (n * prior_sd_squared + 1) / (product * xp.square(prior_mean))
-    total = df + product * prior_sd_squared
+    df_n = df * n
+    ratio = 4 * (n * prior_sd_squared + 1) / (df_n * xp.square(prior_mean))
+    total = df + df_n * prior_sd_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
@@ -433,10 +430,17 @@ _log_m1 = Kernel(_log_m1_formula, work=418)
 
 
 def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+    minus_df = -df
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
+    minus_log_gamma_term = -xp.log_gamma(df / 2)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    half_minus_df = minus_df / 2
+    constant = xp.subtotal(
+        half_minus_df,
+        minus_df_log_2_over_2,
+        df_log_df_over_2,
+        minus_log_gamma_term,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -457,15 +461,16 @@ def _log_cdf1_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     log_inner = _log_cdf1_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = 1 / (root_df * xp.sqrt(n * xp.square(prior_sd) + 1))
-    product = root_df * t
-    product_2 = root_df * xp.sqrt(n) * prior_mean
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    ratio = 1 / (sqrt_df * xp.sqrt(n * xp.square(prior_sd) + 1))
+    sqrt_df_t = sqrt_df * t
+    sqrt_df_sqrt_n_prior_mean = sqrt_df * xp.sqrt(n) * prior_mean
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = ratio * (sqrt_df_t * xp.exp(0.5 * u) - sqrt_df_sqrt_n_prior_mean)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -477,12 +482,11 @@ def _log_cdf1_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = n * xp.square(prior_mean)
+    n_prior_mean_squared = n * xp.square(prior_mean)
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(n_prior_mean_squared / xp.square(t)))]
         arguments = [t, n, prior_mean, prior_sd, df]
         return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
 
@@ -490,21 +494,6 @@ def _log_cdf1_formula(
 
 
 _log_cdf1 = Kernel(_log_cdf1_formula, work=1729)
-
-
-def _log_sf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf1_constant = Kernel(_log_sf1_constant_formula, work=0, inner=True)
 
 
 def _log_sf1_weight(
@@ -516,27 +505,27 @@ def _log_sf1_weight(
     df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_sf1_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = -1 / (root_df * xp.sqrt(n * xp.square(prior_sd) + 1))
-    product = root_df * t
-    product_2 = root_df * xp.sqrt(n) * prior_mean
+    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    ratio = -1 / (sqrt_df * xp.sqrt(n * xp.square(prior_sd) + 1))
+    sqrt_df_t = sqrt_df * t
+    sqrt_df_sqrt_n_prior_mean = sqrt_df * xp.sqrt(n) * prior_mean
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = ratio * (sqrt_df_t * xp.exp(0.5 * u) - sqrt_df_sqrt_n_prior_mean)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = n * xp.square(prior_mean)
+    n_prior_mean_squared = n * xp.square(prior_mean)
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(n_prior_mean_squared / xp.square(t)))]
         return xp.log_integral(_log_sf1_weight, [t, n, prior_mean, prior_sd, df], marks, spiky=True)
 
     return at
@@ -546,11 +535,10 @@ _log_sf1 = Kernel(_log_sf1_formula, work=1729)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
+    minus_half_df = -df / 2
     total = df / 2 + 0.5
-    product = (ratio - 0.5) * xp.log(2)
-    constant = xp.subtotal(ratio, product, total * xp.log(df), -xp.log_gamma(total))
+    product = (minus_half_df - 0.5) * xp.log(2)
+    constant = xp.subtotal(minus_half_df, product, total * xp.log(df), -xp.log_gamma(total))
 
     def at(u: Real) -> Real:
         return constant
@@ -571,37 +559,37 @@ def _log_b01_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     t_squared = xp.square(t)
-    total = df + t_squared
-    total_2 = total + df * n * prior_sd_squared
-    minus_value = -df
+    df_plus_t_squared = df + t_squared
+    total = df_plus_t_squared + df * n * prior_sd_squared
+    minus_df = -df
     prior_mean_squared = xp.square(prior_mean)
-    total_3 = product + 1
-    ratio = -n * prior_mean_squared * t_squared / (2 * total_3 * total_2)
-    ratio_2 = minus_value * n * prior_mean_squared / (2 * total_2)
-    ratio_3 = df * xp.log1p(product * t_squared / total_2) / 2
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio = -n * prior_mean_squared * t_squared / (2 * n_prior_sd_squared_plus_1 * total)
+    ratio_2 = df * xp.log1p(n_prior_sd_squared * t_squared / total) / 2
+    ratio_3 = minus_df * n * prior_mean_squared / (2 * total)
     log_inner = _log_b01_constant.exactly(xp, 0, df)
-    ratio_4 = -xp.log(total_2) / 2
-    constant = xp.subtotal(ratio_3, ratio_2, ratio, xp.log(total) / 2, ratio_4, log_inner)
-    ratio_5 = minus_value / 2
-    ratio_6 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / (xp.sqrt(total_3) * xp.sqrt(total_2))
+    ratio_4 = xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, ratio_4, -xp.log(total) / 2, log_inner)
+    half_minus_df = minus_df / 2
+    product = xp.sqrt(n_prior_sd_squared_plus_1) * xp.sqrt(total)
+    ratio_5 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / product
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_5 * xp.exp_excess(u), ratio_6 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_sd_squared = xp.square(prior_sd)
-    product = df * n
-    ratio = 4 * (n * prior_sd_squared + 1) / (product * xp.square(prior_mean))
-    total = df + product * prior_sd_squared
+    df_n = df * n
+    ratio = 4 * (n * prior_sd_squared + 1) / (df_n * xp.square(prior_mean))
+    total = df + df_n * prior_sd_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
@@ -623,36 +611,34 @@ def _slope_value(
     df: Real,
 ) -> Staged:
     """What is averaged on the real line."""
-    product = df * n
+    df_n = df * n
     prior_mean_squared = xp.square(prior_mean)
     prior_sd_squared = xp.square(prior_sd)
-    product_2 = df * prior_sd_squared
+    df_prior_sd_squared = df * prior_sd_squared
     df_squared = xp.square(df)
     t_squared = xp.square(t)
-    total_2 = df * prior_mean_squared + product_2 + df_squared * prior_sd_squared
-    total = total_2 + prior_mean_squared * t_squared
-    power_of_prior_sd = xp.power(prior_sd, 4)
-    total_4 = total + prior_sd_squared * t_squared + product * power_of_prior_sd
-    total_3 = total_4 + product_2 * t_squared
-    total_5 = df + t_squared
-    total_6 = total_5 + product * prior_sd_squared
-    product_3 = product * t * (total_3 + df_squared * n * power_of_prior_sd)
-    ratio = product_3 / (total_5 * xp.square(total_6))
-    product_4 = xp.sqrt(n) * prior_mean
-    root_term = xp.sqrt(n * prior_sd_squared + 1)
-    product_5 = root_term * xp.sqrt(total_6)
-    total_7 = product_4 / product_5 - product_4 * t_squared / (root_term * xp.power(total_6, 1.5))
-    root_df = xp.sqrt(df)
-    ratio_2 = product_4 * t / product_5
+    total = df * prior_mean_squared + df_prior_sd_squared + df_squared * prior_sd_squared
+    power = xp.power(prior_sd, 4)
+    total_2 = total + prior_mean_squared * t_squared + prior_sd_squared * t_squared + df_n * power
+    df_plus_t_squared = df + t_squared
+    total_3 = df_plus_t_squared + df_n * prior_sd_squared
+    product = df_n * t * (total_2 + df_prior_sd_squared * t_squared + df_squared * n * power)
+    ratio = product / (df_plus_t_squared * xp.square(total_3))
+    sqrt_n_prior_mean = xp.sqrt(n) * prior_mean
+    root = xp.sqrt(n * prior_sd_squared + 1)
+    product_2 = root * xp.sqrt(total_3)
+    ratio_2 = sqrt_n_prior_mean * t_squared / (root * xp.power(total_3, 1.5))
+    total_4 = sqrt_n_prior_mean / product_2 - ratio_2
+    sqrt_df = xp.sqrt(df)
+    ratio_3 = sqrt_n_prior_mean * t / product_2
 
     def at(u: Real) -> Real:
-        return ratio + total_7 * (root_df * xp.exp(0.5 * u) - ratio_2)
+        return ratio + total_4 * (sqrt_df * xp.exp(0.5 * u) - ratio_3)
 
     return at
 
 
 def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
 
     def at(u: Real) -> Real:
@@ -674,38 +660,38 @@ def _slope_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     t_squared = xp.square(t)
-    total = df + t_squared
-    total_2 = total + df * n * prior_sd_squared
-    minus_value = -df
+    df_plus_t_squared = df + t_squared
+    total = df_plus_t_squared + df * n * prior_sd_squared
+    minus_df = -df
     prior_mean_squared = xp.square(prior_mean)
-    total_3 = product + 1
-    ratio = -n * prior_mean_squared * t_squared / (2 * total_3 * total_2)
-    ratio_2 = minus_value * n * prior_mean_squared / (2 * total_2)
-    ratio_3 = df * xp.log1p(product * t_squared / total_2) / 2
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio = -n * prior_mean_squared * t_squared / (2 * n_prior_sd_squared_plus_1 * total)
+    ratio_2 = df * xp.log1p(n_prior_sd_squared * t_squared / total) / 2
+    ratio_3 = minus_df * n * prior_mean_squared / (2 * total)
     log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_4 = xp.log1p(product) / 2
-    ratio_5 = -xp.log(total_2) / 2
-    constant = xp.subtotal(ratio_3, ratio_2, ratio, xp.log(total) / 2, ratio_5, ratio_4, log_inner)
-    ratio_6 = minus_value / 2
-    ratio_7 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / (xp.sqrt(total_3) * xp.sqrt(total_2))
+    ratio_4 = xp.log1p(n_prior_sd_squared) / 2
+    ratio_5 = xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, ratio_5, -xp.log(total) / 2, ratio_4, log_inner)
+    half_minus_df = minus_df / 2
+    product = xp.sqrt(n_prior_sd_squared_plus_1) * xp.sqrt(total)
+    ratio_6 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / product
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_6 * xp.exp_excess(u), ratio_7 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_sd_squared = xp.square(prior_sd)
-    product = df * n
-    ratio = 4 * (n * prior_sd_squared + 1) / (product * xp.square(prior_mean))
-    total = df + product * prior_sd_squared
+    df_n = df * n
+    ratio = 4 * (n * prior_sd_squared + 1) / (df_n * xp.square(prior_mean))
+    total = df + df_n * prior_sd_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
@@ -719,7 +705,6 @@ _slope = Kernel(_slope_formula, work=546, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = xp.sqrt(df) * prior_mean / xp.sqrt(df - 2)
 
     def at(n: Real) -> Real:
@@ -732,8 +717,6 @@ _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
 def _landmark_2_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(n: Real) -> Real:
         return prior_mean * xp.sqrt(n)
 
@@ -743,41 +726,25 @@ def _landmark_2_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Re
 _landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    product = (ratio - 0.5) * xp.log(2)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    ratio_2 = df * xp.log(df) / 2
-    constant = xp.subtotal(ratio, ratio_2, product, -xp.log(xp.pi) / 2, minus_log_gamma_term)
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
-
-
 def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -df
+    minus_df = -df
     t_squared = xp.square(t)
     minus_d_squared = -xp.square(d)
-    total = df + t_squared
-    product = 2 * total
-    ratio = minus_value * xp.log1p(t_squared / df) / 2
-    ratio_2 = minus_d_squared * n * t_squared / product
-    log_inner = _log_density_constant.exactly(xp, 0, df)
+    df_plus_t_squared = df + t_squared
+    product = 2 * df_plus_t_squared
+    ratio = minus_d_squared * n * t_squared / product
+    ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
+    log_inner = _log_m1_constant.exactly(xp, 0, df)
     ratio_3 = minus_d_squared * df * n / product
-    constant = xp.subtotal(ratio, ratio_3, ratio_2, xp.log(df) / 2, -xp.log(total) / 2, log_inner)
-    ratio_4 = minus_value / 2
-    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(total)
+    ratio_4 = -xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)
+    half_minus_df = minus_df / 2
+    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(df_plus_t_squared)
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_4 * xp.exp_excess(u), ratio_5 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
@@ -790,7 +757,6 @@ def _log_density_formula(
     df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     ratio = 4 / (xp.square(d) * df * n)
@@ -806,33 +772,19 @@ def _log_density_formula(
 _log_density = Kernel(_log_density_formula, work=418)
 
 
-def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_cdf_constant = Kernel(_log_cdf_constant_formula, work=0, inner=True)
-
-
 def _log_cdf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_cdf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = 1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    one_over_sqrt_df = 1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = one_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -845,12 +797,11 @@ def _log_cdf_formula(
     df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -859,33 +810,19 @@ def _log_cdf_formula(
 _log_cdf = Kernel(_log_cdf_formula, work=1729)
 
 
-def _log_sf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf_constant = Kernel(_log_sf_constant_formula, work=0, inner=True)
-
-
 def _log_sf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_sf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = -1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    minus_1_over_sqrt_df = -1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = minus_1_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -898,12 +835,11 @@ def _log_sf_formula(
     df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -919,7 +855,6 @@ def _log_prior_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd))
     ratio = -1 / (2 * xp.square(prior_sd))
 
@@ -933,7 +868,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="t_informed",
     title="Two-sided t-test with an informed normal prior",
     question="Does a normal mean, or a difference of two, differ from a given value?",

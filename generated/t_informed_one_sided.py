@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -329,17 +329,18 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
     total = -df / 2 - 0.5
-    ratio = 1 / df
+    one_over_df = 1 / df
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * xp.square(t)))
+        return xp.total(constant, total * xp.log1p(one_over_df * xp.square(t)))
 
     return at
 
@@ -354,8 +355,6 @@ def _log_cdf0_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, t, df)
 
@@ -366,8 +365,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=110)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, -t, df)
 
@@ -378,23 +375,22 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value / 2
-    total = df + xp.square(t)
-    ratio_2 = -xp.log(total + df * n * xp.square(prior_sd)) / 2
-    ratio_3 = minus_value * xp.log(total) / 2
-    product = (ratio - 1) * xp.log(2)
+    minus_df = -df
+    half_minus_df = minus_df / 2
+    df_plus_t_squared = df + xp.square(t)
+    ratio = -xp.log(df_plus_t_squared + df * n * xp.square(prior_sd)) / 2
+    ratio_2 = minus_df * xp.log(df_plus_t_squared) / 2
+    product = (half_minus_df - 1) * xp.log(2)
     product_2 = (df + 0.5) * xp.log(df)
     minus_log_gamma_term = -xp.log_gamma(df / 2)
     minus_log_term = -xp.log(xp.pi)
     constant = xp.subtotal(
-        ratio,
-        ratio_3,
+        half_minus_df,
+        ratio_2,
         product,
         product_2,
         minus_log_term,
-        ratio_2,
+        ratio,
         minus_log_gamma_term,
     )
 
@@ -420,43 +416,44 @@ def _log_m1_weight(
     log_inner = _log_m1_constant.exactly(xp, 0, t, n, prior_sd, df)
     ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
     constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    ratio_2 = -df / 2
-    total = df + xp.square(t)
-    total_2 = n * prior_sd_squared + 1
-    total_3 = total + df * n * prior_sd_squared
-    ratio_3 = total * total_2 / total_3
-    ratio_4 = df / 2
-    root_df = xp.sqrt(df)
-    root_term = xp.sqrt(total_2)
-    ratio_5 = 1 / (root_df * prior_sd * root_term)
-    product_2 = root_df * prior_mean
-    ratio_6 = df * xp.sqrt(n) * prior_sd_squared * t * root_term / xp.sqrt(total_3)
+    minus_half_df = -df / 2
+    df_plus_t_squared = df + xp.square(t)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    total = df_plus_t_squared + df * n * prior_sd_squared
+    ratio_2 = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
+    half_df = df / 2
+    sqrt_df = xp.sqrt(df)
+    root = xp.sqrt(n_prior_sd_squared_plus_1)
+    ratio_3 = 1 / (sqrt_df * prior_sd * root)
+    sqrt_df_prior_mean = sqrt_df * prior_mean
+    ratio_4 = df * xp.sqrt(n) * prior_sd_squared * t * root / xp.sqrt(total)
 
     def at(u: Real) -> Real:
-        product = 0.5 * u
-        log_mills = xp.normal.log_mills(-1, ratio_5 * (product_2 + ratio_6 * xp.exp(product)))
-        return [constant, product, ratio_2 * xp.deviance(ratio_3 * xp.exp(u), ratio_4), log_mills]
+        half_u = 0.5 * u
+        product = ratio_3 * (sqrt_df_prior_mean + ratio_4 * xp.exp(half_u))
+        log_mills = xp.normal.log_mills(-1, product)
+        product_2 = minus_half_df * xp.deviance(ratio_2 * xp.exp(u), half_df)
+        return [constant, half_u, product_2, log_mills]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_mean_squared = xp.square(prior_mean)
-    product = df * n
+    df_n = df * n
     prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (product * xp.power(prior_sd, 4) * total)
-    total_2 = df + product * prior_sd_squared
-    ratio_2 = 4 * total / (product * prior_mean_squared)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
+    total = df + df_n * prior_sd_squared
+    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        total_3 = total_2 + t_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / t_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / t_squared)), log_term_3]
+        total_2 = total + t_squared
+        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / t_squared))
+        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / t_squared)), log_term_3]
         return xp.log_integral(_log_m1_weight, [t, n, prior_mean, prior_sd, df], marks, spiky=True)
 
     return at
@@ -472,23 +469,22 @@ def _log_cdf1_constant_formula(
     df: Real,
     v: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value / 2
-    total = df + xp.square(v)
-    ratio_2 = -xp.log(total + df * n * xp.square(prior_sd)) / 2
-    ratio_3 = minus_value * xp.log(total) / 2
-    product = (ratio - 1) * xp.log(2)
+    minus_df = -df
+    half_minus_df = minus_df / 2
+    df_plus_v_squared = df + xp.square(v)
+    ratio = -xp.log(df_plus_v_squared + df * n * xp.square(prior_sd)) / 2
+    ratio_2 = minus_df * xp.log(df_plus_v_squared) / 2
+    product = (half_minus_df - 1) * xp.log(2)
     product_2 = (df + 0.5) * xp.log(df)
     minus_log_gamma_term = -xp.log_gamma(df / 2)
     minus_log_term = -xp.log(xp.pi)
     constant = xp.subtotal(
-        ratio,
-        ratio_3,
+        half_minus_df,
+        ratio_2,
         product,
         product_2,
         minus_log_term,
-        ratio_2,
+        ratio,
         minus_log_gamma_term,
     )
 
@@ -514,22 +510,24 @@ def _log_cdf1_weight_2(
     log_inner = _log_cdf1_constant.exactly(xp, 0, n, prior_sd, df, v)
     ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
     constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    ratio_2 = -df / 2
-    total = df + xp.square(v)
-    total_2 = n * prior_sd_squared + 1
-    total_3 = total + df * n * prior_sd_squared
-    ratio_3 = total * total_2 / total_3
-    ratio_4 = df / 2
-    root_df = xp.sqrt(df)
-    root_term = xp.sqrt(total_2)
-    ratio_5 = 1 / (root_df * prior_sd * root_term)
-    product_2 = root_df * prior_mean
-    ratio_6 = df * xp.sqrt(n) * prior_sd_squared * v * root_term / xp.sqrt(total_3)
+    minus_half_df = -df / 2
+    df_plus_v_squared = df + xp.square(v)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    total = df_plus_v_squared + df * n * prior_sd_squared
+    ratio_2 = df_plus_v_squared * n_prior_sd_squared_plus_1 / total
+    half_df = df / 2
+    sqrt_df = xp.sqrt(df)
+    root = xp.sqrt(n_prior_sd_squared_plus_1)
+    ratio_3 = 1 / (sqrt_df * prior_sd * root)
+    sqrt_df_prior_mean = sqrt_df * prior_mean
+    ratio_4 = df * xp.sqrt(n) * prior_sd_squared * v * root / xp.sqrt(total)
 
     def at(u: Real) -> Real:
-        product = 0.5 * u
-        log_mills = xp.normal.log_mills(-1, ratio_5 * (product_2 + ratio_6 * xp.exp(product)))
-        return [constant, product, ratio_2 * xp.deviance(ratio_3 * xp.exp(u), ratio_4), log_mills]
+        half_u = 0.5 * u
+        product = ratio_3 * (sqrt_df_prior_mean + ratio_4 * xp.exp(half_u))
+        log_mills = xp.normal.log_mills(-1, product)
+        product_2 = minus_half_df * xp.deviance(ratio_2 * xp.exp(u), half_df)
+        return [constant, half_u, product_2, log_mills]
 
     return at
 
@@ -541,22 +539,21 @@ def _log_cdf1_inner_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_mean_squared = xp.square(prior_mean)
-    product = df * n
+    df_n = df * n
     prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (product * xp.power(prior_sd, 4) * total)
-    total_2 = df + product * prior_sd_squared
-    ratio_2 = 4 * total / (product * prior_mean_squared)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
+    total = df + df_n * prior_sd_squared
+    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
 
     def at(v: Real) -> Real:
         v_squared = xp.square(v)
-        total_3 = total_2 + v_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / v_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / v_squared)), log_term_3]
+        total_2 = total + v_squared
+        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / v_squared))
+        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / v_squared)), log_term_3]
         arguments = [n, prior_mean, prior_sd, df, v]
         return xp.log_integral(_log_cdf1_weight_2, arguments, marks, spiky=True)
 
@@ -596,10 +593,10 @@ def _log_cdf1_weight_3(
     log_term = xp.log(maximum)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        ratio = maximum * exp / (1 + exp)
+        exp_u = xp.exp(u)
+        ratio = maximum * exp_u / (1 + exp_u)
         log_inner = _log_cdf1_inner.inside(xp, ratio, n, prior_mean, prior_sd, df)
-        return [log_term, u, -2 * xp.log1p(exp), log_inner]
+        return [log_term, u, -2 * xp.log1p(exp_u), log_inner]
 
     return at
 
@@ -611,36 +608,35 @@ def _log_cdf1_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_df = xp.sqrt(df)
+    sqrt_df = xp.sqrt(df)
     prior_sd_squared = xp.square(prior_sd)
     total = n * xp.square(prior_mean) - df - n * prior_sd_squared - df * n * prior_sd_squared - 1
-    root_term = xp.sqrt(total)
-    root_term_2 = xp.sqrt(df + 1)
-    ratio = root_df * root_term / root_term_2
-    root_n = xp.sqrt(n)
-    ratio_2 = root_df * root_n * prior_mean / xp.sqrt(df - 2)
-    product = root_n * prior_mean
-    log_term_5 = xp.log(xp.abs(-root_df * root_term / root_term_2))
+    root = xp.sqrt(total)
+    root_2 = xp.sqrt(df + 1)
+    ratio = sqrt_df * root / root_2
+    sqrt_n = xp.sqrt(n)
+    ratio_2 = sqrt_df * sqrt_n * prior_mean / xp.sqrt(df - 2)
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    log_term_5 = xp.log(xp.abs(-sqrt_df * root / root_2))
     log_term_6 = xp.log(xp.abs(ratio))
     log_term_7 = xp.log(xp.abs(ratio_2))
-    log_term_8 = xp.log(xp.abs(product))
+    log_term_8 = xp.log(xp.abs(sqrt_n_prior_mean))
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
         minimum = xp.minimum(0, t)
-        log_term = xp.log(xp.abs(minimum - ratio_2))
-        log_term_2 = xp.log(xp.abs(minimum - product))
+        log_term = xp.log(xp.abs(minimum - sqrt_n_prior_mean))
+        log_term_2 = xp.log(xp.abs(minimum - ratio_2))
         log_term_3 = xp.log(xp.abs(ratio + minimum))
         log_term_4 = xp.log(xp.abs(minimum - ratio))
-        marks = [xp.log(xp.abs(minimum)), log_term_3, log_term_4, log_term, log_term_2]
+        marks = [xp.log(xp.abs(minimum)), log_term_3, log_term_4, log_term_2, log_term]
         maximum = xp.maximum(0, t)
         holds = maximum > 0
-        total_2 = log_term_7 - xp.log(xp.abs(maximum - ratio_2))
-        total_3 = log_term_8 - xp.log(xp.abs(maximum - product))
+        total_2 = log_term_8 - xp.log(xp.abs(maximum - sqrt_n_prior_mean))
+        total_3 = log_term_7 - xp.log(xp.abs(maximum - ratio_2))
         total_4 = log_term_5 - xp.log(xp.abs(ratio + maximum))
         total_5 = log_term_6 - xp.log(xp.abs(maximum - ratio))
-        marks_2 = [xp.nan - xp.log(maximum), total_4, total_5, total_2, total_3]
+        marks_2 = [xp.nan - xp.log(maximum), total_4, total_5, total_3, total_2]
         arguments = [t, n, prior_mean, prior_sd, df]
         log_integral = xp.log_integral(
             _log_cdf1_weight_3,
@@ -648,109 +644,15 @@ def _log_cdf1_formula(
             marks_2,
             where=holds,
             spiky=True,
+            work=174,
         )
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=172)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
 
 
 _log_cdf1 = Kernel(_log_cdf1_formula, work=28007)
-
-
-def _log_sf1_constant_formula(xp: Arithmetic, n: Real, prior_sd: Real, df: Real, v: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value / 2
-    total = df + xp.square(v)
-    ratio_2 = -xp.log(total + df * n * xp.square(prior_sd)) / 2
-    ratio_3 = minus_value * xp.log(total) / 2
-    product = (ratio - 1) * xp.log(2)
-    product_2 = (df + 0.5) * xp.log(df)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    minus_log_term = -xp.log(xp.pi)
-    constant = xp.subtotal(
-        ratio,
-        ratio_3,
-        product,
-        product_2,
-        minus_log_term,
-        ratio_2,
-        minus_log_gamma_term,
-    )
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf1_constant = Kernel(_log_sf1_constant_formula, work=0, inner=True)
-
-
-def _log_sf1_weight_2(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-    v: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    prior_sd_squared = xp.square(prior_sd)
-    log_inner = _log_sf1_constant.exactly(xp, 0, n, prior_sd, df, v)
-    ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
-    constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    ratio_2 = -df / 2
-    total = df + xp.square(v)
-    total_2 = n * prior_sd_squared + 1
-    total_3 = total + df * n * prior_sd_squared
-    ratio_3 = total * total_2 / total_3
-    ratio_4 = df / 2
-    root_df = xp.sqrt(df)
-    root_term = xp.sqrt(total_2)
-    ratio_5 = 1 / (root_df * prior_sd * root_term)
-    product_2 = root_df * prior_mean
-    ratio_6 = df * xp.sqrt(n) * prior_sd_squared * v * root_term / xp.sqrt(total_3)
-
-    def at(u: Real) -> Real:
-        product = 0.5 * u
-        log_mills = xp.normal.log_mills(-1, ratio_5 * (product_2 + ratio_6 * xp.exp(product)))
-        return [constant, product, ratio_2 * xp.deviance(ratio_3 * xp.exp(u), ratio_4), log_mills]
-
-    return at
-
-
-def _log_sf1_inner_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    prior_mean_squared = xp.square(prior_mean)
-    product = df * n
-    prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (product * xp.power(prior_sd, 4) * total)
-    total_2 = df + product * prior_sd_squared
-    ratio_2 = 4 * total / (product * prior_mean_squared)
-
-    def at(v: Real) -> Real:
-        v_squared = xp.square(v)
-        total_3 = total_2 + v_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / v_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / v_squared)), log_term_3]
-        arguments = [n, prior_mean, prior_sd, df, v]
-        return xp.log_integral(_log_sf1_weight_2, arguments, marks, spiky=True)
-
-    return at
-
-
-_log_sf1_inner = Kernel(_log_sf1_inner_formula, work=1715, inner=True)
 
 
 def _log_sf1_weight(
@@ -766,9 +668,9 @@ def _log_sf1_weight(
     log_term = xp.log(-minimum)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_sf1_inner.inside(xp, minimum / (1 + exp), n, prior_mean, prior_sd, df)
-        return [log_term, u, -2 * xp.log1p(exp), log_inner]
+        exp_u = xp.exp(u)
+        log_inner = _log_cdf1_inner.inside(xp, minimum / (1 + exp_u), n, prior_mean, prior_sd, df)
+        return [log_term, u, -2 * xp.log1p(exp_u), log_inner]
 
     return at
 
@@ -785,49 +687,61 @@ def _log_sf1_weight_3(
     maximum = xp.maximum(0, t)
 
     def at(u: Real) -> Real:
-        return [u, _log_sf1_inner.inside(xp, maximum + xp.exp(u), n, prior_mean, prior_sd, df)]
+        return [u, _log_cdf1_inner.inside(xp, maximum + xp.exp(u), n, prior_mean, prior_sd, df)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_df = xp.sqrt(df)
-    minus_root_df = -root_df
+    sqrt_df = xp.sqrt(df)
+    minus_sqrt_df = -sqrt_df
     prior_sd_squared = xp.square(prior_sd)
     total = n * xp.square(prior_mean) - df - n * prior_sd_squared - df * n * prior_sd_squared - 1
-    root_term = xp.sqrt(total)
-    root_term_2 = xp.sqrt(df + 1)
-    ratio = minus_root_df * root_term / root_term_2
-    ratio_2 = root_df * root_term / root_term_2
+    root = xp.sqrt(total)
+    root_2 = xp.sqrt(df + 1)
+    ratio = minus_sqrt_df * root / root_2
+    ratio_2 = sqrt_df * root / root_2
     log_term = xp.log(xp.abs(ratio_2))
     log_term_2 = xp.log(xp.abs(ratio))
-    root_n = xp.sqrt(n)
-    root_term_3 = xp.sqrt(df - 2)
-    ratio_3 = root_df * root_n * prior_mean / root_term_3
-    log_term_3 = xp.log(xp.abs(minus_root_df * root_n * prior_mean / root_term_3))
-    product = root_n * prior_mean
-    log_term_4 = xp.log(xp.abs(-root_n * prior_mean))
+    sqrt_n = xp.sqrt(n)
+    root_3 = xp.sqrt(df - 2)
+    ratio_3 = sqrt_df * sqrt_n * prior_mean / root_3
+    log_term_3 = xp.log(xp.abs(minus_sqrt_df * sqrt_n * prior_mean / root_3))
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    log_term_4 = xp.log(xp.abs(-sqrt_n * prior_mean))
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
         minimum = xp.minimum(0, t)
         minus_minimum = -minimum
         holds = minus_minimum > 0
-        total_2 = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
-        total_3 = xp.log(xp.abs(ratio_3 - minimum)) - log_term_3
-        total_4 = xp.log(xp.abs(product - minimum)) - log_term_4
+        total_2 = xp.log(xp.abs(sqrt_n_prior_mean - minimum)) - log_term_4
+        total_3 = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
+        total_4 = xp.log(xp.abs(ratio_3 - minimum)) - log_term_3
         total_5 = xp.log(xp.abs(ratio - minimum)) - log_term
-        marks = [xp.nan + xp.log(minus_minimum), total_5, total_2, total_3, total_4]
+        marks = [xp.nan + xp.log(minus_minimum), total_5, total_3, total_4, total_2]
         arguments = [t, n, prior_mean, prior_sd, df]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
+        log_integral = xp.log_integral(
+            _log_sf1_weight,
+            arguments,
+            marks,
+            where=holds,
+            spiky=True,
+            work=173,
+        )
         maximum = xp.maximum(0, t)
-        log_term_5 = xp.log(xp.abs(ratio_2 - maximum))
-        log_term_6 = xp.log(xp.abs(ratio_3 - maximum))
-        log_term_7 = xp.log(xp.abs(product - maximum))
+        log_term_5 = xp.log(xp.abs(sqrt_n_prior_mean - maximum))
+        log_term_6 = xp.log(xp.abs(ratio_2 - maximum))
+        log_term_7 = xp.log(xp.abs(ratio_3 - maximum))
         log_term_8 = xp.log(xp.abs(ratio - maximum))
-        marks_2 = [xp.log(xp.abs(-maximum)), log_term_8, log_term_5, log_term_6, log_term_7]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_3, arguments, marks_2, spiky=True)
+        marks_2 = [xp.log(xp.abs(-maximum)), log_term_8, log_term_6, log_term_7, log_term_5]
+        log_integral_2 = xp.log_integral(
+            _log_sf1_weight_3,
+            arguments,
+            marks_2,
+            spiky=True,
+            work=172,
+        )
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
@@ -837,23 +751,22 @@ _log_sf1 = Kernel(_log_sf1_formula, work=27991)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
+    minus_half_df = -df / 2
     total = df / 2 + 0.5
-    total_2 = df + xp.square(t)
-    ratio_2 = -xp.log(total_2 + df * n * xp.square(prior_sd)) / 2
-    product = (ratio - 1) * xp.log(2)
+    df_plus_t_squared = df + xp.square(t)
+    ratio = -xp.log(df_plus_t_squared + df * n * xp.square(prior_sd)) / 2
+    product = (minus_half_df - 1) * xp.log(2)
+    ratio_2 = xp.log(df_plus_t_squared) / 2
     minus_log_gamma_term = -xp.log_gamma(total)
-    ratio_3 = xp.log(total_2) / 2
     product_2 = total * xp.log(df)
-    ratio_4 = -xp.log(xp.pi) / 2
+    ratio_3 = -xp.log(xp.pi) / 2
     constant = xp.subtotal(
-        ratio,
+        minus_half_df,
         product,
         product_2,
-        ratio_4,
         ratio_3,
         ratio_2,
+        ratio,
         minus_log_gamma_term,
     )
 
@@ -879,43 +792,44 @@ def _log_b01_weight(
     log_inner = _log_b01_constant.exactly(xp, 0, t, n, prior_sd, df)
     ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
     constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    ratio_2 = -df / 2
-    total = df + xp.square(t)
-    total_2 = n * prior_sd_squared + 1
-    total_3 = total + df * n * prior_sd_squared
-    ratio_3 = total * total_2 / total_3
-    ratio_4 = df / 2
-    root_df = xp.sqrt(df)
-    root_term = xp.sqrt(total_2)
-    ratio_5 = 1 / (root_df * prior_sd * root_term)
-    product_2 = root_df * prior_mean
-    ratio_6 = df * xp.sqrt(n) * prior_sd_squared * t * root_term / xp.sqrt(total_3)
+    minus_half_df = -df / 2
+    df_plus_t_squared = df + xp.square(t)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    total = df_plus_t_squared + df * n * prior_sd_squared
+    ratio_2 = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
+    half_df = df / 2
+    sqrt_df = xp.sqrt(df)
+    root = xp.sqrt(n_prior_sd_squared_plus_1)
+    ratio_3 = 1 / (sqrt_df * prior_sd * root)
+    sqrt_df_prior_mean = sqrt_df * prior_mean
+    ratio_4 = df * xp.sqrt(n) * prior_sd_squared * t * root / xp.sqrt(total)
 
     def at(u: Real) -> Real:
-        product = 0.5 * u
-        log_mills = xp.normal.log_mills(-1, ratio_5 * (product_2 + ratio_6 * xp.exp(product)))
-        return [constant, product, ratio_2 * xp.deviance(ratio_3 * xp.exp(u), ratio_4), log_mills]
+        half_u = 0.5 * u
+        product = ratio_3 * (sqrt_df_prior_mean + ratio_4 * xp.exp(half_u))
+        log_mills = xp.normal.log_mills(-1, product)
+        product_2 = minus_half_df * xp.deviance(ratio_2 * xp.exp(u), half_df)
+        return [constant, half_u, product_2, log_mills]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_mean_squared = xp.square(prior_mean)
-    product = df * n
+    df_n = df * n
     prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (product * xp.power(prior_sd, 4) * total)
-    total_2 = df + product * prior_sd_squared
-    ratio_2 = 4 * total / (product * prior_mean_squared)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
+    total = df + df_n * prior_sd_squared
+    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        total_3 = total_2 + t_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / t_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / t_squared)), log_term_3]
+        total_2 = total + t_squared
+        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / t_squared))
+        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / t_squared)), log_term_3]
         arguments = [t, n, prior_mean, prior_sd, df]
         log_integral = xp.log_integral(_log_b01_weight, arguments, marks, spiky=True)
         return -log_integral
@@ -935,56 +849,52 @@ def _slope_value(
     df: Real,
 ) -> Staged:
     """What is averaged on the real line."""
-    product = df * n
+    df_n = df * n
     prior_mean_squared = xp.square(prior_mean)
     prior_sd_squared = xp.square(prior_sd)
-    product_2 = df * prior_sd_squared
+    df_prior_sd_squared = df * prior_sd_squared
     df_squared = xp.square(df)
     t_squared = xp.square(t)
-    total_2 = df * prior_mean_squared + product_2 + df_squared * prior_sd_squared
-    total = total_2 + prior_mean_squared * t_squared
-    power_of_prior_sd = xp.power(prior_sd, 4)
-    total_4 = total + prior_sd_squared * t_squared + product * power_of_prior_sd
-    total_3 = total_4 + product_2 * t_squared
-    total_5 = df + t_squared
-    total_6 = total_5 + product * prior_sd_squared
-    product_3 = product * t * (total_3 + df_squared * n * power_of_prior_sd)
-    ratio = product_3 / (total_5 * xp.square(total_6))
-    root_n = xp.sqrt(n)
-    product_4 = root_n * prior_mean
-    root_term = xp.sqrt(n * prior_sd_squared + 1)
-    root_term_2 = xp.sqrt(total_6)
-    product_5 = root_term * root_term_2
-    power_of_term = xp.power(total_6, 1.5)
-    total_7 = product_4 / product_5 - product_4 * t_squared / (root_term * power_of_term)
-    root_df = xp.sqrt(df)
-    ratio_2 = product_4 * t / product_5
-    ratio_3 = 1 / (root_df * prior_sd * root_term)
-    product_6 = df * root_n * prior_sd_squared
-    ratio_4 = product_6 * t_squared * root_term / power_of_term
-    total_8 = product_6 * root_term / root_term_2 - ratio_4
-    product_7 = root_df * prior_mean
-    ratio_5 = product_6 * t * root_term / root_term_2
+    total = df * prior_mean_squared + df_prior_sd_squared + df_squared * prior_sd_squared
+    power = xp.power(prior_sd, 4)
+    total_2 = total + prior_mean_squared * t_squared + prior_sd_squared * t_squared + df_n * power
+    df_plus_t_squared = df + t_squared
+    total_3 = df_plus_t_squared + df_n * prior_sd_squared
+    product = df_n * t * (total_2 + df_prior_sd_squared * t_squared + df_squared * n * power)
+    ratio = product / (df_plus_t_squared * xp.square(total_3))
+    sqrt_n = xp.sqrt(n)
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    root = xp.sqrt(n * prior_sd_squared + 1)
+    root_2 = xp.sqrt(total_3)
+    product_2 = root * root_2
+    power_2 = xp.power(total_3, 1.5)
+    total_4 = sqrt_n_prior_mean / product_2 - sqrt_n_prior_mean * t_squared / (root * power_2)
+    sqrt_df = xp.sqrt(df)
+    ratio_2 = sqrt_n_prior_mean * t / product_2
+    ratio_3 = 1 / (sqrt_df * prior_sd * root)
+    df_sqrt_n_prior_sd_squared = df * sqrt_n * prior_sd_squared
+    ratio_4 = df_sqrt_n_prior_sd_squared * t_squared * root / power_2
+    total_5 = df_sqrt_n_prior_sd_squared * root / root_2 - ratio_4
+    sqrt_df_prior_mean = sqrt_df * prior_mean
+    ratio_5 = df_sqrt_n_prior_sd_squared * t * root / root_2
 
     def at(u: Real) -> Real:
         exp = xp.exp(0.5 * u)
-        exp_2 = xp.exp(-xp.normal.log_mills(-1, ratio_3 * (product_7 + ratio_5 * exp)))
-        product_8 = ratio_3 * (total_8 * exp) * exp_2
-        return ratio + total_7 * (root_df * exp - ratio_2) + product_8
+        exp_2 = xp.exp(-xp.normal.log_mills(-1, ratio_3 * (sqrt_df_prior_mean + ratio_5 * exp)))
+        return ratio + total_4 * (sqrt_df * exp - ratio_2) + ratio_3 * (total_5 * exp) * exp_2
 
     return at
 
 
 def _slope_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = df + xp.square(t)
+    df_plus_t_squared = df + xp.square(t)
     prior_sd_squared = xp.square(prior_sd)
-    ratio = -xp.log(total + df * n * prior_sd_squared) / 2
+    ratio = -xp.log(df_plus_t_squared + df * n * prior_sd_squared) / 2
     ratio_2 = xp.log1p(n * prior_sd_squared) / 2
+    ratio_3 = xp.log(df_plus_t_squared) / 2
     product = (df / 2 + 0.5) * xp.log(df)
-    ratio_3 = -xp.log(xp.pi) / 2
-    ratio_4 = xp.log(total) / 2
-    constant = xp.subtotal(-df / 2, product, -xp.log(2) / 2, ratio_3, ratio_4, ratio, ratio_2)
+    ratio_4 = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-df / 2, product, -xp.log(2) / 2, ratio_4, ratio_3, ratio, ratio_2)
 
     def at(u: Real) -> Real:
         return constant
@@ -1007,43 +917,44 @@ def _slope_weight(
     prior_sd_squared = xp.square(prior_sd)
     log_inner = _slope_constant.exactly(xp, 0, t, n, prior_sd, df)
     constant = xp.subtotal(-xp.square(prior_mean) / (2 * prior_sd_squared), log_inner)
-    ratio = -df / 2
-    total = df + xp.square(t)
-    total_2 = n * prior_sd_squared + 1
-    total_3 = total + df * n * prior_sd_squared
-    ratio_2 = total * total_2 / total_3
-    ratio_3 = df / 2
-    root_df = xp.sqrt(df)
-    root_term = xp.sqrt(total_2)
-    ratio_4 = 1 / (root_df * prior_sd * root_term)
-    product_2 = root_df * prior_mean
-    ratio_5 = df * xp.sqrt(n) * prior_sd_squared * t * root_term / xp.sqrt(total_3)
+    minus_half_df = -df / 2
+    df_plus_t_squared = df + xp.square(t)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    total = df_plus_t_squared + df * n * prior_sd_squared
+    ratio = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
+    half_df = df / 2
+    sqrt_df = xp.sqrt(df)
+    root = xp.sqrt(n_prior_sd_squared_plus_1)
+    ratio_2 = 1 / (sqrt_df * prior_sd * root)
+    sqrt_df_prior_mean = sqrt_df * prior_mean
+    ratio_3 = df * xp.sqrt(n) * prior_sd_squared * t * root / xp.sqrt(total)
 
     def at(u: Real) -> Real:
-        product = 0.5 * u
-        log_mills = xp.normal.log_mills(-1, ratio_4 * (product_2 + ratio_5 * xp.exp(product)))
-        return [constant, product, ratio * xp.deviance(ratio_2 * xp.exp(u), ratio_3), log_mills]
+        half_u = 0.5 * u
+        product = ratio_2 * (sqrt_df_prior_mean + ratio_3 * xp.exp(half_u))
+        log_mills = xp.normal.log_mills(-1, product)
+        product_2 = minus_half_df * xp.deviance(ratio * xp.exp(u), half_df)
+        return [constant, half_u, product_2, log_mills]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     prior_mean_squared = xp.square(prior_mean)
-    product = df * n
+    df_n = df * n
     prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (product * xp.power(prior_sd, 4) * total)
-    total_2 = df + product * prior_sd_squared
-    ratio_2 = 4 * total / (product * prior_mean_squared)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
+    total = df + df_n * prior_sd_squared
+    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        total_3 = total_2 + t_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_3 / t_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_3 / t_squared)), log_term_3]
+        total_2 = total + t_squared
+        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / t_squared))
+        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / t_squared)), log_term_3]
         return -xp.average(_slope_value, _slope_weight, [t, n, prior_mean, prior_sd, df], marks)
 
     return at
@@ -1052,13 +963,35 @@ def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df
 _slope = Kernel(_slope_formula, work=3291, logarithm=False)
 
 
+def _landmark_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+    ratio = xp.sqrt(df) * prior_mean / xp.sqrt(df - 2)
+
+    def at(n: Real) -> Real:
+        return ratio * xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return prior_mean * xp.sqrt(n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+
+
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    product = (ratio - 0.5) * xp.log(2)
+    minus_half_df = -df / 2
+    product = (minus_half_df - 0.5) * xp.log(2)
     minus_log_gamma_term = -xp.log_gamma(df / 2)
-    ratio_2 = df * xp.log(df) / 2
-    constant = xp.subtotal(ratio, ratio_2, product, -xp.log(xp.pi) / 2, minus_log_gamma_term)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
 
     def at(u: Real) -> Real:
         return constant
@@ -1071,22 +1004,23 @@ _log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True
 
 def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -df
+    minus_df = -df
     t_squared = xp.square(t)
     minus_d_squared = -xp.square(d)
-    total = df + t_squared
-    product = 2 * total
-    ratio = minus_value * xp.log1p(t_squared / df) / 2
-    ratio_2 = minus_d_squared * n * t_squared / product
+    df_plus_t_squared = df + t_squared
+    product = 2 * df_plus_t_squared
+    ratio = minus_d_squared * n * t_squared / product
     log_inner = _log_density_constant.exactly(xp, 0, df)
+    ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
     ratio_3 = minus_d_squared * df * n / product
-    constant = xp.subtotal(ratio, ratio_3, ratio_2, xp.log(df) / 2, -xp.log(total) / 2, log_inner)
-    ratio_4 = minus_value / 2
-    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(total)
+    ratio_4 = -xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)
+    half_minus_df = minus_df / 2
+    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(df_plus_t_squared)
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_4 * xp.exp_excess(u), ratio_5 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
@@ -1099,7 +1033,6 @@ def _log_density_formula(
     df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     ratio = 4 / (xp.square(d) * df * n)
@@ -1116,10 +1049,17 @@ _log_density = Kernel(_log_density_formula, work=418)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+    minus_df = -df
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
+    minus_log_gamma_term = -xp.log_gamma(df / 2)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    half_minus_df = minus_df / 2
+    constant = xp.subtotal(
+        half_minus_df,
+        minus_df_log_2_over_2,
+        df_log_df_over_2,
+        minus_log_gamma_term,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -1133,15 +1073,16 @@ _log_cdf_constant = Kernel(_log_cdf_constant_formula, work=0, inner=True)
 def _log_cdf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
     log_inner = _log_cdf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = 1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    one_over_sqrt_df = 1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = one_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -1154,12 +1095,11 @@ def _log_cdf_formula(
     df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -1168,33 +1108,19 @@ def _log_cdf_formula(
 _log_cdf = Kernel(_log_cdf_formula, work=1729)
 
 
-def _log_sf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf_constant = Kernel(_log_sf_constant_formula, work=0, inner=True)
-
-
 def _log_sf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_sf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = -1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    log_inner = _log_cdf_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    minus_1_over_sqrt_df = -1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = minus_1_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -1207,12 +1133,11 @@ def _log_sf_formula(
     df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -1228,7 +1153,6 @@ def _log_prior_formula(
     prior_sd: Real,
     df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), minus_log_tail)
     ratio = -1 / (2 * xp.square(prior_sd))
@@ -1243,7 +1167,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="t_informed_one_sided",
     title="One-sided t-test with an informed normal prior",
     question="Does a normal mean, or a difference of two, exceed a given value?",
@@ -1310,6 +1234,8 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

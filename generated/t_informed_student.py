@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -325,7 +325,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(
@@ -336,13 +338,12 @@ def _log_m0_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
     total = -df / 2 - 0.5
-    ratio = 1 / df
+    one_over_df = 1 / df
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * xp.square(t)))
+        return xp.total(constant, total * xp.log1p(one_over_df * xp.square(t)))
 
     return at
 
@@ -358,8 +359,6 @@ def _log_cdf0_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, t, df)
 
@@ -377,8 +376,6 @@ def _log_sf0_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, -t, df)
 
@@ -389,12 +386,12 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    product = (ratio - 0.5) * xp.log(2)
+    minus_half_df = -df / 2
+    product = (minus_half_df - 0.5) * xp.log(2)
     minus_log_gamma_term = -xp.log_gamma(df / 2)
-    ratio_2 = df * xp.log(df) / 2
-    constant = xp.subtotal(ratio, ratio_2, product, -xp.log(xp.pi) / 2, minus_log_gamma_term)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
 
     def at(u: Real) -> Real:
         return constant
@@ -416,44 +413,45 @@ def _log_m1_weight_2(
     xi: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -df
+    minus_df = -df
     t_squared = xp.square(t)
-    total = n * xi + 1
-    minus_value_2 = -prior_df
+    n_xi_plus_1 = n * xi + 1
+    minus_prior_df = -prior_df
     prior_location_squared = xp.square(prior_location)
-    total_2 = df + t_squared + df * n * xi
-    ratio = -n * prior_location_squared * t_squared / (2 * total * total_2)
-    ratio_2 = minus_value * n * prior_location_squared / (2 * total_2)
-    ratio_3 = minus_value * xp.log1p(t_squared / (df * total)) / 2
-    ratio_4 = minus_value_2 * xp.square(prior_scale) / (2 * xi)
-    product = (minus_value_2 / 2 - 1) * xp.log(xi)
+    total = df + t_squared + df * n * xi
+    ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
+    ratio_2 = minus_df * xp.log1p(t_squared / (df * n_xi_plus_1)) / 2
+    ratio_3 = minus_df * n * prior_location_squared / (2 * total)
+    ratio_4 = minus_prior_df * xp.square(prior_scale) / (2 * xi)
+    product = (minus_prior_df / 2 - 1) * xp.log(xi)
     log_inner = _log_m1_constant.exactly(xp, 0, df)
-    ratio_5 = prior_df * xp.log(prior_df) / 2
-    product_2 = prior_df * xp.log(prior_scale)
-    ratio_6 = minus_value_2 * xp.log(2) / 2
+    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
+    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
+    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
     minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
-    ratio_7 = -xp.log(total_2) / 2
-    ratio_8 = xp.log(df) / 2
+    ratio_5 = -xp.log(total) / 2
+    half_log_df = xp.log(df) / 2
     constant = xp.subtotal(
-        ratio_3,
-        ratio_6,
-        ratio_5,
-        product_2,
+        ratio_2,
+        minus_prior_df_log_2_over_2,
+        prior_df_log_prior_df_over_2,
+        prior_df_log_prior_scale,
         product,
         ratio_4,
-        ratio_2,
+        ratio_3,
         ratio,
-        ratio_8,
-        ratio_7,
+        half_log_df,
+        ratio_5,
         minus_log_gamma_term,
         log_inner,
     )
-    ratio_9 = minus_value / 2
-    ratio_10 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t / (xp.sqrt(total) * xp.sqrt(total_2))
+    half_minus_df = minus_df / 2
+    product_2 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_6 = product_2 / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
-        product_3 = 0.5 * u
-        return [constant, product_3, ratio_9 * xp.exp_excess(u), ratio_10 * xp.exp(product_3)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
 
     return at
 
@@ -467,16 +465,15 @@ def _log_m1_inner_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
-    product = df * n
+    df_n = df * n
     t_squared = xp.square(t)
-    ratio = 4 / (product * xp.square(prior_location) * t_squared)
-    total = df + t_squared
+    ratio = 4 / (df_n * xp.square(prior_location) * t_squared)
+    df_plus_t_squared = df + t_squared
 
     def at(xi: Real) -> Real:
-        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (total + product * xi)))
+        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
         marks = [0, log_term, log_term_2, log_term_3]
         arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
         return xp.log_integral(_log_m1_weight_2, arguments, marks)
@@ -499,8 +496,8 @@ def _log_m1_weight(
     """The terms of a log weight on the real line."""
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_m1_inner.inside(xp, exp, t, n, prior_location, prior_scale, df, prior_df)
+        exp_u = xp.exp(u)
+        log_inner = _log_m1_inner.inside(xp, exp_u, t, n, prior_location, prior_scale, df, prior_df)
         return [u, log_inner]
 
     return at
@@ -514,40 +511,46 @@ def _log_m1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))
-    product = 2 * df
-    product_2 = product * n
-    ratio = 1 / product_2
+    twice_df = 2 * df
+    twice_df_n = twice_df * n
+    one_over_twice_df_n = 1 / twice_df_n
     prior_location_squared = xp.square(prior_location)
-    total = df * n * prior_location_squared - product
-    total_2 = df - 1
-    ratio_2 = -1 / product_2
+    total = df * n * prior_location_squared - twice_df
+    df_minus_1 = df - 1
+    minus_1_over_twice_df_n = -1 / twice_df_n
     df_squared = xp.square(df)
-    product_4 = df_squared * xp.square(n) * xp.power(prior_location, 4)
-    total_3 = product + df_squared + 1
-    total_4 = 2 * df_squared * n * prior_location_squared - product_2 * prior_location_squared
+    product_2 = df_squared * xp.square(n) * xp.power(prior_location, 4)
+    total_2 = twice_df + df_squared + 1
+    total_3 = 2 * df_squared * n * prior_location_squared - twice_df_n * prior_location_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        product_3 = ratio * (total + total_2 * t_squared)
-        root_term = xp.sqrt(product_4 + total_3 * xp.power(t, 4) + total_4 * t_squared)
-        log_term_2 = xp.log(xp.abs(product_3 + ratio_2 * root_term))
-        marks = [log_term, log_term_2, xp.log(xp.abs(product_3 + ratio * root_term))]
+        product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
+        root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
+        log_term_2 = xp.log(xp.abs(product + minus_1_over_twice_df_n * root))
+        marks = [log_term, log_term_2, xp.log(xp.abs(product + one_over_twice_df_n * root))]
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_m1_weight, arguments, marks)
+        return xp.log_integral(_log_m1_weight, arguments, marks, work=419)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=3559)
+_log_m1 = Kernel(_log_m1_formula, work=33655)
 
 
 def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+    minus_df = -df
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
+    minus_log_gamma_term = -xp.log_gamma(df / 2)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    half_minus_df = minus_df / 2
+    constant = xp.subtotal(
+        half_minus_df,
+        minus_df_log_2_over_2,
+        df_log_df_over_2,
+        minus_log_gamma_term,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -569,32 +572,32 @@ def _log_cdf1_weight_2(
     xi: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -prior_df
-    ratio = minus_value * xp.square(prior_scale) / (2 * xi)
+    minus_prior_df = -prior_df
+    ratio = minus_prior_df * xp.square(prior_scale) / (2 * xi)
+    product = (minus_prior_df / 2 - 1) * xp.log(xi)
     log_inner = _log_cdf1_constant.exactly(xp, 0, df)
-    product = (minus_value / 2 - 1) * xp.log(xi)
-    ratio_2 = prior_df * xp.log(prior_df) / 2
-    product_2 = prior_df * xp.log(prior_scale)
-    ratio_3 = minus_value * xp.log(2) / 2
+    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
+    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
+    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
     minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
     constant = xp.subtotal(
-        ratio_3,
-        ratio_2,
-        product_2,
+        minus_prior_df_log_2_over_2,
+        prior_df_log_prior_df_over_2,
+        prior_df_log_prior_scale,
         product,
         ratio,
         minus_log_gamma_term,
         log_inner,
     )
-    ratio_4 = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_5 = 1 / (root_df * xp.sqrt(n * xi + 1))
-    product_3 = root_df * t
-    product_4 = root_df * xp.sqrt(n) * prior_location
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    ratio_2 = 1 / (sqrt_df * xp.sqrt(n * xi + 1))
+    sqrt_df_t = sqrt_df * t
+    product_2 = sqrt_df * xp.sqrt(n) * prior_location
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_5 * (product_3 * xp.exp(0.5 * u) - product_4))
-        return [constant, ratio_4 * xp.exp_excess(u), log_tail]
+        log_tail = xp.normal.log_tail(-1, ratio_2 * (sqrt_df_t * xp.exp(0.5 * u) - product_2))
+        return [constant, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -608,7 +611,6 @@ def _log_cdf1_inner_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(n * xp.square(prior_location) / xp.square(t)))
     marks = [0, xp.log(xp.abs((df - 2) / df)), 0, log_term]
 
@@ -634,8 +636,17 @@ def _log_cdf1_weight(
     """The terms of a log weight on the real line."""
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_cdf1_inner.inside(xp, exp, t, n, prior_location, prior_scale, df, prior_df)
+        exp_u = xp.exp(u)
+        log_inner = _log_cdf1_inner.inside(
+            xp,
+            exp_u,
+            t,
+            n,
+            prior_location,
+            prior_scale,
+            df,
+            prior_df,
+        )
         return [u, log_inner]
 
     return at
@@ -649,32 +660,16 @@ def _log_cdf1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     marks = [xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))]
 
     def at(t: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=1729)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=14032)
-
-
-def _log_sf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf1_constant = Kernel(_log_sf1_constant_formula, work=0, inner=True)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=138448)
 
 
 def _log_sf1_weight_2(
@@ -688,32 +683,32 @@ def _log_sf1_weight_2(
     xi: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -prior_df
-    ratio = minus_value * xp.square(prior_scale) / (2 * xi)
-    log_inner = _log_sf1_constant.exactly(xp, 0, df)
-    product = (minus_value / 2 - 1) * xp.log(xi)
-    ratio_2 = prior_df * xp.log(prior_df) / 2
-    product_2 = prior_df * xp.log(prior_scale)
-    ratio_3 = minus_value * xp.log(2) / 2
+    minus_prior_df = -prior_df
+    ratio = minus_prior_df * xp.square(prior_scale) / (2 * xi)
+    product = (minus_prior_df / 2 - 1) * xp.log(xi)
+    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
+    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
+    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
+    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
     minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
     constant = xp.subtotal(
-        ratio_3,
-        ratio_2,
-        product_2,
+        minus_prior_df_log_2_over_2,
+        prior_df_log_prior_df_over_2,
+        prior_df_log_prior_scale,
         product,
         ratio,
         minus_log_gamma_term,
         log_inner,
     )
-    ratio_4 = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_5 = -1 / (root_df * xp.sqrt(n * xi + 1))
-    product_3 = root_df * t
-    product_4 = root_df * xp.sqrt(n) * prior_location
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    ratio_2 = -1 / (sqrt_df * xp.sqrt(n * xi + 1))
+    sqrt_df_t = sqrt_df * t
+    product_2 = sqrt_df * xp.sqrt(n) * prior_location
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_5 * (product_3 * xp.exp(0.5 * u) - product_4))
-        return [constant, ratio_4 * xp.exp_excess(u), log_tail]
+        log_tail = xp.normal.log_tail(-1, ratio_2 * (sqrt_df_t * xp.exp(0.5 * u) - product_2))
+        return [constant, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -727,7 +722,6 @@ def _log_sf1_inner_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs(n * xp.square(prior_location) / xp.square(t)))
     marks = [0, xp.log(xp.abs((df - 2) / df)), 0, log_term]
 
@@ -753,8 +747,17 @@ def _log_sf1_weight(
     """The terms of a log weight on the real line."""
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_sf1_inner.inside(xp, exp, t, n, prior_location, prior_scale, df, prior_df)
+        exp_u = xp.exp(u)
+        log_inner = _log_sf1_inner.inside(
+            xp,
+            exp_u,
+            t,
+            n,
+            prior_location,
+            prior_scale,
+            df,
+            prior_df,
+        )
         return [u, log_inner]
 
     return at
@@ -768,25 +771,23 @@ def _log_sf1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     marks = [xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))]
 
     def at(t: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
+        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True, work=1729)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=14032)
+_log_sf1 = Kernel(_log_sf1_formula, work=138448)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
+    minus_half_df = -df / 2
     total = df / 2 + 0.5
-    product = (ratio - 0.5) * xp.log(2)
-    constant = xp.subtotal(ratio, product, total * xp.log(df), -xp.log_gamma(total))
+    product = (minus_half_df - 0.5) * xp.log(2)
+    constant = xp.subtotal(minus_half_df, product, total * xp.log(df), -xp.log_gamma(total))
 
     def at(u: Real) -> Real:
         return constant
@@ -809,44 +810,45 @@ def _log_b01_weight_2(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     t_squared = xp.square(t)
-    total = df + t_squared
-    total_2 = total + df * n * xi
-    minus_value = -prior_df
-    minus_value_2 = -df
+    df_plus_t_squared = df + t_squared
+    total = df_plus_t_squared + df * n * xi
+    minus_prior_df = -prior_df
+    minus_df = -df
     prior_location_squared = xp.square(prior_location)
-    total_3 = n * xi + 1
-    ratio = -n * prior_location_squared * t_squared / (2 * total_3 * total_2)
-    ratio_2 = minus_value_2 * n * prior_location_squared / (2 * total_2)
-    ratio_3 = df * xp.log1p(n * t_squared * xi / total_2) / 2
-    ratio_4 = minus_value * xp.square(prior_scale) / (2 * xi)
+    n_xi_plus_1 = n * xi + 1
+    ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
+    ratio_2 = minus_df * n * prior_location_squared / (2 * total)
+    ratio_3 = minus_prior_df * xp.square(prior_scale) / (2 * xi)
+    ratio_4 = df * xp.log1p(n * t_squared * xi / total) / 2
+    product = (minus_prior_df / 2 - 1) * xp.log(xi)
     log_inner = _log_b01_constant.exactly(xp, 0, df)
-    product = (minus_value / 2 - 1) * xp.log(xi)
-    ratio_5 = prior_df * xp.log(prior_df) / 2
-    product_2 = prior_df * xp.log(prior_scale)
-    ratio_6 = minus_value * xp.log(2) / 2
+    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
+    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
+    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
+    ratio_5 = xp.log(df_plus_t_squared) / 2
     minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
-    ratio_7 = -xp.log(total_2) / 2
-    ratio_8 = xp.log(total) / 2
+    ratio_6 = -xp.log(total) / 2
     constant = xp.subtotal(
-        ratio_3,
-        ratio_6,
-        ratio_5,
-        product_2,
-        product,
         ratio_4,
+        minus_prior_df_log_2_over_2,
+        prior_df_log_prior_df_over_2,
+        prior_df_log_prior_scale,
+        product,
+        ratio_3,
         ratio_2,
         ratio,
-        ratio_8,
-        ratio_7,
+        ratio_5,
+        ratio_6,
         minus_log_gamma_term,
         log_inner,
     )
-    ratio_9 = minus_value_2 / 2
-    ratio_10 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t / (xp.sqrt(total_3) * xp.sqrt(total_2))
+    half_minus_df = minus_df / 2
+    product_2 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_7 = product_2 / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
-        product_3 = 0.5 * u
-        return [constant, product_3, ratio_9 * xp.exp_excess(u), ratio_10 * xp.exp(product_3)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_7 * xp.exp(half_u)]
 
     return at
 
@@ -860,16 +862,15 @@ def _log_b01_inner_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
-    product = df * n
+    df_n = df * n
     t_squared = xp.square(t)
-    ratio = 4 / (product * xp.square(prior_location) * t_squared)
-    total = df + t_squared
+    ratio = 4 / (df_n * xp.square(prior_location) * t_squared)
+    df_plus_t_squared = df + t_squared
 
     def at(xi: Real) -> Real:
-        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (total + product * xi)))
+        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
         marks = [0, log_term, log_term_2, log_term_3]
         arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
         return xp.log_integral(_log_b01_weight_2, arguments, marks)
@@ -892,8 +893,17 @@ def _log_b01_weight(
     """The terms of a log weight on the real line."""
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_b01_inner.inside(xp, exp, t, n, prior_location, prior_scale, df, prior_df)
+        exp_u = xp.exp(u)
+        log_inner = _log_b01_inner.inside(
+            xp,
+            exp_u,
+            t,
+            n,
+            prior_location,
+            prior_scale,
+            df,
+            prior_df,
+        )
         return [u, log_inner]
 
     return at
@@ -907,34 +917,33 @@ def _log_b01_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))
-    product = 2 * df
-    product_2 = product * n
-    ratio = 1 / product_2
+    twice_df = 2 * df
+    twice_df_n = twice_df * n
+    one_over_twice_df_n = 1 / twice_df_n
     prior_location_squared = xp.square(prior_location)
-    total = df * n * prior_location_squared - product
-    total_2 = df - 1
-    ratio_2 = -1 / product_2
+    total = df * n * prior_location_squared - twice_df
+    df_minus_1 = df - 1
+    minus_1_over_twice_df_n = -1 / twice_df_n
     df_squared = xp.square(df)
-    product_4 = df_squared * xp.square(n) * xp.power(prior_location, 4)
-    total_3 = product + df_squared + 1
-    total_4 = 2 * df_squared * n * prior_location_squared - product_2 * prior_location_squared
+    product_2 = df_squared * xp.square(n) * xp.power(prior_location, 4)
+    total_2 = twice_df + df_squared + 1
+    total_3 = 2 * df_squared * n * prior_location_squared - twice_df_n * prior_location_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        product_3 = ratio * (total + total_2 * t_squared)
-        root_term = xp.sqrt(product_4 + total_3 * xp.power(t, 4) + total_4 * t_squared)
-        log_term_2 = xp.log(xp.abs(product_3 + ratio_2 * root_term))
-        marks = [log_term, log_term_2, xp.log(xp.abs(product_3 + ratio * root_term))]
+        product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
+        root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
+        log_term_2 = xp.log(xp.abs(product + minus_1_over_twice_df_n * root))
+        marks = [log_term, log_term_2, xp.log(xp.abs(product + one_over_twice_df_n * root))]
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        log_integral = xp.log_integral(_log_b01_weight, arguments, marks)
+        log_integral = xp.log_integral(_log_b01_weight, arguments, marks, work=419)
         return -log_integral
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=3559)
+_log_b01 = Kernel(_log_b01_formula, work=33655)
 
 
 def _slope_value_2(
@@ -946,24 +955,24 @@ def _slope_value_2(
     u0: Real,
 ) -> Staged:
     """What is averaged on the real line."""
-    product = xp.sqrt(n) * prior_location
-    exp = xp.exp(u0)
-    root_term = xp.sqrt(n * exp + 1)
+    sqrt_n_prior_location = xp.sqrt(n) * prior_location
+    exp_u0 = xp.exp(u0)
+    root = xp.sqrt(n * exp_u0 + 1)
     t_squared = xp.square(t)
-    total = df + t_squared + df * n * exp
-    product_2 = root_term * xp.sqrt(total)
-    total_2 = product / product_2 - product * t_squared / (root_term * xp.power(total, 1.5))
-    root_df = xp.sqrt(df)
-    ratio = product * t / product_2
+    total = df + t_squared + df * n * exp_u0
+    product = root * xp.sqrt(total)
+    ratio = sqrt_n_prior_location * t_squared / (root * xp.power(total, 1.5))
+    total_2 = sqrt_n_prior_location / product - ratio
+    sqrt_df = xp.sqrt(df)
+    ratio_2 = sqrt_n_prior_location * t / product
 
     def at(u: Real) -> Real:
-        return total_2 * (root_df * xp.exp(0.5 * u) - ratio)
+        return total_2 * (sqrt_df * xp.exp(0.5 * u) - ratio_2)
 
     return at
 
 
 def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
 
     def at(u: Real) -> Real:
@@ -985,26 +994,36 @@ def _slope_weight(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     t_squared = xp.square(t)
-    exp = xp.exp(u0)
-    total = df + t_squared
-    total_2 = total + df * n * exp
-    minus_value = -df
+    exp_u0 = xp.exp(u0)
+    df_plus_t_squared = df + t_squared
+    total = df_plus_t_squared + df * n * exp_u0
+    minus_df = -df
     prior_location_squared = xp.square(prior_location)
-    product = n * exp
-    total_3 = product + 1
-    ratio = -n * prior_location_squared * t_squared / (2 * total_3 * total_2)
-    ratio_2 = minus_value * n * prior_location_squared / (2 * total_2)
-    ratio_3 = df * xp.log1p(n * t_squared * exp / total_2) / 2
+    n_exp_u0 = n * exp_u0
+    n_exp_u0_plus_1 = n_exp_u0 + 1
+    ratio = -n * prior_location_squared * t_squared / (2 * n_exp_u0_plus_1 * total)
+    ratio_2 = minus_df * n * prior_location_squared / (2 * total)
+    ratio_3 = df * xp.log1p(n * t_squared * exp_u0 / total) / 2
     log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_4 = xp.log1p(product) / 2
-    ratio_5 = -xp.log(total_2) / 2
-    constant = xp.subtotal(ratio_3, ratio_2, ratio, xp.log(total) / 2, ratio_5, ratio_4, log_inner)
-    ratio_6 = minus_value / 2
-    ratio_7 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t / (xp.sqrt(total_3) * xp.sqrt(total_2))
+    ratio_4 = xp.log(df_plus_t_squared) / 2
+    half_log1p_n_exp_u0 = xp.log1p(n_exp_u0) / 2
+    ratio_5 = -xp.log(total) / 2
+    constant = xp.subtotal(
+        ratio_3,
+        ratio_2,
+        ratio,
+        ratio_4,
+        ratio_5,
+        half_log1p_n_exp_u0,
+        log_inner,
+    )
+    half_minus_df = minus_df / 2
+    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_6 = product / (xp.sqrt(n_exp_u0_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_6 * xp.exp_excess(u), ratio_7 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
 
     return at
 
@@ -1021,22 +1040,24 @@ def _slope_value(
     """What is averaged on the real line."""
     ratio = 2 * t * (-df / 2 - 0.5) / df
     t_squared = xp.square(t)
-    ratio_2 = t_squared / df
-    product = df * n
+    t_squared_over_df = t_squared / df
+    df_n = df * n
     prior_location_squared = xp.square(prior_location)
-    product_2 = product * prior_location_squared * t
-    total_2 = df + t_squared
+    product = df_n * prior_location_squared * t
+    df_plus_t_squared = df + t_squared
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
-    ratio_3 = 4 * xp.abs(1 / (prior_location_squared * t_squared)) / product
+    ratio_2 = 4 * xp.abs(1 / (prior_location_squared * t_squared)) / df_n
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + n * exp
-        total_3 = total_2 + product * exp
-        marks = [0, log_term, log_term_2, xp.log(ratio_3 * total * total_3)]
+        exp_u = xp.exp(u)
+        one_plus_n_exp_u = 1 + n * exp_u
+        total = df_plus_t_squared + df_n * exp_u
+        marks = [0, log_term, log_term_2, xp.log(ratio_2 * one_plus_n_exp_u * total)]
+        ratio_3 = ratio / ((1 + t_squared_over_df / one_plus_n_exp_u) * one_plus_n_exp_u)
+        total_2 = ratio_3 + product / xp.square(total)
         average = xp.average(_slope_value_2, _slope_weight, [t, n, prior_location, df, u], marks)
-        return ratio / ((1 + ratio_2 / total) * total) + product_2 / xp.square(total_3) + average
+        return total_2 + average
 
     return at
 
@@ -1053,27 +1074,28 @@ def _slope_weight_3(
 ) -> Staged:
     """The terms of a log weight on the real line."""
     t_squared = xp.square(t)
-    total = df + t_squared
-    total_2 = total + df * n * xi
-    minus_value = -prior_df
-    minus_value_2 = -df
+    df_plus_t_squared = df + t_squared
+    total = df_plus_t_squared + df * n * xi
+    minus_prior_df = -prior_df
+    minus_df = -df
     prior_location_squared = xp.square(prior_location)
-    total_3 = n * xi + 1
-    ratio = -n * prior_location_squared * t_squared / (2 * total_3 * total_2)
-    ratio_2 = minus_value_2 * n * prior_location_squared / (2 * total_2)
-    ratio_3 = df * xp.log1p(n * t_squared * xi / total_2) / 2
-    ratio_4 = minus_value * xp.square(prior_scale) / (2 * xi)
-    product = (minus_value / 2 - 1) * xp.log(xi)
+    n_xi_plus_1 = n * xi + 1
+    ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
+    ratio_2 = minus_df * n * prior_location_squared / (2 * total)
+    ratio_3 = minus_prior_df * xp.square(prior_scale) / (2 * xi)
+    ratio_4 = df * xp.log1p(n * t_squared * xi / total) / 2
+    product = (minus_prior_df / 2 - 1) * xp.log(xi)
     log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_5 = -xp.log(total_2) / 2
-    ratio_6 = xp.log(total) / 2
-    constant = xp.subtotal(ratio_3, product, ratio_4, ratio_2, ratio, ratio_6, ratio_5, log_inner)
-    ratio_7 = minus_value_2 / 2
-    ratio_8 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t / (xp.sqrt(total_3) * xp.sqrt(total_2))
+    ratio_5 = xp.log(df_plus_t_squared) / 2
+    ratio_6 = -xp.log(total) / 2
+    constant = xp.subtotal(ratio_4, product, ratio_3, ratio_2, ratio, ratio_5, ratio_6, log_inner)
+    half_minus_df = minus_df / 2
+    product_2 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_7 = product_2 / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_7 * xp.exp_excess(u), ratio_8 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_7 * xp.exp(half_u)]
 
     return at
 
@@ -1087,16 +1109,15 @@ def _slope_inner_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
-    product = df * n
+    df_n = df * n
     t_squared = xp.square(t)
-    ratio = 4 / (product * xp.square(prior_location) * t_squared)
-    total = df + t_squared
+    ratio = 4 / (df_n * xp.square(prior_location) * t_squared)
+    df_plus_t_squared = df + t_squared
 
     def at(xi: Real) -> Real:
-        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (total + product * xi)))
+        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
         marks = [0, log_term, log_term_2, log_term_3]
         arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
         return xp.log_integral(_slope_weight_3, arguments, marks)
@@ -1119,8 +1140,8 @@ def _slope_weight_2(
     """The terms of a log weight on the real line."""
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _slope_inner.inside(xp, exp, t, n, prior_location, prior_scale, df, prior_df)
+        exp_u = xp.exp(u)
+        log_inner = _slope_inner.inside(xp, exp_u, t, n, prior_location, prior_scale, df, prior_df)
         return [u, log_inner]
 
     return at
@@ -1134,36 +1155,35 @@ def _slope_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = -2 * (df / 2 + 0.5) / df
-    ratio_2 = 1 / df
+    one_over_df = 1 / df
     log_term = xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))
-    product = 2 * df
-    product_2 = product * n
-    ratio_3 = 1 / product_2
+    twice_df = 2 * df
+    twice_df_n = twice_df * n
+    one_over_twice_df_n = 1 / twice_df_n
     prior_location_squared = xp.square(prior_location)
-    total = df * n * prior_location_squared - product
-    total_2 = df - 1
-    ratio_4 = -1 / product_2
+    total = df * n * prior_location_squared - twice_df
+    df_minus_1 = df - 1
+    minus_1_over_twice_df_n = -1 / twice_df_n
     df_squared = xp.square(df)
-    product_4 = df_squared * xp.square(n) * xp.power(prior_location, 4)
-    total_3 = product + df_squared + 1
-    total_4 = 2 * df_squared * n * prior_location_squared - product_2 * prior_location_squared
+    product_2 = df_squared * xp.square(n) * xp.power(prior_location, 4)
+    total_2 = twice_df + df_squared + 1
+    total_3 = 2 * df_squared * n * prior_location_squared - twice_df_n * prior_location_squared
 
     def at(t: Real) -> Real:
         t_squared = xp.square(t)
-        product_3 = ratio_3 * (total + total_2 * t_squared)
-        root_term = xp.sqrt(product_4 + total_3 * xp.power(t, 4) + total_4 * t_squared)
-        log_term_2 = xp.log(xp.abs(product_3 + ratio_4 * root_term))
-        marks = [log_term, log_term_2, xp.log(xp.abs(product_3 + ratio_3 * root_term))]
+        product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
+        root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
+        log_term_2 = xp.log(xp.abs(product + minus_1_over_twice_df_n * root))
+        marks = [log_term, log_term_2, xp.log(xp.abs(product + one_over_twice_df_n * root))]
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        average = xp.average(_slope_value, _slope_weight_2, arguments, marks)
-        return ratio * t / (1 + ratio_2 * t_squared) - average
+        average = xp.average(_slope_value, _slope_weight_2, arguments, marks, work=951)
+        return ratio * t / (1 + one_over_df * t_squared) - average
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=46144, logarithm=False)
+_slope = Kernel(_slope_formula, work=76240, logarithm=False)
 
 
 def _landmark_1_formula(
@@ -1173,7 +1193,6 @@ def _landmark_1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = xp.sqrt(df) * prior_location / xp.sqrt(df - 2)
 
     def at(n: Real) -> Real:
@@ -1192,8 +1211,6 @@ def _landmark_2_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(n: Real) -> Real:
         return prior_location * xp.sqrt(n)
 
@@ -1203,41 +1220,25 @@ def _landmark_2_formula(
 _landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    product = (ratio - 0.5) * xp.log(2)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    ratio_2 = df * xp.log(df) / 2
-    constant = xp.subtotal(ratio, ratio_2, product, -xp.log(xp.pi) / 2, minus_log_gamma_term)
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
-
-
 def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -df
+    minus_df = -df
     t_squared = xp.square(t)
     minus_d_squared = -xp.square(d)
-    total = df + t_squared
-    product = 2 * total
-    ratio = minus_value * xp.log1p(t_squared / df) / 2
-    ratio_2 = minus_d_squared * n * t_squared / product
-    log_inner = _log_density_constant.exactly(xp, 0, df)
+    df_plus_t_squared = df + t_squared
+    product = 2 * df_plus_t_squared
+    ratio = minus_d_squared * n * t_squared / product
+    ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
+    log_inner = _log_m1_constant.exactly(xp, 0, df)
     ratio_3 = minus_d_squared * df * n / product
-    constant = xp.subtotal(ratio, ratio_3, ratio_2, xp.log(df) / 2, -xp.log(total) / 2, log_inner)
-    ratio_4 = minus_value / 2
-    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(total)
+    ratio_4 = -xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)
+    half_minus_df = minus_df / 2
+    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(df_plus_t_squared)
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_4 * xp.exp_excess(u), ratio_5 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
@@ -1251,7 +1252,6 @@ def _log_density_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     ratio = 4 / (xp.square(d) * df * n)
@@ -1267,33 +1267,19 @@ def _log_density_formula(
 _log_density = Kernel(_log_density_formula, work=418)
 
 
-def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_cdf_constant = Kernel(_log_cdf_constant_formula, work=0, inner=True)
-
-
 def _log_cdf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_cdf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = 1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    one_over_sqrt_df = 1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = one_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -1307,12 +1293,11 @@ def _log_cdf_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -1321,33 +1306,19 @@ def _log_cdf_formula(
 _log_cdf = Kernel(_log_cdf_formula, work=1729)
 
 
-def _log_sf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf_constant = Kernel(_log_sf_constant_formula, work=0, inner=True)
-
-
 def _log_sf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_sf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = -1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    minus_1_over_sqrt_df = -1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = minus_1_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
@@ -1361,12 +1332,11 @@ def _log_sf_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -1383,16 +1353,22 @@ def _log_prior_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_rising_term = xp.log_rising(prior_df / 2, 0.5)
-    ratio = prior_df * xp.log(prior_df) / 2
-    product = prior_df * xp.log(prior_scale)
-    constant = xp.subtotal(ratio, product, -xp.log(xp.pi) / 2, log_rising_term)
+    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
+    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(
+        prior_df_log_prior_df_over_2,
+        prior_df_log_prior_scale,
+        ratio,
+        log_rising_term,
+    )
     total = -prior_df / 2 - 0.5
-    product_2 = prior_df * xp.square(prior_scale)
+    prior_df_prior_scale_squared = prior_df * xp.square(prior_scale)
 
     def at(d: Real) -> Real:
-        return xp.total(constant, total * xp.log(product_2 + xp.square(d - prior_location)))
+        product = total * xp.log(prior_df_prior_scale_squared + xp.square(d - prior_location))
+        return xp.total(constant, product)
 
     return at
 
@@ -1401,7 +1377,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="t_informed_student",
     title="Two-sided t-test with an informed Student prior",
     question="Does a normal mean, or a difference of two, differ from a given value?",

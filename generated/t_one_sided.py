@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -314,17 +314,18 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
     total = -df / 2 - 0.5
-    ratio = 1 / df
+    one_over_df = 1 / df
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * xp.square(t)))
+        return xp.total(constant, total * xp.log1p(one_over_df * xp.square(t)))
 
     return at
 
@@ -333,8 +334,6 @@ _log_m0 = Kernel(_log_m0_formula, work=2)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, t, df)
 
@@ -345,8 +344,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=110)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, -t, df)
 
@@ -359,32 +356,32 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 def _log_m1_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi), xp.log(scale), xp.log_rising(df / 2, 0.5))
-    ratio = -df / 2
+    minus_half_df = -df / 2
     t_squared = xp.square(t)
-    ratio_2 = t_squared / df
-    ratio_3 = -xp.square(scale) / 2
-    total = df + t_squared
-    product = df * n
-    total_3 = df + 1
-    product_2 = xp.sqrt(n) * t * xp.sqrt(total_3)
+    t_squared_over_df = t_squared / df
+    minus_half_scale_squared = -xp.square(scale) / 2
+    df_plus_t_squared = df + t_squared
+    df_n = df * n
+    df_plus_1 = df + 1
+    product = xp.sqrt(n) * t * xp.sqrt(df_plus_1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = total + product * exp
-        log_tail = xp.student.log_tail(-1, product_2 * xp.exp(0.5 * u) / xp.sqrt(total_2), total_3)
-        product_3 = ratio * xp.log1p(ratio_2 / (1 + n * exp))
-        return [constant, -0.5 * u, product_3, ratio_3 / exp, -0.5 * xp.log(total_2), log_tail]
+        exp_u = xp.exp(u)
+        total = df_plus_t_squared + df_n * exp_u
+        log_tail = xp.student.log_tail(-1, product * xp.exp(0.5 * u) / xp.sqrt(total), df_plus_1)
+        product_2 = minus_half_df * xp.log1p(t_squared_over_df / (1 + n * exp_u))
+        ratio = minus_half_scale_squared / exp_u
+        return [constant, -0.5 * u, product_2, ratio, -0.5 * xp.log(total), log_tail]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(t: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (t - 1) * (1 + t)))]
         return xp.log_integral(_log_m1_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
@@ -396,32 +393,32 @@ _log_m1 = Kernel(_log_m1_formula, work=9442)
 def _log_cdf1_weight_2(xp: Arithmetic, n: Real, df: Real, scale: Real, v: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi), xp.log(scale), xp.log_rising(df / 2, 0.5))
-    ratio = -df / 2
+    minus_half_df = -df / 2
     v_squared = xp.square(v)
-    ratio_2 = v_squared / df
-    ratio_3 = -xp.square(scale) / 2
-    total = df + v_squared
-    product = df * n
-    total_3 = df + 1
-    product_2 = xp.sqrt(n) * v * xp.sqrt(total_3)
+    v_squared_over_df = v_squared / df
+    minus_half_scale_squared = -xp.square(scale) / 2
+    df_plus_v_squared = df + v_squared
+    df_n = df * n
+    df_plus_1 = df + 1
+    product = xp.sqrt(n) * v * xp.sqrt(df_plus_1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = total + product * exp
-        log_tail = xp.student.log_tail(-1, product_2 * xp.exp(0.5 * u) / xp.sqrt(total_2), total_3)
-        product_3 = ratio * xp.log1p(ratio_2 / (1 + n * exp))
-        return [constant, -0.5 * u, product_3, ratio_3 / exp, -0.5 * xp.log(total_2), log_tail]
+        exp_u = xp.exp(u)
+        total = df_plus_v_squared + df_n * exp_u
+        log_tail = xp.student.log_tail(-1, product * xp.exp(0.5 * u) / xp.sqrt(total), df_plus_1)
+        product_2 = minus_half_df * xp.log1p(v_squared_over_df / (1 + n * exp_u))
+        ratio = minus_half_scale_squared / exp_u
+        return [constant, -0.5 * u, product_2, ratio, -0.5 * xp.log(total), log_tail]
 
     return at
 
 
 def _log_cdf1_inner_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(v: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (v - 1) * (1 + v)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (v - 1) * (1 + v)))]
         return xp.log_integral(_log_cdf1_weight_2, [n, df, scale, v], marks, spiky=True)
 
     return at
@@ -446,31 +443,31 @@ def _log_cdf1_weight_3(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) 
     log_term = xp.log(maximum)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_cdf1_inner.inside(xp, maximum * exp / (1 + exp), n, df, scale)
-        return [log_term, u, -2 * xp.log1p(exp), log_inner]
+        exp_u = xp.exp(u)
+        log_inner = _log_cdf1_inner.inside(xp, maximum * exp_u / (1 + exp_u), n, df, scale)
+        return [log_term, u, -2 * xp.log1p(exp_u), log_inner]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
+        marks = [xp.log(xp.abs(xp.minimum(0, t)))]
         maximum = xp.maximum(0, t)
         holds = maximum > 0
-        marks = [xp.nan - xp.log(maximum)]
+        marks_2 = [xp.nan - xp.log(maximum)]
         arguments = [t, n, df, scale]
         log_integral = xp.log_integral(
             _log_cdf1_weight_3,
             arguments,
-            marks,
+            marks_2,
             where=holds,
             spiky=True,
+            work=946,
         )
-        marks_2 = [xp.log(xp.abs(xp.minimum(0, t)))]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=945)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
@@ -479,52 +476,15 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 _log_cdf1 = Kernel(_log_cdf1_formula, work=151623)
 
 
-def _log_sf1_weight_2(xp: Arithmetic, n: Real, df: Real, scale: Real, v: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi), xp.log(scale), xp.log_rising(df / 2, 0.5))
-    ratio = -df / 2
-    v_squared = xp.square(v)
-    ratio_2 = v_squared / df
-    ratio_3 = -xp.square(scale) / 2
-    total = df + v_squared
-    product = df * n
-    total_3 = df + 1
-    product_2 = xp.sqrt(n) * v * xp.sqrt(total_3)
-
-    def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = total + product * exp
-        log_tail = xp.student.log_tail(-1, product_2 * xp.exp(0.5 * u) / xp.sqrt(total_2), total_3)
-        product_3 = ratio * xp.log1p(ratio_2 / (1 + n * exp))
-        return [constant, -0.5 * u, product_3, ratio_3 / exp, -0.5 * xp.log(total_2), log_tail]
-
-    return at
-
-
-def _log_sf1_inner_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
-
-    def at(v: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (v - 1) * (1 + v)))]
-        return xp.log_integral(_log_sf1_weight_2, [n, df, scale, v], marks, spiky=True)
-
-    return at
-
-
-_log_sf1_inner = Kernel(_log_sf1_inner_formula, work=9442, inner=True)
-
-
 def _log_sf1_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(0, t)
     log_term = xp.log(-minimum)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner = _log_sf1_inner.inside(xp, minimum / (1 + exp), n, df, scale)
-        return [log_term, u, -2 * xp.log1p(exp), log_inner]
+        exp_u = xp.exp(u)
+        log_inner = _log_cdf1_inner.inside(xp, minimum / (1 + exp_u), n, df, scale)
+        return [log_term, u, -2 * xp.log1p(exp_u), log_inner]
 
     return at
 
@@ -534,13 +494,12 @@ def _log_sf1_weight_3(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -
     maximum = xp.maximum(0, t)
 
     def at(u: Real) -> Real:
-        return [u, _log_sf1_inner.inside(xp, maximum + xp.exp(u), n, df, scale)]
+        return [u, _log_cdf1_inner.inside(xp, maximum + xp.exp(u), n, df, scale)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
@@ -548,9 +507,22 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
         holds = minus_minimum > 0
         marks = [xp.nan + xp.log(minus_minimum)]
         arguments = [t, n, df, scale]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
+        log_integral = xp.log_integral(
+            _log_sf1_weight,
+            arguments,
+            marks,
+            where=holds,
+            spiky=True,
+            work=946,
+        )
         marks_2 = [xp.log(xp.abs(-xp.maximum(0, t)))]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_3, arguments, marks_2, spiky=True)
+        log_integral_2 = xp.log_integral(
+            _log_sf1_weight_3,
+            arguments,
+            marks_2,
+            spiky=True,
+            work=945,
+        )
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
@@ -562,32 +534,33 @@ _log_sf1 = Kernel(_log_sf1_formula, work=151608)
 def _log_b01_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     t_squared = xp.square(t)
-    total = df + t_squared
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale), xp.log(total) / 2)
-    ratio = df / 2
-    product = n * t_squared
-    product_2 = df * n
-    ratio_2 = -xp.square(scale) / 2
-    total_3 = df + 1
-    product_3 = xp.sqrt(n) * t * xp.sqrt(total_3)
+    df_plus_t_squared = df + t_squared
+    ratio = xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale), ratio)
+    half_df = df / 2
+    n_t_squared = n * t_squared
+    df_n = df * n
+    minus_half_scale_squared = -xp.square(scale) / 2
+    df_plus_1 = df + 1
+    product = xp.sqrt(n) * t * xp.sqrt(df_plus_1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = total + product_2 * exp
-        log_tail = xp.student.log_tail(-1, product_3 * xp.exp(0.5 * u) / xp.sqrt(total_2), total_3)
-        product_4 = ratio * xp.log1p(product * exp / total_2)
-        return [constant, -0.5 * u, product_4, ratio_2 / exp, -0.5 * xp.log(total_2), log_tail]
+        exp_u = xp.exp(u)
+        total = df_plus_t_squared + df_n * exp_u
+        log_tail = xp.student.log_tail(-1, product * xp.exp(0.5 * u) / xp.sqrt(total), df_plus_1)
+        product_2 = half_df * xp.log1p(n_t_squared * exp_u / total)
+        ratio_2 = minus_half_scale_squared / exp_u
+        return [constant, -0.5 * u, product_2, ratio_2, -0.5 * xp.log(total), log_tail]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(t: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (t - 1) * (1 + t)))]
         return -xp.log_integral(_log_b01_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
@@ -598,34 +571,35 @@ _log_b01 = Kernel(_log_b01_formula, work=9426)
 
 def _slope_value(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """What is averaged on the real line."""
-    total = df + 1
-    root_term = xp.sqrt(total)
-    ratio = 1 / (xp.sqrt(xp.pi) * root_term)
-    root_n = xp.sqrt(n)
-    product = root_n * root_term
+    df_plus_1 = df + 1
+    root = xp.sqrt(df_plus_1)
+    ratio = 1 / (xp.sqrt(xp.pi) * root)
+    sqrt_n = xp.sqrt(n)
+    product = sqrt_n * root
     t_squared = xp.square(t)
-    total_2 = df + t_squared
-    product_2 = df * n
-    product_3 = -root_n * t_squared * root_term
+    df_plus_t_squared = df + t_squared
+    df_n = df * n
+    product_2 = -sqrt_n * t_squared * root
     log_rising_term = xp.log_rising(df / 2 + 0.5, 0.5)
-    ratio_2 = -df / 2
-    product_4 = n * t_squared
-    product_5 = root_n * t * root_term
-    total_4 = product_2 + product_4
-    ratio_3 = product_2 * t * total / total_2
+    minus_half_df = -df / 2
+    n_t_squared = n * t_squared
+    product_3 = sqrt_n * t * root
+    df_n_plus_n_t_squared = df_n + n_t_squared
+    ratio_2 = df_n * t * df_plus_1 / df_plus_t_squared
 
     def at(u: Real) -> Real:
         exp = xp.exp(0.5 * u)
         exp_2 = xp.exp(u)
-        total_3 = total_2 + product_2 * exp_2
-        root_term_2 = xp.sqrt(total_3)
-        minus_log_tail = -xp.student.log_tail(-1, product_5 * exp / root_term_2, total)
-        product_6 = ratio_2 * xp.log1p(product_4 * exp_2 / total_3)
-        log_value = xp.subtotal(log_rising_term, product_6, minus_log_tail)
-        product_8 = ratio * (product * exp / root_term_2 + product_3 * exp / xp.power(total_3, 1.5))
-        product_7 = product_8 * total_3
-        ratio_4 = product_7 * xp.exp(log_value) / (total_2 + total_4 * exp_2)
-        return ratio_4 + ratio_3 * exp_2 / total_3
+        total = df_plus_t_squared + df_n * exp_2
+        root_2 = xp.sqrt(total)
+        minus_log_tail = -xp.student.log_tail(-1, product_3 * exp / root_2, df_plus_1)
+        product_4 = minus_half_df * xp.log1p(n_t_squared * exp_2 / total)
+        log_value = xp.subtotal(log_rising_term, product_4, minus_log_tail)
+        product_6 = ratio * (product * exp / root_2 + product_2 * exp / xp.power(total, 1.5))
+        product_5 = product_6 * total
+        total_2 = df_plus_t_squared + df_n_plus_n_t_squared * exp_2
+        ratio_3 = product_5 * xp.exp(log_value) / total_2
+        return ratio_3 + ratio_2 * exp_2 / total
 
     return at
 
@@ -633,32 +607,32 @@ def _slope_value(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Sta
 def _slope_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     t_squared = xp.square(t)
-    total = df + t_squared
-    ratio = xp.log(total) / 2
-    ratio_2 = df / 2
-    product = n * t_squared
-    product_2 = df * n
-    ratio_3 = -xp.square(scale) / 2
-    total_3 = df + 1
-    product_3 = xp.sqrt(n) * t * xp.sqrt(total_3)
+    df_plus_t_squared = df + t_squared
+    ratio = xp.log(df_plus_t_squared) / 2
+    half_df = df / 2
+    n_t_squared = n * t_squared
+    df_n = df * n
+    minus_half_scale_squared = -xp.square(scale) / 2
+    df_plus_1 = df + 1
+    product = xp.sqrt(n) * t * xp.sqrt(df_plus_1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = total + product_2 * exp
-        log_tail = xp.student.log_tail(-1, product_3 * xp.exp(0.5 * u) / xp.sqrt(total_2), total_3)
-        product_4 = ratio_2 * xp.log1p(product * exp / total_2)
-        return [ratio, -0.5 * u, product_4, ratio_3 / exp, -0.5 * xp.log(total_2), log_tail]
+        exp_u = xp.exp(u)
+        total = df_plus_t_squared + df_n * exp_u
+        log_tail = xp.student.log_tail(-1, product * xp.exp(0.5 * u) / xp.sqrt(total), df_plus_1)
+        product_2 = half_df * xp.log1p(n_t_squared * exp_u / total)
+        ratio_2 = minus_half_scale_squared / exp_u
+        return [ratio, -0.5 * u, product_2, ratio_2, -0.5 * xp.log(total), log_tail]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(t: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (t - 1) * (1 + t)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (t - 1) * (1 + t)))]
         return -xp.average(_slope_value, _slope_weight, [t, n, df, scale], marks, spiky=True)
 
     return at
@@ -668,12 +642,12 @@ _slope = Kernel(_slope_formula, work=19130, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = -df / 2
-    product = (ratio - 0.5) * xp.log(2)
+    minus_half_df = -df / 2
+    product = (minus_half_df - 0.5) * xp.log(2)
     minus_log_gamma_term = -xp.log_gamma(df / 2)
-    ratio_2 = df * xp.log(df) / 2
-    constant = xp.subtotal(ratio, ratio_2, product, -xp.log(xp.pi) / 2, minus_log_gamma_term)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
 
     def at(u: Real) -> Real:
         return constant
@@ -686,28 +660,28 @@ _log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True
 
 def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_value = -df
+    minus_df = -df
     t_squared = xp.square(t)
     minus_d_squared = -xp.square(d)
-    total = df + t_squared
-    product = 2 * total
-    ratio = minus_value * xp.log1p(t_squared / df) / 2
-    ratio_2 = minus_d_squared * n * t_squared / product
+    df_plus_t_squared = df + t_squared
+    product = 2 * df_plus_t_squared
+    ratio = minus_d_squared * n * t_squared / product
     log_inner = _log_density_constant.exactly(xp, 0, df)
+    ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
     ratio_3 = minus_d_squared * df * n / product
-    constant = xp.subtotal(ratio, ratio_3, ratio_2, xp.log(df) / 2, -xp.log(total) / 2, log_inner)
-    ratio_4 = minus_value / 2
-    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(total)
+    ratio_4 = -xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)
+    half_minus_df = minus_df / 2
+    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(df_plus_t_squared)
 
     def at(u: Real) -> Real:
-        product_2 = 0.5 * u
-        return [constant, product_2, ratio_4 * xp.exp_excess(u), ratio_5 * xp.exp(product_2)]
+        half_u = 0.5 * u
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     ratio = 4 / (xp.square(d) * df * n)
@@ -724,10 +698,17 @@ _log_density = Kernel(_log_density_formula, work=418)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
+    minus_df = -df
+    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
+    minus_log_gamma_term = -xp.log_gamma(df / 2)
+    df_log_df_over_2 = df * xp.log(df) / 2
+    half_minus_df = minus_df / 2
+    constant = xp.subtotal(
+        half_minus_df,
+        minus_df_log_2_over_2,
+        df_log_df_over_2,
+        minus_log_gamma_term,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -741,26 +722,26 @@ _log_cdf_constant = Kernel(_log_cdf_constant_formula, work=0, inner=True)
 def _log_cdf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
     log_inner = _log_cdf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = 1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    one_over_sqrt_df = 1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = one_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -769,44 +750,29 @@ def _log_cdf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) ->
 _log_cdf = Kernel(_log_cdf_formula, work=1729)
 
 
-def _log_sf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df
-    ratio = minus_value * xp.log(2) / 2
-    constant = xp.subtotal(minus_value / 2, ratio, df * xp.log(df) / 2, -xp.log_gamma(df / 2))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_sf_constant = Kernel(_log_sf_constant_formula, work=0, inner=True)
-
-
 def _log_sf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_sf_constant.exactly(xp, 0, df)
-    ratio = -df / 2
-    root_df = xp.sqrt(df)
-    ratio_2 = -1 / root_df
-    product = root_df * t
-    product_2 = d * root_df * xp.sqrt(n)
+    log_inner = _log_cdf_constant.exactly(xp, 0, df)
+    minus_half_df = -df / 2
+    sqrt_df = xp.sqrt(df)
+    minus_1_over_sqrt_df = -1 / sqrt_df
+    sqrt_df_t = sqrt_df * t
+    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product * xp.exp(0.5 * u) - product_2))
-        return [log_inner, ratio * xp.exp_excess(u), log_tail]
+        product = minus_1_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
+        log_tail = xp.normal.log_tail(-1, product)
+        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((df - 2) / df))
-    product = xp.square(d) * n
+    d_squared_n = xp.square(d) * n
 
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(product / xp.square(t)))]
+        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
         return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
 
     return at
@@ -816,7 +782,6 @@ _log_sf = Kernel(_log_sf_formula, work=1729)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(2), -xp.log(xp.pi), xp.log(scale))
     scale_squared = xp.square(scale)
 
@@ -830,7 +795,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="t_one_sided",
     title="One-sided t-test",
     question="Is a normal mean, or a difference of two, above a given value?",

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -322,12 +322,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _limit_1_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(m: Real) -> Real:
         return xp.maximum(0, m - n2)
 
@@ -338,8 +338,6 @@ _limit_1 = Kernel(_limit_1_formula, work=0, logarithm=False)
 
 
 def _limit_2_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(m: Real) -> Real:
         return xp.minimum(m, n1)
 
@@ -373,24 +371,23 @@ def _log_m0_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
 
 
 def _log_m0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
     minus_log_integral = -xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-    total_2 = m + 1
-    total_3 = n1 + 1
-    total_4 = n2 + 1 - m
+    m_plus_1 = m + 1
+    n1_plus_1 = n1 + 1
+    n2_plus_1_minus_m = n2 + 1 - m
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - x)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - x)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + x)
+        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + x)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - x)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - x)
         minus_log_gamma_term_4 = -xp.log_gamma(1 + x)
         return xp.total(
             minus_log_integral,
             minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
             minus_log_gamma_term_3,
+            minus_log_gamma_term_2,
+            minus_log_gamma_term,
         )
 
     return at
@@ -399,40 +396,16 @@ def _log_m0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real)
 _log_m0 = Kernel(_log_m0_formula, work=43)
 
 
-def _log_cdf0_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        return [
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
 def _log_cdf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     maximum = xp.maximum(0, m - n2)
     total = xp.minimum(m, n1) + 1 - maximum
-    log_integral = xp.log_integral(_log_cdf0_weight, [m, n1, n2], [], count=total)
+    log_integral = xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
     minus_log_integral = -log_integral
     total_2 = 1 - maximum
     marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
 
     def at(x: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_cdf0_weight, [m, n1, n2], marks, count=total_2 + x)
+        log_integral_2 = xp.log_integral(_log_m0_weight, [m, n1, n2], marks, count=total_2 + x)
         return xp.total(minus_log_integral, log_integral_2)
 
     return at
@@ -443,55 +416,31 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=12961, smooth=False)
 
 def _log_sf0_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    total = m - x
-    total_2 = n1 - x
-    total_3 = x + 2
-    total_4 = xp.maximum(n2, x) + 2 - m
+    m_minus_x = m - x
+    n1_minus_x = n1 - x
+    x_plus_2 = x + 2
+    total = xp.maximum(n2, x) + 2 - m
     minimum = xp.minimum(n2, x)
 
     def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_4 + u + minimum)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_3 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total - u)
+        minus_log_gamma_term = -xp.log_gamma(total + u + minimum)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_minus_x - u)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_minus_x - u)
+        minus_log_gamma_term_4 = -xp.log_gamma(x_plus_2 + u)
         return [
-            minus_log_gamma_term_4,
-            minus_log_gamma_term_2,
             minus_log_gamma_term_3,
-            minus_log_gamma_term,
-        ]
-
-    return at
-
-
-def _log_sf0_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        return [
+            minus_log_gamma_term_2,
             minus_log_gamma_term_4,
             minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
         ]
 
     return at
 
 
 def _log_sf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(m, n1)
     total = minimum + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_sf0_weight_2, [m, n1, n2], [], count=total)
+    log_integral = xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
     minus_log_integral = -log_integral
     total_2 = (n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1
 
@@ -521,10 +470,10 @@ def _log_m1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -
         minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
         minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
         minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
+        theta_u = theta * u
         return [
             product,
-            product_2,
+            theta_u,
             minus_log_gamma_term_4,
             minus_log_gamma_term,
             minus_log_gamma_term_2,
@@ -536,9 +485,9 @@ def _log_m1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -
 
 def _log_m1_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    minus_value = -prior_sd
+    minus_prior_sd = -prior_sd
     maximum = xp.maximum(0, m - n2)
-    product = minus_value * maximum
+    product = minus_prior_sd * maximum
     total = maximum + 1
     total_2 = m + 1 - maximum
     total_3 = n1 + 1 - maximum
@@ -549,10 +498,10 @@ def _log_m1_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
         minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
         minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
         minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = minus_value * u
+        minus_prior_sd_u = minus_prior_sd * u
         return [
             product,
-            product_2,
+            minus_prior_sd_u,
             minus_log_gamma_term_4,
             minus_log_gamma_term,
             minus_log_gamma_term_2,
@@ -563,7 +512,6 @@ def _log_m1_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
 
 
 def _log_m1_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
     log_integral = xp.log_integral(_log_m1_weight_3, [m, n1, n2, prior_sd], [], count=total)
 
@@ -578,25 +526,24 @@ _log_m1_inner = Kernel(_log_m1_inner_formula, work=13021, inner=True)
 
 
 def _log_m1_inner_2_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
     minus_log_integral = -xp.log_integral(_log_m1_weight_3, [m, n1, n2, prior_sd], [], count=total)
     constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), minus_log_integral)
-    total_2 = m + 1
-    total_3 = n1 + 1
-    total_4 = n2 + 1 - m
+    m_plus_1 = m + 1
+    n1_plus_1 = n1 + 1
+    n2_plus_1_minus_m = n2 + 1 - m
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - x)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - x)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + x)
+        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + x)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - x)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - x)
         minus_log_gamma_term_4 = -xp.log_gamma(1 + x)
         return xp.total(
             constant,
             minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
             minus_log_gamma_term_3,
+            minus_log_gamma_term_2,
+            minus_log_gamma_term,
         )
 
     return at
@@ -609,105 +556,27 @@ def _log_m1_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_s
     """The terms of a log weight on the real line."""
     log_inner = _log_m1_inner_2.exactly(xp, x, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
-    minus_value = -x
+    minus_x = -x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner_2 = _log_m1_inner.exactly(xp, -exp, m, n1, n2, prior_sd)
-        return [log_inner, u, ratio * xp.exp(2 * u), minus_value * exp, log_inner_2]
+        exp_u = xp.exp(u)
+        log_inner_2 = _log_m1_inner.exactly(xp, -exp_u, m, n1, n2, prior_sd)
+        return [log_inner, u, ratio * xp.exp(2 * u), minus_x * exp_u, log_inner_2]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_prior_sd = xp.log(prior_sd)
 
     def at(x: Real) -> Real:
         marks = [log_prior_sd, xp.log(xp.abs(1 / x))]
-        return xp.log_integral(_log_m1_weight, [x, m, n1, n2, prior_sd], marks)
+        return xp.log_integral(_log_m1_weight, [x, m, n1, n2, prior_sd], marks, work=1304)
 
     return at
 
 
 _log_m1 = Kernel(_log_m1_formula, work=104479)
-
-
-def _log_cdf1_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_cdf1_weight_4(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    minus_value = -prior_sd
-    maximum = xp.maximum(0, m - n2)
-    product = minus_value * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = minus_value * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_cdf1_inner_2_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_cdf1_weight_4, [m, n1, n2, prior_sd], [], count=total)
-
-    def at(theta: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_cdf1_weight_3, [m, n1, n2, theta], [], count=total)
-        minus_log_integral = -log_integral_2
-        return xp.total(log_integral, minus_log_integral)
-
-    return at
-
-
-_log_cdf1_inner_2 = Kernel(_log_cdf1_inner_2_formula, work=13021, inner=True)
 
 
 def _log_cdf1_inner_3_formula(
@@ -717,26 +586,24 @@ def _log_cdf1_inner_3_formula(
     n2: Real,
     prior_sd: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_cdf1_weight_4, [m, n1, n2, prior_sd], [], count=total)
-    minus_log_integral = -log_integral
+    minus_log_integral = -xp.log_integral(_log_m1_weight_3, [m, n1, n2, prior_sd], [], count=total)
     constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), minus_log_integral)
-    total_2 = m + 1
-    total_3 = n1 + 1
-    total_4 = n2 + 1 - m
+    m_plus_1 = m + 1
+    n1_plus_1 = n1 + 1
+    n2_plus_1_minus_m = n2 + 1 - m
 
     def at(v: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - v)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - v)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + v)
+        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + v)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - v)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - v)
         minus_log_gamma_term_4 = -xp.log_gamma(1 + v)
         return xp.total(
             constant,
             minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
             minus_log_gamma_term_3,
+            minus_log_gamma_term_2,
+            minus_log_gamma_term,
         )
 
     return at
@@ -756,23 +623,22 @@ def _log_cdf1_weight_2(
     """The terms of a log weight on the real line."""
     log_inner = _log_cdf1_inner_3.exactly(xp, v, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
-    minus_value = -v
+    minus_v = -v
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner_2 = _log_cdf1_inner_2.exactly(xp, -exp, m, n1, n2, prior_sd)
-        return [log_inner, u, ratio * xp.exp(2 * u), minus_value * exp, log_inner_2]
+        exp_u = xp.exp(u)
+        log_inner_2 = _log_m1_inner.exactly(xp, -exp_u, m, n1, n2, prior_sd)
+        return [log_inner, u, ratio * xp.exp(2 * u), minus_v * exp_u, log_inner_2]
 
     return at
 
 
 def _log_cdf1_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_prior_sd = xp.log(prior_sd)
 
     def at(v: Real) -> Real:
         marks = [log_prior_sd, xp.log(xp.abs(1 / v))]
-        return xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, prior_sd, v], marks)
+        return xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, prior_sd, v], marks, work=1304)
 
     return at
 
@@ -791,13 +657,13 @@ def _log_cdf1_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
 
 
 def _log_cdf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     maximum = xp.maximum(0, m - n2)
     total = 1 - maximum
     marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
+    arguments = [m, n1, n2, prior_sd]
 
     def at(x: Real) -> Real:
-        return xp.log_integral(_log_cdf1_weight, [m, n1, n2, prior_sd], marks, count=total + x)
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, count=total + x, work=10448)
 
     return at
 
@@ -805,257 +671,29 @@ def _log_cdf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Rea
 _log_cdf1 = Kernel(_log_cdf1_formula, work=3135021, smooth=False)
 
 
-def _log_sf1_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_sf1_weight_4(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    minus_value = -prior_sd
-    maximum = xp.maximum(0, m - n2)
-    product = minus_value * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = minus_value * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_sf1_inner_2_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_sf1_weight_4, [m, n1, n2, prior_sd], [], count=total)
-
-    def at(theta: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_sf1_weight_3, [m, n1, n2, theta], [], count=total)
-        minus_log_integral = -log_integral_2
-        return xp.total(log_integral, minus_log_integral)
-
-    return at
-
-
-_log_sf1_inner_2 = Kernel(_log_sf1_inner_2_formula, work=13021, inner=True)
-
-
-def _log_sf1_inner_3_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_sf1_weight_4, [m, n1, n2, prior_sd], [], count=total)
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), minus_log_integral)
-    total_2 = m + 1
-    total_3 = n1 + 1
-    total_4 = n2 + 1 - m
-
-    def at(v: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - v)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - v)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + v)
-        minus_log_gamma_term_4 = -xp.log_gamma(1 + v)
-        return xp.total(
-            constant,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        )
-
-    return at
-
-
-_log_sf1_inner_3 = Kernel(_log_sf1_inner_3_formula, work=43, inner=True)
-
-
-def _log_sf1_weight_2(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-    v: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_sf1_inner_3.exactly(xp, v, m, n1, n2, prior_sd)
-    ratio = -1 / (2 * xp.square(prior_sd))
-    minus_value = -v
-
-    def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner_2 = _log_sf1_inner_2.exactly(xp, -exp, m, n1, n2, prior_sd)
-        return [log_inner, u, ratio * xp.exp(2 * u), minus_value * exp, log_inner_2]
-
-    return at
-
-
-def _log_sf1_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    log_prior_sd = xp.log(prior_sd)
-
-    def at(v: Real) -> Real:
-        marks = [log_prior_sd, xp.log(xp.abs(1 / v))]
-        return xp.log_integral(_log_sf1_weight_2, [m, n1, n2, prior_sd, v], marks)
-
-    return at
-
-
-_log_sf1_inner = Kernel(_log_sf1_inner_formula, work=104479, inner=True)
-
-
 def _log_sf1_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    total = x + 1
+    x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
-        return [_log_sf1_inner.inside(xp, total + u, m, n1, n2, prior_sd)]
+        return [_log_cdf1_inner.inside(xp, x_plus_1 + u, m, n1, n2, prior_sd)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = (n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1
     minimum = xp.minimum(m, n1)
 
     def at(x: Real) -> Real:
         arguments = [x, m, n1, n2, prior_sd]
-        return xp.log_integral(_log_sf1_weight, arguments, [total - x], count=minimum - x)
+        marks = [total - x]
+        return xp.log_integral(_log_sf1_weight, arguments, marks, count=minimum - x, work=10448)
 
     return at
 
 
 _log_sf1 = Kernel(_log_sf1_formula, work=3135021, smooth=False)
-
-
-def _log_b01_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_b01_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    minus_value = -prior_sd
-    maximum = xp.maximum(0, m - n2)
-    product = minus_value * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = minus_value * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_b01_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_b01_weight_3, [m, n1, n2, prior_sd], [], count=total)
-
-    def at(theta: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_b01_weight_2, [m, n1, n2, theta], [], count=total)
-        minus_log_integral = -log_integral_2
-        return xp.total(log_integral, minus_log_integral)
-
-    return at
-
-
-_log_b01_inner = Kernel(_log_b01_inner_formula, work=13021, inner=True)
-
-
-def _log_b01_weight_4(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        return [
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
 
 
 def _log_b01_constant_formula(
@@ -1065,14 +703,13 @@ def _log_b01_constant_formula(
     n2: Real,
     prior_sd: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_b01_weight_3, [m, n1, n2, prior_sd], [], count=total)
-    log_integral = xp.log_integral(_log_b01_weight_4, [m, n1, n2], [], count=total)
+    minus_log_integral = -xp.log_integral(_log_m1_weight_3, [m, n1, n2, prior_sd], [], count=total)
+    log_integral = xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
     ratio = -xp.log(xp.pi) / 2
     minus_log_prior_sd = -xp.log(prior_sd)
-    ratio_2 = xp.log(2) / 2
-    constant = xp.subtotal(ratio_2, ratio, minus_log_prior_sd, log_integral, minus_log_integral)
+    half_log_2 = xp.log(2) / 2
+    constant = xp.subtotal(half_log_2, ratio, minus_log_prior_sd, log_integral, minus_log_integral)
 
     def at(x: Real) -> Real:
         return constant
@@ -1087,24 +724,22 @@ def _log_b01_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_
     """The terms of a log weight on the real line."""
     log_inner = _log_b01_constant.exactly(xp, x, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
-    minus_value = -x
+    minus_x = -x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner_2 = _log_b01_inner.exactly(xp, -exp, m, n1, n2, prior_sd)
-        return [log_inner, u, ratio * xp.exp(2 * u), minus_value * exp, log_inner_2]
+        exp_u = xp.exp(u)
+        log_inner_2 = _log_m1_inner.exactly(xp, -exp_u, m, n1, n2, prior_sd)
+        return [log_inner, u, ratio * xp.exp(2 * u), minus_x * exp_u, log_inner_2]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_prior_sd = xp.log(prior_sd)
 
     def at(x: Real) -> Real:
         marks = [log_prior_sd, xp.log(xp.abs(1 / x))]
-        log_integral = xp.log_integral(_log_b01_weight, [x, m, n1, n2, prior_sd], marks)
-        return -log_integral
+        return -xp.log_integral(_log_b01_weight, [x, m, n1, n2, prior_sd], marks, work=1304)
 
     return at
 
@@ -1121,80 +756,9 @@ def _slope_value(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd:
     return at
 
 
-def _slope_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _slope_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    minus_value = -prior_sd
-    maximum = xp.maximum(0, m - n2)
-    product = minus_value * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = minus_value * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _slope_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_slope_weight_3, [m, n1, n2, prior_sd], [], count=total)
-
-    def at(theta: Real) -> Real:
-        minus_log_integral = -xp.log_integral(_slope_weight_2, [m, n1, n2, theta], [], count=total)
-        return xp.total(log_integral, minus_log_integral)
-
-    return at
-
-
-_slope_inner = Kernel(_slope_inner_formula, work=13021, inner=True)
-
-
 def _slope_constant_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_slope_weight_3, [m, n1, n2, prior_sd], [], count=total)
+    minus_log_integral = -xp.log_integral(_log_m1_weight_3, [m, n1, n2, prior_sd], [], count=total)
 
     def at(x: Real) -> Real:
         return minus_log_integral
@@ -1209,23 +773,22 @@ def _slope_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd
     """The terms of a log weight on the real line."""
     log_inner = _slope_constant.exactly(xp, x, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
-    minus_value = -x
+    minus_x = -x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_inner_2 = _slope_inner.exactly(xp, -exp, m, n1, n2, prior_sd)
-        return [log_inner, u, ratio * xp.exp(2 * u), minus_value * exp, log_inner_2]
+        exp_u = xp.exp(u)
+        log_inner_2 = _log_m1_inner.exactly(xp, -exp_u, m, n1, n2, prior_sd)
+        return [log_inner, u, ratio * xp.exp(2 * u), minus_x * exp_u, log_inner_2]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_prior_sd = xp.log(prior_sd)
 
     def at(x: Real) -> Real:
         marks = [log_prior_sd, xp.log(xp.abs(1 / x))]
-        return -xp.average(_slope_value, _slope_weight, [x, m, n1, n2, prior_sd], marks)
+        return -xp.average(_slope_value, _slope_weight, [x, m, n1, n2, prior_sd], marks, work=1305)
 
     return at
 
@@ -1234,45 +797,17 @@ _slope = Kernel(_slope_formula, work=104535, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (n1 + n2 + 4)
-    total = n1 - n2
-    total_2 = n1 + 2
+    n1_minus_n2 = n1 - n2
+    n1_plus_2 = n1 + 2
 
     def at(m: Real) -> Real:
-        return ratio * (total + total_2 * m)
+        return ratio * (n1_minus_n2 + n1_plus_2 * m)
 
     return at
 
 
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
-
-
-def _log_density_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
 
 
 def _log_density_formula(
@@ -1283,59 +818,31 @@ def _log_density_formula(
     prior_sd: Real,
     theta: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_density_weight, [m, n1, n2, theta], [], count=total)
-    total_2 = m + 1
-    total_3 = n1 + 1
-    total_4 = n2 + 1 - m
+    minus_log_integral = -xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
+    m_plus_1 = m + 1
+    n1_plus_1 = n1 + 1
+    n2_plus_1_minus_m = n2 + 1 - m
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - x)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - x)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + x)
+        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + x)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - x)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - x)
         minus_log_gamma_term_4 = -xp.log_gamma(1 + x)
-        product = theta * x
+        theta_x = theta * x
         return xp.total(
             minus_log_integral,
-            product,
+            theta_x,
             minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
             minus_log_gamma_term_3,
+            minus_log_gamma_term_2,
+            minus_log_gamma_term,
         )
 
     return at
 
 
 _log_density = Kernel(_log_density_formula, work=43)
-
-
-def _log_cdf_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
 
 
 def _log_cdf_formula(
@@ -1346,15 +853,15 @@ def _log_cdf_formula(
     prior_sd: Real,
     theta: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     maximum = xp.maximum(0, m - n2)
     total = xp.minimum(m, n1) + 1 - maximum
-    log_integral = xp.log_integral(_log_cdf_weight, [m, n1, n2, theta], [], count=total)
+    log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
     minus_log_integral = -log_integral
     total_2 = 1 - maximum
+    arguments = [m, n1, n2, theta]
 
     def at(x: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_cdf_weight, [m, n1, n2, theta], [], count=total_2 + x)
+        log_integral_2 = xp.log_integral(_log_m1_weight_2, arguments, [], count=total_2 + x)
         return xp.total(minus_log_integral, log_integral_2)
 
     return at
@@ -1366,52 +873,25 @@ _log_cdf = Kernel(_log_cdf_formula, work=13021, smooth=False)
 def _log_sf_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
     constant = xp.subtotal(theta, theta * x)
-    total = m - x
-    total_2 = n1 - x
-    total_3 = x + 2
-    total_4 = xp.maximum(n2, x) + 2 - m
+    m_minus_x = m - x
+    n1_minus_x = n1 - x
+    x_plus_2 = x + 2
+    total = xp.maximum(n2, x) + 2 - m
     minimum = xp.minimum(n2, x)
 
     def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_4 + u + minimum)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_3 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total - u)
-        product = theta * u
+        minus_log_gamma_term = -xp.log_gamma(total + u + minimum)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_minus_x - u)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_minus_x - u)
+        minus_log_gamma_term_4 = -xp.log_gamma(x_plus_2 + u)
+        theta_u = theta * u
         return [
             constant,
-            product,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term_2,
+            theta_u,
             minus_log_gamma_term_3,
-            minus_log_gamma_term,
-        ]
-
-    return at
-
-
-def _log_sf_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product_2 = theta * u
-        return [
-            product,
-            product_2,
+            minus_log_gamma_term_2,
             minus_log_gamma_term_4,
             minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
         ]
 
     return at
@@ -1425,10 +905,9 @@ def _log_sf_formula(
     prior_sd: Real,
     theta: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(m, n1)
     total = minimum + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_sf_weight_2, [m, n1, n2, theta], [], count=total)
+    log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
     minus_log_integral = -log_integral
 
     def at(x: Real) -> Real:
@@ -1443,7 +922,6 @@ _log_sf = Kernel(_log_sf_formula, work=13081, smooth=False)
 
 
 def _log_prior_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd))
     ratio = -1 / (2 * xp.square(prior_sd))
 
@@ -1457,7 +935,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="two_by_two_less",
     title="A 2 by 2 table, given its margins, against smaller values",
     question="Does the odds ratio of a 2 by 2 table fall below 1?",

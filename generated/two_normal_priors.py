@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -307,14 +307,15 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = g0 * n
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
+    g0_n = g0 * n
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(g0_n) / 2)
+    ratio = -1 / (2 * (g0_n + 1))
 
     def at(z: Real) -> Real:
         return xp.total(constant, ratio * xp.square(z))
@@ -326,7 +327,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / xp.sqrt(g0 * n + 1)
 
     def at(z: Real) -> Real:
@@ -339,7 +339,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = -1 / xp.sqrt(g0 * n + 1)
 
     def at(z: Real) -> Real:
@@ -352,10 +351,9 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = g1 * n
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
+    g1_n = g1 * n
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(g1_n) / 2)
+    ratio = -1 / (2 * (g1_n + 1))
 
     def at(z: Real) -> Real:
         return xp.total(constant, ratio * xp.square(z))
@@ -367,7 +365,6 @@ _log_m1 = Kernel(_log_m1_formula, work=1)
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / xp.sqrt(g1 * n + 1)
 
     def at(z: Real) -> Real:
@@ -380,7 +377,6 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=16)
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = -1 / xp.sqrt(g1 * n + 1)
 
     def at(z: Real) -> Real:
@@ -393,11 +389,10 @@ _log_sf1 = Kernel(_log_sf1_formula, work=16)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = g0 * n
-    product_2 = g1 * n
-    constant = xp.subtotal(-xp.log1p(product) / 2, xp.log1p(product_2) / 2)
-    ratio = n * (g0 - g1) / (2 * (product + 1) * (product_2 + 1))
+    g0_n = g0 * n
+    g1_n = g1 * n
+    constant = xp.subtotal(-xp.log1p(g0_n) / 2, xp.log1p(g1_n) / 2)
+    ratio = n * (g0 - g1) / (2 * (g0_n + 1) * (g1_n + 1))
 
     def at(z: Real) -> Real:
         return xp.total(constant, ratio * xp.square(z))
@@ -409,7 +404,6 @@ _log_b01 = Kernel(_log_b01_formula, work=1)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = n * (g0 - g1) / ((g0 * n + 1) * (g1 * n + 1))
 
     def at(z: Real) -> Real:
@@ -422,12 +416,11 @@ _slope = Kernel(_slope_formula, work=0, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real, theta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = xp.sqrt(n) * theta
+    sqrt_n_theta = xp.sqrt(n) * theta
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - sqrt_n_theta))
 
     return at
 
@@ -436,11 +429,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real, theta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = xp.sqrt(n) * theta
+    sqrt_n_theta = xp.sqrt(n) * theta
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - sqrt_n_theta)
 
     return at
 
@@ -449,11 +441,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real, theta: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = xp.sqrt(n) * theta
+    sqrt_n_theta = xp.sqrt(n) * theta
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, sqrt_n_theta - z)
 
     return at
 
@@ -462,7 +453,6 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(g1) / 2)
     ratio = -1 / (2 * g1)
 
@@ -476,7 +466,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="two_normal_priors",
     title="Two normal priors for a normal mean",
     question="Which of two normal priors did a normal mean come from?",

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -315,7 +315,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(
@@ -326,13 +328,13 @@ def _log_m0_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total_2 = total + 1
-    constant = xp.subtotal(-total * xp.log1p(exposure1 / exposure2), xp.log_gamma(total_2))
-    total_3 = xp.log(exposure1) - xp.log(exposure2)
+    total_plus_1 = total + 1
+    constant = xp.subtotal(-total * xp.log1p(exposure1 / exposure2), xp.log_gamma(total_plus_1))
+    total_2 = xp.log(exposure1) - xp.log(exposure2)
 
     def at(x: Real) -> Real:
-        return xp.total(constant, total_3 * x, -xp.log_gamma(1 + x), -xp.log_gamma(total_2 - x))
+        minus_log_gamma_term = -xp.log_gamma(total_plus_1 - x)
+        return xp.total(constant, total_2 * x, -xp.log_gamma(1 + x), minus_log_gamma_term)
 
     return at
 
@@ -348,11 +350,10 @@ def _log_cdf0_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = exposure1 / exposure2
+    exposure1_over_exposure2 = exposure1 / exposure2
 
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, total - x)
+        return xp.beta.log_tail(1, exposure1_over_exposure2, 1 + x, total - x)
 
     return at
 
@@ -368,11 +369,10 @@ def _log_sf0_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = exposure1 / exposure2
+    exposure1_over_exposure2 = exposure1 / exposure2
 
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, total - x)
+        return xp.beta.log_tail(-1, exposure1_over_exposure2, 1 + x, total - x)
 
     return at
 
@@ -388,18 +388,17 @@ def _log_m1_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
-    total_2 = total + 1
+    total_plus_1 = total + 1
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_rising_term = -xp.log_rising(total_2, prior_a + prior_b - 1)
+    minus_log_rising_term = -xp.log_rising(total_plus_1, prior_a + prior_b - 1)
     constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_rising_term, log_rising_term)
-    total_3 = prior_a - 1
-    total_4 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(x: Real) -> Real:
-        log_rising_term_2 = xp.log_rising(total_2 - x, total_4)
-        return xp.total(constant, xp.log_rising(1 + x, total_3), log_rising_term_2)
+        log_rising_term_2 = xp.log_rising(total_plus_1 - x, prior_b_minus_1)
+        return xp.total(constant, xp.log_rising(1 + x, prior_a_minus_1), log_rising_term_2)
 
     return at
 
@@ -412,16 +411,16 @@ def _log_cdf1_weight(xp: Arithmetic, x: Real, total: Real, prior_a: Real, prior_
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    total_2 = x + 1
-    total_3 = total - x
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    x_plus_1 = x + 1
+    total_minus_x = total - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, exp, total_2, total_3)
-        product = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product, minus_value_2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, exp_u, x_plus_1, total_minus_x)
+        product = minus_prior_a * xp.log1p(xp.exp(-u))
+        return [constant, product, minus_prior_b * xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -434,20 +433,19 @@ def _log_cdf1_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total_2 = prior_a + prior_b
-    ratio = (prior_a - 1) / (total_2 - 2)
-    total_3 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / total_2
-    total_4 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_5 = total + 1
-    ratio_3 = 1 / total_5
-    ratio_4 = -1 / total_5
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a / prior_a_plus_prior_b
+    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
+    total_plus_1 = total + 1
+    ratio_3 = 1 / total_plus_1
+    ratio_4 = -1 / total_plus_1
 
     def at(x: Real) -> Real:
-        total_6 = 1 + x
-        total_7 = xp.log(ratio_3 * total_6) - xp.log(xp.abs(1 + ratio_4 * total_6))
-        marks = [total_3, total_4, total_7]
+        one_plus_x = 1 + x
+        total_4 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
+        marks = [total_2, total_3, total_4]
         return xp.log_integral(_log_cdf1_weight, [x, total, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -461,16 +459,16 @@ def _log_sf1_weight(xp: Arithmetic, x: Real, total: Real, prior_a: Real, prior_b
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_value = -prior_a
-    minus_value_2 = -prior_b
-    total_2 = x + 1
-    total_3 = total - x
+    minus_prior_a = -prior_a
+    minus_prior_b = -prior_b
+    x_plus_1 = x + 1
+    total_minus_x = total - x
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, exp, total_2, total_3)
-        product = minus_value * xp.log1p(xp.exp(-u))
-        return [constant, product, minus_value_2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, exp_u, x_plus_1, total_minus_x)
+        product = minus_prior_a * xp.log1p(xp.exp(-u))
+        return [constant, product, minus_prior_b * xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -483,20 +481,19 @@ def _log_sf1_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total_2 = prior_a + prior_b
-    ratio = (prior_a - 1) / (total_2 - 2)
-    total_3 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / total_2
-    total_4 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_5 = total + 1
-    ratio_3 = 1 / total_5
-    ratio_4 = -1 / total_5
+    prior_a_plus_prior_b = prior_a + prior_b
+    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
+    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
+    ratio_2 = prior_a / prior_a_plus_prior_b
+    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
+    total_plus_1 = total + 1
+    ratio_3 = 1 / total_plus_1
+    ratio_4 = -1 / total_plus_1
 
     def at(x: Real) -> Real:
-        total_6 = 1 + x
-        total_7 = xp.log(ratio_3 * total_6) - xp.log(xp.abs(1 + ratio_4 * total_6))
-        marks = [total_3, total_4, total_7]
+        one_plus_x = 1 + x
+        total_4 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
+        marks = [total_2, total_3, total_4]
         return xp.log_integral(_log_sf1_weight, [x, total, prior_a, prior_b], marks, spiky=True)
 
     return at
@@ -513,7 +510,6 @@ def _log_b01_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     minus_log_rising_term = -xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     product = -total * xp.log1p(exposure1 / exposure2)
@@ -541,7 +537,6 @@ def _slope_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(exposure1), -xp.log(exposure2))
     maximum = xp.maximum(prior_b, total)
     minimum = xp.minimum(prior_b, total)
@@ -563,12 +558,11 @@ def _landmark_1_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (exposure1 + exposure2)
-    total_2 = exposure1 - exposure2
+    exposure1_minus_exposure2 = exposure1 - exposure2
 
     def at(total: Real) -> Real:
-        return ratio * (total_2 + exposure1 * total)
+        return ratio * (exposure1_minus_exposure2 + exposure1 * total)
 
     return at
 
@@ -583,13 +577,12 @@ def _landmark_2_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / (prior_a + prior_b - 2)
-    total_2 = prior_a - prior_b
-    total_3 = prior_a - 1
+    prior_a_minus_prior_b = prior_a - prior_b
+    prior_a_minus_1 = prior_a - 1
 
     def at(total: Real) -> Real:
-        return ratio * (total_2 + total_3 * total)
+        return ratio * (prior_a_minus_prior_b + prior_a_minus_1 * total)
 
     return at
 
@@ -606,20 +599,19 @@ def _log_density_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total_2 = total + 1
-    log_gamma_term = xp.log_gamma(total_2)
+    total_plus_1 = total + 1
+    log_gamma_term = xp.log_gamma(total_plus_1)
     log_p = xp.log(p)
     log1p_term = xp.log1p(-p)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - x)
+        minus_log_gamma_term = -xp.log_gamma(total_plus_1 - x)
         product = log1p_term * (total - x)
         minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        product_2 = log_p * x
+        log_p_x = log_p * x
         return xp.total(
             log_gamma_term,
-            product_2,
+            log_p_x,
             product,
             minus_log_gamma_term_2,
             minus_log_gamma_term,
@@ -640,7 +632,6 @@ def _log_cdf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -661,7 +652,6 @@ def _log_sf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = p / (1 - p)
 
     def at(x: Real) -> Real:
@@ -681,15 +671,14 @@ def _log_prior_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minimum = xp.minimum(prior_a, prior_b)
     log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
     constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    total_2 = prior_a - 1
-    total_3 = prior_b - 1
+    prior_a_minus_1 = prior_a - 1
+    prior_b_minus_1 = prior_b - 1
 
     def at(p: Real) -> Real:
-        return xp.total(constant, total_2 * xp.log(p), total_3 * xp.log1p(-p))
+        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
 
     return at
 
@@ -704,7 +693,6 @@ def _null_value_1_formula(
     prior_a: Real,
     prior_b: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = exposure1 / (exposure1 + exposure2)
 
     def at(total: Real) -> Real:
@@ -717,7 +705,7 @@ _null_value_1 = Kernel(_null_value_1_formula, work=0, logarithm=False)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="two_poisson_rates",
     title="Two Poisson rates, given the total count",
     question="Do two rates of events differ?",

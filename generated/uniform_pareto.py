@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -320,7 +320,9 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
     return _MODEL.statistic(observations, axis, design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(
@@ -330,13 +332,12 @@ def _log_m0_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-n * xp.log(theta0), xp.log(n))
-    total = n - 1
+    n_minus_1 = n - 1
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
-        return xp.where(t <= theta0, xp.subtotal(constant, total * xp.log(t)), minus_value)
+        return xp.where(t <= theta0, xp.subtotal(constant, n_minus_1 * xp.log(t)), minus_value)
 
     return at
 
@@ -351,11 +352,10 @@ def _log_cdf0_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -n * xp.log(theta0)
+    minus_n_log_theta0 = -n * xp.log(theta0)
 
     def at(t: Real) -> Real:
-        return xp.where(t >= theta0, 0, xp.subtotal(product, n * xp.log(t)))
+        return xp.where(t >= theta0, 0, xp.subtotal(minus_n_log_theta0, n * xp.log(t)))
 
     return at
 
@@ -370,12 +370,11 @@ def _log_sf0_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -n * xp.log(theta0)
+    minus_n_log_theta0 = -n * xp.log(theta0)
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(product, n * xp.log(t)))
+        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(minus_n_log_theta0, n * xp.log(t)))
         return xp.where(t <= theta0, log_diff_exp, minus_value)
 
     return at
@@ -391,21 +390,20 @@ def _log_m1_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_prior_minimum = xp.log(prior_minimum)
     log_n = xp.log(n)
     log_prior_shape = xp.log(prior_shape)
     minus_log_term = -xp.log(n + prior_shape)
     constant = xp.subtotal(-n * log_prior_minimum, log_n, log_prior_shape, minus_log_term)
-    total = n - 1
+    n_minus_1 = n - 1
     product = prior_shape * log_prior_minimum
     constant_2 = xp.subtotal(product, log_n, log_prior_shape, minus_log_term)
-    total_2 = -prior_shape - 1
+    minus_prior_shape_minus_1 = -prior_shape - 1
 
     def at(t: Real) -> Real:
         log_t = xp.log(t)
-        log_value = xp.subtotal(constant_2, total_2 * log_t)
-        return xp.where(t <= prior_minimum, xp.subtotal(constant, total * log_t), log_value)
+        log_value = xp.subtotal(constant_2, minus_prior_shape_minus_1 * log_t)
+        return xp.where(t <= prior_minimum, xp.subtotal(constant, n_minus_1 * log_t), log_value)
 
     return at
 
@@ -420,18 +418,17 @@ def _log_cdf1_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_term = -xp.log(n + prior_shape)
     log_prior_shape = xp.log(prior_shape)
     log_n = xp.log(n)
     log_prior_minimum = xp.log(prior_minimum)
     product = prior_shape * log_prior_minimum
-    minus_value = -prior_shape
+    minus_prior_shape = -prior_shape
     constant = xp.subtotal(-n * log_prior_minimum, log_prior_shape, minus_log_term)
 
     def at(t: Real) -> Real:
         log_t = xp.log(t)
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(product, minus_value * log_t))
+        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(product, minus_prior_shape * log_t))
         log_value = xp.subtotal(log_n, log_diff_exp)
         log_value_2 = xp.subtotal(minus_log_term, xp.log_add_exp(log_prior_shape, log_value))
         return xp.where(t >= prior_minimum, log_value_2, xp.subtotal(constant, n * log_t))
@@ -449,21 +446,21 @@ def _log_sf1_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_term = -xp.log(n + prior_shape)
     log_prior_shape = xp.log(prior_shape)
     log_prior_minimum = xp.log(prior_minimum)
-    product = -n * log_prior_minimum
+    minus_n_log_prior_minimum = -n * log_prior_minimum
     log_n = xp.log(n)
     constant = xp.subtotal(prior_shape * log_prior_minimum, log_n, minus_log_term)
-    minus_value = -prior_shape
+    minus_prior_shape = -prior_shape
 
     def at(t: Real) -> Real:
         log_t = xp.log(t)
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(product, n * log_t))
+        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(minus_n_log_prior_minimum, n * log_t))
         log_value = xp.subtotal(log_prior_shape, log_diff_exp)
         log_value_2 = xp.subtotal(minus_log_term, xp.log_add_exp(log_value, log_n))
-        return xp.where(t <= prior_minimum, log_value_2, xp.subtotal(constant, minus_value * log_t))
+        log_value_3 = xp.subtotal(constant, minus_prior_shape * log_t)
+        return xp.where(t <= prior_minimum, log_value_2, log_value_3)
 
     return at
 
@@ -478,20 +475,21 @@ def _log_b01_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_prior_minimum = xp.log(prior_minimum)
-    product = -n * xp.log(theta0)
+    minus_n_log_theta0 = -n * xp.log(theta0)
     minus_log_prior_shape = -xp.log(prior_shape)
-    total = n + prior_shape
-    log_term = xp.log(total)
-    constant = xp.subtotal(n * log_prior_minimum, product, minus_log_prior_shape, log_term)
-    product_2 = -prior_shape * log_prior_minimum
-    constant_2 = xp.subtotal(product, product_2, minus_log_prior_shape, log_term)
+    n_plus_prior_shape = n + prior_shape
+    log_term = xp.log(n_plus_prior_shape)
+    n_log_prior_minimum = n * log_prior_minimum
+    constant = xp.subtotal(n_log_prior_minimum, minus_n_log_theta0, minus_log_prior_shape, log_term)
+    product = -prior_shape * log_prior_minimum
+    constant_2 = xp.subtotal(minus_n_log_theta0, product, minus_log_prior_shape, log_term)
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
         holds = t <= theta0
-        chosen = xp.where(holds, xp.subtotal(constant_2, total * xp.log(t)), minus_value)
+        log_value = xp.subtotal(constant_2, n_plus_prior_shape * xp.log(t))
+        chosen = xp.where(holds, log_value, minus_value)
         return xp.where(xp.both(t <= prior_minimum, holds), constant, chosen)
 
     return at
@@ -507,12 +505,12 @@ def _slope_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    total = n + prior_shape
+    n_plus_prior_shape = n + prior_shape
 
     def at(t: Real) -> Real:
         holds = t <= theta0
-        return xp.where(xp.both(t <= prior_minimum, holds), 0, xp.where(holds, total / t, 0))
+        chosen = xp.where(holds, n_plus_prior_shape / t, 0)
+        return xp.where(xp.both(t <= prior_minimum, holds), 0, chosen)
 
     return at
 
@@ -528,13 +526,12 @@ def _log_density_formula(
     theta0: Real,
     theta: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-n * xp.log(theta), xp.log(n))
-    total = n - 1
+    n_minus_1 = n - 1
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
-        return xp.where(t <= theta, xp.subtotal(constant, total * xp.log(t)), minus_value)
+        return xp.where(t <= theta, xp.subtotal(constant, n_minus_1 * xp.log(t)), minus_value)
 
     return at
 
@@ -550,11 +547,10 @@ def _log_cdf_formula(
     theta0: Real,
     theta: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -n * xp.log(theta)
+    minus_n_log_theta = -n * xp.log(theta)
 
     def at(t: Real) -> Real:
-        return xp.where(t >= theta, 0, xp.subtotal(product, n * xp.log(t)))
+        return xp.where(t >= theta, 0, xp.subtotal(minus_n_log_theta, n * xp.log(t)))
 
     return at
 
@@ -570,12 +566,11 @@ def _log_sf_formula(
     theta0: Real,
     theta: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = -n * xp.log(theta)
+    minus_n_log_theta = -n * xp.log(theta)
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(product, n * xp.log(t)))
+        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(minus_n_log_theta, n * xp.log(t)))
         return xp.where(t <= theta, log_diff_exp, minus_value)
 
     return at
@@ -591,12 +586,11 @@ def _log_prior_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(prior_shape * xp.log(prior_minimum), xp.log(prior_shape))
-    total = -prior_shape - 1
+    minus_prior_shape_minus_1 = -prior_shape - 1
 
     def at(theta: Real) -> Real:
-        return xp.total(constant, total * xp.log(theta))
+        return xp.total(constant, minus_prior_shape_minus_1 * xp.log(theta))
 
     return at
 
@@ -611,8 +605,6 @@ def _term_formula(
     prior_shape: Real,
     theta0: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(x: Real) -> Real:
         return x
 
@@ -623,7 +615,7 @@ _term = Kernel(_term_formula, work=0, logarithm=False)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="uniform_pareto",
     title="The upper end of a uniform law",
     question="Does the upper end of a uniform law differ from a given value?",

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -313,24 +313,32 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    constant = xp.subtotal(df1 * xp.log(df1) / 2, ratio_3, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_4 = df1 / df2
-    total_2 = ratio - 1
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_log_gamma_term = -xp.log_gamma(minimum)
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    df1_over_df2 = df1 / df2
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_4 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(df1_over_df2 * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -339,13 +347,12 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -354,13 +361,12 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -370,10 +376,10 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
     product = -2 * xp.log_gamma(prior_shape)
     log_gamma_term = xp.log_gamma(2 * prior_shape)
     minus_log_gamma_term = -xp.log_gamma(minimum)
@@ -385,24 +391,24 @@ def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: R
         minus_log_gamma_term,
         log_rising_term,
     )
-    ratio_3 = -df1 / 2
-    product_2 = f * df1
-    ratio_4 = df2 / product_2
-    ratio_5 = -df2 / 2
-    ratio_6 = product_2 / df2
-    product_3 = -2 * prior_shape
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    df2_over_f_df1 = df2 / f_df1
+    minus_half_df2 = -df2 / 2
+    f_df1_over_df2 = f_df1 / df2
+    minus_2_prior_shape = -2 * prior_shape
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_4 = ratio_3 * xp.log1p(ratio_4 * exp)
-        product_5 = ratio_5 * xp.log1p(ratio_6 / exp)
-        return [constant, product_4, product_5, prior_shape * u, product_3 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product_2 = minus_half_df1 * xp.log1p(df2_over_f_df1 * exp_u)
+        product_3 = minus_half_df2 * xp.log1p(f_df1_over_df2 / exp_u)
+        product_4 = minus_2_prior_shape * xp.log1p(exp_u)
+        return [constant, product_2, product_3, prior_shape * u, product_4]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / (prior_shape + 1)))
 
     def at(f: Real) -> Real:
@@ -417,21 +423,20 @@ _log_m1 = Kernel(_log_m1_formula, work=457)
 def _log_cdf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-2 * xp.log_gamma(prior_shape), xp.log_gamma(2 * prior_shape))
-    product = -2 * prior_shape
-    ratio = f * df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio / exp, ratio_2, ratio_3)
-        return [constant, prior_shape * u, product * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, f_df1_over_df2 / exp_u, half_df1, half_df2)
+        return [constant, prior_shape * u, minus_2_prior_shape * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / (prior_shape + 1)))
 
     def at(f: Real) -> Real:
@@ -447,21 +452,20 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=12313)
 def _log_sf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-2 * xp.log_gamma(prior_shape), xp.log_gamma(2 * prior_shape))
-    product = -2 * prior_shape
-    ratio = f * df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio / exp, ratio_2, ratio_3)
-        return [constant, prior_shape * u, product * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, f_df1_over_df2 / exp_u, half_df1, half_df2)
+        return [constant, prior_shape * u, minus_2_prior_shape * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / (prior_shape + 1)))
 
     def at(f: Real) -> Real:
@@ -477,25 +481,33 @@ _log_sf1 = Kernel(_log_sf1_formula, work=12313)
 def _log_b01_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-2 * xp.log_gamma(prior_shape), xp.log_gamma(2 * prior_shape))
-    ratio = df1 / 2
-    product = f * df1
-    total = df2 + product
-    minus_value = -df2
-    ratio_2 = df2 / 2
-    product_2 = -2 * prior_shape
+    half_df1 = df1 / 2
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    minus_df2 = -df2
+    half_df2 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = product + df2 * exp
-        product_3 = ratio_2 * xp.log_ratio(total * exp, total_2, product * (exp - 1))
-        product_4 = ratio * xp.log_ratio(total, total_2, df2 + minus_value * exp)
-        return [constant, product_4, product_3, prior_shape * u, product_2 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        f_df1_plus_df2_exp_u = f_df1 + df2 * exp_u
+        product_2 = df2_plus_f_df1 * exp_u
+        log_ratio_term = xp.log_ratio(product_2, f_df1_plus_df2_exp_u, f_df1 * (exp_u - 1))
+        product = half_df2 * log_ratio_term
+        df2_plus_minus_df2_exp_u = df2 + minus_df2 * exp_u
+        log_ratio_term_2 = xp.log_ratio(
+            df2_plus_f_df1,
+            f_df1_plus_df2_exp_u,
+            df2_plus_minus_df2_exp_u,
+        )
+        product_3 = half_df1 * log_ratio_term_2
+        product_4 = minus_2_prior_shape * xp.log1p(exp_u)
+        return [constant, product_3, product, prior_shape * u, product_4]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / (prior_shape + 1)))
 
     def at(f: Real) -> Real:
@@ -511,37 +523,44 @@ _log_b01 = Kernel(_log_b01_formula, work=753)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """What is averaged on the real line."""
-    product = f * df1
-    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + product))
+    f_df1 = f * df1
+    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + f_df1))
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return ratio * (exp - 1) / (product + df2 * exp)
+        exp_u = xp.exp(u)
+        return ratio * (exp_u - 1) / (f_df1 + df2 * exp_u)
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df1 / 2
-    product = f * df1
-    total = df2 + product
-    minus_value = -df2
-    ratio_2 = df2 / 2
-    product_2 = -2 * prior_shape
+    half_df1 = df1 / 2
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    minus_df2 = -df2
+    half_df2 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = product + df2 * exp
-        product_3 = ratio_2 * xp.log_ratio(total * exp, total_2, product * (exp - 1))
-        product_4 = ratio * xp.log_ratio(total, total_2, df2 + minus_value * exp)
-        return [product_4, product_3, prior_shape * u, product_2 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        f_df1_plus_df2_exp_u = f_df1 + df2 * exp_u
+        product_2 = df2_plus_f_df1 * exp_u
+        log_ratio_term = xp.log_ratio(product_2, f_df1_plus_df2_exp_u, f_df1 * (exp_u - 1))
+        product = half_df2 * log_ratio_term
+        df2_plus_minus_df2_exp_u = df2 + minus_df2 * exp_u
+        log_ratio_term_2 = xp.log_ratio(
+            df2_plus_f_df1,
+            f_df1_plus_df2_exp_u,
+            df2_plus_minus_df2_exp_u,
+        )
+        product_3 = half_df1 * log_ratio_term_2
+        return [product_3, product, prior_shape * u, minus_2_prior_shape * xp.log1p(exp_u)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.abs((prior_shape - 1) / (prior_shape + 1)))
 
     def at(f: Real) -> Real:
@@ -556,7 +575,6 @@ _slope = Kernel(_slope_formula, work=889, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df2 / (df2 + 2)
 
     def at(df1: Real) -> Real:
@@ -569,7 +587,6 @@ _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
 def _landmark_2_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df2 * (prior_shape - 1) / ((df2 + 2) * (prior_shape + 1))
 
     def at(df1: Real) -> Real:
@@ -582,7 +599,6 @@ _landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
 def _landmark_3_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = (prior_shape - 1) / (prior_shape + 1)
 
     def at(df1: Real) -> Real:
@@ -601,23 +617,28 @@ def _log_density_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    ratio_4 = minus_value * xp.log(tau) / 2
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_df1_log_tau_over_2 = minus_df1 * xp.log(tau) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_5 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(ratio_5, ratio_3, ratio_4, minus_log_gamma_term, log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_6 = df1 / (df2 * tau)
-    total_2 = ratio - 1
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_df1_log_tau_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    ratio = df1 / (df2 * tau)
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_6 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -626,13 +647,12 @@ _log_density = Kernel(_log_density_formula, work=3)
 
 
 def _log_cdf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * tau)
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -641,13 +661,12 @@ _log_cdf = Kernel(_log_cdf_formula, work=150)
 
 
 def _log_sf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * tau)
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -656,13 +675,13 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-2 * xp.log_gamma(prior_shape), xp.log_gamma(2 * prior_shape))
-    product = -2 * prior_shape
-    total = prior_shape - 1
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(tau: Real) -> Real:
-        return xp.total(constant, product * xp.log1p(tau), total * xp.log(tau))
+        product = minus_2_prior_shape * xp.log1p(tau)
+        return xp.total(constant, product, prior_shape_minus_1 * xp.log(tau))
 
     return at
 
@@ -671,7 +690,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="variance_ratio",
     title="The ratio of two normal variances",
     question="Does one normal variance differ from another?",

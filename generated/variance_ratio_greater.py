@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -315,24 +315,32 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    constant = xp.subtotal(df1 * xp.log(df1) / 2, ratio_3, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_4 = df1 / df2
-    total_2 = ratio - 1
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_log_gamma_term = -xp.log_gamma(minimum)
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    df1_over_df2 = df1 / df2
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_4 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(df1_over_df2 * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -341,13 +349,12 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -356,13 +363,12 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -372,10 +378,10 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
     minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
     product = -2 * xp.log_gamma(prior_shape)
     log_gamma_term = xp.log_gamma(2 * prior_shape)
@@ -389,29 +395,28 @@ def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: R
         minus_log_tail,
         log_rising_term,
     )
-    ratio_3 = -df1 / 2
-    product_2 = f * df1
-    ratio_4 = 1 / product_2
-    ratio_5 = -df2 / 2
-    ratio_6 = product_2 / df2
-    product_3 = -2 * prior_shape
-    total = prior_shape - 1
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    one_over_f_df1 = 1 / f_df1
+    minus_half_df2 = -df2 / 2
+    f_df1_over_df2 = f_df1 / df2
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_4 = ratio_3 * xp.log1p(ratio_4 * (df2 + df2 * exp))
-        product_5 = ratio_5 * xp.log1p(ratio_6 / (1 + exp))
-        product_6 = product_3 * xp.log(2 + exp)
-        return [constant, u, product_4, product_5, product_6, total * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product_2 = minus_half_df1 * xp.log1p(one_over_f_df1 * (df2 + df2 * exp_u))
+        product_3 = minus_half_df2 * xp.log1p(f_df1_over_df2 / (1 + exp_u))
+        product_4 = minus_2_prior_shape * xp.log(2 + exp_u)
+        return [constant, u, product_2, product_3, product_4, prior_shape_minus_1 * xp.log1p(exp_u)]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_shape
-    ratio = (product + 1) / product
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / product
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + 1) / twice_prior_shape
+    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
     log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
     log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
 
@@ -430,25 +435,25 @@ def _log_cdf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape:
     minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
     product = -2 * xp.log_gamma(prior_shape)
     constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    product_2 = -2 * prior_shape
-    total = prior_shape - 1
-    ratio = f * df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio / (1 + exp), ratio_2, ratio_3)
-        return [constant, u, product_2 * xp.log(2 + exp), total * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(-1, f_df1_over_df2 / (1 + exp_u), half_df1, half_df2)
+        product_2 = minus_2_prior_shape * xp.log(2 + exp_u)
+        return [constant, u, product_2, prior_shape_minus_1 * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_shape
-    ratio = (product + 1) / product
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / product
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + 1) / twice_prior_shape
+    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
     log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
     log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
 
@@ -467,25 +472,25 @@ def _log_sf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: 
     minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
     product = -2 * xp.log_gamma(prior_shape)
     constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    product_2 = -2 * prior_shape
-    total = prior_shape - 1
-    ratio = f * df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
+    f_df1_over_df2 = f * df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio / (1 + exp), ratio_2, ratio_3)
-        return [constant, u, product_2 * xp.log(2 + exp), total * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.beta.log_tail(1, f_df1_over_df2 / (1 + exp_u), half_df1, half_df2)
+        product_2 = minus_2_prior_shape * xp.log(2 + exp_u)
+        return [constant, u, product_2, prior_shape_minus_1 * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_shape
-    ratio = (product + 1) / product
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / product
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + 1) / twice_prior_shape
+    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
     log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
     log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
 
@@ -504,29 +509,28 @@ def _log_b01_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: 
     minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
     product = -2 * xp.log_gamma(prior_shape)
     constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    ratio = -df1 / 2
-    product_2 = f * df1
-    total = df2 + product_2
-    ratio_2 = df2 / total
-    ratio_3 = df2 / 2
-    product_3 = -2 * prior_shape
-    total_2 = prior_shape - 1
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    ratio = df2 / df2_plus_f_df1
+    half_df2 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_4 = ratio_3 * xp.log1p(product_2 * exp / (total + df2 * exp))
-        product_5 = ratio * xp.log1p(ratio_2 * exp)
-        product_6 = product_3 * xp.log(2 + exp)
-        return [constant, u, product_5, product_4, product_6, total_2 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product_2 = half_df2 * xp.log1p(f_df1 * exp_u / (df2_plus_f_df1 + df2 * exp_u))
+        product_3 = minus_half_df1 * xp.log1p(ratio * exp_u)
+        product_4 = minus_2_prior_shape * xp.log(2 + exp_u)
+        return [constant, u, product_3, product_2, product_4, prior_shape_minus_1 * xp.log1p(exp_u)]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_shape
-    ratio = (product + 1) / product
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / product
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + 1) / twice_prior_shape
+    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
     log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
     log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
 
@@ -542,40 +546,40 @@ _log_b01 = Kernel(_log_b01_formula, work=569)
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """What is averaged on the real line."""
-    product = f * df1
-    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + product))
+    f_df1 = f * df1
+    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + f_df1))
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return ratio * exp / (product + df2 * (1 + exp))
+        exp_u = xp.exp(u)
+        return ratio * exp_u / (f_df1 + df2 * (1 + exp_u))
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = -df1 / 2
-    product = f * df1
-    total = df2 + product
-    ratio_2 = df2 / total
-    ratio_3 = df2 / 2
-    product_2 = -2 * prior_shape
-    total_2 = prior_shape - 1
+    minus_half_df1 = -df1 / 2
+    f_df1 = f * df1
+    df2_plus_f_df1 = df2 + f_df1
+    ratio = df2 / df2_plus_f_df1
+    half_df2 = df2 / 2
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product_3 = ratio_3 * xp.log1p(product * exp / (total + df2 * exp))
-        product_4 = ratio * xp.log1p(ratio_2 * exp)
-        return [u, product_4, product_3, product_2 * xp.log(2 + exp), total_2 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        product = half_df2 * xp.log1p(f_df1 * exp_u / (df2_plus_f_df1 + df2 * exp_u))
+        product_2 = minus_half_df1 * xp.log1p(ratio * exp_u)
+        product_3 = minus_2_prior_shape * xp.log(2 + exp_u)
+        return [u, product_2, product, product_3, prior_shape_minus_1 * xp.log1p(exp_u)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = 2 * prior_shape
-    ratio = (product + 1) / product
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / product
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + 1) / twice_prior_shape
+    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
     log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
     log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
 
@@ -590,7 +594,6 @@ _slope = Kernel(_slope_formula, work=705, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df2 / (df2 + 2)
 
     def at(df1: Real) -> Real:
@@ -602,6 +605,60 @@ def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
+def _landmark_2_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
+    twice_prior_shape = 2 * prior_shape
+    product = df2 * (twice_prior_shape + 1 - xp.sqrt(8 * prior_shape + 1))
+    ratio = product / (twice_prior_shape * (df2 + 2))
+
+    def at(df1: Real) -> Real:
+        return ratio * (df1 - 2) / df1
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+
+
+def _landmark_3_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
+    twice_prior_shape = 2 * prior_shape
+    product = df2 * (twice_prior_shape + xp.sqrt(8 * prior_shape + 1) + 1)
+    ratio = product / (twice_prior_shape * (df2 + 2))
+
+    def at(df1: Real) -> Real:
+        return ratio * (df1 - 2) / df1
+
+    return at
+
+
+_landmark_3 = Kernel(_landmark_3_formula, work=1, logarithm=False)
+
+
+def _landmark_4_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / twice_prior_shape
+
+    def at(df1: Real) -> Real:
+        return ratio
+
+    return at
+
+
+_landmark_4 = Kernel(_landmark_4_formula, work=0, logarithm=False)
+
+
+def _landmark_5_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
+    twice_prior_shape = 2 * prior_shape
+    ratio = (twice_prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / twice_prior_shape
+
+    def at(df1: Real) -> Real:
+        return ratio
+
+    return at
+
+
+_landmark_5 = Kernel(_landmark_5_formula, work=0, logarithm=False)
+
+
 def _log_density_formula(
     xp: Arithmetic,
     df1: Real,
@@ -609,23 +666,28 @@ def _log_density_formula(
     prior_shape: Real,
     tau: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    ratio_4 = minus_value * xp.log(tau) / 2
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_df1_log_tau_over_2 = minus_df1 * xp.log(tau) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_5 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(ratio_5, ratio_3, ratio_4, minus_log_gamma_term, log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_6 = df1 / (df2 * tau)
-    total_2 = ratio - 1
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_df1_log_tau_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    ratio = df1 / (df2 * tau)
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_6 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -634,13 +696,12 @@ _log_density = Kernel(_log_density_formula, work=3)
 
 
 def _log_cdf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * tau)
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -649,13 +710,12 @@ _log_cdf = Kernel(_log_cdf_formula, work=150)
 
 
 def _log_sf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * tau)
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -664,15 +724,15 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
     product = -2 * xp.log_gamma(prior_shape)
     constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    product_2 = -2 * prior_shape
-    total = prior_shape - 1
+    minus_2_prior_shape = -2 * prior_shape
+    prior_shape_minus_1 = prior_shape - 1
 
     def at(tau: Real) -> Real:
-        return xp.total(constant, product_2 * xp.log1p(tau), total * xp.log(tau))
+        product_2 = minus_2_prior_shape * xp.log1p(tau)
+        return xp.total(constant, product_2, prior_shape_minus_1 * xp.log(tau))
 
     return at
 
@@ -681,7 +741,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="variance_ratio_greater",
     title="The ratio of two normal variances, against larger values",
     question="Does one normal variance exceed another?",
@@ -746,6 +806,11 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: 1.0,
+            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark_3(*design.values()),
+            lambda design: _landmark_4(*design.values()),
+            lambda design: _landmark_5(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -307,11 +307,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -324,8 +325,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -336,8 +335,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -350,24 +347,25 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 def _log_m1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2), -xp.log(xp.pi), xp.log(scale))
-    ratio = -xp.square(scale) / 2
-    ratio_2 = -xp.square(z) / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
+    minus_half_z_squared = -xp.square(z) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        return [constant, -0.5 * u, ratio / exp, ratio_2 / (1 + product), -0.5 * xp.log1p(product)]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        ratio = minus_half_z_squared / (1 + n_exp_u)
+        ratio_2 = minus_half_scale_squared / exp_u
+        return [constant, -0.5 * u, ratio_2, ratio, -0.5 * xp.log1p(n_exp_u)]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
         return xp.log_integral(_log_m1_weight, [z, n, scale], marks)
 
     return at
@@ -379,22 +377,22 @@ _log_m1 = Kernel(_log_m1_formula, work=370)
 def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -xp.square(scale) / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return [constant, -0.5 * u, ratio / exp, xp.normal.log_tail(-1, z / xp.sqrt(1 + n * exp))]
+        exp_u = xp.exp(u)
+        log_tail = xp.normal.log_tail(-1, z / xp.sqrt(1 + n * exp_u))
+        return [constant, -0.5 * u, minus_half_scale_squared / exp_u, log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
         return xp.log_integral(_log_cdf1_weight, [z, n, scale], marks, spiky=True)
 
     return at
@@ -406,24 +404,23 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=1658)
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -xp.square(scale) / 2
-    minus_value = -z
+    minus_half_scale_squared = -xp.square(scale) / 2
+    minus_z = -z
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, minus_value / xp.sqrt(1 + n * exp))
-        return [constant, -0.5 * u, ratio / exp, log_tail]
+        exp_u = xp.exp(u)
+        log_tail = xp.normal.log_tail(-1, minus_z / xp.sqrt(1 + n * exp_u))
+        return [constant, -0.5 * u, minus_half_scale_squared / exp_u, log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
         return xp.log_integral(_log_sf1_weight, [z, n, scale], marks, spiky=True)
 
     return at
@@ -435,25 +432,25 @@ _log_sf1 = Kernel(_log_sf1_formula, work=1658)
 def _log_b01_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    ratio = -xp.square(scale) / 2
-    ratio_2 = n * xp.square(z) / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
+    n_z_squared_over_2 = n * xp.square(z) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        ratio_3 = ratio_2 * exp / (1 + product)
-        return [constant, -0.5 * u, ratio / exp, ratio_3, -0.5 * xp.log1p(product)]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        ratio = n_z_squared_over_2 * exp_u / (1 + n_exp_u)
+        ratio_2 = minus_half_scale_squared / exp_u
+        return [constant, -0.5 * u, ratio_2, ratio, -0.5 * xp.log1p(n_exp_u)]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
         return -xp.log_integral(_log_b01_weight, [z, n, scale], marks)
 
     return at
@@ -464,35 +461,35 @@ _log_b01 = Kernel(_log_b01_formula, work=386)
 
 def _slope_value(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """What is averaged on the real line."""
-    product = n * z
+    n_z = n * z
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        return product * exp / (1 + n * exp)
+        exp_u = xp.exp(u)
+        return n_z * exp_u / (1 + n * exp_u)
 
     return at
 
 
 def _slope_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = -xp.square(scale) / 2
-    ratio_2 = n * xp.square(z) / 2
+    minus_half_scale_squared = -xp.square(scale) / 2
+    n_z_squared_over_2 = n * xp.square(z) / 2
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        product = n * exp
-        return [-0.5 * u, ratio / exp, ratio_2 * exp / (1 + product), -0.5 * xp.log1p(product)]
+        exp_u = xp.exp(u)
+        n_exp_u = n * exp_u
+        ratio = n_z_squared_over_2 * exp_u / (1 + n_exp_u)
+        return [-0.5 * u, minus_half_scale_squared / exp_u, ratio, -0.5 * xp.log1p(n_exp_u)]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     log_term = xp.log(xp.square(scale) / 3)
-    ratio = 1 / n
+    one_over_n = 1 / n
 
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(ratio * (z - 1) * (1 + z)))]
+        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
         return -xp.average(_slope_value, _slope_weight, [z, n, scale], marks)
 
     return at
@@ -502,12 +499,11 @@ _slope = Kernel(_slope_formula, work=506, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -516,11 +512,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -529,11 +524,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -542,7 +536,6 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(xp.pi), xp.log(scale))
     scale_squared = xp.square(scale)
 
@@ -556,7 +549,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_cauchy",
     title="Two-sided z-test with a Cauchy prior",
     question="Does a normal mean differ from a given value, with the variance known?",

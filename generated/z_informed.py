@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -306,11 +306,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -323,8 +324,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -335,8 +334,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -347,14 +344,13 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = n * xp.square(prior_sd)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
-    product_2 = xp.sqrt(n) * prior_mean
+    n_prior_sd_squared = n * xp.square(prior_sd)
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(n_prior_sd_squared) / 2)
+    ratio = -1 / (2 * (n_prior_sd_squared + 1))
+    sqrt_n_prior_mean = xp.sqrt(n) * prior_mean
 
     def at(z: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(z - product_2))
+        return xp.total(constant, ratio * xp.square(z - sqrt_n_prior_mean))
 
     return at
 
@@ -363,12 +359,11 @@ _log_m1 = Kernel(_log_m1_formula, work=1)
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / xp.sqrt(n * xp.square(prior_sd) + 1)
-    product = xp.sqrt(n) * prior_mean
+    sqrt_n_prior_mean = xp.sqrt(n) * prior_mean
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, ratio * (z - product))
+        return xp.normal.log_tail(-1, ratio * (z - sqrt_n_prior_mean))
 
     return at
 
@@ -377,12 +372,11 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=16)
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = -1 / xp.sqrt(n * xp.square(prior_sd) + 1)
-    product = xp.sqrt(n) * prior_mean
+    sqrt_n_prior_mean = xp.sqrt(n) * prior_mean
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, ratio * (z - product))
+        return xp.normal.log_tail(-1, ratio * (z - sqrt_n_prior_mean))
 
     return at
 
@@ -391,16 +385,16 @@ _log_sf1 = Kernel(_log_sf1_formula, work=16)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     prior_sd_squared = xp.square(prior_sd)
-    product = 2 * prior_sd_squared
-    product_2 = n * prior_sd_squared
-    constant = xp.subtotal(xp.square(prior_mean) / product, xp.log1p(product_2) / 2)
-    ratio = -1 / (product * (product_2 + 1))
-    product_3 = xp.sqrt(n) * prior_sd_squared
+    twice_prior_sd_squared = 2 * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
+    ratio = xp.square(prior_mean) / twice_prior_sd_squared
+    constant = xp.subtotal(ratio, xp.log1p(n_prior_sd_squared) / 2)
+    ratio_2 = -1 / (twice_prior_sd_squared * (n_prior_sd_squared + 1))
+    sqrt_n_prior_sd_squared = xp.sqrt(n) * prior_sd_squared
 
     def at(z: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(prior_mean + product_3 * z))
+        return xp.total(constant, ratio_2 * xp.square(prior_mean + sqrt_n_prior_sd_squared * z))
 
     return at
 
@@ -409,14 +403,13 @@ _log_b01 = Kernel(_log_b01_formula, work=1)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_n = xp.sqrt(n)
+    sqrt_n = xp.sqrt(n)
     prior_sd_squared = xp.square(prior_sd)
-    ratio = -root_n / (n * prior_sd_squared + 1)
-    product = root_n * prior_sd_squared
+    ratio = -sqrt_n / (n * prior_sd_squared + 1)
+    sqrt_n_prior_sd_squared = sqrt_n * prior_sd_squared
 
     def at(z: Real) -> Real:
-        return ratio * (prior_mean + product * z)
+        return ratio * (prior_mean + sqrt_n_prior_sd_squared * z)
 
     return at
 
@@ -425,7 +418,6 @@ _slope = Kernel(_slope_formula, work=1, logarithm=False)
 
 
 def _turning_point_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = -prior_mean / xp.square(prior_sd)
 
     def at(n: Real) -> Real:
@@ -437,6 +429,16 @@ def _turning_point_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real) -
 _turning_point_1 = Kernel(_turning_point_1_formula, work=1, logarithm=False)
 
 
+def _landmark_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return prior_mean * xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
 def _log_density_formula(
     xp: Arithmetic,
     n: Real,
@@ -444,12 +446,11 @@ def _log_density_formula(
     prior_sd: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -458,11 +459,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -471,11 +471,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -484,7 +483,6 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd))
     ratio = -1 / (2 * xp.square(prior_sd))
 
@@ -498,7 +496,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_informed",
     title="Two-sided z-test with an informed normal prior",
     question="Does a normal mean differ from a given value, with the variance known?",
@@ -557,6 +555,7 @@ _MODEL = CompiledModel(
         ],
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -312,11 +312,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -329,8 +330,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -341,8 +340,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -353,22 +350,21 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
-    ratio = -xp.log1p(product) / 2
+    ratio = -xp.log1p(n_prior_sd_squared) / 2
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, ratio, minus_log_tail)
-    total = product + 1
-    ratio_2 = -1 / (2 * total)
-    root_n = xp.sqrt(n)
-    product_2 = root_n * prior_mean
-    ratio_3 = 1 / (prior_sd * xp.sqrt(total))
-    product_3 = root_n * prior_sd_squared
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio_2 = -1 / (2 * n_prior_sd_squared_plus_1)
+    sqrt_n = xp.sqrt(n)
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    ratio_3 = 1 / (prior_sd * xp.sqrt(n_prior_sd_squared_plus_1))
+    sqrt_n_prior_sd_squared = sqrt_n * prior_sd_squared
 
     def at(z: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (prior_mean + product_3 * z))
-        return xp.total(constant, ratio_2 * xp.square(z - product_2), log_tail)
+        log_tail = xp.normal.log_tail(-1, ratio_3 * (prior_mean + sqrt_n_prior_sd_squared * z))
+        return xp.total(constant, ratio_2 * xp.square(z - sqrt_n_prior_mean), log_tail)
 
     return at
 
@@ -379,22 +375,23 @@ _log_m1 = Kernel(_log_m1_formula, work=18)
 def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight on the real line."""
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
-    ratio = -xp.log1p(product) / 2
+    ratio = -xp.log1p(n_prior_sd_squared) / 2
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, ratio, minus_log_tail)
-    total = product + 1
-    ratio_2 = -1 / (2 * total)
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio_2 = -1 / (2 * n_prior_sd_squared_plus_1)
     minimum = xp.minimum(0, z)
-    root_n = xp.sqrt(n)
-    total_2 = minimum - root_n * prior_mean
-    ratio_3 = 1 / (prior_sd * xp.sqrt(total))
-    product_2 = root_n * prior_sd_squared
+    sqrt_n = xp.sqrt(n)
+    total = minimum - sqrt_n * prior_mean
+    ratio_3 = 1 / (prior_sd * xp.sqrt(n_prior_sd_squared_plus_1))
+    sqrt_n_prior_sd_squared = sqrt_n * prior_sd_squared
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (prior_mean + product_2 * (minimum - exp)))
-        return [constant, u, ratio_2 * xp.square(total_2 - exp), log_tail]
+        exp_u = xp.exp(u)
+        product = ratio_3 * (prior_mean + sqrt_n_prior_sd_squared * (minimum - exp_u))
+        log_tail = xp.normal.log_tail(-1, product)
+        return [constant, u, ratio_2 * xp.square(total - exp_u), log_tail]
 
     return at
 
@@ -409,45 +406,44 @@ def _log_cdf1_weight_2(
     """The terms of a log weight on the real line."""
     maximum = xp.maximum(0, z)
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
-    ratio = -xp.log1p(product) / 2
+    ratio = -xp.log1p(n_prior_sd_squared) / 2
     ratio_2 = -xp.log(xp.pi) / 2
     constant = xp.subtotal(-xp.log(2) / 2, ratio_2, xp.log(maximum), ratio, minus_log_tail)
-    total = product + 1
-    ratio_3 = -1 / (2 * total)
-    root_n = xp.sqrt(n)
-    product_2 = root_n * prior_mean
-    ratio_4 = 1 / (prior_sd * xp.sqrt(total))
-    product_3 = root_n * prior_sd_squared * maximum
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio_3 = -1 / (2 * n_prior_sd_squared_plus_1)
+    sqrt_n = xp.sqrt(n)
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    ratio_4 = 1 / (prior_sd * xp.sqrt(n_prior_sd_squared_plus_1))
+    product = sqrt_n * prior_sd_squared * maximum
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_4 * (prior_mean + product_3 * exp / total_2))
-        product_4 = ratio_3 * xp.square(maximum * exp / total_2 - product_2)
-        return [constant, u, product_4, -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.normal.log_tail(-1, ratio_4 * (prior_mean + product * exp_u / one_plus_exp_u))
+        product_2 = ratio_3 * xp.square(maximum * exp_u / one_plus_exp_u - sqrt_n_prior_mean)
+        return [constant, u, product_2, -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_n = xp.sqrt(n)
-    product = root_n * xp.square(prior_sd)
-    ratio = prior_mean / product
-    product_2 = root_n * prior_mean
-    log_term_2 = xp.log(xp.abs(-prior_mean / product))
-    log_term_3 = xp.log(xp.abs(product_2))
+    sqrt_n = xp.sqrt(n)
+    sqrt_n_prior_sd_squared = sqrt_n * xp.square(prior_sd)
+    ratio = prior_mean / sqrt_n_prior_sd_squared
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    log_term_2 = xp.log(xp.abs(-prior_mean / sqrt_n_prior_sd_squared))
+    log_term_3 = xp.log(xp.abs(sqrt_n_prior_mean))
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
-        log_term = xp.log(xp.abs(minimum - product_2))
+        log_term = xp.log(xp.abs(minimum - sqrt_n_prior_mean))
         marks = [xp.log(xp.abs(ratio + minimum)), log_term, xp.log(xp.abs(minimum))]
         maximum = xp.maximum(0, z)
         holds = maximum > 0
-        total = log_term_3 - xp.log(xp.abs(maximum - product_2))
+        total = log_term_3 - xp.log(xp.abs(maximum - sqrt_n_prior_mean))
         marks_2 = [log_term_2 - xp.log(xp.abs(ratio + maximum)), total, xp.nan - xp.log(maximum)]
         arguments = [z, n, prior_mean, prior_sd]
         log_integral = xp.log_integral(
@@ -470,24 +466,24 @@ def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(0, z)
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
-    ratio = -xp.log1p(product) / 2
+    ratio = -xp.log1p(n_prior_sd_squared) / 2
     ratio_2 = -xp.log(xp.pi) / 2
     constant = xp.subtotal(-xp.log(2) / 2, ratio_2, xp.log(-minimum), ratio, minus_log_tail)
-    total = product + 1
-    ratio_3 = -1 / (2 * total)
-    root_n = xp.sqrt(n)
-    product_2 = root_n * prior_mean
-    ratio_4 = 1 / (prior_sd * xp.sqrt(total))
-    product_3 = root_n * prior_sd_squared * minimum
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio_3 = -1 / (2 * n_prior_sd_squared_plus_1)
+    sqrt_n = xp.sqrt(n)
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    ratio_4 = 1 / (prior_sd * xp.sqrt(n_prior_sd_squared_plus_1))
+    product = sqrt_n * prior_sd_squared * minimum
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_4 * (prior_mean + product_3 / total_2))
-        product_4 = ratio_3 * xp.square(minimum / total_2 - product_2)
-        return [constant, u, product_4, -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.normal.log_tail(-1, ratio_4 * (prior_mean + product / one_plus_exp_u))
+        product_2 = ratio_3 * xp.square(minimum / one_plus_exp_u - sqrt_n_prior_mean)
+        return [constant, u, product_2, -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -495,46 +491,46 @@ def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd
 def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight on the real line."""
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
-    ratio = -xp.log1p(product) / 2
+    ratio = -xp.log1p(n_prior_sd_squared) / 2
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, ratio, minus_log_tail)
-    total = product + 1
-    ratio_2 = -1 / (2 * total)
+    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
+    ratio_2 = -1 / (2 * n_prior_sd_squared_plus_1)
     maximum = xp.maximum(0, z)
-    root_n = xp.sqrt(n)
-    total_2 = maximum - root_n * prior_mean
-    ratio_3 = 1 / (prior_sd * xp.sqrt(total))
-    product_2 = root_n * prior_sd_squared
+    sqrt_n = xp.sqrt(n)
+    total = maximum - sqrt_n * prior_mean
+    ratio_3 = 1 / (prior_sd * xp.sqrt(n_prior_sd_squared_plus_1))
+    sqrt_n_prior_sd_squared = sqrt_n * prior_sd_squared
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (prior_mean + product_2 * (maximum + exp)))
-        return [constant, u, ratio_2 * xp.square(total_2 + exp), log_tail]
+        exp_u = xp.exp(u)
+        product = ratio_3 * (prior_mean + sqrt_n_prior_sd_squared * (maximum + exp_u))
+        log_tail = xp.normal.log_tail(-1, product)
+        return [constant, u, ratio_2 * xp.square(total + exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_n = xp.sqrt(n)
-    product = root_n * xp.square(prior_sd)
-    ratio = -prior_mean / product
-    log_term = xp.log(xp.abs(prior_mean / product))
-    product_2 = root_n * prior_mean
-    log_term_2 = xp.log(xp.abs(-root_n * prior_mean))
+    sqrt_n = xp.sqrt(n)
+    sqrt_n_prior_sd_squared = sqrt_n * xp.square(prior_sd)
+    ratio = -prior_mean / sqrt_n_prior_sd_squared
+    log_term = xp.log(xp.abs(prior_mean / sqrt_n_prior_sd_squared))
+    sqrt_n_prior_mean = sqrt_n * prior_mean
+    log_term_2 = xp.log(xp.abs(-sqrt_n * prior_mean))
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
         minus_minimum = -minimum
         holds = minus_minimum > 0
-        total = xp.log(xp.abs(product_2 - minimum)) - log_term_2
+        total = xp.log(xp.abs(sqrt_n_prior_mean - minimum)) - log_term_2
         marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total, xp.nan + xp.log(minus_minimum)]
         arguments = [z, n, prior_mean, prior_sd]
         log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, z)
-        log_term_3 = xp.log(xp.abs(product_2 - maximum))
+        log_term_3 = xp.log(xp.abs(sqrt_n_prior_mean - maximum))
         marks_2 = [xp.log(xp.abs(ratio - maximum)), log_term_3, xp.log(xp.abs(-maximum))]
         log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2, spiky=True)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
@@ -546,17 +542,19 @@ _log_sf1 = Kernel(_log_sf1_formula, work=3306)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     prior_sd_squared = xp.square(prior_sd)
-    product = n * prior_sd_squared
+    n_prior_sd_squared = n * prior_sd_squared
     ratio = xp.square(prior_mean) / (2 * prior_sd_squared)
     log_tail = xp.normal.log_tail(-1, prior_mean / prior_sd)
-    constant = xp.subtotal(ratio, xp.log(2) / 2, xp.log(xp.pi) / 2, xp.log1p(product) / 2, log_tail)
-    ratio_2 = 1 / (prior_sd * xp.sqrt(product + 1))
-    product_2 = xp.sqrt(n) * prior_sd_squared
+    ratio_2 = xp.log1p(n_prior_sd_squared) / 2
+    constant = xp.subtotal(ratio, xp.log(2) / 2, xp.log(xp.pi) / 2, ratio_2, log_tail)
+    ratio_3 = 1 / (prior_sd * xp.sqrt(n_prior_sd_squared + 1))
+    sqrt_n_prior_sd_squared = xp.sqrt(n) * prior_sd_squared
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -xp.normal.log_mills(-1, ratio_2 * (prior_mean + product_2 * z)))
+        log_mills = xp.normal.log_mills(-1, ratio_3 * (prior_mean + sqrt_n_prior_sd_squared * z))
+        minus_log_mills = -log_mills
+        return xp.total(constant, minus_log_mills)
 
     return at
 
@@ -565,26 +563,47 @@ _log_b01 = Kernel(_log_b01_formula, work=17)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_n = xp.sqrt(n)
-    minus_root_n = -root_n
+    sqrt_n = xp.sqrt(n)
+    minus_sqrt_n = -sqrt_n
     prior_sd_squared = xp.square(prior_sd)
-    total = n * prior_sd_squared + 1
-    ratio = minus_root_n / total
-    product = root_n * prior_sd_squared
-    root_term = xp.sqrt(total)
-    ratio_2 = minus_root_n * prior_sd / root_term
-    ratio_3 = 1 / (prior_sd * root_term)
+    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
+    ratio = minus_sqrt_n / n_prior_sd_squared_plus_1
+    sqrt_n_prior_sd_squared = sqrt_n * prior_sd_squared
+    root = xp.sqrt(n_prior_sd_squared_plus_1)
+    ratio_2 = minus_sqrt_n * prior_sd / root
+    ratio_3 = 1 / (prior_sd * root)
 
     def at(z: Real) -> Real:
-        total_2 = prior_mean + product * z
-        product_2 = ratio_2 * xp.exp(-xp.normal.log_mills(-1, ratio_3 * total_2))
-        return xp.relative_total(ratio * total_2, product_2)
+        total = prior_mean + sqrt_n_prior_sd_squared * z
+        product = ratio_2 * xp.exp(-xp.normal.log_mills(-1, ratio_3 * total))
+        return xp.relative_total(ratio * total, product)
 
     return at
 
 
 _slope = Kernel(_slope_formula, work=18, logarithm=False)
+
+
+def _landmark_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real) -> Staged:
+    ratio = -prior_mean / xp.square(prior_sd)
+
+    def at(n: Real) -> Real:
+        return ratio / xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return prior_mean * xp.sqrt(n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
 def _log_density_formula(
@@ -594,12 +613,11 @@ def _log_density_formula(
     prior_sd: Real,
     d: Real,
 ) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -608,11 +626,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -621,11 +638,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -634,7 +650,6 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), minus_log_tail)
     ratio = -1 / (2 * xp.square(prior_sd))
@@ -649,7 +664,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_informed_one_sided",
     title="One-sided z-test with an informed normal prior",
     question="Does a normal mean exceed a given value, with the variance known?",
@@ -705,6 +720,8 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

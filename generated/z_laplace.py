@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -312,11 +312,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -329,8 +330,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -341,8 +340,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -353,24 +350,23 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    product = 2 * n * xp.square(scale)
-    ratio = -1 / product
-    root_n = xp.sqrt(n)
-    product_2 = 2 * root_n * scale
-    product_4 = root_n * scale
-    ratio_2 = 1 / product_4
-    ratio_3 = 1 / product
-    ratio_4 = -1 / product_4
+    twice_n_scale_squared = 2 * n * xp.square(scale)
+    ratio = -1 / twice_n_scale_squared
+    sqrt_n = xp.sqrt(n)
+    twice_sqrt_n_scale = 2 * sqrt_n * scale
+    sqrt_n_scale = sqrt_n * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    ratio_2 = 1 / twice_n_scale_squared
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
 
     def at(z: Real) -> Real:
-        product_3 = product_2 * z
-        product_5 = product_4 * z
-        log_tail = xp.normal.log_tail(-1, ratio_4 * (1 + product_5))
-        log_value = xp.subtotal(constant, ratio_3 * (1 + product_3), log_tail)
-        log_tail_2 = xp.normal.log_tail(-1, ratio_2 * (product_5 - 1))
-        log_value_2 = xp.subtotal(constant, ratio * (product_3 - 1), log_tail_2)
+        twice_sqrt_n_scale_z = twice_sqrt_n_scale * z
+        sqrt_n_scale_z = sqrt_n_scale * z
+        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (sqrt_n_scale_z - 1))
+        log_tail_2 = xp.normal.log_tail(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z))
+        log_value = xp.subtotal(constant, ratio_2 * (1 + twice_sqrt_n_scale_z), log_tail_2)
+        log_value_2 = xp.subtotal(constant, ratio * (twice_sqrt_n_scale_z - 1), log_tail)
         return xp.log_add_exp(log_value_2, log_value)
 
     return at
@@ -383,16 +379,16 @@ def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
     ratio = -1 / (2 * n * xp.square(scale))
-    root_n = xp.sqrt(n)
-    product = 2 * root_n * scale
+    sqrt_n = xp.sqrt(n)
+    twice_sqrt_n_scale = 2 * sqrt_n * scale
     minimum = xp.minimum(0, z)
-    product_2 = root_n * scale
-    ratio_2 = 1 / product_2
+    sqrt_n_scale = sqrt_n * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
 
     def at(u: Real) -> Real:
         total = minimum - xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product_2 * total - 1))
-        return [constant, u, ratio * (product * total - 1), log_tail]
+        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (sqrt_n_scale * total - 1))
+        return [constant, u, ratio * (twice_sqrt_n_scale * total - 1), log_tail]
 
     return at
 
@@ -402,16 +398,17 @@ def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     maximum = xp.maximum(0, z)
     ratio = 1 / (2 * n * xp.square(scale))
     constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(maximum))
-    product = xp.sqrt(n) * scale
-    ratio_2 = -maximum / product
-    ratio_3 = 1 / product
-    product_2 = product * maximum
+    sqrt_n_scale = xp.sqrt(n) * scale
+    ratio_2 = -maximum / sqrt_n_scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    product = sqrt_n_scale * maximum
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (product_2 * exp / total - 1))
-        return [constant, u, ratio_2 * exp / total, -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        product_2 = one_over_sqrt_n_scale * (product * exp_u / one_plus_exp_u - 1)
+        log_tail = xp.normal.log_tail(-1, product_2)
+        return [constant, u, ratio_2 * exp_u / one_plus_exp_u, -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -420,15 +417,15 @@ def _log_cdf1_weight_3(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     ratio = 1 / (2 * n * xp.square(scale))
     constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    product = xp.sqrt(n) * scale
-    ratio_2 = 1 / product
+    sqrt_n_scale = xp.sqrt(n) * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
     minimum = xp.minimum(0, z)
-    ratio_3 = -1 / product
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
 
     def at(u: Real) -> Real:
         total = minimum - xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (1 + product * total))
-        return [constant, u, ratio_2 * total, log_tail]
+        log_tail = xp.normal.log_tail(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale * total))
+        return [constant, u, one_over_sqrt_n_scale * total, log_tail]
 
     return at
 
@@ -438,38 +435,39 @@ def _log_cdf1_weight_4(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     maximum = xp.maximum(0, z)
     constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(maximum))
     ratio = 1 / (2 * n * xp.square(scale))
-    root_n = xp.sqrt(n)
-    product = 2 * root_n * scale * maximum
-    product_2 = root_n * scale
-    ratio_2 = -1 / product_2
-    product_3 = product_2 * maximum
+    sqrt_n = xp.sqrt(n)
+    product = 2 * sqrt_n * scale * maximum
+    sqrt_n_scale = sqrt_n * scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    product_2 = sqrt_n_scale * maximum
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (1 + product_3 * exp / total))
-        return [constant, u, ratio * (1 + product * exp / total), -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        product_3 = minus_1_over_sqrt_n_scale * (1 + product_2 * exp_u / one_plus_exp_u)
+        log_tail = xp.normal.log_tail(-1, product_3)
+        product_4 = ratio * (1 + product * exp_u / one_plus_exp_u)
+        return [constant, u, product_4, -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = xp.sqrt(n) * scale
-    ratio = 1 / product
-    log_term_4 = xp.log(ratio)
-    log_term_5 = xp.log(xp.abs(-1 / product))
+    sqrt_n_scale = xp.sqrt(n) * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    log_term_4 = xp.log(one_over_sqrt_n_scale)
+    log_term_5 = xp.log(xp.abs(-1 / sqrt_n_scale))
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
-        log_term = xp.log(xp.abs(minimum - ratio))
-        log_term_2 = xp.log(xp.abs(ratio + minimum))
+        log_term = xp.log(xp.abs(minimum - one_over_sqrt_n_scale))
+        log_term_2 = xp.log(xp.abs(one_over_sqrt_n_scale + minimum))
         log_term_3 = xp.log(xp.abs(minimum))
         maximum = xp.maximum(0, z)
         holds = maximum > 0
-        total = log_term_4 - xp.log(xp.abs(maximum - ratio))
-        total_2 = log_term_5 - xp.log(ratio + maximum)
+        total = log_term_4 - xp.log(xp.abs(maximum - one_over_sqrt_n_scale))
+        total_2 = log_term_5 - xp.log(one_over_sqrt_n_scale + maximum)
         total_3 = xp.nan - xp.log(maximum)
         marks = [total, total_2, total_3]
         arguments = [z, n, scale]
@@ -507,17 +505,17 @@ def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     minimum = xp.minimum(0, z)
     constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(-minimum))
     ratio = -1 / (2 * n * xp.square(scale))
-    root_n = xp.sqrt(n)
-    product = 2 * root_n * scale * minimum
-    product_2 = root_n * scale
-    ratio_2 = 1 / product_2
-    product_3 = product_2 * minimum
+    sqrt_n = xp.sqrt(n)
+    product = 2 * sqrt_n * scale * minimum
+    sqrt_n_scale = sqrt_n * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    product_2 = sqrt_n_scale * minimum
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (product_3 / total - 1))
-        return [constant, u, ratio * (product / total - 1), -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (product_2 / one_plus_exp_u - 1))
+        return [constant, u, ratio * (product / one_plus_exp_u - 1), -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -526,15 +524,15 @@ def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     ratio = 1 / (2 * n * xp.square(scale))
     constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    product = xp.sqrt(n) * scale
-    ratio_2 = -1 / product
+    sqrt_n_scale = xp.sqrt(n) * scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
     maximum = xp.maximum(0, z)
-    ratio_3 = 1 / product
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
 
     def at(u: Real) -> Real:
         total = maximum + xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (product * total - 1))
-        return [constant, u, ratio_2 * total, log_tail]
+        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (sqrt_n_scale * total - 1))
+        return [constant, u, minus_1_over_sqrt_n_scale * total, log_tail]
 
     return at
 
@@ -544,16 +542,17 @@ def _log_sf1_weight_3(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     minimum = xp.minimum(0, z)
     ratio = 1 / (2 * n * xp.square(scale))
     constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(-minimum))
-    product = xp.sqrt(n) * scale
-    ratio_2 = minimum / product
-    ratio_3 = -1 / product
-    product_2 = product * minimum
+    sqrt_n_scale = xp.sqrt(n) * scale
+    ratio_2 = minimum / sqrt_n_scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    product = sqrt_n_scale * minimum
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_3 * (1 + product_2 / total))
-        return [constant, u, ratio_2 / total, -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        product_2 = minus_1_over_sqrt_n_scale * (1 + product / one_plus_exp_u)
+        log_tail = xp.normal.log_tail(-1, product_2)
+        return [constant, u, ratio_2 / one_plus_exp_u, -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
@@ -562,42 +561,41 @@ def _log_sf1_weight_4(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
     ratio = 1 / (2 * n * xp.square(scale))
-    root_n = xp.sqrt(n)
-    product = 2 * root_n * scale
+    sqrt_n = xp.sqrt(n)
+    twice_sqrt_n_scale = 2 * sqrt_n * scale
     maximum = xp.maximum(0, z)
-    product_2 = root_n * scale
-    ratio_2 = -1 / product_2
+    sqrt_n_scale = sqrt_n * scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
 
     def at(u: Real) -> Real:
         total = maximum + xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (1 + product_2 * total))
-        return [constant, u, ratio * (1 + product * total), log_tail]
+        log_tail = xp.normal.log_tail(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale * total))
+        return [constant, u, ratio * (1 + twice_sqrt_n_scale * total), log_tail]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = xp.sqrt(n) * scale
-    ratio = 1 / product
-    ratio_2 = -1 / product
-    log_term = xp.log(xp.abs(ratio_2))
-    log_term_2 = xp.log(ratio)
+    sqrt_n_scale = xp.sqrt(n) * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    log_term = xp.log(xp.abs(minus_1_over_sqrt_n_scale))
+    log_term_2 = xp.log(one_over_sqrt_n_scale)
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
         minus_minimum = -minimum
         holds = minus_minimum > 0
-        total = xp.log(ratio - minimum) - log_term
-        total_2 = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
+        total = xp.log(one_over_sqrt_n_scale - minimum) - log_term
+        total_2 = xp.log(xp.abs(minus_1_over_sqrt_n_scale - minimum)) - log_term_2
         total_3 = xp.nan + xp.log(minus_minimum)
         marks = [total, total_2, total_3]
         arguments = [z, n, scale]
         log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, z)
-        log_term_3 = xp.log(xp.abs(ratio - maximum))
-        log_term_4 = xp.log(xp.abs(ratio_2 - maximum))
+        log_term_3 = xp.log(xp.abs(one_over_sqrt_n_scale - maximum))
+        log_term_4 = xp.log(xp.abs(minus_1_over_sqrt_n_scale - maximum))
         log_term_5 = xp.log(xp.abs(-maximum))
         marks_2 = [log_term_3, log_term_4, log_term_5]
         log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2, spiky=True)
@@ -622,18 +620,18 @@ _log_sf1 = Kernel(_log_sf1_formula, work=6512)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    product = xp.sqrt(n) * scale
-    ratio = 1 / product
-    ratio_2 = -1 / product
+    sqrt_n_scale = xp.sqrt(n) * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
 
     def at(z: Real) -> Real:
-        product_2 = product * z
-        log_value = xp.subtotal(constant, xp.normal.log_mills(-1, ratio_2 * (1 + product_2)))
-        log_value_2 = xp.subtotal(constant, xp.normal.log_mills(-1, ratio * (product_2 - 1)))
-        log_add_exp = xp.log_add_exp(log_value_2, log_value)
-        return -log_add_exp
+        sqrt_n_scale_z = sqrt_n_scale * z
+        log_mills = xp.normal.log_mills(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z))
+        log_value = xp.subtotal(constant, log_mills)
+        log_mills_2 = xp.normal.log_mills(-1, one_over_sqrt_n_scale * (sqrt_n_scale_z - 1))
+        log_value_2 = xp.subtotal(constant, log_mills_2)
+        return -xp.log_add_exp(log_value_2, log_value)
 
     return at
 
@@ -642,24 +640,26 @@ _log_b01 = Kernel(_log_b01_formula, work=37)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = xp.sqrt(n) * scale
-    ratio = 1 / product
-    ratio_2 = 2 / product
-    ratio_3 = -1 / product
-    ratio_4 = -2 / product
+    sqrt_n_scale = xp.sqrt(n) * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    ratio = 2 / sqrt_n_scale
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    minus_2_over_sqrt_n_scale = -2 / sqrt_n_scale
 
     def at(z: Real) -> Real:
-        product_2 = product * z
-        product_3 = ratio * (product_2 - 1)
-        log_tail = xp.normal.log_tail(-1, product_3)
-        product_4 = ratio_3 * (1 + product_2)
-        log_tail_2 = xp.normal.log_tail(-1, product_4)
-        exp = xp.exp(-xp.log_add_exp(0, xp.subtotal(ratio_2 * z, -log_tail, log_tail_2)))
-        exp_2 = xp.exp(-xp.log_add_exp(xp.subtotal(ratio_4 * z, log_tail, -log_tail_2), 0))
-        product_5 = -(ratio - xp.exp(-xp.normal.log_mills(-1, product_4))) * exp_2
-        product_6 = -(xp.exp(-xp.normal.log_mills(-1, product_3)) - ratio) * exp
-        return xp.relative_total(-z, product_6, product_5)
+        sqrt_n_scale_z = sqrt_n_scale * z
+        product = one_over_sqrt_n_scale * (sqrt_n_scale_z - 1)
+        log_tail = xp.normal.log_tail(-1, product)
+        product_2 = minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z)
+        log_tail_2 = xp.normal.log_tail(-1, product_2)
+        exp = xp.exp(-xp.log_add_exp(0, xp.subtotal(ratio * z, -log_tail, log_tail_2)))
+        log_value = xp.subtotal(minus_2_over_sqrt_n_scale * z, log_tail, -log_tail_2)
+        log_add_exp = xp.log_add_exp(log_value, 0)
+        minus_log_add_exp = -log_add_exp
+        exp_2 = xp.exp(minus_log_add_exp)
+        product_3 = -(one_over_sqrt_n_scale - xp.exp(-xp.normal.log_mills(-1, product_2))) * exp_2
+        product_4 = -(xp.exp(-xp.normal.log_mills(-1, product)) - one_over_sqrt_n_scale) * exp
+        return xp.relative_total(-z, product_4, product_3)
 
     return at
 
@@ -667,13 +667,36 @@ def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 _slope = Kernel(_slope_formula, work=77, logarithm=False)
 
 
+def _landmark_1_formula(xp: Arithmetic, scale: Real) -> Staged:
+    one_over_scale = 1 / scale
+
+    def at(n: Real) -> Real:
+        return one_over_scale / xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, scale: Real) -> Staged:
+    minus_1_over_scale = -1 / scale
+
+    def at(n: Real) -> Real:
+        return minus_1_over_scale / xp.sqrt(n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+
+
 def _log_density_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -682,11 +705,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -695,11 +717,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -708,14 +729,13 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2), -xp.log(scale))
-    ratio = -1 / scale
-    ratio_2 = 1 / scale
+    minus_1_over_scale = -1 / scale
+    one_over_scale = 1 / scale
 
     def at(d: Real) -> Real:
-        log_value = xp.subtotal(constant, ratio_2 * d)
-        return xp.where(d >= 0, xp.subtotal(constant, ratio * d), log_value)
+        log_value = xp.subtotal(constant, minus_1_over_scale * d)
+        return xp.where(d >= 0, log_value, xp.subtotal(constant, one_over_scale * d))
 
     return at
 
@@ -724,7 +744,7 @@ _log_prior = Kernel(_log_prior_formula, work=3)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_laplace",
     title="Two-sided z-test with a Laplace prior",
     question="Does a normal mean differ from a given value, with the variance known?",
@@ -787,6 +807,8 @@ _MODEL = CompiledModel(
         centre=lambda design: 0.0,
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -307,11 +307,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -324,8 +325,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -336,8 +335,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -348,14 +345,14 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = n * xp.square(scale)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
+    n_scale_squared = n * xp.square(scale)
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n_scale_squared) / 2)
+    ratio = -1 / (2 * (n_scale_squared + 1))
 
     def at(z: Real) -> Real:
         z_squared = xp.square(z)
-        return xp.total(constant, ratio * z_squared, xp.log1p(product + product * z_squared))
+        log1p_term = xp.log1p(n_scale_squared + n_scale_squared * z_squared)
+        return xp.total(constant, ratio * z_squared, log1p_term)
 
     return at
 
@@ -365,14 +362,14 @@ _log_m1 = Kernel(_log_m1_formula, work=2)
 
 def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    product = n * xp.square(scale)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
+    n_scale_squared = n * xp.square(scale)
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n_scale_squared) / 2)
+    ratio = -1 / (2 * (n_scale_squared + 1))
     minimum = xp.minimum(0, z)
 
     def at(u: Real) -> Real:
-        term_squared = xp.square(minimum - xp.exp(u))
-        return [constant, u, ratio * term_squared, xp.log1p(product + product * term_squared)]
+        square = xp.square(minimum - xp.exp(u))
+        return [constant, u, ratio * square, xp.log1p(n_scale_squared + n_scale_squared * square)]
 
     return at
 
@@ -380,38 +377,37 @@ def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
 def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     maximum = xp.maximum(0, z)
-    product = n * xp.square(scale)
-    ratio = -5 * xp.log1p(product) / 2
+    n_scale_squared = n * xp.square(scale)
+    ratio = -5 * xp.log1p(n_scale_squared) / 2
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(maximum), ratio)
-    term_squared = xp.square(maximum)
-    total = product + 1
-    ratio_2 = -term_squared / (2 * total)
-    product_2 = product * term_squared
+    square = xp.square(maximum)
+    n_scale_squared_plus_1 = n_scale_squared + 1
+    ratio_2 = -square / (2 * n_scale_squared_plus_1)
+    product = n_scale_squared * square
 
     def at(u: Real) -> Real:
         exp = xp.exp(2 * u)
         exp_2 = xp.exp(u)
-        term_squared_2 = xp.square(1 + exp_2)
-        log_term = xp.log(total * term_squared_2 + product_2 * exp)
-        return [constant, u, ratio_2 * exp / term_squared_2, log_term, -4 * xp.log1p(exp_2)]
+        square_2 = xp.square(1 + exp_2)
+        log_term = xp.log(n_scale_squared_plus_1 * square_2 + product * exp)
+        return [constant, u, ratio_2 * exp / square_2, log_term, -4 * xp.log1p(exp_2)]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     scale_squared = xp.square(scale)
-    product = n * scale_squared
-    root_term = xp.sqrt(product + 2 * xp.square(n) * xp.power(scale, 4) - 1)
-    product_2 = xp.sqrt(n) * scale
-    ratio = root_term / product_2
-    root_term_2 = xp.sqrt(product + 1)
-    root_term_3 = xp.sqrt(2 * n * scale_squared - 1)
-    ratio_2 = root_term_2 * root_term_3 / product_2
+    n_scale_squared = n * scale_squared
+    root = xp.sqrt(n_scale_squared + 2 * xp.square(n) * xp.power(scale, 4) - 1)
+    sqrt_n_scale = xp.sqrt(n) * scale
+    ratio = root / sqrt_n_scale
+    root_2 = xp.sqrt(n_scale_squared + 1)
+    root_3 = xp.sqrt(2 * n * scale_squared - 1)
+    ratio_2 = root_2 * root_3 / sqrt_n_scale
     log_term_5 = xp.log(xp.abs(ratio))
-    log_term_6 = xp.log(xp.abs(-root_term / product_2))
+    log_term_6 = xp.log(xp.abs(-root / sqrt_n_scale))
     log_term_7 = xp.log(xp.abs(ratio_2))
-    log_term_8 = xp.log(xp.abs(-root_term_2 * root_term_3 / product_2))
+    log_term_8 = xp.log(xp.abs(-root_2 * root_3 / sqrt_n_scale))
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
@@ -441,51 +437,50 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=854)
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(0, z)
-    product = n * xp.square(scale)
-    ratio = -5 * xp.log1p(product) / 2
+    n_scale_squared = n * xp.square(scale)
+    ratio = -5 * xp.log1p(n_scale_squared) / 2
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(-minimum), ratio)
-    term_squared = xp.square(minimum)
-    total = product + 1
-    ratio_2 = -term_squared / (2 * total)
-    product_2 = product * term_squared
+    square = xp.square(minimum)
+    n_scale_squared_plus_1 = n_scale_squared + 1
+    ratio_2 = -square / (2 * n_scale_squared_plus_1)
+    product = n_scale_squared * square
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        term_squared_2 = xp.square(1 + exp)
-        log_term = xp.log(product_2 + total * term_squared_2)
-        return [constant, u, ratio_2 / term_squared_2, log_term, -4 * xp.log1p(exp)]
+        exp_u = xp.exp(u)
+        square_2 = xp.square(1 + exp_u)
+        log_term = xp.log(product + n_scale_squared_plus_1 * square_2)
+        return [constant, u, ratio_2 / square_2, log_term, -4 * xp.log1p(exp_u)]
 
     return at
 
 
 def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    product = n * xp.square(scale)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
+    n_scale_squared = n * xp.square(scale)
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n_scale_squared) / 2)
+    ratio = -1 / (2 * (n_scale_squared + 1))
     maximum = xp.maximum(0, z)
 
     def at(u: Real) -> Real:
-        term_squared = xp.square(maximum + xp.exp(u))
-        return [constant, u, ratio * term_squared, xp.log1p(product + product * term_squared)]
+        square = xp.square(maximum + xp.exp(u))
+        return [constant, u, ratio * square, xp.log1p(n_scale_squared + n_scale_squared * square)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     scale_squared = xp.square(scale)
-    product = n * scale_squared
-    root_term = xp.sqrt(product + 2 * xp.square(n) * xp.power(scale, 4) - 1)
-    product_2 = xp.sqrt(n) * scale
-    ratio = root_term / product_2
-    ratio_2 = -root_term / product_2
+    n_scale_squared = n * scale_squared
+    root = xp.sqrt(n_scale_squared + 2 * xp.square(n) * xp.power(scale, 4) - 1)
+    sqrt_n_scale = xp.sqrt(n) * scale
+    ratio = root / sqrt_n_scale
+    ratio_2 = -root / sqrt_n_scale
     log_term = xp.log(xp.abs(ratio_2))
     log_term_2 = xp.log(xp.abs(ratio))
-    root_term_2 = xp.sqrt(product + 1)
-    root_term_3 = xp.sqrt(2 * n * scale_squared - 1)
-    ratio_3 = root_term_2 * root_term_3 / product_2
-    ratio_4 = -root_term_2 * root_term_3 / product_2
+    root_2 = xp.sqrt(n_scale_squared + 1)
+    root_3 = xp.sqrt(2 * n * scale_squared - 1)
+    ratio_3 = root_2 * root_3 / sqrt_n_scale
+    ratio_4 = -root_2 * root_3 / sqrt_n_scale
     log_term_3 = xp.log(xp.abs(ratio_4))
     log_term_4 = xp.log(xp.abs(ratio_3))
     minus_value = -xp.inf
@@ -516,15 +511,15 @@ _log_sf1 = Kernel(_log_sf1_formula, work=759)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     scale_squared = xp.square(scale)
-    product = n * scale_squared
-    ratio = 5 * xp.log1p(product) / 2
-    ratio_2 = -n * scale_squared / (2 * (product + 1))
+    n_scale_squared = n * scale_squared
+    ratio = 5 * xp.log1p(n_scale_squared) / 2
+    ratio_2 = -n * scale_squared / (2 * (n_scale_squared + 1))
 
     def at(z: Real) -> Real:
         z_squared = xp.square(z)
-        return xp.total(ratio, ratio_2 * z_squared, -xp.log1p(product + product * z_squared))
+        minus_log1p_term = -xp.log1p(n_scale_squared + n_scale_squared * z_squared)
+        return xp.total(ratio, ratio_2 * z_squared, minus_log1p_term)
 
     return at
 
@@ -533,13 +528,12 @@ _log_b01 = Kernel(_log_b01_formula, work=2)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     scale_squared = xp.square(scale)
-    product = n * scale_squared
-    total = product + 1
-    ratio = -n * scale_squared / total
-    ratio_2 = -2 * n * scale_squared / total
-    ratio_3 = product / total
+    n_scale_squared = n * scale_squared
+    n_scale_squared_plus_1 = n_scale_squared + 1
+    ratio = -n * scale_squared / n_scale_squared_plus_1
+    ratio_2 = -2 * n * scale_squared / n_scale_squared_plus_1
+    ratio_3 = n_scale_squared / n_scale_squared_plus_1
 
     def at(z: Real) -> Real:
         return xp.relative_total(ratio * z, ratio_2 * z / (1 + ratio_3 * xp.square(z)))
@@ -550,13 +544,44 @@ def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 _slope = Kernel(_slope_formula, work=2, logarithm=False)
 
 
+def _landmark_1_formula(xp: Arithmetic, scale: Real) -> Staged:
+    one_over_scale = 1 / scale
+    scale_squared = xp.square(scale)
+    twice_scale_squared = 2 * scale_squared
+
+    def at(n: Real) -> Real:
+        product_2 = one_over_scale * xp.sqrt(1 + scale_squared * n)
+        product = product_2 * xp.sqrt(twice_scale_squared * n - 1)
+        return product / xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=4, logarithm=False)
+
+
+def _landmark_2_formula(xp: Arithmetic, scale: Real) -> Staged:
+    minus_1_over_scale = -1 / scale
+    scale_squared = xp.square(scale)
+    twice_scale_squared = 2 * scale_squared
+
+    def at(n: Real) -> Real:
+        product_2 = minus_1_over_scale * xp.sqrt(1 + scale_squared * n)
+        product = product_2 * xp.sqrt(twice_scale_squared * n - 1)
+        return product / xp.sqrt(n)
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=4, logarithm=False)
+
+
 def _log_density_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -565,11 +590,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -578,11 +602,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -591,7 +614,6 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -3 * xp.log(scale))
     ratio = -1 / (2 * xp.square(scale))
 
@@ -605,7 +627,7 @@ _log_prior = Kernel(_log_prior_formula, work=2)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_moment",
     title="Two-sided z-test with a non-local moment prior",
     question="Does a normal mean differ from a given value, with the variance known?",
@@ -668,6 +690,8 @@ _MODEL = CompiledModel(
         centre=lambda design: 0.0,
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark_2(*design.values()),
         ],
     ),
     effect=Effect(

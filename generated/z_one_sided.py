@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -309,11 +309,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -326,8 +327,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -338,8 +337,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -350,12 +347,11 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    total = product + 1
-    ratio = -1 / (2 * total)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(total)
+    k_n = k * n
+    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
+    k_n_plus_1 = k_n + 1
+    ratio = -1 / (2 * k_n_plus_1)
+    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n_plus_1)
 
     def at(z: Real) -> Real:
         return xp.total(constant, ratio * xp.square(z), xp.normal.log_tail(-1, ratio_2 * z))
@@ -368,16 +364,16 @@ _log_m1 = Kernel(_log_m1_formula, work=18)
 
 def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    product = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    total = product + 1
-    ratio = -1 / (2 * total)
+    k_n = k * n
+    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
+    k_n_plus_1 = k_n + 1
+    ratio = -1 / (2 * k_n_plus_1)
     minimum = xp.minimum(0, z)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(total)
+    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n_plus_1)
 
     def at(u: Real) -> Real:
-        total_2 = minimum - xp.exp(u)
-        return [constant, u, ratio * xp.square(total_2), xp.normal.log_tail(-1, ratio_2 * total_2)]
+        total = minimum - xp.exp(u)
+        return [constant, u, ratio * xp.square(total), xp.normal.log_tail(-1, ratio_2 * total)]
 
     return at
 
@@ -385,25 +381,23 @@ def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
 def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
     """The terms of a log weight on the real line."""
     maximum = xp.maximum(0, z)
-    product = k * n
-    ratio = -xp.log1p(product) / 2
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(maximum), ratio)
-    total = product + 1
-    ratio_2 = -xp.square(maximum) / (2 * total)
-    ratio_3 = xp.sqrt(k) * xp.sqrt(n) * maximum / xp.sqrt(total)
+    k_n = k * n
+    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(maximum), -xp.log1p(k_n) / 2)
+    k_n_plus_1 = k_n + 1
+    ratio = -xp.square(maximum) / (2 * k_n_plus_1)
+    ratio_2 = xp.sqrt(k) * xp.sqrt(n) * maximum / xp.sqrt(k_n_plus_1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_3 * exp / total_2)
-        ratio_4 = ratio_2 * xp.exp(2 * u) / xp.square(total_2)
-        return [constant, u, ratio_4, -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.normal.log_tail(-1, ratio_2 * exp_u / one_plus_exp_u)
+        ratio_3 = ratio * xp.exp(2 * u) / xp.square(one_plus_exp_u)
+        return [constant, u, ratio_3, -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
@@ -431,40 +425,38 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=3286)
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
     """The terms of a log weight on the real line."""
     minimum = xp.minimum(0, z)
-    product = k * n
-    ratio = -xp.log1p(product) / 2
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(-minimum), ratio)
-    total = product + 1
-    ratio_2 = -xp.square(minimum) / (2 * total)
-    ratio_3 = xp.sqrt(k) * xp.sqrt(n) * minimum / xp.sqrt(total)
+    k_n = k * n
+    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(-minimum), -xp.log1p(k_n) / 2)
+    k_n_plus_1 = k_n + 1
+    ratio = -xp.square(minimum) / (2 * k_n_plus_1)
+    ratio_2 = xp.sqrt(k) * xp.sqrt(n) * minimum / xp.sqrt(k_n_plus_1)
 
     def at(u: Real) -> Real:
-        exp = xp.exp(u)
-        total_2 = 1 + exp
-        log_tail = xp.normal.log_tail(-1, ratio_3 / total_2)
-        return [constant, u, ratio_2 / xp.square(total_2), -2 * xp.log1p(exp), log_tail]
+        exp_u = xp.exp(u)
+        one_plus_exp_u = 1 + exp_u
+        log_tail = xp.normal.log_tail(-1, ratio_2 / one_plus_exp_u)
+        return [constant, u, ratio / xp.square(one_plus_exp_u), -2 * xp.log1p(exp_u), log_tail]
 
     return at
 
 
 def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    product = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    total = product + 1
-    ratio = -1 / (2 * total)
+    k_n = k * n
+    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
+    k_n_plus_1 = k_n + 1
+    ratio = -1 / (2 * k_n_plus_1)
     maximum = xp.maximum(0, z)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(total)
+    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n_plus_1)
 
     def at(u: Real) -> Real:
-        total_2 = maximum + xp.exp(u)
-        return [constant, u, ratio * xp.square(total_2), xp.normal.log_tail(-1, ratio_2 * total_2)]
+        total = maximum + xp.exp(u)
+        return [constant, u, ratio * xp.square(total), xp.normal.log_tail(-1, ratio_2 * total)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
@@ -483,10 +475,9 @@ _log_sf1 = Kernel(_log_sf1_formula, work=3190)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = k * n
-    constant = xp.subtotal(-xp.log(2) / 2, xp.log(xp.pi) / 2, xp.log1p(product) / 2)
-    ratio = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(product + 1)
+    k_n = k * n
+    constant = xp.subtotal(-xp.log(2) / 2, xp.log(xp.pi) / 2, xp.log1p(k_n) / 2)
+    ratio = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n + 1)
 
     def at(z: Real) -> Real:
         return xp.total(constant, -xp.normal.log_mills(-1, ratio * z))
@@ -498,14 +489,13 @@ _log_b01 = Kernel(_log_b01_formula, work=17)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_k = xp.sqrt(k)
-    root_n = xp.sqrt(n)
-    total = k * n + 1
-    root_term = xp.sqrt(total)
-    ratio = -root_k * root_n / root_term
-    ratio_2 = root_k * root_n / root_term
-    ratio_3 = -k * n / total
+    sqrt_k = xp.sqrt(k)
+    sqrt_n = xp.sqrt(n)
+    k_n_plus_1 = k * n + 1
+    root = xp.sqrt(k_n_plus_1)
+    ratio = -sqrt_k * sqrt_n / root
+    ratio_2 = sqrt_k * sqrt_n / root
+    ratio_3 = -k * n / k_n_plus_1
 
     def at(z: Real) -> Real:
         return xp.relative_total(ratio * xp.exp(-xp.normal.log_mills(-1, ratio_2 * z)), ratio_3 * z)
@@ -517,12 +507,11 @@ _slope = Kernel(_slope_formula, work=18, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, k: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -531,11 +520,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, k: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -544,11 +532,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, k: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -557,7 +544,6 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(k) / 2)
     ratio = -1 / (2 * k)
 
@@ -571,7 +557,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_one_sided",
     title="One-sided z-test",
     question="Is a normal mean above a given value, with the variance known?",

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -308,11 +308,12 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
@@ -325,8 +326,6 @@ _log_m0 = Kernel(_log_m0_formula, work=1)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, z)
 
@@ -337,8 +336,6 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=16)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-
     def at(z: Real) -> Real:
         return xp.normal.log_tail(-1, -z)
 
@@ -349,14 +346,13 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = k * n
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
-    product_2 = delta * xp.sqrt(k) * xp.sqrt(n)
+    k_n = k * n
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
+    ratio = -1 / (2 * (k_n + 1))
+    delta_sqrt_k_sqrt_n = delta * xp.sqrt(k) * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(product_2 + z))
+        return xp.total(constant, ratio * xp.square(delta_sqrt_k_sqrt_n + z))
 
     return at
 
@@ -365,12 +361,11 @@ _log_m1 = Kernel(_log_m1_formula, work=1)
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = 1 / xp.sqrt(k * n + 1)
-    product = delta * xp.sqrt(k) * xp.sqrt(n)
+    delta_sqrt_k_sqrt_n = delta * xp.sqrt(k) * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, ratio * (product + z))
+        return xp.normal.log_tail(-1, ratio * (delta_sqrt_k_sqrt_n + z))
 
     return at
 
@@ -379,12 +374,11 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=16)
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = -1 / xp.sqrt(k * n + 1)
-    product = delta * xp.sqrt(k) * xp.sqrt(n)
+    delta_sqrt_k_sqrt_n = delta * xp.sqrt(k) * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, ratio * (product + z))
+        return xp.normal.log_tail(-1, ratio * (delta_sqrt_k_sqrt_n + z))
 
     return at
 
@@ -393,14 +387,13 @@ _log_sf1 = Kernel(_log_sf1_formula, work=16)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = k * n
-    constant = xp.subtotal(xp.square(delta) / 2, xp.log1p(product) / 2)
-    ratio = -1 / (2 * (product + 1))
-    product_2 = xp.sqrt(k) * xp.sqrt(n)
+    k_n = k * n
+    constant = xp.subtotal(xp.square(delta) / 2, xp.log1p(k_n) / 2)
+    ratio = -1 / (2 * (k_n + 1))
+    sqrt_k_sqrt_n = xp.sqrt(k) * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(product_2 * z - delta))
+        return xp.total(constant, ratio * xp.square(sqrt_k_sqrt_n * z - delta))
 
     return at
 
@@ -409,14 +402,13 @@ _log_b01 = Kernel(_log_b01_formula, work=1)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    root_k = xp.sqrt(k)
-    root_n = xp.sqrt(n)
-    ratio = -root_k * root_n / (k * n + 1)
-    product = root_k * root_n
+    sqrt_k = xp.sqrt(k)
+    sqrt_n = xp.sqrt(n)
+    ratio = -sqrt_k * sqrt_n / (k * n + 1)
+    sqrt_k_sqrt_n = sqrt_k * sqrt_n
 
     def at(z: Real) -> Real:
-        return ratio * (product * z - delta)
+        return ratio * (sqrt_k_sqrt_n * z - delta)
 
     return at
 
@@ -425,11 +417,10 @@ _slope = Kernel(_slope_formula, work=1, logarithm=False)
 
 
 def _turning_point_1_formula(xp: Arithmetic, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = delta / xp.sqrt(k)
+    delta_over_sqrt_k = delta / xp.sqrt(k)
 
     def at(n: Real) -> Real:
-        return ratio / xp.sqrt(n)
+        return delta_over_sqrt_k / xp.sqrt(n)
 
     return at
 
@@ -437,13 +428,24 @@ def _turning_point_1_formula(xp: Arithmetic, delta: Real, k: Real) -> Staged:
 _turning_point_1 = Kernel(_turning_point_1_formula, work=1, logarithm=False)
 
 
+def _landmark_1_formula(xp: Arithmetic, delta: Real, k: Real) -> Staged:
+    minus_delta_sqrt_k = -delta * xp.sqrt(k)
+
+    def at(n: Real) -> Real:
+        return minus_delta_sqrt_k * xp.sqrt(n)
+
+    return at
+
+
+_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+
+
 def _log_density_formula(xp: Arithmetic, n: Real, delta: Real, k: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - product))
+        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
 
     return at
 
@@ -452,11 +454,10 @@ _log_density = Kernel(_log_density_formula, work=1)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, delta: Real, k: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - product)
+        return xp.normal.log_tail(-1, z - d_sqrt_n)
 
     return at
 
@@ -465,11 +466,10 @@ _log_cdf = Kernel(_log_cdf_formula, work=16)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, delta: Real, k: Real, d: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    product = d * xp.sqrt(n)
+    d_sqrt_n = d * xp.sqrt(n)
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, product - z)
+        return xp.normal.log_tail(-1, d_sqrt_n - z)
 
     return at
 
@@ -478,13 +478,12 @@ _log_sf = Kernel(_log_sf_formula, work=16)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(k) / 2)
     ratio = -1 / (2 * k)
-    product = delta * xp.sqrt(k)
+    delta_sqrt_k = delta * xp.sqrt(k)
 
     def at(d: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(product + d))
+        return xp.total(constant, ratio * xp.square(delta_sqrt_k + d))
 
     return at
 
@@ -493,7 +492,7 @@ _log_prior = Kernel(_log_prior_formula, work=1)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="z_two_sided",
     title="Two-sided z-test",
     question="Does a normal mean differ from a given value, with the variance known?",
@@ -562,6 +561,7 @@ _MODEL = CompiledModel(
         ],
         landmarks=[
             lambda design: 0.0,
+            lambda design: _landmark_1(*design.values()),
         ],
     ),
     effect=Effect(

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(1)
+require_interface(2)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
@@ -295,24 +295,32 @@ def null_effect(**design: Unpack[Design]) -> Real:
     return _MODEL.null_effect(design)
 
 
-# The model's formulas, each a function of (statistic, *design), and how they fit together.
+# The model's formulas in their stable forms, and how they fit together. Each does what it can with
+# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
+# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
 
 
 def _log_m0_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    constant = xp.subtotal(df1 * xp.log(df1) / 2, ratio_3, -xp.log_gamma(minimum), log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_4 = df1 / df2
-    total_2 = ratio - 1
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_log_gamma_term = -xp.log_gamma(minimum)
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    df1_over_df2 = df1 / df2
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_4 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(df1_over_df2 * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -321,13 +329,12 @@ _log_m0 = Kernel(_log_m0_formula, work=3)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -336,13 +343,12 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=150)
 
 
 def _log_sf0_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 / df2
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    df1_over_df2 = df1 / df2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, df1_over_df2 * f, half_df1, half_df2)
 
     return at
 
@@ -351,23 +357,28 @@ _log_sf0 = Kernel(_log_sf0_formula, work=150)
 
 
 def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log(df2) / 2
-    ratio_4 = minus_value * xp.log1p(g) / 2
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
+    minus_df1_log1p_g_over_2 = minus_df1 * xp.log1p(g) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_5 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(ratio_5, ratio_3, ratio_4, minus_log_gamma_term, log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_6 = df1 / (df2 * (g + 1))
-    total_2 = ratio - 1
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_df1_log1p_g_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    ratio = df1 / (df2 * (g + 1))
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_6 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -376,13 +387,12 @@ _log_m1 = Kernel(_log_m1_formula, work=3)
 
 
 def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (g + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -391,13 +401,12 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=150)
 
 
 def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (g + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -406,15 +415,14 @@ _log_sf1 = Kernel(_log_sf1_formula, work=150)
 
 
 def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    ratio = df1 * xp.log1p(g) / 2
+    df1_log1p_g_over_2 = df1 * xp.log1p(g) / 2
     total = -df1 / 2 - df2 / 2
     product = df2 * (g + 1)
-    ratio_2 = df1 * g / product
-    ratio_3 = df1 / product
+    ratio = df1 * g / product
+    ratio_2 = df1 / product
 
     def at(f: Real) -> Real:
-        return xp.total(ratio, total * xp.log1p(ratio_2 * f / (1 + ratio_3 * f)))
+        return xp.total(df1_log1p_g_over_2, total * xp.log1p(ratio * f / (1 + ratio_2 * f)))
 
     return at
 
@@ -423,21 +431,21 @@ _log_b01 = Kernel(_log_b01_formula, work=2)
 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = minus_value * df2 * g * (df1 + df2) / 2
-    total = df2 + df2 * g
-    ratio_2 = df2 / 2
-    ratio_3 = df1 * (minus_value / 2 - ratio_2) / df2
-    ratio_4 = df1 / df2
-    product_2 = df2 * (g + 1)
-    ratio_5 = df1 * (df1 / 2 + ratio_2) / product_2
-    ratio_6 = df1 / product_2
+    minus_df1 = -df1
+    ratio = minus_df1 * df2 * g * (df1 + df2) / 2
+    df2_plus_df2_g = df2 + df2 * g
+    half_df2 = df2 / 2
+    ratio_2 = df1 * (minus_df1 / 2 - half_df2) / df2
+    df1_over_df2 = df1 / df2
+    product = df2 * (g + 1)
+    ratio_3 = df1 * (df1 / 2 + half_df2) / product
+    ratio_4 = df1 / product
 
     def at(f: Real) -> Real:
-        product = df1 * f
-        value = xp.relative_total(ratio_3 / (1 + ratio_4 * f), ratio_5 / (1 + ratio_6 * f))
-        return xp.where(f > 1000000000000, ratio / ((df2 + product) * (total + product)), value)
+        df1_f = df1 * f
+        value = xp.relative_total(ratio_2 / (1 + df1_over_df2 * f), ratio_3 / (1 + ratio_4 * f))
+        ratio_5 = ratio / ((df2 + df1_f) * (df2_plus_df2_g + df1_f))
+        return xp.where(f > 1000000000000, ratio_5, value)
 
     return at
 
@@ -446,7 +454,6 @@ _slope = Kernel(_slope_formula, work=4, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, g: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df2 / (df2 + 2)
 
     def at(df1: Real) -> Real:
@@ -458,24 +465,41 @@ def _landmark_1_formula(xp: Arithmetic, df2: Real, g: Real) -> Staged:
 _landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
 
 
+def _landmark_2_formula(xp: Arithmetic, df2: Real, g: Real) -> Staged:
+    ratio = df2 * (g + 1) / (df2 + 2)
+
+    def at(df1: Real) -> Real:
+        return ratio * (df1 - 2) / df1
+
+    return at
+
+
+_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+
+
 def _log_density_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real, xi: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
-    minus_value = -df1
-    ratio = df1 / 2
-    ratio_2 = df2 / 2
-    minimum = xp.minimum(ratio, ratio_2)
-    log_rising_term = xp.log_rising(xp.maximum(ratio, ratio_2), minimum)
-    ratio_3 = minus_value * xp.log1p(xi) / 2
-    ratio_4 = minus_value * xp.log(df2) / 2
+    minus_df1 = -df1
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
+    minimum = xp.minimum(half_df1, half_df2)
+    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
+    minus_df1_log1p_xi_over_2 = minus_df1 * xp.log1p(xi) / 2
+    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
     minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_5 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(ratio_5, ratio_4, ratio_3, minus_log_gamma_term, log_rising_term)
-    total = minus_value / 2 - ratio_2
-    ratio_6 = df1 / (df2 * (xi + 1))
-    total_2 = ratio - 1
+    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
+    constant = xp.subtotal(
+        df1_log_df1_over_2,
+        minus_df1_log_df2_over_2,
+        minus_df1_log1p_xi_over_2,
+        minus_log_gamma_term,
+        log_rising_term,
+    )
+    total = minus_df1 / 2 - half_df2
+    ratio = df1 / (df2 * (xi + 1))
+    half_df1_minus_1 = half_df1 - 1
 
     def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio_6 * f), total_2 * xp.log(f))
+        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
 
     return at
 
@@ -484,13 +508,12 @@ _log_density = Kernel(_log_density_formula, work=3)
 
 
 def _log_cdf_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real, xi: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (xi + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -499,13 +522,12 @@ _log_cdf = Kernel(_log_cdf_formula, work=150)
 
 
 def _log_sf_formula(xp: Arithmetic, df1: Real, df2: Real, g: Real, xi: Real) -> Staged:
-    """The formula in its stable form, with all that can be done beforehand done."""
     ratio = df1 / (df2 * (xi + 1))
-    ratio_2 = df1 / 2
-    ratio_3 = df2 / 2
+    half_df1 = df1 / 2
+    half_df2 = df2 / 2
 
     def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, ratio_2, ratio_3)
+        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
 
     return at
 
@@ -514,7 +536,7 @@ _log_sf = Kernel(_log_sf_formula, work=150)
 
 
 INFO = Info(
-    interface=1,
+    interface=2,
     name="zellner_g",
     title="F-test with Zellner's g-prior",
     question="Do the predictors of a linear model have any effect?",
@@ -574,6 +596,9 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: _landmark_1(*design.values()),
+            lambda design: 1.0,
+            lambda design: _landmark_2(*design.values()),
+            lambda design: design["g"] + 1.0,
         ],
     ),
     effect=Effect(
