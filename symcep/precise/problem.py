@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import mpmath
-from gmpy2 import mpq
+from gmpy2 import get_context, is_finite, mpq
 
-from symcep.precise.arithmetic import INF, Curves, Real, attempt
+from symcep.precise.arithmetic import INF, Curves, Real, UnsettledError, attempt
 from symcep.precise.compiler import nesting
 from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
 from symcep.precise.law.decisions import Test
@@ -128,7 +128,14 @@ class Problem:
             return [x.number(2 * bits) for x in (compute or self._requested)(test)]
 
     def _requested(self, test: Test) -> list[Estimate]:
-        return [quantity.compute(test, *at) for quantity, at in self.requests]
+        found = []
+        for quantity, at in self.requests:
+            get_context().overflow = False
+            found.append(estimate := quantity.compute(test, *at))
+            lost = get_context().overflow and estimate.exact is None and not is_finite(estimate.log)
+            if lost and quantity.formula:
+                raise UnsettledError("a term of this value is beyond 10^300,000,000")
+        return found
 
 
 def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:

@@ -99,7 +99,7 @@ def _pvalue(test: Test, t: Exact) -> Estimate:
 
 
 def _slope(test: Test, t: Exact) -> Estimate:
-    return Estimate.of(test.laws.slope(numeric(t)))
+    return Estimate.of(test.laws.slope(numeric(t), sharp=True))
 
 
 QUANTITIES: dict[str, Quantity] = {

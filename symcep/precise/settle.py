@@ -65,7 +65,7 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     bits = wanted = ceil(digits * log2(10)) + _MARGIN
     tie_bits = max(wanted + 64, _TIE_BITS[kind] + 4 * effort.height)
     most_bits = max(wanted + 256, _MOST_BITS[kind], 2 * tie_bits if kind < 2 else 0)
-    runner = _Runner(compute, effort)
+    runner = _Runner(compute, effort.size, wanted)
     # An exact answer needs no more than a rough attempt to show itself.
     rough = effort.size.telling_bits
     for first in (rough, bits) if effort.solves and rough < bits else (bits,):
@@ -100,12 +100,13 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
 class _Runner:
     """Runs attempts, with guard bits that grow when noise spoils one."""
 
-    def __init__(self, compute: Callable[[], Sequence[Estimate]], effort: Effort) -> None:
-        self.compute, self.effort, self.more_guard = compute, effort, 0
+    def __init__(self, compute: Callable[[], Sequence[Estimate]], size: Size, wanted: int) -> None:
+        self.compute, self.size, self.wanted, self.more_guard = compute, size, wanted, 0
 
     def run(self, bits: int) -> tuple[Sequence[Estimate], Attempt]:
         while True:
-            guard = self.effort.size.guard(bits) + self.more_guard
+            # Later attempts keep their guard. At one precision, two would round alike, and agree.
+            guard = self.size.guard(min(bits, self.wanted)) + self.more_guard
             try:
                 with attempt(bits, guard) as met:
                     return self.compute(), met

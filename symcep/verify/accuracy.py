@@ -22,8 +22,8 @@ from symcep.precise.arithmetic import PrecisionLost
 from symcep.precise.problem import Computation, SharedWork
 from symcep.precise.quantities import Takes
 from symcep.runtime import AccuracyError
+from symcep.symbolic.budget import Late, time_limit
 from symcep.verify.calls import IN_A_BATCH, Call, Inputs, RegionCall, random_calls
-from symcep.verify.patience import Late, time_limit
 from symcep.verify.trial import Trial
 
 TOO_SLOW = "took too long"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import Real
+from symcep.precise.arithmetic import Real, real
 from symcep.precise.law.decisions import Test
 from symcep.precise.law.statistic import Interval
 from symcep.precise.quantities import QUANTITIES, Takes
@@ -175,7 +175,7 @@ class PriorCall(Unnamed):
     """The prior's density at an effect, or its logarithm."""
 
     def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
-        logarithm = test.laws.constant(test.laws.effect.log_prior)
+        logarithm = real(test.laws.constant(test.laws.effect.log_prior))
         return [Estimate.of(logarithm) if "log" in self.function else Estimate(logarithm)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,11 +12,11 @@ import numpy as np
 from symcep.emit.module import load_module
 from symcep.errors import ModelError
 from symcep.runtime import AccuracyError
+from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
 from symcep.symbolic.record import Record, Status, Step, Topic
 from symcep.verify import laws, pairing
 from symcep.verify.findings import UNDECIDED, Outcome, Verdict, overall
-from symcep.verify.patience import Late, time_limit
 from symcep.verify.plain import BeyondReach
 from symcep.verify.trial import Trial
 
@@ -67,7 +68,8 @@ def findings(record: Record, progress: Progress | None = None) -> Iterator[Findi
     module = load_module(record)
     trials = [Trial(record, module, design) for design in record.examples or [()]]
     try:
-        trials = [trial for trial in trials if not module.degenerate(**trial.keywords)]
+        with suppress(Late), time_limit(_SECONDS):
+            trials = [trial for trial in trials if not module.degenerate(**trial.keywords)]
     except AccuracyError as error:
         raise ModelError(
             f"{record.name} is beyond symcep's rules: the limits of its Bayes factor are lost in "

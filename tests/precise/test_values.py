@@ -16,7 +16,7 @@ from sympy import stats
 
 import symcep
 from symcep import catalogue
-from symcep.precise import Problem, UnsettledError, regions
+from symcep.precise import Problem, UnsettledError, evaluate, regions
 from symcep.precise.balls import ball, ball_precision, enclosure, exponential
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.nodes import Bound
@@ -397,3 +397,42 @@ def test_the_slope_of_a_mass_in_its_shape():
             lambda x: x * mpmath.log(3) - mpmath.log(mpmath.gammainc(x + 1, 0, 3)), 3
         )
         assert abs(found / truth - 1) < 1e-20
+
+
+def test_rounding_noise_is_not_taken_for_agreement():
+    # With inputs this long, the guard bits alone once set the precision of both attempts.
+    x = sympy.Symbol("x")
+    tiny = sympy.exp(-x / 10)
+    found = evaluate(sympy.cosh(tiny) - 1, 15, {x: Fraction(340.1)})
+    with ball_precision(500):
+        assert holds(found, (-ball(Fraction(340.1)) / 10).exp().cosh() - 1, 15)
+
+
+def _lognormal_mean():
+    y, mean = sympy.Symbol("y", positive=True), sympy.Symbol("mean", real=True)
+    prior = stats.Normal(mean, sympy.Rational("12.6"), sympy.Rational("0.665"))
+    data = stats.LogNormal(y, mean, 1)
+    return derive_record(symcep.Model("far", data=data, null=sympy.Eq(mean, 0), alternative=prior))
+
+
+def test_a_turn_beyond_every_scale_and_a_limit_at_an_end():
+    record = _lognormal_mean()
+    # log B is a quadratic in log y, and these are its roots.
+    variance, mean = 1 + 0.665**2, 12.6
+    roots = np.roots(
+        [1 / variance - 1, -2 * mean / variance, mean**2 / variance + np.log(variance)]
+    )
+    cuts = [end.text for interval in regions(record, 15, {})["reject"] for end in interval][1:3]
+    assert np.log(np.array(cuts, dtype=float)) == pytest.approx(sorted(roots), rel=1e-12)
+    assert settled(record, "log_b01", 0).text == "-inf"
+    assert settled(record, "m1", 0).text == "0"
+
+
+def test_a_term_that_overflows_is_refused():
+    y, rate = sympy.symbols("y rate", positive=True)
+    data, prior = stats.Gompertz(y, 1, rate), stats.Exponential(rate, 1)
+    record = derive_record(
+        symcep.Model("vast", data=data, null=sympy.Eq(rate, 1), alternative=prior)
+    )
+    with pytest.raises(UnsettledError, match="beyond"):
+        settled(record, "log_m0", "1e20")

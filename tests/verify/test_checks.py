@@ -161,8 +161,9 @@ def test_a_check_that_never_ends_is_undecided(monkeypatch):
     assert found["B = m0/m1"] is Verdict.PASSED
 
 
-def test_hypotheses_that_are_the_same_at_every_example_are_refused():
+def test_hypotheses_that_are_the_same_at_every_example_are_refused(monkeypatch):
     record = record_of("normal_pair")
-    same = tuple(sp.Integer(0 if p.keyword == "d1" else 5) for p in record.parameters)
+    same = altered(record, degenerate=lambda **_: True)
+    monkeypatch.setattr(checks, "load_module", lambda _: same)
     with pytest.raises(symcep.ModelError, match="identical"):
-        verified(replace(record, examples=(same,)))
+        verified(record)

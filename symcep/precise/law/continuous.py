@@ -23,7 +23,7 @@ from symcep.precise.arithmetic import (
 from symcep.precise.calculus.roots import Rising, Root, central_difference
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.law.levels import CDF1, SF1, Balance, LawOfB, Level
-from symcep.precise.law.pieces import ROUGH_BITS, ROUGH_GAP, Piece, settled
+from symcep.precise.law.pieces import ROUGH_BITS, ROUGH_GAP, Piece
 
 
 class ContinuousLaw(LawOfB):
@@ -42,7 +42,8 @@ class ContinuousLaw(LawOfB):
         if self.folded:
             t = self.pieces[0].lower + abs(t - self.pieces[0].lower)
         lead = next((p for p in self.pieces if p.lower < t < p.upper and p.direction), None)
-        return self._divide(self.laws.log_b01(t), "observed", lead=(lead, t), careful=lead is None)
+        y = self.laws.at_or_limit(self.laws.record.log_b01, t)
+        return self._divide(y, "observed", lead=(lead, t), careful=lead is None)
 
     def _divide(
         self,
@@ -85,7 +86,7 @@ class ContinuousLaw(LawOfB):
         function = Rising(
             lambda t: piece.direction * (self.laws.log_b01(t) - y),
             lambda t: piece.direction * self.laws.slope(t),
-            settled(self.laws),
+            self.laws.settled,
         )
         root = piece.solve(function, key)
         if root.limit is None and abs(u := piece.axis.coordinate(root.place)) > function.settled:
@@ -164,7 +165,7 @@ class ContinuousLaw(LawOfB):
         if self.laws.guess is not None:
             self.laws.hints[key] = self._divide(log(self.laws.guess), role).places[key[-1]]
             self.laws.findings[key] = accuracy()
-        root = piece.solve(Rising(value, slope, settled(self.laws)), key)
+        root = piece.solve(Rising(value, slope, self.laws.settled), key)
         if root.limit is not None:
             return None
         level = self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
@@ -231,7 +232,9 @@ class ContinuousLaw(LawOfB):
         """The log density of log B at a level, but for a factor that all levels share."""
         density = self.laws.marginals[hypothesis].log_density
         roots = self.roots(level)
-        return log_sum(self.laws.at(density, t) - log(abs(self.laws.slope(t))) for t in roots)
+        return log_sum(
+            self.laws.at(density, t) - log(abs(self.laws.slope(t, sharp=True))) for t in roots
+        )
 
     def _log_partner_density(self, level: Level, partner: Level) -> Real:
         """`_log_density` under H0 at ψ(level), even where that is all but a turning point."""

@@ -61,10 +61,12 @@ class Test:
         return exact_exponential(formula, symbols, [t, *map(numeric, self.laws.design)])
 
     def exponential(self, formula: Expr, t: Real) -> Estimate:
-        return Estimate(self.laws.at(formula, t), exact=self._fraction(formula, t))
+        return Estimate(self.laws.at_or_limit(formula, t), exact=self._fraction(formula, t))
 
     def logarithm(self, formula: Expr, t: Real) -> Estimate:
-        return Estimate.of(mpq(0) if self._fraction(formula, t) == 1 else self.laws.at(formula, t))
+        return Estimate.of(
+            mpq(0) if self._fraction(formula, t) == 1 else self.laws.sharp(formula, t)
+        )
 
     def probability(self, law: Law, intervals: list[Interval], folded: bool = True) -> Estimate:
         """The probability of intervals within the pieces, or else of plain intervals."""
@@ -147,20 +149,21 @@ class Test:
 
     def error_probability(self, t: Real) -> Estimate:
         """What the test reports at the statistic t; absent where it makes no decision."""
-        log_odds = self.laws.log_b01(t) - log(numeric(self.odds))
+        log_b = self.laws.at_or_limit(self.laws.record.log_b01, t)
+        log_odds = log_b - log(numeric(self.odds))
         for accept in (False, True):
-            if self._decides(t, accept):
+            if self._decides(t, log_b, accept):
                 b = self._fraction(self.laws.record.log_b01, t)
                 if b is not None and type(self.odds) is mpq:
                     return Estimate.of((self.odds if accept else b) / (b + self.odds))
                 return Estimate(-log_sum([ZERO, log_odds if accept else -log_odds]))
         return ABSENT
 
-    def _decides(self, t: Real, accept: bool) -> bool:
+    def _decides(self, t: Real, log_b: Real, accept: bool) -> bool:
         if self.laws.discrete:
             return any(start < t <= stop for start, stop in self.decided(accept))
         level = self.critical.accepting if accept else self.critical.rejecting
-        order = compare(self.laws.log_b01(t), level.log)
+        order = compare(log_b, level.log)
         if order:
             return (order > 0) == accept
         return any(start <= t <= stop for start, stop in self.decided(accept)) or (

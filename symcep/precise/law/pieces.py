@@ -4,11 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from gmpy2 import get_context, is_finite, is_nan, mpfr
+from gmpy2 import get_context, is_finite, is_nan
 
 from symcep.precise.arithmetic import (
     INF,
-    LOG_2,
     NAN,
     ZERO,
     PrecisionLost,
@@ -27,11 +26,6 @@ from symcep.symbolic.nodes import Bound
 # Logarithms that differ by the gap when computed to these few bits really do differ.
 ROUGH_BITS, ROUGH_GAP = 22, 2.0**-10
 _FARTHEST_HINT = 2**14
-
-
-def settled(laws: Laws) -> float:
-    """A coordinate beyond every scale that the design can set."""
-    return 12 + 2 * LOG_2 * laws.size.scale
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ class Piece:
         """A point from which to start a search."""
         marks = [x for x in self.laws.landmarks() if self.axis.holds(x)]
         # A landmark that is an end but for rounding would be a poor start.
-        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < settled(self.laws) ** 2]
+        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
         return marks[0] if marks else self.axis.point(ZERO)[0][0]
 
     def solve(self, function: Rising, key: Hashable) -> Root:
@@ -103,14 +97,5 @@ class Piece:
         known = self.known_value(end)
         if not is_nan(known):
             return known
-        outward = 1 if end == self.upper else -1
-        u, last, change = mpfr(outward * settled(self.laws)), NAN, INF
-        while abs(u) < 2**20 and self.axis.holds(t := self.axis.point(u)[0][0]):
-            value = self.laws.log_b01(t)
-            growing, change = abs(value - last) > change * 0.99, abs(value - last)
-            if change < power_of_two(-accuracy()):
-                return value
-            if not is_finite(value) or (growing and (change > 100 or abs(u) > 2**12)):
-                return INF if end == self.high_end else -INF
-            u, last = 2 * u, value
-        return last
+        limit = self.laws.limit(self.laws.record.log_b01, self.axis, end)
+        return limit if is_finite(limit) else INF if end == self.high_end else -INF

@@ -5,12 +5,13 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from gmpy2 import const_log2, mpq, mpz
+from gmpy2 import const_log2, is_finite, is_nan, mpfr, mpq, mpz
 from sympy import Derivative, Expr, Symbol
 
 from symcep.precise.arithmetic import (
     INF,
     LOG_2,
+    NAN,
     ONE,
     ZERO,
     PrecisionLost,
@@ -22,6 +23,7 @@ from symcep.precise.arithmetic import (
     log_difference,
     magnitude,
     once_per_precision,
+    power_of_two,
     real,
 )
 from symcep.precise.calculus.axis import Axis
@@ -39,6 +41,7 @@ from symcep.symbolic.record import Effect, Law, Record
 Interval = tuple[Real, Real]
 
 _BEARABLE_LOSS = 10
+_MOST_GUARD = 2**14
 _LONG_SUM = 2000
 
 
@@ -57,6 +60,7 @@ class Laws:
 
     Attributes:
         symbols: The design's symbols, and the effect's if one was given.
+        settled: A coordinate on an axis beyond every scale that the design can set.
         hints: Where earlier searches ended, here and then at a nearby design. They speed up the
             next search, and never change a result.
         guess: A value of B at which to start the search for a level, or None.
@@ -71,6 +75,7 @@ class Laws:
             self.symbols += (record.effect.variable.symbol,)
             self.design += (effect,)
         self.size = Size.of(self.design)
+        self.settled = 12 + 2 * LOG_2 * self.size.scale
         self.discrete = record.statistic.discrete
         self.hints: ChainMap[Hashable, Real] = ChainMap()
         self.guess: Real = None
@@ -85,6 +90,46 @@ class Laws:
         """A formula in the statistic and the design."""
         with adjusted(more_guard=self._cancellation(t)):
             return self._call(formula, t)
+
+    def at_or_limit(self, formula: Expr, t: Real) -> Real:
+        """`at`, but the limit at an end of the range where the formula itself has no value."""
+        value = self.at(formula, t)
+        if is_nan(value) and not self.discrete and t in self.range():
+            return self.limit(formula, Axis(*self.range()), t)
+        return value
+
+    def sharp(self, formula: Expr, t: Real) -> Real:
+        """`at_or_limit`, with guard bits for as much as a closed form's terms may have cancelled.
+
+        A term that is lost whole in a sum is lost alike in every attempt, so no check sees that.
+        """
+        guard = 0
+        while True:
+            with adjusted(more_guard=guard):
+                value = self.at_or_limit(formula, t)
+            lost = -magnitude(value) if value else 2 * guard + accuracy()
+            if lost < guard + _BEARABLE_LOSS or guard == _MOST_GUARD or formula.has(Bound):
+                return value
+            guard = min(2 * lost, _MOST_GUARD)
+
+    def limit(self, formula: Expr, axis: Axis, end: Real) -> Real:
+        """What a formula tends to at one end of an axis."""
+        u, last, change = mpfr(self.settled if end == axis.upper else -self.settled), NAN, INF
+        while abs(u) < 2**20:
+            # The distance from an end other than 0 must not be lost in rounding.
+            with adjusted(
+                more_guard=min(2 * int(abs(u)), _MOST_GUARD) if 0 < abs(end) < INF else 0
+            ):
+                if not axis.holds(t := axis.point(u)[0][0]):
+                    break
+                value = self.at(formula, t)
+            growing, change = abs(value - last) > change * 0.99, abs(value - last)
+            if change < power_of_two(-accuracy()) or not is_finite(value):
+                return value
+            if growing and (change > 100 or abs(u) > 2**12):
+                return INF if value > last else -INF
+            u, last = 2 * u, value
+        return last
 
     def _call(self, formula: Expr, t: Real) -> Real:
         function = _compiled(formula, (self.record.statistic.symbol, *self.symbols))
@@ -102,17 +147,17 @@ class Laws:
             return magnitude(t) + 8
         with adjusted(16):
             size = magnitude(self._call(self.record.null.law.log_density, t))
-        return min(max(2 * size, 0), 2**14)
+        return min(max(2 * size, 0), _MOST_GUARD)
 
     def log_b01(self, t: Real) -> Real:
         return self.at(self.record.log_b01, t)
 
-    def slope(self, t: Real) -> Real:
+    def slope(self, t: Real, sharp: bool = False) -> Real:
         """The derivative of log B."""
         if self.slope_formula.has(Derivative):
             # A mass whose shape is the statistic has no derivative in the record's vocabulary.
             return central_difference(self.log_b01, t, ONE)
-        return self.at(self.slope_formula, t)
+        return (self.sharp if sharp else self.at)(self.slope_formula, t)
 
     def range(self) -> Interval:
         """The statistic's range, as an `Interval`."""

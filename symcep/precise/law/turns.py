@@ -1,7 +1,7 @@
 """Dividing the statistic's range where B turns or breaks, at one design."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import chain, pairwise
 
 from gmpy2 import ceil, exp, floor, is_finite
 
@@ -11,14 +11,16 @@ from symcep.precise.arithmetic import (
     Real,
     accuracy,
     adjusted,
+    magnitude,
     power_of_two,
     real,
 )
 from symcep.precise.calculus.axis import Axis
 from symcep.precise.calculus.roots import Rising, central_difference, first_true
 from symcep.precise.calculus.sums import whole
-from symcep.precise.law.pieces import Piece, settled
+from symcep.precise.law.pieces import Piece
 from symcep.precise.law.statistic import Laws
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form
 
 # Two points between which the slope changes sign, and its sign at the second.
@@ -26,7 +28,8 @@ Turn = tuple[Real, Real, int]
 
 NO_TEST = "the two hypotheses are the same at this design, so there is no test"
 _SCAN_BITS = 32
-_NEAR_MARKS = 0.5
+# Distances from the landmarks, in the coordinate of the axis.
+_NEAR_MARKS, _FARTHEST_COSTLY, _FARTHEST = 0.5, 2**8, 2**12
 _HALVINGS = 12
 _AROUND = {Form.PEAK: [1, -1], Form.TROUGH: [-1, 1]}
 _MONOTONE = {Form.INCREASING: 1, Form.DECREASING: -1}
@@ -92,7 +95,8 @@ def _turning_points(laws: Laws, axis: Axis) -> list[Real]:
 def _rise(laws: Laws, t: Real, most_bits: int) -> Real:
     """The slope of log B, or for counts its step to the next outcome, well enough for its sign."""
     for bits in (_SCAN_BITS, most_bits):
-        with adjusted(bits, more_guard=most_bits - bits):
+        # Near 0, terms as large as 1/t can cancel.
+        with adjusted(bits, more_guard=most_bits - bits + max(-magnitude(t), 0)):
             rise = laws.log_b01(t + 1) - laws.log_b01(t) if laws.discrete else laws.slope(t)
         if abs(rise) > power_of_two(12 - bits) * (1 if laws.discrete else 1 + 1 / abs(real(t))):
             break
@@ -100,15 +104,18 @@ def _rise(laws: Laws, t: Real, most_bits: int) -> Real:
 
 
 def _scan(laws: Laws, axis: Axis) -> list[Turn]:
+    # A small power of the statistic, or its logarithm, puts a turn beyond every scale.
+    costly = laws.discrete or laws.record.log_b01.has(Bound)
+    farthest = max(laws.settled, _FARTHEST_COSTLY if costly else _FARTHEST)
     if laws.record.shape.form is Form.GENERAL:
-        return list(_changes([(t, _way(laws, t)) for t in _grid(laws, axis, INF)]))
+        return list(_changes((t, _way(laws, t)) for t in _grid(laws, axis, farthest)))
     # The one turn is most often among the landmarks, and points far from them are costly.
-    for reach in (_NEAR_MARKS, INF):
-        points = _grid(laws, axis, reach)
-        for turn in _changes((t, _way(laws, t)) for t in points):
+    for reach in (_NEAR_MARKS, laws.settled, farthest):
+        seen = [(t, _way(laws, t)) for t in _grid(laws, axis, reach)]
+        hidden = () if laws.discrete else _beside_a_limit(laws, axis, seen)
+        if turn := next(chain(_changes(seen), hidden), None):
             return [turn]
-    seen = [(t, _way(laws, t)) for t in points]
-    return [] if laws.discrete else list(islice(_beside_a_limit(laws, axis, seen), 1))
+    return []
 
 
 def _grid(laws: Laws, axis: Axis, reach: Real) -> list[Real]:
@@ -118,9 +125,8 @@ def _grid(laws: Laws, axis: Axis, reach: Real) -> list[Real]:
     # The landmarks may all lie far to one side, as the mode of a wide log-normal law does.
     if not marks[0] - 4 < 0 < marks[-1] + 4:
         marks = sorted([*marks, ZERO])
-    farthest = settled(laws)
     offsets = [k / 8 for k in range(1, 32)] if general else [1 / 8, 1 / 2, 1, 2]
-    offsets += [2.0**k for k in range(2, int(farthest).bit_length())] + [farthest]
+    offsets += [2.0**k for k in range(2, int(reach).bit_length())] + [laws.settled]
     offsets = [offset for offset in offsets if offset <= reach]
     grid = {*marks, *(marks[0] - d for d in offsets), *(marks[-1] + d for d in offsets)}
     if general:
