@@ -1,5 +1,7 @@
 """The command line: arguments in, text out. Each subcommand is a module with a `command`."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -44,7 +46,11 @@ def _build(names: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Bad input ends with status 2 and one short message."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports and SymPy make many objects and few cycles, so collections are mostly wasted.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     # Loading only the subcommand that was asked for keeps start-up short.
     wanted = [name for name in arguments[:1] if name in _COMMANDS] or list(_COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):

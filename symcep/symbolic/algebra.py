@@ -75,8 +75,9 @@ def factored(formula: Expr) -> Expr:
     return result.xreplace({root: sqrt(s) for s, root in roots.items()})
 
 
-def coefficients(formula: Expr, x: Symbol, most: int) -> list[Expr] | None:
-    """[c0, c1, ..., c_most] if the formula is a polynomial in x of at most that degree."""
+@lru_cache(maxsize=4096)
+def coefficients(formula: Expr, x: Symbol, most: int) -> tuple[Expr, ...] | None:
+    """(c0, c1, ..., c_most) if the formula is a polynomial in x of at most that degree."""
     if not formula.is_polynomial(x):
         formula = factored(formula)
         if not formula.is_polynomial(x):
@@ -84,8 +85,8 @@ def coefficients(formula: Expr, x: Symbol, most: int) -> list[Expr] | None:
     found = []
     for degree in range(most + 1):
         found.append(formula.xreplace({x: S.Zero}))
-        formula = formula.diff(x) / (degree + 1)
-    return found if formula == 0 or factored(formula) == 0 else None
+        formula = formula.diff(x) / (degree + 1) if holds(formula, x) else S.Zero
+    return tuple(found) if formula == 0 or factored(formula) == 0 else None
 
 
 def completed_square(formula: Expr, x: Symbol) -> tuple[Expr, Expr, Expr] | None:
@@ -138,6 +139,10 @@ def solutions(formula: Expr, x: Symbol, value: Expr) -> list[Expr] | None:
     if isinstance(formula, Pow) and not holds(formula.exp, x):
         if formula.exp.is_even and not formula.base.is_nonnegative:
             return _either_sign(formula.base, x, value ** (1 / formula.exp))
+        # SymPy's cube root of a negative number is not the real one.
+        signed = not (formula.base.is_nonnegative or value.is_nonnegative)
+        if formula.exp.is_odd and formula.exp != -1 and signed:
+            return None
         return solutions(formula.base, x, value ** (1 / formula.exp))
     if isinstance(formula, Pow) and not holds(formula.base, x):
         return solutions(formula.exp, x, log(value) / log(formula.base))
@@ -161,7 +166,8 @@ def _polynomial_roots(polynomial: Expr, x: Symbol) -> list[Expr] | None:
     return [centre - half_gap, centre + half_gap]
 
 
-def zeros(formula: Expr, x: Symbol) -> list[Expr]:
+@lru_cache(maxsize=1024)
+def zeros(formula: Expr, x: Symbol) -> tuple[Expr, ...]:
     """Those zeros of the formula that have a short closed form."""
     found: list[Expr] = []
     for piece in Mul.make_args(factored(formula).as_numer_denom()[0]):
@@ -174,4 +180,4 @@ def zeros(formula: Expr, x: Symbol) -> list[Expr]:
             halves = _polynomial_roots(expand(base.xreplace({x: root**2})), root)
             roots = [half**2 for half in halves or ()]
         found.extend(roots or ())
-    return [root for root in found if not root.has(S.NaN, S.ComplexInfinity, S.ImaginaryUnit)]
+    return tuple(root for root in found if not root.has(S.NaN, S.ComplexInfinity, S.ImaginaryUnit))

@@ -5,10 +5,10 @@ Common divisors and the quadratic formula find every factor that the rules here 
 """
 
 from collections import Counter
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
-from sympy import ZZ, Expr, Mul, S, default_sort_key, sring, together
+from sympy import ZZ, Add, Expr, Mul, S, default_sort_key, sring, together
 from sympy.polys.polyutils import _sort_gens
 
 _LARGEST_SEARCHED = 16  # variables times degree, up to which SymPy's full search is always quick
@@ -17,7 +17,7 @@ _LARGEST_SEARCHED = 16  # variables times degree, up to which SymPy's full searc
 def factor_product(formula: Expr) -> Expr:
     """The formula over one denominator, with each polynomial in it split into factors."""
     number, pieces = S.One, []
-    for piece in Mul.make_args(together(formula)):
+    for piece in Mul.make_args(_together(formula)):
         base, power = piece.as_base_exp()
         if piece.is_Rational:
             number *= piece
@@ -42,6 +42,18 @@ def factor_product(formula: Expr) -> Expr:
     return Mul(number, product, evaluate=False) if lone else number * product
 
 
+@lru_cache(maxsize=4096)
+def _together(formula: Expr) -> Expr:
+    """SymPy's `together`, which is slow, for only those factors that need it."""
+    if formula.is_Mul:
+        return Mul(*map(_together, formula.args))
+    factors = (factor for term in Add.make_args(formula) for factor in Mul.make_args(term))
+    powers = (factor.as_base_exp() for factor in factors if not factor.is_Rational)
+    plain = all(base.is_Symbol and power.is_Integer and power > 0 for base, power in powers)
+    return formula if plain else together(formula)
+
+
+@lru_cache(maxsize=4096)
 def _factor_sum(total: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     ring, polynomial = sring(total)
     if polynomial.is_ground or not (ring.domain.is_ZZ or ring.domain.is_QQ):

@@ -1,8 +1,9 @@
 """Where the mass of an integrand may lie: hints that let quadrature find narrow peaks."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
-from sympy import Add, Expr, Mul, S, count_ops, exp, log
+from sympy import Add, Expr, Mul, S, Symbol, count_ops, exp, log
 
 from symcep.symbolic.algebra import coefficients, factored, holds, zeros
 from symcep.symbolic.facts import Facts
@@ -17,9 +18,8 @@ def landmarks(factors: Iterable[Expr], over: Variable, facts: Facts) -> tuple[Ex
     """The peak of each factor, and the cliff of each probability in it."""
     x = over.symbol
     found: list[Expr] = []
-    for factor in factors:
-        logs, rest = split(factor)
-        smooth = rest
+    for factor in (factor for factor in factors if holds(factor, x)):
+        logs, smooth = split(factor)
         for node, times in logs.items():
             if isinstance(node, LogMass):
                 found += _cliffs(node.args[0], over)
@@ -29,7 +29,7 @@ def landmarks(factors: Iterable[Expr], over: Variable, facts: Facts) -> tuple[Ex
             elif not holds(node, x) or isinstance(node, log):
                 smooth += times * node
         if holds(smooth, x):
-            found += _peaks(smooth, over, facts)
+            found += _peaks(smooth.as_independent(x, as_Add=True)[1], over, facts)
     inside = (
         facts.tidy(point) if point.is_rational_function() else point
         for point in found
@@ -40,12 +40,7 @@ def landmarks(factors: Iterable[Expr], over: Variable, facts: Facts) -> tuple[Ex
 
 def _peaks(weight: Expr, over: Variable, facts: Facts) -> list[Expr]:
     x = over.symbol
-    slope = weight.diff(x)
-    logs, rest = split(slope)
-    rest = factored(rest)
-    whole = all(isinstance(node, log) and times.is_Integer for node, times in logs.items())
-    if logs and whole and not holds(rest, x):
-        slope = exp(rest) * Mul(*(node.args[0] ** times for node, times in logs.items())) - 1
+    slope = _slope(weight, x)
     peaks = [point for point in zeros(slope, x) if _may_be_inside(point, over, facts)]
     if over.discrete or any(_is_inside(point, over, facts) for point in peaks):
         return peaks
@@ -53,6 +48,17 @@ def _peaks(weight: Expr, over: Variable, facts: Facts) -> list[Expr]:
     ends = (end for end in (over.lower, over.upper) if end.is_number and end.is_finite)
     extents = zeros(slope + Add(*(1 / (x - end) for end in ends)), x)
     return peaks + [point for point in extents if not peaks or point.is_rational_function()]
+
+
+@lru_cache(maxsize=1024)
+def _slope(weight: Expr, x: Symbol) -> Expr:
+    """A formula that is 0 where the weight's slope is, and if possible free of logarithms."""
+    slope = weight.diff(x)
+    logs, rest = split(slope)
+    whole = all(isinstance(node, log) and times.is_Integer for node, times in logs.items())
+    if logs and whole and not holds(rest := factored(rest), x):
+        return exp(rest) * Mul(*(node.args[0] ** times for node, times in logs.items())) - 1
+    return slope
 
 
 def _cliffs(mass: Expr, over: Variable) -> list[Expr]:
@@ -72,6 +78,8 @@ def _cliffs(mass: Expr, over: Variable) -> list[Expr]:
 
 
 def _margins(point: Expr, over: Variable, facts: Facts) -> list[int | None]:
+    if count_ops(point) > _LONGEST:
+        return [None]
     ends = ((1, over.lower), (-1, over.upper))
     return [facts.sign(side * (point - end)) for side, end in ends if not end.is_infinite]
 

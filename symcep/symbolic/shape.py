@@ -102,7 +102,7 @@ def _from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
         return Shape(Form.ONE_TURN, None)
     leads = (p[2] or p[1] if p else S.Zero for p in polynomials)
     if all(facts.is_positive(lead**2) for lead in leads):
-        return Shape(Form.GENERAL, tuple(zeros(Mul(*unknown), t)))
+        return Shape(Form.GENERAL, zeros(Mul(*unknown), t))
     return None
 
 

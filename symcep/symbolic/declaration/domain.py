@@ -158,7 +158,7 @@ def _lowest_values(formula: Expr, x: Symbol, region: Facts) -> list[Expr]:
             factored(formula.xreplace({x: limits[side]})) if side in limits else -side * line[1]
             for side in (1, -1)
         ]
-    turns = zeros(formula.diff(x), x) if formula.is_polynomial(x) else []
+    turns = [*zeros(formula.diff(x), x)] if formula.is_polynomial(x) else []
     turns += [quarter * pi / 2 for quarter in range(-1, 4) if formula.has(sin, cos)]
     inside = (
         turn

@@ -87,10 +87,10 @@ def _times_polynomial(kernel: Kernel, polynomial: Expr, f: Integrand) -> Kernel 
         return None
     # About the mean, a square gives (mean − root)² + variance, in which nothing cancels.
     shift = f.facts.tidy(kernel.moment(1))
-    taylor = coefficients(polynomial.xreplace({f.x: f.x + kernel.origin + shift}), f.x, top) or []
+    taylor = coefficients(polynomial.xreplace({f.x: f.x + kernel.origin + shift}), f.x, top) or ()
     terms = []
     for k, coefficient in enumerate(taylor):
-        raw = coefficients(expand((f.x - shift) ** k), f.x, k) or []
+        raw = coefficients(expand((f.x - shift) ** k), f.x, k) or ()
         central = Add(*(c * kernel.moment(j) for j, c in enumerate(raw)))
         terms.append(f.facts.tidy(coefficient * central))
     total = collected(kernel.log_total + f.log(Add(*terms)))
