@@ -1,6 +1,7 @@
 """Arguments that several subcommands share."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -11,6 +12,15 @@ ModelArgument = Annotated[
 DesignArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="The design parameters.")
 ]
+
+
+def progress_of(model: str) -> Callable[[str], None] | None:
+    """What shows each stage of the work on a model, if someone is there to see it."""
+
+    def report(stage: str) -> None:
+        print(f"{model}: {stage}", file=sys.stderr, flush=True)
+
+    return report if sys.stderr.isatty() else None
 
 
 def settings(pairs: Iterable[str] | None) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """`symcep derive`: from models to generated modules and documents."""
 
 import os
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Annotated
 import typer
 
 from symcep import catalogue
+from symcep.cli.arguments import progress_of
 from symcep.files import write_generated
 
 Files = dict[str, str | bytes]
@@ -63,8 +63,5 @@ def _derived(names: list[str], standalone: bool, formats: list[str], pdf: bool) 
 def _files(name: str, standalone: bool, formats: list[str], pdf: bool) -> Files:
     from symcep.derivation import derive
 
-    def report(stage: str) -> None:
-        print(f"{name}: {stage}", file=sys.stderr, flush=True)
-
-    derivation = derive(name, progress=report if sys.stderr.isatty() else None)
+    derivation = derive(name, progress=progress_of(name))
     return derivation.files(standalone=standalone, formats=formats, pdf=pdf)

@@ -5,10 +5,13 @@ import html
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
+from sympy import Rational
 
+import symcep
 from symcep.emit.documents import render
 from symcep.emit.documents.characters import latex_text
 from symcep.emit.documents.numbers import Numbers
@@ -71,6 +74,24 @@ def test_a_jump_of_the_bayes_factor_belongs_to_one_region():
     assert re.search(
         r"rejects if T ≤ \S+ or T > 1, and accepts if \S+ ≤ T ≤ 1", prose("uniform_pareto")
     )
+
+
+@pytest.mark.parametrize("shift", [12, 10_000])
+def test_hypotheses_that_lie_far_apart_have_a_figure(shift):
+    record = symcep.derive("normal_pair").record
+    design = {"n": 1, "d0": 0, "d1": shift}
+    example = tuple(Rational(design[p.keyword]) for p in record.parameters)
+    record = replace(record, examples=(example,))
+    b, partner = Numbers(record).pairing()
+    assert b[-1] == pytest.approx(1) and b * partner == pytest.approx(1)
+    assert "addplot" in render(record, "latex")
+
+
+def test_an_example_at_which_b_is_constant_is_passed_over():
+    record = symcep.derive("binomial").record
+    one_trial = (Rational(1), *record.examples[0][1:])
+    numbers = Numbers(replace(record, examples=(one_trial, record.examples[0])))
+    assert tuple(numbers.example.design.values()) == record.examples[0]
 
 
 def test_a_derivation_outlives_numbers_that_cannot_be_computed(monkeypatch):

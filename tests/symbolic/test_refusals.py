@@ -80,6 +80,7 @@ REFUSED = [
     ("consecutive whole", RATE | {"data": st.FiniteRV(z, {0.5: 1 / (1 + rate), 1.5: rate / (1 + rate)}), "alternative": Eq(rate, 2)}),
     ("must count successes", RATE | {"data": st.Binomial(z, n, 1 / (1 + rate), 1, -1), "alternative": Eq(rate, 2)}),
     ("sum or a difference", RATE | {"data": Eq(z, st.Poisson(mu, rate) / n), "alternative": Eq(rate, 2)}),
+    ("cannot solve", {"data": Eq(mu, st.Normal(z, theta, 1) ** 3)}),
     ("holds Integral", {"alternative": st.ContinuousRV(theta, exp(-theta**4) / sp.Integral(exp(-mu**4), (mu, -oo, oo)))}),
     ("in a Mixture", {"alternative": st.ContinuousRV(theta, sp.DiracDelta(theta - 1))}),
     ("`data` must be", {"data": theta}),

@@ -104,17 +104,9 @@ def _range(variable: Variable, page: Typesetter) -> Math:
         start += f", {variable.lower + 1}"
     if variable.upper is S.Infinity:
         return symbol + " = " + start + ", …"
-    return (
-        symbol
-        + " = "
-        + start
-        + (
-            ", "
-            if variable.upper - variable.lower in ((1, 2) if variable.lower.is_Integer else (1,))
-            else ", …, "
-        )
-        + upper
-    )
+    adjacent = (1, 2) if variable.lower.is_Integer else (1,)
+    between = ", " if variable.upper - variable.lower in adjacent else ", …, "
+    return symbol + " = " + start + between + upper
 
 
 def _symbols(record: Record, page: Typesetter) -> Table:

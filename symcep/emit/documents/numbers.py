@@ -62,12 +62,15 @@ def _intervals(region: Any) -> Intervals:
 
 
 class Numbers:
-    """The test at the record's first example, and along one of its design parameters."""
+    """The test at the first example at which B varies, and along one design parameter."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
         self._module = load_module(record)
-        design = dict(zip((p.symbol for p in record.parameters), record.examples[0], strict=True))
+        symbols = [p.symbol for p in record.parameters]
+        designs = [dict(zip(symbols, example, strict=True)) for example in record.examples]
+        telling = (d for d in designs if not self._module.degenerate(**self._keywords(d)))
+        design = next(telling, designs[0])
         self._at = self._keywords(design)
         self.example = self._solve(design)
         self.varied = min(record.parameters, key=lambda p: _unlike_a_size(p, design), default=None)
@@ -177,7 +180,9 @@ class Numbers:
 
     def pairing(self) -> tuple[Array, Array]:
         """Points (b, ψ(b)), closer together at the ends, where ψ is steep."""
-        top = min(float(self._module.cdf1_inverse(0.9995, **self._at)), 4 * self.example.a)
+        # Where the hypotheses lie far apart, nearly all of B's mass under H1 is far below r.
+        bulk = float(self._module.cdf1_inverse(0.9995, **self._at))
+        top = min(max(bulk, self.example.r), 4 * self.example.a)
         b = top * np.sin(np.linspace(0.03, math.pi / 2, 25)) ** 2
         return b, self._module.psi(b, **self._at)
 

@@ -220,6 +220,7 @@ def _check_sides(sides: list[Side], parents: set[Symbol], data: Data) -> None:
     roles = ("null", "alternative")
     for side, other, role, other_role in zip(sides, sides[::-1], roles, roles[::-1], strict=True):
         choices = [item for item in side.items if isinstance(item, Choice)]
+        # This refuses two symbols with one name, which would mislead the tests below.
         Names(parents.union(side.choices, *map(_symbols, side.items)))
         for symbol in side.choices:
             if sum(choice.symbol == symbol for choice in choices) > 1:

@@ -72,7 +72,12 @@ def _where_positive(gap: Expr, strict: bool, facts: Facts) -> list[tuple[Expr, .
     if gap.is_number:
         return [()] if gap > 0 or (gap == 0 and not strict) else []
     for bars in sorted(gap.atoms(Abs), key=default_sort_key):
-        inner = bars.args[0]
+        inner, pull = bars.args[0], gap.coeff(bars)
+        if pull.is_negative and not (gap - pull * bars).has(bars):
+            # c > |u| is one interval, and need not be cut where u is 0.
+            gaps = (gap.xreplace({bars: s * inner}) for s in (1, -1))
+            sides = (_where_positive(side, strict, facts) for side in gaps)
+            return [a + b for a, b in product(*sides)]
         return [
             a + b
             for s in (1, -1)

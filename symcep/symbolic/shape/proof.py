@@ -1,0 +1,123 @@
+"""Choosing the rule that proves the shape of B."""
+
+from dataclasses import replace
+
+from sympy import Expr, Function, Mul, S, Symbol, expand
+
+from symcep.symbolic.algebra import factored, holds, zeros
+from symcep.symbolic.bayes_factor import log_ratio
+from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.cells import Cell
+from symcep.symbolic.integration.terms import Term
+from symcep.symbolic.logform import expanded
+from symcep.symbolic.marginals.marginal import Marginal
+from symcep.symbolic.record import Equation, Form, Shape, Status, Step, Topic, Variable
+from symcep.symbolic.shape.positivity import by_total_positivity
+from symcep.symbolic.shape.slopes import MIRROR, from_slope, slope_of
+from symcep.symbolic.shape.theorems import by_theorem
+
+_CONCLUSIONS = {
+    Form.DECREASING: "So {0} decreases.",
+    Form.INCREASING: "So {0} increases.",
+    Form.PEAK: "So {0} has at most one peak, and is monotone on each side of it.",
+    Form.TROUGH: "So {0} has at most one trough, and is monotone on each side of it.",
+    Form.ONE_TURN: "So {0} turns at most once, at a peak or a trough according to the design.",
+    Form.GENERAL: "So {0} is monotone between the zeros of this slope.",
+}
+_B = Symbol("B")
+
+
+def shape_of(
+    found: list[Cell], sides: tuple[Marginal, Marginal], statistic: Variable, domain: Domain
+) -> tuple[Shape, Step]:
+    """The shape, with its proof. Designs at which B is constant are left out of the domain."""
+    t = statistic.symbol
+    facts = domain.facts.with_variables(statistic)
+    if len(found) > 1:
+        return _in_pieces(found, statistic, facts)
+    centre = S.Zero if _is_symmetric(sides, statistic) else None
+    proof = _by_slope(log_ratio(found[0], t), t, facts, domain)
+    if proof is None or (proof[0].form not in MIRROR and proof[0].turning_points is None):
+        proof = by_theorem(sides, t, facts) or proof or by_total_positivity(sides, t, facts)
+    if proof is None:
+        text = "No theorem fixes the shape of {0}. Its turning points are found at each design."
+        step = Step(Topic.SHAPE, "numerical search", text, (_B,), status=Status.UNDECIDED)
+        return Shape(Form.GENERAL, None, centre=centre), step
+    shape, step = proof
+    if centre is not None and shape.form in (Form.PEAK, Form.TROUGH):
+        shape = replace(shape, turning_points=(centre,))
+    step = replace(step, text=f"{step.text} {_CONCLUSIONS[shape.form]}")
+    return replace(shape, centre=centre), step
+
+
+def _by_slope(log_b: Expr, t: Symbol, facts: Facts, domain: Domain) -> tuple[Shape, Step] | None:
+    slope = slope_of(log_b, t, facts)
+    if slope is None:
+        return None
+    for factor in Mul.make_args(slope.as_numer_denom()[0]):
+        if not holds(factor, t) and not factor.is_number:
+            domain.exclude(factor.as_base_exp()[0])
+    shape = from_slope(slope, t, facts)
+    if poles := _poles(slope, t, facts):
+        shape = shape and Shape(Form.GENERAL, shape.turning_points, poles)
+    equation = Equation(Function("B'")(t) / Function("B")(t), slope)
+    text = "The logarithm of {0} has an elementary derivative."
+    step = Step(Topic.SHAPE, "sign of the slope", text, (_B,), (equation,))
+    return (shape, step) if shape else None
+
+
+def _poles(slope: Expr, t: Symbol, facts: Facts) -> tuple[Expr, ...]:
+    """Points inside the statistic's range at which B may jump, or turn without a flat slope."""
+    ends = [limit for limit in facts.limits if limit.symbol == t]
+    return tuple(
+        point
+        for point in zeros(slope.as_numer_denom()[1], t)
+        if point.is_real and all(facts.is_positive(e.side * (point - e.value)) for e in ends)
+    )
+
+
+def _in_pieces(found: list[Cell], statistic: Variable, facts: Facts) -> tuple[Shape, Step]:
+    t = statistic.symbol
+    edges = dict.fromkeys(edge for cell in found for edge in cell.edges if holds(edge, t))
+    breaks = tuple(dict.fromkeys(facts.tidy(point) for edge in edges for point in zeros(edge, t)))
+    flat, points = False, list[Expr]()
+    explicit = True
+    for cell in found:
+        log_b = log_ratio(cell, t)
+        slope = slope_of(log_b, t, cell.facts) if holds(log_b, t) else S.Zero
+        part = from_slope(slope, t, cell.facts) if slope else None
+        flat = flat or slope == 0
+        if slope != 0:
+            explicit = explicit and part is not None and part.turning_points is not None
+            points += (part and part.turning_points) or ()
+    shape = Shape(
+        Form.GENERAL,
+        tuple(dict.fromkeys(points)) if explicit else None,
+        breaks,
+        has_atoms=flat and not statistic.discrete,
+    )
+    text = "The formula for {0} changes from piece to piece, and each piece is taken by itself."
+    if shape.has_atoms:
+        text += " Where {0} is constant, its law has an atom."
+    status = Status.PROVED if explicit else Status.UNDECIDED
+    return shape, Step(Topic.SHAPE, "piece by piece", text, (_B,), status=status)
+
+
+def _is_symmetric(sides: tuple[Marginal, Marginal], statistic: Variable) -> bool:
+    """Whether both densities are even: t → −t is undone by turning the real variables too."""
+    if statistic.lower != -statistic.upper:
+        return False
+
+    def mirrors(term: Term, other: Term) -> bool:
+        turned = [statistic, *(v for v in term.variables if v.lower == -v.upper)]
+        mirror = term.weight.xreplace({v.symbol: -v.symbol for v in turned})
+        gap = expanded(mirror, Facts()) - expanded(other.weight, Facts())
+        plain = not (term.constraints or other.constraints) and term.variables == other.variables
+        return plain and factored(expand(gap, log=False)) == 0
+
+    def even(terms: tuple[Term, ...]) -> bool:
+        images = [sum(mirrors(term, other) for other in terms) for term in terms]
+        return all(count == 1 for count in images)
+
+    return all(even(side.reduced) or even(side.joint) for side in sides)

@@ -1,0 +1,52 @@
+"""What the sign of an elementary derivative says of a function's shape."""
+
+from sympy import Expr, Mul, S, Symbol, count_ops, polygamma
+
+from symcep.symbolic.algebra import coefficients, holds, solutions, zeros
+from symcep.symbolic.display import readable
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.logform import separate
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma, LogMass
+from symcep.symbolic.record import Form, Shape
+
+MIRROR = {
+    Form.DECREASING: Form.INCREASING,
+    Form.INCREASING: Form.DECREASING,
+    Form.PEAK: Form.TROUGH,
+    Form.TROUGH: Form.PEAK,
+}
+_LONGEST_SLOPE = 400
+
+
+def slope_of(log_b: Expr, t: Symbol, facts: Facts) -> Expr | None:
+    """The derivative, factored, if it is elementary."""
+    _, varying = separate(log_b, t)
+    hard = any(holds(node, t) for node in varying.atoms(Bound, LogMass))
+    if hard or count_ops(varying) > _LONGEST_SLOPE:
+        return None
+    sums = varying.atoms(LogAddExp, LogDiffExp)
+    if any(node.has(Bound, LogMass, LogGamma) or len(node.args) > 2 for node in sums):
+        return None
+    slope = varying.xreplace({node: readable(node) for node in sums}).diff(t)
+    return None if slope.has(polygamma) else facts.tidy(slope)
+
+
+def from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
+    if direction := facts.sign(slope):
+        return Shape(Form.INCREASING if direction > 0 else Form.DECREASING, ())
+    unknown = [f for f in Mul.make_args(slope) if holds(f, t) and not facts.sign(f)]
+    if not unknown:
+        return Shape(Form.ONE_TURN, ())
+    if len(unknown) == 1 and facts.sign(unknown[0].diff(t)):
+        roots = solutions(unknown[0], t, S.Zero)
+        bend = facts.sign(slope / unknown[0] * unknown[0].diff(t))
+        form = {1: Form.TROUGH, -1: Form.PEAK}.get(bend or 0, Form.ONE_TURN)
+        explicit = roots and len(roots) == 1 and unknown[0].is_polynomial(t)
+        return Shape(form, (facts.tidy(roots[0]),) if roots and explicit else None)
+    polynomials = [coefficients(factor, t, 2) for factor in unknown]
+    if len(unknown) == 1 and polynomials[0] and polynomials[0][2] == 0:
+        return Shape(Form.ONE_TURN, None)
+    leads = (p[2] or p[1] if p else S.Zero for p in polynomials)
+    if all(facts.is_positive(lead**2) for lead in leads):
+        return Shape(Form.GENERAL, zeros(Mul(*unknown), t))
+    return None
