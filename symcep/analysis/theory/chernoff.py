@@ -13,6 +13,8 @@ from symcep.runtime.extended import Floats, Real
 _MOST_OUTCOMES = 10_000_000
 _TAIL = 1e-30
 _MOST_ROUNDS = 20
+# A quadrature rule still serves when the log of its integrand is tilted by this much.
+_SMALL_TILT = 4
 
 
 def chernoff_rate(model: ModelLike, /, **design: Any) -> float:
@@ -26,16 +28,18 @@ def chernoff_rate(model: ModelLike, /, **design: Any) -> float:
             f"{study.info.name} averages over a prior, so no decision is not exponentially rare; "
             "a Chernoff rate needs two simple hypotheses"
         )
-    t = 0.5
-    # The integrand moves with t, so the quadrature is laid out again until t stays where it was.
+    discrete, t = study.info.discrete, 0.5
+    tail = _TAIL if discrete else 0.25
+    marks = np.concatenate([spans(study, "H0", tail), spans(study, "H1", tail)]).ravel()
+    # The integrand moves with t, so the quadrature is laid out again until it stays where it was.
     for _ in range(_MOST_ROUNDS):
-        points, log_weights = _outcomes(study) if study.info.discrete else _nodes(study, t)
+        points, log_weights = _outcomes(marks) if discrete else _nodes(study, t, marks)
         log_masses, log_b01 = study.log_m1(points) + log_weights, study.log_b01(points)
         shared = np.isfinite(log_b01)
         if not shared.any():
             return np.inf
         before, (t, least) = t, _minimum(log_masses[shared], log_b01[shared])
-        if study.info.discrete or abs(t - before) < 1e-6:
+        if discrete or abs(t - before) * np.ptp(log_b01[shared]) < _SMALL_TILT:
             return max(-least, 0.0)
     raise ValueError(f"the Chernoff integral of {study.info.name} does not settle at this design")
 
@@ -46,25 +50,15 @@ def _minimum(log_masses: Floats, log_b01: Floats) -> tuple[float, float]:
     return t, float(special.logsumexp(log_masses + t * log_b01))
 
 
-def _span_ends(study: Study, tail: float) -> Floats:
-    """The statistics with about that much below them, or above them, under each hypothesis."""
-    return np.concatenate([spans(study, "H0", tail)[0], spans(study, "H1", tail)[0]])
-
-
-def _outcomes(study: Study) -> tuple[Floats, Real]:
-    ends = _span_ends(study, _TAIL)
+def _outcomes(ends: Floats) -> tuple[Floats, Real]:
     if not np.ptp(ends) < _MOST_OUTCOMES:
         raise ValueError(f"the statistic has more than {_MOST_OUTCOMES:,} likely outcomes")
     return np.arange(ends.min(), ends.max() + 1), 0.0
 
 
-def _nodes(study: Study, t: float) -> tuple[Floats, Real]:
-    t = float(np.clip(t, 1e-9, 1 - 1e-9))
+def _nodes(study: Study, t: float, landmarks: Floats) -> tuple[Floats, Real]:
+    t = min(max(t, 1e-9), 1 - 1e-9)
     lower, upper = study.support()
-    curve = Curve(
-        lambda x: t * study.log_m0(x) + (1 - t) * study.log_m1(x),
-        lower,
-        upper,
-        _span_ends(study, 0.25),
-    )
-    return curve.nodes
+    return Curve(
+        lambda x: t * study.log_m0(x) + (1 - t) * study.log_m1(x), lower, upper, landmarks
+    ).nodes

@@ -22,7 +22,7 @@ _AROUND, _LAST_TERMS_REACH = 4, 10
 _TO_TERMS = np.linalg.inv(np.vander(np.arange(-_AROUND, _AROUND + 1), increasing=True))
 _NEWTON_STEPS = 4
 _NEGLIGIBLE = 45  # e^-45 of the peak adds nothing to a double.
-_DISTANCES = 2.0 ** np.arange(-30, 12)
+_DISTANCES = 2.0 ** np.r_[-30:-8:2, -8:12]
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class Curve:
         if not np.isfinite(self._height):
             raise ValueError("the function to be integrated vanishes wherever it was tried")
         centres = [summit, *filter(np.isfinite, map(axis.coordinate, landmarks))]
-        edges = np.unique(np.concatenate([self._edges(log_mass, centre) for centre in centres]))
+        edges = self._edges(log_mass, np.array(centres))
         width = np.diff(edges)[np.searchsorted(edges, summit).clip(max=edges.size - 2)]
         self._panels = tabulate(
             lambda left, right: np.exp(log_mass(nodes_of(left, right)) - self._height)[None],
@@ -160,19 +160,24 @@ class Curve:
         )
         self._area = float(self._panels.integrals.sum())
 
-    def _edges(self, log_mass: LogFunction, centre: float) -> Floats:
+    def _edges(self, log_mass: LogFunction, centres: Floats) -> Floats:
         """Points at doubling distances, from where the function starts to fall until it is gone."""
-        top = log_mass(np.array([centre]))[0]
-        edges = [centre]
-        for sign in (-1, 1):
-            # Far points are tried one at a time: a density may be hard to compute out there.
-            near = centre + sign * _DISTANCES[_DISTANCES <= 1]
-            first = int(np.argmax(np.append(log_mass(near)[:-1] < top - 0.5, True)))
-            for distance in _DISTANCES[first:]:
-                edges.append(float(np.clip(centre + sign * distance, -FARTHEST, FARTHEST)))
-                if log_mass(np.array(edges[-1:]))[0] < self._height - _NEGLIGIBLE:
-                    break
-        return np.array(edges)
+        steps = np.multiply.outer([-1, 1], _DISTANCES)
+        rays = (centres[:, None, None] + steps).reshape(-1, _DISTANCES.size)
+        rays, near = rays.clip(-FARTHEST, FARTHEST), (_DISTANCES <= 1).sum()
+        values = np.full(rays.shape, -np.inf)
+        values[:, :near] = log_mass(rays[:, :near])
+        floor = self._height - _NEGLIGIBLE
+        # Far points are tried only as they are needed: a density may be hard to compute there.
+        for place in range(near, _DISTANCES.size):
+            if not (alive := values[:, place - 1] >= floor).any():
+                break
+            values[alive, place] = log_mass(rays[alive, place])
+        falling = (values < values[:, :1] - 0.5) | (_DISTANCES >= 1)
+        started = np.logical_or.accumulate(falling, axis=1)
+        gone = np.logical_or.accumulate(started & (values < floor), axis=1)
+        started[:, 1:] &= ~gone[:, :-1]
+        return np.union1d(centres, rays[started])
 
     @property
     def log_area(self) -> float:

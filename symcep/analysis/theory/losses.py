@@ -146,8 +146,9 @@ def calibrated_test(
         if (cut := cut_of_size(study, wanted)) < 0:
             raise ValueError(f"no test of this design has a size as small as {wanted:g}")
         prior_null = odds / (odds + cut)
-    size = float(study.cdf0(cut))
-    return CalibratedTest(level, prior_null, size, cut, study.region(cut), study.whole_design())
+    reject = study.region(cut)
+    size = float(study.probability0(reject))
+    return CalibratedTest(level, prior_null, size, cut, reject, study.whole_design())
 
 
 def _lowest(study: Study, over: str, objective: Callable[[Study], Floats]) -> Study:

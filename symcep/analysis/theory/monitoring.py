@@ -59,10 +59,14 @@ class Monitor:
         """Take one observation, or several in order. If one is invalid, none is taken."""
         schedule, terms = self.test._schedule, self._terms(observations)
         taken = 0 if self.stopped else min(terms.size, self.test.max_n - self.n)
-        sums = np.cumsum(np.append(self._sum, terms[:taken]))
+        if not taken:
+            self.unused += terms.size
+            return self
+        terms[0] += self._sum
+        sums = np.cumsum(terms[:taken], out=terms[:taken])
         sizes = schedule.sizes[(schedule.sizes > self.n) & (schedule.sizes <= self.n + taken)]
         if sizes.size:
-            path = schedule.walk.log_b01(sums[(sizes - self.n).astype(int)], sizes)
+            path = schedule.walk.log_b01(sums[(sizes - self.n - 1).astype(int)], sizes)
             stops = np.flatnonzero(~schedule.continues(path, sizes))
             if stops.size:
                 sizes, path = sizes[: stops[0] + 1], path[: stops[0] + 1]
@@ -70,7 +74,7 @@ class Monitor:
                 self.decision, error = self.test.decide(path[-1])
                 self.error_probability = float(error)
             self.sizes, self.path = np.append(self.sizes, sizes), np.append(self.path, path)
-        self._sum = float(sums[taken])
+        self._sum = float(sums[taken - 1])
         self.n, self.unused = self.n + taken, self.unused + terms.size - taken
         return self
 
@@ -84,21 +88,24 @@ class Monitor:
         if given.ndim > 1:
             raise ValueError(f"observations must be one sequence, but have shape {given.shape}")
         with np.errstate(over="ignore"):
-            terms: Floats = (given - self._popmean) / self._sigma
-        valid = np.isfinite(terms)
-        if valid.all() and terms.size:
-            if hasattr(self._one.module, "statistic"):
-                terms = self._one.statistic(terms[:, None])
-            lower, upper = self._one.support()
-            valid = (terms >= lower) & (terms <= upper)
-            valid &= (terms == terms.round()) | (not self._one.info.discrete)
-        if not valid.all():
-            index = int(valid.argmin())
+            terms: Floats = given - self._popmean
+            terms /= self._sigma
+        self._refuse(~np.isfinite(terms), given)
+        if terms.size and hasattr(self._one.module, "statistic"):
+            terms = self._one.statistic(terms[:, None])
+        lower, upper = self._one.support()
+        self._refuse((terms < lower) | (terms > upper), given)
+        if self._one.info.discrete:
+            self._refuse(terms != terms.round(), given)
+        return terms
+
+    def _refuse(self, invalid: np.ndarray, given: Floats) -> None:
+        if invalid.any():
+            index = int(invalid.argmax())
             raise ValueError(
                 f"observation {self.n + self.unused + index + 1} is {given[index]:g}, which one "
                 f"observation of {self.test.model} cannot be"
             )
-        return terms
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the path of B between the boundaries."""
