@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from symcep.analysis.theory.conditional import ConditionalErrors
-    from symcep.analysis.theory.monitoring import Monitor
     from symcep.analysis.theory.planning import Plan
     from symcep.analysis.theory.rules import Chances
     from symcep.analysis.theory.significance import LindleyCurve
+    from symcep.analysis.theory.stopping.monitoring import Monitor
     from symcep.runtime.extended import Floats
 
 

@@ -10,10 +10,10 @@ from itertools import islice
 
 import numpy as np
 
-from symcep.analysis.theory.convolution import GridStep, convolve_cells
 from symcep.analysis.theory.panels import NODES, WEIGHTS, Panels, lower_parts, nodes_of
-from symcep.analysis.theory.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
-from symcep.analysis.theory.steps import NEGLIGIBLE, Step
+from symcep.analysis.theory.stopping.convolution import GridStep, convolve_cells
+from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
+from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, Step
 from symcep.runtime.extended import Floats
 
 # A panel spans at most this share of a step's width, and this change in log B at a boundary.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from symcep.analysis.theory.decisions import beyond_cuts
-from symcep.analysis.theory.steps import Step, Walk
+from symcep.analysis.theory.stopping.steps import Step, Walk
 from symcep.analysis.theory.study import Truth
 from symcep.runtime.extended import Floats, Real
 

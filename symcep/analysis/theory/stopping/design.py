@@ -9,13 +9,13 @@ import numpy as np
 
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import beyond_cuts, decision_names, reported_error
-from symcep.analysis.theory.lattice import Atoms, count_paths
-from symcep.analysis.theory.monitoring import Monitor
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard
-from symcep.analysis.theory.schedule import Schedule
-from symcep.analysis.theory.spread import Spread, integrate_paths
-from symcep.analysis.theory.steps import SMALLEST_ATOM, SMALLEST_B, Walk
+from symcep.analysis.theory.stopping.lattice import Atoms, count_paths
+from symcep.analysis.theory.stopping.monitoring import Monitor
+from symcep.analysis.theory.stopping.schedule import Schedule
+from symcep.analysis.theory.stopping.spread import Spread, integrate_paths
+from symcep.analysis.theory.stopping.steps import SMALLEST_ATOM, SMALLEST_B, Walk
 from symcep.analysis.theory.study import (
     ModelLike,
     Study,

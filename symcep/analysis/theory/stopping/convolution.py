@@ -13,7 +13,7 @@ from symcep.analysis.theory.panels import (
     last_terms,
     nodes_of,
 )
-from symcep.analysis.theory.steps import Step
+from symcep.analysis.theory.stopping.steps import Step
 from symcep.runtime.extended import Floats
 
 _RELATIVE_ERROR = 1e-11

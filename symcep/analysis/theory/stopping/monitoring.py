@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from symcep.analysis.theory.stopped import SequentialTest
+    from symcep.analysis.theory.stopping.design import SequentialTest
 
 
 class Monitor:

@@ -5,10 +5,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from symcep.analysis.theory.convolution import Convolution, GridStep
 from symcep.analysis.theory.panels import Panels, nodes_of, tabulate
-from symcep.analysis.theory.schedule import Schedule, with_alternative
-from symcep.analysis.theory.steps import NEGLIGIBLE, SMALLEST_B, Step, Walk
+from symcep.analysis.theory.stopping.convolution import Convolution, GridStep
+from symcep.analysis.theory.stopping.schedule import Schedule, with_alternative
+from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, SMALLEST_B, Step, Walk
 from symcep.runtime.extended import Floats
 
 _PANEL_ERROR = 1e-12

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from symcep.analysis.theory.decisions import beyond_cuts
-from symcep.analysis.theory.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
+from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
 from symcep.analysis.theory.study import Truth
 from symcep.runtime.extended import Floats
 

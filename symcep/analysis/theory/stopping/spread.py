@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from symcep.analysis.theory.adaptive import carry_adaptively
 from symcep.analysis.theory.curves import root
 from symcep.analysis.theory.panels import Panels
-from symcep.analysis.theory.regular import carry_regularly, panel_width
-from symcep.analysis.theory.schedule import Schedule
+from symcep.analysis.theory.stopping.adaptive import carry_adaptively
+from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
+from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.study import Truth
 from symcep.runtime.extended import Floats
 

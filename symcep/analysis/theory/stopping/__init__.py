@@ -1,0 +1,1 @@
+"""Sequential tests. Start at `design`, which takes the stopped law from `lattice` or `spread`."""
