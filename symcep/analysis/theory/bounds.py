@@ -10,8 +10,8 @@ import numpy as np
 from scipy import special
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.curves import LogFunction, peak
 from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
+from symcep.analysis.theory.peaks import LogFunction, peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime.extended import Floats
@@ -20,7 +20,7 @@ from symcep.runtime.result import quiet_exp
 # Panels' ends about the likelihood's mode and towards the null value, in its rough deviations.
 _AROUND_MODE = np.array([-9, -6, -4, -2, 0, 2, 4, 6, 9])
 _TOWARDS_NULL = 4.0 ** np.arange(-4, 1)
-# No prior that is best in its class reaches beyond these multiples of the mode.
+# Then multiples of the last of those, beyond which no prior that is best in its class reaches.
 _BEYOND_MODE = np.array([2, 4, 8])
 _PANEL_ERROR = 1e-9
 # Beyond these, every bound rounds to 1 or to 0.
@@ -81,8 +81,8 @@ def _symmetric_heights(log_share: LogFunction, mode: float, height: float) -> di
         return dict.fromkeys(("symmetric", "unimodal", "normal"), height)
 
     def pair(x: Floats) -> Floats:
-        both: Floats = np.exp(log_share(np.array([x, -x])))
-        return (both[0] + both[1]) / 2
+        means: Floats = np.exp(log_share(np.array([x, -x]))).sum(axis=0) / 2
+        return means
 
     deviation = mode / math.sqrt(2 * height)
     near = mode + deviation * _AROUND_MODE

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symcep.analysis.theory.curves import Curve, root
+from symcep.analysis.theory.curves import Curve
+from symcep.analysis.theory.peaks import root
 from symcep.analysis.theory.quantiles import spans
 from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime.extended import Floats, Real

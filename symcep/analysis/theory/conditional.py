@@ -10,9 +10,10 @@ import numpy as np
 from scipy import special
 
 from symcep.analysis.theory import checks, plots
-from symcep.analysis.theory.curves import Curve, peak
+from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import Standard, require_in_range
 from symcep.analysis.theory.study import ModelLike, Study
@@ -151,6 +152,12 @@ def conditional_errors(
             f"B has no density at the statistic {statistic:g} or at its partner: one of them is "
             "an atom, or too near an end of the range of B"
         ) from None
-    errors = posterior_null(rejecting.level, odds), posterior_null(-accepting.level, 1 / odds)
-    numbers = map(float, (pair.r, pair.a, *errors))
-    return ConditionalErrors(result.decision, *numbers, (rejecting, accepting), odds)
+    return ConditionalErrors(
+        result.decision,
+        s=float(pair.r),
+        partner=float(pair.a),
+        alpha_star=float(posterior_null(rejecting.level, odds)),
+        beta_star=float(posterior_null(-accepting.level, 1 / odds)),
+        _sides=(rejecting, accepting),
+        _prior_odds10=odds,
+    )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.curves import peak
+from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.study import ModelLike, Study

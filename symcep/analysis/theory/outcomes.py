@@ -50,7 +50,7 @@ class Outcomes:
         likely = masses > _NEGLIGIBLE
         return cls(at(rows[likely]).log_b01(points[likely]), masses[likely], rows[likely])
 
-    def chance(self, chosen: np.ndarray, widen: int) -> Floats:
+    def chance(self, chosen: np.ndarray, widen: int) -> np.ndarray:
         """The chance of the chosen outcomes at each design, with each end moved out by `widen`."""
         grown = chosen.copy() if widen >= 0 else ~chosen
         for _ in range(abs(widen)):

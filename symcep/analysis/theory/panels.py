@@ -22,7 +22,7 @@ _MOST_HALVINGS = 40
 _MOST_ROUGH_PANELS = 400
 
 
-def _series(coefficients: Floats, fractions: Floats) -> Floats:
+def _series(coefficients: np.ndarray, fractions: Floats) -> Floats:
     """Sum Chebyshev series on (0, 1). For a few points, cosines beat a loop over the terms."""
     x = np.minimum(np.maximum(2 * fractions - 1, -1), 1)
     if x.size > _FEW_POINTS:
@@ -36,7 +36,8 @@ def _series(coefficients: Floats, fractions: Floats) -> Floats:
 def last_terms(values: Floats) -> Floats:
     """The larger of the last two terms of the series through these values at `NODES`."""
     terms = abs(values.reshape(-1, ORDER) @ _TO_LAST_TERMS)
-    return np.maximum(terms[:, 0], terms[:, 1]).reshape(values.shape[:-1])
+    larger: Floats = np.maximum(terms[:, 0], terms[:, 1])
+    return larger.reshape(values.shape[:-1])
 
 
 def interpolation(fractions: Floats) -> Floats:

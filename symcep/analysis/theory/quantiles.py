@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symcep.analysis.theory.curves import FARTHEST, Axis
+from symcep.analysis.theory.peaks import FARTHEST, Axis
 from symcep.analysis.theory.study import Study, Truth
 from symcep.runtime.extended import Floats
 

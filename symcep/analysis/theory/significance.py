@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symcep.analysis.theory import checks, plots
-from symcep.analysis.theory.curves import peak
 from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.growth import Growth
 from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.study import ModelLike, Study, Truth

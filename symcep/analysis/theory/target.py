@@ -1,6 +1,6 @@
 """What a plan must reach, and the search for the sizes that reach it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
 
 import numpy as np
@@ -22,8 +22,8 @@ _ABOVE_KAPPA = 4
 class Target:
     """The decision `goal`, by that standard, with probability `power` under `truth`.
 
-    The goal needs B beyond the level's cut, and beyond r or a as well. *By the level alone*, the
-    second is left out: that gives an upper bound which is cheaper, and usually exact.
+    The goal needs B beyond the level's cut, and beyond r or a as well. `by_level_alone` leaves the
+    second out, which gives an upper bound which is cheaper, and usually exact.
     """
 
     growth: Growth
@@ -31,30 +31,32 @@ class Target:
     goal: str
     truth: Truth
     power: float
+    by_level_alone: bool = False
 
-    def chance(self, sizes: Real, *, widen: int = 0, by_level_alone: bool = False) -> Real:
+    def chance(self, sizes: Real, widen: int = 0) -> Real:
         """The chance of the goal, with each end of its region moved out by `widen` outcomes."""
         study = self.growth.at(sizes)
-        if by_level_alone and study.info.discrete and (listed := Outcomes.of(study, self.truth)):
+        listable = self.by_level_alone and study.info.discrete
+        if listable and (listed := Outcomes.of(study, self.truth)):
             (low, high), rejecting = self.standard.cuts, self.goal == "reject"
             below, above = beyond_cuts(listed.log_b01, low if rejecting else -np.inf, high, True)
             chances = listed.chance(below if rejecting else above, widen)
             return chances if np.ndim(sizes) else chances[0]
-        regions = self._regions(study, by_level_alone)
+        regions = self._regions(study)
         # Level sets are nested, so the chance of lying in two is the smaller chance.
         return reduce(np.minimum, (self._widened(study, region, widen) for region in regions))
 
-    def _regions(self, study: Study, by_level_alone: bool) -> list[Region]:
+    def _regions(self, study: Study) -> list[Region]:
         (low, high), rejecting = self.standard.cuts, self.goal == "reject"
         regions = [study.region(low) if rejecting else study.region_below(high).complement()]
-        if not by_level_alone:
+        if not self.by_level_alone:
             regions.append(getattr(self.standard.test(study), self.goal))
         return regions
 
-    def _steady(self, sizes: Floats, *, by_level_alone: bool) -> np.ndarray:
+    def _steady(self, sizes: Floats) -> np.ndarray:
         """Whether each end stays put, or keeps its distance from the top, until the next size."""
         moved = []
-        for region in self._regions(self.growth.at(sizes), by_level_alone):
+        for region in self._regions(self.growth.at(sizes)):
             for ends in np.nan_to_num([*region.lower.T, *region.upper.T], nan=0.5):
                 moves = np.diff(ends)
                 moved.append((moves != 0) & (moves != np.diff(np.nan_to_num(region.support[1]))))
@@ -78,11 +80,11 @@ class Target:
 
     def first(self, low: int, high: int) -> int | None:
         """The smallest size that reaches the power."""
-        search = self._first_tooth if self.growth.study.info.discrete else self._first_smooth
-        start = search(low, high, by_level_alone=True)
+        search = Target._first_tooth if self.growth.study.info.discrete else Target._first_smooth
+        start = search(replace(self, by_level_alone=True), low, high)
         if start is None or self._level_plainly_binds(start) or self._level_binds(start):
             return start
-        return search(start, high, by_level_alone=False)
+        return search(self, start, high)
 
     def _level_binds(self, size: int, margin: float = 1) -> bool:
         """Whether every B beyond the level's cut, or within a factor of it, leads to the goal."""
@@ -119,48 +121,52 @@ class Target:
         test = study.critical(prior_odds10=odds, loss_ratio=loss)
         return test.r, test.a
 
-    def _first_smooth(self, low: int, high: int, *, by_level_alone: bool) -> int | None:
-        chance = cache(partial(self.chance, by_level_alone=by_level_alone))
+    def _first_smooth(self, low: int, high: int) -> int | None:
+        chance = cache(self.chance)
         # The very smallest design has the heaviest tails and costs the most. A chance of
         # rejecting does not fall to a tenth of its square in one step, so it may be skipped.
         hopeless = self.goal == "reject" and low < high and chance(low + 1) < self.power**2 / 10
         return first_on_curve(chance, self.power, low + int(hopeless), high)
 
-    def _first_tooth(self, low: int, high: int, *, by_level_alone: bool) -> int | None:
-        chance = partial(self.chance, by_level_alone=by_level_alone)
+    @property
+    def _tooth(self) -> int:
+        """How many outcomes an end can be from its trend: one by rounding, one by a split atom."""
+        return 1 if self.by_level_alone else 2
+
+    def _first_tooth(self, low: int, high: int) -> int | None:
         # Below the first size at which the widened region reaches the power, no tooth can.
-        widened = partial(chance, widen=_tooth(by_level_alone))
-        steady = partial(self._steady, by_level_alone=by_level_alone)
+        widened = partial(self.chance, widen=self._tooth)
+        # Among small sizes with a cheap B, trying them all is quicker than finding that size.
         small = min(_SMALL_SIZES, high)
-        # Among small sizes with a cheap B, trying them all is quicker than that search.
-        near = low < small and short_enough(self.growth.study, small**2)
-        near = near and by_level_alone and widened(small) >= self.power
+        cheap = self.by_level_alone and low < small and short_enough(self.growth.study, small**2)
+        near = cheap and widened(small) >= self.power
         while low <= high:
             start = low if near else first_on_curve(widened, self.power, low, high)
             if start is None:
                 break
             stop = min(2 * start + _SMALL_SIZES, high)
-            if found := first_in_scan(lambda n: chance(n) >= self.power, steady, start, stop):
+            if found := first_in_scan(self._reaches, self._steady, start, stop):
                 return found
             low, near = stop + 1, False
         return None
 
+    def _reaches(self, sizes: Floats) -> Real:
+        return self.chance(sizes) >= self.power
+
     def stable(self, first: int, high: int) -> int | None:
         """The size after the last tooth of the saw that dips below the power."""
-        for by_level_alone in (True, False):
-            chance = partial(self.chance, by_level_alone=by_level_alone)
-            narrowed = partial(chance, widen=-_tooth(by_level_alone))
-            if (safe := first_on_curve(narrowed, self.power, first, high)) is None:
-                return None
-            # r and a drift slowly: if they are far from the cut at both ends, they are between.
-            if self._level_binds(first, margin=2) and self._level_binds(safe, margin=2):
-                break
-        assert safe is not None
-        steady = partial(self._steady, by_level_alone=by_level_alone)
-        dip = first_in_scan(lambda n: chance(n) < self.power, steady, safe, first)
+        quick = replace(self, by_level_alone=True)
+        safe = quick._first_safe(first, high)
+        # r and a drift slowly: if they are far from the cut at both ends, they are between.
+        if safe and self._level_binds(first, margin=2) and self._level_binds(safe, margin=2):
+            return quick._after_last_dip(first, safe)
+        safe = safe and self._first_safe(first, high)
+        return safe and self._after_last_dip(first, safe)
+
+    def _first_safe(self, first: int, high: int) -> int | None:
+        """Once the narrowed region reaches the power, every tooth does."""
+        return first_on_curve(partial(self.chance, widen=-self._tooth), self.power, first, high)
+
+    def _after_last_dip(self, first: int, safe: int) -> int:
+        dip = first_in_scan(lambda sizes: ~self._reaches(sizes), self._steady, safe, first)
         return first if dip is None else dip + 1
-
-
-def _tooth(by_level_alone: bool) -> int:
-    """How many outcomes an end can be from its trend: one by rounding, one by the boundary atom."""
-    return 1 if by_level_alone else 2

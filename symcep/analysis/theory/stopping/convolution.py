@@ -44,7 +44,8 @@ class GridStep:
     @cached_property
     def matrix(self) -> Floats:
         """From a run of cells to the cell that all of them reach."""
-        return (self.densities * (self.width * WEIGHTS[:, None]))[::-1].reshape(-1, ORDER)
+        blocks: Floats = self.densities * (self.width * WEIGHTS[:, None])
+        return blocks[::-1].reshape(-1, ORDER)
 
     @cached_property
     def smooth_matrix(self) -> Floats:

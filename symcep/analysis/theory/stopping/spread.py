@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from symcep.analysis.theory.curves import root
 from symcep.analysis.theory.panels import Panels
+from symcep.analysis.theory.peaks import root
 from symcep.analysis.theory.stopping.adaptive import carry_adaptively
 from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
 from symcep.analysis.theory.stopping.schedule import Schedule
@@ -41,7 +41,7 @@ class Spread:
         self.mean_size = schedule.mean_size(going + above_low - above_high, above_high)
         self._stopped_above = above_high[:, :-1].sum(axis=1)
         # A panel that a boundary cuts also holds paths that go on.
-        self._unstopped = (above_low - above_high)[:, :-1].sum(axis=1)
+        self._unstopped: Floats = (above_low - above_high)[:, :-1].sum(axis=1)
         self.total = self.panels.integrals[0].sum() - self._unstopped[0]
         self._seen_above = lru_cache(_CUTS_KEPT)(self._above)
 
@@ -59,7 +59,7 @@ class Spread:
         else:
             ends = schedule.walk.above(b, schedule.sizes)[:, self._looks]
             found = self.panels.integrals_between(*ends).sum(axis=1)
-        return found - self._unstopped * (b < schedule.stop_below)
+        return found - self._unstopped if b < schedule.stop_below else found
 
     def cut_with_above(self, chance: float, row: int, low: float, high: float) -> float:
         """The b from `low` to `high` above which lies that chance."""

@@ -15,7 +15,8 @@ from symcep.runtime.extended import Floats, Real
 _TAIL, _LATTICE_TAIL = 1e-35, 1e-200
 # Paths with less probability than this are dropped.
 NEGLIGIBLE = 1e-40
-# Below this B, the density under H1 is too small a density under H0 magnified too much.
+# Below this B, on a line and on a lattice, the density under H1 is too small a density under H0
+# magnified too much.
 SMALLEST_B, SMALLEST_ATOM = 1e-22, 1e-180
 _FEW_OUTCOMES, _MOST_OUTCOMES = 1000, 1_000_000
 _MOST_PANELS = 2000
@@ -56,8 +57,8 @@ class Step:
 
     def scaled(self, factor: float) -> "Step":
         """The law of that multiple."""
-        sizes = (self.scale, self.support, self.reach, self.width)
-        return Step(self.study, self.truth, *(factor * size for size in sizes))
+        sizes = factor * self.scale, factor * self.support, factor * self.reach, factor * self.width
+        return Step(self.study, self.truth, *sizes)
 
     def density(self, x: Floats) -> Floats:
         """The density of the sum, or its probability on a lattice."""
