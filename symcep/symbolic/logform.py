@@ -98,6 +98,18 @@ def _log_number(number: Expr) -> Expr:
     return log(number)
 
 
+def with_numbers_merged(total: Expr) -> Expr:
+    """The sum with its constant logarithms of fractions taken apart, if that leaves fewer."""
+    logs, _ = split(total)
+    powers = ((node.args[0], times) for node, times in logs.items() if isinstance(node, log))
+    held = {x: times for x, times in powers if x.is_Rational and times.is_Rational}
+    parts = (times * (_log_number(S(x.p)) - _log_number(S(x.q))) for x, times in held.items())
+    apart = collected(Add(*parts))
+    if len(split(apart)[0]) >= len(held):
+        return total
+    return collected(total - Add(*(times * log(x) for x, times in held.items())) + apart)
+
+
 def log_gamma(x: Expr) -> Expr:
     """log Γ(x), evaluated where x is a small whole or half number."""
     x = _coefficient(x)

@@ -31,6 +31,8 @@ from symcep.symbolic.products import released
 
 Powers = dict[Expr, Expr]
 
+_LEADING = 5
+
 
 @lru_cache(maxsize=4096)
 def tidy(formula: Basic, roles: Roles) -> Basic:
@@ -94,8 +96,10 @@ def _merge_logarithms(weights: Powers) -> None:
 
 def _signed(formula: Expr, roles: Roles) -> Expr:
     """Tidy, with a minus sign in front if every letter has one: −(n − 1)/2, not (1 − n)/2."""
-    lettered = [term for term in Add.make_args(expand(formula)) if not term.is_number]
-    if lettered and all(term.as_coeff_Mul()[0] < 0 for term in lettered):
+    constant, rest = expand(formula).as_coeff_Add()
+    lettered = [term for term in Add.make_args(rest) if not term.is_number]
+    # A large number leads, as in 100 − k.
+    if lettered and constant < _LEADING and all(term.as_coeff_Mul()[0] < 0 for term in lettered):
         return -tidy(-formula, roles)
     return tidy(formula, roles)
 

@@ -4,7 +4,7 @@ from sympy import Add, Expr, Piecewise, Pow, S, Symbol, exp, expand, log, powsim
 
 from symcep.symbolic.algebra import completed_square, holds
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.logform import collected, log_of, separate, split
+from symcep.symbolic.logform import collected, log_of, separate, split, with_numbers_merged
 from symcep.symbolic.nodes import LogAddExp, LogDiffExp, LogIntegral, LogMass, NormalMass
 from symcep.symbolic.record import Variable
 
@@ -19,7 +19,7 @@ def polished(total: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
         return total
     logs, rest = split(total)
     terms = [times * _node(node, statistics, facts) for node, times in logs.items()]
-    return collected(Add(*terms, _merged(rest, statistics, facts)))
+    return with_numbers_merged(collected(Add(*terms, _merged(rest, statistics, facts))))
 
 
 def _node(node: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
