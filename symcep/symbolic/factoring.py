@@ -11,6 +11,7 @@ from typing import Any
 from sympy import ZZ, Add, Expr, Mul, S, default_sort_key, sring, together
 from sympy.polys.polyutils import _sort_gens
 
+_HIGHEST_DEGREE = 64
 _LARGEST_SEARCHED = 16  # variables times degree, up to which SymPy's full search is always quick
 
 
@@ -59,6 +60,9 @@ def _factor_sum(total: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     if polynomial.is_ground or not (ring.domain.is_ZZ or ring.domain.is_QQ):
         whole = polynomial.as_expr()
         return (whole, []) if whole.is_Rational else (S.One, [(whole, 1)])
+    # SymPy reads exp(10000·x) as a polynomial of that degree in exp(x).
+    if max(polynomial.degrees()) > _HIGHEST_DEGREE:
+        return S.One, [(total, 1)]
     denominator, polynomial = polynomial.clear_denoms()
     # SymPy's order of variables ties p with p0, and a tie would leave a factor's sign to chance.
     order = _sort_gens(sorted(ring.symbols, key=default_sort_key))
@@ -82,8 +86,8 @@ def _split(polynomial: Any) -> list[Any]:
     if not degrees:
         return []
     for x in degrees:
-        if polynomial.tail_degree(x) > 0:
-            return [x, *_split(polynomial.exquo(x))]
+        if times := polynomial.tail_degree(x):
+            return [*[x] * times, *_split(polynomial.exquo(x**times))]
     x = min(degrees, key=degrees.__getitem__)
     coefficients = [polynomial.coeff_wrt(x, k) for k in range(degrees[x] + 1)]
     common = reduce(lambda a, b: a.gcd(b), sorted(filter(None, coefficients), key=len))

@@ -5,7 +5,7 @@ Such a number is held back only in a declared or a displayed product. In a logar
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sympy import (
@@ -93,7 +93,7 @@ def gamma_of(x: Expr) -> Expr:
     return gamma(Large(x) if x.is_Rational and x > _LARGEST_GAMMA else x)
 
 
-_IN_GAMMAS = {
+_IN_GAMMAS: dict[type, Callable[..., Expr]] = {
     gamma: gamma_of,
     factorial: lambda n: gamma_of(n + 1),
     binomial: lambda n, k: gamma_of(n + 1) / (gamma_of(k + 1) * gamma_of(n - k + 1)),

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from sympy import Mul, Rational, S, expand, factor, oo, symbols
+from sympy import Mul, Rational, S, exp, expand, factor, oo, symbols
 
 from symcep.symbolic.algebra import factored
 from symcep.symbolic.facts import Facts
@@ -34,6 +34,11 @@ def test_a_difference_has_one_orientation(name):
     p, p0 = symbols(f"{name} {name}0", real=True)
     assert factored(p - p0) == p - p0
     assert factored(p0 - p).args == (-1, p - p0)
+
+
+def test_a_steep_exponential_is_not_taken_for_a_polynomial():
+    steep = exp(10_000 * SYMBOLS[0]) + exp(20_000 * SYMBOLS[0])
+    assert expand(factored(steep)) == steep
 
 
 def test_a_proved_sign_holds_at_random_points():

@@ -147,7 +147,8 @@ def read_law(rv: RandomSymbol) -> Density:
     support = _SUPPORTS[name](*distribution.args) if name in _SUPPORTS else distribution.set
     support = FiniteSet(*support) if isinstance(support, set) else support
     variable = Variable(x, *_limits(support, x, discrete), discrete)
-    formula, points = _formula(distribution, x), ()
+    formula = _formula(distribution, x)
+    points: tuple[tuple[Expr, Expr], ...] = ()
     if isinstance(distribution, SingleFiniteDistribution):
         listed, width = formula == 0 or formula.has(Eq), variable.upper - variable.lower
         known = not distribution.is_symbolic and width.is_number

@@ -12,14 +12,13 @@ from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
 from symcep.model import Item, Mixture, Model, Sample, Summary
-from symcep.symbolic.algebra import coefficients
+from symcep.symbolic.algebra import coefficients, substituted
 from symcep.symbolic.declaration.laws import (
     Density,
     affine_image,
     exact,
     nested_laws,
     read_law,
-    substituted,
     symbol_of,
 )
 from symcep.symbolic.declaration.problem import (
