@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import ModuleType
@@ -35,6 +35,7 @@ _POSITIONAL = ("at", "effect")
 _CRITICAL = ("r", "a", "c", "u_star", "no_decision0", "no_decision1")
 # Enough values for a module to turn to its methods for large arrays.
 _MANY_STATISTICS, _MANY_ODDS = 50_000, 8
+_SPECK = 1e-12
 
 
 @dataclass(frozen=True)
@@ -128,17 +129,30 @@ class RegionCall(Unnamed):
 
     def found(self, module: ModuleType, design: Inputs) -> list[float]:
         region = self.result(module, design)
-        ends = np.array([*region.support, *region.lower, *region.upper])
-        return list(ends[~np.isnan(ends)].clip(-sys.float_info.max, sys.float_info.max))
+        intervals = zip(region.lower.tolist(), region.upper.tolist(), strict=True)
+        whole = float(region.support[0]), float(region.support[1])
+        return _ends(whole, intervals, region.discrete)
 
     def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
         if self.attribute:
             intervals = test.decided(accept=self.attribute == "accept")
         else:
             intervals = test.below(test.law.level(arguments["at"]))
-        step, most = int(test.laws.discrete), mpq(sys.float_info.max)
-        ends = [x for start, stop in [test.laws.range(), *intervals] for x in (start + step, stop)]
-        return [Estimate.of(min(max(end, -most), most)) for end in ends]
+        discrete = test.laws.discrete
+        whole, *parts = ((a + int(discrete), b) for a, b in [test.laws.range(), *intervals])
+        return [Estimate.of(real(end)) for end in _ends(whole, parts, discrete)]
+
+
+def _ends(whole: Interval, intervals: Iterable[Interval], discrete: bool) -> list[Real]:
+    """Ends as doubles hold them: within their range, and with no interval that they could lose."""
+    unit, most = int(whole[0] < 0), sys.float_info.max
+    clipped = [[min(max(end, -most), most) for end in pair] for pair in [whole, *intervals]]
+    return [
+        end
+        for low, high in clipped
+        if (low <= high if discrete else high - low > _SPECK * max(abs(high), unit))
+        for end in (low, high)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -166,9 +166,10 @@ class Test:
         order = compare(log_b, level.log)
         if order:
             return (order > 0) == accept
-        return any(start <= t <= stop for start, stop in self.decided(accept)) or (
-            not self.laws.record.shape.has_atoms
-        )
+        region = self.decided(accept)
+        if self.laws.record.shape.has_atoms:
+            return any(start <= t <= stop for start, stop in region)
+        return bool(region)
 
     def c(self) -> Estimate:
         if self.odds == 1:
