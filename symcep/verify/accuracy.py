@@ -18,7 +18,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from symcep.precise import QUANTITIES, Problem
-from symcep.precise.arithmetic import PrecisionLost
+from symcep.precise.arithmetic import PrecisionLost, UnsettledError
 from symcep.precise.problem import Computation, SharedWork
 from symcep.precise.quantities import Takes
 from symcep.runtime import AccuracyError
@@ -52,6 +52,7 @@ class Comparison:
         detail: What it gave and should have given, or why it was not compared.
         rounding: The error that changing each input in its last bit would cause. It is worked out
             only where the target is missed, and is 0 elsewhere.
+        doubted: Whether it misses an estimate that could not be settled.
     """
 
     function: str
@@ -59,6 +60,7 @@ class Comparison:
     error: float
     detail: str
     rounding: float = 0.0
+    doubted: bool = False
 
     @property
     def misses(self) -> bool:
@@ -118,12 +120,18 @@ class _Referee:
                 found: Numbers | str = call.found(self.trial.module, self.trial.keywords)
         except (ValueError, ArithmeticError, Warning) as fault:
             found = repr(fault)
+        first = None
         with suppress(PrecisionLost, ValueError), time_limit(self.patience):
-            comparison = self._judge(call, found, self._estimated(call, inputs, found))
-            if comparison.error <= _SUSPECT * target(call.name):
-                return comparison
-        with time_limit(_CONFIRMING * self.patience):
-            expected = self._expected(call, inputs)
+            first = self._judge(call, found, self._estimated(call, inputs, found))
+            if first.error <= _SUSPECT * target(call.name):
+                return first
+        try:
+            with time_limit(_CONFIRMING * self.patience):
+                expected = self._expected(call, inputs)
+        except (Late, UnsettledError):
+            if first is None:
+                raise
+            return replace(first, error=np.nan, doubted=True) if first.misses else first
         comparison = self._judge(call, found, expected)
         if comparison.misses and np.isfinite(comparison.error):
             with suppress(Late), time_limit(len(inputs) * _CONFIRMING * self.patience):

@@ -68,7 +68,8 @@ def slope_matches(trial: Trial) -> Outcome:
         h = 1e-3 * step * b * np.minimum(1, partners / abs(slope * b)) * tail
         far_left, left, right, far_right = trial.call("psi", b + h * np.c_[[-2, -1, 1, 2]])
         quotient = (8 * (right - left) - (far_right - far_left)) / (12 * h)
-        return np.where(telling, (slope / quotient - 1) / 10, np.nan)
+        # Where most of the mass has nearly one value of B, the step is lost in the rounding of b.
+        return np.where(telling & (h > 1e-10 * b), (slope / quotient - 1) / 10, np.nan)
 
     return refined(gaps)
 

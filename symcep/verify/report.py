@@ -104,15 +104,14 @@ class Report:
         with mapped(self._comparisons, records, self.jobs) as models:
             for found in models:
                 every += found
-                for miss in [comparison for comparison in found if comparison.misses][
-                    :_MOST_LISTED
-                ]:
-                    yield f"  {Verdict.FAILED:<9}  {miss.call} {miss.detail}"
+                for listed in [c for c in found if c.misses or c.doubted][:_MOST_LISTED]:
+                    verdict = Verdict.FAILED if listed.misses else Verdict.UNDECIDED
+                    yield f"  {verdict:<9}  {listed.call} {listed.detail}"
         yield from self._errors([c for c in every if not np.isnan(c.error)])
         left_out = [c for c in every if np.isnan(c.error)]
         slow = sum(comparison.detail == TOO_SLOW for comparison in left_out)
         yield f"  {len(every) - len(left_out)} of {len(every)} calls were compared." + (
-            f" {slow} took too long, and {len(left_out) - slow} have no exact value."
+            f" {slow} took too long, and {len(left_out) - slow} have no settled value."
             if left_out
             else ""
         )

@@ -33,14 +33,18 @@ def simulate(
 
 
 def _follow(recipe: Recipe, design: Values, count: int, rng: np.random.Generator) -> Floats:
-    values = dict(design)
+    values, unmet = dict(design), list(recipe.keep)
     for draw in recipe.draws:
         weight, over = weight_of(draw.log_density, draw.variable, values)
         values[draw.variable.symbol] = quantiles(weight, over, rng.random(count))
-    keep = np.ones(count, dtype=bool)
-    for condition in recipe.keep:
-        keep &= plain(condition, values).astype(bool)
-    return np.broadcast_to(plain(recipe.statistic, values), count)[keep]
+        # Each later draw has a law of its own, so it is costly to make and then discard.
+        for condition in [c for c in unmet if c.free_symbols <= values.keys()]:
+            unmet.remove(condition)
+            keep = np.broadcast_to(plain(condition, values).astype(bool), count)
+            values = {s: x if s in design else x[keep] for s, x in values.items()}
+            if not (count := int(keep.sum())):
+                return np.empty(0)
+    return np.broadcast_to(plain(recipe.statistic, values), count)
 
 
 def declared_log_density(hypothesis: Hypothesis, statistic: Variable) -> Expr:

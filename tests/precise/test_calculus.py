@@ -6,14 +6,14 @@ from fractions import Fraction
 import gmpy2
 import pytest
 from flint import acb, arb
-from sympy import Rational, exp, oo
+from sympy import Rational, Symbol, exp, log, oo
 
 from symcep.precise import evaluate
 from symcep.precise.arithmetic import INF, attempt
 from symcep.precise.balls import ball, ball_precision, exponential
 from symcep.precise.calculus.axis import Axis
 from symcep.precise.calculus.curves import curve
-from symcep.symbolic.nodes import BetaMass, GammaMass, LogMass
+from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, LogSum
 from tests.precise.support import agrees, settled
 from tests.precise.witness import holds
 
@@ -74,3 +74,13 @@ def test_a_double_integral_against_a_single_one():
     # From mpmath: the noncentral t density as two ₁F₁ functions, averaged over the prior.
     design = {"n": 20, "prior_location": "0.35", "prior_scale": "0.102", "prior_df": 3}
     assert agrees("t_informed_student", "log_b01", "-1.63683051222887667499881535684", 2, **design)
+
+
+def test_a_sum_whose_tail_falls_too_fast_for_differences():
+    m, k, q = Symbol("m"), 849, Rational(117, 1000)
+    term = m * log(q) + LogGamma(m + 1) - LogGamma(m - k + 1) - LogGamma(k + 1)
+    with ball_precision(200):
+        truth = arb("0.117") ** k / arb("0.883") ** (k + 1)
+        for digits in (10, 14, 20):
+            found = evaluate(exp(LogSum(term, m, k, oo, ()), evaluate=False), digits)
+            assert holds(found, truth, digits)

@@ -436,3 +436,28 @@ def test_a_term_that_overflows_is_refused():
     )
     with pytest.raises(UnsettledError, match="beyond"):
         settled(record, "log_m0", "1e20")
+
+
+def test_the_slope_of_psi_beside_two_equal_peaks():
+    x, sd = sympy.Symbol("x", real=True), sympy.Symbol("sd", positive=True)
+    prior = stats.ContinuousRV(
+        sd, 2 * sd**-41 * sympy.exp(-1 / sd**2) / sympy.gamma(20), sympy.Interval(0, sympy.oo)
+    )
+    data = stats.Normal(x, 0, sd)
+    record = derive_record(symcep.Model("twin", data=data, null=sympy.Eq(sd, 1), alternative=prior))
+    # ψ(b) is so near the peak that 15 digits cannot tell it from that, though 300 can.
+    b, step = Fraction(1, 10**20), Fraction(1, 10**40)
+    ends = [Fraction(settled(record, "psi", b + s, 300).text) for s in (-step, step)]
+    found = Fraction(settled(record, "psi_prime", b).text)
+    assert abs(found * 2 * step / (ends[1] - ends[0]) - 1) < 1e-14
+
+
+def test_a_crossing_beyond_a_turn_that_is_itself_far_out():
+    y, shape = sympy.symbols("y shape", positive=True)
+    data, prior = stats.Gamma(y, shape, 1), stats.Exponential(shape, 60)
+    model = symcep.Model("late", data=data, null=sympy.Eq(shape, 1), alternative=prior)
+    cut = float(decimal(derive_record(model), "reject_cut", digits=8))
+    # With w = y·e⁻⁶⁰, 1/B is 60/y times the integral of w^s/Γ(s).
+    w = cut * mpmath.exp(-60)
+    inverse = 60 / cut * mpmath.quad(lambda s: w**s * mpmath.rgamma(s), range(0, 201, 20))
+    assert abs(inverse - 1) < 1e-5

@@ -167,3 +167,14 @@ def test_hypotheses_that_are_the_same_at_every_example_are_refused(monkeypatch):
     monkeypatch.setattr(checks, "load_module", lambda _: same)
     with pytest.raises(symcep.ModelError, match="identical"):
         verified(record)
+
+
+def test_a_bayes_factor_that_is_flat_over_the_bulk_raises_no_false_alarm():
+    x, theta = sp.symbols("x theta", real=True)
+    model = symcep.Model(
+        "overlap",
+        data=st.Normal(x, sp.sqrt(20) * theta, 1),
+        null=[st.Normal(theta, 0, 1), abs(theta) < 2],
+        alternative=st.Normal(theta, 0, 1),
+    )
+    assert not failures(derive_record(model))

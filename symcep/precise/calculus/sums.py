@@ -106,16 +106,18 @@ def _gregory(term: Term, first: Real, last: Real, landmarks: Sequence[Real], cut
     weight, moment = ONE, mean
     for end, sign in ((first, 1), (last, -1)):
         if abs(end) < INF and term(mpq(end))[0] > cut:
-            more_weight, more_moment = _end_correction(term, end, sign, log_integral)
+            more_weight, more_moment = _end_correction(term, end, sign, log_integral, cut)
             weight += more_weight
             moment = None if moment is None else moment + more_moment
     return log_integral + log1p(weight - 1), None if moment is None else moment / weight
 
 
-def _end_correction(term: Term, end: Real, sign: int, log_unit: Real) -> tuple[Real, Real]:
+def _end_correction(
+    term: Term, end: Real, sign: int, log_unit: Real, cut: Real
+) -> tuple[Real, Real]:
     """Σ G(k+1)·Δ^k f at one end, for the weight and for weight times value, in `log_unit`s."""
     bits = accuracy()
-    tolerance = power_of_two(-bits - 4)
+    tolerance = max(power_of_two(-bits - 4), exp(cut - log_unit))
     totals = [ZERO, ZERO]
     diagonals: list[list[Real]] = [[], []]
     small = 0

@@ -86,7 +86,7 @@ class ContinuousLaw(LawOfB):
         function = Rising(
             lambda t: piece.direction * (self.laws.log_b01(t) - y),
             lambda t: piece.direction * self.laws.slope(t),
-            self.laws.settled,
+            piece.settled,
         )
         root = piece.solve(function, key)
         if root.limit is None and abs(u := piece.axis.coordinate(root.place)) > function.settled:
@@ -165,7 +165,7 @@ class ContinuousLaw(LawOfB):
         if self.laws.guess is not None:
             self.laws.hints[key] = self._divide(log(self.laws.guess), role).places[key[-1]]
             self.laws.findings[key] = accuracy()
-        root = piece.solve(Rising(value, slope, self.laws.settled), key)
+        root = piece.solve(Rising(value, slope, piece.settled), key)
         if root.limit is not None:
             return None
         level = self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
@@ -247,6 +247,7 @@ class ContinuousLaw(LawOfB):
                 continue
             # The roots lie ε either side, with mass P = 2ε·m0 between them and slopes ±ε·(log B)″.
             log_between = self.log_chance(CDF1 if left.direction > 0 else SF1, level)
+            log_between -= const_log2() if self.folded else 0
             scale = min(right.axis.length, left.axis.length, max(abs(turn), 1))
             curvature = central_difference(self.laws.slope, turn, scale)
             log_m0 = self.laws.at(self.laws.marginals[0].log_density, turn)

@@ -8,6 +8,7 @@ from gmpy2 import get_context, is_finite, is_nan
 
 from symcep.precise.arithmetic import (
     INF,
+    LOG_2,
     NAN,
     ZERO,
     PrecisionLost,
@@ -15,6 +16,7 @@ from symcep.precise.arithmetic import (
     SlowEnd,
     accuracy,
     adjusted,
+    magnitude,
     power_of_two,
     real,
 )
@@ -41,6 +43,12 @@ class Piece:
     def axis(self) -> Axis:
         return Axis(self.lower, self.upper)
 
+    @cached_property
+    def settled(self) -> Real:
+        """A coordinate beyond every scale that the design, or a far turn, can set."""
+        sizes = (abs(magnitude(end)) for end in (self.lower, self.upper))
+        return self.laws.settled + LOG_2 * max(0, *(size - self.laws.size.scale for size in sizes))
+
     @property
     def low_end(self) -> Real:
         """The end at which B is least."""
@@ -55,8 +63,12 @@ class Piece:
         """A point from which to start a search."""
         marks = [x for x in self.laws.landmarks() if self.axis.holds(x)]
         # A landmark that is an end but for rounding would be a poor start.
-        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
-        return marks[0] if marks else self.axis.point(ZERO)[0][0]
+        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.settled**2]
+        if marks or self.axis.length < INF:
+            return marks[0] if marks else self.axis.point(ZERO)[0][0]
+        # A step of 1 is lost beside an end that is vast.
+        outward = max(magnitude(self.lower), magnitude(self.upper), 8) - 8
+        return self.axis.point(real(outward) * LOG_2 * (1 if self.upper == INF else -1))[0][0]
 
     def solve(self, function: Rising, key: Hashable) -> Root:
         """A root on this piece, starting where the last search with this key ended."""
