@@ -189,3 +189,8 @@ def test_louis():
 def test_refusals(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_no_scale_is_sought_for_a_discrete_test():
+    with pytest.raises(ValueError, match="jumps"):
+        symcep.calibrated_test("binomial", n=20, p0=0.5, over="prior_a")

@@ -188,6 +188,14 @@ def test_a_monitor_takes_observations_in_any_portions():
     assert whole.error_probability == pytest.approx(special.expit(log_b[looks - 1]))
 
 
+def test_hypotheses_that_are_far_apart():
+    test = symcep.sequential("normal_pair", d1=14, max_n=5)
+    assert (test.r, test.a) == (1, 1)
+    assert test.probabilities.alternative.accept == pytest.approx(
+        special.ndtr(-7 - np.log(10) / 14), rel=1e-6, abs=0
+    )
+
+
 def test_stopping_above_is_not_accepting():
     run = symcep.sequential("z_two_sided", max_n=50, stop_above=3).monitor()
     assert run.update([0.5, 0, 0, 0]).decision == "continue"
@@ -217,7 +225,6 @@ def test_a_bad_observation_changes_nothing(bad):
         ("z_two_sided", {"max_n": 10**9, "first": 10**9 - 999}, "too small"),
         ("t_two_sided", {"max_n": 10**5, "every": 10**4}, "running sum"),
         ("binomial", {"p0": 0.5, "max_n": 20_000, "every": 20_000, "prior_odds10": 2}, "to place"),
-        ("normal_pair", {"d1": 20}, "far apart"),
         ("z_two_sided", {"every": 30}, "every"),
         ("z_two_sided", {"kk": 1}, "no design parameter"),
         ("uniform_pareto", {"theta0": 1, "prior_minimum": 0.5, "prior_shape": 1}, "running sum"),

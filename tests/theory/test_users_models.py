@@ -78,6 +78,16 @@ def test_no_decision_falls_at_the_chernoff_rate():
     assert -np.diff(np.log(undecided))[0] / 2000 == pytest.approx(0.05966010, rel=0.005)
 
 
+def test_walds_test_for_lifetimes_that_differ_tenfold():
+    scale, total = symbols("scale total", positive=True)
+    data = Gamma(total, n, scale)
+    model = symcep.derive(Model("tenfold", data=data, null=Eq(scale, 1), alternative=Eq(scale, 10)))
+    test = symcep.sequential(model, max_n=200, stop_below=0.001, stop_above=1000)
+    # Lifetimes overshoot a boundary by an exponential amount, which makes Wald's bound exact.
+    assert test.cdf0(0.001) == pytest.approx(0.001 / 10 * test.cdf1(0.001), rel=1e-7)
+    assert test.cdf1(0.001) > 0.999
+
+
 def test_a_prior_that_shrinks_with_the_size_is_not_sequential():
     data, prior = Normal(x, sqrt(n) * mu, 1), Normal(mu, 0, 1 / sqrt(n))
     model = symcep.derive(Model("shrinking", data=data, null=Eq(mu, 0), alternative=prior))

@@ -130,7 +130,7 @@ def calibrated_test(
         size: The frequentist size wanted; `level` unless given. A discrete test stays below it.
         prior_null: Fix Pr(H0) instead, and find the size.
         over: A positive design parameter, such as a prior's scale, to choose so that Pr(H0) is
-            as large as it can be.
+            as large as it can be. The statistic must be continuous.
     """
     study, level = Study.single(model, design), checks.probability("level", level)
     odds = level / (1 - level)
@@ -154,6 +154,8 @@ def calibrated_test(
 def _lowest(study: Study, over: str, objective: Callable[[Study], Floats]) -> Study:
     """The study at that value of the positive parameter `over` which minimises `objective`."""
     study.require_free(over, "to vary")
+    if study.info.discrete:
+        raise ValueError(f"a discrete test's cut jumps as {over} changes, so no best one is sought")
     if study.info.parameters[study.parameters.index(over)].integer:
         raise ValueError(f"{over} is a whole number; vary a prior's scale")
     best = peak(lambda values: -objective(study.at(**{over: values})), 1e-6, 1e6, near=1)[0]

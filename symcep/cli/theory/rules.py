@@ -60,6 +60,7 @@ def losses(
     as_json: Json = False,
 ) -> None:
     """Give r and a under prior odds and losses, and the Bayes rule's cuts."""
+    from symcep.analysis.theory import checks
     from symcep.analysis.theory.study import Study
 
     bayes = symcep.bayes_rule(
@@ -73,6 +74,7 @@ def losses(
     )
     found |= {f"bayes_{name}": value for name, value in bayes.to_dict().items()}
     if at is not None:
+        at = checks.finite("the statistic", at)
         result = study.test(at, prior_odds10=prior_odds10, loss_ratio=loss_ratio)
         found |= _read(result, "statistic b01 decision error_probability")
         found["posterior_null"] = result.posterior_null(prior_odds10)

@@ -137,8 +137,7 @@ def sequential(
     sizes = _looks(max_n, every, first)
     study = Study.single(model, design)
     effect = study.checked_effect(effect)
-    batch = float(np.diff(sizes, prepend=0).min())
-    schedule = Schedule(Walk.of(study, size, batch), sizes, low, high)
+    schedule = Schedule(Walk.of(study, size, sizes), sizes, low, high)
     stopped_law = count_paths if study.info.discrete else integrate_paths
     law = stopped_law(schedule, "H0")
     r, a, u_star, boundary_atom, gamma = _critical(law, standard)

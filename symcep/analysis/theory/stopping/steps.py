@@ -82,7 +82,7 @@ class Step:
         if not abs(masses.sum() - 1) < _TOLERANCE / 10:
             raise ValueError(
                 f"the statistic of {self.study.info.name} has no smooth density for so small a "
-                "batch; look less often (`every`), or in batches of even size"
+                "batch; if it is a running sum, look less often or in batches of even size"
             )
         return points.ravel(), masses.ravel()
 
@@ -97,38 +97,31 @@ class Walk:
     _statistic: Callable[[float, Truth], Step]
 
     @classmethod
-    def of(cls, study: Study, size: str, batch: float) -> "Walk":
+    def of(cls, study: Study, size: str, sizes: Floats) -> "Walk":
         """Find the scaling under which B is the likelihood ratio of the whole path."""
         study.require_free(size, "to count observations")
         if study.info.null_averaged:
             raise ValueError(f"a sequential test needs a simple H0, and {study.info.name} has none")
         if study.info.has_atoms and not study.info.discrete:
             raise ValueError(_not_a_sum(study))
-        study.at(**{size: 100 * batch}).complete_design()
+        study.at(**{size: sizes[-1]}).complete_design()
+        batch = float(np.diff(sizes, prepend=0).min())
         try:
-            study.at(**{size: batch}).complete_design()
+            study.at(**{size: [batch, batch * _HISTORIES[-1]]}).complete_design()
         except ValueError as fault:
             raise ValueError(f"{_not_a_sum(study)} ({fault})") from None
         statistic = cache(lambda batch, truth: Step.of(study.at(**{size: batch}), truth))
-        walks = [cls(study, size, p, statistic) for p in _POWERS[: 1 if study.info.discrete else 3]]
-        verdicts = []
-        for walk in walks:
-            verdicts.append(walk._is_martingale(batch))
-            if verdicts[-1]:
+        for power in _POWERS[: 1 if study.info.discrete else None]:
+            if (walk := cls(study, size, power, statistic))._is_martingale(batch):
                 return walk
-        if None in verdicts and not study.info.alternative_averaged:
-            raise ValueError(
-                "H0 and H1 are so far apart that the first look would settle the matter"
-            )
         raise ValueError(_not_a_sum(study))
 
-    def _is_martingale(self, batch: float) -> bool | None:
-        """Whether 1/B keeps its mean over a further batch under H0, as a likelihood ratio does.
-
-        It is None if that batch is out of the reach of H0 under H1.
-        """
-        step = self.step(batch, "H0")
+    def _is_martingale(self, batch: float) -> bool:
+        """Whether 1/B keeps its mean over a further batch under H0, as a likelihood ratio does."""
+        # That mean is made up where H1 predicts the batch: near H0, unless H1 is a single value.
+        step = self.step(batch, "H0" if self.study.info.alternative_averaged else "H1")
         points, masses = (row[step.masses[1] > 0] for row in step.masses)
+        under_h0 = np.log(masses) + (0 if step.truth == "H0" else self.log_b01(points, batch))
         mean = masses @ points
         spread = np.sqrt(masses @ (points - mean) ** 2)
         cut_ends = np.array([0, -1])[np.not_equal(step.reach, step.support)]
@@ -142,11 +135,9 @@ class Walk:
                 after = self.log_b01(total + points, (batches + 1) * batch)
                 if not np.isfinite(before):
                     return False
-                terms = np.log(masses) + before - after
+                terms = under_h0 + before - after
                 if (terms[cut_ends] < 2 * np.log(_TOLERANCE)).all():
                     break
-            else:
-                return None
             if not abs(np.logaddexp.reduce(terms)) < _TOLERANCE * max(1, abs(before)):
                 return False
         return True
