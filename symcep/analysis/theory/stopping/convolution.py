@@ -50,7 +50,7 @@ class GridStep:
     @cached_property
     def smooth_matrix(self) -> Floats:
         """The same for the smooth moves alone."""
-        return self.matrix * np.repeat(self.smooth[::-1], ORDER)[:, None]
+        return np.where(np.repeat(self.smooth[::-1], ORDER)[:, None], self.matrix, 0)
 
 
 def convolve_cells(cells: Floats, matrix: Floats) -> Floats:

@@ -50,9 +50,10 @@ class Spread:
         return self._seen_above(b).clip(0, 1)
 
     def _above(self, b: float) -> Floats:
-        schedule, found = self._schedule, np.full(self.mean_size.size, float(b <= 0))
+        schedule = self._schedule
         if not 0 < b < np.inf:
-            return found
+            return np.full(self.mean_size.size, float(b <= 0))
+        found: Floats
         if schedule.stop_below <= b <= schedule.stop_above:
             ends = schedule.walk.above(b, float(schedule.sizes[-1]))
             found = self._last.integrals_between(*ends).sum(axis=1) + self._stopped_above
