@@ -80,7 +80,11 @@ class LawOfB(NamedTuple):
             hint = turn + (t - turn) * (like[place] - turn) / (like[own] - turn) if like else NAN
             hint = pick((piece.start < hint) & (hint < piece.end), hint, 2 * turn - t)
             hint = pick(inside, t, hint)
-            unknown = self.atomic or negated(inside)
+            if self.atomic:
+                # Other values tie with t only among outcomes, at a break or on a flat piece.
+                sloped = (piece.least < piece.most) & (not self.setting.discrete)
+                inside = sloped & (piece.start < t) & (t < piece.end)
+            unknown = negated(inside)
             found.append(only_where(unknown, t, LawOfB._cut, self, piece, level, hint, False))
         return tuple(found)
 
