@@ -60,7 +60,9 @@ class Spread:
         else:
             ends = schedule.walk.above(b, schedule.sizes)[:, self._looks]
             found = self.panels.integrals_between(*ends).sum(axis=1)
-        return found - self._unstopped if b < schedule.stop_below else found
+        if b < schedule.stop_below:
+            found -= self._unstopped
+        return found
 
     def cut_with_above(self, chance: float, row: int, low: float, high: float) -> float:
         """The b from `low` to `high` above which lies that chance."""
