@@ -53,16 +53,14 @@ class Spread:
         schedule = self._schedule
         if not 0 < b < np.inf:
             return np.full(self.mean_size.size, float(b <= 0))
-        found: Floats
         if schedule.stop_below <= b <= schedule.stop_above:
             ends = schedule.walk.above(b, float(schedule.sizes[-1]))
             found = self._last.integrals_between(*ends).sum(axis=1) + self._stopped_above
         else:
             ends = schedule.walk.above(b, schedule.sizes)[:, self._looks]
             found = self.panels.integrals_between(*ends).sum(axis=1)
-        if b < schedule.stop_below:
-            found -= self._unstopped
-        return found
+        stopped: Floats = found - self._unstopped * (b < schedule.stop_below)
+        return stopped
 
     def cut_with_above(self, chance: float, row: int, low: float, high: float) -> float:
         """The b from `low` to `high` above which lies that chance."""
