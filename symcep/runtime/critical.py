@@ -7,13 +7,15 @@ import numpy as np
 from scipy import special
 
 from symcep.runtime.designs import as_shaped
+from symcep.runtime.extended import anywhere
 from symcep.runtime.fields import computed_once
 from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick, rows_of
 from symcep.runtime.laws import Law
-from symcep.runtime.levels import Cuts, LawOfB, tie_width
+from symcep.runtime.levels import BeyondDoubles, Cuts, LawOfB, tie_width
 from symcep.runtime.quantiles import Excess, lowest_level, polished, quantile
 from symcep.runtime.regions import Region
 from symcep.runtime.remote import BALANCED, imbalance, is_remote
+from symcep.runtime.stretch import stretched, unstretched
 
 # Continuous tails that differ by this share of a tie are equal but for rounding: then r = a.
 _BALANCE = 1e-2
@@ -157,6 +159,16 @@ def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> L
     return pick(reached, nominal, np.exp(level))
 
 
+def _solved_on_any_scale(law_of_b: LawOfB, *weights: Lane) -> tuple[LawOfB, Solution]:
+    try:
+        return law_of_b, solve_critical(law_of_b.watched(), *weights)
+    except BeyondDoubles:
+        found = solve_critical(wider := stretched(law_of_b), *weights)
+    if anywhere(np.isnan(found.r + found.a)):
+        return law_of_b, solve_critical(law_of_b, *weights)
+    return wider, found
+
+
 def _tails_above(law_of_b: LawOfB, cuts: Cuts, level: Lane, prior_odds10: Lane) -> Lane:
     """Positive where ρ·F1 exceeds 1 − F0."""
     below = law_of_b.log_odds(law_of_b.alternative, cuts, level)
@@ -184,10 +196,11 @@ class Critical:
 
         `rows` gives the problem for each place of `shape`. `again` stands for all this in a pickle.
         """
-        self._law_of_b, self._prior_odds10 = law_of_b, weights[0]
-        self._rows, self._shape, self._again = rows, shape, again
+        self._prior_odds10, self._rows, self._shape, self._again = weights[0], rows, shape, again
+        # Regions are told on the model's own scale, whichever the equations are solved on.
+        self._own = law_of_b
         with np.errstate(all="ignore"):
-            self._solution = solve_critical(law_of_b, *weights)
+            self._law_of_b, self._solution = _solved_on_any_scale(law_of_b, *weights)
 
     def __reduce__(self) -> tuple[Callable[[], "Critical"], tuple[()]]:
         return self._again, ()
@@ -271,7 +284,10 @@ class Critical:
             return self._spread(np.exp(self._law_of_b.log_between(law, *cuts)))
 
     def _region(self, inner: Cuts | None, outer: Cuts | None) -> Region:
-        law_of_b, inner, outer = rows_of((self._law_of_b, inner, outer), self._rows)
+        if self._law_of_b is not self._own:
+            with np.errstate(all="ignore"):
+                inner, outer = (cuts and unstretched(self._own, cuts) for cuts in (inner, outer))
+        law_of_b, inner, outer = rows_of((self._own, inner, outer), self._rows)
         return law_of_b.region(inner, outer, self._shape)
 
     def __repr__(self) -> str:

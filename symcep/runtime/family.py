@@ -12,6 +12,7 @@ from symcep.runtime.lanes import NAN, Lane, blockwise, lane_count, only_where, r
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import LawOfB
 from symcep.runtime.pieces import BayesFactor, find_pieces, is_constant
+from symcep.runtime.stretch import on_any_scale
 
 
 class Family:
@@ -47,7 +48,9 @@ class Family:
 
         def block(lanes: tuple[Lane, ...], *rest: Lane) -> Lane:
             law_of_b = self.law_of_b(lanes, must_vary=must_vary)
-            return only_where(not rest or rest[0] == rest[0], NAN, function, law_of_b, *rest)
+            return only_where(
+                not rest or rest[0] == rest[0], NAN, on_any_scale, function, law_of_b, *rest
+            )
 
         rest = [np.float64(as_lane(argument, shape)) for argument in arguments]
         with np.errstate(all="ignore"):

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
+from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import INF, LARGEST, NAN, NO, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
 from symcep.runtime.pieces import BayesFactor, Piece, search_start
@@ -26,6 +27,15 @@ TIE = 1e-11
 _LOG_TWO = np.log(2)
 # Up to this probability, the complement loses too few digits to be worth computing afresh.
 _LOG_NEARLY_ALL = np.log(31 / 32)
+_EDGE_OF_DOUBLES = 1e300
+# Nearer than this share of an end, a double leaves too few digits of the distance to it.
+_NEAREST_SHARE = 1e-5
+_LOG_NEGLIGIBLE_MASS = -25.0
+_FAR_STATISTIC, _LOG_RANGE_OF_DOUBLES = 1e3, 750.0
+
+
+class BeyondDoubles(Exception):
+    """A cut that matters lies where doubles cannot place it."""
 
 
 def tie_width(level: Lane) -> Lane:
@@ -42,6 +52,11 @@ class LawOfB(NamedTuple):
     setting: Setting
     pieces: tuple[Piece, ...]
     atomic: bool
+    watchful: bool = False
+
+    def watched(self) -> "LawOfB":
+        """The same, but raising `BeyondDoubles` where another scale of the statistic would help."""
+        return self if self.atomic or self.folded else LawOfB(*self[:-1], watchful=True)
 
     @property
     def folded(self) -> bool:
@@ -64,7 +79,26 @@ class LawOfB(NamedTuple):
             found.append(self._cut(piece, level, hint, strict))
             # B is nearly symmetric about a turning point.
             hint = pick(hint > piece.end, hint, 2 * piece.end - found[-1])
-        return tuple(found)
+        return self.placed(level, tuple(found))
+
+    def placed(self, level: Lane, cuts: Cuts) -> Cuts:
+        """The cuts, unless a watchful law finds mass beyond one that doubles cannot place."""
+        for end, inward in (
+            ((self.setting.start, 1), (self.setting.end, -1)) if self.watchful else ()
+        ):
+            gap = _NEAREST_SHARE * abs(end) + 1 / _EDGE_OF_DOUBLES
+            edge = pick(gap < INF, end + inward * gap, -inward * _EDGE_OF_DOUBLES)
+            for piece, cut in zip(self.pieces, cuts, strict=True):
+                if anywhere(outside := cut < edge if inward > 0 else cut > edge):
+                    lost = (
+                        outside
+                        & (piece.least <= level)
+                        & (level <= piece.most)
+                        & (abs(level) < INF)
+                    )
+                    if anywhere(only_where(lost, NO, _has_mass_beyond, self, edge, inward)):
+                        raise BeyondDoubles
+        return cuts
 
     def cuts_through(self, t: Lane, level: Lane, like: Cuts | None = None, own: int = 0) -> Cuts:
         """The cuts of {B ≤ B(t)}, where `level` is log B(t). One of them is t itself.
@@ -212,8 +246,28 @@ class LawOfB(NamedTuple):
             limit = piece.most if inside else piece.least
             known = (cut == pick(after, piece.start, piece.end)) & (abs(cut) < INF)
             unknown = occupied & negated(known)
-            levels.append(only_where(unknown, pick(occupied, limit, NAN), LawOfB.level_at, self, t))
+            found = pick(occupied, limit, NAN)
+            levels.append(only_where(unknown, found, _level_or_limit, self, piece, t))
         return levels
+
+
+def _level_or_limit(law_of_b: LawOfB, piece: Piece, t: Lane) -> Lane:
+    """log B at t. At ±∞, a B that has left the range of doubles spares a limit that may fail."""
+    far = np.sign(t) * _FAR_STATISTIC * (abs(piece.guess) + piece.step)
+    level = only_where(
+        abs(t) == INF, NAN, Setting.attempt, law_of_b.setting, law_of_b.factor.log_b01, far
+    )
+    limit = pick((t > 0) == piece.rising, piece.most, piece.least)
+    gone = (abs(level) > _LOG_RANGE_OF_DOUBLES) & (level * limit == INF)
+    return only_where(negated(gone), limit, LawOfB.level_at, law_of_b, t)
+
+
+def _has_mass_beyond(law_of_b: LawOfB, edge: Lane, inward: int) -> Lane:
+    laws = law_of_b.null, law_of_b.alternative
+    tails = (
+        law_of_b.setting.attempt(law.log_cdf if inward > 0 else law.log_sf, edge) for law in laws
+    )
+    return np.fmax(*tails) > _LOG_NEGLIGIBLE_MASS
 
 
 def _height(t: Lane, factor: BayesFactor, setting: Setting, level: Lane, sign: Lane) -> Lane:

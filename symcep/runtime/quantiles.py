@@ -96,7 +96,7 @@ def lowest_level(excess: Excess, near: Cuts | None) -> tuple[Lane, Cuts]:
             met = (piece.least == piece.most) & (abs(piece.most - level) < 2 * tie_width(level))
             level = pick(met, piece.most, level)
         cuts = law_of_b.cuts(level)
-    return level, cuts
+    return level, law_of_b.placed(level, cuts)
 
 
 def _lowest_in(excess: Excess, place: int, like: Cuts) -> tuple[Lane, Cuts, Lane]:

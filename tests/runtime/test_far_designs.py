@@ -2,12 +2,19 @@
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 from sympy import Eq, S, Symbol, log, sqrt
 from sympy.stats import Cauchy, Normal
 
 import symcep
-from symcep.generated import anova, multisample, t_informed, t_one_sided, z_informed
+from symcep.generated import (
+    anova,
+    exponential_rate,
+    multisample,
+    t_informed,
+    t_one_sided,
+    z_informed,
+)
 from tests.numerics.support import compiled
 from tests.symbolic.zoo import ZOO
 
@@ -97,3 +104,32 @@ def test_a_limit_that_is_approached_like_one_over_the_logarithm():
     y = Symbol("y", positive=True)
     kernel = compiled(log(3 * log(y) ** 2 - log(y) + 2) - log(log(y) ** 2 + 1), y)
     np.testing.assert_allclose(kernel([0, np.inf]), np.log(3), rtol=1e-12)
+
+
+def test_cuts_nearer_to_the_end_of_the_range_than_any_double():
+    module, design = zoo_module("kumaraswamy"), {"a": 0.2, "b": 1.9}
+    # With s = −log(1 − y): P0(S > s) = exp(−s), P1(S > s) = (1 + s/b)^−a.
+
+    def b01(s):
+        return np.exp(-s) * (1.9 / 0.2) * (1 + s / 1.9) ** 1.2
+
+    accepted = -np.expm1(-optimize.brentq(lambda s: b01(s) - 2, 0, 10, xtol=1e-15))
+    cut = 1.9 * ((accepted / 2) ** -5 - 1)
+    assert 1 - np.exp(-cut) == 1
+    assert module.critical(prior_odds10=2, **design).r == pytest.approx(b01(cut), rel=1e-10, abs=0)
+    batch = module.critical(prior_odds10=2, a=[0.2, 1.2], b=1.9)
+    assert batch.r[0] == pytest.approx(b01(cut), rel=1e-10, abs=0)
+    assert module.cdf1(b01(200), **design) == pytest.approx((1 + 200 / 1.9) ** -0.2, rel=1e-11)
+
+
+def test_a_vague_prior_with_mass_beyond_the_largest_double():
+    design = {"n": 1, "rate0": 1, "prior_shape": 0.001, "prior_rate": 1}
+    found = exponential_rate.critical(prior_odds10=3, **design)
+    cut = found.accept.upper[0]
+    rejected1, accepted1 = -np.expm1(-cut) / 3, 1 - (1 + cut) ** -0.001
+    assert found.no_decision1 == pytest.approx(1 - rejected1 - accepted1, rel=1e-11)
+
+
+def test_the_range_of_b_needs_no_limit_where_b_plainly_vanishes():
+    module = zoo_module("noncentral_chi")
+    assert module.cdf1_inverse(0, n=9) == 0
