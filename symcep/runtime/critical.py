@@ -147,7 +147,12 @@ def _attained(law_of_b: LawOfB, found: Solution) -> Solution:
     """Make r the largest value of B that rejects and a the smallest that accepts."""
     r = _value_beside(law_of_b, found.rejected, law_of_b.highest_within(found.rejected), found.r)
     a = _value_beside(law_of_b, found.unaccepted, law_of_b.lowest_beyond(found.unaccepted), found.a)
-    return found._replace(r=pick(r == r, r, -INF), a=pick(a == a, a, INF))
+    # With no atom in the way, a side that looks empty is a sliver too thin for its cuts to show.
+    sliver = (
+        (found.log_odds > -INF) & np.isnan(found.boundary_atom) & (not law_of_b.setting.discrete)
+    )
+    r, a = pick(r == r, r, pick(sliver, found.r, -INF)), pick(a == a, a, pick(sliver, found.a, INF))
+    return found._replace(r=r, a=a)
 
 
 def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> Lane:
