@@ -14,7 +14,7 @@ DOUBLE_REACH = 300.0
 # Keeps nodes off 0 itself, where a smooth weight such as exp(−1/x²)/x² has no formula.
 OFF_CENTRE = 1e-30
 # An average feels the absolute error of a log weight, whose terms may be this large in doubles.
-AVERAGE_HEADROOM = 1e6
+AVERAGE_HEADROOM = 1e7
 
 
 def by_nodes(terms: Real, nodes: Floats) -> tuple[Real, Real]:

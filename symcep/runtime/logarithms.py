@@ -75,7 +75,9 @@ def log_diff_exp(a: Real, b: Real) -> Real:
         # Equal terms may have been rounded in opposite directions.
         return a + np.log(-np.expm1(-choose((gap < 0) & (gap > -1e-13), 0.0, gap)))
     rest = choose(gap > 1, np.log1p(-np.exp(-gap)), np.log(-np.expm1(-gap)))
-    return choose(gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1), np.nan, a + rest)
+    # An infinite b may be a small multiple of the log of something that overflowed.
+    doubtful = (gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1)) | ((b == -np.inf) & (a > b))
+    return choose(doubtful, np.nan, a + rest)
 
 
 def stirling_remainder(x: Real) -> Real:

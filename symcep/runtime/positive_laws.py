@@ -31,6 +31,8 @@ _NARROW_SHAPE = 1e4
 # and then in the tail too.
 _NOISY_RATIO_SHAPE = 4e6
 _NOISY_TAIL_SHAPE = 1e12
+# With a smaller shape, the mass beyond a point that has overflowed or underflowed still counts.
+_HEAVY_SHAPE = 0.06
 _INTEGRATED_DROP = 40.0
 # From this many standard deviations out, the log kernel is nearly straight.
 _STEEP = 15
@@ -113,6 +115,8 @@ class PositiveLaw(StandardLaw):
         if anywhere(unfit):
             rough[0] = choose(unfit, 0.0, rough[0])
         tail = self._tail(side, *rough)
+        if not extended and anywhere(heavy := least < _HEAVY_SHAPE):
+            tail = choose(heavy & ((x > 1e300) | (x < 1e-300)), np.nan, tail)
         if anywhere(tiny := tail < SMALLEST_TAIL):
             unfit = unfit | (tiny & (x > 0) & (x < np.inf))
         return tail, unfit

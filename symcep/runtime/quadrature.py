@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,10 +11,16 @@ from symcep.runtime.extended import Floats, Real, extend, nearest, rearranged
 from symcep.runtime.glances import glance, glances
 from symcep.runtime.integrands import Integrand, Staged
 from symcep.runtime.peaks import PEAKS_IN_ONE_CALL, peak_rule
-from symcep.runtime.sums import short_sums
+from symcep.runtime.sums import by_strides, term_by_term, terms_needed
 
+# Given each sum's number of terms, and whether to extend, it gives the results in two parts.
+_Rule: TypeAlias = Callable[[Integrand, Real, bool], tuple[Floats, Floats]]
+
+_SHORT_SUM = 4096
+_TERMS_AT_ONCE = 32768
 _PEAKS_AT_ONCE = 4096
 _PANELLED_AT_ONCE = 96
+_STRIDED_AT_ONCE = 256
 # Up to these numbers of elements, the calls to NumPy cost more than the arithmetic.
 _GLANCED_SINGLY = 3
 _GLANCED_TOGETHER = 96
@@ -61,17 +68,24 @@ def integrate(
     counts = None if count is None else flat(np.asarray(nearest(count)))
     wanted = flat(np.asarray(where if count is None else where & (nearest(count) > 0)))
     heads, tails = np.where(wanted, np.nan, empty), np.zeros(len(wanted))
+
+    def fill_in(rule: _Rule, suitable: Real, at_once: int) -> None:
+        pending = (np.isnan(heads) & suitable).nonzero()[0]
+        for start in range(0, len(pending), at_once):
+            index = pending[start : start + at_once]
+            terms = None if counts is None else counts[index]
+            heads[index], tails[index] = rule(integrand.take(index), terms, extended)
+
     if counts is not None:
-        short_sums(integrand, counts, heads, tails, extended)
+        needed = terms_needed(integrand, counts)
+        short = needed <= (_SHORT_SUM // 4 if costly or extended else _SHORT_SUM)
+        fill_in(term_by_term, short, int(_TERMS_AT_ONCE // needed[short].max(initial=1)))
+        fill_in(by_strides, ~short & (not costly), _STRIDED_AT_ONCE)
     elif not extended:
         if shape:
             _try_glances(integrand, heads)
         _try_peaks(integrand, heads)
-    pending = np.isnan(heads).nonzero()[0]
-    for start in range(0, len(pending), _PANELLED_AT_ONCE):
-        index = pending[start : start + _PANELLED_AT_ONCE]
-        terms = None if counts is None else counts[index]
-        heads[index], tails[index] = adaptive_rule(integrand.take(index), terms, extended)
+    fill_in(adaptive_rule, True, _PANELLED_AT_ONCE)
     if extended:
         return extend(heads.reshape(shape)) + tails.reshape(shape)
     return (heads + tails).reshape(shape)[()]

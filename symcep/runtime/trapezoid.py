@@ -33,26 +33,33 @@ def hides_spike(heights: Real, level: Real) -> Real:
     return (sharp & (height > level - NEGLIGIBLE_DROP)).any(axis=0)
 
 
-def log_totals(roots: Floats, mass: Floats, level: Floats, constant: Real, size: Floats) -> Floats:
-    """The log total of each column of weights.
+def is_resolved(roots: Floats, mass: Floats, level: Real) -> Real:
+    """Whether the grid suffices for each column of weights.
 
     Args:
         roots: The square roots of the weights, whose sum is `mass`.
-        level: The log of their unit, apart from `constant`.
-        size: The magnitude of what was added to get `level`.
+        level: The log of their unit. If that is large, they are no smoother than its rounding.
     """
     spectrum = np.square(spectrum_rows(len(roots)).astype(roots.dtype) @ roots).sum(axis=0)
+    return spectrum < mass * np.minimum(ALIASING + 1e-16 * abs(level), 1e-4)
+
+
+def log_totals(roots: Floats, mass: Floats, level: Floats, constant: Real, size: Real) -> Floats:
+    """The log total of each column of weights, given as for `is_resolved`.
+
+    Args:
+        constant: A further term of the log weight.
+        size: The magnitude of what was added to get `level`.
+    """
     total = constant + level + np.log(mass)
-    # Weights with a large log are no smoother than its rounding.
-    resolved = spectrum < mass * np.minimum(ALIASING + 1e-16 * abs(level), 1e-4)
     precise = size + abs(constant) < DOUBLE_HEADROOM * np.maximum(1, abs(total))
-    return np.where(resolved & precise, total, np.nan)
+    return np.where(is_resolved(roots, mass, level) & precise, total, np.nan)
 
 
-def averages(roots: Floats, weights: Floats, values: Floats, size: Floats) -> Floats:
+def averages(roots: Floats, weights: Floats, values: Floats, size: Real) -> Floats:
     """The weighted mean of each column of values. See `log_totals`."""
-    rows, mass, moments = spectrum_rows(len(roots)), weights.sum(axis=0), values * weights
-    resolved = np.square(rows @ roots).sum(axis=0) < ALIASING * mass
-    spectrum = np.abs(rows @ (values * roots)).max(axis=0)
-    resolved &= spectrum * np.sqrt(mass) <= VALUE_ALIASING * np.abs(moments).sum(axis=0)
-    return np.where(resolved & (size < AVERAGE_HEADROOM), moments.sum(axis=0) / mass, np.nan)
+    mass, moments = weights.sum(axis=0), values * weights
+    spectrum = np.abs(spectrum_rows(len(roots)) @ (values * roots)).max(axis=0)
+    smooth = spectrum * np.sqrt(mass) <= VALUE_ALIASING * np.abs(moments).sum(axis=0)
+    sure = is_resolved(roots, mass, 0) & smooth & (size < AVERAGE_HEADROOM)
+    return np.where(sure, moments.sum(axis=0) / mass, np.nan)

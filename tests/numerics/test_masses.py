@@ -134,3 +134,8 @@ def test_mills_ratio_does_not_feel_the_rounding_of_a_huge_point(distance):
     expected = point - (shape - 1) * mp.log(point) + mp.loggamma(shape)
     expected += log_gamma_tail(1, point, shape)
     assert_logs_close(compiled(formula, x, y, a)(rate, 0.7, shape), expected, 1e-14)
+
+
+def test_a_heavy_tail_beyond_a_power_that_overflows():
+    kernel = compiled(LogMass(BetaMass(1, a, 0, x**b)), x, a, b)
+    assert kernel(1e4, 0.01, 100.0) == pytest.approx(np.log1p(-1e-4), rel=1e-12)

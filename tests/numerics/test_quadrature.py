@@ -207,3 +207,60 @@ def test_a_sum_over_all_integers():
 def test_what_cannot_be_computed_is_refused(integral):
     with pytest.raises(AccuracyError, match=r"full accuracy at \(1\.0\)"):
         compiled(integral, a)(1.0)
+
+
+def test_an_average_under_a_huge_log_weight():
+    weight = a * log(x) - n * log(1 + x)
+    mean = compiled(LogIntegral(weight, x, 0, oo, (a / n,)).average(log(x)), a, n, logarithm=False)
+    points = [(size, 3 * size) for size in (3, 1e4, 2e8, 1e11)]
+    check(mean, points, lambda p, q: mp.digamma(p + 1) - mp.digamma(q - p - 1), 1e-10)
+
+
+def test_a_cliff_in_a_poisson_mixture_with_a_huge_mean():
+    # Two Poisson counts with one mean tie with probability exp(−2a)·I0(2a).
+    weight = k * log(a) - a - LogGamma(k + 1) + LogMass(GammaMass(k + 1, 0, a))
+    check(
+        compiled(LogSum(weight, k, 0, oo, (a,)), a),
+        [(v,) for v in (0.01, 30, 3e3, 1e6, 1e11, 1e17)],
+        lambda v: mp.log((1 - mp.exp(-2 * v) * mp.besseli(0, 2 * v)) / 2),
+        1e-11,
+    )
+
+
+def log_ways(count):
+    return -LogGamma(count + 1) - LogGamma(n - count + 1)
+
+
+# A binomial law in its log odds y, with the normaliser left as a sum.
+NORMALISER = LogSum(y * k + log_ways(k), k, 0, n, ())
+
+
+def test_an_integral_of_a_tilted_sum():
+    kernel = compiled(LogIntegral(m * y + log_ways(m) - NORMALISER, y, -oo, oo, (0,)), m, n)
+    for count, size in [(3, 10), (1490, 3000), (500_700, 1e6), (2e5, 1e6), (5e8 + 2e4, 1e9)]:
+        assert_logs_close(kernel(float(count), float(size)), mp.log(size / count / (size - count)))
+
+
+def test_a_sum_of_integrals_of_a_tilted_sum():
+    # Under a uniform prior every count is equally likely.
+    j = Symbol("j", integer=True)
+    weight = j * y + log_ways(j) - NORMALISER + y - 2 * LogAddExp(0, y)
+    kernel = compiled(LogSum(LogIntegral(weight, y, -oo, oo, (0,)), j, 0, m, ()), m, n)
+    for count, size in [(3.0, 10.0), (7e4, 1e5)]:
+        assert_logs_close(kernel(count, size), mp.log((count + 1) / (size + 1)))
+
+
+def test_two_needles_with_no_landmark_on_either_side_of_a_zero():
+    def exact(t, n):
+        peak = (2 / n) ** 0.25
+        cuts = [peak * (1 + i / 200) for i in range(-20, 21, 2)]
+        return mp.log(mp.quad(lambda v: 2 * mp.cosh(t * v) * mp.exp(-n * v**2 / 2 - v**-2), cuts))
+
+    kernel = compiled(
+        LogIntegral(t * y - n * y**2 / 2 - 1 / y**2, y, -oo, oo, (-1, 1, t / n)), t, n
+    )
+    check(kernel, [(v, 4e7) for v in (0, 20, 960, -960)], exact)
+
+
+def test_a_sum_with_its_mass_at_the_near_end_of_an_immense_range():
+    check(compiled(LogSum(k * log(2), k, -m, -1, ()), m), [(60,), (1e200,)], lambda _: 0)

@@ -1,14 +1,16 @@
 """Each rewrite, in plain doubles with no second try, at a point that breaks the naive form."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import special
-from sympy import Symbol, cosh, exp, lambdify, log, oo, symbols
+from sympy import Symbol, cosh, exp, lambdify, log, oo, pi, symbols
 
 from symcep.emit.numpy import kernel_source
 from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC
 from symcep.symbolic.nodes import GammaMass, LogDiffExp, LogGamma, LogIntegral, LogMass, NormalMass
-from tests.numerics.support import assert_logs_close, mp
+from tests.numerics.support import assert_logs_close, compiled, mp
 
 x, y, n, m = symbols("x y n m", positive=True)
 t = Symbol("t", real=True)
@@ -31,11 +33,12 @@ NAIVE = {
 
 def in_doubles(formula, point):
     namespace = dict.fromkeys(["Arithmetic", "Real", "Staged"], object)
-    namespace["Kernel"] = lambda staged, **options: staged
+    namespace["Kernel"] = lambda staged, **options: SimpleNamespace(
+        exactly=lambda xp, x, *design: staged(xp, *design)(x)
+    )
     exec(kernel_source("_k", formula, list(point)), namespace)
-    first, *others = map(np.float64, point.values())
     with np.errstate(all="ignore"):
-        return namespace["_k"](DOUBLE_ARITHMETIC, *others)(first)
+        return namespace["_k"].exactly(DOUBLE_ARITHMETIC, *map(np.float64, point.values()))
 
 
 @pytest.mark.parametrize(
@@ -61,6 +64,19 @@ def in_doubles(formula, point):
         pytest.param(n * log(1 - exp(-x)), {x: 21, n: 1e9}, id="the same near 0"),
         pytest.param((exp(x) - 1) / x, {x: 1e-12}, id="expm1"),
         pytest.param(LogGamma(n + m) - LogGamma(n) + x, {x: 1, n: 1e9, m: 0.5}, id="rising"),
+        pytest.param(log(1 - exp(1 - exp(x))), {x: 1e-12}, id="a gap of expm1"),
+        pytest.param(log(1 - y**2 / (x + y) ** 2), {x: 1e-12, y: 3}, id="1 less a fraction"),
+        pytest.param(x * log(n) - n - LogGamma(x + 1), {x: 1e9 + 4e4, n: 1e9}, id="Poisson"),
+        pytest.param(
+            LogMass(NormalMass(-oo, t)) - LogMass(NormalMass(-oo, t - 1)),
+            {t: -1e9},
+            id="two tails that cancel",
+        ),
+        pytest.param(
+            n**2 / 2 - n * t + LogMass(NormalMass(-oo, t - n)),
+            {t: 0.5, n: 1e9},
+            id="a tail that cancels a constant",
+        ),
         pytest.param(-(t**2) / 2 - LogMass(NormalMass(-oo, t)), {t: -1e6}, id="normal Mills"),
         pytest.param(
             x - n * log(x + y) + LogMass(GammaMass(n, x + y, oo)),
@@ -98,3 +114,30 @@ def test_terms_outside_an_integral_cancel_those_inside():
             mp.quad(lambda v: (1 + v / (10**9 + 2)) ** -(10**9) * mp.exp(-v), [0, 60])
         )
     assert_logs_close(in_doubles(formula, {x: 2, n: 1e9}), expected, 1e-13)
+
+
+def test_a_gap_that_is_a_difference_of_logs():
+    formula = LogDiffExp(0, pi * log(y) - pi * log(x + y))
+    assert_logs_close(in_doubles(formula, {x: 3e-20, y: 3}), mp.log(mp.pi / 10**20), 1e-13)
+
+
+def test_exponentials_that_overflow_together():
+    kernel = compiled(exp(-t / 2) - exp(-t), t)
+    assert_logs_close(
+        kernel([-1e300, -2e12, -3, 1e300]), [-np.inf, -np.inf, mp.exp(1.5) - mp.exp(3), 0]
+    )
+
+
+def test_a_small_multiple_of_the_log_of_an_overflow():
+    kernel = compiled(LogDiffExp(0, m * log(y) - m * log(y - 1 + exp(x))), x, m, y)
+    assert kernel(900.0, 0.01, 8.0) == pytest.approx(np.log1p(-(8**0.01) * np.exp(-9)), rel=1e-12)
+
+
+def test_a_huge_multiple_of_a_log_sum_of_exponentials():
+    kernel = compiled(n * log(1 + exp(t)) - n * t / 2 - n * log(2), t, n)
+    assert_logs_close(kernel(1e-4, 1e9), 1e9 * mp.log(mp.cosh(mp.mpf(1e-4) / 2)))
+
+
+def test_a_gamma_law_is_normalised_in_doubles():
+    formula = LogIntegral(n * log(x) + (n - 1) * log(y) - x * y - LogGamma(n), y, 0, oo, ())
+    assert_logs_close(in_doubles(formula, {x: 3, n: 1e9}), 0)

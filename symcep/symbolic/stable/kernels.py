@@ -1,4 +1,4 @@
-"""Gamma kernels, A·log v − c·v, written about their peaks.
+"""Gamma kernels, A·log v − c·v, and Poisson's, written about their peaks.
 
 Both terms are about A·log A, but near the peak their sum changes by only a few units.
 """
@@ -6,11 +6,12 @@ Both terms are about A·log A, but near the peak their sum changes by only a few
 from dataclasses import dataclass
 from itertools import product
 
-from sympy import Add, Expr, Mul, S, Symbol, expand, log, sqrt
+from sympy import Add, Expr, Mul, S, Symbol, expand, log, pi, sqrt
 
 from symcep.symbolic.algebra import coefficients, factored, holds
+from symcep.symbolic.nodes import LogGamma
 from symcep.symbolic.stable.logs import LARGE_COEFFICIENT, Logs, separated
-from symcep.symbolic.stable.nodes import Deviance, Offset
+from symcep.symbolic.stable.nodes import Deviance, LogPoisson, Offset, StirlingRemainder
 
 # A rate, a scale, and the roots of a precision and of a variance.
 _POWERS = (1, -1, 2, -2)
@@ -56,6 +57,7 @@ def gamma_kernel(logs: Logs, rest: Expr, variable: Symbol) -> GammaKernel | None
             # A small number stays with the log, where it cannot make the shape negative.
             number, shape = expand(times / power).as_coeff_Add()
             shape += number if number >= LARGE_COEFFICIENT else 0
+            shape += 0 if shape.is_positive or shape.is_number else 1
             rate = factored(-linear / moving / line[1])
             if shape.is_positive and rate.is_positive:
                 return GammaKernel(base, power, shape, rate, Add(*terms) - linear)
@@ -67,7 +69,9 @@ def spread(terms: Expr, variable: Symbol) -> Expr:
 
     def products(term: Expr) -> list[Expr]:
         sums = [f for f in Mul.make_args(term) if f.is_Add and holds(f, variable)]
-        if all(f.is_nonnegative or f.is_nonpositive for f in sums):
+        # An index is exact, and so is its distance from another.
+        exact = variable.is_integer and not any(holds(f - variable, variable) for f in sums)
+        if exact or all(f.is_nonnegative or f.is_nonpositive for f in sums):
             return [term]
         others = Mul(*(f for f in Mul.make_args(term) if f not in sums))
         return [Mul(others, *parts) for parts in product(*(f.args for f in sums))]
@@ -96,9 +100,32 @@ def about_peak(kernel: GammaKernel, logs: Logs, variable: Symbol) -> Expr:
     terms = [part * node for node, c in logs.items() for part in Add.make_args(expand(c))]
     terms += Add.make_args(rest)
     constants = at_peak.free_symbols
-    constant = Add(*(term for term in terms if term.free_symbols <= constants))
+    constant = Add(*(term for term in terms if term.free_symbols <= constants)).replace(
+        LogGamma, lambda x: _by_stirling(x) if expand(x - kernel.shape).is_number else LogGamma(x)
+    )
     fall = kernel.shape * Deviance(
         factored(kernel.base**kernel.power * kernel.rate / kernel.shape), kernel.shape
     )
     kept = (term for term in terms if not term.free_symbols <= constants)
     return Add(*kept, Offset(constant, Symbol("~unused"), S.Zero), -fall)
+
+
+def _by_stirling(x: Expr) -> Expr:
+    return (x - S.Half) * log(x) - x + (log(2) + log(pi)) / 2 + StirlingRemainder(x)
+
+
+def with_poisson_kernel(logs: Logs, rest: Expr, variable: Symbol) -> tuple[Logs, Expr]:
+    """k·log λ − λ − log Γ(k + 1) as one node, where k is the variable plus a constant."""
+    fixed = {n: c for n, c in logs.items() if isinstance(n, log) and not holds(n, variable)}
+    powers = {node: times.diff(variable) for node, times in fixed.items()}
+    if not all(power.is_Rational for power in powers.values()):
+        return logs, rest
+    mean = Mul(*(node.args[0] ** power for node, power in powers.items()))
+    if mean.is_number or -mean not in Add.make_args(expand(rest)):
+        return logs, rest
+    for node, times in logs.items():
+        if isinstance(node, LogGamma) and times == -1 and node.args[0].diff(variable) == 1:
+            count = node.args[0] - 1
+            left = {n: expand(c - count * powers.get(n, 0)) for n, c in logs.items() if n != node}
+            return {n: c for n, c in left.items() if c != 0}, rest + mean + LogPoisson(count, mean)
+    return logs, rest

@@ -246,6 +246,10 @@ def single_log(argument: Expr) -> Expr:
         taken = [log_of_product(-term) for term in terms if term.is_negative]
         if added and len(added) + len(taken) == len(terms):
             return LogDiffExp(LogAddExp(*added), LogAddExp(*taken))
-    if argument.is_Add and S.One in terms:
-        return Log1p(argument - 1)
-    return log(argument)
+    if not (argument.is_Add and S.One in terms):
+        return log(argument)
+    if (argument - 1).is_negative and argument.is_rational_function():
+        product = factored(argument)
+        if product.is_positive:
+            return LogRatio(product, 1, argument - 1)
+    return Log1p(argument - 1)

@@ -42,9 +42,11 @@ def change_of_variable(node: Bound, depth: int) -> Change:
     ends = tuple(end for end in (lower, upper) if not end.is_infinite)
     side = 1 if upper is oo else -1
     if node.discrete:
-        side = -1 if lower.is_infinite else 1
-        steps = tuple(side * (mark - ends[0]) for mark in marks)
-        return Change(u, u, ends[0] + side * u, S.Zero, {}, (), steps)
+        # Indices are exact only near the start, and a plain number is a likelier place for mass.
+        upward = not lower.is_infinite and (upper is oo or lower.is_number or not upper.is_number)
+        u, (start, side) = Symbol(u.name, integer=True), (lower, 1) if upward else (upper, -1)
+        steps = tuple(side * (mark - start) for mark in marks)
+        return Change(u, u, start + side * u, S.Zero, {}, (), steps)
     if not ends:
         x, slope = Symbol(f"~x{depth}", real=True), Symbol(f"~slope{depth}", real=True)
         restore = {x: sinh(u), slope: log(cosh(u))}

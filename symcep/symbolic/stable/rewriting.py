@@ -4,11 +4,21 @@ What these rewrites miss is caught at run time, where a sum that cancels is redo
 digits. So they buy speed, and reach beyond what those digits could do.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
 
 from symcep.symbolic.algebra import coefficients, holds
-from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogDiffExp, LogIntegral, LogMass
-from symcep.symbolic.stable.kernels import about_peak, gamma_kernel, spread
+from symcep.symbolic.nodes import (
+    Average,
+    Bound,
+    LogAddExp,
+    LogDiffExp,
+    LogIntegral,
+    LogMass,
+)
+from symcep.symbolic.stable.kernels import about_peak, gamma_kernel, spread, with_poisson_kernel
 from symcep.symbolic.stable.logs import (
     combined,
     difference_of_logs,
@@ -21,6 +31,7 @@ from symcep.symbolic.stable.nodes import Applied, Expm1, FirstValue
 from symcep.symbolic.stable.ranges import change_of_variable, substituted
 from symcep.symbolic.stable.splits import (
     split_at_location,
+    split_at_valley,
     split_at_zero,
     with_inner_kept_whole,
     with_weight,
@@ -29,10 +40,13 @@ from symcep.symbolic.stable.tails import (
     by_asymptotes,
     difference_of_exponentials,
     interval_as_tail,
+    tails_that_cancel,
+    with_exponentials_joined,
     with_far_fractions_joined,
     with_mills_ratios,
     with_terms_averaged,
 )
+from symcep.symbolic.stable.tilts import summed_first, with_sums_centred
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
@@ -44,7 +58,7 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
         logarithm: Whether the formula is a log, so that its absolute error is what counts.
     """
     if logarithm:
-        return _log_sum(formula, variable, 0)
+        return _log_sum(summed_first(formula), variable, 0)
     return _value(with_far_fractions_joined(with_terms_averaged(formula), variable), variable, 0)
 
 
@@ -58,17 +72,18 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
     varying = [node for node in logs if holds(node, variable) and _takes_factors(node, variable)]
     if len(varying) == 1 and abs(sign := logs[varying[0]]) == 1 and not rest.has(Bound):
         # Terms outside an integral cancel against terms inside it only once they are together.
-        nested = any(inner.has(Bound) for inner in varying[0].args[:1])
+        nested = varying[0].args[0].has(Bound)
         others = {n: c for n, c in logs.items() if n in varying or (n.has(Bound) and not nested)}
         moved = Add(*(times * node for node, times in logs.items() if node not in others), rest)
         del others[varying[0]]
         outside = (times * _value(node, variable, depth) for node, times in others.items())
         return Add(sign * _with_factor(varying[0], sign * moved, variable, depth), *outside)
-    cases = by_asymptotes(total, variable) or [
-        *interval_as_tail(logs, rest, variable),
-        (total, True),
-    ]
-    forms = [(_stable_terms(form, variable, depth), case) for form, case in cases]
+    if sides := by_asymptotes(total, variable):
+        forms = [(_stable_terms(form, variable, depth), case) for form, case in sides]
+    else:
+        cases = interval_as_tail(logs, rest, variable) or tails_that_cancel(logs, rest, variable)
+        forms = [(_log_sum(form, variable, depth), case) for form, case in cases]
+        forms.append((_stable_terms(total, variable, depth), S.true))
     return Piecewise(*forms, evaluate=False) if len(forms) > 1 else forms[0][0]
 
 
@@ -77,7 +92,8 @@ def _stable_terms(total: Expr, variable: Symbol, depth: int) -> Expr:
     logs, rest = with_mills_ratios(logs, combined(rest, variable), variable)
     if kernel := gamma_kernel(logs, rest, variable):
         logs, rest = separated(about_peak(kernel, logs, variable))
-    rest = spread(rest, variable) if depth else rest
+    logs, rest = with_poisson_kernel(logs, rest, variable)
+    rest = spread(rest, variable) if depth else with_exponentials_joined(rest, variable)
     logs = with_ratios(with_rising_factorials(logs, variable), variable, thrifty=depth == 0)
     terms = (_value(times * node, variable, depth) for node, times in logs.items())
     return Add(*terms, *(_term(term, variable, depth) for term in Add.make_args(rest)))
@@ -117,6 +133,9 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
         and (form := difference_of_exponentials(*formula.args)) is not None
     ):
         return form if form.is_Piecewise else _log_sum(form, variable, depth)
+    if isinstance(formula, LogDiffExp) and (gap := _precise_gap(*formula.args)) is not None:
+        larger = _log_sum(formula.args[0], variable, depth)
+        return larger + LogDiffExp(0, -_value(gap, variable, depth))
     if isinstance(formula, exp | LogAddExp | LogDiffExp):
         return formula.func(*(_log_sum(term, variable, depth) for term in formula.args))
     if isinstance(formula, log) and not isinstance(better := single_log(formula.args[0]), log):
@@ -140,6 +159,14 @@ def _with_expm1(total: Expr) -> Expr:
                 times = term / factor
                 return Add(total, -term, times, times * Expm1(factor.args[0]))
     return total
+
+
+def _precise_gap(larger: Expr, smaller: Expr) -> Expr | None:
+    """larger − smaller in a form that keeps its digits as it vanishes, if it has one."""
+    gap = larger - smaller
+    if not gap.is_Add or gap.has(Bound):
+        return None
+    return better if (better := _with_expm1(gap)) != gap else difference_of_logs(gap)
 
 
 def _shape_derivative(derivative: Derivative, depth: int) -> Expr:
@@ -168,13 +195,10 @@ def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
 
 def _cut(node: Bound, variable: Symbol, depth: int) -> Expr:
     """The node, or its parts, on standard ranges."""
-    node = with_inner_kept_whole(node, variable)
-
-    def mapped(whole: Expr) -> Expr:
-        if isinstance(whole, Bound):
-            return _on_standard_range(whole, variable, depth)
-        return whole.func(*map(mapped, whole.args)) if whole.args else whole
-
+    if (halves := split_at_valley(node)) is not None:
+        return _each_part(halves, lambda part: _cut(part, variable, depth))
+    node = with_inner_kept_whole(with_sums_centred(node, variable), variable)
+    mapped = partial(_each_part, change=lambda part: _on_standard_range(part, variable, depth))
     if (parts := split_at_zero(node, variable)) is not None:
         return mapped(parts)
     whole = mapped(node)
@@ -183,6 +207,12 @@ def _cut(node: Bound, variable: Symbol, depth: int) -> Expr:
     if cut.conspicuous:
         return FirstValue(whole, mapped(cut.parts), cut.wanted)
     return Piecewise((mapped(cut.parts), cut.wanted), (whole, True), evaluate=False)
+
+
+def _each_part(whole: Expr, change: Callable[[Bound], Expr]) -> Expr:
+    if isinstance(whole, Bound):
+        return change(whole)
+    return whole.func(*(_each_part(part, change) for part in whole.args)) if whole.args else whole
 
 
 def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
@@ -194,7 +224,11 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
         formulas.insert(0, _value(substituted(node.value, x, change), change.stand_in, depth + 1))
     limits = (S.Zero, node.upper - node.lower) if node.discrete else (-oo, oo)
     landmarks = [_value(mark, variable, depth) for mark in change.landmarks]
-    restored = (formula.xreplace(change.restore) for formula in formulas)
+    restored = [formula.xreplace(change.restore) for formula in formulas]
+    if isinstance(node, Average):
+        # A constant factor of the weight changes no average.
+        terms = Add.make_args(restored[-1])
+        restored[-1] = Add(*(term for term in terms if holds(term, change.variable)))
     result = node.func(*restored, change.variable, *limits, landmarks)
     if node.discrete or len(change.ends) < 2 or (node.upper - node.lower).is_positive:
         return result

@@ -25,7 +25,9 @@ from sympy import (
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum
-from symcep.symbolic.stable.nodes import Applied, Offset
+from symcep.symbolic.stable.kernels import gamma_kernel
+from symcep.symbolic.stable.logs import separated
+from symcep.symbolic.stable.nodes import Applied, LogPoisson, Offset
 
 # A peak this many widths from 0 gets a cut of its own.
 _FAR = 1000
@@ -79,6 +81,24 @@ def split_at_zero(node: Bound, variable: Symbol) -> Expr | None:
     else:
         return None
     return joined([with_range(node, *ends) for ends in ranges])
+
+
+def split_at_valley(node: Bound) -> Expr | None:
+    """The node cut where its weight vanishes inside the range, with a peak on either side."""
+    x, (logs, rest) = node.variable, separated(node.log_weight)
+    bases = [size.args[0] for term in logs if isinstance(size := term.args[0], Abs)]
+    bases += [power.base for power in rest.atoms(Pow) if power.exp.is_negative]
+    for base in [] if node.discrete else sorted(bases, key=default_sort_key):
+        line = coefficients(base, x, 1) if holds(base, x) and base.is_polynomial(x) else None
+        if line and line[1] != 0:
+            zero = factored(-line[0] / line[1])
+            if (zero - node.lower).is_extended_positive and (
+                node.upper - zero
+            ).is_extended_positive:
+                return joined(
+                    [with_range(node, node.lower, zero), with_range(node, zero, node.upper)]
+                )
+    return None
 
 
 def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
@@ -143,11 +163,18 @@ def with_inner_kept_whole(node: Bound, variable: Symbol) -> Bound:
     if inner == 0:
         return node
     anchors = [mark for mark in node.landmarks if not holds(mark, variable)]
-    if holds(inner, variable) or not holds(node.log_weight, variable) or not anchors:
-        return with_weight(node, Applied(node.log_weight, x, x))
+    centred = inner.has(LogPoisson)
+    if holds(inner, variable) or not holds(node.log_weight, variable) or not (anchors or centred):
+        # A prior that shares nothing with the rest stays outside, to be written about its peak.
+        shared = inner.free_symbols - {x} | {variable}
+        prior = Add(*(term for term in terms if not term.has(Bound) and not holds(term, *shared)))
+        if not gamma_kernel(*separated(prior), x):
+            return with_weight(node, Applied(node.log_weight, x, x))
+        return with_weight(node, prior + Applied(Add(*terms) - prior, x, x))
     # The inner formula is the same for all values of the variable. Taken from its value at a
-    # landmark, it has less to cancel against the terms that do hold the variable.
-    anchor = inner.xreplace({x: anchors[0]})
+    # landmark, it has less to cancel against the terms that do hold the variable. A sum about
+    # its mode is small as it is.
+    anchor = S.Zero if centred else inner.xreplace({x: anchors[0]})
     constant = Add(*(term for term in terms if not holds(term, x)), anchor)
     others = Add(*(term for term in terms if holds(term, x))) - inner
     parts = Offset(inner - anchor, x, x), Offset(constant, variable, variable)

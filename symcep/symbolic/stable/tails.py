@@ -1,10 +1,10 @@
 """Forms for the far tails, where huge terms cancel exactly and leave a moderate remainder."""
 
-from sympy import Add, Basic, Expr, Mul, Piecewise, S, Symbol, count_ops, exp, expand, log, oo
+from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, count_ops, exp, expand, log, oo
 
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.display import exponential
-from symcep.symbolic.logform import split
+from symcep.symbolic.logform import log_mass, split
 from symcep.symbolic.nodes import (
     Average,
     Bound,
@@ -17,6 +17,7 @@ from symcep.symbolic.nodes import (
 )
 from symcep.symbolic.stable.logs import (
     Logs,
+    combined,
     log_of_product,
     separated,
     single_log,
@@ -77,10 +78,50 @@ def interval_as_tail(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Exp
             cases = [((lower, oo), (lower > 10 * mass.shapes[0]) & (width > 45))]
         others = Add(*(c * other for other, c in logs.items() if other != node), rest)
         return [
-            (others + times * LogMass(mass.func(*mass.shapes, *ends)), case & (width > 0))
+            (others + times * log_mass(mass.func(*mass.shapes, *ends)), case & (width > 0))
             for ends, case in cases
         ]
     return []
+
+
+def tails_that_cancel(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
+    """The case (the sum, where) in which normal tails are far out, if their squares cancel."""
+    tails = {
+        node: node.args[0]
+        for node in logs
+        if isinstance(node, LogMass) and isinstance(node.args[0], NormalMass)
+        if node.args[0].lower is -oo and holds(node, variable)
+    }
+    slopes = [mass.upper.diff(variable) for mass in tails.values()]
+    if not tails or not all((slope / slopes[0]).is_positive for slope in slopes):
+        return []
+    if tails.keys() - with_mills_ratios(logs, combined(rest, variable), variable)[0].keys():
+        return []
+    squares = [expand(-logs[node] * mass.upper**2 / 2) for node, mass in tails.items()]
+    parts = [term for part in (expand(rest), *squares) for term in Add.make_args(part)]
+    if not any(-term in parts for term in parts if not term.is_number):
+        return []
+    plain = Add(*parts, *(logs[node] * mass.log_density(S.Zero) for node, mass in tails.items()))
+    terms = (c * (LogMills(tails[node]) if node in tails else node) for node, c in logs.items())
+    return [(Add(*terms, plain), And(*(mass.upper < -30 for mass in tails.values())))]
+
+
+def with_exponentials_joined(terms: Expr, variable: Symbol) -> Expr:
+    """c·exp(a) − d·exp(b) as a product, if both overflow together and so would leave ∞ − ∞."""
+    found = [
+        (term, factor.args[0])
+        for term in Add.make_args(terms)
+        for factor in Mul.make_args(term)
+        if isinstance(factor, exp) and holds(factor, variable)
+    ]
+    if len(found) != 2:
+        return terms
+    (first, a), (second, b) = found
+    share = -first / exp(a) / (second / exp(b))
+    alike = (a.diff(variable) / b.diff(variable)).is_positive
+    if first == second or holds(share, variable) or not (share.is_positive and alike):
+        return terms
+    return terms - first - second - second * Expm1(factored(a - b) + log(share))
 
 
 def difference_of_exponentials(larger: Expr, smaller: Expr) -> Expr | None:
