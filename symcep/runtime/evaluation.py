@@ -15,7 +15,7 @@ from symcep.runtime.tape import Tape, recorded
 
 # Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
 # of them neither overflows nor underflows.
-_MODERATE = 1e60
+_MODERATE, _TINY = 1e60, 1e-60
 _EXTENDED_AT_ONCE = 8192
 # Nanoseconds per value: the most that a few elementary functions take, the least for an integral.
 PLAIN_WORK = 3
@@ -86,7 +86,8 @@ class Evaluation:
 
     def one(self, x: float) -> tuple[float, bool]:
         """The value at single arguments, and whether it had to be redone."""
-        value = self.in_doubles(np.float64(x)) if self._moderate and moderate(x) else math.nan
+        usable = self._moderate and (_TINY < abs(x) < _MODERATE or x == 0)
+        value = self.in_doubles(np.float64(x)) if usable else math.nan
         if math.isfinite(value) or (self.formula.infinite and math.isinf(value)):
             return value, False
         return self._redone(np.array([x]), strict=True)[0], True
@@ -119,7 +120,7 @@ class Evaluation:
 
     def _all_moderate(self, x: Real) -> bool:
         if not isinstance(x, np.ndarray):
-            return 1 / _MODERATE < abs(x) < _MODERATE or bool(x == 0)
+            return _TINY < abs(x) < _MODERATE or bool(x == 0)
         if self.formula.work <= PLAIN_WORK and not self.formula.infinite:
             # Among a few elementary functions, an underflow that matters ends as an infinity.
             return bool(x.max() < _MODERATE and x.min() > -_MODERATE)

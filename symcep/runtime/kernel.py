@@ -41,6 +41,14 @@ class Kernel:
                     return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
         return self._memory(design).one(x)
 
+    def at(self, x: float, design: tuple[Real, ...]) -> Real:
+        """The value at one x, for a caller that has silenced NumPy's warnings."""
+        try:
+            memory = self._memory(design)
+        except TypeError:  # several designs
+            return self(x, *design)
+        return memory.one(x, True)
+
     def leniently(self, x: Real, *design: Real) -> Real:
         """The value, or NaN where a call would raise an `AccuracyError`."""
         shape = np.broadcast(x, *design).shape

@@ -66,7 +66,7 @@ class Setting(NamedTuple):
             return formula(t, *self.design)
         if self.discrete and lane_count(self.design) is None:
             return _at_outcome(formula, float(t), self.design)
-        return formula(float(t), *self.design)
+        return formula.at(float(t), self.design)
 
     def attempt(self, formula: Kernel, t: Lane) -> Lane:
         """`evaluate`, with NaN where no value can be computed."""

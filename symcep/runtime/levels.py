@@ -177,16 +177,17 @@ class LawOfB(NamedTuple):
 
     def log_odds(self, law: Law, cuts: Cuts, level: Lane = None) -> Lane:
         """The log odds of a level set. Its `level`, if given, makes up for rounding in the cuts."""
-        sides = (None, cuts), (cuts, None)
+        sides, piece = ((None, cuts), (cuts, None)), self.pieces[0]
         if law.summed:
             # Sum the side with fewer outcomes.
             inside, outside = (sum(np.fmax(y - x, 0) for x, y in self.between(*s)) for s in sides)
             found = -only_where(outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1])
             return only_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
-        plain = len(cuts) == 1 and not isinstance(self.pieces[0].rising, np.ndarray)
-        tail = (self.pieces[0].start < cuts[0]) & (cuts[0] < self.pieces[0].end) if plain else NO
-        found = only_where(tail, NAN, LawOfB._log_odds_of_tail, self, law, cuts)
-        found = only_where(negated(tail), found, LawOfB._log_odds_of, self, law, *sides)
+        plain = len(cuts) == 1 and not isinstance(piece.rising, np.ndarray)
+        if plain and not anywhere(negated((piece.start < cuts[0]) & (cuts[0] < piece.end))):
+            found = self._log_odds_of_tail(law, cuts)
+        else:
+            found = self._log_odds_of(law, *sides)
         if level is None or not self.steep:
             return found
         log_spread = special.log_expit(found) + special.log_expit(-found)

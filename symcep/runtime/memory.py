@@ -48,18 +48,18 @@ class DesignMemory:
         self._asked: list[float] = []
         self._last = math.nan, np.float64(0)
 
-    def one(self, x: float) -> np.float64:
+    def one(self, x: float, quiet: bool = False) -> np.float64:
+        """One value. A caller that has silenced NumPy's warnings can say so, to save the time."""
         if self._fit is not None and (value := self._fit.at(x)) == value:
             return np.float64(value)
         if x in self._known:
             return np.float64(self._known[x])
         # A search often starts where the last one ended.
         if (last := self._last)[0] != x:
-            self._last = last = x, np.float64(self._computed(x))
+            value = self._computed(x) if quiet else _silently_computed(self, x)
+            self._last = last = x, np.float64(value)
         return last[1]
 
-    # As a decorator this takes half the time of a `with`.
-    @np.errstate(all="ignore")
     def _computed(self, x: float) -> float:
         value, redone = self.evaluation.one(x)
         if redone or self._work > 4 * _LOOK_UP_WORK:
@@ -167,6 +167,10 @@ class DesignMemory:
                 index, missed = np.concatenate(missed), []
                 result[index] = self.evaluation.block(x[index], len(index))
         return result
+
+
+# As a decorator this takes half the time of a `with`.
+_silently_computed = np.errstate(all="ignore")(DesignMemory._computed)
 
 
 def _with_sketch(target: Target, octaves: Indices) -> tuple[Target, Indices]:

@@ -187,7 +187,7 @@ def search_start(piece: Piece, hint: Lane, discrete: bool) -> tuple[Lane, Lane]:
     guess = pick((piece.start < hint) & (hint < piece.end), hint, piece.guess)
     behind, ahead = guess - piece.start, piece.end - guess
     room = pick(behind < ahead, behind, ahead)
-    step = pick((room > 0) & (room < INF), 0.6 * room, piece.step)
+    step = pick((room > 0) & (room < INF), 0.4 * room, piece.step)
     # A hint is seldom more than an outcome or two away.
     return (np.ceil(guess), pick(guess == hint, 1.0, np.ceil(step))) if discrete else (guess, step)
 

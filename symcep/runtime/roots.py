@@ -95,48 +95,48 @@ def _solve(equation: _Equation, guess: Lane, step: Lane, known: Known) -> Lane:
         return _bracketed(equation, guess, value, step)
     old = pick(known.slope == known.slope, known.x, NAN)
     points = _Bracket(guess, value, known.x, known.value, old, known.value)
-    root, *start = _repeat(_follow_parabola, (NAN,) * 4, equation, points, known.slope, step, 0)
-    return only_where(root != root, root, _bracketed, equation, *start)
+    state = (equation, points, known.slope, step, 0)
+    root, points = _repeat(_follow_parabola, (NAN, points), *state)
+    return only_where(root != root, root, _start_afresh, equation, points, guess, step)
 
 
 def _follow_parabola(
     equation: _Equation, points: _Bracket, old_chord: Lane, step: Lane, count: int
-) -> tuple[Lane, tuple[Lane, ...], tuple[Any, ...]]:
-    """One step of Muller's method from the newest point, `near`.
-
-    The answer is the root, or NaN and where to start afresh: a guess, its value and a stride.
-    """
+) -> tuple[Lane, tuple[Lane, _Bracket], tuple[Any, ...]]:
+    """One step of Muller's method from the newest point, `near`. It gives up with a root of NaN."""
     near, f_near, far, f_far, old, _ = points
     gap = near - far
     chord = (f_near - f_far) / gap
     bend = (chord - old_chord) / (near - old)
-    bend = pick(bend == bend, bend, 0.0)
+    if count < 2:
+        bend = pick(bend == bend, bend, 0.0)
     tangent = chord + bend * gap
     square = tangent * tangent - 4 * f_near * bend
     move = -2 * f_near / (tangent + pick(square > 0, square, 0.0) ** 0.5)
     # Only a parabola that rises, and so moves towards the root, is followed.
-    sound = (chord > 0) & (chord < INF) & (move * f_near <= 0)
+    hopeful = sound = (chord > 0) & (chord < INF) & (move * f_near <= 0)
     reach = _LONGEST_LEAP * abs(gap)
     if not count:
         move, reach = pick(sound, move, pick(f_near <= 0, step, -step)), pick(sound, reach, step)
-    x = near + clamp(move, -reach, reach)
-    x = clamp(x, 0.1 * near + 0.9 * equation.lower, 0.1 * near + 0.9 * equation.upper)
-    close = sound & (abs(f_near) < _CLOSE) & (abs(move) <= reach)
+        hopeful = abs(f_near) < INF
+    reach = clamp(reach, 0.0, 0.9 * pick(move > 0, equation.upper - near, near - equation.lower))
+    within = abs(move) <= reach
+    x = near + pick(within, move, pick(move > 0, reach, -reach))
+    close = sound & within & (abs(f_near) < _CLOSE)
     settled = only_where(close, NO, _is_settled, equation, points, x)
-    hopeful = (sound if count else abs(f_near) < INF) & (abs(x) < INF)
-    going = hopeful & negated(settled) if count < _MOST_PARABOLAS else NO
+    going = hopeful & (abs(x) < INF) & negated(settled) if count < _MOST_PARABOLAS else NO
     value = only_where(going, NAN, equation.function, x, *equation.arguments)
     later = (equation, _Bracket(x, value, near, f_near, far, f_far), chord, step, count + 1)
-    if not count:
-        start = (near, f_near, step)
-    else:
-        better = abs(f_near) < abs(f_far)
-        start = (
-            pick(better, near, far),
-            pick(better, f_near, f_far),
-            clamp(abs(gap), step / 8, INF),
-        )
-    return negated(going), (pick(settled, x, NAN), *start), later
+    return negated(going), (pick(settled, x, NAN), points), later
+
+
+def _start_afresh(equation: _Equation, points: _Bracket, guess: Lane, step: Lane) -> Lane:
+    """Bracket the root from the better of the last two points."""
+    near, f_near, far, f_far, _, _ = points
+    unmoved = near == guess
+    stays = unmoved | (abs(f_near) < abs(f_far))
+    step = pick(unmoved, step, clamp(abs(near - far), step / 8, INF))
+    return _bracketed(equation, pick(stays, near, far), pick(stays, f_near, f_far), step)
 
 
 def _bracketed(equation: _Equation, guess: Lane, value: Lane, step: Lane) -> Lane:

@@ -105,6 +105,9 @@ class _InU(Kernel):
         small = negated(rest < _LOG_MOST_FOR_COMPLEMENT)
         return only_where(small, np.log(-np.expm1(rest)), self._rounded, u, *design)
 
+    def at(self, x: float, design: tuple[Lane, ...]) -> Lane:
+        return self(x, *design)
+
     def _rounded(self, u: Lane, *design: Lane) -> Lane:
         found = nearest(self.precisely(u, *design)) + np.zeros(np.broadcast(u, *design).shape)
         end, at_end = pick(u < 0, *design[:2]), (abs(u) == INF) & (self.kind == "plain")
