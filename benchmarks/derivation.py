@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import sympy
@@ -16,6 +17,14 @@ from symcep.symbolic.display import exponential
 from symcep.symbolic.nodes import Bound
 
 _CAP_SECONDS = 30
+_DECLARED = """
+from sympy import Eq, symbols
+from sympy.stats import Beta, Binomial
+from symcep import Model
+
+x, p = symbols("x p", nonnegative=True)
+model = Model("new", data=Binomial(x, {trials}, p), null=Eq(p, 0.5), alternative=Beta(p, {a}, {b}))
+"""
 
 
 def _conjugate() -> list[str]:
@@ -72,4 +81,9 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
         for name in (*map(str, rng.choice(names, 2, replace=False)), "anova"):
             work = partial(run_symcep, "derive", name, "--out", folder)
             yield Case(f"symcep derive {name}", work)
+        file = Path(folder, "declared.py")
+        trials, a, b = rng.integers([50, 1, 1], [10**6, 40, 40])
+        file.write_text(_DECLARED.format(trials=trials, a=a, b=b), encoding="utf-8")
+        work = partial(run_symcep, "derive", file, "--out", folder)
+        yield Case("symcep derive, a new binomial model", work)
     yield Case("symcep list", partial(run_symcep, "list"))

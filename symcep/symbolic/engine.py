@@ -16,7 +16,7 @@ from symcep.symbolic.declaration.problem import Names, Problem
 from symcep.symbolic.declaration.reading import read_problem
 from symcep.symbolic.declaration.summaries import from_summaries
 from symcep.symbolic.integration.cells import cells, piecewise
-from symcep.symbolic.integration.terms import bound
+from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.levels import level_steps
 from symcep.symbolic.marginals import masses
 from symcep.symbolic.marginals.branches import Branch, branches

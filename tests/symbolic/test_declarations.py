@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import sympy as sp
 import sympy.stats as st
-from scipy import stats
+from scipy import integrate, stats
 from sympy import Eq, Rational, sqrt
 
 import symcep
 from symcep import Model
+from symcep.emit.module import load_module
 from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.engine import derive_record
 from tests.symbolic.zoo import ZOO
@@ -81,6 +82,18 @@ def test_a_huge_count_is_never_worked_out():
     assert float(d.value("m0", at=seen)) == pytest.approx(chance, rel=1e-9)
     assert float(d.m0.evalf(30, subs={z: sp.Float(seen, 30)})) == pytest.approx(chance, rel=1e-9)
     assert "104490000}" in d.document()
+
+
+def test_both_peaks_of_a_prior_that_vanishes_at_the_null_are_counted():
+    n, at = 424_269, 1.4770385410389457
+
+    def weight(d):
+        return math.exp(876 + math.sqrt(n) * d * at - n * d**2 / 2 - 1 / d**2) / d**2
+
+    total = sum(abs(integrate.quad(weight, s * 0.03, s * 0.07, epsrel=1e-12)[0]) for s in (1, -1))
+    module = load_module(derive_record(ZOO["inverse_moment"].model("m")))
+    expected = 876 - math.log(total / math.sqrt(math.pi))
+    assert module.log_b01(at, n=n) == pytest.approx(expected, rel=1e-11)
 
 
 def test_the_largest_size_is_sufficient_for_a_symmetric_support():

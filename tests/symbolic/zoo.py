@@ -229,6 +229,8 @@ ZOO = {
         lambda p: stats.expon(scale=1 / p), 1, on(stats.uniform(0.5, 2.5)), 0.7, closed=False, form="PEAK"),
     "inverse_moment": z_case(st.ContinuousRV(theta, exp(-1 / theta**2) / (sqrt(pi) * theta**2)),
         (lambda p: np.exp(-1 / p**2) / p**2, -inf, 0, inf), closed=False, form="PEAK"),
+    "u_shaped": z_case(st.QuadraticU(theta, -1, 1), (lambda p: p**2, -1, 0, 1), closed=False, form="PEAK"),
+    "raised_cosine": z_case(st.RaisedCosine(theta, 0, s), (lambda p: 1 + np.cos(np.pi * p / 2), -2, 2), {"s": 2}, closed=False, form="PEAK"),
     # Other laws of the data.
     "laplace_pair": case(st.Laplace(x, theta, 1), POINT, Eq(theta, c), stats.laplace, 0, 2, 0.7, {"c": 2}),
     "logistic_pair": case(st.Logistic(x, theta, 1), POINT, Eq(theta, c), stats.logistic, 0, 2, 0.7, {"c": 2}, form="DECREASING"),

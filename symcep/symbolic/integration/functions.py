@@ -74,6 +74,7 @@ def in_known_functions(formula: Expr, x: Symbol, facts: Facts) -> Expr:
     """The same density of x, or a `ModelError` that names a function with no rule."""
     for function, rewritten in _IN_KNOWN_FUNCTIONS.items():
         formula = formula.replace(function, rewritten) if formula.has(function) else formula
+    formula = formula.replace(lambda part: part.is_Add and part.has(cos), _half_angle)
     formula = _with_normal_masses(formula)
     formula = formula.replace(besseli, lambda order, z: _bessel_series(order, z, x, facts))
     formula = formula.replace(
@@ -92,6 +93,15 @@ def in_known_functions(formula: Expr, x: Symbol, facts: Facts) -> Expr:
                 "for; write it with powers, exp, log, gamma, erf, sums and trigonometric functions"
             )
     return formula
+
+
+def _half_angle(total: Add) -> Expr:
+    """1 ± cos u as a square, which does not cancel near its zeros."""
+    level, rest = total.as_coeff_Add()
+    size, wave = rest.as_coeff_Mul()
+    if not isinstance(wave, cos) or abs(size) != level:
+        return total
+    return 2 * level * (cos if size > 0 else sin)(wave.args[0] / 2) ** 2
 
 
 def _with_normal_masses(formula: Expr) -> Expr:

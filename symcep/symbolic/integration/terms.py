@@ -8,14 +8,11 @@ from itertools import product
 
 from sympy import Add, Expr, S, Symbol
 
-from symcep.errors import ModelError
 from symcep.symbolic.algebra import factored, holds, solutions, substituted
 from symcep.symbolic.facts import Facts, separate_limits, sharpened
 from symcep.symbolic.integration.integrals import recognise
 from symcep.symbolic.integration.kernels import Kernel
-from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, expanded, separate
-from symcep.symbolic.nodes import LogIntegral, LogSum
 from symcep.symbolic.record import Variable
 
 
@@ -115,36 +112,8 @@ def reduced(
     return found
 
 
-def bound(terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = ()) -> list[Term]:
-    """Write what is left as integrals, the first variable outermost. `hints` are for that one."""
-    found = []
-    for term in terms:
-        if not term.variables:
-            found.append(term)
-            continue
-        variable = term.variables[-1]
-        slices = _slices(term, variable, facts)
-        if slices is None:
-            raise ModelError(
-                f"the range of {variable.symbol} is cut by an inequality that symcep cannot solve "
-                "for it; use one that is linear in it"
-            )
-        x = variable.symbol
-        for over, rest in slices:
-            inside = rest.facts(facts).with_variables(over)
-            factors = [expanded(factor, inside) for factor in term.factors if holds(factor, x)]
-            constant, weight = separate(collected(Add(*factors)), x)
-            marks = landmarks(factors, over, inside) + (() if rest.variables else hints)
-            marks = tuple(dict.fromkeys(marks))
-            node = (LogSum if over.discrete else LogIntegral)(
-                weight, x, over.lower, over.upper, marks
-            )
-            found += bound([replace(rest, factors=(*rest.factors, constant, node))], facts, hints)
-    return found
-
-
 def _integrated(term: Term, variable: Variable, facts: Facts, hopeful: bool) -> list[Term] | None:
-    slices = _slices(term, variable, facts)
+    slices = slices_of(term, variable, facts)
     if slices is None:
         return None
     x = variable.symbol
@@ -171,7 +140,7 @@ def _breaks_at_an_end(kernel: Kernel, facts: Facts) -> bool:
     return any(c.xreplace(end) == 0 for c in kernel.conditions for end in ends)
 
 
-def _slices(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable, Term]] | None:
+def slices_of(term: Term, variable: Variable, facts: Facts) -> list[tuple[Variable, Term]] | None:
     """The variable's exact range in each case of which limits bind, with the rest of the term."""
     x = variable.symbol
     rest = Term(
@@ -227,7 +196,7 @@ def tightened(term: Term, facts: Facts) -> Term:
         own = tuple(
             c for c in term.constraints if holds(c, variable.symbol) and c.free_symbols <= allowed
         )
-        slices = _slices(Term((), (variable,), own), variable, facts) if own else None
+        slices = slices_of(Term((), (variable,), own), variable, facts) if own else None
         if slices and len(slices) == 1:
             ((over, rest),) = slices
             others = tuple(c for c in term.constraints if c not in own)

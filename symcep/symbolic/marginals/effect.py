@@ -9,7 +9,8 @@ from symcep.symbolic.algebra import holds, substituted
 from symcep.symbolic.declaration.domain import Domain
 from symcep.symbolic.declaration.problem import Fixed, Names, Problem, Side
 from symcep.symbolic.integration.cells import log_total
-from symcep.symbolic.integration.terms import Term, bound, reduced, sharp_terms
+from symcep.symbolic.integration.remainder import bound
+from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.joint import joint_terms

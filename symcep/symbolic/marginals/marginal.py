@@ -12,8 +12,9 @@ from symcep.symbolic.algebra import holds, substituted
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.polish import polished
+from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.rewrites import as_scale_mixture, rescaled
-from symcep.symbolic.integration.terms import Term, bound, depth, reduced, tightened
+from symcep.symbolic.integration.terms import Term, depth, reduced, tightened
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
 from symcep.symbolic.marginals.prior import Prior

@@ -12,7 +12,8 @@ from symcep.symbolic.declaration.domain import Domain
 from symcep.symbolic.declaration.laws import Density
 from symcep.symbolic.display import exponential
 from symcep.symbolic.integration.cells import log_total
-from symcep.symbolic.integration.terms import bound, reduced, sharp_terms
+from symcep.symbolic.integration.remainder import bound
+from symcep.symbolic.integration.terms import reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.marginals.probe import Probe

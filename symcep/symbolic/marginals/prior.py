@@ -14,14 +14,8 @@ from symcep.symbolic.declaration.problem import Cut
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.pieces import regions
-from symcep.symbolic.integration.terms import (
-    Term,
-    bound,
-    is_counted,
-    products,
-    reduced,
-    sharp_terms,
-)
+from symcep.symbolic.integration.remainder import bound
+from symcep.symbolic.integration.terms import Term, is_counted, products, reduced, sharp_terms
 from symcep.symbolic.logform import log_of
 from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.record import Draw, Recipe
