@@ -242,9 +242,11 @@ def test_integers_beyond_doubles_are_exact_or_refused():
 
 def test_a_result_survives_pickling():
     result = symcep.ttest_rel(DRUG_2, DRUG_1)
-    loaded = pickle.loads(pickle.dumps(result)).to_dict()
-    for name, value in result.to_dict().items():
-        assert loaded[name] == (value if isinstance(value, str) else approx(value, 1e-12, 0))
+    unread, fields = pickle.dumps(result), result.to_dict()
+    assert pickle.loads(pickle.dumps(result)).to_dict() == fields
+    # A field that was not yet read is computed afresh, to the stated accuracy.
+    for name, value in pickle.loads(unread).to_dict().items():
+        assert fields[name] == (value if isinstance(value, str) else approx(value, 1e-12, 0))
 
 
 def test_nothing_heavy_is_imported():
