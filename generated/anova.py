@@ -549,24 +549,22 @@ def _slope_value(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
 
 def _slope_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """The terms of a log weight on the real line."""
+    minus_half_p = -p / 2
+    n_p_over_2 = n * p / 2
     p_minus_1 = p - 1
     n_minus_1 = n - 1
     ratio = f * p_minus_1 / n_minus_1
     total = p + ratio
-    ratio_2 = -xp.log(total) / 2
-    minus_half_p = -p / 2
-    n_p_over_2 = n * p / 2
-    ratio_3 = f * n * p_minus_1 / n_minus_1
+    ratio_2 = f * n * p_minus_1 / n_minus_1
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         n_exp_u = n * exp_u
         one_plus_n_exp_u = 1 + n_exp_u
         total_2 = ratio + p * one_plus_n_exp_u
-        product = n_p_over_2 * xp.log_ratio(total * one_plus_n_exp_u, total_2, ratio_3 * exp_u)
+        product = n_p_over_2 * xp.log_ratio(total * one_plus_n_exp_u, total_2, ratio_2 * exp_u)
         minus_half_p_log1p_n_exp_u = minus_half_p * xp.log1p(n_exp_u)
-        product_2 = 0.5 * xp.log(total_2)
-        return [ratio_2, -0.5 * u, minus_half_p_log1p_n_exp_u, product, -0.5 / exp_u, product_2]
+        return [-0.5 * u, minus_half_p_log1p_n_exp_u, product, -0.5 / exp_u, 0.5 * xp.log(total_2)]
 
     return at
 
@@ -661,16 +659,15 @@ _log_density = Kernel(_log_density_formula, work=10050)
 
 def _log_cdf_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    ratio = -xp.square(delta) * n * p / 2
-    total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
-    ratio_2 = f * (p - 1) / (p * (n - 1))
+    ratio = f * (p - 1) / (p * (n - 1))
     half_p = p / 2
-    total_2 = half_p - 0.5
+    total = half_p - 0.5
     n_p_over_2_minus_half_p = n * p / 2 - half_p
+    delta_squared_n_p_over_2 = xp.square(delta) * n * p / 2
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(-1, ratio_2, total_2 + u, n_p_over_2_minus_half_p)
-        return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
+        log_tail = xp.beta.log_tail(-1, ratio, total + u, n_p_over_2_minus_half_p)
+        return [log_tail, xp.log_poisson(u, delta_squared_n_p_over_2)]
 
     return at
 
@@ -684,21 +681,20 @@ def _log_cdf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=48810)
+_log_cdf = Kernel(_log_cdf_formula, work=50160)
 
 
 def _log_sf_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    ratio = -xp.square(delta) * n * p / 2
-    total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
-    ratio_2 = f * (p - 1) / (p * (n - 1))
+    ratio = f * (p - 1) / (p * (n - 1))
     half_p = p / 2
-    total_2 = half_p - 0.5
+    total = half_p - 0.5
     n_p_over_2_minus_half_p = n * p / 2 - half_p
+    delta_squared_n_p_over_2 = xp.square(delta) * n * p / 2
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio_2, total_2 + u, n_p_over_2_minus_half_p)
-        return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
+        log_tail = xp.beta.log_tail(1, ratio, total + u, n_p_over_2_minus_half_p)
+        return [log_tail, xp.log_poisson(u, delta_squared_n_p_over_2)]
 
     return at
 
@@ -712,7 +708,7 @@ def _log_sf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=48810)
+_log_sf = Kernel(_log_sf_formula, work=50160)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:

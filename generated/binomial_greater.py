@@ -568,21 +568,15 @@ def _slope_weight(
     prior_b: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    prior_a_plus_x = prior_a + x
-    total = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
-    minimum = xp.minimum(prior_a_plus_x, total)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a_plus_x, total), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
     minus_prior_a = -prior_a
     ratio = p0 / (1 - p0)
     minus_n_minus_prior_b = -n - prior_b
     x_minus_1 = x - 1
 
     def at(u: Real) -> Real:
-        total_2 = ratio + xp.exp(u)
-        product = minus_n_minus_prior_b * xp.log1p(total_2)
-        product_2 = minus_prior_a * xp.log1p(1 / total_2)
-        return [constant, u, product_2, product, x_minus_1 * xp.log(total_2)]
+        total = ratio + xp.exp(u)
+        product = minus_n_minus_prior_b * xp.log1p(total)
+        return [u, minus_prior_a * xp.log1p(1 / total), product, x_minus_1 * xp.log(total)]
 
     return at
 

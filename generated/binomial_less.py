@@ -564,27 +564,20 @@ def _slope_weight(
     prior_b: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    one_minus_p0 = 1 - p0
-    prior_a_plus_x = prior_a + x
-    total = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
-    minimum = xp.minimum(prior_a_plus_x, total)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a_plus_x, total), minimum)
-    product = x * xp.log(1 / one_minus_p0)
-    constant = xp.subtotal(x * xp.log(p0), product, -xp.log_gamma(minimum), log_rising_term)
     minus_prior_a = -prior_a
+    one_minus_p0 = 1 - p0
     ratio = one_minus_p0 / p0
     minus_x = -x
     n_plus_prior_b = n + prior_b
-    total_2 = p0 / one_minus_p0 + 1
+    total = p0 / one_minus_p0 + 1
     ratio_2 = p0 / (p0 - 1)
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         one_plus_exp_u = 1 + exp_u
-        log_ratio_term = xp.log_ratio(one_plus_exp_u, 1 + total_2 * exp_u, ratio_2 * exp_u)
-        product_2 = n_plus_prior_b * log_ratio_term
-        product_3 = minus_prior_a * xp.log1p(ratio * one_plus_exp_u / exp_u)
-        return [constant, product_3, minus_x * xp.log1p(xp.exp(-u)), product_2, -xp.log1p(exp_u)]
+        product = n_plus_prior_b * xp.log_ratio(one_plus_exp_u, 1 + total * exp_u, ratio_2 * exp_u)
+        product_2 = minus_prior_a * xp.log1p(ratio * one_plus_exp_u / exp_u)
+        return [product_2, minus_x * xp.log1p(xp.exp(-u)), product, -xp.log1p(exp_u)]
 
     return at
 

@@ -619,15 +619,14 @@ _log_density = Kernel(_log_density_formula, work=13080)
 
 def _log_cdf_weight(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    ratio = -xp.square(delta) * n * p / 2
-    total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
-    ratio_2 = y / (n - 1)
+    ratio = y / (n - 1)
     half_p = p / 2
     n_p_over_2_minus_half_p = n * p / 2 - half_p
+    delta_squared_n_p_over_2 = xp.square(delta) * n * p / 2
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(-1, ratio_2, half_p + u, n_p_over_2_minus_half_p)
-        return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
+        log_tail = xp.beta.log_tail(-1, ratio, half_p + u, n_p_over_2_minus_half_p)
+        return [log_tail, xp.log_poisson(u, delta_squared_n_p_over_2)]
 
     return at
 
@@ -641,20 +640,19 @@ def _log_cdf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=48810)
+_log_cdf = Kernel(_log_cdf_formula, work=50160)
 
 
 def _log_sf_weight(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
-    ratio = -xp.square(delta) * n * p / 2
-    total = xp.log(n) + xp.log(p) + 2 * xp.log(xp.abs(delta)) - xp.log(2)
-    ratio_2 = y / (n - 1)
+    ratio = y / (n - 1)
     half_p = p / 2
     n_p_over_2_minus_half_p = n * p / 2 - half_p
+    delta_squared_n_p_over_2 = xp.square(delta) * n * p / 2
 
     def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio_2, half_p + u, n_p_over_2_minus_half_p)
-        return [ratio, total * u, -xp.log_gamma(1 + u), log_tail]
+        log_tail = xp.beta.log_tail(1, ratio, half_p + u, n_p_over_2_minus_half_p)
+        return [log_tail, xp.log_poisson(u, delta_squared_n_p_over_2)]
 
     return at
 
@@ -668,7 +666,7 @@ def _log_sf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=48810)
+_log_sf = Kernel(_log_sf_formula, work=50160)
 
 
 def _log_prior_weight(xp: Arithmetic, delta: Real, p: Real) -> Staged:

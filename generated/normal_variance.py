@@ -312,17 +312,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
 
 
 def _log_m0_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_df = -df
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    half_minus_df = minus_df / 2
-    constant = xp.subtotal(
-        half_minus_df,
-        minus_df_log_2_over_2,
-        df_log_df_over_2,
-        minus_log_gamma_term,
-    )
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant
@@ -425,21 +417,20 @@ def _log_b01_constant_formula(
     prior_scale: Real,
     prior_shape: Real,
 ) -> Staged:
-    minus_half_df = -df / 2
-    minus_prior_shape = -prior_shape
-    half_df = df / 2
-    product = (half_df + prior_shape) * xp.log(df + 2 * prior_shape)
-    product_2 = (minus_half_df - prior_shape) * xp.log(2)
-    product_3 = minus_prior_shape * xp.log(prior_scale)
-    minus_log_rising_term = -xp.log_rising(prior_shape, half_df)
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2 + prior_shape)
+    product = -prior_shape * xp.log(prior_scale)
+    ratio = xp.log(df + 2 * prior_shape) / 2
+    log_gamma_prior_shape = xp.log_gamma(prior_shape)
+    ratio_2 = -xp.log(xp.pi) / 2
+    minus_log_2 = -xp.log(2)
     constant = xp.subtotal(
-        minus_half_df,
         prior_scale,
-        minus_prior_shape,
-        product_3,
-        product_2,
         product,
-        minus_log_rising_term,
+        minus_log_2,
+        ratio_2,
+        ratio,
+        log_gamma_prior_shape,
+        minus_stirling_remainder_ter,
     )
 
     def at(u: Real) -> Real:
@@ -578,8 +569,16 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
+    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
+    half_log_prior_shape = xp.log(prior_shape) / 2
+    ratio = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        half_log_prior_shape,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant

@@ -319,17 +319,9 @@ def null_effect(**design: Unpack[Design]) -> Real:
 
 
 def _log_m0_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_df = -df
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    half_minus_df = minus_df / 2
-    constant = xp.subtotal(
-        half_minus_df,
-        minus_df_log_2_over_2,
-        df_log_df_over_2,
-        minus_log_gamma_term,
-    )
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant
@@ -659,14 +651,16 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
     minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
-    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
-    minus_prior_shape = -prior_shape
+    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
+    half_log_prior_shape = xp.log(prior_shape) / 2
+    ratio = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
     constant = xp.subtotal(
-        minus_prior_shape,
-        prior_shape_log_prior_shape,
-        minus_log_gamma_prior_shape,
+        minus_half_log_2,
+        ratio,
+        half_log_prior_shape,
         minus_log_tail,
+        minus_stirling_remainder_ter,
     )
 
     def at(u: Real) -> Real:

@@ -319,16 +319,15 @@ def _log_m0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    minus_exposure_rate0 = -exposure * rate0
-    log_exposure_plus_log_rate0 = xp.log(exposure) + xp.log(rate0)
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.total(minus_exposure_rate0, log_exposure_plus_log_rate0 * x, -xp.log_gamma(1 + x))
+        return xp.log_poisson(x, exposure_rate0)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=11)
+_log_m0 = Kernel(_log_m0_formula, work=15)
 
 
 def _log_cdf0_formula(
@@ -483,16 +482,15 @@ def _log_density_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    minus_exposure_rate = -exposure * rate
-    log_exposure_plus_log_rate = xp.log(exposure) + xp.log(rate)
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.total(minus_exposure_rate, log_exposure_plus_log_rate * x, -xp.log_gamma(1 + x))
+        return xp.log_poisson(x, exposure_rate)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=11)
+_log_density = Kernel(_log_density_formula, work=15)
 
 
 def _log_cdf_formula(
@@ -534,8 +532,16 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
+    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
+    half_log_prior_shape = xp.log(prior_shape) / 2
+    ratio = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        half_log_prior_shape,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant

@@ -325,16 +325,15 @@ def _log_m0_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
-    minus_exposure_rate0 = -exposure * rate0
-    log_exposure_plus_log_rate0 = xp.log(exposure) + xp.log(rate0)
+    exposure_rate0 = exposure * rate0
 
     def at(x: Real) -> Real:
-        return xp.total(minus_exposure_rate0, log_exposure_plus_log_rate0 * x, -xp.log_gamma(1 + x))
+        return xp.log_poisson(x, exposure_rate0)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=11)
+_log_m0 = Kernel(_log_m0_formula, work=15)
 
 
 def _log_cdf0_formula(
@@ -380,33 +379,33 @@ def _log_m1_formula(
     prior_shape: Real,
     rate0: Real,
 ) -> Staged:
+    exposure_rate0 = exposure * rate0
     exposure_plus_prior_rate = exposure + prior_rate
     minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
     product = -rate0 * exposure_plus_prior_rate
+    product_2 = (prior_shape - 1) * xp.log(rate0)
     minus_log_term = -xp.log(exposure_plus_prior_rate)
     prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
     minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
     constant = xp.subtotal(
+        exposure_rate0,
         prior_shape_log_prior_rate,
         product,
+        product_2,
         minus_log_term,
         minus_log_gamma_prior_shape,
         minus_log_tail,
     )
-    log_exposure = xp.log(exposure)
-    log_rate0 = xp.log(rate0)
-    prior_shape_minus_1 = prior_shape - 1
-    product_2 = rate0 * exposure_plus_prior_rate
+    product_3 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        log_mills = xp.gamma.log_mills(-1, product_2, prior_shape + x)
-        product_3 = log_rate0 * (prior_shape_minus_1 + x)
-        return xp.total(constant, log_exposure * x, product_3, -xp.log_gamma(1 + x), log_mills)
+        log_mills = xp.gamma.log_mills(-1, product_3, prior_shape + x)
+        return xp.total(constant, log_mills, xp.log_poisson(x, exposure_rate0))
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=83)
+_log_m1 = Kernel(_log_m1_formula, work=86)
 
 
 def _log_cdf1_weight(
@@ -594,18 +593,13 @@ def _slope_weight(
     rate0: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    prior_shape_plus_x = prior_shape + x
-    exposure_plus_prior_rate = exposure + prior_rate
-    product = prior_shape_plus_x * xp.log(exposure_plus_prior_rate)
-    product_2 = prior_shape_plus_x * xp.log(rate0)
-    constant = xp.subtotal(product_2, product, -xp.log_gamma(prior_shape_plus_x))
     minus_prior_shape_minus_x = -prior_shape - x
-    product_3 = -rate0 * exposure_plus_prior_rate
+    product = -rate0 * (exposure + prior_rate)
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        product_4 = minus_prior_shape_minus_x * xp.log1p(xp.exp(-u))
-        return [constant, product_4, product_3 * exp_u / (1 + exp_u), -xp.log1p(exp_u)]
+        product_2 = minus_prior_shape_minus_x * xp.log1p(xp.exp(-u))
+        return [product_2, product * exp_u / (1 + exp_u), -xp.log1p(exp_u)]
 
     return at
 
@@ -654,16 +648,15 @@ def _log_density_formula(
     rate0: Real,
     rate: Real,
 ) -> Staged:
-    minus_exposure_rate = -exposure * rate
-    log_exposure_plus_log_rate = xp.log(exposure) + xp.log(rate)
+    exposure_rate = exposure * rate
 
     def at(x: Real) -> Real:
-        return xp.total(minus_exposure_rate, log_exposure_plus_log_rate * x, -xp.log_gamma(1 + x))
+        return xp.log_poisson(x, exposure_rate)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=11)
+_log_density = Kernel(_log_density_formula, work=15)
 
 
 def _log_cdf_formula(
@@ -705,8 +698,16 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
+    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
+    half_log_prior_shape = xp.log(prior_shape) / 2
+    ratio = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        half_log_prior_shape,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant

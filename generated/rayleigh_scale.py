@@ -323,7 +323,9 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
 
 
 def _log_m0_constant_formula(xp: Arithmetic, n: Real) -> Staged:
-    constant = xp.subtotal(-n, n * xp.log(n), -xp.log_gamma(n))
+    minus_stirling_remainder_n = -xp.stirling_remainder(n)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2) / 2, ratio, xp.log(n) / 2, minus_stirling_remainder_n)
 
     def at(u: Real) -> Real:
         return constant
@@ -466,22 +468,24 @@ def _log_b01_constant_formula(
     prior_shape: Real,
     variance0: Real,
 ) -> Staged:
-    minus_prior_shape = -prior_shape
     n_plus_prior_shape = n + prior_shape
-    product = n_plus_prior_shape * xp.log(n_plus_prior_shape)
-    product_2 = minus_prior_shape * xp.log(prior_scale)
+    minus_stirling_remainder_ter = -xp.stirling_remainder(n_plus_prior_shape)
+    product = -prior_shape * xp.log(prior_scale)
     prior_shape_log_variance0 = prior_shape * xp.log(variance0)
-    minus_log_rising_term = -xp.log_rising(prior_shape, n)
+    ratio = xp.log(n_plus_prior_shape) / 2
+    log_gamma_prior_shape = xp.log_gamma(prior_shape)
     prior_scale_over_variance0 = prior_scale / variance0
-    minus_n = -n
+    ratio_2 = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
     constant = xp.subtotal(
-        minus_n,
-        minus_prior_shape,
         prior_scale_over_variance0,
-        product_2,
-        prior_shape_log_variance0,
         product,
-        minus_log_rising_term,
+        prior_shape_log_variance0,
+        minus_half_log_2,
+        ratio_2,
+        ratio,
+        log_gamma_prior_shape,
+        minus_stirling_remainder_ter,
     )
 
     def at(u: Real) -> Real:
@@ -650,8 +654,16 @@ _log_sf = Kernel(_log_sf_formula, work=70)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    prior_shape_log_prior_shape = prior_shape * xp.log(prior_shape)
-    constant = xp.subtotal(-prior_shape, prior_shape_log_prior_shape, -xp.log_gamma(prior_shape))
+    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
+    half_log_prior_shape = xp.log(prior_shape) / 2
+    ratio = -xp.log(xp.pi) / 2
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        half_log_prior_shape,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant

@@ -363,12 +363,16 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    product = (minus_half_df - 0.5) * xp.log(2)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
+    minus_log_term = -xp.log(xp.pi)
+    half_log_df = xp.log(df) / 2
+    constant = xp.subtotal(
+        minus_3_log_2_over_2,
+        minus_log_term,
+        half_log_df,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -430,17 +434,9 @@ _log_m1 = Kernel(_log_m1_formula, work=418)
 
 
 def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_df = -df
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    half_minus_df = minus_df / 2
-    constant = xp.subtotal(
-        half_minus_df,
-        minus_df_log_2_over_2,
-        df_log_df_over_2,
-        minus_log_gamma_term,
-    )
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant
@@ -535,10 +531,19 @@ _log_sf1 = Kernel(_log_sf1_formula, work=1729)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    total = df / 2 + 0.5
-    product = (minus_half_df - 0.5) * xp.log(2)
-    constant = xp.subtotal(minus_half_df, product, total * xp.log(df), -xp.log_gamma(total))
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2 + 0.5)
+    ratio = -df * xp.log1p(1 / df) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    half_log_df = xp.log(df) / 2
+    minus_log_2 = -xp.log(2)
+    constant = xp.subtotal(
+        0.5,
+        ratio,
+        minus_log_2,
+        ratio_2,
+        half_log_df,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -638,18 +643,6 @@ def _slope_value(
     return at
 
 
-def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=0, inner=True)
-
-
 def _slope_weight(
     xp: Arithmetic,
     t: Real,
@@ -659,28 +652,15 @@ def _slope_weight(
     df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
+    minus_half_df = -df / 2
     prior_sd_squared = xp.square(prior_sd)
-    n_prior_sd_squared = n * prior_sd_squared
-    t_squared = xp.square(t)
-    df_plus_t_squared = df + t_squared
-    total = df_plus_t_squared + df * n * prior_sd_squared
-    minus_df = -df
-    prior_mean_squared = xp.square(prior_mean)
-    n_prior_sd_squared_plus_1 = n_prior_sd_squared + 1
-    ratio = -n * prior_mean_squared * t_squared / (2 * n_prior_sd_squared_plus_1 * total)
-    ratio_2 = df * xp.log1p(n_prior_sd_squared * t_squared / total) / 2
-    ratio_3 = minus_df * n * prior_mean_squared / (2 * total)
-    log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_4 = xp.log1p(n_prior_sd_squared) / 2
-    ratio_5 = xp.log(df_plus_t_squared) / 2
-    constant = xp.subtotal(ratio_2, ratio_3, ratio, ratio_5, -xp.log(total) / 2, ratio_4, log_inner)
-    half_minus_df = minus_df / 2
-    product = xp.sqrt(n_prior_sd_squared_plus_1) * xp.sqrt(total)
-    ratio_6 = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / product
+    root = xp.sqrt(df + xp.square(t) + df * n * prior_sd_squared)
+    product = xp.sqrt(n * prior_sd_squared + 1) * root
+    ratio = xp.sqrt(df) * xp.sqrt(n) * prior_mean * t / product
 
     def at(u: Real) -> Real:
         half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
+        return [half_u, minus_half_df * xp.exp_excess(u), ratio * xp.exp(half_u)]
 
     return at
 

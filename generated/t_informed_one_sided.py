@@ -375,23 +375,20 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    minus_df = -df
-    half_minus_df = minus_df / 2
-    df_plus_t_squared = df + xp.square(t)
-    ratio = -xp.log(df_plus_t_squared + df * n * xp.square(prior_sd)) / 2
-    ratio_2 = minus_df * xp.log(df_plus_t_squared) / 2
-    product = (half_minus_df - 1) * xp.log(2)
-    product_2 = (df + 0.5) * xp.log(df)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    minus_log_term = -xp.log(xp.pi)
+    t_squared = xp.square(t)
+    ratio = -xp.log(df + t_squared + df * n * xp.square(prior_sd)) / 2
+    ratio_2 = -df * xp.log1p(t_squared / df) / 2
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio_3 = -3 * xp.log(xp.pi) / 2
+    minus_2_log_2 = -2 * xp.log(2)
+    log_df = xp.log(df)
     constant = xp.subtotal(
-        half_minus_df,
         ratio_2,
-        product,
-        product_2,
-        minus_log_term,
+        minus_2_log_2,
+        ratio_3,
+        log_df,
         ratio,
-        minus_log_gamma_term,
+        minus_stirling_remainder_ter,
     )
 
     def at(u: Real) -> Real:
@@ -469,23 +466,20 @@ def _log_cdf1_constant_formula(
     df: Real,
     v: Real,
 ) -> Staged:
-    minus_df = -df
-    half_minus_df = minus_df / 2
-    df_plus_v_squared = df + xp.square(v)
-    ratio = -xp.log(df_plus_v_squared + df * n * xp.square(prior_sd)) / 2
-    ratio_2 = minus_df * xp.log(df_plus_v_squared) / 2
-    product = (half_minus_df - 1) * xp.log(2)
-    product_2 = (df + 0.5) * xp.log(df)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    minus_log_term = -xp.log(xp.pi)
+    v_squared = xp.square(v)
+    ratio = -xp.log(df + v_squared + df * n * xp.square(prior_sd)) / 2
+    ratio_2 = -df * xp.log1p(v_squared / df) / 2
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio_3 = -3 * xp.log(xp.pi) / 2
+    minus_2_log_2 = -2 * xp.log(2)
+    log_df = xp.log(df)
     constant = xp.subtotal(
-        half_minus_df,
         ratio_2,
-        product,
-        product_2,
-        minus_log_term,
+        minus_2_log_2,
+        ratio_3,
+        log_df,
         ratio,
-        minus_log_gamma_term,
+        minus_stirling_remainder_ter,
     )
 
     def at(u: Real) -> Real:
@@ -751,23 +745,23 @@ _log_sf1 = Kernel(_log_sf1_formula, work=27991)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    total = df / 2 + 0.5
     df_plus_t_squared = df + xp.square(t)
     ratio = -xp.log(df_plus_t_squared + df * n * xp.square(prior_sd)) / 2
-    product = (minus_half_df - 1) * xp.log(2)
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2 + 0.5)
     ratio_2 = xp.log(df_plus_t_squared) / 2
-    minus_log_gamma_term = -xp.log_gamma(total)
-    product_2 = total * xp.log(df)
-    ratio_3 = -xp.log(xp.pi) / 2
+    ratio_3 = -df * xp.log1p(1 / df) / 2
+    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
+    minus_log_term = -xp.log(xp.pi)
+    half_log_df = xp.log(df) / 2
     constant = xp.subtotal(
-        minus_half_df,
-        product,
-        product_2,
+        0.5,
         ratio_3,
+        minus_3_log_2_over_2,
+        minus_log_term,
+        half_log_df,
         ratio_2,
         ratio,
-        minus_log_gamma_term,
+        minus_stirling_remainder_ter,
     )
 
     def at(u: Real) -> Real:
@@ -886,25 +880,6 @@ def _slope_value(
     return at
 
 
-def _slope_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    df_plus_t_squared = df + xp.square(t)
-    prior_sd_squared = xp.square(prior_sd)
-    ratio = -xp.log(df_plus_t_squared + df * n * prior_sd_squared) / 2
-    ratio_2 = xp.log1p(n * prior_sd_squared) / 2
-    ratio_3 = xp.log(df_plus_t_squared) / 2
-    product = (df / 2 + 0.5) * xp.log(df)
-    ratio_4 = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-df / 2, product, -xp.log(2) / 2, ratio_4, ratio_3, ratio, ratio_2)
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=0, inner=True)
-
-
 def _slope_weight(
     xp: Arithmetic,
     t: Real,
@@ -914,11 +889,9 @@ def _slope_weight(
     df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    prior_sd_squared = xp.square(prior_sd)
-    log_inner = _slope_constant.exactly(xp, 0, t, n, prior_sd, df)
-    constant = xp.subtotal(-xp.square(prior_mean) / (2 * prior_sd_squared), log_inner)
     minus_half_df = -df / 2
     df_plus_t_squared = df + xp.square(t)
+    prior_sd_squared = xp.square(prior_sd)
     n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
     total = df_plus_t_squared + df * n * prior_sd_squared
     ratio = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
@@ -933,8 +906,7 @@ def _slope_weight(
         half_u = 0.5 * u
         product = ratio_2 * (sqrt_df_prior_mean + ratio_3 * xp.exp(half_u))
         log_mills = xp.normal.log_mills(-1, product)
-        product_2 = minus_half_df * xp.deviance(ratio * xp.exp(u), half_df)
-        return [constant, half_u, product_2, log_mills]
+        return [half_u, minus_half_df * xp.deviance(ratio * xp.exp(u), half_df), log_mills]
 
     return at
 
@@ -986,12 +958,16 @@ _landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    product = (minus_half_df - 0.5) * xp.log(2)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
+    minus_log_term = -xp.log(xp.pi)
+    half_log_df = xp.log(df) / 2
+    constant = xp.subtotal(
+        minus_3_log_2_over_2,
+        minus_log_term,
+        half_log_df,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -1049,17 +1025,9 @@ _log_density = Kernel(_log_density_formula, work=418)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_df = -df
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    half_minus_df = minus_df / 2
-    constant = xp.subtotal(
-        half_minus_df,
-        minus_df_log_2_over_2,
-        df_log_df_over_2,
-        minus_log_gamma_term,
-    )
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant

@@ -386,12 +386,11 @@ _log_sf0 = Kernel(_log_sf0_formula, work=110)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    product = (minus_half_df - 0.5) * xp.log(2)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
     ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
+    half_log_df = xp.log(df) / 2
+    constant = xp.subtotal(minus_3_log_2_over_2, ratio, half_log_df, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant
@@ -407,7 +406,6 @@ def _log_m1_weight_2(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
     xi: Real,
@@ -416,42 +414,31 @@ def _log_m1_weight_2(
     minus_df = -df
     t_squared = xp.square(t)
     n_xi_plus_1 = n * xi + 1
-    minus_prior_df = -prior_df
     prior_location_squared = xp.square(prior_location)
     total = df + t_squared + df * n * xi
     ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
     ratio_2 = minus_df * xp.log1p(t_squared / (df * n_xi_plus_1)) / 2
     ratio_3 = minus_df * n * prior_location_squared / (2 * total)
-    ratio_4 = minus_prior_df * xp.square(prior_scale) / (2 * xi)
-    product = (minus_prior_df / 2 - 1) * xp.log(xi)
     log_inner = _log_m1_constant.exactly(xp, 0, df)
-    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
-    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
-    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
-    minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
-    ratio_5 = -xp.log(total) / 2
+    minus_prior_df_log_2_over_2 = -prior_df * xp.log(2) / 2
+    ratio_4 = -xp.log(total) / 2
     half_log_df = xp.log(df) / 2
     constant = xp.subtotal(
         ratio_2,
         minus_prior_df_log_2_over_2,
-        prior_df_log_prior_df_over_2,
-        prior_df_log_prior_scale,
-        product,
-        ratio_4,
         ratio_3,
         ratio,
         half_log_df,
-        ratio_5,
-        minus_log_gamma_term,
+        ratio_4,
         log_inner,
     )
     half_minus_df = minus_df / 2
-    product_2 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_6 = product_2 / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
+    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_5 = product / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
         half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
@@ -461,7 +448,6 @@ def _log_m1_inner_formula(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
 ) -> Staged:
@@ -475,13 +461,28 @@ def _log_m1_inner_formula(
     def at(xi: Real) -> Real:
         log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
         marks = [0, log_term, log_term_2, log_term_3]
-        arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
-        return xp.log_integral(_log_m1_weight_2, arguments, marks)
+        return xp.log_integral(_log_m1_weight_2, [t, n, prior_location, df, prior_df, xi], marks)
 
     return at
 
 
 _log_m1_inner = Kernel(_log_m1_inner_formula, work=418, inner=True)
+
+
+def _log_m1_constant_2_formula(xp: Arithmetic, prior_df: Real) -> Staged:
+    half_prior_df = prior_df / 2
+    minus_stirling_remainder_ter = -xp.stirling_remainder(half_prior_df)
+    product = (half_prior_df - 1) * xp.log(2)
+    half_log_prior_df = xp.log(prior_df) / 2
+    constant = xp.subtotal(product, -xp.log(xp.pi), half_log_prior_df, minus_stirling_remainder_ter)
+
+    def at(u: Real) -> Real:
+        return constant
+
+    return at
+
+
+_log_m1_constant_2 = Kernel(_log_m1_constant_2_formula, work=0, inner=True)
 
 
 def _log_m1_weight(
@@ -494,11 +495,22 @@ def _log_m1_weight(
     prior_df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
+    log_inner = _log_m1_constant_2.exactly(xp, 0, prior_df)
+    minus_half_prior_df = -prior_df / 2
+    prior_scale_squared = xp.square(prior_scale)
 
     def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _log_m1_inner.inside(xp, exp_u, t, n, prior_location, prior_scale, df, prior_df)
-        return [u, log_inner]
+        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
+        log_inner_2 = _log_m1_inner.inside(
+            xp,
+            prior_scale_squared_exp_u,
+            t,
+            n,
+            prior_location,
+            df,
+            prior_df,
+        )
+        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
 
     return at
 
@@ -511,7 +523,8 @@ def _log_m1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    log_term = xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))
+    log_term = xp.log(prior_df / (prior_df + 2))
+    one_over_prior_scale_squared = 1 / xp.square(prior_scale)
     twice_df = 2 * df
     twice_df_n = twice_df * n
     one_over_twice_df_n = 1 / twice_df_n
@@ -528,29 +541,24 @@ def _log_m1_formula(
         t_squared = xp.square(t)
         product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
         root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
-        log_term_2 = xp.log(xp.abs(product + minus_1_over_twice_df_n * root))
-        marks = [log_term, log_term_2, xp.log(xp.abs(product + one_over_twice_df_n * root))]
+        abs_term = xp.abs(one_over_prior_scale_squared * (product + minus_1_over_twice_df_n * root))
+        log_term_2 = xp.log(abs_term)
+        abs_term_2 = xp.abs(one_over_prior_scale_squared * (product + one_over_twice_df_n * root))
+        log_term_3 = xp.log(abs_term_2)
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_m1_weight, arguments, marks, work=419)
+        marks = [0, log_term, log_term_2, log_term_3]
+        return xp.log_integral(_log_m1_weight, arguments, marks, work=421)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=33655)
+_log_m1 = Kernel(_log_m1_formula, work=33855)
 
 
 def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_df = -df
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    half_minus_df = minus_df / 2
-    constant = xp.subtotal(
-        half_minus_df,
-        minus_df_log_2_over_2,
-        df_log_df_over_2,
-        minus_log_gamma_term,
-    )
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant
@@ -566,37 +574,20 @@ def _log_cdf1_weight_2(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
     xi: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_prior_df = -prior_df
-    ratio = minus_prior_df * xp.square(prior_scale) / (2 * xi)
-    product = (minus_prior_df / 2 - 1) * xp.log(xi)
-    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
-    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
-    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
-    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
-    minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
-    constant = xp.subtotal(
-        minus_prior_df_log_2_over_2,
-        prior_df_log_prior_df_over_2,
-        prior_df_log_prior_scale,
-        product,
-        ratio,
-        minus_log_gamma_term,
-        log_inner,
-    )
+    constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
     minus_half_df = -df / 2
     sqrt_df = xp.sqrt(df)
-    ratio_2 = 1 / (sqrt_df * xp.sqrt(n * xi + 1))
+    ratio = 1 / (sqrt_df * xp.sqrt(n * xi + 1))
     sqrt_df_t = sqrt_df * t
-    product_2 = sqrt_df * xp.sqrt(n) * prior_location
+    product = sqrt_df * xp.sqrt(n) * prior_location
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (sqrt_df_t * xp.exp(0.5 * u) - product_2))
+        log_tail = xp.normal.log_tail(-1, ratio * (sqrt_df_t * xp.exp(0.5 * u) - product))
         return [constant, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
@@ -607,7 +598,6 @@ def _log_cdf1_inner_formula(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
 ) -> Staged:
@@ -615,13 +605,30 @@ def _log_cdf1_inner_formula(
     marks = [0, xp.log(xp.abs((df - 2) / df)), 0, log_term]
 
     def at(xi: Real) -> Real:
-        arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
+        arguments = [t, n, prior_location, df, prior_df, xi]
         return xp.log_integral(_log_cdf1_weight_2, arguments, marks, spiky=True)
 
     return at
 
 
 _log_cdf1_inner = Kernel(_log_cdf1_inner_formula, work=1728, inner=True)
+
+
+def _log_cdf1_constant_2_formula(xp: Arithmetic, prior_df: Real) -> Staged:
+    half_prior_df = prior_df / 2
+    minus_stirling_remainder_ter = -xp.stirling_remainder(half_prior_df)
+    product = (half_prior_df - 1) * xp.log(2)
+    half_log_prior_df = xp.log(prior_df) / 2
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(product, ratio, half_log_prior_df, minus_stirling_remainder_ter)
+
+    def at(u: Real) -> Real:
+        return constant
+
+    return at
+
+
+_log_cdf1_constant_2 = Kernel(_log_cdf1_constant_2_formula, work=0, inner=True)
 
 
 def _log_cdf1_weight(
@@ -634,20 +641,22 @@ def _log_cdf1_weight(
     prior_df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
+    log_inner = _log_cdf1_constant_2.exactly(xp, 0, prior_df)
+    minus_half_prior_df = -prior_df / 2
+    prior_scale_squared = xp.square(prior_scale)
 
     def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _log_cdf1_inner.inside(
+        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
+        log_inner_2 = _log_cdf1_inner.inside(
             xp,
-            exp_u,
+            prior_scale_squared_exp_u,
             t,
             n,
             prior_location,
-            prior_scale,
             df,
             prior_df,
         )
-        return [u, log_inner]
+        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
 
     return at
 
@@ -660,16 +669,16 @@ def _log_cdf1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    marks = [xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))]
+    marks = [0, xp.log(prior_df / (prior_df + 2))]
 
     def at(t: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=1729)
+        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=1731)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=138448)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=138648)
 
 
 def _log_sf1_weight_2(
@@ -677,37 +686,20 @@ def _log_sf1_weight_2(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
     xi: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    minus_prior_df = -prior_df
-    ratio = minus_prior_df * xp.square(prior_scale) / (2 * xi)
-    product = (minus_prior_df / 2 - 1) * xp.log(xi)
-    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
-    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
-    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
-    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
-    minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
-    constant = xp.subtotal(
-        minus_prior_df_log_2_over_2,
-        prior_df_log_prior_df_over_2,
-        prior_df_log_prior_scale,
-        product,
-        ratio,
-        minus_log_gamma_term,
-        log_inner,
-    )
+    constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
     minus_half_df = -df / 2
     sqrt_df = xp.sqrt(df)
-    ratio_2 = -1 / (sqrt_df * xp.sqrt(n * xi + 1))
+    ratio = -1 / (sqrt_df * xp.sqrt(n * xi + 1))
     sqrt_df_t = sqrt_df * t
-    product_2 = sqrt_df * xp.sqrt(n) * prior_location
+    product = sqrt_df * xp.sqrt(n) * prior_location
 
     def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio_2 * (sqrt_df_t * xp.exp(0.5 * u) - product_2))
+        log_tail = xp.normal.log_tail(-1, ratio * (sqrt_df_t * xp.exp(0.5 * u) - product))
         return [constant, minus_half_df * xp.exp_excess(u), log_tail]
 
     return at
@@ -718,7 +710,6 @@ def _log_sf1_inner_formula(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
 ) -> Staged:
@@ -726,7 +717,7 @@ def _log_sf1_inner_formula(
     marks = [0, xp.log(xp.abs((df - 2) / df)), 0, log_term]
 
     def at(xi: Real) -> Real:
-        arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
+        arguments = [t, n, prior_location, df, prior_df, xi]
         return xp.log_integral(_log_sf1_weight_2, arguments, marks, spiky=True)
 
     return at
@@ -745,20 +736,22 @@ def _log_sf1_weight(
     prior_df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
+    log_inner = _log_cdf1_constant_2.exactly(xp, 0, prior_df)
+    minus_half_prior_df = -prior_df / 2
+    prior_scale_squared = xp.square(prior_scale)
 
     def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _log_sf1_inner.inside(
+        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
+        log_inner_2 = _log_sf1_inner.inside(
             xp,
-            exp_u,
+            prior_scale_squared_exp_u,
             t,
             n,
             prior_location,
-            prior_scale,
             df,
             prior_df,
         )
-        return [u, log_inner]
+        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
 
     return at
 
@@ -771,23 +764,32 @@ def _log_sf1_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    marks = [xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))]
+    marks = [0, xp.log(prior_df / (prior_df + 2))]
 
     def at(t: Real) -> Real:
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True, work=1729)
+        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True, work=1731)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=138448)
+_log_sf1 = Kernel(_log_sf1_formula, work=138648)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    total = df / 2 + 0.5
-    product = (minus_half_df - 0.5) * xp.log(2)
-    constant = xp.subtotal(minus_half_df, product, total * xp.log(df), -xp.log_gamma(total))
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2 + 0.5)
+    ratio = -df * xp.log1p(1 / df) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    half_log_df = xp.log(df) / 2
+    minus_log_2 = -xp.log(2)
+    constant = xp.subtotal(
+        0.5,
+        ratio,
+        minus_log_2,
+        ratio_2,
+        half_log_df,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -803,7 +805,6 @@ def _log_b01_weight_2(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
     xi: Real,
@@ -812,43 +813,32 @@ def _log_b01_weight_2(
     t_squared = xp.square(t)
     df_plus_t_squared = df + t_squared
     total = df_plus_t_squared + df * n * xi
-    minus_prior_df = -prior_df
     minus_df = -df
     prior_location_squared = xp.square(prior_location)
     n_xi_plus_1 = n * xi + 1
     ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
     ratio_2 = minus_df * n * prior_location_squared / (2 * total)
-    ratio_3 = minus_prior_df * xp.square(prior_scale) / (2 * xi)
-    ratio_4 = df * xp.log1p(n * t_squared * xi / total) / 2
-    product = (minus_prior_df / 2 - 1) * xp.log(xi)
+    ratio_3 = df * xp.log1p(n * t_squared * xi / total) / 2
     log_inner = _log_b01_constant.exactly(xp, 0, df)
-    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
-    minus_prior_df_log_2_over_2 = minus_prior_df * xp.log(2) / 2
-    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
-    ratio_5 = xp.log(df_plus_t_squared) / 2
-    minus_log_gamma_term = -xp.log_gamma(prior_df / 2)
-    ratio_6 = -xp.log(total) / 2
+    ratio_4 = xp.log(df_plus_t_squared) / 2
+    minus_prior_df_log_2_over_2 = -prior_df * xp.log(2) / 2
+    ratio_5 = -xp.log(total) / 2
     constant = xp.subtotal(
-        ratio_4,
-        minus_prior_df_log_2_over_2,
-        prior_df_log_prior_df_over_2,
-        prior_df_log_prior_scale,
-        product,
         ratio_3,
+        minus_prior_df_log_2_over_2,
         ratio_2,
         ratio,
+        ratio_4,
         ratio_5,
-        ratio_6,
-        minus_log_gamma_term,
         log_inner,
     )
     half_minus_df = minus_df / 2
-    product_2 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_7 = product_2 / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
+    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_6 = product / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
         half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_7 * xp.exp(half_u)]
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
 
     return at
 
@@ -858,7 +848,6 @@ def _log_b01_inner_formula(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
     prior_df: Real,
 ) -> Staged:
@@ -872,8 +861,7 @@ def _log_b01_inner_formula(
     def at(xi: Real) -> Real:
         log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
         marks = [0, log_term, log_term_2, log_term_3]
-        arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
-        return xp.log_integral(_log_b01_weight_2, arguments, marks)
+        return xp.log_integral(_log_b01_weight_2, [t, n, prior_location, df, prior_df, xi], marks)
 
     return at
 
@@ -891,20 +879,22 @@ def _log_b01_weight(
     prior_df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
+    log_inner = _log_cdf1_constant_2.exactly(xp, 0, prior_df)
+    minus_half_prior_df = -prior_df / 2
+    prior_scale_squared = xp.square(prior_scale)
 
     def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _log_b01_inner.inside(
+        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
+        log_inner_2 = _log_b01_inner.inside(
             xp,
-            exp_u,
+            prior_scale_squared_exp_u,
             t,
             n,
             prior_location,
-            prior_scale,
             df,
             prior_df,
         )
-        return [u, log_inner]
+        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
 
     return at
 
@@ -917,7 +907,8 @@ def _log_b01_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    log_term = xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))
+    log_term = xp.log(prior_df / (prior_df + 2))
+    one_over_prior_scale_squared = 1 / xp.square(prior_scale)
     twice_df = 2 * df
     twice_df_n = twice_df * n
     one_over_twice_df_n = 1 / twice_df_n
@@ -934,16 +925,19 @@ def _log_b01_formula(
         t_squared = xp.square(t)
         product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
         root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
-        log_term_2 = xp.log(xp.abs(product + minus_1_over_twice_df_n * root))
-        marks = [log_term, log_term_2, xp.log(xp.abs(product + one_over_twice_df_n * root))]
+        abs_term = xp.abs(one_over_prior_scale_squared * (product + minus_1_over_twice_df_n * root))
+        log_term_2 = xp.log(abs_term)
+        abs_term_2 = xp.abs(one_over_prior_scale_squared * (product + one_over_twice_df_n * root))
+        log_term_3 = xp.log(abs_term_2)
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        log_integral = xp.log_integral(_log_b01_weight, arguments, marks, work=419)
+        marks = [0, log_term, log_term_2, log_term_3]
+        log_integral = xp.log_integral(_log_b01_weight, arguments, marks, work=421)
         return -log_integral
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=33655)
+_log_b01 = Kernel(_log_b01_formula, work=33855)
 
 
 def _slope_value_2(
@@ -951,15 +945,17 @@ def _slope_value_2(
     t: Real,
     n: Real,
     prior_location: Real,
+    prior_scale: Real,
     df: Real,
     u0: Real,
 ) -> Staged:
     """What is averaged on the real line."""
     sqrt_n_prior_location = xp.sqrt(n) * prior_location
+    prior_scale_squared = xp.square(prior_scale)
     exp_u0 = xp.exp(u0)
-    root = xp.sqrt(n * exp_u0 + 1)
+    root = xp.sqrt(n * prior_scale_squared * exp_u0 + 1)
     t_squared = xp.square(t)
-    total = df + t_squared + df * n * exp_u0
+    total = df + t_squared + df * n * prior_scale_squared * exp_u0
     product = root * xp.sqrt(total)
     ratio = sqrt_n_prior_location * t_squared / (root * xp.power(total, 1.5))
     total_2 = sqrt_n_prior_location / product - ratio
@@ -972,58 +968,26 @@ def _slope_value_2(
     return at
 
 
-def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=0, inner=True)
-
-
 def _slope_weight(
     xp: Arithmetic,
     t: Real,
     n: Real,
     prior_location: Real,
+    prior_scale: Real,
     df: Real,
     u0: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    t_squared = xp.square(t)
+    minus_half_df = -df / 2
+    prior_scale_squared = xp.square(prior_scale)
     exp_u0 = xp.exp(u0)
-    df_plus_t_squared = df + t_squared
-    total = df_plus_t_squared + df * n * exp_u0
-    minus_df = -df
-    prior_location_squared = xp.square(prior_location)
-    n_exp_u0 = n * exp_u0
-    n_exp_u0_plus_1 = n_exp_u0 + 1
-    ratio = -n * prior_location_squared * t_squared / (2 * n_exp_u0_plus_1 * total)
-    ratio_2 = minus_df * n * prior_location_squared / (2 * total)
-    ratio_3 = df * xp.log1p(n * t_squared * exp_u0 / total) / 2
-    log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_4 = xp.log(df_plus_t_squared) / 2
-    half_log1p_n_exp_u0 = xp.log1p(n_exp_u0) / 2
-    ratio_5 = -xp.log(total) / 2
-    constant = xp.subtotal(
-        ratio_3,
-        ratio_2,
-        ratio,
-        ratio_4,
-        ratio_5,
-        half_log1p_n_exp_u0,
-        log_inner,
-    )
-    half_minus_df = minus_df / 2
-    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_6 = product / (xp.sqrt(n_exp_u0_plus_1) * xp.sqrt(total))
+    root = xp.sqrt(df + xp.square(t) + df * n * prior_scale_squared * exp_u0)
+    product = xp.sqrt(n * prior_scale_squared * exp_u0 + 1) * root
+    ratio = xp.sqrt(df) * xp.sqrt(n) * prior_location * t / product
 
     def at(u: Real) -> Real:
         half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
+        return [half_u, minus_half_df * xp.exp_excess(u), ratio * xp.exp(half_u)]
 
     return at
 
@@ -1041,25 +1005,40 @@ def _slope_value(
     ratio = 2 * t * (-df / 2 - 0.5) / df
     t_squared = xp.square(t)
     t_squared_over_df = t_squared / df
+    prior_scale_squared = xp.square(prior_scale)
+    n_prior_scale_squared = n * prior_scale_squared
     df_n = df * n
     prior_location_squared = xp.square(prior_location)
     product = df_n * prior_location_squared * t
     df_plus_t_squared = df + t_squared
+    df_n_prior_scale_squared = df_n * prior_scale_squared
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
     ratio_2 = 4 * xp.abs(1 / (prior_location_squared * t_squared)) / df_n
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        one_plus_n_exp_u = 1 + n * exp_u
-        total = df_plus_t_squared + df_n * exp_u
-        marks = [0, log_term, log_term_2, xp.log(ratio_2 * one_plus_n_exp_u * total)]
-        ratio_3 = ratio / ((1 + t_squared_over_df / one_plus_n_exp_u) * one_plus_n_exp_u)
-        total_2 = ratio_3 + product / xp.square(total)
-        average = xp.average(_slope_value_2, _slope_weight, [t, n, prior_location, df, u], marks)
-        return total_2 + average
+        total = 1 + n_prior_scale_squared * exp_u
+        total_2 = df_plus_t_squared + df_n_prior_scale_squared * exp_u
+        marks = [0, log_term, log_term_2, xp.log(ratio_2 * total * total_2)]
+        arguments = [t, n, prior_location, prior_scale, df, u]
+        average = xp.average(_slope_value_2, _slope_weight, arguments, marks)
+        total_3 = ratio / ((1 + t_squared_over_df / total) * total) + product / xp.square(total_2)
+        return total_3 + average
 
     return at
+
+
+def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
+
+    def at(u: Real) -> Real:
+        return constant
+
+    return at
+
+
+_slope_constant = Kernel(_slope_constant_formula, work=0, inner=True)
 
 
 def _slope_weight_3(
@@ -1067,35 +1046,29 @@ def _slope_weight_3(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
-    prior_df: Real,
     xi: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
     t_squared = xp.square(t)
     df_plus_t_squared = df + t_squared
     total = df_plus_t_squared + df * n * xi
-    minus_prior_df = -prior_df
     minus_df = -df
     prior_location_squared = xp.square(prior_location)
     n_xi_plus_1 = n * xi + 1
     ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
     ratio_2 = minus_df * n * prior_location_squared / (2 * total)
-    ratio_3 = minus_prior_df * xp.square(prior_scale) / (2 * xi)
-    ratio_4 = df * xp.log1p(n * t_squared * xi / total) / 2
-    product = (minus_prior_df / 2 - 1) * xp.log(xi)
+    ratio_3 = df * xp.log1p(n * t_squared * xi / total) / 2
     log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_5 = xp.log(df_plus_t_squared) / 2
-    ratio_6 = -xp.log(total) / 2
-    constant = xp.subtotal(ratio_4, product, ratio_3, ratio_2, ratio, ratio_5, ratio_6, log_inner)
+    ratio_4 = xp.log(df_plus_t_squared) / 2
+    constant = xp.subtotal(ratio_3, ratio_2, ratio, ratio_4, -xp.log(total) / 2, log_inner)
     half_minus_df = minus_df / 2
-    product_2 = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_7 = product_2 / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
+    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
+    ratio_5 = product / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
     def at(u: Real) -> Real:
         half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_7 * xp.exp(half_u)]
+        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
 
     return at
 
@@ -1105,9 +1078,7 @@ def _slope_inner_formula(
     t: Real,
     n: Real,
     prior_location: Real,
-    prior_scale: Real,
     df: Real,
-    prior_df: Real,
 ) -> Staged:
     log_term = xp.log(xp.abs((df - 1) / df))
     log_term_2 = xp.log((df + 1) / df)
@@ -1119,8 +1090,7 @@ def _slope_inner_formula(
     def at(xi: Real) -> Real:
         log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
         marks = [0, log_term, log_term_2, log_term_3]
-        arguments = [t, n, prior_location, prior_scale, df, prior_df, xi]
-        return xp.log_integral(_slope_weight_3, arguments, marks)
+        return xp.log_integral(_slope_weight_3, [t, n, prior_location, df, xi], marks)
 
     return at
 
@@ -1138,11 +1108,13 @@ def _slope_weight_2(
     prior_df: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
+    minus_half_prior_df = -prior_df / 2
+    prior_scale_squared = xp.square(prior_scale)
 
     def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _slope_inner.inside(xp, exp_u, t, n, prior_location, prior_scale, df, prior_df)
-        return [u, log_inner]
+        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
+        log_inner = _slope_inner.inside(xp, prior_scale_squared_exp_u, t, n, prior_location, df)
+        return [minus_half_prior_df * xp.exp_excess(-u), log_inner]
 
     return at
 
@@ -1157,7 +1129,8 @@ def _slope_formula(
 ) -> Staged:
     ratio = -2 * (df / 2 + 0.5) / df
     one_over_df = 1 / df
-    log_term = xp.log(prior_df * xp.square(prior_scale) / (prior_df + 2))
+    log_term = xp.log(prior_df / (prior_df + 2))
+    one_over_prior_scale_squared = 1 / xp.square(prior_scale)
     twice_df = 2 * df
     twice_df_n = twice_df * n
     one_over_twice_df_n = 1 / twice_df_n
@@ -1174,16 +1147,19 @@ def _slope_formula(
         t_squared = xp.square(t)
         product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
         root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
-        log_term_2 = xp.log(xp.abs(product + minus_1_over_twice_df_n * root))
-        marks = [log_term, log_term_2, xp.log(xp.abs(product + one_over_twice_df_n * root))]
+        abs_term = xp.abs(one_over_prior_scale_squared * (product + minus_1_over_twice_df_n * root))
+        log_term_2 = xp.log(abs_term)
+        abs_term_2 = xp.abs(one_over_prior_scale_squared * (product + one_over_twice_df_n * root))
+        log_term_3 = xp.log(abs_term_2)
         arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        average = xp.average(_slope_value, _slope_weight_2, arguments, marks, work=951)
+        marks = [0, log_term, log_term_2, log_term_3]
+        average = xp.average(_slope_value, _slope_weight_2, arguments, marks, work=953)
         return ratio * t / (1 + one_over_df * t_squared) - average
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=76240, logarithm=False)
+_slope = Kernel(_slope_formula, work=76440, logarithm=False)
 
 
 def _landmark_1_formula(
@@ -1220,6 +1196,27 @@ def _landmark_2_formula(
 _landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
 
 
+def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
+    minus_log_term = -xp.log(xp.pi)
+    half_log_df = xp.log(df) / 2
+    constant = xp.subtotal(
+        minus_3_log_2_over_2,
+        minus_log_term,
+        half_log_df,
+        minus_stirling_remainder_ter,
+    )
+
+    def at(u: Real) -> Real:
+        return constant
+
+    return at
+
+
+_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+
+
 def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
     """The terms of a log weight on the real line."""
     minus_df = -df
@@ -1228,8 +1225,8 @@ def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> 
     df_plus_t_squared = df + t_squared
     product = 2 * df_plus_t_squared
     ratio = minus_d_squared * n * t_squared / product
+    log_inner = _log_density_constant.exactly(xp, 0, df)
     ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
-    log_inner = _log_m1_constant.exactly(xp, 0, df)
     ratio_3 = minus_d_squared * df * n / product
     ratio_4 = -xp.log(df_plus_t_squared) / 2
     constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)

@@ -491,11 +491,10 @@ def _slope_value(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Sta
 
 def _slope_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    t_squared = xp.square(t)
-    df_plus_t_squared = df + t_squared
-    ratio = xp.log(df_plus_t_squared) / 2
     half_df = df / 2
+    t_squared = xp.square(t)
     n_t_squared = n * t_squared
+    df_plus_t_squared = df + t_squared
     df_n = df * n
     minus_half_scale_squared = -xp.square(scale) / 2
 
@@ -503,7 +502,7 @@ def _slope_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> St
         exp_u = xp.exp(u)
         total = df_plus_t_squared + df_n * exp_u
         product = half_df * xp.log1p(n_t_squared * exp_u / total)
-        return [ratio, -0.5 * u, product, minus_half_scale_squared / exp_u, -0.5 * xp.log(total)]
+        return [-0.5 * u, product, minus_half_scale_squared / exp_u, -0.5 * xp.log(total)]
 
     return at
 
@@ -523,12 +522,16 @@ _slope = Kernel(_slope_formula, work=570, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_half_df = -df / 2
-    product = (minus_half_df - 0.5) * xp.log(2)
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(minus_half_df, df_log_df_over_2, product, ratio, minus_log_gamma_term)
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
+    minus_log_term = -xp.log(xp.pi)
+    half_log_df = xp.log(df) / 2
+    constant = xp.subtotal(
+        minus_3_log_2_over_2,
+        minus_log_term,
+        half_log_df,
+        minus_stirling_remainder_ter,
+    )
 
     def at(u: Real) -> Real:
         return constant
@@ -579,17 +582,9 @@ _log_density = Kernel(_log_density_formula, work=418)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_df = -df
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(df / 2)
-    df_log_df_over_2 = df * xp.log(df) / 2
-    half_minus_df = minus_df / 2
-    constant = xp.subtotal(
-        half_minus_df,
-        minus_df_log_2_over_2,
-        df_log_df_over_2,
-        minus_log_gamma_term,
-    )
+    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
 
     def at(u: Real) -> Real:
         return constant

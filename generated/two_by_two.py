@@ -456,54 +456,99 @@ def _log_sf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
 _log_sf0 = Kernel(_log_sf0_formula, work=13021, smooth=False)
 
 
-def _log_m1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    product = theta * maximum
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
+def _log_m1_constant_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
+    minimum = xp.minimum(xp.minimum(m, n1), xp.floor((2 * m + n1 + m * n1 - n2) / (n1 + n2 + 4)))
+    maximum = xp.maximum(xp.maximum(0, m - n2), minimum)
 
     def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        theta_u = theta * u
+        return maximum
+
+    return at
+
+
+_log_m1_constant = Kernel(_log_m1_constant_formula, work=0, inner=True)
+
+
+def _log_m1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
+    """The terms of a log weight for u = 0, 1, 2, …."""
+    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    total = m + 1 - log_inner
+    total_2 = n1 + 1 - log_inner
+    product = total * total_2
+    total_3 = log_inner + 1
+    total_4 = n2 + log_inner + 1 - m
+    product_2 = total_3 * total_4
+    total_5 = theta + xp.log_ratio(product, product_2, product - product_2)
+    maximum = xp.maximum(0, m - n2)
+    total_6 = maximum - log_inner
+    total_7 = m - maximum
+    total_8 = n1 - maximum
+    total_9 = n2 + maximum - m
+
+    def at(u: Real) -> Real:
+        log_poisson_term = xp.log_poisson(maximum + u, total_3)
+        log_poisson_term_2 = xp.log_poisson(total_8 - u, total_2)
+        log_poisson_term_3 = xp.log_poisson(total_9 + u, total_4)
+        log_poisson_term_4 = xp.log_poisson(total_7 - u, total)
+        product_3 = total_5 * (total_6 + u)
         return [
-            product,
-            theta_u,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
+            product_3,
+            log_poisson_term,
+            log_poisson_term_4,
+            log_poisson_term_2,
+            log_poisson_term_3,
         ]
 
     return at
 
 
 def _log_m1_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
+    maximum = xp.maximum(0, m - n2)
+    total = xp.minimum(m, n1) + 1 - maximum
+    marks = [_log_m1_constant.inside(xp, 0, m, n1, n2) - maximum]
 
     def at(theta: Real) -> Real:
-        minus_log_integral = -xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
-        return xp.total(log_integral, minus_log_integral)
+        return -xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], marks, count=total)
 
     return at
 
 
-_log_m1_inner = Kernel(_log_m1_inner_formula, work=13021, inner=True)
+_log_m1_inner = Kernel(_log_m1_inner_formula, work=18960, inner=True)
 
 
 def _log_m1_inner_2_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-xp.log(2) / 2, ratio, -xp.log(prior_sd), minus_log_integral)
+    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    total = log_inner + 1
     m_plus_1 = m + 1
+    total_2 = m_plus_1 - log_inner
     n1_plus_1 = n1 + 1
+    total_3 = n1_plus_1 - log_inner
+    total_4 = n2 + log_inner
+    total_5 = total_4 + 1 - m
+    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
+    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
+    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
+    log_poisson_term_4 = xp.log_poisson(log_inner, total)
+    log_gamma_term = xp.log_gamma(total_2)
+    log_gamma_term_2 = xp.log_gamma(total_3)
+    log_gamma_term_3 = xp.log_gamma(total_5)
+    log_gamma_term_4 = xp.log_gamma(total)
+    ratio = -xp.log(xp.pi) / 2
+    minus_log_prior_sd = -xp.log(prior_sd)
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        minus_log_prior_sd,
+        log_gamma_term_4,
+        log_gamma_term,
+        log_gamma_term_2,
+        log_gamma_term_3,
+        log_poisson_term_2,
+        log_poisson_term,
+        log_poisson_term_3,
+        log_poisson_term_4,
+    )
     n2_plus_1_minus_m = n2 + 1 - m
 
     def at(x: Real) -> Real:
@@ -529,38 +574,168 @@ def _log_m1_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_s
     """The terms of a log weight on the real line."""
     log_inner = _log_m1_inner_2.exactly(xp, x, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
+    total = x - _log_m1_constant.inside(xp, 0, m, n1, n2)
 
     def at(u: Real) -> Real:
         sinh_u = xp.sinh(u)
         log_inner_2 = _log_m1_inner.exactly(xp, sinh_u, m, n1, n2)
-        return [log_inner, ratio * xp.square(sinh_u), x * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
+        product = ratio * xp.square(sinh_u)
+        return [log_inner, product, total * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     def at(x: Real) -> Real:
-        return xp.log_integral(_log_m1_weight, [x, m, n1, n2, prior_sd], [0], work=1304)
+        return xp.log_integral(_log_m1_weight, [x, m, n1, n2, prior_sd], [0], work=1898)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=104518)
+_log_m1 = Kernel(_log_m1_formula, work=152033)
 
 
-def _log_cdf1_inner_3_formula(
+def _log_cdf1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
+    """The terms of a log weight for u = 0, 1, 2, …."""
+    maximum = xp.maximum(0, m - n2)
+    total = maximum + 1
+    total_2 = m + 1 - maximum
+    total_3 = n1 + 1 - maximum
+    total_4 = n2 + maximum + 1 - m
+
+    def at(u: Real) -> Real:
+        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
+        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
+        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
+        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
+        product = theta * (maximum + u)
+        return [
+            product,
+            minus_log_gamma_term_4,
+            minus_log_gamma_term,
+            minus_log_gamma_term_2,
+            minus_log_gamma_term_3,
+        ]
+
+    return at
+
+
+def _log_cdf1_inner_formula(
+    xp: Arithmetic,
+    x: Real,
+    m: Real,
+    n1: Real,
+    n2: Real,
+    prior_sd: Real,
+) -> Staged:
+    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    total = log_inner + 1
+    total_2 = m + 1 - log_inner
+    total_3 = n1 + 1 - log_inner
+    total_4 = n2 + log_inner
+    total_5 = total_4 + 1 - m
+    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
+    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
+    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
+    log_poisson_term_4 = xp.log_poisson(log_inner, total)
+    log_gamma_term = xp.log_gamma(total_2)
+    log_gamma_term_2 = xp.log_gamma(total_3)
+    log_gamma_term_3 = xp.log_gamma(total_5)
+    log_gamma_term_4 = xp.log_gamma(total)
+    ratio = -xp.log(xp.pi) / 2
+    minus_log_prior_sd = -xp.log(prior_sd)
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        minus_log_prior_sd,
+        log_gamma_term_4,
+        log_gamma_term,
+        log_gamma_term_2,
+        log_gamma_term_3,
+        log_poisson_term_2,
+        log_poisson_term,
+        log_poisson_term_3,
+        log_poisson_term_4,
+    )
+    ratio_2 = -1 / (2 * xp.square(prior_sd))
+    minus_log_inner = -log_inner
+    maximum = xp.maximum(0, m - n2)
+    total_6 = x + 1 - maximum
+    marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
+    total_7 = xp.minimum(m, n1) + 1 - maximum
+    marks_2 = [log_inner - maximum]
+
+    def at(theta: Real) -> Real:
+        log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], marks_2, count=total_7)
+        minus_log_integral = -log_integral
+        arguments = [m, n1, n2, theta]
+        log_integral_2 = xp.log_integral(_log_cdf1_weight_2, arguments, marks, count=total_6)
+        product = ratio_2 * xp.square(theta)
+        product_2 = minus_log_inner * theta
+        return xp.total(constant, product, product_2, log_integral_2, minus_log_integral)
+
+    return at
+
+
+_log_cdf1_inner = Kernel(_log_cdf1_inner_formula, work=32042, inner=True)
+
+
+def _log_cdf1_weight(
+    xp: Arithmetic,
+    x: Real,
+    m: Real,
+    n1: Real,
+    n2: Real,
+    prior_sd: Real,
+) -> Staged:
+    """The terms of a log weight on the real line."""
+
+    def at(u: Real) -> Real:
+        return [xp.log(xp.cosh(u)), _log_cdf1_inner.inside(xp, xp.sinh(u), x, m, n1, n2, prior_sd)]
+
+    return at
+
+
+def _log_cdf1_inner_4_formula(
     xp: Arithmetic,
     m: Real,
     n1: Real,
     n2: Real,
     prior_sd: Real,
 ) -> Staged:
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-xp.log(2) / 2, ratio, -xp.log(prior_sd), minus_log_integral)
+    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    total = log_inner + 1
     m_plus_1 = m + 1
+    total_2 = m_plus_1 - log_inner
     n1_plus_1 = n1 + 1
+    total_3 = n1_plus_1 - log_inner
+    total_4 = n2 + log_inner
+    total_5 = total_4 + 1 - m
+    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
+    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
+    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
+    log_poisson_term_4 = xp.log_poisson(log_inner, total)
+    log_gamma_term = xp.log_gamma(total_2)
+    log_gamma_term_2 = xp.log_gamma(total_3)
+    log_gamma_term_3 = xp.log_gamma(total_5)
+    log_gamma_term_4 = xp.log_gamma(total)
+    ratio = -xp.log(xp.pi) / 2
+    minus_log_prior_sd = -xp.log(prior_sd)
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        minus_log_prior_sd,
+        log_gamma_term_4,
+        log_gamma_term,
+        log_gamma_term_2,
+        log_gamma_term_3,
+        log_poisson_term_2,
+        log_poisson_term,
+        log_poisson_term_3,
+        log_poisson_term_4,
+    )
     n2_plus_1_minus_m = n2 + 1 - m
 
     def at(v: Real) -> Real:
@@ -579,10 +754,10 @@ def _log_cdf1_inner_3_formula(
     return at
 
 
-_log_cdf1_inner_3 = Kernel(_log_cdf1_inner_3_formula, work=43, inner=True)
+_log_cdf1_inner_4 = Kernel(_log_cdf1_inner_4_formula, work=43, inner=True)
 
 
-def _log_cdf1_weight_2(
+def _log_cdf1_weight_5(
     xp: Arithmetic,
     m: Real,
     n1: Real,
@@ -591,33 +766,41 @@ def _log_cdf1_weight_2(
     v: Real,
 ) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_inner_3.exactly(xp, v, m, n1, n2, prior_sd)
+    log_inner = _log_cdf1_inner_4.exactly(xp, v, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
+    total = v - _log_m1_constant.inside(xp, 0, m, n1, n2)
 
     def at(u: Real) -> Real:
         sinh_u = xp.sinh(u)
         log_inner_2 = _log_m1_inner.exactly(xp, sinh_u, m, n1, n2)
-        return [log_inner, ratio * xp.square(sinh_u), v * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
+        product = ratio * xp.square(sinh_u)
+        return [log_inner, product, total * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
 
     return at
 
 
-def _log_cdf1_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+def _log_cdf1_inner_2_formula(
+    xp: Arithmetic,
+    m: Real,
+    n1: Real,
+    n2: Real,
+    prior_sd: Real,
+) -> Staged:
     def at(v: Real) -> Real:
-        return xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, prior_sd, v], [0], work=1304)
+        return xp.log_integral(_log_cdf1_weight_5, [m, n1, n2, prior_sd, v], [0], work=1898)
 
     return at
 
 
-_log_cdf1_inner = Kernel(_log_cdf1_inner_formula, work=104518, inner=True)
+_log_cdf1_inner_2 = Kernel(_log_cdf1_inner_2_formula, work=152033, inner=True)
 
 
-def _log_cdf1_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+def _log_cdf1_weight_4(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
     maximum = xp.maximum(0, m - n2)
 
     def at(u: Real) -> Real:
-        return [_log_cdf1_inner.inside(xp, maximum + u, m, n1, n2, prior_sd)]
+        return [_log_cdf1_inner_2.inside(xp, maximum + u, m, n1, n2, prior_sd)]
 
     return at
 
@@ -627,43 +810,223 @@ def _log_cdf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Rea
     total = 1 - maximum
     marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
     arguments = [m, n1, n2, prior_sd]
+    marks_2 = [0]
 
     def at(x: Real) -> Real:
-        return xp.log_integral(_log_cdf1_weight, arguments, marks, count=total + x, work=10452)
+        holds = x - maximum > 500
+        fails = xp.negate(holds)
+        total_2 = total + x
+        log_integral = xp.log_integral(
+            _log_cdf1_weight_4,
+            arguments,
+            marks,
+            count=total_2,
+            where=fails,
+            work=15203,
+        )
+        arguments_2 = [x, m, n1, n2, prior_sd]
+        log_integral_2 = xp.log_integral(
+            _log_cdf1_weight,
+            arguments_2,
+            marks_2,
+            where=holds,
+            work=32044,
+        )
+        return xp.where(holds, log_integral_2, log_integral)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=3136188, smooth=False)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=7125326, smooth=False)
+
+
+def _log_sf1_weight_2(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
+    """The terms of a log weight for u = 0, 1, 2, …."""
+    x_plus_1 = x + 1
+    m_minus_x = m - x
+    n1_minus_x = n1 - x
+    x_plus_2 = x + 2
+    total = xp.maximum(n2, x) + 2 - m
+    minimum = xp.minimum(n2, x)
+
+    def at(u: Real) -> Real:
+        minus_log_gamma_term = -xp.log_gamma(total + u + minimum)
+        minus_log_gamma_term_2 = -xp.log_gamma(n1_minus_x - u)
+        minus_log_gamma_term_3 = -xp.log_gamma(m_minus_x - u)
+        minus_log_gamma_term_4 = -xp.log_gamma(x_plus_2 + u)
+        product = theta * (x_plus_1 + u)
+        return [
+            product,
+            minus_log_gamma_term_3,
+            minus_log_gamma_term_2,
+            minus_log_gamma_term_4,
+            minus_log_gamma_term,
+        ]
+
+    return at
+
+
+def _log_sf1_inner_formula(
+    xp: Arithmetic,
+    x: Real,
+    m: Real,
+    n1: Real,
+    n2: Real,
+    prior_sd: Real,
+) -> Staged:
+    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    total = log_inner + 1
+    total_2 = m + 1 - log_inner
+    total_3 = n1 + 1 - log_inner
+    total_4 = n2 + log_inner
+    total_5 = total_4 + 1 - m
+    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
+    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
+    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
+    log_poisson_term_4 = xp.log_poisson(log_inner, total)
+    log_gamma_term = xp.log_gamma(total_2)
+    log_gamma_term_2 = xp.log_gamma(total_3)
+    log_gamma_term_3 = xp.log_gamma(total_5)
+    log_gamma_term_4 = xp.log_gamma(total)
+    ratio = -xp.log(xp.pi) / 2
+    minus_log_prior_sd = -xp.log(prior_sd)
+    minus_half_log_2 = -xp.log(2) / 2
+    constant = xp.subtotal(
+        minus_half_log_2,
+        ratio,
+        minus_log_prior_sd,
+        log_gamma_term_4,
+        log_gamma_term,
+        log_gamma_term_2,
+        log_gamma_term_3,
+        log_poisson_term_2,
+        log_poisson_term,
+        log_poisson_term_3,
+        log_poisson_term_4,
+    )
+    ratio_2 = -1 / (2 * xp.square(prior_sd))
+    minus_log_inner = -log_inner
+    minimum = xp.minimum(m, n1)
+    total_6 = minimum - x
+    marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - x - 1]
+    maximum = xp.maximum(0, m - n2)
+    total_7 = minimum + 1 - maximum
+    marks_2 = [log_inner - maximum]
+
+    def at(theta: Real) -> Real:
+        log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], marks_2, count=total_7)
+        minus_log_integral = -log_integral
+        arguments = [x, m, n1, n2, theta]
+        log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks, count=total_6)
+        product = ratio_2 * xp.square(theta)
+        product_2 = minus_log_inner * theta
+        return xp.total(constant, product, product_2, log_integral_2, minus_log_integral)
+
+    return at
+
+
+_log_sf1_inner = Kernel(_log_sf1_inner_formula, work=32102, inner=True)
 
 
 def _log_sf1_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    """The terms of a log weight on the real line."""
+
+    def at(u: Real) -> Real:
+        return [xp.log(xp.cosh(u)), _log_sf1_inner.inside(xp, xp.sinh(u), x, m, n1, n2, prior_sd)]
+
+    return at
+
+
+def _log_sf1_weight_4(
+    xp: Arithmetic,
+    x: Real,
+    m: Real,
+    n1: Real,
+    n2: Real,
+    prior_sd: Real,
+) -> Staged:
     """The terms of a log weight for u = 0, 1, 2, …."""
     x_plus_1 = x + 1
 
     def at(u: Real) -> Real:
-        return [_log_cdf1_inner.inside(xp, x_plus_1 + u, m, n1, n2, prior_sd)]
+        return [_log_cdf1_inner_2.inside(xp, x_plus_1 + u, m, n1, n2, prior_sd)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    total = (n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1
     minimum = xp.minimum(m, n1)
+    total = minimum - 1
+    total_2 = (n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1
 
     def at(x: Real) -> Real:
+        holds = total - x > 500
         arguments = [x, m, n1, n2, prior_sd]
-        marks = [total - x]
-        return xp.log_integral(_log_sf1_weight, arguments, marks, count=minimum - x, work=10452)
+        fails = xp.negate(holds)
+        marks = [total_2 - x]
+        total_3 = minimum - x
+        log_integral = xp.log_integral(
+            _log_sf1_weight_4,
+            arguments,
+            marks,
+            count=total_3,
+            where=fails,
+            work=15203,
+        )
+        log_integral_2 = xp.log_integral(_log_sf1_weight, arguments, [0], where=holds, work=32104)
+        return xp.where(holds, log_integral_2, log_integral)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=3136188, smooth=False)
+_log_sf1 = Kernel(_log_sf1_formula, work=7130126, smooth=False)
 
 
-def _log_b01_constant_formula(xp: Arithmetic, prior_sd: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd))
+def _log_b01_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
+    """The terms of a log weight for u = 0, 1, 2, …."""
+    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    total = m + 1 - log_inner
+    total_2 = n1 + 1 - log_inner
+    product = total * total_2
+    total_3 = log_inner + 1
+    total_4 = n2 + log_inner + 1 - m
+    product_2 = total_3 * total_4
+    log_ratio_term = xp.log_ratio(product, product_2, product - product_2)
+    maximum = xp.maximum(0, m - n2)
+    total_5 = maximum - log_inner
+    total_6 = m - maximum
+    total_7 = n1 - maximum
+    total_8 = n2 + maximum - m
+
+    def at(u: Real) -> Real:
+        log_poisson_term = xp.log_poisson(maximum + u, total_3)
+        log_poisson_term_2 = xp.log_poisson(total_7 - u, total_2)
+        log_poisson_term_3 = xp.log_poisson(total_8 + u, total_4)
+        log_poisson_term_4 = xp.log_poisson(total_6 - u, total)
+        product_3 = log_ratio_term * (total_5 + u)
+        return [
+            product_3,
+            log_poisson_term,
+            log_poisson_term_4,
+            log_poisson_term_2,
+            log_poisson_term_3,
+        ]
+
+    return at
+
+
+def _log_b01_constant_2_formula(
+    xp: Arithmetic,
+    m: Real,
+    n1: Real,
+    n2: Real,
+    prior_sd: Real,
+) -> Staged:
+    maximum = xp.maximum(0, m - n2)
+    marks = [_log_m1_constant.inside(xp, 0, m, n1, n2) - maximum]
+    total = xp.minimum(m, n1) + 1 - maximum
+    log_integral = xp.log_integral(_log_b01_weight_3, [m, n1, n2], marks, count=total)
+    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), log_integral)
 
     def at(x: Real) -> Real:
         return constant
@@ -671,30 +1034,32 @@ def _log_b01_constant_formula(xp: Arithmetic, prior_sd: Real) -> Staged:
     return at
 
 
-_log_b01_constant = Kernel(_log_b01_constant_formula, work=0, inner=True)
+_log_b01_constant_2 = Kernel(_log_b01_constant_2_formula, work=0, inner=True)
 
 
 def _log_b01_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _log_b01_constant.exactly(xp, x, prior_sd)
+    log_inner = _log_b01_constant_2.exactly(xp, x, m, n1, n2, prior_sd)
     ratio = -1 / (2 * xp.square(prior_sd))
+    total = x - _log_m1_constant.inside(xp, 0, m, n1, n2)
 
     def at(u: Real) -> Real:
         sinh_u = xp.sinh(u)
         log_inner_2 = _log_m1_inner.exactly(xp, sinh_u, m, n1, n2)
-        return [log_inner, ratio * xp.square(sinh_u), x * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
+        product = ratio * xp.square(sinh_u)
+        return [log_inner, product, total * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     def at(x: Real) -> Real:
-        return -xp.log_integral(_log_b01_weight, [x, m, n1, n2, prior_sd], [0], work=1304)
+        return -xp.log_integral(_log_b01_weight, [x, m, n1, n2, prior_sd], [0], work=1898)
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=104518)
+_log_b01 = Kernel(_log_b01_formula, work=152033)
 
 
 def _slope_value(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
@@ -706,40 +1071,27 @@ def _slope_value(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd:
     return at
 
 
-def _slope_constant_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-
-    def at(x: Real) -> Real:
-        return minus_log_integral
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=0, inner=True)
-
-
 def _slope_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    log_inner = _slope_constant.exactly(xp, x, m, n1, n2)
     ratio = -1 / (2 * xp.square(prior_sd))
+    total = x - _log_m1_constant.inside(xp, 0, m, n1, n2)
 
     def at(u: Real) -> Real:
         sinh_u = xp.sinh(u)
-        log_inner_2 = _log_m1_inner.exactly(xp, sinh_u, m, n1, n2)
-        return [log_inner, ratio * xp.square(sinh_u), x * sinh_u, xp.log(xp.cosh(u)), log_inner_2]
+        log_inner = _log_m1_inner.exactly(xp, sinh_u, m, n1, n2)
+        return [ratio * xp.square(sinh_u), total * sinh_u, xp.log(xp.cosh(u)), log_inner]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     def at(x: Real) -> Real:
-        return -xp.average(_slope_value, _slope_weight, [x, m, n1, n2, prior_sd], [0], work=1305)
+        return -xp.average(_slope_value, _slope_weight, [x, m, n1, n2, prior_sd], [0], work=1899)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=104566, logarithm=False)
+_slope = Kernel(_slope_formula, work=152081, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
@@ -765,7 +1117,7 @@ def _log_density_formula(
     theta: Real,
 ) -> Staged:
     total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
+    minus_log_integral = -xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, theta], [], count=total)
     m_plus_1 = m + 1
     n1_plus_1 = n1 + 1
     n2_plus_1_minus_m = n2 + 1 - m
@@ -801,46 +1153,19 @@ def _log_cdf_formula(
 ) -> Staged:
     maximum = xp.maximum(0, m - n2)
     total = xp.minimum(m, n1) + 1 - maximum
-    log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
+    log_integral = xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, theta], [], count=total)
     minus_log_integral = -log_integral
     total_2 = 1 - maximum
     arguments = [m, n1, n2, theta]
 
     def at(x: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_m1_weight_2, arguments, [], count=total_2 + x)
+        log_integral_2 = xp.log_integral(_log_cdf1_weight_2, arguments, [], count=total_2 + x)
         return xp.total(minus_log_integral, log_integral_2)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=13021, smooth=False)
-
-
-def _log_sf_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    constant = xp.subtotal(theta, theta * x)
-    m_minus_x = m - x
-    n1_minus_x = n1 - x
-    x_plus_2 = x + 2
-    total = xp.maximum(n2, x) + 2 - m
-    minimum = xp.minimum(n2, x)
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total + u + minimum)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_minus_x - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_minus_x - u)
-        minus_log_gamma_term_4 = -xp.log_gamma(x_plus_2 + u)
-        theta_u = theta * u
-        return [
-            constant,
-            theta_u,
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-        ]
-
-    return at
+_log_cdf = Kernel(_log_cdf_formula, work=13081, smooth=False)
 
 
 def _log_sf_formula(
@@ -853,18 +1178,17 @@ def _log_sf_formula(
 ) -> Staged:
     minimum = xp.minimum(m, n1)
     total = minimum + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], [], count=total)
-    minus_log_integral = -log_integral
+    minus_log_integral = -xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, theta], [], count=total)
 
     def at(x: Real) -> Real:
         arguments = [x, m, n1, n2, theta]
-        log_integral_2 = xp.log_integral(_log_sf_weight, arguments, [], count=minimum - x)
-        return xp.total(minus_log_integral, log_integral_2)
+        log_integral = xp.log_integral(_log_sf1_weight_2, arguments, [], count=minimum - x)
+        return xp.total(minus_log_integral, log_integral)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=13081, smooth=False)
+_log_sf = Kernel(_log_sf_formula, work=13141, smooth=False)
 
 
 def _log_prior_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:

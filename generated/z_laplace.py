@@ -350,104 +350,167 @@ _log_sf0 = Kernel(_log_sf0_formula, work=16)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    twice_n_scale_squared = 2 * n * xp.square(scale)
-    ratio = -1 / twice_n_scale_squared
     sqrt_n = xp.sqrt(n)
-    twice_sqrt_n_scale = 2 * sqrt_n * scale
     sqrt_n_scale = sqrt_n * scale
     one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    ratio_2 = 1 / twice_n_scale_squared
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    constant = xp.subtotal(-3 * log_2 / 2, -xp.log(xp.pi) / 2, minus_half_log_n, minus_log_scale)
+    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale)
+    twice_n_scale_squared = 2 * n * xp.square(scale)
+    ratio = -1 / twice_n_scale_squared
+    twice_sqrt_n_scale = 2 * sqrt_n * scale
     minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    ratio_2 = 1 / twice_n_scale_squared
 
     def at(z: Real) -> Real:
-        twice_sqrt_n_scale_z = twice_sqrt_n_scale * z
         sqrt_n_scale_z = sqrt_n_scale * z
-        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (sqrt_n_scale_z - 1))
-        log_tail_2 = xp.normal.log_tail(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z))
-        log_value = xp.subtotal(constant, ratio_2 * (1 + twice_sqrt_n_scale_z), log_tail_2)
-        log_value_2 = xp.subtotal(constant, ratio * (twice_sqrt_n_scale_z - 1), log_tail)
-        return xp.log_add_exp(log_value_2, log_value)
+        product = one_over_sqrt_n_scale * (sqrt_n_scale_z - 1)
+        minus_half_z_squared = -0.5 * xp.square(z)
+        twice_sqrt_n_scale_z = twice_sqrt_n_scale * z
+        product_2 = ratio * (twice_sqrt_n_scale_z - 1)
+        log_value = xp.subtotal(constant_2, product_2, xp.normal.log_tail(-1, product))
+        log_value_2 = xp.subtotal(constant, minus_half_z_squared, xp.normal.log_mills(-1, product))
+        product_3 = minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z)
+        product_4 = ratio_2 * (1 + twice_sqrt_n_scale_z)
+        log_value_3 = xp.subtotal(constant_2, product_4, xp.normal.log_tail(-1, product_3))
+        log_mills = xp.normal.log_mills(-1, product_3)
+        log_value_4 = xp.subtotal(constant, minus_half_z_squared, log_mills)
+        chosen = xp.where(product_3 < -30, log_value_4, log_value_3)
+        return xp.log_add_exp(xp.where(product < -30, log_value_2, log_value), chosen)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=38)
+_log_m1 = Kernel(_log_m1_formula, work=75)
 
 
 def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    ratio = -1 / (2 * n * xp.square(scale))
     sqrt_n = xp.sqrt(n)
-    twice_sqrt_n_scale = 2 * sqrt_n * scale
-    minimum = xp.minimum(0, z)
     sqrt_n_scale = sqrt_n * scale
     one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    minimum = xp.minimum(0, z)
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    ratio = -xp.square(minimum) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
+    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale)
+    ratio_3 = -1 / (2 * n * xp.square(scale))
+    twice_sqrt_n_scale = 2 * sqrt_n * scale
 
     def at(u: Real) -> Real:
-        total = minimum - xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (sqrt_n_scale * total - 1))
-        return [constant, u, ratio * (twice_sqrt_n_scale * total - 1), log_tail]
+        exp_u = xp.exp(u)
+        total = minimum - exp_u
+        product = one_over_sqrt_n_scale * (sqrt_n_scale * total - 1)
+        product_2 = ratio_3 * (twice_sqrt_n_scale * total - 1)
+        log_mills = xp.normal.log_mills(-1, product)
+        log_value = xp.subtotal(constant, u, minimum * exp_u, -0.5 * xp.exp(2 * u), log_mills)
+        log_value_2 = xp.subtotal(constant_2, u, product_2, xp.normal.log_tail(-1, product))
+        return [xp.where(product < -30, log_value, log_value_2)]
 
     return at
 
 
 def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    maximum = xp.maximum(0, z)
-    ratio = 1 / (2 * n * xp.square(scale))
-    constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(maximum))
     sqrt_n_scale = xp.sqrt(n) * scale
-    ratio_2 = -maximum / sqrt_n_scale
     one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    maximum = xp.maximum(0, z)
     product = sqrt_n_scale * maximum
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    log_term = xp.log(maximum)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
+    minus_square = -xp.square(maximum)
+    ratio_3 = 1 / (2 * n * xp.square(scale))
+    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale, log_term)
+    ratio_4 = -maximum / sqrt_n_scale
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         one_plus_exp_u = 1 + exp_u
         product_2 = one_over_sqrt_n_scale * (product * exp_u / one_plus_exp_u - 1)
+        exp = xp.exp(2 * u)
+        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
+        ratio_2 = minus_square * exp / (2 + 4 * exp_u + 2 * exp)
         log_tail = xp.normal.log_tail(-1, product_2)
-        return [constant, u, ratio_2 * exp_u / one_plus_exp_u, -2 * xp.log1p(exp_u), log_tail]
+        ratio_5 = ratio_4 * exp_u / one_plus_exp_u
+        log_value = xp.subtotal(constant_2, u, ratio_5, minus_2_log1p_exp_u, log_tail)
+        log_mills = xp.normal.log_mills(-1, product_2)
+        log_value_2 = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
+        return [xp.where(product_2 < -30, log_value_2, log_value)]
 
     return at
 
 
 def _log_cdf1_weight_3(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = 1 / (2 * n * xp.square(scale))
-    constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale))
     sqrt_n_scale = xp.sqrt(n) * scale
     one_over_sqrt_n_scale = 1 / sqrt_n_scale
     minimum = xp.minimum(0, z)
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    ratio = -xp.square(minimum) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
     minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    ratio_3 = 1 / (2 * n * xp.square(scale))
+    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale)
 
     def at(u: Real) -> Real:
-        total = minimum - xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale * total))
-        return [constant, u, one_over_sqrt_n_scale * total, log_tail]
+        exp_u = xp.exp(u)
+        total = minimum - exp_u
+        total_2 = 1 + sqrt_n_scale * total
+        product = minus_1_over_sqrt_n_scale * total_2
+        log_mills = xp.normal.log_mills(-1, product)
+        log_value = xp.subtotal(constant, u, minimum * exp_u, -0.5 * xp.exp(2 * u), log_mills)
+        log_tail = xp.normal.log_tail(-1, product)
+        log_value_2 = xp.subtotal(constant_2, u, one_over_sqrt_n_scale * total, log_tail)
+        return [xp.where(one_over_sqrt_n_scale * total_2 > 30, log_value, log_value_2)]
 
     return at
 
 
 def _log_cdf1_weight_4(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    maximum = xp.maximum(0, z)
-    constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(maximum))
-    ratio = 1 / (2 * n * xp.square(scale))
     sqrt_n = xp.sqrt(n)
-    product = 2 * sqrt_n * scale * maximum
     sqrt_n_scale = sqrt_n * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    maximum = xp.maximum(0, z)
+    product = sqrt_n_scale * maximum
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    log_term = xp.log(maximum)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
+    minus_square = -xp.square(maximum)
     minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    product_2 = sqrt_n_scale * maximum
+    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale, log_term)
+    ratio_3 = 1 / (2 * n * xp.square(scale))
+    product_3 = 2 * sqrt_n * scale * maximum
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         one_plus_exp_u = 1 + exp_u
-        product_3 = minus_1_over_sqrt_n_scale * (1 + product_2 * exp_u / one_plus_exp_u)
-        log_tail = xp.normal.log_tail(-1, product_3)
-        product_4 = ratio * (1 + product * exp_u / one_plus_exp_u)
-        return [constant, u, product_4, -2 * xp.log1p(exp_u), log_tail]
+        total = 1 + product * exp_u / one_plus_exp_u
+        exp = xp.exp(2 * u)
+        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
+        product_2 = minus_1_over_sqrt_n_scale * total
+        ratio_2 = minus_square * exp / (2 + 4 * exp_u + 2 * exp)
+        product_4 = ratio_3 * (1 + product_3 * exp_u / one_plus_exp_u)
+        log_tail = xp.normal.log_tail(-1, product_2)
+        log_value = xp.subtotal(constant_2, u, product_4, minus_2_log1p_exp_u, log_tail)
+        log_mills = xp.normal.log_mills(-1, product_2)
+        log_value_2 = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
+        return [xp.where(one_over_sqrt_n_scale * total > 30, log_value_2, log_value)]
 
     return at
 
@@ -497,80 +560,136 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=6576)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=13552)
 
 
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minimum = xp.minimum(0, z)
-    constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(-minimum))
-    ratio = -1 / (2 * n * xp.square(scale))
     sqrt_n = xp.sqrt(n)
-    product = 2 * sqrt_n * scale * minimum
     sqrt_n_scale = sqrt_n * scale
     one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    product_2 = sqrt_n_scale * minimum
+    minimum = xp.minimum(0, z)
+    product = sqrt_n_scale * minimum
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    log_term = xp.log(-minimum)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
+    minus_square = -xp.square(minimum)
+    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale, log_term)
+    ratio_3 = -1 / (2 * n * xp.square(scale))
+    product_3 = 2 * sqrt_n * scale * minimum
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         one_plus_exp_u = 1 + exp_u
-        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (product_2 / one_plus_exp_u - 1))
-        return [constant, u, ratio * (product / one_plus_exp_u - 1), -2 * xp.log1p(exp_u), log_tail]
+        product_2 = one_over_sqrt_n_scale * (product / one_plus_exp_u - 1)
+        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
+        ratio_2 = minus_square / (2 + 4 * exp_u + 2 * xp.exp(2 * u))
+        product_4 = ratio_3 * (product_3 / one_plus_exp_u - 1)
+        log_tail = xp.normal.log_tail(-1, product_2)
+        log_value = xp.subtotal(constant_2, u, product_4, minus_2_log1p_exp_u, log_tail)
+        log_mills = xp.normal.log_mills(-1, product_2)
+        log_value_2 = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
+        return [xp.where(product_2 < -30, log_value_2, log_value)]
 
     return at
 
 
 def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    ratio = 1 / (2 * n * xp.square(scale))
-    constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale))
     sqrt_n_scale = xp.sqrt(n) * scale
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    maximum = xp.maximum(0, z)
     one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    maximum = xp.maximum(0, z)
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    ratio = -xp.square(maximum) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
+    minus_maximum = -maximum
+    ratio_3 = 1 / (2 * n * xp.square(scale))
+    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale)
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
 
     def at(u: Real) -> Real:
-        total = maximum + xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, one_over_sqrt_n_scale * (sqrt_n_scale * total - 1))
-        return [constant, u, minus_1_over_sqrt_n_scale * total, log_tail]
+        exp_u = xp.exp(u)
+        total = maximum + exp_u
+        product = one_over_sqrt_n_scale * (sqrt_n_scale * total - 1)
+        log_mills = xp.normal.log_mills(-1, product)
+        product_2 = minus_1_over_sqrt_n_scale * total
+        log_value = xp.subtotal(constant_2, u, product_2, xp.normal.log_tail(-1, product))
+        product_3 = minus_maximum * exp_u
+        log_value_2 = xp.subtotal(constant, u, product_3, -0.5 * xp.exp(2 * u), log_mills)
+        return [xp.where(product < -30, log_value_2, log_value)]
 
     return at
 
 
 def _log_sf1_weight_3(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    minimum = xp.minimum(0, z)
-    ratio = 1 / (2 * n * xp.square(scale))
-    constant = xp.subtotal(ratio, -xp.log(2), -xp.log(n) / 2, -xp.log(scale), xp.log(-minimum))
     sqrt_n_scale = xp.sqrt(n) * scale
-    ratio_2 = minimum / sqrt_n_scale
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    minimum = xp.minimum(0, z)
     product = sqrt_n_scale * minimum
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    log_term = xp.log(-minimum)
+    ratio = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
+    minus_square = -xp.square(minimum)
+    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    ratio_3 = 1 / (2 * n * xp.square(scale))
+    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale, log_term)
+    ratio_4 = minimum / sqrt_n_scale
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         one_plus_exp_u = 1 + exp_u
-        product_2 = minus_1_over_sqrt_n_scale * (1 + product / one_plus_exp_u)
+        total = 1 + product / one_plus_exp_u
+        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
+        product_2 = minus_1_over_sqrt_n_scale * total
+        ratio_2 = minus_square / (2 + 4 * exp_u + 2 * xp.exp(2 * u))
         log_tail = xp.normal.log_tail(-1, product_2)
-        return [constant, u, ratio_2 / one_plus_exp_u, -2 * xp.log1p(exp_u), log_tail]
+        log_mills = xp.normal.log_mills(-1, product_2)
+        log_value = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
+        ratio_5 = ratio_4 / one_plus_exp_u
+        log_value_2 = xp.subtotal(constant_2, u, ratio_5, minus_2_log1p_exp_u, log_tail)
+        return [xp.where(one_over_sqrt_n_scale * total > 30, log_value, log_value_2)]
 
     return at
 
 
 def _log_sf1_weight_4(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
     """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    ratio = 1 / (2 * n * xp.square(scale))
     sqrt_n = xp.sqrt(n)
-    twice_sqrt_n_scale = 2 * sqrt_n * scale
-    maximum = xp.maximum(0, z)
     sqrt_n_scale = sqrt_n * scale
+    one_over_sqrt_n_scale = 1 / sqrt_n_scale
+    maximum = xp.maximum(0, z)
+    log_2 = xp.log(2)
+    minus_half_log_n = -xp.log(n) / 2
+    minus_log_scale = -xp.log(scale)
+    ratio = -xp.square(maximum) / 2
+    ratio_2 = -xp.log(xp.pi) / 2
+    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
+    minus_maximum = -maximum
     minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale)
+    ratio_3 = 1 / (2 * n * xp.square(scale))
+    twice_sqrt_n_scale = 2 * sqrt_n * scale
 
     def at(u: Real) -> Real:
-        total = maximum + xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale * total))
-        return [constant, u, ratio * (1 + twice_sqrt_n_scale * total), log_tail]
+        exp_u = xp.exp(u)
+        total = maximum + exp_u
+        total_2 = 1 + sqrt_n_scale * total
+        product = minus_1_over_sqrt_n_scale * total_2
+        log_mills = xp.normal.log_mills(-1, product)
+        product_2 = ratio_3 * (1 + twice_sqrt_n_scale * total)
+        log_value = xp.subtotal(constant, u, minus_maximum * exp_u, -0.5 * xp.exp(2 * u), log_mills)
+        log_value_2 = xp.subtotal(constant_2, u, product_2, xp.normal.log_tail(-1, product))
+        return [xp.where(one_over_sqrt_n_scale * total_2 > 30, log_value, log_value_2)]
 
     return at
 
@@ -616,7 +735,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=6512)
+_log_sf1 = Kernel(_log_sf1_formula, work=13456)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
