@@ -35,7 +35,9 @@ class BetaLaw(PositiveLaw):
             found = log_beta_tail(-side, 1 / x, b, a)
         else:
             return super().log_tail(side, x, a, b)
-        return amended(found, ~suits | np.isnan(found), super().log_tail, side, x, a, b)
+        return amended(
+            found, np.isnan(found) | np.logical_not(suits), super().log_tail, side, x, a, b
+        )
 
     def _extended(self, x: Real, *shapes: Real) -> list[Real]:
         x, a, b = super()._extended(x, *shapes)

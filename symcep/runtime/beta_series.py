@@ -20,13 +20,10 @@ _SMALL_SHAPES = 0.5, 20.0
 
 def suits_series(x: Real, a: Real, b: Real) -> Real:
     """Where `log_beta_tail` is right, with a as the small shape; nowhere if it would not pay."""
-    if not (isinstance(x, np.ndarray) and x.size >= _FEWEST_POINTS) or Extended in map(
-        type, (a, b)
-    ):
+    if not isinstance(x, np.ndarray) or x.size < _FEWEST_POINTS or Extended in map(type, (a, b)):
         return False
-    suits = (a >= _SMALL_SHAPES[0]) & (a <= _SMALL_SHAPES[1]) & (b >= a)
-    pairs = np.size(suits)
-    shared = pairs == 1 or (np.ndim(suits) < x.ndim and x.size >= _FEWEST_POINTS_FOR_A_PAIR * pairs)
+    suits = (a >= _SMALL_SHAPES[0]) & (a <= _SMALL_SHAPES[1]) & (b >= a) & (b < 1e100)
+    shared = np.shape(suits) in ((), x.shape[1:]) and len(x) >= _FEWEST_POINTS_FOR_A_PAIR
     return suits if shared and np.mean(suits) > 0.5 else False
 
 

@@ -113,9 +113,9 @@ def log_rising(x: Real, step: Real) -> Real:
         return log_gamma(end) - log_gamma(x)
     remainders = stirling_remainder(rough_end) - stirling_remainder(rough)
     stirling = (x - 0.5) * log_ratio(end, x, step) + step * (np.log(end) - 1) + remainders
-    return (
-        stirling if not anywhere(~large) else choose(large, stirling, log_gamma(end) - log_gamma(x))
-    )
+    if not anywhere(np.logical_not(large)):
+        return stirling
+    return choose(large, stirling, log_gamma(end) - log_gamma(x))
 
 
 def polygamma(order: int, x: Real) -> Real:
@@ -179,4 +179,4 @@ def log_poisson(count: Real, mean: Real) -> Real:
     if not anywhere(large):
         return count * log_mean - mean - log_gamma(count + 1)
     stirling = log_gamma_kernel(mean, count + 1) - log_mean
-    return amended(stirling, ~large, log_poisson, count, mean)
+    return amended(stirling, np.logical_not(large), log_poisson, count, mean)

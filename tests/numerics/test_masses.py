@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sympy import Symbol, log, oo, symbols
 
-from symcep.runtime.beta_laws import BetaLaw
+from symcep.runtime.beta_laws import BetaLaw, StudentLaw
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, NormalMass, StudentMass
 from tests.numerics.support import (
     assert_logs_close,
@@ -139,3 +139,10 @@ def test_mills_ratio_does_not_feel_the_rounding_of_a_huge_point(distance):
 def test_a_heavy_tail_beyond_a_power_that_overflows():
     kernel = compiled(LogMass(BetaMass(1, a, 0, x**b)), x, a, b)
     assert kernel(1e4, 0.01, 100.0) == pytest.approx(np.log1p(-1e-4), rel=1e-12)
+
+
+def test_many_student_tails_with_a_literal_shape():
+    points = np.linspace(-40, 40, 2000)
+    with np.errstate(all="ignore"):
+        found = StudentLaw().log_tail(1, np.append(points, [np.inf, -np.inf]), 1)
+    assert_logs_close(found, [*np.log(np.arctan2(1, points) / np.pi), -np.inf, 0], 2e-13)
