@@ -21,10 +21,10 @@ from symcep.runtime.designs import (
     distinct_rows,
     insist,
 )
+from symcep.runtime.differences import CheckedSlope
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
 from symcep.runtime.extended import anywhere
 from symcep.runtime.family import Family, is_degenerate
-from symcep.runtime.kernel import Kernel
 from symcep.runtime.lanes import (
     INF,
     NAN,
@@ -115,7 +115,11 @@ class CompiledModel:
 
     def slope(self, statistic: object, given: Values) -> Lane:
         """The derivative of log B."""
-        return self._at_statistic(self._factor.slope, statistic, self._domain.checked(given))
+        design, slope = (
+            self._domain.checked(given),
+            CheckedSlope(self._factor.log_b01, self._factor.slope),
+        )
+        return self._at_statistic(partial(slope, design.lower, design.upper), statistic, design)
 
     def of_statistic(
         self, name: str, hypothesis: int | None, statistic: object, given: Values, effect: Any = 0
@@ -237,7 +241,9 @@ class CompiledModel:
         values = self._domain.named(tuple(design))
         return [mark(values) for mark in self._factor.landmarks]
 
-    def _at_statistic(self, formula: Kernel, statistic: object, design: Checked) -> Lane:
+    def _at_statistic(
+        self, formula: Callable[..., Lane], statistic: object, design: Checked
+    ) -> Lane:
         t = as_numbers("the statistic", statistic)
         if design.shape:
             design.shape_with({"the statistic": t})

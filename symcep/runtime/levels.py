@@ -31,6 +31,7 @@ _EDGE_OF_DOUBLES = 1e300
 # Nearer than this share of an end, a double leaves too few digits of the distance to it.
 _NEAREST_SHARE = 1e-5
 _LOG_NEGLIGIBLE_MASS = -25.0
+_NESTED_WORK = 100_000
 _FAR_STATISTIC, _LOG_RANGE_OF_DOUBLES = 1e3, 750.0
 
 
@@ -210,6 +211,9 @@ class LawOfB(NamedTuple):
         """With one piece, a single tail serves. That with less mass is most likely enough."""
         rising = bool(self.pieces[0].rising)
         upper = self.folded or rising != (law is self.null)
+        if law.log_sf.work > _NESTED_WORK and not self.folded:
+            # A double integral is split where the statistic is typical, unless it stops short.
+            upper = anywhere(cuts[0] > self.pieces[0].guess)
         log_p = self.setting.evaluate(law.log_sf if upper else law.log_cdf, cuts[0])
         log_p = clamp(log_p + _LOG_TWO, -INF, 0.0) if self.folded else log_p
         if upper == rising:

@@ -97,6 +97,8 @@ class _InU(Kernel):
     kind: Literal["plain", "density", "slope"] = "plain"
     opposite: Kernel | None = None
 
+    work = 0
+
     def __call__(self, u: Lane = 0.0, /, *design: Lane) -> Lane:
         if self.opposite is None or self.opposite.work >= self.kernel.work:
             return self._rounded(u, *design)

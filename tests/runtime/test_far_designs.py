@@ -13,6 +13,7 @@ from symcep.generated import (
     multisample,
     t_informed,
     t_one_sided,
+    t_two_sided,
     z_informed,
 )
 from tests.numerics.support import compiled
@@ -133,3 +134,9 @@ def test_a_vague_prior_with_mass_beyond_the_largest_double():
 def test_the_range_of_b_needs_no_limit_where_b_plainly_vanishes():
     module = zoo_module("noncentral_chi")
     assert module.cdf1_inverse(0, n=9) == 0
+
+
+def test_a_slope_far_out_is_that_of_the_power_law():
+    # log B falls like −(df − 1)·log t, where a formula for the slope overflows.
+    found = t_two_sided.log_b01_slope([1e9, 1e200, -1e300], n=20)
+    np.testing.assert_allclose(found, [-18e-9, -18e-200, 18e-300], rtol=1e-7)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Piecewise, Pow, Symbol, exp, sympify
+from sympy import Basic, Expr, Piecewise, Pow, S, Symbol, exp, sympify
 
 from symcep.emit.numpy.code import (
     Binding,
@@ -183,7 +183,8 @@ class _Writer:
         helpers.append(self._helper("weight", node.log_weight, fixed, weight))
         parts = [Code(name) for name, _ in helpers]
         parts.append(group([printer.value(symbol) for symbol in fixed], "arguments"))
-        parts.append(group([printer.value(mark) for mark in node.landmarks], "marks"))
+        marks = [mark for mark in node.landmarks if not mark.has(S.NaN, S.ComplexInfinity)]
+        parts.append(group([printer.value(mark) for mark in marks], "marks"))
         slots, node_work = ["{}"] * len(parts), sum(work for _, work in helpers)
         for keyword, code in (
             ("count", printer.value(node.upper + 1) if node.discrete else None),
