@@ -94,9 +94,10 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
     for model, design in (("z_two_sided", {"n": n}), *list(designs.items())[::2]):
         for digits in (30, 100, 300, 1000)[2 if model in designs else 0 :]:
             yield Case(f"`{model}`: a to {digits:,} digits", ours(model, digits, design))
-    yield Case(
-        "`t_one_sided` (nested integrals): a to 30 digits", ours("t_one_sided", 30, {"n": n})
-    )
+    prior = {"prior_location": f"{rng.uniform(0.2, 0.6):.2f}", "prior_scale": "0.1"}
+    for model, more in (("t_one_sided", {}), ("t_informed_student", prior)):
+        nested = partial(symcep.derive(model).value, "a", digits=30, **more)
+        yield Case(f"`{model}` (nested integrals): a to 30 digits", _fresh(nested, {"n": n}))
     binomial = partial(symcep.derive("binomial").value, "a", digits=30, p0="0.3")
     yield Case("`binomial`: a to 30 digits, n = 10⁹", _fresh(binomial, {"n": 10**9 + n}))
     value = partial(run_symcep, "value", "z_two_sided", "a", f"n={n}", "--digits", 50)
