@@ -155,8 +155,8 @@ class _Referee:
 
     def _estimated(self, call: Call, inputs: Inputs, found: Numbers | str) -> Numbers:
         problem, compute = self._problem(call, inputs)
-        usable = call.gives_level and not isinstance(found, str) and 0 < found[0] < np.inf
-        guess = mpq(found[0]) if usable else None
+        start = found[0] if call.gives_level and not isinstance(found, str) else 0
+        guess = mpq(start) if 0 < start < np.inf else None
         return problem.estimates(_ESTIMATE_BITS, self.shared, guess, compute)
 
     def _expected(self, call: Call, inputs: Inputs) -> Numbers:

@@ -203,7 +203,7 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
     """Every function at random arguments. Those with the tightest targets come first."""
     statistics = random_statistics(trial, rng)
     levels = random_levels(trial, statistics[:2], rng)
-    points = {
+    points: dict[Takes, list[Inputs]] = {
         Takes.NOTHING: [{}],
         Takes.STATISTIC: [{"at": t} for t in statistics],
         Takes.LEVEL: [{"at": b} for b in levels],

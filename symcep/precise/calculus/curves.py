@@ -89,9 +89,9 @@ class _Curve:
         return cell
 
     def _fit(self, cell: "_Cell") -> None:
+        """Give a cell its series, or halve it, or leave it to the function for good."""
         values: list[Real] = []
-        bits = self.bits + _MORE_BITS
-        with adjusted(bits):
+        with adjusted(self.bits + _MORE_BITS):
             for degree in _DEGREES:
                 cosines = _cosines(degree, get_context().precision)
                 known, values = values, []
@@ -99,10 +99,8 @@ class _Curve:
                     reused = known and k % 2 == 0
                     u = cell.middle + cell.radius * cosines[k]
                     values.append(known[k // 2] if reused else self._sample(u))
-                size = max(map(abs, values))
-                if not all(map(is_finite, values)) or size > power_of_two(
-                    get_context().precision - bits
-                ):
+                size, room = max(map(abs, values)), power_of_two(current_attempt().guard)
+                if not all(map(is_finite, values)) or size > room:
                     cell.depth = _DEEPEST
                     return
                 unit = size if self.relative else ONE

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol
+from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S, Symbol
 
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.landmarks import landmarks
@@ -98,8 +98,8 @@ def _gathered(formula: Basic, inner: Symbol, outer: Symbol, x: Symbol, points: s
     if not formula.has(inner):
         points.add(formula)
         return x
-    if isinstance(formula, Bound | Lookup):
-        # Its parts may hold a variable of its own, so they cannot be taken out.
+    if isinstance(formula, Bound | Lookup | Piecewise):
+        # Its parts may be conditions, or hold a variable of its own, so they cannot be taken out.
         points.update((outer, inner))
         return formula
     parts = formula.args

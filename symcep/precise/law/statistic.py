@@ -117,9 +117,8 @@ class Laws:
         u, last, change = mpfr(self.settled if end == axis.upper else -self.settled), NAN, INF
         while abs(u) < 2**20:
             # The distance from an end other than 0 must not be lost in rounding.
-            with adjusted(
-                more_guard=min(2 * int(abs(u)), _MOST_GUARD) if 0 < abs(end) < INF else 0
-            ):
+            guard = min(2 * int(abs(u)), _MOST_GUARD) if 0 < abs(end) < INF else 0
+            with adjusted(more_guard=guard):
                 if not axis.holds(t := axis.point(u)[0][0]):
                     break
                 value = self.at(formula, t)
