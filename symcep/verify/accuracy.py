@@ -76,7 +76,7 @@ def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iter
     """Call every function of the module at this design, on random arguments.
 
     Each side of a comparison may take `patience` seconds. Once a few have taken longer, the
-    design's other calls that need the law of B are left out.
+    design's other costly calls are left out.
     """
     referee = _Referee(trial, patience)
     try:
@@ -90,13 +90,12 @@ def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iter
         return
     late = 0
     for call in calls:
-        solves = call.quantity is None or QUANTITIES[call.quantity].formula is None
         comparison = referee.verdict(call, np.nan, TOO_SLOW)
         try:
-            if not solves or late < _MOST_LATE:
+            if not call.is_costly or late < _MOST_LATE:
                 comparison = referee.compare(call)
         except Late:
-            late += solves
+            late += call.is_costly
         except ValueError as refusal:
             comparison = referee.verdict(call, np.nan, f"has no exact value: {refusal}")
         yield comparison

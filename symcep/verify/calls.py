@@ -65,6 +65,11 @@ class Call:
         """Whether the result is a value of B."""
         return self.quantity in ("r", "a", "c", "psi") or self.function.endswith("_inverse")
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether it needs more than one formula at one point."""
+        return self.quantity is None or QUANTITIES[self.quantity].formula is None
+
     def result(self, module: ModuleType, design: Inputs) -> Any:
         positional = [self.arguments[name] for name in _POSITIONAL if name in self.arguments]
         keywords = {k: v for k, v in self.arguments.items() if k not in _POSITIONAL}
@@ -100,6 +105,10 @@ class BatchCall(Call):
     @property
     def name(self) -> str:
         return super().name + IN_A_BATCH
+
+    @property
+    def is_costly(self) -> bool:
+        return True
 
     def found(self, module: ModuleType, design: Inputs) -> list[float]:
         others = np.linspace(*self.others)
