@@ -7,7 +7,7 @@ call that comes near its target is held to settled digits.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -38,7 +38,7 @@ _MOST_LATE = 3
 _TINY = 1e-300
 _ULP = Fraction(1, 2**52)
 
-Numbers = Sequence[float | mpmath.mpf]
+Numbers = list[float | mpmath.mpf]
 
 
 @dataclass(frozen=True)
