@@ -18,7 +18,6 @@ from symcep.runtime.designs import (
     as_numbers,
     as_shaped,
     common_shape,
-    distinct_rows,
     insist,
 )
 from symcep.runtime.differences import CheckedSlope
@@ -30,6 +29,7 @@ from symcep.runtime.lanes import (
     NAN,
     Lane,
     blockwise,
+    distinct_rows,
     negated,
     pick,
     rows_of,

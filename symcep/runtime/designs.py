@@ -178,18 +178,3 @@ def as_shaped(lane: Lane, shape: tuple[int, ...]) -> Lane:
     if isinstance(lane, np.ndarray):
         return lane.reshape(shape)
     return np.full(shape, lane) if shape else np.float64(lane)
-
-
-def distinct_rows(lanes: tuple[Lane, ...]) -> tuple[Lane, Lane]:
-    """One row for each distinct combination of the lanes, and the place of every row among them."""
-    arrays = [lane for lane in lanes if isinstance(lane, np.ndarray)]
-    if not arrays:
-        return 0, 0
-    order = np.lexsort(arrays)
-    fresh = np.arange(order.size) == 0
-    for array in arrays:
-        ordered = array[order]
-        fresh[1:] |= ordered[1:] != ordered[:-1]
-    places = np.empty_like(order)
-    places[order] = np.cumsum(fresh) - 1
-    return order[fresh], places

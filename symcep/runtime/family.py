@@ -5,10 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from symcep.runtime.designs import Info, as_lane, as_shaped, distinct_rows, show_values
+from symcep.runtime.designs import Info, as_lane, as_shaped, show_values
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
 from symcep.runtime.extended import anywhere
-from symcep.runtime.lanes import NAN, Lane, blockwise, lane_count, only_where, rows_of
+from symcep.runtime.lanes import (
+    NAN,
+    Lane,
+    blockwise,
+    distinct_rows,
+    lane_count,
+    only_where,
+    rows_of,
+)
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import LawOfB
 from symcep.runtime.pieces import BayesFactor, find_pieces, is_constant

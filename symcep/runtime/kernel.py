@@ -7,14 +7,18 @@ from collections.abc import Callable
 import numpy as np
 
 from symcep.runtime.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
-from symcep.runtime.evaluation import PLAIN_WORK, AccuracyError, Evaluation, Formula
+from symcep.runtime.evaluation import INTEGRAL_WORK, PLAIN_WORK, AccuracyError, Evaluation, Formula
 from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest, rearranged
 from symcep.runtime.integrands import Staged
+from symcep.runtime.lanes import distinct_rows, rows_of
 from symcep.runtime.memory import VALUES_AT_ONCE, DesignMemory, Marks
 
 __all__ = ["AccuracyError", "Kernel"]
 
 _REMEMBERED_DESIGNS = 32
+_MOST_GROUPS, _LEAST_IN_A_GROUP = 256, 2000
+# Nanoseconds: a few times what a fit costs.
+_WORK_FOR_A_GROUP = 3_000_000
 
 
 class Kernel:
@@ -93,6 +97,8 @@ class Kernel:
             values = self._memory(tuple(design)).many(x.ravel()).reshape(x.shape)
             return values if values.shape == shape else np.broadcast_to(values, shape).copy()
         result = np.empty(shape)
+        if (groups := self._groups(design, result.size)) is not None:
+            return self._by_groups(result, x, *groups)
         operands = [result, *(arguments[place] for place in places)]
         access: Real = [["writeonly"], *[["readonly"]] * len(places)]
         with np.nditer(
@@ -102,6 +108,28 @@ class Kernel:
                 for place, part in zip(places, parts, strict=True):
                     arguments[place] = part
                 out[...] = Evaluation(self._formula, arguments[1:]).block(arguments[0], len(out))
+        return result
+
+    def _groups(self, design: list[Real], count: int) -> tuple[list[Real], Real] | None:
+        """The distinct designs and the place of each design among them, if fits will pay."""
+        most = min(count * self.work // _WORK_FOR_A_GROUP, count // _LEAST_IN_A_GROUP, _MOST_GROUPS)
+        if self.work < INTEGRAL_WORK or most < 2:
+            return None
+        shape = np.broadcast(*design).shape
+        lanes = tuple(np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in design)
+        sample = rows_of(lanes, slice(None, None, max(1, math.prod(shape) // 512)))
+        if len(distinct_rows(sample)[0]) > most:
+            return None
+        chosen, places = distinct_rows(lanes)
+        if len(chosen) > most:
+            return None
+        return [rows_of(lanes, row) for row in chosen], places.astype(np.uint8).reshape(shape)
+
+    def _by_groups(self, result: Floats, x: Real, designs: list[Real], places: Real) -> Floats:
+        x, places = (np.broadcast_to(v, result.shape).ravel() for v in (x, places))
+        order, ends = np.argsort(places, kind="stable"), np.bincount(places).cumsum()
+        for design, rows in zip(designs, np.split(order, ends[:-1]), strict=True):
+            result.ravel()[rows] = self._memory(design).many(x[rows])
         return result
 
     def _single(self, array: Floats) -> Real:

@@ -1,11 +1,11 @@
-"""Large batches of a closed form take a path of their own, which must change no value."""
+"""Large batches take paths of their own, which must change no value."""
 
 from importlib import import_module
 
 import numpy as np
 import pytest
 
-from symcep.generated import exponential_rate, z_two_sided
+from symcep.generated import exponential_rate, t_two_sided, z_two_sided
 from symcep.runtime.tape import recorded
 
 CLOSED = ["z_two_sided", "z_moment", "zellner_g", "exponential_rate", "cauchy_pair", "normal_pair"]
@@ -68,3 +68,17 @@ def test_what_is_more_than_ufunc_calls_is_not_recorded():
     assert recorded(lambda x: np.where(x > 0, x, 1)) is None
     assert recorded(lambda x: np.fmax(x, 1.0)) is None
     assert recorded(lambda x: x + np.nan) is None
+
+
+def test_values_that_share_a_few_designs_match_single_calls():
+    rng = np.random.default_rng(3)
+    t, n = rng.normal(0, 3, (40_000, 1)), np.array([5.0, 31.0, 5.0, 400.0])
+    t[7] = np.nan
+    scattered = rng.choice(n, t.size)
+    grid, mixed = t_two_sided.log_b01(t, n=n), t_two_sided.log_b01(t[:, 0], n=scattered, scale=0.5)
+    for row in range(20):
+        value = t[row, 0]
+        single = [t_two_sided.log_b01(value, n=size) for size in n]
+        np.testing.assert_allclose(grid[row], single, rtol=5e-13, atol=5e-13)
+        single = t_two_sided.log_b01(value, n=scattered[row], scale=0.5)
+        np.testing.assert_allclose(mixed[row], single, rtol=5e-13, atol=5e-13)
