@@ -15,6 +15,7 @@ from symcep import Model
 from symcep.emit.module import load_module
 from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.engine import derive_record
+from symcep.symbolic.nodes import Bound
 from tests.symbolic.zoo import ZOO
 
 z, theta, shift = sp.symbols("z theta shift", real=True)
@@ -94,6 +95,24 @@ def test_both_peaks_of_a_prior_that_vanishes_at_the_null_are_counted():
     module = load_module(derive_record(ZOO["inverse_moment"].model("m")))
     expected = 876 - math.log(total / math.sqrt(math.pi))
     assert module.log_b01(at, n=n) == pytest.approx(expected, rel=1e-11)
+
+
+def test_a_number_of_trials_must_be_whole_as_an_effect():
+    module = load_module(derive_record(ZOO["unknown_trials"].model("m")))
+    assert module.cdf(3, effect=7, c=0.3) == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="floor"):
+        module.cdf(3, effect=7.5, c=0.3)
+
+
+@pytest.mark.parametrize("y", [1e-100, 1e-12, 0.4])
+def test_the_complement_of_a_power_keeps_its_digits(y):
+    x, rate, a, b, c = sp.symbols("x rate a b c", positive=True)
+    data, prior = st.Kumaraswamy(x, c, rate), st.Gamma(rate, a, 1 / b)
+    record = derive_record(Model("m", data=data, null=Eq(rate, 1), alternative=prior))
+    assert not record.alternative.law.log_cdf.has(Bound)
+    expected = -math.expm1(-2.5 * math.log1p(-math.log1p(-(y**2)) / 1.5))
+    found = load_module(record).statistic_cdf1(y, a=2.5, b=1.5, c=2)
+    assert found == pytest.approx(expected, rel=1e-12, abs=0)
 
 
 def test_the_largest_size_is_sufficient_for_a_symmetric_support():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sympy import Add, Expr, Symbol, oo
+from sympy import Add, Eq, Expr, Symbol, floor, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
@@ -56,11 +56,15 @@ def effect_of(
     over, log_prior, marks = _prior(problem.planning, tested, symbol, domain.copy())
     null = problem.null.choices[tested].only if tested in problem.null.choices else None
     fixed = isinstance(null, Fixed) and null.value.free_symbols <= set(problem.design)
-    conditions = (c for c in free.conditions() if holds(c, symbol))
+    # A law that needs only δ² > 0 has a limit at δ = 0.
+    own = (c for c in free.conditions() if holds(c, symbol))
+    conditions = [c for c in own if not (c.lhs - c.rhs).as_base_exp()[1].is_even]
+    ends = (end for v in branch.boxes if v.discrete for end in (v.lower, v.upper))
+    if any(holds(end, symbol) for end in ends):
+        conditions.append(Eq(symbol, floor(symbol), evaluate=False))
     return Effect(
         over,
-        # A law that needs only δ² > 0 has a limit at δ = 0.
-        tuple(c for c in conditions if not (c.lhs - c.rhs).as_base_exp()[1].is_even),
+        tuple(conditions),
         at_effect,
         log_prior,
         marks,

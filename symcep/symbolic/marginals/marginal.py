@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Expr, Max, Min, Symbol
+from sympy import Expr, Max, Min, Symbol, log
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
@@ -16,8 +16,10 @@ from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.rewrites import as_scale_mixture, rescaled
 from symcep.symbolic.integration.terms import Term, depth, reduced, tightened
 from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
 from symcep.symbolic.marginals.prior import Prior
+from symcep.symbolic.nodes import Bound, LogDiffExp
 from symcep.symbolic.record import Law, Variable
 
 _DEEPEST = 2
@@ -168,5 +170,15 @@ def laws_of(
                 done += bound([term], within, sum(marks, own) if runs else ())
                 tails.append(term)
             formulas.append(polished(log_total(done, within), (t, running), within))
-        laws.append(Law(formulas[0], formulas[1], formulas[2], own))
+        density, cdf, sf = formulas
+        laws.append(Law(density, _or_complement(cdf, sf), _or_complement(sf, cdf), own))
     return laws, tails
+
+
+def _or_complement(tail: Expr, other: Expr) -> Expr:
+    """One integral less, where the other tail is a single power: its logarithm loses no digits."""
+    logs, rest = split(other)
+    is_power = rest == 0 and len(logs) == 1 and isinstance(next(iter(logs)), log)
+    # Two logarithms inside its base could cancel.
+    exact = is_power and len(other.atoms(log)) <= 2 and not other.has(Bound)
+    return LogDiffExp(0, other) if exact and tail.has(Bound) else tail
