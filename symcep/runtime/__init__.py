@@ -13,10 +13,10 @@ from symcep.runtime.fields import computed_once
 from symcep.runtime.kernel import AccuracyError, Kernel
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import TIE
-from symcep.runtime.pieces import BayesFactor
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result
 from symcep.runtime.roots import find_root
+from symcep.runtime.shape import BayesFactor
 from symcep.runtime.statistic import Effect, Reduction
 
 __all__ = [

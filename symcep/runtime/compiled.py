@@ -29,16 +29,15 @@ from symcep.runtime.lanes import (
     NAN,
     Lane,
     blockwise,
-    distinct_rows,
     negated,
     pick,
-    rows_of,
 )
 from symcep.runtime.laws import Law, Setting
-from symcep.runtime.pieces import FLAT_LEVEL, BayesFactor
+from symcep.runtime.pieces import FLAT_LEVEL
 from symcep.runtime.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, checked_odds, quiet_exp
+from symcep.runtime.shape import BayesFactor
 from symcep.runtime.statistic import (
     Effect,
     Reduction,
@@ -157,10 +156,7 @@ class CompiledModel:
         value, design = _checked_b(b), self._domain.checked(given)
         insist(value == value, "b", value, "a number")
         shape = design.shape_with({"the argument": value})
-        law_of_b = self._family.law_of_b(design.lanes(shape), must_vary=not self.info.has_atoms)
-        with np.errstate(all="ignore"):
-            cuts = law_of_b.cuts(np.log(as_lane(value, shape)), strict=strict)
-            return law_of_b.region(None, cuts, shape)
+        return self._family.region(design, shape, value, strict=strict)
 
     def degenerate(self, given: Values) -> Lane:
         """Whether B is 1 whatever is observed."""
@@ -186,7 +182,7 @@ class CompiledModel:
         # With one design, a single clear value shows that B is not always 1.
         first = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
         if not anywhere(abs(first) >= FLAT_LEVEL) and anywhere(abs(level) < FLAT_LEVEL):
-            self._family.law_of_b(design.lanes(design.shape), must_vary=True)
+            self._family.apply(is_degenerate, design, design.shape, must_vary=True)
         if not shape:
             return Result(self, t, level, dict(design.values), *odds.values())
         # Fields are computed later, by when the caller may have reused its arrays.
@@ -268,11 +264,9 @@ class CompiledModel:
         return self._effect.law, setting, shape
 
     def _new_critical(self, lanes: tuple[Lane, ...], shape: tuple[int, ...]) -> Critical:
-        chosen, places = distinct_rows(lanes)
-        prior_odds10, loss_ratio, *design = rows_of(lanes, chosen)
-        law_of_b = self._family.law_of_b(tuple(design), must_vary=True)
-        weights = np.float64(prior_odds10), np.float64(loss_ratio)
-        return Critical(law_of_b, weights, places, shape, partial(self._new_critical, lanes, shape))
+        return Critical(
+            self._family.solved, lanes, shape, partial(self._new_critical, lanes, shape)
+        )
 
 
 def work_per_value(module: Any) -> int:

@@ -1,186 +1,29 @@
-"""The critical values r and a, for any prior odds ρ and loss ratio ℓ, with or without atoms."""
+"""The critical values and regions as callers see them, in the shape of their designs."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from symcep.runtime.designs import as_shaped
-from symcep.runtime.extended import anywhere
 from symcep.runtime.fields import computed_once
-from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick, rows_of
-from symcep.runtime.laws import Law
-from symcep.runtime.levels import BeyondDoubles, Cuts, LawOfB, tie_width
-from symcep.runtime.quantiles import Excess, lowest_level, polished, quantile
+from symcep.runtime.lanes import (
+    NAN,
+    Lane,
+    blocks_of,
+    distinct_rows,
+    filled_like,
+    lane_count,
+    rows_of,
+    store_rows,
+)
 from symcep.runtime.regions import Region
-from symcep.runtime.remote import BALANCED, imbalance, is_remote
-from symcep.runtime.stretch import stretched, unstretched
+from symcep.runtime.solution import Solved
 
-# Continuous tails that differ by this share of a tie are equal but for rounding: then r = a.
-_BALANCE = 1e-2
-
-
-class Solution(NamedTuple):
-    """The test as two level sets: it rejects within `rejected`, and accepts beyond `unaccepted`.
-
-    Attributes:
-        reject_level: The test rejects where log B is at most this; NaN if it never does.
-        accept_level: The test accepts where log B is at least this; NaN if it never does.
-        log_odds: Those of u*.
-    """
-
-    r: Lane
-    a: Lane
-    reject_level: Lane
-    accept_level: Lane
-    rejected: Cuts
-    unaccepted: Cuts
-    log_odds: Lane
-    boundary_atom: Lane = NAN
-    gamma: Lane = NAN
-
-
-def scaled_odds(log_odds: Lane, factor: Lane) -> Lane:
-    """The log odds of factor·p from those of p; ∞ if factor·p ≥ 1."""
-    if not isinstance(factor, np.ndarray) and factor == 1:
-        return log_odds
-    surplus = np.log(abs(factor - 1))
-    shrunk = -np.logaddexp(-log_odds, surplus)
-    grown = log_odds - np.log1p(-clamp(np.exp(log_odds + surplus), 0.0, 1.0))
-    return np.log(factor) + pick(factor > 1, grown, shrunk)
-
-
-def solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> Solution:
-    """Cut at κ = ℓρ on the side with less mass, and cut the other side to match it."""
-    kappa = prior_odds10 * loss_ratio
-    level = np.log(prior_odds10) + np.log(loss_ratio)
-    cuts = law_of_b.cuts(level)
-    below = law_of_b.log_odds(law_of_b.alternative, cuts, level)
-    rejecting = scaled_odds(below, prior_odds10)
-    accepting = -law_of_b.log_odds(law_of_b.null, cuts, level)
-    log_odds = pick(rejecting < accepting, rejecting, accepting)
-    margin = tie_width(log_odds) * (1 if law_of_b.atomic else _BALANCE)
-    even = Solution(kappa, kappa, level, np.nextafter(level, INF), cuts, cuts, log_odds)
-    if law_of_b.atomic:
-        even = even._replace(reject_level=level + tie_width(level))
-        even = even._replace(accept_level=np.nextafter(even.reject_level, INF))
-
-    # With no decision, a discrete statistic has no r or a to seek, and perhaps no last outcome.
-    sought = (log_odds > -INF) | (not law_of_b.setting.discrete)
-    found = only_where(sought & (rejecting < accepting - margin), even, _raise_a, law_of_b, even)
-    goal = scaled_odds(accepting, 1 / prior_odds10)
-    # Odds cannot tell a mass above 1 from 1 itself, which H0 has above κ if B is 0 below it.
-    too_much = pick(accepting == INF, goal < below - margin, accepting < rejecting - margin)
-    found = only_where(sought & too_much, found, _lower_r, law_of_b, even, goal)
-    found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
-    if law_of_b.atomic:
-        return _attained(law_of_b, found)
-    remote = is_remote(law_of_b, log_odds)
-    solution: Solution = only_where(remote, found, _refined, law_of_b, found, level)
-    return solution
-
-
-def _refined(law_of_b: LawOfB, found: Solution, level: Lane) -> Solution:
-    """Rid r or a, whichever is not at κ's `level`, of the rounding of remote tails."""
-    low, high = found.reject_level, pick(found.a == found.r, level, found.accept_level)
-    gap, by_r, by_a = imbalance(law_of_b, (low, found.rejected), (high, found.unaccepted))
-    moves_a = (high > level) | ((low == level) & (gap > 0))
-    to_r = pick(moves_a, 0.0, clamp(gap / by_r, -INF, level - low))
-    to_a = pick(moves_a, clamp(gap / by_a, level - high, INF), 0.0)
-    moved = found._replace(r=found.r * np.exp(to_r), reject_level=low + to_r)
-    return moved._replace(a=found.a * np.exp(to_a), accept_level=found.accept_level + to_a)
-
-
-def _raise_a(law_of_b: LawOfB, even: Solution) -> Solution:
-    """Accept only as much, under H0, as u*."""
-    goal = -even.log_odds
-    level, cuts = quantile(law_of_b, law_of_b.null, goal, even.rejected)
-    level = clamp(level, even.accept_level, INF) if not law_of_b.atomic else level
-    found = even._replace(a=np.exp(level), accept_level=level, unaccepted=cuts)
-    if not law_of_b.atomic:
-        return found
-    atom, gamma, _ = _split_atom(law_of_b, law_of_b.null, level, cuts, goal)
-    beyond = pick(level < INF, np.nextafter(level + tie_width(level), INF), NAN)
-    return found._replace(accept_level=beyond, boundary_atom=atom, gamma=gamma)
-
-
-def _lower_r(law_of_b: LawOfB, even: Solution, goal: Lane) -> Solution:
-    """Reject only as much, under H1, as u*/ρ, which has the log odds `goal`."""
-    level, cuts = quantile(law_of_b, law_of_b.alternative, goal, even.rejected)
-    level = clamp(level, -INF, even.reject_level)
-    if not law_of_b.atomic:
-        kept = even._replace(accept_level=even.reject_level)
-        return kept._replace(r=np.exp(level), reject_level=level, rejected=cuts)
-    atom, surplus, below = _split_atom(law_of_b, law_of_b.alternative, level, cuts, goal)
-    split = atom == atom
-    under = pick(level > -INF, level - tie_width(level), NAN)
-    return even._replace(
-        r=np.exp(level),
-        reject_level=pick(split, under, level + tie_width(level)),
-        rejected=tuple(pick(split, *pair) for pair in zip(below, cuts, strict=True)),
-        boundary_atom=atom,
-        gamma=1 - surplus,
-    )
-
-
-def _split_atom(
-    law_of_b: LawOfB, law: Law, level: Lane, cuts: Cuts, goal: Lane
-) -> tuple[Lane, Lane, Cuts]:
-    """The atom at `level` and its share beyond `goal`, NaN if none is; and the cuts below it."""
-    below = law_of_b.cuts(level, cuts[0], strict=True)
-    mass = np.exp(law_of_b.log_between(law, below, cuts))
-    reached = law_of_b.log_odds(law, cuts, level)
-    # expit(x) − expit(y), free of cancellation in either tail.
-    surplus = special.expit(reached) * special.expit(-goal) * -np.expm1(goal - reached)
-    split = (reached > goal + tie_width(goal)) & (mass > 0)
-    return pick(split, np.exp(level), NAN), pick(split, clamp(surplus / mass, 0.0, 1.0), NAN), below
-
-
-def _decide_nothing(law_of_b: LawOfB, found: Solution) -> Solution:
-    """With κ outside the range of B, u* is 0."""
-    ends = (law_of_b.nothing(), law_of_b.everything())
-    return Solution(found.r, found.a, NAN, NAN, *ends, found.log_odds)
-
-
-def _attained(law_of_b: LawOfB, found: Solution) -> Solution:
-    """Make r the largest value of B that rejects and a the smallest that accepts."""
-    r = _value_beside(law_of_b, found.rejected, law_of_b.highest_within(found.rejected), found.r)
-    a = _value_beside(law_of_b, found.unaccepted, law_of_b.lowest_beyond(found.unaccepted), found.a)
-    # With no atom in the way, a side that looks empty is a sliver too thin for its cuts to show.
-    sliver = (
-        (found.log_odds > -INF) & np.isnan(found.boundary_atom) & (not law_of_b.setting.discrete)
-    )
-    r, a = pick(r == r, r, pick(sliver, found.r, -INF)), pick(a == a, a, pick(sliver, found.a, INF))
-    return found._replace(r=r, a=a)
-
-
-def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> Lane:
-    """exp(level), or the `nominal` value of the cuts if they reach it, which is not rounded."""
-    reached = abs(level - np.log(nominal)) <= tie_width(level)
-    if not law_of_b.setting.discrete:
-        for piece, cut in zip(law_of_b.pieces, cuts, strict=True):
-            reached = reached | ((piece.start < cut) & (cut < piece.end))
-    return pick(reached, nominal, np.exp(level))
-
-
-def _solved_on_any_scale(law_of_b: LawOfB, *weights: Lane) -> tuple[LawOfB, Solution]:
-    try:
-        return law_of_b, solve_critical(law_of_b.watched(), *weights)
-    except BeyondDoubles:
-        found = solve_critical(wider := stretched(law_of_b), *weights)
-    if anywhere(np.isnan(found.r + found.a)):
-        return law_of_b, solve_critical(law_of_b, *weights)
-    return wider, found
-
-
-def _tails_above(law_of_b: LawOfB, cuts: Cuts, level: Lane, prior_odds10: Lane) -> Lane:
-    """Positive where ρ·F1 exceeds 1 − F0."""
-    below = law_of_b.log_odds(law_of_b.alternative, cuts, level)
-    above = -law_of_b.log_odds(law_of_b.null, cuts, level)
-    # Shrinking one side keeps the equation smooth, where enlarging the other would pass 1.
-    rejecting = scaled_odds(below, clamp(prior_odds10, 0.0, 1.0))
-    return rejecting - scaled_odds(above, clamp(1 / prior_odds10, 0.0, 1.0))
+# A solution takes some thirty numbers a design. With more designs than this only r and a are kept,
+# and another field solves them again, a block at a time.
+_MOST_KEPT = 2**17
 
 
 class Critical:
@@ -191,109 +34,106 @@ class Critical:
 
     def __init__(
         self,
-        law_of_b: LawOfB,
-        weights: tuple[Lane, Lane],
-        rows: Lane,
-        shape: Lane,
+        solve: Callable[[tuple[Lane, ...]], Solved],
+        lanes: tuple[Lane, ...],
+        shape: tuple[int, ...],
         again: Callable[[], "Critical"],
     ) -> None:
-        """Solve the distinct problems, whose `weights` are ρ and ℓ.
-
-        `rows` gives the problem for each place of `shape`. `again` stands for all this in a pickle.
-        """
-        self._prior_odds10, self._rows, self._shape, self._again = weights[0], rows, shape, again
-        # Regions are told on the model's own scale, whichever the equations are solved on.
-        self._own = law_of_b
-        with np.errstate(all="ignore"):
-            self._law_of_b, self._solution = _solved_on_any_scale(law_of_b, *weights)
+        """Solve the distinct problems among the lanes. `again` stands for all this in a pickle."""
+        chosen, self._rows = distinct_rows(lanes)
+        self._solve, self._shape, self._again = solve, shape, again
+        self._problems = rows_of(lanes, chosen) if shape else lanes
+        self._count = chosen.size if isinstance(chosen, np.ndarray) else None
+        self._kept = solve(self._problems) if (self._count or 0) <= _MOST_KEPT else None
+        self._bounds = self._for_each(lambda part: part.solution[:4], (NAN,) * 4)
 
     def __reduce__(self) -> tuple[Callable[[], "Critical"], tuple[()]]:
         return self._again, ()
 
-    def _spread(self, lane: Lane) -> Lane:
-        return as_shaped(rows_of(lane, self._rows), self._shape)
-
     @computed_once
     def r(self) -> Lane:
         """The largest value of B that rejects. With atoms, −∞ if none does."""
-        return self._spread(self._solution.r)
+        return self._spread(self._bounds[0])
 
     @computed_once
     def a(self) -> Lane:
         """The smallest value of B that accepts, or their infimum. With atoms, ∞ if none does."""
-        return self._spread(self._solution.a)
+        return self._spread(self._bounds[1])
 
     @computed_once
     def levels(self) -> tuple[Lane, Lane]:
         """log r and log a, moved to take in ties, and NaN where that decision is never made."""
-        return self._spread(self._solution.reject_level), self._spread(self._solution.accept_level)
+        return self._spread(self._bounds[2]), self._spread(self._bounds[3])
 
     @computed_once
     def c(self) -> Lane:
         """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
-        if self._law_of_b.setting.discrete:
-            raise ValueError("c does not exist for a discrete statistic: F0 and F1 move in steps")
-        law_of_b, solution = self._law_of_b, self._solution
-        excess = Excess(law_of_b, _tails_above, (self._prior_odds10,))
-        with np.errstate(all="ignore"):
-            level, cuts = lowest_level(excess, solution.unaccepted)
-            found = polished(excess, level, cuts), cuts
-            remote = is_remote(law_of_b, solution.log_odds)
-            gap, by_r, by_a = only_where(remote, BALANCED, imbalance, law_of_b, found, found)
-            c = np.exp(found[0] + gap / (by_r + by_a))
-            return self._spread(clamp(c, solution.r, solution.a))
+        return self._field(Solved.c)
 
     @computed_once
     def u_star(self) -> Lane:
         """The largest value of the conditioning statistic U at which the test decides."""
-        return self._spread(special.expit(self._solution.log_odds))
+        return self._field(lambda part: special.expit(part.solution.log_odds))
 
     @computed_once
     def boundary_atom(self) -> Lane:
         """The value of B whose atom straddles u*, and so does not decide; NaN if there is none."""
-        return self._spread(self._solution.boundary_atom)
+        return self._field(lambda part: part.solution.boundary_atom)
 
     @computed_once
     def gamma(self) -> Lane:
         """The chance that a randomised test would decide at the boundary atom; NaN with none."""
-        return self._spread(self._solution.gamma)
+        return self._field(lambda part: part.solution.gamma)
 
     @computed_once
     def no_decision0(self) -> Lane:
         """The probability of no decision under H0."""
-        return self._undecided(self._law_of_b.null)
+        return self._field(lambda part: part.undecided(0))
 
     @computed_once
     def no_decision1(self) -> Lane:
         """The probability of no decision under H1."""
-        return self._undecided(self._law_of_b.alternative)
+        return self._field(lambda part: part.undecided(1))
 
     @computed_once
     def reject(self) -> Region:
         """The values of the statistic that reject H0."""
-        return self._region(None, self._solution.rejected)
+        return self._region(0)
 
     @computed_once
     def accept(self) -> Region:
         """The values of the statistic that accept H0."""
-        return self._region(self._solution.unaccepted, None)
+        return self._region(2)
 
     @computed_once
     def no_decision(self) -> Region:
         """The values of the statistic that give no decision."""
-        return self._region(self._solution.rejected, self._solution.unaccepted)
+        return self._region(1)
 
-    def _undecided(self, law: Law) -> Lane:
-        cuts = (self._solution.rejected, self._solution.unaccepted)
-        with np.errstate(all="ignore"):
-            return self._spread(np.exp(self._law_of_b.log_between(law, *cuts)))
+    def _for_each(self, field: Callable[[Solved], Any], blank: Any) -> Any:
+        """Lanes with an entry for each distinct problem, nested as `blank` is."""
+        if self._kept is not None:
+            return field(self._kept)
+        assert self._count is not None
+        found = filled_like(blank, self._count)
+        for rows in blocks_of(self._count):
+            store_rows(found, rows, field(self._solve(rows_of(self._problems, rows))))
+        return found
 
-    def _region(self, inner: Cuts | None, outer: Cuts | None) -> Region:
-        if self._law_of_b is not self._own:
-            with np.errstate(all="ignore"):
-                inner, outer = (cuts and unstretched(self._own, cuts) for cuts in (inner, outer))
-        law_of_b, inner, outer = rows_of((self._own, inner, outer), self._rows)
-        return law_of_b.region(inner, outer, self._shape)
+    def _spread(self, lane: Lane) -> Lane:
+        return as_shaped(rows_of(lane, self._rows), self._shape)
+
+    def _field(self, field: Callable[[Solved], Lane]) -> Lane:
+        return self._spread(self._for_each(field, NAN))
+
+    def _region(self, place: int) -> Region:
+        if self._kept is not None:
+            if self._count is None:
+                return self._kept.region(place, self._shape)
+            return self._kept.region(place, (self._count,)).arranged(self._rows, self._shape)
+        parts = (rows_of(self._problems, rows) for rows in blocks_of(self._count or 0))
+        regions = [self._solve(part).region(place, (lane_count(part) or 0,)) for part in parts]
+        return Region.of_blocks(regions).arranged(self._rows, self._shape)
 
     def __repr__(self) -> str:
         return f"Critical(r={self.r}, a={self.a})"

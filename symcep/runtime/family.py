@@ -1,5 +1,6 @@
 """The laws of B at any of a model's designs, each found once."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -9,8 +10,10 @@ from symcep.runtime.designs import Info, as_lane, as_shaped, show_values
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
 from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import (
+    LANES_PER_BLOCK,
     NAN,
     Lane,
+    blocks_of,
     blockwise,
     distinct_rows,
     lane_count,
@@ -19,7 +22,10 @@ from symcep.runtime.lanes import (
 )
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import LawOfB
-from symcep.runtime.pieces import BayesFactor, find_pieces, is_constant
+from symcep.runtime.pieces import find_pieces, is_constant
+from symcep.runtime.regions import Region
+from symcep.runtime.shape import BayesFactor
+from symcep.runtime.solution import Solved, solved
 from symcep.runtime.stretch import on_any_scale
 
 
@@ -32,17 +38,24 @@ class Family:
         self._atomic, self._domain, self._factor, self._laws = info.has_atoms, domain, factor, laws
         self._seen = lru_cache(DESIGNS_KEPT)(self._new)
 
-    def law_of_b(self, lanes: tuple[Lane, ...], *, must_vary: bool) -> LawOfB:
-        """The law of B at designs."""
-        if lane_count(lanes) is None:
-            law_of_b, constant = self._seen(lanes)
-        else:
-            chosen, places = distinct_rows(lanes)
-            law_of_b, constant = rows_of(self._new(rows_of(lanes, chosen)), places)
-        if must_vary and anywhere(constant):
-            shown = show_values(self._domain.named(lanes), constant)
-            raise ValueError(f"H0 and H1 give the statistic the same law at {shown}: B is always 1")
-        return law_of_b
+    def solved(self, lanes: tuple[Lane, ...]) -> Solved:
+        """The test for lanes of ρ, ℓ and the design."""
+        return solved(self._law_of_b(lanes[2:], must_vary=True), *lanes[:2])
+
+    def region(self, design: Checked, shape: tuple[int, ...], b: Lane, *, strict: bool) -> Region:
+        """{B ≤ b}, or {B < b}."""
+
+        @np.errstate(all="ignore")
+        def block(lanes: tuple[Lane, ...], b: Lane, shape: tuple[int, ...]) -> Region:
+            law_of_b = self._law_of_b(lanes, must_vary=not self._atomic)
+            return law_of_b.region(None, law_of_b.cuts(np.log(b), strict=strict), shape)
+
+        problems, count = (design.lanes(shape), as_lane(b, shape)), math.prod(shape)
+        if count <= LANES_PER_BLOCK:
+            return block(*problems, shape)
+        sizes = ((rows, len(range(count)[rows])) for rows in blocks_of(count))
+        parts = [block(*rows_of(problems, rows), (size,)) for rows, size in sizes]
+        return Region.of_blocks(parts).arranged(slice(None), shape)
 
     def apply(
         self,
@@ -55,7 +68,7 @@ class Family:
         """`function(law_of_b, *arguments)` in blocks, and NaN where the first argument is NaN."""
 
         def block(lanes: tuple[Lane, ...], *rest: Lane) -> Lane:
-            law_of_b = self.law_of_b(lanes, must_vary=must_vary)
+            law_of_b = self._law_of_b(lanes, must_vary=must_vary)
             return only_where(
                 not rest or rest[0] == rest[0], NAN, on_any_scale, function, law_of_b, *rest
             )
@@ -63,6 +76,17 @@ class Family:
         rest = [np.float64(as_lane(argument, shape)) for argument in arguments]
         with np.errstate(all="ignore"):
             return as_shaped(blockwise(block, design.lanes(shape), *rest), shape)
+
+    def _law_of_b(self, lanes: tuple[Lane, ...], *, must_vary: bool) -> LawOfB:
+        if lane_count(lanes) is None:
+            law_of_b, constant = self._seen(lanes)
+        else:
+            chosen, places = distinct_rows(lanes)
+            law_of_b, constant = rows_of(self._new(rows_of(lanes, chosen)), places)
+        if must_vary and anywhere(constant):
+            shown = show_values(self._domain.named(lanes), constant)
+            raise ValueError(f"H0 and H1 give the statistic the same law at {shown}: B is always 1")
+        return law_of_b
 
     @np.errstate(all="ignore")
     def _new(self, lanes: tuple[Lane, ...]) -> tuple[LawOfB, Lane]:

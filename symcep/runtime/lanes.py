@@ -4,7 +4,7 @@ A *lane* is a NumPy scalar, shared by all the problems, or a flat array with an 
 Scalars are many times quicker than arrays of one entry, and tell a formula that a design is shared.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -91,14 +91,18 @@ def lane_count(lanes: tuple[Any, ...]) -> int | None:
     return None
 
 
+def blocks_of(count: int, size: int = LANES_PER_BLOCK) -> Iterator[slice]:
+    """Slices that cover `count` rows."""
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
 def blockwise(function: Callable[..., Lane], *arguments: Any, size: int = LANES_PER_BLOCK) -> Lane:
     """`function(*arguments)`, some rows at a time so that its temporaries stay small."""
     count = lane_count(arguments)
     if count is None or 0 < count <= size:
         return function(*arguments)
     result = np.empty(count)
-    for start in range(0, count, size):
-        rows = slice(start, start + size)
+    for rows in blocks_of(count, size):
         result[rows] = function(*rows_of(arguments, rows))
     return result
 

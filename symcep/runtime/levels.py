@@ -14,9 +14,9 @@ from scipy import special
 from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import INF, LARGEST, NAN, NO, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
-from symcep.runtime.pieces import BayesFactor, Piece, search_start
 from symcep.runtime.regions import Region, joined
 from symcep.runtime.roots import Known, find_root
+from symcep.runtime.shape import BayesFactor, Piece, search_start
 
 Cuts: TypeAlias = tuple[Lane, ...]
 _Side: TypeAlias = tuple[Cuts | None, Cuts | None]

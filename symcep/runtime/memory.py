@@ -15,6 +15,7 @@ from symcep.runtime.chebyshev import Target, sketched
 from symcep.runtime.evaluation import INTEGRAL_WORK, PLAIN_WORK, Evaluation, Formula
 from symcep.runtime.extended import Floats, Indices, Real
 from symcep.runtime.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of, start_of
+from symcep.runtime.lanes import blocks_of
 
 VALUES_AT_ONCE = 16384
 _LEAST_TAPED = 8192
@@ -155,14 +156,13 @@ class DesignMemory:
         """Values from `quick`, and from the formula wherever that gives NaN."""
         result = np.empty(len(x))
         missed: list[Indices] = []
-        for start in range(0, len(x), VALUES_AT_ONCE):
-            part = slice(start, start + VALUES_AT_ONCE)
+        for part in blocks_of(len(x), VALUES_AT_ONCE):
             if quick is None:
                 result[part] = self.evaluation.block(x[part], len(x[part]))
                 continue
             result[part] = values = quick(x[part])
             if math.isnan(values.sum()):
-                missed.append(start + np.flatnonzero(np.isnan(values)))
+                missed.append(part.start + np.flatnonzero(np.isnan(values)))
             if missed and (part.stop >= len(x) or sum(map(len, missed)) > VALUES_AT_ONCE / 2):
                 index, missed = np.concatenate(missed), []
                 result[index] = self.evaluation.block(x[index], len(index))

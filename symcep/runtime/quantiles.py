@@ -13,8 +13,8 @@ import numpy as np
 from symcep.runtime.lanes import INF, NAN, NO, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
-from symcep.runtime.pieces import search_start
 from symcep.runtime.roots import find_root
+from symcep.runtime.shape import search_start
 
 # A larger correction to a level cannot be put down to rounding.
 _MOST_POLISH = 1e-5

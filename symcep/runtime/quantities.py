@@ -9,9 +9,9 @@ from scipy import special
 from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
-from symcep.runtime.pieces import Piece
 from symcep.runtime.quantiles import quantile
 from symcep.runtime.remote import BALANCED, imbalance, is_remote
+from symcep.runtime.shape import Piece
 
 # B = 0 and ∞ are approached, not reached: this level is beyond any double's, with digits to spare.
 _FARTHEST_LEVEL = 2000.0

@@ -1,8 +1,8 @@
 """Sets of values of the statistic."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,6 +58,11 @@ class Region:
     discrete: bool
     support: tuple[Lane, Lane] = field(repr=False)
 
+    def __post_init__(self) -> None:
+        # A region may be cached and handed to other callers.
+        for ends in (self.lower, self.upper):
+            ends.flags.writeable = False
+
     @classmethod
     def of_intervals(
         cls, intervals: Iterable[Interval], extent: Interval, shape: tuple[int, ...], discrete: bool
@@ -65,10 +70,27 @@ class Region:
         """The union of ordered intervals (low, high] within `extent`, given as lanes."""
         lower, upper = _packed(joined(intervals), shape)
         lower = lower + discrete
-        # A region may be cached and handed to other callers.
-        lower.flags.writeable = upper.flags.writeable = False
         start, end = (as_shaped(limit, shape) for limit in extent)
         return cls(lower, upper, discrete, (start + discrete, end))
+
+    @classmethod
+    def of_blocks(cls, blocks: Sequence[Self]) -> Self:
+        """Flat arrays of regions, end to end."""
+        starts = np.cumsum([0, *(len(block.lower) for block in blocks)])
+        ends = np.full((2, starts[-1], max(block.lower.shape[1] for block in blocks)), NAN)
+        for start, block in zip(starts, blocks, strict=False):
+            count, places = block.lower.shape
+            ends[:, start : start + count, :places] = block.lower, block.upper
+        least, most = (np.concatenate([block.support[i] for block in blocks]) for i in (0, 1))
+        return cls(ends[0], ends[1], blocks[0].discrete, (least, most))
+
+    def arranged(self, rows: Any, shape: tuple[int, ...]) -> Self:
+        """Some rows of a flat array of regions, in a shape."""
+        lower, upper = (
+            ends[rows].reshape(*shape, ends.shape[1]) for ends in (self.lower, self.upper)
+        )
+        least, most = (limit[rows].reshape(shape) for limit in self.support)
+        return type(self)(lower, upper, self.discrete, (least, most))
 
     def lanes(self, shape: tuple[int, ...]) -> tuple[Interval, ...]:
         """The inverse of `of_intervals`, at a wider shape. An unused place is (∞, ∞]."""

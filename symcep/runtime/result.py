@@ -9,7 +9,7 @@ from scipy import special
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
 from symcep.runtime.fields import computed_once
-from symcep.runtime.lanes import LANES_PER_BLOCK, Lane
+from symcep.runtime.lanes import Lane, blocks_of
 
 _DECISIONS = np.array(["no decision", "reject", "accept"], dtype=object)
 _SIGNS = np.array([np.nan, 1.0, -1.0])
@@ -47,8 +47,7 @@ def _entries(table: Lane, places: Lane) -> Lane:
     if not isinstance(places, np.ndarray):
         return table[places]
     flat, found = places.ravel(), np.empty(places.size, table.dtype)
-    for start in range(0, places.size, LANES_PER_BLOCK):
-        part = slice(start, start + LANES_PER_BLOCK)
+    for part in blocks_of(places.size):
         table.take(flat[part], out=found[part], mode="wrap")
     return found.reshape(places.shape)
 

@@ -16,7 +16,7 @@ from symcep.runtime.kernel import Kernel
 from symcep.runtime.lanes import INF, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Law, Setting
 from symcep.runtime.levels import BeyondDoubles, Cuts, LawOfB
-from symcep.runtime.pieces import Piece
+from symcep.runtime.shape import Piece
 
 # The logs of the least distance that `Extended` numbers hold from 0, and from another number.
 _REACH_FROM_ZERO, _REACH_FROM_OTHERS = 1e6, 690.0

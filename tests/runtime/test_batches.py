@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from symcep.generated import exponential_rate, t_two_sided, z_two_sided
+from symcep.runtime import critical
 from symcep.runtime.tape import recorded
 
 CLOSED = ["z_two_sided", "z_moment", "zellner_g", "exponential_rate", "cauchy_pair", "normal_pair"]
@@ -82,3 +83,19 @@ def test_values_that_share_a_few_designs_match_single_calls():
         np.testing.assert_allclose(grid[row], single, rtol=5e-13, atol=5e-13)
         single = t_two_sided.log_b01(value, n=scattered[row], scale=0.5)
         np.testing.assert_allclose(mixed[row], single, rtol=5e-13, atol=5e-13)
+
+
+def test_very_many_designs_are_solved_in_blocks_to_the_same_values(monkeypatch):
+    k = np.random.default_rng(4).uniform(0.01, 3, (2, 9000))
+    whole = z_two_sided.critical(n=5, k=k, loss_ratio=2)
+    monkeypatch.setattr(critical, "_MOST_KEPT", 1000)
+    blocks = z_two_sided.critical(n=5, k=k, loss_ratio=2)
+    for name in ("r", "a", "c", "no_decision1", "u_star"):
+        np.testing.assert_allclose(getattr(blocks, name), getattr(whole, name), rtol=1e-12)
+    np.testing.assert_allclose(blocks.no_decision.upper, whole.no_decision.upper, rtol=1e-12)
+    # B is a normal curve in z, whose level sets are known.
+    spread = 1 + 5 * k
+    cut = np.sqrt(np.log(spread / 0.25) * spread / (spread - 1))
+    region = z_two_sided.region(0.5, n=5, k=k)
+    np.testing.assert_allclose(region.lower[..., 1], cut, rtol=1e-12)
+    assert not region.complement().contains(1.01 * cut).any()
