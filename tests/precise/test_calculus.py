@@ -84,3 +84,9 @@ def test_a_sum_whose_tail_falls_too_fast_for_differences():
         for digits in (10, 14, 20):
             found = evaluate(exp(LogSum(term, m, k, oo, ()), evaluate=False), digits)
             assert holds(found, truth, digits)
+
+
+def test_a_power_series_at_zero():
+    # With two degrees of freedom, the noncentral F density at 0 is exp(−λ/2).
+    design = {"n": 1000, "p": 2, "effect": "0.5"}
+    assert agrees("multisample_pareto", "log_density", "-250.000000000", 0, **design)

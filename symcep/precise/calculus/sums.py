@@ -54,6 +54,9 @@ def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ())
         return smooth(*point)[0] + log_slope
 
     seen = survey(on_line, axis, landmarks)
+    if seen.top == -INF:
+        # A first term can stand alone, as in a power series at 0.
+        return combine([term(mpq(end)) for end in (lower, upper) if abs(end) < INF])
     if not is_finite(seen.top):
         return seen.top, NAN
     peaks = [mpz(axis.point(peak.place)[0][0]) for peak in seen.peaks]
