@@ -5,13 +5,16 @@ import itertools
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from types import ModuleType
 
 import numpy as np
 import pingouin
+import sympy
 from scipy import special
 
-from benchmarks.harness import Case, Seconds
+from benchmarks.harness import Case, Seconds, spread_statistics
+from benchmarks.plain import catalogue_derivations, plain_function
 from symcep.generated import (
     binomial,
     exponential_rate,
@@ -32,6 +35,7 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
     yield from _against_pingouin(rng)
     yield from _against_bayesfactor(rng)
     yield from _against_plain_formulas(rng)
+    yield from _against_lambdify(rng)
 
 
 def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
@@ -68,6 +72,12 @@ def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
         lambda: [t_two_sided.log_b01(value, n=next(unseen)) for value in singles],
         count=PEER,
         target=2,
+    )
+    grid = np.arange(5) + sizes[0]
+    yield case(
+        "t_two_sided.log_b01, 2·10⁵ values by 5 sample sizes",
+        lambda: t_two_sided.log_b01(t[: MANY // 5, None], n=grid + 5 * next(unseen)),
+        count=MANY,
     )
     huge = np.tile(t, 10)
     for designs, n in (("one design", 12), ("each its own n", np.resize(sizes, huge.size))):
@@ -168,3 +178,17 @@ def _against_plain_formulas(rng: np.random.Generator) -> Iterator[Case]:
         prior_shape=2,
         prior_rate=1,
     )
+
+
+def _against_lambdify(rng: np.random.Generator) -> Iterator[Case]:
+    """Every closed form of the catalogue, at its example design."""
+    for derivation in catalogue_derivations():
+        if derivation.log_b01.has(sympy.Integral):
+            continue
+        module = import_module(f"symcep.generated.{derivation.name}")
+        design = module.INFO.example
+        x = spread_statistics(module, rng, MANY)
+        plain = np.errstate(all="ignore")(plain_function(derivation, "log_b01", design))
+        ours = functools.partial(module.log_b01, x, **design)
+        name = f"{derivation.name}.log_b01, 10⁶ values at the example design"
+        yield Case(name, ours, "sympy.lambdify", functools.partial(plain, x), MANY, MANY, target=1)

@@ -6,6 +6,9 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 _WARM_SECONDS = 0.4
 _MOST_REPEATS = 2000
@@ -42,6 +45,17 @@ def run_symcep(*arguments: object) -> None:
     """Run the command line in a new process, as a user does."""
     command = [sys.executable, "-m", "symcep", *map(str, arguments)]
     subprocess.run(command, check=True, capture_output=True)
+
+
+def spread_statistics(module: Any, rng: np.random.Generator, count: int) -> Any:
+    """Values across all three decisions at the model's example design."""
+    found = module.critical(**module.INFO.example)
+    ends = np.concatenate([found.reject.lower, found.reject.upper, found.accept.lower])
+    ends = ends[np.isfinite(ends)]
+    lowest, highest = module.support(**module.INFO.example)
+    reach = 1 + np.ptp(ends)
+    values = rng.uniform(max(lowest, ends.min() - reach), min(highest, ends.max() + reach), count)
+    return np.round(values) if module.INFO.discrete else values
 
 
 def _once(work: Callable[[], object]) -> float:

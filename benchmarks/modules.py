@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
-from itertools import count
+from itertools import cycle
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -16,15 +16,20 @@ from sympy import Eq, sqrt, symbols
 from sympy.stats import Gamma, Logistic, LogNormal, Normal, Poisson
 
 import symcep
-from benchmarks.harness import Case
+from benchmarks.harness import Case, spread_statistics
+from benchmarks.plain import catalogue_derivations, plain_critical
 from symcep import catalogue
 from symcep.emit.module import load_module
 from symcep.generated import f_test, t_two_sided, z_two_sided
+from symcep.runtime import work_per_value
 
 MANY = 10**6
 DESIGNS = 10**4
 _PINGOUIN = "pingouin.bayesfactor_ttest"
 _PLAIN = "scipy quad and brentq"
+_LAMBDIFIED = "lambdify, quad and brentq"
+_SIZES = {"n", "df", "df2", "exposure", "total", "n1"}
+_COSTLY_WORK = 5000
 
 
 def _over_prior(function: Callable[[float], float]) -> float:
@@ -55,17 +60,6 @@ def _plain_psi(b: float, n: float, df1: float, df2: float) -> float:
 def _decide(module: Any, statistic: Any, design: dict[str, Any]) -> object:
     result = module.test(statistic, **design)
     return result.decision, result.error_probability
-
-
-def _statistics(module: Any, rng: np.random.Generator) -> Any:
-    """Values across all three decisions at the model's example design."""
-    found = module.critical(**module.INFO.example)
-    ends = np.concatenate([found.reject.lower, found.reject.upper, found.accept.lower])
-    ends = ends[np.isfinite(ends)]
-    lowest, highest = module.support(**module.INFO.example)
-    reach = 1 + np.ptp(ends)
-    values = rng.uniform(max(lowest, ends.min() - reach), min(highest, ends.max() + reach), MANY)
-    return np.round(values) if module.INFO.discrete else values
 
 
 def _declared_here(rng: np.random.Generator) -> Iterator[symcep.Model]:
@@ -102,7 +96,9 @@ def _tests(rng: np.random.Generator) -> Iterator[Case]:
         target=2,
     )
     for module, unused in _in_duplicate(rng):
-        ours = partial(_decide, unused, _statistics(module, rng), dict(module.INFO.example))
+        ours = partial(
+            _decide, unused, spread_statistics(module, rng, MANY), dict(module.INFO.example)
+        )
         name = f"{module.INFO.name}.test, 10⁶ values"
         yield Case(name, ours, _PINGOUIN, peer, count=MANY, target=1000, cold_target=True)
     many = partial(_decide, t_two_sided, rng.normal(0, 2, 10 * MANY), {"n": n + 1})
@@ -127,18 +123,37 @@ def _critical_values(rng: np.random.Generator) -> Iterator[Case]:
         batch = partial(module.critical, **design(sizes))
         yield Case(f"{name}, one new design", fresh, _PLAIN, loop, peer_count=20, target=2)
         yield Case(f"{name}, 10⁴ designs", batch, _PLAIN, loop, DESIGNS, 20, target=50)
-    for name in ("z_two_sided", "binomial"):
-        module = import_module(f"symcep.generated.{name}")
-        new_sizes = count(int(rng.integers(20, 200)))
-        critical = partial(module.critical, **module.INFO.example)
-        yield Case(
-            f"{name}.critical, one new design",
-            partial(lambda f, n: f(n=next(n)), critical, new_sizes),
-        )
-        yield Case(
-            f"{name}.critical, 10⁴ designs",
-            partial(critical, n=2 + np.arange(DESIGNS)),
-            count=DESIGNS,
+
+
+def _critical_values_of_every_model(rng: np.random.Generator) -> Iterator[Case]:
+    """The designs differ in a size, or else in the first parameter. The peer has the example's."""
+    for derivation in catalogue_derivations():
+        module = import_module(f"symcep.generated.{derivation.name}")
+        if not (parameters := module.INFO.parameters):
+            continue
+        varied = next((p for p in parameters if p.name in _SIZES), parameters[0])
+        fixed = {p.name: module.INFO.example[p.name] for p in parameters if p.default is None}
+        costly = work_per_value(module) > _COSTLY_WORK
+        designs = DESIGNS // 100 if costly else DESIGNS
+        steps = 1 + (rng.permutation(DESIGNS) if varied.integer else rng.uniform(0, 400, DESIGNS))
+        values = module.INFO.example[varied.name] + steps
+        # Whole sizes are few, so the single calls take the smallest, in their random order.
+        singles = cycle(values[steps < 2100].tolist())
+
+        def solve(
+            value: Any, module: Any = module, design: Any = fixed, key: str = varied.name
+        ) -> Any:
+            return module.critical(**{**design, key: value}).a
+
+        peer = plain_critical(derivation, module.INFO.example)
+        case = partial(Case, peer=_LAMBDIFIED if peer else "", theirs=peer)
+        name = f"{derivation.name}.critical"
+        yield case(f"{name}, a new design", lambda f=solve, x=singles: f(next(x)), target=2)
+        yield case(
+            f"{name}, {designs:,} designs",
+            partial(solve, values[:designs]),
+            count=designs,
+            target=50,
         )
 
 
@@ -171,4 +186,5 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
     """Every catalogue model's test, critical values beside plain SciPy, and the rest."""
     yield from _tests(rng)
     yield from _critical_values(rng)
+    yield from _critical_values_of_every_model(rng)
     yield from _other_functions(rng)
