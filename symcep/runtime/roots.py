@@ -31,6 +31,8 @@ _SMALLEST = np.finfo(np.float64).tiny
 _CLOSE = 1e-7
 _NEGLIGIBLE_IN_X, _NEGLIGIBLE_IN_VALUE = 1e-14, 1e-12
 _MOST_INTERPOLATIONS = 40
+# Ends that differ this much in size are bisected on a log scale, wherever the search began.
+_VAST = 1e6
 _MOST_PARABOLAS = 10
 # How many times further than its last move a parabola may reach.
 _LONGEST_LEAP = 64
@@ -153,7 +155,7 @@ def _bracketed(equation: _Equation, guess: Lane, value: Lane, step: Lane) -> Lan
     anchor = pick(abs(end) < INF, end, guess)
     width = abs(bracket.far - bracket.near)
     # No relative precision can be had in a root that may be exactly 0.
-    floor = pick((bracket.near < 0) ^ (bracket.far < 0), width * _SPACING**2, 0.0)
+    floor = pick((bracket.near < 0) ^ (bracket.far < 0), clamp(width, 0.0, 1.0) * _SPACING**2, 0.0)
     found = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
     state = (equation, bracket, anchor, floor, 0)
     return only_where(found, pick(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
@@ -216,10 +218,14 @@ def _narrow(
     to_low, to_high = abs(low - anchor), abs(high - anchor)
     ratio = to_low / to_high
     wide = ((ratio > 16) | (ratio < 1 / 16)) & (to_low > 0) & (to_high > 0)
-    trusted = trusted & negated(wide) if count < _MOST_INTERPOLATIONS else NO
+    inner, outer = pick(abs(low) < abs(high), low, high), pick(abs(low) < abs(high), high, low)
+    vast = abs(outer) > _VAST * (1 + abs(inner))
+    trusted = trusted & negated(wide | vast) if count < _MOST_INTERPOLATIONS else NO
     x = pick(trusted, near + share * (far - near), low / 2 + high / 2)
     if anywhere(wide):
         x = pick(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
+    if anywhere(vast):
+        x = pick(vast, np.copysign(abs(outer) ** 0.5 * (1 + abs(inner)) ** 0.5, outer), x)
 
     margin = _SPACING * abs(best) + floor + _SPACING * _SMALLEST
     if equation.whole:

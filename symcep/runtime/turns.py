@@ -1,6 +1,5 @@
 """The turning points of B, where the derivation has no formula for them."""
 
-
 import numpy as np
 
 from symcep.runtime.lanes import (

@@ -140,3 +140,12 @@ def test_a_slope_far_out_is_that_of_the_power_law():
     # log B falls like −(df − 1)·log t, where a formula for the slope overflows.
     found = t_two_sided.log_b01_slope([1e9, 1e200, -1e300], n=20)
     np.testing.assert_allclose(found, [-18e-9, -18e-200, 18e-300], rtol=1e-7)
+
+
+def test_the_other_cut_is_found_when_one_lies_where_b_has_its_limit():
+    # Both values are from `symcep value`.
+    design = {"n": 158000000, "df": 2, "prior_mean": 0.368, "prior_sd": 0.102}
+    found = t_informed.cdf1_inverse(0.6458707563112218, **design)
+    assert found == pytest.approx(8.324693318201379e-08, rel=1e-10)
+    found = t_informed.test(1.7e308, n=2.23, df=2.76, prior_mean=-0.0193, prior_sd=0.783).pvalue
+    assert found == pytest.approx(0.0014787991928688943, rel=1e-10)

@@ -44,3 +44,13 @@ def test_whole_roots_are_the_last_integer_not_above():
     goals = np.array([-1.0, 0, 1, 2, 2.5, 1000, 31622.7766, 1e9])
     for found in both_ways(np.sqrt, 0, 10**12, goals, whole=True):
         assert_array_equal(found, [-1, 0, 1, 4, 6, 10**6, 10**9 - 1, 10**12])
+
+
+@pytest.mark.parametrize("guess", [-1e300, -1e150, -1e20, 1e20, 1e300])
+@pytest.mark.parametrize("upper", [0.02, np.inf])
+def test_a_guess_on_a_far_plateau(guess, upper):
+    goals, guess = np.array([-1.5, -0.3, 1e-9]), min(guess, upper / 2)
+    arguments = (-np.inf, upper, guess, 0.4 * abs(guess))
+    batch = find_root(lambda x, goal: np.arctan(x) - goal, *arguments, (goals,))
+    single = [find_root(lambda x, goal: np.arctan(x) - goal, *arguments, (g,)) for g in goals]
+    assert_allclose([batch, single], [np.tan(goals)] * 2, rtol=1e-13)
