@@ -461,3 +461,15 @@ def test_a_crossing_beyond_a_turn_that_is_itself_far_out():
     w = cut * mpmath.exp(-60)
     inverse = 60 / cut * mpmath.quad(lambda s: w**s * mpmath.rgamma(s), range(0, 201, 20))
     assert abs(inverse - 1) < 1e-5
+
+
+@pytest.mark.parametrize("digits", [3, 10, 30])
+def test_a_turn_that_is_a_landmark_but_for_rounding(digits):
+    x, theta = sympy.symbols("x theta", real=True)
+    prior, width = stats.Normal(theta, 0, 1), sympy.Rational("0.0133")
+    null, alternative = [prior, abs(theta) < width], [prior, abs(theta) > width]
+    data = stats.Normal(x, theta, 1)
+    record = derive_record(symcep.Model("band", data=data, null=null, alternative=alternative))
+    # The model is symmetric, so the p-value is twice one tail.
+    tail = decimal(record, "statistic_sf0", 3, 40)
+    assert decimal(record, "pvalue", 3, digits) == rounded(Context(45).multiply(2, tail), digits)

@@ -63,7 +63,7 @@ class Piece:
         """A point from which to start a search."""
         marks = [x for x in self.laws.landmarks() if self.axis.holds(x)]
         # A landmark that is an end but for rounding would be a poor start.
-        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.settled**2]
+        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
         if marks or self.axis.length < INF:
             return marks[0] if marks else self.axis.point(ZERO)[0][0]
         # A step of 1 is lost beside an end that is vast.

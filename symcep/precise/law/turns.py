@@ -74,15 +74,20 @@ def _direction(laws: Laws, lower: Real, upper: Real) -> int:
             return 1 if laws.log_b01(last) >= laws.log_b01(first) else -1
     piece = Piece(laws, lower, upper, 0)
     middle = piece.axis.coordinate(piece.inside)
-    for bits, shift in ((min(_SCAN_BITS, accuracy()), 0), (accuracy(), 0.375)):
-        (t, *_), log_stretch = piece.axis.point(middle + shift)
+    steepest, rough = ZERO, min(_SCAN_BITS, accuracy())
+    # A landmark can be a turn but for rounding, and then the slope beside it is noise.
+    for bits, u in ((rough, middle), (accuracy(), middle + 0.375), (accuracy(), ZERO)):
+        (t, *_), log_stretch = piece.axis.point(u)
         with adjusted(bits):
             if shape.has_atoms and not is_finite(laws.log_b01(t)):
                 return 0
             slope = laws.slope(t) * exp(log_stretch)
+        # The rough slope counts only where it is clear.
+        if abs(slope) > (abs(steepest) if u is not middle else 2.0**-12):
+            steepest = slope
         if abs(slope) > 2.0**-12:
             break
-    return int(slope > 0) - int(slope < 0)
+    return int(steepest > 0) - int(steepest < 0)
 
 
 def _turning_points(laws: Laws, axis: Axis) -> list[Real]:
