@@ -85,26 +85,29 @@ class _Search:
         noise = np.minimum(np.abs(height) * (1e-24 if self._extended else 1e-15), 1e-3)
         rough = (error > _LOG_TOLERANCE) & (sample.roughness > noise) & ~sample.flat
         rough &= np.isfinite(self.highest[owner])
+        # A huge log total needs only the height of the peak.
+        height_suffices = (np.abs(height) > 1e16) & (rise < 1e-13 * np.abs(height))
+        rough &= ~height_suffices | self._average
 
-        # Rounding in the terms and in the nodes, in proportion to the panel's share.
-        place, scale = (
-            np.maximum(np.abs(panels.left), np.abs(panels.right)),
-            np.maximum(1, np.abs(least) - 1),
-        )
-        jitter = 0 if self._extended else np.where(sample.roughness > 0, place / width, 0)
-        rounding = (sample.size + jitter) * np.exp(np.minimum(estimate - least, 0))
-        headroom = EXTENDED_HEADROOM if self._extended else DOUBLE_HEADROOM
-        bearable = AVERAGE_HEADROOM if self._average and not self._extended else headroom * scale
-        hopeless = np.isnan(height) | (resolved & (rounding > bearable))
-        # A panel too narrow to divide must do as it is, if the log total can bear its error.
-        narrowest = rough & (width < 1e-15 * place)
-        # A huge one needs only the height of the peak.
-        height_suffices = self._extended & (scale > 1e16) & (rise < 3e-13 * scale)
-        hopeless |= narrowest & (error > np.log(3e-13 * scale)) & ~height_suffices
+        place = np.maximum(np.abs(panels.left), np.abs(panels.right))
+        scale = np.maximum(1, np.abs(least) - 1)
+        share = np.exp(np.minimum(estimate - least, 0))
+        if self._extended:
+            # A panel too narrow to divide must do as it is, if the log total can bear its error.
+            narrowest = rough & (width < 1e-15 * place)
+            hopeless = narrowest & (error > np.log(3e-13 * scale)) & ~height_suffices
+            hopeless |= resolved & (sample.size * share > EXTENDED_HEADROOM * scale)
+            rough &= ~narrowest
+        else:
+            # Nodes that are rounded onto one another would hide a peak between them.
+            hopeless = rough & (width < 1e-11 * place)
+            jitter = np.where(sample.roughness > 0, place / width, 0)
+            bearable = AVERAGE_HEADROOM if self._average else DOUBLE_HEADROOM * scale
+            hopeless |= resolved & ((sample.size + jitter) * share > bearable)
         self._spent += np.bincount(owner, minlength=len(self._spent))
-        self.failed[owner[hopeless]] = True
+        self.failed[owner[hopeless | np.isnan(height)]] = True
         self.failed |= self._spent > _MOST_PANELS
-        return rough & ~narrowest
+        return rough
 
     def further_out(self, panels: Panels, sample: PanelSample, turn: int) -> list[Panels]:
         """Ever wider panels beyond each frontier at which the weight still counts."""

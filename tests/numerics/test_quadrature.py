@@ -264,3 +264,9 @@ def test_two_needles_with_no_landmark_on_either_side_of_a_zero():
 
 def test_a_sum_with_its_mass_at_the_near_end_of_an_immense_range():
     check(compiled(LogSum(k * log(2), k, -m, -1, ()), m), [(60,), (1e200,)], lambda _: 0)
+
+
+def test_a_needle_between_two_doubles_on_a_steep_prior():
+    weight = -((t - 3 * y) ** 2) / 2 + y - 2 * LogAddExp(0, y)
+    kernel = compiled(LogIntegral(weight, y, -oo, oo, (0, t / 3)), t)
+    check(kernel, [(v,) for v in (1e17, 1e20, 1e25, 1e30, 1e45)], lambda v: -v / 3)
