@@ -113,8 +113,11 @@ class _Search:
         """Ever wider panels beyond each frontier at which the weight still counts."""
         owner, width, added = panels.owner, panels.right - panels.left, []
         share = sample.height + np.log(width) - self.least[owner]
+        # On a flat panel, a fall towards its end is only rounding.
+        highest_plateau = sample.flat & (sample.height > self.highest[owner] * (1 + 1e-14))
         for end, side, edge in ((0, -1, panels.left), (-1, 1, panels.right)):
             counts = (share + sample.logs[end] > _LOG_TOLERANCE - 4) & np.isfinite(sample.height)
+            counts |= highest_plateau
             if self._extended and not self._discrete:
                 # With no weight in sight yet, it may lie anywhere.
                 counts |= (self.highest[owner] == -np.inf) & (np.abs(edge) < _SEARCHED_REACH)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from symcep.runtime.extended import Extended, Floats, Real, amended, anywhere, choose, nearest
-from symcep.runtime.logarithms import HALF_LOG_TWO_PI
+from symcep.runtime.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
 
 # An interval with less than this share of a tail is integrated, not subtracted.
 _NARROW_SHARE = 0.02
@@ -58,7 +58,9 @@ class StandardLaw(ABC):
             weight * np.exp(nearest(self.log_density(lower + node * width, *shapes) - level))
             for node, weight in zip(*legendre_rule(12), strict=True)
         )
-        return level + np.log(mean * width)
+        # In doubles, a width that is a difference of rounded ends may have lost its digits.
+        lost = (width * DOUBLE_HEADROOM < abs(lower)) & (not isinstance(width, Extended))
+        return choose(lost, np.nan, level + np.log(mean * width))
 
 
 class NormalLaw(StandardLaw):

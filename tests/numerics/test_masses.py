@@ -146,3 +146,8 @@ def test_many_student_tails_with_a_literal_shape():
     with np.errstate(all="ignore"):
         found = StudentLaw().log_tail(1, np.append(points, [np.inf, -np.inf]), 1)
     assert_logs_close(found, [*np.log(np.arctan2(1, points) / np.pi), -np.inf, 0], 2e-13)
+
+
+def test_an_interval_whose_width_is_lost_in_its_ends():
+    kernel = compiled(LogMass(NormalMass(s, s + x)), x, s)
+    assert_logs_close(kernel(1e-14, 0.7), mp.log(mp.npdf(0.7) / 10**14))

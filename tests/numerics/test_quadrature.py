@@ -270,3 +270,9 @@ def test_a_needle_between_two_doubles_on_a_steep_prior():
     weight = -((t - 3 * y) ** 2) / 2 + y - 2 * LogAddExp(0, y)
     kernel = compiled(LogIntegral(weight, y, -oo, oo, (0, t / 3)), t)
     check(kernel, [(v,) for v in (1e17, 1e20, 1e25, 1e30, 1e45)], lambda v: -v / 3)
+
+
+def test_a_peak_far_beyond_a_huge_plateau():
+    kernel = compiled(LogIntegral(-((t * x / (1 + x)) ** 2) - 2 * log(1 + x), x, 0, oo, (t,)), t)
+    points = [(v,) for v in np.geomspace(1e20, 1e50, 9)]
+    check(kernel, points, lambda v: mp.log(mp.sqrt(mp.pi) / (2 * v)))

@@ -121,6 +121,11 @@ def test_a_gap_that_is_a_difference_of_logs():
     assert_logs_close(in_doubles(formula, {x: 3e-20, y: 3}), mp.log(mp.pi / 10**20), 1e-13)
 
 
+def test_a_gap_with_a_difference_of_logs_inside():
+    formula = LogDiffExp(0, -log((m - log(y) + log(x + y)) / m))
+    assert_logs_close(in_doubles(formula, {x: 6e-20, y: 3, m: 2}), -20 * mp.log(10), 1e-13)
+
+
 def test_exponentials_that_overflow_together():
     kernel = compiled(exp(-t / 2) - exp(-t), t)
     assert_logs_close(

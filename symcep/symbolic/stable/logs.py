@@ -227,13 +227,13 @@ def _log_of_ratio(powers: dict[Expr, int]) -> tuple[int, Expr]:
 
 
 def difference_of_logs(total: Expr) -> Expr | None:
-    """A bare log A − log B, inside some other function, as a log1p if A and B share terms."""
+    """A sum inside some other function, with log A − log B as a log1p if A and B share terms."""
     logs, rest = split(total)
-    if rest != 0 or not all(isinstance(node, log) for node in logs) or len(logs) != 2:
+    if not all(isinstance(node, log) for node in logs) or len(logs) != 2:
         return None
     (first, times), (second, minus_times) = logs.items()
     powers = _nearest_to_one({first.args[0]: S.One, second.args[0]: S.NegativeOne})
-    return times * Mul(*_log_of_ratio(powers)) if powers and times == -minus_times else None
+    return rest + times * Mul(*_log_of_ratio(powers)) if powers and times == -minus_times else None
 
 
 def single_log(argument: Expr) -> Expr:

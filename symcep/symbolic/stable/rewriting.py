@@ -163,10 +163,13 @@ def _with_expm1(total: Expr) -> Expr:
 
 def _precise_gap(larger: Expr, smaller: Expr) -> Expr | None:
     """larger − smaller in a form that keeps its digits as it vanishes, if it has one."""
-    gap = larger - smaller
-    if not gap.is_Add or gap.has(Bound):
+    if (larger - smaller).has(Bound):
         return None
-    return better if (better := _with_expm1(gap)) != gap else difference_of_logs(gap)
+    logs, rest = separated(larger - smaller)
+    gap = Add(*(times * node for node, times in logs.items()), rest)
+    if rest == 0:
+        return difference_of_logs(gap)
+    return better if gap.is_Add and (better := _with_expm1(gap)) != gap else None
 
 
 def _shape_derivative(derivative: Derivative, depth: int) -> Expr:

@@ -125,7 +125,7 @@ def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
     gap = centre - lower if upper is oo else upper - centre
     if gap.is_nonpositive:
         return None
-    near = [centre * (1 + side / distance) for side in (-1, 1)]
+    near = [centre + side * centre / distance for side in (-1, 1)]
     node = node.func(*node.args[:-1], [*node.landmarks, *near])
     parts = [with_range(node, lower, centre), with_range(node, centre, upper)]
     return Cut(joined(parts), (distance > _FAR) & (gap > 0), normal)
