@@ -92,15 +92,16 @@ class _Search:
         place = np.maximum(np.abs(panels.left), np.abs(panels.right))
         scale = np.maximum(1, np.abs(least) - 1)
         share = np.exp(np.minimum(estimate - least, 0))
+        huge_peak = (np.abs(height) > 1e16) & (height == self.highest[owner])
         if self._extended:
             # A panel too narrow to divide must do as it is, if the log total can bear its error.
             narrowest = rough & (width < 1e-15 * place)
-            hopeless = narrowest & (error > np.log(3e-13 * scale)) & ~height_suffices
+            hopeless = narrowest & (huge_peak | (error > np.log(3e-13 * scale))) & ~height_suffices
             hopeless |= resolved & (sample.size * share > EXTENDED_HEADROOM * scale)
             rough &= ~narrowest
         else:
             # Nodes that are rounded onto one another would hide a peak between them.
-            hopeless = rough & (width < 1e-11 * place)
+            hopeless = (rough | huge_peak) & (width < 1e-11 * place) & (not self._discrete)
             jitter = np.where(sample.roughness > 0, place / width, 0)
             bearable = AVERAGE_HEADROOM if self._average else DOUBLE_HEADROOM * scale
             hopeless |= resolved & ((sample.size + jitter) * share > bearable)

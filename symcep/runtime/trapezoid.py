@@ -41,7 +41,7 @@ def is_resolved(roots: Floats, mass: Floats, level: Real) -> Real:
         level: The log of their unit. If that is large, they are no smoother than its rounding.
     """
     spectrum = np.square(spectrum_rows(len(roots)).astype(roots.dtype) @ roots).sum(axis=0)
-    return spectrum < mass * np.minimum(ALIASING + 1e-16 * abs(level), 1e-4)
+    return spectrum < mass * np.minimum(ALIASING + 1e-16 * abs(level), 1e-9)
 
 
 def log_totals(roots: Floats, mass: Floats, level: Floats, constant: Real, size: Real) -> Floats:

@@ -269,10 +269,25 @@ def test_a_sum_with_its_mass_at_the_near_end_of_an_immense_range():
 def test_a_needle_between_two_doubles_on_a_steep_prior():
     weight = -((t - 3 * y) ** 2) / 2 + y - 2 * LogAddExp(0, y)
     kernel = compiled(LogIntegral(weight, y, -oo, oo, (0, t / 3)), t)
-    check(kernel, [(v,) for v in (1e17, 1e20, 1e25, 1e30, 1e45)], lambda v: -v / 3)
+    check(kernel, [(v,) for v in np.geomspace(1e17, 1e57, 20)], lambda v: -v / 3)
 
 
 def test_a_peak_far_beyond_a_huge_plateau():
     kernel = compiled(LogIntegral(-((t * x / (1 + x)) ** 2) - 2 * log(1 + x), x, 0, oo, (t,)), t)
     points = [(v,) for v in np.geomspace(1e20, 1e50, 9)]
     check(kernel, points, lambda v: mp.log(mp.sqrt(mp.pi) / (2 * v)))
+
+
+def test_a_needle_in_the_middle_of_a_wide_range():
+    kernel = compiled(LogIntegral(-((t - sqrt(n) * y) ** 2) / 2, y, -a, a, (t / sqrt(n),)), t, n, a)
+    check(
+        kernel,
+        [(v, 1e9, 92.4) for v in (0, 1, -3)],
+        lambda _, size, __: mp.log(2 * mp.pi / size) / 2,
+        1e-13,
+    )
+
+
+def test_a_huge_weight_that_is_flat_only_by_rounding():
+    kernel = compiled(LogIntegral(t**2 * x / (2 + 2 * x) - x / 2, x, 0, oo, (2, t**2)), t)
+    check(kernel, [(v,) for v in np.geomspace(1e17, 1e20, 40)], lambda v: v**2 / 2 - v)

@@ -31,7 +31,7 @@ from symcep.symbolic.stable.nodes import Applied, Expm1, FirstValue
 from symcep.symbolic.stable.ranges import change_of_variable, substituted
 from symcep.symbolic.stable.splits import (
     split_at_location,
-    split_at_valley,
+    split_at_pole,
     split_at_zero,
     with_inner_kept_whole,
     with_weight,
@@ -198,7 +198,7 @@ def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
 
 def _cut(node: Bound, variable: Symbol, depth: int) -> Expr:
     """The node, or its parts, on standard ranges."""
-    if (halves := split_at_valley(node)) is not None:
+    if (halves := split_at_pole(node)) is not None:
         return _each_part(halves, lambda part: _cut(part, variable, depth))
     node = with_inner_kept_whole(with_sums_centred(node, variable), variable)
     mapped = partial(_each_part, change=lambda part: _on_standard_range(part, variable, depth))
@@ -228,6 +228,9 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     limits = (S.Zero, node.upper - node.lower) if node.discrete else (-oo, oo)
     landmarks = [_value(mark, variable, depth) for mark in change.landmarks]
     restored = [formula.xreplace(change.restore) for formula in formulas]
+    if len(change.ends) == 2:
+        # The middle of a range such as (−c, c) is a difference, c·exp(u) − c.
+        restored = [formula.replace(lambda part: part.is_Add, _with_expm1) for formula in restored]
     if isinstance(node, Average):
         # A constant factor of the weight changes no average.
         terms = Add.make_args(restored[-1])

@@ -83,21 +83,17 @@ def split_at_zero(node: Bound, variable: Symbol) -> Expr | None:
     return joined([with_range(node, *ends) for ends in ranges])
 
 
-def split_at_valley(node: Bound) -> Expr | None:
-    """The node cut where its weight vanishes inside the range, with a peak on either side."""
-    x, (logs, rest) = node.variable, separated(node.log_weight)
-    bases = [size.args[0] for term in logs if isinstance(size := term.args[0], Abs)]
-    bases += [power.base for power in rest.atoms(Pow) if power.exp.is_negative]
+def split_at_pole(node: Bound) -> Expr | None:
+    """The node cut where its log weight falls to −∞ as −1/x² does, with a peak on either side."""
+    x, powers = node.variable, split(node.log_weight)[1].atoms(Pow)
+    bases = [power.base for power in powers if power.exp.is_negative and holds(power.base, x)]
     for base in [] if node.discrete else sorted(bases, key=default_sort_key):
-        line = coefficients(base, x, 1) if holds(base, x) and base.is_polynomial(x) else None
+        line = coefficients(base, x, 1) if base.is_polynomial(x) else None
         if line and line[1] != 0:
-            zero = factored(-line[0] / line[1])
-            if (zero - node.lower).is_extended_positive and (
-                node.upper - zero
-            ).is_extended_positive:
-                return joined(
-                    [with_range(node, node.lower, zero), with_range(node, zero, node.upper)]
-                )
+            pole = factored(-line[0] / line[1])
+            ranges = [(node.lower, pole), (pole, node.upper)]
+            if all((upper - lower).is_extended_positive for lower, upper in ranges):
+                return joined([with_range(node, *ends) for ends in ranges])
     return None
 
 
