@@ -27,7 +27,7 @@ def suits_series(x: Real, a: Real, b: Real) -> Real:
     return suits if shared and np.mean(suits) > 0.5 else False
 
 
-def log_beta_tail(side: int, odds: Floats, a: Real, b: Real) -> Floats:
+def log_beta_tail(side: int, odds: Floats, a: Real, b: Real) -> Real:
     """The log probability that X/(1 − X) is below or above `odds`, for X ~ Beta(a, b)."""
     a = np.clip(a, *_SMALL_SHAPES)
     a, b = np.broadcast_arrays(a, b)

@@ -90,7 +90,7 @@ class _TermSample:
 
     nodes: Real
     level: Floats
-    rise: Real
+    rise: Floats
     logs: Floats
     shares: Floats
     mass: Floats
@@ -121,7 +121,7 @@ class _Terms:
             heads if inside is None else np.where(inside, heads, -np.inf), shape
         )
         peak = np.arange(self._count), heads.argmax(axis=1)
-        level, rise = heads[peak], 0.0
+        level, rise = heads[peak], np.zeros(self._count)
         finite = np.isfinite(level)
         logs = heads - np.where(finite, level, 0.0)[:, None]
         if tails is not None:

@@ -50,7 +50,7 @@ from symcep.symbolic.stable.tilts import summed_first, with_sums_centred
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
-    """The formula in the vocabulary of `nodes` and `stable.nodes`, for many values of `variable`.
+    """The formula in the vocabulary of the two `nodes` modules, for many values of `variable`.
 
     Every integral in the result runs over the real line, and every sum starts at 0.
 
