@@ -48,7 +48,8 @@ def by_strides(integrand: Integrand, count: Floats, extended: bool) -> tuple[Flo
     inside = np.clip(nodes, 0, last)
     sample = terms.sample(inside, inside == nodes)
     sure = sample.logs[:, [0, -1]].max(axis=1) < -NEGLIGIBLE_DROP
-    sure &= (stride[:, 0] == 1) | is_resolved(np.sqrt(sample.shares.T), sample.mass, sample.level)
+    noise = 0 if extended else sample.level
+    sure &= (stride[:, 0] == 1) | is_resolved(np.sqrt(sample.shares.T), sample.mass, noise)
     sure &= nodes[:, -1] < 2.0**53
     if marks.shape[1] > 1:
         elsewhere = (marks < nodes[:, :1]) | (marks > nodes[:, -1:])

@@ -291,3 +291,14 @@ def test_a_needle_in_the_middle_of_a_wide_range():
 def test_a_huge_weight_that_is_flat_only_by_rounding():
     kernel = compiled(LogIntegral(t**2 * x / (2 + 2 * x) - x / 2, x, 0, oo, (2, t**2)), t)
     check(kernel, [(v,) for v in np.geomspace(1e17, 1e20, 40)], lambda v: v**2 / 2 - v)
+
+
+def test_a_wide_sum_that_is_cut_off_in_its_tail():
+    # The huge constant is there to be cancelled, as a normaliser would.
+    weight = k * log(a) - LogGamma(k + 1) - LogGamma(n - k + 1)
+    kernel = compiled(
+        LogSum(weight, k, 0, m, (n * a / (1 + a),)) + LogGamma(n + 1) - n * log(1 + a), m, n, a
+    )
+    for last in (505_500.0, 506_100.0, 506_500.0):
+        above = log_odds_tail(-1, 0.01, last + 1, 50_700_000 - last)
+        assert_logs_close(kernel(last, 5.07e7, 0.01), mp.log1p(-mp.exp(above)))
