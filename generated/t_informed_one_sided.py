@@ -629,8 +629,7 @@ def _log_cdf1_formula(
         total_2 = log_term_8 - xp.log(xp.abs(maximum - sqrt_n_prior_mean))
         total_3 = log_term_7 - xp.log(xp.abs(maximum - ratio_2))
         total_4 = log_term_5 - xp.log(xp.abs(ratio + maximum))
-        total_5 = log_term_6 - xp.log(xp.abs(maximum - ratio))
-        marks_2 = [xp.nan - xp.log(maximum), total_4, total_5, total_3, total_2]
+        marks_2 = [total_4, log_term_6 - xp.log(xp.abs(maximum - ratio)), total_3, total_2]
         arguments = [t, n, prior_mean, prior_sd, df]
         log_integral = xp.log_integral(
             _log_cdf1_weight_3,
@@ -646,7 +645,7 @@ def _log_cdf1_formula(
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=28007)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=28006)
 
 
 def _log_sf1_weight(
@@ -707,13 +706,11 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
 
     def at(t: Real) -> Real:
         minimum = xp.minimum(0, t)
-        minus_minimum = -minimum
-        holds = minus_minimum > 0
+        holds = -minimum > 0
         total_2 = xp.log(xp.abs(sqrt_n_prior_mean - minimum)) - log_term_4
         total_3 = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
         total_4 = xp.log(xp.abs(ratio_3 - minimum)) - log_term_3
-        total_5 = xp.log(xp.abs(ratio - minimum)) - log_term
-        marks = [xp.nan + xp.log(minus_minimum), total_5, total_3, total_4, total_2]
+        marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total_3, total_4, total_2]
         arguments = [t, n, prior_mean, prior_sd, df]
         log_integral = xp.log_integral(
             _log_sf1_weight,
@@ -741,7 +738,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=27991)
+_log_sf1 = Kernel(_log_sf1_formula, work=27990)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:

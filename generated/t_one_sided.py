@@ -455,14 +455,12 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 
     def at(t: Real) -> Real:
         marks = [xp.log(xp.abs(xp.minimum(0, t)))]
-        maximum = xp.maximum(0, t)
-        holds = maximum > 0
-        marks_2 = [xp.nan - xp.log(maximum)]
+        holds = xp.maximum(0, t) > 0
         arguments = [t, n, df, scale]
         log_integral = xp.log_integral(
             _log_cdf1_weight_3,
             arguments,
-            marks_2,
+            [],
             where=holds,
             spiky=True,
             work=946,
@@ -473,7 +471,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=151623)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=151622)
 
 
 def _log_sf1_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
@@ -503,32 +501,24 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     minus_value = -xp.inf
 
     def at(t: Real) -> Real:
-        minus_minimum = -xp.minimum(0, t)
-        holds = minus_minimum > 0
-        marks = [xp.nan + xp.log(minus_minimum)]
+        holds = -xp.minimum(0, t) > 0
         arguments = [t, n, df, scale]
         log_integral = xp.log_integral(
             _log_sf1_weight,
             arguments,
-            marks,
+            [],
             where=holds,
             spiky=True,
             work=946,
         )
-        marks_2 = [xp.log(xp.abs(-xp.maximum(0, t)))]
-        log_integral_2 = xp.log_integral(
-            _log_sf1_weight_3,
-            arguments,
-            marks_2,
-            spiky=True,
-            work=945,
-        )
+        marks = [xp.log(xp.abs(-xp.maximum(0, t)))]
+        log_integral_2 = xp.log_integral(_log_sf1_weight_3, arguments, marks, spiky=True, work=945)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=151608)
+_log_sf1 = Kernel(_log_sf1_formula, work=151607)
 
 
 def _log_b01_weight(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:

@@ -444,7 +444,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real)
         maximum = xp.maximum(0, z)
         holds = maximum > 0
         total = log_term_3 - xp.log(xp.abs(maximum - sqrt_n_prior_mean))
-        marks_2 = [log_term_2 - xp.log(xp.abs(ratio + maximum)), total, xp.nan - xp.log(maximum)]
+        marks_2 = [log_term_2 - xp.log(xp.abs(ratio + maximum)), total]
         arguments = [z, n, prior_mean, prior_sd]
         log_integral = xp.log_integral(
             _log_cdf1_weight_2,
@@ -459,7 +459,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real)
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=3338)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=3337)
 
 
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
@@ -523,10 +523,9 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) 
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
-        minus_minimum = -minimum
-        holds = minus_minimum > 0
+        holds = -minimum > 0
         total = xp.log(xp.abs(sqrt_n_prior_mean - minimum)) - log_term_2
-        marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total, xp.nan + xp.log(minus_minimum)]
+        marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total]
         arguments = [z, n, prior_mean, prior_sd]
         log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, z)

@@ -531,8 +531,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
         holds = maximum > 0
         total = log_term_4 - xp.log(xp.abs(maximum - one_over_sqrt_n_scale))
         total_2 = log_term_5 - xp.log(one_over_sqrt_n_scale + maximum)
-        total_3 = xp.nan - xp.log(maximum)
-        marks = [total, total_2, total_3]
+        marks = [total, total_2]
         arguments = [z, n, scale]
         log_integral = xp.log_integral(
             _log_cdf1_weight_2,
@@ -543,7 +542,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
         )
         marks_2 = [log_term, log_term_2, log_term_3]
         log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
-        marks_3 = [total_2, total, total_3]
+        marks_3 = [total_2, total]
         log_integral_3 = xp.log_integral(
             _log_cdf1_weight_4,
             arguments,
@@ -560,7 +559,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=13552)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=13551)
 
 
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
@@ -704,12 +703,10 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
-        minus_minimum = -minimum
-        holds = minus_minimum > 0
+        holds = -minimum > 0
         total = xp.log(one_over_sqrt_n_scale - minimum) - log_term
         total_2 = xp.log(xp.abs(minus_1_over_sqrt_n_scale - minimum)) - log_term_2
-        total_3 = xp.nan + xp.log(minus_minimum)
-        marks = [total, total_2, total_3]
+        marks = [total, total_2]
         arguments = [z, n, scale]
         log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
         maximum = xp.maximum(0, z)
@@ -718,7 +715,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
         log_term_5 = xp.log(xp.abs(-maximum))
         marks_2 = [log_term_3, log_term_4, log_term_5]
         log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2, spiky=True)
-        marks_3 = [total_2, total, total_3]
+        marks_3 = [total_2, total]
         log_integral_3 = xp.log_integral(
             _log_sf1_weight_3,
             arguments,
@@ -735,7 +732,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=13456)
+_log_sf1 = Kernel(_log_sf1_formula, work=13455)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:

@@ -422,8 +422,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
         total = log_term_7 - xp.log(xp.abs(maximum - ratio_2))
         total_2 = log_term_8 - xp.log(xp.abs(ratio_2 + maximum))
         total_3 = log_term_5 - xp.log(xp.abs(maximum - ratio))
-        total_4 = log_term_6 - xp.log(xp.abs(ratio + maximum))
-        marks_2 = [xp.nan - xp.log(maximum), total_3, total_4, total, total_2]
+        marks_2 = [total_3, log_term_6 - xp.log(xp.abs(ratio + maximum)), total, total_2]
         log_integral = xp.log_integral(_log_cdf1_weight_2, [z, n, scale], marks_2, where=holds)
         log_integral_2 = xp.log_integral(_log_cdf1_weight, [z, n, scale], marks, spiky=True)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
@@ -487,13 +486,11 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
     def at(z: Real) -> Real:
         minimum = xp.minimum(0, z)
-        minus_minimum = -minimum
-        holds = minus_minimum > 0
+        holds = -minimum > 0
         total = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
         total_2 = xp.log(xp.abs(ratio_3 - minimum)) - log_term_3
         total_3 = xp.log(xp.abs(ratio_4 - minimum)) - log_term_4
-        total_4 = xp.log(xp.abs(ratio - minimum)) - log_term
-        marks = [xp.nan + xp.log(minus_minimum), total_4, total, total_2, total_3]
+        marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total, total_2, total_3]
         maximum = xp.maximum(0, z)
         log_term_5 = xp.log(xp.abs(ratio_2 - maximum))
         log_term_6 = xp.log(xp.abs(ratio_3 - maximum))
@@ -507,7 +504,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=759)
+_log_sf1 = Kernel(_log_sf1_formula, work=758)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:

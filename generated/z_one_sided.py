@@ -401,25 +401,16 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
-        maximum = xp.maximum(0, z)
-        holds = maximum > 0
-        marks = [xp.nan - xp.log(maximum)]
-        arguments = [z, n, k]
-        log_integral = xp.log_integral(
-            _log_cdf1_weight_2,
-            arguments,
-            marks,
-            where=holds,
-            spiky=True,
-        )
-        marks_2 = [xp.log(xp.abs(xp.minimum(0, z)))]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
+        holds = xp.maximum(0, z) > 0
+        log_integral = xp.log_integral(_log_cdf1_weight_2, [z, n, k], [], where=holds, spiky=True)
+        marks = [xp.log(xp.abs(xp.minimum(0, z)))]
+        log_integral_2 = xp.log_integral(_log_cdf1_weight, [z, n, k], marks, spiky=True)
         return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=3286)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=3285)
 
 
 def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
@@ -460,18 +451,16 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
     minus_value = -xp.inf
 
     def at(z: Real) -> Real:
-        minus_minimum = -xp.minimum(0, z)
-        holds = minus_minimum > 0
-        marks = [xp.nan + xp.log(minus_minimum)]
-        log_integral = xp.log_integral(_log_sf1_weight, [z, n, k], marks, where=holds, spiky=True)
-        marks_2 = [xp.log(xp.abs(-xp.maximum(0, z)))]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, [z, n, k], marks_2, spiky=True)
+        holds = -xp.minimum(0, z) > 0
+        log_integral = xp.log_integral(_log_sf1_weight, [z, n, k], [], where=holds, spiky=True)
+        marks = [xp.log(xp.abs(-xp.maximum(0, z)))]
+        log_integral_2 = xp.log_integral(_log_sf1_weight_2, [z, n, k], marks, spiky=True)
         return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=3190)
+_log_sf1 = Kernel(_log_sf1_formula, work=3189)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
