@@ -37,6 +37,8 @@ def adaptive_rule(
         rough = search.judge(panels, sample)
         found = sample.level, sample.rise + np.log(sample.mass), sample.moment / sample.mass
         accepted.append((panels.owner[~rough], np.array(found)[:, ~rough]))
+        if discrete and integrand.value is None:
+            accepted.append(search.power_tails(panels, sample))
         finer = Panels.between(panels.owner[rough], finer_cuts(panels, sample, rough, discrete))
         panels = search.still_wanted([finer, *search.further_out(panels, sample, turn)])
         if not len(panels.owner):
@@ -109,6 +111,21 @@ class _Search:
         self.failed[owner[hopeless | np.isnan(height)]] = True
         self.failed |= self._spent > _MOST_PANELS
         return rough
+
+    def power_tails(self, panels: Panels, sample: PanelSample) -> tuple[Indices, Floats]:
+        """Rows as for `_combined`: what lies beyond the reach, if the terms end as a power."""
+        last = (
+            (panels.right == self.frontier[1, panels.owner]) & (panels.right >= self._reach)
+        ).nonzero()[0]
+        nodes = [0, len(sample.logs) // 2, -1]
+        places = panels.left[last] + sample.offsets[nodes][:, last]
+        logs = sample.logs[nodes][:, last]
+        powers = np.diff(logs, axis=0) / np.log(places[1:] / places[:-1])
+        steady = (np.abs(powers[1] - powers[0]) < 1e-11) & (powers[1] < -1.001)
+        above = sample.rise[last] + logs[-1] + np.log(places[-1]) - np.log(-1 - powers.mean(axis=0))
+        owner = panels.owner[last[steady]]
+        self.frontier[1, owner] = np.nan
+        return owner, np.array([sample.level[last], above, 0 * above])[:, steady]
 
     def further_out(self, panels: Panels, sample: PanelSample, turn: int) -> list[Panels]:
         """Ever wider panels beyond each frontier at which the weight still counts."""

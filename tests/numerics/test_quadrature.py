@@ -302,3 +302,13 @@ def test_a_wide_sum_that_is_cut_off_in_its_tail():
     for last in (505_500.0, 506_100.0, 506_500.0):
         above = log_odds_tail(-1, 0.01, last + 1, 50_700_000 - last)
         assert_logs_close(kernel(last, 5.07e7, 0.01), mp.log1p(-mp.exp(above)))
+
+
+def test_a_power_tail_that_outlasts_the_doubles():
+    zeta = compiled(LogSum(-a * log(k), k, m + 1, oo, ()), m, a)
+    check(zeta, [(1, 1.01), (40, 1.04)], lambda first, p: mp.log(mp.zeta(p, first + 1)), 1e-11)
+
+
+def test_a_needle_at_one_on_the_half_line():
+    kernel = compiled(LogIntegral(-n * log(1 + (x - 1) ** 2), x, 0, oo, (1,)), n)
+    check(kernel, [(1e9,), (1e13,)], lambda size: mp.log(mp.beta(size - 0.5, 0.5)), 1e-14)

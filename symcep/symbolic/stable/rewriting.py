@@ -228,8 +228,8 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     limits = (S.Zero, node.upper - node.lower) if node.discrete else (-oo, oo)
     landmarks = [_value(mark, variable, depth) for mark in change.landmarks]
     restored = [formula.xreplace(change.restore) for formula in formulas]
-    if len(change.ends) == 2:
-        # The middle of a range such as (−c, c) is a difference, c·exp(u) − c.
+    if change.ends:
+        # Near u = 0 doubles are dense enough for any peak, but c·exp(u) − c would lose that.
         restored = [formula.replace(lambda part: part.is_Add, _with_expm1) for formula in restored]
     if isinstance(node, Average):
         # A constant factor of the weight changes no average.
