@@ -18,7 +18,7 @@ from symcep.runtime.masses import StandardLaw
 from symcep.runtime.positive_laws import SMALLEST_TAIL, PositiveLaw
 
 _NEXT = 1 + 2.0**-52
-# A larger shape, beside a moderate one, does no more than rescale the odds.
+# A larger shape, beside a moderate one, does no more than rescale the odds near the mode.
 _LIMITING_SHAPE = 1e100
 
 
@@ -43,8 +43,8 @@ class BetaLaw(PositiveLaw):
         x, a, b = super()._extended(x, *shapes)
         if not anywhere(nearest(a + b) > _LIMITING_SHAPE):
             return [x, a, b]
-        limited_a = choose(b < 1e30, np.minimum(a, _LIMITING_SHAPE), a)
-        limited_b = choose(a < 1e30, np.minimum(b, _LIMITING_SHAPE), b)
+        limited_a = choose((b < 1e30) & (a < 1e60 * x), np.minimum(a, _LIMITING_SHAPE), a)
+        limited_b = choose((a < 1e30) & (b * x < 1e60), np.minimum(b, _LIMITING_SHAPE), b)
         return [x * (limited_a / a) * (b / limited_b), limited_a, limited_b]
 
     def _tail(self, side: int, x: Real, *shapes: Real) -> Real:

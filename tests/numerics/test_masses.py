@@ -151,3 +151,10 @@ def test_many_student_tails_with_a_literal_shape():
 def test_an_interval_whose_width_is_lost_in_its_ends():
     kernel = compiled(LogMass(NormalMass(s, s + x)), x, s)
     assert_logs_close(kernel(1e-14, 0.7), mp.log(mp.npdf(0.7) / 10**14))
+
+
+@pytest.mark.parametrize("size", [1e132, 1e300])
+def test_a_beta_tail_with_one_huge_shape_far_from_its_mode(size):
+    above, below = (compiled(LogMass(BetaMass(a, b, *ends)), x, a, b) for ends in [(x, oo), (0, x)])
+    assert_logs_close([above(0.1, 1.5, size), below(10.0, size, 1.5)], -size * np.log(1.1))
+    assert_logs_close([below(0.1, 1.5, size), above(10.0, size, 1.5)], 0)
