@@ -71,8 +71,11 @@ def test_a_log_inside_a_log_at_either_end(share):
     check(kernel, points, lambda p, q: mp.loggamma(p) - p * mp.log(q))
 
 
-def test_a_wave_that_vanishes_at_the_ends():
-    kernel = compiled(LogIntegral(t * y + log(1 + cos(pi * y / a)), y, -a, a, ()), t, a)
+@pytest.mark.parametrize(
+    "wave", [log(1 + cos(pi * y / a)), log(2) + log(cos(pi * y / (2 * a)) ** 2)]
+)
+def test_a_wave_that_vanishes_at_the_ends(wave):
+    kernel = compiled(LogIntegral(t * y + wave, y, -a, a, ()), t, a)
 
     def exact(t, a):
         return mp.log(2 * mp.sinh(t * a) / t / (1 + (t * a / mp.pi) ** 2))

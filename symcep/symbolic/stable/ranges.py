@@ -93,6 +93,9 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
 
 def _wave(height: Expr, x: Symbol, change: Change) -> Expr | None:
     """log of a sine or cosine, or of 1 ± one, by the angle from the nearest end where it is 0."""
+    if isinstance(height, Abs) or (height.is_Pow and height.exp.is_even):
+        inner = _wave(height.args[0], x, change)
+        return None if inner is None else inner * height.as_base_exp()[1]
     level, wave = height.as_coeff_Add()
     size, wave = wave.as_coeff_Mul()
     if not isinstance(wave, sin | cos) or abs(level) not in (0, abs(size)):
