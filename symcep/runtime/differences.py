@@ -49,7 +49,9 @@ class CheckedSlope:
         estimate, error = _newton_slope(values[_DIFFERENCES::-1], -step)
         # A kink just beside x shows only in the differences on its other side.
         error = np.fmax(error, abs(_newton_slope(values[_DIFFERENCES:], step)[0] - estimate))
-        wrong = abs(found - estimate) > 2 * error
+        # A bend that is narrower than the step shows only as a slight roughness.
+        smooth = error * abs(x) < 1e-6 * np.maximum(1, abs(values[_DIFFERENCES]))
+        wrong = smooth & (abs(found - estimate) > 2 * error)
         lost = np.isnan(found) & (error < 1e-7 * np.maximum(1, abs(estimate)))
         found = np.where(wrong | lost, estimate, found)
         overflows = np.isinf(values[_DIFFERENCES])

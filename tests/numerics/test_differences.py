@@ -41,3 +41,10 @@ def test_far_slopes(formula, points, slope):
 def test_a_kink_nearby_does_not_overrule_the_formula():
     points = 1e9 + np.geomspace(1, 1e8, 200) * [[-1], [1]]
     assert (slope_of(abs(t - c))(points, 1e9) == [[-1], [1]]).all()
+
+
+def test_a_narrow_bump_does_not_overrule_the_formula():
+    points = 1e9 + np.linspace(-1e5, 1e5, 101)
+    bump = np.exp(-((points - 1e9) ** 2) / 1e9)
+    found = slope_of(log(t**2) + exp(-((t - c) ** 2) / c))(points, 1e9)
+    assert found == pytest.approx(2 / points - 2 * (points - 1e9) / 1e9 * bump, rel=1e-9)
