@@ -536,13 +536,15 @@ _log_b01 = Kernel(_log_b01_formula, work=649)
 def _slope_value(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
     n_p = n * p
-    f_p_plus_n_p_minus_f_minus_p = f * p + n_p - f - p
-    ratio = n_p * (n - 1) * (p - 1) * (n_p - 1) / (2 * f_p_plus_n_p_minus_f_minus_p)
-    n_squared_p_minus_n_p = xp.square(n) * p - n_p
+    f_p = f * p
+    ratio = n_p * (n - 1) * (p - 1) * (n_p - 1) / (2 * (f_p + n_p - f - p))
+    f_p_minus_f_minus_p = f_p - f - p
+    minus_n_p = -n * p
+    n_squared_p = xp.square(n) * p
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        return ratio * exp_u / (f_p_plus_n_p_minus_f_minus_p + n_squared_p_minus_n_p * exp_u)
+        return ratio * exp_u / (f_p_minus_f_minus_p + minus_n_p * xp.expm1(u) + n_squared_p * exp_u)
 
     return at
 
@@ -580,7 +582,7 @@ def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
     return at
 
 
-_slope = Kernel(_slope_formula, work=769, logarithm=False)
+_slope = Kernel(_slope_formula, work=849, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:

@@ -511,13 +511,13 @@ _log_b01 = Kernel(_log_b01_formula, work=569)
 def _slope_value(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """What is averaged on the real line."""
     n_squared = xp.square(n)
-    n_plus_y_minus_1 = n + y - 1
-    ratio = n_squared * p * (n - 1) / (2 * n_plus_y_minus_1)
-    n_squared_minus_n = n_squared - n
+    ratio = n_squared * p * (n - 1) / (2 * (n + y - 1))
+    y_minus_1 = y - 1
+    minus_n = -n
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        return ratio * exp_u / (n_plus_y_minus_1 + n_squared_minus_n * exp_u)
+        return ratio * exp_u / (y_minus_1 + minus_n * xp.expm1(u) + n_squared * exp_u)
 
     return at
 
@@ -550,7 +550,7 @@ def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
     return at
 
 
-_slope = Kernel(_slope_formula, work=689, logarithm=False)
+_slope = Kernel(_slope_formula, work=769, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:

@@ -491,18 +491,13 @@ def _log_b01_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         f_df1_plus_df2_exp_u = f_df1 + df2 * exp_u
-        product_2 = df2_plus_f_df1 * exp_u
-        log_ratio_term = xp.log_ratio(product_2, f_df1_plus_df2_exp_u, f_df1 * (exp_u - 1))
+        expm1_u = xp.expm1(u)
+        log_ratio_term = xp.log_ratio(df2_plus_f_df1 * exp_u, f_df1_plus_df2_exp_u, f_df1 * expm1_u)
         product = half_df2 * log_ratio_term
-        df2_plus_minus_df2_exp_u = df2 + minus_df2 * exp_u
-        log_ratio_term_2 = xp.log_ratio(
-            df2_plus_f_df1,
-            f_df1_plus_df2_exp_u,
-            df2_plus_minus_df2_exp_u,
-        )
-        product_3 = half_df1 * log_ratio_term_2
-        product_4 = minus_2_prior_shape * xp.log1p(exp_u)
-        return [constant, product_3, product, prior_shape * u, product_4]
+        log_ratio_term_2 = xp.log_ratio(df2_plus_f_df1, f_df1_plus_df2_exp_u, minus_df2 * expm1_u)
+        product_2 = half_df1 * log_ratio_term_2
+        product_3 = minus_2_prior_shape * xp.log1p(exp_u)
+        return [constant, product_2, product, prior_shape * u, product_3]
 
     return at
 
@@ -518,7 +513,7 @@ def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) ->
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=753)
+_log_b01 = Kernel(_log_b01_formula, work=769)
 
 
 def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
@@ -527,8 +522,7 @@ def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Rea
     ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + f_df1))
 
     def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        return ratio * (exp_u - 1) / (f_df1 + df2 * exp_u)
+        return ratio * xp.expm1(u) / (f_df1 + df2 * xp.exp(u))
 
     return at
 
@@ -545,17 +539,12 @@ def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Re
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         f_df1_plus_df2_exp_u = f_df1 + df2 * exp_u
-        product_2 = df2_plus_f_df1 * exp_u
-        log_ratio_term = xp.log_ratio(product_2, f_df1_plus_df2_exp_u, f_df1 * (exp_u - 1))
+        expm1_u = xp.expm1(u)
+        log_ratio_term = xp.log_ratio(df2_plus_f_df1 * exp_u, f_df1_plus_df2_exp_u, f_df1 * expm1_u)
         product = half_df2 * log_ratio_term
-        df2_plus_minus_df2_exp_u = df2 + minus_df2 * exp_u
-        log_ratio_term_2 = xp.log_ratio(
-            df2_plus_f_df1,
-            f_df1_plus_df2_exp_u,
-            df2_plus_minus_df2_exp_u,
-        )
-        product_3 = half_df1 * log_ratio_term_2
-        return [product_3, product, prior_shape * u, minus_2_prior_shape * xp.log1p(exp_u)]
+        log_ratio_term_2 = xp.log_ratio(df2_plus_f_df1, f_df1_plus_df2_exp_u, minus_df2 * expm1_u)
+        product_2 = half_df1 * log_ratio_term_2
+        return [product_2, product, prior_shape * u, minus_2_prior_shape * xp.log1p(exp_u)]
 
     return at
 
@@ -571,7 +560,7 @@ def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> S
     return at
 
 
-_slope = Kernel(_slope_formula, work=889, logarithm=False)
+_slope = Kernel(_slope_formula, work=937, logarithm=False)
 
 
 def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from symcep.runtime.extended import anywhere
-from symcep.runtime.lanes import INF, LARGEST, NAN, NO, Lane, clamp, negated, only_where, pick
+from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
 from symcep.runtime.regions import Region, joined
 from symcep.runtime.roots import Known, find_root
@@ -30,7 +30,7 @@ _LOG_NEARLY_ALL = np.log(31 / 32)
 _EDGE_OF_DOUBLES = 1e300
 # Nearer than this share of an end, a double leaves too few digits of the distance to it.
 _NEAREST_SHARE = 1e-5
-_LOG_NEGLIGIBLE_MASS = -25.0
+_LOG_NEGLIGIBLE = -25.0
 _NESTED_WORK = 100_000
 _FAR_STATISTIC, _LOG_RANGE_OF_DOUBLES = 1e3, 750.0
 
@@ -82,23 +82,20 @@ class LawOfB(NamedTuple):
             hint = pick(hint > piece.end, hint, 2 * piece.end - found[-1])
         return self.placed(level, tuple(found))
 
-    def placed(self, level: Lane, cuts: Cuts) -> Cuts:
+    def placed(self, level: Lane, cuts: Cuts, log_negligible: float = _LOG_NEGLIGIBLE) -> Cuts:
         """The cuts, unless a watchful law finds mass beyond one that doubles cannot place."""
-        for end, inward in (
-            ((self.setting.start, 1), (self.setting.end, -1)) if self.watchful else ()
-        ):
+        if not self.watchful:
+            return cuts
+        for end, inward in ((self.setting.start, 1), (self.setting.end, -1)):
             gap = _NEAREST_SHARE * abs(end) + 1 / _EDGE_OF_DOUBLES
             edge = pick(gap < INF, end + inward * gap, -inward * _EDGE_OF_DOUBLES)
             for piece, cut in zip(self.pieces, cuts, strict=True):
-                if anywhere(outside := cut < edge if inward > 0 else cut > edge):
-                    lost = (
-                        outside
-                        & (piece.least <= level)
-                        & (level <= piece.most)
-                        & (abs(level) < INF)
-                    )
-                    if anywhere(only_where(lost, NO, _has_mass_beyond, self, edge, inward)):
-                        raise BeyondDoubles
+                if not anywhere(outside := cut < edge if inward > 0 else cut > edge):
+                    continue
+                reached = (piece.least <= level) & (level <= piece.most) & (abs(level) < INF)
+                beyond = only_where(outside & reached, -INF, _log_mass_beyond, self, edge, inward)
+                if anywhere(beyond > log_negligible):
+                    raise BeyondDoubles
         return cuts
 
     def cuts_through(self, t: Lane, level: Lane, like: Cuts | None = None, own: int = 0) -> Cuts:
@@ -267,12 +264,12 @@ def _level_or_limit(law_of_b: LawOfB, piece: Piece, t: Lane) -> Lane:
     return only_where(negated(gone), limit, LawOfB.level_at, law_of_b, t)
 
 
-def _has_mass_beyond(law_of_b: LawOfB, edge: Lane, inward: int) -> Lane:
+def _log_mass_beyond(law_of_b: LawOfB, edge: Lane, inward: int) -> Lane:
     laws = law_of_b.null, law_of_b.alternative
     tails = (
         law_of_b.setting.attempt(law.log_cdf if inward > 0 else law.log_sf, edge) for law in laws
     )
-    return np.fmax(*tails) > _LOG_NEGLIGIBLE_MASS
+    return np.fmax(*tails)
 
 
 def _height(t: Lane, factor: BayesFactor, setting: Setting, level: Lane, sign: Lane) -> Lane:

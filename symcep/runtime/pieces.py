@@ -20,7 +20,7 @@ from symcep.runtime.laws import Law, Setting
 from symcep.runtime.shape import BayesFactor, Piece, search_start
 from symcep.runtime.turns import only_turn, scanned_turns
 
-_LEVEL_NOISE = 1e-12
+_LEVEL_NOISE, _CLEAR_CHANGE = 1e-12, 1e-6
 
 FLAT_LEVEL = 1e-13
 """A log B this small cannot be told from 0."""
@@ -173,7 +173,9 @@ def _measured_piece(
     if has_atoms and not setting.discrete:
         inside = only_where(occupied, NAN, Setting.evaluate, setting, factor.log_b01, piece.guess)
         slope = only_where(occupied, NAN, Setting.evaluate, setting, factor.slope, piece.guess)
-        flat = (slope == 0) | (abs(inside) == INF)
+        # A slope may also underflow, on a piece whose ends plainly differ.
+        moves = [(abs(x) < INF) & (abs(x - inside) > _CLEAR_CHANGE) for x in (first, last)]
+        flat = ((slope == 0) & negated(moves[0] | moves[1])) | (abs(inside) == INF)
         first, last = pick(flat, inside, first), pick(flat, inside, last)
     rising = first < last
     least, most = pick(rising, first, last), pick(rising, last, first)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import INF, NAN, NO, Lane, clamp, negated, only_where, pick
 from symcep.runtime.laws import Law
 from symcep.runtime.levels import Cuts, LawOfB, tie_width
@@ -20,6 +21,7 @@ from symcep.runtime.shape import search_start
 _MOST_POLISH = 1e-5
 # A search that leaves more of the excess than this has met a jump.
 _SOLVED = 1e-11
+_MODERATE_LOG_ODDS, _LOG_LEAST_MASS = 20.0, -750.0
 
 
 class Excess(NamedTuple):
@@ -46,6 +48,9 @@ def quantile(
     found = only_where(goal == INF, found, _extreme_level, law_of_b, True)
     excess = Excess(law_of_b, _odds_above, (law, goal))
     level, cuts = only_where(abs(goal) < INF, found, lowest_level, excess, near)
+    if len(cuts) == 1 and anywhere(abs(goal) > _MODERATE_LOG_ODDS):
+        # A lone cut is where the goal puts it, however little mass lies beyond.
+        law_of_b.placed(pick(abs(goal) < -_LOG_LEAST_MASS, level, NAN), cuts, _LOG_LEAST_MASS)
     return polished(Excess(law_of_b, _odds_above, (law, log_odds)), level, cuts), cuts
 
 

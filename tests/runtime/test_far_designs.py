@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 from sympy import Eq, S, Symbol, log, sqrt
-from sympy.stats import Cauchy, Normal
+from sympy.stats import Cauchy, Normal, Uniform
 
 import symcep
 from symcep.generated import (
@@ -15,6 +15,7 @@ from symcep.generated import (
     t_one_sided,
     t_two_sided,
     z_informed,
+    zellner_g,
 )
 from tests.numerics.support import compiled
 from tests.symbolic.zoo import ZOO
@@ -149,3 +150,17 @@ def test_the_other_cut_is_found_when_one_lies_where_b_has_its_limit():
     assert found == pytest.approx(8.324693318201379e-08, rel=1e-10)
     found = t_informed.test(1.7e308, n=2.23, df=2.76, prior_mean=-0.0193, prior_sd=0.783).pvalue
     assert found == pytest.approx(0.0014787991928688943, rel=1e-10)
+
+
+def test_a_piece_whose_slope_underflows_is_not_taken_for_flat():
+    x, theta, s = Symbol("x", real=True), Symbol("theta", real=True), Symbol("s", positive=True)
+    law, prior = Uniform(x, theta - 1, theta + 1), Normal(theta, 0, s)
+    model = symcep.Model("edges", data=law, null=Eq(theta, 0), alternative=prior)
+    # Only |x| > 1 rejects, with chance s·φ(0) under H1. B is 1/Φ((1 − |x|)/s) near the edges.
+    expected = 1 / stats.norm.cdf(stats.norm.pdf(0))
+    assert symcep.derive(model).module.a(s=0.01) == pytest.approx(expected, rel=1e-10)
+
+
+def test_the_slope_of_psi_where_the_partner_lies_below_the_least_double():
+    found = zellner_g.psi_prime(0.0005714799885924881, df1=2.01, df2=263000000, g=0.0103)
+    assert found == pytest.approx(-3.439304725771e-311, rel=1e-6, abs=0)
