@@ -46,7 +46,8 @@ def inlined(names: list[str], imports: str) -> tuple[str, str]:
 
 
 def _source(module: str) -> str:
-    return (files("symcep") / "runtime" / f"{module}.py").read_text(encoding="utf-8")
+    path = f"runtime/{module.replace('.', '/')}.py"
+    return files("symcep").joinpath(path).read_text(encoding="utf-8")
 
 
 def _imports(source: str) -> list[ast.Import | ast.ImportFrom]:

@@ -4,19 +4,20 @@ Users keep generated modules across upgrades, so whatever such a module imports 
 on working for as long as its interface version is accepted.
 """
 
-from symcep.runtime.arithmetic import Arithmetic, Real, Staged
-from symcep.runtime.atoms import critical_of_atoms
 from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter
 from symcep.runtime.fields import computed_once
-from symcep.runtime.kernel import AccuracyError, Kernel
+from symcep.runtime.kernels.arithmetic import Arithmetic, Real, Staged
+from symcep.runtime.kernels.kernel import AccuracyError, Kernel
+from symcep.runtime.law_of_b.atoms import critical_of_atoms
+from symcep.runtime.law_of_b.levels import TIE
+from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.laws import Law
-from symcep.runtime.levels import TIE
+from symcep.runtime.numbers.extended import Floats
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result
 from symcep.runtime.roots import find_root
-from symcep.runtime.shape import BayesFactor
 from symcep.runtime.statistic import Effect, Reduction
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Condition",
     "Critical",
     "Effect",
+    "Floats",
     "Info",
     "Kernel",
     "Law",

@@ -20,10 +20,8 @@ from symcep.runtime.designs import (
     common_shape,
     insist,
 )
-from symcep.runtime.differences import CheckedSlope
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
-from symcep.runtime.extended import anywhere
-from symcep.runtime.family import Family, is_degenerate
+from symcep.runtime.kernels.differences import CheckedSlope
 from symcep.runtime.lanes import (
     INF,
     NAN,
@@ -32,12 +30,14 @@ from symcep.runtime.lanes import (
     negated,
     pick,
 )
+from symcep.runtime.law_of_b.family import Family, is_degenerate
+from symcep.runtime.law_of_b.pieces import FLAT_LEVEL
+from symcep.runtime.law_of_b.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
+from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.laws import Law, Setting
-from symcep.runtime.pieces import FLAT_LEVEL
-from symcep.runtime.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
+from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, checked_odds, quiet_exp
-from symcep.runtime.shape import BayesFactor
 from symcep.runtime.statistic import (
     Effect,
     Reduction,
@@ -180,7 +180,7 @@ class CompiledModel:
         shape = design.shape_with({"the statistic": t, **odds})
         level = self._at_statistic(self._factor.log_b01, t, design)
         # With one design, a single clear value shows that B is not always 1.
-        first = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
+        first: Lane = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
         if not anywhere(abs(first) >= FLAT_LEVEL) and anywhere(abs(level) < FLAT_LEVEL):
             self._family.apply(is_degenerate, design, design.shape, must_vary=True)
         if not shape:

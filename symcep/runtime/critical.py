@@ -18,8 +18,8 @@ from symcep.runtime.lanes import (
     rows_of,
     store_rows,
 )
+from symcep.runtime.law_of_b.solution import Solved
 from symcep.runtime.regions import Region
-from symcep.runtime.solution import Solved
 
 # A solution takes some thirty numbers a design. With more designs than this only r and a are kept,
 # and another field solves them again, a block at a time.

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import Lane, negated
+from symcep.runtime.numbers.extended import anywhere
 
 Values: TypeAlias = Mapping[str, Any]
 DesignFormula: TypeAlias = Callable[[Values], Any]

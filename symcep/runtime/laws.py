@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.evaluation import AccuracyError
-from symcep.runtime.kernel import Kernel
+from symcep.runtime.kernels.evaluation import AccuracyError
+from symcep.runtime.kernels.kernel import Kernel
 from symcep.runtime.lanes import (
     INF,
     NAN,

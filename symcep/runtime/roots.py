@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symcep.runtime.extended import anywhere
 from symcep.runtime.lanes import (
     INF,
     LARGEST,
@@ -25,6 +24,7 @@ from symcep.runtime.lanes import (
     rows_of,
     store_rows,
 )
+from symcep.runtime.numbers.extended import anywhere
 
 _SPACING = 2 * np.finfo(np.float64).eps
 _SMALLEST = np.finfo(np.float64).tiny

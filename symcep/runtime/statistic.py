@@ -17,10 +17,10 @@ from symcep.runtime.designs import (
     common_shape,
     show_values,
 )
-from symcep.runtime.extended import anywhere
-from symcep.runtime.kernel import Kernel
+from symcep.runtime.kernels.kernel import Kernel
 from symcep.runtime.lanes import INF, Lane, clamp, only_where, pick
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
+from symcep.runtime.numbers.extended import anywhere
 
 
 @dataclass(frozen=True)

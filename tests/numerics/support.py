@@ -4,8 +4,8 @@ import mpmath
 import numpy as np
 
 from symcep.emit.numpy import kernel_source
-from symcep.runtime.arithmetic import Arithmetic, Real, Staged
-from symcep.runtime.kernel import Kernel
+from symcep.runtime.kernels.arithmetic import Arithmetic, Real, Staged
+from symcep.runtime.kernels.kernel import Kernel
 
 mp = mpmath.mp.clone()
 mp.dps = 45

@@ -8,7 +8,7 @@ from scipy import special
 from sympy import Symbol, cosh, exp, lambdify, log, oo, pi, symbols
 
 from symcep.emit.numpy import kernel_source
-from symcep.runtime.arithmetic import DOUBLE_ARITHMETIC
+from symcep.runtime.kernels.arithmetic import DOUBLE_ARITHMETIC
 from symcep.symbolic.nodes import GammaMass, LogDiffExp, LogGamma, LogIntegral, LogMass, NormalMass
 from tests.numerics.support import assert_logs_close, compiled, mp
 

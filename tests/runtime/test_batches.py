@@ -7,7 +7,7 @@ import pytest
 
 from symcep.generated import exponential_rate, t_two_sided, z_two_sided
 from symcep.runtime import critical
-from symcep.runtime.tape import recorded
+from symcep.runtime.kernels.tape import recorded
 
 CLOSED = ["z_two_sided", "z_moment", "zellner_g", "exponential_rate", "cauchy_pair", "normal_pair"]
 EDGES = [0.0, 5e-324, 1e-170, 1e-160, 1e150, 1e160, 1.7e308, np.nan]

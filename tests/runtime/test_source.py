@@ -146,6 +146,16 @@ def test_modules_stored_at_version_one_of_the_interface_still_work():
         assert m.prior_density(0.3, **design) == pytest.approx(fresh.prior_density(0.3, **design))
 
 
+def test_modules_stored_at_version_two_of_the_interface_still_work():
+    for name in ("t_one_sided", "poisson_rate"):
+        stored, fresh = load(STORED.with_name("version2") / f"{name}.py"), module(name)
+        design = fresh.INFO.example
+        assert stored.a(**design) == pytest.approx(fresh.a(**design), rel=1e-10)
+        for function in ("m0", "m1", "log_b01", "log_b01_slope", "statistic_cdf1"):
+            expected = getattr(fresh, function)(2, **design)
+            assert getattr(stored, function)(2, **design) == pytest.approx(expected, rel=1e-10)
+
+
 def test_results_pickled_by_the_first_release_still_open():
     single, batch, critical, region = pickle.loads((STORED / "results.pickle").read_bytes())
     assert (single.decision, round(single.a, 5)) == ("reject", 3.25962)

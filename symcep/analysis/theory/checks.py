@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from symcep.runtime import Real
 from symcep.runtime.designs import as_numbers, insist
-from symcep.runtime.extended import Real
 
 
 def number(name: str, value: Any) -> float:

@@ -9,7 +9,7 @@ from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.peaks import root
 from symcep.analysis.theory.quantiles import spans
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real
 
 _MOST_OUTCOMES = 10_000_000
 _TAIL = 1e-30

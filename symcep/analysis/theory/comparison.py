@@ -19,8 +19,7 @@ from symcep.analysis.theory.rules import (
     require_in_range,
 )
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime import Region
-from symcep.runtime.extended import Real
+from symcep.runtime import Real, Region
 
 
 @dataclass(frozen=True, repr=False)

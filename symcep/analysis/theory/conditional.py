@@ -17,7 +17,7 @@ from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import Standard, require_in_range
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

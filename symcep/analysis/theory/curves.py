@@ -6,7 +6,7 @@ import numpy as np
 
 from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
 from symcep.analysis.theory.peaks import FARTHEST, Axis, LogFunction, root, summit
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 _ROUGH_PEAK_ERROR = 0.01
 _NEGLIGIBLE = 45  # e^-45 of the peak adds nothing to a double.

@@ -9,7 +9,7 @@ import numpy as np
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.search import first_on_curve
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime.extended import Real
+from symcep.runtime import Real
 
 _SMALL_SIZES = 64
 

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Region
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real, Region
 
 _ROOT_TOLERANCE = 1e-7
 

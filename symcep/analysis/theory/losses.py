@@ -11,8 +11,7 @@ from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime import Region
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats, Region
 
 _ANCILLARY_TOLERANCE = 1e-8
 _PAIRS = 32

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import work_per_value
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats, work_per_value
 
 # The nanoseconds that a list may cost: about as much as a search does.
 _MOST_WORK = 2_000_000

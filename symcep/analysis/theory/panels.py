@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 ORDER = 16
 _ROOTS, _GAUSS_WEIGHTS = legendre.leggauss(ORDER)

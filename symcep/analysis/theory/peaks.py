@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from symcep.runtime import find_root
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real, find_root
 
 LogFunction = Callable[[Floats], Floats]
 

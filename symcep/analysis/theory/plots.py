@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from symcep.analysis.theory.rules import Chances
     from symcep.analysis.theory.significance import LindleyCurve
     from symcep.analysis.theory.stopping.monitoring import Monitor
-    from symcep.runtime.extended import Floats
+    from symcep.runtime import Floats
 
 
 def _legend(ax: Axes) -> None:

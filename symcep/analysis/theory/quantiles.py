@@ -4,7 +4,7 @@ import numpy as np
 
 from symcep.analysis.theory.peaks import FARTHEST, Axis
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 _FIRST_GRID = np.linspace(-8, 8, 33)
 _PARTS = np.linspace(0, 1, 17)

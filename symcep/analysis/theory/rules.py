@@ -10,8 +10,7 @@ from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import beyond_cuts
 from symcep.analysis.theory.report import Report, Row, rows_of
 from symcep.analysis.theory.study import ModelLike, Study, Truth
-from symcep.runtime import TIE, Region
-from symcep.runtime.extended import Real
+from symcep.runtime import TIE, Real, Region
 
 # Past the tolerance within which a probability ties with an atom's tail.
 _JUST_UNDER = 1 - 1000 * TIE

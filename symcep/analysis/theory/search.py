@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 OfSize = Callable[[int], float]
 OfSizes = Callable[[Floats], np.ndarray]

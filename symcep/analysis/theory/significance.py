@@ -17,8 +17,7 @@ from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.study import ModelLike, Study, Truth
-from symcep.runtime import Region
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real, Region
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,8 +13,7 @@ import numpy as np
 
 from symcep import catalogue, files
 from symcep.analysis.theory import checks
-from symcep.runtime import Region
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real, Region
 
 ModelLike = str | Path | ModuleType
 # What is taken to be true: a hypothesis, or a value of the tested parameter.

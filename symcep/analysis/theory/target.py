@@ -11,8 +11,7 @@ from symcep.analysis.theory.outcomes import Outcomes, short_enough
 from symcep.analysis.theory.rules import Standard
 from symcep.analysis.theory.search import first_in_scan, first_on_curve
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Region, critical_of_atoms
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real, Region, critical_of_atoms
 
 _SMALL_SIZES = 128
 _ABOVE_KAPPA = 4

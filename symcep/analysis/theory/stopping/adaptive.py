@@ -9,7 +9,7 @@ from symcep.analysis.theory.panels import Panels, nodes_of, tabulate
 from symcep.analysis.theory.stopping.convolution import Convolution, GridStep
 from symcep.analysis.theory.stopping.schedule import Schedule, with_alternative
 from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, SMALLEST_B, Step, Walk
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 _PANEL_ERROR = 1e-12
 # A step with a sharp end leaves a kink at each cut, which every later step makes smoother.

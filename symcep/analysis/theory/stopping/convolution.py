@@ -14,7 +14,7 @@ from symcep.analysis.theory.panels import (
     nodes_of,
 )
 from symcep.analysis.theory.stopping.steps import Step
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 _RELATIVE_ERROR = 1e-11
 _PANELS_AT_ONCE = 512

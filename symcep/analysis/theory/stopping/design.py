@@ -21,8 +21,7 @@ from symcep.analysis.theory.study import (
     Study,
     Truth,
 )
-from symcep.runtime import critical_of_atoms
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real, critical_of_atoms
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -9,7 +9,7 @@ import numpy as np
 from symcep.analysis.theory.decisions import beyond_cuts
 from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
 from symcep.analysis.theory.study import Truth
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 _MOST_WORK = 2e10
 _ROUNDING = 1e-10

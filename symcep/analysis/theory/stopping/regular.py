@@ -14,7 +14,7 @@ from symcep.analysis.theory.panels import NODES, WEIGHTS, Panels, lower_parts, n
 from symcep.analysis.theory.stopping.convolution import GridStep, convolve_cells
 from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
 from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, Step
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 # A panel spans at most this share of a step's width, and this change in log B at a boundary.
 _SHARE_OF_STEP, _MOST_CHANGE = 0.8, 3.5

@@ -8,7 +8,7 @@ import numpy as np
 from symcep.analysis.theory.decisions import beyond_cuts
 from symcep.analysis.theory.stopping.steps import Step, Walk
 from symcep.analysis.theory.study import Truth
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real
 
 # B is found for this many looks in one call, which costs far less than a call for each.
 LOOKS_AT_ONCE = 64

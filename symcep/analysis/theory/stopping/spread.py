@@ -11,7 +11,7 @@ from symcep.analysis.theory.stopping.adaptive import carry_adaptively
 from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.study import Truth
-from symcep.runtime.extended import Floats
+from symcep.runtime import Floats
 
 _PANEL_ERROR = 1e-10
 _LOST_MASS = 1e-9

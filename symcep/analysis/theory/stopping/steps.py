@@ -9,7 +9,7 @@ import numpy as np
 from symcep.analysis.theory.panels import WEIGHTS, nodes_of
 from symcep.analysis.theory.quantiles import spans
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime import Floats, Real
 
 # A step's tails are cut at these probabilities. Outcomes are cheap, so a lattice reaches further.
 _TAIL, _LATTICE_TAIL = 1e-35, 1e-200

@@ -1,0 +1,1 @@
+"""Integrals and sums that vouch for their own accuracy. Start at `quadrature`."""

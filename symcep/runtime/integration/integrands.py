@@ -1,0 +1,60 @@
+"""What the quadrature rules are given: one integrand for each element of some flat arguments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from symcep.runtime.numbers.extended import Floats, Real, rearranged
+
+# A function of the one quantity that varies fastest, with all that depends on the others done.
+Staged: TypeAlias = Callable[[Real], Real]
+
+# In doubles, exp(u) and its square stay in range for |u| up to here.
+DOUBLE_REACH = 300.0
+# Keeps nodes off 0 itself, where a smooth weight such as exp(−1/x²)/x² has no formula.
+OFF_CENTRE = 1e-30
+# An average feels the absolute error of a log weight, whose terms may be this large in doubles.
+AVERAGE_HEADROOM = 1e7
+
+
+def by_nodes(terms: Real, nodes: Floats) -> tuple[Real, Real]:
+    """The sum of a log weight's terms that are the same at all nodes, and that of the others.
+
+    Apart from the first, which may be huge, the second keeps its shape.
+    """
+    constant, varying = 0.0, None
+    for term in terms:
+        if getattr(term, "ndim", 0) < nodes.ndim:
+            constant = constant + term
+        else:
+            varying = term if varying is None else varying + term
+    return constant, 0 * nodes if varying is None else varying
+
+
+@dataclass(slots=True)
+class Integrand:
+    """A positive weight on the real line or on 0, 1, 2, …, and perhaps a value to average.
+
+    Attributes:
+        weight: Given the arguments, the function that returns the terms of the log weight. The
+            variable has been mapped so that its tails fall at least exponentially.
+        value: Likewise for the value, which is returned whole.
+        arguments: Each a single number, or a flat array with an entry for each element.
+        marks: Hints as to where the weight lies: a row for each hint, a column for each element.
+        spiky: Whether a mark may be a spike or cliff on a broad base, which a grid could step over.
+        costly: Whether the weight holds an integral or a sum of its own.
+    """
+
+    weight: Callable[..., Staged]
+    value: Callable[..., Staged] | None
+    arguments: tuple[Real, ...]
+    marks: Floats
+    spiky: bool
+    costly: bool
+
+    def take(self, index: Any) -> "Integrand":
+        """The integrands of some elements."""
+        arguments = tuple(rearranged(x, lambda part: part[index]) for x in self.arguments)
+        return Integrand(
+            self.weight, self.value, arguments, self.marks[:, index], self.spiky, self.costly
+        )

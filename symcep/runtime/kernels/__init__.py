@@ -1,0 +1,1 @@
+"""A generated formula as a fast, accurate function of arrays. Start at `kernel`."""

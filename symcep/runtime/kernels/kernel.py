@@ -1,0 +1,159 @@
+"""A generated formula made into a function of arrays that is right over the range of doubles."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from symcep.runtime.integration.integrands import Staged
+from symcep.runtime.kernels.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
+from symcep.runtime.kernels.evaluation import (
+    INTEGRAL_WORK,
+    PLAIN_WORK,
+    AccuracyError,
+    Evaluation,
+    Formula,
+)
+from symcep.runtime.kernels.memory import VALUES_AT_ONCE, DesignMemory, Marks
+from symcep.runtime.lanes import distinct_rows, rows_of
+from symcep.runtime.numbers.extended import (
+    Extended,
+    Floats,
+    Real,
+    choose,
+    extend,
+    nearest,
+    rearranged,
+)
+
+__all__ = ["AccuracyError", "Kernel"]
+
+_REMEMBERED_DESIGNS = 32
+_MOST_GROUPS, _LEAST_IN_A_GROUP = 256, 2000
+# Nanoseconds: a few times what a fit costs.
+_WORK_FOR_A_GROUP = 3_000_000
+
+
+class Kernel:
+    """Evaluates `staged(xp, *design)(x)` as `kernel(x, *design)`, with broadcasting.
+
+    It works in doubles, and redoes in `Extended` numbers the elements that overflow or cancel.
+    An infinite x, or one at which the formula is 0/0, gives the limit. NaN gives NaN.
+    The arguments are those of `Formula`.
+
+    Attributes:
+        marks: Where a fit must be checked. A model sets it to the landmarks of its laws.
+    """
+
+    def __init__(self, staged: Callable[..., Staged], work: int, **traits: bool) -> None:
+        self.work, self._formula = work, Formula(staged, work, **traits)
+        self.marks: Marks = lambda design: []
+        new_memory = functools.partial(DesignMemory, self._formula, lambda x: self.marks(x))
+        self._memory = functools.lru_cache(_REMEMBERED_DESIGNS)(new_memory)
+
+    def __call__(self, x: Real = 0.0, /, *design: Real) -> Real:
+        for argument in (x, *design):
+            if not isinstance(argument, float):
+                with np.errstate(all="ignore"):
+                    return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
+        return self._memory(design).one(x)
+
+    def at(self, x: float, design: tuple[Real, ...]) -> Real:
+        """The value at one x, for a caller that has silenced NumPy's warnings."""
+        try:
+            memory = self._memory(design)
+        except TypeError:  # several designs
+            return self(x, *design)
+        return memory.one(x, True)
+
+    def leniently(self, x: Real, *design: Real) -> Real:
+        """The value, or NaN where a call would raise an `AccuracyError`."""
+        shape = np.broadcast(x, *design).shape
+        x, *rest = (np.broadcast_to(v, shape).ravel() for v in (x, *design))
+        return Evaluation(self._formula, rest).block(x, len(x), strict=False).reshape(shape)[()]
+
+    def precisely(self, x: Real, *design: Real) -> Real:
+        """The value in `Extended` numbers, or NaN."""
+        return self.exactly(EXTENDED_ARITHMETIC, x, *design)
+
+    def exactly(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
+        """The value within another formula, with the precision of that formula's arithmetic."""
+        if not xp.extended:
+            return self(x + 0.0, *design)
+        given = [extend(v) for v in design]
+        if all(not v.shape and _fits_a_double(v) and not v.tail for v in given):
+            memory = self._memory(tuple(float(nearest(v)) for v in given))
+            return memory.evaluation.in_extended(extend(x))
+        return self._formula.staged(xp, *given)(extend(x))
+
+    def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
+        """The value within another formula that needs its range, but no more than its 16 digits."""
+        if not xp.extended:
+            return self(x, *design)
+        given = [extend(v) for v in (x, *design)]
+        held = functools.reduce(np.logical_and, map(_fits_a_double, given))
+        values = np.array(self(choose(held, nearest(x), np.nan), *map(nearest, design)))
+        if not np.all(held):
+            rest = (rearranged(v, lambda a: np.broadcast_to(a, held.shape)[~held]) for v in given)
+            values[~held] = nearest(self.exactly(xp, *rest))
+        return extend(values)
+
+    def _broadcast(self, arrays: list[Floats]) -> Real:
+        shape = np.broadcast(*arrays).shape
+        if not math.prod(shape):
+            return np.empty(shape)
+        x, *design = arguments = [self._single(array) for array in arrays]
+        places = [i for i, v in enumerate(arguments) if isinstance(v, np.ndarray)]
+        if not places:
+            return np.full(shape, self._memory(tuple(design)).one(x))[()]
+        if places == [0]:
+            values = self._memory(tuple(design)).many(x.ravel()).reshape(x.shape)
+            return values if values.shape == shape else np.broadcast_to(values, shape).copy()
+        result = np.empty(shape)
+        if (groups := self._groups(design, result.size)) is not None:
+            return self._by_groups(result, x, *groups)
+        operands = [result, *(arguments[place] for place in places)]
+        access: Real = [["writeonly"], *[["readonly"]] * len(places)]
+        with np.nditer(
+            operands, ["external_loop", "buffered"], access, buffersize=VALUES_AT_ONCE
+        ) as blocks:
+            for out, *parts in blocks:
+                for place, part in zip(places, parts, strict=True):
+                    arguments[place] = part
+                out[...] = Evaluation(self._formula, arguments[1:]).block(arguments[0], len(out))
+        return result
+
+    def _groups(self, design: list[Real], count: int) -> tuple[list[Real], Real] | None:
+        """The distinct designs and the place of each design among them, if fits will pay."""
+        most = min(count * self.work // _WORK_FOR_A_GROUP, count // _LEAST_IN_A_GROUP, _MOST_GROUPS)
+        if self.work < INTEGRAL_WORK or most < 2:
+            return None
+        shape = np.broadcast(*design).shape
+        lanes = tuple(np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in design)
+        sample = rows_of(lanes, slice(None, None, max(1, math.prod(shape) // 512)))
+        if len(distinct_rows(sample)[0]) > most:
+            return None
+        chosen, places = distinct_rows(lanes)
+        if len(chosen) > most:
+            return None
+        return [rows_of(lanes, row) for row in chosen], places.astype(np.uint8).reshape(shape)
+
+    def _by_groups(self, result: Floats, x: Real, designs: list[Real], places: Real) -> Floats:
+        x, places = (np.broadcast_to(v, result.shape).ravel() for v in (x, places))
+        order, ends = np.argsort(places, kind="stable"), np.bincount(places).cumsum()
+        for design, rows in zip(designs, np.split(order, ends[:-1]), strict=True):
+            result.ravel()[rows] = self._memory(design).many(x[rows])
+        return result
+
+    def _single(self, array: Floats) -> Real:
+        """The array's one value if it is known to have only one, else the array."""
+        first = array.flat[0]
+        if array.size == 1:
+            return first
+        worth_a_look = self.work > PLAIN_WORK and first == array.flat[-1]
+        return first if worth_a_look and (array == first).all() else array
+
+
+def _fits_a_double(x: Extended) -> Real:
+    return (abs(x.power) < 1000) | (x.head == 0)

@@ -1,0 +1,127 @@
+"""The tails of the beta law, and of Student's law, which follow from them."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from symcep.runtime.numbers.beta_series import log_beta_tail, suits_series
+from symcep.runtime.numbers.extended import Real, amended, anywhere, choose, nearest
+from symcep.runtime.numbers.logarithms import (
+    HALF_LOG_TWO_PI,
+    exp_excess,
+    log1p_shortfall,
+    poisson_deviance,
+    stirling_remainder,
+)
+from symcep.runtime.numbers.masses import StandardLaw
+from symcep.runtime.numbers.positive_laws import SMALLEST_TAIL, PositiveLaw
+
+_NEXT = 1 + 2.0**-52
+# A larger shape, beside a moderate one, does no more than rescale the odds near the mode.
+_LIMITING_SHAPE = 1e100
+
+
+class BetaLaw(PositiveLaw):
+    """The odds X/(1 − X) of X ~ Beta(a, b)."""
+
+    _largest_shape_for_scipy = 1e6
+
+    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        a, b = shapes
+        if anywhere(suits := suits_series(x, a, b)):
+            found = log_beta_tail(side, x, a, b)
+        elif anywhere(suits := suits_series(x, b, a)):
+            found = log_beta_tail(-side, 1 / x, b, a)
+        else:
+            return super().log_tail(side, x, a, b)
+        return amended(
+            found, np.isnan(found) | np.logical_not(suits), super().log_tail, side, x, a, b
+        )
+
+    def _extended(self, x: Real, *shapes: Real) -> list[Real]:
+        x, a, b = super()._extended(x, *shapes)
+        if not anywhere(nearest(a + b) > _LIMITING_SHAPE):
+            return [x, a, b]
+        limited_a = choose((b < 1e30) & (a < 1e60 * x), np.minimum(a, _LIMITING_SHAPE), a)
+        limited_b = choose((a < 1e30) & (b * x < 1e60), np.minimum(b, _LIMITING_SHAPE), b)
+        return [x * (limited_a / a) * (b / limited_b), limited_a, limited_b]
+
+    def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        a, b = shapes[::-side]
+        # For whole shapes SciPy raises a rounded 1 − x to the power a + b. Moving one of them by
+        # its last bit selects an accurate method.
+        if anywhere(a + b > 500):
+            a, b = choose(a <= b, a * _NEXT, a), choose(a <= b, b, b * _NEXT)
+        share, rest = (1 / (1 + 1 / x), 1 / (1 + x))[::-side]
+        # Rounding a share near 1 loses what remains of 1, so such a share is passed as that rest.
+        flip = share > 0.5
+        if not anywhere(flip):
+            return special.betainc(a, b, share)
+        tail = special.betainc(choose(flip, b, a), choose(flip, a, b), choose(flip, rest, share))
+        tail = choose(flip, 1 - tail, tail)
+        return amended(tail, flip & (tail < 0.01), _small_tail, a, b, share, rest)
+
+    def _log_kernel(self, x: Real, *shapes: Real) -> Real:
+        a, b = shapes
+        both, fall = a + b, self._fall(x, a, b)
+        remainders = stirling_remainder(both) - stirling_remainder(a) - stirling_remainder(b)
+        at_mode = np.log(a * b / both) * 0.5 + (remainders - HALF_LOG_TWO_PI)
+        rest = both / (1 + x)
+        return at_mode - poisson_deviance(a, rest * x, fall) - poisson_deviance(b, rest, -fall)
+
+    def _fall(self, x: Real, *shapes: Real) -> Real:
+        a, b = shapes
+        return (b * x - a) / (1 + x)
+
+    def _curvature(self, x: Real, *shapes: Real) -> Real:
+        return (shapes[0] + shapes[1]) / (2 + x + 1 / x)
+
+    def _bend(self, steps: Real, x: Real, *shapes: Real) -> Real:
+        # log(1 + p·expm1(s)) − p·s is unchanged by (p, s) → (1 − p, −s), so take the smaller p.
+        share, steps = np.minimum(x, 1) / (1 + x), choose(x < 1, 1.0, -1.0) * steps
+        bend = share * exp_excess(steps) - log1p_shortfall(share * np.expm1(steps))
+        return (shapes[0] + shapes[1]) * bend
+
+
+def _small_tail(a: Real, b: Real, share: Real, rest: Real) -> Real:
+    """`betaincc` is ten times slower, so it is kept for shares whose rounding matters."""
+    steep = (a > 500) | (rest < 0.002 * b) | (rest < 0.002)
+    return amended(special.betainc(a, b, share), steep, special.betaincc, b, a, rest)
+
+
+class StudentLaw(StandardLaw):
+    """Student's T, whose df/T² is the odds of a Beta(df/2, ½) variable."""
+
+    _odds = BetaLaw()
+
+    def log_density(self, x: Real, *shapes: Real) -> Real:
+        (df,) = shapes
+        rough = nearest(df) / 2
+        remainders = stirling_remainder(rough + 0.5) - stirling_remainder(rough)
+        constant = rough * np.log1p(0.5 / rough) - 0.5 - HALF_LOG_TWO_PI + remainders
+        return constant - (df + 1) * 0.5 * np.log1p(x * x / df)
+
+    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        (df,) = shapes
+        if anywhere(suits_series(x, 0.5, df * 0.5)):
+            return self._log_tail_by_odds(side, x, df)
+        rough = nearest(x)
+        tail = special.stdtr(nearest(df), -side * rough)
+        if anywhere(cauchy := df == 1):
+            # With one degree of freedom SciPy loses digits near 0.
+            tail = choose(cauchy, np.arctan2(1, side * rough) / np.pi, tail)
+        far = (tail < SMALLEST_TAIL) | (abs(rough) > 1e100)
+        return amended(np.log(tail), far, self._log_tail_by_odds, side, x, df)
+
+    def _log_tail_by_odds(self, side: int, x: Real, df: Real) -> Real:
+        outer = self._odds.log_tail(1, x * x / df, 0.5, df * 0.5) - math.log(2)
+        return choose(side * x > 0, outer, np.log1p(-np.exp(nearest(outer))))
+
+    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+        ratio = self.log_tail(side, x, *shapes) - self.log_density(x, *shapes)
+        return amended(ratio, side * x > 10, self._log_outer_mills, abs(x), *shapes)
+
+    def _log_outer_mills(self, x: Real, df: Real) -> Real:
+        odds = df / (x * x)
+        return self._odds.log_mills(-1, odds, df * 0.5, 0.5) + np.log(x / (2 * odds))

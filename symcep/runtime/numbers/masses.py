@@ -1,0 +1,92 @@
+"""Logs of the probabilities that a standard law gives to intervals, far beyond underflow."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import special
+
+from symcep.runtime.numbers.extended import (
+    Extended,
+    Floats,
+    Real,
+    amended,
+    anywhere,
+    choose,
+    nearest,
+)
+from symcep.runtime.numbers.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
+
+# An interval with less than this share of a tail is integrated, not subtracted.
+_NARROW_SHARE = 0.02
+
+
+@functools.cache
+def legendre_rule(count: int) -> tuple[Floats, Floats]:
+    """Gauss's nodes and weights on [0, 1]."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return (nodes + 1) / 2, weights / weights.sum()
+
+
+class StandardLaw(ABC):
+    """A family of laws. `side` is −1 for the tail below a point and +1 for the tail above it."""
+
+    @abstractmethod
+    def log_density(self, x: Real, *shapes: Real) -> Real: ...
+
+    @abstractmethod
+    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real: ...
+
+    @abstractmethod
+    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+        """log(tail/density), which stays moderate where both of them vanish."""
+
+    def log_between(self, lower: Real, upper: Real, *shapes: Real) -> Real:
+        """The log probability of an interval, from the two tails on its nearer side."""
+        below, above = self.log_tail(-1, upper, *shapes), self.log_tail(1, lower, *shapes)
+        left = below < above
+        whole = choose(left, below, above)
+        part = choose(left, self.log_tail(-1, lower, *shapes), self.log_tail(1, upper, *shapes))
+        share = -np.expm1(nearest(part - whole))
+        result = whole + np.log(share)
+        narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(upper - lower))
+        if anywhere(narrow):
+            narrow &= self._smooth_between(lower, upper)
+            result = amended(result, narrow, self._log_narrow, lower, upper, *shapes)
+        return choose((lower >= upper) | (whole == -np.inf), -np.inf, result)
+
+    def _smooth_between(self, lower: Real, upper: Real) -> Real:
+        """Whether the density's singularities are far from the interval."""
+        return upper - lower < np.maximum(abs(lower), 1.0)
+
+    def _log_narrow(self, lower: Real, upper: Real, *shapes: Real) -> Real:
+        width, level = upper - lower, self.log_density(lower, *shapes)
+        mean = sum(
+            weight * np.exp(nearest(self.log_density(lower + node * width, *shapes) - level))
+            for node, weight in zip(*legendre_rule(12), strict=True)
+        )
+        # In doubles, a width that is a difference of rounded ends may have lost its digits.
+        lost = (width * DOUBLE_HEADROOM < abs(lower)) & (not isinstance(width, Extended))
+        return choose(lost, np.nan, level + np.log(mean * width))
+
+
+class NormalLaw(StandardLaw):
+    def log_density(self, x: Real, *shapes: Real) -> Real:
+        return x * x * -0.5 - HALF_LOG_TWO_PI
+
+    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        near = special.log_ndtr(-side * nearest(x))
+        if not isinstance(x, Extended):
+            return near
+        far = (side * x > 1) & np.isfinite(x.head)
+        return choose(far, self.log_density(x) + self.log_mills(side, x), near)
+
+    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+        outward = x if side > 0 else -x
+        rough = nearest(outward)
+        result = np.log(special.erfcx(rough * math.sqrt(0.5)) * math.sqrt(math.pi / 2))
+        if isinstance(x, Extended):
+            result = choose(rough > 1e5, -np.log(outward) - 1 / (rough * rough + 2.5), result)
+        inside = rough < -9
+        return choose(inside, -self.log_density(x), result) if anywhere(inside) else result

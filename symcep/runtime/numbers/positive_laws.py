@@ -1,0 +1,183 @@
+"""The tails of the gamma law, and what it shares with other laws on (0, ∞).
+
+SciPy gives a tail where it can be trusted. Elsewhere the outer tail is the density times Mills'
+ratio, which a Gauss rule finds in a fixed number of steps however large the shapes.
+"""
+
+import functools
+import math
+from abc import abstractmethod
+
+import numpy as np
+from scipy import special
+
+from symcep.runtime.numbers.extended import (
+    Extended,
+    Floats,
+    Real,
+    amended,
+    anywhere,
+    choose,
+    extend,
+    nearest,
+)
+from symcep.runtime.numbers.logarithms import exp_excess, log_gamma_kernel
+from symcep.runtime.numbers.masses import StandardLaw, legendre_rule
+
+SMALLEST_TAIL = 1e-250
+# With no shape below this, log X is so nearly normal that a Gauss rule serves up to the mode.
+_NARROW_SHAPE = 1e4
+# Near the mode of a law with larger shapes than these, the rounding of x shows in Mills' ratio,
+# and then in the tail too.
+_NOISY_RATIO_SHAPE = 4e6
+_NOISY_TAIL_SHAPE = 1e12
+# With a smaller shape, the mass beyond a point that has overflowed or underflowed still counts.
+_HEAVY_SHAPE = 0.06
+_INTEGRATED_DROP = 40.0
+# From this many standard deviations out, the log kernel is nearly straight.
+_STEEP = 15
+
+
+@functools.cache
+def _laguerre_rule() -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.laguerre.laggauss(8)
+    return nodes, weights / weights.sum()
+
+
+class PositiveLaw(StandardLaw):
+    """A law on (0, ∞) whose log has a log-concave density, called its kernel here."""
+
+    # Near the mode SciPy is quick and accurate while some shape is below this.
+    _largest_shape_for_scipy = math.inf
+
+    @abstractmethod
+    def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        """The tail in doubles."""
+
+    @abstractmethod
+    def _log_kernel(self, x: Real, *shapes: Real) -> Real:
+        """log(x·density)."""
+
+    @abstractmethod
+    def _fall(self, x: Real, *shapes: Real) -> Real:
+        """Minus the first derivative of the log kernel in log x."""
+
+    @abstractmethod
+    def _curvature(self, x: Real, *shapes: Real) -> Real:
+        """Minus its second derivative."""
+
+    @abstractmethod
+    def _bend(self, steps: Real, x: Real, *shapes: Real) -> Real:
+        """How far it has dropped below its tangent after `steps` in log x, for doubles."""
+
+    def _extended(self, x: Real, *shapes: Real) -> list[Real]:
+        """The arguments as `Extended` numbers."""
+        return [extend(v) for v in (x, *shapes)]
+
+    def _alike(self, *arguments: Real) -> Real:
+        return self._extended(*arguments) if Extended in map(type, arguments) else arguments
+
+    def _smooth_between(self, lower: Real, upper: Real) -> Real:
+        return upper < 2 * lower
+
+    def log_density(self, x: Real, *shapes: Real) -> Real:
+        return self._log_kernel(*self._alike(x, *shapes)) - np.log(x)
+
+    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        arguments = self._alike(x, *shapes)
+        tail, doubtful = self._first_try(side, *arguments)
+        return amended(np.log(tail), doubtful, self._log_integrated_tail, side, *arguments)
+
+    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+        arguments = self._alike(x, *shapes)
+        tail, doubtful = self._first_try(side, *arguments)
+        ratio = np.log(tail) - self._log_kernel(*arguments)
+        ratio = amended(ratio, doubtful, self._log_integrated_ratio, side, *arguments)
+        least = functools.reduce(np.minimum, map(nearest, shapes))
+        if not isinstance(ratio, Extended) and anywhere(noisy := least > _NOISY_RATIO_SHAPE):
+            central = abs(self._fall(x, *shapes)) < 0.005 * least
+            ratio = choose(noisy & central, np.nan, ratio)
+        return ratio + np.log(x)
+
+    def _first_try(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
+        """The tail in doubles, and where it must be integrated instead."""
+        extended, rough = isinstance(x, Extended), [nearest(v) for v in (x, *shapes)]
+        least = rough[1] if len(shapes) == 1 else choose(rough[1] < rough[2], *rough[1:])
+        unfit = least > _NARROW_SHAPE
+        if extended:
+            unfit = unfit | (rough[0] > 1e290) | (rough[0] < 1e-290)
+            unfit = unfit & (x.head > 0) & (x.head < np.inf)
+        elif anywhere(unfit):
+            # Beyond 4.5 standard deviations, SciPy cuts a series short when the shape is huge.
+            distance = side * self._fall(*rough) / np.sqrt(self._curvature(*rough))
+            huge = least > self._largest_shape_for_scipy
+            unfit = unfit & (distance > -9) & (distance < np.inf) & (huge | (abs(distance) > 3))
+        if anywhere(unfit):
+            rough[0] = choose(unfit, 0.0, rough[0])
+        tail = self._tail(side, *rough)
+        if not extended and anywhere(heavy := least < _HEAVY_SHAPE):
+            tail = choose(heavy & ((x > 1e300) | (x < 1e-300)), np.nan, tail)
+        if anywhere(tiny := tail < SMALLEST_TAIL):
+            unfit = unfit | (tiny & (x > 0) & (x < np.inf))
+        return tail, unfit
+
+    def _log_outer_ratio(self, x: Real, *shapes: Real) -> tuple[Real, Real]:
+        """The side of the mode that x is on, and the log of the tail there over the kernel."""
+        fall, curvature = self._fall(x, *shapes), self._curvature(x, *shapes)
+        side, fall = choose(fall > 0, 1.0, -1.0), abs(fall)
+        ratio = self._log_steep_ratio(side, fall, x, *shapes)
+        gentle = fall * fall < _STEEP**2 * curvature
+        ratio = amended(ratio, gentle, self._log_gentle_ratio, side, fall, x, *shapes)
+        if isinstance(x, Extended):
+            return side, ratio
+        noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
+        return side, choose(noisy, np.nan, ratio)
+
+    def _log_steep_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
+        """The area under the tangent, corrected by Gauss–Laguerre quadrature."""
+        nodes, weights = _laguerre_rule()
+        steps = np.multiply.outer(nodes, side / nearest(fall))
+        bend = self._bend(steps, *map(nearest, arguments))
+        # A point beyond the range of doubles leaves no bend to speak of.
+        losses = np.expm1(-np.where(np.isfinite(bend), bend, 0))
+        return np.log1p(weights @ losses) - np.log(fall)
+
+    def _log_gentle_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
+        """Gauss–Legendre quadrature, as far as a parabola takes to become negligible."""
+        spread = np.sqrt(fall * fall + 2 * _INTEGRATED_DROP * self._curvature(*arguments))
+        length = 2 * _INTEGRATED_DROP / (fall + spread)
+        nodes, weights = legendre_rule(28)
+        steps = np.multiply.outer(nodes, nearest(length))
+        drops = steps * nearest(fall) + self._bend(side * steps, *map(nearest, arguments))
+        return np.log(length * (weights @ np.exp(-drops)))
+
+    def _log_integrated_tail(self, side: int, *arguments: Real) -> Real:
+        outward, ratio = self._log_outer_ratio(*arguments)
+        outer = self._log_kernel(*arguments) + ratio
+        return choose(outward == side, outer, np.log1p(-np.exp(nearest(outer))))
+
+    def _log_integrated_ratio(self, side: int, *arguments: Real) -> Real:
+        outward, ratio = self._log_outer_ratio(*arguments)
+        if not anywhere(outward != side):
+            return ratio
+        kernel = self._log_kernel(*arguments)
+        return choose(outward == side, ratio, np.log1p(-np.exp(nearest(kernel + ratio))) - kernel)
+
+
+class GammaLaw(PositiveLaw):
+    """Gamma(shape, rate 1)."""
+
+    def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
+        return special.gammaincc(shapes[0], x) if side > 0 else special.gammainc(shapes[0], x)
+
+    def _log_kernel(self, x: Real, *shapes: Real) -> Real:
+        return log_gamma_kernel(x, *shapes)
+
+    def _fall(self, x: Real, *shapes: Real) -> Real:
+        return x - shapes[0]
+
+    def _curvature(self, x: Real, *shapes: Real) -> Real:
+        return x
+
+    def _bend(self, steps: Real, x: Real, *shapes: Real) -> Real:
+        return x * exp_excess(steps)
