@@ -107,6 +107,7 @@ def _tests(rng: np.random.Generator) -> Iterator[Case]:
 
 def _critical_values(rng: np.random.Generator) -> Iterator[Case]:
     sizes, df1 = rng.uniform(10, 500, DESIGNS), int(rng.integers(2, 6))
+    unseen = cycle(rng.uniform(10, 500, DESIGNS).tolist())
     models = [
         (t_two_sided, 1, lambda n: {"n": n}),
         (f_test, df1, lambda n: {"n": n, "df1": df1, "df2": n - 1}),
@@ -117,7 +118,7 @@ def _critical_values(rng: np.random.Generator) -> Iterator[Case]:
             return [_plain_psi(1, n, numerator, n - 1) for n in sizes[:20].tolist()]
 
         def fresh(module: ModuleType = module, design: Any = design) -> object:
-            return module.critical(**design(float(rng.choice(sizes) + rng.random()))).a
+            return module.critical(**design(next(unseen))).a
 
         name = f"{module.INFO.name}.critical"
         batch = partial(module.critical, **design(sizes))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy import ndarray
 
 Lane: TypeAlias = Any
 Lanes = TypeVar("Lanes")
@@ -22,7 +23,7 @@ LANES_PER_BLOCK = 2**14
 
 def pick(condition: Lane, chosen: Lane, other: Lane) -> Lane:
     """`np.where`, without its cost for a scalar."""
-    if isinstance(condition, np.ndarray):
+    if type(condition) is ndarray:
         return np.where(condition, chosen, other)
     return chosen if condition else other
 
@@ -30,14 +31,14 @@ def pick(condition: Lane, chosen: Lane, other: Lane) -> Lane:
 def clamp(value: Lane, lowest: Lane, highest: Lane) -> Lane:
     """`np.clip`, without its cost for a scalar."""
     under, over = value < lowest, value > highest
-    if isinstance(under, np.ndarray) or isinstance(over, np.ndarray):
+    if type(under) is ndarray or type(over) is ndarray:
         return np.where(under, lowest, np.where(over, highest, value))
     return lowest if under else highest if over else value
 
 
 def negated(condition: Lane) -> Lane:
     """Logical not. `~` is slow on a NumPy scalar, and turns a Python bool into an integer."""
-    return ~condition if isinstance(condition, np.ndarray) else NO if condition else YES
+    return ~condition if type(condition) is ndarray else NO if condition else YES
 
 
 def rows_of(lanes: Lanes, rows: Any) -> Lanes:
@@ -69,7 +70,7 @@ def store_rows(target: Any, rows: Any, lanes: Any) -> None:
 
 def only_where(needed: Lane, other: Any, function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)` where `needed`, and `other` elsewhere, without computing it there."""
-    if not isinstance(needed, np.ndarray):
+    if type(needed) is not ndarray:
         return function(*arguments) if needed else other
     rows = needed.nonzero()[0]
     if rows.size == 0:
@@ -84,7 +85,7 @@ def only_where(needed: Lane, other: Any, function: Callable[..., Any], *argument
 def lane_count(lanes: tuple[Any, ...]) -> int | None:
     """The length of the arrays among nested lanes, or None if all are scalars."""
     for lane in lanes:
-        if type(lane) is np.ndarray:
+        if type(lane) is ndarray:
             return lane.size
         if isinstance(lane, tuple) and (count := lane_count(lane)) is not None:
             return count

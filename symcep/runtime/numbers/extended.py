@@ -192,7 +192,7 @@ def rearranged(x: Real, move: Callable[[Any], Any]) -> Real:
 
 def anywhere(condition: Real) -> bool:
     """`numpy.any`, without its microseconds on a single value."""
-    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+    return bool(condition.any() if type(condition) is np.ndarray else condition)
 
 
 def choose(condition: Real, chosen: Real, other: Real) -> Real:
@@ -205,7 +205,7 @@ def choose(condition: Real, chosen: Real, other: Real) -> Real:
         return Extended(
             np.where(condition, a.head, b.head), np.where(condition, a.tail, b.tail), power
         )
-    if isinstance(condition, np.ndarray):
+    if type(condition) is np.ndarray:
         return np.where(condition, chosen, other)
     taken = chosen if condition else other
     return np.float64(taken) if isinstance(taken, float | int) else taken
