@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from symcep.runtime import AccuracyError as AccuracyError
     from symcep.runtime import Result as Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A name's module is loaded on first use, so that testing data never imports SymPy.
 _EXPORTS = {

@@ -69,6 +69,7 @@ def test_what_is_more_than_ufunc_calls_is_not_recorded():
     assert recorded(lambda x: np.where(x > 0, x, 1)) is None
     assert recorded(lambda x: np.fmax(x, 1.0)) is None
     assert recorded(lambda x: x + np.nan) is None
+    assert recorded(lambda x: np.log(x * np.inf)) is None
 
 
 def test_values_that_share_a_few_designs_match_single_calls():
