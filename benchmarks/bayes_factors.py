@@ -126,6 +126,8 @@ def _against_bayesfactor(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def _against_plain_formulas(rng: np.random.Generator) -> Iterator[Case]:
+    # Freeing a large block makes glibc keep the peers' temporary arrays mapped: their best case.
+    np.ones(3 * MANY)
     n = int(rng.integers(10, 500))
     u, z, f = 2 * n, rng.normal(0, 2, MANY), rng.f(3, n, MANY)
     total, counts = rng.gamma(n, size=MANY), rng.binomial(n, 0.4, MANY)

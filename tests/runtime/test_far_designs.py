@@ -11,6 +11,7 @@ from symcep.generated import (
     anova,
     exponential_rate,
     multisample,
+    poisson_rate_greater,
     t_informed,
     t_one_sided,
     t_two_sided,
@@ -29,6 +30,7 @@ REMOTE = [
         316.229347151715,
     ),
     (multisample, {"n": 69343047, "p": 5144957}, 5.20468498033627, 3.65044579609814),
+    (anova, {"n": 26, "p": 10**9}, 4.32315848270146, 2.9975279410372218),
     (anova, {"n": 48584082, "p": 1144264, "loss_ratio": 4}, 4.37669257688975, 4.30304161038832),
 ]
 
@@ -164,3 +166,11 @@ def test_a_piece_whose_slope_underflows_is_not_taken_for_flat():
 def test_the_slope_of_psi_where_the_partner_lies_below_the_least_double():
     found = zellner_g.psi_prime(0.0005714799885924881, df1=2.01, df2=263000000, g=0.0103)
     assert found == pytest.approx(-3.439304725771e-311, rel=1e-6, abs=0)
+
+
+def test_a_slope_where_log_b_itself_overflows():
+    design = {"exposure": 2740, "prior_rate": 0.115, "prior_shape": 0.451, "rate0": 2.5}
+    x = np.array([1.7976931348623157e308, 1e307])
+    # Far out B is the null's probability over a geometric one: x·log(mean/x) leads its log.
+    expected = np.log(2.5 * 2740.115) - np.log(x)
+    np.testing.assert_allclose(poisson_rate_greater.log_b01_slope(x, **design), expected, rtol=1e-9)

@@ -11,7 +11,7 @@ import numpy as np
 
 from symcep.runtime.kernels.evaluation import AccuracyError
 from symcep.runtime.lanes import blockwise
-from symcep.runtime.numbers.extended import Floats, Real, amended, anywhere
+from symcep.runtime.numbers.extended import Floats, Real, amended, anywhere, extend, nearest
 
 # Terms of this size can cancel without harm.
 _FAR_POINT = 1e5
@@ -70,7 +70,15 @@ class CheckedSlope:
         powers = np.diff(np.log2(abs(slopes)), axis=0) / np.diff(_POWER_LAW_OCTAVES, axis=0)
         power = np.rint(powers[-1])
         steady = (abs(powers - power) < 1e-11).all(axis=0)
-        return np.where(steady, slopes[-1] * (x / nearer[-1]) ** power, found)
+        found = np.where(steady, slopes[-1] * (x / nearer[-1]) ** power, found)
+        return amended(found, np.isnan(found), self._from_extended, x, *design)
+
+    def _from_extended(self, x: Real, *design: Real) -> Real:
+        """The slope from differences of the function over x, which doubles hold."""
+        shares = 1 - _DIFFERENCE_STEP * np.arange(_DIFFERENCES + 1)[:, None]
+        values = nearest(self.function.precisely(extend(x) * shares, *design) / extend(x))
+        estimate, error = _newton_slope(values, np.array(-_DIFFERENCE_STEP))
+        return np.where(error < 1e-7 * abs(estimate), estimate, np.nan)
 
 
 def _newton_slope(values: Floats, step: Floats) -> tuple[Floats, Floats]:

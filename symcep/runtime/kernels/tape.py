@@ -32,7 +32,11 @@ class _Traced(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         numbers = [x for x in operands if not isinstance(x, _Traced)]
         # A constant that has overflowed would raise no flag.
-        if method != "__call__" or options or any(np.ndim(x) or not np.isfinite(x) for x in numbers):
+        if (
+            method != "__call__"
+            or options
+            or any(np.ndim(x) or not np.isfinite(x) for x in numbers)
+        ):
             return NotImplemented
         return _Traced(self.guards, ufunc, *operands)
 

@@ -18,6 +18,8 @@ from symcep.runtime.numbers.extended import nearest
 _REMOTE_LOG_ODDS = 4000.0
 # Doubles are out by at most this share of a log tail, and `Extended` numbers by this much in all.
 _MOST_ROUNDING = 1e-12
+# The most that rounding a cut moves a log tail by, where the law is very narrow.
+_MOST_STEP = 1e-6
 
 
 class Imbalance(NamedTuple):
@@ -42,7 +44,8 @@ def imbalance(law_of_b: LawOfB, r: tuple[Lane, Cuts], a: tuple[Lane, Cuts]) -> I
     above, by_r = _remainder(law_of_b, law_of_b.alternative, *r, rough, lower=False)
     below, by_a = _remainder(law_of_b, law_of_b.null, *a, rough, lower=True)
     # The tails at the cuts may not make up the mass, as when a law has two modes.
-    whole = (abs(above) + abs(below) < _MOST_ROUNDING * -rough) & (by_r * by_a > 0)
+    doubt = _MOST_ROUNDING * -rough + _MOST_STEP * (len(law_of_b.pieces) == 1)
+    whole = (abs(above) + abs(below) < doubt) & (by_r * by_a > 0)
     clear = whole & (abs(above - below) > _MOST_ROUNDING)
     return Imbalance(
         pick(clear, above - below, 0.0), pick(clear, by_r, 1.0), pick(clear, by_a, 1.0)

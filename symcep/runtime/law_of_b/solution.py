@@ -16,6 +16,8 @@ from symcep.runtime.regions import Region
 
 # Continuous tails that differ by this share of a tie are equal but for rounding: then r = a.
 _BALANCE = 1e-2
+# Log odds beyond which each law's remainder is one tail, and a step of log B that would show in a.
+_APART, _VISIBLE_STEP = 12.0, 5e-12
 
 
 class Solution(NamedTuple):
@@ -73,9 +75,20 @@ def _solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> S
     found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
     if law_of_b.atomic:
         return _attained(law_of_b, found)
-    remote = is_remote(law_of_b, log_odds)
-    solution: Solution = only_where(remote, found, _refined, law_of_b, found, level)
+    solution: Solution = only_where(
+        _shows_rounding(law_of_b, found), found, _refined, law_of_b, found, level
+    )
     return solution
+
+
+def _shows_rounding(law_of_b: LawOfB, found: Solution) -> Lane:
+    """Whether the tails are remote, or the law so narrow that B moves between two doubles."""
+    remote = is_remote(law_of_b, found.log_odds)
+    if len(found.rejected) > 1 or law_of_b.atomic or not anywhere(apart := found.log_odds > _APART):
+        return remote
+    (low,), (high,) = found.rejected, found.unaccepted
+    step = abs((found.accept_level - found.reject_level) / (high - low) * np.spacing(low))
+    return remote | (apart & (found.log_odds < INF) & (step > _VISIBLE_STEP) & (step < 1))
 
 
 def _refined(law_of_b: LawOfB, found: Solution, level: Lane) -> Solution:
@@ -187,7 +200,7 @@ class Solved(NamedTuple):
         excess = Excess(law_of_b, _tails_above, (prior_odds10,))
         level, cuts = lowest_level(excess, solution.unaccepted)
         found = polished(excess, level, cuts), cuts
-        remote = is_remote(law_of_b, solution.log_odds)
+        remote = _shows_rounding(law_of_b, solution)
         gap, by_r, by_a = only_where(remote, BALANCED, imbalance, law_of_b, found, found)
         return clamp(np.exp(found[0] + gap / (by_r + by_a)), solution.r, solution.a)
 
