@@ -13,7 +13,7 @@ _FIT_TOLERANCE = 1.5e-13
 # The nodes beyond those that a series needs show how well it fits.
 _SPARE_NODES = 4
 _SKETCH_DEGREE = 28
-_SKETCH_HALVINGS = 3
+_SKETCH_HALVINGS = 2
 
 
 class Target(NamedTuple):
@@ -90,7 +90,8 @@ def sketched(target: Target, ends: Floats) -> tuple[Target, bool]:
     def worth_halving(_centre: Floats, _half: Floats, failed: Real) -> Real:
         return failed & (next(rounds) > 0)
 
-    panels = chebyshev_panels(target, _SKETCH_DEGREE, ends / 2, abs(ends) / 2, worth_halving)
+    centre, half = np.concatenate([ends / 4, 3 * ends / 4]), np.tile(abs(ends) / 4, 2)
+    panels = chebyshev_panels(target, _SKETCH_DEGREE, centre, half, worth_halving)
 
     def function(x: Floats) -> Floats:
         values = np.full(len(x), np.nan)
