@@ -11,12 +11,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from symcep.runtime.lanes import blocks_of
 from symcep.runtime.numbers.extended import Floats
 
 # A number times a traced array, or, with None, the number alone.
 _Multiple: TypeAlias = tuple[Any, Any]
 _ONE = np.float64(1)
-_TAPED_AT_ONCE = 49152
+# So many doubles, in all the arrays that a tape writes to, stay in the cache.
+_TAPED_IN_THE_CACHE = 98304
 
 
 class _Traced(NDArrayOperatorsMixin):
@@ -135,19 +137,22 @@ class Tape:
             places[call] = target = min(free) if free and call.real else new_place(None)
             free.discard(target)
             self._steps.append((call.ufunc, operands, target, call in {*guards}))
-
-    def __call__(self, x: Floats, otherwise: Callable[[Floats], Floats]) -> Floats | None:
-        """The values, from `otherwise` in blocks where the tape fails; None if the first does."""
-        result, scratch = _aligned(len(x)), _aligned(_TAPED_AT_ONCE)
-        for start in range(0, len(x), _TAPED_AT_ONCE):
-            out, part = result[start : start + _TAPED_AT_ONCE], x[start : start + _TAPED_AT_ONCE]
-            if not self._replayed([part, out, scratch[: len(out)], *self._rest]):
-                if not start:
-                    return None
-                out[...] = otherwise(part)
-        return result
+        arrays = len({target for _, _, target, _ in self._steps})
+        self._at_once = _TAPED_IN_THE_CACHE // min(arrays, 3) // 8 * 8
 
     @np.errstate(all="raise")
+    def __call__(self, x: Floats, otherwise: Callable[[Floats], Floats]) -> Floats | None:
+        """The values, from `otherwise` in blocks where the tape fails; None if the first does."""
+        result, scratch = _aligned(len(x)), _aligned(self._at_once)
+        for rows in blocks_of(len(x), self._at_once):
+            out, part = result[rows], x[rows]
+            if not self._replayed([part, out, scratch[: len(out)], *self._rest]):
+                if not rows.start:
+                    return None
+                with np.errstate(all="ignore"):
+                    out[...] = otherwise(part)
+        return result
+
     def _replayed(self, values: list[Any]) -> bool:
         try:
             for ufunc, operands, target, guard in self._steps:
