@@ -14,7 +14,7 @@ from symcep.runtime.law_of_b.atoms import critical_of_atoms
 from symcep.runtime.law_of_b.levels import TIE
 from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.laws import Law
-from symcep.runtime.numbers.extended import Floats
+from symcep.runtime.numbers.extended import Floats, anywhere
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result
 from symcep.runtime.roots import find_root
@@ -40,6 +40,7 @@ __all__ = [
     "Region",
     "Result",
     "Staged",
+    "anywhere",
     "computed_once",
     "critical_of_atoms",
     "find_root",

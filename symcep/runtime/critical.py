@@ -14,7 +14,6 @@ from symcep.runtime.lanes import (
     blocks_of,
     distinct_rows,
     filled_like,
-    lane_count,
     rows_of,
     store_rows,
 )
@@ -131,9 +130,11 @@ class Critical:
             if self._count is None:
                 return self._kept.region(place, self._shape)
             return self._kept.region(place, (self._count,)).arranged(self._rows, self._shape)
-        parts = (rows_of(self._problems, rows) for rows in blocks_of(self._count or 0))
-        regions = [self._solve(part).region(place, (lane_count(part) or 0,)) for part in parts]
-        return Region.of_blocks(regions).arranged(self._rows, self._shape)
+        assert self._count is not None
+        regions = Region.in_blocks(
+            lambda part, shape: self._solve(part).region(place, shape), self._problems, self._count
+        )
+        return regions.arranged(self._rows, self._shape)
 
     def __repr__(self) -> str:
         return f"Critical(r={self.r}, a={self.a})"

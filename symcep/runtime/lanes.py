@@ -94,7 +94,7 @@ def lane_count(lanes: tuple[Any, ...]) -> int | None:
 
 def blocks_of(count: int, size: int = LANES_PER_BLOCK) -> Iterator[slice]:
     """Slices that cover `count` rows."""
-    return (slice(start, start + size) for start in range(0, count, size))
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def blockwise(function: Callable[..., Lane], *arguments: Any, size: int = LANES_PER_BLOCK) -> Lane:

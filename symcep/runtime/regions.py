@@ -1,6 +1,6 @@
 """Sets of values of the statistic."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.runtime.designs import as_lane, as_numbers, as_shaped
-from symcep.runtime.lanes import INF, NAN, Lane, clamp, pick
+from symcep.runtime.lanes import INF, NAN, Lane, blocks_of, clamp, pick, rows_of
 from symcep.runtime.laws import Interval
 
 _MOST_SHOWN = 12
@@ -74,13 +74,13 @@ class Region:
         return cls(lower, upper, discrete, (start + discrete, end))
 
     @classmethod
-    def of_blocks(cls, blocks: Sequence[Self]) -> Self:
-        """Flat arrays of regions, end to end."""
-        starts = np.cumsum([0, *(len(block.lower) for block in blocks)])
-        ends = np.full((2, starts[-1], max(block.lower.shape[1] for block in blocks)), NAN)
-        for start, block in zip(starts, blocks, strict=False):
-            count, places = block.lower.shape
-            ends[:, start : start + count, :places] = block.lower, block.upper
+    def in_blocks(cls, find: Callable[[Any, tuple[int]], Self], lanes: Any, count: int) -> Self:
+        """A flat array of `count` regions, from `find(lanes, shape)` on some rows at a time."""
+        parts = list(blocks_of(count))
+        blocks = [find(rows_of(lanes, rows), (rows.stop - rows.start,)) for rows in parts]
+        ends = np.full((2, count, max(block.lower.shape[1] for block in blocks)), NAN)
+        for rows, block in zip(parts, blocks, strict=True):
+            ends[:, rows, : block.lower.shape[1]] = block.lower, block.upper
         least, most = (np.concatenate([block.support[i] for block in blocks]) for i in (0, 1))
         return cls(ends[0], ends[1], blocks[0].discrete, (least, most))
 

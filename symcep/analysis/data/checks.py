@@ -7,6 +7,8 @@ from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from symcep.runtime import anywhere
+
 # A double or an array of them. NumPy's types cannot follow arithmetic that serves both.
 Floats: TypeAlias = Any
 Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
@@ -32,16 +34,16 @@ class Faults:
 
     def flag(self, where: Any, cause: str) -> None:
         """Give the marked tests no result, whatever the caller chose for `invalid`."""
-        if any_true(where):
+        if anywhere(where):
             self._found.append((np.asarray(where), cause))
 
     def refuse(self, where: Any, cause: str) -> None:
         """Refuse the marked tests."""
-        if not any_true(where):
+        if not anywhere(where):
             return
         for earlier, _ in self._found:
             where = where & ~earlier
-        if self._raises and any_true(where):
+        if self._raises and anywhere(where):
             if np.size(where) > 1:
                 index = ", ".join(map(str, np.argwhere(where)[0]))
                 cause += f" (at index {index}; invalid='flag' runs the other tests)"
@@ -59,14 +61,14 @@ class Faults:
     def count(self, name: str, values: ArrayLike) -> Floats:
         """Return a size or a count, which must be whole and not negative."""
         array = self.require(name, values)
-        if any_true(wrong := abs(array) != np.floor(array)):
+        if anywhere(wrong := abs(array) != np.floor(array)):
             self.refuse(wrong, f"{name} must be a whole number >= 0")
         return array
 
     def spread(self, name: str, values: ArrayLike) -> Floats:
         """Return a standard deviation, which must not be negative."""
         array = self.require(name, values)
-        if any_true(wrong := array < 0):
+        if anywhere(wrong := array < 0):
             self.refuse(wrong, f"{name} must not be negative")
         return array
 
@@ -82,13 +84,8 @@ class Faults:
         return status
 
 
-def any_true(where: Any) -> bool:
-    """`np.any`, but many times faster on a single value."""
-    return bool(where.any() if type(where) is np.ndarray else where)
-
-
 def all_true(where: Any) -> bool:
-    """`np.all`, likewise."""
+    """`np.all`, but many times faster on a single value."""
     return bool(where.all() if type(where) is np.ndarray else where)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Floats, any_true, quietly
+from symcep.analysis.data.checks import Floats, quietly
 from symcep.analysis.data.noncentral import solve
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import ConfidenceInterval, DataResult
-from symcep.runtime import computed_once
+from symcep.runtime import anywhere, computed_once
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
 _TIE = 1e-7
@@ -61,7 +61,7 @@ class CountResult(DataResult):
         # Each round tries many counts for one test, and bisects for a large batch.
         parts = max(_COUNTS_TRIED // (np.size(level) + 1), 2)
         fractions = np.arange(1, parts).reshape(-1, *[1] * np.ndim(level)) / parts
-        while any_true(abs(gap := rarer - likelier) > np.maximum(np.spacing(rarer), 1)):
+        while anywhere(abs(gap := rarer - likelier) > np.maximum(np.spacing(rarer), 1)):
             tried = likelier + np.trunc(gap * fractions)
             likely = (self._null_law("log_m0", tried) > level) | (tried == likelier)
             steps = likely.sum(axis=0) + np.arange(2).reshape(-1, *[1] * np.ndim(level))

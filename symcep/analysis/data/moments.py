@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symcep.analysis.data.checks import Floats, any_true
+from symcep.analysis.data.checks import Floats
+from symcep.runtime import anywhere
+from symcep.runtime.lanes import blocks_of
 
 # Data are taken in blocks of about this many values, which stay in the processor's cache.
 _BLOCK = 1 << 16
@@ -77,10 +79,10 @@ def centred(array: Floats) -> tuple[Floats, Moments]:
     # Subtracting an observation is exact when the offset is huge, and leaves a constant sample 0.
     deviations = np.subtract(array, _column(origin), order="C" if size**2 > array.size else "K")
     total = _sum(deviations)
-    if any_true(total != total):
+    if anywhere(total != total):
         missing = np.isnan(array)
         size = size - np.count_nonzero(missing, axis=-1 if array.ndim > 1 else None)
-        if any_true(origin != origin):
+        if anywhere(origin != origin):
             origin = _first(array, ~missing)
             np.subtract(array, _column(origin), out=deviations)
         holes = np.nonzero(missing)
@@ -105,7 +107,7 @@ def norm(array: Floats) -> Floats:
 
 
 def _any_unsafe(length: Floats) -> bool:
-    return any_true((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1]))
+    return anywhere((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1]))
 
 
 def _in_blocks(
@@ -119,13 +121,13 @@ def _in_blocks(
     adjacent = abs(arrays[0].strides[-1]) == arrays[0].itemsize
     longest = _BLOCK // (1 if adjacent else min(count, _BLOCK_WIDTH))
     if length > longest:
-        spans = (slice(start, start + longest) for start in range(0, length, longest))
+        spans = blocks_of(length, longest)
         parts = [_in_blocks(measure, pool, *(a[..., span] for a in arrays)) for span in spans]
         fields = np.array([np.broadcast_arrays(*part) if tests else part for part in parts])
         size, *others = pool([*np.moveaxis(fields, 0, -1)])
     else:
         rows, step = [array.reshape(count, length) for array in arrays], _BLOCK // length
-        spans = (slice(start, start + step) for start in range(0, count, step))
+        spans = blocks_of(count, step)
         parts = [np.broadcast_arrays(*measure(*(a[span] for a in rows))) for span in spans]
         size, *others = (np.concatenate(field).reshape(tests) for field in zip(*parts, strict=True))
     # One size for all tests is one design, which the generated modules solve once.
@@ -147,7 +149,7 @@ def _pooled_moments(fields: _Fields) -> _Fields:
 
 def _block_line(x: Floats, y: Floats) -> _Fields:
     (u, across), (v, along) = centred(x), centred(y)
-    if any_true((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
+    if anywhere((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
         incomplete = np.isnan(x) | np.isnan(y)
         (u, across), (v, along) = (centred(np.where(incomplete, np.nan, a)) for a in (x, y))
     return (*across, *along, *_projected(u, v, across.norm, along.norm))

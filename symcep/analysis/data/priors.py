@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Floats, any_true, finite, numbers, positive
+from symcep.analysis.data.checks import Floats, finite, numbers, positive
+from symcep.runtime import anywhere
 
 
 class Prior(NamedTuple):
@@ -54,7 +55,7 @@ def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1)
     shown = {"location": location, "width": scale}
     law = {1: "Cauchy", np.inf: "normal"}.get(df) or f"Student's t with {df:g} df"
     name = law + " on the standardised effect, centre {location}, scale {width}"
-    if df == 1 and not any_true(location != 0):
+    if df == 1 and not anywhere(location != 0):
         model = "t_one_sided" if sign else "t_two_sided"
         return Prior(model, {"scale": scale}, name, {"scale": 1}, shown)
     if df == np.inf:
@@ -81,7 +82,7 @@ def z_prior(sign: int, k: ArrayLike | None, scale: ArrayLike | None, location: A
     location = finite("prior_location", location)
     name = "normal on the standardised effect, centre {location}, variance {variance}"
     shown = {"location": location, "variance": variance}
-    if not any_true(location != 0):
+    if not anywhere(location != 0):
         model = "z_one_sided" if sign else "z_two_sided"
         return Prior(model, {"k": variance}, name, {"k": 2}, shown)
     model = "z_informed_one_sided" if sign else "z_informed"

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Alternative, any_true, quietly
+from symcep.analysis.data.checks import Alternative, quietly
 from symcep.analysis.data.counts import BinomialResult, TableResult
 from symcep.analysis.data.priors import Prior, beta_prior, sided
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
+from symcep.runtime import anywhere
 
 
 @quietly
@@ -29,7 +30,7 @@ def binomtest(
     prior = beta_prior(run.sign, "the probability", prior_a, prior_b)
     successes, trials = run.faults.count("k", k), run.faults.count("n", n)
     null = checks.finite("p", p)
-    if any_true((null <= 0) | (null >= 1)):
+    if anywhere((null <= 0) | (null >= 1)):
         raise ValueError(f"p must lie strictly between 0 and 1, not {p!r}")
     run.faults.refuse(trials < 1, "too few observations: n must be at least 1")
     run.faults.refuse(successes > trials, "k, the successes, must not exceed n, the trials")

@@ -10,12 +10,12 @@ from symcep.analysis.data.checks import (
     Faults,
     Floats,
     all_true,
-    any_true,
     is_masked,
     numbers,
     require_choice,
 )
 from symcep.analysis.data.moments import Moments, moments
+from symcep.runtime import anywhere
 
 
 class Sampler:
@@ -73,7 +73,7 @@ class Sampler:
         if self._nan_policy == "omit":
             return
         missing = np.isnan(array).any(axis=-1)
-        if self._nan_policy == "raise" and any_true(missing):
+        if self._nan_policy == "raise" and anywhere(missing):
             raise ValueError("an observation is missing (NaN), and nan_policy is 'raise'")
         if not is_masked(sample):
             cause = "an observation is missing (NaN); nan_policy='omit' leaves it out"

@@ -16,6 +16,7 @@ from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.analysis.data.ztests import ZResult, mean_result
+from symcep.runtime import anywhere
 
 _TWO_SAMPLE_SCALE = sqrt(2)
 
@@ -101,7 +102,7 @@ def ttest_rel(
     first, second = sampler.arrange({"a": a, "b": b}, paired=True)
     sample = sampler.screened(difference_moments(first, second), [first, second], [a, b])
     run.faults.refuse(sample.size < 2, "too few observations: a t-test needs 2 complete pairs")
-    if checks.any_true(_negligible(sample)):
+    if anywhere(_negligible(sample)):
         # Adding one constant to every value leaves differences that vary by rounding alone.
         largest = sampler.shaped(np.fmax.reduce(abs(first), axis=-1, initial=0))
         run.faults.refuse(_constant(sample, largest), "zero variance: all differences are equal")

@@ -13,6 +13,7 @@ from symcep.runtime.integration.integrands import (
     by_nodes,
 )
 from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, averages, hides_spike, log_totals
+from symcep.runtime.lanes import blocks_of
 from symcep.runtime.numbers.extended import Floats, Real
 
 _NODES_AT_ONCE = 16384
@@ -115,6 +116,6 @@ def _by_rows(function: Staged, placing: Floats, factors: Floats) -> Floats:
     result = np.empty((len(placing), factors.shape[1]))
     blocks = 1 if factors.shape[1] <= PEAKS_IN_ONE_CALL else result.size / _NODES_AT_ONCE
     height = math.ceil(len(placing) / math.ceil(blocks))
-    for start in range(0, len(placing), height):
-        result[start : start + height] = function(placing[start : start + height] @ factors)
+    for rows in blocks_of(len(placing), height):
+        result[rows] = function(placing[rows] @ factors)
     return result

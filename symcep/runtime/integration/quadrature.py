@@ -11,6 +11,7 @@ from symcep.runtime.integration.glances import glance, glances
 from symcep.runtime.integration.integrands import Integrand, Staged
 from symcep.runtime.integration.peaks import PEAKS_IN_ONE_CALL, peak_rule
 from symcep.runtime.integration.sums import by_strides, term_by_term, terms_needed
+from symcep.runtime.lanes import blocks_of
 from symcep.runtime.numbers.extended import Floats, Real, extend, nearest, rearranged
 
 # Given each sum's number of terms, and whether to extend, it gives the results in two parts.
@@ -71,8 +72,8 @@ def integrate(
 
     def fill_in(rule: _Rule, suitable: Real, at_once: int) -> None:
         pending = (np.isnan(heads) & suitable).nonzero()[0]
-        for start in range(0, len(pending), at_once):
-            index = pending[start : start + at_once]
+        for part in blocks_of(len(pending), at_once):
+            index = pending[part]
             terms = None if counts is None else counts[index]
             heads[index], tails[index] = rule(integrand.take(index), terms, extended)
 
@@ -130,7 +131,6 @@ def _try_peaks(integrand: Integrand, results: Floats) -> None:
                 continue
         everything = len(pending) == len(results)
         at_once = PEAKS_IN_ONE_CALL if integrand.spiky else _PEAKS_AT_ONCE
-        for start in range(0, len(pending), at_once):
-            part = slice(start, start + at_once)
+        for part in blocks_of(len(pending), at_once):
             chosen = part if everything else pending[part]
             results[chosen] = peak_rule(integrand.take(chosen), fineness)

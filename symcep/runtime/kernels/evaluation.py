@@ -15,6 +15,7 @@ from symcep.runtime.kernels.arithmetic import (
     STRICT_ARITHMETIC,
 )
 from symcep.runtime.kernels.tape import Tape, recorded
+from symcep.runtime.lanes import blocks_of
 from symcep.runtime.numbers.extended import Extended, Floats, Real, choose, extend, nearest
 
 # Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
@@ -117,8 +118,8 @@ class Evaluation:
         doubtful = np.flatnonzero(
             np.isnan(values) if self.formula.infinite else ~np.isfinite(values)
         )
-        for start in range(0, len(doubtful), _EXTENDED_AT_ONCE):
-            index = doubtful[start : start + _EXTENDED_AT_ONCE]
+        for part in blocks_of(len(doubtful), _EXTENDED_AT_ONCE):
+            index = doubtful[part]
             values[index] = self._part(index)._redone(np.broadcast_to(x, count)[index], strict)
         return values
 

@@ -12,7 +12,6 @@ from symcep.runtime.lanes import (
     LANES_PER_BLOCK,
     NAN,
     Lane,
-    blocks_of,
     blockwise,
     distinct_rows,
     lane_count,
@@ -46,16 +45,15 @@ class Family:
         """{B ≤ b}, or {B < b}."""
 
         @np.errstate(all="ignore")
-        def block(lanes: tuple[Lane, ...], b: Lane, shape: tuple[int, ...]) -> Region:
+        def block(part: tuple[tuple[Lane, ...], Lane], shape: tuple[int, ...]) -> Region:
+            lanes, b = part
             law_of_b = self._law_of_b(lanes, must_vary=not self._atomic)
             return law_of_b.region(None, law_of_b.cuts(np.log(b), strict=strict), shape)
 
         problems, count = (design.lanes(shape), as_lane(b, shape)), math.prod(shape)
         if count <= LANES_PER_BLOCK:
-            return block(*problems, shape)
-        sizes = ((rows, len(range(count)[rows])) for rows in blocks_of(count))
-        parts = [block(*rows_of(problems, rows), (size,)) for rows, size in sizes]
-        return Region.of_blocks(parts).arranged(slice(None), shape)
+            return block(problems, shape)
+        return Region.in_blocks(block, problems, count).arranged(slice(None), shape)
 
     def apply(
         self,

@@ -15,6 +15,7 @@ from symcep.analysis.theory.panels import (
 )
 from symcep.analysis.theory.stopping.steps import Step
 from symcep.runtime import Floats
+from symcep.runtime.lanes import blocks_of
 
 _RELATIVE_ERROR = 1e-11
 _PANELS_AT_ONCE = 512
@@ -96,8 +97,7 @@ class Convolution:
         density[(cells < 0) | (cells >= len(self._smooth_part))] = 0
         uneven = right - left != self._grid.width
         density[uneven] = np.einsum("pj,pkj->pk", density[uneven], interpolation(fractions[uneven]))
-        for start in range(0, left.size, _PANELS_AT_ONCE):
-            part = slice(start, start + _PANELS_AT_ONCE)
+        for part in blocks_of(left.size, _PANELS_AT_ONCE):
             self._add_rough_part(density[part], left[part], right[part], places[part])
         return density
 
