@@ -35,7 +35,7 @@ def _conjugate() -> list[str]:
         for record in records
         if record.effect
         and record.effect.log_prior is not None
-        and not record.alternative.law.log_density.has(Bound)
+        and not record.laws[1].log_density.has(Bound)
     ]
 
 

@@ -16,7 +16,7 @@ from symcep.files import write_generated
 from symcep.loading import is_path, load_model
 from symcep.model import Model
 from symcep.symbolic.engine import derive_record
-from symcep.symbolic.record import Record, Step
+from symcep.symbolic.record import ScalarRecord, Step
 
 if TYPE_CHECKING:
     from symcep.verify.checks import Progress
@@ -46,7 +46,7 @@ def derive(model: Model | str | PathLike[str], *, progress: Progress | None = No
 
 
 @cache
-def _catalogue_record(name: str) -> Record:
+def _catalogue_record(name: str) -> ScalarRecord:
     return derive_record(load_model(catalogue.FOLDER / f"{name}.py"))
 
 
@@ -80,10 +80,10 @@ class Derivation:
     a = _formula("a", "The test accepts when B ≥ a.")
     c = _formula("c", "The fixed point of ψ.")
 
-    def __init__(self, record: Record, progress: Progress | None = None) -> None:
+    def __init__(self, record: ScalarRecord, progress: Progress | None = None) -> None:
         self.record = record
         self._progress = progress
-        self._checked: Record | None = None
+        self._checked: ScalarRecord | None = None
 
     @property
     def name(self) -> str:
@@ -107,7 +107,7 @@ class Derivation:
 
         return load_module(self.record)
 
-    def checked(self) -> Record:
+    def checked(self) -> ScalarRecord:
         """The record after the self-check, which runs once."""
         from symcep.verify import verified
 

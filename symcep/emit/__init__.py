@@ -1,1 +1,1 @@
-"""Record to text: printers and templates, with no mathematics."""
+"""ScalarRecord to text: printers and templates, with no mathematics."""

@@ -16,7 +16,7 @@ from symcep.emit.standalone import inlined
 from symcep.files import BANNER
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import Law, Record
+from symcep.symbolic.record import Law, ScalarRecord
 
 # The version of the runtime's interface that the template is written for.
 INTERFACE = 2
@@ -41,7 +41,7 @@ _ENVIRONMENT.filters.update(literal=literal, wrapped=wrapped_literal, prose=pros
 _ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
 
 
-def render_module(record: Record, *, standalone: bool = False) -> str:
+def render_module(record: ScalarRecord, *, standalone: bool = False) -> str:
     """Return the module's source. A standalone module holds its own copy of the runtime."""
     names = ["Arithmetic", "BayesFactor", "CompiledModel", "Critical", "Info", "Kernel", "Law"]
     names += ["Real", "Region", "Result", "Staged"]
@@ -69,7 +69,7 @@ def render_module(record: Record, *, standalone: bool = False) -> str:
 
 
 @lru_cache(maxsize=16)
-def load_module(record: Record) -> ModuleType:
+def load_module(record: ScalarRecord) -> ModuleType:
     """Return the module that `render_module` writes, without writing it."""
     source, filename = render_module(record), f"<symcep module {record.name}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
@@ -79,7 +79,7 @@ def load_module(record: Record) -> ModuleType:
 
 
 @lru_cache(maxsize=16)
-def _definitions(record: Record) -> tuple[str, tuple[str, ...]]:
+def _definitions(record: ScalarRecord) -> tuple[str, tuple[str, ...]]:
     """The source of the model's description, and that of the kernels which it names."""
     printer = _Printer(record)
     template = _ENVIRONMENT.get_template("model.py.jinja")
@@ -90,7 +90,7 @@ def _definitions(record: Record) -> tuple[str, tuple[str, ...]]:
 class _Printer:
     """Turns the record's formulas into text and code for the templates, collecting the kernels."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScalarRecord) -> None:
         self.sources: list[str] = []
         self._record = record
         self._helpers: dict[str, str] = {}
@@ -119,7 +119,7 @@ class _Printer:
     def landmarks(self) -> list[Expr]:
         """Where the laws have their mass."""
         record = self._record
-        return list(dict.fromkeys(record.null.law.landmarks + record.alternative.law.landmarks))
+        return list(dict.fromkeys(record.laws[0].landmarks + record.laws[1].landmarks))
 
     def named(self, argument: str) -> list[str]:
         """An argument that may be passed by name, unless a design parameter has that name."""

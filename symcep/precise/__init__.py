@@ -15,7 +15,7 @@ from symcep.precise.problem import Problem
 from symcep.precise.quantities import QUANTITIES
 from symcep.precise.results import ABSENT, Estimate, Value
 from symcep.precise.settle import Effort, settle
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 
 __all__ = [
     "QUANTITIES",
@@ -29,7 +29,7 @@ __all__ = [
 
 
 def value(
-    record: Record, quantity: str, at: object, digits: int, design: Mapping[str, object]
+    record: ScalarRecord, quantity: str, at: object, digits: int, design: Mapping[str, object]
 ) -> mpmath.mpf:
     """A quantity, right to `digits` significant digits whatever mpmath's precision is.
 
@@ -61,7 +61,7 @@ def evaluate(
 
 
 def regions(
-    record: Record, digits: int, design: Mapping[str, object]
+    record: ScalarRecord, digits: int, design: Mapping[str, object]
 ) -> dict[str, list[tuple[Value, Value]]]:
     """The intervals of the statistic that "reject", "accept" and give "no decision".
 

@@ -21,7 +21,7 @@ from symcep.precise.law.pieces import Piece
 from symcep.precise.law.statistic import Interval
 from symcep.precise.problem import Problem
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import Form, Record
+from symcep.symbolic.record import Form, ScalarRecord
 
 _ATTEMPTS = 5
 
@@ -53,8 +53,8 @@ def enclose(problem: Problem, quantity: str, digits: int) -> tuple[str, str]:
     raise ValueError(f"cannot certify {quantity} = {value.text}: no change of sign could be proved")
 
 
-def _require_closed_forms(record: Record, quantity: str) -> None:
-    laws = record.null.law, record.alternative.law
+def _require_closed_forms(record: ScalarRecord, quantity: str) -> None:
+    laws = record.laws
     formulas = record.log_b01, *(tail for law in laws for tail in (law.log_cdf, law.log_sf))
     if quantity not in ("r", "a", "c"):
         reason = "only r, a and c can be"

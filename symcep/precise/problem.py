@@ -13,7 +13,7 @@ from symcep.precise.law.statistic import Laws
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import Estimate, Value
 from symcep.precise.settle import Effort, check_digits, settle
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 
 # Settings that may stand beside the design parameters.
 SETTINGS = ("prior_odds10", "loss_ratio", "effect")
@@ -41,7 +41,7 @@ class Problem:
 
     def __init__(
         self,
-        record: Record,
+        record: ScalarRecord,
         requests: Sequence[tuple[str, object]],
         design: Mapping[str, object],
         hints: Mapping[Hashable, Real] | None = None,
@@ -146,7 +146,10 @@ def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
 
 
 def _read_effect(
-    record: Record, design: Sequence[Exact], settings: Mapping[str, object], names: Sequence[str]
+    record: ScalarRecord,
+    design: Sequence[Exact],
+    settings: Mapping[str, object],
+    names: Sequence[str],
 ) -> Exact:
     needing = [name for name in names if QUANTITIES[name].at_effect]
     if not needing and "effect" not in settings:

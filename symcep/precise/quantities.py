@@ -13,7 +13,7 @@ from symcep.precise.law.decisions import Test
 from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Side
 from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import Estimate
-from symcep.symbolic.record import Law, Record
+from symcep.symbolic.record import Law, ScalarRecord
 
 
 class Takes(Enum):
@@ -103,8 +103,8 @@ def _slope(test: Test, t: Exact) -> Estimate:
 
 
 QUANTITIES: dict[str, Quantity] = {
-    **_pointwise("m0", lambda laws: laws.record.null.law.log_density),
-    **_pointwise("m1", lambda laws: laws.record.alternative.law.log_density),
+    **_pointwise("m0", lambda laws: laws.record.laws[0].log_density),
+    **_pointwise("m1", lambda laws: laws.record.laws[1].log_density),
     **_pointwise("b01", lambda laws: laws.record.log_b01),
     "log_b01_slope": Quantity(Takes.STATISTIC, _slope, lambda laws: laws.slope_formula),
     **_pointwise("density", lambda laws: laws.effect.law.log_density, at_effect=True),
@@ -132,7 +132,7 @@ QUANTITIES: dict[str, Quantity] = {
 }
 
 
-def find_quantity(name: str, record: Record) -> Quantity:
+def find_quantity(name: str, record: ScalarRecord) -> Quantity:
     """Raises a `ValueError` if there is no such quantity, or if the record cannot have it."""
     if name not in QUANTITIES:
         close = get_close_matches(str(name), QUANTITIES, n=1)

@@ -12,7 +12,7 @@ from symcep.precise.grid import MOST_ROWS
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import Takes, find_quantity
 from symcep.precise.workers import cores, mapped
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 
 # A table that takes less than this is done before other processes could have started.
 _SOLO_SECONDS = 0.5
@@ -30,7 +30,7 @@ class Table:
         points: The values of `at`, for the quantities that take one.
     """
 
-    record: Record
+    record: ScalarRecord
     quantities: Sequence[str]
     grid: Mapping[str, Sequence[str]]
     points: Sequence[str]

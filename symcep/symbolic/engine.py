@@ -24,12 +24,12 @@ from symcep.symbolic.marginals.effect import effect_of
 from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
 from symcep.symbolic.marginals.prior import Prior
 from symcep.symbolic.marginals.sufficient import from_sample
-from symcep.symbolic.record import Hypothesis, Record
+from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.symbolic.shape import shape_of
 
 
 @budget.limited()
-def derive_record(model: Model) -> Record:
+def derive_record(model: Model) -> ScalarRecord:
     """Derive everything that the other stages need, or raise `ModelError`."""
     declared, names, domain = _surveyed(model)
     problem = from_sample(declared, domain, names)
@@ -73,7 +73,7 @@ def derive_record(model: Model) -> Record:
     )
     symbols = [t, *problem.design, *([effect.variable.symbol] if effect else [])]
     conditions = domain.conditions()
-    record = Record(
+    record = ScalarRecord(
         name=model.name,
         title=model.title,
         question=model.question,
@@ -84,9 +84,10 @@ def derive_record(model: Model) -> Record:
         examples=usable(designs, listed, conditions),
         level=Symbol(names.unused("b"), positive=True),
         data=said[0],
-        null=Hypothesis(said[1], laws[0], priors[0].averaged, priors[0].recipes()),
-        alternative=Hypothesis(said[2], laws[1], priors[1].averaged, priors[1].recipes()),
+        null=Hypothesis(said[1], priors[0].averaged, priors[0].recipes()),
+        alternative=Hypothesis(said[2], priors[1].averaged, priors[1].recipes()),
         log_b01=log_b01,
+        laws=(laws[0], laws[1]),
         shape=shape,
         effect=effect,
         reduction=problem.reduction,

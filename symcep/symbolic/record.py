@@ -59,7 +59,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Law:
-    """A law of the statistic T, valid on `Record.statistic`'s range and not outside it.
+    """A law of the statistic T, valid on `ScalarRecord.statistic`'s range and not outside it.
 
     Attributes:
         log_density: For a discrete statistic, the log probability of an outcome.
@@ -121,11 +121,10 @@ class Hypothesis:
     """H0 or H1.
 
     Attributes:
-        averaged: Whether `law` averages over a prior, so that its error rate is a prior average.
+        averaged: Whether it averages over a prior, so that its error rate is a prior average.
     """
 
     statements: tuple[Statement, ...]
-    law: Law
     averaged: bool
     recipes: tuple[Recipe, ...]
 
@@ -249,20 +248,19 @@ class Step:
 
 @dataclass(frozen=True)
 class Record:
-    """A derived model.
+    """A derived model, as far as it does not depend on the statistic's being one number.
+
+    Code that needs only the declaration, the design, log B or the steps takes this type.
 
     Attributes:
         name: A valid module name. `title`, `question` and `citation` are users' free text, and the
             last two may be empty.
-        statistic: On the union of its ranges under the two hypotheses.
         conditions: The design's domain: relations (<, ≤, >, ≥, ≠) that must all hold, besides each
             parameter's being finite, and whole if it is an integer.
         examples: Designs inside the domain, in the order of `parameters`. Documents use the first.
         level: The symbol for a value b of B; it is named b unless the model uses that name.
         log_b01: log(m0/m1) with the common terms cancelled, so it has a value at a finite end of
             the range even where both densities vanish. It is smooth in a discrete statistic too.
-        effect: None unless exactly one parameter is tested.
-        reduction: None unless the statistic was found from the law of one observation.
         declared: Pairs (symbol here, the user's own symbol).
     """
 
@@ -270,7 +268,6 @@ class Record:
     title: str
     question: str
     citation: str
-    statistic: Variable
     parameters: tuple[Parameter, ...]
     conditions: tuple[Basic, ...]
     examples: tuple[tuple[Rational, ...], ...]
@@ -279,8 +276,23 @@ class Record:
     null: Hypothesis
     alternative: Hypothesis
     log_b01: Expr
+    steps: tuple[Step, ...]
+    declared: tuple[tuple[Symbol, Symbol], ...]
+
+
+@dataclass(frozen=True)
+class ScalarRecord(Record):
+    """A model whose statistic is one number, with all that its level sets of B need.
+
+    Attributes:
+        statistic: On the union of its ranges under the two hypotheses.
+        laws: Its law under H0 and under H1.
+        effect: None unless exactly one parameter is tested.
+        reduction: None unless the statistic was found from the law of one observation.
+    """
+
+    statistic: Variable
+    laws: tuple[Law, Law]
     shape: Shape
     effect: Effect | None
     reduction: Reduction | None
-    steps: tuple[Step, ...]
-    declared: tuple[tuple[Symbol, Symbol], ...]

@@ -14,7 +14,7 @@ from symcep.errors import ModelError
 from symcep.runtime import AccuracyError
 from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
-from symcep.symbolic.record import Record, Status, Step, Topic
+from symcep.symbolic.record import ScalarRecord, Status, Step, Topic
 from symcep.verify import laws, pairing
 from symcep.verify.findings import UNDECIDED, Outcome, Verdict, overall
 from symcep.verify.plain import BeyondReach
@@ -44,7 +44,7 @@ class Finding:
     design: str
 
 
-def verified(record: Record, progress: Progress | None = None) -> Record:
+def verified(record: ScalarRecord, progress: Progress | None = None) -> ScalarRecord:
     """The record with each step labelled proved, checked or undecided.
 
     Raises:
@@ -63,7 +63,7 @@ def verified(record: Record, progress: Progress | None = None) -> Record:
     return labelled(record, found)
 
 
-def findings(record: Record, progress: Progress | None = None) -> Iterator[Finding]:
+def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator[Finding]:
     """Run every check at each of the record's example designs."""
     module = load_module(record)
     trials = [Trial(record, module, design) for design in record.examples or [()]]
@@ -98,7 +98,7 @@ def findings(record: Record, progress: Progress | None = None) -> Iterator[Findi
         yield Finding(check, outcome, next(places, ""))
 
 
-def labelled(record: Record, found: list[Finding]) -> Record:
+def labelled(record: ScalarRecord, found: list[Finding]) -> ScalarRecord:
     """A step that no theorem proves is checked if all checks that bear on it have passed."""
 
     def label(step: Step) -> Step:
@@ -119,7 +119,7 @@ def _run(check: Check, trial: Trial) -> Outcome:
         return UNDECIDED
 
 
-def _checks(record: Record) -> Iterator[Check]:
+def _checks(record: ScalarRecord) -> Iterator[Check]:
     def about(*topics: Topic) -> tuple[Step, ...]:
         return tuple(s for s in record.steps if s.topic in topics and not s.identities)
 

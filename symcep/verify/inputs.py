@@ -8,7 +8,7 @@ from types import ModuleType
 
 import numpy as np
 
-from symcep.symbolic.record import Parameter, Record
+from symcep.symbolic.record import Parameter, ScalarRecord
 from symcep.verify.plain import BeyondReach
 from symcep.verify.quadrature import Range
 from symcep.verify.trial import Trial
@@ -18,7 +18,7 @@ _SIZES = re.compile(r"(n|df|exposure)\d*")
 _MOST_TRIES = 2000
 
 
-def random_trial(record: Record, module: ModuleType, rng: np.random.Generator) -> Trial:
+def random_trial(record: ScalarRecord, module: ModuleType, rng: np.random.Generator) -> Trial:
     """A design with sizes from 1 to 10⁹ and scales from 0.01 to 100, at which there is a test."""
     for _ in range(_MOST_TRIES):
         design = [_parameter(parameter, rng) for parameter in record.parameters]

@@ -81,7 +81,7 @@ def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[
 
 def _law_of_b(trial: Trial, log_b: Floats) -> Call:
     """The module's cdf1, sf0 and their inverses; from a table, if they are double integrals."""
-    if has_atoms(trial.record) or all(nesting(h.law.log_cdf) < 2 for h in trial.hypotheses):
+    if has_atoms(trial.record) or all(nesting(law.log_cdf) < 2 for law in trial.record.laws):
         return trial.call
     nodes = np.unique(np.quantile(log_b.clip(-_LOG_LIMIT, _LOG_LIMIT), np.linspace(0, 1, _NODES)))
     table = {name: trial.call(name, np.exp(nodes)) for name in ("cdf1", "sf0")}

@@ -11,7 +11,7 @@ import numpy as np
 from symcep.emit.module import load_module
 from symcep.precise.inputs import read_design
 from symcep.precise.workers import mapped
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 from symcep.verify.accuracy import TOO_SLOW, Comparison, comparisons, target
 from symcep.verify.checks import findings, labelled
 from symcep.verify.findings import Verdict
@@ -43,7 +43,7 @@ class Report:
     jobs: int
     failures: int = 0
 
-    def everything(self, records: Iterable[Record]) -> Iterator[str]:
+    def everything(self, records: Iterable[ScalarRecord]) -> Iterator[str]:
         """All three sections for each model in turn."""
         for record in records:
             trial = self._chosen_trial(record)
@@ -57,7 +57,7 @@ class Report:
                 yield ""
         yield f"{Verdict.FAILED}: {self.failures} checks" if self.failures else "No check failed."
 
-    def _chosen_trial(self, record: Record) -> Trial:
+    def _chosen_trial(self, record: ScalarRecord) -> Trial:
         module = load_module(record)
         required = [p.keyword for p in record.parameters if p.default is None]
         example = dict(module.INFO.example)
@@ -68,7 +68,7 @@ class Report:
         )
         return Trial(record, module, read_design(record, given))
 
-    def _comparisons(self, record: Record) -> list[Comparison]:
+    def _comparisons(self, record: ScalarRecord) -> list[Comparison]:
         # A model's inputs are the same whichever other models are checked with it.
         chosen = self._chosen_trial(record)
         found: list[Comparison] = []
@@ -82,7 +82,7 @@ class Report:
         self.failures += not holds
         return Verdict.PASSED if holds else Verdict.FAILED
 
-    def _derivation(self, record: Record) -> Iterator[str]:
+    def _derivation(self, record: ScalarRecord) -> Iterator[str]:
         """The self-check, and the label that it leaves on each step."""
         found = list(findings(record))
         yield "Steps"
@@ -97,7 +97,7 @@ class Report:
                 notes += [f"at {finding.design}"] if finding.design else []
             yield f"  {verdict:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
 
-    def accuracy(self, records: Sequence[Record]) -> Iterator[str]:
+    def accuracy(self, records: Sequence[ScalarRecord]) -> Iterator[str]:
         """Each model's first calls that miss a target, then each function's errors."""
         every: list[Comparison] = []
         yield "Generated code against exact values"

@@ -13,7 +13,7 @@ from sympy import Expr
 
 from symcep.precise.compiler import nesting
 from symcep.runtime import AccuracyError
-from symcep.symbolic.record import Hypothesis, Record
+from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.verify.plain import BeyondReach, plain
 from symcep.verify.quadrature import STEP, Floats, Range, Weight, quantiles
 from symcep.verify.simulation import simulate
@@ -24,7 +24,9 @@ _FEW_DRAWS = 200
 class Trial:
     """A record, its generated module, and the values of the design parameters."""
 
-    def __init__(self, record: Record, module: ModuleType, design: Sequence[SupportsFloat]) -> None:
+    def __init__(
+        self, record: ScalarRecord, module: ModuleType, design: Sequence[SupportsFloat]
+    ) -> None:
         self.record, self.module = record, module
         pairs = list(zip(record.parameters, map(float, design), strict=True))
         self.values = {parameter.symbol: value for parameter, value in pairs}
@@ -42,7 +44,7 @@ class Trial:
     @cached_property
     def is_costly(self) -> bool:
         """Whether a density is a double integral, so that only a few values can be afforded."""
-        return any(nesting(hypothesis.law.log_density) > 1 for hypothesis in self.hypotheses)
+        return any(nesting(law.log_density) > 1 for law in self.record.laws)
 
     def call(self, function: str, at: ArrayLike) -> Floats:
         """A function of the generated module, at this design."""

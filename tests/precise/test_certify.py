@@ -21,7 +21,7 @@ def _problem(model, quantity, design):
 
 
 def _closed(row):
-    law = symcep.derive(row["model"]).record.alternative.law
+    law = symcep.derive(row["model"]).record.laws[1]
     return not law.log_cdf.has(Bound) and row["model"] not in ("binomial", "poisson_rate")
 
 

@@ -56,10 +56,10 @@ def test_closed_forms_lie_in_arbs_balls(model):
     design = _example(record)
     t = Fraction(2) if record.statistic.discrete else Fraction(7, 10)
     formulas = {
-        "m0": record.null.law.log_density,
-        "statistic_sf0": record.null.law.log_sf,
-        "m1": record.alternative.law.log_density,
-        "statistic_cdf1": record.alternative.law.log_cdf,
+        "m0": record.laws[0].log_density,
+        "statistic_sf0": record.laws[0].log_sf,
+        "m1": record.laws[1].log_density,
+        "statistic_cdf1": record.laws[1].log_cdf,
         "b01": record.log_b01,
     }
     with ball_precision(600):

@@ -109,7 +109,7 @@ def test_the_complement_of_a_power_keeps_its_digits(y):
     x, rate, a, b, c = sp.symbols("x rate a b c", positive=True)
     data, prior = st.Kumaraswamy(x, c, rate), st.Gamma(rate, a, 1 / b)
     record = derive_record(Model("m", data=data, null=Eq(rate, 1), alternative=prior))
-    assert not record.alternative.law.log_cdf.has(Bound)
+    assert not record.laws[1].log_cdf.has(Bound)
     expected = -math.expm1(-2.5 * math.log1p(-math.log1p(-(y**2)) / 1.5))
     found = load_module(record).statistic_cdf1(y, a=2.5, b=1.5, c=2)
     assert found == pytest.approx(expected, rel=1e-12, abs=0)

@@ -23,7 +23,7 @@ def test_laws_match_quadrature(name):
         return math.exp(evaluate(logarithm.xreplace(at), 12))
 
     densities = []
-    for law, prior in ((record.null.law, case.null), (record.alternative.law, case.alternative)):
+    for law, prior in ((record.laws[0], case.null), (record.laws[1], case.alternative)):
         with np.errstate(all="ignore"):
             expected = [case.expected(prior, function) for function in ("pdf", "cdf", "sf")]
         found = [value(law.log_density), value(law.log_cdf), value(law.log_sf)]

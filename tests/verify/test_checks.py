@@ -67,19 +67,19 @@ def test_a_rule_that_is_off_by_a_little_is_named():
 
 
 def with_law(record, **changes):
-    law = replace(record.alternative.law, **changes)
-    return replace(record, alternative=replace(record.alternative, law=law))
+    law = replace(record.laws[1], **changes)
+    return replace(record, laws=(record.laws[0], law))
 
 
 def test_a_wrong_constant_in_a_marginal_is_caught():
     record = record_of("z_two_sided")
-    broken = with_law(record, log_density=record.alternative.law.log_density + sp.Rational(1, 1000))
+    broken = with_law(record, log_density=record.laws[1].log_density + sp.Rational(1, 1000))
     assert {"m0 and m1 have mass 1", "B = m0/m1"} <= failures(broken)
 
 
 def test_the_distribution_function_of_another_law_is_caught():
     record = record_of("exponential_pair")
-    x, law = record.statistic.symbol, record.alternative.law
+    x, law = record.statistic.symbol, record.laws[1]
     tails = {f: getattr(law, f).subs(x, x * sp.Rational(101, 100)) for f in ("log_cdf", "log_sf")}
     claims = {"G0 and G1 are the integrals of m0 and m1", "f0* = b·f1*"}
     assert claims <= failures(with_law(record, **tails))

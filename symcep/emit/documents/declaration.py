@@ -18,13 +18,13 @@ from symcep.emit.documents.layout import LINE, Math, atom, bracketed, gap, joine
 from symcep.emit.documents.printer import RELATIONS
 from symcep.emit.documents.survey import statements
 from symcep.emit.documents.typesetter import Typesetter
-from symcep.symbolic.record import Record, Statement, Variable
+from symcep.symbolic.record import ScalarRecord, Statement, Variable
 
 # Laws that need brackets as parts of a mixture.
 _WORDY = (None, "Mixture", "density", "probability")
 
 
-def declaration(record: Record, page: Typesetter) -> list[Block]:
+def declaration(record: ScalarRecord, page: Typesetter) -> list[Block]:
     """The data, the two hypotheses, and the table of symbols."""
     t = page.inline(record.statistic.symbol)
     blocks: list[Block] = [Heading("The model")]
@@ -109,7 +109,7 @@ def _range(variable: Variable, page: Typesetter) -> Math:
     return symbol + " = " + start + between + upper
 
 
-def _symbols(record: Record, page: Typesetter) -> Table:
+def _symbols(record: ScalarRecord, page: Typesetter) -> Table:
     parameters = {parameter.symbol.name: parameter for parameter in record.parameters}
     recipes = (*record.null.recipes, *record.alternative.recipes)
     drawn = [draw.variable for recipe in recipes for draw in recipe.draws]

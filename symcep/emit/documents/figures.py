@@ -10,7 +10,7 @@ from symcep.emit.documents.numbers import Intervals, Numbers
 from symcep.emit.documents.rounding import decimal, digits_to_separate, shortest
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.symbolic.levels import has_atoms
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 
 _DECADES = 3
 
@@ -110,7 +110,7 @@ def _tails(numbers: Numbers, level: Formula, discrete: bool) -> Panel:
     return Panel(_log_axis((level,), low, high, 0.28), linear_axis((), 0, 1.05), curves, 0.31)
 
 
-def bayes_factor(numbers: Numbers, record: Record, page: Typesetter, design: Words) -> Figure:
+def bayes_factor(numbers: Numbers, record: ScalarRecord, page: Typesetter, design: Words) -> Figure:
     """B over the three regions, and beside it how its values are paired."""
     statistic, level = page.inline(record.statistic.symbol), page.inline(record.level)
     left = _regions(numbers, statistic, record.statistic.discrete)

@@ -14,7 +14,7 @@ from sympy import Rational, Symbol
 
 from symcep.emit.documents.rounding import decimal
 from symcep.emit.module import load_module
-from symcep.symbolic.record import Parameter, Record
+from symcep.symbolic.record import Parameter, ScalarRecord
 
 Array = NDArray[np.float64]
 Design = dict[Symbol, Rational]
@@ -64,7 +64,7 @@ def _intervals(region: Any) -> Intervals:
 class Numbers:
     """The test at the first example at which B varies, and along one design parameter."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScalarRecord) -> None:
         self._record = record
         self._module = load_module(record)
         symbols = [p.symbol for p in record.parameters]

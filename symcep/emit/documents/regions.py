@@ -6,10 +6,10 @@ from symcep.emit.documents.blocks import Formula, Words, listed, say
 from symcep.emit.documents.numbers import Solved
 from symcep.emit.documents.rounding import digits_to_separate, significant
 from symcep.emit.documents.typesetter import Typesetter
-from symcep.symbolic.record import Form, Record
+from symcep.symbolic.record import Form, ScalarRecord
 
 
-def in_symbols(record: Record, page: Typesetter) -> tuple[Words, Words]:
+def in_symbols(record: ScalarRecord, page: Typesetter) -> tuple[Words, Words]:
     """Where the test rejects and where it accepts, if B is monotone or has one known turn."""
     t = page.inline(record.statistic.symbol).tex
 

@@ -13,14 +13,14 @@ from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.factoring import factor_product
-from symcep.symbolic.record import Equation, Record, Statement, Step, Topic
+from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topic
 
 # How the derivation names an observation, a mean and a sum of squares after the user's symbol.
 _DERIVED = re.compile(r"(?:W_(.+))|(.+?)(?:bar|bar_i|_i|_j|_ij)")
 _WORTH_CITING = 9
 
 
-def statements(record: Record) -> list[Statement]:
+def statements(record: ScalarRecord) -> list[Statement]:
     """Every line of the declaration, the parts of mixtures included."""
     found = [*record.data, *record.null.statements, *record.alternative.statements]
     for statement in found:
@@ -28,13 +28,13 @@ def statements(record: Record) -> list[Statement]:
     return found
 
 
-def step_symbols(record: Record) -> Iterator[Symbol]:
+def step_symbols(record: ScalarRecord) -> Iterator[Symbol]:
     for step in record.steps:
         for part in (*step.terms, *(side for e in step.equations for side in (e.left, e.right))):
             yield from part.atoms(Symbol)
 
 
-def declared(record: Record) -> list[Symbol]:
+def declared(record: ScalarRecord) -> list[Symbol]:
     """The user's symbols that the document shows, one for each name."""
     parts = [part for s in statements(record) for part in (s.subject, *s.arguments)]
     stated = list(ordered(set().union(*(part.free_symbols for part in parts))))
@@ -54,7 +54,7 @@ def declared(record: Record) -> list[Symbol]:
     return list(by_name.values())
 
 
-def degrees(record: Record) -> dict[Symbol, Expr]:
+def degrees(record: ScalarRecord) -> dict[Symbol, Expr]:
     """A symbol for the degrees of freedom of each chi-squared variable, if several are formulas."""
     laws = [e.right for step in record.steps for e in step.equations if e.relation == "~"]
     found = {factor_product(x.args[0]) for x in laws if x.name == "ChiSquared" and x.args[0].args}
@@ -62,14 +62,14 @@ def degrees(record: Record) -> dict[Symbol, Expr]:
     return named if len(named) > 1 else {}
 
 
-def roles_in(record: Record, constants: Sequence[Symbol]) -> Roles:
+def roles_in(record: ScalarRecord, constants: Sequence[Symbol]) -> Roles:
     t = record.statistic
     whole = [p.symbol for p in record.parameters if p.integer] + [t.symbol] * t.discrete
     design = [*(p.symbol for p in record.parameters), *constants]
     return Roles(frozenset(design), frozenset(whole), t.symbol)
 
 
-def shortened(record: Record, letters: dict[Symbol, Expr], roles: Roles) -> Iterator[Step]:
+def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -> Iterator[Step]:
     """The steps with their right sides tidied, citing what an earlier equation has named."""
     weights: dict[Expr, Expr] = {}
     known: dict[str, Expr] = {}

@@ -16,7 +16,7 @@ from symcep.emit.documents.notation import Notation
 from symcep.emit.documents.printer import RELATIONS, Printer
 from symcep.emit.documents.special import legend_of
 from symcep.emit.documents.tidy import tidy
-from symcep.symbolic.record import Record, Step, Topic
+from symcep.symbolic.record import ScalarRecord, Step, Topic
 
 _WIDEST_LEFT = 9.0
 _WIDEST_INLINE = 12.0
@@ -31,7 +31,7 @@ class Typesetter:
         steps: The record's steps, in the form that `equations` takes.
     """
 
-    def __init__(self, record: Record, flat: bool) -> None:
+    def __init__(self, record: ScalarRecord, flat: bool) -> None:
         self.declared = survey.declared(record)
         names = {symbol.name for symbol in self.declared}
         others = (symbol for symbol in survey.step_symbols(record) if symbol.name not in names)

@@ -25,10 +25,10 @@ from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
 from symcep.emit.documents.typesetter import Typesetter
 from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms, is_regular
-from symcep.symbolic.record import Parameter, Record
+from symcep.symbolic.record import Parameter, ScalarRecord
 
 
-def usage(record: Record, page: Typesetter, with_figures: bool) -> list[Block]:
+def usage(record: ScalarRecord, page: Typesetter, with_figures: bool) -> list[Block]:
     """What a reader needs to run the test from the page."""
     try:
         example = _Example(record, page)
@@ -43,7 +43,7 @@ def usage(record: Record, page: Typesetter, with_figures: bool) -> list[Block]:
     return [Heading("The test"), box, Paragraph(_meaning(record)), *numerical]
 
 
-def _rule(record: Record, page: Typesetter) -> tuple[Paragraph, Table]:
+def _rule(record: ScalarRecord, page: Typesetter) -> tuple[Paragraph, Table]:
     columns = [
         [*map(say, ("Decision", "Reject $H_0$", "No decision", "Accept $H_0$"))],
         [*map(say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
@@ -61,7 +61,7 @@ def _rule(record: Record, page: Typesetter) -> tuple[Paragraph, Table]:
     return Paragraph(words), Table("l" * len(columns), head, tuple(rows))
 
 
-def _meaning(record: Record) -> Words:
+def _meaning(record: ScalarRecord) -> Words:
     def average(averaged: bool, index: int) -> str:
         return f", as a prior average over $H_{index}$" if averaged else ""
 
@@ -76,7 +76,7 @@ def _meaning(record: Record) -> Words:
 class _Example:
     """The parts that show numbers."""
 
-    def __init__(self, record: Record, page: Typesetter) -> None:
+    def __init__(self, record: ScalarRecord, page: Typesetter) -> None:
         self._record, self._page = record, page
         self._numbers = Numbers(record)
         self._t = page.inline(record.statistic.symbol)

@@ -10,16 +10,16 @@ from symcep.precise.formulas.functions import standard, standard_exponential
 from symcep.precise.formulas.law_of_b import law_of_b
 from symcep.precise.formulas.roots import Quantity
 from symcep.precise.quantities import Takes, find_quantity
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 
 
-def formula(record: Record, name: str) -> Expr:
+def formula(record: ScalarRecord, name: str) -> Expr:
     """One of m0, m1, log_b01, cdf0, cdf1, psi, psi_inverse, psi_prime, conditioning_statistic,
     r, a and c."""
     declared = dict(record.declared)
     if name in ("m0", "m1"):
-        hypothesis = record.null if name == "m0" else record.alternative
-        return standard_exponential(hypothesis.law.log_density).xreplace(declared)
+        marginal = record.laws[name == "m1"]
+        return standard_exponential(marginal.log_density).xreplace(declared)
     if name == "log_b01":
         return standard(record.log_b01).xreplace(declared)
     quantity = find_quantity(name, record)

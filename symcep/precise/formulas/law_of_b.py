@@ -27,11 +27,11 @@ from symcep.precise.compiler import nesting
 from symcep.precise.formulas.functions import Integral, Sum, standard, standard_exponential
 from symcep.precise.formulas.roots import Largest, Root, Smallest
 from symcep.symbolic.levels import MONOTONE, closed_forms, explicit_ends, has_atoms, is_regular
-from symcep.symbolic.record import Form, Record
+from symcep.symbolic.record import Form, ScalarRecord
 
 
 @lru_cache(maxsize=16)
-def law_of_b(record: Record) -> _LawOfB:
+def law_of_b(record: ScalarRecord) -> _LawOfB:
     shape, statistic = record.shape, record.statistic
     if statistic.discrete or not is_regular(record):
         return _LawOfB(record)
@@ -52,10 +52,10 @@ class _LawOfB:
 
     evaluates_itself = False
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScalarRecord) -> None:
         self.record, statistic = record, record.statistic
         self.t, self.lower, self.upper = statistic.symbol, statistic.lower, statistic.upper
-        self.laws = record.null.law, record.alternative.law
+        self.laws = record.laws
         self.y = Dummy("y", positive=True)
         self.levels = (self.y, S.Zero, S.Infinity)
 
@@ -132,7 +132,7 @@ class _Closed(_LawOfB):
 
     evaluates_itself = True
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScalarRecord) -> None:
         super().__init__(record)
         closed = closed_forms(record)
         assert closed is not None
@@ -174,7 +174,7 @@ class _Ends(_LawOfB):
 class _OneEnd(_Ends):
     """B is monotone on the whole range, or on the upper half of a symmetric one."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScalarRecord) -> None:
         super().__init__(record)
         self.folded = record.shape.form not in MONOTONE
         self.lower = record.shape.centre if self.folded else self.lower
@@ -218,7 +218,7 @@ class _OneEnd(_Ends):
 class _TwoEnds(_Ends):
     """B has one peak or one trough."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScalarRecord) -> None:
         super().__init__(record)
         self.peak = record.shape.form is Form.PEAK
         ends = explicit_ends(record)

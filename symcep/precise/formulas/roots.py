@@ -9,7 +9,7 @@ from sympy import Atom, Basic, Eq, Expr, Float, Subs, Symbol, Tuple, sympify
 
 from symcep.precise import value
 from symcep.precise.formulas.numbers import Implicit
-from symcep.symbolic.record import Record
+from symcep.symbolic.record import ScalarRecord
 
 
 class _Binding(Expr):
@@ -87,7 +87,7 @@ class _Source(Atom):
 
     __slots__ = ("name", "record", "symbols")
 
-    def __new__(cls, record: Record, name: str, symbols: tuple[Symbol, ...]) -> _Source:
+    def __new__(cls, record: ScalarRecord, name: str, symbols: tuple[Symbol, ...]) -> _Source:
         made: _Source = Atom.__new__(cls)
         made.record, made.name, made.symbols = record, name, symbols
         return made
@@ -113,7 +113,9 @@ class Quantity(Expr):
     is_extended_real = True
 
     @classmethod
-    def of(cls, formula: Expr, record: Record, name: str, symbols: tuple[Symbol, ...]) -> Quantity:
+    def of(
+        cls, formula: Expr, record: ScalarRecord, name: str, symbols: tuple[Symbol, ...]
+    ) -> Quantity:
         """`symbols` are those of the design, followed by b if the quantity takes it."""
         return cls(formula, _Source(record, name, symbols), Tuple(*symbols))
 

@@ -35,7 +35,7 @@ from symcep.precise.compiler import compile_formula
 from symcep.precise.compiler.tabulation import with_curves
 from symcep.precise.inputs import Exact, Size, numeric
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import Effect, Law, Record
+from symcep.symbolic.record import Effect, Law, ScalarRecord
 
 # The outcomes above the first number, up to and including the second.
 Interval = tuple[Real, Real]
@@ -67,7 +67,7 @@ class Laws:
         findings: What an attempt has established about this design, for later ones to use.
     """
 
-    def __init__(self, record: Record, design: Sequence[Exact], effect: Exact = None) -> None:
+    def __init__(self, record: ScalarRecord, design: Sequence[Exact], effect: Exact = None) -> None:
         self.record = record
         self.symbols = tuple(parameter.symbol for parameter in record.parameters)
         self.design = tuple(design)
@@ -145,7 +145,7 @@ class Laws:
         if self.discrete:
             return magnitude(t) + 8
         with adjusted(16):
-            size = magnitude(self._call(self.record.null.law.log_density, t))
+            size = magnitude(self._call(self.record.laws[0].log_density, t))
         return min(max(2 * size, 0), _MOST_GUARD)
 
     def log_b01(self, t: Real) -> Real:
@@ -257,4 +257,4 @@ class Laws:
 
     @property
     def marginals(self) -> tuple[Law, Law]:
-        return self.record.null.law, self.record.alternative.law
+        return self.record.laws

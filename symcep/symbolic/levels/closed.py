@@ -9,7 +9,7 @@ from sympy import Expr, Function, S, Symbol, exp, log, powdenest, sqrt
 from symcep.symbolic.display import exponential
 from symcep.symbolic.levels.ends import MONOTONE, explicit_ends, inverse
 from symcep.symbolic.nodes import Bound, GammaMass
-from symcep.symbolic.record import Form, Law, Record
+from symcep.symbolic.record import Form, Law, ScalarRecord
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class ClosedForms:
     c: Expr | None
 
 
-def closed_forms(record: Record) -> ClosedForms | None:
+def closed_forms(record: ScalarRecord) -> ClosedForms | None:
     """Invert F0 and F1 outright, if B is monotone and both are elementary."""
     ends = explicit_ends(record)
-    laws = (record.null.law, record.alternative.law)
+    laws = record.laws
     if record.statistic.discrete or record.shape.form not in MONOTONE or not ends:
         return None
     if any(law.log_cdf.has(Bound) for law in laws):
@@ -41,7 +41,7 @@ def closed_forms(record: Record) -> ClosedForms | None:
     return ClosedForms(cdf0, cdf1, psi, psi_inverse, _positive_root(cdf0 + cdf1 - 1, b))
 
 
-def _cdf_of_b(record: Record, law: Law, end: Expr) -> Expr:
+def _cdf_of_b(record: ScalarRecord, law: Law, end: Expr) -> Expr:
     tail = exponential(law.log_sf if record.shape.form is Form.DECREASING else law.log_cdf)
     # A gamma law of shape 1 is the exponential law.
     tail = tail.replace(

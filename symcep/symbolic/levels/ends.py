@@ -10,12 +10,12 @@ from sympy import Add, Dummy, Expr, LambertW, Mul, Pow, S, Symbol, exp, log, sqr
 from symcep.symbolic.algebra import factored
 from symcep.symbolic.display import exponential
 from symcep.symbolic.nodes import Bound, LogMass
-from symcep.symbolic.record import Form, Record
+from symcep.symbolic.record import Form, ScalarRecord
 
 MONOTONE = (Form.DECREASING, Form.INCREASING)
 
 
-def explicit_ends(record: Record) -> tuple[Expr, ...]:
+def explicit_ends(record: ScalarRecord) -> tuple[Expr, ...]:
     """The solutions of B(t) = b in increasing order, or none if the rules do not find them all.
 
     A monotone B has one. Otherwise there are two, and one may lie outside the statistic's range.

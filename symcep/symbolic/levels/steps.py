@@ -21,7 +21,7 @@ from sympy import (
 
 from symcep.symbolic.levels.closed import ClosedForms, closed_forms
 from symcep.symbolic.levels.ends import MONOTONE, explicit_ends
-from symcep.symbolic.record import Equation, Form, Record, Step, Topic
+from symcep.symbolic.record import Equation, Form, ScalarRecord, Step, Topic
 
 _B, _B_SLOPE = Function("B"), Function("B'")
 _PSI, _PSI_INVERSE, _PSI_SLOPE = Function("psi"), Function("psi^-1"), Function("psi'")
@@ -34,7 +34,7 @@ _FACTOR, _R, _A, _C = Symbol("B"), Symbol("r"), Symbol("a"), Symbol("c")
 _INDEX, _COUNT = Symbol("j"), Symbol("J")
 
 
-def level_steps(record: Record) -> tuple[Step, ...]:
+def level_steps(record: ScalarRecord) -> tuple[Step, ...]:
     """The second half of the derivation, which needs only B, its shape and the two laws."""
     closed = closed_forms(record)
     law = (_level_sets(record), _distribution(record, closed))
@@ -43,24 +43,24 @@ def level_steps(record: Record) -> tuple[Step, ...]:
     return (*law, _density(record), *_pairing(record, closed), *_critical(record, closed))
 
 
-def has_atoms(record: Record) -> bool:
+def has_atoms(record: ScalarRecord) -> bool:
     """Whether some value of B may have a positive probability."""
     return record.statistic.discrete or record.shape.has_atoms
 
 
-def is_regular(record: Record) -> bool:
+def is_regular(record: ScalarRecord) -> bool:
     """Whether {B ≤ b} is one tail, two tails or an interval, and which of them is known."""
     known = record.shape.form in (*MONOTONE, Form.PEAK, Form.TROUGH)
     return known and not record.shape.has_atoms
 
 
-def _end_names(record: Record, level: str = "b") -> tuple[Symbol, ...]:
+def _end_names(record: ScalarRecord, level: str = "b") -> tuple[Symbol, ...]:
     stem = f"{record.statistic.symbol.name}_{level}"
     single = record.shape.form in MONOTONE or len(explicit_ends(record)) == 1
     return (Symbol(stem),) if single else (Symbol(f"{stem}^-"), Symbol(f"{stem}^+"))
 
 
-def _level_sets(record: Record) -> Step:
+def _level_sets(record: ScalarRecord) -> Step:
     t, b, shape = record.statistic.symbol, record.level, record.shape
     names, ends = _end_names(record), explicit_ends(record)
     terms: tuple[Expr, ...]
@@ -104,7 +104,7 @@ def _equals(left: Expr, right: Expr) -> Expr:
     return Eq(left, right, evaluate=False)
 
 
-def _distribution(record: Record, closed: ClosedForms | None) -> Step:
+def _distribution(record: ScalarRecord, closed: ClosedForms | None) -> Step:
     b = record.level
     text = "The distribution function of B under each hypothesis is the probability of {0}"
     if not is_regular(record):
@@ -121,7 +121,7 @@ def _distribution(record: Record, closed: ClosedForms | None) -> Step:
     return Step(Topic.LAW_OF_B, "distribution of B", text, terms, tuple(equations))
 
 
-def _cdf_by_ends(record: Record, hypothesis: int, level: str) -> Expr:
+def _cdf_by_ends(record: ScalarRecord, hypothesis: int, level: str) -> Expr:
     """F0 or F1 at a named level, in terms of the ends of its level set."""
     ends, discrete, cdf = _end_names(record, level), record.statistic.discrete, _G[hypothesis]
     upto = [cdf(floor(end) if discrete else end) for end in ends]
@@ -134,7 +134,7 @@ def _cdf_by_ends(record: Record, hypothesis: int, level: str) -> Expr:
     }[record.shape.form]
 
 
-def _balance(record: Record, hypothesis: int, level: Symbol, partner: Expr) -> Equation:
+def _balance(record: ScalarRecord, hypothesis: int, level: Symbol, partner: Expr) -> Equation:
     """The equation that pairs two levels, on the statistic's scale where the shape is known."""
     if not is_regular(record):
         return Equation(_F[hypothesis](level), 1 - _F[1 - hypothesis](partner))
@@ -143,7 +143,7 @@ def _balance(record: Record, hypothesis: int, level: Symbol, partner: Expr) -> E
     return Equation(1 - own, other) if own.is_Add else Equation(own, 1 - other)
 
 
-def _density(record: Record) -> Step:
+def _density(record: ScalarRecord) -> Step:
     b = record.level
     text = "Differentiating gives the densities of B."
     if record.shape.form is Form.GENERAL:
@@ -163,7 +163,7 @@ def _density(record: Record) -> Step:
     return Step(Topic.LAW_OF_B, "density of B", text, terms, equations)
 
 
-def _pairing(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
+def _pairing(record: ScalarRecord, closed: ClosedForms | None) -> tuple[Step, ...]:
     b = record.level
     text = (
         "Pair each value {0} of B with the value {1} that leaves as much probability above it"
@@ -199,7 +199,7 @@ def _pairing(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
     )
 
 
-def _critical(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
+def _critical(record: ScalarRecord, closed: ClosedForms | None) -> tuple[Step, ...]:
     one = S.One
     a, r = _PSI(one), _PSI_INVERSE(one)
     if closed:
@@ -227,7 +227,7 @@ def _critical(record: Record, closed: ClosedForms | None) -> tuple[Step, ...]:
     return (*steps, Step(Topic.CRITICAL, "fixed point", text, (_C,), tuple(equations)))
 
 
-def _atom_steps(record: Record) -> tuple[Step, ...]:
+def _atom_steps(record: ScalarRecord) -> tuple[Step, ...]:
     b, one, limit = record.level, S.One, Symbol("u^*")
     at_b, from_b = _equals(_FACTOR, b), Ge(_FACTOR, b)
     atoms = Step(

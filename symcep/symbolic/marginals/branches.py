@@ -139,7 +139,7 @@ def _with_law(branch: Branch, law: Density, of_data: bool, domain: Domain) -> Br
 
 
 def _surveyed(law: Density, region: Facts, domain: Domain) -> Density:
-    """Record what the law needs, and narrow its support to where its formula is defined."""
+    """ScalarRecord what the law needs, and narrow its support to where its formula is defined."""
     v = law.variable
     if not (v.lower.is_infinite or v.upper.is_infinite):
         domain.require_on(v.upper - v.lower, region, v.symbol)
