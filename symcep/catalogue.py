@@ -3,7 +3,9 @@
 from difflib import get_close_matches
 from pathlib import Path
 
-FOLDER = Path(__file__).parent / "derivations"
+from symcep import derivations
+
+FOLDER = Path(derivations.__path__[0])
 
 
 def names() -> list[str]:

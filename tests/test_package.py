@@ -56,3 +56,17 @@ def test_main_job_runs_once_installed(source, tmp_path):
         "2.0",
         "2.0",
     ]
+
+
+def test_a_checkout_needs_no_symbolic_links(tmp_path):
+    """Git on Windows writes a link as a text file. The copy also shows that each finds its own."""
+    for folder in ("symcep", "derivations", "generated"):
+        assert not any(path.is_symlink() for path in (ROOT / folder).rglob("*"))
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    code = (
+        "import symcep.catalogue as catalogue, symcep.generated.z_two_sided as module;"
+        "print(module.__file__, catalogue.FOLDER, 'z_two_sided' in catalogue.names(), sep='\\n')"
+    )
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    expected = [tmp_path / "generated/z_two_sided.py", tmp_path / "derivations", True]
+    assert found.splitlines() == list(map(str, expected))
