@@ -3,10 +3,14 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from importlib import import_module
 
 import typer
+
+from symcep.errors import Terminated
+from symcep.text import printable
 
 # A subcommand's module exposes `command`: a function, or a `typer.Typer` of further subcommands.
 _COMMANDS = {
@@ -51,12 +55,18 @@ def main(arguments: list[str] | None = None) -> None:
         # Imports and SymPy make many objects and few cycles, so collections are mostly wasted.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        Terminated.on_sigterm()
     # Loading only the subcommand that was asked for keeps start-up short.
     wanted = [name for name in arguments[:1] if name in _COMMANDS] or list(_COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        # A file's name need not be valid in any encoding.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _build(wanted)(arguments, prog_name="symcep")
     except (ValueError, OSError) as error:
-        print(f"symcep: {error}", file=sys.stderr)
+        print(printable(f"symcep: {error}", sys.stderr.encoding), file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except Terminated:
+        sys.exit(128 + signal.SIGTERM)
