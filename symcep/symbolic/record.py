@@ -30,6 +30,7 @@ class Topic(StrEnum):
     LAW_OF_B = "The law of the Bayes factor"
     PAIRING = "The pairing and the conditioning statistic"
     CRITICAL = "The critical values"
+    POSTERIOR = "The posterior under the alternative"
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,25 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
+class PosteriorFormulas:
+    """The tested parameter's law under H1, given a value of the statistic at which m1 > 0.
+
+    Attributes:
+        variable: The parameter, on a range that holds its support. The limits may hold the
+            statistic, through `Max` and `Min` too.
+        law: Its density, tails and landmarks, valid inside that range.
+        mean: Where the integral diverges, a branch of a `Piecewise` that is ∞, −∞ or NaN. None if
+            the rules cannot tell whether it does.
+        statements: A known law, then any inequalities that truncate it; or nothing.
+    """
+
+    variable: Variable
+    law: Law
+    mean: Expr | None
+    statements: tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
 class Effect:
     """The tested parameter, and the statistic's law before the prior is averaged out.
 
@@ -139,6 +159,7 @@ class Effect:
         log_prior: Its log density under H1, or None if that prior is not continuous.
         landmarks: Hints as to where that prior's mass lies.
         null_value: Its value under H0, or None if H0 is composite.
+        posterior: None for the reason that `ScalarRecord.why_no_posterior` gives.
     """
 
     variable: Variable
@@ -147,6 +168,7 @@ class Effect:
     log_prior: Expr | None
     landmarks: tuple[Expr, ...]
     null_value: Expr | None
+    posterior: PosteriorFormulas | None = None
 
 
 class Form(StrEnum):
@@ -296,3 +318,18 @@ class ScalarRecord(Record):
     shape: Shape
     effect: Effect | None
     reduction: Reduction | None
+
+    @property
+    def why_no_posterior(self) -> str:
+        """The words of a refusal to give the posterior; empty if there is one."""
+        if self.effect is None:
+            return "the model has no single tested parameter, so there is no posterior to give"
+        theta = self.effect.variable.symbol
+        if self.effect.log_prior is None:
+            return (
+                f"H1 puts probability on single values of {theta}, so its posterior has no "
+                "density; declare a continuous prior to get one"
+            )
+        if self.effect.posterior is None:
+            return f"the posterior of {theta} is beyond symcep's rules; try a simpler prior"
+        return ""
