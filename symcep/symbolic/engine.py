@@ -10,9 +10,9 @@ from symcep.symbolic import budget, narrative
 from symcep.symbolic.algebra import holds, substituted, symbols_of
 from symcep.symbolic.bayes_factor import log_ratio
 from symcep.symbolic.declaration.design import examples, parameters, usable
-from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.declaration.nuisances import without_nuisances
-from symcep.symbolic.declaration.problem import Names, Problem
+from symcep.symbolic.declaration.problem import Declaration, SymbolTable
 from symcep.symbolic.declaration.reading import read_problem
 from symcep.symbolic.declaration.summaries import from_summaries
 from symcep.symbolic.integration.cells import cells, piecewise
@@ -22,7 +22,7 @@ from symcep.symbolic.marginals import masses
 from symcep.symbolic.marginals.branches import Branch, branches
 from symcep.symbolic.marginals.effect import effect_of
 from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
-from symcep.symbolic.marginals.prior import Prior
+from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.marginals.sufficient import from_sample
 from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.symbolic.shape import shape_of
@@ -37,13 +37,13 @@ def derive_record(model: Model) -> ScalarRecord:
     doubts = masses.doubts(_branches(declared, domain), domain) if problem.reduction else []
     doubts += masses.doubts(found, domain)
     for side in found:
-        for room in Prior(side, domain.facts).room():
+        for room in JointPrior(side, domain.facts).room():
             domain.require(room)
     listed = parameters(problem.design, dict(problem.defaults), domain.facts)
     designs = examples(listed, domain.conditions(), dict(problem.example))
     masses.settle(doubts, listed, designs)
 
-    priors = [Prior(side, domain.facts) for side in found]
+    priors = [JointPrior(side, domain.facts) for side in found]
     spare = Spare(names.fresh("xi", "v", "w", positive=True), names.fresh("v", "s", "w", "u"))
     statistic, sides = marginals(priors, problem.null.data.statistic, spare)
     laws, tails = laws_of(sides, statistic, domain.facts, spare)
@@ -97,13 +97,13 @@ def derive_record(model: Model) -> ScalarRecord:
     return replace(record, steps=steps + level_steps(record))
 
 
-def _surveyed(model: Model) -> tuple[Problem, Names, Domain]:
+def _surveyed(model: Model) -> tuple[Declaration, SymbolTable, DesignDomain]:
     """Reduce summaries to laws, find the domain, and give each parameter its known sign."""
     problem, names = read_problem(model)
     problem = without_nuisances(from_summaries(problem, names), names)
     counted = (law.variable for law in problem.null.data.laws if law.variable.discrete)
     whole = symbols_of(*problem.counts, *(end for v in counted for end in (v.lower, v.upper)))
-    domain = Domain()
+    domain = DesignDomain()
     domain.add_parameters({s: names.declared[s.name] for s in problem.design}, whole)
     for count in problem.counts:
         domain.require(count)
@@ -113,5 +113,5 @@ def _surveyed(model: Model) -> tuple[Problem, Names, Domain]:
     return substituted(problem, domain.sharpen()), names, domain
 
 
-def _branches(problem: Problem, domain: Domain) -> list[list[Branch]]:
+def _branches(problem: Declaration, domain: DesignDomain) -> list[list[Branch]]:
     return [branches(side, domain) for side in (problem.null, problem.alternative)]

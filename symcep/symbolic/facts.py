@@ -8,11 +8,11 @@ from sympy import Add, Expr, Max, Min, Mul, S, Symbol, floor
 
 from symcep.symbolic.algebra import coefficients, compact, factored, holds
 from symcep.symbolic.record import Variable
-from symcep.symbolic.signs import Bounds, Limit, sign_of
+from symcep.symbolic.signs import Inequalities, Limit, sign_of
 
 
 @dataclass(frozen=True)
-class Facts(Bounds):
+class Facts(Inequalities):
     """What is known of some symbols. Every method that adds a fact returns a new store."""
 
     integers: frozenset[Symbol] = frozenset()

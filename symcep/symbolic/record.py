@@ -34,7 +34,7 @@ class Topic(StrEnum):
 
 
 @dataclass(frozen=True)
-class Parameter:
+class DesignParameter:
     """A design parameter.
 
     Attributes:
@@ -59,7 +59,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Law:
+class LawFormulas:
     """A law of the statistic T, valid on `ScalarRecord.statistic`'s range and not outside it.
 
     Attributes:
@@ -144,13 +144,13 @@ class PosteriorFormulas:
     """
 
     variable: Variable
-    law: Law
+    law: LawFormulas
     mean: Expr | None
     statements: tuple[Statement, ...]
 
 
 @dataclass(frozen=True)
-class Effect:
+class EffectFormulas:
     """The tested parameter, and the statistic's law before the prior is averaged out.
 
     Attributes:
@@ -164,7 +164,7 @@ class Effect:
 
     variable: Variable
     conditions: tuple[Basic, ...]
-    law: Law
+    law: LawFormulas
     log_prior: Expr | None
     landmarks: tuple[Expr, ...]
     null_value: Expr | None
@@ -206,7 +206,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Reduction:
+class SufficientStatistic:
     """How raw observations give the statistic: the "sum", "max" or "min" of `term` over them.
 
     Attributes:
@@ -290,7 +290,7 @@ class Record:
     title: str
     question: str
     citation: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[DesignParameter, ...]
     conditions: tuple[Basic, ...]
     examples: tuple[tuple[Rational, ...], ...]
     level: Symbol
@@ -314,10 +314,10 @@ class ScalarRecord(Record):
     """
 
     statistic: Variable
-    laws: tuple[Law, Law]
+    laws: tuple[LawFormulas, LawFormulas]
     shape: Shape
-    effect: Effect | None
-    reduction: Reduction | None
+    effect: EffectFormulas | None
+    reduction: SufficientStatistic | None
 
     @property
     def why_no_posterior(self) -> str:
@@ -333,3 +333,6 @@ class ScalarRecord(Record):
         if self.effect.posterior is None:
             return f"the posterior of {theta} is beyond symcep's rules; try a simpler prior"
         return ""
+
+
+Law, Effect, Parameter = LawFormulas, EffectFormulas, DesignParameter

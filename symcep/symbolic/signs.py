@@ -51,33 +51,33 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Inequalities:
     """Symbols in order with their limits, and other quantities that are known to be positive."""
 
     order: tuple[Symbol, ...] = ()
     limits: tuple[Limit, ...] = ()
     positives: tuple[Expr, ...] = ()
 
-    def about(self, formula: Expr) -> Bounds:
+    def about(self, formula: Expr) -> Inequalities:
         """Only the facts that bear on the formula, so that proofs are shared between stores."""
         needed = set(formula.free_symbols)
         for symbol in reversed(self.order):
             if symbol in needed:
                 needed.update(*(x.value.free_symbols for x in self.limits if x.symbol == symbol))
-        return Bounds(
+        return Inequalities(
             tuple(symbol for symbol in self.order if symbol in needed),
             tuple(limit for limit in self.limits if limit.symbol in needed),
             tuple(known for known in self.positives if known.free_symbols <= needed),
         )
 
 
-def sign_of(formula: Expr, facts: Bounds, *, strict: bool) -> int | None:
+def sign_of(formula: Expr, facts: Inequalities, *, strict: bool) -> int | None:
     """+1, −1 or 0, or None if no proof is found. Unless `strict`, isolated zeros do not count."""
     return _sign(facts.about(formula), formula, strict)
 
 
 @lru_cache(maxsize=16384)
-def _sign(facts: Bounds, formula: Expr, strict: bool) -> int | None:
+def _sign(facts: Inequalities, formula: Expr, strict: bool) -> int | None:
     def of(part: Expr, strictly: bool = strict) -> int | None:
         return sign_of(part, facts, strict=strictly)
 
@@ -125,7 +125,7 @@ def _sign(facts: Bounds, formula: Expr, strict: bool) -> int | None:
     return _sign_over_ranges(facts, formula, strict)
 
 
-def _sign_of_line(facts: Bounds, formula: Expr, strict: bool) -> int | None:
+def _sign_of_line(facts: Inequalities, formula: Expr, strict: bool) -> int | None:
     """A linear formula is extreme at a limit of its last symbol."""
     x = next((symbol for symbol in reversed(facts.order) if holds(formula, symbol)), None)
     for limit in (limit for limit in reversed(facts.limits) if limit.symbol == x):
@@ -137,7 +137,7 @@ def _sign_of_line(facts: Bounds, formula: Expr, strict: bool) -> int | None:
     return None
 
 
-def _sign_by_cases(facts: Bounds, formula: Expr, extreme: Expr, strict: bool) -> int | None:
+def _sign_by_cases(facts: Inequalities, formula: Expr, extreme: Expr, strict: bool) -> int | None:
     """A maximum or a minimum is one of its arguments, and lies beyond all of them."""
     cases = [formula.xreplace({extreme: part}) for part in extreme.args]
     signs = {sign_of(case, facts, strict=strict) for case in cases}
@@ -152,7 +152,7 @@ def _sign_by_cases(facts: Bounds, formula: Expr, extreme: Expr, strict: bool) ->
     return None
 
 
-def _regrouped(total: Add, facts: Bounds) -> Iterator[tuple[Expr, Expr]]:
+def _regrouped(total: Add, facts: Inequalities) -> Iterator[tuple[Expr, Expr]]:
     """Pairs of quantities such that the sum has a sign if they share it."""
     if len(total.args) > _MOST_REGROUPED:
         return
@@ -180,7 +180,7 @@ def _regrouped(total: Add, facts: Bounds) -> Iterator[tuple[Expr, Expr]]:
             yield Add(*(power * log(base) for base, power in powers)), S.Zero
 
 
-def _sign_over_ranges(facts: Bounds, formula: Expr, strict: bool) -> int | None:
+def _sign_over_ranges(facts: Inequalities, formula: Expr, strict: bool) -> int | None:
     ends: list[Sequence[Limit | None]] = [
         [x for x in facts.limits if (x.symbol, x.side) == (symbol, side)][::-1] or [None]
         for symbol in facts.order

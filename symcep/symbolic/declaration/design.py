@@ -12,7 +12,7 @@ from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.declaration.problem import in_ancestral_order
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.record import Parameter
+from symcep.symbolic.record import DesignParameter
 
 RESERVED = frozenset({"at", "axis", "digits", "effect", "loss_ratio", "prior_odds10"})
 
@@ -40,12 +40,12 @@ def keyword_for(name: str) -> str:
 
 def parameters(
     design: tuple[Symbol, ...], defaults: dict[Symbol, Expr], facts: Facts
-) -> tuple[Parameter, ...]:
+) -> tuple[DesignParameter, ...]:
     """Those without a default first, and each default after the parameters that it holds."""
     ranked = sorted(design, key=lambda s: (s in defaults, s not in facts.integers, s.name))
     needs = {symbol: set(defaults.get(symbol, S.Zero).free_symbols) for symbol in ranked}
     found = tuple(
-        Parameter(s, keyword_for(s.name), s in facts.integers, defaults.get(s))
+        DesignParameter(s, keyword_for(s.name), s in facts.integers, defaults.get(s))
         for s in in_ancestral_order(needs, "defaults")
     )
     seen: dict[str, Symbol] = {}
@@ -59,7 +59,7 @@ def parameters(
 
 
 def examples(
-    listed: tuple[Parameter, ...], conditions: tuple[Basic, ...], wished: dict[Symbol, Expr]
+    listed: tuple[DesignParameter, ...], conditions: tuple[Basic, ...], wished: dict[Symbol, Expr]
 ) -> tuple[tuple[Rational, ...], ...]:
     """Three designs in the domain. The first keeps to the user's example and defaults."""
     for p in listed:
@@ -82,7 +82,7 @@ def examples(
 
 def usable(
     designs: tuple[tuple[Rational, ...], ...],
-    listed: tuple[Parameter, ...],
+    listed: tuple[DesignParameter, ...],
     conditions: tuple[Basic, ...],
 ) -> tuple[tuple[Rational, ...], ...]:
     """The designs without those at which B has turned out to be constant."""
@@ -92,7 +92,7 @@ def usable(
     return kept or examples(listed, conditions, {})
 
 
-def _check(p: Parameter, role: str, value: Expr, conditions: tuple[Basic, ...]) -> None:
+def _check(p: DesignParameter, role: str, value: Expr, conditions: tuple[Basic, ...]) -> None:
     own = (c for c in conditions if c.free_symbols == {p.symbol} and c.rel_op != "!=")
     broken = value.is_real and next((c for c in own if not c.xreplace({p.symbol: value})), None)
     if not value.is_real or broken is not None or (p.integer and not value.is_integer):
@@ -102,7 +102,7 @@ def _check(p: Parameter, role: str, value: Expr, conditions: tuple[Basic, ...]) 
 
 
 def _designs(
-    listed: tuple[Parameter, ...],
+    listed: tuple[DesignParameter, ...],
     conditions: tuple[Basic, ...],
     wished: dict[Symbol, Expr],
     row: int,
@@ -127,7 +127,7 @@ def _is_met(condition: Basic, design: dict[Symbol, Rational]) -> bool:
 
 
 def _candidates(
-    p: Parameter,
+    p: DesignParameter,
     conditions: tuple[Basic, ...],
     wished: dict[Symbol, Expr],
     row: int,

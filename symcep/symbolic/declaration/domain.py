@@ -33,7 +33,7 @@ from symcep.symbolic.algebra import coefficients, factored, holds, substituted, 
 from symcep.symbolic.facts import Facts, sharpened
 
 
-class Domain:
+class DesignDomain:
     """The conditions found so far on some parameters, and the same as a store of facts."""
 
     def __init__(self) -> None:
@@ -41,9 +41,9 @@ class Domain:
         self._needs: list[tuple[Expr, bool]] = []
         self._excluded: list[Expr] = []
 
-    def copy(self) -> Domain:
+    def copy(self) -> DesignDomain:
         """A domain that can grow without changing this one."""
-        twin = Domain()
+        twin = DesignDomain()
         twin.facts, twin._needs, twin._excluded = self.facts, [*self._needs], [*self._excluded]
         return twin
 

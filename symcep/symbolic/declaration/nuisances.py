@@ -8,12 +8,12 @@ from sympy import Expr, S, Symbol
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import factored, substituted, symbols_of
 from symcep.symbolic.declaration.laws import Density, affine_image
-from symcep.symbolic.declaration.problem import Choice, Fixed, Names, Problem, Side
+from symcep.symbolic.declaration.problem import Choice, Declaration, Fixed, Hierarchy, SymbolTable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.record import Equation, Step, Topic
 
 
-def without_nuisances(problem: Problem, names: Names) -> Problem:
+def without_nuisances(problem: Declaration, names: SymbolTable) -> Declaration:
     """Measure the tested parameter in units of the nuisances, and see that they all cancel."""
     nuisances = problem.nuisance
     if not nuisances:
@@ -50,12 +50,12 @@ def without_nuisances(problem: Problem, names: Names) -> Problem:
     )
 
 
-def _at_fixed(side: Side) -> Expr:
+def _at_fixed(side: Hierarchy) -> Expr:
     fixed = {x: c.only.value for x, c in side.choices.items() if isinstance(c.only, Fixed)}
     return side.data.expression.xreplace(fixed)
 
 
-def _standardised(problem: Problem, parameter: Symbol, effect: Symbol) -> Problem:
+def _standardised(problem: Declaration, parameter: Symbol, effect: Symbol) -> Declaration:
     """Write the parameter as shift + scale·effect, if that frees its priors of the nuisances."""
     null = problem.null.choices[parameter].only
     shifts = [null.value] if isinstance(null, Fixed) else []
@@ -82,7 +82,9 @@ def _standardised(problem: Problem, parameter: Symbol, effect: Symbol) -> Proble
     return problem
 
 
-def _in_units(side: Side, parameter: Symbol, effect: Symbol, shift: Expr, scale: Expr) -> Side:
+def _in_units(
+    side: Hierarchy, parameter: Symbol, effect: Symbol, shift: Expr, scale: Expr
+) -> Hierarchy:
     old = {parameter: shift + scale * effect}
 
     def option(part: Density | Fixed) -> Density | Fixed:
@@ -96,4 +98,4 @@ def _in_units(side: Side, parameter: Symbol, effect: Symbol, shift: Expr, scale:
         else substituted(item, old)
         for item in side.items
     )
-    return Side(substituted(side.data, old), items)
+    return Hierarchy(substituted(side.data, old), items)

@@ -10,7 +10,7 @@ from sympy import Basic, Expr, Symbol, default_sort_key
 
 from symcep.errors import ModelError
 from symcep.symbolic.declaration.laws import Density
-from symcep.symbolic.record import Reduction, Statement, Step
+from symcep.symbolic.record import Statement, Step, SufficientStatistic
 
 _MOST_SYMBOLS = 24
 
@@ -48,7 +48,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Cut:
+class Truncation:
     """An inequality that truncates and renormalises the laws listed before it."""
 
     condition: Basic
@@ -69,11 +69,11 @@ class Data:
 
 
 @dataclass(frozen=True)
-class Side:
+class Hierarchy:
     """The data together with one hypothesis."""
 
     data: Data
-    items: tuple[Choice | Cut, ...]
+    items: tuple[Choice | Truncation, ...]
 
     @property
     def choices(self) -> dict[Symbol, Choice]:
@@ -81,7 +81,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Problem:
+class Declaration:
     """A model in working symbols, which are real and carry no other assumption at first.
 
     Attributes:
@@ -92,9 +92,9 @@ class Problem:
         statements: The data, H0 and H1 as declared, for display.
     """
 
-    null: Side
-    alternative: Side
-    planning: Side
+    null: Hierarchy
+    alternative: Hierarchy
+    planning: Hierarchy
     tested: tuple[Symbol, ...]
     design: tuple[Symbol, ...]
     nuisance: tuple[Symbol, ...]
@@ -105,11 +105,11 @@ class Problem:
     sample_size: Expr | None = None
     counts: tuple[Expr, ...] = ()
     null_value: Expr | None = None
-    reduction: Reduction | None = None
+    reduction: SufficientStatistic | None = None
     steps: tuple[Step, ...] = ()
 
 
-class Names:
+class SymbolTable:
     """The user's symbols by name, and fresh symbols that clash with none of them."""
 
     def __init__(self, symbols: Iterable[Symbol]) -> None:

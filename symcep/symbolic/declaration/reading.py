@@ -23,23 +23,23 @@ from symcep.symbolic.declaration.laws import (
 )
 from symcep.symbolic.declaration.problem import (
     Choice,
-    Cut,
     Data,
+    Declaration,
     Fixed,
-    Names,
-    Problem,
-    Side,
+    Hierarchy,
+    SymbolTable,
+    Truncation,
     in_ancestral_order,
 )
 from symcep.symbolic.record import Statement
 
 
-def read_problem(model: Model) -> tuple[Problem, Names]:
+def read_problem(model: Model) -> tuple[Declaration, SymbolTable]:
     """Read a model, and refuse it if its parts do not fit together."""
     declared = model.data.law if isinstance(model.data, Sample) else model.data
     specified = {choice.symbol for choice in _choices(model.null + model.alternative)}
     data = _data(declared, specified)
-    sides = [Side(data, _items(items)) for items in (model.null, model.alternative)]
+    sides = [Hierarchy(data, _items(items)) for items in (model.null, model.alternative)]
     size = exact(model.data.size) if isinstance(model.data, Sample) else None
     if isinstance(model.data, Sample) and model.data.groups != 1:
         raise ModelError("with several groups, define the statistic: Eq(y, ...) in their summaries")
@@ -62,14 +62,14 @@ def read_problem(model: Model) -> tuple[Problem, Names]:
         "example": set().union(*({key} | value.free_symbols for key, value in values[1])),
     }
     own = {data.statistic, *(law.symbol for law in data.laws), *model.nuisance}
-    names = Names(used.union(random, own, *mentions.values()))
+    names = SymbolTable(used.union(random, own, *mentions.values()))
     # A default may bring in a parameter that no law holds, as `df: n - 1` can.
     design |= set().union(*(value.free_symbols for key, value in values[0] if key in design))
     for role, symbols in mentions.items():
         if strays := symbols - (design - random - own):
             raise ModelError(f"`{role}` holds {_listing(strays)}, which is not a design parameter")
     null, alternative = (_with_affine_priors(side, parents) for side in sides)
-    problem = Problem(
+    problem = Declaration(
         null,
         alternative,
         alternative,
@@ -90,7 +90,7 @@ def read_problem(model: Model) -> tuple[Problem, Names]:
     return substituted(problem, working), names
 
 
-def _with_affine_priors(side: Side, parents: set[Symbol]) -> Side:
+def _with_affine_priors(side: Hierarchy, parents: set[Symbol]) -> Hierarchy:
     """Turn `Eq(theta, shift + scale*w)` and a law for w into a law for theta."""
     for choice, inner in permutations(side.choices.values(), 2):
         fixed, law, w = choice.only, inner.only, inner.symbol
@@ -109,8 +109,8 @@ def _listing(symbols: Iterable[Symbol]) -> str:
     return ", ".join(sorted(symbol.name for symbol in symbols))
 
 
-def _symbols(item: Choice | Cut) -> set[Symbol]:
-    return set(item.condition.free_symbols) if isinstance(item, Cut) else item.parents
+def _symbols(item: Choice | Truncation) -> set[Symbol]:
+    return set(item.condition.free_symbols) if isinstance(item, Truncation) else item.parents
 
 
 def _data(declared: RandomSymbol | Eq, specified: set[Symbol]) -> Data:
@@ -157,21 +157,21 @@ def _choices(items: Iterable[Item]) -> Iterator[Choice]:
             yield Choice(((S.One, _option(item)),))
 
 
-def _items(declared: tuple[Item, ...]) -> tuple[Choice | Cut, ...]:
+def _items(declared: tuple[Item, ...]) -> tuple[Choice | Truncation, ...]:
     """The items in order, with a law that is only named inside another put after that one."""
     listed = {choice.symbol for choice in _choices(declared)}
-    items: list[Choice | Cut] = []
+    items: list[Choice | Truncation] = []
     for item in declared:
         if item is S.true:
-            items += [Cut(sign) for sign in _contradicted_signs(items)]
+            items += [Truncation(sign) for sign in _contradicted_signs(items)]
             continue
-        items += list(_choices([item])) or [Cut(exact(item))]
+        items += list(_choices([item])) or [Truncation(exact(item))]
         parts = [part for _, part in item.parts] if isinstance(item, Mixture) else [item]
         for rv in (rv for part in parts for rv in nested_laws(part)):
             if symbol_of(rv) not in listed:
                 listed.add(symbol_of(rv))
                 items += _choices([rv])
-    for cut in [item for item in items if isinstance(item, Cut)]:
+    for cut in [item for item in items if isinstance(item, Truncation)]:
         held = _symbols(cut)
         for x in items:
             if isinstance(x, Choice) and x.symbol in held and isinstance(x.only, Fixed):
@@ -193,12 +193,12 @@ def _items(declared: tuple[Item, ...]) -> tuple[Choice | Cut, ...]:
     return tuple(items)
 
 
-def _contradicted_signs(items: list[Choice | Cut]) -> list[Basic]:
+def _contradicted_signs(items: list[Choice | Truncation]) -> list[Basic]:
     """The sign of each symbol that is declared to have one, but whose uncut law crosses 0.
 
     SymPy reduces that inequality to True, so this is what an item that is True stood for.
     """
-    cuts = [item.condition for item in items if isinstance(item, Cut)]
+    cuts = [item.condition for item in items if isinstance(item, Truncation)]
     laws = (law for x in items if isinstance(x, Choice) for _, law in x.options)
     signs = []
     for v in (law.variable for law in laws if isinstance(law, Density)):
@@ -215,12 +215,12 @@ def _is_order(condition: Basic) -> bool:
     return hasattr(condition, "gts")
 
 
-def _check_sides(sides: list[Side], parents: set[Symbol], data: Data) -> None:
+def _check_sides(sides: list[Hierarchy], parents: set[Symbol], data: Data) -> None:
     roles = ("null", "alternative")
     for side, other, role, other_role in zip(sides, sides[::-1], roles, roles[::-1], strict=True):
         choices = [item for item in side.items if isinstance(item, Choice)]
         # This refuses two symbols with one name, which would mislead the tests below.
-        Names(parents.union(side.choices, *map(_symbols, side.items)))
+        SymbolTable(parents.union(side.choices, *map(_symbols, side.items)))
         for symbol in side.choices:
             if sum(choice.symbol == symbol for choice in choices) > 1:
                 raise ModelError(f"`{role}` specifies {symbol} twice; a Mixture combines priors")
@@ -246,8 +246,8 @@ def _data_statements(data: Data, size: Expr | None) -> tuple[Statement, ...]:
     return (Statement(Eq(data.statistic, data.expression, evaluate=False)), *laws)
 
 
-def _statement(item: Choice | Cut | Density | Fixed) -> Statement:
-    if isinstance(item, Cut):
+def _statement(item: Choice | Truncation | Density | Fixed) -> Statement:
+    if isinstance(item, Truncation):
         return Statement(item.condition)
     if isinstance(item, Fixed):
         return Statement(Eq(item.symbol, item.value, evaluate=False))

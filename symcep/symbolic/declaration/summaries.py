@@ -10,13 +10,21 @@ from symcep.errors import ModelError
 from symcep.model import GrandMean, GroupMean, OverGroups, Summary, WithinSquares
 from symcep.symbolic.algebra import completed_square, factored, holds, substituted
 from symcep.symbolic.declaration.laws import Density, read_law
-from symcep.symbolic.declaration.problem import Choice, Cut, Data, Fixed, Names, Problem, Side
+from symcep.symbolic.declaration.problem import (
+    Choice,
+    Data,
+    Declaration,
+    Fixed,
+    Hierarchy,
+    SymbolTable,
+    Truncation,
+)
 from symcep.symbolic.record import Equation, Statement, Step, Topic
 
 _NORMAL, _CHI_SQUARED = Function("Normal"), Function("ChiSquared")
 
 
-def from_summaries(problem: Problem, names: Names) -> Problem:
+def from_summaries(problem: Declaration, names: SymbolTable) -> Declaration:
     """Replace each summary of a normal sample by independent normal and χ² variables."""
     data = problem.null.data
     summaries = data.expression.atoms(Summary)
@@ -60,7 +68,7 @@ def _written(formula: Expr, groups: Expr) -> Expr:
 
 
 def _shown(
-    problem: Problem, samples: list[tuple[Density, Expr, Expr]], names: Names
+    problem: Declaration, samples: list[tuple[Density, Expr, Expr]], names: SymbolTable
 ) -> tuple[Statement, ...]:
     data, groups = problem.null.data, samples[0][2]
     lines = []
@@ -91,7 +99,9 @@ def _within_step(v: Symbol, within: Symbol, sd: Expr, df: Expr) -> Step:
     )
 
 
-def _single_groups(problem: Problem, samples: list[tuple[Density, Expr]], names: Names) -> Problem:
+def _single_groups(
+    problem: Declaration, samples: list[tuple[Density, Expr]], names: SymbolTable
+) -> Declaration:
     data = problem.null.data
     expression = data.expression.replace(OverGroups, lambda term: term)
     laws, steps, freedom = _other_laws(data, [law for law, _ in samples]), [], {}
@@ -126,8 +136,8 @@ def _single_groups(problem: Problem, samples: list[tuple[Density, Expr]], names:
 
 
 def _several_groups(
-    problem: Problem, law: Density, size: Expr, groups: Expr, names: Names
-) -> Problem:
+    problem: Declaration, law: Density, size: Expr, groups: Expr, names: SymbolTable
+) -> Declaration:
     data, key = problem.null.data, (law.symbol, size, groups)
     mean, sd = law.statement.arguments
     sums, between = data.expression.atoms(OverGroups), Symbol("~mean", real=True)
@@ -164,7 +174,7 @@ def _several_groups(
             raise ModelError(f"the group means must be centred at {centre} under both hypotheses")
         variance = factored(spread + sd**2 / size)
         items = tuple(item for item in side.items if item != side.choices[mean])
-        sides.append(Side(data_with(variance, read_law(ChiSquared(u, df))), items))
+        sides.append(Hierarchy(data_with(variance, read_law(ChiSquared(u, df))), items))
         spreads.append(spread)
         text = (
             "Under {0} the sample means are independent and normal, as each group's mean "
@@ -184,7 +194,7 @@ def _several_groups(
         read_law(Poisson(j, size * groups * effect**2 / 2)),
         read_law(ChiSquared(u, df + 2 * j)),
     )
-    planning = Side(data_with(sd**2 / size, *noncentral), sides[1].items)
+    planning = Hierarchy(data_with(sd**2 / size, *noncentral), sides[1].items)
     if spreads[1] != 0:
         prior = read_law(Nakagami(effect, df / 2, factored(df * spreads[1] / (groups * sd**2))))
         planning = replace(planning, items=(Choice(((S.One, prior),)), *planning.items))
@@ -199,10 +209,10 @@ def _several_groups(
     )
 
 
-def _law_of_means(side: Side, mean: Symbol) -> tuple[Expr, Expr]:
+def _law_of_means(side: Hierarchy, mean: Symbol) -> tuple[Expr, Expr]:
     """The centre and the variance that a hypothesis gives to each group's mean."""
     prior = side.choices[mean].only
-    if not any(isinstance(item, Cut) and holds(item.condition, mean) for item in side.items):
+    if not any(isinstance(item, Truncation) and holds(item.condition, mean) for item in side.items):
         if isinstance(prior, Fixed):
             return prior.value, S.Zero
         if prior and prior.statement.law == "Normal":

@@ -10,9 +10,16 @@ from sympy import Expr, Max, Min, Pow, S, Symbol, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
-from symcep.symbolic.declaration.domain import Domain, needs_of
+from symcep.symbolic.declaration.domain import DesignDomain, needs_of
 from symcep.symbolic.declaration.laws import Density
-from symcep.symbolic.declaration.problem import Choice, Cut, Data, Fixed, Side, in_ancestral_order
+from symcep.symbolic.declaration.problem import (
+    Choice,
+    Data,
+    Fixed,
+    Hierarchy,
+    Truncation,
+    in_ancestral_order,
+)
 from symcep.symbolic.facts import Facts, separate_limits
 from symcep.symbolic.integration.pieces import pieces, regions
 from symcep.symbolic.integration.terms import Term, limit_from
@@ -21,7 +28,7 @@ from symcep.symbolic.record import Variable
 
 _MOST_BRANCHES = 128
 
-Pick = tuple[Expr, Density | Fixed | Cut]
+Pick = tuple[Expr, Density | Fixed | Truncation]
 
 
 @dataclass(frozen=True)
@@ -45,9 +52,9 @@ class Branch:
         return self.laws[: len(self.laws) - len(self.data.laws)]
 
     @property
-    def cuts(self) -> dict[int, Cut]:
+    def cuts(self) -> dict[int, Truncation]:
         """The inequalities, by their place among `picks`."""
-        return {i: item for i, (_, item) in enumerate(self.picks) if isinstance(item, Cut)}
+        return {i: item for i, (_, item) in enumerate(self.picks) if isinstance(item, Truncation)}
 
     def box(self, symbol: Symbol) -> Variable:
         return next(box for box in self.boxes if box.symbol == symbol)
@@ -65,7 +72,7 @@ class Branch:
         return (term.pruned(facts) or term).facts(facts)
 
 
-def branches(side: Side, domain: Domain) -> list[Branch]:
+def branches(side: Hierarchy, domain: DesignDomain) -> list[Branch]:
     """Every combination of the hypothesis's options. What their laws need goes into the domain."""
     options = [_options(item) for item in side.items]
     if prod(map(len, options)) > _MOST_BRANCHES:
@@ -95,14 +102,16 @@ def branches(side: Side, domain: Domain) -> list[Branch]:
     return found
 
 
-def _at(item: Density | Fixed | Cut, values: dict[Symbol, Expr]) -> Density | Fixed | Cut:
+def _at(
+    item: Density | Fixed | Truncation, values: dict[Symbol, Expr]
+) -> Density | Fixed | Truncation:
     if isinstance(item, Fixed):
         return Fixed(item.symbol, values[item.symbol])
     return item.at(values) if isinstance(item, Density) else substituted(item, values)
 
 
-def _options(item: Choice | Cut) -> list[Pick]:
-    if isinstance(item, Cut):
+def _options(item: Choice | Truncation) -> list[Pick]:
+    if isinstance(item, Truncation):
         return [(S.One, item)]
     found: list[Pick] = []
     for weight, option in item.options:
@@ -113,7 +122,7 @@ def _options(item: Choice | Cut) -> list[Pick]:
     return found
 
 
-def _with_law(branch: Branch, law: Density, of_data: bool, domain: Domain) -> Branch:
+def _with_law(branch: Branch, law: Density, of_data: bool, domain: DesignDomain) -> Branch:
     def adding(new: Density, box: Variable) -> Branch:
         data = replace(branch.data, laws=(*branch.data.laws, new)) if of_data else branch.data
         picks = tuple((w, new if item == law else item) for w, item in branch.picks)
@@ -138,8 +147,8 @@ def _with_law(branch: Branch, law: Density, of_data: bool, domain: Domain) -> Br
     )
 
 
-def _surveyed(law: Density, region: Facts, domain: Domain) -> Density:
-    """ScalarRecord what the law needs, and narrow its support to where its formula is defined."""
+def _surveyed(law: Density, region: Facts, domain: DesignDomain) -> Density:
+    """Record what the law needs, and narrow its support to where its formula is defined."""
     v = law.variable
     if not (v.lower.is_infinite or v.upper.is_infinite):
         domain.require_on(v.upper - v.lower, region, v.symbol)

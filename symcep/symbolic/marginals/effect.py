@@ -6,8 +6,8 @@ from sympy import Add, Eq, Expr, Symbol, floor, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
-from symcep.symbolic.declaration.domain import Domain
-from symcep.symbolic.declaration.problem import Fixed, Names, Problem, Side
+from symcep.symbolic.declaration.domain import DesignDomain
+from symcep.symbolic.declaration.problem import Declaration, Fixed, Hierarchy, SymbolTable
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
@@ -15,30 +15,30 @@ from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.joint import joint_terms
 from symcep.symbolic.marginals.marginal import Spare, hull, laws_of, marginal
-from symcep.symbolic.marginals.prior import Prior
-from symcep.symbolic.record import Effect, Variable
+from symcep.symbolic.marginals.prior import JointPrior
+from symcep.symbolic.record import EffectFormulas, Variable
 
 
 def with_free_parameters(
-    problem: Problem, domain: Domain, names: Names
-) -> tuple[Domain, Side, dict[Symbol, Symbol]]:
+    problem: Declaration, domain: DesignDomain, names: SymbolTable
+) -> tuple[DesignDomain, Hierarchy, dict[Symbol, Symbol]]:
     """The domain and the data when the tested parameters may take any value that the laws allow."""
     free = domain.copy()
     own = {x: names.declared.get(x.name, x) for x in problem.tested}
     free.add_parameters(own, ())
-    side = Side(problem.planning.data, ())
+    side = Hierarchy(problem.planning.data, ())
     branches(side, free)
     mapping = free.sharpen()
     return free, substituted(side, mapping), mapping
 
 
 def effect_of(
-    problem: Problem,
+    problem: Declaration,
     statistic: Variable,
-    domain: Domain,
-    names: Names,
+    domain: DesignDomain,
+    names: SymbolTable,
     spare: Spare,
-) -> Effect | None:
+) -> EffectFormulas | None:
     """None unless one parameter is tested."""
     if len(problem.tested) != 1:
         return None
@@ -62,7 +62,7 @@ def effect_of(
     ends = (end for v in branch.boxes if v.discrete for end in (v.lower, v.upper))
     if any(holds(end, symbol) for end in ends):
         conditions.append(Eq(symbol, floor(symbol), evaluate=False))
-    return Effect(
+    return EffectFormulas(
         over,
         tuple(conditions),
         at_effect,
@@ -73,10 +73,10 @@ def effect_of(
 
 
 def _prior(
-    side: Side, tested: Symbol, symbol: Symbol, domain: Domain
+    side: Hierarchy, tested: Symbol, symbol: Symbol, domain: DesignDomain
 ) -> tuple[Variable, Expr | None, tuple[Expr, ...]]:
     found = branches(replace(side, data=replace(side.data, laws=())), domain)
-    prior, design = Prior(found, domain.facts), domain.facts
+    prior, design = JointPrior(found, domain.facts), domain.facts
     terms = sharp_terms([term for branch in found for term in prior.terms(branch)], design)
     own = [
         next((v for v in term.variables if v.symbol.name == tested.name), None) for term in terms

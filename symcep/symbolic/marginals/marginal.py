@@ -18,9 +18,9 @@ from symcep.symbolic.integration.terms import Term, depth, reduced, tightened
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
-from symcep.symbolic.marginals.prior import Prior
+from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.nodes import Bound, LogDiffExp
-from symcep.symbolic.record import Law, Variable
+from symcep.symbolic.record import LawFormulas, Variable
 
 _DEEPEST = 2
 
@@ -49,7 +49,7 @@ class Spare:
 
 
 def marginals(
-    priors: Sequence[Prior], plain: Symbol, spare: Spare
+    priors: Sequence[JointPrior], plain: Symbol, spare: Spare
 ) -> tuple[Variable, tuple[Marginal, Marginal]]:
     """The statistic with its range, and its density under each hypothesis."""
     design = priors[0].facts
@@ -153,7 +153,7 @@ def _tail_facts(statistic: Variable, design: Facts) -> Facts:
 
 def laws_of(
     sides: Sequence[Marginal], statistic: Variable, design: Facts, spare: Spare
-) -> tuple[list[Law], list[Term]]:
+) -> tuple[list[LawFormulas], list[Term]]:
     """The finished formulas of each law, and the terms of all their tails."""
     t, facts = statistic.symbol, design.with_statistic(statistic)
     running = Symbol(spare.running.name, **t.assumptions0)
@@ -171,7 +171,7 @@ def laws_of(
                 tails.append(term)
             formulas.append(polished(log_total(done, within), (t, running), within))
         density, cdf, sf = formulas
-        laws.append(Law(density, _or_complement(cdf, sf), _or_complement(sf, cdf), own))
+        laws.append(LawFormulas(density, _or_complement(cdf, sf), _or_complement(sf, cdf), own))
     return laws, tails
 
 

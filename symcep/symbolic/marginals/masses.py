@@ -8,7 +8,7 @@ from sympy import Add, Expr, Mul, Rational, S, Symbol, floor
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import factored, substituted, symbols_of
-from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.declaration.laws import Density
 from symcep.symbolic.display import exponential
 from symcep.symbolic.integration.cells import log_total
@@ -17,7 +17,7 @@ from symcep.symbolic.integration.terms import reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.marginals.probe import Probe
-from symcep.symbolic.record import Parameter, Variable
+from symcep.symbolic.record import DesignParameter, Variable
 
 _TOLERANCE = 1e-9
 
@@ -34,7 +34,7 @@ class Doubt:
     is_prior: bool
 
 
-def doubts(hypotheses: Sequence[Sequence[Branch]], domain: Domain) -> list[Doubt]:
+def doubts(hypotheses: Sequence[Sequence[Branch]], domain: DesignDomain) -> list[Doubt]:
     """Integrate each law, narrow the domain to where that converges, and list what is unproved."""
     found, seen = [], set()
     for side, role in zip(hypotheses, ("null", "alternative"), strict=True):
@@ -50,7 +50,7 @@ def doubts(hypotheses: Sequence[Sequence[Branch]], domain: Domain) -> list[Doubt
     return found
 
 
-def _log_mass(law: Density, branch: Branch, domain: Domain) -> Expr:
+def _log_mass(law: Density, branch: Branch, domain: DesignDomain) -> Expr:
     region = branch.region(law, domain.facts)
     terms = sharp_terms(law_terms(law, branch.box(law.symbol), region), region)
     done = reduced(terms, region, hopeful=True)
@@ -64,7 +64,7 @@ def _log_mass(law: Density, branch: Branch, domain: Domain) -> Expr:
     return S.Zero if total.is_number and exponential(total) == 1 else total
 
 
-def settle(unproved: Sequence[Doubt], listed: Sequence[Parameter], designs: Designs) -> None:
+def settle(unproved: Sequence[Doubt], listed: Sequence[DesignParameter], designs: Designs) -> None:
     """Refuse the model unless each mass is 1 at each design."""
     probe = Probe()
     for doubt, design in product(unproved, designs):
@@ -92,7 +92,7 @@ def settle(unproved: Sequence[Doubt], listed: Sequence[Parameter], designs: Desi
 
 
 def _point(
-    listed: Sequence[Parameter], design: tuple[Rational, ...], free: Sequence[Variable]
+    listed: Sequence[DesignParameter], design: tuple[Rational, ...], free: Sequence[Variable]
 ) -> dict[Symbol, Rational]:
     """A design, with a value for each of the free variables."""
     at = dict(zip((p.symbol for p in listed), design, strict=True))

@@ -10,7 +10,7 @@ from sympy import Add, Expr, Piecewise, S, oo
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.declaration.laws import Density
-from symcep.symbolic.declaration.problem import Cut
+from symcep.symbolic.declaration.problem import Truncation
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.pieces import regions
@@ -21,7 +21,7 @@ from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.record import Draw, Recipe
 
 
-class Prior:
+class JointPrior:
     """The joint prior of a hypothesis, with each truncation renormalised."""
 
     def __init__(self, found: list[Branch], facts: Facts) -> None:
@@ -102,7 +102,7 @@ class Prior:
         weight = S.One
         for i, (share, item) in enumerate(branch.picks):
             weight *= share
-            if isinstance(item, Cut):
+            if isinstance(item, Truncation):
                 mass = self.normaliser(branch, i)
                 cut = [x for x in draws if holds(item.condition, x)]
                 if holds(mass, *draws):

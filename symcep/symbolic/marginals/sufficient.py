@@ -7,9 +7,9 @@ from sympy.stats import Binomial, Gamma, NegativeBinomial, Normal, Poisson
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import completed_square, factored, holds, substituted
-from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.declaration.laws import Density, read_law
-from symcep.symbolic.declaration.problem import Data, Names, Problem, Side
+from symcep.symbolic.declaration.problem import Data, Declaration, Hierarchy, SymbolTable
 from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import cells
@@ -22,12 +22,12 @@ from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.effect import with_free_parameters
 from symcep.symbolic.marginals.joint import joint_terms
 from symcep.symbolic.narrative import one_of
-from symcep.symbolic.record import Equation, Reduction, Statement, Step, Topic, Variable
+from symcep.symbolic.record import Equation, Statement, Step, SufficientStatistic, Topic, Variable
 
 _FAMILIES = "normal, gamma, Poisson, binomial or negative binomial"
 
 
-def from_sample(problem: Problem, domain: Domain, names: Names) -> Problem:
+def from_sample(problem: Declaration, domain: DesignDomain, names: SymbolTable) -> Declaration:
     """Replace the law of one observation by that of the sample's sufficient statistic."""
     size = problem.sample_size
     if size is None:
@@ -66,8 +66,8 @@ def from_sample(problem: Problem, domain: Domain, names: Names) -> Problem:
 
 
 def _total(
-    one: Density, tested: list[Symbol], size: Expr, t: Symbol, domain: Domain
-) -> tuple[Density, Reduction, Step]:
+    one: Density, tested: list[Symbol], size: Expr, t: Symbol, domain: DesignDomain
+) -> tuple[Density, SufficientStatistic, Step]:
     x = one.symbol
     term, span = _natural_statistic(one, tested, domain.facts)
     kernel = _kernel_of_term(one, term, span, domain)
@@ -84,15 +84,17 @@ def _total(
     )
     equations = (Equation(t, Sum(each, (Symbol("j"), 1, size))), *_law_line(law))
     step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
-    return law, Reduction(one.variable, term, "sum", size), step
+    return law, SufficientStatistic(one.variable, term, "sum", size), step
 
 
-def _kernel_of_term(one: Density, term: Expr, span: Variable, domain: Domain) -> Kernel | None:
+def _kernel_of_term(
+    one: Density, term: Expr, span: Variable, domain: DesignDomain
+) -> Kernel | None:
     """The law of a function of one observation, if it is a kernel's."""
     facts, inner = domain.facts, Symbol("~x", real=True)
     y = replace(span, symbol=sharpened(span.symbol, facts.with_variables(span)))
     data = substituted(Data(y.symbol, term, (one,)), {one.symbol: inner})
-    (branch,) = branches(Side(data, ()), domain)
+    (branch,) = branches(Hierarchy(data, ()), domain)
     inside = facts.with_variables(y)
     try:
         found = cells([joint_terms(branch, [Term()], y, facts)], inside)
@@ -177,7 +179,7 @@ def _law_of_sum(kernel: Kernel, size: Expr, t: Symbol) -> Density | None:
 
 def _extreme(
     one: Density, tested: list[Symbol], size: Expr, t: Symbol, facts: Facts
-) -> tuple[Density, Reduction, Step]:
+) -> tuple[Density, SufficientStatistic, Step]:
     """A support that moves with the parameter: the observation nearest that end is sufficient."""
     x, v, formula = one.symbol, one.variable, one.formula
     term = x
@@ -206,4 +208,4 @@ def _extreme(
     text = "The parameter moves one end of the support, so the extreme {0} is sufficient."
     step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
     law = Density(replace(v, symbol=t), formula, Statement(t))
-    return law, Reduction(one.variable, term, operation, size), step
+    return law, SufficientStatistic(one.variable, term, operation, size), step

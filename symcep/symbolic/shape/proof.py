@@ -6,7 +6,7 @@ from sympy import Expr, Function, Mul, S, Symbol, expand
 
 from symcep.symbolic.algebra import factored, holds, zeros
 from symcep.symbolic.bayes_factor import log_ratio
-from symcep.symbolic.declaration.domain import Domain
+from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import Cell
 from symcep.symbolic.integration.terms import Term
@@ -29,7 +29,7 @@ _B = Symbol("B")
 
 
 def shape_of(
-    found: list[Cell], sides: tuple[Marginal, Marginal], statistic: Variable, domain: Domain
+    found: list[Cell], sides: tuple[Marginal, Marginal], statistic: Variable, domain: DesignDomain
 ) -> tuple[Shape, Step]:
     """The shape, with its proof. Designs at which B is constant are left out of the domain."""
     t = statistic.symbol
@@ -51,7 +51,9 @@ def shape_of(
     return replace(shape, centre=centre), step
 
 
-def _by_slope(log_b: Expr, t: Symbol, facts: Facts, domain: Domain) -> tuple[Shape, Step] | None:
+def _by_slope(
+    log_b: Expr, t: Symbol, facts: Facts, domain: DesignDomain
+) -> tuple[Shape, Step] | None:
     slope = slope_of(log_b, t, facts)
     if slope is None:
         return None
