@@ -10,7 +10,7 @@ from symcep.symbolic.algebra import factored, substituted, symbols_of
 from symcep.symbolic.declaration.laws import Density, affine_image
 from symcep.symbolic.declaration.problem import Choice, Declaration, Fixed, Hierarchy, SymbolTable
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.record import Equation, Step, Topic
+from symcep.symbolic.record import Equation, Status, Step, Topic
 
 
 def without_nuisances(problem: Declaration, names: SymbolTable) -> Declaration:
@@ -40,6 +40,7 @@ def without_nuisances(problem: Declaration, names: SymbolTable) -> Declaration:
         text,
         (Symbol("H_0"), Symbol("H_1")),
         tuple(Equation(side.data.statistic, _at_fixed(side)) for side in sides[:2]),
+        status=Status.PROVED,
     )
     return replace(
         problem,
@@ -76,7 +77,14 @@ def _standardised(problem: Declaration, parameter: Symbol, effect: Symbol) -> De
                 tested=tuple(effect if x == parameter else x for x in problem.tested),
                 steps=(
                     *problem.steps,
-                    Step(Topic.STATISTIC, "standardising", text, (), (equation,)),
+                    Step(
+                        Topic.STATISTIC,
+                        "standardising",
+                        text,
+                        (),
+                        (equation,),
+                        status=Status.PROVED,
+                    ),
                 ),
             )
     return problem

@@ -19,7 +19,7 @@ from symcep.symbolic.declaration.problem import (
     SymbolTable,
     Truncation,
 )
-from symcep.symbolic.record import Equation, Statement, Step, Topic
+from symcep.symbolic.record import Equation, Statement, Status, Step, Topic
 
 _NORMAL, _CHI_SQUARED = Function("Normal"), Function("ChiSquared")
 
@@ -96,6 +96,7 @@ def _within_step(v: Symbol, within: Symbol, sd: Expr, df: Expr) -> Step:
         "The sum of squares {0} is a scaled chi-squared variable, independent of the sample means.",
         (within,),
         (Equation(v, within / sd**2), Equation(v, _CHI_SQUARED(df), "~")),
+        status=Status.PROVED,
     )
 
 
@@ -115,7 +116,11 @@ def _single_groups(
             laws.append(read_law(Normal(z, 0, 1)))
             equations = (Equation(letters[0], value), Equation(z, _NORMAL(0, 1), "~"))
             text = "The mean of a normal sample is normal."
-            steps.append(Step(Topic.STATISTIC, "normal mean", text, equations=equations))
+            steps.append(
+                Step(
+                    Topic.STATISTIC, "normal mean", text, equations=equations, status=Status.PROVED
+                )
+            )
         if expression.has(WithinSquares(*key)):
             v = names.fresh("V", "V_2", positive=True)
             expression = expression.xreplace({WithinSquares(*key): sd**2 * v})
@@ -185,7 +190,16 @@ def _several_groups(
             Equation(u, _written(total, groups) / (scale * variance)),
             Equation(u, _CHI_SQUARED(df), "~"),
         )
-        steps.append(Step(Topic.STATISTIC, "sum of squares", text, (Symbol(label),), equations))
+        steps.append(
+            Step(
+                Topic.STATISTIC,
+                "sum of squares",
+                text,
+                (Symbol(label),),
+                equations,
+                status=Status.PROVED,
+            )
+        )
 
     # At given means the sum of squares is noncentral: a Poisson mixture of central χ² laws. The
     # effect is the root mean square of the standardised means, so its prior is a scaled χ law.

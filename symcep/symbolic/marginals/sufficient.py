@@ -22,7 +22,15 @@ from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.effect import with_free_parameters
 from symcep.symbolic.marginals.joint import joint_terms
 from symcep.symbolic.narrative import one_of
-from symcep.symbolic.record import Equation, Statement, Step, SufficientStatistic, Topic, Variable
+from symcep.symbolic.record import (
+    Equation,
+    Statement,
+    Status,
+    Step,
+    SufficientStatistic,
+    Topic,
+    Variable,
+)
 
 _FAMILIES = "normal, gamma, Poisson, binomial or negative binomial"
 
@@ -83,7 +91,7 @@ def _total(
         f"{one_of(kernel.name)} law, and that family is closed under sums."
     )
     equations = (Equation(t, Sum(each, (Symbol("j"), 1, size))), *_law_line(law))
-    step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
+    step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations, status=Status.PROVED)
     return law, SufficientStatistic(one.variable, term, "sum", size), step
 
 
@@ -206,6 +214,6 @@ def _extreme(
     operation = "max" if largest else "min"
     equations = (Equation(t, Function(operation)(term.xreplace({x: Symbol(f"{x.name}_j")}))),)
     text = "The parameter moves one end of the support, so the extreme {0} is sufficient."
-    step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations)
+    step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations, status=Status.PROVED)
     law = Density(replace(v, symbol=t), formula, Statement(t))
     return law, SufficientStatistic(one.variable, term, operation, size), step

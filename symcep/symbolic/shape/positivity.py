@@ -13,7 +13,7 @@ from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected
 from symcep.symbolic.marginals.marginal import Marginal, hull
-from symcep.symbolic.record import Form, Shape, Step, Topic, Variable
+from symcep.symbolic.record import Form, Shape, Status, Step, Topic, Variable
 from symcep.symbolic.shape.slopes import MIRROR, from_slope, slope_of
 
 _TEXT = (
@@ -43,7 +43,9 @@ def by_total_positivity(
         return None
     monotone = form in (Form.INCREASING, Form.DECREASING)
     shape = Shape(form if way > 0 else MIRROR[form], ()) if monotone else Shape(form, None)
-    return shape, Step(Topic.SHAPE, "total positivity", _TEXT, (Symbol("B"), t, theta))
+    return shape, Step(
+        Topic.SHAPE, "total positivity", _TEXT, (Symbol("B"), t, theta), status=Status.PROVED
+    )
 
 
 def _in_terms_of(theta: Symbol, term: Term) -> Term:

@@ -65,7 +65,7 @@ def _by_slope(
         shape = shape and Shape(Form.GENERAL, shape.turning_points, poles)
     equation = Equation(Function("B'")(t) / Function("B")(t), slope)
     text = "The logarithm of {0} has an elementary derivative."
-    step = Step(Topic.SHAPE, "sign of the slope", text, (_B,), (equation,))
+    step = Step(Topic.SHAPE, "sign of the slope", text, (_B,), (equation,), status=Status.PROVED)
     return (shape, step) if shape else None
 
 

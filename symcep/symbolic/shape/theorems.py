@@ -11,7 +11,7 @@ from symcep.symbolic.integration.rewrites import rescaled
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected
 from symcep.symbolic.marginals.marginal import Marginal
-from symcep.symbolic.record import Form, Shape, Step, Topic
+from symcep.symbolic.record import Form, Shape, Status, Step, Topic
 from symcep.symbolic.shape.slopes import MIRROR, from_slope, slope_of
 
 _B = Symbol("B")
@@ -61,7 +61,9 @@ def _of_mixture(
         way = "increases" if signs == {1} else "decreases"
         text = f"{{1}} is a mixture of likelihood ratios, each of which {way} with {{2}}."
         form = Form.DECREASING if signs == {1} else Form.INCREASING
-        return Shape(form, ()), Step(Topic.SHAPE, "monotone likelihood ratio", text, (t,))
+        return Shape(form, ()), Step(
+            Topic.SHAPE, "monotone likelihood ratio", text, (t,), status=Status.PROVED
+        )
     design = set(facts.order)
     shared = [f for f in Mul.make_args(slopes[0][0]) if holds(f, t) and f.free_symbols <= design]
     turning = Mul(*(factor for factor in shared if not facts.sign(factor)))
@@ -69,7 +71,13 @@ def _of_mixture(
     shape = from_slope(-turning if signs == {1} else turning, t, facts)
     if signs in ({1}, {-1}) and shape and shape.form in MIRROR:
         text = "{1} is a mixture of likelihood ratios whose slopes all change sign with {2}."
-        return shape, Step(Topic.SHAPE, "likelihood ratios that turn together", text, (turning,))
+        return shape, Step(
+            Topic.SHAPE,
+            "likelihood ratios that turn together",
+            text,
+            (turning,),
+            status=Status.PROVED,
+        )
     # The slope of each ratio, per unit of an increasing function of t, never falls.
     speeds = [S.One, Mul(*shared), *(f**2 for f in shared)]
     for speed in dict.fromkeys(facts.sign(s) * s for s in speeds if facts.sign(s)):
@@ -79,7 +87,9 @@ def _of_mixture(
                 f"{{1}} is a mixture of likelihood ratios that are log-convex in {scale}, and "
                 "mixing preserves that."
             )
-            return Shape(Form.PEAK, None), Step(Topic.SHAPE, "log-convexity", text, (t,))
+            return Shape(Form.PEAK, None), Step(
+                Topic.SHAPE, "log-convexity", text, (t,), status=Status.PROVED
+            )
     return None
 
 
@@ -102,5 +112,7 @@ def _separated(
                     "ratios, and the other of decreasing ones."
                 )
                 form = Form.INCREASING if signs[0] == {1} else Form.DECREASING
-                return Shape(form, ()), Step(Topic.SHAPE, "separated priors", text, (_B, end))
+                return Shape(form, ()), Step(
+                    Topic.SHAPE, "separated priors", text, (_B, end), status=Status.PROVED
+                )
     return None
