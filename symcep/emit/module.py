@@ -16,7 +16,7 @@ from symcep.emit.standalone import inlined
 from symcep.files import BANNER
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import Law, ScalarRecord
+from symcep.symbolic.record import LawFormulas, ScalarRecord
 
 # The version of the runtime's interface that the template is written for.
 INTERFACE = 2
@@ -158,8 +158,8 @@ class _Printer:
             )
         return self._kernels[entry]
 
-    def law(self, law: Law, names: str, *extra: Symbol) -> str:
-        """A runtime `Law`, whose three kernels get the given names."""
+    def law(self, law: LawFormulas, names: str, *extra: Symbol) -> str:
+        """A runtime `LawFormulas`, whose three kernels get the given names."""
         arguments = (self._record.statistic.symbol, *self.design, *extra)
         pairs = zip(names.split(), (law.log_density, law.log_cdf, law.log_sf), strict=True)
         fields = [self.kernel(name, formula, arguments) for name, formula in pairs]

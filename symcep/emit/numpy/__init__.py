@@ -1,5 +1,5 @@
 """Formulas as the source of vectorised NumPy functions."""
 
-from symcep.emit.numpy.kernels import kernel_source
+from symcep.emit.numpy.functions import kernel_source
 
 __all__ = ["kernel_source"]

@@ -9,9 +9,9 @@ import sympy
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol
 
 from symcep.emit.numpy.code import Binding, Code, call, operation
+from symcep.emit.numpy.stable import nodes as stable_nodes
 from symcep.symbolic import nodes
 from symcep.symbolic.algebra import holds
-from symcep.symbolic.stable import nodes as stable_nodes
 
 # Makes the call for an integral or an `Applied`, given the condition under which it is needed.
 Outsider: TypeAlias = Callable[["Printer", Expr, Code | None], Code]

@@ -6,11 +6,11 @@ of w, and cancels against the statistic's own term. Taken from μ, neither is la
 
 from sympy import Add, Expr, Max, Min, Mul, Piecewise, S, Symbol, expand, floor
 
+from symcep.emit.numpy.stable.nodes import Applied, LogPoisson, LogRatio
+from symcep.emit.numpy.stable.splits import with_weight
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Bound, LogGamma, LogIntegral, LogSum
-from symcep.symbolic.stable.nodes import Applied, LogPoisson, LogRatio
-from symcep.symbolic.stable.splits import with_weight
 
 _LONG_SUM = 500
 

@@ -25,10 +25,10 @@ from sympy import (
     sring,
 )
 
+from symcep.emit.numpy.stable.nodes import Log1p, LogRatio, LogRising
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma
-from symcep.symbolic.stable.nodes import Log1p, LogRatio, LogRising
 
 # Logarithmic nodes and their coefficients.
 Logs: TypeAlias = dict[Expr, Expr]

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo, sin, sinh
 
+from symcep.emit.numpy.stable.logs import log_of_product, separated
+from symcep.emit.numpy.stable.nodes import Applied, Log1p, LogRatio
+from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
-from symcep.symbolic.stable.kernels import gamma_kernel
-from symcep.symbolic.stable.logs import log_of_product, separated
-from symcep.symbolic.stable.nodes import Applied, Log1p, LogRatio
 
 
 @dataclass(frozen=True)

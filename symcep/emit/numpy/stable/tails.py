@@ -2,6 +2,15 @@
 
 from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, count_ops, exp, expand, log, oo
 
+from symcep.emit.numpy.stable.logs import (
+    Logs,
+    combined,
+    log_of_product,
+    separated,
+    single_log,
+    without_fractions,
+)
+from symcep.emit.numpy.stable.nodes import Expm1, Log1p, LogMills
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.display import exponential
 from symcep.symbolic.logform import log_mass, split
@@ -15,15 +24,6 @@ from symcep.symbolic.nodes import (
     Mass,
     NormalMass,
 )
-from symcep.symbolic.stable.logs import (
-    Logs,
-    combined,
-    log_of_product,
-    separated,
-    single_log,
-    without_fractions,
-)
-from symcep.symbolic.stable.nodes import Expm1, Log1p, LogMills
 
 _LONGEST_JOINED = 120
 

@@ -9,17 +9,7 @@ from functools import partial
 
 from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
 
-from symcep.symbolic.algebra import coefficients, holds
-from symcep.symbolic.nodes import (
-    Average,
-    Bound,
-    LogAddExp,
-    LogDiffExp,
-    LogIntegral,
-    LogMass,
-)
-from symcep.symbolic.stable.kernels import about_peak, gamma_kernel, spread, with_poisson_kernel
-from symcep.symbolic.stable.logs import (
+from symcep.emit.numpy.stable.logs import (
     combined,
     difference_of_logs,
     separated,
@@ -27,16 +17,17 @@ from symcep.symbolic.stable.logs import (
     with_ratios,
     with_rising_factorials,
 )
-from symcep.symbolic.stable.nodes import Applied, Expm1, FirstValue
-from symcep.symbolic.stable.ranges import change_of_variable, substituted
-from symcep.symbolic.stable.splits import (
+from symcep.emit.numpy.stable.nodes import Applied, Expm1, FirstValue
+from symcep.emit.numpy.stable.peaks import about_peak, gamma_kernel, spread, with_poisson_kernel
+from symcep.emit.numpy.stable.ranges import change_of_variable, substituted
+from symcep.emit.numpy.stable.splits import (
     split_at_location,
     split_at_pole,
     split_at_zero,
     with_inner_kept_whole,
     with_weight,
 )
-from symcep.symbolic.stable.tails import (
+from symcep.emit.numpy.stable.tails import (
     by_asymptotes,
     difference_of_exponentials,
     interval_as_tail,
@@ -46,7 +37,16 @@ from symcep.symbolic.stable.tails import (
     with_mills_ratios,
     with_terms_averaged,
 )
-from symcep.symbolic.stable.tilts import summed_first, with_sums_centred
+from symcep.emit.numpy.stable.tilts import summed_first, with_sums_centred
+from symcep.symbolic.algebra import coefficients, holds
+from symcep.symbolic.nodes import (
+    Average,
+    Bound,
+    LogAddExp,
+    LogDiffExp,
+    LogIntegral,
+    LogMass,
+)
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:

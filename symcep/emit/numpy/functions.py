@@ -17,10 +17,10 @@ from symcep.emit.numpy.code import (
     staged_function,
 )
 from symcep.emit.numpy.printer import Printer
+from symcep.emit.numpy.stable import Applied, Offset, may_have_spikes, stable
 from symcep.emit.source import LINE_LENGTH
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.nodes import Average, Bound
-from symcep.symbolic.stable import Applied, Offset, may_have_spikes, stable
 
 # Typical numbers of nodes in an integral and in a sum.
 _NODES = {False: 80, True: 300}

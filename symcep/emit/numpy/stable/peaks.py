@@ -8,10 +8,10 @@ from itertools import product
 
 from sympy import Add, Expr, Mul, S, Symbol, expand, log, pi, sqrt
 
+from symcep.emit.numpy.stable.logs import LARGE_COEFFICIENT, Logs, separated
+from symcep.emit.numpy.stable.nodes import Deviance, LogPoisson, Offset, StirlingRemainder
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.nodes import LogGamma
-from symcep.symbolic.stable.logs import LARGE_COEFFICIENT, Logs, separated
-from symcep.symbolic.stable.nodes import Deviance, LogPoisson, Offset, StirlingRemainder
 
 # A rate, a scale, and the roots of a precision and of a variance.
 _POWERS = (1, -1, 2, -2)

@@ -22,12 +22,12 @@ from sympy import (
     oo,
 )
 
+from symcep.emit.numpy.stable.logs import separated
+from symcep.emit.numpy.stable.nodes import Applied, LogPoisson, Offset
+from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum
-from symcep.symbolic.stable.kernels import gamma_kernel
-from symcep.symbolic.stable.logs import separated
-from symcep.symbolic.stable.nodes import Applied, LogPoisson, Offset
 
 # A peak this many widths from 0 gets a cut of its own.
 _FAR = 1000

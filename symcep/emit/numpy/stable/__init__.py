@@ -1,0 +1,8 @@
+"""Forms of a formula that keep their digits in floating point, and the nodes that they hold."""
+
+from symcep.emit.numpy.stable import nodes
+from symcep.emit.numpy.stable.nodes import Applied, Offset
+from symcep.emit.numpy.stable.ranges import may_have_spikes
+from symcep.emit.numpy.stable.rewriting import stable
+
+__all__ = ["Applied", "Offset", "may_have_spikes", "nodes", "stable"]
