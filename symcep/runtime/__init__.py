@@ -6,17 +6,19 @@ on working for as long as its interface version is accepted.
 
 from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
-from symcep.runtime.designs import Condition, Info, Parameter
+from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
 from symcep.runtime.fields import computed_once
 from symcep.runtime.kernels.arithmetic import Arithmetic, Real, Staged
+from symcep.runtime.kernels.evaluation import Work
 from symcep.runtime.kernels.kernel import AccuracyError, Kernel
+from symcep.runtime.lanes import blocks_of
 from symcep.runtime.law_of_b.atoms import critical_of_atoms
-from symcep.runtime.law_of_b.levels import TIE
+from symcep.runtime.law_of_b.levels import TIE, tie_width
 from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.laws import Law
 from symcep.runtime.numbers.extended import Floats, anywhere
 from symcep.runtime.regions import Region
-from symcep.runtime.result import Result
+from symcep.runtime.result import Result, quiet_exp
 from symcep.runtime.roots import find_root
 from symcep.runtime.statistic import Effect, Reduction
 
@@ -40,15 +42,22 @@ __all__ = [
     "Region",
     "Result",
     "Staged",
+    "Work",
     "anywhere",
+    "as_numbers",
+    "blocks_of",
+    "common_shape",
     "computed_once",
     "critical_of_atoms",
     "find_root",
+    "insist",
+    "quiet_exp",
     "require_interface",
+    "tie_width",
     "work_per_value",
 ]
 
-INTERFACE = 2
+INTERFACE = 3
 
 
 def require_interface(version: int) -> None:

@@ -1,7 +1,7 @@
 """Root finding for many equations at once, over the whole range of doubles.
 
-Parabolas through the last three points solve a smooth equation in a few steps. Whatever they do
-not settle is bracketed, which always works.
+A root is bracketed by growing strides, and then narrowed by the method of Chandrupatla (1997),
+Advances in Engineering Software 28(3), which mixes inverse quadratic interpolation and bisection.
 """
 
 from collections.abc import Callable
@@ -33,9 +33,6 @@ _NEGLIGIBLE_IN_X, _NEGLIGIBLE_IN_VALUE = 1e-14, 1e-12
 _MOST_INTERPOLATIONS = 40
 # Ends that differ this much in size are bisected on a log scale, wherever the search began.
 _VAST = 1e6
-_MOST_PARABOLAS = 10
-# How many times further than its last move a parabola may reach.
-_LONGEST_LEAP = 64
 
 
 class _Equation(NamedTuple):
@@ -57,17 +54,6 @@ class _Bracket(NamedTuple):
     f_old: Lane
 
 
-class Known(NamedTuple):
-    """The function's value at some point, and its slope there. Any of them may be NaN."""
-
-    x: Lane = NAN
-    value: Lane = NAN
-    slope: Lane = NAN
-
-
-_NOTHING_KNOWN = Known()
-
-
 def find_root(
     function: Callable[..., Lane],
     lower: Lane,
@@ -77,7 +63,6 @@ def find_root(
     args: tuple[Any, ...] = (),
     *,
     whole: bool = False,
-    known: Known = _NOTHING_KNOWN,
 ) -> Lane:
     """Solve `function(x, *args) = 0` for a function that increases from `lower` to `upper`.
 
@@ -88,60 +73,11 @@ def find_root(
     lower, upper, guess, step = map(np.float64, (lower, upper, guess, step))
     equation = _Equation(function, args, lower, upper, whole)
     with np.errstate(all="ignore"):
-        return blockwise(_solve, equation, guess, step, known)
+        return blockwise(_solve, equation, guess, step)
 
 
-def _solve(equation: _Equation, guess: Lane, step: Lane, known: Known) -> Lane:
+def _solve(equation: _Equation, guess: Lane, step: Lane) -> Lane:
     value = equation.function(guess, *equation.arguments)
-    if equation.whole:
-        return _bracketed(equation, guess, value, step)
-    old = pick(known.slope == known.slope, known.x, NAN)
-    points = _Bracket(guess, value, known.x, known.value, old, known.value)
-    state = (equation, points, known.slope, step, 0)
-    root, points = _repeat(_follow_parabola, (NAN, points), *state)
-    return only_where(root != root, root, _start_afresh, equation, points, guess, step)
-
-
-def _follow_parabola(
-    equation: _Equation, points: _Bracket, old_chord: Lane, step: Lane, count: int
-) -> tuple[Lane, tuple[Lane, _Bracket], tuple[Any, ...]]:
-    """One step of Muller's method from the newest point, `near`. It gives up with a root of NaN."""
-    near, f_near, far, f_far, old, _ = points
-    gap = near - far
-    chord = (f_near - f_far) / gap
-    bend = (chord - old_chord) / (near - old)
-    if count < 2:
-        bend = pick(bend == bend, bend, 0.0)
-    tangent = chord + bend * gap
-    square = tangent * tangent - 4 * f_near * bend
-    move = -2 * f_near / (tangent + pick(square > 0, square, 0.0) ** 0.5)
-    # Only a parabola that rises, and so moves towards the root, is followed.
-    hopeful = sound = (chord > 0) & (chord < INF) & (move * f_near <= 0)
-    reach = _LONGEST_LEAP * abs(gap)
-    if not count:
-        move, reach = pick(sound, move, pick(f_near <= 0, step, -step)), pick(sound, reach, step)
-        hopeful = abs(f_near) < INF
-    reach = clamp(reach, 0.0, 0.9 * pick(move > 0, equation.upper - near, near - equation.lower))
-    within = abs(move) <= reach
-    x = near + pick(within, move, pick(move > 0, reach, -reach))
-    close = sound & within & (abs(f_near) < _CLOSE)
-    settled = only_where(close, NO, _is_settled, equation, points, x)
-    going = hopeful & (abs(x) < INF) & negated(settled) if count < _MOST_PARABOLAS else NO
-    value = only_where(going, NAN, equation.function, x, *equation.arguments)
-    later = (equation, _Bracket(x, value, near, f_near, far, f_far), chord, step, count + 1)
-    return negated(going), (pick(settled, x, NAN), points), later
-
-
-def _start_afresh(equation: _Equation, points: _Bracket, guess: Lane, step: Lane) -> Lane:
-    """Bracket the root from the better of the last two points."""
-    near, f_near, far, f_far, _, _ = points
-    unmoved = near == guess
-    stays = unmoved | (abs(f_near) < abs(f_far))
-    step = pick(unmoved, step, clamp(abs(near - far), step / 8, INF))
-    return _bracketed(equation, pick(stays, near, far), pick(stays, f_near, f_far), step)
-
-
-def _bracketed(equation: _Equation, guess: Lane, value: Lane, step: Lane) -> Lane:
     upward = value <= 0
     direction = pick(upward, 1.0, -1.0)
     end = pick(upward, equation.upper, equation.lower)

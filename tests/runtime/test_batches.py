@@ -7,7 +7,6 @@ import pytest
 
 from symcep.generated import exponential_rate, t_two_sided, z_two_sided
 from symcep.runtime import critical
-from symcep.runtime.kernels.tape import recorded
 
 CLOSED = ["z_two_sided", "z_moment", "zellner_g", "exponential_rate", "cauchy_pair", "normal_pair"]
 EDGES = [0.0, 5e-324, 1e-170, 1e-160, 1e150, 1e160, 1.7e308, np.nan]
@@ -44,32 +43,6 @@ def test_one_impossible_statistic_in_a_large_batch_is_refused(module, value):
     x[7, 11] = value
     with pytest.raises(ValueError, match="must be finite"):
         module.log_b01(x, **module.INFO.example)
-
-
-def test_random_arithmetic_is_replayed_faithfully():
-    rng = np.random.default_rng(11)
-    x = rng.uniform(1, 2, 60_000)
-    unary = [np.negative, np.square, np.abs, np.sin, np.positive]
-    for _ in range(150):
-        plan = [(rng.integers(9), *rng.integers(100, size=2)) for _ in range(rng.integers(1, 9))]
-
-        def formula(x, plan=plan):
-            values = [np.float64(-1), np.float64(0.3), np.float64(1), x]
-            for kind, first, second in plan:
-                a, b = values[-1 - first % 2], values[second % len(values)]
-                binary = [a + b, b - a, a * b, b / (2 + a * a)]
-                values.append(binary[kind] if kind < 4 else unary[kind - 4](a))
-            return values[-1] + values[3]
-
-        found = recorded(formula)(x, formula)
-        np.testing.assert_allclose(found, formula(x), rtol=1e-12, atol=1e-12)
-
-
-def test_what_is_more_than_ufunc_calls_is_not_recorded():
-    assert recorded(lambda x: np.where(x > 0, x, 1)) is None
-    assert recorded(lambda x: np.fmax(x, 1.0)) is None
-    assert recorded(lambda x: x + np.nan) is None
-    assert recorded(lambda x: np.log(x * np.inf)) is None
 
 
 def test_values_that_share_a_few_designs_match_single_calls():

@@ -12,8 +12,6 @@ from symcep.runtime.numbers.extended import Floats, Real
 _FIT_TOLERANCE = 1.5e-13
 # The nodes beyond those that a series needs show how well it fits.
 _SPARE_NODES = 4
-_SKETCH_DEGREE = 28
-_SKETCH_HALVINGS = 2
 
 
 class Target(NamedTuple):
@@ -77,31 +75,3 @@ def chebyshev_panels(
         centre, half = centre[again], half[again] / 2
         centre, half = np.concatenate([centre - half, centre + half]), np.tile(half, 2)
     return Series(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
-
-
-def sketched(target: Target, ends: Floats) -> tuple[Target, bool]:
-    """The target from a few long series between 0 and each end, and whether they reach 0.
-
-    That needs far fewer values of a costly function than short series on every octave do.
-    Where no series fits, the function itself is used.
-    """
-    rounds = iter(range(_SKETCH_HALVINGS, -1, -1))
-
-    def worth_halving(_centre: Floats, _half: Floats, failed: Real) -> Real:
-        return failed & (next(rounds) > 0)
-
-    centre, half = np.concatenate([ends / 4, 3 * ends / 4]), np.tile(abs(ends) / 4, 2)
-    panels = chebyshev_panels(target, _SKETCH_DEGREE, centre, half, worth_halving)
-
-    def function(x: Floats) -> Floats:
-        values = np.full(len(x), np.nan)
-        for centre, half, series in zip(panels.centre, panels.half, panels.series.T, strict=True):
-            inside = abs(x - centre) <= half
-            values[inside] = chebyshev.chebval((x[inside] - centre) / half, series)
-        if (left := np.isnan(values)).any():
-            values[left] = target.function(x[left])
-        return values
-
-    return target._replace(function=function), (abs(panels.centre) == panels.half).sum() == len(
-        ends
-    )

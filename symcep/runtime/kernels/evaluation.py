@@ -4,17 +4,16 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
-from symcep.runtime.fields import computed_once
 from symcep.runtime.integration.integrands import Staged
 from symcep.runtime.kernels.arithmetic import (
     DOUBLE_ARITHMETIC,
     EXTENDED_ARITHMETIC,
     STRICT_ARITHMETIC,
 )
-from symcep.runtime.kernels.tape import Tape, recorded
 from symcep.runtime.lanes import blocks_of
 from symcep.runtime.numbers.extended import Extended, Floats, Real, choose, extend, nearest
 
@@ -25,6 +24,17 @@ _EXTENDED_AT_ONCE = 8192
 # Nanoseconds per value: the most that a few elementary functions take, the least for an integral.
 PLAIN_WORK = 3
 INTEGRAL_WORK = 200
+
+
+class Work(IntEnum):
+    """What a formula holds, valued at roughly the nanoseconds that one of its values takes."""
+
+    ELEMENTARY = 2
+    GAMMA_FUNCTIONS = 12
+    DISTRIBUTION_FUNCTIONS = 110
+    INTEGRAL = 500
+    INTEGRAL_OF_DISTRIBUTION_FUNCTIONS = 5_000
+    NESTED_INTEGRALS = 200_000
 
 
 class AccuracyError(ValueError):
@@ -78,11 +88,6 @@ class Evaluation:
             xp = STRICT_ARITHMETIC if self.formula.inner else DOUBLE_ARITHMETIC
             self._at = self.formula.staged(xp, *design)
         return self._at(x)
-
-    @computed_once
-    def tape(self) -> Tape | None:
-        """The formula at a single design in its quickest form, if it has one."""
-        return recorded(self.in_doubles) if self._moderate else None
 
     def in_extended(self, x: Extended) -> Real:
         if self._extended_at is None:

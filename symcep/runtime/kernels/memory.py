@@ -11,14 +11,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from symcep.runtime.kernels.chebyshev import Target, sketched
+from symcep.runtime.kernels.chebyshev import Target
 from symcep.runtime.kernels.evaluation import INTEGRAL_WORK, PLAIN_WORK, Evaluation, Formula
-from symcep.runtime.kernels.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of, start_of
+from symcep.runtime.kernels.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of
 from symcep.runtime.lanes import blocks_of
 from symcep.runtime.numbers.extended import Floats, Indices, Real
 
 VALUES_AT_ONCE = 16384
-_LEAST_TAPED = 8192
 _MOST_KNOWN_VALUES = 8192
 _FITTED_OCTAVES_FROM_ONE = 190
 # Rough times in nanoseconds.
@@ -26,7 +25,6 @@ _LOOK_UP_WORK = 15
 _REDOING_WORK = 200
 _CALL_WORK = 20_000
 _FITTING_WORK = 250_000
-_SKETCHED_WORK = 1500
 _VALUES_PER_OCTAVE = 30
 
 # Given a design, the points near which a function may change abruptly.
@@ -75,9 +73,6 @@ class DesignMemory:
         costly, work = self._work >= INTEGRAL_WORK, self._work
         whole = work > PLAIN_WORK and (costly or len(x) > 256) and not (sample[:256] % 1 > 0).any()
         if whole and (found := self._at_whole_numbers(x, costly)) is not None:
-            return found
-        tape = len(x) > _LEAST_TAPED and work <= _LOOK_UP_WORK and self.evaluation.tape
-        if tape and (found := tape(x, functools.partial(self._in_blocks, quick=None))) is not None:
             return found
         if len(x) > VALUES_AT_ONCE and not costly:
             work += round(_REDOING_WORK * np.isnan(self.evaluation.in_doubles(sample[::16])).mean())
@@ -146,11 +141,8 @@ class DesignMemory:
             return
         self._spent = 0.0
         relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
-        marks = self._marks(self.evaluation.design)
-        target = Target(function, relative, np.array(marks, float))
-        if marks and self._work > _SKETCHED_WORK and self._fit is None and len(octaves) > 8:
-            target, octaves = _with_sketch(target, octaves)
-        self._fit = fit.extended_to(octaves, target)
+        marks = np.array(self._marks(self.evaluation.design), float)
+        self._fit = fit.extended_to(octaves, Target(function, relative, marks))
 
     def _in_blocks(self, x: Floats, quick: Callable[[Floats], Floats] | None) -> Floats:
         """Values from `quick`, and from the formula wherever that gives NaN."""
@@ -171,14 +163,6 @@ class DesignMemory:
 
 # As a decorator this takes half the time of a `with`.
 _silently_computed = np.errstate(all="ignore")(DesignMemory._computed)
-
-
-def _with_sketch(target: Target, octaves: Indices) -> tuple[Target, Indices]:
-    """A cheaper target, and the octaves with those nearer to 0, if the sketch covers them too."""
-    sides = [side for side in (octaves[octaves < 2048], octaves[octaves >= 2048]) if len(side)]
-    sketch, covers_zero = sketched(target, 2 * start_of(np.array([side.max() for side in sides])))
-    nearer = [side.min() - np.arange(1, 16) for side in sides if covers_zero]
-    return sketch, np.concatenate([octaves, *nearer])
 
 
 def _cheap(work: int) -> bool:

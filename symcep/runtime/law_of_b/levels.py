@@ -16,7 +16,7 @@ from symcep.runtime.law_of_b.shape import BayesFactor, Piece, search_start
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
 from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.regions import Region, joined
-from symcep.runtime.roots import Known, find_root
+from symcep.runtime.roots import find_root
 
 Cuts: TypeAlias = tuple[Lane, ...]
 _Side: TypeAlias = tuple[Cuts | None, Cuts | None]
@@ -143,17 +143,7 @@ class LawOfB(NamedTuple):
         discrete = self.setting.discrete
         arguments = (self.factor, self.setting, level, pick(piece.rising, 1.0, -1.0))
         search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
-        known = Known() if discrete else self._nearer_end(piece, level)
-        return find_root(_height, *search, arguments, whole=discrete, known=known)
-
-    def _nearer_end(self, piece: Piece, level: Lane) -> Known:
-        """`_height` at the end of the piece that is nearer in level, if that end is finite."""
-        up, down = piece.most - level, level - piece.least
-        at_end = piece.rising ^ (up > down)
-        end, height = pick(at_end, piece.end, piece.start), pick(up > down, down, up)
-        end = pick((abs(end) < INF) & (height < INF), end, NAN)
-        turns = (self.setting.start < end) & (end < self.setting.end) & (not self.steep)
-        return Known(end, pick(at_end, height, -height), pick(turns, 0.0, NAN))
+        return find_root(_height, *search, arguments, whole=discrete)
 
     def everything(self) -> Cuts:
         """The cuts of the whole range."""

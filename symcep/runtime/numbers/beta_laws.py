@@ -5,7 +5,6 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.numbers.beta_series import log_beta_tail, suits_series
 from symcep.runtime.numbers.extended import Real, amended, anywhere, choose, nearest
 from symcep.runtime.numbers.logarithms import (
     HALF_LOG_TWO_PI,
@@ -26,18 +25,6 @@ class BetaLaw(PositiveLaw):
     """The odds X/(1 − X) of X ~ Beta(a, b)."""
 
     _largest_shape_for_scipy = 1e6
-
-    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
-        a, b = shapes
-        if anywhere(suits := suits_series(x, a, b)):
-            found = log_beta_tail(side, x, a, b)
-        elif anywhere(suits := suits_series(x, b, a)):
-            found = log_beta_tail(-side, 1 / x, b, a)
-        else:
-            return super().log_tail(side, x, a, b)
-        return amended(
-            found, np.isnan(found) | np.logical_not(suits), super().log_tail, side, x, a, b
-        )
 
     def _extended(self, x: Real, *shapes: Real) -> list[Real]:
         x, a, b = super()._extended(x, *shapes)
@@ -104,8 +91,6 @@ class StudentLaw(StandardLaw):
 
     def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
         (df,) = shapes
-        if anywhere(suits_series(x, 0.5, df * 0.5)):
-            return self._log_tail_by_odds(side, x, df)
         rough = nearest(x)
         tail = special.stdtr(nearest(df), -side * rough)
         if anywhere(cauchy := df == 1):
