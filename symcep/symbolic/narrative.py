@@ -1,4 +1,8 @@
-"""The steps that tell how the marginals and the Bayes factor were found."""
+"""The steps that tell how the marginals and the Bayes factor were found.
+
+A kernel is used only once its conditions are proved, and the other steps here are algebra or
+definitions. So all are proved, except a mass of 1 that was found numerically.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +19,16 @@ from symcep.symbolic.logform import collected, split
 from symcep.symbolic.marginals.marginal import Marginal
 from symcep.symbolic.marginals.masses import Doubt
 from symcep.symbolic.nodes import Bound, LogIntegral, LogSum
-from symcep.symbolic.record import Effect, Equation, Identity, Law, Status, Step, Topic, Variable
+from symcep.symbolic.record import (
+    EffectFormulas,
+    Equation,
+    Identity,
+    LawFormulas,
+    Status,
+    Step,
+    Topic,
+    Variable,
+)
 
 _GIVEN = Function("given")
 
@@ -29,21 +42,27 @@ def one_of(name: str) -> str:
     return f"{'an' if name[0] in 'aeio' else 'a'} {name}"
 
 
-def statistic_steps(unproved: Sequence[Doubt], t: Symbol, effect: Effect | None) -> list[Step]:
+def statistic_steps(
+    unproved: Sequence[Doubt], t: Symbol, effect: EffectFormulas | None
+) -> list[Step]:
     """That the declared laws are laws, and the statistic's own before any prior."""
     steps = [_mass_step(unproved)]
     if effect and not effect.law.log_density.has(Bound):
         theta = effect.variable.symbol
         equation = Equation(_named("f", t, (theta,)), exponential(effect.law.log_density))
         text = "The law of {0} given {1}."
-        steps.append(Step(Topic.STATISTIC, "declared law", text, (t, theta), (equation,)))
+        steps.append(
+            Step(
+                Topic.STATISTIC, "declared law", text, (t, theta), (equation,), status=Status.PROVED
+            )
+        )
     return steps
 
 
 def _mass_step(unproved: Sequence[Doubt]) -> Step:
     if not unproved:
         text = "Each declared density is a known kernel with the right constant, so it has mass 1."
-        return Step(Topic.STATISTIC, "unit mass", text)
+        return Step(Topic.STATISTIC, "unit mass", text, status=Status.PROVED)
     symbols = tuple(dict.fromkeys(doubt.symbol for doubt in unproved))
     listing = ", ".join(f"{{{i}}}" for i in range(len(symbols)))
     text = f"Each declared density has mass 1. For {listing} this was found numerically."
@@ -75,7 +94,7 @@ def _conditions(uses: Sequence[Use], design: Facts) -> tuple[Expr, ...]:
 
 
 def marginal_steps(
-    index: int, m: Marginal, law: Law, statistic: Variable, design: Facts
+    index: int, m: Marginal, law: LawFormulas, statistic: Variable, design: Facts
 ) -> list[Step]:
     """From the joint density to m0 or m1."""
     t, name, label = statistic.symbol, f"m_{index}", Symbol(f"H_{index}")
@@ -83,7 +102,7 @@ def marginal_steps(
     steps = []
     if m.mixed:
         text = "A Student or Cauchy prior is a normal one whose variance has an inverse-gamma law."
-        steps.append(Step(Topic.MARGINALS, "scale mixture", text))
+        steps.append(Step(Topic.MARGINALS, "scale mixture", text, status=Status.PROVED))
     groups: dict[tuple[str, str], list[Use]] = {}
     for use in _uses(m.reduced):
         groups.setdefault((use.over.symbol.name, use.kernel.name), []).append(use)
@@ -101,6 +120,7 @@ def marginal_steps(
                 (label, uses[0].over.symbol),
                 _so_far(uses[0], name, t, facts) if midway else (),
                 conditions=_conditions(uses, design),
+                status=Status.PROVED,
                 identities=_identities(uses, statistic, design),
             )
         )
@@ -110,14 +130,26 @@ def marginal_steps(
         if steps:
             return [*steps[:-1], replace(steps[-1], equations=equations)]
         text = "Under {0} nothing is left to integrate."
-        return [Step(Topic.MARGINALS, "substitution", text, (label,), equations)]
+        return [
+            Step(Topic.MARGINALS, "substitution", text, (label,), equations, status=Status.PROVED)
+        ]
     first, *others = m.reduced
     priors = [f for f in first.factors if holds(f, *left) and not holds(f, t)]
     if not (others or first.constraints or left[1:]) and set(priors) <= set(m.joint[0].factors):
         equations = _as_mixture(first, name, t, facts)
     listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
     text = f"Under {{0}} no kernel fits in {listing}, so that integral is kept."
-    return [*steps, Step(Topic.MARGINALS, "remaining integral", text, (label, *left), equations)]
+    return [
+        *steps,
+        Step(
+            Topic.MARGINALS,
+            "remaining integral",
+            text,
+            (label, *left),
+            equations,
+            status=Status.PROVED,
+        ),
+    ]
 
 
 def _so_far(use: Use, name: str, t: Symbol, facts: Facts) -> tuple[Equation, ...]:
@@ -145,7 +177,7 @@ def _as_mixture(term: Term, name: str, t: Symbol, facts: Facts) -> tuple[Equatio
 
 
 def tail_step(
-    laws: Sequence[Law], tails: Sequence[Term], statistic: Variable, design: Facts
+    laws: Sequence[LawFormulas], tails: Sequence[Term], statistic: Variable, design: Facts
 ) -> Step:
     """The distribution functions G0 and G1. `tails` holds the terms of both tails of both laws."""
     t = statistic.symbol
@@ -170,6 +202,7 @@ def tail_step(
         text,
         (t,),
         tuple(equations),
+        status=Status.PROVED,
         identities=_identities(uses, valid, design),
     )
 
@@ -186,4 +219,6 @@ def ratio_step(log_b01: Expr, t: Symbol) -> Step:
     )
     ratio = _named("m_0", t) / _named("m_1", t)
     text = "In the ratio {0}, the factors that the two marginals share cancel."
-    return Step(Topic.BAYES_FACTOR, "cancellation", text, (ratio,), (equation,))
+    return Step(
+        Topic.BAYES_FACTOR, "cancellation", text, (ratio,), (equation,), status=Status.PROVED
+    )
