@@ -1,28 +1,10 @@
-"""The vocabulary of a record's formulas, beyond arithmetic and the elementary functions.
-
-Densities and probabilities are held as logarithms, so that no back end has to undo an overflow.
-Every node here is inert: SymPy never rewrites it, but `diff`, `subs` and `xreplace` work.
-
-A formula may hold these nodes; sums, products and powers; `log`, `exp`, `Abs`, `sign`, `Min`, `Max`
-and `Piecewise`; `polygamma` (from derivatives); and the trigonometric and hyperbolic functions.
-A term `c*log(x)` with c = x = 0 means 0, and only the chosen branch of a `Piecewise` is meaningful.
-"""
+"""Sums and integrals of quantities that are held as logarithms."""
 
 from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from sympy import Add, Expr, Function, S, Symbol, Tuple, exp, log, pi, polygamma, sympify
-
-
-class LogGamma(Function):
-    """log Γ(x) for x > 0. SymPy's own `loggamma` turns into log(Γ(x)) for an integer symbol."""
-
-    nargs = 1
-    is_extended_real = True
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return polygamma(0, self.args[0])
+from sympy import Add, Expr, Function, S, Symbol, Tuple, exp, sympify
 
 
 class LogAddExp(Function):
@@ -53,104 +35,6 @@ class LogDiffExp(Function):
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return exp(self.args[0] - self) if argindex == 1 else -exp(self.args[1] - self)
-
-
-class Mass(Function):
-    """The probability that a standard law gives to an interval: arguments (*shapes, lower, upper).
-
-    A c.d.f. is the case `lower == start`, and a survival function the case `upper == oo`.
-    Numerical formulas hold a mass only inside `LogMass`; displayed formulas hold it bare.
-    """
-
-    start: ClassVar[Expr] = S.NegativeInfinity
-    is_extended_real = True
-
-    @classmethod
-    def eval(cls, *arguments: Expr) -> Expr | None:
-        return S.One if arguments[-2:] == (cls.start, S.Infinity) else None
-
-    @property
-    def shapes(self) -> tuple[Expr, ...]:
-        return tuple(self.args[:-2])
-
-    @property
-    def lower(self) -> Expr:
-        return self.args[-2]
-
-    @property
-    def upper(self) -> Expr:
-        return self.args[-1]
-
-    def log_density(self, x: Expr) -> Expr:
-        """The standard law's log density at x."""
-        raise NotImplementedError
-
-
-class NormalMass(Mass):
-    """P(lower < Z < upper) for a standard normal Z."""
-
-    nargs = 2
-
-    def log_density(self, x: Expr) -> Expr:
-        return -(x**2) / 2 - log(2) / 2 - log(pi) / 2
-
-
-class StudentMass(Mass):
-    """P(lower < T < upper) for Student's T: arguments (df, lower, upper)."""
-
-    nargs = 3
-
-    def log_density(self, x: Expr) -> Expr:
-        (df,) = self.shapes
-        constant = LogGamma((df + 1) / 2) - LogGamma(df / 2) - (log(df) + log(pi)) / 2
-        return constant - (df + 1) / 2 * log(1 + x**2 / df)
-
-
-class GammaMass(Mass):
-    """P(lower < X < upper) for X ~ Gamma(shape, rate 1): arguments (shape, lower, upper)."""
-
-    nargs = 3
-    start = S.Zero
-
-    def log_density(self, x: Expr) -> Expr:
-        (shape,) = self.shapes
-        return (shape - 1) * log(x) - x - LogGamma(shape)
-
-
-class BetaMass(Mass):
-    """P(lower < X/(1 − X) < upper) for X ~ Beta(a, b): arguments (a, b, lower, upper).
-
-    The limits are odds, from which both X and 1 − X follow without a subtraction.
-    """
-
-    nargs = 4
-    start = S.Zero
-
-    def log_density(self, x: Expr) -> Expr:
-        a, b = self.shapes
-        constant = LogGamma(a + b) - LogGamma(a) - LogGamma(b)
-        return constant + (a - 1) * log(x) - (a + b) * log(1 + x)
-
-
-class LogMass(Function):
-    """The logarithm of a `Mass`, with full relative precision in both tails."""
-
-    nargs = 1
-    is_extended_real = True
-
-    @classmethod
-    def eval(cls, mass: Expr) -> Expr | None:
-        return None if isinstance(mass, Mass) else log(mass)
-
-    def _eval_derivative(self, x: Symbol) -> Expr | None:
-        """Differentiate through the limits. A shape that holds x leaves a `Derivative`."""
-        mass = self.args[0]
-        if any(shape.has(x) for shape in mass.shapes):
-            return None
-        ends = ((-1, mass.lower), (1, mass.upper))
-        return Add(
-            *(s * end.diff(x) * exp(mass.log_density(end) - self) for s, end in ends if end.has(x))
-        )
 
 
 class Bound(Expr):
