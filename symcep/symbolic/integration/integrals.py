@@ -22,7 +22,7 @@ from sympy import (
 
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.integration.kernels import RULES, Integrand, Kernel
+from symcep.symbolic.integration.kernels import RULES, FactoredIntegrand, KernelIntegral
 from symcep.symbolic.integration.series import series
 from symcep.symbolic.logform import collected, expanded, log_of
 from symcep.symbolic.record import Variable
@@ -33,7 +33,7 @@ _HIGHEST_DEGREE = 12
 @lru_cache(maxsize=2048)
 def recognise(
     weight: Expr, over: Variable, facts: Facts, *, hopeful: bool = False
-) -> Kernel | None:
+) -> KernelIntegral | None:
     """∫ exp(weight) in closed form, or None.
 
     Args:
@@ -56,11 +56,13 @@ def recognise(
     return None
 
 
-def _in_this_variable(weight: Expr, over: Variable, facts: Facts, hopeful: bool) -> Kernel | None:
+def _in_this_variable(
+    weight: Expr, over: Variable, facts: Facts, hopeful: bool
+) -> KernelIntegral | None:
     inside = facts.with_variables(over)
-    f = Integrand.of(expanded(weight, inside), over.symbol, over.lower, over.upper, inside)
+    f = FactoredIntegrand.of(expanded(weight, inside), over.symbol, over.lower, over.upper, inside)
 
-    def first_fit(integrand: Integrand) -> Kernel | None:
+    def first_fit(integrand: FactoredIntegrand) -> KernelIntegral | None:
         for rule in (series,) if over.discrete else RULES:
             kernel = rule(integrand)
             # Only over its whole range does a kernel diverge wherever its conditions fail.
@@ -80,7 +82,9 @@ def _in_this_variable(weight: Expr, over: Variable, facts: Facts, hopeful: bool)
     return kernel and _times_polynomial(kernel, Mul(*(b**p for b, p in whole.items())), f)
 
 
-def _times_polynomial(kernel: Kernel, polynomial: Expr, f: Integrand) -> Kernel | None:
+def _times_polynomial(
+    kernel: KernelIntegral, polynomial: Expr, f: FactoredIntegrand
+) -> KernelIntegral | None:
     """The kernel's integral times the polynomial's mean under its law."""
     top = int(degree(polynomial, f.x))
     if kernel.moment is None or kernel.log_share != 0 or top > _HIGHEST_DEGREE:
@@ -94,14 +98,14 @@ def _times_polynomial(kernel: Kernel, polynomial: Expr, f: Integrand) -> Kernel 
         central = Add(*(c * kernel.moment(j) for j, c in enumerate(raw)))
         terms.append(f.facts.tidy(coefficient * central))
     total = collected(kernel.log_total + f.log(Add(*terms)))
-    return Kernel(f"polynomial times {kernel.name}", total, kernel.conditions)
+    return KernelIntegral(f"polynomial times {kernel.name}", total, kernel.conditions)
 
 
 def _changes(weight: Expr, over: Variable, facts: Facts) -> Iterator[tuple[str, Expr, Variable]]:
     """Monotone changes of variable that the weight suggests: (name, x in terms of y, y's range)."""
     x = over.symbol
     positive, real = Symbol("~y", positive=True), Symbol("~y", real=True)
-    f = Integrand.of(weight, x, over.lower, over.upper, facts)
+    f = FactoredIntegrand.of(weight, x, over.lower, over.upper, facts)
     places = Add(f.exponent, *f.powers, evaluate=False)
     inner_logs = {node for node in places.atoms(log) if holds(node, x)}
     seen = set()

@@ -1,7 +1,7 @@
 """Integrals of positive functions, by recognising a known law's kernel in the logarithm.
 
-A rule takes an `Integrand` and returns a `Kernel`, or None if it does not apply. To add one, write
-that function and list it in `RULES`. It then also works after each change of variable.
+A rule takes a `FactoredIntegrand` and returns a `KernelIntegral`, or None if it does not apply.
+To add one, write that function and list it in `RULES`. It then works after each change of variable.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogMass, Norm
 
 
 @dataclass(frozen=True)
-class Integrand:
+class FactoredIntegrand:
     """exp(exponent)·Π base**power·Π others on (lower, upper), where `facts` knows that range."""
 
     x: Symbol
@@ -30,7 +30,9 @@ class Integrand:
     others: dict[Expr, Expr]
 
     @classmethod
-    def of(cls, weight: Expr, x: Symbol, lower: Expr, upper: Expr, facts: Facts) -> Integrand:
+    def of(
+        cls, weight: Expr, x: Symbol, lower: Expr, upper: Expr, facts: Facts
+    ) -> FactoredIntegrand:
         """Sort the terms of a log weight by how they hold x."""
         logs, exponent = split(weight)
         powers, others = {}, {}
@@ -47,7 +49,7 @@ class Integrand:
         """The logarithm of a positive constant."""
         return log_of(positive, self.facts)
 
-    def lines(self) -> list[Line] | None:
+    def lines(self) -> list[LinearFactor] | None:
         """The bases as linear functions of x with slopes of known sign, if all of them are."""
         found = []
         for base, power in self.powers.items():
@@ -55,7 +57,9 @@ class Integrand:
             direction = self.facts.sign(line[1]) if line else None
             if not line or not direction:
                 return None
-            found.append(Line(factored(-line[0] / line[1]), direction, direction * line[1], power))
+            found.append(
+                LinearFactor(factored(-line[0] / line[1]), direction, direction * line[1], power)
+            )
         return found
 
     def span(self, origin: Expr, direction: int, scale: Expr = S.One) -> tuple[Expr, Expr]:
@@ -70,7 +74,7 @@ class Integrand:
 
 
 @dataclass(frozen=True)
-class Line:
+class LinearFactor:
     """The factor (direction·size·(x − root))**power."""
 
     root: Expr
@@ -80,7 +84,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelIntegral:
     """An integral in closed form.
 
     Attributes:
@@ -100,14 +104,14 @@ class Kernel:
     parameters: tuple[Expr, ...] = ()
 
 
-def normal(f: Integrand) -> Kernel | None:
+def normal(f: FactoredIntegrand) -> KernelIntegral | None:
     """exp(−(x − mean)²/(2·variance))."""
     square = None if f.powers or f.others else completed_square(f.exponent, f.x)
     if square is None:
         return None
     variance, mean, height = (f.facts.tidy(e) for e in (-1 / (2 * square[0]), *square[1:]))
     sd = product_root(variance, f.facts)
-    return Kernel(
+    return KernelIntegral(
         "normal",
         height + (log(2) + log(pi) + f.log(variance)) / 2,
         (variance,),
@@ -129,7 +133,7 @@ def product_root(positive: Expr, facts: Facts) -> Expr:
     return root
 
 
-def exponential(f: Integrand) -> Kernel | None:
+def exponential(f: FactoredIntegrand) -> KernelIntegral | None:
     """exp(−rate·x), or a constant, on any range that leaves it finite."""
     line = None if f.powers or f.others else coefficients(f.exponent, f.x, 1)
     if line is None:
@@ -140,13 +144,13 @@ def exponential(f: Integrand) -> Kernel | None:
             return None
         width = f.upper - f.lower
         total = line[0] + f.log(width)
-        return Kernel("uniform", total, origin=f.lower, moment=lambda k: width**k / (k + 1))
+        return KernelIntegral("uniform", total, origin=f.lower, moment=lambda k: width**k / (k + 1))
     fall = 1 if f.upper is oo else -1 if f.lower is -oo else -(f.facts.sign(slope) or 0)
     start = f.lower if fall == 1 else f.upper
     if not fall or start.is_infinite:
         return None
     rate = f.facts.tidy(-fall * slope)
-    return Kernel(
+    return KernelIntegral(
         "exponential",
         line[0] + slope * start - f.log(rate),
         (rate,),
@@ -157,7 +161,7 @@ def exponential(f: Integrand) -> Kernel | None:
     )
 
 
-def power(f: Integrand) -> Kernel | None:
+def power(f: FactoredIntegrand) -> KernelIntegral | None:
     """(x − root)**power: the kernel of the Pareto and power-function laws."""
     lines = None if f.others or holds(f.exponent, f.x) else f.lines()
     if not lines or len(lines) != 1:
@@ -167,13 +171,13 @@ def power(f: Integrand) -> Kernel | None:
     constant, index = f.exponent + line.power * f.log(line.size), factored(line.power + 1)
     if index == 0:
         finite = low != 0 and high is not oo
-        return Kernel("reciprocal", constant + log(log(high / low))) if finite else None
+        return KernelIntegral("reciprocal", constant + log(log(high / low))) if finite else None
     growth = 1 if low == 0 else -1 if high is oo else f.facts.sign(index)
     if not growth or (low == 0 and high is oo):
         return None
     big, small = (high, low)[::growth]
     vanishes = small == 0 or small is oo
-    return Kernel(
+    return KernelIntegral(
         "Pareto" if growth < 0 else "power",
         constant + index * f.log(big) - f.log(growth * index),
         (growth * index,),
@@ -183,22 +187,22 @@ def power(f: Integrand) -> Kernel | None:
     )
 
 
-def gamma(f: Integrand) -> Kernel | None:
+def gamma(f: FactoredIntegrand) -> KernelIntegral | None:
     """(x − root)**(shape − 1)·exp(−rate·(x − root)), perhaps times Φ(c·√(x − root))."""
     lines, straight = f.lines(), coefficients(f.exponent, f.x, 1)
     if lines is None or straight is None or len(lines) > 1 or factored(straight[1]) == 0:
         return None
     if not lines and not (f.others and f.lower.is_finite):
         return None
-    line = lines[0] if lines else Line(f.lower, 1, S.One, S.Zero)
+    line = lines[0] if lines else LinearFactor(f.lower, 1, S.One, S.Zero)
     shape, rate = line.power + 1, f.facts.tidy(-line.direction * straight[1])
     height = f.facts.tidy(straight[0] + straight[1] * line.root) + line.power * f.log(line.size)
     total = height + log_gamma(shape) - shape * f.log(rate)
     share = log_mass(GammaMass(shape, *f.span(line.root, line.direction, rate)))
     if f.others:
         student = _student_mass(f, line, shape, rate) if share == 0 else None
-        return student and Kernel("gamma times Φ", total + student, (shape, rate))
-    return Kernel(
+        return student and KernelIntegral("gamma times Φ", total + student, (shape, rate))
+    return KernelIntegral(
         "gamma",
         total,
         (shape, rate),
@@ -209,7 +213,7 @@ def gamma(f: Integrand) -> Kernel | None:
     )
 
 
-def _student_mass(f: Integrand, line: Line, shape: Expr, rate: Expr) -> Expr | None:
+def _student_mass(f: FactoredIntegrand, line: LinearFactor, shape: Expr, rate: Expr) -> Expr | None:
     """P(Z < c·√X) for a gamma X is P(T < c·√(shape/rate)), with 2·shape degrees of freedom."""
     (node, times), *more = f.others.items()
     if more or times != 1 or not isinstance(node, LogMass):
@@ -224,7 +228,7 @@ def _student_mass(f: Integrand, line: Line, shape: Expr, rate: Expr) -> Expr | N
     return log_mass(StudentMass(factored(2 * shape), *ends))
 
 
-def beta(f: Integrand) -> Kernel | None:
+def beta(f: FactoredIntegrand) -> KernelIntegral | None:
     """Two linear factors: the beta kernel between their roots, and beta prime beyond them."""
     lines = None if f.others or holds(f.exponent, f.x) else f.lines()
     if not lines or len(lines) != 2:
@@ -244,7 +248,7 @@ def beta(f: Integrand) -> Kernel | None:
         ends = tuple(oo if end == 1 else f.facts.tidy(end / (1 - end)) for end in ends)
     sizes = Add(*(line.power * f.log(line.size) for line in lines))
     total = f.exponent + sizes + (near.power + far.power + 1) * f.log(gap)
-    return Kernel(
+    return KernelIntegral(
         "beta" if between else "beta prime",
         total + log_gamma(a) + log_gamma(b) - log_gamma(a + b),
         (a, b),
@@ -254,7 +258,7 @@ def beta(f: Integrand) -> Kernel | None:
     )
 
 
-def student(f: Integrand) -> Kernel | None:
+def student(f: FactoredIntegrand) -> KernelIntegral | None:
     """((x − centre)² + width²)**(−(df + 1)/2)."""
     if f.others or holds(f.exponent, f.x) or len(f.powers) != 1:
         return None
@@ -267,7 +271,7 @@ def student(f: Integrand) -> Kernel | None:
     total = f.exponent + times * f.log(floor) + (f.log(spread) + log(pi)) / 2
     if not f.facts.is_positive(spread):
         return None
-    return Kernel(
+    return KernelIntegral(
         "Student",
         total + log_gamma(df / 2) - log_gamma(-times),
         (df, spread),
@@ -276,3 +280,5 @@ def student(f: Integrand) -> Kernel | None:
 
 
 RULES = (normal, exponential, power, gamma, beta, student)
+
+Kernel, Integrand = KernelIntegral, FactoredIntegrand

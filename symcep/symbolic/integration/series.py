@@ -6,12 +6,12 @@ from sympy import Expr, S, exp, oo
 
 from symcep.symbolic.algebra import coefficients, factored
 from symcep.symbolic.display import exponential
-from symcep.symbolic.integration.kernels import Integrand, Kernel
+from symcep.symbolic.integration.kernels import FactoredIntegrand, KernelIntegral
 from symcep.symbolic.logform import collected, log_gamma, log_mass
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogGamma, LogMass, Mass
 
 
-def series(f: Integrand) -> Kernel | None:
+def series(f: FactoredIntegrand) -> KernelIntegral | None:
     """ratio**x, divided by j! and times at most one more Γ, where j = x − origin."""
     line = coefficients(f.exponent, f.x, 1)
     others = Counter(f.others)
@@ -56,21 +56,25 @@ def series(f: Integrand) -> Kernel | None:
     return None
 
 
-def _geometric(f: Integrand, height: Expr, log_ratio: Expr, ratio: Expr) -> Kernel | None:
+def _geometric(
+    f: FactoredIntegrand, height: Expr, log_ratio: Expr, ratio: Expr
+) -> KernelIntegral | None:
     count = f.upper - f.lower + 1
     if count is oo and (log_ratio == 0 or f.lower == -f.upper):
         return None
     if f.lower.is_infinite:
         total = height + f.upper * log_ratio - f.log(1 - 1 / ratio)
-        return Kernel("geometric", total, (1 - 1 / ratio,))
+        return KernelIntegral("geometric", total, (1 - 1 / ratio,))
     if log_ratio == 0:
-        return Kernel("discrete uniform", height + f.log(count))
+        return KernelIntegral("discrete uniform", height + f.log(count))
     total = height + f.lower * log_ratio - f.log(1 - ratio)
     share = S.Zero if count is oo else LogDiffExp(S.Zero, count * log_ratio)
     return _kernel("geometric", total, (1 - ratio,), share, f.lower, (S.One, ratio))
 
 
-def _share(f: Integrand, first: Expr, last: Expr, top: Expr, tail: Expr, at: Expr) -> Expr | None:
+def _share(
+    f: FactoredIntegrand, first: Expr, last: Expr, top: Expr, tail: Expr, at: Expr
+) -> Expr | None:
     """log P(first ≤ J ≤ last) for a run that reaches an end. P(J ≥ j) is `tail(j, 0, at)`."""
     to_top = last is oo if top is oo else factored(last - top) == 0
     if first == 0 and to_top:
@@ -88,7 +92,7 @@ def _kernel(
     share: Expr | None,
     origin: Expr,
     parameters: tuple[Expr, ...],
-) -> Kernel | None:
+) -> KernelIntegral | None:
     if share is None:
         return None
-    return Kernel(name, total, conditions, share, origin, parameters=parameters)
+    return KernelIntegral(name, total, conditions, share, origin, parameters=parameters)

@@ -11,7 +11,7 @@ from sympy import Add, Expr, S, Symbol
 from symcep.symbolic.algebra import factored, holds, solutions, substituted
 from symcep.symbolic.facts import Facts, separate_limits, sharpened
 from symcep.symbolic.integration.integrals import recognise
-from symcep.symbolic.integration.kernels import Kernel
+from symcep.symbolic.integration.kernels import KernelIntegral
 from symcep.symbolic.logform import collected, expanded, separate
 from symcep.symbolic.record import Variable
 
@@ -20,7 +20,7 @@ from symcep.symbolic.record import Variable
 class Use:
     """One use of a kernel: the log of ∫ exp(weight) `over` is `result`. `after` is what is left."""
 
-    kernel: Kernel
+    kernel: KernelIntegral
     over: Variable
     weight: Expr
     result: Expr
@@ -131,7 +131,7 @@ def _integrated(term: Term, variable: Variable, facts: Facts, hopeful: bool) -> 
     return parts
 
 
-def _breaks_at_an_end(kernel: Kernel, facts: Facts) -> bool:
+def _breaks_at_an_end(kernel: KernelIntegral, facts: Facts) -> bool:
     """Whether a truncated kernel is 0/0 at an end of the statistic's range, as (1 − e⁻ᵗ)/t is."""
     t = facts.statistic
     if t is None or kernel.log_share == 0:
