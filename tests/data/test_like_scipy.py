@@ -15,7 +15,6 @@ from scipy import stats
 
 import symcep
 from symcep.analysis import data
-from symcep.analysis.data import moments
 from tests.data.samples import DRUG_1, DRUG_2, PAIRED_T
 
 SIDES = ["two-sided", "greater", "less"]
@@ -260,9 +259,7 @@ def test_nothing_heavy_is_imported():
 
 @pytest.mark.parametrize("shape", [(700,), (3, 500), (500, 3), (40, 40), (6, 7, 30)])
 @pytest.mark.parametrize("order", "CF")
-def test_blocks_do_not_change_a_result(monkeypatch, shape, order):
-    monkeypatch.setattr(moments, "_BLOCK", 64)
-    monkeypatch.setattr(moments, "_BLOCK_WIDTH", 4)
+def test_an_offset_and_gaps_in_any_shape_and_memory_order(shape, order):
     rng = np.random.default_rng(6)
     x = np.asarray(rng.integers(0, 999, shape) + np.arange(shape[-1]) * 1.0, order=order)
     y = 3 * x + rng.integers(1, 4, shape) * (-1.0) ** np.arange(shape[-1])

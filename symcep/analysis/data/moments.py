@@ -3,25 +3,17 @@
 NaN is left out. An infinity makes the spread NaN.
 """
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from symcep.analysis.data.checks import Floats
 from symcep.runtime import anywhere
-from symcep.runtime.lanes import blocks_of
 
-# Data are taken in blocks of about this many values, which stay in the processor's cache.
-_BLOCK = 1 << 16
-# Where the tests, not the observations, are adjacent in memory, a block spans this many tests.
-_BLOCK_WIDTH = 256
 # BLAS multiplies fastest, but on longer vectors than this it would start threads.
 _BLAS_LENGTH = 1 << 13
 # A root sum of squares within these limits met neither underflow nor overflow.
 _SAFE_NORMS = (1e-140, 1e140)
-
-_Fields = Sequence[Floats]
 
 
 class Moments(NamedTuple):
@@ -57,18 +49,22 @@ class Line(NamedTuple):
 
 def moments(array: Floats) -> Moments:
     """Return a sample's moments."""
-    return Moments(*_in_blocks(lambda block: centred(block)[1], _pooled_moments, array))
+    return centred(array)[1]
 
 
 def difference_moments(first: Floats, second: Floats) -> Moments:
     """Return the moments of the paired differences."""
-    arrays = _broadcast(first, second)
-    return Moments(*_in_blocks(lambda a, b: centred(a - b)[1], _pooled_moments, *arrays))
+    return moments(first - second)
 
 
 def line(x: Floats, y: Floats) -> Line:
     """Fit y on x."""
-    return _as_line(_in_blocks(_block_line, _pooled_line, *_broadcast(x, y)))
+    x, y = np.broadcast_arrays(x, y)
+    (u, across), (v, along) = centred(x), centred(y)
+    if anywhere((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
+        incomplete = np.isnan(x) | np.isnan(y)
+        (u, across), (v, along) = (centred(np.where(incomplete, np.nan, a)) for a in (x, y))
+    return Line(across, along, *_projected(u, v, across.norm, along.norm))
 
 
 def centred(array: Floats) -> tuple[Floats, Moments]:
@@ -110,64 +106,6 @@ def _any_unsafe(length: Floats) -> bool:
     return anywhere((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1]))
 
 
-def _in_blocks(
-    measure: Callable[..., _Fields], pool: Callable[[_Fields], _Fields], *arrays: Floats
-) -> _Fields:
-    """Measure arrays of one shape. `pool` joins the fields of parts, which lie on the last axis."""
-    if arrays[0].size <= _BLOCK:
-        return measure(*arrays)
-    *tests, length = arrays[0].shape
-    count = arrays[0].size // length
-    adjacent = abs(arrays[0].strides[-1]) == arrays[0].itemsize
-    longest = _BLOCK // (1 if adjacent else min(count, _BLOCK_WIDTH))
-    if length > longest:
-        spans = blocks_of(length, longest)
-        parts = [_in_blocks(measure, pool, *(a[..., span] for a in arrays)) for span in spans]
-        fields = np.array([np.broadcast_arrays(*part) if tests else part for part in parts])
-        size, *others = pool([*np.moveaxis(fields, 0, -1)])
-    else:
-        rows, step = [array.reshape(count, length) for array in arrays], _BLOCK // length
-        spans = blocks_of(count, step)
-        parts = [np.broadcast_arrays(*measure(*(a[span] for a in rows))) for span in spans]
-        size, *others = (np.concatenate(field).reshape(tests) for field in zip(*parts, strict=True))
-    # One size for all tests is one design, which the generated modules solve once.
-    return (size.flat[0] if size.min() == size.max() else size, *others)
-
-
-def _pooled(parts: Moments) -> tuple[Floats, Moments]:
-    """Return the parts' weighted distances from the whole sample's mean, and its moments."""
-    size, origin = parts.size.sum(axis=-1), _first(parts.origin, parts.size > 0)
-    means = np.where(parts.size > 0, parts.above(_column(origin)), 0)
-    shift = _dot(parts.size / _column(np.maximum(size, 1)), means)
-    gaps = np.sqrt(parts.size) * (means - _column(shift))
-    return gaps, Moments(size, origin, shift, np.hypot(norm(parts.norm), norm(gaps)))
-
-
-def _pooled_moments(fields: _Fields) -> _Fields:
-    return _pooled(Moments(*fields))[1]
-
-
-def _block_line(x: Floats, y: Floats) -> _Fields:
-    (u, across), (v, along) = centred(x), centred(y)
-    if anywhere((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
-        incomplete = np.isnan(x) | np.isnan(y)
-        (u, across), (v, along) = (centred(np.where(incomplete, np.nan, a)) for a in (x, y))
-    return (*across, *along, *_projected(u, v, across.norm, along.norm))
-
-
-def _pooled_line(fields: _Fields) -> _Fields:
-    # Each part is two rows that have its sums of squares and products, and one for its means.
-    parts = _as_line(fields)
-    (x_gaps, across), (y_gaps, along) = _pooled(parts.x), _pooled(parts.y)
-    u = np.concatenate([parts.x.norm, np.zeros_like(x_gaps), x_gaps], axis=-1)
-    v = np.concatenate([parts.explained, parts.residual, y_gaps], axis=-1)
-    return (*across, *along, *_projected(u, v, across.norm, along.norm))
-
-
-def _as_line(fields: _Fields) -> Line:
-    return Line(Moments(*fields[:4]), Moments(*fields[4:8]), *fields[8:])
-
-
 def _projected(u: Floats, v: Floats, u_norm: Floats, v_norm: Floats) -> tuple[Floats, Floats]:
     """Return the lengths of v along u and at right angles to it. Both are overwritten."""
     if _any_unsafe(u_norm) or _any_unsafe(v_norm):
@@ -177,10 +115,6 @@ def _projected(u: Floats, v: Floats, u_norm: Floats, v_norm: Floats) -> tuple[Fl
     u *= _column(explained / u_norm)
     v -= u
     return explained, norm(v)
-
-
-def _broadcast(first: Floats, second: Floats) -> Sequence[Floats]:
-    return (first, second) if first.shape == second.shape else np.broadcast_arrays(first, second)
 
 
 def _first(array: Floats, marked: Floats) -> Floats:
@@ -199,6 +133,4 @@ def _sum(array: Floats) -> Floats:
 def _dot(first: Floats, second: Floats) -> Floats:
     if first.ndim == 1 and len(first) <= _BLAS_LENGTH:
         return first.dot(second)
-    if first.shape == (_BLOCK,):
-        return np.vecdot(first.reshape(-1, _BLAS_LENGTH), second.reshape(-1, _BLAS_LENGTH)).sum()
     return np.einsum("...i,...i->...", first, second)
