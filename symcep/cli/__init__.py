@@ -5,9 +5,12 @@ import gc
 import io
 import signal
 import sys
+from collections import Counter
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from symcep.errors import Terminated
 from symcep.text import printable
@@ -27,6 +30,17 @@ _COMMANDS = {
 }
 
 
+class _Command(TyperCommand):
+    """A command that refuses a single option given twice, where Click would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not option.multiple:
+                raise ValueError(f"{option.opts[0]} is given {times} times, but may be given only once")
+        return super().parse_args(ctx, args)
+
+
 def _build(names: list[str]) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
@@ -42,9 +56,11 @@ def _build(names: list[str]) -> typer.Typer:
     for name in names:
         command = import_module(f"symcep.cli.{_COMMANDS[name]}").command
         if isinstance(command, typer.Typer):
+            for subcommand in command.registered_commands:
+                subcommand.cls = _Command
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=_Command)(command)
     return app
 
 

@@ -14,8 +14,7 @@ from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
 from symcep.analysis.theory.peaks import LogFunction, peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime import Floats
-from symcep.runtime.result import quiet_exp
+from symcep.runtime import Floats, quiet_exp
 
 # Panels' ends about the likelihood's mode and towards the null value, in its rough deviations.
 _AROUND_MODE = np.array([-9, -6, -4, -2, 0, 2, 4, 6, 9])

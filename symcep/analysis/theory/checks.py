@@ -3,8 +3,7 @@
 import math
 from typing import Any
 
-from symcep.runtime import Real
-from symcep.runtime.designs import as_numbers, insist
+from symcep.runtime import Real, as_numbers, insist
 
 
 def number(name: str, value: Any) -> float:

@@ -13,8 +13,7 @@ from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.study import ModelLike, Study, load
-from symcep.runtime import Real
-from symcep.runtime.designs import common_shape, insist
+from symcep.runtime import Real, common_shape, insist
 
 _AREA_TOLERANCE = 1e-7
 _LEAST_LEVEL = 1e-8

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symcep.runtime import Real
-from symcep.runtime.law_of_b.levels import tie_width
+from symcep.runtime import Real, tie_width
 
 
 def beyond_cuts(log_b01: Real, low: float, high: float, has_atoms: bool) -> tuple[Real, Real]:

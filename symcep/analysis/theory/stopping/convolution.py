@@ -14,8 +14,7 @@ from symcep.analysis.theory.panels import (
     nodes_of,
 )
 from symcep.analysis.theory.stopping.steps import Step
-from symcep.runtime import Floats
-from symcep.runtime.lanes import blocks_of
+from symcep.runtime import Floats, blocks_of
 
 _RELATIVE_ERROR = 1e-11
 _PANELS_AT_ONCE = 512

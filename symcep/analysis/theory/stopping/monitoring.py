@@ -10,8 +10,7 @@ import numpy as np
 from symcep.analysis.theory import plots
 from symcep.analysis.theory.report import as_text, plain
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Floats
-from symcep.runtime.designs import as_numbers
+from symcep.runtime import Floats, as_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
