@@ -37,7 +37,9 @@ class _Command(TyperCommand):
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items():
             if times > 1 and not option.multiple:
-                raise ValueError(f"{option.opts[0]} is given {times} times, but may be given only once")
+                raise ValueError(
+                    f"{option.opts[0]} is given {times} times, but may be given only once"
+                )
         return super().parse_args(ctx, args)
 
 
@@ -72,6 +74,10 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         Terminated.on_sigterm()
+        # Python makes a closed stream None. What is written to one is simply dropped.
+        sys.stdout, sys.stderr = (
+            stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr)
+        )
     # Loading only the subcommand that was asked for keeps start-up short.
     wanted = [name for name in arguments[:1] if name in _COMMANDS] or list(_COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):
