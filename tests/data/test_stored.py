@@ -28,7 +28,8 @@ def test_a_stored_result_has_its_fields(stored, kind, state):
     found = {name: np.asarray(value).tolist() for name, value in result.to_dict().items()}
     assert found.keys() == fields.keys()
     for name, value in fields.items():
-        assert found[name] == approx(value, rel=1e-9, nan_ok=True), name
+        is_number = np.asarray(value).dtype.kind == "f"
+        assert found[name] == (approx(value, rel=1e-9, nan_ok=True) if is_number else value), name
     interval = np.array(stored[kind]["interval"])
     assert np.array(result.confidence_interval()) == approx(interval, rel=1e-9, nan_ok=True)
     assert result.question.title in str(result) and result._repr_html_()
