@@ -1,8 +1,5 @@
 """`symcep derive`: from models to generated modules and documents."""
 
-import os
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +9,7 @@ import typer
 from symcep import catalogue
 from symcep.cli.arguments import progress_of
 from symcep.files import write_generated
+from symcep.workers import cores, mapped
 
 Files = dict[str, str | bytes]
 
@@ -37,27 +35,17 @@ def command(
     if not names:
         raise ValueError("give a model file or a catalogue name, or --all")
     contents: dict[Path, str | bytes] = {}
-    for name, files in zip(
-        names, _derived(names, standalone, formats or ["latex"], pdf), strict=True
-    ):
-        if clash := next((file for file in files if out / file in contents), None):
-            raise ValueError(f"{name} and an earlier model would both write {clash}; rename one")
-        contents |= {out / file: content for file, content in files.items()}
+    work = partial(_files, standalone=standalone, formats=formats or ["latex"], pdf=pdf)
+    with mapped(work, names, cores()) as derived:
+        for name, files in zip(names, derived, strict=True):
+            if clash := next((file for file in files if out / file in contents), None):
+                raise ValueError(
+                    f"{name} and an earlier model would both write {clash}; rename one"
+                )
+            contents |= {out / file: content for file, content in files.items()}
     write_generated(contents)
     for path in contents:
         print(path)
-
-
-def _derived(names: list[str], standalone: bool, formats: list[str], pdf: bool) -> Iterator[Files]:
-    work = partial(_files, standalone=standalone, formats=formats, pdf=pdf)
-    if len(names) == 1:
-        yield work(names[0])
-        return
-    pool = ProcessPoolExecutor(min(len(names), os.cpu_count() or 1))
-    try:
-        yield from pool.map(work, names)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _files(name: str, standalone: bool, formats: list[str], pdf: bool) -> Files:
