@@ -21,7 +21,7 @@ from sympy import (
 
 from symcep.symbolic.levels.closed import ClosedForms, closed_forms
 from symcep.symbolic.levels.ends import MONOTONE, explicit_ends
-from symcep.symbolic.record import Equation, Form, ScalarRecord, Step, Topic
+from symcep.symbolic.record import Equation, Form, ScalarRecord, Status, Step, Topic
 
 _B, _B_SLOPE = Function("B"), Function("B'")
 _PSI, _PSI_INVERSE, _PSI_SLOPE = Function("psi"), Function("psi^-1"), Function("psi'")
@@ -41,6 +41,20 @@ def level_steps(record: ScalarRecord) -> tuple[Step, ...]:
     if has_atoms(record):
         return (*law, *_atom_steps(record))
     return (*law, _density(record), *_pairing(record, closed), *_critical(record, closed))
+
+
+def _step(
+    record: ScalarRecord,
+    topic: Topic,
+    rule: str,
+    text: str,
+    terms: tuple[Expr, ...],
+    equations: tuple[Equation, ...] = (),
+) -> Step:
+    """A step that rests on the shape of B is proved only if that shape is."""
+    proved = all(s.status is Status.PROVED for s in record.steps if s.topic is Topic.SHAPE)
+    status = Status.PROVED if proved else Status.UNDECIDED
+    return Step(topic, rule, text, terms, equations, status=status)
 
 
 def has_atoms(record: ScalarRecord) -> bool:
@@ -71,7 +85,7 @@ def _level_sets(record: ScalarRecord) -> Step:
             " each piece on which B is not constant. These solutions, with the ends of the pieces,"
             " bound the intervals that make up the set {2}."
         )
-        return Step(Topic.LAW_OF_B, "level sets", text, (t, _equals(_B(t), b), _B(t) <= b))
+        return _step(record, Topic.LAW_OF_B, "level sets", text, (t, _equals(_B(t), b), _B(t) <= b))
     if shape.form in MONOTONE:
         side = t >= names[0] if shape.form is Form.DECREASING else t <= names[0]
         text = f"Since B is {shape.form}, {{0}} exactly when {{1}}, where {{2}} solves {{3}}."
@@ -97,7 +111,7 @@ def _level_sets(record: ScalarRecord) -> Step:
     text += " Where there is no solution, an end of the range takes its place."
     if record.statistic.discrete:
         text += " Here B is read as a smooth function between the whole numbers."
-    return Step(Topic.LAW_OF_B, "level sets", text, terms, tuple(equations))
+    return _step(record, Topic.LAW_OF_B, "level sets", text, terms, tuple(equations))
 
 
 def _equals(left: Expr, right: Expr) -> Expr:
@@ -118,7 +132,7 @@ def _distribution(record: ScalarRecord, closed: ClosedForms | None) -> Step:
         equations += [Equation(_F[0](b), closed.cdf0), Equation(_F[1](b), closed.cdf1)]
     t = record.statistic.symbol
     terms = (Le(_FACTOR, b), _G[0](t), _G[1](t))
-    return Step(Topic.LAW_OF_B, "distribution of B", text, terms, tuple(equations))
+    return _step(record, Topic.LAW_OF_B, "distribution of B", text, terms, tuple(equations))
 
 
 def _cdf_by_ends(record: ScalarRecord, hypothesis: int, level: str) -> Expr:
@@ -160,7 +174,7 @@ def _density(record: ScalarRecord) -> Step:
         Equation(_F_DENSITY[1](b), density),
         Equation(_F_DENSITY[0](b), b * _F_DENSITY[1](b)),
     )
-    return Step(Topic.LAW_OF_B, "density of B", text, terms, equations)
+    return _step(record, Topic.LAW_OF_B, "density of B", text, terms, equations)
 
 
 def _pairing(record: ScalarRecord, closed: ClosedForms | None) -> tuple[Step, ...]:
@@ -181,7 +195,8 @@ def _pairing(record: ScalarRecord, closed: ClosedForms | None) -> tuple[Step, ..
     else:
         text += " Each equation has one root, since its left side increases."
     s = Symbol("s")
-    conditioning = Step(
+    conditioning = _step(
+        record,
         Topic.PAIRING,
         "conditioning statistic",
         "Given {0}, B is {1} or {2}. By the last step their weights are in the ratio {1} to 1 under"
@@ -193,8 +208,8 @@ def _pairing(record: ScalarRecord, closed: ClosedForms | None) -> tuple[Step, ..
     )
     slope_text = "Differentiate the equation that defines {0}."
     return (
-        Step(Topic.PAIRING, "pairing", text, (b, _PSI(b)), tuple(pairs)),
-        Step(Topic.PAIRING, "slope of the pairing", slope_text, (_PSI(b),), tuple(slopes)),
+        _step(record, Topic.PAIRING, "pairing", text, (b, _PSI(b)), tuple(pairs)),
+        _step(record, Topic.PAIRING, "slope of the pairing", slope_text, (_PSI(b),), tuple(slopes)),
         conditioning,
     )
 
@@ -212,25 +227,30 @@ def _critical(record: ScalarRecord, closed: ClosedForms | None) -> tuple[Step, .
         terms = (_PSI(one) >= 1, _F[0](one) + _F[1](one) <= 1)
         if usual:
             text = "Since {0}, the test rejects up to 1 and accepts from its partner on."
-        steps.append(Step(Topic.CRITICAL, "rejecting up to 1", text, terms, tuple(equations)))
+        steps.append(
+            _step(record, Topic.CRITICAL, "rejecting up to 1", text, terms, tuple(equations))
+        )
     if usual is not True:
         lead = "Since" if usual is False else "If instead"
         text = f"{lead} {{0}}, the test accepts from 1 on and rejects up to its partner."
         equations = [Equation(_A, one), Equation(_R, r), _balance(record, 1, _R, one)]
         steps.append(
-            Step(Topic.CRITICAL, "accepting from 1", text, (_PSI(one) < 1,), tuple(equations))
+            _step(
+                record, Topic.CRITICAL, "accepting from 1", text, (_PSI(one) < 1,), tuple(equations)
+            )
         )
     text = "A test that always decides cuts at the value {0} that is its own partner."
     equations = [_balance(record, 0, _C, _C)]
     if closed and closed.c is not None:
         equations.append(Equation(_C, closed.c))
-    return (*steps, Step(Topic.CRITICAL, "fixed point", text, (_C,), tuple(equations)))
+    return (*steps, _step(record, Topic.CRITICAL, "fixed point", text, (_C,), tuple(equations)))
 
 
 def _atom_steps(record: ScalarRecord) -> tuple[Step, ...]:
     b, one, limit = record.level, S.One, Symbol("u^*")
     at_b, from_b = _equals(_FACTOR, b), Ge(_FACTOR, b)
-    atoms = Step(
+    atoms = _step(
+        record,
         Topic.LAW_OF_B,
         "density of B",
         "Outcomes that share a value of B form one atom. On each of them {0}, so the atom's two"
@@ -239,7 +259,8 @@ def _atom_steps(record: ScalarRecord) -> tuple[Step, ...]:
         (Equation(_P[0](at_b), b * _P[1](at_b)),),
     )
     u, s, partner = Symbol("U"), Symbol("s"), Symbol("s'")
-    pairing = Step(
+    pairing = _step(
+        record,
         Topic.PAIRING,
         "pairing of atoms",
         "Atoms cannot be paired one to one, so pair their probabilities instead: condition on {0},"
@@ -249,7 +270,8 @@ def _atom_steps(record: ScalarRecord) -> tuple[Step, ...]:
         (u, s <= 1, partner > 1, s / (1 + s), 1 / (1 + partner)),
         (Equation(u, Min(_F[1](_FACTOR), 1 - _F[0](_FACTOR), evaluate=False)),),
     )
-    critical = Step(
+    critical = _step(
+        record,
         Topic.CRITICAL,
         "whole atoms decide",
         "Both sides have a partner only up to {0}, and an atom decides only if all of its jump lies"
