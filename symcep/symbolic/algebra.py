@@ -166,10 +166,19 @@ def _polynomial_roots(polynomial: Expr, x: Symbol) -> list[Expr] | None:
     return [centre - half_gap, centre + half_gap]
 
 
-@lru_cache(maxsize=1024)
 def zeros(formula: Expr, x: Symbol) -> tuple[Expr, ...]:
     """Those zeros of the formula that have a short closed form."""
-    found: list[Expr] = []
+    return tuple(root for roots in _zeros_by_factor(formula, x) for root in roots or ())
+
+
+def all_zeros(formula: Expr, x: Symbol) -> tuple[Expr, ...] | None:
+    """Every point at which the formula may be 0, or None if some have no short closed form."""
+    return None if None in _zeros_by_factor(formula, x) else zeros(formula, x)
+
+
+@lru_cache(maxsize=1024)
+def _zeros_by_factor(formula: Expr, x: Symbol) -> tuple[list[Expr] | None, ...]:
+    found = []
     for piece in Mul.make_args(factored(formula).as_numer_denom()[0]):
         base = piece.base if piece.is_Pow else piece
         if not holds(base, x) or isinstance(base, exp):
@@ -178,6 +187,7 @@ def zeros(formula: Expr, x: Symbol) -> tuple[Expr, ...]:
         if roots is None and x.is_positive:
             root = Dummy(positive=True)
             halves = _polynomial_roots(expand(base.xreplace({x: root**2})), root)
-            roots = [half**2 for half in halves or ()]
-        found.extend(roots or ())
-    return tuple(root for root in found if not root.has(S.NaN, S.ComplexInfinity, S.ImaginaryUnit))
+            roots = halves and [half**2 for half in halves]
+        unreal = (S.NaN, S.ComplexInfinity, S.ImaginaryUnit)
+        found.append(roots and [root for root in roots if not root.has(*unreal)])
+    return tuple(found)

@@ -8,7 +8,7 @@ from symcep.errors import ModelError
 from symcep.model import Model
 from symcep.symbolic import budget, narrative
 from symcep.symbolic.algebra import holds, substituted, symbols_of
-from symcep.symbolic.bayes_factor import log_ratio
+from symcep.symbolic.bayes_factor import log_ratios
 from symcep.symbolic.declaration.design import examples, parameters, usable
 from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.declaration.nuisances import without_nuisances
@@ -50,13 +50,14 @@ def derive_record(model: Model) -> ScalarRecord:
 
     t, facts = statistic.symbol, domain.facts.with_statistic(statistic)
     parts = cells([bound(side.reduced, facts) for side in sides], facts)
-    log_b01 = piecewise(parts, lambda cell: log_ratio(cell, t), facts)
+    ratios = log_ratios(parts, t, facts)
+    log_b01 = piecewise(parts, ratios, facts)
     if not holds(log_b01, t):
         raise ModelError(
             f"the hypotheses are identical: both give {t} the same law, so B is always 1. Change "
             "`null` or `alternative`"
         )
-    shape, shape_step = shape_of(parts, sides, statistic, domain)
+    shape, shape_step = shape_of(parts, ratios, sides, statistic, domain)
     effect = effect_of(problem, statistic, domain, names, spare)
 
     said, first_steps = substituted(

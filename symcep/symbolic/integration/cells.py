@@ -1,6 +1,6 @@
 """Terms that hold on different regions, put together as one piecewise formula."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sympy import And, Basic, Expr, Ge, Le, Piecewise, S
@@ -48,11 +48,12 @@ def cells(sums: Sequence[Sequence[Term]], facts: Facts, edges: tuple[Expr, ...] 
     )
 
 
-def piecewise(found: Sequence[Cell], value: Callable[[Cell], Expr], facts: Facts) -> Expr:
-    """The formula that has `value(cell)` in each cell."""
+def piecewise(found: Sequence[Cell], values: Sequence[Expr], facts: Facts) -> Expr:
+    """The formula that has each value in its cell."""
     if len(found) == 1:
-        return value(found[0])
-    return Piecewise(*((value(c), And(*(_relation(e, facts) for e in c.edges))) for c in found))
+        return values[0]
+    cases = (And(*(_relation(edge, facts) for edge in cell.edges)) for cell in found)
+    return Piecewise(*zip(values, cases, strict=True))
 
 
 def _relation(edge: Expr, facts: Facts) -> Basic:
@@ -64,6 +65,5 @@ def _relation(edge: Expr, facts: Facts) -> Basic:
 
 def log_total(terms: Sequence[Term], facts: Facts) -> Expr:
     """The logarithm of a sum of terms that have no variables left."""
-    return piecewise(
-        cells([terms], facts), lambda c: collected(log_add(c.weights[0], c.facts)), facts
-    )
+    found = cells([terms], facts)
+    return piecewise(found, [collected(log_add(c.weights[0], c.facts)) for c in found], facts)

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Max, Min, Symbol, log
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import holds, substituted
+from symcep.symbolic.algebra import substituted, zeros
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.rewrites import as_scale_mixture, rescaled
 from symcep.symbolic.integration.terms import Term, depth, reduced, tightened
-from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
+from symcep.symbolic.marginals.modes import at_typical_values, term_modes
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.nodes import Bound, LogDiffExp
 from symcep.symbolic.record import LawFormulas, Variable
@@ -31,13 +31,18 @@ class Marginal:
 
     Attributes:
         joint: With every variable still in it.
-        reduced: With only those variables left that no kernel removes.
+        parts: For each of those terms, what is left of it after the kernels.
         mixed: Whether a Student prior was written as a scale mixture of normal ones.
     """
 
     joint: tuple[Term, ...]
-    reduced: tuple[Term, ...]
+    parts: tuple[tuple[Term, ...], ...]
     mixed: bool
+
+    @property
+    def reduced(self) -> tuple[Term, ...]:
+        """With only those variables left that no kernel removes."""
+        return sum(self.parts, ())
 
 
 @dataclass(frozen=True)
@@ -89,38 +94,34 @@ def hull(symbol: Symbol, ranges: list[Variable], facts: Facts) -> Variable:
 def marginal(joint: list[Term], statistic: Variable, design: Facts, spare: Spare) -> Marginal:
     """Integrate out all that can be."""
     t, facts = statistic.symbol, design.with_statistic(statistic)
-    starts, ends = [], []
+    starts, parts = [], []
     for term in joint:
         done = reduced([term], facts)
         mixture = as_scale_mixture(term, t, facts, spare.variance) if depth(done) else None
         if mixture and depth(attempt := reduced([mixture], facts)) <= depth(done):
             term, done = mixture, attempt
         starts.append(term)
-        ends += [rescaled(part, t, facts) for part in done]
+        parts.append(tuple(rescaled(part, t, facts) for part in done))
+    ends = sum(parts, ())
     if int(depth(ends)) > _DEEPEST:
         left = ", ".join(v.symbol.name for v in max(ends, key=lambda t: len(t.variables)).variables)
         raise ModelError(
             f"no rule integrates out {left}, and symcep keeps at most {_DEEPEST} nested integrals; "
             "use a conjugate prior, or a fixed value, for one of them"
         )
-    return Marginal(tuple(starts), tuple(ends), starts != joint)
+    return Marginal(tuple(starts), tuple(parts), starts != joint)
 
 
 def _where_mass_lies(m: Marginal, statistic: Variable, facts: Facts) -> tuple[Expr, ...]:
-    """The statistic's modes, with each remaining variable at a mode of its own law."""
-    t, found = statistic.symbol, []
-    for terms in (m.reduced, m.joint):
-        for term in terms:
-            inside = term.facts(facts)
-            points = list(landmarks([f for f in term.factors if holds(f, t)], statistic, inside))
-            for v in reversed(term.variables):
-                own = [f for f in term.factors if holds(f, v.symbol) and not holds(f, t)]
-                marks = landmarks(own, v, inside) or (v.lower + 1,) * v.lower.is_finite
-                points = [p.xreplace({v.symbol: mark}) for p in points for mark in marks[:2]]
-            found += [facts.tidy(p) for p in points if p.free_symbols <= {*facts.order} - {t}]
-        if found:
-            break
-    return tuple(dict.fromkeys(point for point in found if point.is_finite is not False))
+    """The modes of each part of the mixture, then the kinks and the ends of each."""
+    t, modes, kinks = statistic.symbol, list[Expr](), list[Expr]()
+    for joint, done in zip(m.joint, m.parts, strict=True):
+        own = [point for term in done for point in term_modes(term, statistic, facts)]
+        modes += own or term_modes(joint, statistic, facts)
+        for term in (*done, joint):
+            edges = [point for edge in term.constraints for point in zeros(edge, t)]
+            kinks += at_typical_values(edges, term, t, facts)
+    return tuple(dict.fromkeys(modes + kinks))
 
 
 def _tail(

@@ -14,7 +14,7 @@ from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected
 from symcep.symbolic.marginals.marginal import Marginal, hull
 from symcep.symbolic.record import Form, Shape, Status, Step, Topic, Variable
-from symcep.symbolic.shape.slopes import MIRROR, from_slope, slope_of
+from symcep.symbolic.shape.slopes import MIRROR, from_slope, poles, slope_of
 
 _TEXT = (
     "The law of {1} is an exponential family in {2}, so {0} crosses any level no more often than "
@@ -72,9 +72,10 @@ def _direction(terms: list[Term], theta: Symbol, t: Symbol, facts: Facts) -> int
     separable = not any(holds(f, t) and holds(f, theta) for f in Mul.make_args(mixed))
     # η must be monotone across the gaps between the ranges too.
     span = hull(theta, [v for term in terms if (v := _range(term, theta))], facts)
-    if not (same and alone and separable):
+    inside = facts.with_variables(span)
+    if not (same and alone and separable) or any(poles(mixed, x, inside) != () for x in (t, theta)):
         return None
-    return facts.with_variables(span).sign(mixed) or None
+    return inside.sign(mixed) or None
 
 
 def _of_priors(

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from sympy import Expr, Function, Mul, S, Symbol, expand
 
-from symcep.symbolic.algebra import factored, holds, zeros
-from symcep.symbolic.bayes_factor import log_ratio
+from symcep.errors import ModelError
+from symcep.symbolic.algebra import all_zeros, factored, holds
+from symcep.symbolic.bayes_factor import flat_design
 from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.generators import Generators
 from symcep.symbolic.integration.cells import Cell
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import expanded
@@ -29,15 +31,19 @@ _B = Symbol("B")
 
 
 def shape_of(
-    found: list[Cell], sides: tuple[Marginal, Marginal], statistic: Variable, domain: DesignDomain
+    found: list[Cell],
+    ratios: list[Expr],
+    sides: tuple[Marginal, Marginal],
+    statistic: Variable,
+    domain: DesignDomain,
 ) -> tuple[Shape, Step]:
     """The shape, with its proof. Designs at which B is constant are left out of the domain."""
     t = statistic.symbol
     facts = domain.facts.with_variables(statistic)
     if len(found) > 1:
-        return _in_pieces(found, statistic, facts)
+        return _in_pieces(found, ratios, statistic, facts)
     centre = S.Zero if _is_symmetric(sides, statistic) else None
-    proof = _by_slope(log_ratio(found[0], t), t, facts, domain)
+    proof = _by_slope(ratios[0], t, facts, domain)
     if proof is None or (proof[0].form not in MIRROR and proof[0].turning_points is None):
         proof = by_theorem(sides, t, facts) or proof or by_total_positivity(sides, t, facts)
     if proof is None:
@@ -61,42 +67,35 @@ def _by_slope(
         if not holds(factor, t) and not factor.is_number:
             domain.exclude(factor.as_base_exp()[0])
     shape = from_slope(slope, t, facts)
-    if poles := _poles(slope, t, facts):
-        shape = shape and Shape(Form.GENERAL, shape.turning_points, poles)
     equation = Equation(Function("B'")(t) / Function("B")(t), slope)
     text = "The logarithm of {0} has an elementary derivative."
     step = Step(Topic.SHAPE, "sign of the slope", text, (_B,), (equation,), status=Status.PROVED)
     return (shape, step) if shape else None
 
 
-def _poles(slope: Expr, t: Symbol, facts: Facts) -> tuple[Expr, ...]:
-    """Points inside the statistic's range at which B may jump, or turn without a flat slope."""
-    ends = [limit for limit in facts.limits if limit.symbol == t]
-    return tuple(
-        point
-        for point in zeros(slope.as_numer_denom()[1], t)
-        if point.is_real and all(facts.is_positive(e.side * (point - e.value)) for e in ends)
-    )
-
-
-def _in_pieces(found: list[Cell], statistic: Variable, facts: Facts) -> tuple[Shape, Step]:
+def _in_pieces(
+    found: list[Cell], ratios: list[Expr], statistic: Variable, facts: Facts
+) -> tuple[Shape, Step]:
     t = statistic.symbol
-    edges = dict.fromkeys(edge for cell in found for edge in cell.edges if holds(edge, t))
-    breaks = tuple(dict.fromkeys(facts.tidy(point) for edge in edges for point in zeros(edge, t)))
-    flat, points = False, list[Expr]()
-    explicit = True
-    for cell in found:
-        log_b = log_ratio(cell, t)
-        slope = slope_of(log_b, t, cell.facts) if holds(log_b, t) else S.Zero
+    breaks = [point for cell in found for edge in cell.edges for point in _crossings(edge, t)]
+    flat, explicit, points = False, True, list[Expr]()
+    for cell, log_b in zip(found, ratios, strict=True):
+        if not holds(log_b, t):
+            flat = True
+            continue
+        # At a design that makes the hypotheses one, there is no test and so no atom.
+        tied = flat_design(cell, t)
+        if tied and not all(Generators(facts).are_equal(r.xreplace(tied), S.Zero) for r in ratios):
+            flat = True
+        slope = slope_of(log_b, t, cell.facts)
         part = from_slope(slope, t, cell.facts) if slope else None
-        flat = flat or slope == 0
-        if slope != 0:
-            explicit = explicit and part is not None and part.turning_points is not None
-            points += (part and part.turning_points) or ()
+        explicit = explicit and part is not None and part.turning_points is not None
+        points += (part and part.turning_points) or ()
+        breaks += part.breaks if part else ()
     shape = Shape(
         Form.GENERAL,
         tuple(dict.fromkeys(points)) if explicit else None,
-        breaks,
+        tuple(dict.fromkeys(map(facts.tidy, breaks))),
         has_atoms=flat and not statistic.discrete,
     )
     text = "The formula for {0} changes from piece to piece, and each piece is taken by itself."
@@ -104,6 +103,17 @@ def _in_pieces(found: list[Cell], statistic: Variable, facts: Facts) -> tuple[Sh
         text += " Where {0} is constant, its law has an atom."
     status = Status.PROVED if explicit else Status.UNDECIDED
     return shape, Step(Topic.SHAPE, "piece by piece", text, (_B,), status=status)
+
+
+def _crossings(edge: Expr, t: Symbol) -> tuple[Expr, ...]:
+    """The values of t at which a cell's edge changes sign."""
+    above, below = (all_zeros(part, t) for part in factored(edge).as_numer_denom())
+    if above is None or below is None:
+        raise ModelError(
+            f"the formula for B changes where {edge} = 0, which symcep cannot solve for {t}; "
+            "write the supports and kinks so that they are linear in it"
+        )
+    return above + below
 
 
 def _is_symmetric(sides: tuple[Marginal, Marginal], statistic: Variable) -> bool:

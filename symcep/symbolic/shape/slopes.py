@@ -1,8 +1,8 @@
 """What the sign of an elementary derivative says of a function's shape."""
 
-from sympy import Expr, Mul, S, Symbol, count_ops, polygamma
+from sympy import Expr, Mul, Pow, S, Symbol, cot, count_ops, default_sort_key, polygamma, tan
 
-from symcep.symbolic.algebra import coefficients, holds, solutions, zeros
+from symcep.symbolic.algebra import all_zeros, coefficients, holds, solutions
 from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import separate
@@ -31,7 +31,36 @@ def slope_of(log_b: Expr, t: Symbol, facts: Facts) -> Expr | None:
     return None if slope.has(polygamma) else facts.tidy(slope)
 
 
+def poles(slope: Expr, t: Symbol, facts: Facts) -> tuple[Expr, ...] | None:
+    """Where inside its range a function may jump, or turn without a flat slope. None if unknown."""
+    if any(holds(wave, t) for wave in slope.atoms(tan, cot)):
+        return None
+    ends = [limit for limit in facts.limits if limit.symbol == t]
+    below = {p.base for p in slope.atoms(Pow) if holds(p.base, t) and not p.exp.is_nonnegative}
+    found: list[Expr] = []
+    for base in sorted(below, key=default_sort_key):
+        points = () if facts.sign(base) else all_zeros(base, t)
+        if points is None:
+            return None
+        found += [
+            point
+            for point in points
+            if not any(facts.is_nonnegative(end.side * (end.value - point)) for end in ends)
+        ]
+    return tuple(dict.fromkeys(found))
+
+
 def from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
+    """The shape of a function with this derivative, as far as it can be proved."""
+    breaks = poles(slope, t, facts)
+    if breaks is None:
+        return None
+    if breaks and slope.as_numer_denom()[0] == slope:
+        return Shape(Form.GENERAL, None, breaks)
+    if breaks:
+        unsigned = (f for f in Mul.make_args(slope.as_numer_denom()[0]) if not facts.sign(f))
+        shape = from_slope(Mul(*unsigned), t, facts)
+        return Shape(Form.GENERAL, shape and shape.turning_points, breaks)
     if direction := facts.sign(slope):
         return Shape(Form.INCREASING if direction > 0 else Form.DECREASING, ())
     unknown = [f for f in Mul.make_args(slope) if holds(f, t) and not facts.sign(f)]
@@ -48,5 +77,5 @@ def from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
         return Shape(Form.ONE_TURN, None)
     leads = (p[2] or p[1] if p else S.Zero for p in polynomials)
     if all(facts.is_positive(lead**2) for lead in leads):
-        return Shape(Form.GENERAL, zeros(Mul(*unknown), t))
+        return Shape(Form.GENERAL, all_zeros(Mul(*unknown), t))
     return None

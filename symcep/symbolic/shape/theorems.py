@@ -12,7 +12,7 @@ from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected
 from symcep.symbolic.marginals.marginal import Marginal
 from symcep.symbolic.record import Form, Shape, Status, Step, Topic
-from symcep.symbolic.shape.slopes import MIRROR, from_slope, slope_of
+from symcep.symbolic.shape.slopes import MIRROR, from_slope, poles, slope_of
 
 _B = Symbol("B")
 
@@ -45,6 +45,9 @@ def _ratio_slopes(
         inside = term.facts(facts)
         slope = slope_of(collected(term.weight - reference), t, inside)
         if slope is None or any(holds(part, t) for part in (*term.constraints, *ranges)):
+            return None
+        # Neither a sign nor convexity carries across a pole.
+        if poles(slope, t, inside) != ():
             return None
         found.append((slope, inside))
     return found
@@ -79,8 +82,9 @@ def _of_mixture(
             status=Status.PROVED,
         )
     # The slope of each ratio, per unit of an increasing function of t, never falls.
-    speeds = [S.One, Mul(*shared), *(f**2 for f in shared)]
-    for speed in dict.fromkeys(facts.sign(s) * s for s in speeds if facts.sign(s)):
+    candidates = (S.One, Mul(*shared), *(f**2 for f in shared))
+    speeds = (s for s in candidates if facts.sign(s) and poles(1 / s, t, facts) == ())
+    for speed in dict.fromkeys(facts.sign(s) * s for s in speeds):
         if all(inside.is_nonnegative(factored((s / speed).diff(t))) for s, inside in slopes):
             scale = "{2}" if speed == 1 else "an increasing function of {2}"
             text = (
