@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sympy import Add, Expr, Mul, S, Symbol, count_ops, exp, log
+from sympy import Add, Expr, Mul, Symbol, count_ops, exp, log
 
 from symcep.symbolic.algebra import coefficients, factored, holds, zeros
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import split
-from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass
+from symcep.symbolic.nodes import LogGamma, LogMass
 from symcep.symbolic.record import Variable
 
 _LONGEST = 60
@@ -62,18 +62,13 @@ def _slope(weight: Expr, x: Symbol) -> Expr:
 
 
 def _cliffs(mass: Expr, over: Variable) -> list[Expr]:
-    middle = S.Zero
-    if isinstance(mass, GammaMass):
-        middle = mass.shapes[0]
-    elif isinstance(mass, BetaMass):
-        middle = mass.shapes[0] / mass.shapes[1]
     x = over.symbol
     # A limit that only stretches never crosses the middle, and falls off where its size is 1.
     return [
         point
         for end in (mass.lower, mass.upper)
         if holds(end, x)
-        for point in zeros(end - middle, x) or zeros(end**2 - 1, x)
+        for point in zeros(end - mass.middle, x) or zeros(end**2 - 1, x)
     ]
 
 

@@ -6,7 +6,7 @@ names, but the assumptions that the derivation found; `Record.declared` leads ba
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sympy import Basic, Expr, Rational, Symbol
@@ -66,7 +66,8 @@ class LawFormulas:
         log_density: For a discrete statistic, the log probability of an outcome.
         log_cdf: log P(T ≤ t). For a discrete statistic, valid at integers below the upper limit.
         log_sf: log P(T > t), derived in its own right, and valid where `log_cdf` is.
-        landmarks: Hints as to where the mass lies, in the sense of `nodes.Bound`.
+        landmarks: Hints as to where the mass lies, in the sense of `nodes.Bound`: the modes of
+            each part of a mixture, then their kinks and ends.
     """
 
     log_density: Expr
@@ -194,7 +195,8 @@ class Shape:
             they are then the roots of the slope, of which `Form.GENERAL` may have any number.
         breaks: Points, in no order, at which log B may have a kink or a jump.
         has_atoms: Whether B may be constant (0 and ∞ included) between two breaks, or between a
-            break and an end. Its slope is exactly 0 there. False for a discrete statistic.
+            break and an end, if only at some designs. Its slope is exactly 0 there, and heights
+            that are always equal are one expression. False for a discrete statistic.
         centre: The point about which m0 and m1 are both symmetric, if there is one.
     """
 
@@ -284,6 +286,8 @@ class Record:
         log_b01: log(m0/m1) with the common terms cancelled, so it has a value at a finite end of
             the range even where both densities vanish. It is smooth in a discrete statistic too.
         declared: Pairs (symbol here, the user's own symbol).
+        closed_forms: Pairs (a formula here, the same with its integrals and series as named
+            functions), for people to read.
     """
 
     name: str
@@ -300,6 +304,11 @@ class Record:
     log_b01: Expr
     steps: tuple[Step, ...]
     declared: tuple[tuple[Symbol, Symbol], ...]
+    closed_forms: tuple[tuple[Expr, Expr], ...] = field(default=(), kw_only=True)
+
+    def closed_form(self, formula: Expr) -> Expr:
+        """The formula as a textbook has it, if that differs."""
+        return dict(self.closed_forms).get(formula, formula)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import cells
 from symcep.symbolic.integration.integrals import recognise
-from symcep.symbolic.integration.kernels import Kernel
+from symcep.symbolic.integration.kernels import KernelIntegral
 from symcep.symbolic.integration.pieces import pieces
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected, log_add, log_of
@@ -97,7 +97,7 @@ def _total(
 
 def _kernel_of_term(
     one: Density, term: Expr, span: Variable, domain: DesignDomain
-) -> Kernel | None:
+) -> KernelIntegral | None:
     """The law of a function of one observation, if it is a kernel's."""
     facts, inner = domain.facts, Symbol("~x", real=True)
     y = replace(span, symbol=sharpened(span.symbol, facts.with_variables(span)))
@@ -160,7 +160,7 @@ def _limit(term: Expr, x: Symbol, end: Expr, towards: int) -> Expr:
     return towards * oo if value.has(oo, -oo, S.ComplexInfinity, S.NaN) else value
 
 
-def _law_of_sum(kernel: Kernel, size: Expr, t: Symbol) -> Density | None:
+def _law_of_sum(kernel: KernelIntegral, size: Expr, t: Symbol) -> Density | None:
     if not kernel.parameters:
         return None
     first, second = kernel.parameters[0], factored(kernel.parameters[-1])
