@@ -48,9 +48,9 @@ def command(
 ) -> None:
     """Tabulate quantities, with every digit right."""
     from symcep.cli.table_layout import FORMATS, two_way
+    from symcep.cli.table_lists import read_list
+    from symcep.cli.table_rows import Table, tabulate
     from symcep.derivation import derive
-    from symcep.precise.grid import read_list
-    from symcep.precise.tables import Table, tabulate
 
     form = (form or _SUFFIXES.get(out.suffix.lower() if out else "", "csv")).lower()
     if form not in FORMATS:

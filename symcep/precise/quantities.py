@@ -13,7 +13,7 @@ from symcep.precise.law.decisions import Test
 from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Side
 from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import Estimate
-from symcep.symbolic.record import Law, ScalarRecord
+from symcep.symbolic.record import LawFormulas, ScalarRecord
 
 
 class Takes(Enum):
@@ -60,7 +60,7 @@ def _pointwise(
     }
 
 
-def _tail(law: Callable[[Laws], Law], above: bool, at_effect: bool = False) -> Quantity:
+def _tail(law: Callable[[Laws], LawFormulas], above: bool, at_effect: bool = False) -> Quantity:
     def compute(test: Test, t: Exact) -> Estimate:
         lower, upper = test.laws.range()
         start, stop = (numeric(t), upper) if above else (lower, numeric(t))

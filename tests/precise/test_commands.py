@@ -7,10 +7,9 @@ import shutil
 import pytest
 
 import symcep
-from symcep.cli import main
+from symcep.cli import main, table_rows
+from symcep.cli.table_lists import read_list
 from symcep.emit.pdf import compile_pdf
-from symcep.precise import tables
-from symcep.precise.grid import read_list
 from tests.precise.support import rounded
 from tests.reference import rows
 
@@ -102,14 +101,14 @@ def test_a_users_names_stay_text_in_latex(run, tmp_path):
 def test_workers_and_neighbours_change_nothing(monkeypatch):
     record = symcep.derive("exponential_rate").record
     grid = {"n": ["1", "400", "2", "1e6"], "rate0": ["1", "0.01"], "prior_shape": ["2"]}
-    table = tables.Table(
+    table = table_rows.Table(
         record, ["r", "a", "accept_cut"], {**grid, "prior_rate": ["3", "90"]}, [], 12
     )
     alone = [row for inputs in table.rows() for row in table.compute([inputs])]
-    monkeypatch.setattr(tables, "_SOLO_SECONDS", 0)
+    monkeypatch.setattr(table_rows, "_SOLO_SECONDS", 0)
     seen = []
-    assert tables.tabulate(table, lambda *counts: seen.append(counts), jobs=2) == alone
-    assert tables.tabulate(table, lambda *_: None, jobs=1) == alone
+    assert table_rows.tabulate(table, lambda *counts: seen.append(counts), jobs=2) == alone
+    assert table_rows.tabulate(table, lambda *_: None, jobs=1) == alone
     assert (seen[0], seen[-1]) == ((0, 16), (16, 16))
 
 
@@ -119,7 +118,7 @@ def test_an_interrupt_leaves_the_old_file(monkeypatch, tmp_path, run):
         raise KeyboardInterrupt
 
     (out := tmp_path / "table.csv").write_text("old")
-    monkeypatch.setattr(tables.Table, "compute", interrupted)
+    monkeypatch.setattr(table_rows.Table, "compute", interrupted)
     run(f"table z_two_sided a n=1:9 --out {out}", 130)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 

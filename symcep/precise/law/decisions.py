@@ -33,7 +33,7 @@ from symcep.precise.law.levels import (
 )
 from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.results import ABSENT, Estimate
-from symcep.symbolic.record import Law
+from symcep.symbolic.record import LawFormulas
 
 
 class Test:
@@ -68,7 +68,9 @@ class Test:
             mpq(0) if self._fraction(formula, t) == 1 else self.laws.sharp(formula, t)
         )
 
-    def probability(self, law: Law, intervals: list[Interval], folded: bool = True) -> Estimate:
+    def probability(
+        self, law: LawFormulas, intervals: list[Interval], folded: bool = True
+    ) -> Estimate:
         """The probability of intervals within the pieces, or else of plain intervals."""
         whole = self.laws.range()
         spread = self.law.unfold(intervals) if folded else intervals
@@ -85,7 +87,7 @@ class Test:
             return Estimate(self.law.log_mass(law, intervals))
         return Estimate(log_sum(self.laws.log_mass(law, part) for part in intervals))
 
-    def _exact_total(self, law: Law, intervals: list[Interval]) -> Real:
+    def _exact_total(self, law: LawFormulas, intervals: list[Interval]) -> Real:
         if sum(stop - start for start, stop in intervals) > MOST_TERMS:
             return None
         total = mpq(0)

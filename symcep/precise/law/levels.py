@@ -22,7 +22,7 @@ from symcep.precise.inputs import Exact, numeric
 from symcep.precise.law.pieces import ROUGH_BITS, Piece
 from symcep.precise.law.statistic import Interval, Laws
 from symcep.precise.law.turns import find_pieces
-from symcep.symbolic.record import Law
+from symcep.symbolic.record import LawFormulas
 
 # Above this log probability, its complement is the one to compute.
 _NEAR_ONE = -0.06
@@ -129,7 +129,7 @@ class LawOfB(ABC):
         law = self.laws.marginals[side.hypothesis]
         return self.log_mass(law, self.intervals(level, side.above))
 
-    def log_mass(self, law: Law, intervals: Sequence[Interval]) -> Real:
+    def log_mass(self, law: LawFormulas, intervals: Sequence[Interval]) -> Real:
         """The log probability of intervals within the pieces."""
         if intervals == [(self.pieces[0].lower, self.pieces[-1].upper)]:
             return ZERO

@@ -35,7 +35,7 @@ from symcep.precise.compiler import compile_formula
 from symcep.precise.compiler.tabulation import with_curves
 from symcep.precise.inputs import Exact, Size, numeric
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import Effect, Law, ScalarRecord
+from symcep.symbolic.record import EffectFormulas, LawFormulas, ScalarRecord
 
 # The outcomes above the first number, up to and including the second.
 Interval = tuple[Real, Real]
@@ -172,7 +172,7 @@ class Laws:
         return [x for x in marks if lower < x < upper]
 
     @once_per_precision
-    def log_mass(self, law: Law, interval: Interval) -> Real:
+    def log_mass(self, law: LawFormulas, interval: Interval) -> Real:
         """The log probability of an interval, to full relative accuracy however small it is."""
         (start, stop), (lower, upper) = interval, self.range()
         if not start < stop:
@@ -197,7 +197,7 @@ class Laws:
                     return self._difference(law, start, stop)[0]
         return self._total(law, start, stop)
 
-    def _total(self, law: Law, start: Real, stop: Real) -> Real:
+    def _total(self, law: LawFormulas, start: Real, stop: Real) -> Real:
         """An interval's log probability from the density itself."""
 
         def density(t: Real) -> Real:
@@ -212,10 +212,10 @@ class Laws:
             term = curve((self, law), density, Axis(lower + 1, upper))
         return add_up(lambda k: (term(k), None), start + 1, stop, self._marks(law))[0]
 
-    def _marks(self, law: Law) -> list[Real]:
+    def _marks(self, law: LawFormulas) -> list[Real]:
         return list(map(self.constant, law.landmarks))
 
-    def _difference(self, law: Law, start: Real, stop: Real) -> tuple[Real, float]:
+    def _difference(self, law: LawFormulas, start: Real, stop: Real) -> tuple[Real, float]:
         """An interval's log probability from two tails, and the bits that cancel between them."""
         small = self._tail(law, law.log_cdf, start)
         if small < -0.1:
@@ -225,7 +225,7 @@ class Laws:
         mass = log_difference(large, small)
         return mass, 0 if large == -INF else float(large - mass) / LOG_2
 
-    def _tail(self, law: Law, formula: Expr, t: Real) -> Real:
+    def _tail(self, law: LawFormulas, formula: Expr, t: Real) -> Real:
         centre = self.record.shape.centre
         symmetric = centre is not None and not self.discrete and law in self.marginals
         if symmetric and t == self.constant(centre):
@@ -247,7 +247,7 @@ class Laws:
         return ZERO if tail > 0 else tail
 
     @property
-    def effect(self) -> Effect:
+    def effect(self) -> EffectFormulas:
         assert self.record.effect is not None
         return self.record.effect
 
@@ -256,5 +256,5 @@ class Laws:
         return _derivative(self.record.log_b01, self.record.statistic.symbol)
 
     @property
-    def marginals(self) -> tuple[Law, Law]:
+    def marginals(self) -> tuple[LawFormulas, LawFormulas]:
         return self.record.laws

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import product
 from math import prod
 
+from symcep.cli.table_lists import MOST_ROWS
 from symcep.precise.arithmetic import Real
-from symcep.precise.grid import MOST_ROWS
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import Takes, find_quantity
-from symcep.precise.workers import cores, mapped
 from symcep.symbolic.record import ScalarRecord
+from symcep.workers import cores, mapped
 
 # A table that takes less than this is done before other processes could have started.
 _SOLO_SECONDS = 0.5
