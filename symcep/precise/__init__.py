@@ -3,26 +3,33 @@
 from collections.abc import Mapping, Sequence
 
 import mpmath
-from gmpy2 import get_context, is_finite
-from sympy import Expr, Symbol, exp, sympify
 
-from symcep.precise.arithmetic import UnsettledError, real
-from symcep.precise.compiler import compile_formula, nesting
-from symcep.precise.inputs import Size, numeric, read_number
-from symcep.precise.law.decisions import Test
-from symcep.precise.law.statistic import Interval
-from symcep.precise.problem import Problem
-from symcep.precise.quantities import QUANTITIES
+from symcep.precise.arithmetic import PrecisionLost, UnsettledError
+from symcep.precise.compiler import nesting
+from symcep.precise.evaluation import Unknown, evaluate
+from symcep.precise.inputs import read_design
+from symcep.precise.law.decisions import Test as PreciseTest
+from symcep.precise.problem import Computation, Problem, SharedWork
+from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import ABSENT, Estimate, Value
-from symcep.precise.settle import Effort, settle
 from symcep.symbolic.record import ScalarRecord
 
 __all__ = [
     "QUANTITIES",
+    "Computation",
+    "Estimate",
+    "PreciseTest",
+    "PrecisionLost",
     "Problem",
+    "SharedWork",
+    "Takes",
+    "Unknown",
     "UnsettledError",
     "Value",
     "evaluate",
+    "find_quantity",
+    "nesting",
+    "read_design",
     "regions",
     "value",
 ]
@@ -38,28 +45,6 @@ def value(
     return Problem(record, [(quantity, at)], design).values(digits)[0].number
 
 
-def evaluate(
-    formula: Expr, digits: int, values: Mapping[Symbol, object] | None = None
-) -> mpmath.mpf:
-    """A formula in the record's vocabulary, with `values` for the symbols that it still holds."""
-    formula = sympify(formula)
-    given = {symbol: read_number(str(symbol), x) for symbol, x in (values or {}).items()}
-    # An exponential is left as its logarithm, which cannot overflow.
-    in_logs = isinstance(formula, exp)
-    function = compile_formula(formula.args[0] if in_logs else formula, tuple(given))
-
-    def compute() -> list[Estimate]:
-        number = function(*map(numeric, given.values()))
-        flags = get_context()
-        vanished = flags.underflow and not number
-        if not in_logs and (vanished or (flags.overflow and not is_finite(real(number)))):
-            raise UnsettledError("this formula is out of range; evaluate its logarithm instead")
-        return [Estimate(real(number)) if in_logs else Estimate.of(number)]
-
-    size = Size.of([formula, *given.values()])
-    return settle(compute, digits, Effort(nesting(formula), size, size.height, False))[0].number
-
-
 def regions(
     record: ScalarRecord, digits: int, design: Mapping[str, object]
 ) -> dict[str, list[tuple[Value, Value]]]:
@@ -69,13 +54,10 @@ def regions(
     """
     names = "reject", "accept", "no decision"
 
-    def ends(test: Test) -> Sequence[Estimate]:
+    def ends(test: PreciseTest) -> Sequence[Estimate]:
         found: list[Estimate] = []
-        parts: list[list[Interval]] = [test.decided(False), test.decided(True)]
-        for intervals in [*parts, test.law.unfold(test.undecided())]:
-            for start, stop in intervals:
-                found += Estimate.of(start + int(test.laws.discrete)), Estimate.of(stop)
-            found.append(ABSENT)
+        for name in names:
+            found += [*(Estimate.of(end) for pair in test.region(name) for end in pair), ABSENT]
         return found
 
     values = iter(Problem(record, [], design).values(digits, ends))

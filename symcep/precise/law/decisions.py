@@ -1,5 +1,6 @@
 """The test at one design: its thresholds, its regions and the chances that go with them."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from gmpy2 import log, mpq
@@ -14,6 +15,7 @@ from symcep.precise.arithmetic import (
     compare,
     current_attempt,
     log_sum,
+    real,
 )
 from symcep.precise.compiler.rationals import MOST_TERMS, exact_exponential
 from symcep.precise.inputs import Exact, numeric, read_number, symbolic
@@ -126,6 +128,41 @@ class Test:
     def undecided(self) -> list[Interval]:
         critical = self.critical
         return between(critical.rejecting.sharp_places(), critical.accepting.sharp_places())
+
+    def support(self) -> tuple[Real, Real]:
+        """The least and the greatest value of the statistic."""
+        lower, upper = self.laws.range()
+        return lower + int(self.laws.discrete), upper
+
+    def region(self, which: object) -> list[tuple[Real, Real]]:
+        """The first and last outcomes of each interval that has a decision, or has B ≤ a number."""
+        if which == "no decision":
+            intervals = self.law.unfold(self.undecided())
+        elif which in ("reject", "accept"):
+            intervals = self.decided(accept=which == "accept")
+        else:
+            intervals = self.below(self.law.level(read_number("b", which)))
+        return [(start + int(self.laws.discrete), stop) for start, stop in intervals]
+
+    def region_probability(
+        self, hypothesis: int | None, region: Iterable[tuple[float, float]]
+    ) -> Estimate:
+        """The probability of intervals that doubles bound, under H0, H1 or (None) the effect."""
+        law = self.laws.effect.law if hypothesis is None else self.laws.marginals[hypothesis]
+        (lower, upper), (least, most) = self.laws.range(), map(float, self.support())
+        intervals = [
+            (
+                lower if first <= least else mpq(first) - int(self.laws.discrete),
+                upper if last >= most else mpq(last),
+            )
+            for first, last in region
+            if first <= last
+        ]
+        return self.probability(law, intervals, folded=False)
+
+    def log_prior(self) -> Real:
+        """The log density of the prior under H1 at the effect."""
+        return real(self.laws.constant(self.laws.effect.log_prior))
 
     def cut(self, intervals: list[Interval], last: bool) -> Estimate:
         """The greatest or the least end of a region that is not an end of the range."""
