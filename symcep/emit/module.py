@@ -11,6 +11,7 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol, sstr
 from sympy.core.relational import Relational
 
 from symcep.emit.numpy import kernel_source
+from symcep.emit.numpy.stable import slope_of
 from symcep.emit.source import literal, prose, wrapped_literal
 from symcep.emit.standalone import inlined
 from symcep.files import BANNER
@@ -74,6 +75,7 @@ def load_module(record: ScalarRecord) -> ModuleType:
     source, filename = render_module(record), f"<symcep module {record.name}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     module = ModuleType(record.name)
+    module.__dict__["__source__"] = source
     exec(compile(source, filename, "exec"), vars(module))
     return module
 
@@ -121,6 +123,12 @@ class _Printer:
         record = self._record
         return list(dict.fromkeys(record.laws[0].landmarks + record.laws[1].landmarks))
 
+    @property
+    def slope(self) -> Expr:
+        """The derivative of log B."""
+        t = self._record.statistic
+        return slope_of(self._record.log_b01, t.symbol, t.lower, t.upper)
+
     def named(self, argument: str) -> list[str]:
         """An argument that may be passed by name, unless a design parameter has that name."""
         return [argument, "/"] if argument.partition(":")[0] in self.keywords else [argument]
@@ -159,7 +167,7 @@ class _Printer:
         return self._kernels[entry]
 
     def law(self, law: LawFormulas, names: str, *extra: Symbol) -> str:
-        """A runtime `LawFormulas`, whose three kernels get the given names."""
+        """A runtime `Law`, whose three kernels get the given names."""
         arguments = (self._record.statistic.symbol, *self.design, *extra)
         pairs = zip(names.split(), (law.log_density, law.log_cdf, law.log_sf), strict=True)
         fields = [self.kernel(name, formula, arguments) for name, formula in pairs]

@@ -90,10 +90,22 @@ class Printer:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
         if formula.is_Piecewise:
             return self._piecewise(formula, self.quantity)
-        varying = self._by_variable(formula)[1]
-        if len(varying) < 2 or formula.has(nodes.Bound):
+        factors = formula.args if formula.is_Mul else ()
+        if sums := [factor for factor in factors if self._is_checked(factor)]:
+            others = Mul(*(factor for factor in factors if factor != sums[0]))
+            parts = [self.quantity(others), self.quantity(sums[0])]
+            return operation("{} * {}", parts, Binding.PRODUCT, "product")
+        if not self._is_checked(formula):
             return self.value(formula)
-        return call("xp.relative_total", self.log_terms(formula), "value")
+        terms = [self.quantity(term) for term in sorted(formula.args, key=sympy.default_sort_key)]
+        # More digits would do nothing for an integral's relative error.
+        return call("xp.total" if formula.has(nodes.Bound) else "xp.relative_total", terms, "value")
+
+    def _is_checked(self, factor: Expr) -> bool:
+        """Whether rounded terms that vary may cancel in it."""
+        rounded = factor.is_Add and not all(t.as_coeff_Mul()[1].is_Atom for t in factor.args)
+        mixed = factor.is_Piecewise or (rounded and not factor.is_nonnegative)
+        return bool(mixed) and holds(factor, self._variable)
 
     def _log_term(self, term: Expr) -> Code:
         return (

@@ -4,5 +4,6 @@ from symcep.emit.numpy.stable import nodes
 from symcep.emit.numpy.stable.nodes import Applied, Offset
 from symcep.emit.numpy.stable.ranges import may_have_spikes
 from symcep.emit.numpy.stable.rewriting import stable
+from symcep.emit.numpy.stable.slopes import slope_of
 
-__all__ = ["Applied", "Offset", "may_have_spikes", "nodes", "stable"]
+__all__ = ["Applied", "Offset", "may_have_spikes", "nodes", "slope_of", "stable"]

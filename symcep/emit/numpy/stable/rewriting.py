@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
+from sympy.core.relational import Relational
 
 from symcep.emit.numpy.stable.logs import (
     combined,
@@ -33,9 +34,7 @@ from symcep.emit.numpy.stable.tails import (
     interval_as_tail,
     tails_that_cancel,
     with_exponentials_joined,
-    with_far_fractions_joined,
     with_mills_ratios,
-    with_terms_averaged,
 )
 from symcep.emit.numpy.stable.tilts import summed_first, with_sums_centred
 from symcep.symbolic.algebra import coefficients, holds
@@ -59,7 +58,7 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     """
     if logarithm:
         return _log_sum(summed_first(formula), variable, 0)
-    return _value(with_far_fractions_joined(with_terms_averaged(formula), variable), variable, 0)
+    return _value(formula, variable, 0)
 
 
 def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
@@ -143,8 +142,12 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
     if formula.is_Add and (ratio := difference_of_logs(formula)) is not None:
         return _value(ratio, variable, depth)
     if isinstance(formula, Piecewise):
-        cases = ((_value(value, variable, depth), case) for value, case in formula.args)
+        cases = ([_value(part, variable, depth) for part in case.args] for case in formula.args)
         return Piecewise(*cases, evaluate=False)
+    if isinstance(formula, Relational):
+        if not formula.has(Bound, LogAddExp):
+            return formula
+        return formula.func(*(_value(x, variable, depth) for x in formula.args), evaluate=False)
     arguments = [_value(argument, variable, depth) for argument in formula.args]
     if formula.is_Add:
         return _with_expm1(Add(*arguments))

@@ -15,7 +15,6 @@ from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.display import exponential
 from symcep.symbolic.logform import log_mass, split
 from symcep.symbolic.nodes import (
-    Average,
     Bound,
     GammaMass,
     LogAddExp,
@@ -24,8 +23,6 @@ from symcep.symbolic.nodes import (
     Mass,
     NormalMass,
 )
-
-_LONGEST_JOINED = 120
 
 
 def with_mills_ratios(logs: Logs, rest: Expr, variable: Expr) -> tuple[Logs, Expr]:
@@ -174,33 +171,3 @@ def by_asymptotes(total: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
     gaps = (rising - falling for rising, falling in bends.values())
     gap = min(gaps, key=lambda gap: len(gap.free_symbols))
     return [(sides[0], gap > 0), (sides[1], S.true)]
-
-
-def with_far_fractions_joined(formula: Basic, variable: Symbol) -> Basic:
-    """A sum whose fractions go over one denominator far out, where their leading terms cancel."""
-    if not formula.is_Add or formula.has(Bound):
-        return formula
-    terms = [term for term in formula.args if term.is_rational_function(variable)]
-    if sum(not term.is_polynomial(variable) for term in terms) < 2:
-        return formula
-    joined = formula - Add(*terms) + factored(Add(*terms))
-    return Piecewise((joined, abs(variable) > 10**12), (formula, True), evaluate=False)
-
-
-def with_terms_averaged(formula: Basic) -> Basic:
-    """c ± Average(v) as ±Average(v ± c), with the fractions in c and v over one denominator.
-
-    The slope of a log likelihood ratio is a small difference of two large scores.
-    """
-    terms = Add.make_args(formula) if formula.is_Add else (formula,)
-    averages = [term for term in terms if term.has(Bound)]
-    if len(averages) != 1 or not isinstance(averages[0], Expr):
-        return formula
-    sign, average = averages[0].as_coeff_Mul()
-    if not isinstance(average, Average) or average.value.has(Bound):
-        return formula
-    parts = Add.make_args(average.value + (formula - averages[0]) / sign)
-    fractions = Add(*(part for part in parts if part.is_rational_function()))
-    if not 0 < count_ops(fractions) < _LONGEST_JOINED or not fractions.is_Add:
-        return formula
-    return sign * average.func(Add(*parts) - fractions + factored(fractions), *average.args[1:])
