@@ -8,6 +8,7 @@ from functools import partial
 
 from sympy import Expr
 
+from symcep.precise.arithmetic import NAN
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.law.decisions import Test
 from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Side
@@ -99,7 +100,10 @@ def _pvalue(test: Test, t: Exact) -> Estimate:
 
 
 def _slope(test: Test, t: Exact) -> Estimate:
-    return Estimate.of(test.laws.slope(numeric(t), sharp=True))
+    slope = test.laws.checked_slope(numeric(t))
+    if slope is None:
+        return Estimate(NAN, refusal="log B has a corner or a jump here, so it has no slope")
+    return Estimate.of(slope)
 
 
 QUANTITIES: dict[str, Quantity] = {

@@ -40,7 +40,7 @@ def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ())
         return (-INF if lower > upper else NAN), NAN
     block = 2 * accuracy() + 60
     if upper - lower < 2 * block:
-        return combine([term(mpq(k)) for k in range(lower, upper + 1)])
+        return _few([term(mpq(k)) for k in range(lower, upper + 1)])
 
     def smooth(x: Real, *_: Real) -> Weighted:
         # Terms such as log Γ(x + a) − log Γ(x + b) cancel more as x grows.
@@ -56,7 +56,8 @@ def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ())
     seen = survey(on_line, axis, landmarks)
     if seen.top == -INF:
         # A first term can stand alone, as in a power series at 0.
-        return combine([term(mpq(end)) for end in (lower, upper) if abs(end) < INF])
+        ends = (lower, lower + 1, upper - 1, upper)
+        return _few([term(mpq(end)) for end in ends if abs(end) < INF])
     if not is_finite(seen.top):
         return seen.top, NAN
     peaks = [mpz(axis.point(peak.place)[0][0]) for peak in seen.peaks]
@@ -72,6 +73,14 @@ def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ())
         if stop - start > 1 and (alive_after or alive_before):
             parts.append(_gregory(smooth, start + 1, stop - 1, landmarks, cut))
     return combine([*terms.values(), *parts])
+
+
+def _few(terms: Sequence[Weighted]) -> Weighted:
+    """A term with no weight and an infinite value leaves the mean undetermined, as 0·∞ is."""
+    total, mean = combine(terms)
+    return total, NAN if any(
+        value is not None and abs(value) == INF for _, value in terms
+    ) else mean
 
 
 def whole(x: Real, rounding: Callable[[Real], Real]) -> Real:

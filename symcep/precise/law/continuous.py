@@ -70,7 +70,13 @@ class ContinuousLaw(LawOfB):
                 places.append(self._crossing(piece, y, (role, index), careful))
             else:
                 value = piece.known_value(piece.lower)
-                order = 0 if value == y else compare(value, y) if careful else value - y
+                order = (
+                    compare(value, y)
+                    if careful and value != y
+                    else 0
+                    if close(value, y)
+                    else value - y
+                )
                 places.append(piece.upper if order < 0 or (closed and not order) else piece.lower)
         return Level(y, tuple(places))
 
@@ -166,8 +172,12 @@ class ContinuousLaw(LawOfB):
             self.laws.hints[key] = self._divide(log(self.laws.guess), role).places[key[-1]]
             self.laws.findings[key] = accuracy()
         root = piece.solve(Rising(value, slope, piece.settled), key)
-        if root.limit is not None:
+        if root.limit is not None and not close(root.limit, 0):
             return None
+        if root.limit is not None:
+            # The solution is all of a gap in the values of B.
+            current_attempt().tied = True
+            return self._divide(piece.value(root.place), role, lead=(piece, root.place))
         level = self._divide(self.laws.log_b01(root.place), role, lead=(piece, root.place))
         # The search has ended on a jump, unless the root is closer to a turn than can be shown.
         jumped = not alone and not close(residual, 0) and not self._is_at_turn(level)
@@ -210,6 +220,13 @@ class ContinuousLaw(LawOfB):
         pairs = zip(self.pieces, level.places, strict=True)
         return [place for piece, place in pairs if piece.lower < place < piece.upper]
 
+    def atom_is_above(self, level: Level) -> bool | None:
+        """On which side of a level an atom at that very value falls; None if there is none."""
+        for piece, place in zip(self.pieces, level.places, strict=True):
+            if not piece.direction and close(piece.known_value(place), level.log):
+                return bool(place == piece.lower)
+        return None
+
     def touches(self, level: Level) -> bool:
         """Whether a level is the value, or the limit, of B at the end of a piece."""
         values = (piece.value(end) for piece in self.pieces for end in (piece.lower, piece.upper))
@@ -220,8 +237,7 @@ class ContinuousLaw(LawOfB):
         if not self.roots(level):
             return -INF
         partner = self.partner(level, CDF1)
-        flat = (piece for piece in self.pieces if not piece.direction)
-        if any(piece.known_value(piece.lower) == partner.log for piece in flat):
+        if self.atom_is_above(partner) is not None:
             return -INF
         ratio = self._log_density(1, level) - self._log_partner_density(level, partner)
         if not is_finite(ratio):
@@ -255,7 +271,7 @@ class ContinuousLaw(LawOfB):
         return self._log_density(0, partner)
 
     def nearest(self, level: Level, above: bool) -> Level | None:
-        if not self.laws.record.shape.has_atoms:
+        if not self.laws.record.shape.has_atoms and all(piece.direction for piece in self.pieces):
             return level
         values = []
         for piece, place in zip(self.pieces, level.places, strict=True):

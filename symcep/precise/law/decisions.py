@@ -205,10 +205,9 @@ class Test:
         order = compare(log_b, level.log)
         if order:
             return (order > 0) == accept
-        region = self.decided(accept)
-        if self.laws.record.shape.has_atoms:
-            return any(start <= t <= stop for start, stop in region)
-        return bool(region)
+        assert isinstance(self.law, ContinuousLaw)
+        above = self.law.atom_is_above(level)
+        return bool(self.decided(accept)) if above is None else above == accept
 
     def c(self) -> Estimate:
         if self.odds == 1:
@@ -231,13 +230,15 @@ class Test:
             log_steepness = law.log_psi_steepness(level)
             return Estimate(log_steepness, -1, mpq(0) if log_steepness == -INF else None)
         # A root may be born here, so the slope exists only if its limits from both sides agree.
-        if 0 < numeric(b) < INF:
+        if 0 < numeric(b) < INF and law.atom_is_above(level) is None:
             shift = mpq(1, 2 ** (accuracy() // 3))
             sides = (mpq(numeric(b)) * (1 + s) for s in (-shift, shift))
             left, right = (law.log_psi_steepness(law.level(side)) for side in sides)
             if abs(left - right) < shift**0.5:
                 return Estimate((left + right) / 2, -1)
-        return Estimate(NAN, refusal="psi has a corner at this b, so it has no slope there")
+        return Estimate(
+            NAN, refusal="psi has a corner or a jump at this b, so it has no slope there"
+        )
 
     def u_star(self) -> Estimate:
         if self.critical.order > 0:

@@ -91,7 +91,7 @@ class LawOfB(ABC):
     def __init__(self, laws: Laws) -> None:
         self.laws = laws
         self.pieces: Sequence[Piece] = find_pieces(laws)
-        self.folded = laws.record.shape.centre is not None and not laws.discrete
+        self.folded = laws.folded
 
     @abstractmethod
     def level(self, b: Exact) -> Level:
@@ -140,7 +140,8 @@ class LawOfB(ABC):
 
     def imbalance(self, balance: Balance, level: Level) -> Real:
         terms = [(-1 if s.above else 1) * self.log_chance(s, level) for s in balance.sides]
-        return sum(terms, real(balance.offset()))
+        # Where the two laws share no outcome, both tails are 0, and so they balance.
+        return ZERO if sorted(terms) == [-INF, INF] else sum(terms, real(balance.offset()))
 
     @once_per_precision
     def partner(self, level: Level, known: Side, odds: Exact = 1) -> Level:

@@ -61,8 +61,10 @@ class Piece:
     @cached_property
     def inside(self) -> Real:
         """A point from which to start a search."""
-        marks = [x for x in self.laws.landmarks() if self.axis.holds(x)]
         # A landmark that is an end but for rounding would be a poor start.
+        grain = power_of_two(-ROUGH_BITS)
+        marks = [x for x in self.laws.landmarks() if self.lower < x - abs(x) * grain]
+        marks = [x for x in marks if x + abs(x) * grain < self.upper]
         marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
         if marks or self.axis.length < INF:
             return marks[0] if marks else self.axis.point(ZERO)[0][0]

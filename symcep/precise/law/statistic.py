@@ -19,6 +19,7 @@ from symcep.precise.arithmetic import (
     SlowEnd,
     accuracy,
     adjusted,
+    compare,
     log_complement,
     log_difference,
     magnitude,
@@ -77,6 +78,7 @@ class Laws:
         self.size = Size.of(self.design)
         self.settled = 12 + 2 * LOG_2 * self.size.scale
         self.discrete = record.statistic.discrete
+        self.folded = record.shape.centre is not None and not self.discrete
         self.hints: ChainMap[Hashable, Real] = ChainMap()
         self.guess: Real = None
         self.findings: dict[Hashable, Real] = {}
@@ -131,8 +133,12 @@ class Laws:
         return last
 
     def _call(self, formula: Expr, t: Real) -> Real:
+        return real(self.exactly(formula, t))
+
+    def exactly(self, formula: Expr, t: Real) -> Real:
+        """A formula's value as it comes, which is a fraction if nothing in it was rounded."""
         function = _compiled(formula, (self.record.statistic.symbol, *self.symbols))
-        return real(function(mpq(t) if type(t) in (int, mpz) else t, *map(numeric, self.design)))
+        return function(mpq(t) if type(t) in (int, mpz) else t, *map(numeric, self.design))
 
     def _is_far(self, t: Real) -> bool:
         """Whether the statistic is larger, or smaller, than any scale of the design."""
@@ -157,6 +163,28 @@ class Laws:
             # A mass whose shape is the statistic has no derivative in the record's vocabulary.
             return central_difference(self.log_b01, t, ONE)
         return (self.sharp if sharp else self.at)(self.slope_formula, t)
+
+    def rise(self, t: Real) -> Real:
+        """The slope of log B, or for counts its step to the next outcome."""
+        return self.log_b01(t + 1) - self.log_b01(t) if self.discrete else self.slope(t)
+
+    def checked_slope(self, t: Real) -> Real | None:
+        """The slope of log B, as a limit where its formula may fail; None at a corner or a jump."""
+        (lower, upper), formula = self.range(), self.slope_formula
+        if formula.has(Derivative):
+            return self.slope(t)
+        lower += int(self.discrete)
+        at_break = not self.discrete and t in map(self.constant, self.record.shape.breaks)
+        # Where a term's weight vanishes, an average misses what the term adds to the slope.
+        degenerate = formula.has(Bound) and not self.discrete and t in (lower, upper)
+        if not (at_break or degenerate) and not is_nan(slope := self.sharp(formula, t)):
+            return slope
+        sides = [Axis(*ends) for ends in ((lower, t), (t, upper)) if ends[0] < ends[1]]
+        for part in (self.record.log_b01, formula) if len(sides) == 2 else (formula,):
+            limits = [self.limit(part, side, t) for side in sides]
+            if any(map(is_nan, limits)) or compare(limits[0], limits[-1]):
+                return None
+        return limits[0]
 
     def range(self) -> Interval:
         """The statistic's range, as an `Interval`."""

@@ -1,0 +1,210 @@
+"""Finding where B turns between two breaks, and making sure that no turn has been missed.
+
+Where the derivation sets no bound on the turns, the span is cut into cells, and a cell is halved
+until three things hold. It has little probability under either law. The change in log B across it
+is what the slopes at its ends predict. And P0(cell)/P1(cell), which is the mean of B there, lies
+between the values of B at its ends, as it must if B is monotone.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from gmpy2 import exp, floor, is_finite, log
+
+from symcep.precise.arithmetic import (
+    INF,
+    ZERO,
+    Real,
+    UnsettledError,
+    adjusted,
+    magnitude,
+    power_of_two,
+)
+from symcep.precise.calculus.sums import whole
+from symcep.precise.inputs import brief
+from symcep.precise.law.pieces import Piece
+from symcep.symbolic.nodes import Bound
+from symcep.symbolic.record import Form
+
+_BITS = 40
+_MOST_PROBES = 4000
+# A cell with more probability than the first is halved, and one with less than the second is not
+# tested against its probabilities.
+_HEAVY, _LIGHT = 2.0**-4, 2.0**-40
+# A narrow part of a mixture shows at its landmark if it moves log B by this much.
+_FAINTEST = 2.0**-24
+
+
+class Turn(NamedTuple):
+    """Two points between which the slope changes to `sign`, and the bits that it took to see."""
+
+    left: Real
+    right: Real
+    sign: int
+    bits: int
+
+
+class _Probe(NamedTuple):
+    """A point, its coordinate u, and d log B/du there, which is 0 if its sign is lost."""
+
+    t: Real
+    u: Real
+    slope: Real
+    bits: int
+
+
+class Scan:
+    """The search of one span."""
+
+    def __init__(self, span: Piece) -> None:
+        self.span, self.laws, self.axis = span, span.laws, span.axis
+        self.bits = _BITS + self.laws.size.height
+        costly = self.laws.discrete or self.laws.record.log_b01.has(Bound)
+        self.most_bits = self.bits + (120 if costly else 2520)
+        # A small power of the statistic, or its logarithm, puts a turn beyond every scale.
+        self.reach = max(span.settled, 2**8 if costly else 2**12)
+        self.marks: set[Real] = set()
+        self.bulk = INF, -INF
+        self.blind: Real = None
+
+    def run(self) -> tuple[int, list[Turn]]:
+        """The sign of the slope at the left, which is 0 if B is constant, and the turns."""
+        shape = self.laws.record.shape
+        with adjusted(self.bits):
+            self.marks = set(self._usable(self.laws.landmarks()))
+            if shape.turning_points is not None or shape.form in (Form.INCREASING, Form.DECREASING):
+                probes = self._bounded(0)
+            elif shape.form is Form.GENERAL:
+                probes = self._verified()
+            else:
+                probes = self._bounded(int(not self.laws.folded))
+        turns = [
+            Turn(a.t, b.t, 1 if b.slope > 0 else -1, max(a.bits, b.bits))
+            for a, b in pairwise(probes)
+            if (a.slope > 0) != (b.slope > 0)
+        ]
+        return (1 if probes[0].slope > 0 else -1) if probes else 0, turns
+
+    def _bounded(self, most_turns: int) -> list[_Probe]:
+        """Clear probes, as few as will do where the derivation bounds the number of turns."""
+        for bulk in (self.bulk, (-INF, INF)):
+            self.bulk = bulk
+            # The turn is most often among the landmarks, and points far from them are costly.
+            for reach in (0.5, self.span.settled, self.reach):
+                seeds = self._seeds(reach)
+                if not most_turns:
+                    seeds.sort(key=lambda t: abs(self.axis.coordinate(t)))
+                    probes = next(([p] for p in map(self._probe, seeds) if p.slope), [])
+                else:
+                    probes = self._refined(seeds, self._fades)
+                if len({probe.slope > 0 for probe in probes}) > most_turns:
+                    return probes
+            if probes:
+                break
+        return probes
+
+    def _verified(self) -> list[_Probe]:
+        seeds = self._seeds(self.reach)
+        inner = sorted(self.marks) or seeds[len(seeds) // 2 :][:1]
+        if inner:
+            below, above = [t for t in seeds if t < inner[0]], [t for t in seeds if t > inner[-1]]
+            self.bulk = self._edge(below[::-1], self.span.lower), self._edge(above, self.span.upper)
+        probes = self._refined(seeds, self._is_doubtful)
+        if probes and self.blind is not None and not self.laws.discrete:
+            raise UnsettledError(
+                f"B is so nearly constant around {brief(self.blind)} that its values there "
+                "cannot be put in order"
+            )
+        return probes
+
+    def _edge(self, points: Sequence[Real], end: Real) -> Real:
+        """The first of some points that leaves next to no probability between it and an end."""
+        light = (t for t in points if max(self._log_masses(*sorted((t, end)))) < log(_LIGHT))
+        return next(light, end)
+
+    def _log_masses(self, start: Real, stop: Real) -> list[Real]:
+        return [self.laws.log_mass(law, (start, stop)) for law in self.laws.marginals]
+
+    def _usable(self, points: Sequence[Real]) -> Iterator[Real]:
+        """Those inside the span, and not at an end but for rounding."""
+        for t in points:
+            if self.laws.discrete:
+                t = min(max(whole(t, floor), self.span.lower + 1), self.span.upper - 1)
+            grain = 0 if self.laws.discrete else abs(t) * power_of_two(-self.bits)
+            if self.span.lower + grain < t < self.span.upper - grain:
+                yield t
+
+    def _seeds(self, reach: Real) -> list[Real]:
+        """The landmarks, and points at doubling distances from them on the axis, out to `reach`."""
+        places = sorted(map(self.axis.coordinate, self.marks)) or [ZERO]
+        # The landmarks may all lie far to one side, as the mode of a wide log-normal law does.
+        if not places[0] - 4 < 0 < places[-1] + 4:
+            places = sorted([*places, ZERO])
+        offsets = [0, *(2.0**k for k in range(-1, int(reach).bit_length())), reach]
+        grid = [*(places[0] - d for d in offsets), *(places[-1] + d for d in offsets)]
+        return sorted({*self.marks, *self._usable([self.axis.point(u)[0][0] for u in grid])})
+
+    def _probe(self, t: Real) -> _Probe:
+        """In the bulk of the laws, a slope that is lost in rounding is sought with more bits."""
+        u, bits = self.axis.coordinate(t), self.bits
+        most = self.most_bits if self.bulk[0] <= t <= self.bulk[1] and t not in self.marks else bits
+        while True:
+            # Near 0, terms as large as 1/t can cancel.
+            with adjusted(bits, more_guard=max(-magnitude(t), 0)):
+                rise = self.laws.rise(t)
+            if is_finite(rise) and abs(rise) * max(abs(t), 1) > power_of_two(8 - bits):
+                return _Probe(t, u, rise * exp(self.axis.point(u)[1]), bits)
+            if bits >= most or not is_finite(rise):
+                return _Probe(t, u, ZERO, bits)
+            bits = min(4 * bits, most)
+
+    def _refined(
+        self, seeds: Sequence[Real], needs_halving: Callable[[_Probe, _Probe], bool]
+    ) -> list[_Probe]:
+        """The clear probes, from left to right, once no cell between two needs halving."""
+        ahead = [self._probe(t) for t in reversed(seeds)]
+        done = [ahead.pop()] if ahead else []
+        while ahead:
+            a, b = done[-1], ahead[-1]
+            middle = self.axis.point((a.u + b.u) / 2)[0][0]
+            middle = max(whole(middle, floor), a.t + 1) if self.laws.discrete else middle
+            if not (a.t < middle < b.t and needs_halving(a, b)):
+                done.append(ahead.pop())
+            elif len(done) + len(ahead) < _MOST_PROBES:
+                ahead.append(self._probe(middle))
+            else:
+                raise UnsettledError(
+                    f"the turning points of B around {brief(middle)} could not be made sure of"
+                )
+        return [probe for probe in done if probe.slope]
+
+    def _fades(self, a: _Probe, b: _Probe) -> bool:
+        """A turn may hide between a point where B moves and the next, where it has settled."""
+        return bool(a.slope) != bool(b.slope) and b.u - a.u > 1 / 16
+
+    def _is_doubtful(self, a: _Probe, b: _Probe) -> bool:
+        width, heights = b.u - a.u, [self.laws.log_b01(a.t), self.laws.log_b01(b.t)]
+        if not all(map(is_finite, heights)):
+            return self._fades(a, b)
+        change = heights[1] - heights[0]
+        noise = power_of_two(10 - self.bits) * max(1, *map(abs, heights))
+        # The slope is taken to vary linearly or exponentially, or in between.
+        linear = exponential = width * (a.slope + b.slope) / 2
+        slack = width * max(abs(a.slope), abs(b.slope)) / 8
+        if a.slope * b.slope > 0 and abs(growth := log(b.slope / a.slope)) > 0.1:
+            exponential = width * (b.slope - a.slope) / growth
+            slack = abs(exponential) / 8
+        low, high = sorted((linear, exponential))
+        unforeseen = not low - slack - noise <= change <= high + slack + noise
+        if {a.t, b.t} & self.marks and abs(change - linear) > _FAINTEST + noise:
+            return True
+        in_bulk = self.bulk[0] <= a.t and b.t <= self.bulk[1]
+        masses = self._log_masses(a.t, b.t) if in_bulk else [-INF]
+        if (mass := exp(max(masses))) < _LIGHT:
+            return self._fades(a, b) or (unforeseen and width > max(abs(a.u), 1) / 16)
+        if not (a.slope or b.slope) and mass > 2.0**-12:
+            self.blind = a.t
+        mean, margin = masses[0] - masses[1], _FAINTEST + noise
+        monotone = min(heights) - margin <= mean <= max(heights) + margin
+        return bool(mass > _HEAVY or unforeseen or not monotone or self._fades(a, b))
