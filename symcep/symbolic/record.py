@@ -160,6 +160,7 @@ class EffectFormulas:
         log_prior: Its log density under H1, or None if that prior is not continuous.
         landmarks: Hints as to where that prior's mass lies.
         null_value: Its value under H0, or None if H0 is composite.
+        recipes: How to simulate the statistic at a given effect, whose symbol stands free in them.
         posterior: None for the reason that `ScalarRecord.why_no_posterior` gives.
     """
 
@@ -169,6 +170,7 @@ class EffectFormulas:
     log_prior: Expr | None
     landmarks: tuple[Expr, ...]
     null_value: Expr | None
+    recipes: tuple[Recipe, ...] = ()
     posterior: PosteriorFormulas | None = None
 
 

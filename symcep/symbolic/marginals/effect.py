@@ -69,6 +69,7 @@ def effect_of(
         log_prior,
         marks,
         null.value if fixed and isinstance(null, Fixed) else problem.null_value,
+        JointPrior([branch], free.facts).recipes(),
     )
 
 
