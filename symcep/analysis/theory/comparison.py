@@ -12,9 +12,9 @@ from symcep.analysis.theory.decisions import decision_names, reported_error
 from symcep.analysis.theory.losses import bayes_rule
 from symcep.analysis.theory.report import Report, cell, rows_of
 from symcep.analysis.theory.rules import (
+    DecisionCriterion,
     DecisionProbabilities,
     Rule,
-    Standard,
     cut_of_size,
     require_in_range,
 )
@@ -127,16 +127,16 @@ def compare_rules(
     """
     study, level = Study.single(model, design), checks.probability("level", level)
     effect = study.checked_effect(effect)
-    standard = Standard.checked(None, prior_odds10, loss_ratio)
-    losses = {"prior_odds10": standard.prior_odds10, "loss_ratio": standard.loss_ratio}
+    criterion = DecisionCriterion.checked(None, prior_odds10, loss_ratio)
+    losses = {"prior_odds10": criterion.prior_odds10, "loss_ratio": criterion.loss_ratio}
 
-    rules = {"T1*": standard.test(study)}
+    rules = {"T1*": criterion.test(study)}
     paired = not study.info.has_atoms
     if paired:
         c = float(study.critical(**losses).c)
         require_in_range(c, "T2*")
         rules["T2*"] = Rule.cut(study, c, c)
-    rules["Bayes"] = Rule.cut(study, *standard.cuts)
+    rules["Bayes"] = Rule.cut(study, *criterion.cuts)
     if undecided_losses is not None:
         lindley = bayes_rule(undecided_losses=undecided_losses, **losses)
         rules["Lindley"] = Rule.cut(study, lindley.reject_at, lindley.accept_at)
@@ -149,7 +149,7 @@ def compare_rules(
     disagreement = _disagreement(study, level, c0)
     if result is None:
         return Comparison(level, verdicts, disagreement, None, None, None)
-    has_s = paired and standard.prior_odds10 == 1
+    has_s = paired and criterion.prior_odds10 == 1
     return Comparison(
         level, verdicts, disagreement, result.statistic, result.b01, study if has_s else None
     )

@@ -15,7 +15,7 @@ from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.level_sets import LevelSet
 from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import Standard, require_in_range
+from symcep.analysis.theory.rules import DecisionCriterion, require_in_range
 from symcep.analysis.theory.study import ModelLike, Study
 from symcep.runtime import Floats, Real
 
@@ -132,12 +132,15 @@ def conditional_errors(
     **design: Any,
 ) -> ConditionalErrors:
     """Condition on the S of an observed statistic, in a continuous model with one effect."""
-    study, standard = Study.single(model, design), Standard.checked(None, prior_odds10, loss_ratio)
+    study, criterion = (
+        Study.single(model, design),
+        DecisionCriterion.checked(None, prior_odds10, loss_ratio),
+    )
     study.require_effect()
     if study.info.discrete:
         raise ValueError(f"{study.info.name} is discrete, so its values of B are not paired")
-    odds, statistic = standard.prior_odds10, checks.finite("the statistic", statistic)
-    result = study.test(statistic, prior_odds10=odds, loss_ratio=standard.loss_ratio)
+    odds, statistic = criterion.prior_odds10, checks.finite("the statistic", statistic)
+    result = study.test(statistic, prior_odds10=odds, loss_ratio=criterion.loss_ratio)
     if not (result.rejected or result.accepted):
         raise ValueError(f"the test makes no decision at {statistic:g}, so it has no error there")
     require_in_range(float(result.b01), f"conditioning on the statistic {statistic:g}")

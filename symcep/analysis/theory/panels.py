@@ -66,20 +66,20 @@ def nodes_of(left: Floats, right: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Panels:
+class PiecewisePolynomial:
     """Intervals, and the values of functions at their nodes, as (function, panel, node)."""
 
     left: Floats
     right: Floats
     values: Floats
 
-    def __getitem__(self, chosen: np.ndarray) -> "Panels":
-        return Panels(self.left[chosen], self.right[chosen], self.values[:, chosen])
+    def __getitem__(self, chosen: np.ndarray) -> "PiecewisePolynomial":
+        return PiecewisePolynomial(self.left[chosen], self.right[chosen], self.values[:, chosen])
 
     @staticmethod
-    def joined(parts: "list[Panels]") -> "Panels":
+    def joined(parts: "list[PiecewisePolynomial]") -> "PiecewisePolynomial":
         """All the panels of `parts`, in that order."""
-        return Panels(
+        return PiecewisePolynomial(
             np.concatenate([part.left for part in parts]),
             np.concatenate([part.right for part in parts]),
             np.concatenate([part.values for part in parts], axis=1),
@@ -120,16 +120,18 @@ class Panels:
         return self.integrals_below(upper) - self.integrals_below(lower)
 
 
-def tabulate(functions: Callable[[Floats, Floats], Floats], edges: Floats, error: float) -> Panels:
+def tabulate(
+    functions: Callable[[Floats, Floats], Floats], edges: Floats, error: float
+) -> PiecewisePolynomial:
     """Halve the panels between `edges` until each is within `error`, or halving stops helping.
 
-    `functions` takes the panels' ends and returns `Panels.values`. Callers check the total against
+    `functions` takes the panels' ends and returns the values. Callers check the total against
     a value that they know, since noise or a singularity can leave a panel rough.
     """
     left, right = edges[:-1], edges[1:]
     done = []
     for halvings_left in range(_MOST_HALVINGS, -1, -1):
-        panels = Panels(left, right, functions(left, right))
+        panels = PiecewisePolynomial(left, right, functions(left, right))
         middle = (left + right) / 2
         rough = (panels.errors > error) & (left < middle) & (middle < right)
         if not (halvings_left and 0 < rough.sum() <= _MOST_ROUGH_PANELS):
@@ -138,5 +140,5 @@ def tabulate(functions: Callable[[Floats, Floats], Floats], edges: Floats, error
         left, right = np.append(left[rough], middle[rough]), np.append(middle[rough], right[rough])
     if not done:
         return panels
-    panels = Panels.joined([*done, panels])
+    panels = PiecewisePolynomial.joined([*done, panels])
     return panels[np.argsort(panels.left)]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from symcep.analysis.theory import checks, plots
-from symcep.analysis.theory.growth import Growth
+from symcep.analysis.theory.power import PowerTarget
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import DecisionProbabilities, Standard
+from symcep.analysis.theory.rules import DecisionCriterion, DecisionProbabilities
+from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.study import ModelLike, Truth
-from symcep.analysis.theory.target import Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +39,7 @@ class Plan(Report):
     size: str
     n: int
     design: dict[str, float]
-    _target: Target
+    _target: PowerTarget
     _sizes: tuple[int, int]
 
     @cached_property
@@ -55,14 +55,14 @@ class Plan(Report):
     @cached_property
     def stable_n(self) -> int | None:
         """For a discrete statistic, the size from which no tooth of the saw falls below `power`."""
-        if not self._target.growth.study.info.discrete:
+        if not self._target.path.study.info.discrete:
             return None
         return self._target.stable(self.n, self._sizes[1])
 
     def at(self, sizes: Any) -> DecisionProbabilities:
         """The same as `probabilities`, at other sizes."""
-        study = self._target.growth.at(sizes)
-        return self._target.standard.probabilities(study, self.effect)
+        study = self._target.path.at(sizes)
+        return self._target.criterion.probabilities(study, self.effect)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the chance of each decision against the size, under the truth planned for."""
@@ -116,12 +116,14 @@ def plan(
     if goal not in ("reject", "accept"):
         raise ValueError(f"goal must be 'reject' or 'accept', but is {goal!r}")
     level, power = checks.probability("level", level), checks.probability("power", power)
-    growth = Growth.of(model, size, design)
-    effect = growth.study.checked_effect(effect)
+    path = SampleSizePath.of(model, size, design)
+    effect = path.study.checked_effect(effect)
     truth: Truth = "H0" if goal == "accept" else "H1" if effect is None else effect
-    target = Target(growth, Standard.checked(level, prior_odds10, loss_ratio), goal, truth, power)
+    target = PowerTarget(
+        path, DecisionCriterion.checked(level, prior_odds10, loss_ratio), goal, truth, power
+    )
 
-    smallest, largest = growth.limits(checks.count("max_n", max_n))
+    smallest, largest = path.limits(checks.count("max_n", max_n))
     n = target.first(smallest, largest)
     if n is None:
         best = target.chance(np.geomspace(smallest, largest, 24).round()).max()
@@ -129,8 +131,8 @@ def plan(
             f"no {size} up to {largest:,} gives probability {power:g} to {goal} with an "
             f"error of at most {level:g} {_in_words(truth)}; the best is about {best:.3g}"
             + ", as uneven prior odds leave much undecided"
-            * (target.standard.prior_odds10 != 1)
+            * (target.criterion.prior_odds10 != 1)
         )
-    whole = growth.at(n).whole_design()
-    name = growth.study.info.name
+    whole = path.at(n).whole_design()
+    name = path.study.info.name
     return Plan(name, goal, effect, level, power, size, n, whole, target, (smallest, largest))

@@ -127,7 +127,7 @@ def cut_of_size(study: Study, size: float, null: Literal["H0", "H1"] = "H0") -> 
 
 
 @dataclass(frozen=True)
-class Standard:
+class DecisionCriterion:
     """T1* under prior odds and losses, counting only decisions with error at most `level`."""
 
     level: float | None
@@ -135,7 +135,9 @@ class Standard:
     loss_ratio: float
 
     @classmethod
-    def checked(cls, level: float | None, prior_odds10: float, loss_ratio: float) -> "Standard":
+    def checked(
+        cls, level: float | None, prior_odds10: float, loss_ratio: float
+    ) -> "DecisionCriterion":
         """Refuse invalid numbers."""
         return cls(
             None if level is None else checks.probability("level", level),
@@ -192,5 +194,5 @@ def decision_probabilities(
         level: If given, a decision whose reported error is above it counts as no decision.
     """
     study = Study.of(model, design)
-    standard = Standard.checked(level, prior_odds10, loss_ratio)
-    return standard.probabilities(study, study.checked_effect(effect))
+    criterion = DecisionCriterion.checked(level, prior_odds10, loss_ratio)
+    return criterion.probabilities(study, study.checked_effect(effect))

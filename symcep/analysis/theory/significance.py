@@ -11,11 +11,11 @@ import numpy as np
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.decisions import posterior_null
-from symcep.analysis.theory.growth import Growth
 from symcep.analysis.theory.level_sets import LevelSet
 from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
+from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.study import ModelLike, Study, Truth
 from symcep.runtime import Floats, Real, Region
 
@@ -138,7 +138,7 @@ def jeffreys_lindley(
     As in `plan`, a function in the design follows the size.
     """
     grid = np.array([checks.positive("a size", n) for n in np.ravel(sizes).tolist()])
-    study = Growth.of(model, size, design).at(grid)
+    study = SampleSizePath.of(model, size, design).at(grid)
     if statistic is None:
         pvalue = checks.probability("pvalue", 0.05 if pvalue is None else pvalue)
         b01, held = study.cdf0_inverse(pvalue), f"p = {pvalue:g}"

@@ -5,10 +5,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from symcep.analysis.theory.panels import Panels, nodes_of, tabulate
-from symcep.analysis.theory.stopping.convolution import Convolution, GridStep
+from symcep.analysis.theory.panels import PiecewisePolynomial, nodes_of, tabulate
+from symcep.analysis.theory.stopping.convolution import Convolution, TransitionKernel
 from symcep.analysis.theory.stopping.schedule import Schedule, with_alternative
-from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, SMALLEST_B, Step, Walk
+from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, SMALLEST_B, Increment, RandomWalk
 from symcep.runtime import Floats
 
 _PANEL_ERROR = 1e-12
@@ -16,11 +16,13 @@ _PANEL_ERROR = 1e-12
 _KINK_LIFE = 8
 
 
-def carry_adaptively(schedule: Schedule, steps: list[Step]) -> Iterator[tuple[Panels, np.ndarray]]:
+def carry_adaptively(
+    schedule: Schedule, steps: list[Increment]
+) -> Iterator[tuple[PiecewisePolynomial, np.ndarray]]:
     """The density of the sum on the paths that reach each look, and each panel's look."""
     cuts = np.concatenate(schedule.intervals).T
-    running: Panels | None = None
-    kinks, on_grid = [np.zeros(1)], cache(GridStep)
+    running: PiecewisePolynomial | None = None
+    kinks, on_grid = [np.zeros(1)], cache(TransitionKernel)
     for look, (size, step) in enumerate(zip(schedule.sizes.tolist(), steps, strict=True)):
         sharp_ends = [end for end in step.support if np.isfinite(end)]
         kinks = [np.add.outer(kink, sharp_ends).ravel() for kink in kinks[-_KINK_LIFE:]]
@@ -44,7 +46,9 @@ def _rounded(width: float) -> float:
     return float(unit * np.floor(width / unit))
 
 
-def _edges(running: Panels | None, step: Step, width: float, cuts: Floats) -> Floats:
+def _edges(
+    running: PiecewisePolynomial | None, step: Increment, width: float, cuts: Floats
+) -> Floats:
     """A regular grid over all that a step can reach, with the cuts added."""
     reach = step.reach + ([running.left[0], running.right[-1]] if running else 0)
     grid = np.arange(np.floor(reach[0] / width), np.ceil(reach[1] / width) + 1) * width
@@ -53,7 +57,12 @@ def _edges(running: Panels | None, step: Step, width: float, cuts: Floats) -> Fl
 
 
 def _densities(
-    walk: Walk, size: float, step: Step, earlier: Convolution | None, left: Floats, right: Floats
+    walk: RandomWalk,
+    size: float,
+    step: Increment,
+    earlier: Convolution | None,
+    left: Floats,
+    right: Floats,
 ) -> Floats:
     """The density of the sum on paths that reach this look, at the nodes of the given panels."""
     sums = nodes_of(left, right)

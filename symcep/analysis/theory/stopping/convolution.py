@@ -8,19 +8,19 @@ from symcep.analysis.theory.panels import (
     NODES,
     ORDER,
     WEIGHTS,
-    Panels,
+    PiecewisePolynomial,
     interpolation,
     last_terms,
     nodes_of,
 )
-from symcep.analysis.theory.stopping.steps import Step
+from symcep.analysis.theory.stopping.steps import Increment
 from symcep.runtime import Floats, blocks_of
 
 _RELATIVE_ERROR = 1e-11
 _PANELS_AT_ONCE = 512
 
 
-class GridStep:
+class TransitionKernel:
     """A step between the cells of a regular grid, which depends only on how many cells it moves.
 
     Attributes:
@@ -28,7 +28,7 @@ class GridStep:
         densities: Those of the step, as (move, source's node, target's node).
     """
 
-    def __init__(self, step: Step, width: float) -> None:
+    def __init__(self, step: Increment, width: float) -> None:
         self.step, self.width = step, width
         self.fewest, most = int(step.reach[0] // width), int(step.reach[1] // width) + 1
         moves = np.arange(self.fewest, most + 1)[:, None, None] + NODES - NODES[:, None]
@@ -69,7 +69,7 @@ class Convolution:
     A smooth move sees only the moments of each cell. The others go from panel to panel.
     """
 
-    def __init__(self, running: Panels, grid: GridStep) -> None:
+    def __init__(self, running: PiecewisePolynomial, grid: TransitionKernel) -> None:
         self._running, self._grid = running, grid
         self._places, fractions = self._in_cells(running.left, running.right)
         self._whole = running.right <= (self._places + 1) * grid.width
@@ -122,7 +122,7 @@ class Convolution:
         np.add.at(density, target, (blocks[kind] @ running.values[0, source, :, None])[..., 0])
 
 
-def _blocks(step: Step, offset: Floats, target_width: Floats, source_width: Floats) -> Floats:
+def _blocks(step: Increment, offset: Floats, target_width: Floats, source_width: Floats) -> Floats:
     """For each pair, the matrix from the density at the source's nodes to that at the target's."""
     sums = nodes_of(offset, offset + target_width)[..., None]
     width = source_width[:, None, None]

@@ -10,12 +10,12 @@ import numpy as np
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import beyond_cuts, decision_names, reported_error
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import Chances, DecisionProbabilities, Standard
+from symcep.analysis.theory.rules import Chances, DecisionCriterion, DecisionProbabilities
+from symcep.analysis.theory.stopping.continuous import StoppedDistribution, integrate_paths
 from symcep.analysis.theory.stopping.lattice import Atoms, count_paths
 from symcep.analysis.theory.stopping.monitoring import Monitor
 from symcep.analysis.theory.stopping.schedule import Schedule
-from symcep.analysis.theory.stopping.spread import Spread, integrate_paths
-from symcep.analysis.theory.stopping.steps import SMALLEST_ATOM, SMALLEST_B, Walk
+from symcep.analysis.theory.stopping.steps import SMALLEST_ATOM, SMALLEST_B, RandomWalk
 from symcep.analysis.theory.study import (
     ModelLike,
     Study,
@@ -58,7 +58,7 @@ class SequentialTest(Report):
     probabilities: DecisionProbabilities
     expected_n: dict[str, float]
     _schedule: Schedule
-    _law: Atoms | Spread
+    _law: Atoms | StoppedDistribution
 
     @property
     def looks(self) -> Floats:
@@ -75,7 +75,7 @@ class SequentialTest(Report):
 
     def _cdf(self, b: ArrayLike, hypothesis: int) -> Real:
         def cdf(b: float) -> float:
-            if isinstance(self._law, Spread) and hypothesis and 0 < b < SMALLEST_B:
+            if isinstance(self._law, StoppedDistribution) and hypothesis and 0 < b < SMALLEST_B:
                 raise ValueError(f"the stopped law under H1 is known only for b ≥ {SMALLEST_B:g}")
             return max(1 - float(self._law.above(checks.number("b", b))[hypothesis]), 0)
 
@@ -132,16 +132,16 @@ def sequential(
         )
     if 0 < low < SMALLEST_B:
         raise ValueError(f"stop_below must be 0 or at least {SMALLEST_B:g}, but is {low:g}")
-    standard = Standard.checked(None, prior_odds10, loss_ratio)
+    criterion = DecisionCriterion.checked(None, prior_odds10, loss_ratio)
     sizes = _looks(max_n, every, first)
     study = Study.single(model, design)
     effect = study.checked_effect(effect)
-    schedule = Schedule(Walk.of(study, size, sizes), sizes, low, high)
+    schedule = Schedule(RandomWalk.of(study, size, sizes), sizes, low, high)
     stopped_law = count_paths if study.info.discrete else integrate_paths
     law = stopped_law(schedule, "H0")
-    r, a, u_star, boundary_atom, gamma = _critical(law, standard)
+    r, a, u_star, boundary_atom, gamma = _critical(law, criterion)
 
-    laws: dict[Truth, tuple[Atoms | Spread, int]] = {"H0": (law, 0), "H1": (law, 1)}
+    laws: dict[Truth, tuple[Atoms | StoppedDistribution, int]] = {"H0": (law, 0), "H1": (law, 1)}
     if effect is not None:
         laws[effect] = (stopped_law(schedule, effect), 0)
 
@@ -152,7 +152,7 @@ def sequential(
 
     means = [law.mean_size[row] for law, row in laws.values()]
     return SequentialTest(
-        *(study.info.name, low, high, int(sizes[-1]), standard.prior_odds10, standard.loss_ratio),
+        *(study.info.name, low, high, int(sizes[-1]), criterion.prior_odds10, criterion.loss_ratio),
         *(effect, r, a, u_star, boundary_atom, gamma),
         probabilities=DecisionProbabilities.of(chances, effect),
         expected_n=dict(zip(("null", "alternative", "at_effect"), map(float, means), strict=False)),
@@ -171,13 +171,13 @@ def _looks(max_n: int, every: int, first: int | None) -> Floats:
 
 
 def _critical(
-    law: Atoms | Spread, standard: Standard
+    law: Atoms | StoppedDistribution, criterion: DecisionCriterion
 ) -> tuple[float, float, float, float | None, float | None]:
     """r, a, u*, and the boundary atom with its γ."""
-    odds, kappa = standard.prior_odds10, standard.prior_odds10 * standard.loss_ratio
+    odds, kappa = criterion.prior_odds10, criterion.prior_odds10 * criterion.loss_ratio
     if isinstance(law, Atoms):
         null, alternative = law.masses
-        test = critical_of_atoms(law.log_b01, null, alternative, odds, standard.loss_ratio)
+        test = critical_of_atoms(law.log_b01, null, alternative, odds, criterion.loss_ratio)
         if test.boundary_atom < SMALLEST_ATOM:
             raise _unplaced(SMALLEST_ATOM)
         atom, gamma = (None if np.isnan(x) else float(x) for x in (test.boundary_atom, test.gamma))

@@ -10,10 +10,10 @@ from itertools import islice
 
 import numpy as np
 
-from symcep.analysis.theory.panels import NODES, WEIGHTS, Panels, lower_parts, nodes_of
-from symcep.analysis.theory.stopping.convolution import GridStep, convolve_cells
+from symcep.analysis.theory.panels import NODES, WEIGHTS, PiecewisePolynomial, lower_parts, nodes_of
+from symcep.analysis.theory.stopping.convolution import TransitionKernel, convolve_cells
 from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
-from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, Step
+from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, Increment
 from symcep.runtime import Floats
 
 # A panel spans at most this share of a step's width, and this change in log B at a boundary.
@@ -22,7 +22,7 @@ _MOST_PANELS_PER_WIDTH = 5
 _FAR = 1e15
 
 
-def panel_width(schedule: Schedule, steps: list[Step]) -> float | None:
+def panel_width(schedule: Schedule, steps: list[Increment]) -> float | None:
     """A width that suits every look, unless the steps are sharp or too unlike each other."""
     if np.isfinite(steps[0].support).any():
         return None
@@ -35,8 +35,8 @@ def panel_width(schedule: Schedule, steps: list[Step]) -> float | None:
 
 
 def carry_regularly(
-    schedule: Schedule, steps: list[Step], width: float
-) -> Iterator[tuple[Panels, np.ndarray]]:
+    schedule: Schedule, steps: list[Increment], width: float
+) -> Iterator[tuple[PiecewisePolynomial, np.ndarray]]:
     """The density of the sum on the paths that reach each look, and each panel's look."""
     remaining = _looks(schedule, steps, width)
     while batch := list(islice(remaining, LOOKS_AT_ONCE)):
@@ -48,17 +48,17 @@ def carry_regularly(
         if steps[0].truth == "H0":
             log_b01 = schedule.walk.log_b01(nodes_of(left, right), schedule.sizes[looks, None])
             values = with_alternative(density, log_b01)
-        yield Panels(left, right, values), looks
+        yield PiecewisePolynomial(left, right, values), looks
 
 
 def _looks(
-    schedule: Schedule, steps: list[Step], width: float
+    schedule: Schedule, steps: list[Increment], width: float
 ) -> Iterator[tuple[int, int, Floats]]:
     """Each look, the place of its first panel on the grid, and the density as (panel, node)."""
     (start, stop), gap = schedule.intervals
     cuts = np.array([start, *gap.clip(start, stop), stop]).T.clip(-_FAR, _FAR) / width
     places = np.floor(cuts)
-    on_grid = cache(lambda step: GridStep(step, width))
+    on_grid = cache(lambda step: TransitionKernel(step, width))
 
     first, last = (int(end // width) for end in steps[0].reach)
     density = steps[0].density((np.arange(first, last + 1)[:, None] + NODES) * width)

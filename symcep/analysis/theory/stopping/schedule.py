@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from symcep.analysis.theory.decisions import beyond_cuts
-from symcep.analysis.theory.stopping.steps import Step, Walk
+from symcep.analysis.theory.stopping.steps import Increment, RandomWalk
 from symcep.analysis.theory.study import Truth
 from symcep.runtime import Floats, Real
 
@@ -18,7 +18,7 @@ LOOKS_AT_ONCE = 64
 class Schedule:
     """Look at each of the `sizes`; stop if B ≤ `stop_below` or B ≥ `stop_above`, or at the last."""
 
-    walk: Walk
+    walk: RandomWalk
     sizes: Floats
     stop_below: float
     stop_above: float
@@ -61,7 +61,7 @@ class Schedule:
         mean: Floats = self.sizes[0] + going[:, :-1] @ np.diff(self.sizes)
         return mean
 
-    def steps(self, truth: Truth) -> list[Step]:
+    def steps(self, truth: Truth) -> list[Increment]:
         """The law of the batch that each look adds."""
         batches = np.diff(self.sizes, prepend=0).tolist()
         distinct = {batch: self.walk.step(batch, truth) for batch in set(batches)}

@@ -27,7 +27,7 @@ _HISTORIES = (50, 5_000, 500_000, 50_000_000)
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Increment:
     """The law of the sum over one batch of observations: `scale` times the study's statistic.
 
     Attributes:
@@ -44,7 +44,7 @@ class Step:
     width: float
 
     @classmethod
-    def of(cls, study: Study, truth: Truth) -> "Step":
+    def of(cls, study: Study, truth: Truth) -> "Increment":
         """The law of the statistic itself."""
         support = np.array(study.support())
         if study.info.discrete:
@@ -55,10 +55,10 @@ class Step:
         reach = np.where(np.isfinite(support), support, reach)
         return cls(study, truth, 1, support, reach, high - low)
 
-    def scaled(self, factor: float) -> "Step":
+    def scaled(self, factor: float) -> "Increment":
         """The law of that multiple."""
         sizes = factor * self.scale, factor * self.support, factor * self.reach, factor * self.width
-        return Step(self.study, self.truth, *sizes)
+        return Increment(self.study, self.truth, *sizes)
 
     def density(self, x: Floats) -> Floats:
         """The density of the sum, or its probability on a lattice."""
@@ -88,16 +88,16 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Walk:
+class RandomWalk:
     """A study whose statistic at size n, times n to the `power`, is the sum so far."""
 
     study: Study
     size: str
     power: float
-    _statistic: Callable[[float, Truth], Step]
+    _statistic: Callable[[float, Truth], Increment]
 
     @classmethod
-    def of(cls, study: Study, size: str, sizes: Floats) -> "Walk":
+    def of(cls, study: Study, size: str, sizes: Floats) -> "RandomWalk":
         """Find the scaling under which B is the likelihood ratio of the whole path."""
         study.require_free(size, "to count observations")
         if study.info.null_averaged:
@@ -110,7 +110,7 @@ class Walk:
             study.at(**{size: [batch, batch * _HISTORIES[-1]]}).complete_design()
         except ValueError as fault:
             raise ValueError(f"{_not_a_sum(study)} ({fault})") from None
-        statistic = cache(lambda batch, truth: Step.of(study.at(**{size: batch}), truth))
+        statistic = cache(lambda batch, truth: Increment.of(study.at(**{size: batch}), truth))
         for power in _POWERS[: 1 if study.info.discrete else None]:
             if (walk := cls(study, size, power, statistic))._is_martingale(batch):
                 return walk
@@ -169,7 +169,7 @@ class Walk:
         found: Floats = np.fmin(ends * self.scale(sizes), np.inf)
         return found
 
-    def step(self, batch: float, truth: Truth) -> Step:
+    def step(self, batch: float, truth: Truth) -> Increment:
         """The law of a batch's sum, under H0 or at an effect."""
         return self._statistic(batch, truth).scaled(self.scale(batch))
 

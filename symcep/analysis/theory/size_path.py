@@ -15,7 +15,7 @@ _SMALL_SIZES = 64
 
 
 @dataclass(frozen=True)
-class Growth:
+class SampleSizePath:
     """`study` holds the fixed parameters, and `tied` how the others follow the size.
 
     None stands for the size itself.

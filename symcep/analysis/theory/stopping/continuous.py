@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from symcep.analysis.theory.panels import Panels
+from symcep.analysis.theory.panels import PiecewisePolynomial
 from symcep.analysis.theory.peaks import root
 from symcep.analysis.theory.stopping.adaptive import carry_adaptively
 from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
@@ -19,10 +19,12 @@ _MOST_SPREAD = 1e6
 _CUTS_KEPT = 32
 
 
-class Spread:
+class StoppedDistribution:
     """The stopped paths. Chances are rows for the truth followed and, if that is H0, for H1."""
 
-    def __init__(self, schedule: Schedule, reached: Iterable[tuple[Panels, np.ndarray]]) -> None:
+    def __init__(
+        self, schedule: Schedule, reached: Iterable[tuple[PiecewisePolynomial, np.ndarray]]
+    ) -> None:
         """Take the density on the paths that reach each look; keep the panels where some stop."""
         parts, part_looks, going = [], [], np.zeros(1)
         for panels, looks in reached:
@@ -32,7 +34,7 @@ class Spread:
             parts.append(panels[kept])
             part_looks.append(looks[kept])
         self._schedule, self._looks = schedule, np.concatenate(part_looks)
-        self.panels = Panels.joined(parts)
+        self.panels = PiecewisePolynomial.joined(parts)
         self._last = self.panels[self._looks == schedule.sizes.size - 1]
         above_low, above_high = (
             schedule.tally(self._looks, self.panels.integrals_between(*ends[:, self._looks]))
@@ -76,17 +78,17 @@ class Spread:
         return float(np.exp(root(excess, np.log(low), np.log(high))))
 
 
-def integrate_paths(schedule: Schedule, truth: Truth) -> Spread:
+def integrate_paths(schedule: Schedule, truth: Truth) -> StoppedDistribution:
     """Follow every path under H0, which gives H1 too, or at an effect."""
     sizes, steps = schedule.sizes, schedule.steps(truth)
     # Panels are as wide as the smallest batch allows, and the sum spreads like √size.
     if np.sqrt(sizes / np.diff(sizes).min(initial=sizes[-1])).sum() > _MOST_SPREAD:
         raise ValueError("the batches are too small for so large a study; raise `every`")
     if width := panel_width(schedule, steps):
-        law = Spread(schedule, carry_regularly(schedule, steps, width))
+        law = StoppedDistribution(schedule, carry_regularly(schedule, steps, width))
         if abs(law.total - 1) < _LOST_MASS and (law.panels.errors < _PANEL_ERROR).all():
             return law
-    law = Spread(schedule, carry_adaptively(schedule, steps))
+    law = StoppedDistribution(schedule, carry_adaptively(schedule, steps))
     if not abs(law.total - 1) < _LOST_MASS:
         raise ValueError(
             f"the stopped law of {schedule.walk.study.info.name} cannot be had accurately at these "

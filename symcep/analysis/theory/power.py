@@ -6,10 +6,10 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from symcep.analysis.theory.decisions import beyond_cuts
-from symcep.analysis.theory.growth import Growth
 from symcep.analysis.theory.outcomes import Outcomes, short_enough
-from symcep.analysis.theory.rules import Standard
+from symcep.analysis.theory.rules import DecisionCriterion
 from symcep.analysis.theory.search import first_in_scan, first_on_curve
+from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.study import Study, Truth
 from symcep.runtime import Floats, Real, Region, critical_of_atoms
 
@@ -18,15 +18,15 @@ _ABOVE_KAPPA = 4
 
 
 @dataclass(frozen=True)
-class Target:
-    """The decision `goal`, by that standard, with probability `power` under `truth`.
+class PowerTarget:
+    """The decision `goal`, by that criterion, with probability `power` under `truth`.
 
     The goal needs B beyond the level's cut, and beyond r or a as well. `by_level_alone` leaves the
     second out, which gives an upper bound which is cheaper, and usually exact.
     """
 
-    growth: Growth
-    standard: Standard
+    path: SampleSizePath
+    criterion: DecisionCriterion
     goal: str
     truth: Truth
     power: float
@@ -34,10 +34,10 @@ class Target:
 
     def chance(self, sizes: Real, widen: int = 0) -> Real:
         """The chance of the goal, with each end of its region moved out by `widen` outcomes."""
-        study = self.growth.at(sizes)
+        study = self.path.at(sizes)
         listable = self.by_level_alone and study.info.discrete
         if listable and (listed := Outcomes.of(study, self.truth)):
-            (low, high), rejecting = self.standard.cuts, self.goal == "reject"
+            (low, high), rejecting = self.criterion.cuts, self.goal == "reject"
             below, above = beyond_cuts(listed.log_b01, low if rejecting else -np.inf, high, True)
             chances = listed.chance(below if rejecting else above, widen)
             return chances if np.ndim(sizes) else chances[0]
@@ -46,16 +46,16 @@ class Target:
         return reduce(np.minimum, (self._widened(study, region, widen) for region in regions))
 
     def _regions(self, study: Study) -> list[Region]:
-        (low, high), rejecting = self.standard.cuts, self.goal == "reject"
+        (low, high), rejecting = self.criterion.cuts, self.goal == "reject"
         regions = [study.region(low) if rejecting else study.region_below(high).complement()]
         if not self.by_level_alone:
-            regions.append(getattr(self.standard.test(study), self.goal))
+            regions.append(getattr(self.criterion.test(study), self.goal))
         return regions
 
     def _steady(self, sizes: Floats) -> np.ndarray:
         """Whether each end stays put, or keeps its distance from the top, until the next size."""
         moved = []
-        for region in self._regions(self.growth.at(sizes)):
+        for region in self._regions(self.path.at(sizes)):
             for ends in np.nan_to_num([*region.lower.T, *region.upper.T], nan=0.5):
                 moves = np.diff(ends)
                 moved.append((moves != 0) & (moves != np.diff(np.nan_to_num(region.support[1]))))
@@ -79,7 +79,9 @@ class Target:
 
     def first(self, low: int, high: int) -> int | None:
         """The smallest size that reaches the power."""
-        search = Target._first_tooth if self.growth.study.info.discrete else Target._first_smooth
+        search = (
+            PowerTarget._first_tooth if self.path.study.info.discrete else PowerTarget._first_smooth
+        )
         start = search(replace(self, by_level_alone=True), low, high)
         if start is None or self._level_plainly_binds(start) or self._level_binds(start):
             return start
@@ -87,7 +89,7 @@ class Target:
 
     def _level_binds(self, size: int, margin: float = 1) -> bool:
         """Whether every B beyond the level's cut, or within a factor of it, leads to the goal."""
-        low, high = self.standard.cuts
+        low, high = self.criterion.cuts
         r, a = self._critical_values(size)
         return bool(r > low * margin if self.goal == "reject" else a * margin < high)
 
@@ -96,9 +98,9 @@ class Target:
 
         H1 gives each range of B what H0 gives it, divided by a B from within the range.
         """
-        study, (low, high) = self.growth.at(size), self.standard.cuts
-        odds = self.standard.prior_odds10
-        kappa = odds * self.standard.loss_ratio
+        study, (low, high) = self.path.at(size), self.criterion.cuts
+        odds = self.criterion.prior_odds10
+        kappa = odds * self.criterion.loss_ratio
         if study.info.has_atoms or not study.info.alternative_averaged or kappa in (low, high):
             return False
         if self.goal == "reject":
@@ -110,8 +112,8 @@ class Target:
         return bool(above[2] < odds * (1 + np.diff(above, append=0) @ (1 / cuts)))
 
     def _critical_values(self, size: int) -> tuple[float, float]:
-        study = self.growth.at(size)
-        odds, loss = self.standard.prior_odds10, self.standard.loss_ratio
+        study = self.path.at(size)
+        odds, loss = self.criterion.prior_odds10, self.criterion.loss_ratio
         if study.info.discrete:
             lower, upper = study.support()
             if short_enough(study, upper - lower + 1):
@@ -137,7 +139,7 @@ class Target:
         widened = partial(self.chance, widen=self._tooth)
         # Among small sizes with a cheap B, trying them all is quicker than finding that size.
         small = min(_SMALL_SIZES, high)
-        cheap = self.by_level_alone and low < small and short_enough(self.growth.study, small**2)
+        cheap = self.by_level_alone and low < small and short_enough(self.path.study, small**2)
         near = cheap and widened(small) >= self.power
         while low <= high:
             start = low if near else first_on_curve(widened, self.power, low, high)
