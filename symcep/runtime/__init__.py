@@ -4,29 +4,31 @@ Users keep generated modules across upgrades, so whatever such a module imports 
 on working for as long as its interface version is accepted.
 """
 
+from symcep.runtime.batches import Batch, blocks_of
 from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
+from symcep.runtime.extended import Floats, anywhere
 from symcep.runtime.fields import computed_once
-from symcep.runtime.kernels.arithmetic import Arithmetic, Real, Staged
-from symcep.runtime.kernels.evaluation import Work
-from symcep.runtime.kernels.kernel import AccuracyError, Kernel
-from symcep.runtime.lanes import blocks_of
+from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic, Real, Staged
+from symcep.runtime.formulas.evaluation import Work
+from symcep.runtime.formulas.kernel import AccuracyError, Kernel
 from symcep.runtime.law_of_b.atoms import critical_of_atoms
 from symcep.runtime.law_of_b.levels import TIE, tie_width
 from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.laws import Law
-from symcep.runtime.numbers.extended import Floats, anywhere
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, quiet_exp
 from symcep.runtime.roots import find_root
 from symcep.runtime.statistic import Effect, Reduction
 
 __all__ = [
+    "DOUBLE_ARITHMETIC",
     "INTERFACE",
     "TIE",
     "AccuracyError",
     "Arithmetic",
+    "Batch",
     "BayesFactor",
     "CompiledModel",
     "Condition",

@@ -9,33 +9,33 @@ from typing import Any, Self
 
 import numpy as np
 
+from symcep.runtime.batches import (
+    INF,
+    NAN,
+    Batch,
+    blockwise,
+    negated,
+    pick,
+)
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import (
     DesignFormula,
     Info,
     Values,
-    as_lane,
+    as_batch,
     as_numbers,
     as_shaped,
     common_shape,
     insist,
 )
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
-from symcep.runtime.kernels.differences import CheckedSlope
-from symcep.runtime.lanes import (
-    INF,
-    NAN,
-    Lane,
-    blockwise,
-    negated,
-    pick,
-)
+from symcep.runtime.extended import anywhere
+from symcep.runtime.formulas.differences import CheckedSlope
 from symcep.runtime.law_of_b.family import Family, is_degenerate
 from symcep.runtime.law_of_b.pieces import FLAT_LEVEL
 from symcep.runtime.law_of_b.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
 from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.laws import Law, Setting
-from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, checked_odds, quiet_exp
 from symcep.runtime.statistic import (
@@ -48,7 +48,7 @@ from symcep.runtime.statistic import (
     sf_at,
 )
 
-_OF_STATISTIC: dict[str, Callable[[Law, Setting, Lane], Lane]] = {
+_OF_STATISTIC: dict[str, Callable[[Law, Setting, Batch], Batch]] = {
     "density": lambda law, setting, t: np.exp(log_density_at(law, setting, t)),
     "log_density": log_density_at,
     "cdf": cdf_at,
@@ -79,8 +79,10 @@ class CompiledModel:
         self._effect, self._reduction = effect, reduction
         self._family = Family(info, self._domain, factor, self._laws)
         for law in self._laws:
-            law.log_density.marks = law.log_cdf.marks = law.log_sf.marks = self._landmarks
-        factor.log_b01.marks = self._landmarks
+            law.log_density.breakpoints = law.log_cdf.breakpoints = law.log_sf.breakpoints = (
+                self._landmarks
+            )
+        factor.log_b01.breakpoints = self._landmarks
         self._seen_critical = lru_cache(DESIGNS_KEPT)(self._new_critical)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -99,20 +101,20 @@ class CompiledModel:
         """See `work_per_value`."""
         return self._factor.log_b01.work
 
-    def complete_design(self, given: Values) -> dict[str, Lane]:
+    def complete_design(self, given: Values) -> dict[str, Batch]:
         """The checked design with its defaults."""
         return dict(self._domain.checked(given).values)
 
-    def support(self, given: Values) -> tuple[Lane, Lane]:
+    def support(self, given: Values) -> tuple[Batch, Batch]:
         """The statistic's limits."""
         design = self._domain.checked(given)
         return design.spread(design.lower), design.spread(design.upper)
 
-    def log_b01(self, statistic: object, given: Values) -> Lane:
+    def log_b01(self, statistic: object, given: Values) -> Batch:
         """log B."""
         return self._at_statistic(self._factor.log_b01, statistic, self._domain.checked(given))
 
-    def slope(self, statistic: object, given: Values) -> Lane:
+    def slope(self, statistic: object, given: Values) -> Batch:
         """The derivative of log B."""
         design, slope = (
             self._domain.checked(given),
@@ -122,25 +124,27 @@ class CompiledModel:
 
     def of_statistic(
         self, name: str, hypothesis: int | None, statistic: object, given: Values, effect: Any = 0
-    ) -> Lane:
+    ) -> Batch:
         """A law's "density", "log_density", "cdf" or "sf"."""
         t = as_numbers("the statistic", statistic)
         law, setting, shape = self._law_for(hypothesis, effect, given, {"the statistic": t})
         with np.errstate(all="ignore"):
-            return as_shaped(blockwise(_OF_STATISTIC[name], law, setting, as_lane(t, shape)), shape)
+            return as_shaped(
+                blockwise(_OF_STATISTIC[name], law, setting, as_batch(t, shape)), shape
+            )
 
     def probability(
         self, hypothesis: int | None, region: Region, given: Values, effect: Any = 0
-    ) -> Lane:
+    ) -> Batch:
         """A region's probability."""
         if not hasattr(region, "lower") or isinstance(region, str):
             raise ValueError("the region must come from `region` or `critical`")
         others = {"the region": region.lower[..., 0]}
         law, setting, shape = self._law_for(hypothesis, effect, given, others)
         with np.errstate(all="ignore"):
-            return as_shaped(blockwise(probability_of, law, setting, region.lanes(shape)), shape)
+            return as_shaped(blockwise(probability_of, law, setting, region.batches(shape)), shape)
 
-    def of_b(self, name: str, argument: object, given: Values) -> Lane:
+    def of_b(self, name: str, argument: object, given: Values) -> Batch:
         """A function of a value b of B, or an inverse c.d.f. of B, by its public name."""
         if name in PAIRED and self.info.discrete:
             raise ValueError(f"{name} does not exist for a discrete statistic; use `critical`")
@@ -158,7 +162,7 @@ class CompiledModel:
         shape = design.shape_with({"the argument": value})
         return self._family.region(design, shape, value, strict=strict)
 
-    def degenerate(self, given: Values) -> Lane:
+    def degenerate(self, given: Values) -> Batch:
         """Whether B is 1 whatever is observed."""
         design = self._domain.checked(given)
         return self._family.apply(is_degenerate, design, design.shape) > 0
@@ -169,8 +173,8 @@ class CompiledModel:
         design = self._domain.checked(given)
         if not (shape := design.shape_with(odds)):
             return self._seen_critical((*odds.values(), *design.values.values()), shape)
-        weights = (as_lane(weight, shape) for weight in odds.values())
-        return self._new_critical((*weights, *design.lanes(shape)), shape)
+        weights = (as_batch(weight, shape) for weight in odds.values())
+        return self._new_critical((*weights, *design.batches(shape)), shape)
 
     def test(self, statistic: object, prior_odds10: Any, loss_ratio: Any, given: Values) -> Result:
         """The test's result."""
@@ -180,7 +184,7 @@ class CompiledModel:
         shape = design.shape_with({"the statistic": t, **odds})
         level = self._at_statistic(self._factor.log_b01, t, design)
         # With one design, a single clear value shows that B is not always 1.
-        first: Lane = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
+        first: Batch = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
         if not anywhere(abs(first) >= FLAT_LEVEL) and anywhere(abs(level) < FLAT_LEVEL):
             self._family.apply(is_degenerate, design, design.shape, must_vary=True)
         if not shape:
@@ -191,7 +195,7 @@ class CompiledModel:
         level = level if np.shape(level) == shape else np.array(np.broadcast_to(level, shape))
         return Result(self, t, level, values, *map(_own, odds.values()))
 
-    def pvalue(self, statistic: Lane, level: Lane, given: Values) -> Lane:
+    def pvalue(self, statistic: Batch, level: Batch, given: Values) -> Batch:
         """P0(B ≤ the observed B), given the statistic and its log B."""
         design = self._domain.checked(given)
         if self.info.discrete and np.ndim(level) and not design.shape:
@@ -199,27 +203,27 @@ class CompiledModel:
             return self._pvalue(t, level.ravel()[first], design)[places].reshape(level.shape)
         return self._pvalue(statistic, level, design)
 
-    def _pvalue(self, t: Lane, level: Lane, design: Checked) -> Lane:
+    def _pvalue(self, t: Batch, level: Batch, design: Checked) -> Batch:
         return self._family.apply(pvalue_at, design, np.shape(level), t, level)
 
-    def statistic(self, observations: object, axis: int, given: Values) -> Lane:
+    def statistic(self, observations: object, axis: int, given: Values) -> Batch:
         """The statistic of raw observations."""
         assert self._reduction is not None
         return self._reduction.apply(self.info, observations, axis, given)
 
-    def effect_range(self, given: Values) -> tuple[Lane, Lane]:
+    def effect_range(self, given: Values) -> tuple[Batch, Batch]:
         """The limits of the effect's prior under H1."""
         assert self._effect is not None
         design, (lower, upper) = self._domain.checked(given), self._effect.limits
         return design.spread(lower(design.values)), design.spread(upper(design.values))
 
-    def null_effect(self, given: Values) -> Lane:
+    def null_effect(self, given: Values) -> Batch:
         """The effect under H0, or NaN if H0 is composite."""
         assert self._effect is not None
         design, formula = self._domain.checked(given), self._effect.null_value
         return design.spread(formula(design.values) if formula else NAN)
 
-    def log_prior_density(self, effect: object, given: Values) -> Lane:
+    def log_prior_density(self, effect: object, given: Values) -> Batch:
         """The logarithm of the effect's density under H1."""
         assert self._effect is not None and self._effect.log_prior is not None
         x, values = as_numbers("the effect", effect), self._domain.checked(given).values
@@ -229,17 +233,17 @@ class CompiledModel:
         inside = self._effect.log_prior(pick(outside, NAN, x), *values.values())
         return np.where(outside, -INF, inside)[()]
 
-    def prior_density(self, effect: object, given: Values) -> Lane:
+    def prior_density(self, effect: object, given: Values) -> Batch:
         """The effect's density under H1."""
         return quiet_exp(self.log_prior_density(effect, given))
 
     def _landmarks(self, design: Sequence[float]) -> list[float]:
         values = self._domain.named(tuple(design))
-        return [mark(values) for mark in self._factor.landmarks]
+        return [point(values) for point in self._factor.landmarks]
 
     def _at_statistic(
-        self, formula: Callable[..., Lane], statistic: object, design: Checked
-    ) -> Lane:
+        self, formula: Callable[..., Batch], statistic: object, design: Checked
+    ) -> Batch:
         t = as_numbers("the statistic", statistic)
         if design.shape:
             design.shape_with({"the statistic": t})
@@ -253,19 +257,19 @@ class CompiledModel:
         design = self._domain.checked(given)
         if hypothesis is not None:
             shape = design.shape_with(others)
-            return self._laws[hypothesis], self._domain.setting(design.lanes(shape)), shape
+            return self._laws[hypothesis], self._domain.setting(design.batches(shape)), shape
         assert self._effect is not None and self.info.effect is not None
         x = as_numbers("the effect", effect)
         insist(abs(x) < INF, "the effect", x, "finite")
         shape = design.shape_with({**others, self.info.effect: x})
         for condition in self._effect.conditions:
             condition.check({**design.values, self.info.effect: x})
-        setting = self._domain.setting((*design.lanes(shape), as_lane(x, shape)))
+        setting = self._domain.setting((*design.batches(shape), as_batch(x, shape)))
         return self._effect.law, setting, shape
 
-    def _new_critical(self, lanes: tuple[Lane, ...], shape: tuple[int, ...]) -> Critical:
+    def _new_critical(self, batches: tuple[Batch, ...], shape: tuple[int, ...]) -> Critical:
         return Critical(
-            self._family.solved, lanes, shape, partial(self._new_critical, lanes, shape)
+            self._family.solved, batches, shape, partial(self._new_critical, batches, shape)
         )
 
 
@@ -279,23 +283,23 @@ def _compiled_in(module: str) -> Any:
     return import_module(module)._MODEL
 
 
-def _own(value: Lane) -> Lane:
+def _own(value: Batch) -> Batch:
     return value.copy() if type(value) is np.ndarray else value
 
 
-def _checked_b(b: object) -> Lane:
+def _checked_b(b: object) -> Batch:
     value = as_numbers("b", b)
     insist(negated(value < 0), "b", value, "at least 0, being a Bayes factor")
     return value
 
 
-def _checked_probability(probability: object) -> Lane:
+def _checked_probability(probability: object) -> Batch:
     value = as_numbers("the probability", probability)
     insist(negated((value < 0) | (value > 1)), "the probability", value, "between 0 and 1")
     return value
 
 
-def _checked_weights(prior_odds10: object, loss_ratio: object) -> dict[str, Lane]:
+def _checked_weights(prior_odds10: object, loss_ratio: object) -> dict[str, Batch]:
     return {
         "prior_odds10": checked_odds("prior_odds10", prior_odds10),
         "loss_ratio": checked_odds("loss_ratio", loss_ratio),

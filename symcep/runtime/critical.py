@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symcep.runtime.designs import as_shaped
-from symcep.runtime.fields import computed_once
-from symcep.runtime.lanes import (
+from symcep.runtime.batches import (
     NAN,
-    Lane,
+    Batch,
     blocks_of,
     distinct_rows,
     filled_like,
     rows_of,
     store_rows,
 )
+from symcep.runtime.designs import as_shaped
+from symcep.runtime.fields import computed_once
 from symcep.runtime.law_of_b.solution import Solved
 from symcep.runtime.regions import Region
 
@@ -33,15 +33,15 @@ class Critical:
 
     def __init__(
         self,
-        solve: Callable[[tuple[Lane, ...]], Solved],
-        lanes: tuple[Lane, ...],
+        solve: Callable[[tuple[Batch, ...]], Solved],
+        batches: tuple[Batch, ...],
         shape: tuple[int, ...],
         again: Callable[[], "Critical"],
     ) -> None:
-        """Solve the distinct problems among the lanes. `again` stands for all this in a pickle."""
-        chosen, self._rows = distinct_rows(lanes)
+        """Solve the distinct problems in the batch. `again` stands for all this in a pickle."""
+        chosen, self._rows = distinct_rows(batches)
         self._solve, self._shape, self._again = solve, shape, again
-        self._problems = rows_of(lanes, chosen) if shape else lanes
+        self._problems = rows_of(batches, chosen) if shape else batches
         self._count = chosen.size if isinstance(chosen, np.ndarray) else None
         self._kept = solve(self._problems) if (self._count or 0) <= _MOST_KEPT else None
         self._bounds = self._for_each(lambda part: part.solution[:4], (NAN,) * 4)
@@ -50,47 +50,47 @@ class Critical:
         return self._again, ()
 
     @computed_once
-    def r(self) -> Lane:
+    def r(self) -> Batch:
         """The largest value of B that rejects. With atoms, −∞ if none does."""
         return self._spread(self._bounds[0])
 
     @computed_once
-    def a(self) -> Lane:
+    def a(self) -> Batch:
         """The smallest value of B that accepts, or their infimum. With atoms, ∞ if none does."""
         return self._spread(self._bounds[1])
 
     @computed_once
-    def levels(self) -> tuple[Lane, Lane]:
+    def levels(self) -> tuple[Batch, Batch]:
         """log r and log a, moved to take in ties, and NaN where that decision is never made."""
         return self._spread(self._bounds[2]), self._spread(self._bounds[3])
 
     @computed_once
-    def c(self) -> Lane:
+    def c(self) -> Batch:
         """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
         return self._field(Solved.c)
 
     @computed_once
-    def u_star(self) -> Lane:
+    def u_star(self) -> Batch:
         """The largest value of the conditioning statistic U at which the test decides."""
         return self._field(lambda part: special.expit(part.solution.log_odds))
 
     @computed_once
-    def boundary_atom(self) -> Lane:
+    def boundary_atom(self) -> Batch:
         """The value of B whose atom straddles u*, and so does not decide; NaN if there is none."""
         return self._field(lambda part: part.solution.boundary_atom)
 
     @computed_once
-    def gamma(self) -> Lane:
+    def gamma(self) -> Batch:
         """The chance that a randomised test would decide at the boundary atom; NaN with none."""
         return self._field(lambda part: part.solution.gamma)
 
     @computed_once
-    def no_decision0(self) -> Lane:
+    def no_decision0(self) -> Batch:
         """The probability of no decision under H0."""
         return self._field(lambda part: part.undecided(0))
 
     @computed_once
-    def no_decision1(self) -> Lane:
+    def no_decision1(self) -> Batch:
         """The probability of no decision under H1."""
         return self._field(lambda part: part.undecided(1))
 
@@ -110,7 +110,7 @@ class Critical:
         return self._region(1)
 
     def _for_each(self, field: Callable[[Solved], Any], blank: Any) -> Any:
-        """Lanes with an entry for each distinct problem, nested as `blank` is."""
+        """Nested with an entry for each distinct problem, nested as `blank` is."""
         if self._kept is not None:
             return field(self._kept)
         assert self._count is not None
@@ -119,10 +119,10 @@ class Critical:
             store_rows(found, rows, field(self._solve(rows_of(self._problems, rows))))
         return found
 
-    def _spread(self, lane: Lane) -> Lane:
-        return as_shaped(rows_of(lane, self._rows), self._shape)
+    def _spread(self, batch: Batch) -> Batch:
+        return as_shaped(rows_of(batch, self._rows), self._shape)
 
-    def _field(self, field: Callable[[Solved], Lane]) -> Lane:
+    def _field(self, field: Callable[[Solved], Batch]) -> Batch:
         return self._spread(self._for_each(field, NAN))
 
     def _region(self, place: int) -> Region:

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.lanes import Lane, negated
-from symcep.runtime.numbers.extended import anywhere
+from symcep.runtime.batches import Batch, negated
+from symcep.runtime.extended import anywhere
 
 Values: TypeAlias = Mapping[str, Any]
 DesignFormula: TypeAlias = Callable[[Values], Any]
@@ -78,7 +78,7 @@ class Info:
         object.__setattr__(self, "example", MappingProxyType(dict(self.example)))
 
 
-def as_numbers(name: str, value: object) -> Lane:
+def as_numbers(name: str, value: object) -> Batch:
     """A float or an array of floats, so that no product of integers can overflow."""
     if type(value) is float:
         return value
@@ -97,15 +97,15 @@ def as_numbers(name: str, value: object) -> Lane:
     return array if array.ndim else float(array)
 
 
-def show_values(values: Values, where: Lane = True) -> str:
-    """`name = value` for each entry, taken at the first place that `where` marks."""
-    marks, *arrays = np.broadcast_arrays(where, *values.values())
-    place = np.argmax(marks)
+def show_values(values: Values, where: Batch = True) -> str:
+    """`name = value` for each entry, taken at the first place that `where` breakpoints."""
+    breakpoints, *arrays = np.broadcast_arrays(where, *values.values())
+    place = np.argmax(breakpoints)
     pairs = zip(values, arrays, strict=True)
     return ", ".join(f"{name} = {array.flat[place]:.15g}" for name, array in pairs)
 
 
-def insist(holds: Lane, name: str, value: Lane, wanted: str) -> None:
+def insist(holds: Batch, name: str, value: Batch, wanted: str) -> None:
     """Raise a `ValueError` that says what `name` must be, unless `holds` everywhere."""
     if holds is not True and anywhere(broken := negated(holds)):
         raise ValueError(f"{name} must be {wanted}, but {show_values({name: value}, broken)}")
@@ -124,9 +124,9 @@ def common_shape(values: Values) -> tuple[int, ...]:
         raise ValueError(f"the arguments do not broadcast: {shown}") from None
 
 
-def checked_design(info: Info, given: Values) -> dict[str, Lane]:
+def checked_design(info: Info, given: Values) -> dict[str, Batch]:
     """Every design parameter, in order, as a float or an array, with the defaults filled in."""
-    values: dict[str, Lane] = {}
+    values: dict[str, Batch] = {}
     defaults = []
     for parameter in info.parameters:
         name = parameter.name
@@ -164,7 +164,7 @@ def _keyword_error(info: Info, given: Values) -> ValueError:
     return ValueError(f"{info.name} has no design parameter {unknown[0]!r}; {hint}")
 
 
-def as_lane(value: Lane, shape: tuple[int, ...]) -> Lane:
+def as_batch(value: Batch, shape: tuple[int, ...]) -> Batch:
     """A value broadcast to `shape` and flattened, or a scalar if it is the same throughout."""
     if type(value) is not np.ndarray:
         return value
@@ -173,8 +173,8 @@ def as_lane(value: Lane, shape: tuple[int, ...]) -> Lane:
     return (value if value.shape == shape else np.broadcast_to(value, shape)).ravel()
 
 
-def as_shaped(lane: Lane, shape: tuple[int, ...]) -> Lane:
-    """The inverse of `as_lane`."""
-    if isinstance(lane, np.ndarray):
-        return lane.reshape(shape)
-    return np.full(shape, lane) if shape else np.float64(lane)
+def as_shaped(batch: Batch, shape: tuple[int, ...]) -> Batch:
+    """The inverse of `as_batch`."""
+    if isinstance(batch, np.ndarray):
+        return batch.reshape(shape)
+    return np.full(shape, batch) if shape else np.float64(batch)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symcep.runtime.batches import Batch
 from symcep.runtime.designs import (
     DesignFormula,
     Info,
     Values,
-    as_lane,
+    as_batch,
     checked_design,
     common_shape,
 )
-from symcep.runtime.lanes import Lane
 from symcep.runtime.laws import Setting
 
 DESIGNS_KEPT = 256
@@ -23,22 +23,22 @@ _HASHABLE_SEQUENCES = (tuple, range)
 class Checked(NamedTuple):
     """Checked design parameters, their common shape, and the limits of the statistic."""
 
-    values: dict[str, Lane]
+    values: dict[str, Batch]
     shape: tuple[int, ...]
-    lower: Lane
-    upper: Lane
+    lower: Batch
+    upper: Batch
 
     def shape_with(self, others: Values) -> tuple[int, ...]:
         """The shape that the design and other arguments broadcast to."""
         return common_shape({**others, **self.values} if self.shape else others)
 
-    def lanes(self, shape: tuple[int, ...]) -> tuple[Lane, ...]:
+    def batches(self, shape: tuple[int, ...]) -> tuple[Batch, ...]:
         """The parameters, broadcast to a shape."""
         if not self.shape:
             return tuple(self.values.values())
-        return tuple(as_lane(value, shape) for value in self.values.values())
+        return tuple(as_batch(value, shape) for value in self.values.values())
 
-    def spread(self, value: Lane) -> Lane:
+    def spread(self, value: Batch) -> Batch:
         """A value that depends on the design, in the design's shape."""
         return value + np.zeros(self.shape)
 
@@ -59,15 +59,15 @@ class Domain:
             pass
         return self._new(given)
 
-    def named(self, lanes: tuple[Lane, ...]) -> dict[str, Lane]:
-        """The design parameters among the lanes, which may end with an effect."""
-        return dict(zip(self._names, lanes, strict=False))
+    def named(self, batches: tuple[Batch, ...]) -> dict[str, Batch]:
+        """The design parameters among the batches, which may end with an effect."""
+        return dict(zip(self._names, batches, strict=False))
 
-    def setting(self, lanes: tuple[Lane, ...]) -> Setting:
-        """The lanes with the statistic's range."""
-        values, discrete = self.named(lanes), self._info.discrete
+    def setting(self, batches: tuple[Batch, ...]) -> Setting:
+        """The batches with the statistic's range."""
+        values, discrete = self.named(batches), self._info.discrete
         lower, upper = self._support[0](values), self._support[1](values)
-        return Setting(lanes, np.float64(lower) - discrete, np.float64(upper), discrete)
+        return Setting(batches, np.float64(lower) - discrete, np.float64(upper), discrete)
 
     def _single(self, *pairs: tuple[str, object]) -> Checked:
         for _, value in pairs:

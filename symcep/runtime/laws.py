@@ -11,21 +11,21 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.kernels.evaluation import AccuracyError
-from symcep.runtime.kernels.kernel import Kernel
-from symcep.runtime.lanes import (
+from symcep.runtime.batches import (
     INF,
     NAN,
-    Lane,
+    Batch,
+    apply_where,
+    batch_size,
     blockwise,
     clamp,
-    lane_count,
     negated,
-    only_where,
     pick,
 )
+from symcep.runtime.formulas.evaluation import AccuracyError
+from symcep.runtime.formulas.kernel import Kernel
 
-Interval: TypeAlias = tuple[Lane, Lane]
+Interval: TypeAlias = tuple[Batch, Batch]
 
 _LOG_HALF = np.log(0.5)
 # A difference of two tails that is a smaller share of them than this has lost too many digits.
@@ -35,7 +35,7 @@ _GRADED_FROM, _GRADES = 16, 40
 _MANY_GAUSS_PANELS = 64
 _MOST_GAUSS_PANELS = 8192
 _MOST_TERMS = 4096
-_LANES_PER_RULE = 256
+_INTERVALS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -53,22 +53,22 @@ class Law:
 
 
 class Setting(NamedTuple):
-    """Designs as lanes, with the statistic's range (start, end] at each."""
+    """Designs as batches, with the statistic's range (start, end] at each."""
 
-    design: tuple[Lane, ...]
-    start: Lane
-    end: Lane
+    design: tuple[Batch, ...]
+    start: Batch
+    end: Batch
     discrete: bool
 
-    def evaluate(self, formula: Kernel, t: Lane) -> Lane:
+    def evaluate(self, formula: Kernel, t: Batch) -> Batch:
         """A formula's value at t."""
         if isinstance(t, np.ndarray):
             return formula(t, *self.design)
-        if self.discrete and lane_count(self.design) is None:
+        if self.discrete and batch_size(self.design) is None:
             return _at_outcome(formula, float(t), self.design)
         return formula.at(float(t), self.design)
 
-    def attempt(self, formula: Kernel, t: Lane) -> Lane:
+    def attempt(self, formula: Kernel, t: Batch) -> Batch:
         """`evaluate`, with NaN where no value can be computed."""
         try:
             return self.evaluate(formula, t)
@@ -77,74 +77,74 @@ class Setting(NamedTuple):
 
 
 @lru_cache(1024)
-def _at_outcome(formula: Kernel, t: float, design: tuple[float, ...]) -> Lane:
+def _at_outcome(formula: Kernel, t: float, design: tuple[float, ...]) -> Batch:
     """Searches among outcomes come back to the same few again and again."""
     return formula(t, *design)
 
 
-def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Lane:
+def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Batch:
     """The log probability of disjoint intervals within the range. Any of them may be empty."""
     parts = [
-        only_where(negated(low >= high), -INF, _log_between, law, setting, low, high)
+        apply_where(negated(low >= high), -INF, _log_between, law, setting, low, high)
         for low, high in intervals
     ]
     return clamp(reduce(_log_add, parts), -INF, np.float64(0))
 
 
-def _log_add(x: Lane, y: Lane) -> Lane:
+def _log_add(x: Batch, y: Batch) -> Batch:
     """`np.logaddexp`, which is slow for a scalar and for an array alike."""
     larger = pick(x > y, x, y)
     return pick(larger == -INF, x + y, larger + np.log1p(np.exp(-abs(x - y))))
 
 
-def _log_between(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+def _log_between(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
     cut_below, cut_above = low > setting.start, high < setting.end
     found = pick((low == low) & (high == high), np.float64(0), NAN)
-    found = only_where(
+    found = apply_where(
         cut_below & (high >= setting.end), found, Setting.evaluate, setting, law.log_sf, low
     )
-    found = only_where(
+    found = apply_where(
         cut_above & (low <= setting.start), found, Setting.evaluate, setting, law.log_cdf, high
     )
     inner = cut_below & cut_above
     if law.summed:
         few = inner & (high - low <= _MOST_TERMS)
-        found = only_where(few, found, _log_total, law, setting, low, high)
+        found = apply_where(few, found, _log_total, law, setting, low, high)
         inner = inner & negated(few)
-    return only_where(inner, found, _log_inner, law, setting, low, high)
+    return apply_where(inner, found, _log_inner, law, setting, low, high)
 
 
-def _log_inner(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+def _log_inner(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
     """The difference of the two smaller tails, or, where that cancels, the density's total."""
     above = setting.evaluate(law.log_sf, low)
     left = above > _LOG_HALF
-    larger = only_where(left, above, Setting.evaluate, setting, law.log_cdf, high)
-    smaller = only_where(left, -INF, Setting.evaluate, setting, law.log_cdf, low)
-    smaller = only_where(negated(left), smaller, Setting.evaluate, setting, law.log_sf, high)
+    larger = apply_where(left, above, Setting.evaluate, setting, law.log_cdf, high)
+    smaller = apply_where(left, -INF, Setting.evaluate, setting, law.log_cdf, low)
+    smaller = apply_where(negated(left), smaller, Setting.evaluate, setting, law.log_sf, high)
     share = -np.expm1(pick(smaller < larger, smaller - larger, 0 * np.exp(smaller + larger)))
     found = larger + np.log(share)
     cancels = (share < _LEAST_SHARE) & (larger > -INF)
-    return only_where(cancels, found, _log_total, law, setting, low, high)
+    return apply_where(cancels, found, _log_total, law, setting, low, high)
 
 
-def _log_total(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+def _log_total(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
     few = (high - low <= _MOST_TERMS) & setting.discrete
     found = NAN
     for needed, rule in ((few, _log_terms), (negated(few), _log_panels)):
-        in_blocks = partial(blockwise, rule, size=_LANES_PER_RULE)
-        found = only_where(needed, found, in_blocks, law, setting, low, high)
+        in_blocks = partial(blockwise, rule, size=_INTERVALS_AT_ONCE)
+        found = apply_where(needed, found, in_blocks, law, setting, low, high)
     return found
 
 
-def _log_terms(law: Law, setting: Setting, low: Lane, high: Lane) -> Lane:
+def _log_terms(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
     outcomes = low + _column(np.arange(1, np.max(high - low) + 1))
     logs = setting.evaluate(law.log_density, np.where(outcomes <= high, outcomes, np.nan))
     return _log_column_sums(np.where(outcomes <= high, logs, -INF))
 
 
 def _log_panels(
-    law: Law, setting: Setting, low: Lane, high: Lane, panels: int = 1, coarse: Lane = INF
-) -> Lane:
+    law: Law, setting: Setting, low: Batch, high: Batch, panels: int = 1, coarse: Batch = INF
+) -> Batch:
     """Gauss–Legendre rules on more and more panels, until two agree."""
     shares, log_weights = _gauss_rule(panels)
     logs = _log_smooth_density(law, setting, low + (high - low) * shares)
@@ -154,10 +154,10 @@ def _log_panels(
     unsettled = abs(fine - coarse) > tolerance * (1 + abs(fine))
     if panels == _MOST_GAUSS_PANELS and np.any(unsettled):
         raise AccuracyError("the probability of a region cannot be computed to full accuracy")
-    return only_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
+    return apply_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
 
 
-def _log_smooth_density(law: Law, setting: Setting, t: Lane) -> Lane:
+def _log_smooth_density(law: Law, setting: Setting, t: Batch) -> Batch:
     """The log density, with the probability of an outcome k spread smoothly over (k − 1, k].
 
     That serves for a long run of outcomes with a small share of the mass, as it is nearly level.
@@ -170,7 +170,7 @@ def _log_smooth_density(law: Law, setting: Setting, t: Lane) -> Lane:
 
 
 @cache
-def _gauss_rule(panels: int) -> tuple[Lane, Lane]:
+def _gauss_rule(panels: int) -> tuple[Batch, Batch]:
     nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_NODES)
     edges = np.arange(panels + 1) / panels
     if panels >= _GRADED_FROM:
@@ -181,11 +181,11 @@ def _gauss_rule(panels: int) -> tuple[Lane, Lane]:
     return _column(starts + widths * (nodes + 1) / 2), _column(np.log(widths * weights / 2))
 
 
-def _column(values: Lane) -> Lane:
+def _column(values: Batch) -> Batch:
     return values.reshape(-1, 1)
 
 
-def _log_column_sums(logs: Lane) -> Lane:
+def _log_column_sums(logs: Batch) -> Batch:
     top = np.nan_to_num(logs.max(axis=0), neginf=0)
     sums = top + np.log(np.exp(logs - top).sum(axis=0))
     return sums[0] if sums.size == 1 else sums

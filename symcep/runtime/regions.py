@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.runtime.designs import as_lane, as_numbers, as_shaped
-from symcep.runtime.lanes import INF, NAN, Lane, blocks_of, clamp, pick, rows_of
+from symcep.runtime.batches import INF, NAN, Batch, blocks_of, clamp, pick, rows_of
+from symcep.runtime.designs import as_batch, as_numbers, as_shaped
 from symcep.runtime.laws import Interval
 
 _MOST_SHOWN = 12
@@ -27,7 +27,7 @@ def joined(intervals: Iterable[Interval]) -> list[Interval]:
     return runs
 
 
-def _packed(intervals: list[Interval], shape: tuple[int, ...]) -> tuple[Lane, Lane]:
+def _packed(intervals: list[Interval], shape: tuple[int, ...]) -> tuple[Batch, Batch]:
     """The lower and upper ends along a last axis, without the empty intervals as far as can be."""
     if not shape:
         lower, upper = np.array([x for x in intervals if x[0] < x[1]] or [(NAN, NAN)], float).T
@@ -53,10 +53,10 @@ class Region:
         support: The lowest and the highest value that the statistic can take.
     """
 
-    lower: Lane
-    upper: Lane
+    lower: Batch
+    upper: Batch
     discrete: bool
-    support: tuple[Lane, Lane] = field(repr=False)
+    support: tuple[Batch, Batch] = field(repr=False)
 
     def __post_init__(self) -> None:
         # A region may be cached and handed to other callers.
@@ -67,17 +67,17 @@ class Region:
     def of_intervals(
         cls, intervals: Iterable[Interval], extent: Interval, shape: tuple[int, ...], discrete: bool
     ) -> Self:
-        """The union of ordered intervals (low, high] within `extent`, given as lanes."""
+        """The union of ordered intervals (low, high] within `extent`, given as batches."""
         lower, upper = _packed(joined(intervals), shape)
         lower = lower + discrete
         start, end = (as_shaped(limit, shape) for limit in extent)
         return cls(lower, upper, discrete, (start + discrete, end))
 
     @classmethod
-    def in_blocks(cls, find: Callable[[Any, tuple[int]], Self], lanes: Any, count: int) -> Self:
-        """A flat array of `count` regions, from `find(lanes, shape)` on some rows at a time."""
+    def in_blocks(cls, find: Callable[[Any, tuple[int]], Self], batches: Any, count: int) -> Self:
+        """A flat array of `count` regions, from `find(batches, shape)` on some rows at a time."""
         parts = list(blocks_of(count))
-        blocks = [find(rows_of(lanes, rows), (rows.stop - rows.start,)) for rows in parts]
+        blocks = [find(rows_of(batches, rows), (rows.stop - rows.start,)) for rows in parts]
         ends = np.full((2, count, max(block.lower.shape[1] for block in blocks)), NAN)
         for rows, block in zip(parts, blocks, strict=True):
             ends[:, rows, : block.lower.shape[1]] = block.lower, block.upper
@@ -92,15 +92,17 @@ class Region:
         least, most = (limit[rows].reshape(shape) for limit in self.support)
         return type(self)(lower, upper, self.discrete, (least, most))
 
-    def lanes(self, shape: tuple[int, ...]) -> tuple[Interval, ...]:
+    def batches(self, shape: tuple[int, ...]) -> tuple[Interval, ...]:
         """The inverse of `of_intervals`, at a wider shape. An unused place is (∞, ∞]."""
         lows, highs = np.fmin(self.lower - self.discrete, INF), np.fmin(self.upper, INF)
         if lows.ndim == 1:
             return tuple(zip(lows, highs, strict=True))
         places = range(lows.shape[-1])
-        return tuple((as_lane(lows[..., i], shape), as_lane(highs[..., i], shape)) for i in places)
+        return tuple(
+            (as_batch(lows[..., i], shape), as_batch(highs[..., i], shape)) for i in places
+        )
 
-    def contains(self, statistic: ArrayLike) -> Lane:
+    def contains(self, statistic: ArrayLike) -> Batch:
         """Whether each value lies in the region. The values broadcast with the region's designs."""
         t = np.asarray(as_numbers("the statistic", statistic))
         inside = np.False_
@@ -112,10 +114,10 @@ class Region:
         """The rest of the statistic's range."""
         shape = self.lower.shape[:-1]
         start, end = (
-            as_lane(self.support[0] - self.discrete, shape),
-            as_lane(self.support[1], shape),
+            as_batch(self.support[0] - self.discrete, shape),
+            as_batch(self.support[1], shape),
         )
-        edges = [start, *(clamp(t, start, end) for ends in self.lanes(shape) for t in ends), end]
+        edges = [start, *(clamp(t, start, end) for ends in self.batches(shape) for t in ends), end]
         gaps = zip(edges[::2], edges[1::2], strict=True)
         return self.of_intervals(gaps, (start, end), shape, self.discrete)
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from symcep.runtime.batches import Batch, blocks_of
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
 from symcep.runtime.fields import computed_once
-from symcep.runtime.lanes import Lane, blocks_of
 
 _DECISIONS = np.array(["no decision", "reject", "accept"], dtype=object)
 _SIGNS = np.array([np.nan, 1.0, -1.0])
@@ -24,10 +24,10 @@ class _Source(Protocol):
 
     def critical(self, prior_odds10: Any, loss_ratio: Any, given: Values) -> Critical: ...
 
-    def pvalue(self, statistic: Lane, level: Lane, given: Values) -> Lane: ...
+    def pvalue(self, statistic: Batch, level: Batch, given: Values) -> Batch: ...
 
 
-def checked_odds(name: str, value: object) -> Lane:
+def checked_odds(name: str, value: object) -> Batch:
     """Prior odds or a loss ratio, as a float or an array."""
     if type(value) is float and 0 < value < np.inf:
         return value
@@ -36,13 +36,13 @@ def checked_odds(name: str, value: object) -> Lane:
     return number
 
 
-def quiet_exp(level: Lane) -> Lane:
+def quiet_exp(level: Batch) -> Batch:
     """exp, with no warning where it leaves the range of doubles."""
     with np.errstate(over="ignore", under="ignore"):
         return np.exp(level)
 
 
-def _entries(table: Lane, places: Lane) -> Lane:
+def _entries(table: Batch, places: Batch) -> Batch:
     """`table[places]`. In blocks, small integers are not first widened all at once."""
     if not isinstance(places, np.ndarray):
         return table[places]
@@ -52,7 +52,7 @@ def _entries(table: Lane, places: Lane) -> Lane:
     return found.reshape(places.shape)
 
 
-def _logistic(log_odds: Lane) -> Lane:
+def _logistic(log_odds: Batch) -> Batch:
     """The probability with these log odds. An array is overwritten, which is much quicker."""
     if not isinstance(log_odds, np.ndarray):
         return special.expit(log_odds)
@@ -79,11 +79,11 @@ class Result:
     def __init__(
         self,
         source: _Source,
-        statistic: Lane,
-        log_b01: Lane,
+        statistic: Batch,
+        log_b01: Batch,
         design: Values,
-        prior_odds10: Lane,
-        loss_ratio: Lane,
+        prior_odds10: Batch,
+        loss_ratio: Batch,
     ) -> None:
         self._source, self._observed = source, statistic
         self.statistic, self.log_b01, self.design = statistic, log_b01, design
@@ -100,17 +100,17 @@ class Result:
         return self.info.null_averaged
 
     @computed_once
-    def b01(self) -> Lane:
+    def b01(self) -> Batch:
         """B, the Bayes factor for H0."""
         return quiet_exp(self.log_b01)
 
     @computed_once
-    def log_bf10(self) -> Lane:
+    def log_bf10(self) -> Batch:
         """The natural logarithm of 1/B."""
         return -self.log_b01
 
     @computed_once
-    def bf10(self) -> Lane:
+    def bf10(self) -> Batch:
         """1/B, the Bayes factor for H1."""
         return quiet_exp(-self.log_b01)
 
@@ -120,46 +120,46 @@ class Result:
         return self._source.critical(self.prior_odds10, self.loss_ratio, self.design)
 
     @computed_once
-    def r(self) -> Lane:
+    def r(self) -> Batch:
         """The largest value of B that rejects."""
         return self._for_each(self.critical.r)
 
     @computed_once
-    def a(self) -> Lane:
+    def a(self) -> Batch:
         """The smallest value of B that accepts."""
         return self._for_each(self.critical.a)
 
     @computed_once
-    def rejected(self) -> Lane:
+    def rejected(self) -> Batch:
         """Whether H0 is rejected."""
         return self.log_b01 <= self.critical.levels[0]
 
     @computed_once
-    def accepted(self) -> Lane:
+    def accepted(self) -> Batch:
         """Whether H0 is accepted."""
         return self.log_b01 >= self.critical.levels[1]
 
     @computed_once
-    def decision(self) -> Lane:
+    def decision(self) -> Batch:
         """One of "reject", "no decision" and "accept", or an array of them."""
         return _entries(_DECISIONS, self._verdict)
 
     @computed_once
-    def error_probability(self) -> Lane:
+    def error_probability(self) -> Batch:
         """B/(B + ρ) on rejecting, ρ/(B + ρ) on accepting, and NaN for no decision."""
         return _logistic(self._log_odds_wrong())
 
     @computed_once
-    def log_error_probability(self) -> Lane:
+    def log_error_probability(self) -> Batch:
         """The natural logarithm of `error_probability`, which does not underflow."""
         return special.log_expit(self._log_odds_wrong())
 
     @computed_once
-    def pvalue(self) -> Lane:
+    def pvalue(self) -> Batch:
         """The probability under H0 of a B at most as large as the observed one."""
         return self._source.pvalue(self._observed, self.log_b01, self.design)
 
-    def posterior_null(self, prior_odds10: ArrayLike | None = None) -> Lane:
+    def posterior_null(self, prior_odds10: ArrayLike | None = None) -> Batch:
         """Pr(H0 | data) at these prior odds for H1; by default, at the test's own."""
         odds = self.prior_odds10 if prior_odds10 is None else prior_odds10
         odds = checked_odds("prior_odds10", odds)
@@ -167,13 +167,13 @@ class Result:
         return _logistic(self.log_b01 - np.log(odds))
 
     @computed_once
-    def _verdict(self) -> Lane:
+    def _verdict(self) -> Batch:
         """The decision's place in `_DECISIONS`."""
         if not isinstance(self.log_b01, np.ndarray):
             return 1 if self.rejected else 2 if self.accepted else 0
         return self.rejected.view(np.int8) + 2 * self.accepted.view(np.int8)
 
-    def _log_odds_wrong(self) -> Lane:
+    def _log_odds_wrong(self) -> Batch:
         """The posterior log odds that the decision is wrong."""
         log_odds = _entries(_SIGNS, self._verdict)
         if type(self.prior_odds10) is float and self.prior_odds10 == 1:
@@ -182,7 +182,7 @@ class Result:
             log_odds *= self.log_b01 - np.log(self.prior_odds10)
         return log_odds
 
-    def _for_each(self, value: Lane) -> Lane:
+    def _for_each(self, value: Batch) -> Batch:
         scalar = not isinstance(self.log_b01, np.ndarray)
         return value if scalar else np.broadcast_to(value, self.log_b01.shape)
 
@@ -193,7 +193,7 @@ class Result:
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
-def _shown(value: Lane) -> str:
+def _shown(value: Batch) -> str:
     if isinstance(value, np.ndarray):
         return np.array2string(value, precision=6, threshold=8, separator=", ")
     return repr(value) if isinstance(value, str) else f"{value:.6g}"

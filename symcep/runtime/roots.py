@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symcep.runtime.lanes import (
+from symcep.runtime.batches import (
     INF,
     LARGEST,
     NAN,
     NO,
-    Lane,
+    Batch,
+    apply_where,
     blockwise,
     clamp,
     filled_like,
     negated,
-    only_where,
     pick,
     rows_of,
     store_rows,
 )
-from symcep.runtime.numbers.extended import anywhere
+from symcep.runtime.extended import anywhere
 
 _SPACING = 2 * np.finfo(np.float64).eps
 _SMALLEST = np.finfo(np.float64).tiny
@@ -36,34 +36,34 @@ _VAST = 1e6
 
 
 class _Equation(NamedTuple):
-    function: Callable[..., Lane]
+    function: Callable[..., Batch]
     arguments: tuple[Any, ...]
-    lower: Lane
-    upper: Lane
+    lower: Batch
+    upper: Batch
     whole: bool
 
 
 class _Bracket(NamedTuple):
     """Three points. In a bracket, the root lies between `near` and `far`; `old` is NaN at first."""
 
-    near: Lane
-    f_near: Lane
-    far: Lane
-    f_far: Lane
-    old: Lane
-    f_old: Lane
+    near: Batch
+    f_near: Batch
+    far: Batch
+    f_far: Batch
+    old: Batch
+    f_old: Batch
 
 
 def find_root(
-    function: Callable[..., Lane],
-    lower: Lane,
-    upper: Lane,
-    guess: Lane,
-    step: Lane,
+    function: Callable[..., Batch],
+    lower: Batch,
+    upper: Batch,
+    guess: Batch,
+    step: Batch,
     args: tuple[Any, ...] = (),
     *,
     whole: bool = False,
-) -> Lane:
+) -> Batch:
     """Solve `function(x, *args) = 0` for a function that increases from `lower` to `upper`.
 
     The search starts at `guess` with a first stride of `step`. Numbers are floats or flat arrays,
@@ -76,7 +76,7 @@ def find_root(
         return blockwise(_solve, equation, guess, step)
 
 
-def _solve(equation: _Equation, guess: Lane, step: Lane) -> Lane:
+def _solve(equation: _Equation, guess: Batch, step: Batch) -> Batch:
     value = equation.function(guess, *equation.arguments)
     upward = value <= 0
     direction = pick(upward, 1.0, -1.0)
@@ -94,10 +94,10 @@ def _solve(equation: _Equation, guess: Lane, step: Lane) -> Lane:
     floor = pick((bracket.near < 0) ^ (bracket.far < 0), clamp(width, 0.0, 1.0) * _SPACING**2, 0.0)
     found = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
     state = (equation, bracket, anchor, floor, 0)
-    return only_where(found, pick(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
+    return apply_where(found, pick(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
 
 
-def _repeat(advance: Callable[..., tuple[Lane, Any, Any]], blank: Any, *state: Any) -> Any:
+def _repeat(advance: Callable[..., tuple[Batch, Any, Any]], blank: Any, *state: Any) -> Any:
     """Apply `advance`, which gives (done, answer, next state), to the problems not yet done."""
     done, answer, state = advance(*state)
     while not isinstance(done, np.ndarray):
@@ -120,12 +120,12 @@ def _repeat(advance: Callable[..., tuple[Lane, Any, Any]], blank: Any, *state: A
 def _stride(
     equation: _Equation,
     seen: _Bracket,
-    guess: Lane,
-    direction: Lane,
-    last: Lane,
-    step: Lane,
+    guess: Batch,
+    direction: Batch,
+    last: Batch,
+    step: Batch,
     growth: float,
-) -> tuple[Lane, _Bracket, tuple[Any, ...]]:
+) -> tuple[Batch, _Bracket, tuple[Any, ...]]:
     """Go further from the guess, ever faster, closing in on a finite end geometrically."""
     room = abs(last - guess)
     damping = 1 + step / room
@@ -141,8 +141,8 @@ def _stride(
 
 
 def _narrow(
-    equation: _Equation, bracket: _Bracket, anchor: Lane, floor: Lane, count: int
-) -> tuple[Lane, Lane, tuple[Any, ...]]:
+    equation: _Equation, bracket: _Bracket, anchor: Batch, floor: Batch, count: int
+) -> tuple[Batch, Batch, tuple[Any, ...]]:
     """One step of Chandrupatla's method, with geometric means while the bracket spans scales."""
     near, f_near, far, f_far, _, _ = bracket
     ascending = near < far
@@ -169,7 +169,7 @@ def _narrow(
         done, answer = high - low < 2 * margin, low
         x = np.floor(x)
     else:
-        settled = only_where(
+        settled = apply_where(
             trusted & (abs(f_best) < _CLOSE), NO, _is_settled, equation, bracket, x
         )
         done = settled | (high - low <= 2 * margin) | (f_best == 0)
@@ -178,14 +178,14 @@ def _narrow(
     done, answer = done | undefined, pick(undefined, NAN, answer)
 
     x = clamp(x, low + margin, high - margin)
-    value = only_where(negated(done), NAN, equation.function, x, *equation.arguments)
+    value = apply_where(negated(done), NAN, equation.function, x, *equation.arguments)
     crossed = (value <= 0) ^ (f_near <= 0)
     kept = pick(crossed, near, far), pick(crossed, f_near, f_far)
     dropped = pick(crossed, far, near), pick(crossed, f_far, f_near)
     return done, answer, (equation, _Bracket(x, value, *kept, *dropped), anchor, floor, count + 1)
 
 
-def _is_settled(equation: _Equation, bracket: _Bracket, x: Lane) -> Lane:
+def _is_settled(equation: _Equation, bracket: _Bracket, x: Batch) -> Batch:
     """Whether x needs no check: its error is about the product of those of the points it came from.
 
     That must be negligible both in the function, which is a logarithm, and relative to x.
@@ -197,7 +197,7 @@ def _is_settled(equation: _Equation, bracket: _Bracket, x: Lane) -> Lane:
     return (abs(in_x) < _NEGLIGIBLE_IN_X) & (abs(in_f) < _NEGLIGIBLE_IN_VALUE)
 
 
-def _interpolation(bracket: _Bracket) -> tuple[Lane, Lane]:
+def _interpolation(bracket: _Bracket) -> tuple[Batch, Batch]:
     """The root's share of the way from `near` to `far`, and whether to trust it.
 
     It comes from the inverse parabola through three points if that is monotone, or from the

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from symcep.runtime.batches import INF, Batch, apply_where, clamp, pick
 from symcep.runtime.designs import (
     Condition,
     DesignFormula,
@@ -17,10 +18,9 @@ from symcep.runtime.designs import (
     common_shape,
     show_values,
 )
-from symcep.runtime.kernels.kernel import Kernel
-from symcep.runtime.lanes import INF, Lane, clamp, only_where, pick
+from symcep.runtime.extended import anywhere
+from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
-from symcep.runtime.numbers.extended import anywhere
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Reduction:
     size: DesignFormula
     size_parameter: str | None = None
 
-    def apply(self, info: Info, observations: object, axis: int, given: Values) -> Lane:
+    def apply(self, info: Info, observations: object, axis: int, given: Values) -> Batch:
         """The statistic of the observations along `axis`."""
         sample = np.moveaxis(np.atleast_1d(as_numbers("the observations", observations)), axis, -1)
         count = sample.shape[-1]
@@ -70,18 +70,18 @@ class Reduction:
         common_shape({"the observations": sample, **values})
         lower, upper = (limit(values) for limit in self.limits)
         check_range("observation", sample, lower, upper, self.discrete)
-        combine: Callable[..., Lane] = getattr(np, self.operation)
+        combine: Callable[..., Batch] = getattr(np, self.operation)
         return combine(self.term(sample, *values.values()), axis=-1)
 
 
-def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) -> None:
+def check_range(name: str, t: Batch, lower: Batch, upper: Batch, discrete: bool) -> None:
     """Raise a `ValueError` if a value other than NaN is one that the variable cannot take."""
     if type(t) is float and type(lower) is float and type(upper) is float:
         if lower < t < upper and (not discrete or t.is_integer()):
             return
     elif _plainly_inside(np.asarray(t), lower, upper) and not (discrete and _has_fraction(t)):
         return
-    faults: tuple[tuple[Lane, str, Values], ...] = (
+    faults: tuple[tuple[Batch, str, Values], ...] = (
         (abs(t) == INF, "must be finite", {}),
         (t < lower, "is below its range", {"the least possible": lower}),
         (t > upper, "is above its range", {"the greatest possible": upper}),
@@ -92,7 +92,7 @@ def check_range(name: str, t: Lane, lower: Lane, upper: Lane, discrete: bool) ->
             raise ValueError(f"the {name} {fault}: {show_values({'value': t, **limit}, found)}")
 
 
-def _plainly_inside(t: Lane, lower: float, upper: float) -> bool:
+def _plainly_inside(t: Batch, lower: float, upper: float) -> bool:
     """Whether all is finite and in range, in one pass for the usual ranges. No may be wrong."""
     if not t.size or np.ndim(lower + upper):
         return False
@@ -106,34 +106,34 @@ def _plainly_inside(t: Lane, lower: float, upper: float) -> bool:
     return bool(lower <= least and most <= upper and least > -INF and most < INF)
 
 
-def _has_fraction(t: Lane) -> bool:
+def _has_fraction(t: Batch) -> bool:
     return anywhere(np.floor(t) != t)
 
 
-def log_density_at(law: Law, setting: Setting, t: Lane) -> Lane:
+def log_density_at(law: Law, setting: Setting, t: Batch) -> Batch:
     """The log density, which is −∞ where the statistic cannot be."""
     possible = (setting.start + setting.discrete <= t) & (t <= setting.end) & (abs(t) < INF)
     if setting.discrete:
         possible = possible & (np.floor(t) == t)
-    return only_where(
+    return apply_where(
         possible, pick(t == t, -INF, t), Setting.evaluate, setting, law.log_density, t
     )
 
 
-def cdf_at(law: Law, setting: Setting, t: Lane) -> Lane:
+def cdf_at(law: Law, setting: Setting, t: Batch) -> Batch:
     """P(T ≤ t)."""
     return probability_of(law, setting, ((setting.start, t),))
 
 
-def sf_at(law: Law, setting: Setting, t: Lane) -> Lane:
+def sf_at(law: Law, setting: Setting, t: Batch) -> Batch:
     """P(T > t)."""
     return probability_of(law, setting, ((t, setting.end),))
 
 
-def probability_of(law: Law, setting: Setting, intervals: tuple[Interval, ...]) -> Lane:
+def probability_of(law: Law, setting: Setting, intervals: tuple[Interval, ...]) -> Batch:
     """The probability of disjoint intervals (low, high], which may reach beyond the range."""
 
-    def within(t: Lane) -> Lane:
+    def within(t: Batch) -> Batch:
         return clamp(np.floor(t) if setting.discrete else t, setting.start, setting.end)
 
     return np.exp(log_mass(law, setting, [(within(low), within(high)) for low, high in intervals]))

@@ -4,8 +4,8 @@ import mpmath
 import numpy as np
 
 from symcep.emit.numpy import kernel_source
-from symcep.runtime.kernels.arithmetic import Arithmetic, Real, Staged
-from symcep.runtime.kernels.kernel import Kernel
+from symcep.runtime.formulas.arithmetic import Arithmetic, Real, Staged
+from symcep.runtime.formulas.kernel import Kernel
 
 mp = mpmath.mp.clone()
 mp.dps = 45

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sympy import Symbol, exp, log, oo
 
-from symcep.runtime.kernels.differences import CheckedSlope
+from symcep.runtime.formulas.differences import CheckedSlope
 from symcep.symbolic.nodes import LogIntegral, LogMass, NormalMass
 from tests.numerics.support import compiled
 

@@ -5,8 +5,8 @@ import operator
 import numpy as np
 import pytest
 
-from symcep.runtime.numbers.extended import Extended, extend, nearest, rearranged
-from symcep.runtime.numbers.logarithms import log_gamma
+from symcep.runtime.extended import Extended, extend, nearest, rearranged
+from symcep.runtime.functions.logarithms import log_gamma
 from tests.numerics.support import mp
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sympy import Symbol, log, oo, symbols
 
-from symcep.runtime.numbers.beta_laws import BetaLaw, StudentLaw
+from symcep.runtime.functions.beta_laws import BetaLaw, StudentLaw
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, NormalMass, StudentMass
 from tests.numerics.support import (
     assert_logs_close,

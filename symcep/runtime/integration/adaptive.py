@@ -7,6 +7,8 @@ import math
 
 import numpy as np
 
+from symcep.runtime.extended import Floats, Indices, Real
+from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, DOUBLE_REACH, Integrand
 from symcep.runtime.integration.panels import (
     Panels,
@@ -15,8 +17,6 @@ from symcep.runtime.integration.panels import (
     hidden_rise,
     sample_panels,
 )
-from symcep.runtime.numbers.extended import Floats, Indices, Real
-from symcep.runtime.numbers.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 
 _LOG_TOLERANCE = math.log(1e-14)
 _MOST_ROUNDS = 80
@@ -68,10 +68,10 @@ class _Search:
     """
 
     def __init__(self, integrand: Integrand, count: Floats | None, extended: bool) -> None:
-        marks, self._average = integrand.marks, integrand.value is not None
+        breakpoints, self._average = integrand.breakpoints, integrand.value is not None
         self._discrete, self._extended = count is not None, extended
         self._reach = 1e307 if self._discrete else _EXTENDED_REACH if extended else DOUBLE_REACH
-        cuts, size = _first_cuts(marks, count, self._reach), marks.shape[1]
+        cuts, size = _first_cuts(breakpoints, count, self._reach), breakpoints.shape[1]
         self.first_panels = Panels.between(np.arange(size), cuts)
         self.least, self.highest = np.full((2, size), -np.inf)
         self.frontier = cuts[[0, -1]]
@@ -164,17 +164,23 @@ class _Search:
         return Panels(owner[alive], left[alive], right[alive])
 
 
-def _first_cuts(marks: Floats, count: Floats | None, reach: float) -> Floats:
-    """Sorted cuts for each element: at its marks, and in growing steps away from them."""
+def _first_cuts(breakpoints: Floats, count: Floats | None, reach: float) -> Floats:
+    """Sorted cuts for each element: at its breakpoints, and in growing steps away from them."""
     if count is None:
-        marks = np.clip(marks, 64 - reach, reach - 64)
+        breakpoints = np.clip(breakpoints, 64 - reach, reach - 64)
         outer = np.array([[12.0], [40.0]])
-        ladder = [marks, marks - 3, marks + 3, marks.min(axis=0) - outer, marks.max(axis=0) + outer]
+        ladder = [
+            breakpoints,
+            breakpoints - 3,
+            breakpoints + 3,
+            breakpoints.min(axis=0) - outer,
+            breakpoints.max(axis=0) + outer,
+        ]
         return np.sort(np.concatenate(ladder), axis=0)
-    end = np.where(np.isinf(count), 4 * np.clip(marks.max(axis=0), 64, 1e300) // 1, count)
+    end = np.where(np.isinf(count), 4 * np.clip(breakpoints.max(axis=0), 64, 1e300) // 1, count)
     rungs = math.ceil(math.log(max(end.max(), 64) / 32, 6))
     steps = np.append(0, 33 * 6.0 ** np.arange(rungs))[:, None]
-    ladder = [steps + 0 * end, end - steps * np.isfinite(count), np.floor(marks)]
+    ladder = [steps + 0 * end, end - steps * np.isfinite(count), np.floor(breakpoints)]
     return np.sort(np.clip(np.concatenate(ladder), 0, end), axis=0)
 
 

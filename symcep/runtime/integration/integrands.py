@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from symcep.runtime.numbers.extended import Floats, Real, rearranged
+from symcep.runtime.extended import Floats, Real, rearranged
 
 # A function of the one quantity that varies fastest, with all that depends on the others done.
 Staged: TypeAlias = Callable[[Real], Real]
@@ -40,21 +40,26 @@ class Integrand:
             variable has been mapped so that its tails fall at least exponentially.
         value: Likewise for the value, which is returned whole.
         arguments: Each a single number, or a flat array with an entry for each element.
-        marks: Hints as to where the weight lies: a row for each hint, a column for each element.
-        spiky: Whether a mark may be a spike or cliff on a broad base, which a grid could step over.
+        breakpoints: Hints as to where the weight lies, with a column for each element.
+        narrow_features: Whether a breakpoint may be a spike or a cliff that a grid could miss.
         costly: Whether the weight holds an integral or a sum of its own.
     """
 
     weight: Callable[..., Staged]
     value: Callable[..., Staged] | None
     arguments: tuple[Real, ...]
-    marks: Floats
-    spiky: bool
+    breakpoints: Floats
+    narrow_features: bool
     costly: bool
 
     def take(self, index: Any) -> "Integrand":
         """The integrands of some elements."""
         arguments = tuple(rearranged(x, lambda part: part[index]) for x in self.arguments)
         return Integrand(
-            self.weight, self.value, arguments, self.marks[:, index], self.spiky, self.costly
+            self.weight,
+            self.value,
+            arguments,
+            self.breakpoints[:, index],
+            self.narrow_features,
+            self.costly,
         )

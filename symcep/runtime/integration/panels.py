@@ -12,8 +12,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
+from symcep.runtime.extended import Extended, Floats, Indices, Real, extend, nearest
 from symcep.runtime.integration.integrands import OFF_CENTRE, Integrand
-from symcep.runtime.numbers.extended import Extended, Floats, Indices, Real, extend, nearest
 
 _PANEL_DEGREE = 32
 

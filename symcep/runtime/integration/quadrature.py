@@ -6,13 +6,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from symcep.runtime.batches import blocks_of
+from symcep.runtime.extended import Floats, Real, extend, nearest, rearranged
 from symcep.runtime.integration.adaptive import adaptive_rule
-from symcep.runtime.integration.glances import glance, glances
+from symcep.runtime.integration.fixed_grid import glance, on_fixed_grid
 from symcep.runtime.integration.integrands import Integrand, Staged
-from symcep.runtime.integration.peaks import PEAKS_IN_ONE_CALL, peak_rule
+from symcep.runtime.integration.peak_grid import PEAKS_IN_ONE_CALL, on_peak_grid
 from symcep.runtime.integration.sums import by_strides, term_by_term, terms_needed
-from symcep.runtime.lanes import blocks_of
-from symcep.runtime.numbers.extended import Floats, Real, extend, nearest, rearranged
 
 # Given each sum's number of terms, and whether to extend, it gives the results in two parts.
 _Rule: TypeAlias = Callable[[Integrand, Real, bool], tuple[Floats, Floats]]
@@ -32,7 +32,7 @@ def integrate(
     weight: Callable[..., Staged],
     value: Callable[..., Staged] | None,
     arguments: Sequence[Real],
-    marks: Sequence[Real],
+    breakpoints: Sequence[Real],
     *,
     count: Real = None,
     where: Real = True,
@@ -49,23 +49,31 @@ def integrate(
         where: Elements for which it is false are skipped, as having an empty range.
         work: Roughly the nanoseconds that one node takes, if the weight holds an integral or a sum.
     """
-    empty, costly = -np.inf if value is None else 0.0, work > 0
+    empty, costly, narrow_features = -np.inf if value is None else 0.0, work > 0, spiky
     if not (extended or np.ndarray in map(type, (where, count, *arguments))):
         if not where:
             return np.float64(empty)
         if count is None:
-            result = glance(weight(*arguments), value and value(*arguments), marks, spiky, costly)
+            result = glance(
+                weight(*arguments),
+                value and value(*arguments),
+                breakpoints,
+                narrow_features,
+                costly,
+            )
             if math.isfinite(result):
                 return np.float64(result)
     shape = np.broadcast_shapes(
-        *{getattr(x, "shape", ()) for x in (where, count, *arguments, *marks)}
+        *{getattr(x, "shape", ()) for x in (where, count, *arguments, *breakpoints)}
     )
 
     def flat(x: Real) -> Real:
         return (x if np.shape(x) == shape else np.full(shape, x)).ravel()
 
     flat_arguments = tuple(rearranged(x, flat) for x in arguments)
-    integrand = Integrand(weight, value, flat_arguments, _usable(marks, shape), spiky, costly)
+    integrand = Integrand(
+        weight, value, flat_arguments, _usable(breakpoints, shape), narrow_features, costly
+    )
     counts = None if count is None else flat(np.asarray(nearest(count)))
     wanted = flat(np.asarray(where if count is None else where & (nearest(count) > 0)))
     heads, tails = np.where(wanted, np.nan, empty), np.zeros(len(wanted))
@@ -92,11 +100,11 @@ def integrate(
     return (heads + tails).reshape(shape)[()]
 
 
-def _usable(marks: Sequence[Real], shape: tuple[int, ...]) -> Floats:
-    """The marks as rows, with the first, or else 0, in place of any that is not finite."""
-    rows = np.zeros((len(marks) or 1, *shape))
-    for place, mark in enumerate(marks):
-        rows[place] = nearest(mark)
+def _usable(breakpoints: Sequence[Real], shape: tuple[int, ...]) -> Floats:
+    """The breakpoints as rows, with the first, or else 0, in place of any that is not finite."""
+    rows = np.zeros((len(breakpoints) or 1, *shape))
+    for place, point in enumerate(breakpoints):
+        rows[place] = nearest(point)
     rows = rows.reshape(len(rows), -1)
     finite = np.isfinite(rows)
     return rows if finite.all() else np.where(finite, rows, np.where(finite[0], rows[0], 0.0))
@@ -105,14 +113,16 @@ def _usable(marks: Sequence[Real], shape: tuple[int, ...]) -> Floats:
 def _try_glances(integrand: Integrand, results: Floats) -> None:
     """Fill in those of a few NaN `results` that the fixed grid can vouch for."""
     pending = np.isnan(results).nonzero()[0]
-    most = _SPIKY_GLANCED_TOGETHER if integrand.spiky else _GLANCED_TOGETHER
+    most = _SPIKY_GLANCED_TOGETHER if integrand.narrow_features else _GLANCED_TOGETHER
     if 1 < len(pending) <= most and not integrand.costly:
-        results[pending] = glances(integrand.take(pending))
+        results[pending] = on_fixed_grid(integrand.take(pending))
         pending = np.isnan(results).nonzero()[0]
     for index in pending if len(pending) <= _GLANCED_SINGLY else ():
         one = integrand.take(index)
         weight, value = one.weight(*one.arguments), one.value and one.value(*one.arguments)
-        results[index] = glance(weight, value, one.marks.tolist(), one.spiky, one.costly)
+        results[index] = glance(
+            weight, value, one.breakpoints.tolist(), one.narrow_features, one.costly
+        )
 
 
 def _try_peaks(integrand: Integrand, results: Floats) -> None:
@@ -126,11 +136,11 @@ def _try_peaks(integrand: Integrand, results: Floats) -> None:
             continue
         if fineness > 1 and len(pending) > 128:
             # Cliffs defeat every grid, which a few of the elements are enough to show.
-            pilot = peak_rule(integrand.take(pending[:: len(pending) // 16]), fineness)
+            pilot = on_peak_grid(integrand.take(pending[:: len(pending) // 16]), fineness)
             if np.isnan(pilot).mean() > 0.7:
                 continue
         everything = len(pending) == len(results)
-        at_once = PEAKS_IN_ONE_CALL if integrand.spiky else _PEAKS_AT_ONCE
+        at_once = PEAKS_IN_ONE_CALL if integrand.narrow_features else _PEAKS_AT_ONCE
         for part in blocks_of(len(pending), at_once):
             chosen = part if everything else pending[part]
-            results[chosen] = peak_rule(integrand.take(chosen), fineness)
+            results[chosen] = on_peak_grid(integrand.take(chosen), fineness)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symcep.runtime.extended import Extended, Floats, Real, extend, nearest, rearranged
+from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, Integrand, Staged
 from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, is_resolved
-from symcep.runtime.numbers.extended import Extended, Floats, Real, extend, nearest, rearranged
-from symcep.runtime.numbers.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 
 _STRIDES = np.arange(-44.0, 45.0)
 _MOST_STEPS_TO_A_PEAK = 16
@@ -22,7 +22,7 @@ _LEAST_LOG_SHARE = -700.0
 
 def terms_needed(integrand: Integrand, count: Floats) -> Floats:
     """How many terms count. An endless law of counts is rarely much wider than Poisson's."""
-    furthest = np.maximum(integrand.marks.max(axis=0), 0)
+    furthest = np.maximum(integrand.breakpoints.max(axis=0), 0)
     return np.where(np.isinf(count), furthest + 14 * np.sqrt(furthest) + 50, count)
 
 
@@ -39,10 +39,10 @@ def term_by_term(integrand: Integrand, count: Floats, extended: bool) -> tuple[F
 def by_strides(integrand: Integrand, count: Floats, extended: bool) -> tuple[Floats, Floats]:
     """It fails where an end of the range cuts a wide peak."""
     terms, last = _Terms(integrand, extended), count[:, None] - 1
-    marks = np.clip(np.floor(integrand.marks.T), 1, last - 1)
-    heights = terms.heights(marks) if marks.shape[1] > 1 else np.zeros_like(marks)
-    start = np.take_along_axis(marks, heights.argmax(axis=1, keepdims=True), axis=1)
-    centre, width = _highest_term(terms.heights, start, last)
+    breakpoints = np.clip(np.floor(integrand.breakpoints.T), 1, last - 1)
+    heights = terms.heights(breakpoints) if breakpoints.shape[1] > 1 else np.zeros_like(breakpoints)
+    start = np.take_along_axis(breakpoints, heights.argmax(axis=1, keepdims=True), axis=1)
+    centre, width = _maximise_terms(terms.heights, start, last)
     stride = np.maximum(np.floor(0.55 * width), 1)
     nodes = centre + _STRIDES * stride
     inside = np.clip(nodes, 0, last)
@@ -51,15 +51,15 @@ def by_strides(integrand: Integrand, count: Floats, extended: bool) -> tuple[Flo
     noise = 0 if extended else sample.level
     sure &= (stride[:, 0] == 1) | is_resolved(np.sqrt(sample.shares.T), sample.mass, noise)
     sure &= nodes[:, -1] < 2.0**53
-    if marks.shape[1] > 1:
-        elsewhere = (marks < nodes[:, :1]) | (marks > nodes[:, -1:])
-        sure &= ~(elsewhere & (heights > terms.heights(centre + 0 * marks) - NEGLIGIBLE_DROP)).any(
-            axis=1
-        )
+    if breakpoints.shape[1] > 1:
+        elsewhere = (breakpoints < nodes[:, :1]) | (breakpoints > nodes[:, -1:])
+        sure &= ~(
+            elsewhere & (heights > terms.heights(centre + 0 * breakpoints) - NEGLIGIBLE_DROP)
+        ).any(axis=1)
     return terms.result(sample, sure, np.log(stride[:, 0]))
 
 
-def _highest_term(heights: Staged, centre: Floats, last: Floats) -> tuple[Floats, Floats]:
+def _maximise_terms(heights: Staged, centre: Floats, last: Floats) -> tuple[Floats, Floats]:
     """Newton's method on whole numbers, within a bracket: roughly the peak's place and width."""
     low, high = np.zeros_like(last), last
     for _ in range(_MOST_STEPS_TO_A_PEAK):
@@ -104,7 +104,7 @@ class _Terms:
     def __init__(self, integrand: Integrand, extended: bool) -> None:
         self._arguments = [rearranged(x, lambda part: part[:, None]) for x in integrand.arguments]
         self._weight, self._value = integrand.weight(*self._arguments), integrand.value
-        self._extended, self._count = extended, integrand.marks.shape[1]
+        self._extended, self._count = extended, integrand.breakpoints.shape[1]
 
     def heights(self, index: Floats) -> Real:
         """The log terms as doubles, less a constant for each sum."""

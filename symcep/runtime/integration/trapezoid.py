@@ -9,9 +9,9 @@ import functools
 
 import numpy as np
 
+from symcep.runtime.extended import Floats, Real
+from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM
-from symcep.runtime.numbers.extended import Floats, Real
-from symcep.runtime.numbers.logarithms import DOUBLE_HEADROOM
 
 ALIASING = 4e-14
 VALUE_ALIASING = 6e-6
@@ -27,7 +27,7 @@ def spectrum_rows(count: int) -> Floats:
 
 
 def hides_spike(heights: Real, level: Real) -> Real:
-    """Whether the log weight at a mark counts, and stands well above that a step to each side."""
+    """Whether the log weight at a point counts, and stands well above that a step to each side."""
     left, height, right = heights
     sharp = height - np.maximum(left, right) > 0.5
     return (sharp & (height > level - NEGLIGIBLE_DROP)).any(axis=0)

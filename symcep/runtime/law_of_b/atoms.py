@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.runtime.lanes import Lane
+from symcep.runtime.batches import Batch
 from symcep.runtime.law_of_b.levels import TIE, tie_width
 
 
@@ -19,8 +19,8 @@ class AtomTest(NamedTuple):
     gamma: float
     no_decision0: float
     no_decision1: float
-    rejects: Lane
-    accepts: Lane
+    rejects: Batch
+    accepts: Batch
 
 
 def critical_of_atoms(

@@ -6,25 +6,25 @@ from functools import lru_cache
 
 import numpy as np
 
-from symcep.runtime.designs import Info, as_lane, as_shaped, show_values
-from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
-from symcep.runtime.lanes import (
-    LANES_PER_BLOCK,
+from symcep.runtime.batches import (
+    BLOCK_SIZE,
     NAN,
-    Lane,
+    Batch,
+    apply_where,
+    batch_size,
     blockwise,
     distinct_rows,
-    lane_count,
-    only_where,
     rows_of,
 )
+from symcep.runtime.designs import Info, as_batch, as_shaped, show_values
+from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
+from symcep.runtime.extended import anywhere
 from symcep.runtime.law_of_b.levels import LawOfB
 from symcep.runtime.law_of_b.pieces import find_pieces, is_constant
 from symcep.runtime.law_of_b.shape import BayesFactor
 from symcep.runtime.law_of_b.solution import Solved, solved
 from symcep.runtime.law_of_b.stretch import on_any_scale
 from symcep.runtime.laws import Law
-from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.regions import Region
 
 
@@ -37,63 +37,63 @@ class Family:
         self._atomic, self._domain, self._factor, self._laws = info.has_atoms, domain, factor, laws
         self._seen = lru_cache(DESIGNS_KEPT)(self._new)
 
-    def solved(self, lanes: tuple[Lane, ...]) -> Solved:
-        """The test for lanes of ρ, ℓ and the design."""
-        return solved(self._law_of_b(lanes[2:], must_vary=True), *lanes[:2])
+    def solved(self, batches: tuple[Batch, ...]) -> Solved:
+        """The test for batches of ρ, ℓ and the design."""
+        return solved(self._law_of_b(batches[2:], must_vary=True), *batches[:2])
 
-    def region(self, design: Checked, shape: tuple[int, ...], b: Lane, *, strict: bool) -> Region:
+    def region(self, design: Checked, shape: tuple[int, ...], b: Batch, *, strict: bool) -> Region:
         """{B ≤ b}, or {B < b}."""
 
         @np.errstate(all="ignore")
-        def block(part: tuple[tuple[Lane, ...], Lane], shape: tuple[int, ...]) -> Region:
-            lanes, b = part
-            law_of_b = self._law_of_b(lanes, must_vary=not self._atomic)
+        def block(part: tuple[tuple[Batch, ...], Batch], shape: tuple[int, ...]) -> Region:
+            batches, b = part
+            law_of_b = self._law_of_b(batches, must_vary=not self._atomic)
             return law_of_b.region(None, law_of_b.cuts(np.log(b), strict=strict), shape)
 
-        problems, count = (design.lanes(shape), as_lane(b, shape)), math.prod(shape)
-        if count <= LANES_PER_BLOCK:
+        problems, count = (design.batches(shape), as_batch(b, shape)), math.prod(shape)
+        if count <= BLOCK_SIZE:
             return block(problems, shape)
         return Region.in_blocks(block, problems, count).arranged(slice(None), shape)
 
     def apply(
         self,
-        function: Callable[..., Lane],
+        function: Callable[..., Batch],
         design: Checked,
         shape: tuple[int, ...],
-        *arguments: Lane,
+        *arguments: Batch,
         must_vary: bool = False,
-    ) -> Lane:
+    ) -> Batch:
         """`function(law_of_b, *arguments)` in blocks, and NaN where the first argument is NaN."""
 
-        def block(lanes: tuple[Lane, ...], *rest: Lane) -> Lane:
-            law_of_b = self._law_of_b(lanes, must_vary=must_vary)
-            return only_where(
+        def block(batches: tuple[Batch, ...], *rest: Batch) -> Batch:
+            law_of_b = self._law_of_b(batches, must_vary=must_vary)
+            return apply_where(
                 not rest or rest[0] == rest[0], NAN, on_any_scale, function, law_of_b, *rest
             )
 
-        rest = [np.float64(as_lane(argument, shape)) for argument in arguments]
+        rest = [np.float64(as_batch(argument, shape)) for argument in arguments]
         with np.errstate(all="ignore"):
-            return as_shaped(blockwise(block, design.lanes(shape), *rest), shape)
+            return as_shaped(blockwise(block, design.batches(shape), *rest), shape)
 
-    def _law_of_b(self, lanes: tuple[Lane, ...], *, must_vary: bool) -> LawOfB:
-        if lane_count(lanes) is None:
-            law_of_b, constant = self._seen(lanes)
+    def _law_of_b(self, batches: tuple[Batch, ...], *, must_vary: bool) -> LawOfB:
+        if batch_size(batches) is None:
+            law_of_b, constant = self._seen(batches)
         else:
-            chosen, places = distinct_rows(lanes)
-            law_of_b, constant = rows_of(self._new(rows_of(lanes, chosen)), places)
+            chosen, places = distinct_rows(batches)
+            law_of_b, constant = rows_of(self._new(rows_of(batches, chosen)), places)
         if must_vary and anywhere(constant):
-            shown = show_values(self._domain.named(lanes), constant)
+            shown = show_values(self._domain.named(batches), constant)
             raise ValueError(f"H0 and H1 give the statistic the same law at {shown}: B is always 1")
         return law_of_b
 
     @np.errstate(all="ignore")
-    def _new(self, lanes: tuple[Lane, ...]) -> tuple[LawOfB, Lane]:
-        setting, values = self._domain.setting(lanes), self._domain.named(lanes)
+    def _new(self, batches: tuple[Batch, ...]) -> tuple[LawOfB, Batch]:
+        setting, values = self._domain.setting(batches), self._domain.named(batches)
         pieces = find_pieces(self._factor, self._laws[0], setting, values, has_atoms=self._atomic)
         law_of_b = LawOfB(self._factor, *self._laws, setting, pieces, self._atomic)
         return law_of_b, is_degenerate(law_of_b)
 
 
-def is_degenerate(law_of_b: LawOfB) -> Lane:
+def is_degenerate(law_of_b: LawOfB) -> Batch:
     """Whether B is 1 whatever is observed."""
     return is_constant(law_of_b.factor, law_of_b.setting, law_of_b.pieces)

@@ -11,14 +11,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
-from symcep.runtime.lanes import INF, LARGEST, NAN, Lane, clamp, negated, only_where, pick
+from symcep.runtime.batches import INF, LARGEST, NAN, Batch, apply_where, clamp, negated, pick
+from symcep.runtime.extended import anywhere
 from symcep.runtime.law_of_b.shape import BayesFactor, Piece, search_start
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
-from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.regions import Region, joined
 from symcep.runtime.roots import find_root
 
-Cuts: TypeAlias = tuple[Lane, ...]
+Cuts: TypeAlias = tuple[Batch, ...]
 _Side: TypeAlias = tuple[Cuts | None, Cuts | None]
 
 TIE = 1e-11
@@ -39,7 +39,7 @@ class BeyondDoubles(Exception):
     """A cut that matters lies where doubles cannot place it."""
 
 
-def tie_width(level: Lane) -> Lane:
+def tie_width(level: Batch) -> Batch:
     """How far from `level` another may be and still tie with it."""
     return TIE * pick(abs(level) < INF, clamp(abs(level), 1.0, INF), 0.0)
 
@@ -69,20 +69,20 @@ class LawOfB(NamedTuple):
         """Whether B may change much between neighbouring doubles, as where a support ends."""
         return bool(self.factor.breaks) and not self.setting.discrete
 
-    def level_at(self, t: Lane) -> Lane:
+    def level_at(self, t: Batch) -> Batch:
         """log B at t, or its limit if t is infinite."""
         return self.setting.evaluate(self.factor.log_b01, t)
 
-    def cuts(self, level: Lane, hint: Lane = NAN, *, strict: bool = False) -> Cuts:
+    def cuts(self, level: Batch, hint: Batch = NAN, *, strict: bool = False) -> Cuts:
         """The cuts of {log B ≤ level}, or of {log B < level}. One may lie near `hint`."""
-        found: list[Lane] = []
+        found: list[Batch] = []
         for piece in self.pieces:
             found.append(self._cut(piece, level, hint, strict))
             # B is nearly symmetric about a turning point.
             hint = pick(hint > piece.end, hint, 2 * piece.end - found[-1])
         return self.placed(level, tuple(found))
 
-    def placed(self, level: Lane, cuts: Cuts, log_negligible: float = _LOG_NEGLIGIBLE) -> Cuts:
+    def placed(self, level: Batch, cuts: Cuts, log_negligible: float = _LOG_NEGLIGIBLE) -> Cuts:
         """The cuts, unless a watchful law finds mass beyond one that doubles cannot place."""
         if not self.watchful:
             return cuts
@@ -93,12 +93,12 @@ class LawOfB(NamedTuple):
                 if not anywhere(outside := cut < edge if inward > 0 else cut > edge):
                     continue
                 reached = (piece.least <= level) & (level <= piece.most) & (abs(level) < INF)
-                beyond = only_where(outside & reached, -INF, _log_mass_beyond, self, edge, inward)
+                beyond = apply_where(outside & reached, -INF, _log_mass_beyond, self, edge, inward)
                 if anywhere(beyond > log_negligible):
                     raise BeyondDoubles
         return cuts
 
-    def cuts_through(self, t: Lane, level: Lane, like: Cuts | None = None, own: int = 0) -> Cuts:
+    def cuts_through(self, t: Batch, level: Batch, like: Cuts | None = None, own: int = 0) -> Cuts:
         """The cuts of {B ≤ B(t)}, where `level` is log B(t). One of them is t itself.
 
         They are sought in the proportions of the cuts `like`, among which t has the place `own`.
@@ -117,10 +117,10 @@ class LawOfB(NamedTuple):
                 sloped = (piece.least < piece.most) & (not self.setting.discrete)
                 inside = sloped & (piece.start < t) & (t < piece.end)
             unknown = negated(inside)
-            found.append(only_where(unknown, t, LawOfB._cut, self, piece, level, hint, False))
+            found.append(apply_where(unknown, t, LawOfB._cut, self, piece, level, hint, False))
         return tuple(found)
 
-    def _cut(self, piece: Piece, level: Lane, hint: Lane, strict: bool) -> Lane:
+    def _cut(self, piece: Piece, level: Batch, hint: Batch, strict: bool) -> Batch:
         slack = tie_width(level) if self.atomic else 0.0
         if self.atomic:
             bound = level - slack if strict else level + slack
@@ -137,9 +137,9 @@ class LawOfB(NamedTuple):
         edge = pick(everything ^ piece.rising, piece.start, piece.end)
         crosses = negated(everything | nothing) & (piece.start < piece.end) & (level == level)
         edge = pick(level == level, edge, NAN)
-        return only_where(crosses, edge, LawOfB._crossing, self, piece, level, hint)
+        return apply_where(crosses, edge, LawOfB._crossing, self, piece, level, hint)
 
-    def _crossing(self, piece: Piece, level: Lane, hint: Lane) -> Lane:
+    def _crossing(self, piece: Piece, level: Batch, hint: Batch) -> Batch:
         discrete = self.setting.discrete
         arguments = (self.factor, self.setting, level, pick(piece.rising, 1.0, -1.0))
         search = (piece.start + discrete, piece.end, *search_start(piece, hint, discrete))
@@ -158,19 +158,21 @@ class LawOfB(NamedTuple):
         ends = zip(self.pieces, inner or self.nothing(), outer or self.everything(), strict=True)
         return [(pick(p.rising, x, y), pick(p.rising, y, x)) for p, x, y in ends]
 
-    def log_between(self, law: Law, inner: Cuts | None, outer: Cuts | None) -> Lane:
+    def log_between(self, law: Law, inner: Cuts | None, outer: Cuts | None) -> Batch:
         """The log probability of `between(inner, outer)`."""
         found = log_mass(law, self.setting, joined(self.between(inner, outer)))
         return clamp(found + _LOG_TWO, -INF, np.float64(0)) if self.folded else found
 
-    def log_odds(self, law: Law, cuts: Cuts, level: Lane = None) -> Lane:
+    def log_odds(self, law: Law, cuts: Cuts, level: Batch = None) -> Batch:
         """The log odds of a level set. Its `level`, if given, makes up for rounding in the cuts."""
         sides, piece = ((None, cuts), (cuts, None)), self.pieces[0]
         if law.summed:
             # Sum the side with fewer outcomes.
             inside, outside = (sum(np.fmax(y - x, 0) for x, y in self.between(*s)) for s in sides)
-            found = -only_where(outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1])
-            return only_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
+            found = -apply_where(
+                outside < inside, NAN, LawOfB._log_odds_of, self, law, *sides[::-1]
+            )
+            return apply_where(outside >= inside, found, LawOfB._log_odds_of, self, law, *sides)
         plain = len(cuts) == 1 and not isinstance(piece.rising, np.ndarray)
         if plain and not anywhere(negated((piece.start < cuts[0]) & (cuts[0] < piece.end))):
             found = self._log_odds_of_tail(law, cuts)
@@ -181,20 +183,20 @@ class LawOfB(NamedTuple):
         log_spread = special.log_expit(found) + special.log_expit(-found)
         for piece, cut in zip(self.pieces, cuts, strict=True):
             within = (piece.start < cut) & (cut < piece.end) & (abs(found) < INF)
-            found = found + only_where(within, 0.0, _missed, self, law, cut, level, log_spread)
+            found = found + apply_where(within, 0.0, _missed, self, law, cut, level, log_spread)
         return found
 
-    def log_weight(self, law: Law, t: Lane) -> Lane:
+    def log_weight(self, law: Law, t: Batch) -> Batch:
         """What the point t adds to the density of log B: the log of its density over |slope|."""
         log_density = self.setting.evaluate(law.log_density, t)
         slope = self.setting.evaluate(self.factor.slope, t)
         found = log_density - np.log(abs(slope)) + self.folded * _LOG_TWO
         return pick(log_density == -INF, -INF, found)
 
-    def _log_odds_of(self, law: Law, side: _Side, rest: _Side) -> Lane:
+    def _log_odds_of(self, law: Law, side: _Side, rest: _Side) -> Batch:
         return self._log_odds_from(self.log_between(law, *side), law, rest)
 
-    def _log_odds_of_tail(self, law: Law, cuts: Cuts) -> Lane:
+    def _log_odds_of_tail(self, law: Law, cuts: Cuts) -> Batch:
         """With one piece, a single tail serves. That with less mass is most likely enough."""
         rising = bool(self.pieces[0].rising)
         upper = self.folded or rising != (law is self.null)
@@ -207,9 +209,9 @@ class LawOfB(NamedTuple):
             return -self._log_odds_from(log_p, law, (None, cuts))
         return self._log_odds_from(log_p, law, (cuts, None))
 
-    def _log_odds_from(self, log_p: Lane, law: Law, rest: _Side) -> Lane:
+    def _log_odds_from(self, log_p: Batch, law: Law, rest: _Side) -> Batch:
         afresh = (LawOfB.log_between, self, law, *rest)
-        return log_p - only_where(log_p > _LOG_NEARLY_ALL, np.log1p(-np.exp(log_p)), *afresh)
+        return log_p - apply_where(log_p > _LOG_NEARLY_ALL, np.log1p(-np.exp(log_p)), *afresh)
 
     def region(self, inner: Cuts | None, outer: Cuts | None, shape: tuple[int, ...]) -> Region:
         """`between(inner, outer)` for the caller, with both halves of a symmetric range."""
@@ -220,15 +222,15 @@ class LawOfB(NamedTuple):
         extent = (self.setting.start, self.setting.end)
         return Region.of_intervals(intervals, extent, shape, self.setting.discrete)
 
-    def highest_within(self, cuts: Cuts) -> Lane:
+    def highest_within(self, cuts: Cuts) -> Batch:
         """The supremum of log B on a level set, or NaN if that is empty."""
         return reduce(np.fmax, self._levels_beside(cuts, inside=True))
 
-    def lowest_beyond(self, cuts: Cuts) -> Lane:
+    def lowest_beyond(self, cuts: Cuts) -> Batch:
         """The infimum of log B outside a level set, or NaN if nothing is outside."""
         return reduce(np.fmin, self._levels_beside(cuts, inside=False))
 
-    def _levels_beside(self, cuts: Cuts, *, inside: bool) -> list[Lane]:
+    def _levels_beside(self, cuts: Cuts, *, inside: bool) -> list[Batch]:
         levels = []
         for piece, cut in zip(self.pieces, cuts, strict=True):
             after = negated(piece.rising) if inside else piece.rising
@@ -239,22 +241,22 @@ class LawOfB(NamedTuple):
             known = (cut == pick(after, piece.start, piece.end)) & (abs(cut) < INF)
             unknown = occupied & negated(known)
             found = pick(occupied, limit, NAN)
-            levels.append(only_where(unknown, found, _level_or_limit, self, piece, t))
+            levels.append(apply_where(unknown, found, _level_or_limit, self, piece, t))
         return levels
 
 
-def _level_or_limit(law_of_b: LawOfB, piece: Piece, t: Lane) -> Lane:
+def _level_or_limit(law_of_b: LawOfB, piece: Piece, t: Batch) -> Batch:
     """log B at t. At ±∞, a B that has left the range of doubles spares a limit that may fail."""
     far = np.sign(t) * _FAR_STATISTIC * (abs(piece.guess) + piece.step)
-    level = only_where(
+    level = apply_where(
         abs(t) == INF, NAN, Setting.attempt, law_of_b.setting, law_of_b.factor.log_b01, far
     )
     limit = pick((t > 0) == piece.rising, piece.most, piece.least)
     gone = (abs(level) > _LOG_RANGE_OF_DOUBLES) & (level * limit == INF)
-    return only_where(negated(gone), limit, LawOfB.level_at, law_of_b, t)
+    return apply_where(negated(gone), limit, LawOfB.level_at, law_of_b, t)
 
 
-def _log_mass_beyond(law_of_b: LawOfB, edge: Lane, inward: int) -> Lane:
+def _log_mass_beyond(law_of_b: LawOfB, edge: Batch, inward: int) -> Batch:
     laws = law_of_b.null, law_of_b.alternative
     tails = (
         law_of_b.setting.attempt(law.log_cdf if inward > 0 else law.log_sf, edge) for law in laws
@@ -262,11 +264,11 @@ def _log_mass_beyond(law_of_b: LawOfB, edge: Lane, inward: int) -> Lane:
     return np.fmax(*tails)
 
 
-def _height(t: Lane, factor: BayesFactor, setting: Setting, level: Lane, sign: Lane) -> Lane:
+def _height(t: Batch, factor: BayesFactor, setting: Setting, level: Batch, sign: Batch) -> Batch:
     return sign * (setting.evaluate(factor.log_b01, t) - level)
 
 
-def _missed(law_of_b: LawOfB, law: Law, cut: Lane, level: Lane, log_spread: Lane) -> Lane:
+def _missed(law_of_b: LawOfB, law: Law, cut: Batch, level: Batch, log_spread: Batch) -> Batch:
     """The log odds between a cut and the true end of its level set, to first order."""
     rate = np.exp(law_of_b.log_weight(law, cut) - log_spread)
     return pick(rate < INF, rate * (level - law_of_b.level_at(cut)), 0.0)

@@ -4,21 +4,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from symcep.runtime.designs import Values
-from symcep.runtime.lanes import (
+from symcep.runtime.batches import (
     INF,
     NAN,
     YES,
-    Lane,
+    Batch,
+    apply_where,
     clamp,
     negated,
-    only_where,
     pick,
 )
+from symcep.runtime.designs import Values
+from symcep.runtime.extended import anywhere
 from symcep.runtime.law_of_b.shape import BayesFactor, Piece, search_start
 from symcep.runtime.law_of_b.turns import only_turn, scanned_turns
 from symcep.runtime.laws import Law, Setting
-from symcep.runtime.numbers.extended import anywhere
 
 _LEVEL_NOISE, _CLEAR_CHANGE = 1e-12, 1e-6
 
@@ -48,8 +48,8 @@ def find_pieces(
     elif factor.form in {"peak", "trough"}:
         inner.append(only_turn(factor, setting, whole))
     elif rising is None:
-        marks = tuple(np.float64(mark(values)) for mark in factor.landmarks)
-        inner += scanned_turns(factor, null, setting, whole, marks, tuple(inner))
+        breakpoints = tuple(np.float64(point(values)) for point in factor.landmarks)
+        inner += scanned_turns(factor, null, setting, whole, breakpoints, tuple(inner))
 
     edges = [start, *_in_order(inner, start, setting), setting.end]
     pieces = (
@@ -62,7 +62,7 @@ def find_pieces(
     return tuple(_measured_piece(factor, setting, piece, size, has_atoms) for piece in occupied)
 
 
-def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]) -> Lane:
+def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]) -> Batch:
     """Whether B is 1 throughout, as far as the pieces' limits and two points of each can tell."""
     constant = pieces[0].start < pieces[-1].end
     for piece in pieces:
@@ -71,25 +71,25 @@ def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]
     for piece in pieces:
         for t in (piece.guess, piece.guess + piece.step):
             asked = constant & (piece.start < t) & (t <= piece.end)
-            level = only_where(asked, 0.0, Setting.evaluate, setting, factor.log_b01, t)
+            level = apply_where(asked, 0.0, Setting.evaluate, setting, factor.log_b01, t)
             constant = constant & (abs(level) <= FLAT_LEVEL)
     return constant
 
 
 def _limit_at(
-    factor: BayesFactor, setting: Setting, piece: Piece, end: Lane, probe: Lane
-) -> tuple[Lane, Lane]:
+    factor: BayesFactor, setting: Setting, piece: Piece, end: Batch, probe: Batch
+) -> tuple[Batch, Batch]:
     """log B at an end of the piece, or near it where `probe`, and whether that is its limit."""
-    level = only_where(negated(probe), NAN, Setting.attempt, setting, factor.log_b01, end)
-    found: tuple[Lane, Lane] = only_where(
+    level = apply_where(negated(probe), NAN, Setting.attempt, setting, factor.log_b01, end)
+    found: tuple[Batch, Batch] = apply_where(
         level != level, (level, YES), _probed_limit, factor, setting, piece, end
     )
     return found
 
 
 def _probed_limit(
-    factor: BayesFactor, setting: Setting, piece: Piece, end: Lane
-) -> tuple[Lane, Lane]:
+    factor: BayesFactor, setting: Setting, piece: Piece, end: Batch
+) -> tuple[Batch, Batch]:
     """log B far towards the end, and whether it has plainly reached its limit there.
 
     A true limit can cost more than all the rest, and an infinite one is always safe to assume:
@@ -102,19 +102,19 @@ def _probed_limit(
     slowing = abs(change) <= 1
     still = abs(change) <= _LEVEL_NOISE * abs(second)
     nearest = pick(abs(end) < INF, end, far * pick(still, 1e12, 1e20))
-    last = only_where(slowing, NAN, Setting.attempt, setting, factor.log_b01, nearest)
+    last = apply_where(slowing, NAN, Setting.attempt, setting, factor.log_b01, nearest)
     converged = abs(last - second) <= abs(change) / 100 + _LEVEL_NOISE * abs(last)
     known = converged | ((nearest == end) & (last == last))
     # Heavy tails give the limit 1, which is also the usual threshold: noise must not cross it.
     last = pick(known & (abs(last) < FLAT_LEVEL), np.float64(0), last)
     for nearer in (second, first):
         last = pick(last == last, last, nearer)
-    return only_where(
+    return apply_where(
         last != last, last, Setting.evaluate, setting, factor.log_b01, piece.guess
     ), known
 
 
-def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
+def _in_order(points: list[Batch], start: Batch, setting: Setting) -> list[Batch]:
     """Sort the points, moving those that are not real or not in the range to one of its ends."""
     points = [clamp(pick(x == x, x, setting.end), start, setting.end) for x in points]
     if setting.discrete:
@@ -122,7 +122,7 @@ def _in_order(points: list[Lane], start: Lane, setting: Setting) -> list[Lane]:
     return list(np.sort(np.broadcast_arrays(*points), axis=0)) if len(points) > 1 else points
 
 
-def _bare_piece(setting: Setting, start: Lane, end: Lane, typical: Lane) -> Piece:
+def _bare_piece(setting: Setting, start: Batch, end: Batch, typical: Batch) -> Piece:
     """A piece of which only the extent is known, with a point inside it to search from."""
     behind = start - setting.start
     ahead = setting.end - end
@@ -141,7 +141,7 @@ def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising:
     """The only piece. Its limit at an infinite end is not needed, so it is taken to be infinite."""
     sign = 1 if rising else -1
     first, last = (
-        only_where(abs(t) < INF, sign * t, Setting.evaluate, setting, factor.log_b01, t)
+        apply_where(abs(t) < INF, sign * t, Setting.evaluate, setting, factor.log_b01, t)
         for t in (piece.start + setting.discrete, piece.end)
     )
     least, most = (first, last) if rising else (last, first)
@@ -149,7 +149,7 @@ def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising:
 
 
 def _measured_piece(
-    factor: BayesFactor, setting: Setting, piece: Piece, size: Lane, has_atoms: bool
+    factor: BayesFactor, setting: Setting, piece: Piece, size: Batch, has_atoms: bool
 ) -> Piece:
     """The piece with its direction and limits. `size` is that of a typical statistic."""
     start, end = piece.start + setting.discrete, piece.end
@@ -165,14 +165,14 @@ def _measured_piece(
     # A piece may start very near 0, and its far end must still be sought beyond the laws' mass.
     outward = piece._replace(step=clamp(piece.step, size, INF))
     (first, first_known), (last, last_known) = (
-        only_where(occupied, (NAN, YES), _limit_at, factor, setting, outward, t, probe)
+        apply_where(occupied, (NAN, YES), _limit_at, factor, setting, outward, t, probe)
         for t, probe in zip((start, end), probes, strict=True)
     )
     onward = pick(first < last, INF, -INF)
     first, last = pick(first_known, first, -onward), pick(last_known, last, onward)
     if has_atoms and not setting.discrete:
-        inside = only_where(occupied, NAN, Setting.evaluate, setting, factor.log_b01, piece.guess)
-        slope = only_where(occupied, NAN, Setting.evaluate, setting, factor.slope, piece.guess)
+        inside = apply_where(occupied, NAN, Setting.evaluate, setting, factor.log_b01, piece.guess)
+        slope = apply_where(occupied, NAN, Setting.evaluate, setting, factor.slope, piece.guess)
         # A slope may also underflow, on a piece whose ends plainly differ.
         moves = [(abs(x) < INF) & (abs(x - inside) > _CLEAR_CHANGE) for x in (first, last)]
         flat = ((slope == 0) & negated(moves[0] | moves[1])) | (abs(inside) == INF)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symcep.runtime.lanes import INF, NAN, NO, Lane, clamp, negated, only_where, pick
+from symcep.runtime.batches import INF, NAN, NO, Batch, apply_where, clamp, negated, pick
+from symcep.runtime.extended import anywhere
 from symcep.runtime.law_of_b.levels import Cuts, LawOfB, tie_width
 from symcep.runtime.law_of_b.shape import search_start
 from symcep.runtime.laws import Law
-from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.roots import find_root
 
 # A larger correction to a level cannot be put down to rounding.
@@ -31,41 +31,41 @@ class Excess(NamedTuple):
     """
 
     law_of_b: LawOfB
-    function: Callable[..., Lane]
+    function: Callable[..., Batch]
     arguments: tuple[Any, ...]
 
-    def at(self, cuts: Cuts, level: Lane = None) -> Lane:
+    def at(self, cuts: Cuts, level: Batch = None) -> Batch:
         return self.function(self.law_of_b, cuts, level, *self.arguments)
 
 
 def quantile(
-    law_of_b: LawOfB, law: Law, log_odds: Lane, near: Cuts | None = None
-) -> tuple[Lane, Cuts]:
+    law_of_b: LawOfB, law: Law, log_odds: Batch, near: Cuts | None = None
+) -> tuple[Batch, Cuts]:
     """The lowest level whose level set has at least these log odds, and that set's cuts."""
     goal = log_odds - tie_width(log_odds) if law_of_b.atomic else log_odds
     found = (goal, tuple(goal for _ in law_of_b.pieces))
-    found = only_where(goal == -INF, found, _extreme_level, law_of_b, False)
-    found = only_where(goal == INF, found, _extreme_level, law_of_b, True)
+    found = apply_where(goal == -INF, found, _extreme_level, law_of_b, False)
+    found = apply_where(goal == INF, found, _extreme_level, law_of_b, True)
     excess = Excess(law_of_b, _odds_above, (law, goal))
-    level, cuts = only_where(abs(goal) < INF, found, lowest_level, excess, near)
+    level, cuts = apply_where(abs(goal) < INF, found, lowest_level, excess, near)
     if len(cuts) == 1 and anywhere(abs(goal) > _MODERATE_LOG_ODDS):
         # A lone cut is where the goal puts it, however little mass lies beyond.
         law_of_b.placed(pick(abs(goal) < -_LOG_LEAST_MASS, level, NAN), cuts, _LOG_LEAST_MASS)
     return polished(Excess(law_of_b, _odds_above, (law, log_odds)), level, cuts), cuts
 
 
-def _odds_above(law_of_b: LawOfB, cuts: Cuts, level: Lane, law: Law, goal: Lane) -> Lane:
+def _odds_above(law_of_b: LawOfB, cuts: Cuts, level: Batch, law: Law, goal: Batch) -> Batch:
     return law_of_b.log_odds(law, cuts, level) - goal
 
 
-def _extreme_level(law_of_b: LawOfB, highest: bool) -> tuple[Lane, Cuts]:
+def _extreme_level(law_of_b: LawOfB, highest: bool) -> tuple[Batch, Cuts]:
     if highest:
         return law_of_b.highest_within(law_of_b.everything()), law_of_b.everything()
     level = law_of_b.lowest_beyond(law_of_b.nothing())
     return level, law_of_b.cuts(level) if law_of_b.atomic else law_of_b.nothing()
 
 
-def polished(excess: Excess, level: Lane, cuts: Cuts) -> Lane:
+def polished(excess: Excess, level: Batch, cuts: Cuts) -> Batch:
     """The `lowest_level`, moved, unless an atom, to the root between two doubles."""
     pieces = excess.law_of_b.pieces
     if not excess.law_of_b.steep:
@@ -79,7 +79,7 @@ def polished(excess: Excess, level: Lane, cuts: Cuts) -> Lane:
     return pick(movable, clamp(level - share * _MOST_POLISH, -INF, top), level)
 
 
-def lowest_level(excess: Excess, near: Cuts | None) -> tuple[Lane, Cuts]:
+def lowest_level(excess: Excess, near: Cuts | None) -> tuple[Batch, Cuts]:
     """The lowest level at which the excess is at least 0, and its cuts, sought `near` others."""
     law_of_b = excess.law_of_b
     near = near or tuple(NAN for _ in law_of_b.pieces)
@@ -89,7 +89,7 @@ def lowest_level(excess: Excess, near: Cuts | None) -> tuple[Lane, Cuts]:
         ceiling = level if law_of_b.atomic or not place else level + tie_width(level)
         open_ = negated(settled) & (piece.start < piece.end) & (piece.least < ceiling)
         like = tuple(pick(level < INF, *pair) for pair in zip(cuts, near, strict=True))
-        new, new_cuts, solved = only_where(
+        new, new_cuts, solved = apply_where(
             open_, (level, cuts, NO), _lowest_in, excess, place, like
         )
         better = (negated(new > level) | solved) & (new != INF)
@@ -104,7 +104,7 @@ def lowest_level(excess: Excess, near: Cuts | None) -> tuple[Lane, Cuts]:
     return level, law_of_b.placed(level, cuts)
 
 
-def _lowest_in(excess: Excess, place: int, like: Cuts) -> tuple[Lane, Cuts, Lane]:
+def _lowest_in(excess: Excess, place: int, like: Cuts) -> tuple[Batch, Cuts, Batch]:
     """`lowest_level` among one piece's levels (∞ if none), and whether no other can be better."""
     law_of_b, piece = excess.law_of_b, excess.law_of_b.pieces[place]
     if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
@@ -112,36 +112,36 @@ def _lowest_in(excess: Excess, place: int, like: Cuts) -> tuple[Lane, Cuts, Lane
     # A search among finitely many outcomes tries the ends itself, if it has to.
     listed = (piece.end - piece.start < INF) & law_of_b.setting.discrete
     blank = (INF, like, NO)
-    found = only_where(listed, blank, _search_along, excess, place, like)
-    result: tuple[Lane, Cuts, Lane] = only_where(
+    found = apply_where(listed, blank, _search_along, excess, place, like)
+    result: tuple[Batch, Cuts, Batch] = apply_where(
         negated(listed), found, _from_ends, excess, place, like
     )
     return result
 
 
-def _from_ends(excess: Excess, place: int, like: Cuts) -> tuple[Lane, Cuts, Lane]:
+def _from_ends(excess: Excess, place: int, like: Cuts) -> tuple[Batch, Cuts, Batch]:
     """`_search_along`, if the piece's lowest and highest levels do not settle the matter."""
     law_of_b, piece = excess.law_of_b, excess.law_of_b.pieces[place]
     # Unless it is flat, a piece only approaches B = 0.
     attained = (piece.least > -INF) | (piece.most == -INF)
-    bottom = only_where(attained, law_of_b.nothing(), LawOfB.cuts, law_of_b, piece.least)
+    bottom = apply_where(attained, law_of_b.nothing(), LawOfB.cuts, law_of_b, piece.least)
     at_bottom = attained & (excess.at(bottom) >= 0)
     at_top = excess.at(law_of_b.cuts(piece.most)) >= 0
     found = (pick(at_bottom, piece.least, INF), bottom, NO)
-    result: tuple[Lane, Cuts, Lane] = only_where(
+    result: tuple[Batch, Cuts, Batch] = apply_where(
         at_top & negated(at_bottom), found, _search_along, excess, place, like
     )
     return result
 
 
-def _search_along(excess: Excess, place: int, like: Cuts) -> tuple[Lane, Cuts, Lane]:
+def _search_along(excess: Excess, place: int, like: Cuts) -> tuple[Batch, Cuts, Batch]:
     law_of_b = excess.law_of_b
     piece, discrete = law_of_b.pieces[place], law_of_b.setting.discrete
     search = (piece.start + discrete, piece.end, *search_start(piece, like[place], discrete))
     t = find_root(_excess_along, *search, (excess, place, like), whole=discrete)
     if discrete:
         t = t + piece.rising
-        level = only_where((piece.start < t) & (t <= piece.end), INF, LawOfB.level_at, law_of_b, t)
+        level = apply_where((piece.start < t) & (t <= piece.end), INF, LawOfB.level_at, law_of_b, t)
         return level, law_of_b.cuts_through(t, level, like, place), NO
     if len(law_of_b.pieces) == 1:
         level = law_of_b.level_at(t)
@@ -154,11 +154,11 @@ def _search_along(excess: Excess, place: int, like: Cuts) -> tuple[Lane, Cuts, L
     cuts = law_of_b.cuts_through(t, level, like, place)
     # The piece may not reach as high as was assumed.
     short = (t == pick(piece.rising, piece.end, piece.start)) & (piece.most == INF)
-    left = only_where(inside, INF, Excess.at, excess, cuts)
+    left = apply_where(inside, INF, Excess.at, excess, cuts)
     return pick(short, INF, level), cuts, abs(left) < _SOLVED
 
 
-def _excess_along(t: Lane, excess: Excess, place: int, like: Cuts) -> Lane:
+def _excess_along(t: Batch, excess: Excess, place: int, like: Cuts) -> Batch:
     law_of_b, piece = excess.law_of_b, excess.law_of_b.pieces[place]
     if len(law_of_b.pieces) == 1 and not law_of_b.atomic:
         cuts: Cuts = (t,)

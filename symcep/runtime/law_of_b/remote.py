@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symcep.runtime.kernels.kernel import Kernel
-from symcep.runtime.lanes import INF, NAN, Lane, negated, only_where, pick
+from symcep.runtime.batches import INF, NAN, Batch, apply_where, negated, pick
+from symcep.runtime.extended import nearest
+from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.law_of_b.levels import Cuts, LawOfB
 from symcep.runtime.laws import Law
-from symcep.runtime.numbers.extended import nearest
 
 # Beyond these log odds, the rounding would pass a hundredth of the accuracy promised.
 _REMOTE_LOG_ODDS = 4000.0
@@ -25,20 +25,20 @@ _MOST_STEP = 1e-6
 class Imbalance(NamedTuple):
     """log(1 − F1(r)) − log F0(a), and how fast it falls as log r and as log a rise."""
 
-    gap: Lane
-    by_r: Lane
-    by_a: Lane
+    gap: Batch
+    by_r: Batch
+    by_a: Batch
 
 
 BALANCED = Imbalance(0.0, 1.0, 1.0)
 
 
-def is_remote(law_of_b: LawOfB, log_odds: Lane) -> Lane:
+def is_remote(law_of_b: LawOfB, log_odds: Batch) -> Batch:
     """Whether a balance at these log odds needs the step."""
     return (log_odds > _REMOTE_LOG_ODDS) & (log_odds < INF) & (not law_of_b.atomic)
 
 
-def imbalance(law_of_b: LawOfB, r: tuple[Lane, Cuts], a: tuple[Lane, Cuts]) -> Imbalance:
+def imbalance(law_of_b: LawOfB, r: tuple[Batch, Cuts], a: tuple[Batch, Cuts]) -> Imbalance:
     """What is left of the equation at these levels and cuts; nothing where that cannot be told."""
     rough = law_of_b.log_between(law_of_b.null, None, a[1])
     above, by_r = _remainder(law_of_b, law_of_b.alternative, *r, rough, lower=False)
@@ -53,15 +53,15 @@ def imbalance(law_of_b: LawOfB, r: tuple[Lane, Cuts], a: tuple[Lane, Cuts]) -> I
 
 
 def _remainder(
-    law_of_b: LawOfB, law: Law, level: Lane, cuts: Cuts, rough: Lane, *, lower: bool
-) -> tuple[Lane, Lane]:
+    law_of_b: LawOfB, law: Law, level: Batch, cuts: Cuts, rough: Batch, *, lower: bool
+) -> tuple[Batch, Batch]:
     """The log mass on one side of a level, less `rough`, and the size of its slope in the level."""
     mass, change = np.float64(0), np.float64(0)
     for piece, cut in zip(law_of_b.pieces, cuts, strict=True):
         within, before = (piece.start < cut) & (cut < piece.end), piece.rising == lower
         for side, tail in ((before, law.log_cdf), (negated(before), law.log_sf)):
             arguments = (law_of_b, law.log_density, tail, cut, level, rough)
-            excess, rate, miss = only_where(within & side, (NAN,) * 3, _exact_tail, *arguments)
+            excess, rate, miss = apply_where(within & side, (NAN,) * 3, _exact_tail, *arguments)
             # A tail that is far too large holds the law's mode, so the set is not near its end.
             counts = excess < -rough / 2
             share = pick(counts, np.exp(excess + rate * (miss if lower else -miss)), 0.0)
@@ -70,8 +70,8 @@ def _remainder(
 
 
 def _exact_tail(
-    law_of_b: LawOfB, density: Kernel, tail: Kernel, cut: Lane, level: Lane, rough: Lane
-) -> tuple[Lane, Lane, Lane]:
+    law_of_b: LawOfB, density: Kernel, tail: Kernel, cut: Batch, level: Batch, rough: Batch
+) -> tuple[Batch, Batch, Batch]:
     """A log tail less `rough`, the size of its slope in the level, and the level less the cut's."""
     design, factor = law_of_b.setting.design, law_of_b.factor
     log_tail = tail.precisely(cut, *design)

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from symcep.runtime.designs import DesignFormula
-from symcep.runtime.kernels.kernel import Kernel
-from symcep.runtime.lanes import (
+from symcep.runtime.batches import (
     INF,
-    Lane,
+    Batch,
     pick,
 )
+from symcep.runtime.designs import DesignFormula
+from symcep.runtime.formulas.kernel import Kernel
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ class Piece(NamedTuple):
     `guess` and `step` start a search within it. A flat piece has `least == most`.
     """
 
-    start: Lane
-    end: Lane
-    guess: Lane
-    step: Lane
-    rising: Lane
-    least: Lane
-    most: Lane
+    start: Batch
+    end: Batch
+    guess: Batch
+    step: Batch
+    rising: Batch
+    least: Batch
+    most: Batch
 
 
-def search_start(piece: Piece, hint: Lane, discrete: bool) -> tuple[Lane, Lane]:
+def search_start(piece: Piece, hint: Batch, discrete: bool) -> tuple[Batch, Batch]:
     """A guess and a first stride for a search in the piece, from `hint` if that lies inside."""
     guess = pick((piece.start < hint) & (hint < piece.end), hint, piece.guess)
     behind, ahead = guess - piece.start, piece.end - guess

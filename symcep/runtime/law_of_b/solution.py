@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from symcep.runtime.lanes import INF, NAN, Lane, clamp, only_where, pick
+from symcep.runtime.batches import INF, NAN, Batch, apply_where, clamp, pick
+from symcep.runtime.extended import anywhere
 from symcep.runtime.law_of_b.levels import BeyondDoubles, Cuts, LawOfB, tie_width
 from symcep.runtime.law_of_b.quantiles import Excess, lowest_level, polished, quantile
 from symcep.runtime.law_of_b.remote import BALANCED, imbalance, is_remote
 from symcep.runtime.law_of_b.stretch import stretched, unstretched
 from symcep.runtime.laws import Law
-from symcep.runtime.numbers.extended import anywhere
 from symcep.runtime.regions import Region
 
 # Continuous tails that differ by this share of a tie are equal but for rounding: then r = a.
@@ -29,18 +29,18 @@ class Solution(NamedTuple):
         log_odds: Those of u*.
     """
 
-    r: Lane
-    a: Lane
-    reject_level: Lane
-    accept_level: Lane
+    r: Batch
+    a: Batch
+    reject_level: Batch
+    accept_level: Batch
     rejected: Cuts
     unaccepted: Cuts
-    log_odds: Lane
-    boundary_atom: Lane = NAN
-    gamma: Lane = NAN
+    log_odds: Batch
+    boundary_atom: Batch = NAN
+    gamma: Batch = NAN
 
 
-def _scaled_odds(log_odds: Lane, factor: Lane) -> Lane:
+def _scaled_odds(log_odds: Batch, factor: Batch) -> Batch:
     """The log odds of factor·p from those of p; ∞ if factor·p ≥ 1."""
     if not isinstance(factor, np.ndarray) and factor == 1:
         return log_odds
@@ -50,7 +50,7 @@ def _scaled_odds(log_odds: Lane, factor: Lane) -> Lane:
     return np.log(factor) + pick(factor > 1, grown, shrunk)
 
 
-def _solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> Solution:
+def _solve_critical(law_of_b: LawOfB, prior_odds10: Batch, loss_ratio: Batch) -> Solution:
     """Cut at κ = ℓρ on the side with less mass, and cut the other side to match it."""
     kappa = prior_odds10 * loss_ratio
     level = np.log(prior_odds10) + np.log(loss_ratio)
@@ -67,21 +67,21 @@ def _solve_critical(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> S
 
     # With no decision, a discrete statistic has no r or a to seek, and perhaps no last outcome.
     sought = (log_odds > -INF) | (not law_of_b.setting.discrete)
-    found = only_where(sought & (rejecting < accepting - margin), even, _raise_a, law_of_b, even)
+    found = apply_where(sought & (rejecting < accepting - margin), even, _raise_a, law_of_b, even)
     goal = _scaled_odds(accepting, 1 / prior_odds10)
     # Odds cannot tell a mass above 1 from 1 itself, which H0 has above κ if B is 0 below it.
     too_much = pick(accepting == INF, goal < below - margin, accepting < rejecting - margin)
-    found = only_where(sought & too_much, found, _lower_r, law_of_b, even, goal)
-    found = only_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
+    found = apply_where(sought & too_much, found, _lower_r, law_of_b, even, goal)
+    found = apply_where(log_odds == -INF, found, _decide_nothing, law_of_b, found)
     if law_of_b.atomic:
         return _attained(law_of_b, found)
-    solution: Solution = only_where(
+    solution: Solution = apply_where(
         _shows_rounding(law_of_b, found), found, _refined, law_of_b, found, level
     )
     return solution
 
 
-def _shows_rounding(law_of_b: LawOfB, found: Solution) -> Lane:
+def _shows_rounding(law_of_b: LawOfB, found: Solution) -> Batch:
     """Whether the tails are remote, or the law so narrow that B moves between two doubles."""
     remote = is_remote(law_of_b, found.log_odds)
     if len(found.rejected) > 1 or law_of_b.atomic or not anywhere(apart := found.log_odds > _APART):
@@ -91,7 +91,7 @@ def _shows_rounding(law_of_b: LawOfB, found: Solution) -> Lane:
     return remote | (apart & (found.log_odds < INF) & (step > _VISIBLE_STEP) & (step < 1))
 
 
-def _refined(law_of_b: LawOfB, found: Solution, level: Lane) -> Solution:
+def _refined(law_of_b: LawOfB, found: Solution, level: Batch) -> Solution:
     """Rid r or a, whichever is not at κ's `level`, of the rounding of remote tails."""
     low, high = found.reject_level, pick(found.a == found.r, level, found.accept_level)
     gap, by_r, by_a = imbalance(law_of_b, (low, found.rejected), (high, found.unaccepted))
@@ -115,7 +115,7 @@ def _raise_a(law_of_b: LawOfB, even: Solution) -> Solution:
     return found._replace(accept_level=beyond, boundary_atom=atom, gamma=gamma)
 
 
-def _lower_r(law_of_b: LawOfB, even: Solution, goal: Lane) -> Solution:
+def _lower_r(law_of_b: LawOfB, even: Solution, goal: Batch) -> Solution:
     """Reject only as much, under H1, as u*/ρ, which has the log odds `goal`."""
     level, cuts = quantile(law_of_b, law_of_b.alternative, goal, even.rejected)
     level = clamp(level, -INF, even.reject_level)
@@ -135,8 +135,8 @@ def _lower_r(law_of_b: LawOfB, even: Solution, goal: Lane) -> Solution:
 
 
 def _split_atom(
-    law_of_b: LawOfB, law: Law, level: Lane, cuts: Cuts, goal: Lane
-) -> tuple[Lane, Lane, Cuts]:
+    law_of_b: LawOfB, law: Law, level: Batch, cuts: Cuts, goal: Batch
+) -> tuple[Batch, Batch, Cuts]:
     """The atom at `level` and its share beyond `goal`, NaN if none is; and the cuts below it."""
     below = law_of_b.cuts(level, cuts[0], strict=True)
     mass = np.exp(law_of_b.log_between(law, below, cuts))
@@ -165,7 +165,7 @@ def _attained(law_of_b: LawOfB, found: Solution) -> Solution:
     return found._replace(r=r, a=a)
 
 
-def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> Lane:
+def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Batch, nominal: Batch) -> Batch:
     """exp(level), or the `nominal` value of the cuts if they reach it, which is not rounded."""
     reached = abs(level - np.log(nominal)) <= tie_width(level)
     if not law_of_b.setting.discrete:
@@ -174,7 +174,7 @@ def _value_beside(law_of_b: LawOfB, cuts: Cuts, level: Lane, nominal: Lane) -> L
     return pick(reached, nominal, np.exp(level))
 
 
-def _tails_above(law_of_b: LawOfB, cuts: Cuts, level: Lane, prior_odds10: Lane) -> Lane:
+def _tails_above(law_of_b: LawOfB, cuts: Cuts, level: Batch, prior_odds10: Batch) -> Batch:
     """Positive where ρ·F1 exceeds 1 − F0."""
     below = law_of_b.log_odds(law_of_b.alternative, cuts, level)
     above = -law_of_b.log_odds(law_of_b.null, cuts, level)
@@ -189,10 +189,10 @@ class Solved(NamedTuple):
     own: LawOfB
     law_of_b: LawOfB
     solution: Solution
-    prior_odds10: Lane
+    prior_odds10: Batch
 
     @np.errstate(all="ignore")
-    def c(self) -> Lane:
+    def c(self) -> Batch:
         """The root of ρ·F1(c) = 1 − F0(c)."""
         _, law_of_b, solution, prior_odds10 = self
         if law_of_b.setting.discrete:
@@ -201,11 +201,11 @@ class Solved(NamedTuple):
         level, cuts = lowest_level(excess, solution.unaccepted)
         found = polished(excess, level, cuts), cuts
         remote = _shows_rounding(law_of_b, solution)
-        gap, by_r, by_a = only_where(remote, BALANCED, imbalance, law_of_b, found, found)
+        gap, by_r, by_a = apply_where(remote, BALANCED, imbalance, law_of_b, found, found)
         return clamp(np.exp(found[0] + gap / (by_r + by_a)), solution.r, solution.a)
 
     @np.errstate(all="ignore")
-    def undecided(self, hypothesis: int) -> Lane:
+    def undecided(self, hypothesis: int) -> Batch:
         """The probability of no decision."""
         law = self.law_of_b.alternative if hypothesis else self.law_of_b.null
         cuts = self.solution.rejected, self.solution.unaccepted
@@ -222,7 +222,7 @@ class Solved(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def solved(law_of_b: LawOfB, prior_odds10: Lane, loss_ratio: Lane) -> Solved:
+def solved(law_of_b: LawOfB, prior_odds10: Batch, loss_ratio: Batch) -> Solved:
     """The test at these designs, on a log scale of the statistic if its cuts need one."""
     weights = np.float64(prior_odds10), np.float64(loss_ratio)
     try:

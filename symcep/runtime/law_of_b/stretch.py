@@ -11,25 +11,25 @@ from typing import Any, Literal
 
 import numpy as np
 
-from symcep.runtime.kernels.kernel import Kernel
-from symcep.runtime.lanes import INF, Lane, clamp, negated, only_where, pick
+from symcep.runtime.batches import INF, Batch, apply_where, clamp, negated, pick
+from symcep.runtime.extended import choose, extend, nearest
+from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.law_of_b.levels import BeyondDoubles, Cuts, LawOfB
 from symcep.runtime.law_of_b.shape import Piece
 from symcep.runtime.laws import Law, Setting
-from symcep.runtime.numbers.extended import choose, extend, nearest
 
 # The logs of the least distance that `Extended` numbers hold from 0, and from another number.
 _REACH_FROM_ZERO, _REACH_FROM_OTHERS = 1e6, 690.0
 _LOG_MOST_FOR_COMPLEMENT = -0.01
 
 
-def on_any_scale(function: Callable[..., Lane], law_of_b: LawOfB, *arguments: Lane) -> Lane:
+def on_any_scale(function: Callable[..., Batch], law_of_b: LawOfB, *arguments: Batch) -> Batch:
     """`function(law_of_b, *arguments)`, a value of B or a probability, on the scale it needs."""
     try:
         return function(law_of_b.watched(), *arguments)
     except BeyondDoubles:
         found = function(stretched(law_of_b), *arguments)
-        return only_where(found != found, found, function, law_of_b, *arguments)
+        return apply_where(found != found, found, function, law_of_b, *arguments)
 
 
 def stretched(law_of_b: LawOfB) -> LawOfB:
@@ -58,7 +58,7 @@ def unstretched(law_of_b: LawOfB, cuts: Cuts) -> Cuts:
     """Cuts of the `stretched` law as doubles on the scale of `law_of_b`."""
     ends = law_of_b.setting.start, law_of_b.setting.end
 
-    def statistic(u: Lane, piece: Piece) -> Lane:
+    def statistic(u: Batch, piece: Piece) -> Batch:
         t = nearest(_statistic_at(u, *ends)[0])
         t = pick(u <= _place_of(piece.start, *ends), piece.start, t)
         return pick(u >= _place_of(piece.end, *ends), piece.end, t)
@@ -66,7 +66,7 @@ def unstretched(law_of_b: LawOfB, cuts: Cuts) -> Cuts:
     return tuple(map(statistic, cuts, law_of_b.pieces))
 
 
-def _statistic_at(u: Lane, lower: Lane, upper: Lane) -> tuple[Any, Any]:
+def _statistic_at(u: Batch, lower: Batch, upper: Batch) -> tuple[Any, Any]:
     """The statistic and its derivative in u, as `Extended` numbers."""
     reach = [
         pick((x == 0) | (abs(x) == INF), _REACH_FROM_ZERO, _REACH_FROM_OTHERS)
@@ -82,7 +82,7 @@ def _statistic_at(u: Lane, lower: Lane, upper: Lane) -> tuple[Any, Any]:
     return choose(u < 0, rest * growth + lower, -rest + upper), rest * growth / (growth + 1)
 
 
-def _place_of(t: Lane, lower: Lane, upper: Lane) -> Lane:
+def _place_of(t: Batch, lower: Batch, upper: Batch) -> Batch:
     """The inverse of `_statistic_at`."""
     above = pick(lower > -INF, np.log(t - lower), 0.0)
     below = pick(upper < INF, np.log(upper - t), 0.0)
@@ -99,23 +99,23 @@ class _InU(Kernel):
 
     work = 0
 
-    def __call__(self, u: Lane = 0.0, /, *design: Lane) -> Lane:
+    def __call__(self, u: Batch = 0.0, /, *design: Batch) -> Batch:
         if self.opposite is None or self.opposite.work >= self.kernel.work:
             return self._rounded(u, *design)
         # An integral is slow and may fail this far out, where the simpler tail often serves.
         rest = _InU(self.opposite)._rounded(u, *design)
         small = negated(rest < _LOG_MOST_FOR_COMPLEMENT)
-        return only_where(small, np.log(-np.expm1(rest)), self._rounded, u, *design)
+        return apply_where(small, np.log(-np.expm1(rest)), self._rounded, u, *design)
 
-    def at(self, x: float, design: tuple[Lane, ...]) -> Lane:
+    def at(self, x: float, design: tuple[Batch, ...]) -> Batch:
         return self(x, *design)
 
-    def _rounded(self, u: Lane, *design: Lane) -> Lane:
+    def _rounded(self, u: Batch, *design: Batch) -> Batch:
         found = nearest(self.precisely(u, *design)) + np.zeros(np.broadcast(u, *design).shape)
         end, at_end = pick(u < 0, *design[:2]), (abs(u) == INF) & (self.kind == "plain")
-        return only_where(at_end, found, self.kernel.leniently, end, *design[2:])
+        return apply_where(at_end, found, self.kernel.leniently, end, *design[2:])
 
-    def precisely(self, x: Lane, *design: Lane) -> Lane:
+    def precisely(self, x: Batch, *design: Batch) -> Batch:
         t, derivative = _statistic_at(x, *design[:2])
         value = self.kernel.precisely(t, *design[2:])
         if self.kind == "plain":

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from symcep.runtime.lanes import (
+from symcep.runtime.batches import (
     INF,
     NAN,
-    Lane,
+    Batch,
+    apply_where,
+    batch_size,
     blocks_of,
     clamp,
-    lane_count,
-    only_where,
     pick,
     rows_of,
 )
@@ -25,11 +25,11 @@ _NOISE = 1e-11
 _FARTHEST_TURN = 1e12
 
 
-def _signed_slope(t: Lane, factor: BayesFactor, setting: Setting, sign: Lane) -> Lane:
+def _signed_slope(t: Batch, factor: BayesFactor, setting: Setting, sign: Batch) -> Batch:
     return sign * setting.evaluate(factor.slope, t)
 
 
-def only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Lane:
+def only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Batch:
     """The peak or the trough, or NaN if there is none in the range."""
     arguments = (factor, setting, -1.0 if factor.form == "peak" else 1.0)
     reach = _FARTHEST_TURN * (1 + abs(whole.guess))
@@ -43,14 +43,21 @@ def scanned_turns(
     null: Law,
     setting: Setting,
     whole: Piece,
-    marks: tuple[Lane, ...],
-    breaks: tuple[Lane, ...],
-) -> list[Lane]:
-    """Every turning point that shows on a fine grid around the landmarks, as lanes."""
+    breakpoints: tuple[Batch, ...],
+    breaks: tuple[Batch, ...],
+) -> list[Batch]:
+    """Every turning point that shows on a fine grid around the landmarks, as batches."""
     low, high = (_null_quantile(null, setting, whole, p) for p in (0.25, 0.75))
     scale = high - low + setting.discrete
-    problem = (factor, setting, whole, scale, (low, high, whole.start, whole.end, *marks), breaks)
-    count = lane_count(problem)
+    problem = (
+        factor,
+        setting,
+        whole,
+        scale,
+        (low, high, whole.start, whole.end, *breakpoints),
+        breaks,
+    )
+    count = batch_size(problem)
     if count is None:
         return list(_scan(*problem)[:, 0])
     blocks = list(blocks_of(count, _DESIGNS_PER_SCAN))
@@ -61,11 +68,11 @@ def scanned_turns(
     return list(turns)
 
 
-def _null_quantile(null: Law, setting: Setting, whole: Piece, probability: float) -> Lane:
-    def excess(t: Lane, setting: Setting) -> Lane:
+def _null_quantile(null: Law, setting: Setting, whole: Piece, probability: float) -> Batch:
+    def excess(t: Batch, setting: Setting) -> Batch:
         inside = (setting.start < t) & (t < setting.end)
         outside = pick(t < setting.end, -INF, np.float64(0))
-        log_cdf = only_where(inside, outside, Setting.evaluate, setting, null.log_cdf, t)
+        log_cdf = apply_where(inside, outside, Setting.evaluate, setting, null.log_cdf, t)
         return log_cdf - np.log(probability)
 
     search = (setting.start + setting.discrete, setting.end, whole.guess, whole.step)
@@ -76,17 +83,17 @@ def _scan(
     factor: BayesFactor,
     setting: Setting,
     whole: Piece,
-    scale: Lane,
-    marks: tuple[Lane, ...],
-    breaks: tuple[Lane, ...],
-) -> Lane:
+    scale: Batch,
+    breakpoints: tuple[Batch, ...],
+    breaks: tuple[Batch, ...],
+) -> Batch:
     """Turning points as rows, NaN where a design (a column) has fewer than the others."""
     offsets = np.concatenate([-_LADDER, [0], _LADDER])[:, None] * scale
-    first, *others = marks + breaks
+    first, *others = breakpoints + breaks
     ladders = [first + offsets]
-    for mark in others:
+    for point in others:
         # Much further out than the first landmark, that one's ladder serves as well.
-        ladders.append(np.where(abs(offsets) <= 2 * abs(mark - first), mark + offsets, NAN))
+        ladders.append(np.where(abs(offsets) <= 2 * abs(point - first), point + offsets, NAN))
     grid = np.concatenate(np.broadcast_arrays(*ladders))
     inside = (whole.start + setting.discrete <= grid) & (grid <= whole.end) & (abs(grid) < INF)
     grid = np.sort(np.where(inside, grid, NAN), axis=0)[: inside.sum(axis=0).max()]

@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from symcep.runtime.kernels.chebyshev import Target
-from symcep.runtime.kernels.evaluation import INTEGRAL_WORK, PLAIN_WORK, Evaluation, Formula
-from symcep.runtime.kernels.fits import MOST_OCTAVES, OCTAVES, Fit, octave_of
-from symcep.runtime.lanes import blocks_of
-from symcep.runtime.numbers.extended import Floats, Indices, Real
+from symcep.runtime.batches import blocks_of
+from symcep.runtime.extended import Floats, Indices, Real
+from symcep.runtime.formulas.chebyshev import Target
+from symcep.runtime.formulas.evaluation import INTEGRAL_WORK, PLAIN_WORK, Evaluation, Formula
+from symcep.runtime.formulas.interpolant import MOST_OCTAVES, OCTAVES, Interpolant, octave_of
 
 VALUES_AT_ONCE = 16384
 _MOST_KNOWN_VALUES = 8192
@@ -28,16 +28,18 @@ _FITTING_WORK = 250_000
 _VALUES_PER_OCTAVE = 30
 
 # Given a design, the points near which a function may change abruptly.
-Marks: TypeAlias = Callable[[Sequence[float]], list[float]]
+Breakpoints: TypeAlias = Callable[[Sequence[float]], list[float]]
 
 
-class DesignMemory:
+class InterpolantCache:
     """Threads that race on it lose only work, never a value."""
 
-    def __init__(self, formula: Formula, marks: Marks, design: tuple[float, ...]) -> None:
-        self.evaluation, self._marks = Evaluation(formula, design), marks
+    def __init__(
+        self, formula: Formula, breakpoints: Breakpoints, design: tuple[float, ...]
+    ) -> None:
+        self.evaluation, self._breakpoints = Evaluation(formula, design), breakpoints
         self._work, self._fits = formula.work, formula.logarithm and formula.smooth
-        self._fit: Fit | None = None
+        self._fit: Interpolant | None = None
         # Costly values at whole numbers, which sums and searches ask for again and again.
         self._known: dict[float, float] = {}
         # The work done without a fit since the last fitting, and the single values among it.
@@ -130,7 +132,7 @@ class DesignMemory:
             self._extend_fit(wanted, points.max() if within else math.inf)
 
     def _extend_fit(self, octaves: Indices, highest: float = math.inf) -> None:
-        fit = self._fit or Fit()
+        fit = self._fit or Interpolant()
         octaves = octaves[np.abs(octaves % 2048 - 1023) < _FITTED_OCTAVES_FROM_ONE]
         octaves = octaves[fit.slots[octaves] == 0][: MOST_OCTAVES - fit.octave_count]
 
@@ -141,8 +143,8 @@ class DesignMemory:
             return
         self._spent = 0.0
         relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
-        marks = np.array(self._marks(self.evaluation.design), float)
-        self._fit = fit.extended_to(octaves, Target(function, relative, marks))
+        breakpoints = np.array(self._breakpoints(self.evaluation.design), float)
+        self._fit = fit.extended_to(octaves, Target(function, relative, breakpoints))
 
     def _in_blocks(self, x: Floats, quick: Callable[[Floats], Floats] | None) -> Floats:
         """Values from `quick`, and from the formula wherever that gives NaN."""
@@ -162,7 +164,7 @@ class DesignMemory:
 
 
 # As a decorator this takes half the time of a `with`.
-_silently_computed = np.errstate(all="ignore")(DesignMemory._computed)
+_silently_computed = np.errstate(all="ignore")(InterpolantCache._computed)
 
 
 def _cheap(work: int) -> bool:

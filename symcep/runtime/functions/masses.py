@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from symcep.runtime.numbers.extended import (
+from symcep.runtime.extended import (
     Extended,
     Floats,
     Real,
@@ -16,7 +16,7 @@ from symcep.runtime.numbers.extended import (
     choose,
     nearest,
 )
-from symcep.runtime.numbers.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
+from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
 
 # An interval with less than this share of a tail is integrated, not subtracted.
 _NARROW_SHARE = 0.02

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.numbers.extended import Extended, Real, amended, anywhere, choose, nearest
+from symcep.runtime.extended import Extended, Real, amended, anywhere, choose, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0

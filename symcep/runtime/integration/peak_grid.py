@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 
+from symcep.runtime.batches import blocks_of
+from symcep.runtime.extended import Floats, Real
 from symcep.runtime.integration.integrands import (
     DOUBLE_REACH,
     OFF_CENTRE,
@@ -13,13 +15,11 @@ from symcep.runtime.integration.integrands import (
     by_nodes,
 )
 from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, averages, hides_spike, log_totals
-from symcep.runtime.lanes import blocks_of
-from symcep.runtime.numbers.extended import Floats, Real
 
 _NODES_AT_ONCE = 16384
 # For this many elements all nodes go in one call, in which a law's tails share their coefficients.
 PEAKS_IN_ONE_CALL = 1024
-_MOST_CLIMBS = 14
+_MOST_NEWTON_STEPS = 14
 
 
 def _clipped(x: Floats, lowest: Real, highest: Real) -> Floats:
@@ -27,11 +27,11 @@ def _clipped(x: Floats, lowest: Real, highest: Real) -> Floats:
     return np.minimum(np.maximum(x, lowest), highest)
 
 
-def _climb(log_weight: Staged, start: Floats) -> tuple[Floats, Floats]:
+def _maximise(log_weight: Staged, start: Floats) -> tuple[Floats, Floats]:
     """Newton's method on differences: roughly each peak's place and width."""
     centre, span = start, np.ones_like(start)
     stencil = np.array([[-1.0], [0.0], [1.0]])
-    for _ in range(_MOST_CLIMBS):
+    for _ in range(_MOST_NEWTON_STEPS):
         left, height, right = log_weight(centre + stencil * span)
         # The floor on the curvature limits the width of a plateau, and lets the span double.
         width = span / np.sqrt(np.maximum(2 * height - left - right, 0.25))
@@ -55,7 +55,7 @@ def _stretched_grid(side: int, bend: float) -> tuple[Floats, Floats]:
     return np.array([one, steps, right, -left]).T, np.array([one, right / bend, left / bend]).T
 
 
-def peak_rule(integrand: Integrand, fineness: int) -> Floats:
+def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
     """Integrals or averages on a grid that is centred on each peak and stretched to its tails.
 
     Args:
@@ -66,12 +66,12 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
     def log_weight(nodes: Floats) -> Real:
         return by_nodes(weight(nodes), nodes)[1]
 
-    marks = _clipped(integrand.marks + OFF_CENTRE, -DOUBLE_REACH, DOUBLE_REACH)
-    start, best = marks[0], -np.inf
-    heights = log_weight(marks) if len(marks) > 1 or integrand.spiky else []
-    for mark, height in zip(marks, heights, strict=False):
-        start, best = np.where(height > best, mark, start), np.fmax(best, height)
-    centre, width = _climb(log_weight, start)
+    breakpoints = _clipped(integrand.breakpoints + OFF_CENTRE, -DOUBLE_REACH, DOUBLE_REACH)
+    start, best = breakpoints[0], -np.inf
+    heights = log_weight(breakpoints) if len(breakpoints) > 1 or integrand.narrow_features else []
+    for point, height in zip(breakpoints, heights, strict=False):
+        start, best = np.where(height > best, point, start), np.fmax(best, height)
+    centre, width = _maximise(log_weight, start)
 
     # A normal peak allows steps of 0.65 widths; a flank like exp(−exp(u)) allows 0.27.
     side = 20 if fineness == 1 else 32 * fineness
@@ -100,13 +100,15 @@ def peak_rule(integrand: Integrand, fineness: int) -> Floats:
     first, last = placing[[0, -1]] @ factors
     doubtful = (first < -DOUBLE_REACH) | (last > DOUBLE_REACH) | (mass < 1e-20) | (mass > 1e20)
     if len(heights):
-        outside = (marks < first) | (marks > last)
+        outside = (breakpoints < first) | (breakpoints > last)
         doubtful |= (outside & (heights > level - NEGLIGIBLE_DROP - 10)).any(axis=0)
-    if integrand.spiky:
-        left, right = np.split(log_weight(np.concatenate([marks - step, marks + step])), 2)
+    if integrand.narrow_features:
+        left, right = np.split(
+            log_weight(np.concatenate([breakpoints - step, breakpoints + step])), 2
+        )
         doubtful |= hides_spike((left, heights, right), level)
         # A small step on a smooth tail barely shows in the spectrum, so it needs close nodes.
-        doubtful |= ((np.abs(marks - centre) > linear) & (heights > level - 20)).any(axis=0)
+        doubtful |= ((np.abs(breakpoints - centre) > linear) & (heights > level - 20)).any(axis=0)
     result[doubtful] = np.nan
     return result
 

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from symcep.runtime.kernels.evaluation import AccuracyError
-from symcep.runtime.lanes import blockwise
-from symcep.runtime.numbers.extended import Floats, Real, amended, anywhere, extend, nearest
+from symcep.runtime.batches import blockwise
+from symcep.runtime.extended import Floats, Real, amended, anywhere, extend, nearest
+from symcep.runtime.formulas.evaluation import AccuracyError
 
 # Terms of this size can cancel without harm.
 _FAR_POINT = 1e5

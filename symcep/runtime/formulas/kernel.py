@@ -6,18 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symcep.runtime.integration.integrands import Staged
-from symcep.runtime.kernels.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
-from symcep.runtime.kernels.evaluation import (
-    INTEGRAL_WORK,
-    PLAIN_WORK,
-    AccuracyError,
-    Evaluation,
-    Formula,
-)
-from symcep.runtime.kernels.memory import VALUES_AT_ONCE, DesignMemory, Marks
-from symcep.runtime.lanes import distinct_rows, rows_of
-from symcep.runtime.numbers.extended import (
+from symcep.runtime.batches import distinct_rows, rows_of
+from symcep.runtime.extended import (
     Extended,
     Floats,
     Real,
@@ -26,6 +16,16 @@ from symcep.runtime.numbers.extended import (
     nearest,
     rearranged,
 )
+from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
+from symcep.runtime.formulas.cache import VALUES_AT_ONCE, Breakpoints, InterpolantCache
+from symcep.runtime.formulas.evaluation import (
+    INTEGRAL_WORK,
+    PLAIN_WORK,
+    AccuracyError,
+    Evaluation,
+    Formula,
+)
+from symcep.runtime.integration.integrands import Staged
 
 __all__ = ["AccuracyError", "Kernel"]
 
@@ -43,29 +43,31 @@ class Kernel:
     The arguments are those of `Formula`.
 
     Attributes:
-        marks: Where a fit must be checked. A model sets it to the landmarks of its laws.
+        breakpoints: Where a fit must be checked. A model sets it to the landmarks of its laws.
     """
 
     def __init__(self, staged: Callable[..., Staged], work: int, **traits: bool) -> None:
         self.work, self._formula = work, Formula(staged, work, **traits)
-        self.marks: Marks = lambda design: []
-        new_memory = functools.partial(DesignMemory, self._formula, lambda x: self.marks(x))
-        self._memory = functools.lru_cache(_REMEMBERED_DESIGNS)(new_memory)
+        self.breakpoints: Breakpoints = lambda design: []
+        new_cache = functools.partial(
+            InterpolantCache, self._formula, lambda x: self.breakpoints(x)
+        )
+        self._cache = functools.lru_cache(_REMEMBERED_DESIGNS)(new_cache)
 
     def __call__(self, x: Real = 0.0, /, *design: Real) -> Real:
         for argument in (x, *design):
             if not isinstance(argument, float):
                 with np.errstate(all="ignore"):
                     return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
-        return self._memory(design).one(x)
+        return self._cache(design).one(x)
 
     def at(self, x: float, design: tuple[Real, ...]) -> Real:
         """The value at one x, for a caller that has silenced NumPy's warnings."""
         try:
-            memory = self._memory(design)
+            cache = self._cache(design)
         except TypeError:  # several designs
             return self(x, *design)
-        return memory.one(x, True)
+        return cache.one(x, True)
 
     def leniently(self, x: Real, *design: Real) -> Real:
         """The value, or NaN where a call would raise an `AccuracyError`."""
@@ -83,8 +85,8 @@ class Kernel:
             return self(x + 0.0, *design)
         given = [extend(v) for v in design]
         if all(not v.shape and _fits_a_double(v) and not v.tail for v in given):
-            memory = self._memory(tuple(float(nearest(v)) for v in given))
-            return memory.evaluation.in_extended(extend(x))
+            cache = self._cache(tuple(float(nearest(v)) for v in given))
+            return cache.evaluation.in_extended(extend(x))
         return self._formula.staged(xp, *given)(extend(x))
 
     def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
@@ -106,9 +108,9 @@ class Kernel:
         x, *design = arguments = [self._single(array) for array in arrays]
         places = [i for i, v in enumerate(arguments) if isinstance(v, np.ndarray)]
         if not places:
-            return np.full(shape, self._memory(tuple(design)).one(x))[()]
+            return np.full(shape, self._cache(tuple(design)).one(x))[()]
         if places == [0]:
-            values = self._memory(tuple(design)).many(x.ravel()).reshape(x.shape)
+            values = self._cache(tuple(design)).many(x.ravel()).reshape(x.shape)
             return values if values.shape == shape else np.broadcast_to(values, shape).copy()
         result = np.empty(shape)
         if (groups := self._groups(design, result.size)) is not None:
@@ -130,20 +132,20 @@ class Kernel:
         if self.work < INTEGRAL_WORK or most < 2:
             return None
         shape = np.broadcast(*design).shape
-        lanes = tuple(np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in design)
-        sample = rows_of(lanes, slice(None, None, max(1, math.prod(shape) // 512)))
+        batches = tuple(np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in design)
+        sample = rows_of(batches, slice(None, None, max(1, math.prod(shape) // 512)))
         if len(distinct_rows(sample)[0]) > most:
             return None
-        chosen, places = distinct_rows(lanes)
+        chosen, places = distinct_rows(batches)
         if len(chosen) > most:
             return None
-        return [rows_of(lanes, row) for row in chosen], places.astype(np.uint8).reshape(shape)
+        return [rows_of(batches, row) for row in chosen], places.astype(np.uint8).reshape(shape)
 
     def _by_groups(self, result: Floats, x: Real, designs: list[Real], places: Real) -> Floats:
         x, places = (np.broadcast_to(v, result.shape).ravel() for v in (x, places))
         order, ends = np.argsort(places, kind="stable"), np.bincount(places).cumsum()
         for design, rows in zip(designs, np.split(order, ends[:-1]), strict=True):
-            result.ravel()[rows] = self._memory(design).many(x[rows])
+            result.ravel()[rows] = self._cache(design).many(x[rows])
         return result
 
     def _single(self, array: Floats) -> Real:

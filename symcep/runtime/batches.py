@@ -1,6 +1,6 @@
 """One piece of logic for one problem or for many.
 
-A *lane* is a NumPy scalar, shared by all the problems, or a flat array with an entry for each.
+A *batch* is a NumPy scalar, shared by all the problems, or a flat array with an entry for each.
 Scalars are many times quicker than arrays of one entry, and tell a formula that a design is shared.
 """
 
@@ -10,25 +10,25 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy import ndarray
 
-Lane: TypeAlias = Any
-Lanes = TypeVar("Lanes")
+Batch: TypeAlias = Any
+Nested = TypeVar("Nested")
 
 INF = np.float64(np.inf)
 NAN = np.float64(np.nan)
 # Between two of these, `&`, `|` and `^` are a hundred times quicker than `==` or a Python bool.
 YES, NO = np.True_, np.False_
 LARGEST = np.finfo(np.float64).max
-LANES_PER_BLOCK = 2**14
+BLOCK_SIZE = 2**14
 
 
-def pick(condition: Lane, chosen: Lane, other: Lane) -> Lane:
+def pick(condition: Batch, chosen: Batch, other: Batch) -> Batch:
     """`np.where`, without its cost for a scalar."""
     if type(condition) is ndarray:
         return np.where(condition, chosen, other)
     return chosen if condition else other
 
 
-def clamp(value: Lane, lowest: Lane, highest: Lane) -> Lane:
+def clamp(value: Batch, lowest: Batch, highest: Batch) -> Batch:
     """`np.clip`, without its cost for a scalar."""
     under, over = value < lowest, value > highest
     if type(under) is ndarray or type(over) is ndarray:
@@ -36,39 +36,39 @@ def clamp(value: Lane, lowest: Lane, highest: Lane) -> Lane:
     return lowest if under else highest if over else value
 
 
-def negated(condition: Lane) -> Lane:
+def negated(condition: Batch) -> Batch:
     """Logical not. `~` is slow on a NumPy scalar, and turns a Python bool into an integer."""
     return ~condition if type(condition) is ndarray else NO if condition else YES
 
 
-def rows_of(lanes: Lanes, rows: Any) -> Lanes:
-    """Keep the given rows of a lane, or of every lane in nested tuples."""
-    found: Any = lanes
-    if isinstance(lanes, np.ndarray):
-        found = lanes[rows]
-    elif isinstance(lanes, tuple):
-        found = tuple.__new__(type(lanes), [rows_of(lane, rows) for lane in lanes])
-    kept: Lanes = found
+def rows_of(batches: Nested, rows: Any) -> Nested:
+    """Keep the given rows of a batch, or of every batch in nested tuples."""
+    found: Any = batches
+    if isinstance(batches, np.ndarray):
+        found = batches[rows]
+    elif isinstance(batches, tuple):
+        found = tuple.__new__(type(batches), [rows_of(batch, rows) for batch in batches])
+    kept: Nested = found
     return kept
 
 
-def filled_like(lanes: Any, count: int) -> Any:
-    """Fresh arrays of `count` entries that hold `lanes`, nested as they are."""
-    if isinstance(lanes, tuple):
-        return tuple.__new__(type(lanes), [filled_like(lane, count) for lane in lanes])
-    return np.full(count, lanes)
+def filled_like(batches: Any, count: int) -> Any:
+    """Fresh arrays of `count` entries that hold `batches`, nested as they are."""
+    if isinstance(batches, tuple):
+        return tuple.__new__(type(batches), [filled_like(batch, count) for batch in batches])
+    return np.full(count, batches)
 
 
-def store_rows(target: Any, rows: Any, lanes: Any) -> None:
-    """Write `lanes` into the given rows of `target`, which is nested in the same way."""
+def store_rows(target: Any, rows: Any, batches: Any) -> None:
+    """Write `batches` into the given rows of `target`, which is nested in the same way."""
     if isinstance(target, tuple):
-        for part, lane in zip(target, lanes, strict=True):
-            store_rows(part, rows, lane)
+        for part, batch in zip(target, batches, strict=True):
+            store_rows(part, rows, batch)
     else:
-        target[rows] = lanes
+        target[rows] = batches
 
 
-def only_where(needed: Lane, other: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+def apply_where(needed: Batch, other: Any, function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)` where `needed`, and `other` elsewhere, without computing it there."""
     if type(needed) is not ndarray:
         return function(*arguments) if needed else other
@@ -82,24 +82,24 @@ def only_where(needed: Lane, other: Any, function: Callable[..., Any], *argument
     return result
 
 
-def lane_count(lanes: tuple[Any, ...]) -> int | None:
-    """The length of the arrays among nested lanes, or None if all are scalars."""
-    for lane in lanes:
-        if type(lane) is ndarray:
-            return lane.size
-        if isinstance(lane, tuple) and (count := lane_count(lane)) is not None:
+def batch_size(batches: tuple[Any, ...]) -> int | None:
+    """The length of the arrays among nested batches, or None if all are scalars."""
+    for batch in batches:
+        if type(batch) is ndarray:
+            return batch.size
+        if isinstance(batch, tuple) and (count := batch_size(batch)) is not None:
             return count
     return None
 
 
-def blocks_of(count: int, size: int = LANES_PER_BLOCK) -> Iterator[slice]:
+def blocks_of(count: int, size: int = BLOCK_SIZE) -> Iterator[slice]:
     """Slices that cover `count` rows."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def blockwise(function: Callable[..., Lane], *arguments: Any, size: int = LANES_PER_BLOCK) -> Lane:
+def blockwise(function: Callable[..., Batch], *arguments: Any, size: int = BLOCK_SIZE) -> Batch:
     """`function(*arguments)`, some rows at a time so that its temporaries stay small."""
-    count = lane_count(arguments)
+    count = batch_size(arguments)
     if count is None or 0 < count <= size:
         return function(*arguments)
     result = np.empty(count)
@@ -108,9 +108,9 @@ def blockwise(function: Callable[..., Lane], *arguments: Any, size: int = LANES_
     return result
 
 
-def distinct_rows(lanes: tuple[Lane, ...]) -> tuple[Lane, Lane]:
-    """One row for each distinct combination of the lanes, and the place of every row among them."""
-    arrays = [lane for lane in lanes if isinstance(lane, np.ndarray)]
+def distinct_rows(batches: tuple[Batch, ...]) -> tuple[Batch, Batch]:
+    """One row for each distinct combination of values, and the place of every row among them."""
+    arrays = [batch for batch in batches if isinstance(batch, np.ndarray)]
     if not arrays:
         return 0, 0
     order = np.lexsort(arrays)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from symcep.runtime.numbers.extended import Floats, Real
+from symcep.runtime.extended import Floats, Real
 
 _FIT_TOLERANCE = 1.5e-13
 # The nodes beyond those that a series needs show how well it fits.
@@ -18,12 +18,12 @@ class Target(NamedTuple):
     """A function to fit, to the absolute tolerance or to the `relative` one.
 
     Attributes:
-        marks: Where it may have a bump too narrow for the nodes to see, as a mixture's law can.
+        breakpoints: Where it may have a bump too narrow for the nodes, as a mixture's law can.
     """
 
     function: Callable[[Floats], Floats]
     relative: float
-    marks: Floats
+    breakpoints: Floats
 
 
 class Series(NamedTuple):
@@ -52,8 +52,10 @@ def chebyshev_panels(
 ) -> Series:
     """The panels that fit. `worth_halving(centre, half, failed)` picks those to try again."""
     nodes, to_series, to_misses = _fitting_rule(degree)
-    marks = target.marks[(abs(target.marks[:, None] - centre) <= half).any(axis=1)]
-    at_marks = target.function(marks) if len(marks) else marks
+    breakpoints = target.breakpoints[
+        (abs(target.breakpoints[:, None] - centre) <= half).any(axis=1)
+    ]
+    at_breakpoints = target.function(breakpoints) if len(breakpoints) else breakpoints
     found = []
     while len(centre):
         values = target.function((centre + half * nodes[:, None]).ravel()).reshape(len(nodes), -1)
@@ -66,8 +68,8 @@ def chebyshev_panels(
         good &= np.abs(change).max(axis=0) < 200 * lowest
         series = to_series @ change
         series[0] += base
-        for mark, value in zip(marks, at_marks, strict=True):
-            local = (mark - centre) / half
+        for point, value in zip(breakpoints, at_breakpoints, strict=True):
+            local = (point - centre) / half
             miss = abs(chebyshev.chebval(local, series, tensor=False) - value)
             good &= ~((abs(local) <= 1) & (miss > 4 * tolerance))
         found.append((centre[good], half[good], series[:, good]))

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from symcep.runtime.extended import Floats, Indices, Real
 from symcep.runtime.fields import computed_once
-from symcep.runtime.kernels.chebyshev import Target, chebyshev_panels
-from symcep.runtime.numbers.extended import Floats, Indices, Real
+from symcep.runtime.formulas.chebyshev import Target, chebyshev_panels
 
 _FIT_DEGREE = 9
 _CELL_BITS = 12
@@ -57,7 +57,7 @@ def _to_powers() -> Floats:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Interpolant:
     """The octaves fitted so far. It never changes, so threads may share it.
 
     Attributes:
@@ -73,13 +73,13 @@ class Fit:
     def octave_count(self) -> int:
         return (len(self.cells) >> _CELL_BITS) - 1
 
-    def extended_to(self, octaves: Indices, target: Target) -> "Fit":
+    def extended_to(self, octaves: Indices, target: Target) -> "Interpolant":
         """This fit and some new octaves."""
         rows = _fit_panels(target, start_of(octaves))
         slots = self.slots.copy()
         slots[octaves] = len(self.cells) + (np.arange(len(octaves)) << _CELL_BITS)
         cells = np.concatenate([self.cells, np.zeros(len(octaves) << _CELL_BITS, np.uint16)])
-        fit = Fit(slots, cells, np.concatenate([self.panels, rows.T], axis=1))
+        fit = Interpolant(slots, cells, np.concatenate([self.panels, rows.T], axis=1))
         inward = np.copysign(1 / rows[:, 1], rows[:, 0])
         firsts = fit._cell_of(rows[:, 0] - inward)
         lasts = fit._cell_of(np.nextafter(rows[:, 0] + inward, 0))

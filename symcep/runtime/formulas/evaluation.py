@@ -8,14 +8,14 @@ from enum import IntEnum
 
 import numpy as np
 
-from symcep.runtime.integration.integrands import Staged
-from symcep.runtime.kernels.arithmetic import (
+from symcep.runtime.batches import blocks_of
+from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest
+from symcep.runtime.formulas.arithmetic import (
     DOUBLE_ARITHMETIC,
     EXTENDED_ARITHMETIC,
     STRICT_ARITHMETIC,
 )
-from symcep.runtime.lanes import blocks_of
-from symcep.runtime.numbers.extended import Extended, Floats, Real, choose, extend, nearest
+from symcep.runtime.integration.integrands import Staged
 
 # Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
 # of them neither overflows nor underflows.

@@ -5,16 +5,16 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.numbers.extended import Real, amended, anywhere, choose, nearest
-from symcep.runtime.numbers.logarithms import (
+from symcep.runtime.extended import Real, amended, anywhere, choose, nearest
+from symcep.runtime.functions.logarithms import (
     HALF_LOG_TWO_PI,
     exp_excess,
     log1p_shortfall,
     poisson_deviance,
     stirling_remainder,
 )
-from symcep.runtime.numbers.masses import StandardLaw
-from symcep.runtime.numbers.positive_laws import SMALLEST_TAIL, PositiveLaw
+from symcep.runtime.functions.masses import StandardLaw
+from symcep.runtime.functions.positive_laws import SMALLEST_TAIL, PositiveLaw
 
 _NEXT = 1 + 2.0**-52
 # A larger shape, beside a moderate one, does no more than rescale the odds near the mode.
@@ -51,20 +51,20 @@ class BetaLaw(PositiveLaw):
 
     def _log_kernel(self, x: Real, *shapes: Real) -> Real:
         a, b = shapes
-        both, fall = a + b, self._fall(x, a, b)
+        both, fall = a + b, self._negative_slope(x, a, b)
         remainders = stirling_remainder(both) - stirling_remainder(a) - stirling_remainder(b)
         at_mode = np.log(a * b / both) * 0.5 + (remainders - HALF_LOG_TWO_PI)
         rest = both / (1 + x)
         return at_mode - poisson_deviance(a, rest * x, fall) - poisson_deviance(b, rest, -fall)
 
-    def _fall(self, x: Real, *shapes: Real) -> Real:
+    def _negative_slope(self, x: Real, *shapes: Real) -> Real:
         a, b = shapes
         return (b * x - a) / (1 + x)
 
     def _curvature(self, x: Real, *shapes: Real) -> Real:
         return (shapes[0] + shapes[1]) / (2 + x + 1 / x)
 
-    def _bend(self, steps: Real, x: Real, *shapes: Real) -> Real:
+    def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
         # log(1 + p·expm1(s)) − p·s is unchanged by (p, s) → (1 − p, −s), so take the smaller p.
         share, steps = np.minimum(x, 1) / (1 + x), choose(x < 1, 1.0, -1.0) * steps
         bend = share * exp_excess(steps) - log1p_shortfall(share * np.expm1(steps))

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symcep.runtime.extended import Floats, Real
+from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM
 from symcep.runtime.integration.integrands import (
     AVERAGE_HEADROOM,
     OFF_CENTRE,
@@ -22,13 +24,11 @@ from symcep.runtime.integration.trapezoid import (
     log_totals,
     spectrum_rows,
 )
-from symcep.runtime.numbers.extended import Floats, Real
-from symcep.runtime.numbers.logarithms import DOUBLE_HEADROOM
 
 _GRID_STEP = 1 / 7
-# The grid serves marks that are this close together, and this close to 0.
-_WIDEST_MARKS = 60
-_FURTHEST_MARK = 200
+# The grid serves breakpoints that are this close together, and this close to 0.
+_WIDEST_BREAKPOINTS = 60
+_FURTHEST_BREAKPOINT = 200
 _MOST_ZOOMS = 3
 _ZOOMED_PART = slice(70, -70)
 
@@ -109,39 +109,49 @@ class _Look:
 
 
 def glance(
-    weight: Staged, value: Staged | None, marks: Sequence[Real], spiky: bool, costly: bool
+    weight: Staged,
+    value: Staged | None,
+    breakpoints: Sequence[Real],
+    narrow_features: bool,
+    costly: bool,
 ) -> float:
     """One integral, or one average.
 
     Args:
         costly: Whether one more call, to find the nodes that count, is cheaper than all the nodes.
     """
-    marks = [float(mark) for mark in marks if math.isfinite(mark)] or [0.0]
-    low, high = min(marks), max(marks)
-    if high - low > _WIDEST_MARKS or low < -_FURTHEST_MARK or high > _FURTHEST_MARK:
+    breakpoints = [float(point) for point in breakpoints if math.isfinite(point)] or [0.0]
+    low, high = min(breakpoints), max(breakpoints)
+    if (
+        high - low > _WIDEST_BREAKPOINTS
+        or low < -_FURTHEST_BREAKPOINT
+        or high > _FURTHEST_BREAKPOINT
+    ):
         return math.nan
     centre = (low + high) / 2 + OFF_CENTRE
     offsets, log_spacing = _fixed_grid()
     if costly:
-        part = _scouted(weight, centre, high - centre)
+        part = _pilot_range(weight, centre, high - centre)
         offsets, log_spacing = offsets[part], log_spacing[part]
-    look = _Look(weight, offsets + centre, log_spacing, spiky and _beside(marks, _GRID_STEP))
+    look = _Look(
+        weight, offsets + centre, log_spacing, narrow_features and _beside(breakpoints, _GRID_STEP)
+    )
     if not look.resolved():
-        return _zoomed(weight, value, marks, look)
-    return math.nan if spiky and look.hides_spike() else look.result(value, 0.0)
+        return _zoomed(weight, value, breakpoints, look)
+    return math.nan if narrow_features and look.hides_spike() else look.result(value, 0.0)
 
 
-def _beside(marks: Sequence[float], step: float) -> list[float]:
-    return [mark + shift for mark in marks for shift in (-step, OFF_CENTRE, step)]
+def _beside(breakpoints: Sequence[float], step: float) -> list[float]:
+    return [point + shift for point in breakpoints for shift in (-step, OFF_CENTRE, step)]
 
 
-def _scouted(weight: Staged, centre: float, spread: float) -> slice:
+def _pilot_range(weight: Staged, centre: float, spread: float) -> slice:
     """The part of the grid where the weight counts, from a few nodes and the chords beyond them."""
     offsets = _fixed_grid()[0]
-    scouts = np.arange(-1.0 * math.ceil(spread + 3), spread + 4)
-    heights = by_nodes(weight(scouts + centre), scouts)[1]
+    pilot = np.arange(-1.0 * math.ceil(spread + 3), spread + 4)
+    heights = by_nodes(weight(pilot + centre), pilot)[1]
     above = heights - (heights.max() - NEGLIGIBLE_DROP - 10)
-    if not (counted := scouts[above > 0]).size:
+    if not (counted := pilot[above > 0]).size:
         return slice(None)
     low, high = (
         counted[end] + side * (1 + max(above[end], 0) / max(above[end - side] - above[end], 0.01))
@@ -151,7 +161,9 @@ def _scouted(weight: Staged, centre: float, spread: float) -> slice:
     return slice(max(first - 1, 0), last + 1)
 
 
-def _zoomed(weight: Staged, value: Staged | None, marks: Sequence[float], first: _Look) -> float:
+def _zoomed(
+    weight: Staged, value: Staged | None, breakpoints: Sequence[float], first: _Look
+) -> float:
     """The result from the middle of the grid, shrunk onto a peak that was too narrow for it."""
     offsets, log_spacing = (part[_ZOOMED_PART] for part in _fixed_grid())
     look, step = first, _GRID_STEP
@@ -162,9 +174,9 @@ def _zoomed(weight: Staged, value: Staged | None, marks: Sequence[float], first:
         step = 0.4 * width
         scale = step / _GRID_STEP
         nodes = offsets * scale + centre
-        look = _Look(weight, nodes, log_spacing + math.log(scale), _beside(marks, step))
+        look = _Look(weight, nodes, log_spacing + math.log(scale), _beside(breakpoints, step))
         if look.resolved():
-            seen = np.concatenate([first.nodes, marks])
+            seen = np.concatenate([first.nodes, breakpoints])
             heights = [first.heights[: len(first.nodes)], look.heights[len(nodes) + 1 :: 3]]
             elsewhere = np.concatenate(heights)[(seen < nodes[0]) | (seen > nodes[-1])]
             if look.hides_spike() or (elsewhere > look.level - NEGLIGIBLE_DROP).any():
@@ -173,13 +185,15 @@ def _zoomed(weight: Staged, value: Staged | None, marks: Sequence[float], first:
     return math.nan
 
 
-def glances(integrand: Integrand) -> Floats:
+def on_fixed_grid(integrand: Integrand) -> Floats:
     """Several integrals or averages, each on the whole grid."""
-    marks, (offsets, log_spacing) = integrand.marks + OFF_CENTRE, _fixed_grid()
-    low, high, count = marks.min(axis=0), marks.max(axis=0), len(offsets)
+    breakpoints, (offsets, log_spacing) = integrand.breakpoints + OFF_CENTRE, _fixed_grid()
+    low, high, count = breakpoints.min(axis=0), breakpoints.max(axis=0), len(offsets)
     points = nodes = offsets[:, None] + (low + high) / 2
-    if integrand.spiky:
-        points = np.concatenate([nodes, marks - _GRID_STEP, marks, marks + _GRID_STEP])
+    if integrand.narrow_features:
+        points = np.concatenate(
+            [nodes, breakpoints - _GRID_STEP, breakpoints, breakpoints + _GRID_STEP]
+        )
     terms = integrand.weight(*integrand.arguments)(points)
     constant, heights = by_nodes(terms, points)
     logs = heights[:count] + log_spacing[:, None]
@@ -192,8 +206,8 @@ def glances(integrand: Integrand) -> Floats:
     else:
         values = integrand.value(*integrand.arguments)(nodes)
         result = averages(roots, np.square(roots), values, size)
-    doubtful = (high - low > _WIDEST_MARKS) | (np.maximum(high, -low) > _FURTHEST_MARK)
-    if integrand.spiky:
-        doubtful |= hides_spike(heights[count:].reshape(3, len(marks), -1), level)
+    doubtful = (high - low > _WIDEST_BREAKPOINTS) | (np.maximum(high, -low) > _FURTHEST_BREAKPOINT)
+    if integrand.narrow_features:
+        doubtful |= hides_spike(heights[count:].reshape(3, len(breakpoints), -1), level)
     result[doubtful] = np.nan
     return result

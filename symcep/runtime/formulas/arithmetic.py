@@ -5,11 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symcep.runtime.integration.integrands import Staged
-from symcep.runtime.integration.quadrature import integrate
-from symcep.runtime.numbers.beta_laws import BetaLaw, StudentLaw
-from symcep.runtime.numbers.extended import Real, choose, extend
-from symcep.runtime.numbers.logarithms import (
+from symcep.runtime.extended import Real, choose, extend
+from symcep.runtime.functions.beta_laws import BetaLaw, StudentLaw
+from symcep.runtime.functions.logarithms import (
     deviance,
     exp_excess,
     log_add_exp,
@@ -24,8 +22,10 @@ from symcep.runtime.numbers.logarithms import (
     subtotal,
     total,
 )
-from symcep.runtime.numbers.masses import NormalLaw
-from symcep.runtime.numbers.positive_laws import GammaLaw
+from symcep.runtime.functions.masses import NormalLaw
+from symcep.runtime.functions.positive_laws import GammaLaw
+from symcep.runtime.integration.integrands import Staged
+from symcep.runtime.integration.quadrature import integrate
 
 __all__ = [
     "DOUBLE_ARITHMETIC",
@@ -76,24 +76,24 @@ class Arithmetic:
         self,
         weight: Callable[..., Staged],
         arguments: list[Real],
-        marks: list[Real],
+        breakpoints: list[Real],
         **options: Real,
     ) -> Real:
         """log ∫ exp(weight) over the real line, or a log sum. The options are `integrate`'s."""
         bound = functools.partial(weight, self)
-        return integrate(bound, None, arguments, marks, extended=self.extended, **options)
+        return integrate(bound, None, arguments, breakpoints, extended=self.extended, **options)
 
     def average(
         self,
         value: Callable[..., Staged],
         weight: Callable[..., Staged],
         arguments: list[Real],
-        marks: list[Real],
+        breakpoints: list[Real],
         **options: Real,
     ) -> Real:
         """The mean of `value` under the weight of `log_integral`."""
         bound = functools.partial(weight, self), functools.partial(value, self)
-        return integrate(*bound, arguments, marks, extended=self.extended, **options)
+        return integrate(*bound, arguments, breakpoints, extended=self.extended, **options)
 
 
 DOUBLE_ARITHMETIC = Arithmetic(extended=False)

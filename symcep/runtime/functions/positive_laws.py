@@ -11,7 +11,7 @@ from abc import abstractmethod
 import numpy as np
 from scipy import special
 
-from symcep.runtime.numbers.extended import (
+from symcep.runtime.extended import (
     Extended,
     Floats,
     Real,
@@ -21,8 +21,8 @@ from symcep.runtime.numbers.extended import (
     extend,
     nearest,
 )
-from symcep.runtime.numbers.logarithms import exp_excess, log_gamma_kernel
-from symcep.runtime.numbers.masses import StandardLaw, legendre_rule
+from symcep.runtime.functions.logarithms import exp_excess, log_gamma_kernel
+from symcep.runtime.functions.masses import StandardLaw, legendre_rule
 
 SMALLEST_TAIL = 1e-250
 # With no shape below this, log X is so nearly normal that a Gauss rule serves up to the mode.
@@ -59,7 +59,7 @@ class PositiveLaw(StandardLaw):
         """log(x·density)."""
 
     @abstractmethod
-    def _fall(self, x: Real, *shapes: Real) -> Real:
+    def _negative_slope(self, x: Real, *shapes: Real) -> Real:
         """Minus the first derivative of the log kernel in log x."""
 
     @abstractmethod
@@ -67,7 +67,7 @@ class PositiveLaw(StandardLaw):
         """Minus its second derivative."""
 
     @abstractmethod
-    def _bend(self, steps: Real, x: Real, *shapes: Real) -> Real:
+    def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
         """How far it has dropped below its tangent after `steps` in log x, for doubles."""
 
     def _extended(self, x: Real, *shapes: Real) -> list[Real]:
@@ -95,7 +95,7 @@ class PositiveLaw(StandardLaw):
         ratio = amended(ratio, doubtful, self._log_integrated_ratio, side, *arguments)
         least = functools.reduce(np.minimum, map(nearest, shapes))
         if not isinstance(ratio, Extended) and anywhere(noisy := least > _NOISY_RATIO_SHAPE):
-            central = abs(self._fall(x, *shapes)) < 0.005 * least
+            central = abs(self._negative_slope(x, *shapes)) < 0.005 * least
             ratio = choose(noisy & central, np.nan, ratio)
         return ratio + np.log(x)
 
@@ -109,7 +109,7 @@ class PositiveLaw(StandardLaw):
             unfit = unfit & (x.head > 0) & (x.head < np.inf)
         elif anywhere(unfit):
             # Beyond 4.5 standard deviations, SciPy cuts a series short when the shape is huge.
-            distance = side * self._fall(*rough) / np.sqrt(self._curvature(*rough))
+            distance = side * self._negative_slope(*rough) / np.sqrt(self._curvature(*rough))
             huge = least > self._largest_shape_for_scipy
             unfit = unfit & (distance > -9) & (distance < np.inf) & (huge | (abs(distance) > 3))
         if anywhere(unfit):
@@ -123,7 +123,7 @@ class PositiveLaw(StandardLaw):
 
     def _log_outer_ratio(self, x: Real, *shapes: Real) -> tuple[Real, Real]:
         """The side of the mode that x is on, and the log of the tail there over the kernel."""
-        fall, curvature = self._fall(x, *shapes), self._curvature(x, *shapes)
+        fall, curvature = self._negative_slope(x, *shapes), self._curvature(x, *shapes)
         side, fall = choose(fall > 0, 1.0, -1.0), abs(fall)
         ratio = self._log_steep_ratio(side, fall, x, *shapes)
         gentle = fall * fall < _STEEP**2 * curvature
@@ -137,9 +137,9 @@ class PositiveLaw(StandardLaw):
         """The area under the tangent, corrected by Gauss–Laguerre quadrature."""
         nodes, weights = _laguerre_rule()
         steps = np.multiply.outer(nodes, side / nearest(fall))
-        bend = self._bend(steps, *map(nearest, arguments))
+        drop = self._drop_below_tangent(steps, *map(nearest, arguments))
         # A point beyond the range of doubles leaves no bend to speak of.
-        losses = np.expm1(-np.where(np.isfinite(bend), bend, 0))
+        losses = np.expm1(-np.where(np.isfinite(drop), drop, 0))
         return np.log1p(weights @ losses) - np.log(fall)
 
     def _log_gentle_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
@@ -148,7 +148,9 @@ class PositiveLaw(StandardLaw):
         length = 2 * _INTEGRATED_DROP / (fall + spread)
         nodes, weights = legendre_rule(28)
         steps = np.multiply.outer(nodes, nearest(length))
-        drops = steps * nearest(fall) + self._bend(side * steps, *map(nearest, arguments))
+        drops = steps * nearest(fall) + self._drop_below_tangent(
+            side * steps, *map(nearest, arguments)
+        )
         return np.log(length * (weights @ np.exp(-drops)))
 
     def _log_integrated_tail(self, side: int, *arguments: Real) -> Real:
@@ -173,11 +175,11 @@ class GammaLaw(PositiveLaw):
     def _log_kernel(self, x: Real, *shapes: Real) -> Real:
         return log_gamma_kernel(x, *shapes)
 
-    def _fall(self, x: Real, *shapes: Real) -> Real:
+    def _negative_slope(self, x: Real, *shapes: Real) -> Real:
         return x - shapes[0]
 
     def _curvature(self, x: Real, *shapes: Real) -> Real:
         return x
 
-    def _bend(self, steps: Real, x: Real, *shapes: Real) -> Real:
+    def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
         return x * exp_excess(steps)
