@@ -10,7 +10,7 @@ import numpy as np
 
 import symcep
 from benchmarks.harness import Case, run_symcep
-from symcep.emit.documents import render
+from symcep.emit.documents.article import render
 from symcep.emit.pdf import compile_pdf
 
 

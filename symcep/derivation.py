@@ -132,7 +132,7 @@ class Derivation:
 
     def document(self, format: str = "latex") -> str:
         """The document as "latex", "fragment" (LaTeX without a preamble), "markdown" or "text"."""
-        from symcep.emit.documents import render
+        from symcep.emit.documents.article import render
 
         return render(self.checked(), format)
 

@@ -9,7 +9,7 @@ import pytest
 from symcep import catalogue
 from symcep.cli import main
 from symcep.emit import pdf
-from symcep.emit.documents import render
+from symcep.emit.documents.article import render
 from symcep.files import is_generated
 from symcep.handbook import handbook
 from tests.documents.models import UNSEEN, derived

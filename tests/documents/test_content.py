@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from sympy import Rational
 
 import symcep
-from symcep.emit.documents import render
+from symcep.emit.documents.article import render
 from symcep.emit.documents.characters import latex_text
 from symcep.emit.documents.numbers import Numbers
 from symcep.emit.documents.rounding import fixed, significant

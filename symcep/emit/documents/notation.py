@@ -168,3 +168,9 @@ class Notation:
 def function_name(name: str) -> str:
     """The TeX for a function that the derivation names, such as `psi^-1`."""
     return (_parse(name) or Glyph(rf"\mathrm{{{re.sub('[^A-Za-z0-9]', '', name)}}}")).tex
+
+
+def identifier(glyph: Glyph) -> str:
+    """A letter of ours as a Python name, such as nu1."""
+    spelt = {letter: name for name, letter in GREEK.items()}
+    return "".join(spelt.get(c, c) for c in re.sub(r"[_{}]|\(.*", "", glyph.tex))

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from sympy import Basic, preorder_traversal
+from sympy import Basic, Expr, preorder_traversal
 from sympy.core.relational import Relational
 
 from symcep.emit.documents import layout, survey
 from symcep.emit.documents.abbreviations import repeated_parts
-from symcep.emit.documents.algebra import size
+from symcep.emit.documents.algebra import is_algebraic, size
 from symcep.emit.documents.blocks import Display, Formula, Line, Words, listed, say
 from symcep.emit.documents.laws import law
 from symcep.emit.documents.layout import LINE, Math, atom
-from symcep.emit.documents.notation import Notation
+from symcep.emit.documents.notation import Notation, identifier
 from symcep.emit.documents.printer import RELATIONS, Printer
-from symcep.emit.documents.special import legend_of
+from symcep.emit.documents.special import Group, Total, legend_of
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.record import ScalarRecord, Step, Topic
 
@@ -98,6 +99,18 @@ class Typesetter:
             else:
                 yield letter, atom("= ") + self._print(part, False, LINE - 4)
 
+    def named_parts(self) -> dict[str, Expr]:
+        """The algebraic parts that have a letter, in the record's own symbols."""
+        plain = dict(self._degrees)
+        for part, name in self._names.items():
+            list(self._definitions(name))
+            plain[name] = part.xreplace(plain).replace(Group, lambda total: total)
+        return {
+            identifier(self._notation.glyph(name)): part
+            for name, part in plain.items()
+            if not part.has(Total) and is_algebraic(part)
+        }
+
     def news(self) -> Words:
         """The definitions that are owed to the reader, as a clause."""
         clause = listed(self._news)
@@ -154,3 +167,9 @@ def _set_out(rows: Sequence[Sides], numbered: bool) -> Display:
         for index, line in enumerate(broken):
             lines.append(Line("" if index else left.tex, line.tex, index + 1 == len(broken)))
     return Display(tuple(lines), numbered, too_wide)
+
+
+@lru_cache(maxsize=16)
+def named_parts(record: ScalarRecord) -> dict[str, Expr]:
+    """The terms that the document names, by its letters in ASCII. Generated code uses them too."""
+    return Typesetter(record, flat=True).named_parts()
