@@ -7,9 +7,9 @@ from symcep.analysis.data.linear import (
     regression,
     regression_from_stats,
 )
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.proportions import binomtest, fisher_exact
 from symcep.analysis.data.rates import poisson_ratio_test, poisson_test
-from symcep.analysis.data.result import DataResult
 from symcep.analysis.data.ttests import (
     ttest_1samp,
     ttest_1samp_from_stats,

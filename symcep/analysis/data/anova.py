@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Faults, Floats, NanPolicy, quietly
-from symcep.analysis.data.moments import Moments
-from symcep.analysis.data.noncentral import f_noncentrality
+from symcep.analysis.data.intervals import f_noncentrality
+from symcep.analysis.data.moments import Moments, within_groups
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import f_prior
-from symcep.analysis.data.result import DataResult, Question
+from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.runtime import computed_once
@@ -58,7 +59,7 @@ def f_oneway(
     _require_groups(len(samples), "; pass each as an argument of its own, as in f_oneway(*groups)")
     run = Run("two-sided", options)
     named = {f"sample {number}": sample for number, sample in enumerate(samples, 1)}
-    groups = Sampler(run.faults, axis, nan_policy, keepdims).summaries(named)
+    groups = Sampler(run, axis, nan_policy, keepdims).summaries(named)
     return _anova_of_groups(run, groups, prior_scale)
 
 
@@ -76,13 +77,17 @@ def f_oneway_from_stats(
     The first axis of each runs over the groups; `stds` and `nobs` may be one number for all.
     """
     run = Run("two-sided", options)
-    columns = [checks.numbers(*pair) for pair in (("means", means), ("stds", stds), ("nobs", nobs))]
+    given = {"means": means, "stds": stds, "nobs": nobs}
+    columns = [checks.numbers(*pair) for pair in given.items()]
+    for name, values in given.items():
+        run.align(name, values, ["groups", -1])
     count = len(np.atleast_1d(columns[0]))
     _require_groups(count)
     if any(column.ndim and len(column) != count for column in columns):
         raise ValueError(f"stds and nobs must each have one entry for each of the {count} means")
     rows = zip(*(column if column.ndim else [column] * count for column in columns), strict=True)
-    groups = [given_moments(run.faults, mean, std, size) for mean, std, size in rows]
+    precision = checks.precision(means)
+    groups = [given_moments(run, mean, std, size, precision=precision) for mean, std, size in rows]
     return _anova_of_groups(run, groups, prior_scale)
 
 
@@ -92,10 +97,10 @@ def f_oneway_from_f(
 ) -> AnovaResult:
     """`f_oneway` from a reported F and the list of the groups' sizes."""
     run = Run("two-sided", options)
-    sizes = [run.faults.count("nobs", size) for size in np.atleast_1d(checks.numbers("nobs", nobs))]
+    sizes = [run.count("nobs", size) for size in np.atleast_1d(checks.numbers("nobs", nobs))]
     _require_groups(len(sizes))
     design = _anova_design(run.faults, sizes)
-    return _anova(run, run.faults.spread("F", f), sizes, design, prior_scale)
+    return _anova(run, run.spread("F", f), sizes, design, prior_scale)
 
 
 def _require_groups(count: int, hint: str = "") -> None:
@@ -115,13 +120,13 @@ def _anova_design(faults: Faults, sizes: Sequence[Floats]) -> dict[str, Floats]:
 def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike) -> AnovaResult:
     sizes = [group.size for group in groups]
     design = _anova_design(run.faults, sizes)
-    within = reduce(np.hypot, (group.norm for group in groups))
     means = [group.above(groups[0].origin) for group in groups]
     grand = sum(map(np.multiply, sizes, means)) / sum(sizes)
     gaps = (np.sqrt(size) * (mean - grand) for size, mean in zip(sizes, means, strict=True))
     between = reduce(np.hypot, gaps)
-    constant = within <= checks.EPSILON * between
-    run.faults.refuse(constant, "zero variance: the values do not vary within any group")
+    within, constant = within_groups(groups, between)
+    cause = "zero variance: the values do not vary within any group, or only by rounding"
+    run.faults.refuse(constant, cause)
     f = (between / within) ** 2 * design["df2"] / design["df1"]
     return _anova(run, f, sizes, design, prior_scale)
 
@@ -129,6 +134,8 @@ def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike
 def _anova(
     run: Run, f: Floats, sizes: Sequence[Floats], design: dict[str, Floats], scale: ArrayLike
 ) -> AnovaResult:
-    prior = f_prior(scale, "multivariate Cauchy on the standardised group effects, scale {scale}")
+    prior = f_prior(
+        run, scale, "multivariate Cauchy on the standardised group effects, scale {scale}"
+    )
     question = Question("one-way analysis of variance", sizes=tuple(sizes))
     return AnovaResult(run, prior, question, f, design)

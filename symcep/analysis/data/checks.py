@@ -1,7 +1,7 @@
 """Checking input. A fault in one test of a batch either stops the call or is kept as its status."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
@@ -50,28 +50,6 @@ class Faults:
             raise ValueError(cause)
         self.flag(where, cause)
 
-    def require(self, name: str, values: ArrayLike) -> Floats:
-        """Return a summary of the data as numbers. A NaN in it propagates, as in SciPy."""
-        array = _own_numbers(name, values)
-        if not all_true(abs(array) < np.inf):
-            self.flag(np.isnan(array), f"{name} is missing (NaN)")
-            self.refuse(np.isinf(array), f"{name} is infinite")
-        return array
-
-    def count(self, name: str, values: ArrayLike) -> Floats:
-        """Return a size or a count, which must be whole and not negative."""
-        array = self.require(name, values)
-        if anywhere(wrong := abs(array) != np.floor(array)):
-            self.refuse(wrong, f"{name} must be a whole number >= 0")
-        return array
-
-    def spread(self, name: str, values: ArrayLike) -> Floats:
-        """Return a standard deviation, which must not be negative."""
-        array = self.require(name, values)
-        if anywhere(wrong := array < 0):
-            self.refuse(wrong, f"{name} must not be negative")
-        return array
-
     def failed(self) -> NDArray[np.bool_]:
         """Mark the tests that have no result."""
         return reduce(np.logical_or, (where for where, _ in self._found))
@@ -114,24 +92,39 @@ def is_masked(values: object) -> bool:
     return any(isinstance(row, np.ma.MaskedArray) for row in rows)
 
 
-def _own_numbers(name: str, values: ArrayLike) -> Floats:
-    # A result computes its fields later, by when the caller may have reused its arrays.
-    return np.float64(values) if type(values) is float else +numbers(name, values)
+def precision(values: object) -> Floats:
+    """Return the relative spacing of the numbers as they were given: 0 if they are integers.
+
+    A data frame has one for each column.
+    """
+    kinds = getattr(values, "dtypes", None)
+    if kinds is None:
+        return _spacing(np.asarray(values).dtype)
+    return np.array([*map(_spacing, kinds)]) if hasattr(values, "columns") else _spacing(kinds)
+
+
+@cache
+def _spacing(kind: object) -> float:
+    # NumPy, pandas and Polars have types of their own, but name them alike.
+    name = str(getattr(kind, "numpy_dtype", kind)).lower()
+    if name in ("float16", "float32"):
+        return float(np.finfo(name).eps)
+    return 0.0 if name.startswith(("int", "uint", "bool")) else EPSILON
 
 
 def finite(name: str, values: ArrayLike) -> Floats:
     """Return a setting that may be any finite number."""
-    array = _own_numbers(name, values)
+    array = numbers(name, values)
     if not all_true(abs(array) < np.inf):
-        raise ValueError(f"{name} must be a finite number, not {values!r}")
+        raise ValueError(f"{name} must be a finite number, not {values}")
     return array
 
 
 def positive(name: str, values: ArrayLike) -> Floats:
     """Return a setting that must be above zero."""
-    array = _own_numbers(name, values)
+    array = numbers(name, values)
     if not all_true((array > 0) & (array < np.inf)):
-        raise ValueError(f"{name} must be positive and finite, not {values!r}")
+        raise ValueError(f"{name} must be positive and finite, not {values}")
     return array
 
 

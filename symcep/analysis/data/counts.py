@@ -8,9 +8,10 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Floats, quietly
-from symcep.analysis.data.noncentral import solve
+from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile, solve
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import generated
-from symcep.analysis.data.result import ConfidenceInterval, DataResult
+from symcep.analysis.data.result import ConfidenceInterval
 from symcep.runtime import anywhere, computed_once
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
@@ -38,9 +39,9 @@ class CountResult(DataResult):
             return self._null_law("statistic_sf0", self.tested - 1)
         if self.question.sign < 0:
             return self._null_law("statistic_cdf0", self.tested)
-        opposite = self._opposite()
-        below = self._null_law("statistic_cdf0", np.minimum(self.tested, opposite))
-        above = self._null_law("statistic_sf0", np.maximum(self.tested, opposite) - 1)
+        other = self._other_tail()
+        below = self._null_law("statistic_cdf0", np.minimum(self.tested, other))
+        above = self._null_law("statistic_sf0", np.maximum(self.tested, other) - 1)
         return np.minimum(below + above, 1)
 
     def _effect(self) -> Floats:
@@ -49,14 +50,15 @@ class CountResult(DataResult):
     def _null_mean(self) -> Floats:
         return self.design["n"] * self.design["p0"]
 
-    def _opposite(self) -> Floats:
+    def _other_tail(self) -> Floats:
         """Return the nearest count beyond the mean that is no likelier than the one seen."""
         level = self._null_law("log_m0", self.tested) + _TIE
         mean = self._null_mean()
         # A count this far above its mean is impossible, or less likely than 0 is.
         highest = np.minimum(generated(self.prior.model).support(**self.design)[1], 4 * mean + 1000)
         upwards = self.tested > mean
-        likelier = np.floor(mean) + upwards
+        # The search starts just short of the mean, since even the mode may tie with the count seen.
+        likelier = np.where(upwards, np.floor(mean) + 1, np.ceil(mean) - 1)
         rarer = np.where(upwards, -1, np.ceil(highest) + 1)
         # Each round tries many counts for one test, and bisects for a large batch.
         parts = max(_COUNTS_TRIED // (np.size(level) + 1), 2)
@@ -106,7 +108,7 @@ class BinomialResult(CountResult):
         return (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z)
 
     def _effect_limit(self, probability: float) -> Floats:
-        return _clopper_pearson(self.tested, self.design["n"], probability)
+        return 1 / (1 + 1 / _clopper_pearson_odds(self.tested, self.design["n"], probability))
 
 
 class PoissonResult(CountResult):
@@ -119,7 +121,7 @@ class PoissonResult(CountResult):
 
     def _effect_limit(self, probability: float) -> Floats:
         shape = self.tested + (probability > 0.5)
-        limit = np.where(shape == 0, 0, special.gammaincinv(shape, probability))
+        limit = np.where(shape == 0, 0, gamma_quantile(shape, probability))
         return limit / self.design["exposure"]
 
 
@@ -131,10 +133,8 @@ class RateRatioResult(CountResult):
     exposure_ratio: Floats
 
     def _effect_limit(self, probability: float) -> Floats:
-        total = self.design["n"]
-        share = _clopper_pearson(self.tested, total, probability)
-        rest = _clopper_pearson(total - self.tested, total, 1 - probability)
-        return share / rest / self.exposure_ratio
+        odds = _clopper_pearson_odds(self.tested, self.design["n"], probability)
+        return odds / self.exposure_ratio
 
 
 class TableResult(CountResult):
@@ -161,7 +161,8 @@ class TableResult(CountResult):
         return np.select([beyond < lowest, beyond >= highest], [0.0, np.inf], limit)
 
 
-def _clopper_pearson(k: Floats, n: Floats, probability: float) -> Floats:
+def _clopper_pearson_odds(k: Floats, n: Floats, probability: float) -> Floats:
+    """Return Clopper and Pearson's limit as odds, which keep their digits near both 0 and 1."""
     if probability < 0.5:
-        return np.where(k == 0, 0, special.betaincinv(k, n - k + 1, probability))
-    return np.where(k == n, 1, special.betaincinv(k + 1, n - k, probability))
+        return np.where(k == 0, 0, beta_odds_quantile(k, n - k + 1, probability))
+    return np.where(k == n, np.inf, beta_odds_quantile(k + 1, n - k, probability))

@@ -13,7 +13,7 @@ from symcep.analysis.data.moments import Moments, centred, line, norm
 from symcep.analysis.data.priors import f_prior, t_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
-from symcep.analysis.data.samples import Sampler, observations
+from symcep.analysis.data.samples import OBSERVATIONS, Sampler, observations
 from symcep.analysis.data.ttests import TResult
 
 _EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
@@ -75,15 +75,16 @@ def pearsonr(
     """Test whether x and y are uncorrelated, as a regression of one on the other."""
     checks.require_exact_method(method)
     run = Run(alternative, options)
-    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    sampler = Sampler(run, axis, nan_policy, keepdims)
     first, second = sampler.arrange({"x": x, "y": y}, paired=True)
-    fit = line(first, second)
-    across, along = (sampler.screened(part, [first, second], [x, y]) for part in (fit.x, fit.y))
+    fit = line(first.values, second.values, (first.precision, second.precision))
+    across, along = (sampler.screened(part, [first, second]) for part in (fit.x, fit.y))
     _require_pairs(run.faults, across.size)
-    constant = (across.norm == 0) | (along.norm == 0)
-    run.faults.refuse(constant, "zero variance: x or y is constant, so there is no correlation")
+    cause = "zero variance: x or y is constant, up to rounding, so there is no correlation"
+    run.faults.refuse(across.constant | along.constant, cause)
     explained, residual = sampler.shaped(fit.explained), sampler.shaped(fit.residual)
-    run.faults.refuse(residual / along.norm <= _rounding(across) + _rounding(along), _EXACT_FIT)
+    rounding = _rounding(fit.x, first.precision) + _rounding(fit.y, second.precision)
+    run.faults.refuse(residual / along.norm <= sampler.shaped(rounding), _EXACT_FIT)
     return _correlation(run, explained / residual, across.size, prior_scale)
 
 
@@ -98,7 +99,7 @@ def pearsonr_from_stats(
 ) -> PearsonResult:
     """`pearsonr` from the sample correlation and the number of pairs."""
     run = Run(alternative, options)
-    correlation, size = run.faults.require("r", r), run.faults.count("nobs", nobs)
+    correlation, size = run.summary("r", r), run.count("nobs", nobs)
     _require_pairs(run.faults, size)
     run.faults.refuse(abs(correlation) > 1, "a correlation must lie between -1 and 1")
     run.faults.refuse(abs(correlation) == 1, _EXACT_FIT)
@@ -123,9 +124,11 @@ def regression(
     observations, so that one call tests many outcomes.
     """
     run = Run("two-sided", options)
-    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
-    (outcome,) = sampler.arrange({"y": y})
-    table = np.atleast_1d(observations("X", X))
+    sampler = Sampler(run, axis, nan_policy, keepdims)
+    (response,) = sampler.arrange({"y": y}, paired=True)
+    design = observations("X", X)
+    run.align("X", X, [OBSERVATIONS, None])
+    outcome, table = response.values, np.atleast_1d(design.values)
     predictors = table[None, :] if table.ndim == 1 else np.swapaxes(table, -1, -2)
     *tests, count, rows = predictors.shape
     if rows != outcome.shape[-1] or count == 0:
@@ -136,10 +139,12 @@ def regression(
     columns = np.empty((*np.broadcast_shapes(tuple(tests), outcome.shape[:-1]), count + 1, rows))
     columns[..., :-1, :], columns[..., -1, :] = predictors, outcome
     if not (usable := np.isfinite(columns)).all():
-        sampler.screen(outcome, y)
-        sampler.screen(predictors.reshape(*tests, count * rows), X)
+        sampler.screen(response)
+        sampler.screen(design._replace(values=predictors.reshape(*tests, count * rows)))
         np.copyto(columns, np.nan, where=~usable.all(axis=-2, keepdims=True))
-    ratio, size = _explained_over_residual(columns, run.faults, sampler)
+    precision = np.empty(columns.shape[:-1])
+    precision[..., :-1], precision[..., -1] = design.precision, response.precision
+    ratio, size = _explained_over_residual(columns, precision, run.faults, sampler)
     return _regression(run, ratio, size, np.float64(count), prior_scale)
 
 
@@ -153,8 +158,8 @@ def regression_from_stats(
 ) -> RegressionResult:
     """`regression` from R² (not adjusted) and the numbers of observations and predictors."""
     run = Run("two-sided", options)
-    share = run.faults.require("r_squared", r_squared)
-    size, count = run.faults.count("nobs", nobs), run.faults.count("predictors", predictors)
+    share = run.summary("r_squared", r_squared)
+    size, count = run.count("nobs", nobs), run.count("predictors", predictors)
     run.faults.refuse(count < 1, "a regression needs at least 1 predictor")
     _require_rows(run.faults, size, count)
     run.faults.refuse((share < 0) | (share > 1), "r_squared must lie between 0 and 1")
@@ -171,40 +176,40 @@ def _require_rows(faults: Faults, size: Floats, predictors: Floats | int) -> Non
     faults.refuse(size < predictors + 2, cause)
 
 
-def _rounding(sample: Moments) -> Floats:
+def _rounding(sample: Moments, precision: Floats) -> Floats:
     """Return the share of a sample's spread that may be rounding, but never a visible share."""
-    offset = abs(sample.origin) * np.sqrt(sample.size) / sample.norm
-    return np.minimum(checks.EPSILON * (8 + np.sqrt(sample.size) + offset), 1e-6)
+    arithmetic = checks.EPSILON * (8 + np.sqrt(sample.size))
+    return arithmetic + np.minimum(sample.rounding / sample.norm, precision**0.4)
 
 
 def _correlation(run: Run, slope: Floats, size: Floats, scale: ArrayLike) -> PearsonResult:
     name = "Zellner-Siow (Cauchy) on the standardised slope, scale {scale}"
-    prior = t_prior(run.sign, scale)._replace(name=name)
+    prior = t_prior(run, scale)._replace(name=name)
     question = Question("test of correlation", "the correlation", 0, run.sign, (size,), "pairs")
     t = (run.sign or 1) * slope * np.sqrt(size - 2)
     return PearsonResult(run, prior, question, t, {"n": size, "df": size - 2})
 
 
 def _explained_over_residual(
-    columns: Floats, faults: Faults, sampler: Sampler
+    columns: Floats, precision: Floats, faults: Faults, sampler: Sampler
 ) -> tuple[Floats, Floats]:
     """Return R²/(1 − R²) of the last column on the others, and the number of complete rows."""
     count = columns.shape[-2] - 1
-    deviations, moments = centred(columns)
+    deviations, moments = centred(columns, precision)
     size = sampler.shaped(np.broadcast_to(moments.size, moments.norm.shape)[..., 0])
     _require_rows(faults, size, count)
     if columns.shape[-1] < count + 2:
         return np.nan * size, size
     huge = ~np.isfinite(moments.norm).all(axis=-1)
     faults.refuse(sampler.shaped(huge), TOO_LARGE)
-    deviations[huge], moments.norm[huge] = 0, 0
-    constant = moments.norm == 0
-    faults.refuse(sampler.shaped(constant[..., -1]), "zero variance: y is constant")
+    deviations[huge] = 0
+    constant = moments.constant | huge[..., None]
+    faults.refuse(sampler.shaped(constant[..., -1]), "zero variance: y is constant, up to rounding")
     cause = "collinear design: a predictor is constant, and an intercept is always fitted"
     faults.refuse(sampler.shaped(constant.any(axis=-1)), cause)
     deviations /= np.where(constant, 1, moments.norm)[..., None]
     triangle: Floats = np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r")
-    rounding = _rounding(moments).sum(axis=-1)
+    rounding = _rounding(moments, precision).sum(axis=-1)
     least = np.linalg.svdvals(triangle[..., :-1, :-1])[..., -1]
     collinear = sampler.shaped(least <= _LEAST_SINGULAR_VALUE + rounding)
     faults.refuse(collinear, "collinear design: a predictor is a linear combination of the others")
@@ -216,7 +221,7 @@ def _explained_over_residual(
 def _regression(
     run: Run, ratio: Floats, size: Floats, count: Floats, scale: ArrayLike
 ) -> RegressionResult:
-    prior = f_prior(scale, "Zellner-Siow (Cauchy) on the standardised slopes, scale {scale}")
+    prior = f_prior(run, scale, "Zellner-Siow (Cauchy) on the standardised slopes, scale {scale}")
     design = {"n": size, "df1": count, "df2": size - count - 1}
     question = Question("test of a linear regression", sizes=(size,))
     return RegressionResult(run, prior, question, ratio * design["df2"] / count, design)

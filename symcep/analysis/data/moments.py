@@ -3,17 +3,22 @@
 NaN is left out. An infinity makes the spread NaN.
 """
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.checks import EPSILON, Floats
 from symcep.runtime import anywhere
 
 # BLAS multiplies fastest, but on longer vectors than this it would start threads.
 _BLAS_LENGTH = 1 << 13
 # A root sum of squares within these limits met neither underflow nor overflow.
 _SAFE_NORMS = (1e-140, 1e140)
+# A few operations on one number leave results whose standard deviation is below this many times
+# their relative spacing.
+_ROUNDING_UNITS = 3
 
 
 class Moments(NamedTuple):
@@ -21,12 +26,19 @@ class Moments(NamedTuple):
 
     Attributes:
         norm: The root of the sum of squared deviations from the mean.
+        rounding: The `norm` that rounding alone may give to values of this size and precision.
     """
 
     size: Floats
     origin: Floats
     shift: Floats
     norm: Floats
+    rounding: Floats
+
+    @property
+    def constant(self) -> Floats:
+        """Whether the values are all equal but for rounding, as are 0.3 and 0.1 + 0.2."""
+        return self.norm <= self.rounding
 
     def above(self, origin: Floats | float, shift: Floats | float = 0.0) -> Floats:
         """Return the mean minus `origin + shift`."""
@@ -47,27 +59,46 @@ class Line(NamedTuple):
     residual: Floats
 
 
-def moments(array: Floats) -> Moments:
-    """Return a sample's moments."""
-    return centred(array)[1]
+def summarised(
+    size: Floats, origin: Floats, shift: Floats, norm: Floats, precision: Floats
+) -> Moments:
+    """Return the moments of values that were rounded to this relative spacing."""
+    unit = _ROUNDING_UNITS * precision
+    rounding = np.hypot(unit * (origin + shift) * np.sqrt(size), unit * norm)
+    return Moments(size, origin, shift, norm, rounding)
 
 
-def difference_moments(first: Floats, second: Floats) -> Moments:
-    """Return the moments of the paired differences."""
-    return moments(first - second)
+def difference_moments(first: Floats, second: Floats, precision: Floats) -> Moments:
+    """Return the moments of the paired differences, which keep the rounding of their terms."""
+    differences = first - second
+    found, length = centred(differences, precision)[1], norm(first)
+    if anywhere(length != length) or anywhere(found.size < first.shape[-1]):
+        length = norm(np.where(np.isnan(differences), 0, first))
+    return found._replace(rounding=found.rounding + _ROUNDING_UNITS * precision * length)
 
 
-def line(x: Floats, y: Floats) -> Line:
+def line(x: Floats, y: Floats, precisions: tuple[Floats, Floats]) -> Line:
     """Fit y on x."""
     x, y = np.broadcast_arrays(x, y)
-    (u, across), (v, along) = centred(x), centred(y)
+    (u, across), (v, along) = map(centred, (x, y), precisions)
     if anywhere((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
-        incomplete = np.isnan(x) | np.isnan(y)
-        (u, across), (v, along) = (centred(np.where(incomplete, np.nan, a)) for a in (x, y))
+        complete = np.where(np.isnan(x) | np.isnan(y), np.nan, (x, y))
+        (u, across), (v, along) = map(centred, complete, precisions)
     return Line(across, along, *_projected(u, v, across.norm, along.norm))
 
 
-def centred(array: Floats) -> tuple[Floats, Moments]:
+def within_groups(groups: Sequence[Moments], between: Floats) -> tuple[Floats, Floats]:
+    """Return the pooled `norm`, and whether it is rounding alone.
+
+    Args:
+        between: The distance between the groups' means, beside which a spread may vanish.
+    """
+    pooled = reduce(np.hypot, (group.norm for group in groups))
+    constant = reduce(np.logical_and, (group.constant for group in groups))
+    return pooled, constant | (pooled <= EPSILON * between)
+
+
+def centred(array: Floats, precision: Floats) -> tuple[Floats, Moments]:
     """Return the deviations from the mean, 0 where left out, and the moments."""
     if array.shape[-1] == 0:
         array = np.full((*array.shape[:-1], 1), np.nan)
@@ -89,14 +120,14 @@ def centred(array: Floats) -> tuple[Floats, Moments]:
     else:
         shift = total / size
         deviations -= _column(shift)
-    return deviations, Moments(size, origin, shift, norm(deviations))
+    return deviations, summarised(size, origin, shift, norm(deviations), precision)
 
 
 def norm(array: Floats) -> Floats:
     """Return the Euclidean length, also where squares leave the range of doubles."""
     length = np.sqrt(_dot(array, array))
     if _any_unsafe(length):
-        _, exponent = np.frexp(np.abs(array).max(axis=-1))
+        _, exponent = np.frexp(np.abs(array).max(axis=-1, initial=0))
         scaled = np.ldexp(array, -_column(exponent))
         length = np.ldexp(np.sqrt(_dot(scaled, scaled)), exponent)
     return length

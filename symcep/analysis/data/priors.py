@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Floats, finite, numbers, positive
+from symcep.analysis.data.checks import Floats, numbers
+from symcep.analysis.data.run import Run
 from symcep.runtime import anywhere
 
 
@@ -43,12 +44,12 @@ def sided(model: str, sign: int) -> str:
     return model + ("", "_greater", "_less")[sign]
 
 
-def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1) -> Prior:
+def t_prior(run: Run, scale: ArrayLike, location: ArrayLike = 0, df: float = 1) -> Prior:
     """Return location + scale × Student's t on the standardised effect.
 
     The one-sided models look upwards. For "less", the statistic and the location are negated.
     """
-    scale, location = positive("prior_scale", scale), finite("prior_location", location)
+    scale, location = run.positive("prior_scale", scale), run.finite("prior_location", location)
     df = numbers("prior_df", df)
     if isinstance(df, np.ndarray) or not df > 0:
         raise ValueError(f"prior_df must be one positive number, or infinity, not {df}")
@@ -56,13 +57,13 @@ def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1)
     law = {1: "Cauchy", np.inf: "normal"}.get(df) or f"Student's t with {df:g} df"
     name = law + " on the standardised effect, centre {location}, scale {width}"
     if df == 1 and not anywhere(location != 0):
-        model = "t_one_sided" if sign else "t_two_sided"
+        model = "t_one_sided" if run.sign else "t_two_sided"
         return Prior(model, {"scale": scale}, name, {"scale": 1}, shown)
     if df == np.inf:
-        model = "t_informed_one_sided" if sign else "t_informed"
-        parameters = {"prior_mean": (sign or 1) * location, "prior_sd": scale}
+        model = "t_informed_one_sided" if run.sign else "t_informed"
+        parameters = {"prior_mean": (run.sign or 1) * location, "prior_sd": scale}
         return Prior(model, parameters, name, {"prior_sd": 1}, shown)
-    if sign:
+    if run.sign:
         raise ValueError(
             "a one-sided test takes a Cauchy prior centred at 0, or a normal prior: "
             "set prior_df to infinity for an informed one"
@@ -71,37 +72,54 @@ def t_prior(sign: int, scale: ArrayLike, location: ArrayLike = 0, df: float = 1)
     return Prior("t_informed_student", parameters, name, {"prior_scale": 1}, shown)
 
 
-def z_prior(sign: int, k: ArrayLike | None, scale: ArrayLike | None, location: ArrayLike) -> Prior:
+def z_prior(run: Run, k: ArrayLike | None, scale: ArrayLike | None, location: ArrayLike) -> Prior:
     """Return the normal prior on the standardised effect, of variance k or deviation `scale`."""
     if k is not None and scale is not None:
         raise ValueError("give the prior's variance k or its deviation prior_scale, not both")
     if scale is None:
-        variance = positive("k", 2 if k is None else k)
+        variance = run.positive("k", 2 if k is None else k)
     else:
-        variance = positive("prior_scale", scale) ** 2
-    location = finite("prior_location", location)
+        variance = run.positive("prior_scale", scale) ** 2
+    location = run.finite("prior_location", location)
     name = "normal on the standardised effect, centre {location}, variance {variance}"
     shown = {"location": location, "variance": variance}
     if not anywhere(location != 0):
-        model = "z_one_sided" if sign else "z_two_sided"
+        model = "z_one_sided" if run.sign else "z_two_sided"
         return Prior(model, {"k": variance}, name, {"k": 2}, shown)
-    model = "z_informed_one_sided" if sign else "z_informed"
-    parameters = {"prior_mean": (sign or 1) * location, "prior_sd": np.sqrt(variance)}
+    model = "z_informed_one_sided" if run.sign else "z_informed"
+    parameters = {"prior_mean": (run.sign or 1) * location, "prior_sd": np.sqrt(variance)}
     return Prior(model, parameters, name, {"prior_sd": 1}, shown)
 
 
-def f_prior(scale: ArrayLike, name: str) -> Prior:
+def f_prior(run: Run, scale: ArrayLike, name: str) -> Prior:
     """Return the multivariate Cauchy prior of the F tests."""
-    return Prior("f_test", {"scale": positive("prior_scale", scale)}, name, {"scale": 1})
+    return Prior("f_test", {"scale": run.positive("prior_scale", scale)}, name, {"scale": 1})
 
 
-def conjugate_prior(model: str, name: str, **parameters: ArrayLike) -> Prior:
+def conjugate_prior(run: Run, model: str, name: str, **parameters: ArrayLike) -> Prior:
     """Return a prior whose parameters count imagined data, so that less of each is wider."""
-    checked = {key: positive(key, value) for key, value in parameters.items()}
+    checked = {key: run.positive(key, value) for key, value in parameters.items()}
     return Prior(model, checked, name, dict.fromkeys(checked, -1))
 
 
-def beta_prior(sign: int, subject: str, a: ArrayLike, b: ArrayLike) -> Prior:
-    """Return the beta prior on a binomial probability."""
-    name = "Beta({prior_a}, {prior_b}) on " + subject
-    return conjugate_prior(sided("binomial", sign), name, prior_a=a, prior_b=b)
+def centred_shapes(odds: Floats) -> tuple[Floats, Floats]:
+    """Return the shapes of the widest beta law with a bounded density whose mean has these odds."""
+    return np.maximum(odds, 1), np.maximum(1 / odds, 1)
+
+
+def beta_prior(
+    run: Run, subject: str, a: ArrayLike | None, b: ArrayLike | None, null_odds: Floats
+) -> Prior:
+    """Return the beta prior on a binomial probability. With neither shape given, its mean is H0's.
+
+    A uniform prior would put nearly all its mass far from a small probability, and so accept H0
+    on data with twice the rate.
+    """
+    model, name = sided("binomial", run.sign), "Beta({prior_a}, {prior_b}) on " + subject
+    if a is not None or b is not None:
+        shapes = {"prior_a": 1 if a is None else a, "prior_b": 1 if b is None else b}
+        return conjugate_prior(run, model, name, **shapes)
+    if np.ndim(null_odds):
+        name = f"beta on {subject}, with each test's value under H0 as its mean"
+    centred = dict(zip(("prior_a", "prior_b"), centred_shapes(null_odds), strict=True))
+    return Prior(model, centred, name, dict.fromkeys(centred, -1))

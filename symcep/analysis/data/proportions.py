@@ -21,17 +21,21 @@ def binomtest(
     p: ArrayLike = 0.5,
     alternative: Alternative = "two-sided",
     *,
-    prior_a: ArrayLike = 1,
-    prior_b: ArrayLike = 1,
+    prior_a: ArrayLike | None = None,
+    prior_b: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> BinomialResult:
-    """Test whether k successes in n trials have the probability p. Under H1 it is Beta(a, b)."""
+    """Test whether k successes in n trials have the probability p.
+
+    Under H1 it is Beta(`prior_a`, `prior_b`). With neither given, the prior's mean is p and its
+    smaller shape is 1. With one given, the other is 1.
+    """
     run = Run(alternative, options)
-    prior = beta_prior(run.sign, "the probability", prior_a, prior_b)
-    successes, trials = run.faults.count("k", k), run.faults.count("n", n)
-    null = checks.finite("p", p)
+    successes, trials = run.count("k", k), run.count("n", n)
+    null = run.finite("p", p)
     if anywhere((null <= 0) | (null >= 1)):
         raise ValueError(f"p must lie strictly between 0 and 1, not {p!r}")
+    prior = beta_prior(run, "the probability", prior_a, prior_b, null / (1 - null))
     run.faults.refuse(trials < 1, "too few observations: n must be at least 1")
     run.faults.refuse(successes > trials, "k, the successes, must not exceed n, the trials")
     question = Question("binomial test", "the probability", null, run.sign, (trials,), "trials")
@@ -58,14 +62,14 @@ def fisher_exact(
     run = Run(alternative or "two-sided", options)
     prior = Prior(
         sided("two_by_two", run.sign),
-        {"prior_sd": checks.positive("prior_scale", prior_scale)},
+        {"prior_sd": run.positive("prior_scale", prior_scale)},
         "normal on the log odds ratio, centre 0, scale {prior_sd}",
         {"prior_sd": 1},
     )
     cells = checks.numbers("table", table)
     if cells.shape[-2:] != (2, 2):
         raise ValueError(f"the table must be 2 by 2, but its shape is {cells.shape}")
-    a, b, c, d = (run.faults.count("each cell", cells[..., i, j]) for i, j in np.ndindex(2, 2))
+    a, b, c, d = (run.count("each cell", cells[..., i, j]) for i, j in np.ndindex(2, 2))
     empty = (a + b == 0) | (c + d == 0) | (a + c == 0) | (b + d == 0)
     run.faults.refuse(empty, "too few observations: a row or a column of the table is all zeros")
     question = Question("test of a 2 by 2 table", "the odds ratio", 1, run.sign, (a + b, c + d))

@@ -4,7 +4,6 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, quietly
 from symcep.analysis.data.counts import PoissonResult, RateRatioResult
 from symcep.analysis.data.priors import beta_prior, conjugate_prior, sided
@@ -30,14 +29,15 @@ def poisson_test(
     Under H1 the rate is Gamma(`prior_shape`, `prior_rate`), by default with mean `rate`.
     """
     run = Run(alternative, options)
-    null, shape = checks.positive("rate", rate), checks.positive("prior_shape", prior_shape)
+    null, shape = run.positive("rate", rate), run.positive("prior_shape", prior_shape)
     prior = conjugate_prior(
+        run,
         sided("poisson_rate", run.sign),
         "gamma on the rate, shape {prior_shape}, rate {prior_rate}",
         prior_shape=shape,
         prior_rate=shape / null if prior_rate is None else prior_rate,
     )
-    count, extent = run.faults.count("k", k), _exposure(run, "exposure", exposure)
+    count, extent = run.count("k", k), _exposure(run, "exposure", exposure)
     question = Question("test of a Poisson rate", "the rate", null, run.sign, (extent,), _EXPOSURE)
     result = PoissonResult(run, prior, question, count, {"exposure": extent, "rate0": null})
     result.estimate = count / extent
@@ -52,29 +52,30 @@ def poisson_ratio_test(
     exposure2: ArrayLike,
     *,
     alternative: Alternative = "two-sided",
-    prior_a: ArrayLike = 1,
-    prior_b: ArrayLike = 1,
+    prior_a: ArrayLike | None = None,
+    prior_b: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> RateRatioResult:
     """Test whether two Poisson rates are equal, given the total count.
 
-    Under H1 the first sample's expected share of that total is Beta(a, b).
+    Under H1 the first sample's expected share of that total is Beta(`prior_a`, `prior_b`). As in
+    `binomtest`, its mean is by default the share under H0, which is that of the exposure.
     """
     run = Run(alternative, options)
-    prior = beta_prior(run.sign, "the first sample's share of the events", prior_a, prior_b)
-    first, second = run.faults.count("k1", k1), run.faults.count("k2", k2)
+    first, second = run.count("k1", k1), run.count("k2", k2)
     sizes = (_exposure(run, "exposure1", exposure1), _exposure(run, "exposure2", exposure2))
     run.faults.refuse(first + second < 1, "too few observations: neither sample has an event")
+    ratio = sizes[0] / sizes[1]
+    prior = beta_prior(run, "the first sample's share of the events", prior_a, prior_b, ratio)
     subject = "the ratio of the rates"
     question = Question("test of two Poisson rates", subject, 1, run.sign, sizes, _EXPOSURE)
     design = {"n": first + second, "p0": sizes[0] / (sizes[0] + sizes[1])}
     result = RateRatioResult(run, prior, question, first, design)
-    result.exposure_ratio = sizes[0] / sizes[1]
-    result.estimate = first / second / result.exposure_ratio
+    result.exposure_ratio, result.estimate = ratio, first / second / ratio
     return result
 
 
 def _exposure(run: Run, name: str, values: ArrayLike) -> Floats:
-    exposure = run.faults.require(name, values)
+    exposure = run.summary(name, values)
     run.faults.refuse(exposure <= 0, f"{name} must be positive")
     return exposure

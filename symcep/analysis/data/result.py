@@ -1,32 +1,19 @@
 """The result of a test on data: the model's result, with what SciPy's users expect beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
-from importlib import import_module
-from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Faults, Floats, all_true, quietly
-from symcep.analysis.data.display import numerals, terminal, wording
+from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import Prior, generated
 from symcep.analysis.data.run import SIDES, Run
 from symcep.runtime import Result, computed_once
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-_NUMBERS = (
-    *("error_probability", "log_error_probability", "b01", "log_b01", "bf10", "log_bf10"),
-    *("r", "a", "statistic", "pvalue"),
-)
 
 
 class Question(NamedTuple):
@@ -47,8 +34,16 @@ class ConfidenceInterval(NamedTuple):
     high: Floats
 
 
-class DataResult(Result):
-    """A `Result` of a test on data. Like SciPy's, it unpacks as `statistic, pvalue`.
+class Dropped(NamedTuple):
+    """How much of each test's data was left out for a missing value. `unit` is in the singular."""
+
+    number: Floats
+    offered: Floats
+    unit: str
+
+
+class Inference(Result):
+    """The numbers of a test on data. `DataResult` adds the ways to show them.
 
     Attributes:
         tested: The statistic as the generated module takes it.
@@ -60,6 +55,7 @@ class DataResult(Result):
     effect_name: str
     parameter_range: tuple[float, float] = (-np.inf, np.inf)
     logarithmic = False
+    _offered: int | None = None
 
     def __init__(
         self,
@@ -82,6 +78,7 @@ class DataResult(Result):
         self.__dict__ = vars(module.test(tested, **design, **run.rule))
         self.tested: Floats = np.float64(vars(self).pop("statistic"))
         self.prior, self.question, self._faults = prior, question, faults
+        self._offered = run.offered
 
     @computed_once
     @quietly
@@ -115,6 +112,17 @@ class DataResult(Result):
     def n(self) -> Any:
         """The number of observations, pairs or trials that were used, or the exposure."""
         return self._counted(reduce(np.add, self.question.sizes))
+
+    @computed_once
+    def dropped(self) -> Dropped:
+        """The observations or pairs that were omitted."""
+        offered = self.n if self._offered is None else self._offered
+        return Dropped(offered - self.n, offered, self.question.unit.removesuffix("s"))
+
+    @property
+    def opposite(self) -> Floats:
+        """Whether the estimate lies on the side of H0 that a one-sided H1 leaves out."""
+        return self.question.sign * (self.effect_size - self._null_effect) < 0
 
     @property
     def alternative(self) -> str:
@@ -179,67 +187,6 @@ class DataResult(Result):
         if self.status != "ok":
             raise ValueError(f"there is no result: {self.status}")
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the fields by name: plain Python values for one test, arrays for a batch."""
-        degrees = {} if self.df is None else {"df": self.df}
-        if isinstance(self.df, tuple):
-            degrees = dict(zip(("df1", "df2"), self.df, strict=True))
-        low, high = self.effect_interval()
-        fields = {
-            "decision": np.where(self.status == "ok", self.decision, np.array(None)),
-            **{name: getattr(self, name) for name in _NUMBERS},
-            **degrees,
-            "n": self.n,
-            "effect_name": self.effect_name,
-            "effect_size": self.effect_size,
-            "effect_low": low,
-            "effect_high": high,
-            "test": self.question.title,
-            "alternative": self.alternative,
-            "prior": wording.prior(self),
-            "prior_odds10": self.prior_odds10,
-            "loss_ratio": self.loss_ratio,
-            "status": self.status,
-        }
-        shape = np.shape(self.log_b01)
-        arrays = {
-            name: np.broadcast_to(
-                np.array(value, object) if isinstance(value, str) else value, shape
-            )
-            for name, value in fields.items()
-        }
-        return arrays if shape else {name: array.item() for name, array in arrays.items()}
-
-    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
-        """Return a data frame with a row for each test."""
-        checks.require_choice("library", library, ("pandas", "polars"))
-        columns = {name: np.ravel(values).tolist() for name, values in self.to_dict().items()}
-        return import_module(library).DataFrame(columns)
-
-    def methods(self) -> str:
-        """Return the test and its outcome as sentences for a paper."""
-        self.require_single()
-        return wording.methods(self)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw B against the statistic, with the three regions and the observed value."""
-        from symcep.analysis.data.display.plots import plot_regions
-
-        return plot_regions(self, ax)
-
-    def plot_sensitivity(self, ax: Axes | None = None) -> Axes:
-        """Draw how B and the decision move with the prior's width."""
-        from symcep.analysis.data.display.plots import plot_sensitivity
-
-        return plot_sensitivity(self, ax)
-
-    def report(self, path: str | Path) -> None:
-        """Write a report with both plots, as .html, .md or .tex according to the file's name."""
-        from symcep.analysis.data.display.report import report_files
-        from symcep.files import write_files
-
-        write_files(report_files(self, Path(path)))
-
     def __iter__(self) -> Iterator[Floats]:
         return iter((self.statistic, self.pvalue))
 
@@ -249,13 +196,9 @@ class DataResult(Result):
     def __len__(self) -> int:
         return 2
 
-    def __repr__(self) -> str:
-        return terminal.text(wording.summary(self))
-
-    def _repr_html_(self) -> str:
-        from symcep.analysis.data.display.report import notebook_html
-
-        return notebook_html(self)
+    @property
+    def _null_effect(self) -> Floats:
+        return self.question.null
 
     def _effect(self) -> Floats:
         raise NotImplementedError

@@ -1,10 +1,13 @@
-"""What every call of a test starts from: its direction, its rule and its faults."""
+"""What every call of a test starts from: its direction, its rule and its checked arguments."""
 
-from typing import Literal, TypedDict
+from collections.abc import Hashable, Iterable
+from typing import Any, Literal, TypedDict
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Faults, require_choice
+from symcep.analysis.data import checks
+from symcep.analysis.data.checks import Faults, Floats, all_true, numbers, require_choice
 
 SIDES = ("two-sided", "greater", "less")
 
@@ -29,6 +32,7 @@ class Run:
     Attributes:
         sign: 0 for a two-sided alternative, 1 for "greater" and -1 for "less". It indexes `SIDES`.
         rule: The prior odds and the loss ratio, where they were given.
+        offered: The observations or pairs that each test was given, missing ones included.
     """
 
     def __init__(self, alternative: str, options: Options) -> None:
@@ -36,6 +40,63 @@ class Run:
         self.sign = (0, 1, -1)[SIDES.index(alternative)]
         self.rule = dict(options)
         self.faults = Faults(self.rule.pop("invalid", "raise"))
-        for name in self.rule:
+        self.offered: int | None = None
+        self._labels: dict[Hashable, tuple[str, Any]] = {}
+        for name, setting in self.rule.items():
             if name not in Options.__annotations__:
                 raise TypeError(f"this test takes no keyword argument {name!r}")
+            self.align(name, setting)
+
+    def align(self, name: str, values: Any, axes: Iterable[Hashable] | None = None) -> None:
+        """Refuse a pandas object that pairs with an earlier one differently by label and by order.
+
+        Objects with no label in common, such as two parts of one column, go by position.
+
+        Args:
+            axes: A key for each axis. Axes with one key are matched, and those with None are not.
+                By default they are counted from the last, as in broadcasting.
+        """
+        if not hasattr(values, "iloc"):
+            return
+        for axis, labels in zip(axes or range(-values.ndim, 0), values.axes, strict=False):
+            other, known = self._labels.setdefault(axis, (name, labels))
+            matched = axis is not None and len(known) == len(labels)
+            if matched and not known.equals(labels) and not set(known).isdisjoint(labels):
+                raise ValueError(
+                    f"{other} and {name} have pandas labels in common, but not in the same order; "
+                    "to pair them by label, first use .align(..., join='inner') or .loc, and to "
+                    "pair them by position, pass .to_numpy()"
+                )
+
+    def summary(self, name: str, values: ArrayLike) -> Floats:
+        """Return a summary of the data as numbers. A NaN in it propagates, as in SciPy."""
+        array = self._own(name, values)
+        if not all_true(abs(array) < np.inf):
+            self.faults.flag(np.isnan(array), f"{name} is missing (NaN)")
+            self.faults.refuse(np.isinf(array), f"{name} is infinite")
+        return array
+
+    def count(self, name: str, values: ArrayLike) -> Floats:
+        """Return a size or a count, which must be whole and not negative."""
+        array = self.summary(name, values)
+        self.faults.refuse(abs(array) != np.floor(array), f"{name} must be a whole number >= 0")
+        return array
+
+    def spread(self, name: str, values: ArrayLike) -> Floats:
+        """Return a standard deviation, which must not be negative."""
+        array = self.summary(name, values)
+        self.faults.refuse(array < 0, f"{name} must not be negative")
+        return array
+
+    def finite(self, name: str, values: ArrayLike) -> Floats:
+        """Return a setting that may be any finite number."""
+        return checks.finite(name, self._own(name, values))
+
+    def positive(self, name: str, values: ArrayLike) -> Floats:
+        """Return a setting that must be above zero."""
+        return checks.positive(name, self._own(name, values))
+
+    def _own(self, name: str, values: ArrayLike) -> Floats:
+        self.align(name, values)
+        # A result computes its fields later, by when the caller may have reused its arrays.
+        return +numbers(name, values)

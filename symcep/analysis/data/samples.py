@@ -1,33 +1,49 @@
 """From what the caller passed, as SciPy takes it, to one summary per test."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from symcep.analysis.data import checks
 from symcep.analysis.data.checks import (
     TOO_LARGE,
-    Faults,
     Floats,
     all_true,
     is_masked,
     numbers,
     require_choice,
 )
-from symcep.analysis.data.moments import Moments, moments
+from symcep.analysis.data.moments import Moments, centred, summarised
+from symcep.analysis.data.run import Run
 from symcep.runtime import anywhere
+
+# The key under which `Run.align` matches the observations of paired samples.
+OBSERVATIONS = "observations"
+
+
+class Observations(NamedTuple):
+    """A sample as doubles, with the observations on the last axis.
+
+    Attributes:
+        precision: The relative spacing of each test's values, as they were given.
+        masked: Whether NaN stands for a masked value, which is always omitted.
+    """
+
+    values: Floats
+    precision: Floats
+    masked: bool
 
 
 class Sampler:
     """Applies SciPy's `axis`, `nan_policy` and `keepdims` to a test's samples."""
 
-    def __init__(
-        self, faults: Faults, axis: int | None, nan_policy: str, keepdims: bool = False
-    ) -> None:
+    def __init__(self, run: Run, axis: int | None, nan_policy: str, keepdims: bool) -> None:
         require_choice("nan_policy", nan_policy, ("propagate", "omit", "raise"))
         if axis is not None and not isinstance(axis, (int, np.integer)):
             raise ValueError(f"axis must be an integer or None, not {axis!r}")
-        self._faults = faults
+        self._run, self._faults = run, run.faults
         self._axis = axis
         self._nan_policy = nan_policy
         self._keepdims = keepdims
@@ -35,47 +51,51 @@ class Sampler:
 
     def summaries(self, samples: Mapping[str, ArrayLike]) -> list[Moments]:
         """Return the moments of independent samples."""
-        arrays = self.arrange(samples)
         return [
-            self.screened(moments(array), [array], [sample])
-            for array, sample in zip(arrays, samples.values(), strict=True)
+            self.screened(centred(sample.values, sample.precision)[1], [sample])
+            for sample in self.arrange(samples)
         ]
 
-    def arrange(self, samples: Mapping[str, ArrayLike], paired: bool = False) -> list[Floats]:
+    def arrange(self, samples: Mapping[str, ArrayLike], paired: bool = False) -> list[Observations]:
         """Return each sample with its observations on the last axis."""
-        arrays = [observations(name, sample) for name, sample in samples.items()]
-        self._ndim = max(1, *[array.ndim for array in arrays])
+        given = [observations(name, sample) for name, sample in samples.items()]
+        self._ndim = max(1, *[sample.values.ndim for sample in given])
         if self._ndim == 2 and self._axis in (0, -2):
-            _refuse_column_beside_vector(arrays)
-        arrays = [self._observations_last(array) for array in arrays]
-        if paired and arrays[0].shape[-1] != arrays[1].shape[-1]:
-            sizes = " and ".join(str(array.shape[-1]) for array in arrays)
+            _refuse_column_beside_vector([sample.values for sample in given])
+        found = [*map(self._arranged, given)]
+        lengths = [sample.values.shape[-1] for sample in found]
+        if paired and len(set(lengths)) > 1:
+            sizes = " and ".join(map(str, lengths))
             raise ValueError(f"paired samples must have equal lengths, but have {sizes} values")
+        self._run.offered = lengths[0] if paired else sum(lengths)
         if self._ndim > 1:
             try:
-                np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+                np.broadcast_shapes(*(sample.values.shape[:-1] for sample in found))
             except ValueError:
-                shapes = " and ".join(str(np.shape(sample)) for sample in samples.values())
+                shapes = " and ".join(str(sample.values.shape) for sample in given)
                 raise ValueError(f"samples of shapes {shapes} differ outside the axis") from None
-        return arrays
+        for (name, labelled), sample in zip(samples.items(), given, strict=True):
+            self._run.align(name, labelled, self._axis_keys(paired)[-sample.values.ndim :])
+        return found
 
-    def screened(self, found: Moments, arrays: list[Floats], samples: list[ArrayLike]) -> Moments:
+    def screened(self, found: Moments, samples: Sequence[Observations]) -> Moments:
         """Shape the moments of arranged samples. Screen those if the moments hint at a fault."""
-        if not all_true((found.size == arrays[0].shape[-1]) & (found.norm < np.inf)):
-            for array, sample in zip(arrays, samples, strict=True):
-                self.screen(array, sample)
+        if not all_true((found.size == samples[0].values.shape[-1]) & (found.norm < np.inf)):
+            for sample in samples:
+                self.screen(sample)
             self._faults.refuse(self.shaped(~np.isfinite(found.norm)), TOO_LARGE)
         return Moments(*map(self.shaped, found)) if self._keepdims else found
 
-    def screen(self, array: Floats, sample: ArrayLike) -> None:
-        """Refuse infinities, and apply the policy for NaN. Masked values are always omitted."""
-        self._faults.refuse(self.shaped(np.isinf(array).any(axis=-1)), "an observation is infinite")
+    def screen(self, sample: Observations) -> None:
+        """Refuse infinities, and apply the policy for NaN."""
+        infinite = np.isinf(sample.values).any(axis=-1)
+        self._faults.refuse(self.shaped(infinite), "an observation is infinite")
         if self._nan_policy == "omit":
             return
-        missing = np.isnan(array).any(axis=-1)
+        missing = np.isnan(sample.values).any(axis=-1)
         if self._nan_policy == "raise" and anywhere(missing):
             raise ValueError("an observation is missing (NaN), and nan_policy is 'raise'")
-        if not is_masked(sample):
+        if not sample.masked:
             cause = "an observation is missing (NaN); nan_policy='omit' leaves it out"
             self._faults.flag(self.shaped(missing), cause)
 
@@ -98,6 +118,21 @@ class Sampler:
             values = values[..., 0]
         return self.shaped(values)
 
+    def _axis_keys(self, paired: bool) -> list[Hashable]:
+        """Say which axes of the samples are matched: those of the tests, and of pairs."""
+        if self._axis is None:
+            return [OBSERVATIONS, *range(1, self._ndim)] if paired else [None] * self._ndim
+        keys: list[Hashable] = [*range(1 - self._ndim, 0)]
+        keys.insert(self._axis % self._ndim, OBSERVATIONS if paired else None)
+        return keys
+
+    def _arranged(self, sample: Observations) -> Observations:
+        values, spacing, masked = sample
+        if np.ndim(spacing):
+            spacing = self._observations_last(np.broadcast_to(spacing, values.shape))
+            spacing = spacing.max(axis=-1, initial=0)
+        return Observations(self._observations_last(values), spacing, masked)
+
     def _observations_last(self, array: Floats) -> Floats:
         if self._axis is None:
             return array.ravel()
@@ -109,13 +144,19 @@ class Sampler:
 
 
 def given_moments(
-    faults: Faults, mean: ArrayLike, std: ArrayLike, nobs: ArrayLike, suffix: str = ""
+    run: Run,
+    mean: ArrayLike,
+    std: ArrayLike,
+    nobs: ArrayLike,
+    suffix: str = "",
+    precision: Floats | None = None,
 ) -> Moments:
     """Return the moments of a sample from its mean, standard deviation (ddof=1) and size."""
-    size = faults.count("nobs" + suffix, nobs)
-    origin = faults.require("mean" + suffix, mean)
-    norm = faults.spread("std" + suffix, std) * np.sqrt(size - (size > 0))
-    return Moments(size, origin, 0.0, norm)
+    size = run.count("nobs" + suffix, nobs)
+    origin = run.summary("mean" + suffix, mean)
+    norm = run.spread("std" + suffix, std) * np.sqrt(size - (size > 0))
+    precision = checks.precision(mean) if precision is None else precision
+    return summarised(size, origin, np.float64(0), norm, precision)
 
 
 def _refuse_column_beside_vector(arrays: list[Floats]) -> None:
@@ -126,7 +167,7 @@ def _refuse_column_beside_vector(arrays: list[Floats]) -> None:
         raise ValueError(f"samples of shapes {shapes} mix columns and vectors; ravel the columns")
 
 
-def observations(name: str, sample: ArrayLike) -> Floats:
+def observations(name: str, sample: ArrayLike) -> Observations:
     """Return a sample as doubles, unless it holds integers whose differences doubles would blur."""
     array = numbers(name, sample)
     if getattr(getattr(sample, "dtype", None), "kind", "i") in "iuO" and array.size:
@@ -135,4 +176,4 @@ def observations(name: str, sample: ArrayLike) -> Floats:
         narrow = size > 2**53 and highest - lowest < 2**-26 * size
         if narrow and np.any(np.asarray(sample).astype(object) != array.astype(object)):
             raise ValueError(f"{name} has integers that doubles would round; subtract an offset")
-    return array
+    return Observations(array, checks.precision(sample), is_masked(sample))

@@ -9,16 +9,16 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
-from symcep.analysis.data.moments import Moments, difference_moments
-from symcep.analysis.data.noncentral import t_noncentrality
+from symcep.analysis.data.intervals import t_noncentrality
+from symcep.analysis.data.moments import Moments, difference_moments, within_groups
 from symcep.analysis.data.priors import Prior, t_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.analysis.data.ztests import ZResult, mean_result
-from symcep.runtime import anywhere
 
 _TWO_SAMPLE_SCALE = sqrt(2)
+_CONSTANT = "zero variance: the values do not vary, or only by rounding, so t is undefined"
 
 
 class TResult(ZResult):
@@ -54,10 +54,10 @@ def ttest_1samp(
     degrees of freedom: Cauchy by default, and normal for `prior_df=math.inf`.
     """
     run = Run(alternative, options)
-    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
-    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    prior = t_prior(run, prior_scale, prior_location, prior_df)
+    sampler = Sampler(run, axis, nan_policy, keepdims)
     (sample,) = sampler.summaries({"a": a})
-    null = sampler.per_test("popmean", run.faults.require("popmean", popmean))
+    null = sampler.per_test("popmean", run.summary("popmean", popmean))
     return _one_sample(run, prior, sample, null)
 
 
@@ -76,9 +76,9 @@ def ttest_1samp_from_stats(
 ) -> TResult:
     """`ttest_1samp` from a sample's summary, or `ttest_rel` from that of the differences."""
     run = Run(alternative, options)
-    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
-    sample = given_moments(run.faults, mean, std, nobs)
-    return _one_sample(run, prior, sample, run.faults.require("popmean", popmean))
+    prior = t_prior(run, prior_scale, prior_location, prior_df)
+    sample = given_moments(run, mean, std, nobs)
+    return _one_sample(run, prior, sample, run.summary("popmean", popmean))
 
 
 @quietly
@@ -97,15 +97,14 @@ def ttest_rel(
 ) -> TResult:
     """Test whether the paired differences a − b have mean 0. The prior is `ttest_1samp`'s."""
     run = Run(alternative, options)
-    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
-    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    prior = t_prior(run, prior_scale, prior_location, prior_df)
+    sampler = Sampler(run, axis, nan_policy, keepdims)
     first, second = sampler.arrange({"a": a, "b": b}, paired=True)
-    sample = sampler.screened(difference_moments(first, second), [first, second], [a, b])
+    precision = np.maximum(first.precision, second.precision)
+    differences = difference_moments(first.values, second.values, precision)
+    sample = sampler.screened(differences, [first, second])
     run.faults.refuse(sample.size < 2, "too few observations: a t-test needs 2 complete pairs")
-    if anywhere(_negligible(sample)):
-        # Adding one constant to every value leaves differences that vary by rounding alone.
-        largest = sampler.shaped(np.fmax.reduce(abs(first), axis=-1, initial=0))
-        run.faults.refuse(_constant(sample, largest), "zero variance: all differences are equal")
+    run.faults.refuse(sample.constant, "zero variance: all differences are equal, up to rounding")
     question = Question(
         "paired t-test", "the mean difference", 0, run.sign, (sample.size,), "pairs"
     )
@@ -139,8 +138,8 @@ def ttest_ind(
     if trim:
         raise ValueError("trim must be 0: the trimmed statistic has no exact law under H0")
     run = Run(alternative, options)
-    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
-    samples = Sampler(run.faults, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
+    prior = t_prior(run, prior_scale, prior_location, prior_df)
+    samples = Sampler(run, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
     return _two_samples(run, prior, *samples)
 
 
@@ -163,9 +162,9 @@ def ttest_ind_from_stats(
     """`ttest_ind` from each sample's mean, standard deviation (ddof=1) and size."""
     checks.require_equal_variances(equal_var)
     run = Run(alternative, options)
-    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
-    first = given_moments(run.faults, mean1, std1, nobs1, "1")
-    return _two_samples(run, prior, first, given_moments(run.faults, mean2, std2, nobs2, "2"))
+    prior = t_prior(run, prior_scale, prior_location, prior_df)
+    first = given_moments(run, mean1, std1, nobs1, "1")
+    return _two_samples(run, prior, first, given_moments(run, mean2, std2, nobs2, "2"))
 
 
 @quietly
@@ -186,22 +185,21 @@ def ttest_from_t(
     unknown, so `confidence_interval` is in standard deviations.
     """
     run = Run(alternative, options)
-    sizes = [run.faults.count("nobs1", nobs1)]
+    sizes = [run.count("nobs1", nobs1)]
     if nobs2 is not None:
-        sizes.append(run.faults.count("nobs2", nobs2))
+        sizes.append(run.count("nobs2", nobs2))
     if prior_scale is None:
         prior_scale = 1 if nobs2 is None else _TWO_SAMPLE_SCALE
-    prior = t_prior(run.sign, prior_scale, prior_location, prior_df)
+    prior = t_prior(run, prior_scale, prior_location, prior_df)
     n, df = _design(run, *sizes)
     question = Question("t-test", "the standardised effect", 0, run.sign, tuple(sizes))
-    return mean_result(
-        TResult, run, prior, question, run.faults.require("t", t), n**-0.5, n=n, df=df
-    )
+    return mean_result(TResult, run, prior, question, run.summary("t", t), n**-0.5, n=n, df=df)
 
 
 def _one_sample(run: Run, prior: Prior, sample: Moments, null: Floats) -> TResult:
     n, df = _design(run, sample.size)
     question = Question("one-sample t-test", "the mean", null, run.sign, (n,))
+    run.faults.refuse(sample.constant, _CONSTANT)
     return _t_test(run, prior, question, sample.above(null), sample.norm, n, df)
 
 
@@ -210,7 +208,9 @@ def _two_samples(run: Run, prior: Prior, first: Moments, second: Moments) -> TRe
     n, df = _design(run, *sizes)
     question = Question("two-sample t-test", "the difference of the means", 0, run.sign, sizes)
     difference = first.above(second.origin, second.shift)
-    return _t_test(run, prior, question, difference, np.hypot(first.norm, second.norm), n, df)
+    within, constant = within_groups([first, second], abs(difference) * np.sqrt(df))
+    run.faults.refuse(constant & (abs(difference) < np.inf), _CONSTANT)
+    return _t_test(run, prior, question, difference, within, n, df)
 
 
 def _design(run: Run, first: Floats, second: Floats | None = None) -> tuple[Floats, Floats]:
@@ -224,15 +224,6 @@ def _design(run: Run, first: Floats, second: Floats | None = None) -> tuple[Floa
     return first * second / total, total - 2
 
 
-def _negligible(sample: Moments) -> Floats:
-    return sample.norm <= 1e-6 * abs(sample.origin) * np.sqrt(sample.size)
-
-
-def _constant(sample: Moments, largest: Floats) -> Floats:
-    rounding = checks.EPSILON * (largest + abs(sample.origin)) * np.sqrt(sample.size)
-    return _negligible(sample) & (sample.norm <= rounding)
-
-
 def _t_test(
     run: Run,
     prior: Prior,
@@ -242,11 +233,6 @@ def _t_test(
     n: Floats,
     df: Floats,
 ) -> TResult:
-    size = abs(difference)
-    run.faults.refuse(size + norm == np.inf, checks.TOO_LARGE)
-    # A spread below the rounding of the means is noise, as in [0.3, 0.1 + 0.2].
-    rounding = checks.EPSILON * np.sqrt(df)
-    constant = (norm <= rounding * size) & (norm <= rounding * abs(difference + question.null))
-    run.faults.refuse(constant, "zero variance: the values do not vary, so t is undefined")
+    run.faults.refuse(abs(difference) + norm == np.inf, checks.TOO_LARGE)
     error = norm / np.sqrt(df * n)
     return mean_result(TResult, run, prior, question, difference / error, error, n=n, df=df)

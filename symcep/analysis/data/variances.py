@@ -4,13 +4,13 @@ from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
-from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile
 from symcep.analysis.data.moments import Moments
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import conjugate_prior, sided
-from symcep.analysis.data.result import DataResult, Question
+from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.runtime import computed_once
@@ -27,7 +27,8 @@ class VarianceResult(DataResult):
         return self.question.null * np.sqrt(self.tested / self.df)
 
     def _effect_limit(self, probability: float) -> Floats:
-        return self.question.null * np.sqrt(self.tested / special.chdtri(self.df, probability))
+        chi_squared = 2 * gamma_quantile(self.df / 2, 1 - probability)
+        return self.question.null * np.sqrt(self.tested / chi_squared)
 
 
 class VarianceRatioResult(DataResult):
@@ -60,7 +61,8 @@ class VarianceRatioResult(DataResult):
 
     def _effect_limit(self, probability: float) -> Floats:
         first, second = self.df
-        return self._effect() * special.fdtri(second, first, probability)
+        f = beta_odds_quantile(second / 2, first / 2, probability) * first / second
+        return self._effect() * f
 
 
 @quietly
@@ -81,9 +83,9 @@ def variance_test(
     Under H1 the variance over sigma² is inverse gamma with `prior_shape` and `prior_scale`.
     """
     run = Run(alternative, options)
-    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    sampler = Sampler(run, axis, nan_policy, keepdims)
     (sample,) = sampler.summaries({"x": x})
-    null = sampler.per_test("sigma", checks.positive("sigma", sigma))
+    null = sampler.per_test("sigma", run.positive("sigma", sigma))
     return _one_variance(run, sample, null, prior_shape, prior_scale)
 
 
@@ -100,8 +102,8 @@ def variance_test_from_stats(
 ) -> VarianceResult:
     """`variance_test` from the sample's standard deviation (ddof=1) and size."""
     run = Run(alternative, options)
-    sample = given_moments(run.faults, 0, std, nobs)
-    return _one_variance(run, sample, checks.positive("sigma", sigma), prior_shape, prior_scale)
+    sample = given_moments(run, 0, std, nobs)
+    return _one_variance(run, sample, run.positive("sigma", sigma), prior_shape, prior_scale)
 
 
 @quietly
@@ -121,7 +123,7 @@ def variance_ratio_test(
     Under H1 the variance of a over that of b is beta prime, with both shapes `prior_shape`.
     """
     run = Run(alternative, options)
-    first, second = Sampler(run.faults, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
+    first, second = Sampler(run, axis, nan_policy, keepdims).summaries({"a": a, "b": b})
     return _two_variances(run, first, second, prior_shape)
 
 
@@ -138,13 +140,15 @@ def variance_ratio_test_from_stats(
 ) -> VarianceRatioResult:
     """`variance_ratio_test` from each sample's standard deviation (ddof=1) and size."""
     run = Run(alternative, options)
-    first = given_moments(run.faults, 0, std1, nobs1, "1")
-    return _two_variances(run, first, given_moments(run.faults, 0, std2, nobs2, "2"), prior_shape)
+    first = given_moments(run, 0, std1, nobs1, "1")
+    return _two_variances(run, first, given_moments(run, 0, std2, nobs2, "2"), prior_shape)
 
 
 def _require_spread(run: Run, sample: Moments) -> None:
     run.faults.refuse(sample.size < 2, "too few observations: a variance needs at least 2")
-    run.faults.refuse(sample.norm == 0, "zero variance: all values of a sample are equal")
+    run.faults.refuse(
+        sample.constant, "zero variance: all values of a sample are equal, up to rounding"
+    )
 
 
 def _one_variance(
@@ -152,7 +156,7 @@ def _one_variance(
 ) -> VarianceResult:
     name = "inverse gamma on the variance over H0's, shape {prior_shape}, scale {prior_scale}"
     model = sided("normal_variance", run.sign)
-    prior = conjugate_prior(model, name, prior_shape=shape, prior_scale=scale)
+    prior = conjugate_prior(run, model, name, prior_shape=shape, prior_scale=scale)
     _require_spread(run, sample)
     question = Question(
         "test of a variance", "the standard deviation", sigma, run.sign, (sample.size,)
@@ -164,7 +168,7 @@ def _two_variances(
     run: Run, first: Moments, second: Moments, shape: ArrayLike
 ) -> VarianceRatioResult:
     name = "beta prime on the ratio of the variances, both shapes {prior_shape}"
-    prior = conjugate_prior(sided("variance_ratio", abs(run.sign)), name, prior_shape=shape)
+    prior = conjugate_prior(run, sided("variance_ratio", abs(run.sign)), name, prior_shape=shape)
     _require_spread(run, first)
     _require_spread(run, second)
     sizes = (first.size, second.size)

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
 from symcep.analysis.data.moments import Moments
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import Prior, z_prior
-from symcep.analysis.data.result import DataResult, Question
+from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.runtime import computed_once
@@ -50,6 +50,10 @@ class ZResult(DataResult):
         return special.ndtri(probability)
 
     @property
+    def _null_effect(self) -> float:
+        return 0.0
+
+    @property
     def _root_n(self) -> Floats:
         return np.sqrt(self.design["n"])
 
@@ -75,11 +79,11 @@ def ztest(
     default) or, if that is given instead, standard deviation `prior_scale`.
     """
     run = Run(alternative, options)
-    prior = z_prior(run.sign, k, prior_scale, prior_location)
-    sampler = Sampler(run.faults, axis, nan_policy, keepdims)
+    prior = z_prior(run, k, prior_scale, prior_location)
+    sampler = Sampler(run, axis, nan_policy, keepdims)
     (sample,) = sampler.summaries({"x": x})
-    null = sampler.per_test("popmean", run.faults.require("popmean", popmean))
-    deviation = sampler.per_test("sigma", checks.positive("sigma", sigma))
+    null = sampler.per_test("popmean", run.summary("popmean", popmean))
+    deviation = sampler.per_test("sigma", run.positive("sigma", sigma))
     return _z_test(run, prior, sample, null, deviation)
 
 
@@ -98,10 +102,10 @@ def ztest_from_stats(
 ) -> ZResult:
     """`ztest` from the sample's mean and size."""
     run = Run(alternative, options)
-    prior = z_prior(run.sign, k, prior_scale, prior_location)
-    sample = given_moments(run.faults, mean, 0, nobs)
-    null = run.faults.require("popmean", popmean)
-    return _z_test(run, prior, sample, null, checks.positive("sigma", sigma))
+    prior = z_prior(run, k, prior_scale, prior_location)
+    sample = given_moments(run, mean, 0, nobs)
+    null = run.summary("popmean", popmean)
+    return _z_test(run, prior, sample, null, run.positive("sigma", sigma))
 
 
 def _z_test(run: Run, prior: Prior, sample: Moments, null: Floats, sigma: Floats) -> ZResult:

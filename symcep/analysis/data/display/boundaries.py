@@ -1,19 +1,14 @@
 """The table of a test's regions, on the scales of B and of the statistic."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from symcep.analysis.data.display.numerals import digits_apart, number
-
-if TYPE_CHECKING:
-    from symcep.analysis.data.result import DataResult
+from symcep.analysis.data.result import Inference
 
 
-def boundaries(result: DataResult, digits: int) -> list[tuple[str, ...]]:
+def boundaries(result: Inference, digits: int) -> list[tuple[str, ...]]:
     """Return a header and a row for each decision, with B to this many digits."""
     r, a = number(result.r, digits), number(result.a, digits)
     rejects, accepts = result.r > -math.inf, result.a < math.inf

@@ -1,9 +1,6 @@
 """The two pictures of a test: its regions, and its sensitivity to the prior."""
 
-from __future__ import annotations
-
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,10 +10,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from symcep.analysis.data.checks import Floats, quietly
 from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import generated
+from symcep.analysis.data.result import Inference
 from symcep.analysis.figures import COLOURS, SHADE, styled_axes
-
-if TYPE_CHECKING:
-    from symcep.analysis.data.result import DataResult
 
 _LOG_TEN = np.log(10)
 _POINTS = 300
@@ -29,7 +24,7 @@ _PRIOR_LABELS = {"k": "prior variance k", "prior_a": "prior's first shape"}
 
 
 @quietly
-def plot_regions(result: DataResult, ax: Axes | None = None) -> Axes:
+def plot_regions(result: Inference, ax: Axes | None = None) -> Axes:
     """Draw B against the statistic, with the three regions and the observed value."""
     regions = result.regions()
     ax = styled_axes(ax)
@@ -58,7 +53,7 @@ def plot_regions(result: DataResult, ax: Axes | None = None) -> Axes:
 
 
 @quietly
-def plot_sensitivity(result: DataResult, ax: Axes | None = None) -> Axes:
+def plot_sensitivity(result: Inference, ax: Axes | None = None) -> Axes:
     """Draw B, its two bounds and the decision against the prior's width."""
     varied = result.sensitivity(_FACTORS)
     ax = styled_axes(ax)
@@ -85,7 +80,7 @@ def plot_sensitivity(result: DataResult, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _grid(result: DataResult) -> Floats:
+def _grid(result: Inference) -> Floats:
     """Return values of the module's statistic that span the boundaries and the observation."""
     lowest, highest = map(float, result.critical.reject.support)
     marks = np.append(_cuts(result), result.tested)
@@ -104,7 +99,7 @@ def _grid(result: DataResult) -> Floats:
     )
 
 
-def _cuts(result: DataResult) -> Floats:
+def _cuts(result: Inference) -> Floats:
     """Return the values of the module's statistic at which the decision changes."""
     regions = (result.critical.reject, result.critical.accept)
     lowest, highest = regions[0].support
@@ -112,7 +107,7 @@ def _cuts(result: DataResult) -> Floats:
     return ends[(lowest < ends) & (ends < highest)]
 
 
-def _is_far(result: DataResult) -> bool:
+def _is_far(result: Inference) -> bool:
     """Whether the statistic is so large that the regions would vanish on an even axis."""
     reach = abs(result.shown(_cuts(result))).max(initial=3)
     return bool(abs(result.shown(result.tested)) > _FAR * reach)

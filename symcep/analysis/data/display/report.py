@@ -1,24 +1,19 @@
 """A result as HTML, Markdown or LaTeX. Whatever the user named stays plain text in each."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from symcep import __version__
 from symcep.analysis.data.display import wording
+from symcep.analysis.data.result import Inference
 from symcep.analysis.figures import figure_bytes, new_figure
-
-if TYPE_CHECKING:
-    from symcep.analysis.data.result import DataResult
 
 _PICTURE_FORMATS = {"html": "svg", "md": "png", "tex": "pdf"}
 _CAPTIONS = {
@@ -58,15 +53,18 @@ def _report_format(path: Path) -> str:
     return suffix
 
 
-def _picture(result: DataResult, kind: str, format: str) -> bytes:
+def _picture(result: Inference, kind: str, format: str) -> bytes:
     """Return the plot of "regions" or of "sensitivity" as a file's contents."""
+    # A notebook shows a result through this module, and need not wait for Matplotlib.
+    from symcep.analysis.data.display.plots import plot_regions, plot_sensitivity
+
     figure = new_figure()
-    (result.plot if kind == "regions" else result.plot_sensitivity)(figure.add_subplot())
+    (plot_regions if kind == "regions" else plot_sensitivity)(result, figure.add_subplot())
     return figure_bytes(figure, format)
 
 
 def report_files(
-    result: DataResult, path: Path, source: Sequence[wording.Row] = (), command: str = ""
+    result: Inference, path: Path, source: Sequence[wording.Row] = (), command: str = ""
 ) -> dict[Path, str | bytes]:
     """Return the report, and its pictures beside it unless the format can hold them."""
     format = _report_format(path)
@@ -87,7 +85,7 @@ def report_files(
         title=title if title[1] == "-" else title[0].upper() + title[1:],
         summary=wording.summary(result, source),
         figures=figures,
-        methods=result.methods(),
+        methods=wording.methods(result),
         citation=wording.CITATION,
         version=__version__,
         command=command,
@@ -95,7 +93,7 @@ def report_files(
     return files
 
 
-def notebook_html(result: DataResult) -> str:
+def notebook_html(result: Inference) -> str:
     """Return the result as a piece of HTML."""
     return _templates().get_template("summary.html.jinja").render(summary=wording.summary(result))
 

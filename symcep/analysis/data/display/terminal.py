@@ -3,18 +3,18 @@
 import textwrap
 from collections.abc import Sequence
 
-from symcep.analysis.data.display.wording import Row, Summary
+from symcep.analysis.data.display.wording import Description, Row
 
 _WIDTH = 96
 # A label must not steer the terminal.
 _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n")}, "?")
 
 
-def text(parts: Summary) -> str:
+def text(parts: Description) -> str:
     """Lay out a summary for a terminal."""
     indent = 2 + max(len(label) for label, _ in parts.evidence + parts.details)
     blocks = [
-        [_wrapped(sentence) for sentence in (parts.verdict, parts.meaning) if sentence],
+        [_wrapped(sentence) for sentence in (parts.verdict, *parts.meaning)],
         [_wrapped(words, label.ljust(indent)) for label, words in parts.evidence],
         _aligned(parts.table, indent - 2 if parts.evidence else 0),
         [_wrapped(words, label.ljust(indent)) for label, words in parts.details],

@@ -4,15 +4,15 @@ import csv
 import json
 import math
 import re
+from collections.abc import Callable
 from io import StringIO
-from typing import Any
 
 import numpy as np
 
-from symcep.analysis.data.display import numerals, terminal, wording
+from symcep.analysis.data.display import cautions, numerals, terminal, wording
+from symcep.analysis.data.display.wording import Record
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.studies.study import Study
-
-Record = dict[str, Any]
 
 # These say what was asked, so they stand even where the layout leaves no result.
 _SETTINGS = ("test", "alternative", "prior", "prior_odds10", "loss_ratio", "effect_name")
@@ -26,8 +26,9 @@ _ALTERED_BY_SPREADSHEETS = re.compile(
 
 def source_rows(study: Study, posterior_odds: float | None = None) -> list[wording.Row]:
     """Return the rows that a study adds to its result's summary."""
-    dropped = sum(int(batch.dropped.sum()) for batch in study.batches)
-    counted = f"{dropped} {study.unit}{'s' * (dropped != 1)} with a missing value"
+    dropped = sum(int(np.sum(batch.result.dropped.number)) for batch in study.batches)
+    unit = study.batches[0].result.dropped.unit
+    counted = f"{dropped} {unit}{'s' * (dropped != 1)} with a missing value"
     rows: list[wording.Row] = [
         ("Data", study.data),
         ("Dropped", counted + ", over all tests" * bool(study.keys) if dropped else "nothing"),
@@ -45,18 +46,16 @@ def as_text(study: Study, posterior_odds: float | None = None) -> str:
     first, source = study.batches[0].result, source_rows(study, posterior_odds)
     if not study.keys:
         return terminal.text(wording.summary(first, source))
-    extra = ["posterior_null"] * (posterior_odds is not None)
-    found = _records(study, posterior_odds, [*wording.BATCH_FIELDS])
-    table = [(*study.keys, *wording.BATCH_HEADER, *["Pr(H0 | data)" for _ in extra], "dropped")]
-    for labels, record in zip(study.labels, found, strict=True):
-        cells = wording.batch_row(*(record[name] for name in wording.BATCH_FIELDS))
-        extras = (
-            numerals.number(x) if x == x else ""
-            for x in map(record.__getitem__, (*extra, "dropped"))
-        )
-        table.append((*labels, *cells, *extras))
-    decisions = [record["decision"] if record["status"] == "ok" else None for record in found]
-    return terminal.text(wording.batch_summary(first, decisions, table, source))
+    found = _records(study, posterior_odds, wording.batch_fields)
+    columns: list[wording.Column] = [*zip(study.keys, zip(*study.labels, strict=True), strict=True)]
+    columns += wording.batch_columns(found)
+    for name, heading in (("posterior_null", "Pr(H0 | data)"), ("dropped", "dropped")):
+        if name in found[0]:
+            values = (record[name] for record in found)
+            columns.append((heading, [numerals.number(x) if x == x else "" for x in values]))
+    tests = {name: [record[name] for record in found] for name in ("status", "decision", "caution")}
+    summary = wording.batch_summary(first, tests, columns, source, "--posterior-odds 0.02")
+    return terminal.text(summary)
 
 
 def as_json(study: Study, posterior_odds: float | None = None) -> str:
@@ -96,22 +95,27 @@ def as_csv(study: Study, posterior_odds: float | None = None) -> str:
     return buffer.getvalue().removesuffix("\n")
 
 
+def _all_fields(result: DataResult) -> Record:
+    fields = result.to_dict()
+    return {"decision": fields["decision"], "caution": cautions.brief(result)} | fields
+
+
 def _records(
-    study: Study, posterior_odds: float | None, names: list[str] | None = None
+    study: Study, posterior_odds: float | None, chosen: Callable[[DataResult], Record] = _all_fields
 ) -> list[Record]:
-    """Return each test's fields, or just those named, in the order of `study.labels`."""
+    """Return each test's fields, in the order of `study.labels`."""
     found: dict[int, Record] = {}
-    for result, places, dropped in study.batches:
-        fields = {name: getattr(result, name) for name in names} if names else result.to_dict()
+    for result, places in study.batches:
+        fields = chosen(result)
         if posterior_odds is not None:
             fields["posterior_null"] = result.posterior_null(posterior_odds)
-        fields["dropped"] = dropped
+        fields["dropped"] = result.dropped.number
         columns = [np.ravel(values).tolist() for values in fields.values()]
         for place, row in zip(places.ravel().tolist(), zip(*columns, strict=True), strict=True):
             found[place] = dict(zip(fields, row, strict=True), data=study.data)
     for place, problem in study.problems.items():
         blank = {name: math.nan for name in found[place] if name not in (*_SETTINGS, "data")}
-        found[place] |= blank | {"status": problem}
+        found[place] |= blank | {"status": problem, "caution": ""}
     return [found[place] for place in range(len(found))]
 
 

@@ -1,14 +1,15 @@
 """Running a test on the columns of a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.reading import Source
-from symcep.analysis.data.result import DataResult
+from symcep.analysis.data.result import Dropped
 from symcep.analysis.data.studies import layouts
 from symcep.analysis.data.studies.columns import (
     Columns,
@@ -23,12 +24,11 @@ from symcep.analysis.data.tables.cells import listed
 from symcep.analysis.data.tables.collector import Table
 
 
-class Batch(NamedTuple):
-    """Tests that ran together, with each one's place in the output and its count of drops."""
+class Placed(NamedTuple):
+    """Tests that ran together, with each one's place in the output."""
 
     result: DataResult
     places: Indices
-    dropped: Indices
 
 
 class Study(NamedTuple):
@@ -39,15 +39,13 @@ class Study(NamedTuple):
         keys: The headings of the labels that tell the tests apart; none for a single test.
         labels: Each test's labels.
         problems: Why the test at a place has no result, where the table's layout is the cause.
-        unit: What a count of drops counts.
     """
 
     data: str
     keys: list[str]
     labels: list[tuple[str, ...]]
-    batches: list[Batch]
+    batches: list[Placed]
     problems: dict[int, str]
-    unit: str
 
 
 class _Layout(NamedTuple):
@@ -79,7 +77,6 @@ def run_study(
     if layout.subsets.problems and not screening:
         raise ValueError(layout.subsets.problems[0])
 
-    cells = not (columns.group or recipe.aligned or len(layout.samples) == 1)
     count = len(layout.outcomes)
     return Study(
         _describe(recipe, table, columns, layout),
@@ -91,7 +88,6 @@ def run_study(
             for subset, problem in layout.subsets.problems.items()
             for outcome in range(count)
         },
-        "cell" if cells else "row",
     )
 
 
@@ -99,7 +95,7 @@ def _long(
     recipe: Recipe, table: Table, columns: Columns, numbers: Mapping[str, Floats], subsets: Subsets
 ) -> _Layout:
     outcomes, group = table.columns["value"], table.labels[table.columns["group"][0]]
-    values = _stacked(numbers, outcomes)
+    values = np.array([numbers[name] for name in outcomes])
     if columns.levels:
         levels = layouts.named_levels(group, columns.levels)
         subsets = subsets.without(~np.isin(group.codes, levels) & ~group.missing())
@@ -133,14 +129,11 @@ def _wide(
             f"{recipe.name} needs {_wanted(recipe)} columns for --value, or else {other_way}; "
             f"it got {listed(values + predictors)}"
         )
-    first = Sample(outcomes[0], _stacked(numbers, outcomes), subsets.tested_rows())
+    first = Sample(
+        outcomes[0], np.array([numbers[name] for name in outcomes]), subsets.tested_rows()
+    )
     rest = [first._replace(name=name, columns=numbers[name][None]) for name in others]
     return _Layout([first, *rest], subsets, outcomes)
-
-
-def _stacked(numbers: Mapping[str, Floats], names: Sequence[str]) -> Floats:
-    """Return the columns as the rows of an array, with no copy of a single one."""
-    return np.array([numbers[name] for name in names]) if names[1:] else numbers[names[0]][None]
 
 
 def _wanted(recipe: Recipe) -> str:
@@ -154,9 +147,11 @@ def _run(
     keywords: Mapping[str, Any],
     screening: bool,
     wide: bool,
-) -> list[Batch]:
+) -> list[Placed]:
     samples, count = layout.samples, len(layout.outcomes)
-    available = layout.subsets.sizes() * (len(samples) if wide else 1)
+    # Independent samples side by side lose single cells, and all other layouts whole rows.
+    cells = wide and not recipe.aligned and len(samples) > 1
+    offered = layout.subsets.sizes() * (len(samples) if cells else 1)
     if recipe.size:
         named = table.columns["size"]
         sizes = (table.numbers[named[0]] if named else np.ones(table.size))[None]
@@ -169,14 +164,14 @@ def _run(
             for start in range(0, len(arrays), together)
         ]
         used = sum(np.count_nonzero(rows, axis=-1) for rows in complete)
-        dropped = available[subsets] - used * (together if recipe.aligned else 1)
-        if wide and recipe.aligned:
-            dropped //= together
+        given = offered[subsets]
+        lost = given - used * (2 if recipe.aligned and not wide else 1)
         if not screening:
-            arrays = [array[0, 0] for array in arrays]
+            arrays, lost, given = [array[0, 0] for array in arrays], lost[0, 0], given[0]
         invalid = "flag" if screening else "raise"
         result = recipe.function(*recipe.arguments(arrays), **keywords, invalid=invalid)
-        batches.append(Batch(result, (subsets * count + np.arange(count)[:, None]), dropped))
+        result.dropped = Dropped(lost, given, "cell" if cells else "row")
+        batches.append(Placed(result, subsets * count + np.arange(count)[:, None]))
     return batches
 
 

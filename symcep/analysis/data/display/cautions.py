@@ -1,0 +1,68 @@
+"""What must be read beside a decision, because the decision alone would mislead."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.result import Inference
+
+# Dropping this share of the data, or more, is said beside the decision.
+_MANY = 0.1
+# An accepted H0 with a smaller p-value than this owes its acceptance to the prior.
+_POOR_FIT = 0.05
+
+
+class Caution(NamedTuple):
+    """A fact about some tests, as a template over `Dropped`, and what follows from it."""
+
+    applies: Floats
+    fact: str
+    consequence: str
+
+
+def brief(result: Inference) -> NDArray[Any]:
+    """Return the facts about each test as one phrase, which is empty if there are none."""
+    shape = np.shape(result.log_b01)
+    facts = np.full(shape, "", dtype=object)
+    for caution in _cautions(result):
+        for index in map(tuple, np.argwhere(np.broadcast_to(caution.applies, shape))):
+            facts[index] += "; " * bool(facts[index]) + _stated(caution, result, index)
+    return facts
+
+
+def sentences(result: Inference) -> list[str]:
+    """Return the cautions about a single test in full."""
+    found = (caution for caution in _cautions(result) if caution.applies)
+    return [f"Caution: {_stated(caution, result, ())}{caution.consequence}." for caution in found]
+
+
+def _cautions(result: Inference) -> list[Caution]:
+    number, offered, _ = result.dropped
+    return [
+        Caution(
+            (number > 0) & (number >= _MANY * offered),
+            "{number} of {offered} {unit}s dropped",
+            " for missing data. The decision holds for the rest",
+        ),
+        Caution(
+            result.opposite,
+            "the data point the other way",
+            " from H1. A one-sided test cannot find an effect on that side",
+        ),
+        Caution(
+            result.accepted & (result.pvalue < _POOR_FIT),
+            f"p < {_POOR_FIT} against H0",
+            ". H0 is accepted only because the prior under H1 expects effects unlike the one seen. "
+            "If an effect of this size matters, use a prior that allows for it",
+        ),
+    ]
+
+
+def _stated(caution: Caution, result: Inference, index: tuple[int, ...]) -> str:
+    if "{" not in caution.fact:
+        return caution.fact
+    *counts, unit = result.dropped
+    number, offered = (int(np.broadcast_to(x, np.shape(result.log_b01))[index]) for x in counts)
+    return caution.fact.format(number=number, offered=offered, unit=unit)

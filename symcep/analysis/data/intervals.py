@@ -1,0 +1,127 @@
+"""Confidence limits, each found as the root of a tail probability.
+
+SciPy's own inverses are not used. `betaincinv` and `fdtri` are wrong for some large shapes, such as
+1000 beside 1e9, and `nctdtrinc` and `ncfdtrinc` lose digits and can hang for a large statistic.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from symcep.analysis.data.checks import Floats
+from symcep.analysis.data.priors import generated
+from symcep.runtime import find_root
+
+# Beyond this noncentrality SciPy's series grow slow, and then fail.
+_LARGEST_FOR_SCIPY = 1e4
+# The terms of a Poisson mixture that are summed, in standard deviations from its mean.
+_POISSON_NODES = np.arange(-9, 9.1, 0.5)[:, None]
+
+
+def beta_odds_quantile(a: Floats, b: Floats, probability: float) -> Floats:
+    """Return the quantile of X/(1 − X) for X ~ Beta(a, b), or NaN if a shape is 0."""
+
+    def excess(log_odds: Floats, a: Floats, b: Floats) -> Floats:
+        # The argument is the smaller of x and 1 − x, which doubles hold in full.
+        near, mirrored = special.expit(-abs(log_odds)), log_odds > 0
+        a, b = np.where(mirrored, b, a), np.where(mirrored, a, b)
+        lower = mirrored == (probability > 0.5)
+        tail = special.betainc(a, b, near, where=lower, out=np.empty(np.shape(near)))
+        return _log_excess(special.betaincc(a, b, near, where=~lower, out=tail), probability)
+
+    spread = np.sqrt(1 / a + 1 / b)
+    guess = np.log(a / b) + special.ndtri(probability) * spread
+    return np.exp(solve(excess, -np.inf, guess, spread / 8, a, b))
+
+
+def gamma_quantile(shape: Floats, probability: float) -> Floats:
+    """Return the quantile of the gamma law with scale 1, or NaN if the shape is 0."""
+    # SciPy's `gammainc` is wrong beyond 4.5 standard deviations below a large mean.
+    chi_squared = generated("normal_variance")
+    tail = chi_squared.statistic_sf0 if probability > 0.5 else chi_squared.statistic_cdf0
+
+    def excess(x: Floats, shape: Floats) -> Floats:
+        return _log_excess(tail(2 * x, df=2 * shape, prior_shape=1, prior_scale=1), probability)
+
+    guess = special.gammaincinv(shape, probability)
+    return solve(excess, 0.0, guess, guess / np.sqrt(shape + 1) / 8, shape)
+
+
+def t_noncentrality(t: Floats, df: Floats, probability: float) -> Floats:
+    """Return the δ at which P(T > t) is `probability`."""
+    t, df = np.broadcast_arrays(t, df)
+    # By symmetry only t >= 0 is needed.
+    tail = np.where(t < 0, 1 - probability, probability)
+    # This far out δ is proportional to t, and further out t² would overflow.
+    size = np.minimum(abs(t), 1e50)
+    step = np.hypot(1, size / np.sqrt(2 * df))
+    guess = size + special.ndtri(tail) * step
+    root = solve(_t_excess, -np.inf, guess, step / 8, size, df, tail) * np.maximum(abs(t) / 1e50, 1)
+    return np.where(t < 0, -root, root)
+
+
+def f_noncentrality(f: Floats, df1: Floats, df2: Floats, probability: float) -> Floats:
+    """Return the λ at which P(F > f) is `probability`, or 0 if it is more even there."""
+    guess = df1 * f
+    return solve(_f_excess, 0.0, guess, 1 + guess / 4, f, df1, df2, np.asarray(probability))
+
+
+def solve(
+    function: Callable[..., Floats], lower: float, guess: Floats, step: Floats, *arguments: Floats
+) -> Floats:
+    """Find each root of an increasing function above `lower`. It is NaN where the guess is."""
+    guess, step, *others = np.broadcast_arrays(guess, step, *arguments)
+    known, roots = np.isfinite(guess), np.full(guess.shape, np.nan)
+    if known.any():
+        chosen = tuple(other[known] for other in others)
+        roots[known] = find_root(function, lower, np.inf, guess[known], step[known], chosen)
+    return roots
+
+
+def _log_excess(smaller_tail: Floats, probability: float) -> Floats:
+    """Return a function that rises through 0 where the lower tail is `probability`."""
+    if probability > 0.5:
+        return np.log((1 - probability) / smaller_tail)
+    return np.log(smaller_tail / probability)
+
+
+def _t_excess(delta: Floats, t: Floats, df: Floats, tail: Floats) -> Floats:
+    largest = np.sqrt(_LARGEST_FOR_SCIPY)
+    cdf = special.nctdtr(df, np.clip(delta, -40, largest), t)
+    # For so large a δ, T is positive and its square is a noncentral F.
+    cdf = _with_far_f(cdf, delta > largest, delta**2, t**2, np.ones(()), df)
+    return 1 - tail - _filled(cdf, t > delta)
+
+
+def _f_excess(noncentrality: Floats, f: Floats, df1: Floats, df2: Floats, tail: Floats) -> Floats:
+    cdf: Floats = special.ncfdtr(df1, df2, np.minimum(noncentrality, _LARGEST_FOR_SCIPY), f)
+    cdf = _with_far_f(cdf, noncentrality > _LARGEST_FOR_SCIPY, noncentrality, f, df1, df2)
+    return 1 - tail - _filled(cdf, df1 * f > df1 + noncentrality)
+
+
+def _with_far_f(cdf: Floats, far: NDArray[np.bool_], *arguments: Floats) -> Floats:
+    """Put the noncentral F's c.d.f. in the marked places, where the noncentrality is large.
+
+    It is a Poisson mixture of central laws. The terms vary slowly, so the trapezoid rule with a
+    step of half a standard deviation gives their sum. The weights are from Stirling's series.
+    """
+    if not far.any():
+        return cdf
+    noncentrality, f, df1, df2 = (np.broadcast_to(x, far.shape)[far] for x in arguments)
+    mean = noncentrality / 2
+    # Beyond this mean the Poisson law is normal to the last digit of the result.
+    skewed = np.minimum(mean, 1e12)
+    offset = _POISSON_NODES * np.sqrt(skewed)
+    count = skewed + offset
+    weights = np.exp(offset - (count + 0.5) * np.log1p(offset / skewed) - 1 / (12 * count))
+    df = df1 + 2 * (mean + _POISSON_NODES * np.sqrt(mean))
+    cdf = np.array(cdf)
+    cdf[far] = np.average(special.fdtr(df, df2, f * df1 / df), axis=0, weights=weights)
+    return cdf
+
+
+def _filled(cdf: Floats, upper_tail: NDArray[np.bool_]) -> Floats:
+    # SciPy returns NaN far out in either tail.
+    return np.where(np.isnan(cdf), upper_tail, cdf)
