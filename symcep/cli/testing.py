@@ -39,6 +39,9 @@ def command(
     exact_labels: Annotated[
         bool, typer.Option("--exact-labels", help="Take labels such as AA and Aa to be different.")
     ] = False,
+    all_rows: Annotated[
+        bool, typer.Option("--all-rows", help="Take rows that look like summaries to be data.")
+    ] = False,
     predictor: Annotated[list[str] | None, _option("COL", "For pearsonr and regression.")] = None,
     by: Annotated[list[str] | None, _option("COL", "Run one test for each label here.")] = None,
     where: Annotated[list[str] | None, _option("COL=LABEL", "Use only these rows.")] = None,
@@ -66,7 +69,9 @@ def command(
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
     decimal: Annotated[str | None, _option("MARK", "The decimal mark, if it is in doubt.")] = None,
     encoding: Annotated[str, _option("NAME", "A text file's encoding; else UTF-8.")] = "utf-8",
-    format: Annotated[Literal["text", "json", "csv"], typer.Option(help="The output.")] = "text",
+    format: Annotated[
+        Literal["text", "json", "csv"] | None, typer.Option(help="The output; else text.")
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
     csv: Annotated[bool, typer.Option("--csv", help="Short for --format csv.")] = False,
     report: Annotated[Path | None, _option("FILE", "Write a .html, .md or .tex report.")] = None,
@@ -90,9 +95,9 @@ def command(
     from symcep.analysis.data.studies.recipes import recipe_for
     from symcep.analysis.data.studies.study import run_study
 
-    formats = {format} - {"text"} | {name for name in ("json", "csv") if given[name]}
+    formats = ({format} if format else set()) | {name for name in ("json", "csv") if given[name]}
     if len(formats) > 1:
-        raise ValueError("choose JSON or CSV, not both")
+        raise ValueError("choose one of text, JSON and CSV, not both")
     if posterior_odds is not None:
         positive("--posterior-odds", posterior_odds)
     if popmean is not None:
@@ -112,7 +117,9 @@ def command(
         exact_labels=exact_labels,
     )
     chosen = {name: given[name] for name in _SETTINGS if name in given}
-    study = run_study(recipe_for(function), Source(file, sheet, encoding, decimal), columns, chosen)
+    study = run_study(
+        recipe_for(function), Source(file, sheet, encoding, decimal, all_rows), columns, chosen
+    )
     writers = {"text": output.as_text, "json": output.as_json, "csv": output.as_csv}
     printed = writers[min(formats, default="text")](study, posterior_odds)
     if report is not None:

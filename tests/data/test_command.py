@@ -1,7 +1,6 @@
 """`symcep test` on files as people save them."""
 
 import csv
-import json
 import subprocess
 import sys
 
@@ -12,7 +11,6 @@ from pytest import approx
 from scipy import stats
 
 import symcep
-from symcep.cli import main
 from tests.data.samples import DRUG_1, DRUG_2, PAIRED_T, UNPAIRED_LOG_B01, UNPAIRED_T
 
 ROWS = [(x, group, i) for group, xs in ((1, DRUG_1), (2, DRUG_2)) for i, x in enumerate(xs, 1)]
@@ -21,29 +19,6 @@ WIDE = "one,two\n" + "".join(f"{x},{y}\n" for x, y in zip(DRUG_1, DRUG_2, strict
 GERMAN = LONG.replace(",", ";").replace(".", ",")
 UNPAIRED = "ttest_ind --value extra --group group"
 PAIRED = "ttest_rel --value extra --group group --pair ID"
-
-
-def strict(text):
-    return json.loads(text, parse_constant=pytest.fail)
-
-
-@pytest.fixture
-def run(tmp_path, capsys):
-    """Run a command on a file with this content; return its output, or its error if it fails."""
-
-    def run(command, content, fails=False):
-        path = content if hasattr(content, "suffix") else tmp_path / "data.csv"
-        if path is not content:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        function, *options = command.split()
-        with pytest.raises(SystemExit) as stop:
-            main(["test", function, str(path), *options])
-        out, err = capsys.readouterr()
-        assert stop.value.code == 2 * fails, err
-        assert not (out if fails else err)
-        return err if fails else strict(out) if "--json" in options else out
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -172,7 +147,11 @@ def test_every_function(run, command, content, function, arguments):
         ("f_oneway --value x --group g", "x,g\n1,EU\n2,NA\n3,AS\n4,AS\n", "--levels"),
         ("ttest_1samp --value x", 'x,g\n"1,234",a\n987,b\n', "thousands"),
         ("ttest_1samp --value x", "x;g\n1.234;a\n987;b\n", "thousands"),
-        ("ttest_1samp --value x", "g,x\na,1\nb,2\nTotal,3\n", "row 4 is marked 'total'"),
+        (
+            "ttest_1samp --value x",
+            "g,x\na,1\nb,2\nTotal,3\n",
+            "row 4 ('Total') looks like a summary",
+        ),
         ("binomtest --value k", COUNTS, "not 0 or 1"),
         ("ttest_1samp --value extra --popmean nan", LONG, "--popmean must be a finite"),
         ("ttest --value x", LONG, "unknown test"),

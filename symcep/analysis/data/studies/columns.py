@@ -76,6 +76,10 @@ def read_columns(source: Source, columns: Columns) -> Table:
     for name, column in table.labels.items():
         if not columns.exact_labels and name not in table.columns["pair"]:
             column.require_distinct()
+    filled = np.any([~np.isnan(values) for values in table.numbers.values()] or True, axis=0)
+    for name, column in table.labels.items():
+        if name not in table.columns["value"]:
+            column.require_repeated(np.broadcast_to(filled, table.size))
     if not table.columns["value"]:
         raise ValueError("no column is left for --value")
     return table

@@ -9,21 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.tables.cells import MISSING, Codes, Labels, listed, order
+from symcep.analysis.data.tables.cells import Indices, Labels, is_missing, listed, order
 
-Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-# Up to this many groups, a search for each is quicker than one sort.
-_FEW_GROUPS = 8
+# Each may be a group, such as North America or a negative result, or stand for a missing one.
+_DOUBTFUL = ("NA", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
 
 
-class Sample(NamedTuple):
+class Selection(NamedTuple):
     """Some rows of some columns."""
 
     name: str
     columns: Floats
-    rows: Indices | slice
+    rows: Indices
 
 
 @dataclass
@@ -37,17 +36,15 @@ class Subsets:
     """
 
     labels: list[tuple[str, ...]]
-    of_row: Codes
+    of_row: Indices
     problems: dict[int, str] = field(default_factory=dict)
 
-    def tested_rows(self) -> Indices | slice:
+    def tested_rows(self) -> Indices:
         """Return the rows that are in a subset."""
-        return slice(None) if self.of_row.min() >= 0 else np.flatnonzero(self.of_row >= 0)
+        return np.flatnonzero(self.of_row >= 0)
 
     def sizes(self) -> Indices:
         """Count each subset's rows."""
-        if len(self.labels) == 1:
-            return np.array([np.count_nonzero(self.of_row >= 0)])
         return np.bincount(self.of_row[self.tested_rows()], minlength=len(self.labels))
 
     def without(self, rows: Mask) -> "Subsets":
@@ -60,15 +57,19 @@ def split(by: Sequence[Labels], kept: Mask) -> Subsets:
     if not kept.any():
         raise ValueError("no row meets every --where")
     if not by:
-        return Subsets([()], kept.astype(np.int8) - 1)
+        return Subsets([()], kept.astype(np.int64) - 1)
     key = reduce(_joint_key, by[1:], by[0].codes)
     first_rows = _first_rows(key, np.flatnonzero(kept))
     firsts = np.sort(first_rows[first_rows < len(kept)])
-    subset_of_key = np.searchsorted(firsts, first_rows).astype(np.min_scalar_type(-len(firsts)))
+    subset_of_key = np.searchsorted(firsts, first_rows)
     of_row = np.where(kept, subset_of_key[key], -1)
     names = [[labels.names[code] for code in labels.codes[firsts]] for labels in by]
     found = list(zip(*names, strict=True))
-    unnamed = {i: "the label for --by is missing" for i, label in enumerate(found) if "" in label}
+    unnamed = {
+        subset: "the label for --by is missing"
+        for subset, label in enumerate(found)
+        if any(is_missing(part) and part not in _DOUBTFUL for part in label)
+    }
     return Subsets(found, of_row, unnamed)
 
 
@@ -88,23 +89,22 @@ def found_levels(labels: Labels, rows: Mask, any_number: bool) -> list[int]:
     occurs = np.zeros(len(labels.names), bool)
     occurs[labels.codes[rows]] = True
     present = np.flatnonzero(occurs).tolist()
-    if any_number and any(labels.names[code] == "NA" for code in present):
+    names = {labels.names[code] for code in present}
+    doubtful = names.intersection(_DOUBTFUL) - ({"-", "--"} if "+" in names else set())
+    if any_number and doubtful:
         raise ValueError(
-            f"'NA' in column {labels.column!r} may be a group or a missing one; "
+            f"{min(doubtful)!r} in column {labels.column!r} may be a group or a missing one; "
             "name the groups with --levels"
         )
-    named = (code for code in present if labels.names[code].casefold() not in MISSING)
+    named = (code for code in present if not is_missing(labels.names[code]))
     return sorted(named, key=lambda code: (order(labels.names[code]), labels.names[code]))
 
 
 def rows_by_level(labels: Labels, levels: Sequence[int], subsets: Subsets) -> list[Indices]:
     """Return the rows of each group."""
-    # The smallest integer type lets NumPy sort by radix, in linear time.
-    rank = np.full(len(labels.names), len(levels), np.min_scalar_type(len(levels)))
+    rank = np.full(len(labels.names), len(levels))
     rank[list(levels)] = range(len(levels))
     ranks = np.where(subsets.of_row >= 0, rank[labels.codes], len(levels))
-    if len(levels) <= _FEW_GROUPS:
-        return [np.flatnonzero(ranks == place) for place in range(len(levels))]
     ordered = np.argsort(ranks, kind="stable")
     ends = np.searchsorted(ranks, rank[list(levels)], "right", ordered)
     return np.split(ordered, ends)[:-1]
@@ -123,7 +123,7 @@ def matched(
     if not labelled.any():
         raise ValueError(f"column {pair.column!r} has no labels to pair the rows by")
     sides = [rows[labelled[rows]] for rows in sides]
-    key = _joint_key(subsets.of_row, pair) if len(subsets.labels) > 1 else pair.codes
+    key = _joint_key(subsets.of_row, pair)
 
     def note(rows: Indices, problem: str) -> None:
         _, first = np.unique(subsets.of_row[rows], return_index=True)
@@ -141,32 +141,30 @@ def matched(
     return [first[in_both] for first in firsts]
 
 
-def _joint_key(key: Codes, labels: Labels) -> Codes:
+def _joint_key(key: Indices, labels: Labels) -> Indices:
     """Number the combinations of a key and a label that occur."""
     return np.unique(key * np.int64(len(labels.names)) + labels.codes, return_inverse=True)[1]
 
 
-def _first_rows(key: Codes, rows: Indices) -> Indices:
+def _first_rows(key: Indices, rows: Indices) -> Indices:
     """Return the first of these rows with each key, or the table's length if there is none."""
     first = np.full(int(key.max()) + 1, len(key))
     np.minimum.at(first, key[rows], rows)
     return first
 
 
-def batches(samples: Sequence[Sample], subsets: Subsets) -> Iterator[tuple[Indices, list[Floats]]]:
+def batches(
+    samples: Sequence[Selection], subsets: Subsets
+) -> Iterator[tuple[Indices, list[Floats]]]:
     """Yield subsets of like size, with each sample as an array [column, subset, observation].
 
     Shorter subsets are filled up with NaN. Like sizes keep the filling below the data's own size.
     """
-    if len(subsets.labels) == 1:
-        yield np.zeros(1, np.int64), [_chosen(sample)[:, None] for sample in samples]
-        return
     owners = [subsets.of_row[sample.rows] for sample in samples]
     sizes = np.array([np.bincount(owner, minlength=len(subsets.labels)) for owner in owners])
     starts = np.cumsum(sizes, axis=1) - sizes
-    every_row = np.arange(len(subsets.of_row))
     ordered = [
-        every_row[sample.rows][np.argsort(owner, kind="stable")]
+        sample.rows[np.argsort(owner, kind="stable")]
         for sample, owner in zip(samples, owners, strict=True)
     ]
     _, size_class = np.frexp(sizes.sum(axis=0))
@@ -179,11 +177,6 @@ def batches(samples: Sequence[Sample], subsets: Subsets) -> Iterator[tuple[Indic
             array[:, used] = sample.columns[:, rows[(start[chosen, None] + steps)[used]]]
             arrays.append(array)
         yield chosen, arrays
-
-
-def _chosen(sample: Sample) -> Floats:
-    rows = sample.rows
-    return sample.columns[:, rows] if isinstance(rows, slice) else sample.columns.take(rows, axis=1)
 
 
 def indicator(labels: Labels, success: str) -> Floats:

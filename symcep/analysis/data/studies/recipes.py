@@ -9,7 +9,7 @@ import numpy as np
 
 from symcep.analysis import data
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.result import DataResult
+from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.run import Options
 
 

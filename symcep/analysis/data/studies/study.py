@@ -18,9 +18,9 @@ from symcep.analysis.data.studies.columns import (
     numbers_of,
     read_columns,
 )
-from symcep.analysis.data.studies.layouts import Indices, Sample, Subsets
+from symcep.analysis.data.studies.layouts import Selection, Subsets
 from symcep.analysis.data.studies.recipes import Recipe
-from symcep.analysis.data.tables.cells import listed
+from symcep.analysis.data.tables.cells import Indices, listed
 from symcep.analysis.data.tables.collector import Table
 
 
@@ -51,7 +51,7 @@ class Study(NamedTuple):
 class _Layout(NamedTuple):
     """The samples, and the columns that are each an outcome of their own."""
 
-    samples: list[Sample]
+    samples: list[Selection]
     subsets: Subsets
     outcomes: list[str]
 
@@ -113,7 +113,7 @@ def _long(
     if columns.pair:
         pair = table.labels[table.columns["pair"][0]]
         rows = layouts.matched(rows, pair, subsets, table.rows, columns.drop_unpaired)
-    samples = [Sample(name, values, at) for name, at in zip(names, rows, strict=True)]
+    samples = [Selection(name, values, at) for name, at in zip(names, rows, strict=True)]
     return _Layout(samples, subsets, outcomes)
 
 
@@ -129,7 +129,7 @@ def _wide(
             f"{recipe.name} needs {_wanted(recipe)} columns for --value, or else {other_way}; "
             f"it got {listed(values + predictors)}"
         )
-    first = Sample(
+    first = Selection(
         outcomes[0], np.array([numbers[name] for name in outcomes]), subsets.tested_rows()
     )
     rest = [first._replace(name=name, columns=numbers[name][None]) for name in others]

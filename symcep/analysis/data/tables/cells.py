@@ -6,20 +6,32 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, repeat
-from typing import Any
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symcep.analysis.data.checks import Floats
 
-# Codes are of the smallest type that holds them, since fresh memory is much of the cost of a file.
-Codes = NDArray[np.integer[Any]]
+Indices = NDArray[np.int64]
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null"})
+# What R, pandas, SAS, Stata, SPSS, databases, spreadsheets and people write for a missing value.
+_MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", "\\n", "?", ".", "._"}
+    | {"#n/a", "#na", "#n/a n/a", "#nv", "#null!"}
+    | {"." + letter for letter in ascii_lowercase}
+)
+# A formula that failed, such as #DIV/0! or #NAME?. It is no label, and an error among numbers.
+_FAILED_FORMULA = re.compile(r"#[A-Z][A-Z/0_]+[!?]|Err:5\d\d")
 _OTHER_MARK = {".": ",", ",": "."}
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
 _SPACED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\s\d{3})+([.,]\d*)?")
+
+
+def is_missing(label: str) -> bool:
+    """Whether a cell's text stands for no label."""
+    return label.strip().casefold() in _MISSING or bool(_FAILED_FORMULA.fullmatch(label))
 
 
 def place(row: int, column: str, cell: str) -> str:
@@ -39,7 +51,7 @@ class NumberReader:
         self._has_whole_hundreds = False
 
     @property
-    def settled_mark(self) -> str | None:
+    def _settled_mark(self) -> str | None:
         """The decimal mark; "" if no number has had one yet, and None if it is in doubt."""
         mark = self._decimal or "".join(self._examples)
         commas_split = mark == "." and self._separator == ","
@@ -55,18 +67,14 @@ class NumberReader:
             for mark in ".,":
                 if mark in text and not (self._proved and mark in self._examples):
                     self._note_mark(mark, cells, rows, column)
-        if not self.settled_mark:
-            self.note_plain(values[["." not in cell and "," not in cell for cell in cells]])
+        if not self._settled_mark:
+            whole = values[["." not in cell and "," not in cell for cell in cells]]
+            self._has_whole_hundreds |= bool(np.any(abs(whole) >= 100))
         return values
-
-    def note_plain(self, values: Floats) -> None:
-        """Take note of numbers that were written with no mark, or with the settled one."""
-        if not self.settled_mark:
-            self._has_whole_hundreds |= bool(np.any(abs(values) >= 100))
 
     def finish(self) -> None:
         """Refuse a file in which 1,234 or 1.234 may as well be a thousand and more."""
-        if self.settled_mark is None:
+        if self._settled_mark is None:
             ((mark, example),) = self._examples.items()
             if self._has_whole_hundreds or (mark == "," and self._separator != ";"):
                 raise ValueError(
@@ -76,7 +84,7 @@ class NumberReader:
 
     def _number(self, cell: str, row: int, column: str) -> float:
         text = cell.strip().replace("\N{MINUS SIGN}", "-")
-        if text.casefold() in MISSING:
+        if text.casefold() in _MISSING:
             return np.nan
         if _SPACED_THOUSANDS.fullmatch(text):
             text = "".join(text.split())
@@ -94,7 +102,11 @@ class NumberReader:
             raise ValueError(f"{place(row, column, cell)} is not a number{hint}") from None
 
     def _note_mark(self, mark: str, cells: Sequence[str], rows: Sequence[int], column: str) -> None:
-        marked = [index for index, cell in enumerate(cells) if mark in cell]
+        marked = [
+            index for index, cell in enumerate(cells) if mark in cell and not is_missing(cell)
+        ]
+        if not marked:
+            return
         self._examples.setdefault(mark, place(rows[marked[0]], column, cells[marked[0]]))
         if len(self._examples) > 1:
             raise ValueError(
@@ -102,6 +114,11 @@ class NumberReader:
                 "if one separates thousands, give the decimal mark with --decimal"
             )
         self._proved |= any(not _THOUSANDS[mark].fullmatch(cells[i].strip()) for i in marked)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number, with either decimal mark."""
+    return bool(_NUMBER.fullmatch(cell.strip()))
 
 
 def _as_python_reads(cells: Sequence[str]) -> Floats | None:
@@ -121,15 +138,15 @@ class Labels:
 
     column: str
     names: list[str]
-    codes: Codes
+    codes: Indices
 
     def missing(self) -> NDArray[np.bool_]:
         """Mark the rows that have no label."""
-        return np.array([name.casefold() in MISSING for name in self.names])[self.codes]
+        return np.array([*map(is_missing, self.names)])[self.codes]
 
     def find(self, name: str) -> int:
         """Return the index of a label, in another letter case or number format if need be."""
-        wanted = _tidied(name)
+        wanted = tidied(name)
         if wanted in self.names:
             return self.names.index(wanted)
         close = [i for i, label in enumerate(self.names) if order(label) == order(wanted)]
@@ -137,11 +154,25 @@ class Labels:
             raise ValueError(f"column {self.column!r} has no {name!r}; it has {listed(self.names)}")
         return close[0]
 
+    def require_repeated(self, rows: NDArray[np.bool_]) -> None:
+        """Refuse labels that stand on the first of their rows only, as exported merged cells do."""
+        if "" not in self.names:
+            return
+        codes = self.codes[rows]
+        blank = codes == self.names.index("")
+        labelled = codes[~blank]
+        heads_runs = 2 <= len(labelled) <= len(codes) / 2 and not blank[0]
+        if heads_runs and np.all(labelled[1:] != labelled[:-1]):
+            raise ValueError(
+                f"column {self.column!r} seems to have each label on the first of its rows only; "
+                "fill the labels down, or write NA where one is missing"
+            )
+
     def require_distinct(self) -> None:
         """Refuse labels such as "ctrl" and "Ctrl.", which may well be one group typed two ways."""
         seen: dict[tuple[float, str], str] = {}
         for name in self.names:
-            if name.casefold() not in MISSING and seen.setdefault(order(name), name) != name:
+            if not is_missing(name) and seen.setdefault(order(name), name) != name:
                 raise ValueError(
                     f"{seen[order(name)]!r} and {name!r} in column {self.column!r} may be one "
                     "label or two; spell them alike, or give --exact-labels"
@@ -153,22 +184,17 @@ class LabelReader:
 
     def __init__(self) -> None:
         self._numbering = _numbering()
-        self._blocks: list[Codes] = []
+        self._blocks: list[Indices] = []
 
-    def add(self, texts: Sequence[str], indices: Codes | None = None) -> None:
-        """Take some cells, or their distinct texts and each cell's index among those."""
-        codes = _codes(self._numbering, texts)
-        self._blocks.append(codes if indices is None else codes.take(indices))
+    def add(self, texts: Sequence[str]) -> None:
+        """Take some cells."""
+        self._blocks.append(_codes(self._numbering, texts))
 
     def finish(self, column: str) -> Labels:
         """Return the whole column, in which texts that look the same are one label."""
         texts, codes = list(self._numbering), np.concatenate(self._blocks)
-        # One look at all texts spares a column of a million identifiers from being tidied.
-        joined = " \0 ".join(texts)
-        if _tidied(joined) == joined:
-            return Labels(column, texts, codes)
         merged = _numbering()
-        codes = _codes(merged, map(_tidied, texts))[codes]
+        codes = _codes(merged, map(tidied, texts))[codes]
         return Labels(column, list(merged), codes)
 
 
@@ -177,12 +203,11 @@ def _numbering() -> defaultdict[str, int]:
     return defaultdict(count().__next__)
 
 
-def _codes(numbering: defaultdict[str, int], texts: Iterable[str]) -> Codes:
-    codes = np.fromiter(map(numbering.__getitem__, texts), np.int64)
-    return codes.astype(np.min_scalar_type(len(numbering)))
+def _codes(numbering: defaultdict[str, int], texts: Iterable[str]) -> Indices:
+    return np.fromiter(map(numbering.__getitem__, texts), np.int64)
 
 
-def _tidied(label: str) -> str:
+def tidied(label: str) -> str:
     return unicodedata.normalize("NFC", " ".join(label.split()))
 
 

@@ -3,22 +3,21 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
-from operator import not_
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.tables.cells import LabelReader, Labels, NumberReader
+from symcep.analysis.data.tables.cells import Indices, LabelReader, Labels, NumberReader
 from symcep.analysis.data.tables.header import Header, column_places
+from symcep.analysis.data.tables.summaries import refuse_summary_rows
 
 Roles = Mapping[str, Sequence[str]]
 
-_SUMMARY_WORDS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
-# A summary is looked for in this many of the last rows, and of the first columns.
-_SUMMARY_REACH = 3
+# Few enough rows to be freed before Python's garbage collector looks at them.
+BLOCK_ROWS = 320
+# This many rows at each end of a table are kept whole, to be searched for summaries.
+_END_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -27,25 +26,18 @@ class Table:
 
     Attributes:
         columns: For each role that was asked for, its columns by their names in the file.
-        extent: The numbers, as a spreadsheet shows them, of all rows under the header.
-        blank: The numbers of those that are blank.
+        rows: Each row's number, as a spreadsheet shows it.
     """
 
     columns: Mapping[str, list[str]]
     numbers: Mapping[str, Floats]
     labels: Mapping[str, Labels]
-    extent: range
-    blank: Sequence[int]
+    rows: Indices
 
     @property
     def size(self) -> int:
         """The number of rows."""
-        return len(self.extent) - len(self.blank)
-
-    @cached_property
-    def rows(self) -> NDArray[np.int64]:
-        """Each row's number."""
-        return np.setdiff1d(np.arange(self.extent.start, self.extent.stop), self.blank, True)
+        return len(self.rows)
 
 
 class Collector:
@@ -53,17 +45,19 @@ class Collector:
 
     Attributes:
         next_row: The number of the row that comes next.
+        number_places: The indices of the wanted columns of numbers, and `label_places` of labels.
     """
 
     def __init__(self, header: Header, numbers: Roles, labels: Roles, decimal: str | None) -> None:
         self.header, self.next_row = header, header.row + 1
         self._places = column_places(header, {**labels, **numbers})
         self._number_reader = NumberReader(header.separator, decimal)
-        # Bytes grow in place, where joining blocks would need the memory twice.
-        self._numbers = {place: bytearray() for role in numbers for place in self._places[role]}
+        self._numbers = {place: list[Floats]() for role in numbers for place in self._places[role]}
         self._labels = {place: LabelReader() for role in labels for place in self._places[role]}
-        self._blank: list[int] = []
-        self._latest: deque[tuple[Sequence[int], list[list[str]]]] = deque(maxlen=2)
+        self.number_places, self.label_places = self._numbers.keys(), self._labels.keys()
+        self._rows: list[Indices] = []
+        self._head: list[list[str]] = []
+        self._tail: deque[list[str]] = deque(maxlen=_END_ROWS)
 
     def add_rows(self, block: list[list[str]]) -> None:
         """Take some rows of cells."""
@@ -74,62 +68,36 @@ class Collector:
             block = [_fitted(cells, width, row) for cells, row in zip(block, rows, strict=True)]
         filled = [*map(str.strip, map("".join, block))]
         if not all(filled):
-            self._blank += compress(rows, map(not_, filled))
             rows, block = [*compress(rows, filled)], [*compress(block, filled)]
         if not block:
             return
-        self._latest.append((rows, block))
+        self._rows.append(np.array(rows))
+        self._head += block[: _END_ROWS - len(self._head)]
+        self._tail += block
         columns = [*zip(*block, strict=True)]
         for place, column in self._numbers.items():
-            column += self._number_reader.read(columns[place], rows, self.header.names[place]).data
+            column.append(self._number_reader.read(columns[place], rows, self.header.names[place]))
         for place, reader in self._labels.items():
             reader.add(columns[place])
 
-    def add_plain_text(self, text: str) -> bool:
-        """Take whole lines of text at one go if they are plain, and say whether they were."""
-        from symcep.analysis.data.tables.bulk import read_plain
-
-        mark = self._number_reader.settled_mark
-        if mark is None or self._numbers.keys() & self._labels.keys():
-            return False
-        stretch = read_plain(text, self.header, self._numbers, self._labels, mark)
-        if stretch is None:
-            return False
-        self.next_row += stretch.size
-        for place, values in stretch.numbers.items():
-            self._number_reader.note_plain(values)
-            self._numbers[place] += values.data
-        for place, (texts, codes) in stretch.labels.items():
-            self._labels[place].add(texts, codes)
-        return True
-
-    def finish(self) -> Table:
-        """Return the table."""
-        extent = range(self.header.row + 1, self.next_row)
-        if len(extent) == len(self._blank):
+    def finish(self, all_rows: bool) -> Table:
+        """Return the table. Unless `all_rows`, refuse one with rows that summarise the others."""
+        if not self._rows:
             raise ValueError("the table has a header but no rows of data")
-        self._refuse_summary_rows()
         self._number_reader.finish()
-        names = self.header.names
+        names, rows = self.header.names, np.concatenate(self._rows)
+        numbers = {place: np.concatenate(blocks) for place, blocks in self._numbers.items()}
+        labels = {place: reader.finish(names[place]) for place, reader in self._labels.items()}
+        if not all_rows:
+            ends = dict(enumerate(self._head))
+            ends |= enumerate(self._tail, len(rows) - len(self._tail))
+            refuse_summary_rows(ends, rows, numbers, labels)
         return Table(
             {role: [names[place] for place in places] for role, places in self._places.items()},
-            {names[place]: np.frombuffer(column) for place, column in self._numbers.items()},
-            {names[place]: reader.finish(names[place]) for place, reader in self._labels.items()},
-            extent,
-            self._blank,
+            {names[place]: column for place, column in numbers.items()},
+            {names[place]: column for place, column in labels.items()},
+            rows,
         )
-
-    def _refuse_summary_rows(self) -> None:
-        """Refuse a row of totals or means under the data, which would pass for an observation."""
-        rows = [row for numbers, _ in self._latest for row in numbers]
-        starts = (cells[:_SUMMARY_REACH] for _, block in self._latest for cells in block)
-        for column in zip(*starts, strict=True):
-            words = [cell.strip(" :").casefold() for cell in column]
-            for row, word in zip(reversed(rows), reversed(words[-_SUMMARY_REACH:]), strict=False):
-                if word in _SUMMARY_WORDS and words.count(word) == 1:
-                    raise ValueError(
-                        f"row {row} is marked {word!r}, a summary and not data; remove it"
-                    )
 
 
 def _fitted(cells: list[str], width: int, row: int) -> list[str]:

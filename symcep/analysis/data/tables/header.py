@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from symcep.analysis.data.tables.cells import listed
 
+# The header is looked for in this many rows.
+ROWS_SEARCHED = 100
+
 
 class Header(NamedTuple):
     """A row that may be the header, as one separator splits it."""
