@@ -4,22 +4,27 @@ Users keep generated modules across upgrades, so whatever such a module imports 
 on working for as long as its interface version is accepted.
 """
 
-from symcep.runtime.batches import Batch, blocks_of
+from symcep.runtime.arrays import Batch, Flags, Floats, Indices, Mask
+from symcep.runtime.axis import Axis
+from symcep.runtime.batches import anywhere, blocks_of
 from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
-from symcep.runtime.extended import Floats, anywhere
+from symcep.runtime.extended import Real
 from symcep.runtime.fields import computed_once
-from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic, Real, Staged
-from symcep.runtime.formulas.evaluation import Work
-from symcep.runtime.formulas.kernel import AccuracyError, Kernel
-from symcep.runtime.law_of_b.atoms import critical_of_atoms
-from symcep.runtime.law_of_b.levels import TIE, tie_width
-from symcep.runtime.law_of_b.shape import BayesFactor
+from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic
+from symcep.runtime.formulas.evaluation import AccuracyError, Work
+from symcep.runtime.formulas.kernel import Kernel
+from symcep.runtime.integration.integrands import Staged, StagedTerms
+from symcep.runtime.law_of_b.atoms import ListedLaw, critical_of_atoms
+from symcep.runtime.law_of_b.interface import TIE, LawOfB, LevelSet, tie_width
+from symcep.runtime.law_of_b.rule import Solution, solve_critical
 from symcep.runtime.laws import Law
+from symcep.runtime.level_sets.shape import BayesFactor
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, quiet_exp
 from symcep.runtime.roots import find_root
+from symcep.runtime.sources import module_from_source, unpickled_module
 from symcep.runtime.statistic import Effect, Reduction
 
 __all__ = [
@@ -28,22 +33,31 @@ __all__ = [
     "TIE",
     "AccuracyError",
     "Arithmetic",
+    "Axis",
     "Batch",
     "BayesFactor",
     "CompiledModel",
     "Condition",
     "Critical",
     "Effect",
+    "Flags",
     "Floats",
+    "Indices",
     "Info",
     "Kernel",
     "Law",
+    "LawOfB",
+    "LevelSet",
+    "ListedLaw",
+    "Mask",
     "Parameter",
     "Real",
     "Reduction",
     "Region",
     "Result",
+    "Solution",
     "Staged",
+    "StagedTerms",
     "Work",
     "anywhere",
     "as_numbers",
@@ -53,9 +67,12 @@ __all__ = [
     "critical_of_atoms",
     "find_root",
     "insist",
+    "module_from_source",
     "quiet_exp",
     "require_interface",
+    "solve_critical",
     "tie_width",
+    "unpickled_module",
     "work_per_value",
 ]
 

@@ -9,14 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from symcep.runtime.batches import (
-    INF,
-    NAN,
-    Batch,
-    blockwise,
-    negated,
-    pick,
-)
+from symcep.runtime.arrays import Batch, Mask
+from symcep.runtime.batches import INF, NAN, anywhere, blockwise, negated, where
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import (
     DesignFormula,
@@ -27,17 +21,20 @@ from symcep.runtime.designs import (
     as_shaped,
     common_shape,
     insist,
+    show_values,
 )
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
-from symcep.runtime.extended import anywhere
-from symcep.runtime.formulas.differences import CheckedSlope
-from symcep.runtime.law_of_b.family import Family, is_degenerate
-from symcep.runtime.law_of_b.pieces import FLAT_LEVEL
-from symcep.runtime.law_of_b.quantities import OF_B, OF_PROBABILITY, PAIRED, pvalue_at
-from symcep.runtime.law_of_b.shape import BayesFactor
+from symcep.runtime.formulas.evaluation import AccuracyError
+from symcep.runtime.law_of_b.quantities import OF_B, OF_PROBABILITY, PAIRED
 from symcep.runtime.laws import Law, Setting
+from symcep.runtime.level_sets.densities import psi_prime
+from symcep.runtime.level_sets.family import Family, is_degenerate
+from symcep.runtime.level_sets.observations import level_beside_breaks, pvalue_at
+from symcep.runtime.level_sets.pieces import flat_level
+from symcep.runtime.level_sets.shape import BayesFactor
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, checked_odds, quiet_exp
+from symcep.runtime.sources import unpickled_module
 from symcep.runtime.statistic import (
     Effect,
     Reduction,
@@ -77,6 +74,7 @@ class CompiledModel:
         self.info, self._module, self._domain = info, module, Domain(info, support)
         self._laws, self._factor = (null, alternative), factor
         self._effect, self._reduction = effect, reduction
+        self._namespace = getattr(support[0], "__globals__", {})
         self._family = Family(info, self._domain, factor, self._laws)
         for law in self._laws:
             law.log_density.breakpoints = law.log_cdf.breakpoints = law.log_sf.breakpoints = (
@@ -86,7 +84,9 @@ class CompiledModel:
         self._seen_critical = lru_cache(DESIGNS_KEPT)(self._new_critical)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Lets a result cross to another process, which imports the module again.
+        # Lets a result cross to another process, which imports the module again or runs its text.
+        if source := self._namespace.get("__source__"):
+            return _compiled_from, (self._module, source)
         if getattr(sys.modules.get(self._module), "_MODEL", None) is not self:
             raise PicklingError(
                 f"to pickle a result, write {self.info.name} to a file and import it"
@@ -112,15 +112,23 @@ class CompiledModel:
 
     def log_b01(self, statistic: object, given: Values) -> Batch:
         """log B."""
-        return self._at_statistic(self._factor.log_b01, statistic, self._domain.checked(given))
+        t, values = self.checked(statistic, given)
+        return self._factor.log_b01(t, *values.values())
 
     def slope(self, statistic: object, given: Values) -> Batch:
         """The derivative of log B."""
-        design, slope = (
-            self._domain.checked(given),
-            CheckedSlope(self._factor.log_b01, self._factor.slope),
-        )
-        return self._at_statistic(partial(slope, design.lower, design.upper), statistic, design)
+        t, values = self.checked(statistic, given)
+        found = self._factor.slope(t, *values.values())
+        if anywhere(lost := (found != found) & (t == t)):
+            shown = show_values({"statistic": t, **values}, lost)
+            raise AccuracyError(f"the slope of log B cannot be computed at {shown}")
+        return found
+
+    def checked(self, statistic: object, given: Values) -> tuple[Batch, dict[str, Batch]]:
+        """A statistic and a design, once they are known to be valid."""
+        t, design = as_numbers("the statistic", statistic), self._domain.checked(given)
+        self._check_statistic(t, design)
+        return t, design.values
 
     def of_statistic(
         self, name: str, hypothesis: int | None, statistic: object, given: Values, effect: Any = 0
@@ -146,13 +154,14 @@ class CompiledModel:
 
     def of_b(self, name: str, argument: object, given: Values) -> Batch:
         """A function of a value b of B, or an inverse c.d.f. of B, by its public name."""
-        if name in PAIRED and self.info.discrete:
+        paired = name in PAIRED or name == "psi_prime"
+        if paired and self.info.discrete:
             raise ValueError(f"{name} does not exist for a discrete statistic; use `critical`")
-        x = _checked_b(argument) if name in OF_B else _checked_probability(argument)
+        x = _checked_probability(argument) if name in OF_PROBABILITY else _checked_b(argument)
         design = self._domain.checked(given)
         shape = design.shape_with({"the argument": x})
-        function = OF_B.get(name) or OF_PROBABILITY[name]
-        must_vary = name in PAIRED or not self.info.has_atoms
+        function = OF_B.get(name) or OF_PROBABILITY.get(name) or psi_prime
+        must_vary = paired or not self.info.has_atoms
         return self._family.apply(function, design, shape, x, must_vary=must_vary)
 
     def region(self, b: object, given: Values, *, strict: bool = False) -> Region:
@@ -162,7 +171,7 @@ class CompiledModel:
         shape = design.shape_with({"the argument": value})
         return self._family.region(design, shape, value, strict=strict)
 
-    def degenerate(self, given: Values) -> Batch:
+    def degenerate(self, given: Values) -> Mask:
         """Whether B is 1 whatever is observed."""
         design = self._domain.checked(given)
         return self._family.apply(is_degenerate, design, design.shape) > 0
@@ -182,10 +191,14 @@ class CompiledModel:
         t = as_numbers("the statistic", statistic)
         odds = _checked_weights(prior_odds10, loss_ratio)
         shape = design.shape_with({"the statistic": t, **odds})
-        level = self._at_statistic(self._factor.log_b01, t, design)
+        self._check_statistic(t, design)
+        level = self._factor.log_b01(t, *design.values.values())
+        if self._factor.breaks and not self.info.discrete:
+            level = self._family.apply(level_beside_breaks, design, np.shape(level), t, level)
         # With one design, a single clear value shows that B is not always 1.
-        first: Batch = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
-        if not anywhere(abs(first) >= FLAT_LEVEL) and anywhere(abs(level) < FLAT_LEVEL):
+        first = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
+        flat = flat_level(self.info.discrete)
+        if not anywhere(abs(first) >= flat) and anywhere(abs(level) < flat):
             self._family.apply(is_degenerate, design, design.shape, must_vary=True)
         if not shape:
             return Result(self, t, level, dict(design.values), *odds.values())
@@ -230,7 +243,7 @@ class CompiledModel:
         common_shape({"the effect": x, **values})
         lower, upper = (limit(values) for limit in self._effect.limits)
         outside = (x < lower) | (x > upper) | (abs(x) == INF)
-        inside = self._effect.log_prior(pick(outside, NAN, x), *values.values())
+        inside = self._effect.log_prior(where(outside, NAN, x), *values.values())
         return np.where(outside, -INF, inside)[()]
 
     def prior_density(self, effect: object, given: Values) -> Batch:
@@ -241,14 +254,10 @@ class CompiledModel:
         values = self._domain.named(tuple(design))
         return [point(values) for point in self._factor.landmarks]
 
-    def _at_statistic(
-        self, formula: Callable[..., Batch], statistic: object, design: Checked
-    ) -> Batch:
-        t = as_numbers("the statistic", statistic)
+    def _check_statistic(self, t: Batch, design: Checked) -> None:
         if design.shape:
             design.shape_with({"the statistic": t})
         check_range("statistic", t, design.lower, design.upper, self.info.discrete)
-        return formula(t, *design.values.values())
 
     def _law_for(
         self, hypothesis: int | None, effect: object, given: Values, others: Values
@@ -281,6 +290,10 @@ def work_per_value(module: Any) -> int:
 def _compiled_in(module: str) -> Any:
     """Pickles name this function and `CompiledModel._new_critical`, so both must stay."""
     return import_module(module)._MODEL
+
+
+def _compiled_from(module: str, source: str) -> Any:
+    return unpickled_module(module, source)._MODEL
 
 
 def _own(value: Batch) -> Batch:

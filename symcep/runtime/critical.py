@@ -1,28 +1,30 @@
 """The critical values and regions as callers see them, in the shape of their designs."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import special
 
+from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import (
-    NAN,
-    Batch,
+    anywhere,
+    batch_size,
     blocks_of,
     distinct_rows,
-    filled_like,
+    negated,
     rows_of,
-    store_rows,
+    where,
 )
 from symcep.runtime.designs import as_shaped
 from symcep.runtime.fields import computed_once
-from symcep.runtime.law_of_b.solution import Solved
+from symcep.runtime.law_of_b.interface import tie_width
+from symcep.runtime.law_of_b.retry import Solved
 from symcep.runtime.regions import Region
 
 # A solution takes some thirty numbers a design. With more designs than this only r and a are kept,
 # and another field solves them again, a block at a time.
 _MOST_KEPT = 2**17
+# Within this many ties of a critical level, the rounding of log B could decide.
+_CLOSE_TO_A_LEVEL = 100
 
 
 class Critical:
@@ -39,12 +41,13 @@ class Critical:
         again: Callable[[], "Critical"],
     ) -> None:
         """Solve the distinct problems in the batch. `again` stands for all this in a pickle."""
-        chosen, self._rows = distinct_rows(batches)
         self._solve, self._shape, self._again = solve, shape, again
-        self._problems = rows_of(batches, chosen) if shape else batches
-        self._count = chosen.size if isinstance(chosen, np.ndarray) else None
+        self._problems, self._count = batches, batch_size(batches)
+        if self._count is not None:
+            chosen, self._rows = distinct_rows(batches)
+            self._problems, self._count = rows_of(batches, chosen), len(chosen)
         self._kept = solve(self._problems) if (self._count or 0) <= _MOST_KEPT else None
-        self._bounds = self._for_each(lambda part: part.solution[:4], (NAN,) * 4)
+        self._bounds = self._for_each(lambda part: part.solution[:4])
 
     def __reduce__(self) -> tuple[Callable[[], "Critical"], tuple[()]]:
         return self._again, ()
@@ -72,7 +75,7 @@ class Critical:
     @computed_once
     def u_star(self) -> Batch:
         """The largest value of the conditioning statistic U at which the test decides."""
-        return self._field(lambda part: special.expit(part.solution.log_odds))
+        return self._field(lambda part: part.solution.u_star)
 
     @computed_once
     def boundary_atom(self) -> Batch:
@@ -109,21 +112,45 @@ class Critical:
         """The values of the statistic that give no decision."""
         return self._region(1)
 
-    def _for_each(self, field: Callable[[Solved], Any], blank: Any) -> Any:
-        """Nested with an entry for each distinct problem, nested as `blank` is."""
+    def decide(self, statistic: Batch, log_b01: Batch) -> tuple[Mask, Mask]:
+        """Where the test rejects, and where it accepts, which always agrees with the regions."""
+        below, low, high, above = self._margins
+        rejected, accepted = log_b01 <= below, log_b01 >= above
+        close = (rejected ^ (log_b01 <= low)) | (accepted ^ (log_b01 >= high))
+        if not anywhere(close):
+            return rejected, accepted
+        rejected, accepted = log_b01 <= self.levels[0], log_b01 >= self.levels[1]
+        # Where B levels off, the cuts are placed by their mass and are the sharper of the two.
+        regions = self.reject, self.accept, self.no_decision
+        rejects, accepts, neither = (region.contains(statistic) for region in regions)
+        agrees = where(rejected, rejects, where(accepted, accepts, neither))
+        moved = close & negated(agrees) & (rejects | accepts | neither)
+        rejects, accepts = rejects & negated(neither), accepts & negated(neither | rejects)
+        return where(moved, rejects, rejected), where(moved, accepts, accepted)
+
+    @computed_once
+    def _margins(self) -> tuple[Batch, Batch, Batch, Batch]:
+        """The ends of the bands around the two `levels`. Outcomes need none."""
+        (low, high), discrete = self.levels, self._kept is not None and self._kept.law.discrete
+        under, over = (_CLOSE_TO_A_LEVEL * tie_width(x) * (not discrete) for x in self.levels)
+        return low - under, low + under, high - over, high + over
+
+    def _for_each(self, fields: Callable[[Solved], Sequence[Batch]]) -> Sequence[Batch]:
+        """Batches with an entry for each distinct problem."""
         if self._kept is not None:
-            return field(self._kept)
+            return fields(self._kept)
         assert self._count is not None
-        found = filled_like(blank, self._count)
+        blocks = []
         for rows in blocks_of(self._count):
-            store_rows(found, rows, field(self._solve(rows_of(self._problems, rows))))
-        return found
+            found = fields(self._solve(rows_of(self._problems, rows)))
+            blocks.append([np.broadcast_to(x, rows.stop - rows.start) for x in found])
+        return list(np.concatenate(blocks, axis=1))
 
     def _spread(self, batch: Batch) -> Batch:
-        return as_shaped(rows_of(batch, self._rows), self._shape)
+        return as_shaped(batch if self._count is None else rows_of(batch, self._rows), self._shape)
 
     def _field(self, field: Callable[[Solved], Batch]) -> Batch:
-        return self._spread(self._for_each(field, NAN))
+        return self._spread(self._for_each(lambda part: [field(part)])[0])
 
     def _region(self, place: int) -> Region:
         if self._kept is not None:

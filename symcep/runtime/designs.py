@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.batches import Batch, negated
-from symcep.runtime.extended import anywhere
+from symcep.runtime.arrays import Batch
+from symcep.runtime.batches import anywhere, negated
 
 Values: TypeAlias = Mapping[str, Any]
 DesignFormula: TypeAlias = Callable[[Values], Any]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symcep.runtime.batches import Batch
+from symcep.runtime.arrays import Batch
 from symcep.runtime.designs import (
     DesignFormula,
     Info,

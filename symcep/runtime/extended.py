@@ -1,35 +1,36 @@
-"""Arrays of numbers with about 25 digits and an exponent that does not overflow.
+"""Double-double numbers, of about 30 digits, with an exponent that does not overflow.
 
-They serve the few elements for which doubles cancel or overflow. NumPy's own functions accept
-them, so a formula is written once for both kinds of number. Callers silence NumPy's warnings.
+The arithmetic is that of Dekker (1971), Numerische Mathematik 18(3). It serves the few elements for
+which doubles cancel or overflow. NumPy's own functions accept these numbers, so a formula is
+written once for both kinds. Callers silence NumPy's warnings.
 """
 
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-# A double, an array of doubles or an `Extended`.
-Real: TypeAlias = Any
+from symcep.runtime.arrays import Batch, Floats, Mask
+
+Real: TypeAlias = Union[Batch, "Extended"]
+_Power: TypeAlias = int | NDArray[np.int32]
 
 _POWER_OF_ZERO = -(2**29)
 _LARGEST_EXPONENT = 1e8
 _LOG_TABLE_STEPS = 1024
 
 
-def _exact_sum(a: Real, b: Real) -> tuple[Real, Real]:
+def _exact_sum(a: Batch, b: Batch) -> tuple[Batch, Batch]:
     """a + b rounded, and its rounding error (Knuth)."""
     rounded = a + b
     part = rounded - a
     return rounded, (a - (rounded - part)) + (b - part)
 
 
-def _exact_product(a: Real, b: Real) -> tuple[Real, Real]:
+def _exact_product(a: Batch, b: Batch) -> tuple[Batch, Batch]:
     """a·b rounded, and its rounding error, from halves of 26 bits (Dekker)."""
     big_a, big_b = 134217729.0 * a, 134217729.0 * b
     head_a, head_b = big_a - (big_a - a), big_b - (big_b - b)
@@ -39,7 +40,7 @@ def _exact_product(a: Real, b: Real) -> tuple[Real, Real]:
     return rounded, error
 
 
-def _normalised(head: Real, tail: Real, power: Real) -> "Extended":
+def _normalised(head: Batch, tail: Batch, power: _Power) -> "Extended":
     """(head + tail)·2**power. An infinite head leaves a NaN tail, which is dropped."""
     if isinstance(head, float) and isinstance(tail, float) and not isinstance(power, np.ndarray):
         tail = tail if math.isfinite(tail) else 0.0
@@ -49,7 +50,7 @@ def _normalised(head: Real, tail: Real, power: Real) -> "Extended":
         return Extended(fraction, rest, int(power) + shift if fraction else _POWER_OF_ZERO)
     rounded = head + tail
     tail = tail - (rounded - head)
-    if not math.isfinite(rounded.sum()):
+    if not math.isfinite(np.add.reduce(rounded, None)):
         finite = np.isfinite(rounded)
         rounded, tail = np.where(finite, rounded, head), np.where(finite, tail, 0.0)
     fractions, shifts = np.frexp(rounded)
@@ -67,18 +68,21 @@ class Extended:
 
     __slots__ = ("head", "power", "tail")
 
-    def __init__(self, head: Real, tail: Real, power: Real) -> None:
+    def __init__(self, head: Batch, tail: Batch, power: _Power) -> None:
         self.head, self.tail, self.power = head, tail, power
 
     @property
     def shape(self) -> tuple[int, ...]:
         return np.broadcast_shapes(np.shape(self.head), np.shape(self.power))
 
+    def parts(self) -> tuple[Batch, Batch, _Power]:
+        return self.head, self.tail, np.asarray(self.power, np.int32)
+
     def rearranged(self, move: Callable[[Any], Any]) -> "Extended":
         """The result of indexing, reshaping or broadcasting."""
         return Extended(*map(move, np.broadcast_arrays(self.head, self.tail, self.power)))
 
-    def doubles(self) -> tuple[Real, Real]:
+    def doubles(self) -> tuple[Batch, Batch]:
         """The nearest double, and the remainder."""
         return np.ldexp(self.head, self.power), np.ldexp(self.tail, self.power)
 
@@ -131,7 +135,7 @@ class Extended:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __pow__(self, exponent: Real) -> Real:
+    def __pow__(self, exponent: Real) -> "Extended":
         if isinstance(exponent, int) and 0 < exponent <= 64:
             half = self ** (exponent // 2) if exponent > 1 else extend(1)
             return half * half * self if exponent % 2 else half * half
@@ -139,26 +143,26 @@ class Extended:
         sign = np.where(self.head < 0, np.where(np.abs(odd) == 1, odd, np.nan), 1.0)
         return _exp(_log(abs(self)) * exponent) * sign
 
-    def _sign_of_difference(self, other: Real) -> Real:
+    def _sign_of_difference(self, other: Real) -> Floats:
         other = extend(other)
         return np.where(np.isinf(self.head) & (self.head == other.head), 0, (self - other).head)
 
-    def __lt__(self, other: Real) -> Real:
+    def __lt__(self, other: Real) -> Mask:
         return self._sign_of_difference(other) < 0
 
-    def __le__(self, other: Real) -> Real:
+    def __le__(self, other: Real) -> Mask:
         return self._sign_of_difference(other) <= 0
 
-    def __gt__(self, other: Real) -> Real:
+    def __gt__(self, other: Real) -> Mask:
         return self._sign_of_difference(other) > 0
 
-    def __ge__(self, other: Real) -> Real:
+    def __ge__(self, other: Real) -> Mask:
         return self._sign_of_difference(other) >= 0
 
-    def __eq__(self, other: object) -> Real:
+    def __eq__(self, other: Real) -> Mask:  # type: ignore[override]
         return self._sign_of_difference(other) == 0
 
-    def __ne__(self, other: object) -> Real:
+    def __ne__(self, other: Real) -> Mask:  # type: ignore[override]
         return self._sign_of_difference(other) != 0
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Real) -> Real:
@@ -178,65 +182,18 @@ def extend(x: Real) -> Extended:
     return _normalised(np.asarray(x, dtype=float)[()], 0.0, 0)
 
 
-def nearest(x: Real) -> Real:
+def nearest(x: Real) -> Batch:
     """x as doubles."""
     return np.ldexp(x.head, x.power) if isinstance(x, Extended) else x
 
 
-def rearranged(x: Real, move: Callable[[Any], Any]) -> Real:
-    """`move(x)` for an array of either kind. A single number is left as it is."""
-    if not np.shape(x):
-        return x
-    return x.rearranged(move) if isinstance(x, Extended) else move(x)
-
-
-def anywhere(condition: Real) -> bool:
-    """`numpy.any`, without its microseconds on a single value."""
-    return bool(condition.any() if type(condition) is np.ndarray else condition)
-
-
-def choose(condition: Real, chosen: Real, other: Real) -> Real:
-    """`numpy.where` for numbers of either kind."""
-    if isinstance(chosen, Extended) or isinstance(other, Extended):
-        a, b = extend(chosen), extend(other)
-        if not np.shape(condition):
-            return a if condition else b
-        power = np.asarray(np.where(condition, a.power, b.power), dtype=np.int32)
-        return Extended(
-            np.where(condition, a.head, b.head), np.where(condition, a.tail, b.tail), power
-        )
-    if type(condition) is np.ndarray:
-        return np.where(condition, chosen, other)
-    taken = chosen if condition else other
-    return np.float64(taken) if isinstance(taken, float | int) else taken
-
-
-def amended(values: Real, where: Real, function: Callable[..., Real], *arguments: Real) -> Real:
-    """`choose(where, function(*arguments), values)`, with the function called only where chosen.
-
-    It gets flat arrays, or single numbers.
-    """
-    if not anywhere(where):
-        return values
-    if not np.shape(values):
-        return function(*arguments)
-    shape = values.shape
-
-    def whole(part: Real) -> Real:
-        return part if np.shape(part) == shape else np.broadcast_to(part, shape)
-
-    def placed(old: Real, new: Real) -> Real:
-        result = whole(old).copy()
-        result[where] = new
-        return result
-
-    where = whole(where)
-    found = function(*(rearranged(x, lambda part: whole(part)[where]) for x in arguments))
-    if not (isinstance(values, Extended) or isinstance(found, Extended)):
-        return placed(values, found)
-    a, b = extend(values), extend(found)
-    power = np.asarray(a.power, dtype=np.int32)
-    return Extended(placed(a.head, b.head), placed(a.tail, b.tail), placed(power, b.power))
+def extended_where(condition: Mask, chosen: Real, other: Real) -> Extended:
+    """`numpy.where` for `Extended` numbers."""
+    a, b = extend(chosen), extend(other)
+    if not np.shape(condition):
+        return a if condition else b
+    heads, tails = np.where(condition, a.head, b.head), np.where(condition, a.tail, b.tail)
+    return Extended(heads, tails, np.asarray(np.where(condition, a.power, b.power), np.int32))
 
 
 @functools.cache
@@ -263,8 +220,13 @@ def _log(x: Extended) -> Extended:
     ratio = top / bottom
     product, error = _exact_product(ratio, bottom)
     rest = ((top - product) - error + top_tail - ratio * (bottom_tail + x.tail)) / bottom
-    square = ratio * ratio
-    rest = rest + ratio * square * (1 / 3 + square * (1 / 5 + square / 7))
+    square, square_tail = _exact_product(ratio, ratio)
+    cube, cube_tail = _exact_product(square, ratio)
+    third = cube / 3
+    third_tail = ((cube - 2 * third) - third + cube_tail + square_tail * ratio) / 3
+    higher = cube * square * (1 / 5 + square * (1 / 7 + square / 9))
+    ratio, ratio_tail = _exact_sum(ratio, third)
+    rest = ratio_tail + rest * (1 + square) + third_tail + higher
     power = x.power * 1.0
     octaves, octaves_tail = _exact_product(power, -heads[0])
     base, base_tail = _exact_sum(octaves, heads[row])
@@ -272,7 +234,7 @@ def _log(x: Extended) -> Extended:
     value, tail = _exact_sum(base, 2 * ratio)
     tail = tail + (base_tail + 2 * rest)
     if not everywhere:
-        value = choose(usable, value, np.log(x.head))
+        value = np.where(usable, value, np.log(x.head))[()]
     return _normalised(value, tail, 0)
 
 
@@ -282,17 +244,26 @@ def _exp(x: Extended) -> Extended:
     inside = np.abs(rough) < _LARGEST_EXPONENT
     octaves = np.rint(np.where(inside, rough, 0) / math.log(2))
     guess = _normalised(np.exp(rough - octaves * math.log(2)), 0.0, octaves.astype(np.int32))
-    miss = choose(inside, x - _log(guess), 0.0)
+    miss = extended_where(inside, x - _log(guess), 0.0)
     return guess * extend(miss + nearest(miss) ** 2 / 2 + 1)
 
 
-def _expm1(x: Extended) -> Real:
-    return choose(np.abs(nearest(x)) < 1e-9, x + x * x * 0.5, _exp(x) - 1)
+def _expm1(x: Extended) -> Extended:
+    """Near 0, a guess in doubles and one Newton step."""
+    small = np.abs(nearest(x)) < 0.5
+    if not small.any():
+        return _exp(x) - 1
+    guess = extend(np.expm1(nearest(x)))
+    near = guess + (guess + 1) * (x - _log1p(guess))
+    return near if small.all() else extended_where(small, near, _exp(x) - 1)
 
 
-def _log1p(x: Extended) -> Real:
-    tiny = np.abs(nearest(x)) < 1e-12
-    return choose(tiny, x - x * x * 0.5, _log(x + 1)) if tiny.any() else _log(x + 1)
+def _log1p(x: Extended) -> Extended:
+    """The log of the rounded sum, and what the rounding took from a small x."""
+    total = x + 1
+    if not (small := np.abs(nearest(x)) < 1e-3).any():
+        return _log(total)
+    return _log(total) + extended_where(small, (x - (total - 1)) / total, 0.0)
 
 
 def _sqrt(x: Extended) -> Extended:
@@ -323,11 +294,11 @@ _EXTENDED_FUNCTIONS: dict[np.ufunc, Callable[..., Real]] = {
     np.sqrt: _sqrt,
     np.square: lambda x: x * x,
     np.sign: lambda x: extend(np.sign(x.head)),
-    np.maximum: lambda a, b: choose((a >= b) | np.isnan(a.head), a, b),
-    np.minimum: lambda a, b: choose((a <= b) | np.isnan(a.head), a, b),
+    np.maximum: lambda a, b: extended_where((a >= b) | np.isnan(a.head), a, b),
+    np.minimum: lambda a, b: extended_where((a <= b) | np.isnan(a.head), a, b),
     np.cosh: lambda x: (_exp(x) + _exp(-x)) * 0.5,
     np.sinh: lambda x: (_expm1(x) - _expm1(-x)) * 0.5,
-    np.arcsinh: lambda x: choose(
+    np.arcsinh: lambda x: extended_where(
         x.power > 64, (_log(abs(x)) + math.log(2)) * np.sign(x.head), np.arcsinh(nearest(x))
     ),
 }

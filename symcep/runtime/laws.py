@@ -6,26 +6,29 @@ a discrete range starts one below its first outcome.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import (
     INF,
     NAN,
-    Batch,
     apply_where,
-    batch_size,
     blockwise,
     clamp,
     negated,
-    pick,
+    rows_of,
+    where,
 )
+from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.formulas.kernel import Kernel
+from symcep.runtime.functions.masses import legendre_rule
 
-Interval: TypeAlias = tuple[Batch, Batch]
+Interval: TypeAlias = tuple[Real, Real]
 
 _LOG_HALF = np.log(0.5)
 # A difference of two tails that is a smaller share of them than this has lost too many digits.
@@ -60,46 +63,48 @@ class Setting(NamedTuple):
     end: Batch
     discrete: bool
 
-    def evaluate(self, formula: Kernel, t: Batch) -> Batch:
+    def at(self, formula: Kernel, t: Batch) -> Batch:
         """A formula's value at t."""
-        if isinstance(t, np.ndarray):
-            return formula(t, *self.design)
-        if self.discrete and batch_size(self.design) is None:
-            return _at_outcome(formula, float(t), self.design)
-        return formula.at(float(t), self.design)
+        return formula.evaluate(t, self.design)
 
     def attempt(self, formula: Kernel, t: Batch) -> Batch:
-        """`evaluate`, with NaN where no value can be computed."""
-        try:
-            return self.evaluate(formula, t)
-        except AccuracyError:
-            return formula.leniently(t, *self.design)
+        """`at`, with NaN where no value can be computed."""
+        return formula.evaluate(t, self.design, on_error="nan")
+
+    def evaluate(self, formula: Kernel, t: Real) -> Real:
+        """A formula's value in the precision of t. A limit is a double in either case."""
+        if not isinstance(t, Extended):
+            return formula.evaluate(t, self.design)
+        unknown: Real = np.full(np.broadcast(t.head, *self.design).shape, NAN)[()]
+        ordinary = np.isnan(unknown) & np.isfinite(t.head) & (t.head != 0)
+        found = apply_where(ordinary, unknown, Setting._in_extended, self, formula, t)
+        limit = np.isnan(nearest(found)) & (t == nearest(t))
+        return apply_where(limit, found, Setting.attempt, self, formula, nearest(t))
+
+    def _in_extended(self, formula: Kernel, t: Real) -> Real:
+        spread = np.zeros(np.broadcast(nearest(t), *self.design).shape)[()]
+        return extend(formula.exactly(EXTENDED_ARITHMETIC, t, *self.design)) + spread
 
 
-@lru_cache(1024)
-def _at_outcome(formula: Kernel, t: float, design: tuple[float, ...]) -> Batch:
-    """Searches among outcomes come back to the same few again and again."""
-    return formula(t, *design)
-
-
-def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Batch:
+def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Real:
     """The log probability of disjoint intervals within the range. Any of them may be empty."""
+    empty: Real = -INF
     parts = [
-        apply_where(negated(low >= high), -INF, _log_between, law, setting, low, high)
+        apply_where(negated(low >= high), empty, _log_between, law, setting, low, high)
         for low, high in intervals
     ]
     return clamp(reduce(_log_add, parts), -INF, np.float64(0))
 
 
-def _log_add(x: Batch, y: Batch) -> Batch:
+def _log_add(x: Real, y: Real) -> Real:
     """`np.logaddexp`, which is slow for a scalar and for an array alike."""
-    larger = pick(x > y, x, y)
-    return pick(larger == -INF, x + y, larger + np.log1p(np.exp(-abs(x - y))))
+    larger = where(x > y, x, y)
+    return where(larger == -INF, x + y, larger + np.log1p(np.exp(-abs(nearest(x - y)))))
 
 
-def _log_between(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
+def _log_between(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     cut_below, cut_above = low > setting.start, high < setting.end
-    found = pick((low == low) & (high == high), np.float64(0), NAN)
+    found: Real = where((low == low) & (high == high), 0.0, NAN)
     found = apply_where(
         cut_below & (high >= setting.end), found, Setting.evaluate, setting, law.log_sf, low
     )
@@ -114,78 +119,84 @@ def _log_between(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
     return apply_where(inner, found, _log_inner, law, setting, low, high)
 
 
-def _log_inner(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
+def _log_inner(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     """The difference of the two smaller tails, or, where that cancels, the density's total."""
     above = setting.evaluate(law.log_sf, low)
     left = above > _LOG_HALF
     larger = apply_where(left, above, Setting.evaluate, setting, law.log_cdf, high)
-    smaller = apply_where(left, -INF, Setting.evaluate, setting, law.log_cdf, low)
-    smaller = apply_where(negated(left), smaller, Setting.evaluate, setting, law.log_sf, high)
-    share = -np.expm1(pick(smaller < larger, smaller - larger, 0 * np.exp(smaller + larger)))
+    beyond = (setting, law.log_sf, high)
+    smaller = apply_where(left, above, Setting.evaluate, setting, law.log_cdf, low)
+    smaller = apply_where(negated(left), smaller, Setting.evaluate, *beyond)
+    gap = nearest(smaller - larger)
+    share = -np.expm1(where(smaller < larger, gap, 0 * np.exp(nearest(smaller + larger))))
     found = larger + np.log(share)
     cancels = (share < _LEAST_SHARE) & (larger > -INF)
     return apply_where(cancels, found, _log_total, law, setting, low, high)
 
 
-def _log_total(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
+def _log_total(law: Law, setting: Setting, low: Real, high: Real) -> Real:
+    if isinstance(low, Extended) or isinstance(high, Extended):
+        return _log_panels(law, setting, low, high)
     few = (high - low <= _MOST_TERMS) & setting.discrete
-    found = NAN
+    found: Real = NAN
     for needed, rule in ((few, _log_terms), (negated(few), _log_panels)):
         in_blocks = partial(blockwise, rule, size=_INTERVALS_AT_ONCE)
         found = apply_where(needed, found, in_blocks, law, setting, low, high)
     return found
 
 
-def _log_terms(law: Law, setting: Setting, low: Batch, high: Batch) -> Batch:
+def _log_terms(law: Law, setting: Setting, low: Batch, high: Batch) -> Real:
     outcomes = low + _column(np.arange(1, np.max(high - low) + 1))
-    logs = setting.evaluate(law.log_density, np.where(outcomes <= high, outcomes, np.nan))
+    logs = setting.at(law.log_density, np.where(outcomes <= high, outcomes, np.nan))
     return _log_column_sums(np.where(outcomes <= high, logs, -INF))
 
 
 def _log_panels(
-    law: Law, setting: Setting, low: Batch, high: Batch, panels: int = 1, coarse: Batch = INF
-) -> Batch:
+    law: Law, setting: Setting, low: Real, high: Real, panels: int = 1, coarse: Real = INF
+) -> Real:
     """Gauss–Legendre rules on more and more panels, until two agree."""
     shares, log_weights = _gauss_rule(panels)
     logs = _log_smooth_density(law, setting, low + (high - low) * shares)
     fine = _log_column_sums(logs + log_weights) + np.log(high - low)
     # A kink or a run of outcomes converges slowly, so less is asked of a rule with many panels.
     tolerance = 1e-12 if panels < _MANY_GAUSS_PANELS else 1e-9
-    unsettled = abs(fine - coarse) > tolerance * (1 + abs(fine))
+    unsettled = abs(nearest(fine - coarse)) > tolerance * (1 + abs(nearest(fine)))
     if panels == _MOST_GAUSS_PANELS and np.any(unsettled):
         raise AccuracyError("the probability of a region cannot be computed to full accuracy")
     return apply_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
 
 
-def _log_smooth_density(law: Law, setting: Setting, t: Batch) -> Batch:
+def _log_smooth_density(law: Law, setting: Setting, t: Real) -> Real:
     """The log density, with the probability of an outcome k spread smoothly over (k − 1, k].
 
     That serves for a long run of outcomes with a small share of the mass, as it is nearly level.
     """
     if not setting.discrete:
         return setting.evaluate(law.log_density, t)
+    t = nearest(t)
     outcome = np.floor(t + 0.5)
-    here, after = (setting.evaluate(law.log_density, k) for k in (outcome, outcome + 1))
+    here, after = (setting.at(law.log_density, k) for k in (outcome, outcome + 1))
     return np.where(here == after, here, here + (after - here) * (t + 0.5 - outcome))
 
 
 @cache
-def _gauss_rule(panels: int) -> tuple[Batch, Batch]:
-    nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_NODES)
+def _gauss_rule(panels: int) -> tuple[Floats, Floats]:
+    nodes, weights = legendre_rule(_GAUSS_NODES)
     edges = np.arange(panels + 1) / panels
     if panels >= _GRADED_FROM:
         # Between two modes, the mass may lie in a sliver at each end.
         slivers = 0.5 ** np.arange(1, _GRADES) / panels
         edges = np.unique([*edges, *slivers, *(1 - slivers)])
     starts, widths = _column(edges[:-1]), _column(np.diff(edges))
-    return _column(starts + widths * (nodes + 1) / 2), _column(np.log(widths * weights / 2))
+    return _column(starts + widths * nodes), _column(np.log(widths * weights))
 
 
-def _column(values: Batch) -> Batch:
+def _column(values: Floats) -> Floats:
     return values.reshape(-1, 1)
 
 
-def _log_column_sums(logs: Batch) -> Batch:
-    top = np.nan_to_num(logs.max(axis=0), neginf=0)
-    sums = top + np.log(np.exp(logs - top).sum(axis=0))
-    return sums[0] if sums.size == 1 else sums
+def _log_column_sums(logs: Real) -> Real:
+    top = np.nan_to_num(np.max(nearest(logs), axis=0), neginf=0)
+    rest = np.log(np.exp(nearest(logs - top)).sum(axis=0))
+    sums = extend(top) + rest if isinstance(logs, Extended) else top + rest
+    return rows_of(sums, 0) if top.size == 1 else sums

@@ -2,27 +2,30 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.runtime.batches import INF, NAN, Batch, blocks_of, clamp, pick, rows_of
+from symcep.runtime.arrays import Batch
+from symcep.runtime.batches import INF, NAN, blocks_of, clamp, rows_of, where
 from symcep.runtime.designs import as_batch, as_numbers, as_shaped
-from symcep.runtime.laws import Interval
+from symcep.runtime.extended import Real, nearest
+
+Interval: TypeAlias = tuple[Batch, Batch]
 
 _MOST_SHOWN = 12
 
 
-def joined(intervals: Iterable[Interval]) -> list[Interval]:
+def joined(intervals: Iterable[tuple[Real, Real]]) -> list[tuple[Real, Real]]:
     """Join neighbours that touch, leaving an empty interval in the place of the first."""
-    runs: list[Interval] = []
+    runs: list[tuple[Real, Real]] = []
     for low, high in intervals:
         if runs:
             last_low, last_high = runs[-1]
             touching = last_high == low
-            runs[-1] = (last_low, pick(touching, last_low, last_high))
-            low = pick(touching, last_low, low)
+            runs[-1] = (last_low, where(touching, last_low, last_high))
+            low = where(touching, last_low, low)
         runs.append((low, high))
     return runs
 
@@ -68,7 +71,7 @@ class Region:
         cls, intervals: Iterable[Interval], extent: Interval, shape: tuple[int, ...], discrete: bool
     ) -> Self:
         """The union of ordered intervals (low, high] within `extent`, given as batches."""
-        lower, upper = _packed(joined(intervals), shape)
+        lower, upper = _packed([(nearest(x), nearest(y)) for x, y in joined(intervals)], shape)
         lower = lower + discrete
         start, end = (as_shaped(limit, shape) for limit in extent)
         return cls(lower, upper, discrete, (start + discrete, end))

@@ -3,10 +3,11 @@
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from symcep.runtime.batches import Batch, blocks_of
+from symcep.runtime.arrays import Batch, Mask
+from symcep.runtime.batches import blocks_of
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
 from symcep.runtime.fields import computed_once
@@ -42,7 +43,7 @@ def quiet_exp(level: Batch) -> Batch:
         return np.exp(level)
 
 
-def _entries(table: Batch, places: Batch) -> Batch:
+def _entries(table: NDArray[Any], places: int | NDArray[np.int8]) -> Any:
     """`table[places]`. In blocks, small integers are not first widened all at once."""
     if not isinstance(places, np.ndarray):
         return table[places]
@@ -130,19 +131,20 @@ class Result:
         return self._for_each(self.critical.a)
 
     @computed_once
-    def rejected(self) -> Batch:
+    def rejected(self) -> Mask:
         """Whether H0 is rejected."""
-        return self.log_b01 <= self.critical.levels[0]
+        return self._decided[0]
 
     @computed_once
-    def accepted(self) -> Batch:
+    def accepted(self) -> Mask:
         """Whether H0 is accepted."""
-        return self.log_b01 >= self.critical.levels[1]
+        return self._decided[1]
 
     @computed_once
-    def decision(self) -> Batch:
+    def decision(self) -> str | NDArray[np.object_]:
         """One of "reject", "no decision" and "accept", or an array of them."""
-        return _entries(_DECISIONS, self._verdict)
+        words: str | NDArray[np.object_] = _entries(_DECISIONS, self._verdict)
+        return words
 
     @computed_once
     def error_probability(self) -> Batch:
@@ -167,15 +169,20 @@ class Result:
         return _logistic(self.log_b01 - np.log(odds))
 
     @computed_once
-    def _verdict(self) -> Batch:
+    def _decided(self) -> tuple[Mask, Mask]:
+        return self.critical.decide(self._observed, self.log_b01)
+
+    @computed_once
+    def _verdict(self) -> int | NDArray[np.int8]:
         """The decision's place in `_DECISIONS`."""
-        if not isinstance(self.log_b01, np.ndarray):
-            return 1 if self.rejected else 2 if self.accepted else 0
-        return self.rejected.view(np.int8) + 2 * self.accepted.view(np.int8)
+        rejected, accepted = self.rejected, self.accepted
+        if isinstance(rejected, np.ndarray) and isinstance(accepted, np.ndarray):
+            return rejected.view(np.int8) + np.int8(2) * accepted.view(np.int8)
+        return 1 if rejected else 2 if accepted else 0
 
     def _log_odds_wrong(self) -> Batch:
         """The posterior log odds that the decision is wrong."""
-        log_odds = _entries(_SIGNS, self._verdict)
+        log_odds: Batch = _entries(_SIGNS, self._verdict)
         if type(self.prior_odds10) is float and self.prior_odds10 == 1:
             log_odds *= self.log_b01
         else:
@@ -193,7 +200,7 @@ class Result:
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
-def _shown(value: Batch) -> str:
+def _shown(value: object) -> str:
     if isinstance(value, np.ndarray):
         return np.array2string(value, precision=6, threshold=8, separator=", ")
     return repr(value) if isinstance(value, str) else f"{value:.6g}"

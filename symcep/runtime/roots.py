@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import (
     INF,
     LARGEST,
     NAN,
     NO,
-    Batch,
+    Nested,
+    anywhere,
     apply_where,
     blockwise,
     clamp,
-    filled_like,
     negated,
-    pick,
     rows_of,
-    store_rows,
+    where,
+    with_rows,
 )
-from symcep.runtime.extended import anywhere
 
 _SPACING = 2 * np.finfo(np.float64).eps
 _SMALLEST = np.finfo(np.float64).tiny
@@ -41,6 +41,7 @@ class _Equation(NamedTuple):
     lower: Batch
     upper: Batch
     whole: bool
+    tolerance: float
 
 
 class _Bracket(NamedTuple):
@@ -63,15 +64,17 @@ def find_root(
     args: tuple[Any, ...] = (),
     *,
     whole: bool = False,
+    tolerance: float = 0.0,
 ) -> Batch:
     """Solve `function(x, *args) = 0` for a function that increases from `lower` to `upper`.
 
     The search starts at `guess` with a first stride of `step`. Numbers are floats or flat arrays,
     and the limits may be infinite. With no root, the answer is the limit beyond which it would
     lie. If `whole`, it is the last integer at which the function is at most 0, or `lower - 1`.
+    The search may stop at any point where the function is within `tolerance` of 0.
     """
     lower, upper, guess, step = map(np.float64, (lower, upper, guess, step))
-    equation = _Equation(function, args, lower, upper, whole)
+    equation = _Equation(function, args, lower, upper, whole, tolerance)
     with np.errstate(all="ignore"):
         return blockwise(_solve, equation, guess, step)
 
@@ -79,36 +82,38 @@ def find_root(
 def _solve(equation: _Equation, guess: Batch, step: Batch) -> Batch:
     value = equation.function(guess, *equation.arguments)
     upward = value <= 0
-    direction = pick(upward, 1.0, -1.0)
-    end = pick(upward, equation.upper, equation.lower)
+    direction = where(upward, 1.0, -1.0)
+    end = where(upward, equation.upper, equation.lower)
     # Stopping just short of 0 leaves every bracket a geometric mean.
     last = clamp(end if equation.whole else end - direction * _SMALLEST, -LARGEST, LARGEST)
     start = _Bracket(NAN, NAN, guess, value, NAN, NAN)
     bracket = _repeat(_stride, start, equation, start, guess, direction, last, step, 2.0)
 
     undefined = bracket.f_far != bracket.f_far
-    beyond = pick(upward, end, end - 1) if equation.whole else end
-    anchor = pick(abs(end) < INF, end, guess)
+    beyond = where(upward, end, end - 1) if equation.whole else end
+    anchor = where(abs(end) < INF, end, guess)
     width = abs(bracket.far - bracket.near)
     # No relative precision can be had in a root that may be exactly 0.
-    floor = pick((bracket.near < 0) ^ (bracket.far < 0), clamp(width, 0.0, 1.0) * _SPACING**2, 0.0)
+    floor = where((bracket.near < 0) ^ (bracket.far < 0), clamp(width, 0.0, 1.0) * _SPACING**2, 0.0)
     found = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
     state = (equation, bracket, anchor, floor, 0)
-    return apply_where(found, pick(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
+    return apply_where(found, where(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
 
 
-def _repeat(advance: Callable[..., tuple[Batch, Any, Any]], blank: Any, *state: Any) -> Any:
+def _repeat(
+    advance: Callable[..., tuple[Mask, Nested, tuple[Any, ...]]], blank: Nested, *state: object
+) -> Nested:
     """Apply `advance`, which gives (done, answer, next state), to the problems not yet done."""
     done, answer, state = advance(*state)
     while not isinstance(done, np.ndarray):
         if done:
             return answer
         done, answer, state = advance(*state)
-    answers, rows = filled_like(blank, done.size), np.arange(done.size)
+    answers, shape, rows = blank, done.shape, np.arange(done.size)
     while True:
         finished = np.flatnonzero(done)
         if finished.size:
-            store_rows(answers, rows[finished], rows_of(answer, finished))
+            answers = with_rows(answers, shape, rows[finished], rows_of(answer, finished))
             left = np.flatnonzero(~done)
             if not left.size:
                 return answers
@@ -125,12 +130,12 @@ def _stride(
     last: Batch,
     step: Batch,
     growth: float,
-) -> tuple[Batch, _Bracket, tuple[Any, ...]]:
+) -> tuple[Mask, _Bracket, tuple[Any, ...]]:
     """Go further from the guess, ever faster, closing in on a finite end geometrically."""
     room = abs(last - guess)
     damping = 1 + step / room
-    x = pick(step < room, guess + direction * step / damping, last - direction * room / damping)
-    x = pick(x == x, x, last)
+    x = where(step < room, guess + direction * step / damping, last - direction * room / damping)
+    x = where(x == x, x, last)
     if equation.whole:
         x = direction * np.ceil(direction * x)
     value = equation.function(x, *equation.arguments)
@@ -142,62 +147,62 @@ def _stride(
 
 def _narrow(
     equation: _Equation, bracket: _Bracket, anchor: Batch, floor: Batch, count: int
-) -> tuple[Batch, Batch, tuple[Any, ...]]:
+) -> tuple[Mask, Batch, tuple[Any, ...]]:
     """One step of Chandrupatla's method, with geometric means while the bracket spans scales."""
     near, f_near, far, f_far, _, _ = bracket
     ascending = near < far
-    low, high = pick(ascending, near, far), pick(ascending, far, near)
+    low, high = where(ascending, near, far), where(ascending, far, near)
     nearer = abs(f_near) < abs(f_far)
-    best, f_best = pick(nearer, near, far), pick(nearer, f_near, f_far)
+    best, f_best = where(nearer, near, far), where(nearer, f_near, f_far)
 
     share, trusted = _interpolation(bracket)
     to_low, to_high = abs(low - anchor), abs(high - anchor)
     ratio = to_low / to_high
     wide = ((ratio > 16) | (ratio < 1 / 16)) & (to_low > 0) & (to_high > 0)
-    inner, outer = pick(abs(low) < abs(high), low, high), pick(abs(low) < abs(high), high, low)
+    inner, outer = where(abs(low) < abs(high), low, high), where(abs(low) < abs(high), high, low)
     vast = abs(outer) > _VAST * (1 + abs(inner))
     trusted = trusted & negated(wide | vast) if count < _MOST_INTERPOLATIONS else NO
-    x = pick(trusted, near + share * (far - near), low / 2 + high / 2)
+    x = where(trusted, near + share * (far - near), low / 2 + high / 2)
     if anywhere(wide):
-        x = pick(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
+        x = where(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
     if anywhere(vast):
-        x = pick(vast, np.copysign(abs(outer) ** 0.5 * (1 + abs(inner)) ** 0.5, outer), x)
+        x = where(vast, np.copysign(abs(outer) ** 0.5 * (1 + abs(inner)) ** 0.5, outer), x)
 
     margin = _SPACING * abs(best) + floor + _SPACING * _SMALLEST
     if equation.whole:
-        margin = pick(margin > 1, margin, 1.0)
+        margin = where(margin > 1, margin, 1.0)
         done, answer = high - low < 2 * margin, low
         x = np.floor(x)
     else:
         settled = apply_where(
             trusted & (abs(f_best) < _CLOSE), NO, _is_settled, equation, bracket, x
         )
-        done = settled | (high - low <= 2 * margin) | (f_best == 0)
-        answer = pick(settled, x, best)
+        done = settled | (high - low <= 2 * margin) | (abs(f_best) <= equation.tolerance)
+        answer = where(settled, x, best)
     undefined = f_near != f_near
-    done, answer = done | undefined, pick(undefined, NAN, answer)
+    done, answer = done | undefined, where(undefined, NAN, answer)
 
     x = clamp(x, low + margin, high - margin)
     value = apply_where(negated(done), NAN, equation.function, x, *equation.arguments)
     crossed = (value <= 0) ^ (f_near <= 0)
-    kept = pick(crossed, near, far), pick(crossed, f_near, f_far)
-    dropped = pick(crossed, far, near), pick(crossed, f_far, f_near)
+    kept = where(crossed, near, far), where(crossed, f_near, f_far)
+    dropped = where(crossed, far, near), where(crossed, f_far, f_near)
     return done, answer, (equation, _Bracket(x, value, *kept, *dropped), anchor, floor, count + 1)
 
 
-def _is_settled(equation: _Equation, bracket: _Bracket, x: Batch) -> Batch:
+def _is_settled(equation: _Equation, bracket: _Bracket, x: Batch) -> Mask:
     """Whether x needs no check: its error is about the product of those of the points it came from.
 
     That must be negligible both in the function, which is a logarithm, and relative to x.
     """
     near, f_near, far, f_far, old, f_old = bracket
     room = clamp(clamp(abs(x), 0, x - equation.lower), 0, equation.upper - x)
-    in_x = (x - near) / room * (x - far) / room * pick(old == old, (x - old) / room, 1.0)
-    in_f = f_near * f_far * pick(old == old, f_old, 1.0)
+    in_x = (x - near) / room * (x - far) / room * where(old == old, (x - old) / room, 1.0)
+    in_f = f_near * f_far * where(old == old, f_old, 1.0)
     return (abs(in_x) < _NEGLIGIBLE_IN_X) & (abs(in_f) < _NEGLIGIBLE_IN_VALUE)
 
 
-def _interpolation(bracket: _Bracket) -> tuple[Batch, Batch]:
+def _interpolation(bracket: _Bracket) -> tuple[Batch, Mask]:
     """The root's share of the way from `near` to `far`, and whether to trust it.
 
     It comes from the inverse parabola through three points if that is monotone, or from the
@@ -210,4 +215,4 @@ def _interpolation(bracket: _Bracket) -> tuple[Batch, Batch]:
     parabola = secant * f_old / (f_old - f_far) + bend
     monotone = (rise * rise < along) & ((1 - rise) * (1 - rise) < 1 - along)
     first = (old != old) & (abs(f_near - f_far) < INF)
-    return pick(first, secant, parabola), first | monotone
+    return where(first, secant, parabola), first | monotone

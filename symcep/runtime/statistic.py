@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from symcep.runtime.batches import INF, Batch, apply_where, clamp, pick
+from symcep.runtime.arrays import Batch
+from symcep.runtime.batches import INF, anywhere, apply_where, clamp, where
 from symcep.runtime.designs import (
     Condition,
     DesignFormula,
@@ -18,9 +19,9 @@ from symcep.runtime.designs import (
     common_shape,
     show_values,
 )
-from symcep.runtime.extended import anywhere
+from symcep.runtime.extended import nearest
 from symcep.runtime.formulas.kernel import Kernel
-from symcep.runtime.laws import Interval, Law, Setting, log_mass
+from symcep.runtime.laws import Law, Setting, log_mass
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,7 @@ def log_density_at(law: Law, setting: Setting, t: Batch) -> Batch:
     possible = (setting.start + setting.discrete <= t) & (t <= setting.end) & (abs(t) < INF)
     if setting.discrete:
         possible = possible & (np.floor(t) == t)
-    return apply_where(
-        possible, pick(t == t, -INF, t), Setting.evaluate, setting, law.log_density, t
-    )
+    return apply_where(possible, where(t == t, -INF, t), Setting.at, setting, law.log_density, t)
 
 
 def cdf_at(law: Law, setting: Setting, t: Batch) -> Batch:
@@ -130,10 +129,11 @@ def sf_at(law: Law, setting: Setting, t: Batch) -> Batch:
     return probability_of(law, setting, ((t, setting.end),))
 
 
-def probability_of(law: Law, setting: Setting, intervals: tuple[Interval, ...]) -> Batch:
+def probability_of(law: Law, setting: Setting, intervals: tuple[tuple[Batch, Batch], ...]) -> Batch:
     """The probability of disjoint intervals (low, high], which may reach beyond the range."""
 
     def within(t: Batch) -> Batch:
         return clamp(np.floor(t) if setting.discrete else t, setting.start, setting.end)
 
-    return np.exp(log_mass(law, setting, [(within(low), within(high)) for low, high in intervals]))
+    inside = [(within(low), within(high)) for low, high in intervals]
+    return np.exp(nearest(log_mass(law, setting, inside)))

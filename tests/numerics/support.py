@@ -3,16 +3,15 @@
 import mpmath
 import numpy as np
 
+from symcep import runtime
 from symcep.emit.numpy import kernel_source
-from symcep.runtime.formulas.arithmetic import Arithmetic, Real, Staged
-from symcep.runtime.formulas.kernel import Kernel
 
 mp = mpmath.mp.clone()
 mp.dps = 45
 
 
 def compiled(formula, *arguments, **options):
-    namespace = {"Arithmetic": Arithmetic, "Kernel": Kernel, "Real": Real, "Staged": Staged}
+    namespace = dict(vars(runtime))
     exec(kernel_source("_kernel", formula, arguments, **options), namespace)
     return namespace["_kernel"]
 

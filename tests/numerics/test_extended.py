@@ -5,7 +5,8 @@ import operator
 import numpy as np
 import pytest
 
-from symcep.runtime.extended import Extended, extend, nearest, rearranged
+from symcep.runtime.batches import rearranged
+from symcep.runtime.extended import Extended, extend, nearest
 from symcep.runtime.functions.logarithms import log_gamma
 from tests.numerics.support import mp
 

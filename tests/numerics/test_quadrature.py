@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sympy import Abs, Rational, Symbol, cos, exp, log, oo, pi, sin, sqrt, symbols
 
-from symcep.runtime.formulas.kernel import AccuracyError
+from symcep.runtime import AccuracyError
 from symcep.symbolic.nodes import (
     GammaMass,
     LogAddExp,

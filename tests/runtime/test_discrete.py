@@ -8,8 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from symcep.runtime import critical_of_atoms
-from tests.runtime import module
+from tests.runtime import critical_of_atoms, module
 
 
 def binomial_laws(n, p0, prior_a, prior_b):

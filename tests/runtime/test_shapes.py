@@ -12,8 +12,7 @@ from sympy import Eq, Rational
 from sympy import stats as laws
 
 from symcep import Mixture, Model
-from symcep.runtime import critical_of_atoms
-from tests.runtime import module, module_of
+from tests.runtime import critical_of_atoms, module, module_of
 
 x, theta, shift = sympy.symbols("x theta shift", real=True)
 scale, size = sympy.symbols("scale size", positive=True)

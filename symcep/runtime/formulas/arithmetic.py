@@ -1,11 +1,14 @@
 """The functions that generated formulas call, as `xp.log` and so on, in two precisions."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypedDict, Unpack
 
 import numpy as np
 
-from symcep.runtime.extended import Real, choose, extend
+from symcep.runtime.arrays import Mask
+from symcep.runtime.batches import INF, NAN, where
+from symcep.runtime.extended import Real, extend
 from symcep.runtime.functions.beta_laws import BetaLaw, StudentLaw
 from symcep.runtime.functions.logarithms import (
     deviance,
@@ -24,72 +27,95 @@ from symcep.runtime.functions.logarithms import (
 )
 from symcep.runtime.functions.masses import NormalLaw
 from symcep.runtime.functions.positive_laws import GammaLaw
-from symcep.runtime.integration.integrands import Staged
+from symcep.runtime.integration.integrands import Staged, StagedTerms
 from symcep.runtime.integration.quadrature import integrate
 
-__all__ = [
-    "DOUBLE_ARITHMETIC",
-    "EXTENDED_ARITHMETIC",
-    "STRICT_ARITHMETIC",
-    "Arithmetic",
-    "Real",
-    "Staged",
-]
 
+class IntegralOptions(TypedDict, total=False):
+    """What a generated module may say of an integral. See `integrate`."""
 
-def _on_extended(function: Callable[..., Real]) -> Callable[..., Real]:
-    """Extend the arguments first, so that a constant such as log 2 has all its digits too."""
-    return lambda *arguments: function(*map(extend, arguments))
+    count: Real
+    where: Mask
+    spiky: bool
+    work: int
 
 
 class Arithmetic:
-    """Doubles, or `Extended` numbers. Either gives NaN for a value that it cannot vouch for."""
+    """Doubles, or `Extended` numbers. Either gives NaN for a value whose digits are in doubt."""
 
-    inf, nan = np.float64("inf"), np.float64("nan")
-    normal, student, gamma, beta = NormalLaw(), StudentLaw(), GammaLaw(), BetaLaw()
+    inf, nan = INF, NAN
+    normal = NormalLaw()
+    student = StudentLaw()
+    gamma = GammaLaw()
+    beta = BetaLaw()
+
+    abs, sign, floor, ceil = np.abs, np.sign, np.floor, np.ceil
+    maximum, minimum = np.maximum, np.minimum
+    sin, cos, tan = np.sin, np.cos, np.tan
+    asin, acos, atan, atan2 = np.arcsin, np.arccos, np.arctan, np.arctan2
+    sinh, cosh, tanh = np.sinh, np.cosh, np.tanh
+    asinh, acosh, atanh = np.arcsinh, np.arccosh, np.arctanh
+    both, either, negate = np.logical_and, np.logical_or, np.logical_not
+    where = staticmethod(where)
+    subtotal = staticmethod(subtotal)
+    relative_total = staticmethod(relative_total)
+    polygamma = staticmethod(polygamma)
+    stirling_remainder = staticmethod(stirling_remainder)
 
     def __init__(self, extended: bool, total: Callable[..., Real] = total) -> None:
-        def typed(*functions: Callable[..., Real]) -> list[Callable[..., Real]]:
-            return [_on_extended(function) if extended else function for function in functions]
-
-        self.extended = extended
+        self.extended, self.total = extended, total
         self.number: Callable[[float], Real] = extend if extended else np.float64
         self.pi = self.number(np.pi) + 1.2246467991473532e-16
-        self.log, self.log1p, self.log_ratio = typed(np.log, np.log1p, log_ratio)
-        self.exp, self.expm1, self.sqrt = typed(np.exp, np.expm1, np.sqrt)
-        self.square, self.power = typed(np.square, np.power)
-        self.abs, self.sign, self.floor, self.ceil = np.abs, np.sign, np.floor, np.ceil
-        self.maximum, self.minimum = np.maximum, np.minimum
-        self.sin, self.cos, self.tan = np.sin, np.cos, np.tan
-        self.asin, self.acos, self.atan, self.atan2 = np.arcsin, np.arccos, np.arctan, np.arctan2
-        self.sinh, self.cosh, self.tanh = np.sinh, np.cosh, np.tanh
-        self.asinh, self.acosh, self.atanh = np.arcsinh, np.arccosh, np.arctanh
-        self.log_gamma, self.log_rising = typed(log_gamma, log_rising)
-        self.stirling_remainder = stirling_remainder
-        self.log_add_exp, self.log_diff_exp = typed(log_add_exp, log_diff_exp)
-        self.deviance, self.exp_excess, self.log_poisson = typed(deviance, exp_excess, log_poisson)
-        self.total, self.subtotal, self.relative_total = total, subtotal, relative_total
-        self.polygamma, self.where = polygamma, choose
-        self.both, self.either, self.negate = np.logical_and, np.logical_or, np.logical_not
+        self.log, self.log1p, self.sqrt = map(self._typed, (np.log, np.log1p, np.sqrt))
+        self.exp, self.expm1 = map(self._typed, (np.exp, np.expm1))
+        self.square, self.power = map(self._typed, (np.square, np.power))
+
+    def _typed(self, function: Callable[..., Real]) -> Callable[..., Real]:
+        """Extend the arguments first, so that a constant such as log 2 has all its digits too."""
+        return (lambda *x: function(*map(extend, x))) if self.extended else function
+
+    def log_ratio(self, top: Real, bottom: Real, difference: Real) -> Real:
+        return self._typed(log_ratio)(top, bottom, difference)
+
+    def log_add_exp(self, *terms: Real) -> Real:
+        return self._typed(log_add_exp)(*terms)
+
+    def log_diff_exp(self, a: Real, b: Real) -> Real:
+        return self._typed(log_diff_exp)(a, b)
+
+    def log_gamma(self, x: Real) -> Real:
+        return self._typed(log_gamma)(x)
+
+    def log_rising(self, x: Real, step: Real) -> Real:
+        return self._typed(log_rising)(x, step)
+
+    def log_poisson(self, count: Real, mean: Real) -> Real:
+        return self._typed(log_poisson)(count, mean)
+
+    def deviance(self, y: Real, shape: Real) -> Real:
+        return self._typed(deviance)(y, shape)
+
+    def exp_excess(self, u: Real) -> Real:
+        return self._typed(exp_excess)(u)
 
     def log_integral(
         self,
-        weight: Callable[..., Staged],
-        arguments: list[Real],
-        breakpoints: list[Real],
-        **options: Real,
+        weight: Callable[..., StagedTerms],
+        arguments: Sequence[Real],
+        breakpoints: Sequence[Real],
+        **options: Unpack[IntegralOptions],
     ) -> Real:
-        """log ∫ exp(weight) over the real line, or a log sum. The options are `integrate`'s."""
+        """log ∫ exp(weight) over the real line, or a log sum."""
         bound = functools.partial(weight, self)
         return integrate(bound, None, arguments, breakpoints, extended=self.extended, **options)
 
     def average(
         self,
         value: Callable[..., Staged],
-        weight: Callable[..., Staged],
-        arguments: list[Real],
-        breakpoints: list[Real],
-        **options: Real,
+        weight: Callable[..., StagedTerms],
+        arguments: Sequence[Real],
+        breakpoints: Sequence[Real],
+        **options: Unpack[IntegralOptions],
     ) -> Real:
         """The mean of `value` under the weight of `log_integral`."""
         bound = functools.partial(weight, self), functools.partial(value, self)

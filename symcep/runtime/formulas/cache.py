@@ -11,9 +11,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from symcep.runtime.arrays import Batch, Floats, Indices
 from symcep.runtime.batches import blocks_of
-from symcep.runtime.extended import Floats, Indices, Real
-from symcep.runtime.formulas.chebyshev import Target
 from symcep.runtime.formulas.evaluation import INTEGRAL_WORK, PLAIN_WORK, Evaluation, Formula
 from symcep.runtime.formulas.interpolant import MOST_OCTAVES, OCTAVES, Interpolant, octave_of
 
@@ -40,35 +39,26 @@ class InterpolantCache:
         self.evaluation, self._breakpoints = Evaluation(formula, design), breakpoints
         self._work, self._fits = formula.work, formula.logarithm and formula.smooth
         self._fit: Interpolant | None = None
-        # Costly values at whole numbers, which sums and searches ask for again and again.
+        # Costly values and those at whole numbers, which sums and searches ask for again and again.
         self._known: dict[float, float] = {}
         # The work done without a fit since the last fitting, and the single values among it.
         self._spent = 0.0
         # How many values have been asked for in each octave.
-        self._demand: Real = 0
+        self._demand: Batch = 0
         self._asked: list[float] = []
-        self._last = math.nan, np.float64(0)
 
-    def one(self, x: float, quiet: bool = False) -> np.float64:
-        """One value. A caller that has silenced NumPy's warnings can say so, to save the time."""
+    def one(self, x: float) -> np.float64:
+        """One value."""
         if self._fit is not None and (value := self._fit.at(x)) == value:
             return np.float64(value)
         if x in self._known:
             return np.float64(self._known[x])
-        # A search often starts where the last one ended.
-        if (last := self._last)[0] != x:
-            value = self._computed(x) if quiet else _silently_computed(self, x)
-            self._last = last = x, np.float64(value)
-        return last[1]
-
-    def _computed(self, x: float) -> float:
         value, redone = self.evaluation.one(x)
-        if redone or self._work > 4 * _LOOK_UP_WORK:
-            if float(x).is_integer():
-                self._remember({x: value})
-            elif self._fits:
+        if redone or self._work > 4 * _LOOK_UP_WORK or float(x).is_integer():
+            self._remember({x: value})
+            if self._fits and not float(x).is_integer():
                 self._note(x)
-        return value
+        return np.float64(value)
 
     def many(self, x: Floats) -> Floats:
         sample = x[:: max(1, len(x) // 8192)]
@@ -144,7 +134,7 @@ class InterpolantCache:
         self._spent = 0.0
         relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
         breakpoints = np.array(self._breakpoints(self.evaluation.design), float)
-        self._fit = fit.extended_to(octaves, Target(function, relative, breakpoints))
+        self._fit = fit.extended_to(octaves, function, relative, breakpoints)
 
     def _in_blocks(self, x: Floats, quick: Callable[[Floats], Floats] | None) -> Floats:
         """Values from `quick`, and from the formula wherever that gives NaN."""
@@ -161,10 +151,6 @@ class InterpolantCache:
                 index, missed = np.concatenate(missed), []
                 result[index] = self.evaluation.block(x[index], len(index))
         return result
-
-
-# As a decorator this takes half the time of a `with`.
-_silently_computed = np.errstate(all="ignore")(InterpolantCache._computed)
 
 
 def _cheap(work: int) -> bool:

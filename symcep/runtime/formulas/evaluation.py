@@ -8,8 +8,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from symcep.runtime.batches import blocks_of
-from symcep.runtime.extended import Extended, Floats, Real, choose, extend, nearest
+from symcep.runtime.arrays import Batch, Floats, Mask
+from symcep.runtime.batches import Rows, blocks_of, rows_of, where
+from symcep.runtime.extended import Extended, Real, extend, nearest
 from symcep.runtime.formulas.arithmetic import (
     DOUBLE_ARITHMETIC,
     EXTENDED_ARITHMETIC,
@@ -63,31 +64,27 @@ class Formula:
     infinite: bool = False
 
 
-def moderate(x: Real) -> Real:
+def moderate(x: Batch) -> Mask:
     size = abs(x)
     return (size < _MODERATE) & ((size * _MODERATE > 1) | (size == 0))
-
-
-def _rows(arguments: Sequence[Real], index: Real) -> list[Real]:
-    return [v[index] if isinstance(v, np.ndarray) else v for v in arguments]
 
 
 class Evaluation:
     """A formula with its design put in. Each argument is a number or a flat array of one length."""
 
-    def __init__(self, formula: Formula, design: Sequence[Real]) -> None:
-        self.formula, self.design = formula, design
+    def __init__(self, formula: Formula, design: Sequence[Batch]) -> None:
+        self.formula, self.design = formula, tuple(design)
         self._at: Staged | None = None
         self._extended_at: Staged | None = None
         self._moderate = all(map(self._all_moderate, design))
 
-    def in_doubles(self, x: Real) -> Real:
+    def in_doubles(self, x: Batch) -> Batch:
         """The first try, which is NaN where it is in doubt."""
         if self._at is None:
             design = [v if isinstance(v, np.ndarray) else np.float64(v) for v in self.design]
             xp = STRICT_ARITHMETIC if self.formula.inner else DOUBLE_ARITHMETIC
             self._at = self.formula.staged(xp, *design)
-        return self._at(x)
+        return nearest(self._at(x))
 
     def in_extended(self, x: Extended) -> Real:
         if self._extended_at is None:
@@ -97,21 +94,20 @@ class Evaluation:
     def one(self, x: float) -> tuple[float, bool]:
         """The value at single arguments, and whether it had to be redone."""
         usable = self._moderate and (_TINY < abs(x) < _MODERATE or x == 0)
-        value = self.in_doubles(np.float64(x)) if usable else math.nan
+        value = float(self.in_doubles(np.float64(x))) if usable else math.nan
         if math.isfinite(value) or (self.formula.infinite and math.isinf(value)):
             return value, False
         return self._redone(np.array([x]), strict=True)[0], True
 
-    def block(self, x: Real, count: int, strict: bool = True) -> Floats:
+    def block(self, x: Batch, count: int, strict: bool = True) -> Floats:
         """`count` values.
 
         Args:
             strict: Whether to raise, and not give NaN, for a log that cannot be computed.
         """
         if self._moderate and self._all_moderate(x):
-            values: Floats = self.in_doubles(x)
-            if not np.ndim(values):
-                values = np.full(count, values, dtype=float)
+            found = self.in_doubles(x)
+            values = np.asarray(found) if np.ndim(found) else np.full(count, found, dtype=float)
             if np.isfinite(values).all():
                 return values
             values = values.copy()
@@ -119,7 +115,7 @@ class Evaluation:
             usable = functools.reduce(np.logical_and, map(moderate, (x, *self.design)))
             values = np.full(count, np.nan)
             if np.any(usable):
-                values[usable] = self._part(usable).in_doubles(*_rows([x], usable))
+                values[usable] = self._part(usable).in_doubles(rows_of(x, usable))
         doubtful = np.flatnonzero(
             np.isnan(values) if self.formula.infinite else ~np.isfinite(values)
         )
@@ -128,7 +124,7 @@ class Evaluation:
             values[index] = self._part(index)._redone(np.broadcast_to(x, count)[index], strict)
         return values
 
-    def _all_moderate(self, x: Real) -> bool:
+    def _all_moderate(self, x: Batch) -> bool:
         if not isinstance(x, np.ndarray):
             return _TINY < abs(x) < _MODERATE or bool(x == 0)
         if self.formula.work <= PLAIN_WORK and not self.formula.infinite:
@@ -137,9 +133,9 @@ class Evaluation:
         size = np.abs(x)
         return bool(size.max() < _MODERATE and (size.min() * _MODERATE > 1 or moderate(x).all()))
 
-    def _part(self, index: Real) -> "Evaluation":
+    def _part(self, index: Rows) -> "Evaluation":
         varied = any(isinstance(v, np.ndarray) for v in self.design)
-        return Evaluation(self.formula, _rows(self.design, index)) if varied else self
+        return Evaluation(self.formula, rows_of(self.design, index)) if varied else self
 
     def _redone(self, x: Floats, strict: bool) -> Floats:
         """The values in `Extended` numbers, and by their limits where they have none."""
@@ -157,17 +153,17 @@ class Evaluation:
                 values[undefined] = self._part(undefined)._limit(x[undefined], side)
         lost = given & np.isnan(values)
         if strict and self.formula.logarithm and not self.formula.inner and lost.any():
-            place = ", ".join(repr(float(v)) for v in _rows([x, *self.design], lost.argmax()))
+            place = ", ".join(repr(float(v)) for v in rows_of((x, *self.design), lost.argmax()))
             raise AccuracyError(f"no value can be computed to full accuracy at ({place})")
         return values
 
-    def _limit(self, x: Floats, side: int) -> Real:
+    def _limit(self, x: Floats, side: int) -> Floats:
         """The limit from one side, judged from three points that are closer than any double."""
 
-        def approach(octaves: int) -> Real:
+        def approach(octaves: int) -> Floats:
             far, near = Extended(side / 2, 0.0, octaves), Extended(side / 2, 0.0, -octaves)
             nudged = extend(x) + extend(np.abs(x)) * (side * 2.0 ** (-octaves // 8))
-            point = choose(np.isinf(x), far, choose(x == 0, near, nudged))
+            point = where(np.isinf(x), far, where(x == 0, near, nudged))
             return np.broadcast_to(nearest(self.in_extended(point)), x.shape)
 
         close, closer, closest = approach(1200), approach(2400), approach(4800)

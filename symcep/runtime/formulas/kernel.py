@@ -3,20 +3,15 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from symcep.runtime.batches import distinct_rows, rows_of
-from symcep.runtime.extended import (
-    Extended,
-    Floats,
-    Real,
-    choose,
-    extend,
-    nearest,
-    rearranged,
-)
-from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
+from symcep.runtime.arrays import Batch, Floats, Mask
+from symcep.runtime.batches import apply_where, distinct_rows, negated, rows_of, where
+from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.formulas.arithmetic import Arithmetic
 from symcep.runtime.formulas.cache import VALUES_AT_ONCE, Breakpoints, InterpolantCache
 from symcep.runtime.formulas.evaluation import (
     INTEGRAL_WORK,
@@ -27,7 +22,7 @@ from symcep.runtime.formulas.evaluation import (
 )
 from symcep.runtime.integration.integrands import Staged
 
-__all__ = ["AccuracyError", "Kernel"]
+_Design: TypeAlias = tuple[Batch, ...]
 
 _REMEMBERED_DESIGNS = 32
 _MOST_GROUPS, _LEAST_IN_A_GROUP = 256, 2000
@@ -54,35 +49,37 @@ class Kernel:
         )
         self._cache = functools.lru_cache(_REMEMBERED_DESIGNS)(new_cache)
 
-    def __call__(self, x: Real = 0.0, /, *design: Real) -> Real:
-        for argument in (x, *design):
-            if not isinstance(argument, float):
-                with np.errstate(all="ignore"):
-                    return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
-        return self._cache(design).one(x)
+    def __call__(self, x: ArrayLike = 0.0, /, *design: ArrayLike) -> Batch:
+        with np.errstate(all="ignore"):
+            return self.evaluate(x, design)
 
-    def at(self, x: float, design: tuple[Real, ...]) -> Real:
-        """The value at one x, for a caller that has silenced NumPy's warnings."""
+    def evaluate(
+        self,
+        x: ArrayLike,
+        design: tuple[ArrayLike, ...],
+        on_error: Literal["raise", "nan"] = "raise",
+    ) -> Batch:
+        """The value, for a caller that has silenced NumPy's warnings."""
         try:
-            cache = self._cache(design)
-        except TypeError:  # several designs
-            return self(x, *design)
-        return cache.one(x, True)
-
-    def leniently(self, x: Real, *design: Real) -> Real:
-        """The value, or NaN where a call would raise an `AccuracyError`."""
-        shape = np.broadcast(x, *design).shape
-        x, *rest = (np.broadcast_to(v, shape).ravel() for v in (x, *design))
-        return Evaluation(self._formula, rest).block(x, len(x), strict=False).reshape(shape)[()]
-
-    def precisely(self, x: Real, *design: Real) -> Real:
-        """The value in `Extended` numbers, or NaN."""
-        return self.exactly(EXTENDED_ARITHMETIC, x, *design)
+            if isinstance(x, float):
+                for argument in design:
+                    if not isinstance(argument, float):
+                        break
+                else:
+                    return self._cache(design).one(x)
+            return self._broadcast([np.asarray(v, dtype=float) for v in (x, *design)])
+        except AccuracyError:
+            if on_error == "raise":
+                raise
+        arrays = np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in (x, *design)))
+        points, *rest = (array.ravel() for array in arrays)
+        values = Evaluation(self._formula, rest).block(points, len(points), strict=False)
+        return values.reshape(arrays[0].shape)[()]
 
     def exactly(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
-        """The value within another formula, with the precision of that formula's arithmetic."""
+        """The value in the precision of `xp`. In `Extended` numbers it is NaN at a limit."""
         if not xp.extended:
-            return self(x + 0.0, *design)
+            return self.evaluate(nearest(x) + 0.0, tuple(map(nearest, design)))
         given = [extend(v) for v in design]
         if all(not v.shape and _fits_a_double(v) and not v.tail for v in given):
             cache = self._cache(tuple(float(nearest(v)) for v in given))
@@ -92,16 +89,14 @@ class Kernel:
     def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
         """The value within another formula that needs its range, but no more than its 16 digits."""
         if not xp.extended:
-            return self(x, *design)
+            return self.evaluate(nearest(x), tuple(map(nearest, design)))
         given = [extend(v) for v in (x, *design)]
         held = functools.reduce(np.logical_and, map(_fits_a_double, given))
-        values = np.array(self(choose(held, nearest(x), np.nan), *map(nearest, design)))
-        if not np.all(held):
-            rest = (rearranged(v, lambda a: np.broadcast_to(a, held.shape)[~held]) for v in given)
-            values[~held] = nearest(self.exactly(xp, *rest))
-        return extend(values)
+        values = self.evaluate(where(held, nearest(x), np.nan), tuple(map(nearest, design)))
+        rest = functools.partial(self.exactly, xp)
+        return extend(nearest(apply_where(negated(held), values, rest, *given)))
 
-    def _broadcast(self, arrays: list[Floats]) -> Real:
+    def _broadcast(self, arrays: list[Floats]) -> Batch:
         shape = np.broadcast(*arrays).shape
         if not math.prod(shape):
             return np.empty(shape)
@@ -116,7 +111,7 @@ class Kernel:
         if (groups := self._groups(design, result.size)) is not None:
             return self._by_groups(result, x, *groups)
         operands = [result, *(arguments[place] for place in places)]
-        access: Real = [["writeonly"], *[["readonly"]] * len(places)]
+        access: Any = [["writeonly"], *[["readonly"]] * len(places)]
         with np.nditer(
             operands, ["external_loop", "buffered"], access, buffersize=VALUES_AT_ONCE
         ) as blocks:
@@ -126,7 +121,9 @@ class Kernel:
                 out[...] = Evaluation(self._formula, arguments[1:]).block(arguments[0], len(out))
         return result
 
-    def _groups(self, design: list[Real], count: int) -> tuple[list[Real], Real] | None:
+    def _groups(
+        self, design: list[Batch], count: int
+    ) -> tuple[list[_Design], NDArray[np.uint8]] | None:
         """The distinct designs and the place of each design among them, if fits will pay."""
         most = min(count * self.work // _WORK_FOR_A_GROUP, count // _LEAST_IN_A_GROUP, _MOST_GROUPS)
         if self.work < INTEGRAL_WORK or most < 2:
@@ -141,14 +138,19 @@ class Kernel:
             return None
         return [rows_of(batches, row) for row in chosen], places.astype(np.uint8).reshape(shape)
 
-    def _by_groups(self, result: Floats, x: Real, designs: list[Real], places: Real) -> Floats:
-        x, places = (np.broadcast_to(v, result.shape).ravel() for v in (x, places))
+    def _by_groups(
+        self, result: Floats, x: Batch, designs: list[_Design], places: NDArray[np.uint8]
+    ) -> Floats:
+        x, places = (
+            np.broadcast_to(x, result.shape).ravel(),
+            np.broadcast_to(places, result.shape).ravel(),
+        )
         order, ends = np.argsort(places, kind="stable"), np.bincount(places).cumsum()
         for design, rows in zip(designs, np.split(order, ends[:-1]), strict=True):
             result.ravel()[rows] = self._cache(design).many(x[rows])
         return result
 
-    def _single(self, array: Floats) -> Real:
+    def _single(self, array: Floats) -> Batch:
         """The array's one value if it is known to have only one, else the array."""
         first = array.flat[0]
         if array.size == 1:
@@ -157,5 +159,5 @@ class Kernel:
         return first if worth_a_look and (array == first).all() else array
 
 
-def _fits_a_double(x: Extended) -> Real:
+def _fits_a_double(x: Extended) -> Mask:
     return (abs(x.power) < 1000) | (x.head == 0)

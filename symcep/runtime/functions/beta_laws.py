@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import Real, amended, anywhere, choose, nearest
+from symcep.runtime.batches import anywhere, apply_where, where
+from symcep.runtime.extended import Real, nearest
 from symcep.runtime.functions.logarithms import (
     HALF_LOG_TWO_PI,
     exp_excess,
@@ -30,8 +31,8 @@ class BetaLaw(PositiveLaw):
         x, a, b = super()._extended(x, *shapes)
         if not anywhere(nearest(a + b) > _LIMITING_SHAPE):
             return [x, a, b]
-        limited_a = choose((b < 1e30) & (a < 1e60 * x), np.minimum(a, _LIMITING_SHAPE), a)
-        limited_b = choose((a < 1e30) & (b * x < 1e60), np.minimum(b, _LIMITING_SHAPE), b)
+        limited_a = where((b < 1e30) & (a < 1e60 * x), np.minimum(a, _LIMITING_SHAPE), a)
+        limited_b = where((a < 1e30) & (b * x < 1e60), np.minimum(b, _LIMITING_SHAPE), b)
         return [x * (limited_a / a) * (b / limited_b), limited_a, limited_b]
 
     def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
@@ -39,15 +40,15 @@ class BetaLaw(PositiveLaw):
         # For whole shapes SciPy raises a rounded 1 − x to the power a + b. Moving one of them by
         # its last bit selects an accurate method.
         if anywhere(a + b > 500):
-            a, b = choose(a <= b, a * _NEXT, a), choose(a <= b, b, b * _NEXT)
+            a, b = where(a <= b, a * _NEXT, a), where(a <= b, b, b * _NEXT)
         share, rest = (1 / (1 + 1 / x), 1 / (1 + x))[::-side]
         # Rounding a share near 1 loses what remains of 1, so such a share is passed as that rest.
         flip = share > 0.5
         if not anywhere(flip):
             return special.betainc(a, b, share)
-        tail = special.betainc(choose(flip, b, a), choose(flip, a, b), choose(flip, rest, share))
-        tail = choose(flip, 1 - tail, tail)
-        return amended(tail, flip & (tail < 0.01), _small_tail, a, b, share, rest)
+        tail = special.betainc(where(flip, b, a), where(flip, a, b), where(flip, rest, share))
+        tail = where(flip, 1 - tail, tail)
+        return apply_where(flip & (tail < 0.01), tail, _small_tail, a, b, share, rest)
 
     def _log_kernel(self, x: Real, *shapes: Real) -> Real:
         a, b = shapes
@@ -66,7 +67,7 @@ class BetaLaw(PositiveLaw):
 
     def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
         # log(1 + p·expm1(s)) − p·s is unchanged by (p, s) → (1 − p, −s), so take the smaller p.
-        share, steps = np.minimum(x, 1) / (1 + x), choose(x < 1, 1.0, -1.0) * steps
+        share, steps = np.minimum(x, 1) / (1 + x), where(x < 1, 1.0, -1.0) * steps
         bend = share * exp_excess(steps) - log1p_shortfall(share * np.expm1(steps))
         return (shapes[0] + shapes[1]) * bend
 
@@ -74,7 +75,7 @@ class BetaLaw(PositiveLaw):
 def _small_tail(a: Real, b: Real, share: Real, rest: Real) -> Real:
     """`betaincc` is ten times slower, so it is kept for shares whose rounding matters."""
     steep = (a > 500) | (rest < 0.002 * b) | (rest < 0.002)
-    return amended(special.betainc(a, b, share), steep, special.betaincc, b, a, rest)
+    return apply_where(steep, special.betainc(a, b, share), special.betaincc, b, a, rest)
 
 
 class StudentLaw(StandardLaw):
@@ -95,17 +96,17 @@ class StudentLaw(StandardLaw):
         tail = special.stdtr(nearest(df), -side * rough)
         if anywhere(cauchy := df == 1):
             # With one degree of freedom SciPy loses digits near 0.
-            tail = choose(cauchy, np.arctan2(1, side * rough) / np.pi, tail)
+            tail = where(cauchy, np.arctan2(1, side * rough) / np.pi, tail)
         far = (tail < SMALLEST_TAIL) | (abs(rough) > 1e100)
-        return amended(np.log(tail), far, self._log_tail_by_odds, side, x, df)
+        return apply_where(far, np.log(tail), self._log_tail_by_odds, side, x, df)
 
     def _log_tail_by_odds(self, side: int, x: Real, df: Real) -> Real:
         outer = self._odds.log_tail(1, x * x / df, 0.5, df * 0.5) - math.log(2)
-        return choose(side * x > 0, outer, np.log1p(-np.exp(nearest(outer))))
+        return where(side * x > 0, outer, np.log1p(-np.exp(nearest(outer))))
 
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
         ratio = self.log_tail(side, x, *shapes) - self.log_density(x, *shapes)
-        return amended(ratio, side * x > 10, self._log_outer_mills, abs(x), *shapes)
+        return apply_where(side * x > 10, ratio, self._log_outer_mills, abs(x), *shapes)
 
     def _log_outer_mills(self, x: Real, df: Real) -> Real:
         odds = df / (x * x)

@@ -6,11 +6,12 @@ import math
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import Extended, Real, amended, anywhere, choose, nearest
+from symcep.runtime.batches import anywhere, apply_where, where
+from symcep.runtime.extended import Extended, Real, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0
-EXTENDED_HEADROOM = 2e15
+EXTENDED_HEADROOM = 2e18
 
 HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 _STIRLING_FROM = 16.0
@@ -30,11 +31,11 @@ def total(*terms: Real, headroom: float = DOUBLE_HEADROOM) -> Real:
     if isinstance(result, Extended):
         if not anywhere(nearest(size) > EXTENDED_HEADROOM):
             return result
-        return choose(size > (abs(result) + 1) * EXTENDED_HEADROOM, np.nan, result)
+        return where(size > (abs(result) + 1) * EXTENDED_HEADROOM, np.nan, result)
     large = size > DOUBLE_HEADROOM / 2
     if not anywhere(large):
         return result
-    return choose(large & (size > headroom / 2 * abs(result)), np.nan, result)
+    return where(large & (size > headroom / 2 * abs(result)), np.nan, result)
 
 
 def subtotal(*terms: Real) -> Real:
@@ -43,11 +44,11 @@ def subtotal(*terms: Real) -> Real:
 
 
 def relative_total(first: Real, *others: Real) -> Real:
-    """The sum, or in doubles NaN where its terms cancel too far to leave 12 digits of itself."""
+    """The sum, or NaN where it cancels too far; doubles must leave 12 digits of the sum itself."""
     result = sum(others, first)
     if isinstance(result, Extended):
-        return result
-    return choose(sum(map(abs, others), abs(first)) > DOUBLE_HEADROOM * abs(result), np.nan, result)
+        return total(first, *others)
+    return where(sum(map(abs, others), abs(first)) > DOUBLE_HEADROOM * abs(result), np.nan, result)
 
 
 def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
@@ -58,7 +59,7 @@ def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
 def _log_add_two(a: Real, b: Real) -> Real:
     larger = np.maximum(a, b)
     if isinstance(larger, Extended):
-        return larger + np.log1p(np.exp(choose(np.isinf(larger.head), 0.0, -abs(a - b))))
+        return larger + np.log1p(np.exp(where(np.isinf(larger.head), 0.0, -abs(a - b))))
     # fmin turns the NaN of ∞ − ∞ into 0.
     return larger + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
 
@@ -70,14 +71,14 @@ def log_add_exp(*terms: Real) -> Real:
 
 def log_diff_exp(a: Real, b: Real) -> Real:
     """log(exp(a) − exp(b)); NaN in doubles where the rounding of a and b would swamp it."""
-    gap = choose(b == -np.inf, np.inf, a - b)
+    gap = where(b == -np.inf, np.inf, a - b)
     if isinstance(gap, Extended):
         # Equal terms may have been rounded in opposite directions.
-        return a + np.log(-np.expm1(-choose((gap < 0) & (gap > -1e-13), 0.0, gap)))
-    rest = choose(gap > 1, np.log1p(-np.exp(-gap)), np.log(-np.expm1(-gap)))
+        return a + np.log(-np.expm1(-where((gap < 0) & (gap > -1e-13), 0.0, gap)))
+    rest = where(gap > 1, np.log1p(-np.exp(-gap)), np.log(-np.expm1(-gap)))
     # An infinite b may be a small multiple of the log of something that overflowed.
     doubtful = (gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1)) | ((b == -np.inf) & (a > b))
-    return choose(doubtful, np.nan, a + rest)
+    return where(doubtful, np.nan, a + rest)
 
 
 def stirling_remainder(x: Real) -> Real:
@@ -90,7 +91,7 @@ def stirling_remainder(x: Real) -> Real:
     if not anywhere(x < _STIRLING_FROM):
         return series
     direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x - HALF_LOG_TWO_PI
-    return choose(x >= _STIRLING_FROM, series, direct)
+    return where(x >= _STIRLING_FROM, series, direct)
 
 
 def log_gamma(x: Real) -> Real:
@@ -101,7 +102,7 @@ def log_gamma(x: Real) -> Real:
     stirling = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
     if not anywhere(rough < _STIRLING_FROM):
         return stirling
-    return choose(rough >= _STIRLING_FROM, stirling, special.gammaln(rough + 1) - logarithm)
+    return where(rough >= _STIRLING_FROM, stirling, special.gammaln(rough + 1) - logarithm)
 
 
 def log_rising(x: Real, step: Real) -> Real:
@@ -115,7 +116,7 @@ def log_rising(x: Real, step: Real) -> Real:
     stirling = (x - 0.5) * log_ratio(end, x, step) + step * (np.log(end) - 1) + remainders
     if not anywhere(np.logical_not(large)):
         return stirling
-    return choose(large, stirling, log_gamma(end) - log_gamma(x))
+    return where(large, stirling, log_gamma(end) - log_gamma(x))
 
 
 def polygamma(order: int, x: Real) -> Real:
@@ -123,7 +124,7 @@ def polygamma(order: int, x: Real) -> Real:
     rough = nearest(x)
     if order:
         return np.asarray(special.polygamma(order, rough))[()]
-    return choose(np.isinf(rough), np.log(x), special.psi(rough))
+    return where(np.isinf(rough), np.log(x), special.psi(rough))
 
 
 def log1p_shortfall(x: Real) -> Real:
@@ -135,7 +136,7 @@ def log1p_shortfall(x: Real) -> Real:
     ratio = x / (2 + x)
     square = ratio * ratio
     series = 2 / 5 + square * (2 / 7 + square * (2 / 9 + square * (2 / 11)))
-    return choose(small, ratio * (x - square * (2 / 3 + square * series)), direct)
+    return where(small, ratio * (x - square * (2 / 3 + square * series)), direct)
 
 
 def deviance(y: Real, shape: Real) -> Real:
@@ -143,10 +144,10 @@ def deviance(y: Real, shape: Real) -> Real:
     excess = y - 1
     result = excess - np.log(y)
     if isinstance(y, Extended):
-        return amended(result, abs(nearest(excess)) < 1e-5, log1p_shortfall, excess)
+        return apply_where(abs(nearest(excess)) < 1e-5, result, log1p_shortfall, excess)
     if not anywhere(shape > 1e6):
         return result
-    return choose((shape > 1e6) & (abs(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
+    return where((shape > 1e6) & (abs(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
 
 
 def exp_excess(u: Real) -> Real:
@@ -156,7 +157,7 @@ def exp_excess(u: Real) -> Real:
     if not anywhere(small):
         return direct
     series = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040 + u / 40320)))
-    return choose(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)
+    return where(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)
 
 
 def poisson_deviance(count: Real, mean: Real, excess: Real) -> Real:
@@ -164,7 +165,7 @@ def poisson_deviance(count: Real, mean: Real, excess: Real) -> Real:
     share = excess / count
     near = count * log1p_shortfall(share)
     low = nearest(share) < -0.5
-    return choose(low, excess - count * np.log(mean / count), near) if anywhere(low) else near
+    return where(low, excess - count * np.log(mean / count), near) if anywhere(low) else near
 
 
 def log_gamma_kernel(x: Real, shape: Real) -> Real:
@@ -179,4 +180,4 @@ def log_poisson(count: Real, mean: Real) -> Real:
     if not anywhere(large):
         return count * log_mean - mean - log_gamma(count + 1)
     stirling = log_gamma_kernel(mean, count + 1) - log_mean
-    return amended(stirling, np.logical_not(large), log_poisson, count, mean)
+    return apply_where(np.logical_not(large), stirling, log_poisson, count, mean)

@@ -7,15 +7,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import (
-    Extended,
-    Floats,
-    Real,
-    amended,
-    anywhere,
-    choose,
-    nearest,
-)
+from symcep.runtime.arrays import Floats
+from symcep.runtime.batches import anywhere, apply_where, where
+from symcep.runtime.extended import Extended, Real, nearest
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
 
 # An interval with less than this share of a tail is integrated, not subtracted.
@@ -46,15 +40,15 @@ class StandardLaw(ABC):
         """The log probability of an interval, from the two tails on its nearer side."""
         below, above = self.log_tail(-1, upper, *shapes), self.log_tail(1, lower, *shapes)
         left = below < above
-        whole = choose(left, below, above)
-        part = choose(left, self.log_tail(-1, lower, *shapes), self.log_tail(1, upper, *shapes))
+        whole = where(left, below, above)
+        part = where(left, self.log_tail(-1, lower, *shapes), self.log_tail(1, upper, *shapes))
         share = -np.expm1(nearest(part - whole))
         result = whole + np.log(share)
         narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(upper - lower))
         if anywhere(narrow):
             narrow &= self._smooth_between(lower, upper)
-            result = amended(result, narrow, self._log_narrow, lower, upper, *shapes)
-        return choose((lower >= upper) | (whole == -np.inf), -np.inf, result)
+            result = apply_where(narrow, result, self._log_narrow, lower, upper, *shapes)
+        return where((lower >= upper) | (whole == -np.inf), -np.inf, result)
 
     def _smooth_between(self, lower: Real, upper: Real) -> Real:
         """Whether the density's singularities are far from the interval."""
@@ -68,7 +62,7 @@ class StandardLaw(ABC):
         )
         # In doubles, a width that is a difference of rounded ends may have lost its digits.
         lost = (width * DOUBLE_HEADROOM < abs(lower)) & (not isinstance(width, Extended))
-        return choose(lost, np.nan, level + np.log(mean * width))
+        return where(lost, np.nan, level + np.log(mean * width))
 
 
 class NormalLaw(StandardLaw):
@@ -80,13 +74,13 @@ class NormalLaw(StandardLaw):
         if not isinstance(x, Extended):
             return near
         far = (side * x > 1) & np.isfinite(x.head)
-        return choose(far, self.log_density(x) + self.log_mills(side, x), near)
+        return where(far, self.log_density(x) + self.log_mills(side, x), near)
 
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
         outward = x if side > 0 else -x
         rough = nearest(outward)
         result = np.log(special.erfcx(rough * math.sqrt(0.5)) * math.sqrt(math.pi / 2))
         if isinstance(x, Extended):
-            result = choose(rough > 1e5, -np.log(outward) - 1 / (rough * rough + 2.5), result)
+            result = where(rough > 1e5, -np.log(outward) - 1 / (rough * rough + 2.5), result)
         inside = rough < -9
-        return choose(inside, -self.log_density(x), result) if anywhere(inside) else result
+        return where(inside, -self.log_density(x), result) if anywhere(inside) else result

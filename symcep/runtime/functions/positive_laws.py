@@ -1,7 +1,8 @@
 """The tails of the gamma law, and what it shares with other laws on (0, ∞).
 
 SciPy gives a tail where it can be trusted. Elsewhere the outer tail is the density times Mills'
-ratio, which a Gauss rule finds in a fixed number of steps however large the shapes.
+ratio, which a Gauss rule finds in a fixed number of steps however large the shapes. Kernels take
+the saddle-point form of Loader (2000), Fast and accurate computation of binomial probabilities.
 """
 
 import functools
@@ -11,16 +12,9 @@ from abc import abstractmethod
 import numpy as np
 from scipy import special
 
-from symcep.runtime.extended import (
-    Extended,
-    Floats,
-    Real,
-    amended,
-    anywhere,
-    choose,
-    extend,
-    nearest,
-)
+from symcep.runtime.arrays import Floats
+from symcep.runtime.batches import anywhere, apply_where, where
+from symcep.runtime.extended import Extended, Real, extend, nearest
 from symcep.runtime.functions.logarithms import exp_excess, log_gamma_kernel
 from symcep.runtime.functions.masses import StandardLaw, legendre_rule
 
@@ -45,7 +39,7 @@ def _laguerre_rule() -> tuple[Floats, Floats]:
 
 
 class PositiveLaw(StandardLaw):
-    """A law on (0, ∞) whose log has a log-concave density, called its kernel here."""
+    """A law on (0, ∞) whose logarithm has a log-concave density, its kernel."""
 
     # Near the mode SciPy is quick and accurate while some shape is below this.
     _largest_shape_for_scipy = math.inf
@@ -86,23 +80,23 @@ class PositiveLaw(StandardLaw):
     def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
         arguments = self._alike(x, *shapes)
         tail, doubtful = self._first_try(side, *arguments)
-        return amended(np.log(tail), doubtful, self._log_integrated_tail, side, *arguments)
+        return apply_where(doubtful, np.log(tail), self._log_integrated_tail, side, *arguments)
 
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
         arguments = self._alike(x, *shapes)
         tail, doubtful = self._first_try(side, *arguments)
         ratio = np.log(tail) - self._log_kernel(*arguments)
-        ratio = amended(ratio, doubtful, self._log_integrated_ratio, side, *arguments)
+        ratio = apply_where(doubtful, ratio, self._log_integrated_ratio, side, *arguments)
         least = functools.reduce(np.minimum, map(nearest, shapes))
         if not isinstance(ratio, Extended) and anywhere(noisy := least > _NOISY_RATIO_SHAPE):
             central = abs(self._negative_slope(x, *shapes)) < 0.005 * least
-            ratio = choose(noisy & central, np.nan, ratio)
+            ratio = where(noisy & central, np.nan, ratio)
         return ratio + np.log(x)
 
     def _first_try(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
         """The tail in doubles, and where it must be integrated instead."""
         extended, rough = isinstance(x, Extended), [nearest(v) for v in (x, *shapes)]
-        least = rough[1] if len(shapes) == 1 else choose(rough[1] < rough[2], *rough[1:])
+        least = rough[1] if len(shapes) == 1 else where(rough[1] < rough[2], *rough[1:])
         unfit = least > _NARROW_SHAPE
         if extended:
             unfit = unfit | (rough[0] > 1e290) | (rough[0] < 1e-290)
@@ -113,10 +107,10 @@ class PositiveLaw(StandardLaw):
             huge = least > self._largest_shape_for_scipy
             unfit = unfit & (distance > -9) & (distance < np.inf) & (huge | (abs(distance) > 3))
         if anywhere(unfit):
-            rough[0] = choose(unfit, 0.0, rough[0])
+            rough[0] = where(unfit, 0.0, rough[0])
         tail = self._tail(side, *rough)
         if not extended and anywhere(heavy := least < _HEAVY_SHAPE):
-            tail = choose(heavy & ((x > 1e300) | (x < 1e-300)), np.nan, tail)
+            tail = where(heavy & ((x > 1e300) | (x < 1e-300)), np.nan, tail)
         if anywhere(tiny := tail < SMALLEST_TAIL):
             unfit = unfit | (tiny & (x > 0) & (x < np.inf))
         return tail, unfit
@@ -124,14 +118,14 @@ class PositiveLaw(StandardLaw):
     def _log_outer_ratio(self, x: Real, *shapes: Real) -> tuple[Real, Real]:
         """The side of the mode that x is on, and the log of the tail there over the kernel."""
         fall, curvature = self._negative_slope(x, *shapes), self._curvature(x, *shapes)
-        side, fall = choose(fall > 0, 1.0, -1.0), abs(fall)
+        side, fall = where(fall > 0, 1.0, -1.0), abs(fall)
         ratio = self._log_steep_ratio(side, fall, x, *shapes)
         gentle = fall * fall < _STEEP**2 * curvature
-        ratio = amended(ratio, gentle, self._log_gentle_ratio, side, fall, x, *shapes)
+        ratio = apply_where(gentle, ratio, self._log_gentle_ratio, side, fall, x, *shapes)
         if isinstance(x, Extended):
             return side, ratio
         noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
-        return side, choose(noisy, np.nan, ratio)
+        return side, where(noisy, np.nan, ratio)
 
     def _log_steep_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
         """The area under the tangent, corrected by Gauss–Laguerre quadrature."""
@@ -140,7 +134,7 @@ class PositiveLaw(StandardLaw):
         drop = self._drop_below_tangent(steps, *map(nearest, arguments))
         # A point beyond the range of doubles leaves no bend to speak of.
         losses = np.expm1(-np.where(np.isfinite(drop), drop, 0))
-        return np.log1p(weights @ losses) - np.log(fall)
+        return np.log1p(np.tensordot(weights, losses, 1)[()]) - np.log(fall)
 
     def _log_gentle_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
         """Gauss–Legendre quadrature, as far as a parabola takes to become negligible."""
@@ -151,19 +145,19 @@ class PositiveLaw(StandardLaw):
         drops = steps * nearest(fall) + self._drop_below_tangent(
             side * steps, *map(nearest, arguments)
         )
-        return np.log(length * (weights @ np.exp(-drops)))
+        return np.log(length * np.tensordot(weights, np.exp(-drops), 1)[()])
 
     def _log_integrated_tail(self, side: int, *arguments: Real) -> Real:
         outward, ratio = self._log_outer_ratio(*arguments)
         outer = self._log_kernel(*arguments) + ratio
-        return choose(outward == side, outer, np.log1p(-np.exp(nearest(outer))))
+        return where(outward == side, outer, np.log1p(-np.exp(nearest(outer))))
 
     def _log_integrated_ratio(self, side: int, *arguments: Real) -> Real:
         outward, ratio = self._log_outer_ratio(*arguments)
         if not anywhere(outward != side):
             return ratio
         kernel = self._log_kernel(*arguments)
-        return choose(outward == side, ratio, np.log1p(-np.exp(nearest(kernel + ratio))) - kernel)
+        return where(outward == side, ratio, np.log1p(-np.exp(nearest(kernel + ratio))) - kernel)
 
 
 class GammaLaw(PositiveLaw):

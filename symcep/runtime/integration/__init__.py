@@ -1,1 +1,1 @@
-"""Integrals and sums that vouch for their own accuracy. Start at `quadrature`."""
+"""Integrals and sums that estimate their own error. Start at `quadrature`."""

@@ -1,13 +1,15 @@
-"""The robust rule: panels that are divided, and added outwards, until the total is sure.
+"""Globally adaptive quadrature: panels are divided, and added outwards, until the total is sure.
 
-It copes with several peaks, cliffs, long plateaus and slow tails.
+The strategy is that of QUADPACK (Piessens and others, 1983). It copes with several peaks,
+cliffs, long plateaus and slow tails.
 """
 
 import math
 
 import numpy as np
 
-from symcep.runtime.extended import Floats, Indices, Real
+from symcep.runtime.arrays import Floats, Indices
+from symcep.runtime.extended import Real
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, DOUBLE_REACH, Integrand
 from symcep.runtime.integration.panels import (

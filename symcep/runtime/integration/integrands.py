@@ -1,13 +1,19 @@
 """What the quadrature rules are given: one integrand for each element of some flat arguments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from symcep.runtime.extended import Floats, Real, rearranged
+import numpy as np
+
+from symcep.runtime.arrays import Batch, Floats
+from symcep.runtime.batches import Rows, rows_of
+from symcep.runtime.extended import Real, nearest
 
 # A function of the one quantity that varies fastest, with all that depends on the others done.
 Staged: TypeAlias = Callable[[Real], Real]
+# The same for a log weight, whose terms are kept apart so that their sizes can be judged.
+StagedTerms: TypeAlias = Callable[[Real], Sequence[Real]]
 
 # In doubles, exp(u) and its square stay in range for |u| up to here.
 DOUBLE_REACH = 300.0
@@ -17,17 +23,18 @@ OFF_CENTRE = 1e-30
 AVERAGE_HEADROOM = 1e7
 
 
-def by_nodes(terms: Real, nodes: Floats) -> tuple[Real, Real]:
+def by_nodes(terms: Sequence[Real], nodes: Floats) -> tuple[Batch, Floats]:
     """The sum of a log weight's terms that are the same at all nodes, and that of the others.
 
     Apart from the first, which may be huge, the second keeps its shape.
     """
-    constant, varying = 0.0, None
+    constant: Batch = 0.0
+    varying = None
     for term in terms:
-        if getattr(term, "ndim", 0) < nodes.ndim:
-            constant = constant + term
-        else:
+        if type(term) is np.ndarray and term.ndim == nodes.ndim:
             varying = term if varying is None else varying + term
+        else:
+            constant = constant + nearest(term)
     return constant, 0 * nodes if varying is None else varying
 
 
@@ -45,16 +52,16 @@ class Integrand:
         costly: Whether the weight holds an integral or a sum of its own.
     """
 
-    weight: Callable[..., Staged]
+    weight: Callable[..., StagedTerms]
     value: Callable[..., Staged] | None
     arguments: tuple[Real, ...]
     breakpoints: Floats
     narrow_features: bool
     costly: bool
 
-    def take(self, index: Any) -> "Integrand":
+    def take(self, index: Rows) -> "Integrand":
         """The integrands of some elements."""
-        arguments = tuple(rearranged(x, lambda part: part[index]) for x in self.arguments)
+        arguments = rows_of(self.arguments, index)
         return Integrand(
             self.weight,
             self.value,

@@ -1,5 +1,8 @@
 """Chebyshev panels for integrals and for sums of any length, in doubles or `Extended` numbers.
 
+The weights are those of Clenshaw and Curtis (1960), Numerische Mathematik 2, and a sum adds the
+corrections of the Euler–Maclaurin formula.
+
 A panel of 33 nodes is exact for the square of a polynomial of degree 16. So its error is the
 square of the higher terms in the square root of its weight.
 """
@@ -12,7 +15,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from symcep.runtime.extended import Extended, Floats, Indices, Real, extend, nearest
+from symcep.runtime.arrays import Floats, Indices
+from symcep.runtime.extended import Extended, Real, extend, nearest
 from symcep.runtime.integration.integrands import OFF_CENTRE, Integrand
 
 _PANEL_DEGREE = 32

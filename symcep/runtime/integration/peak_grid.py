@@ -1,20 +1,26 @@
-"""The rule for many integrals: a short grid on each peak, which takes the least arithmetic."""
+"""The trapezoid rule on a short grid at each peak, which takes the least arithmetic."""
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import blocks_of
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime.extended import Real
 from symcep.runtime.integration.integrands import (
     DOUBLE_REACH,
     OFF_CENTRE,
     Integrand,
-    Staged,
     by_nodes,
 )
-from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, averages, hides_spike, log_totals
+from symcep.runtime.integration.trapezoid import (
+    NEGLIGIBLE_DROP,
+    hides_spike,
+    log_total,
+    weighted_mean,
+)
 
 _NODES_AT_ONCE = 16384
 # For this many elements all nodes go in one call, in which a law's tails share their coefficients.
@@ -22,12 +28,12 @@ PEAKS_IN_ONE_CALL = 1024
 _MOST_NEWTON_STEPS = 14
 
 
-def _clipped(x: Floats, lowest: Real, highest: Real) -> Floats:
+def _clipped(x: Floats, lowest: Batch, highest: Batch) -> Floats:
     """`numpy.clip` in a third of the time."""
     return np.minimum(np.maximum(x, lowest), highest)
 
 
-def _maximise(log_weight: Staged, start: Floats) -> tuple[Floats, Floats]:
+def _maximise(log_weight: Callable[[Floats], Floats], start: Floats) -> tuple[Floats, Floats]:
     """Newton's method on differences: roughly each peak's place and width."""
     centre, span = start, np.ones_like(start)
     stencil = np.array([[-1.0], [0.0], [1.0]])
@@ -47,12 +53,12 @@ def _maximise(log_weight: Staged, start: Floats) -> tuple[Floats, Floats]:
 
 
 @functools.cache
-def _stretched_grid(side: int, bend: float) -> tuple[Floats, Floats]:
+def _stretched_grid(side: int, scale: float) -> tuple[Floats, Floats]:
     """Columns to be combined into nodes: constant, linear, and exponential at each end."""
     steps = np.arange(-side, side + 1.0)
-    right, left = np.exp((steps - side) / bend), np.exp((-steps - side) / bend)
+    right, left = np.exp((steps - side) / scale), np.exp((-steps - side) / scale)
     one = np.ones_like(steps)
-    return np.array([one, steps, right, -left]).T, np.array([one, right / bend, left / bend]).T
+    return np.array([one, steps, right, -left]).T, np.array([one, right / scale, left / scale]).T
 
 
 def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
@@ -63,12 +69,16 @@ def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
     """
     weight = integrand.weight(*integrand.arguments)
 
-    def log_weight(nodes: Floats) -> Real:
+    def log_weight(nodes: Floats) -> Floats:
         return by_nodes(weight(nodes), nodes)[1]
 
     breakpoints = _clipped(integrand.breakpoints + OFF_CENTRE, -DOUBLE_REACH, DOUBLE_REACH)
-    start, best = breakpoints[0], -np.inf
-    heights = log_weight(breakpoints) if len(breakpoints) > 1 or integrand.narrow_features else []
+    start, best = breakpoints[0], np.array(-np.inf)
+    heights = (
+        log_weight(breakpoints)
+        if len(breakpoints) > 1 or integrand.narrow_features
+        else breakpoints[:0]
+    )
     for point, height in zip(breakpoints, heights, strict=False):
         start, best = np.where(height > best, point, start), np.fmax(best, height)
     centre, width = _maximise(log_weight, start)
@@ -82,7 +92,8 @@ def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
     constant, ends = by_nodes(terms, points)
     level = ends[0]
     # Rounding in the terms, and in the nodes if the peak is narrow.
-    size = sum((abs(term[0]) for term in terms if np.ndim(term) == 2), abs(centre) / width)
+    varying = (term for term in terms if type(term) is np.ndarray and term.ndim == 2)
+    size = sum((abs(term[0]) for term in varying), abs(centre) / width)
     # The chord from the peak lies above a concave tail, so it tells how far to reach.
     reach = (NEGLIGIBLE_DROP + 6 * (fineness - 1)) / np.fmax(level - ends[1:], 1e-3) - 1
     placing, spacing = _stretched_grid(side, 1.5 + 2.3 * fineness)
@@ -92,10 +103,10 @@ def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
     # Single precision is enough to see the spectrum, and its square root is far quicker.
     roots, mass = np.sqrt(weights, dtype=np.float32), weights.sum(axis=0)
     if integrand.value is None:
-        result = log_totals(roots, mass, level, constant, size)
+        result = log_total(roots, mass, level, constant, size)
     else:
         values = _by_rows(integrand.value(*integrand.arguments), placing, factors)
-        result = averages(roots, weights, values, size)
+        result = weighted_mean(roots, weights, values, size)
 
     first, last = placing[[0, -1]] @ factors
     doubtful = (first < -DOUBLE_REACH) | (last > DOUBLE_REACH) | (mass < 1e-20) | (mass > 1e20)
@@ -106,14 +117,13 @@ def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
         left, right = np.split(
             log_weight(np.concatenate([breakpoints - step, breakpoints + step])), 2
         )
-        doubtful |= hides_spike((left, heights, right), level)
+        doubtful |= hides_spike(left, heights, right, level)
         # A small step on a smooth tail barely shows in the spectrum, so it needs close nodes.
         doubtful |= ((np.abs(breakpoints - centre) > linear) & (heights > level - 20)).any(axis=0)
-    result[doubtful] = np.nan
-    return result
+    return np.where(doubtful, np.nan, result)
 
 
-def _by_rows(function: Staged, placing: Floats, factors: Floats) -> Floats:
+def _by_rows(function: Callable[[Floats], Real], placing: Floats, factors: Floats) -> Floats:
     """The function at all the nodes, a few rows at a time so that the work stays in the cache."""
     result = np.empty((len(placing), factors.shape[1]))
     blocks = 1 if factors.shape[1] <= PEAKS_IN_ONE_CALL else result.size / _NODES_AT_ONCE

@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from symcep.runtime.batches import blocks_of
-from symcep.runtime.extended import Floats, Real, extend, nearest, rearranged
+from symcep.runtime.arrays import Floats, Mask
+from symcep.runtime.batches import blocks_of, rearranged
+from symcep.runtime.extended import Real, extend, nearest
 from symcep.runtime.integration.adaptive import adaptive_rule
-from symcep.runtime.integration.fixed_grid import glance, on_fixed_grid
-from symcep.runtime.integration.integrands import Integrand, Staged
+from symcep.runtime.integration.fixed_grid import on_fixed_grid
+from symcep.runtime.integration.integrands import Integrand, Staged, StagedTerms
 from symcep.runtime.integration.peak_grid import PEAKS_IN_ONE_CALL, on_peak_grid
 from symcep.runtime.integration.sums import by_strides, term_by_term, terms_needed
 
 # Given each sum's number of terms, and whether to extend, it gives the results in two parts.
-_Rule: TypeAlias = Callable[[Integrand, Real, bool], tuple[Floats, Floats]]
+_Rule: TypeAlias = Callable[[Integrand, Any, bool], tuple[Floats, Floats]]
+_Kind = TypeVar("_Kind", bound=np.generic)
 
 _SHORT_SUM = 4096
 _TERMS_AT_ONCE = 32768
@@ -23,19 +26,19 @@ _PEAKS_AT_ONCE = 4096
 _PANELLED_AT_ONCE = 96
 _STRIDED_AT_ONCE = 256
 # Up to these numbers of elements, the calls to NumPy cost more than the arithmetic.
-_GLANCED_SINGLY = 3
-_GLANCED_TOGETHER = 96
-_SPIKY_GLANCED_TOGETHER = 8
+_FEW_TAKEN_SINGLY = 3
+_FEW_INTEGRALS = 96
+_FEW_WITH_NARROW_FEATURES = 8
 
 
 def integrate(
-    weight: Callable[..., Staged],
+    weight: Callable[..., StagedTerms],
     value: Callable[..., Staged] | None,
     arguments: Sequence[Real],
     breakpoints: Sequence[Real],
     *,
-    count: Real = None,
-    where: Real = True,
+    count: Real | None = None,
+    where: Mask = True,
     spiky: bool = False,
     work: int = 0,
     extended: bool = False,
@@ -47,38 +50,32 @@ def integrate(
     Args:
         count: The number of terms of a sum over 0, 1, 2, …; None for an integral.
         where: Elements for which it is false are skipped, as having an empty range.
-        work: Roughly the nanoseconds that one node takes, if the weight holds an integral or a sum.
+        spiky: Whether the integrand has `narrow_features`.
+        work: Positive if the weight holds an integral or a sum of its own.
     """
-    empty, costly, narrow_features = -np.inf if value is None else 0.0, work > 0, spiky
+    empty, costly = -np.inf if value is None else 0.0, work > 0
     if not (extended or np.ndarray in map(type, (where, count, *arguments))):
         if not where:
             return np.float64(empty)
         if count is None:
-            result = glance(
-                weight(*arguments),
-                value and value(*arguments),
-                breakpoints,
-                narrow_features,
-                costly,
-            )
-            if math.isfinite(result):
-                return np.float64(result)
+            points = [x for x in breakpoints if isinstance(x, float | int) and math.isfinite(x)]
+            staged = weight(*arguments), value and value(*arguments)
+            if math.isfinite(result := on_fixed_grid(*staged, points or [0.0], spiky, costly)):
+                return result
     shape = np.broadcast_shapes(
         *{getattr(x, "shape", ()) for x in (where, count, *arguments, *breakpoints)}
     )
 
-    def flat(x: Real) -> Real:
+    def flat(x: NDArray[_Kind]) -> NDArray[_Kind]:
         return (x if np.shape(x) == shape else np.full(shape, x)).ravel()
 
-    flat_arguments = tuple(rearranged(x, flat) for x in arguments)
-    integrand = Integrand(
-        weight, value, flat_arguments, _usable(breakpoints, shape), narrow_features, costly
-    )
+    flat_arguments = rearranged(tuple(arguments), flat)
+    integrand = Integrand(weight, value, flat_arguments, _usable(breakpoints, shape), spiky, costly)
     counts = None if count is None else flat(np.asarray(nearest(count)))
     wanted = flat(np.asarray(where if count is None else where & (nearest(count) > 0)))
     heads, tails = np.where(wanted, np.nan, empty), np.zeros(len(wanted))
 
-    def fill_in(rule: _Rule, suitable: Real, at_once: int) -> None:
+    def fill_in(rule: _Rule, suitable: Mask, at_once: int) -> None:
         pending = (np.isnan(heads) & suitable).nonzero()[0]
         for part in blocks_of(len(pending), at_once):
             index = pending[part]
@@ -92,9 +89,12 @@ def integrate(
         fill_in(by_strides, ~short & (not costly), _STRIDED_AT_ONCE)
     elif not extended:
         if shape:
-            _try_glances(integrand, heads)
-        _try_peaks(integrand, heads)
+            _try_fixed_grid(integrand, heads)
+        _try_peak_grids(integrand, heads)
     fill_in(adaptive_rule, True, _PANELLED_AT_ONCE)
+    if value is not None:
+        # An average is infinite only where its values overflowed.
+        heads[np.isinf(heads)] = np.nan
     if extended:
         return extend(heads.reshape(shape)) + tails.reshape(shape)
     return (heads + tails).reshape(shape)[()]
@@ -110,23 +110,25 @@ def _usable(breakpoints: Sequence[Real], shape: tuple[int, ...]) -> Floats:
     return rows if finite.all() else np.where(finite, rows, np.where(finite[0], rows[0], 0.0))
 
 
-def _try_glances(integrand: Integrand, results: Floats) -> None:
-    """Fill in those of a few NaN `results` that the fixed grid can vouch for."""
+def _try_fixed_grid(integrand: Integrand, results: Floats) -> None:
+    """Fill in those of a few NaN `results` that the fixed grid resolves."""
     pending = np.isnan(results).nonzero()[0]
-    most = _SPIKY_GLANCED_TOGETHER if integrand.narrow_features else _GLANCED_TOGETHER
-    if 1 < len(pending) <= most and not integrand.costly:
-        results[pending] = on_fixed_grid(integrand.take(pending))
-        pending = np.isnan(results).nonzero()[0]
-    for index in pending if len(pending) <= _GLANCED_SINGLY else ():
-        one = integrand.take(index)
-        weight, value = one.weight(*one.arguments), one.value and one.value(*one.arguments)
-        results[index] = glance(
-            weight, value, one.breakpoints.tolist(), one.narrow_features, one.costly
-        )
+    most = _FEW_WITH_NARROW_FEATURES if integrand.narrow_features else _FEW_INTEGRALS
+    singly = len(pending) <= _FEW_TAKEN_SINGLY
+    if singly or (len(pending) <= most and not integrand.costly):
+        for index in pending if singly else [pending]:
+            some = integrand.take(index)
+            results[index] = on_fixed_grid(
+                some.weight(*some.arguments),
+                some.value and some.value(*some.arguments),
+                some.breakpoints.tolist() if singly else some.breakpoints,
+                some.narrow_features,
+                some.costly,
+            )
 
 
-def _try_peaks(integrand: Integrand, results: Floats) -> None:
-    """Fill in those of the NaN `results` that a grid on the peak can vouch for."""
+def _try_peak_grids(integrand: Integrand, results: Floats) -> None:
+    """Fill in those of the NaN `results` that a grid on the peak resolves."""
     for fineness in (1, 2, 4):
         pending = np.isnan(results).nonzero()[0]
         if not len(pending):

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symcep.runtime.extended import Extended, Floats, Real, extend, nearest, rearranged
+from symcep.runtime.arrays import Floats
+from symcep.runtime.batches import rearranged
+from symcep.runtime.extended import Extended, Real, extend, nearest
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, Integrand, Staged
 from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, is_resolved
@@ -32,7 +34,8 @@ def term_by_term(integrand: Integrand, count: Floats, extended: bool) -> tuple[F
     terms = _Terms(integrand, extended)
     sample = terms.sample(index, index < count[:, None] if count.min() < len(index) else None)
     last, before = sample.logs[:, -1], sample.logs[:, -2 % len(index)]
-    finished = (count <= len(index)) | (last < np.minimum(before - 0.05, -NEGLIGIBLE_DROP - 10))
+    falling = last + terms.rounding(sample) < np.minimum(before - 0.05, -NEGLIGIBLE_DROP - 10)
+    finished = (count <= len(index)) | falling
     return terms.result(sample, finished, 0.0)
 
 
@@ -47,7 +50,7 @@ def by_strides(integrand: Integrand, count: Floats, extended: bool) -> tuple[Flo
     nodes = centre + _STRIDES * stride
     inside = np.clip(nodes, 0, last)
     sample = terms.sample(inside, inside == nodes)
-    sure = sample.logs[:, [0, -1]].max(axis=1) < -NEGLIGIBLE_DROP
+    sure = sample.logs[:, [0, -1]].max(axis=1) < -NEGLIGIBLE_DROP - terms.rounding(sample)
     noise = 0 if extended else sample.level
     sure &= (stride[:, 0] == 1) | is_resolved(np.sqrt(sample.shares.T), sample.mass, noise)
     sure &= nodes[:, -1] < 2.0**53
@@ -132,6 +135,12 @@ class _Terms:
         shares = np.exp(np.maximum(logs, _LEAST_LOG_SHARE))
         size = sum(np.abs(np.broadcast_to(nearest(term), shape)[peak]) for term in terms)
         return _TermSample(nodes, level, rise, logs, shares, shares.sum(axis=1), size)
+
+    def rounding(self, sample: _TermSample) -> Floats:
+        """A bound on the error of the log terms, which must not pass for a fall."""
+        return np.where(np.isfinite(sample.size), sample.size, 0) * (
+            1e-24 if self._extended else 1e-14
+        )
 
     def result(self, sample: _TermSample, sure: Real, log_stride: Real) -> tuple[Floats, Floats]:
         finite = np.isfinite(sample.level)

@@ -1,65 +1,72 @@
-"""How a trapezoid sum in doubles vouches for itself. The quick rules give NaN where it cannot.
+"""The trapezoid rule in doubles, with an estimate of its aliasing error.
 
+On the real line the rule converges exponentially: Trefethen and Weideman (2014), SIAM Review 56(3).
 The sum of g² over a grid equals its integral if g has no frequency above the grid's highest
-(Parseval). So each rule looks at the spectrum of g = √weight near that frequency: what it finds
-there, squared, is the error. A grid that stops too soon shows up in the same way.
+(Parseval). So the spectrum of g = √weight near that frequency, squared, is the error. A grid that
+stops too soon shows up in the same way. Where the error is too large, the result is NaN.
+
+Nodes run along the first axis. A second axis, if there is one, runs over the integrals.
 """
 
 import functools
 
 import numpy as np
+from numpy.typing import NDArray
 
-from symcep.runtime.extended import Floats, Real
+from symcep.runtime.arrays import Batch, Floats, Mask
+from symcep.runtime.batches import NAN, where
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM
 
-ALIASING = 4e-14
-VALUE_ALIASING = 6e-6
+_ALIASING, _MOST_ALIASING, _VALUE_ALIASING = 4e-14, 1e-9, 6e-6
 # A weight is negligible once its log is this far below the peak.
 NEGLIGIBLE_DROP = 35.0
 
 
 @functools.cache
-def spectrum_rows(count: int) -> Floats:
+def _spectrum_rows(count: int, precision: np.dtype[np.floating]) -> NDArray[np.floating]:
     """Rows that measure the highest frequency, and both phases of one just below it."""
     angle = np.pi * np.arange(count)
-    return np.array([np.cos(angle), np.cos(0.9 * angle) / 6, np.sin(0.9 * angle) / 6])
+    return np.array([np.cos(angle), np.cos(0.9 * angle) / 6, np.sin(0.9 * angle) / 6], precision)
 
 
-def hides_spike(heights: Real, level: Real) -> Real:
-    """Whether the log weight at a point counts, and stands well above that a step to each side."""
-    left, height, right = heights
-    sharp = height - np.maximum(left, right) > 0.5
-    return (sharp & (height > level - NEGLIGIBLE_DROP)).any(axis=0)
+def hides_spike(left: Floats, height: Floats, right: Floats, level: Batch) -> Mask:
+    """Whether the log weight at a breakpoint counts, and stands well above that to each side."""
+    return (height > np.maximum(np.maximum(left, right) + 0.5, level - NEGLIGIBLE_DROP)).any(axis=0)
 
 
-def is_resolved(roots: Floats, mass: Floats, level: Real) -> Real:
-    """Whether the grid suffices for each column of weights.
+def is_resolved(roots: NDArray[np.floating], mass: Batch, level: Batch) -> Mask:
+    """Whether the grid suffices.
 
     Args:
         roots: The square roots of the weights, whose sum is `mass`.
         level: The log of their unit. If that is large, they are no smoother than its rounding.
     """
-    spectrum = np.square(spectrum_rows(len(roots)).astype(roots.dtype) @ roots).sum(axis=0)
-    return spectrum < mass * np.minimum(ALIASING + 1e-16 * abs(level), 1e-9)
+    a, b, c = _spectrum_rows(len(roots), roots.dtype).dot(roots).astype(float, copy=False)
+    error: Batch = (a * a + b * b + c * c) / mass
+    return (error < _ALIASING + 1e-16 * abs(level)) & (error < _MOST_ALIASING)
 
 
-def log_totals(roots: Floats, mass: Floats, level: Floats, constant: Real, size: Real) -> Floats:
-    """The log total of each column of weights, given as for `is_resolved`.
+def log_total(
+    roots: NDArray[np.floating], mass: Batch, level: Batch, constant: Batch, size: Batch
+) -> Batch:
+    """The log total of weights that are given as for `is_resolved`.
 
     Args:
         constant: A further term of the log weight.
         size: The magnitude of what was added to get `level`.
     """
     total = constant + level + np.log(mass)
-    precise = size + abs(constant) < DOUBLE_HEADROOM * np.maximum(1, abs(total))
-    return np.where(is_resolved(roots, mass, level) & precise, total, np.nan)
+    share = (size + abs(constant)) / DOUBLE_HEADROOM
+    return where(is_resolved(roots, mass, level) & ((share < 1) | (share < abs(total))), total, NAN)
 
 
-def averages(roots: Floats, weights: Floats, values: Floats, size: Real) -> Floats:
-    """The weighted mean of each column of values. See `log_totals`."""
+def weighted_mean(
+    roots: NDArray[np.floating], weights: Floats, values: Batch, size: Batch
+) -> Batch:
+    """The mean of the values under the weights. See `log_total`."""
     mass, moments = weights.sum(axis=0), values * weights
-    spectrum = np.abs(spectrum_rows(len(roots)) @ (values * roots)).max(axis=0)
-    smooth = spectrum * np.sqrt(mass) <= VALUE_ALIASING * np.abs(moments).sum(axis=0)
+    spectrum = np.abs(_spectrum_rows(len(roots), weights.dtype) @ (values * roots)).max(axis=0)
+    smooth = spectrum * np.sqrt(mass) <= _VALUE_ALIASING * np.abs(moments).sum(axis=0)
     sure = is_resolved(roots, mass, 0) & smooth & (size < AVERAGE_HEADROOM)
-    return np.where(sure, moments.sum(axis=0) / mass, np.nan)
+    return where(sure, moments.sum(axis=0) / mass, NAN)

@@ -1,1 +1,1 @@
-"""From the shape of B to its level sets, its two laws and the test. Start at `levels`."""
+"""The law of B as one interface, and the test on top of it. Start at `interface`."""

@@ -1,57 +1,65 @@
-"""The test for a B that is given as a list of atoms, as the B of a stopped experiment is."""
+"""The law of a B that is given as a list of outcomes, as the B of a stopped count is."""
 
-from typing import NamedTuple
+from bisect import bisect_left
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.runtime.batches import Batch
-from symcep.runtime.law_of_b.levels import TIE, tie_width
+from symcep.runtime.arrays import Batch
+from symcep.runtime.batches import NAN
+from symcep.runtime.extended import nearest
+from symcep.runtime.law_of_b.interface import Equation, LawOfB, LevelSet, tie_width
+from symcep.runtime.law_of_b.rule import Solution, solve_critical
 
 
-class AtomTest(NamedTuple):
-    """The fields of `Critical`, with a mask of the atoms for each decision in place of regions."""
+class ListedLaw(LawOfB):
+    """Outcomes with these log B and probabilities, at one design, in any order and with any ties.
 
-    r: float
-    a: float
-    u_star: float
-    boundary_atom: float
-    gamma: float
-    no_decision0: float
-    no_decision1: float
-    rejects: Batch
-    accepts: Batch
+    The one cut of a level set is the number of atoms in it.
+    """
+
+    has_atoms = discrete = True
+
+    def __init__(self, log_b01: ArrayLike, p0: ArrayLike, p1: ArrayLike) -> None:
+        levels, places = np.unique(np.asarray(log_b01, np.float64), return_inverse=True)
+        fresh = np.concatenate([[True], np.diff(levels) > tie_width(levels[1:])])
+        self._levels, places = levels[fresh], (np.cumsum(fresh) - 1)[places]
+        self._masses = [np.bincount(places, np.asarray(p, np.float64)) for p in (p0, p1)]
+
+    def level_set(
+        self, level: Batch, near: LevelSet | None = None, strict: bool = False
+    ) -> LevelSet:
+        bound = level - tie_width(level) if strict else level + tie_width(level)
+        count = self._levels.searchsorted(bound, "left" if strict else "right")
+        return LevelSet(level, (np.float64(count),))
+
+    def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Batch:
+        atoms = slice(inner and _count(inner), outer and _count(outer))
+        return np.float64(np.log(self._masses[hypothesis][atoms].sum()))
+
+    def highest_within(self, level_set: LevelSet) -> Batch:
+        return self._level(_count(level_set) - 1)
+
+    def lowest_beyond(self, level_set: LevelSet) -> Batch:
+        return self._level(_count(level_set))
+
+    def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
+        def reaches(level: float) -> bool:
+            return bool(equation.residual(self, self.level_set(level)) >= -equation.slack)
+
+        place = bisect_left(self._levels, True, hi=len(self._levels) - 1, key=reaches)
+        return self.level_set(self._levels[place])
+
+    def _level(self, place: int) -> float:
+        return np.float64(self._levels[place]) if 0 <= place < len(self._levels) else NAN
+
+
+def _count(level_set: LevelSet) -> int:
+    return int(nearest(level_set.cuts[0]))
 
 
 def critical_of_atoms(
-    log_b: ArrayLike, p0: ArrayLike, p1: ArrayLike, prior_odds10: float = 1, loss_ratio: float = 1
-) -> AtomTest:
-    """The test for outcomes with these log B and probabilities, in any order and with any ties."""
-    levels, null, alternative = (np.asarray(values, np.float64) for values in (log_b, p0, p1))
-    values, places = np.unique(levels, return_inverse=True)
-    fresh = np.concatenate([[True], np.diff(values) > tie_width(values[1:])])
-    values, places = values[fresh], (np.cumsum(fresh) - 1)[places]
-
-    level = np.log(prior_odds10 * loss_ratio)
-    low = values <= level + tie_width(level)
-    widths = np.where(low, prior_odds10 * np.bincount(places, alternative), 0.0)
-    widths = np.where(low, widths, np.bincount(places, null))
-    # Each atom occupies (top − width, top] of U: from the lowest B up, and from the highest down.
-    tops = np.where(low, np.cumsum(widths), np.cumsum(widths[::-1])[::-1])
-    u_star = min(widths[low].sum(), widths[~low].sum())
-    decides = (tops <= u_star * (1 + TIE)) & (u_star > 0)
-    boundary = np.flatnonzero(~decides & (tops - widths < u_star * (1 - TIE)))[:1]
-
-    with np.errstate(over="ignore"):
-        b = np.exp(values)
-    return AtomTest(
-        r=b[decides & low].max(initial=-np.inf),
-        a=b[decides & ~low].min(initial=np.inf),
-        u_star=u_star,
-        boundary_atom=next(iter(b[boundary]), np.nan),
-        gamma=next(iter(1 - (tops[boundary] - u_star) / widths[boundary]), np.nan),
-        no_decision0=null[~decides[places]].sum(),
-        no_decision1=alternative[~decides[places]].sum(),
-        rejects=(decides & low)[places],
-        accepts=(decides & ~low)[places],
-    )
+    log_b: ArrayLike, p0: ArrayLike, p1: ArrayLike, odds: float = 1, loss: float = 1
+) -> Solution:
+    """The test for listed outcomes."""
+    return solve_critical(ListedLaw(log_b, p0, p1), odds, loss)

@@ -1,0 +1,102 @@
+"""ψ′, from the density of B: a sum of m1/|slope of log B| over the points at one level."""
+
+import numpy as np
+from scipy import special
+
+from symcep.runtime.arrays import Batch
+from symcep.runtime.batches import INF, NAN, apply_where, clamp, negated, where
+from symcep.runtime.extended import Real, extend, nearest
+from symcep.runtime.functions.logarithms import log_add_exp
+from symcep.runtime.law_of_b.interface import LevelSet, tie_width
+from symcep.runtime.level_sets.cuts import LOG_TWO, LevelSets
+
+# B = 0 and ∞ are approached, not reached: this level is beyond any double's, with digits to spare.
+_FARTHEST_LEVEL = 2000.0
+# A distance from the level of a peak or a trough, within which log B is a parabola.
+_NEAR_TURN = 3e-6
+_SMALLEST_SLOPE = 1e-290
+
+
+def psi_prime(law: LevelSets, b: Batch) -> Batch:
+    """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0*(b) = b·f1*(b)."""
+    level = clamp(np.log(b), -_FARTHEST_LEVEL, _FARTHEST_LEVEL)
+    for piece in law.pieces:
+        # At a level that B only approaches, take the slope from the side on which it does.
+        for limit, end, side in ((piece.most, piece.top, -1), (piece.least, piece.bottom, 1)):
+            approached = (abs(end) == INF) & (abs(level - limit) < tie_width(limit))
+            level = where(approached & negated(piece.flat), limit + side * tie_width(limit), level)
+    known = law.level_set(level)
+    log_odds = -law.log_odds(1, known)
+    partner = law.quantile(0, where(law.resolves(known, -log_odds), log_odds, NAN), known)
+    here, there = _log_density(law, known), _log_density(law, partner)
+    for sign in (1, -1):
+        turn = _extreme_turn(law, sign)
+        near = (law, sign, turn, partner.level, special.log_expit(-sign * nearest(log_odds)))
+        close = abs(turn - partner.level) < _parabolic_depth(turn)
+        there = apply_where(close, there, _log_density_near_turn, *near)
+    found = -np.exp(nearest(where(abs(here) == INF, here, here - there - level)))
+    return where(np.isnan(known.level) | np.isnan(partner.level), NAN, found)
+
+
+def _log_density(law: LevelSets, at: LevelSet) -> Real:
+    """The log density of log B under H1."""
+    found: Real = -INF
+    for piece, cut in zip(law.pieces, at.cuts, strict=True):
+        reached = (piece.least <= at.level) & (at.level <= piece.most) & (abs(cut) < INF)
+        reached = reached | ((piece.start < cut) & (cut < piece.end))
+        for limit, end in ((piece.most, piece.top), (piece.least, piece.bottom)):
+            reached = reached & ((cut != end) | (abs(limit) < INF))
+        absent: Real = -INF
+        weight = apply_where(reached & negated(piece.flat), absent, _log_weight, law, cut)
+        atom = piece.flat & (piece.most == at.level)
+        found = where(atom | (found == INF), INF, log_add_exp(found, weight))
+    return found
+
+
+def _log_weight(law: LevelSets, t: Real) -> Real:
+    log_density = law.setting.evaluate(law.laws[1].log_density, t)
+    slope = law.setting.evaluate(law.factor.slope, t)
+    slope = apply_where(abs(slope) < _SMALLEST_SLOPE, slope, _extended_slope, law, t)
+    found = log_density - np.log(abs(slope)) + law.folded * LOG_TWO
+    return where(log_density == -INF, -INF, found)
+
+
+def _extended_slope(law: LevelSets, t: Real) -> Real:
+    return law.setting.evaluate(law.factor.slope, extend(t))
+
+
+def _extreme_turn(law: LevelSets, sign: int) -> Batch:
+    """The highest level (sign 1) or the lowest (−1) if B turns smoothly there, and else NaN."""
+    found: Batch = NAN
+    record: Batch = -INF
+    for piece in law.pieces:
+        level, edge = (piece.most, piece.top) if sign > 0 else (piece.least, piece.bottom)
+        error = where(edge == piece.start, *piece.errors)
+        turns = (law.setting.start < edge) & (edge < law.setting.end) & (error == 0)
+        better = sign * level > record
+        found = where(better, where(turns, level, NAN), found)
+        record = where(better, sign * level, record)
+    return found
+
+
+def _parabolic_depth(turn: Batch) -> Batch:
+    """A turn near 0 has shallow flanks, and one far from 0 lies where the densities are steep."""
+    return _NEAR_TURN * np.minimum(abs(turn), np.maximum(1 / abs(turn), 1e-6 * abs(turn)))
+
+
+def _log_density_near_turn(
+    law: LevelSets, sign: int, turn: Batch, level: Batch, log_tail: Batch
+) -> Real:
+    """`_log_density` where log B is too flat for its level to fix the cuts.
+
+    There log B is a parabola, so the density times the tail beyond the level is all but constant.
+    That product is extrapolated from two levels further out.
+    """
+    depth = _parabolic_depth(turn)
+
+    def log_product(multiple: int) -> Real:
+        at = LevelSets.level_set(law, turn - sign * multiple * depth)
+        return _log_density(law, at) + law.log_between(0, *((at, None) if sign > 0 else (None, at)))
+
+    first = log_product(1)
+    return first + (log_product(2) - first) * (abs(turn - level) / depth - 1) - log_tail
