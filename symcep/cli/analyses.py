@@ -37,7 +37,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 def module_of(model: Any) -> Any:
     """The generated module for a catalogue name, a generated file or a model file."""
-    from symcep.analysis.theory.study import is_generated, load
+    from symcep.analysis.theory.modules import is_generated, load
 
     if isinstance(model, str) and model.endswith(".py") and not is_generated(Path(model)):
         from symcep.derivation import derive

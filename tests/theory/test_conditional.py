@@ -4,7 +4,8 @@ from scipy import integrate, special, stats
 
 import symcep
 from symcep import catalogue
-from symcep.analysis.theory.study import Study, load
+from symcep.analysis.theory.modules import load
+from symcep.analysis.theory.study import Study
 from tests.theory.figures import rounded
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 import symcep
-from symcep.analysis.theory.study import load
+from symcep.analysis.theory.modules import load
 from tests.theory.figures import rounded
 
 

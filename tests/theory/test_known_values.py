@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from symcep.analysis.theory.study import load
+from symcep.analysis.theory.modules import load
 from tests.theory.figures import rounded
 
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import special, stats
 
 import symcep
+from symcep.analysis.theory.modules import load
 from symcep.analysis.theory.search import first_in_scan, first_on_curve
-from symcep.analysis.theory.study import load
 from tests.theory.figures import rounded
 
 
@@ -77,6 +77,26 @@ def test_parameters_can_follow_the_size():
     assert (two_groups.n, two_groups.probability) == (anova.n, pytest.approx(anova.probability))
     regression = symcep.plan("f_test", effect=0.01, df1=100, df2=lambda n: n - 101)
     assert regression.design["df2"] == regression.n - 101
+
+
+def test_the_manuals_recipes_plan_for_the_prior_that_the_analysis_uses():
+    groups = {"size": "m", "n": lambda m: m / 2, "df": lambda m: 2 * m - 2, "scale": 2**0.5}
+    assert symcep.plan("t_two_sided", goal="accept", **groups).n == 1184
+    counts = {"size": "exposure", "rate0": 4, "prior_shape": 1, "prior_rate": 1 / 4}
+    rare = {"p0": 0.01, "prior_a": 1, "prior_b": 99}
+    for model, effect, options, analysis in [
+        ("t_two_sided", 0.5, {}, lambda n: symcep.ttest_from_t(2, n)),
+        ("t_two_sided", 0.5, groups, lambda n: symcep.ttest_from_t(2, n, n)),
+        ("z_two_sided", 0.5, {}, lambda n: symcep.ztest_from_stats(0.3, n, 0, 1)),
+        ("anova", 0.25, {"p": 3}, lambda n: symcep.f_oneway_from_f(4, [n, n, n])),
+        ("poisson_rate", 5, counts, lambda n: symcep.poisson_test(300, n, 4)),
+        ("binomial", 0.02, rare, lambda n: symcep.binomtest(30, n, 0.01)),
+        ("binomial", 0.02, rare, lambda n: symcep.poisson_ratio_test(30, 1, n - 30, 99)),
+    ]:
+        found = symcep.plan(model, effect=effect, **options)
+        result = analysis(found.n)
+        at = 30 if model == "binomial" else 300 if model == "poisson_rate" else result.statistic
+        assert load(model).log_b01(at, **found.design) == pytest.approx(result.log_b01, rel=1e-10)
 
 
 def binomial_chance(n, p0, goal, p, level):

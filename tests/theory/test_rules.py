@@ -6,7 +6,8 @@ from scipy import stats
 
 import symcep
 from symcep.analysis.theory.level_sets import LevelSet
-from symcep.analysis.theory.study import Study, load
+from symcep.analysis.theory.modules import load
+from symcep.analysis.theory.study import Study
 from tests.theory.figures import paper, rounded
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import symcep
-from symcep.analysis.theory.study import load
+from symcep.analysis.theory.modules import load
 from tests.theory.figures import rounded
 
 GAMMA_PRIOR = {"rate0": 1, "prior_shape": 2, "prior_rate": 2}
@@ -238,3 +238,19 @@ def test_a_bad_observation_changes_nothing(bad):
 def test_refusals(model, options, cause):
     with pytest.raises(ValueError, match=cause):
         symcep.sequential(model, **{"max_n": 20} | options)
+
+
+@pytest.mark.parametrize("deviation", [15, 0.01])
+def test_measurements_on_another_scale_need_sigma(deviation):
+    test = symcep.sequential("z_two_sided", max_n=50)
+    x = np.random.default_rng(1).normal(0, deviation, 20)
+    with pytest.raises(ValueError, match=f"standard deviation {x.std(ddof=1):.3g}.* sigma"):
+        test.monitor().update(x)
+    with pytest.raises(ValueError, match="sigma"):
+        run = test.monitor()
+        for value in x:
+            run.update(value)
+    with pytest.raises(ValueError, match="sigma"):
+        test.monitor(popmean=100)
+    assert test.monitor(sigma=deviation).update(x).decision == "continue"
+    assert test.monitor().update(x / deviation + 30).decision == "reject"

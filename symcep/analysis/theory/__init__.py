@@ -9,7 +9,7 @@ from symcep.analysis.theory.losses import ancillarity, bayes_rule, calibrated_te
 from symcep.analysis.theory.planning import plan
 from symcep.analysis.theory.rules import decision_probabilities
 from symcep.analysis.theory.significance import jeffreys_lindley, true_null_share
-from symcep.analysis.theory.stopping.design import sequential
+from symcep.analysis.theory.stopping.sequential import sequential
 
 __all__ = [
     "ancillarity",

@@ -4,16 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from symcep.analysis.theory import checks
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
 from symcep.analysis.theory.peaks import LogFunction, peak
-from symcep.analysis.theory.report import Report, rows_of
-from symcep.analysis.theory.study import ModelLike, Study
+from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.study import Study
 from symcep.runtime import Floats, quiet_exp
 
 # Panels' ends about the likelihood's mode and towards the null value, in its rough deviations.
@@ -42,12 +43,15 @@ class Bounds(Report):
         """Add the error probabilities."""
         return cls(b01, {name: b / (1 + b) for name, b in b01.items()})
 
-    def _layout(self) -> dict[str, Any]:
-        columns = {"priors": [*self.b01], "least B": [*self.b01.values()]}
-        return {"rows": rows_of(columns | {"least error": [*self.error_probability.values()]})}
+    def _layout(self) -> dict[str, object]:
+        rows = [
+            {"priors": name, "least B": b, "least error": self.error_probability[name]}
+            for name, b in self.b01.items()
+        ]
+        return {"rows": rows}
 
 
-def evidence_bounds(model: ModelLike, statistic: float, /, **design: Any) -> Bounds:
+def evidence_bounds(model: ModelLike, statistic: float, /, **design: float) -> Bounds:
     """The least B that any prior in a class could give this statistic.
 
     Priors stay within the range of H1. The symmetric classes need that to be the whole line.
@@ -130,7 +134,7 @@ class EvidenceRange(Report):
     least_beta_star: float
 
 
-def evidence_range(model: ModelLike, /, **design: Any) -> EvidenceRange:
+def evidence_range(model: ModelLike, /, **design: float) -> EvidenceRange:
     """How strong the evidence can be, whatever the data. For `zellner_g` this is Clarke's bound."""
     study = Study.single(model, design)
     least, largest = float(study.cdf1_inverse(0)), float(study.cdf0_inverse(1))

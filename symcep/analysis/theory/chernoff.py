@@ -1,14 +1,13 @@
 """How fast the no-decision region vanishes when both hypotheses are simple."""
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
 from symcep.analysis.theory.curves import Curve
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.peaks import root
 from symcep.analysis.theory.quantiles import spans
-from symcep.analysis.theory.study import ModelLike, Study
+from symcep.analysis.theory.study import Study
 from symcep.runtime import Floats, Real
 
 _MOST_OUTCOMES = 10_000_000
@@ -18,7 +17,7 @@ _MOST_ROUNDS = 20
 _SMALL_TILT = 4
 
 
-def chernoff_rate(model: ModelLike, /, **design: Any) -> float:
+def chernoff_rate(model: ModelLike, /, **design: float) -> float:
     """I = −log min over t of ∫ m0^t m1^(1−t).
 
     Over N independent copies of this design, the chance of no decision falls like exp(−N·I).

@@ -1,8 +1,7 @@
 """The examples in Clarke's discussion of Bayes factors and credible intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +10,15 @@ from scipy import special
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.decisions import posterior_null
+from symcep.analysis.theory.modules import ModelLike, load
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.study import ModelLike, Study, load
+from symcep.analysis.theory.study import Study
 from symcep.runtime import Real, common_shape, insist
 
 _AREA_TOLERANCE = 1e-7
 _LEAST_LEVEL = 1e-8
+# A level this near to a mass beside the spike equals it, as far as the quadrature can tell.
+_TIED_LEVEL = 1e-10
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +40,7 @@ class SpikeAndSlab(Report):
     exists: bool
     interval: tuple[float, float] | None
     impossible_levels: tuple[float, float] | None
-    _study: Study
+    _study: Study = field(compare=False)
     _statistic: float
 
     def density(self, effect: ArrayLike) -> Real:
@@ -47,10 +49,10 @@ class SpikeAndSlab(Report):
         log_joint = study.log_joint(statistic, effect)
         return (self.below + self.above) * np.exp(log_joint - study.log_m1(statistic))
 
-    def _content(self) -> dict[str, Any]:
+    def _content(self) -> dict[str, object]:
         return super()._content() | {"interval": self.interval}
 
-    def _layout(self) -> dict[str, Any]:
+    def _layout(self) -> dict[str, object]:
         absent = f"none exists at level {self.level:g}: an end would have to split the spike"
         content = self._content()
         return content | {"interval": self.interval if content.pop("exists") else absent}
@@ -63,7 +65,7 @@ def spike_and_slab(
     *,
     level: float = 0.05,
     prior_odds10: float = 1,
-    **design: Any,
+    **design: float,
 ) -> SpikeAndSlab:
     """The posterior of the effect, and its equal-tailed 1 − `level` interval if there is one."""
     study = Study.single(model, design)
@@ -84,11 +86,13 @@ def spike_and_slab(
     below, above = (slab * share for share in posterior.shares(null))
 
     def end(mass_below: float) -> float:
-        return posterior.quantile((mass_below - (spike if mass_below > below else 0)) / slab)
+        return posterior.quantile(
+            (mass_below - (spike if mass_below > below + spike / 2 else 0)) / slab
+        )
 
     thinner = min(below, above)
     impossible = 2 * thinner, min(1.0, 2 * (thinner + spike))
-    exists = not impossible[0] < level < impossible[1]
+    exists = not impossible[0] * (1 + _TIED_LEVEL) < level < impossible[1] * (1 - _TIED_LEVEL)
     return SpikeAndSlab(
         *(float(result.b01), spike, below, above, level, exists),
         interval=(end(level / 2), end(1 - level / 2)) if exists else None,

@@ -1,15 +1,15 @@
 """T1* beside the rules that it is an alternative to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.decisions import decision_names, reported_error
+from symcep.analysis.theory.decisions import Decisions, decision_names, reported_error, ties
 from symcep.analysis.theory.losses import bayes_rule
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.report import Report, cell, rows_of
 from symcep.analysis.theory.rules import (
     DecisionCriterion,
@@ -18,8 +18,8 @@ from symcep.analysis.theory.rules import (
     cut_of_size,
     require_in_range,
 )
-from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime import Real, Region
+from symcep.analysis.theory.study import Study, portable
+from symcep.runtime import Real, Region, Result
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +35,7 @@ class Verdict(Report):
     reject: Region
     accept: Region
     probabilities: DecisionProbabilities
-    decision: Any
+    decision: Decisions | None
     report: Real
 
 
@@ -66,7 +66,7 @@ class Comparison(Report):
     disagreement: Disagreement
     statistic: Real
     b01: Real
-    _paired: Study | None
+    _paired: Study | None = field(compare=False)
 
     @cached_property
     def conditioning_statistic(self) -> Real:
@@ -75,12 +75,13 @@ class Comparison(Report):
             return None
         return self._paired.conditioning_statistic(self.b01)
 
-    def _content(self) -> dict[str, Any]:
+    def _content(self) -> dict[str, object]:
         s = self.conditioning_statistic
         return super()._content() | ({} if s is None else {"conditioning_statistic": s})
 
-    def _layout(self) -> dict[str, Any]:
-        cuts, errors = [], []
+    def _layout(self) -> dict[str, object]:
+        cuts: list[dict[str, object]] = []
+        errors: list[dict[str, object]] = []
         for name, rule in self.rules.items():
             cuts.append({"rule": name, "reject_at": rule.reject_at, "accept_at": rule.accept_at})
             cuts[-1] |= {"reject": rule.reject, "accept": rule.accept}
@@ -89,12 +90,18 @@ class Comparison(Report):
             errors[-1] |= {"P1(accept)": chances.alternative.accept}
             if chances.at_effect is not None:
                 errors[-1] |= {"P(accept) at the effect": chances.at_effect.accept}
-        layout = {"level": self.level, "two statisticians": vars(self.disagreement)}
+        layout: dict[str, object] = {
+            "level": self.level,
+            "two statisticians": vars(self.disagreement),
+        }
         layout |= {"cuts": cuts, "errors": errors}
         if self.statistic is not None:
             columns = {"statistic": self.statistic, "B": self.b01, "S": self.conditioning_statistic}
             said = np.frompyfunc(_said, 2, 1)
-            columns |= {name: said(rule.decision, rule.report) for name, rule in self.rules.items()}
+            columns |= {
+                name: said(np.asarray(rule.decision), rule.report)
+                for name, rule in self.rules.items()
+            }
             layout["said"] = rows_of({name: x for name, x in columns.items() if x is not None})
         return layout
 
@@ -113,7 +120,7 @@ def compare_rules(
     prior_odds10: float = 1,
     loss_ratio: float = 1,
     undecided_losses: tuple[float, float] | None = None,
-    **design: Any,
+    **design: float,
 ) -> Comparison:
     """Set T1* beside T2*, the Bayes test, the classical test and the p-value.
 
@@ -155,7 +162,7 @@ def compare_rules(
     )
 
 
-def _verdict(name: str, rule: Rule, effect: float | None, result: Any) -> Verdict:
+def _verdict(name: str, rule: Rule, effect: float | None, result: Result | None) -> Verdict:
     chances = DecisionProbabilities.of(rule.chances, effect)
     decision = report = None
     if result is not None:
@@ -171,7 +178,7 @@ def _verdict(name: str, rule: Rule, effect: float | None, result: Any) -> Verdic
         else:
             report = reported_error(result.log_b01, rejected, accepted, result.prior_odds10)
     cuts = float(rule.reject_at), float(rule.accept_at)
-    return Verdict(*cuts, rule.reject, rule.accept, chances, decision, report)
+    return Verdict(*cuts, portable(rule.reject), portable(rule.accept), chances, decision, report)
 
 
 def _disagreement(study: Study, level: float, c0: float) -> Disagreement:
@@ -181,4 +188,5 @@ def _disagreement(study: Study, level: float, c0: float) -> Disagreement:
         abs(float(study.chance(second, truth) - study.chance(first, truth)))
         for truth in ("H0", "H1")
     )
-    return Disagreement(c0, c1, "keep" if c0 < c1 else "reject", null, alternative)
+    between = "keep" if c0 < c1 and not ties(c0, c1) else "reject"
+    return Disagreement(c0, c1, between, null, alternative)

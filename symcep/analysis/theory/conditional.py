@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -13,10 +13,11 @@ from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import DecisionCriterion, require_in_range
-from symcep.analysis.theory.study import ModelLike, Study
+from symcep.analysis.theory.study import Study
 from symcep.runtime import Floats, Real
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class ConditionalErrors(Report):
     partner: float
     alpha_star: float
     beta_star: float
-    _sides: tuple[LevelSet, LevelSet]
+    _sides: tuple[LevelSet, LevelSet] = field(compare=False)
     _prior_odds10: float
 
     @property
@@ -119,7 +120,8 @@ class ConditionalErrors(Report):
         low, high, nodes = posterior.quantile(0.001), posterior.quantile(0.999), posterior.nodes[0]
         # The nodes crowd around each mode, however narrow.
         effects = np.union1d(np.linspace(low, high, 400), nodes.clip(low, high))
-        return plots.conditional(self, effects, self._study.info.effect, ax)
+        curves, name = (self.type2_error(effects), self.posterior(effects)), self._study.info.effect
+        return plots.conditional(effects, curves, self.s, self.beta_star, str(name), ax)
 
 
 def conditional_errors(
@@ -129,7 +131,7 @@ def conditional_errors(
     *,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
-    **design: Any,
+    **design: float,
 ) -> ConditionalErrors:
     """Condition on the S of an observed statistic, in a continuous model with one effect."""
     study, criterion = (

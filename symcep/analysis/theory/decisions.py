@@ -1,16 +1,28 @@
 """What a value of log B decides, given two cuts on B, and what the decision reports."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from symcep.runtime import Real, tie_width
 
+Decisions = str | NDArray[np.object_]
+
+# Without atoms a tie still happens, as B is 3 at z = 0 if kn = 8, but only rounding can hide it.
+_ROUNDING_SHARE = 1e-3
+
+
+def ties(first: float, second: float) -> bool:
+    """Whether two values of B are the same atom."""
+    return first == second or (
+        0 < min(first, second) <= max(first, second) < np.inf
+        and bool(abs(np.log(first) - np.log(second)) <= 2 * tie_width(np.log(first)))
+    )
+
 
 def beyond_cuts(log_b01: Real, low: float, high: float, has_atoms: bool) -> tuple[Real, Real]:
     """Where B ≤ low, and where else B ≥ high. No B meets a cut at -inf or inf."""
-    tie = tie_width(log_b01) if has_atoms else 0
+    tie = tie_width(log_b01) * (1 if has_atoms else _ROUNDING_SHARE)
     with np.errstate(divide="ignore", invalid="ignore"):
         below = log_b01 <= np.log(low) + tie
         return below, ~below & (log_b01 >= np.log(high) - tie) & (high < np.inf)
@@ -27,6 +39,9 @@ def reported_error(log_b01: Real, rejected: Real, accepted: Real, prior_odds10: 
     return special.expit(sign * (log_b01 - np.log(prior_odds10)))
 
 
-def decision_names(rejected: Real, accepted: Real) -> Any:
+def decision_names(rejected: Real, accepted: Real) -> Decisions:
     """The decisions as `Result.decision` words them."""
-    return np.array(["no decision", "reject", "accept"], object)[rejected + 2 * accepted]
+    names: Decisions = np.array(["no decision", "reject", "accept"], object)[
+        rejected + 2 * accepted
+    ]
+    return names

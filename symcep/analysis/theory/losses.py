@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from symcep.analysis.theory import checks
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import cut_of_size
-from symcep.analysis.theory.study import ModelLike, Study
-from symcep.runtime import Floats, Region
+from symcep.analysis.theory.study import Study, portable
+from symcep.runtime import TIE, Floats, Region
 
 _ANCILLARY_TOLERANCE = 1e-8
 _PAIRS = 32
+# Moves a value of U off the edge between two atoms, where the two sides would round apart.
+_INSIDE_ATOM = 1 - 100 * TIE
+_UNDERFLOW = 1e-300
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +63,7 @@ def bayes_rule(
                 f"no decision must cost less than a wrong one: below 1 under H0 and below "
                 f"loss_ratio={loss:g} under H1, but undecided_losses are {wait0:g} and {wait1:g}"
             )
-        if wait0 + wait1 / loss < 1:
+        if wait0 + wait1 / loss < 1 - TIE:
             low, high = wait1 / (1 - wait0), (loss - wait1) / wait0
     return BayesRule(odds * low, odds * high, 1 / (1 + low), 1 / (1 + high))
 
@@ -80,20 +83,26 @@ class Ancillarity(Report):
         return self.ancillary
 
 
-def ancillarity(model: ModelLike, /, *, prior_odds10: float = 1, **design: Any) -> Ancillarity:
+def ancillarity(model: ModelLike, /, *, prior_odds10: float = 1, **design: float) -> Ancillarity:
     """Check Lindley's condition s + ρ = 1 + ρ/t on pairs (s, t) spread over the range of U."""
     study, odds = Study.single(model, design), checks.positive("prior_odds10", prior_odds10)
     test = study.critical(prior_odds10=odds)
     if not test.u_star > 0:
         raise ValueError("the test decides nothing at these prior odds, so it pairs no values of B")
     u = test.u_star * (np.arange(_PAIRS) + 0.5) / _PAIRS
+    u = u * _INSIDE_ATOM if study.info.has_atoms else u
     s, t = study.cdf1_inverse(u / odds), study.sf0_inverse(u)
-    if not study.info.has_atoms:
-        s, t = np.append(s, test.r), np.append(t, test.a)
+    if not study.info.has_atoms or (s.max() < _UNDERFLOW and t.min() > 1 / _UNDERFLOW):
+        # The pair at u* stays within the range of doubles, however far apart the hypotheses are.
+        atom = test.boundary_atom
+        s = np.append(s, atom if atom <= odds else test.r)
+        t = np.append(t, atom if atom > odds else test.a)
     largest = float(abs(np.log(s + odds) - np.log1p(odds / t)).max())
     # Where the evidence is strong, s and 1/t are both so small that only their ratio tells.
     first, second = s + max(odds - 1, 0), odds / t + max(1 - odds, 0)
-    return Ancillarity(np.allclose(first, second, rtol=_ANCILLARY_TOLERANCE, atol=1e-300), largest)
+    return Ancillarity(
+        np.allclose(first, second, rtol=_ANCILLARY_TOLERANCE, atol=_UNDERFLOW), largest
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,7 +130,7 @@ def calibrated_test(
     size: float | None = None,
     prior_null: float | None = None,
     over: str | None = None,
-    **design: Any,
+    **design: float,
 ) -> CalibratedTest:
     """Louis's test: find the prior Pr(H0) at which rejecting for Pr(H0|x) ≤ `level` has a size.
 
@@ -147,7 +156,7 @@ def calibrated_test(
         prior_null = odds / (odds + cut)
     reject = study.region(cut)
     size = float(study.probability0(reject))
-    return CalibratedTest(level, prior_null, size, cut, reject, study.whole_design())
+    return CalibratedTest(level, prior_null, size, cut, portable(reject), study.whole_design())
 
 
 def _lowest(study: Study, over: str, objective: Callable[[Study], Floats]) -> Study:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from symcep.analysis.theory import checks, plots
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.power import PowerTarget
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import DecisionCriterion, DecisionProbabilities
-from symcep.analysis.theory.size_path import SampleSizePath
-from symcep.analysis.theory.study import ModelLike, Truth
+from symcep.analysis.theory.size_path import SampleSizePath, SizeFunction
+from symcep.analysis.theory.study import Truth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
 MAX_N = 10**9
 _PLOTTED_SIZES = 400
@@ -39,13 +42,26 @@ class Plan(Report):
     size: str
     n: int
     design: dict[str, float]
-    _target: PowerTarget
+    _path: SampleSizePath = field(compare=False)
+    _criterion: DecisionCriterion
     _sizes: tuple[int, int]
+
+    def __getstate__(self) -> dict[str, object]:
+        # The user's functions of the size may not run where the pickle is opened.
+        if any(self._path.tied.values()):
+            with suppress(ValueError):
+                self._content()
+        return super().__getstate__()
+
+    @property
+    def _target(self) -> PowerTarget:
+        truth = _truth(self.goal, self.effect)
+        return PowerTarget(self._path, self._criterion, self.goal, truth, self.power)
 
     @cached_property
     def probability(self) -> float:
         """The probability of the goal at `n`."""
-        return float(self._target.chance(self.n))
+        return max(float(self._target.chance(self.n)), self.power)  # A tie may round to less.
 
     @cached_property
     def probabilities(self) -> DecisionProbabilities:
@@ -55,14 +71,14 @@ class Plan(Report):
     @cached_property
     def stable_n(self) -> int | None:
         """For a discrete statistic, the size from which no tooth of the saw falls below `power`."""
-        if not self._target.path.study.info.discrete:
+        if not self._path.study.info.discrete:
             return None
         return self._target.stable(self.n, self._sizes[1])
 
-    def at(self, sizes: Any) -> DecisionProbabilities:
+    def at(self, sizes: ArrayLike) -> DecisionProbabilities:
         """The same as `probabilities`, at other sizes."""
-        study = self._target.path.at(sizes)
-        return self._target.criterion.probabilities(study, self.effect)
+        study = self._path.at(sizes)
+        return self._criterion.probabilities(study, self.effect)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the chance of each decision against the size, under the truth planned for."""
@@ -73,16 +89,22 @@ class Plan(Report):
         truths = {"H0": found.null, "H1": found.alternative}
         chances = truths[target.truth] if isinstance(target.truth, str) else found.at_effect
         assert chances is not None
-        return plots.plan(self, sizes, chances, _in_words(target.truth), ax)
+        title = f"{self.model}: decisions with error at most {self.level:g}"
+        goal = plots.Goal(self.size, self.n, self.probability, self.power, _in_words(target.truth))
+        return plots.plan(sizes, vars(chances).values(), goal, title, ax)
 
-    def _content(self) -> dict[str, Any]:
+    def _content(self) -> dict[str, object]:
         content = super()._content() | {"probability": self.probability}
         if self.stable_n is not None:
             content["stable_n"] = self.stable_n
         return content | {"probabilities": self.probabilities}
 
-    def _layout(self) -> dict[str, Any]:
+    def _layout(self) -> dict[str, object]:
         return self._content() | {"probabilities": self.probabilities.rows()}
+
+
+def _truth(goal: str, effect: float | None) -> Truth:
+    return "H0" if goal == "accept" else "H1" if effect is None else effect
 
 
 def _in_words(truth: Truth) -> str:
@@ -101,7 +123,7 @@ def plan(
     max_n: int = MAX_N,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
-    **design: Any,
+    **design: float | SizeFunction,
 ) -> Plan:
     """Find the smallest study that is likely to decide with an error of at most `level`.
 
@@ -118,10 +140,11 @@ def plan(
     level, power = checks.probability("level", level), checks.probability("power", power)
     path = SampleSizePath.of(model, size, design)
     effect = path.study.checked_effect(effect)
-    truth: Truth = "H0" if goal == "accept" else "H1" if effect is None else effect
-    target = PowerTarget(
-        path, DecisionCriterion.checked(level, prior_odds10, loss_ratio), goal, truth, power
+    truth, criterion = (
+        _truth(goal, effect),
+        DecisionCriterion.checked(level, prior_odds10, loss_ratio),
     )
+    target = PowerTarget(path, criterion, goal, truth, power)
 
     smallest, largest = path.limits(checks.count("max_n", max_n))
     n = target.first(smallest, largest)
@@ -131,8 +154,10 @@ def plan(
             f"no {size} up to {largest:,} gives probability {power:g} to {goal} with an "
             f"error of at most {level:g} {_in_words(truth)}; the best is about {best:.3g}"
             + ", as uneven prior odds leave much undecided"
-            * (target.criterion.prior_odds10 != 1)
+            * (criterion.prior_odds10 != 1)
         )
     whole = path.at(n).whole_design()
     name = path.study.info.name
-    return Plan(name, goal, effect, level, power, size, n, whole, target, (smallest, largest))
+    return Plan(
+        name, goal, effect, level, power, size, n, whole, path, criterion, (smallest, largest)
+    )

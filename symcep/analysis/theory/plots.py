@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,27 @@ from symcep.analysis.figures import COLOURS, SHADE, styled_axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from symcep.analysis.theory.conditional import ConditionalErrors
-    from symcep.analysis.theory.planning import Plan
-    from symcep.analysis.theory.rules import Chances
-    from symcep.analysis.theory.significance import LindleyCurve
-    from symcep.analysis.theory.stopping.monitoring import Monitor
     from symcep.runtime import Floats
+
+
+class Goal(NamedTuple):
+    """The size found, by name and value, its probability, the one wanted, and when they hold."""
+
+    size: str
+    n: int
+    probability: float
+    power: float
+    truth: str
+
+
+class Boundaries(NamedTuple):
+    """Where a sequential test stops, and the cuts by which it then decides."""
+
+    stop_below: float
+    stop_above: float
+    max_n: int
+    r: float
+    a: float
 
 
 def _legend(ax: Axes) -> None:
@@ -28,25 +44,26 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def plan(found: Plan, sizes: Floats, chances: Chances, truth: str, ax: Axes | None) -> Axes:
+def plan(
+    sizes: Floats, chances: Iterable[Floats], found: Goal, title: str, ax: Axes | None
+) -> Axes:
     """The chance of each decision against the size."""
     ax = styled_axes(ax)
-    for decision, values in zip(COLOURS, vars(chances).values(), strict=True):
+    for decision, values in zip(COLOURS, chances, strict=True):
         ax.plot(sizes, values, color=COLOURS[decision], label=decision, linewidth=1.3)
     ax.axhline(found.power, color="black", linestyle=":", linewidth=0.8)
     size = _literal(found.size)
     ax.plot(found.n, found.probability, "o", color="black", label=f"{size} = {found.n:,}")
-    title = f"{found.model}: decisions with error at most {found.level:g}"
-    ax.set(xlabel=size, ylabel=f"probability {truth}", title=title, ylim=(-0.02, 1.02))
+    ax.set(xlabel=size, ylabel=f"probability {found.truth}", title=title, ylim=(-0.02, 1.02))
     _legend(ax)
     return ax
 
 
-def monitor(run: Monitor, ax: Axes | None) -> Axes:
+def monitor(sizes: Floats, log_b01: Floats, test: Boundaries, title: str, ax: Axes | None) -> Axes:
     """The path of B between the boundaries, over the bands in which a stopped B decides."""
-    ax, test = styled_axes(ax), run.test
+    ax = styled_axes(ax)
     # Drawing log B keeps a path that is past the range of doubles on the page.
-    path = np.append(0, run.path) / np.log(10)
+    path = np.append(0, log_b01) / np.log(10)
     marks = np.log10([b for b in (test.stop_below, test.stop_above, test.r, test.a) if b > 0])
     shown = np.append(path, marks)
     shown = shown[np.isfinite(shown)]
@@ -60,10 +77,7 @@ def monitor(run: Monitor, ax: Axes | None) -> Axes:
     boundaries = np.log10([b for b in (test.stop_below, test.stop_above) if 0 < b < np.inf])
     ax.hlines(boundaries, 0, test.max_n, "black", "dashed", label="stop", linewidth=1)
     ax.vlines(test.max_n, bottom, top, "black", "dashed", linewidth=1)
-    ax.plot(np.append(0, run.sizes), path.clip(bottom, top), ".-", color="black", markersize=3)
-    title = f"{run.decision} at n = {run.n:,}"
-    if not np.isnan(run.error_probability):
-        title += f", with error probability {run.error_probability:.3g}"
+    ax.plot(np.append(0, sizes), path.clip(bottom, top), ".-", color="black", markersize=3)
     ax.set(xlabel="observations", ylabel="B, the Bayes factor for H0", title=title)
     ax.set(xlim=(0, 1.02 * test.max_n), ylim=(bottom, top))
     ax.locator_params(integer=True)
@@ -76,25 +90,32 @@ def monitor(run: Monitor, ax: Axes | None) -> Axes:
     return ax
 
 
-def conditional(errors: ConditionalErrors, effects: Floats, name: str, ax: Axes | None) -> Axes:
-    """β(θ|s) over the posterior that averages it to β*."""
-    ax, density = styled_axes(ax), errors.posterior(effects)
+def conditional(
+    effects: Floats,
+    curves: tuple[Floats, Floats],
+    s: float,
+    average: float,
+    name: str,
+    ax: Axes | None,
+) -> Axes:
+    """The `curves` β(θ|s) and g(θ|s), the posterior that averages the first to β*."""
+    ax, (type2_error, density) = styled_axes(ax), curves
     grey, label = COLOURS["no decision"], "g(θ|s), scaled to fit"
     ax.fill_between(effects, density / density.max(), color=grey, alpha=0.3, lw=0, label=label)
-    ax.plot(effects, errors.type2_error(effects), color=COLOURS["accept"], label="β(θ|s)")
-    label = f"its average, β* = {errors.beta_star:.3g}"
-    ax.axhline(errors.beta_star, color="black", linestyle=":", label=label)
+    ax.plot(effects, type2_error, color=COLOURS["accept"], label="β(θ|s)")
+    label = f"its average, β* = {average:.3g}"
+    ax.axhline(average, color="black", linestyle=":", label=label)
     ax.set(xlabel=f"effect ({_literal(name)})", ylabel="probability", ylim=(0, 1.02))
-    given = f"S = {errors.s:.3g}" if errors.s else "an S below 1e-300"
+    given = f"S = {s:.3g}" if s else "an S below 1e-300"
     ax.set_title(f"Type II error given {given}")
     _legend(ax)
     return ax
 
 
-def lindley(curve: LindleyCurve, held: str, ax: Axes | None) -> Axes:
+def lindley(sizes: Floats, posterior: Floats, size: str, held: str, ax: Axes | None) -> Axes:
     """Pr(H0|x) against the size."""
-    ax, order = styled_axes(ax), np.argsort(curve.sizes)
-    ax.semilogx(curve.sizes[order], curve.posterior_null[order], ".-", color=COLOURS["accept"])
-    ax.set(xlabel=_literal(curve.size), ylabel="Pr(H0|x) at even prior odds", ylim=(0, 1.02))
+    ax, order = styled_axes(ax), np.argsort(sizes)
+    ax.semilogx(sizes[order], posterior[order], ".-", color=COLOURS["accept"])
+    ax.set(xlabel=_literal(size), ylabel="Pr(H0|x) at even prior odds", ylim=(0, 1.02))
     ax.set_title(f"The evidence for H0 when {_literal(held)}")
     return ax

@@ -1,20 +1,18 @@
 """What a plan must reach, and the search for the sizes that reach it."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from symcep.analysis.theory.decisions import beyond_cuts
-from symcep.analysis.theory.outcomes import Outcomes, short_enough
 from symcep.analysis.theory.rules import DecisionCriterion
 from symcep.analysis.theory.search import first_in_scan, first_on_curve
 from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Floats, Real, Region, critical_of_atoms
+from symcep.runtime import TIE, Floats, Real, Region
 
+# Among so few outcomes the teeth follow no trend, so every size is tried.
 _SMALL_SIZES = 128
-_ABOVE_KAPPA = 4
 
 
 @dataclass(frozen=True)
@@ -32,15 +30,14 @@ class PowerTarget:
     power: float
     by_level_alone: bool = False
 
+    @property
+    def threshold(self) -> float:
+        """The least computed chance that counts as `power`: a discrete one can equal it exactly."""
+        return self.power - min(TIE * self.power, (1 - self.power) / 1000)
+
     def chance(self, sizes: Real, widen: int = 0) -> Real:
         """The chance of the goal, with each end of its region moved out by `widen` outcomes."""
         study = self.path.at(sizes)
-        listable = self.by_level_alone and study.info.discrete
-        if listable and (listed := Outcomes.of(study, self.truth)):
-            (low, high), rejecting = self.criterion.cuts, self.goal == "reject"
-            below, above = beyond_cuts(listed.log_b01, low if rejecting else -np.inf, high, True)
-            chances = listed.chance(below if rejecting else above, widen)
-            return chances if np.ndim(sizes) else chances[0]
         regions = self._regions(study)
         # Level sets are nested, so the chance of lying in two is the smaller chance.
         return reduce(np.minimum, (self._widened(study, region, widen) for region in regions))
@@ -79,80 +76,36 @@ class PowerTarget:
 
     def first(self, low: int, high: int) -> int | None:
         """The smallest size that reaches the power."""
-        search = (
-            PowerTarget._first_tooth if self.path.study.info.discrete else PowerTarget._first_smooth
-        )
-        start = search(replace(self, by_level_alone=True), low, high)
-        if start is None or self._level_plainly_binds(start) or self._level_binds(start):
-            return start
-        return search(self, start, high)
+        start = replace(self, by_level_alone=True)._search(low, high)
+        return start if start is None or self._level_binds(start) else self._search(start, high)
 
     def _level_binds(self, size: int, margin: float = 1) -> bool:
         """Whether every B beyond the level's cut, or within a factor of it, leads to the goal."""
         low, high = self.criterion.cuts
-        r, a = self._critical_values(size)
-        return bool(r > low * margin if self.goal == "reject" else a * margin < high)
-
-    def _level_plainly_binds(self, size: int) -> bool:
-        """A quick proof of the same from H0 alone, whose law often needs one integral fewer.
-
-        H1 gives each range of B what H0 gives it, divided by a B from within the range.
-        """
-        study, (low, high) = self.path.at(size), self.criterion.cuts
-        odds = self.criterion.prior_odds10
-        kappa = odds * self.criterion.loss_ratio
-        if study.info.has_atoms or not study.info.alternative_averaged or kappa in (low, high):
-            return False
-        if self.goal == "reject":
-            cuts = np.array([low, kappa, _ABOVE_KAPPA * kappa])
-            above = np.array([study.sf0(b) for b in cuts])
-            return bool(odds * (1 + np.diff(above) @ (1 / cuts[1:])) < above[1])
-        cuts = np.array([kappa, np.sqrt(kappa * high), high])
-        above = np.array([study.sf0(b) for b in cuts])
-        return bool(above[2] < odds * (1 + np.diff(above, append=0) @ (1 / cuts)))
-
-    def _critical_values(self, size: int) -> tuple[float, float]:
-        study = self.path.at(size)
         odds, loss = self.criterion.prior_odds10, self.criterion.loss_ratio
-        if study.info.discrete:
-            lower, upper = study.support()
-            if short_enough(study, upper - lower + 1):
-                x = np.arange(lower, upper + 1)
-                return critical_of_atoms(study.log_b01(x), study.m0(x), study.m1(x), odds, loss)[:2]
-        test = study.critical(prior_odds10=odds, loss_ratio=loss)
-        return test.r, test.a
-
-    def _first_smooth(self, low: int, high: int) -> int | None:
-        chance = cache(self.chance)
-        # The very smallest design has the heaviest tails and costs the most. A chance of
-        # rejecting does not fall to a tenth of its square in one step, so it may be skipped.
-        hopeless = self.goal == "reject" and low < high and chance(low + 1) < self.power**2 / 10
-        return first_on_curve(chance, self.power, low + int(hopeless), high)
+        test = self.path.at(size).critical(prior_odds10=odds, loss_ratio=loss)
+        return bool(test.r > low * margin if self.goal == "reject" else test.a * margin < high)
 
     @property
     def _tooth(self) -> int:
         """How many outcomes an end can be from its trend: one by rounding, one by a split atom."""
         return 1 if self.by_level_alone else 2
 
-    def _first_tooth(self, low: int, high: int) -> int | None:
+    def _search(self, low: int, high: int) -> int | None:
+        if not self.path.study.info.discrete:
+            return first_on_curve(self.chance, self.threshold, low, high)
         # Below the first size at which the widened region reaches the power, no tooth can.
         widened = partial(self.chance, widen=self._tooth)
-        # Among small sizes with a cheap B, trying them all is quicker than finding that size.
-        small = min(_SMALL_SIZES, high)
-        cheap = self.by_level_alone and low < small and short_enough(self.path.study, small**2)
-        near = cheap and widened(small) >= self.power
-        while low <= high:
-            start = low if near else first_on_curve(widened, self.power, low, high)
-            if start is None:
-                break
+        while low <= high and (start := first_on_curve(widened, self.threshold, low, high)):
+            start = low if start <= _SMALL_SIZES else start
             stop = min(2 * start + _SMALL_SIZES, high)
             if found := first_in_scan(self._reaches, self._steady, start, stop):
                 return found
-            low, near = stop + 1, False
+            low = stop + 1
         return None
 
     def _reaches(self, sizes: Floats) -> Real:
-        return self.chance(sizes) >= self.power
+        return self.chance(sizes) >= self.threshold
 
     def stable(self, first: int, high: int) -> int | None:
         """The size after the last tooth of the saw that dips below the power."""
@@ -166,7 +119,7 @@ class PowerTarget:
 
     def _first_safe(self, first: int, high: int) -> int | None:
         """Once the narrowed region reaches the power, every tooth does."""
-        return first_on_curve(partial(self.chance, widen=-self._tooth), self.power, first, high)
+        return first_on_curve(partial(self.chance, widen=-self._tooth), self.threshold, first, high)
 
     def _after_last_dip(self, first: int, safe: int) -> int:
         dip = first_in_scan(lambda sizes: ~self._reaches(sizes), self._steady, safe, first)

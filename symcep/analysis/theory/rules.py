@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.decisions import beyond_cuts
+from symcep.analysis.theory.decisions import beyond_cuts, ties
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.report import Report, Row, rows_of
-from symcep.analysis.theory.study import ModelLike, Study, Truth
-from symcep.runtime import TIE, Real, Region
+from symcep.analysis.theory.study import Study, Truth
+from symcep.runtime import TIE, Real, Region, tie_width
 
-# Past the tolerance within which a probability ties with an atom's tail.
-_JUST_UNDER = 1 - 1000 * TIE
 _SMALLEST_CUT = np.finfo(float).tiny
 
 
@@ -54,7 +54,7 @@ class DecisionProbabilities(Report):
             for row in rows_of({"under": label, **vars(chances)})
         ]
 
-    def _layout(self) -> dict[str, Any]:
+    def _layout(self) -> dict[str, object]:
         return {"rows": self.rows()}
 
 
@@ -76,7 +76,8 @@ class Rule:
     def cut(cls, study: Study, reject_at: float, accept_at: float) -> "Rule":
         """The rule with these cuts. If they are equal, B at the cut rejects."""
         reject = study.at_most(reject_at)
-        kept = study.region_below(accept_at) if reject_at < accept_at else reject
+        meet = reject_at > accept_at or ties(reject_at, accept_at)
+        kept = reject if meet else study.region_below(accept_at)
         return cls(study, reject_at, accept_at, reject, kept.complement())
 
     def decide(self, log_b01: Real) -> tuple[Real, Real]:
@@ -106,6 +107,11 @@ def _is_atom_at_an_end(study: Study, b: float, null: Truth) -> bool:
     return bool(study.chance(region, null) > 0)
 
 
+def _just_under(probability: float) -> float:
+    """The largest probability that does not tie with this one."""
+    return probability * float(1 - 2 * tie_width(np.log(probability)))
+
+
 def cut_of_size(study: Study, size: float, null: Literal["H0", "H1"] = "H0") -> float:
     """The cut on B of the largest test of `null` within `size`; infinite if no test is so small."""
     b = float(study.cdf0_inverse(size) if null == "H0" else study.sf1_inverse(size))
@@ -119,11 +125,11 @@ def cut_of_size(study: Study, size: float, null: Literal["H0", "H1"] = "H0") -> 
         below = float(study.probability0(study.region_below(b)))
         if study.cdf0(b) <= size * slack:
             return b
-        return float(study.cdf0_inverse(below * _JUST_UNDER)) if below else -np.inf
+        return float(study.cdf0_inverse(_just_under(below))) if below else -np.inf
     if study.probability1(study.region_below(b).complement()) <= size * slack:
         return b
     above = float(study.sf1(b))
-    return float(study.sf1_inverse(above * _JUST_UNDER)) if above else np.inf
+    return float(study.sf1_inverse(_just_under(above))) if above else np.inf
 
 
 @dataclass(frozen=True)
@@ -184,7 +190,7 @@ def decision_probabilities(
     level: float | None = None,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
-    **design: Any,
+    **design: ArrayLike,
 ) -> DecisionProbabilities:
     """The probabilities that T1* rejects, makes no decision and accepts. Designs broadcast.
 

@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from symcep.runtime import Floats
+from symcep.runtime import Floats, Real, find_root
 
 OfSize = Callable[[int], float]
 OfSizes = Callable[[Floats], np.ndarray]
 
 _GROWTH = 4
-_MOST_INTERPOLATIONS = 8
+_FAR_SCORE, _TINY = 16.0, 1e-300
 _SIZES_AT_ONCE, _LONGEST_STRETCH = 4096, 2**20
 _FIRST_BLOCK = 32
 _STRIDE, _FEWEST_STRIDES = 512, 8
@@ -52,22 +52,15 @@ def _climb(chance: OfSize, target: float, low: int, top: int, high: int) -> int:
 
 
 def _crossing(chance: OfSize, target: float, short: int, enough: int) -> int:
-    """Narrow a bracket. On the probit scale a power is close to linear in the root of the size."""
-    older, newer, tries = short, enough, 0
-    while enough - short > 1:
-        with np.errstate(all="ignore"):
-            first, second, goal = special.ndtri([chance(older), chance(newer), target])
-            root = older**0.5 + (newer**0.5 - older**0.5) * (goal - first) / (second - first)
-        guess = (short + enough) / 2
-        if (
-            tries < _MOST_INTERPOLATIONS
-            and np.isfinite(second)
-            and short < root * abs(root) <= enough
-        ):
-            guess = root**2
-        older, newer, tries = newer, min(math.ceil(guess), enough - 1), tries + 1
-        short, enough = (short, newer) if chance(newer) >= target else (newer, enough)
-    return enough
+    """The first size of a bracket that reaches the target."""
+
+    def excess(size: Real) -> Real:
+        # On the probit scale a power is close to linear in the size.
+        scores = special.ndtri(np.clip([chance(int(size)), target], 0, 1))
+        gap = np.clip(scores[0], -_FAR_SCORE, _FAR_SCORE) - min(scores[1], _FAR_SCORE / 2)
+        return (1 if chance(int(size)) >= target else -1) * (abs(gap) + _TINY)
+
+    return int(find_root(excess, short, enough, short, enough - short, whole=True)) + 1
 
 
 def first_in_scan(holds: OfSizes, steady: OfSizes, start: int, stop: int) -> int | None:

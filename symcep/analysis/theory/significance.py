@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
-from symcep.analysis.theory.size_path import SampleSizePath
-from symcep.analysis.theory.study import ModelLike, Study, Truth
+from symcep.analysis.theory.size_path import SampleSizePath, SizeFunction
+from symcep.analysis.theory.study import Study, Truth
 from symcep.runtime import Floats, Real, Region
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def true_null_share(
     *,
     prior_null: float = 0.5,
     effect: float | None = None,
-    **design: Any,
+    **design: float,
 ) -> TrueNulls:
     """How many results with p in a `band`, or at exactly one value, come from true nulls.
 
@@ -61,7 +62,7 @@ def true_null_share(
     low, high = (checks.number("an end of the band", end) for end in ends)
     if not (0 <= low <= high < 1 and high > 0):
         raise ValueError(f"the band must run upwards inside [0, 1), but is {low:g} to {high:g}")
-    log_chance: Callable[[Any], Real]
+    log_chance: Callable[[Truth | Floats], Real]
     if low == high:
         if study.info.discrete:
             raise ValueError("a discrete statistic has few p-values; give a band")
@@ -84,13 +85,13 @@ def true_null_share(
     return TrueNulls(found, share(height), least_at)
 
 
-def _log_chance_between(study: Study, inner: Region, outer: Region, truth: Truth) -> Real:
+def _log_chance_between(study: Study, inner: Region, outer: Region, truth: Truth | Floats) -> Real:
     with np.errstate(divide="ignore"):
         return np.log(np.maximum(study.chance(outer, truth) - study.chance(inner, truth), 0))
 
 
 def _likeliest_effect(
-    study: Study, region: Region, log_chance: Callable[[Any], Real]
+    study: Study, region: Region, log_chance: Callable[[Truth | Floats], Real]
 ) -> tuple[float, float]:
     """The chance of a band has a hump beyond each edge of it: climb each, and keep the highest."""
     lower, upper = study.effect_range()
@@ -113,13 +114,13 @@ class LindleyCurve(Report):
     posterior_null: Floats
     _held: str
 
-    def _layout(self) -> dict[str, Any]:
+    def _layout(self) -> dict[str, object]:
         columns = {self.size: self.sizes, "B": self.b01, "Pr(H0|x)": self.posterior_null}
         return {"rows": rows_of(columns)}
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw Pr(H0|x) against the size."""
-        return plots.lindley(self, self._held, ax)
+        return plots.lindley(self.sizes, self.posterior_null, self.size, self._held, ax)
 
 
 def jeffreys_lindley(
@@ -130,7 +131,7 @@ def jeffreys_lindley(
     statistic: float | None = None,
     sizes: ArrayLike = _SIZES,
     size: str = "n",
-    **design: Any,
+    **design: float | SizeFunction,
 ) -> LindleyCurve:
     """Follow the evidence for H0 as the size grows while the p-value, or the statistic, stays put.
 

@@ -1,15 +1,22 @@
 """A study as a function of its size."""
 
+import pickle
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
+from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.search import first_on_curve
-from symcep.analysis.theory.study import ModelLike, Study
+from symcep.analysis.theory.study import Study
 from symcep.runtime import Real
+
+SizeFunction = Callable[[float], float]
 
 _SMALL_SIZES = 64
 
@@ -22,13 +29,13 @@ class SampleSizePath:
     """
 
     study: Study
-    tied: Mapping[str, Callable[[float], Any] | None]
+    tied: Mapping[str, SizeFunction | None]
 
     @classmethod
-    def of(cls, model: ModelLike, size: str, design: Mapping[str, Any]) -> Self:
+    def of(cls, model: ModelLike, size: str, design: Mapping[str, object]) -> Self:
         """Sort the design into fixed values and functions of the size."""
         given = Study.of(model, design)
-        tied: dict[str, Any] = {
+        tied: dict[str, SizeFunction | None] = {
             name: value for name, value in given.design.items() if callable(value)
         }
         fixed = {name: value for name, value in given.design.items() if name not in tied}
@@ -38,10 +45,13 @@ class SampleSizePath:
             tied[size] = None
         return cls(study, tied)
 
-    def at(self, sizes: Real) -> Study:
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"tied": {name: f and _Stored.of(f) for name, f in self.tied.items()}}
+
+    def at(self, sizes: ArrayLike) -> Study:
         """The study at one size, or at an array of them."""
-        sizes = np.asarray(sizes, dtype=float) if np.ndim(sizes) else float(sizes)
-        return self.study.at(**{name: _follow(name, f, sizes) for name, f in self.tied.items()})
+        given = np.asarray(sizes, dtype=float)[()]
+        return self.study.at(**{name: _follow(name, f, given) for name, f in self.tied.items()})
 
     def limits(self, most: int) -> tuple[int, int]:
         """The first and the last size, up to `most`, with a valid design and a B that varies."""
@@ -66,7 +76,41 @@ class SampleSizePath:
         return first, (first_on_curve(lambda size: not valid(size), 1, first, most) or most) - 1
 
 
-def _follow(name: str, function: Callable[[float], Any] | None, sizes: Real) -> Real:
+@dataclass(frozen=True)
+class _Stored:
+    """A user's function in a pickle. It may be a lambda, which only cloudpickle can store.
+
+    Its bytecode suits one version of Python, so it is loaded only when called, and whatever holds
+    it opens under any version.
+    """
+
+    python: tuple[int, int]
+    data: bytes
+
+    @classmethod
+    def of(cls, function: SizeFunction) -> "_Stored":
+        if isinstance(function, _Stored):
+            return _Stored(function.python, function.data)
+        import cloudpickle
+
+        return cls(sys.version_info[:2], cloudpickle.dumps(function))
+
+    @cached_property
+    def _function(self) -> SizeFunction:
+        if self.python != sys.version_info[:2]:
+            version = ".".join(map(str, self.python))
+            raise ValueError(
+                f"this plan's functions of the size were stored by Python {version}, and run only "
+                "there; plan again to see other sizes"
+            )
+        function: SizeFunction = pickle.loads(self.data)
+        return function
+
+    def __call__(self, size: float) -> float:
+        return self._function(size)
+
+
+def _follow(name: str, function: SizeFunction | None, sizes: Real) -> Real:
     """A user's function is given one size at a time, as it may hold `round` or an `if`."""
     if function is None:
         return sizes

@@ -65,7 +65,9 @@ def monitor(
     max_n: MaxN,
     design: DesignArgument = None,
     popmean: Annotated[float, typer.Option(help="Subtracted from each observation.")] = 0,
-    sigma: Annotated[float, typer.Option(help="Then each is divided by this.")] = 1,
+    sigma: Annotated[
+        float | None, typer.Option(help="Then each is divided by this known standard deviation.")
+    ] = None,
     stop_below: StopBelow = 0.1,
     stop_above: StopAbove = 10,
     every: Every = 1,

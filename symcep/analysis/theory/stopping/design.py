@@ -1,38 +1,30 @@
-"""Tests that look at the data as it arrives: T1* on the law of the stopped B."""
+"""A sequential design: its stopping rule, and T1* on the law of the stopped B."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.decisions import beyond_cuts, decision_names, reported_error
+from symcep.analysis.theory.decisions import Decisions, beyond_cuts, decision_names, reported_error
 from symcep.analysis.theory.report import Report
-from symcep.analysis.theory.rules import Chances, DecisionCriterion, DecisionProbabilities
+from symcep.analysis.theory.rules import DecisionProbabilities
 from symcep.analysis.theory.stopping.continuous import StoppedDistribution, integrate_paths
 from symcep.analysis.theory.stopping.lattice import Atoms, count_paths
-from symcep.analysis.theory.stopping.monitoring import Monitor
 from symcep.analysis.theory.stopping.schedule import Schedule
-from symcep.analysis.theory.stopping.steps import SMALLEST_ATOM, SMALLEST_B, RandomWalk
-from symcep.analysis.theory.study import (
-    ModelLike,
-    Study,
-    Truth,
-)
-from symcep.runtime import Floats, Real, critical_of_atoms
+from symcep.analysis.theory.stopping.steps import SMALLEST_B, RandomWalk
+from symcep.analysis.theory.study import Study, Truth
+from symcep.runtime import Floats, Real
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
-MOST_LOOKS = 10_000
-# The stopped law has an absolute accuracy, so a smaller u* cannot place r and a.
-_SMALLEST_U = 1e-10
+def stopped_law(schedule: Schedule, truth: Truth) -> Atoms | StoppedDistribution:
+    """Follow every path under H0, which gives H1 too, or at an effect."""
+    return (count_paths if schedule.walk.study.info.discrete else integrate_paths)(schedule, truth)
 
 
 @dataclass(frozen=True, repr=False)
-class SequentialTest(Report):
+class SequentialDesign(Report):
     """T1* on the Bayes factor at the time of stopping.
 
     Attributes:
@@ -40,10 +32,12 @@ class SequentialTest(Report):
         a: Accept if it is at least this, which may be above `stop_above`; inf if nothing accepts.
         boundary_atom: For a discrete statistic, the undecided value of B that straddles `u_star`.
         gamma: The share of that atom which a randomised test would decide.
+        design: The model's parameters at `max_n`, the prior's among them.
         expected_n: The mean size at stopping, under "null", "alternative" and "at_effect".
     """
 
     model: str
+    design: dict[str, float]
     stop_below: float
     stop_above: float
     max_n: int
@@ -57,13 +51,24 @@ class SequentialTest(Report):
     gamma: float | None
     probabilities: DecisionProbabilities
     expected_n: dict[str, float]
-    _schedule: Schedule
-    _law: Atoms | StoppedDistribution
+    _study: Study = field(compare=False)
+    _size: str
+    _looks: tuple[float, ...]
 
     @property
     def looks(self) -> Floats:
         """The sizes at which B is compared with the boundaries."""
-        return self._schedule.sizes.copy()
+        return np.array(self._looks)
+
+    # `sequential` fills these in, and a test that comes out of a pickle works them out again.
+    @cached_property
+    def _schedule(self) -> Schedule:
+        walk = RandomWalk.of(self._study, self._size, self.looks)
+        return Schedule(walk, self.looks, self.stop_below, self.stop_above)
+
+    @cached_property
+    def _law(self) -> Atoms | StoppedDistribution:
+        return stopped_law(self._schedule, "H0")
 
     def cdf0(self, b: ArrayLike) -> Real:
         """P0(the stopped B ≤ b), to an absolute accuracy of about 1e-10."""
@@ -76,130 +81,20 @@ class SequentialTest(Report):
     def _cdf(self, b: ArrayLike, hypothesis: int) -> Real:
         def cdf(b: float) -> float:
             if isinstance(self._law, StoppedDistribution) and hypothesis and 0 < b < SMALLEST_B:
-                raise ValueError(f"the stopped law under H1 is known only for b ≥ {SMALLEST_B:g}")
+                raise ValueError(f"the stopped law under H1 is known only for b >= {SMALLEST_B:g}")
             return max(1 - float(self._law.above(checks.number("b", b))[hypothesis]), 0)
 
         return np.vectorize(cdf, [float])(b)[()]
 
-    def decide(self, log_b01: Real) -> tuple[Any, Real]:
+    def decide(self, log_b01: Real) -> tuple[Decisions, Real]:
         """The decision and its error probability, for any array of stopped values of log B."""
         log_b01 = np.asarray(log_b01, dtype=float)
-        rejected, accepted = beyond_cuts(log_b01, self.r, self.a, isinstance(self._law, Atoms))
+        rejected, accepted = beyond_cuts(log_b01, self.r, self.a, self._study.info.discrete)
         error = reported_error(log_b01, rejected, accepted, self.prior_odds10)
         return decision_names(rejected, accepted), error
 
-    def monitor(self, popmean: float = 0, sigma: float = 1) -> Monitor:
-        """Start a study. Each observation x enters as (x − popmean)/sigma."""
-        return Monitor(self, checks.finite("popmean", popmean), checks.positive("sigma", sigma))
-
-    def _layout(self) -> dict[str, Any]:
+    def _layout(self) -> dict[str, object]:
         content = self._content()
-        rows = zip(content.pop("probabilities").rows(), content["expected_n"].values(), strict=True)
+        del content["probabilities"]
+        rows = zip(self.probabilities.rows(), self.expected_n.values(), strict=True)
         return content | {"expected_n": [{**row, "expected_n": mean} for row, mean in rows]}
-
-
-def sequential(
-    model: ModelLike,
-    /,
-    *,
-    max_n: int,
-    stop_below: float = 0.1,
-    stop_above: float = 10,
-    every: int = 1,
-    first: int | None = None,
-    effect: float | None = None,
-    size: str = "n",
-    prior_odds10: float = 1,
-    loss_ratio: float = 1,
-    **design: Any,
-) -> SequentialTest:
-    """Design a test that stops once B ≤ `stop_below`, B ≥ `stop_above` or the size is `max_n`.
-
-    Args:
-        model: A model whose statistic is a running sum or mean, such as a z-test or a count.
-        stop_below: Below 1. With 0, the study never stops early for H1.
-        stop_above: Above 1. With infinity, it never stops early for H0.
-        every: The number of observations between looks.
-        first: The size at the first look; `every` unless given.
-        effect: A value of the tested parameter at which to give chances and the mean size too.
-        size: The design parameter that counts observations.
-    """
-    low, high = checks.number("stop_below", stop_below), checks.number("stop_above", stop_above)
-    if not 0 <= low < 1 < high:
-        raise ValueError(
-            "the boundaries on B, the Bayes factor for H0, must satisfy 0 ≤ stop_below < 1 < "
-            f"stop_above, but are {low:g} and {high:g}"
-        )
-    if 0 < low < SMALLEST_B:
-        raise ValueError(f"stop_below must be 0 or at least {SMALLEST_B:g}, but is {low:g}")
-    criterion = DecisionCriterion.checked(None, prior_odds10, loss_ratio)
-    sizes = _looks(max_n, every, first)
-    study = Study.single(model, design)
-    effect = study.checked_effect(effect)
-    schedule = Schedule(RandomWalk.of(study, size, sizes), sizes, low, high)
-    stopped_law = count_paths if study.info.discrete else integrate_paths
-    law = stopped_law(schedule, "H0")
-    r, a, u_star, boundary_atom, gamma = _critical(law, criterion)
-
-    laws: dict[Truth, tuple[Atoms | StoppedDistribution, int]] = {"H0": (law, 0), "H1": (law, 1)}
-    if effect is not None:
-        laws[effect] = (stopped_law(schedule, effect), 0)
-
-    def chances(truth: Truth) -> Chances:
-        law, row = laws[truth]
-        reject = 0.0 if r < 0 else max(1 - float(law.above(r)[row]), 0.0)
-        return Chances.of(reject, float(law.above(a, inclusive=True)[row]))
-
-    means = [law.mean_size[row] for law, row in laws.values()]
-    return SequentialTest(
-        *(study.info.name, low, high, int(sizes[-1]), criterion.prior_odds10, criterion.loss_ratio),
-        *(effect, r, a, u_star, boundary_atom, gamma),
-        probabilities=DecisionProbabilities.of(chances, effect),
-        expected_n=dict(zip(("null", "alternative", "at_effect"), map(float, means), strict=False)),
-        _schedule=schedule,
-        _law=law,
-    )
-
-
-def _looks(max_n: int, every: int, first: int | None) -> Floats:
-    max_n = checks.count("max_n", max_n)
-    every = checks.count("every", every, max_n)
-    first = every if first is None else checks.count("first", first, max_n)
-    if (max_n - first) / every + 1 > MOST_LOOKS:
-        raise ValueError(f"a study can have at most {MOST_LOOKS:,} looks; raise `every`")
-    return np.append(np.arange(first, max_n, every, dtype=float), max_n)
-
-
-def _critical(
-    law: Atoms | StoppedDistribution, criterion: DecisionCriterion
-) -> tuple[float, float, float, float | None, float | None]:
-    """r, a, u*, and the boundary atom with its γ."""
-    odds, kappa = criterion.prior_odds10, criterion.prior_odds10 * criterion.loss_ratio
-    if isinstance(law, Atoms):
-        null, alternative = law.masses
-        test = critical_of_atoms(law.log_b01, null, alternative, odds, criterion.loss_ratio)
-        if test.boundary_atom < SMALLEST_ATOM:
-            raise _unplaced(SMALLEST_ATOM)
-        atom, gamma = (None if np.isnan(x) else float(x) for x in (test.boundary_atom, test.gamma))
-        return float(test.r), float(test.a), float(test.u_star), atom, gamma
-
-    accepting, not_rejecting = map(float, law.above(kappa))
-    rejecting = odds * (1 - not_rejecting)
-    u_star = min(accepting, rejecting)
-    if u_star < _SMALLEST_U:
-        return -np.inf, np.inf, 0.0, None, None
-    if abs(rejecting - accepting) < _SMALLEST_U / 10:
-        return kappa, kappa, u_star, None, None
-    if rejecting < accepting:
-        return kappa, law.cut_with_above(u_star, 0, kappa, np.inf), u_star, None, None
-    r = law.cut_with_above(1 - u_star / odds, 1, SMALLEST_B, kappa)
-    if r < 2 * SMALLEST_B:
-        raise _unplaced(SMALLEST_B)
-    return r, kappa, u_star, None, None
-
-
-def _unplaced(smallest: float) -> ValueError:
-    return ValueError(
-        f"rejecting would need B below {smallest:g}, too small to place; "
-        "use a prior_odds10 and a loss_ratio nearer to 1"
-    )

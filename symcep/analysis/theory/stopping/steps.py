@@ -86,6 +86,13 @@ class Increment:
             )
         return points.ravel(), masses.ravel()
 
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation."""
+        points, masses = self.masses
+        mean = float(masses @ points)
+        return mean, float(np.sqrt(masses @ (points - mean) ** 2))
+
 
 @dataclass(frozen=True)
 class RandomWalk:
@@ -122,8 +129,7 @@ class RandomWalk:
         step = self.step(batch, "H0" if self.study.info.alternative_averaged else "H1")
         points, masses = (row[step.masses[1] > 0] for row in step.masses)
         under_h0 = np.log(masses) + (0 if step.truth == "H0" else self.log_b01(points, batch))
-        mean = masses @ points
-        spread = np.sqrt(masses @ (points - mean) ** 2)
+        mean, spread = step.moments
         cut_ends = np.array([0, -1])[np.not_equal(step.reach, step.support)]
         for deviations in (-1, 1.5):
             # Once the data outweigh the prior, the next batch is within reach under H1 as well.
