@@ -4,16 +4,17 @@ A kernel is used only once its conditions are proved, and the other steps here a
 definitions. So all are proved, except a mass of 1 that was found numerically.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sympy import Add, Expr, Function, Gt, Integral, Sum, Symbol
+from sympy import Add, Expr, Function, Gt, Integral, Sum, Symbol, expand
 
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.terms import Term, Use
+from symcep.symbolic.integration.textbook import ClosedForm, closed_form
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, split
 from symcep.symbolic.marginals.marginal import Marginal
@@ -86,9 +87,9 @@ def _identities(uses: Sequence[Use], statistic: Variable, design: Facts) -> tupl
     return tuple(found)
 
 
-def _conditions(uses: Sequence[Use], design: Facts) -> tuple[Expr, ...]:
-    """What the kernels need of the design, beyond the signs of its symbols."""
-    all_needs = (c.as_content_primitive()[1] for use in uses for c in use.kernel.conditions)
+def _conditions(positives: Iterable[Expr], design: Facts) -> tuple[Expr, ...]:
+    """What the rules need of the design, beyond the signs of its symbols."""
+    all_needs = (expand(c).as_content_primitive()[1] if c.is_polynomial() else c for c in positives)
     needed = (c for c in all_needs if not c.is_positive and c.free_symbols <= set(design.order))
     return tuple(dict.fromkeys(Gt(c, 0, evaluate=False) for c in needed))
 
@@ -97,6 +98,34 @@ def marginal_steps(
     index: int, m: Marginal, law: LawFormulas, statistic: Variable, design: Facts
 ) -> list[Step]:
     """From the joint density to m0 or m1."""
+    steps = _kernel_steps(index, m, law, statistic, design)
+    if closed := closed_form(law.log_density, design, statistic):
+        equation = Equation(_named(f"m_{index}", statistic.symbol), exponential(closed.logarithm))
+        steps.append(
+            Step(
+                Topic.MARGINALS,
+                closed.formulas[0].name,
+                _sentences([closed]),
+                equations=(equation,),
+                conditions=_conditions(closed.conditions, design),
+                status=Status.PROVED,
+                identities=_claims([closed]),
+            )
+        )
+    return steps
+
+
+def _sentences(found: Iterable[ClosedForm]) -> str:
+    return " ".join(dict.fromkeys(used.text for closed in found for used in closed.formulas))
+
+
+def _claims(found: Iterable[ClosedForm | None]) -> tuple[Identity, ...]:
+    return tuple(closed.identity for closed in found if closed and closed.identity)
+
+
+def _kernel_steps(
+    index: int, m: Marginal, law: LawFormulas, statistic: Variable, design: Facts
+) -> list[Step]:
     t, name, label = statistic.symbol, f"m_{index}", Symbol(f"H_{index}")
     facts = design.with_variables(statistic)
     steps = []
@@ -119,7 +148,7 @@ def marginal_steps(
                 text,
                 (label, uses[0].over.symbol),
                 _so_far(uses[0], name, t, facts) if midway else (),
-                conditions=_conditions(uses, design),
+                conditions=_conditions((c for use in uses for c in use.kernel.conditions), design),
                 status=Status.PROVED,
                 identities=_identities(uses, statistic, design),
             )
@@ -138,12 +167,15 @@ def marginal_steps(
     if not (others or first.constraints or left[1:]) and set(priors) <= set(m.joint[0].factors):
         equations = _as_mixture(first, name, t, facts)
     listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
-    text = f"Under {{0}} no kernel fits in {listing}, so that integral is kept."
+    kinds = {"sum" if v.discrete else "integral" for term in m.reduced for v in term.variables}
+    kind = " and ".join(sorted(kinds))
+    remains = one_of(kind) if len(left) == 1 else " and ".join(f"{k}s" for k in sorted(kinds))
+    text = f"Under {{0}} no kernel fits in {listing}, which leaves {remains}."
     return [
         *steps,
         Step(
             Topic.MARGINALS,
-            "remaining integral",
+            f"remaining {kind}",
             text,
             (label, *left),
             equations,
@@ -181,21 +213,30 @@ def tail_step(
 ) -> Step:
     """The distribution functions G0 and G1. `tails` holds the terms of both tails of both laws."""
     t = statistic.symbol
-    equations = []
-    for index, law in enumerate(laws):
-        cdf = exponential(law.log_cdf)
-        over = [node for node in split(law.log_cdf)[0] if isinstance(node, LogIntegral)]
+    valid = replace(statistic, upper=statistic.upper - int(statistic.discrete))
+    lower, upper = (
+        [closed_form(tail, design, valid) for tail in side]
+        for side in zip(*((law.log_cdf, law.log_sf) for law in laws), strict=True)
+    )
+    equations, shown = [], []
+    for index, (law, closed) in enumerate(zip(laws, lower, strict=True)):
+        log_cdf = closed.logarithm if closed else law.log_cdf
+        cdf = exponential(log_cdf)
+        over = [node for node in split(log_cdf)[0] if isinstance(node, LogIntegral)]
         if len(over) == 1 and over[0].upper == t:
             node = over[0]
             density = _named(f"m_{index}", node.variable)
             cdf = (Sum if node.discrete else Integral)(density, (node.variable, node.lower, t))
+        elif closed:
+            shown.append(closed)
         equations.append(Equation(_named(f"G_{index}", t), cdf))
-    valid = replace(statistic, upper=statistic.upper - int(statistic.discrete))
     text = (
         "The distribution functions of {0} follow from the same kernels over part of their range. "
         "Each upper tail is derived in the same way, and never by subtraction."
     )
-    uses = _uses(tails)
+    if shown:
+        names = dict.fromkeys(used.name for closed in shown for used in closed.formulas)
+        text += f" Where no kernel fits, these rules apply: {'; '.join(names)}."
     return Step(
         Topic.MARGINALS,
         "incomplete kernels",
@@ -203,7 +244,7 @@ def tail_step(
         (t,),
         tuple(equations),
         status=Status.PROVED,
-        identities=_identities(uses, valid, design),
+        identities=_identities(_uses(tails), valid, design) + _claims(lower + upper),
     )
 
 
@@ -222,3 +263,10 @@ def ratio_step(log_b01: Expr, t: Symbol) -> Step:
     return Step(
         Topic.BAYES_FACTOR, "cancellation", text, (ratio,), (equation,), status=Status.PROVED
     )
+
+
+def factor_step(log_b01: Expr, statistic: Variable, design: Facts) -> Step:
+    """The Bayes factor."""
+    closed = closed_form(log_b01, design, statistic)
+    step = ratio_step(closed.logarithm if closed else log_b01, statistic.symbol)
+    return replace(step, identities=_claims([closed]))

@@ -1,13 +1,12 @@
 """One integral or sum in closed form: the kernels, with polynomials and changes of variable."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from sympy import (
     Add,
     Expr,
-    Mul,
     Pow,
     S,
     Symbol,
@@ -27,7 +26,9 @@ from symcep.symbolic.integration.series import series
 from symcep.symbolic.logform import collected, expanded, log_of
 from symcep.symbolic.record import Variable
 
-_HIGHEST_DEGREE = 12
+Rule = Callable[[FactoredIntegrand], KernelIntegral | None]
+
+HIGHEST_DEGREE = 12
 
 
 @lru_cache(maxsize=2048)
@@ -40,30 +41,42 @@ def recognise(
         facts: What is known of the other symbols.
         hopeful: Accept a kernel whose conditions may hold, and leave them to the caller.
     """
-    direct = _in_this_variable(weight, over, facts, hopeful)
-    if direct or over.discrete:
-        return direct
-    inside = facts.with_variables(over)
-    for prefix, inverse, changed in _changes(expand_power_base(weight), over, inside):
-        now = facts.with_variables(changed)
-        slope = inverse.diff(changed.symbol)
-        size = log_of((now.sign(slope) or 1) * slope, now)
-        moved = expand_power_base(weight.xreplace({over.symbol: inverse}))
-        kernel = _in_this_variable(expanded(moved + size, now), changed, facts, hopeful)
+    for prefix, f in substitutions(weight, over, facts):
+        kernel = _in_this_variable(f, (series,) if over.discrete else RULES, facts, hopeful)
+        if kernel and not prefix:
+            return kernel
         if kernel:
             name = "gamma" if kernel.name == "exponential" else kernel.name
             return replace(kernel, name=prefix + name, parameters=())
     return None
 
 
-def _in_this_variable(
-    weight: Expr, over: Variable, facts: Facts, hopeful: bool
-) -> KernelIntegral | None:
-    inside = facts.with_variables(over)
-    f = FactoredIntegrand.of(expanded(weight, inside), over.symbol, over.lower, over.upper, inside)
+def substitutions(
+    weight: Expr, over: Variable, facts: Facts
+) -> Iterator[tuple[str, FactoredIntegrand]]:
+    """The integrand as it is, and then after each change of variable, with that change's name."""
 
+    def integrand(weight: Expr, v: Variable) -> FactoredIntegrand:
+        inside = facts.with_variables(v)
+        return FactoredIntegrand.of(expanded(weight, inside), v.symbol, v.lower, v.upper, inside)
+
+    yield "", integrand(weight, over)
+    if over.discrete:
+        return
+    changes = _changes(expand_power_base(weight), over, facts.with_variables(over))
+    for prefix, inverse, changed in changes:
+        now = facts.with_variables(changed)
+        slope = inverse.diff(changed.symbol)
+        size = log_of((now.sign(slope) or 1) * slope, now)
+        moved = expand_power_base(weight.xreplace({over.symbol: inverse}))
+        yield prefix, integrand(expanded(moved + size, now), changed)
+
+
+def _in_this_variable(
+    f: FactoredIntegrand, rules: Sequence[Rule], facts: Facts, hopeful: bool
+) -> KernelIntegral | None:
     def first_fit(integrand: FactoredIntegrand) -> KernelIntegral | None:
-        for rule in (series,) if over.discrete else RULES:
+        for rule in rules:
             kernel = rule(integrand)
             # Only over its whole range does a kernel diverge wherever its conditions fail.
             if kernel and all(
@@ -75,11 +88,11 @@ def _in_this_variable(
         return None
 
     kernel = first_fit(f)
-    whole = {b: p for b, p in f.powers.items() if b.is_polynomial(f.x) and p.is_Integer and p > 0}
-    if kernel or not whole:
+    polynomial, rest = f.without_polynomial()
+    if kernel or polynomial == 1:
         return kernel
-    kernel = first_fit(replace(f, powers={b: p for b, p in f.powers.items() if b not in whole}))
-    return kernel and _times_polynomial(kernel, Mul(*(b**p for b, p in whole.items())), f)
+    kernel = first_fit(rest)
+    return kernel and _times_polynomial(kernel, polynomial, f)
 
 
 def _times_polynomial(
@@ -87,7 +100,7 @@ def _times_polynomial(
 ) -> KernelIntegral | None:
     """The kernel's integral times the polynomial's mean under its law."""
     top = int(degree(polynomial, f.x))
-    if kernel.moment is None or kernel.log_share != 0 or top > _HIGHEST_DEGREE:
+    if kernel.moment is None or kernel.log_share != 0 or top > HIGHEST_DEGREE:
         return None
     # About the mean, a square gives (mean − root)² + variance, in which nothing cancels.
     shift = f.facts.tidy(kernel.moment(1))

@@ -7,9 +7,9 @@ To add one, write that function and list it in `RULES`. It then works after each
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sympy import Add, Expr, S, Symbol, factorial2, log, oo, pi, rf, sqrt
+from sympy import Add, Expr, Mul, S, Symbol, factorial2, log, oo, pi, rf, sqrt
 
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.facts import Facts
@@ -48,6 +48,19 @@ class FactoredIntegrand:
     def log(self, positive: Expr) -> Expr:
         """The logarithm of a positive constant."""
         return log_of(positive, self.facts)
+
+    @property
+    def weight(self) -> Expr:
+        """The logarithm again."""
+        powers = (power * log(base) for base, power in self.powers.items())
+        return Add(self.exponent, *powers, *(times * node for node, times in self.others.items()))
+
+    def without_polynomial(self) -> tuple[Expr, FactoredIntegrand]:
+        """The product of the factors that are polynomials in x, and the rest."""
+        powers = self.powers.items()
+        whole = {b: p for b, p in powers if b.is_polynomial(self.x) and p.is_Integer and p > 0}
+        rest = {base: power for base, power in powers if base not in whole}
+        return Mul(*(base**power for base, power in whole.items())), replace(self, powers=rest)
 
     def lines(self) -> list[LinearFactor] | None:
         """The bases as linear functions of x with slopes of known sign, if all of them are."""
@@ -280,5 +293,3 @@ def student(f: FactoredIntegrand) -> KernelIntegral | None:
 
 
 RULES = (normal, exponential, power, gamma, beta, student)
-
-Kernel, Integrand = KernelIntegral, FactoredIntegrand

@@ -1,8 +1,13 @@
 """Sums over a run of integers, by recognising a discrete law's kernel in the logarithm."""
 
-from collections import Counter
+from __future__ import annotations
 
-from sympy import Expr, S, exp, oo
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sympy import Add, Expr, S, exp, ff, oo, rf
+from sympy.functions.combinatorial.numbers import stirling
 
 from symcep.symbolic.algebra import coefficients, factored
 from symcep.symbolic.display import exponential
@@ -11,49 +16,86 @@ from symcep.symbolic.logform import collected, log_gamma, log_mass
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogGamma, LogMass, Mass
 
 
+@dataclass(frozen=True)
+class HypergeometricTerm:
+    """exp(height)·ratio**x·Π Γ(start + slope·x)**times, where `gammas[start, slope]` is times."""
+
+    height: Expr
+    log_ratio: Expr
+    ratio: Expr
+    gammas: dict[tuple[Expr, Expr], Expr]
+
+    @classmethod
+    def of(cls, f: FactoredIntegrand) -> HypergeometricTerm | None:
+        """The summand in this form, in which a linear factor y is Γ(y + 1)/Γ(y)."""
+        line = coefficients(f.exponent, f.x, 1)
+        others = Counter(f.others)
+        for base, times in f.powers.items():
+            others.update({LogGamma(base + 1): times, LogGamma(base): -times})
+        gammas = {}
+        for node, times in others.items():
+            if times == 0:
+                continue
+            argument = coefficients(node.args[0], f.x, 1) if isinstance(node, LogGamma) else None
+            if argument is None:
+                return None
+            gammas[argument[0], argument[1]] = S(times)
+        if line is None:
+            return None
+        log_ratio = collected(line[1])
+        # The back ends take a probability only through its logarithm.
+        ratio = exponential(log_ratio).replace(
+            lambda p: isinstance(p, Mass), lambda p: exp(LogMass(p))
+        )
+        return cls(line[0], log_ratio, f.facts.tidy(ratio), gammas)
+
+
 def series(f: FactoredIntegrand) -> KernelIntegral | None:
     """ratio**x, divided by j! and times at most one more Γ, where j = x − origin."""
-    line = coefficients(f.exponent, f.x, 1)
-    others = Counter(f.others)
-    for base, times in f.powers.items():
-        others.update({LogGamma(base + 1): times, LogGamma(base): -times})
-    gammas = {}
-    for node, times in others.items():
-        if times == 0:
-            continue
-        argument = coefficients(node.args[0], f.x, 1) if isinstance(node, LogGamma) else None
-        if argument is None or (times, argument[1]) in gammas:
-            return None
-        gammas[times, argument[1]] = argument[0]
-    if line is None:
+    term = HypergeometricTerm.of(f)
+    if term is None:
         return None
-    log_ratio = collected(line[1])
-    # The back ends take a probability only through its logarithm.
-    ratio = exponential(log_ratio).replace(lambda p: isinstance(p, Mass), lambda p: exp(LogMass(p)))
-    ratio = f.facts.tidy(ratio)
+    log_ratio, ratio = term.log_ratio, term.ratio
+    gammas = {(times, slope): start for (start, slope), times in term.gammas.items()}
+    if len(gammas) < len(term.gammas):
+        return None
     if not gammas:
-        return _geometric(f, line[0], log_ratio, ratio)
+        return _geometric(f, term.height, log_ratio, ratio)
     if (-1, 1) not in gammas:
         return None
     origin = 1 - gammas.pop((-1, 1))
-    height = line[0] + origin * log_ratio
+    height = term.height + origin * log_ratio
     first, last = f.lower - origin, f.upper - origin
     if not gammas:
         share = _share(f, first, last, oo, lambda j, *ends: GammaMass(j, *ends), ratio)
-        return _kernel("Poisson", height + ratio, (), share, origin, (ratio,))
+        kernel = _kernel("Poisson", height + ratio, (), share, origin, (ratio,))
+        return _with_moments(kernel, lambda i: ratio**i)
     if set(gammas) == {(-1, -1)}:
         trials = gammas[-1, -1] - origin - 1
         total = height + trials * f.log(1 + ratio) - log_gamma(trials + 1)
         share = _share(
             f, first, last, trials, lambda j, *ends: BetaMass(j, trials - j + 1, *ends), ratio
         )
-        return _kernel("binomial", total, (), share, origin, (trials, ratio / (1 + ratio)))
+        chance = ratio / (1 + ratio)
+        kernel = _kernel("binomial", total, (), share, origin, (trials, chance))
+        return _with_moments(kernel, lambda i: ff(trials, i) * chance**i)
     if set(gammas) == {(1, 1)}:
         size, odds = gammas[1, 1] + origin, f.facts.tidy(ratio / (1 - ratio))
         total = height + log_gamma(size) - size * f.log(1 - ratio)
         share = _share(f, first, last, oo, lambda j, *ends: BetaMass(j, size, *ends), odds)
-        return _kernel("negative binomial", total, (size, 1 - ratio), share, origin, (size, ratio))
+        needs = (size, 1 - ratio)
+        kernel = _kernel("negative binomial", total, needs, share, origin, (size, ratio))
+        return _with_moments(kernel, lambda i: rf(size, i) * odds**i)
     return None
+
+
+def _with_moments(
+    kernel: KernelIntegral | None, factorial_moment: Callable[[int], Expr]
+) -> KernelIntegral | None:
+    def moment(k: int) -> Expr:
+        return Add(*(stirling(k, i) * factorial_moment(i) for i in range(k + 1)))
+
+    return kernel and replace(kernel, moment=moment)
 
 
 def _geometric(

@@ -97,7 +97,12 @@ def reduced(
     hopeful: bool = False,
     first: Symbol | None = None,
 ) -> list[Term]:
-    """Remove as many variables in closed form as any order allows, or enough to leave `goal`."""
+    """Remove as many variables in closed form as any order allows, or enough to leave `goal`.
+
+    Args:
+        hopeful: Take a kernel over its whole range to converge, unless it is shown not to. That is
+            certain where the terms make up a probability, which is finite.
+    """
     found = []
     for term in terms:
         best = [term]
@@ -123,7 +128,7 @@ def _integrated(term: Term, variable: Variable, facts: Facts, hopeful: bool) -> 
     for over, rest in slices:
         known = rest.facts(facts)
         kernel = recognise(varying, over, known, hopeful=hopeful)
-        if kernel is None or (not hopeful and _breaks_at_an_end(kernel, facts)):
+        if kernel is None or _breaks_at_an_end(kernel, facts):
             return None
         result = collected(constant + kernel.log_total + kernel.log_share)
         use = Use(kernel, over, weight, result, replace(rest, uses=()))

@@ -408,14 +408,18 @@ class owens_t(Public):
         latex=written("Owen", r"\mathrm{T}", r"$\mathrm{T}(h, a)$ is Owen’s function"),
         sympy=lambda sp, *arguments: owens_t(*arguments),
         mpmath=_owens_t,
-        scipy=lambda special, h, a: special.owens_t(h, a),
     )
 
-    def definition(self, u: Symbol) -> Expr:
+    def _log_per_unit(self, u: Symbol) -> Expr:
         h, a = self.args
         weight = -(h**2) * (1 + (a * u) ** 2) / 2 - log(1 + (a * u) ** 2)
-        marks = (1 / sqrt(a**2 * (1 + h**2)),)
-        return a * exp(LogIntegral(weight, u, 0, 1, marks)) / (2 * pi)
+        return LogIntegral(weight, u, 0, 1, (1 / sqrt(a**2 * (1 + h**2)),)) - log(2 * pi)
+
+    def definition(self, u: Symbol) -> Expr:
+        return self.args[1] * exp(self._log_per_unit(u))
+
+    def log_definition(self, u: Symbol) -> Expr:
+        return log(self.args[1]) + self._log_per_unit(u)
 
     def derivatives(self) -> dict[int, Expr]:
         h, a = self.args
@@ -423,3 +427,54 @@ class owens_t(Public):
             0: exp(-(h**2) / 2) / sqrt(2 * pi) * (S.Half - exp(LogMass(NormalMass(-oo, a * h)))),
             1: exp(-(h**2) * (1 + a**2) / 2) / (2 * pi * (1 + a**2)),
         }
+
+
+def _bivariate_normal(mp: Any, h: Any, k: Any, rho: Any) -> Any:
+    """Owen's (1956) formula, at a precision that makes up for what its terms cancel."""
+
+    def terms(x: Any, y: Any) -> list[Any]:
+        root = mp.sqrt(1 - rho * rho)
+        if not (x and y):
+            return [mp.ncdf(x + y) / 4, _owens_t(mp, x + y, rho / root) / 2]
+        # For x > 0 > y, the formula's −1/2 turns Φ(x)/2 into a small tail.
+        half = -mp.ncdf(-x) / 2 if x > 0 > y else mp.ncdf(x) / 2
+        return [half, -_owens_t(mp, x, (y - rho * x) / (x * root))]
+
+    extra = 20
+    while True:
+        with mp.extraprec(extra):
+            parts = terms(h, k) + terms(k, h)
+            total = mp.fsum(parts)
+        if total > 0 and max(map(mp.mag, parts)) - mp.mag(total) < extra - 10:
+            return total
+        extra *= 3
+
+
+class bivariate_normal(Public):
+    """P(X < h, Y < k) for standard normal X and Y with correlation ρ: arguments (h, k, ρ)."""
+
+    nargs = 3
+    is_positive = True
+    row = Row(
+        latex=written(
+            "BivariateNormalCdf",
+            "Φ_{2}",
+            "$Φ_{2}(h, k; ρ)$ is the standard bivariate normal distribution function",
+            semicolons=(2,),
+        ),
+        sympy=lambda sp, *arguments: bivariate_normal(*arguments),
+        mpmath=_bivariate_normal,
+    )
+
+    def _log_slope(self, x: Expr, y: Expr) -> Expr:
+        rho = self.args[2]
+        given = NormalMass(-oo, (y - rho * x) / sqrt(1 - rho**2))
+        return given.log_density(x) + LogMass(given)
+
+    def log_definition(self, u: Symbol) -> Expr:
+        h, k, rho = self.args
+        return LogIntegral(self._log_slope(u, k), u, -oo, h, (0, rho * k, k / rho))
+
+    def derivatives(self) -> dict[int, Expr]:
+        h, k, _ = self.args
+        return {0: exp(self._log_slope(h, k)), 1: exp(self._log_slope(k, h))}

@@ -1,0 +1,248 @@
+"""A whole formula with the rules applied to each of its integrals, and a claim to test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from itertools import combinations, product
+
+from sympy import Add, And, Expr, Max, Ne, Piecewise, S, exp, expand, log, oo, pi
+from sympy.core.relational import Relational
+
+from symcep.symbolic.algebra import factored, symbols_of, zeros
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.integrals import recognise, substitutions
+from symcep.symbolic.integration.polish import polished
+from symcep.symbolic.integration.textbook.complete import by_singularities, incomplete_gamma
+from symcep.symbolic.integration.textbook.partial import by_parts, skew_normal, times_polynomial
+from symcep.symbolic.integration.textbook.sums import hypergeometric, vandermonde
+from symcep.symbolic.integration.textbook.values import Formula, Summands, Value
+from symcep.symbolic.logform import collected, expanded, log_gamma, log_of, separate, split
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogIntegral
+from symcep.symbolic.nodes.table import Hyp1F1, pcfd
+from symcep.symbolic.record import Identity, LawFormulas, Variable
+
+
+@dataclass(frozen=True)
+class ClosedForm:
+    """A logarithm with named functions in place of integrals and series.
+
+    Attributes:
+        formulas: The rules that were used.
+        conditions: What is positive, since those integrals converge.
+        identity: That it equals the original, with nothing subtracted on either side. None if
+            there is no such way to put it.
+    """
+
+    logarithm: Expr
+    formulas: tuple[Formula, ...]
+    conditions: tuple[Expr, ...]
+    identity: Identity | None
+
+
+@lru_cache(maxsize=256)
+def closed_form(logarithm: Expr, design: Facts, *free: Variable) -> ClosedForm | None:
+    """None if no rule applies. The statistic is the first of the variables that it holds."""
+    if not logarithm.has(Bound):
+        return None
+    work = _Closing(tuple(v.symbol for v in free[:1]))
+    closed, left, right = work.cases(logarithm, design.with_variables(*free))
+    if not work.values:
+        return None
+    return ClosedForm(
+        closed,
+        tuple(dict.fromkeys(formula for value in work.values for formula in value.formulas)),
+        tuple(dict.fromkeys(condition for value in work.values for condition in value.conditions)),
+        None if work.subtracts else Identity(left, right, free),
+    )
+
+
+def closed_forms(
+    log_b01: Expr, laws: Iterable[LawFormulas], statistic: Variable, design: Facts
+) -> tuple[tuple[Expr, Expr], ...]:
+    """Each of these formulas that has a closed form, with that form."""
+    inner = replace(statistic, upper=statistic.upper - int(statistic.discrete))
+    wanted = [(log_b01, statistic)]
+    for law in laws:
+        wanted += [(law.log_density, statistic), (law.log_cdf, inner), (law.log_sf, inner)]
+    found = ((formula, closed_form(formula, design, over)) for formula, over in wanted)
+    return tuple((formula, closed.logarithm) for formula, closed in found if closed)
+
+
+def _value(weight: Expr, over: Variable, facts: Facts) -> Value | None:
+    """The integral or sum of exp(weight), which is known to converge."""
+    again = partial(_by_any_rule, over=over, facts=facts)
+    for prefix, f in substitutions(weight, over, facts):
+        if over.discrete:
+            return hypergeometric(f) or vandermonde(f)
+        found = (
+            None if prefix else skew_normal(f) or by_parts(f, again) or times_polynomial(f, again)
+        )
+        if found := found or incomplete_gamma(f) or by_singularities(f):
+            return found
+        if f.others:
+            return None
+    return None
+
+
+def _by_any_rule(weight: Expr, over: Variable, facts: Facts) -> Value | None:
+    constant, varying = separate(expanded(weight, facts.with_variables(over)), over.symbol)
+    if kernel := recognise(varying, over, facts, hopeful=True):
+        total = constant + kernel.log_total + kernel.log_share
+        return Value((), [(S.One, total)], kernel.conditions)
+    value = _value(varying, over, facts)
+    return value and replace(value, summands=[(c, constant + size) for c, size in value.summands])
+
+
+@dataclass
+class _Closing:
+    """One pass over a formula, which notes the rules that it uses.
+
+    Attributes:
+        subtracts: Whether a difference, which may cancel, stands inside the formula.
+    """
+
+    statistics: tuple[Expr, ...]
+    values: list[Value] = field(default_factory=list)
+    subtracts: bool = False
+
+    def cases(self, logarithm: Expr, facts: Facts) -> tuple[Expr, Expr, Expr]:
+        """The closed form, and the two sides of its identity."""
+        if isinstance(logarithm, Piecewise):
+            rows = []
+            for value, case in logarithm.args:
+                rows.append([(x, case) for x in self.cases(value, _given(case, facts))])
+                facts = _given(~case, facts)
+            closed, left, right = (Piecewise(*column) for column in zip(*rows, strict=True))
+            return closed, left, right
+        before = len(self.values)
+        summands = self.summands(logarithm, facts)
+        if len(self.values) == before:
+            return logarithm, S.Zero, S.Zero
+        summands = self._tidied(summands, facts)
+        left, right = (
+            [size + log(part) for c, size in summands if (part := _part(side * c, facts)) != 0]
+            for side in (-1, 1)
+        )
+        return _logarithm(summands), LogAddExp(logarithm, *left), LogAddExp(*right)
+
+    def summands(self, logarithm: Expr, facts: Facts) -> Summands:
+        """exp(logarithm), multiplied out over at most one of its factors."""
+        logs, rest = split(logarithm)
+        spread: Summands = [(S.One, S.Zero)]
+        for node, times in logs.items():
+            found = self._node(node, facts) if node.has(Bound) else None
+            if found is None:
+                rest += times * node
+            elif times == 1 and len(spread) == 1 < len(found):
+                spread = found
+            else:
+                found = self._tidied(found, facts)
+                self.subtracts |= not all(facts.is_nonnegative(c) for c, _ in found)
+                rest += times * _logarithm(found)
+        return [(c, size + rest) for c, size in spread]
+
+    def _node(self, node: Expr, facts: Facts) -> Summands | None:
+        before = len(self.values)
+        if isinstance(node, LogIntegral):
+            return self._integral(node, facts)
+        if not isinstance(node, LogAddExp | LogDiffExp):
+            return None
+        found = [
+            (-c if place and isinstance(node, LogDiffExp) else c, size)
+            for place, term in enumerate(node.args)
+            for c, size in self.summands(term, facts)
+        ]
+        return found if len(self.values) > before else None
+
+    def _integral(self, node: LogIntegral, facts: Facts) -> Summands | None:
+        over = Variable(node.variable, node.lower, node.upper, node.discrete)
+        if node.log_weight.has(Bound):
+            inner, inside = _Closing(self.statistics), facts.with_variables(over)
+            found = inner.summands(node.log_weight, inside)
+            # Inside an integral, only a single product is an improvement.
+            if not inner.values or inner.subtracts or len(found) > 1 or found[0][1].has(Piecewise):
+                return None
+            self.values += inner.values
+            constant, weight = separate(_logarithm(self._tidied(found, inside)), over.symbol)
+            return [(S.One, constant + node.func(weight, *node.args[1:]))]
+        value = _value(node.log_weight, over, facts)
+        if value is None or any(facts.sign(c) in (0, -1) for c in value.conditions):
+            return None
+        found = self._at_zeros(value, node, over, facts)
+        self.values += [value] * bool(found)
+        return found
+
+    def _at_zeros(
+        self, value: Value, node: LogIntegral, over: Variable, facts: Facts
+    ) -> Summands | None:
+        """A form such as |z|^ν·K_ν(|z|) needs its value at z = 0 as a case of its own."""
+        doubtful = (q for q in value.nonzero if not facts.is_positive(q))
+        places = {(x, root) for q in doubtful for x in symbols_of(q) for root in zeros(q, x)}
+        places = {(x, root) for x, root in places if not facts.is_positive((x - root) ** 2)}
+        if not places:
+            return value.summands
+        (x, root), *more = places
+        summands = self._tidied(value.summands, facts)
+        if more or x not in self.statistics:
+            return None
+        if not _logarithm(summands).xreplace({x: root}).has(S.NaN, S.ComplexInfinity):
+            return summands
+        weight = expanded(node.log_weight.xreplace({x: root}), facts.with_variables(over))
+        there = None if weight.has(S.NaN, S.ComplexInfinity) else _by_any_rule(weight, over, facts)
+        if there is None:
+            return None
+        self.subtracts |= len(summands) > 1
+        finite = And(*(c > 0 for c in there.conditions if not facts.is_positive(c)))
+        limit = _logarithm(self._tidied(there.summands, facts))
+        cases = ((_logarithm(summands), Ne(x, root)), (limit, finite), (oo, True))
+        return [(S.One, Piecewise(*cases))]
+
+    def _tidied(self, summands: Summands, facts: Facts) -> Summands:
+        """With each coefficient's positive factors in the logarithm, and like terms joined."""
+        joined: dict[Expr, Expr] = {}
+        for coefficient, size in summands:
+            c = facts.tidy(coefficient)
+            if c != 0:
+                sign = facts.essential(c)
+                whole = expanded(size + log_of(facts.tidy(c / sign), facts), facts)
+                whole = polished(whole, self.statistics, facts)
+                joined[whole] = joined.get(whole, S.Zero) + sign
+        return _with_mirror_images_joined(
+            [(c, size) for size, c in joined.items() if c != 0], facts
+        )
+
+
+def _with_mirror_images_joined(summands: Summands, facts: Facts) -> Summands:
+    """D(z) + D(−z) keeps only the even part of D, which is a ₁F₁ [DLMF 12.4.1, 12.7.12]."""
+    for (c, first), (other, second) in combinations(summands, 2):
+        for function, mirror in product(first.atoms(pcfd), second.atoms(pcfd)):
+            order, z = function.args
+            rest = collected(first - log(function))
+            alike = (c, order, rest) == (other, mirror.args[0], collected(second - log(mirror)))
+            if alike and factored(z + mirror.args[1]) == 0:
+                even = log(Hyp1F1(expand(-order / 2), S.Half, facts.tidy(z**2 / 2)))
+                scale = (order / 2 + 1) * log(2) + log(pi) / 2 - log_gamma((1 - order) / 2)
+                logs, smooth = split(collected(rest + scale + even))
+                total = Add(*(n * x for x, n in logs.items()), facts.tidy(smooth - z**2 / 4))
+                return [(c, total), *(s for s in summands if s[1] not in (first, second))]
+    return summands
+
+
+def _logarithm(summands: Summands) -> Expr:
+    """The logarithm of a positive sum, with what all its terms share taken outside."""
+    shared = Add(*set.intersection(*(set(Add.make_args(size)) for _, size in summands)))
+    return shared + log(Add(*(c * exp(size - shared) for c, size in summands)))
+
+
+def _part(c: Expr, facts: Facts) -> Expr:
+    """The positive part of a coefficient."""
+    return {1: c, -1: S.Zero}.get(facts.sign(c) or 0, Max(c, 0, evaluate=False))
+
+
+def _given(case: Expr, facts: Facts) -> Facts:
+    for relation in And.make_args(case):
+        if isinstance(relation, Relational) and relation.rel_op not in ("==", "!="):
+            facts = facts.assuming(relation.gts - relation.lts, strict="=" not in relation.rel_op)
+    return facts

@@ -1,0 +1,86 @@
+"""What a rule says of an integral, and the special functions at their simplest."""
+
+from dataclasses import dataclass
+
+from sympy import Add, Expr, S, expand, factorial, log, pi
+
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.logform import log_gamma, log_of
+from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1
+
+# Σ coefficient·exp(logarithm), as pairs. A coefficient may have either sign.
+Summands = list[tuple[Expr, Expr]]
+
+_HIGHEST_ELEMENTARY_ORDER = 4
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A rule's name, and the sentence that a document gives it."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Value:
+    """An integral or a sum in closed form.
+
+    Attributes:
+        formulas: The rules that gave it.
+        conditions: Quantities that are positive if and only if it converges.
+        nonzero: Positive quantities that may touch 0, where this form may have no value.
+    """
+
+    formulas: tuple[Formula, ...]
+    summands: Summands
+    conditions: tuple[Expr, ...] = ()
+    nonzero: tuple[Expr, ...] = ()
+
+    @classmethod
+    def of(
+        cls, formula: Formula, logarithm: Expr, *conditions: Expr, nonzero: tuple[Expr, ...] = ()
+    ) -> "Value":
+        """A value that is one product."""
+        return cls((formula,), [(S.One, logarithm)], conditions, nonzero)
+
+
+def combined(formula: Formula, summands: Summands, parts: list[tuple[Expr, Value]]) -> Value:
+    """The summands, plus a multiple of each of these values."""
+    return Value(
+        (formula, *(used for _, part in parts for used in part.formulas)),
+        summands + [(times * c, size) for times, part in parts for c, size in part.summands],
+        tuple(condition for _, part in parts for condition in part.conditions),
+        tuple(quantity for _, part in parts for quantity in part.nonzero),
+    )
+
+
+def log_beta(a: Expr, b: Expr) -> Expr:
+    return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
+
+
+def log_bessel_k(order: Expr, z: Expr, facts: Facts) -> Expr:
+    """K is even in its order, and elementary where that is half an odd number."""
+    order = expand(order)
+    order = -order if order.could_extract_minus_sign() else order
+    n = order - S.Half
+    if not n.is_Integer or n > _HIGHEST_ELEMENTARY_ORDER:
+        return log(BesselK(order, z))
+    terms = (
+        factorial(n + k) / (factorial(k) * factorial(n - k) * (2 * z) ** k) for k in range(n + 1)
+    )
+    return (log(pi) - log_of(2 * z, facts)) / 2 - z + log_of(Add(*terms), facts)
+
+
+def log_bessel_0f1(b: Expr, half: Expr, facts: Facts) -> Expr:
+    """log ₀F₁(; b; half²), for a positive `half`."""
+    function = BesselI(expand(b - 1), facts.tidy(2 * half))
+    return log_gamma(b) + (1 - b) * log_of(half, facts) + log(function)
+
+
+def log_kummer(a: Expr, b: Expr, z: Expr, facts: Facts) -> Expr:
+    """₁F₁(a; 2a; z) is a Bessel function."""
+    a, b, z, sign = expand(a), expand(b), facts.tidy(z), facts.sign(z)
+    if sign and expand(b - 2 * a) == 0 and facts.is_positive(sign * z):
+        return z / 2 + log_bessel_0f1(a + S.Half, sign * z / 4, facts)
+    return log(Hyp1F1(a, b, z))
