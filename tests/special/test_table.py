@@ -34,6 +34,9 @@ CALLS = [
     table.BesselI(R(-2, 3), R(7, 2)),
     table.pcfd(R(-7, 3), R(-3, 2)),
     table.owens_t(R(3, 2), R(-7, 3)),
+    table.bivariate_normal(R(3, 2), R(-1, 3), R(-3, 5)),
+    table.bivariate_normal(R(-3, 2), R(-1, 3), R(3, 5)),
+    table.bivariate_normal(R(1, 2), 0, R(3, 5)),
 ]
 
 
@@ -45,9 +48,8 @@ def number(formula):
             return formula.row.mpmath(mp, *values)
         return formula.in_terms_of(lambda *tail: sp.Float(named(formula, "mpmath", mp, tail)))
     if isinstance(formula, LogIntegral):
-        weight = sp.lambdify(
-            formula.variable, formula.log_weight, [{"LogGamma": mp.loggamma}, "mpmath"]
-        )
+        own = {"LogGamma": mp.loggamma, "LogMass": mp.log, "NormalMass": lambda _, x: mp.ncdf(x)}
+        weight = sp.lambdify(formula.variable, formula.log_weight, [own, "mpmath"])
         total = mp.nsum if formula.discrete else mp.quad
         ends = [number(formula.lower), number(formula.upper)]
         return mp.log(total(lambda x: mp.exp(weight(x)), ends))
@@ -85,7 +87,8 @@ def test_the_names_agree_with_the_definition(call):
 def test_the_derivatives_are_slopes(call):
     x, step = sp.Symbol("x", real=True), R(1, 10**4)
     places = [i for i, argument in enumerate(call.args) if argument.is_finite and argument]
-    for place in places if isinstance(call, table.owens_t) else places[-1:]:
+    both = isinstance(call, table.owens_t | table.bivariate_normal)
+    for place in (0, 1) if both else places[-1:]:
         moving = call.func(*(a + x * int(i == place) for i, a in enumerate(call.args)))
         rise = number(moving.subs(x, step)) - number(moving.subs(x, -step))
         slope = moving.diff(x).subs(x, 0).replace(sp.polygamma, lambda k, y: mp.psi(k, float(y)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import permutations
 
 from sympy import (
     Add,
@@ -19,7 +20,7 @@ from sympy import (
     oo,
 )
 
-from symcep.symbolic.algebra import coefficients, holds
+from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.kernels import RULES, FactoredIntegrand, KernelIntegral
 from symcep.symbolic.integration.series import series
@@ -66,7 +67,7 @@ def substitutions(
     changes = _changes(expand_power_base(weight), over, facts.with_variables(over))
     for prefix, inverse, changed in changes:
         now = facts.with_variables(changed)
-        slope = inverse.diff(changed.symbol)
+        slope = factored(inverse.diff(changed.symbol))
         size = log_of((now.sign(slope) or 1) * slope, now)
         moved = expand_power_base(weight.xreplace({over.symbol: inverse}))
         yield prefix, integrand(expanded(moved + size, now), changed)
@@ -146,6 +147,18 @@ def _changes(weight: Expr, over: Variable, facts: Facts) -> Iterator[tuple[str, 
             low, high = [limits.get(end, end**power) for end in ends][::growth]
             prefix = "inverse " if power == -1 else "generalised "
             yield prefix, root + side * positive ** (1 / power), Variable(positive, low, high)
+    # With powers that add up to −2, a fractional linear map leaves two of three linear factors.
+    lines = f.lines() if len(f.powers) == 3 and not (f.others or holds(f.exponent, x)) else None
+    if lines and expand(Add(*f.powers.values())) == -2:
+        for near, far in permutations(lines, 2):
+            between = near.direction != far.direction and facts.sign(far.root - near.root)
+            if between and near.root in (over.lower, over.upper):
+                odds = (
+                    oo if end == far.root else facts.tidy((end - near.root) / (far.root - end))
+                    for end in (over.lower, over.upper)[:: near.direction]
+                )
+                inverse = (near.root + far.root * positive) / (1 + positive)
+                yield "generalised ", inverse, Variable(positive, *odds)
     if inner_logs and facts.sign(x * (1 - x)) == 1:
         low, high = (
             {S.Zero: -oo, S.One: oo}.get(end) or log(end / (1 - end))

@@ -19,9 +19,10 @@ from symcep.symbolic.integration.textbook.values import (
     log_bessel_k,
     log_beta,
     log_kummer,
+    log_tricomi,
 )
 from symcep.symbolic.logform import expanded, log_gamma, log_of, separate
-from symcep.symbolic.nodes.table import Hyp2F1, UpperGamma, hyperu, pcfd
+from symcep.symbolic.nodes.table import Hyp2F1, UpperGamma, pcfd
 from symcep.symbolic.record import Variable
 
 _U = Symbol("~u", positive=True)
@@ -84,6 +85,8 @@ class HalfLine:
     def of(cls, f: FactoredIntegrand) -> HalfLine | None:
         if f.others or (f.lower.is_infinite and f.upper.is_infinite):
             return None
+        if not f.exponent.is_rational_function(f.x):
+            f = replace(f, exponent=expand(f.exponent, log=False))
         if not all(part.is_rational_function(f.x) for part in (f.exponent, *f.powers)):
             return None
         facts = f.facts.with_variables(Variable(_U, S.Zero, oo))
@@ -155,6 +158,11 @@ def _awkwardness(h: HalfLine) -> tuple[bool, int]:
 
 def _gauss(h: HalfLine) -> Value:
     a, b, c, z = _gauss_arguments(h)
+    if h.facts.sign(z) == 1:
+        top, bottom = h.facts.tidy(z / (1 - z)).as_numer_denom()
+        z = top / (top + bottom)
+    else:
+        z = min(z, 1 - h.facts.tidy(1 - z), key=count_ops)
     total = h.height + h.exponent + log_beta(b, c - b) + log(Hyp2F1(a, b, c, z))
     return Value.of(_EULER, total, b, c - b)
 
@@ -173,9 +181,9 @@ def _tricomi(h: HalfLine) -> Value | None:
     line = coefficients(h.exponent, _U, 1)
     if line is None or h.facts.sign(z := h.facts.tidy(-line[1])) != 1:
         return None
-    a = expand(h.shape)
-    function = hyperu(a, expand(a + 1 + h.lines[0][2]), z)
-    total = h.height + h.facts.tidy(line[0]) + log_gamma(a) + log(function)
+    a = h.shape
+    function = log_tricomi(a, a + 1 + h.lines[0][2], z, h.facts)
+    total = h.height + h.facts.tidy(line[0]) + log_gamma(a) + function
     return Value.of(_TRICOMI, total, a, nonzero=(z,))
 
 
@@ -187,8 +195,9 @@ def _bessel(h: HalfLine) -> Value | None:
     near, level, far = map(facts.tidy, found)
     if facts.sign(near) != 1 or facts.sign(far) != 1:
         return None
-    function = log_bessel_k(h.shape, 2 * product_root(near * far, facts), facts)
-    scale = h.shape / 2 * (log_of(near, facts) - log_of(far, facts))
+    inner, outer = product_root(near, facts), product_root(far, facts)
+    function = log_bessel_k(h.shape, 2 * inner * outer, facts)
+    scale = h.shape * (log_of(inner, facts) - log_of(outer, facts))
     return Value.of(_BESSEL, h.height - level + log(2) + scale + function, nonzero=(near, far))
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import combinations, product
 
-from sympy import Add, And, Expr, Max, Ne, Piecewise, S, exp, expand, log, oo, pi
+from sympy import Add, And, Expr, Max, Ne, Piecewise, S, exp, expand, log, oo
 from sympy.core.relational import Relational
 
 from symcep.symbolic.algebra import factored, symbols_of, zeros
+from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.integrals import recognise, substitutions
 from symcep.symbolic.integration.polish import polished
@@ -19,7 +20,7 @@ from symcep.symbolic.integration.textbook.partial import by_parts, skew_normal, 
 from symcep.symbolic.integration.textbook.sums import hypergeometric, vandermonde
 from symcep.symbolic.integration.textbook.values import Formula, Summands, Value
 from symcep.symbolic.logform import collected, expanded, log_gamma, log_of, separate, split
-from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogIntegral
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogIntegral, Special
 from symcep.symbolic.nodes.table import Hyp1F1, pcfd
 from symcep.symbolic.record import Identity, LawFormulas, Variable
 
@@ -72,6 +73,8 @@ def closed_forms(
 
 def _value(weight: Expr, over: Variable, facts: Facts) -> Value | None:
     """The integral or sum of exp(weight), which is known to converge."""
+    sums = (node for node in split(weight)[0] if isinstance(node, LogAddExp | LogDiffExp))
+    weight = weight.xreplace({node: readable(node) for node in sums if not node.has(Special)})
     again = partial(_by_any_rule, over=over, facts=facts)
     for prefix, f in substitutions(weight, over, facts):
         if over.discrete:
@@ -223,7 +226,7 @@ def _with_mirror_images_joined(summands: Summands, facts: Facts) -> Summands:
             alike = (c, order, rest) == (other, mirror.args[0], collected(second - log(mirror)))
             if alike and factored(z + mirror.args[1]) == 0:
                 even = log(Hyp1F1(expand(-order / 2), S.Half, facts.tidy(z**2 / 2)))
-                scale = (order / 2 + 1) * log(2) + log(pi) / 2 - log_gamma((1 - order) / 2)
+                scale = log_gamma(-order / 2) - log_gamma(-order) - order / 2 * log(2)
                 logs, smooth = split(collected(rest + scale + even))
                 total = Add(*(n * x for x, n in logs.items()), facts.tidy(smooth - z**2 / 4))
                 return [(c, total), *(s for s in summands if s[1] not in (first, second))]

@@ -95,11 +95,12 @@ def by_parts(f: FactoredIntegrand, integrate: Integrate) -> Value | None:
     parts = []
     for side, limit in ((-1, mass.lower), (1, mass.upper)):
         if holds(limit, x):
-            way = facts.sign(speed := factored(limit.diff(x)))
+            times, speed = factored(limit.diff(x)).as_independent(x, as_Add=False)
+            way = facts.sign(speed)
             part = way and integrate(size + mass.log_density(limit) + f.log(way * speed))
             if not (way and part):
                 return None
-            parts.append((S(-sign * side * way), part))
+            parts.append((-sign * side * way * times, part))
     return combined(_PARTS, summands, parts)
 
 

@@ -6,7 +6,7 @@ from sympy import Add, Expr, S, expand, factorial, log, pi
 
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import log_gamma, log_of
-from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1
+from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1, UpperGamma, hyperu
 
 # Σ coefficient·exp(logarithm), as pairs. A coefficient may have either sign.
 Summands = list[tuple[Expr, Expr]]
@@ -84,3 +84,11 @@ def log_kummer(a: Expr, b: Expr, z: Expr, facts: Facts) -> Expr:
     if sign and expand(b - 2 * a) == 0 and facts.is_positive(sign * z):
         return z / 2 + log_bessel_0f1(a + S.Half, sign * z / 4, facts)
     return log(Hyp1F1(a, b, z))
+
+
+def log_tricomi(a: Expr, b: Expr, z: Expr, facts: Facts) -> Expr:
+    """U(1, b, z) and U(a, a, z) are incomplete gamma functions [DLMF 8.5.3]."""
+    a, b = expand(a), expand(b)
+    if a == 1:
+        return z + (1 - b) * log_of(z, facts) + log(UpperGamma(b - 1, z))
+    return z + log(UpperGamma(1 - a, z)) if a == b else log(hyperu(a, b, z))
