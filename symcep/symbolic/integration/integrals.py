@@ -29,8 +29,6 @@ from symcep.symbolic.record import Variable
 
 Rule = Callable[[FactoredIntegrand], KernelIntegral | None]
 
-HIGHEST_DEGREE = 12
-
 
 @lru_cache(maxsize=2048)
 def recognise(
@@ -101,7 +99,7 @@ def _times_polynomial(
 ) -> KernelIntegral | None:
     """The kernel's integral times the polynomial's mean under its law."""
     top = int(degree(polynomial, f.x))
-    if kernel.moment is None or kernel.log_share != 0 or top > HIGHEST_DEGREE:
+    if kernel.moment is None or kernel.log_share != 0:
         return None
     # About the mean, a square gives (mean − root)² + variance, in which nothing cancels.
     shift = f.facts.tidy(kernel.moment(1))

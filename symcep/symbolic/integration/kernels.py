@@ -16,6 +16,18 @@ from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import log_gamma, log_mass, log_of, split
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogDiffExp, LogMass, NormalMass, StudentMass
 
+_HIGHEST_DEGREE = 12
+
+
+def _degree_bound(polynomial: Expr, x: Symbol) -> int:
+    """Unlike SymPy's `degree`, this multiplies nothing out."""
+    if polynomial.is_Atom or not holds(polynomial, x):
+        return int(polynomial == x)
+    if polynomial.is_Pow:
+        return int(polynomial.exp) * _degree_bound(polynomial.base, x)
+    degrees = [_degree_bound(part, x) for part in polynomial.args]
+    return max(degrees) if polynomial.is_Add else sum(degrees)
+
 
 @dataclass(frozen=True)
 class FactoredIntegrand:
@@ -56,9 +68,11 @@ class FactoredIntegrand:
         return Add(self.exponent, *powers, *(times * node for node, times in self.others.items()))
 
     def without_polynomial(self) -> tuple[Expr, FactoredIntegrand]:
-        """The product of the factors that are polynomials in x, and the rest."""
+        """The product of the polynomial factors, unless its degree is high, and the rest."""
         powers = self.powers.items()
         whole = {b: p for b, p in powers if b.is_polynomial(self.x) and p.is_Integer and p > 0}
+        if sum(p * _degree_bound(b, self.x) for b, p in whole.items()) > _HIGHEST_DEGREE:
+            return S.One, self
         rest = {base: power for base, power in powers if base not in whole}
         return Mul(*(base**power for base, power in whole.items())), replace(self, powers=rest)
 

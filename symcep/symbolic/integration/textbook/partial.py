@@ -6,7 +6,6 @@ from dataclasses import replace
 from sympy import Expr, S, Symbol, degree, div, log, oo
 
 from symcep.symbolic.algebra import coefficients, factored, holds
-from symcep.symbolic.integration.integrals import HIGHEST_DEGREE
 from symcep.symbolic.integration.kernels import FactoredIntegrand, normal, product_root
 from symcep.symbolic.integration.textbook.values import Formula, Summands, Value, combined
 from symcep.symbolic.logform import log_mass
@@ -107,7 +106,7 @@ def by_parts(f: FactoredIntegrand, integrate: Integrate) -> Value | None:
 def times_polynomial(f: FactoredIntegrand, integrate: Integrate) -> Value | None:
     """Expand the polynomial in powers of one of the kernel's own factors."""
     polynomial, rest = f.without_polynomial()
-    if f.others or not 0 < degree(polynomial, f.x) <= HIGHEST_DEGREE:
+    if f.others or polynomial == 1:
         return None
     if not rest.powers:
         return _normal_moments(polynomial, rest)
