@@ -1,7 +1,7 @@
 """From a record to the source of its NumPy module."""
 
+import ast
 import keyword
-import linecache
 from collections.abc import Sequence
 from functools import lru_cache
 from types import ModuleType
@@ -10,9 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sympy import Add, Basic, Expr, Mul, S, Symbol, sstr
 from sympy.core.relational import Relational
 
-from symcep.emit.numpy import kernel_source
+from symcep import runtime
+from symcep.emit.documents.typesetter import named_parts
+from symcep.emit.numpy import by_name, glossary, kernel_source
+from symcep.emit.numpy.code import Names, identifier
 from symcep.emit.numpy.stable import slope_of
-from symcep.emit.source import literal, prose, wrapped_literal
+from symcep.emit.source import compacted, formula_lines, literal, prose, wrapped_literal
 from symcep.emit.standalone import inlined
 from symcep.files import BANNER
 from symcep.symbolic.display import exponential, readable
@@ -20,14 +23,11 @@ from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import LawFormulas, ScalarRecord
 
 # The version of the runtime's interface that the template is written for.
-INTERFACE = 2
+INTERFACE = 3
 
-_OWN_IMPORTS = """\
-from typing import Required, TypedDict, Unpack
-from numpy.typing import ArrayLike
-"""
 _LONGEST_INLINE = 56
 _LONGEST_SHOWN = 900
+_LONGEST_ARGUMENT = 28
 _TAKEN = {"design", "effect", "prior_odds10", "loss_ratio", "float", "l", "I", "O"}
 
 _ENVIRONMENT = Environment(
@@ -38,33 +38,25 @@ _ENVIRONMENT = Environment(
     keep_trailing_newline=True,
 )
 _ENVIRONMENT.globals["banner"] = BANNER
-_ENVIRONMENT.filters.update(literal=literal, wrapped=wrapped_literal, prose=prose)
+_ENVIRONMENT.filters.update(
+    literal=literal, wrapped=wrapped_literal, prose=prose, broken=formula_lines
+)
 _ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
 
 
 def render_module(record: ScalarRecord, *, standalone: bool = False) -> str:
     """Return the module's source. A standalone module holds its own copy of the runtime."""
-    names = ["Arithmetic", "BayesFactor", "CompiledModel", "Critical", "Info", "Kernel", "Law"]
-    names += ["Real", "Region", "Result", "Staged"]
-    effect_conditions = record.effect.conditions if record.effect else ()
-    optional = {
-        "Condition": record.conditions or effect_conditions,
-        "Effect": record.effect,
-        "Parameter": record.parameters,
-        "Reduction": record.reduction,
-    }
-    names = sorted([*names, *(name for name, used in optional.items() if used)])
-    required = any(parameter.default is None for parameter in record.parameters)
-    imports = _OWN_IMPORTS if required else _OWN_IMPORTS.replace("Required, ", "")
-    definitions, kernels = _definitions(record)
+    body = _body(record)
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    names = sorted(name for name in used.intersection(runtime.__all__) if name[0].isupper())
+    typing = ", ".join(sorted(used & {"Required", "TypedDict", "Unpack"}))
+    imports = [f"from typing import {typing}", "from numpy.typing import ArrayLike"]
     return _ENVIRONMENT.get_template("module.py.jinja").render(
         record=record,
-        printer=_Printer(record),
-        imports=imports.splitlines(),
+        imports=imports,
         runtime_names=names,
-        runtime=inlined(names, imports) if standalone else None,
-        definitions=definitions,
-        kernels=kernels,
+        runtime=inlined(names, "\n".join(imports)) if standalone else None,
+        body=body,
         interface=INTERFACE,
     )
 
@@ -72,21 +64,19 @@ def render_module(record: ScalarRecord, *, standalone: bool = False) -> str:
 @lru_cache(maxsize=16)
 def load_module(record: ScalarRecord) -> ModuleType:
     """Return the module that `render_module` writes, without writing it."""
-    source, filename = render_module(record), f"<symcep module {record.name}>"
-    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    module = ModuleType(record.name)
-    module.__dict__["__source__"] = source
-    exec(compile(source, filename, "exec"), vars(module))
-    return module
+    return runtime.module_from_source(record.name, render_module(record))
 
 
 @lru_cache(maxsize=16)
-def _definitions(record: ScalarRecord) -> tuple[str, tuple[str, ...]]:
-    """The source of the model's description, and that of the kernels which it names."""
+def _body(record: ScalarRecord) -> str:
+    """All that follows the imports: the public functions, the formulas and how they fit."""
     printer = _Printer(record)
-    template = _ENVIRONMENT.get_template("model.py.jinja")
-    text = template.render(record=record, printer=printer, interface=INTERFACE)
-    return text.rstrip(), tuple(printer.sources)
+    context = {"record": record, "printer": printer, "interface": INTERFACE}
+    model = compacted(_ENVIRONMENT.get_template("model.py.jinja").render(context))
+    formulas = "\n\n\n".join(printer.sources)
+    return _ENVIRONMENT.get_template("functions.py.jinja").render(
+        context, formulas=formulas, glossary=glossary(formulas), model=model.rstrip()
+    )
 
 
 class _Printer:
@@ -97,6 +87,8 @@ class _Printer:
         self._record = record
         self._helpers: dict[str, str] = {}
         self._kernels: dict[tuple[Basic, tuple[Symbol, ...]], str] = {}
+        self._roles = Names()
+        self._abbreviations = {part: name for name, part in named_parts(record).items()}
         self._keys = {parameter.symbol: parameter.keyword for parameter in record.parameters}
         self.design = tuple(self._keys)
         self.keywords = tuple(self._keys.values())
@@ -110,7 +102,7 @@ class _Printer:
     def argument(self) -> str:
         """The statistic's name in signatures."""
         name = str(self._record.statistic.symbol.name)
-        plain = name.isascii() and name.isidentifier() and name[0] != "_" and len(name) <= 12
+        plain = name == identifier(name) and len(name) <= _LONGEST_ARGUMENT
         return name if plain and not keyword.iskeyword(name) and name not in _TAKEN else "t"
 
     def key(self, symbol: Symbol) -> str | None:
@@ -149,10 +141,22 @@ class _Printer:
             return f"{self.text(formula.lhs)} {formula.rel_op} {self.text(formula.rhs)}"
         return str(sstr(readable(formula).xreplace(named)))
 
-    def shown(self, formula: Expr, *, exponentiate: bool = False) -> str:
-        """`text` for a docstring, where a formula that fills a page would help nobody."""
-        text = self.text(exponential(formula) if exponentiate else formula)
-        return text if len(text) <= _LONGEST_SHOWN else "(too long for here: see `symcep show`)"
+    def shown(self, left: str, logarithm: Expr) -> list[str]:
+        """An equation for a docstring, and after it the definition of each name that it uses."""
+        formula = exponential(logarithm)
+        definitions: dict[Symbol, Expr] = {}
+        for part, name in self._abbreviations.items():
+            part = by_name(part, formula.atoms(Symbol))
+            letter = Symbol(name, positive=part.is_positive)
+            # `subs` also finds a product among other factors.
+            shorter = (
+                formula.subs(part, letter) if part.is_Mul else formula.xreplace({part: letter})
+            )
+            if shorter != formula:
+                formula, definitions[letter] = shorter, part
+        if len(text := self.text(formula)) > _LONGEST_SHOWN:
+            return [f"{left} is too long for here: see `symcep show`."]
+        return [f"{left} = {text}", *(f"{x} = {self.text(y)}" for x, y in definitions.items())]
 
     def kernel(
         self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool = True
@@ -162,7 +166,14 @@ class _Printer:
         if entry not in self._kernels:
             self._kernels[entry] = name
             self.sources.append(
-                kernel_source(name, formula, arguments, logarithm=logarithm, shared=self._helpers)
+                kernel_source(
+                    name,
+                    formula,
+                    arguments,
+                    logarithm=logarithm,
+                    shared=self._helpers,
+                    abbreviations=self._abbreviations,
+                )
             )
         return self._kernels[entry]
 
@@ -184,8 +195,8 @@ class _Printer:
         if inline is not None and len(inline) <= _LONGEST_INLINE:
             return f"lambda design: {inline}"
         arguments = tuple(self._keys)[: len(self.design) if known is None else known]
-        count = sum(name.startswith(f"_{role}_") for name in self._kernels.values())
-        name = self.kernel(f"_{role}_{count + 1}", formula, arguments, logarithm=False)
+        name = self._kernels.get((formula, arguments)) or f"_{self._roles.role(role)}"
+        name = self.kernel(name, formula, arguments, logarithm=False)
         return f"lambda design: {name}(*design.values())"
 
     def _inline(self, formula: Basic) -> str | None:

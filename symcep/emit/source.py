@@ -1,9 +1,15 @@
 """Users' text as Python source, laid out as the formatter would."""
 
+import re
 import textwrap
 import unicodedata
 
 LINE_LENGTH = 100
+
+_OPERATOR = re.compile(r" [-+=] |(?<=,) |(?<!\*)\*(?!\*)|/")
+_SET_OUT = re.compile(
+    r"^(?P<start>( +).*[(\[{])\n(?P<items>(?:\2    \S.*,\n)+)\2(?P<end>[)\]}],)$", re.MULTILINE
+)
 
 
 def _escaped(character: str) -> str:
@@ -41,3 +47,31 @@ def prose(text: str, indent: int, width: int = LINE_LENGTH) -> str:
     if any(len(line) > LINE_LENGTH - indent for line in escaped):
         return prose(text, indent, indent + (width - indent) * 2 // 3)
     return ("\n" + " " * indent).join(escaped)
+
+
+def formula_lines(text: str, indent: int) -> str:
+    """A formula for the inside of a docstring, broken before its loosest operators."""
+    lines, rest, depth = [], "".join(map(_escaped, text)).replace('"', '\\"'), 0
+    while len(rest) > (room := LINE_LENGTH - indent - 4 * bool(lines)):
+        breaks = []
+        for found in _OPERATOR.finditer(rest[: room + 2], room // 3):
+            before = rest[: found.start()]
+            nesting = depth + before.count("(") - before.count(")")
+            if found.start() <= room:
+                breaks.append((nesting, found[0] in "*/", -found.start()))
+        nesting, _, place = min(breaks, default=(depth, False, -len(rest)))
+        lines.append(rest[:-place])
+        rest, depth = rest[-place:].lstrip(), nesting
+    return ("\n" + " " * (indent + 4)).join([*lines, *filter(None, [rest])])
+
+
+def compacted(source: str) -> str:
+    """The source with each bracket that was set out an item to a line on one line, if it fits."""
+
+    def joined(found: re.Match[str]) -> str:
+        items = " ".join(line.strip() for line in found["items"].splitlines()).removesuffix(",")
+        line = found["start"] + items + found["end"]
+        return line if len(line) <= LINE_LENGTH else found[0]
+
+    shorter = _SET_OUT.sub(joined, source)
+    return source if shorter == source else compacted(shorter)

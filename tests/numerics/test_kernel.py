@@ -8,6 +8,7 @@ import pytest
 from scipy import special
 from sympy import Piecewise, Rational, S, Symbol, log, oo, pi, sqrt, symbols
 
+from symcep.emit.numpy.stable import slope_of
 from symcep.symbolic.nodes import LogAddExp, LogGamma, LogIntegral, LogSum
 from tests.numerics.support import assert_logs_close, compiled, mp
 
@@ -107,7 +108,7 @@ def test_a_fit_does_not_smooth_over_a_kink_or_a_jump():
 
 
 def test_a_slope_keeps_its_relative_precision_far_out():
-    slope = compiled((log(1 + x) - log(1 + n + x)).diff(x), x, n, logarithm=False)
+    slope = compiled(slope_of(log(1 + x) - log(1 + n + x), x), x, n, logarithm=False)
     points = np.array([0.5, 1e4, 1e11, 1e30, 1e100])
     np.testing.assert_allclose(slope(points, 0.03), 0.03 / (1 + points) / (1.03 + points), 1e-12)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sympy import Abs, Rational, Symbol, cos, exp, log, oo, pi, sin, sqrt, symbols
 
+from symcep.emit.numpy.stable import slope_of
 from symcep.runtime import AccuracyError
 from symcep.symbolic.nodes import (
     GammaMass,
@@ -162,14 +163,14 @@ def test_a_cdf_far_beyond_its_mass_and_far_into_its_tail():
 
 def test_slopes_are_averages():
     integral = LogIntegral(t * y - n * y**2 / 2 - Abs(t) / 1000, y, -oo, oo, (t / n,))
-    kernel = compiled(integral.diff(t), t, n, logarithm=False)
+    kernel = compiled(slope_of(integral, t), t, n, logarithm=False)
     points = [(v, size) for v in (-30, 0.1, 2) for size in (0.01, 1, 1e4)]
     check(kernel, points, lambda v, size: v / size - mp.sign(v) / 1000)
 
 
 def test_a_slope_that_is_a_small_difference_of_large_scores():
     integral = LogIntegral(n * log(1 + n * a) - n * log(x + n * a) - x, x, 0, oo, (1,))
-    slope = compiled(integral.diff(a), a, n, logarithm=False)
+    slope = compiled(slope_of(integral, a), a, n, logarithm=False)
     # The integral tends to 1/a − log(1 + 1/a) as n grows.
     assert slope(2.0, 1e15) == pytest.approx(-1 / 12, rel=1e-12)
 

@@ -1,29 +1,19 @@
 """The source of a `Kernel`: one function for its formula, and one for each integrand in it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Piecewise, Pow, S, Symbol, exp, sympify
+from sympy import Basic, Expr, Piecewise, Pow, S, Symbol, exp, expand_mul, sstr, sympify
 
-from symcep.emit.numpy.code import (
-    Binding,
-    Code,
-    Names,
-    call,
-    group,
-    operation,
-    reachable,
-    staged_function,
-)
+from symcep.emit.numpy.code import Code, Names, call, identifier, listed, reachable
+from symcep.emit.numpy.layout import staged_function
 from symcep.emit.numpy.printer import Printer
-from symcep.emit.numpy.stable import Applied, Offset, may_have_spikes, stable
-from symcep.emit.source import LINE_LENGTH
+from symcep.emit.numpy.stable import Applied, Offset, Substituted, has_narrow_features, stable
+from symcep.emit.source import LINE_LENGTH, prose
+from symcep.runtime import Work
 from symcep.symbolic.algebra import holds, symbols_of
-from symcep.symbolic.nodes import Average, Bound
-
-# Typical numbers of nodes in an integral and in a sum.
-_NODES = {False: 80, True: 300}
+from symcep.symbolic.nodes import Average, Bound, by_definition
 
 
 def kernel_source(
@@ -33,20 +23,28 @@ def kernel_source(
     *,
     logarithm: bool = True,
     shared: dict[str, str] | None = None,
+    abbreviations: Mapping[Expr, str] | None = None,
 ) -> str:
     """Source that defines `name` as a `Kernel` for the formula, and helpers called `name_…`.
 
-    It uses `Arithmetic`, `Kernel`, `Real` and `Staged` from the runtime.
+    Its other names are those that `symcep.runtime` exports.
 
     Args:
         name: It must start with an underscore, which no local name does.
         arguments: In the order of the call. The first is the one that varies most.
         logarithm: Whether the formula is a log. A relation is not, and gives 1 or 0.
-        shared: The same dictionary for all of a module's kernels, which then share their helpers.
+        shared: The same dictionary for all of a module's formulas, which then share their helpers.
+        abbreviations: Names for parts of the formula.
     """
-    writer = _Writer(name, {} if shared is None else shared)
-    writer.kernel(name, sympify(formula), arguments, logarithm)
+    writer = _Writer(name, {} if shared is None else shared, abbreviations or {})
+    writer.kernel(name, by_definition(sympify(formula), "runtime"), arguments, logarithm)
     return "\n\n\n".join(writer.definitions)
+
+
+def by_name(part: Expr, symbols: Iterable[Symbol]) -> Expr:
+    """The part in those of the symbols that have the names of its own, whatever they assume."""
+    named = {symbol.name: symbol for symbol in symbols}
+    return part.xreplace({s: named.get(s.name, s) for s in part.free_symbols})
 
 
 def _has_infinite_branch(formula: Basic) -> bool:
@@ -57,25 +55,30 @@ def _has_infinite_branch(formula: Basic) -> bool:
 
 
 class _Defined(NamedTuple):
-    """A definition's name, and the work that one of its values takes."""
+    """A definition's name, and the costliest thing that it does for each value."""
 
     name: str
-    work: float
+    work: Work
 
 
 class _Writer:
     """Collects the definitions, each after those that it uses."""
 
-    def __init__(self, prefix: str, shared: dict[str, str]) -> None:
+    def __init__(
+        self, prefix: str, shared: dict[str, str], abbreviations: Mapping[Expr, str]
+    ) -> None:
         self.definitions: list[str] = []
-        self._prefix, self._names, self._shared = prefix, Names(), shared
+        self._prefix, self._roles, self._shared = prefix, Names(), shared
         self._written: dict[tuple[str, Basic, tuple[Symbol, ...]], _Defined] = {}
         self._order: list[Symbol] = []
+        # What the variables of integration, and the parts that have names, are called.
+        self._variables: dict[Symbol, str] = {}
+        self._abbreviations = dict(abbreviations)
 
     def kernel(
         self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool
     ) -> _Defined:
-        """Define a kernel."""
+        """Define a compiled formula."""
         variable, *fixed = arguments or [Symbol("unused")]
         self._order += [symbol for symbol in arguments if symbol not in self._order]
         body = stable(formula, variable, logarithm=logarithm)
@@ -85,21 +88,17 @@ class _Writer:
                 return printer.logarithm(body)
             if isinstance(body, Expr):
                 return printer.quantity(body)
-            return call("xp.where", [printer.value(body), Code("1"), Code("0")], "truth")
+            return call("xp.where", [printer.value(body), Code("1"), Code("0")])
 
         function, work = self._function(f"{name}_formula", "", fixed, variable, result)
-        options = [function, f"work={round(work)}"]
-        if logarithm and _has_infinite_branch(formula):
-            options.append("infinite=True")
-        if name != self._prefix:
-            options.append("inner=True")
-        if not logarithm:
-            options.append("logarithm=False")
-        elif any(
-            node.discrete and holds(node.upper - node.lower, variable)
-            for node in formula.atoms(Bound)
-        ):
-            options.append("smooth=False")
+        sums = (node for node in formula.atoms(Bound) if node.discrete)
+        traits = {
+            "infinite=True": logarithm and _has_infinite_branch(formula),
+            "inner=True": name != self._prefix,
+            "logarithm=False": not logarithm,
+            "smooth=False": logarithm and any(holds(s.upper - s.lower, variable) for s in sums),
+        }
+        options = [function, f"work=Work.{work.name}", *filter(traits.get, traits)]
         line = f"{name} = Kernel({', '.join(options)})"
         if len(line) > LINE_LENGTH:
             line = "\n".join([f"{name} = Kernel(", *(f"    {option}," for option in options), ")"])
@@ -124,12 +123,15 @@ class _Writer:
         result: Callable[[Printer], Code],
     ) -> _Defined:
         names = Names()
-        local = {s: names.fresh(s.name) for s in fixed}
-        local[variable] = names.fresh("u" if variable.name.startswith("~u") else variable.name)
-        code = result(Printer(local, variable, self._outsider))
+        local = {s: names.symbol(self._variables.get(s, s.name)) for s in (*fixed, variable)}
+        parts = {by_name(part, local): name for part, name in self._abbreviations.items()}
+        # The stable forms may have multiplied a part out.
+        parts = {expand_mul(part): name for part, name in parts.items()} | parts
+        printer = Printer(local, variable, self._outsider, parts, variable in self._variables)
+        code = result(printer)
         parameters = [local[symbol] for symbol in fixed]
         source = staged_function(name, summary, parameters, local[variable], code, names)
-        work = sum(part.work for part in reachable(code) if part.varies)
+        work = max((part.work for part in reachable(code) if part.varies), default=Work.ELEMENTARY)
         return _Defined(self._define(name, source), work)
 
     def _helper(
@@ -138,7 +140,7 @@ class _Writer:
         """A helper, which is written when it is first asked for."""
         key = role, formula, tuple(fixed)
         if key not in self._written:
-            self._written[key] = write(f"{self._prefix}_{self._names.fresh(role)}")
+            self._written[key] = write(f"{self._prefix}_{self._roles.role(role)}")
         return self._written[key]
 
     def _in_order(self, *formulas: Expr, without: Symbol) -> list[Symbol]:
@@ -147,54 +149,91 @@ class _Writer:
         return known + [symbol for symbol in symbols if symbol not in known]
 
     def _outsider(self, printer: Printer, node: Expr, condition: Code | None) -> Code:
-        if isinstance(node, Bound):
+        if isinstance(node, Substituted):
             return self._integral(printer, node, condition)
         assert isinstance(node, Applied)
         formula, variable, point = node.args
         fixed = self._in_order(formula, without=variable)
+        role = f"given_{identifier(variable.name)}" if holds(formula, variable) else "constant"
         name, work = self._helper(
-            "inner" if holds(formula, variable) else "constant",
-            formula,
-            fixed,
-            lambda name: self.kernel(name, formula, [variable, *fixed], True),
+            role, formula, fixed, lambda name: self.kernel(name, formula, [variable, *fixed], True)
         )
         parts = [Code("xp"), *map(printer.value, (point, *fixed))]
         method = "exactly" if isinstance(node, Offset) else "inside"
-        # An inner formula that leaves out the outer variable is soon fitted.
-        shared = self._order[0] not in fixed
-        return call(f"{name}.{method}", parts, "log_inner", work / 10 if shared else work)
+        # An inner formula that leaves out the outer variable is soon interpolated.
+        if self._order[0] not in fixed:
+            work = min(work, Work.DISTRIBUTION_FUNCTIONS)
+        label = "inner_value" if holds(formula, variable) else "inner_constant"
+        return call(f"{name}.{method}", parts, label, max(work, Work.GAMMA_FUNCTIONS))
 
-    def _integral(self, printer: Printer, node: Bound, condition: Code | None) -> Code:
+    def _integral(self, printer: Printer, substituted: Substituted, condition: Code | None) -> Code:
+        node, old, _ = substituted.args
         u, average = node.variable, isinstance(node, Average)
         fixed = self._in_order(*node.args[:-4], without=u)
-        scale = "for u = 0, 1, 2, …" if node.discrete else "on the real line"
+        outer, change = self._abbreviations, self._change_of_variable(substituted, fixed)
+        self._abbreviations = self._in_new_variable(substituted)
+        noun = "summand" if node.discrete else "integrand"
 
         def weight(name: str) -> _Defined:
             def terms(inner: Printer) -> Code:
-                return group(inner.log_terms(node.log_weight), "terms")
+                return listed(inner.log_terms(node.log_weight, "log_constant"))
 
-            return self._function(name, f"The terms of a log weight {scale}.", fixed, u, terms)
+            summary = f"The terms of the log of the {'weight' if average else noun}."
+            return self._function(name, f"{summary}\n\n    {change}\n    ", fixed, u, terms)
 
         def value(name: str) -> _Defined:
-            summary = f"What is averaged {scale}."
+            summary = f"What is averaged over {identifier(old.name)}."
             return self._function(name, summary, fixed, u, lambda inner: inner.value(node.args[0]))
 
-        helpers = [self._helper("value", node.args[0], fixed, value)] if average else []
-        helpers.append(self._helper("weight", node.log_weight, fixed, weight))
-        parts = [Code(name) for name, _ in helpers]
-        parts.append(group([printer.value(symbol) for symbol in fixed], "arguments"))
-        marks = [mark for mark in node.landmarks if not mark.has(S.NaN, S.ComplexInfinity)]
-        parts.append(group([printer.value(mark) for mark in marks], "marks"))
-        slots, node_work = ["{}"] * len(parts), sum(work for _, work in helpers)
-        for keyword, code in (
-            ("count", printer.value(node.upper + 1) if node.discrete else None),
-            ("where", condition),
-            ("spiky", Code("True") if may_have_spikes(node) else None),
-            ("work", Code(str(round(node_work))) if node.log_weight.has(Bound) else None),
-        ):
-            if code is not None:
-                parts.append(code)
-                slots.append(f"{keyword}={{}}")
+        helpers = [self._helper("averaged", node.args[0], fixed, value)] if average else []
+        role = f"{'weight' if average else noun}_in_{identifier(old.name)}"
+        helpers.append(self._helper(role, node.log_weight, fixed, weight))
+        self._abbreviations = outer
+        marks = [x for x in dict.fromkeys(node.landmarks) if not x.has(S.NaN, S.ComplexInfinity)]
+        parts = [
+            *(Code(name) for name, _ in helpers),
+            listed([printer.value(symbol) for symbol in fixed]),
+            listed([printer.value(mark) for mark in marks]).named("breakpoints"),
+        ]
+        inner = max(work for _, work in helpers)
+        options = {
+            "count": printer.value(node.upper + 1) if node.discrete else None,
+            "where": condition,
+            "spiky": Code("True") if has_narrow_features(node) else None,
+            "work": Code(f"Work.{inner.name}") if node.log_weight.has(Bound) else None,
+        }
+        if inner >= Work.INTEGRAL:
+            work = Work.NESTED_INTEGRALS
+        elif inner == Work.DISTRIBUTION_FUNCTIONS:
+            work = Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
+        else:
+            work = Work.INTEGRAL
         function = "average" if average else "log_integral"
-        work = _NODES[node.discrete] * (2 + node_work)
-        return operation(f"xp.{function}({', '.join(slots)})", parts, Binding.ATOM, function, work)
+        given = {keyword: code for keyword, code in options.items() if code is not None}
+        return call(f"xp.{function}", parts, function, work, given)
+
+    def _change_of_variable(self, substituted: Substituted, fixed: Sequence[Symbol]) -> str:
+        """Name the new variable, and say how it gives the old one."""
+        node, old, point = substituted.args
+        u, x = node.variable, identifier(old.name)
+        taken = {*self._abbreviations.values(), x}
+        taken |= {self._variables.get(symbol, symbol.name) for symbol in (*fixed, *self._order)}
+        letters = (name for name in ("ijkl" if node.discrete else "uvws") if name not in taken)
+        new = x if point == u else f"log_{x}" if point == exp(u) else next(letters, "step")
+        self._variables[u] = new
+        names = {s: Symbol(identifier(self._variables.get(s, s.name))) for s in point.free_symbols}
+        formula = f"{x} = {sstr(point.xreplace(names))}"
+        if node.discrete:
+            return prose(f"{formula + ', and ' if point != u else ''}{new} runs from 0.", 4)
+        return prose(f"{formula}, and {new} runs over the real line. The Jacobian is included.", 4)
+
+    def _in_new_variable(self, substituted: Substituted) -> dict[Expr, str]:
+        """The parts that have names, among which the old variable now is."""
+        node, old, point = substituted.args
+        parts = {
+            by_name(part, [old]).xreplace({old: point}): name
+            for part, name in self._abbreviations.items()
+        }
+        if not node.discrete:
+            parts[exp(node.variable)] = f"exp_{self._variables[node.variable]}"
+        return parts | {point: identifier(old.name)}

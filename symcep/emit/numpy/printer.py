@@ -1,36 +1,41 @@
-"""A stable formula as a graph of Python operations, with what the variable leaves alone apart."""
+"""A stable formula as a graph of Python operations."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import TypeAlias
 
 import sympy
-from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol
+from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, default_sort_key
 
-from symcep.emit.numpy.code import Binding, Code, call, operation
+from symcep.emit.numpy.code import Binding, Code, call, operation, reachable
 from symcep.emit.numpy.stable import nodes as stable_nodes
+from symcep.runtime import Work
 from symcep.symbolic import nodes
 from symcep.symbolic.algebra import holds
+from symcep.symbolic.products import Large
 
-# Makes the call for an integral or an `Applied`, given the condition under which it is needed.
+# Makes the call for an integral or an inner formula, given the condition under which it is needed.
 Outsider: TypeAlias = Callable[["Printer", Expr, Code | None], Code]
+# Whether to negate it, and the code.
+_Signed: TypeAlias = tuple[bool, Code]
 
-_SAME_NAMES = "log sign floor sinh cosh tanh asinh acosh atanh sin cos tan asin acos atan"
-# The runtime's name for each function, and roughly its nanoseconds per value.
-_FUNCTIONS: dict[Basic, tuple[str, float]] = {
-    **{getattr(sympy, name): (name, 0.6) for name in _SAME_NAMES.split()},
-    sympy.atan2: ("atan2", 2),
-    sympy.Abs: ("abs", 0.2),
-    sympy.ceiling: ("ceil", 0.2),
-    nodes.LogGamma: ("log_gamma", 10),
-    stable_nodes.Log1p: ("log1p", 0.6),
-    stable_nodes.Expm1: ("expm1", 0.6),
-    stable_nodes.Deviance: ("deviance", 1),
-    stable_nodes.LogRatio: ("log_ratio", 2),
-    stable_nodes.LogRising: ("log_rising", 20),
-    stable_nodes.LogPoisson: ("log_poisson", 15),
-    stable_nodes.StirlingRemainder: ("stirling_remainder", 3),
+_SAME_NAMES = "log sign floor sinh cosh tanh asinh acosh atanh sin cos tan asin acos atan atan2"
+_ELEMENTARY = {
+    **{getattr(sympy, name): name for name in _SAME_NAMES.split()},
+    sympy.Abs: "abs",
+    sympy.ceiling: "ceil",
+    sympy.Not: "negate",
+    stable_nodes.Log1p: "log1p",
+    stable_nodes.Expm1: "expm1",
+    stable_nodes.Deviance: "deviance",
+    stable_nodes.LogRatio: "log_ratio",
+}
+_PARTS_OF_GAMMA_FUNCTIONS = {
+    stable_nodes.LogRising: "log_rising",
+    stable_nodes.LogPoisson: "log_poisson",
+    stable_nodes.StirlingRemainder: "stirling_remainder",
 }
 _OF_LOGS = {sympy.exp: "exp", nodes.LogAddExp: "log_add_exp", nodes.LogDiffExp: "log_diff_exp"}
 _FOLDED = {sympy.Max: "maximum", sympy.Min: "minimum", sympy.And: "both", sympy.Or: "either"}
@@ -41,12 +46,6 @@ _RECIPROCALS = {
     sympy.coth: sympy.tanh,
     sympy.sech: sympy.cosh,
     sympy.csch: sympy.sinh,
-}
-_LAWS = {
-    nodes.NormalMass: ("normal", 16),
-    nodes.StudentMass: ("student", 110),
-    nodes.GammaMass: ("gamma", 70),
-    nodes.BetaMass: ("beta", 150),
 }
 _CONSTANTS = {
     S.Pi: "xp.pi",
@@ -61,61 +60,68 @@ _EXACT_IN_A_DOUBLE = 2**53
 
 
 class Printer:
-    """Prints formulas in the given symbols, of which `variable` is the one that varies."""
+    """Prints formulas in the given symbols, of which `variable` is the one that varies.
 
-    def __init__(self, names: Mapping[Symbol, str], variable: Symbol, outsider: Outsider) -> None:
+    Args:
+        abbreviations: Names for parts of formulas, as in the document.
+        at_nodes: Whether the variable is one of integration, where a term that is 0 is harmless.
+    """
+
+    def __init__(
+        self,
+        names: Mapping[Symbol, str],
+        variable: Symbol,
+        outsider: Outsider,
+        abbreviations: Mapping[Expr, str],
+        at_nodes: bool = False,
+    ) -> None:
         self._names, self._variable, self._outsider = names, variable, outsider
+        self._abbreviations, self._at_nodes = abbreviations, at_nodes
         self._condition: Code | None = None
 
-    def log_terms(self, total: Expr) -> list[Code]:
-        """The terms of a log: first the sum of those that do not vary, then each of the others."""
+    def log_terms(self, total: Expr, label: str = "") -> list[Code]:
+        """The terms of a log: first the sum of those that do not vary, then each of the others.
+
+        Args:
+            label: What to call that sum.
+        """
         constant, varying = self._by_variable(total)
-        terms = [
-            self._log_term(moving) if times == 1 else self._signed(*self._product(times, moving))
-            for times, moving in varying
-        ]
+        terms = [self._log_term(moving, times) for times, moving in varying]
         if constant:
-            parts = [self._log_term(term) for term in constant]
-            terms.insert(0, _checked_sum("subtotal", parts, "constant"))
+            first = _checked_sum("subtotal", [self._log_term(term) for term in constant])
+            long = len(constant) > 1 or any(c.work > Work.ELEMENTARY for c in reachable(first))
+            terms.insert(0, first.named(label) if label and long else first)
         return terms or [Code("0")]
 
     def logarithm(self, total: Expr) -> Code:
         """A log, as a sum that watches for cancellation."""
-        return _checked_sum("total", self.log_terms(total), "log_value")
+        return _checked_sum("total", self.log_terms(total, "log_constant"))
 
     def _inner_logarithm(self, total: Expr) -> Code:
-        return _checked_sum("subtotal", self.log_terms(total), "log_value")
+        return _checked_sum("subtotal", self.log_terms(total))
+
+    def _log_term(self, term: Expr, times: Expr = S.One) -> Code:
+        if times == 1 and term.is_Piecewise:
+            return self._piecewise(term, self._inner_logarithm)
+        return _signed(*self._product([*Mul.make_args(times), *Mul.make_args(term)]))
 
     def quantity(self, formula: Expr) -> Code:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
         if formula.is_Piecewise:
             return self._piecewise(formula, self.quantity)
-        factors = formula.args if formula.is_Mul else ()
-        if sums := [factor for factor in factors if self._is_checked(factor)]:
-            others = Mul(*(factor for factor in factors if factor != sums[0]))
-            parts = [self.quantity(others), self.quantity(sums[0])]
-            return operation("{} * {}", parts, Binding.PRODUCT, "product")
-        if not self._is_checked(formula):
+        if formula.is_Mul:
+            return _signed(*self._product(formula.args, self.quantity, formula))
+        rounded = formula.is_Add and not all(t.as_coeff_Mul()[1].is_Atom for t in formula.args)
+        if not rounded or formula.is_nonnegative or not holds(formula, self._variable):
             return self.value(formula)
-        terms = [self.quantity(term) for term in sorted(formula.args, key=sympy.default_sort_key)]
+        terms = [self.quantity(term) for term in sorted(formula.args, key=default_sort_key)]
         # More digits would do nothing for an integral's relative error.
-        return call("xp.total" if formula.has(nodes.Bound) else "xp.relative_total", terms, "value")
-
-    def _is_checked(self, factor: Expr) -> bool:
-        """Whether rounded terms that vary may cancel in it."""
-        rounded = factor.is_Add and not all(t.as_coeff_Mul()[1].is_Atom for t in factor.args)
-        mixed = factor.is_Piecewise or (rounded and not factor.is_nonnegative)
-        return bool(mixed) and holds(factor, self._variable)
-
-    def _log_term(self, term: Expr) -> Code:
-        return (
-            self._piecewise(term, self._inner_logarithm) if term.is_Piecewise else self.value(term)
-        )
+        return _checked_sum("total" if formula.has(nodes.Bound) else "relative_total", terms)
 
     def _by_variable(self, total: Expr) -> tuple[list[Expr], list[tuple[Expr, Expr]]]:
         """The constant terms, and the others as (coefficient, what varies), like ones joined."""
         constant, varying = [], defaultdict(list)
-        for term in sorted(Add.make_args(total), key=sympy.default_sort_key):
+        for term in sorted(Add.make_args(total), key=default_sort_key):
             if not holds(term, self._variable):
                 constant += [term] if term != 0 else []
                 continue
@@ -125,6 +131,10 @@ class Printer:
         return constant, [(Add(*times), moving) for moving, times in varying.items()]
 
     def value(self, formula: Basic) -> Code:
+        code = self._value(formula)
+        return code.named(self._abbreviations[formula]) if formula in self._abbreviations else code
+
+    def _value(self, formula: Basic) -> Code:
         if formula in _CONSTANTS:
             return Code(_CONSTANTS[formula])
         if formula.is_Symbol:
@@ -132,214 +142,225 @@ class Printer:
                 raise ValueError(f"the formula holds {formula}, which is not one of its arguments")
             return Code(self._names[formula], varies=formula == self._variable)
         if formula is S.NegativeInfinity:
-            return self._signed(True, Code("xp.inf"))
-        if formula.is_Number:
-            return self._number(Rational(formula))
-        if formula.is_NumberSymbol:
-            return self._number(Rational(formula.evalf(40)))
+            return _signed(True, Code("xp.inf"))
+        if isinstance(formula, Large):
+            return _number(formula.value)
+        if formula.is_Number or formula.is_NumberSymbol:
+            return _number(Rational(formula if formula.is_Number else formula.evalf(40)))
         if formula.is_Add:
             return self._sum(formula)
         if formula.is_Mul or (formula.is_Pow and formula.exp.is_negative):
-            constant, varying = self._by_variable(formula)
-            return self._signed(
-                *(self._product(*varying[0]) if varying else self._fraction(*constant))
-            )
+            return _signed(*self._product(Mul.make_args(formula), whole=formula))
         if formula.is_Pow:
-            return self._power(*formula.args)
+            return _power(self.value(formula.base), formula.exp, self.value)
         if formula.is_Relational:
-            sides = [self.value(side) for side in formula.args]
-            return operation(f"{{}} {formula.rel_op} {{}}", sides, Binding.COMPARISON, "holds")
+            left, right = map(self.value, formula.args)
+            # Linters want a constant on the right, and take a name in capitals for one.
+            if _constancy(left) > _constancy(right):
+                formula, left, right = formula.reversed, right, left
+            test = operation(Binding.COMPARISON, ("", left), (f" {formula.rel_op} ", right))
+            return replace(test, label="case")
         if isinstance(formula, sympy.Piecewise):
             return self._piecewise(formula, self.value)
-        if isinstance(formula, nodes.Bound | stable_nodes.Applied):
+        if isinstance(formula, stable_nodes.Substituted | stable_nodes.Applied):
             return self._outsider(self, formula, self._condition)
         return self._function(formula)
 
     def _function(self, formula: Basic) -> Code:
         kind, arguments = formula.func, formula.args
         if kind in _OF_LOGS:
-            name = _OF_LOGS[kind]
-            work = 0.6 if kind is sympy.exp else 2.5
-            return call(f"xp.{name}", [self._inner_logarithm(x) for x in arguments], name, work)
+            label = "log_sum" if kind is nodes.LogAddExp else ""
+            return call(f"xp.{_OF_LOGS[kind]}", [*map(self._inner_logarithm, arguments)], label)
         if kind in (nodes.LogMass, stable_nodes.LogMills):
             return self._mass(arguments[0], "log_tail" if kind is nodes.LogMass else "log_mills")
         if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
-            return call("xp.exp_excess", [self.value(arguments[0].args[0])], "deviance", 2)
+            return call("xp.exp_excess", [self.value(arguments[0].args[0])])
         if kind is stable_nodes.FirstValue:
             return self._first_value(*arguments)
         if kind is sympy.log and self._may_cancel(arguments[0]):
-            checked = call("xp.relative_total", self.log_terms(arguments[0]), "total")
-            return call("xp.log", [checked], "log_term")
+            return call("xp.log", [call("xp.relative_total", self.log_terms(arguments[0]))])
         if kind is sympy.ITE:
             return self.value(formula.to_nnf())
-        parts = [self.value(argument) for argument in arguments]
         if kind in _FOLDED:
-            name = _FOLDED[kind]
-            parts = [self.value(x) for x in sorted(arguments, key=sympy.default_sort_key)]
-            return reduce(lambda a, b: call(f"xp.{name}", [a, b], name, 0.2), parts)
+            parts = [self.value(x) for x in sorted(arguments, key=default_sort_key)]
+            return reduce(lambda a, b: call(f"xp.{_FOLDED[kind]}", [a, b]), parts)
         if kind in _RECIPROCALS:
             return self.value(sympy.Pow(_RECIPROCALS[kind](*arguments), -1))
-        if kind is sympy.Not:
-            return call("xp.negate", parts, "fails")
-        if kind is sympy.polygamma:
-            return call("xp.polygamma", parts, "polygamma", 10)
-        if kind not in _FUNCTIONS:
+        parts = [self.value(argument) for argument in arguments]
+        if kind in _ELEMENTARY:
+            return call(f"xp.{_ELEMENTARY[kind]}", parts)
+        name = nodes.TABLE[kind].runtime if kind in nodes.TABLE else None
+        if not (name := name or _PARTS_OF_GAMMA_FUNCTIONS.get(kind)):
             raise ValueError(f"there is no NumPy form for the function {kind.__name__}")
-        name, work = _FUNCTIONS[kind]
-        return call(f"xp.{name}", parts, f"{name}_term", work)
+        return call(f"xp.{name}", parts, name, Work.GAMMA_FUNCTIONS)
 
     def _may_cancel(self, total: Expr) -> bool:
-        """Whether rounded terms of both signs are added. At a node, a zero is harmless."""
+        """Whether rounded terms of both signs are added."""
         rounded = [term for term in Add.make_args(total) if not term.as_coeff_Mul()[1].is_Atom]
         mixed = not all(term.is_nonnegative for term in Add.make_args(total))
-        return len(rounded) > 1 and mixed and not self._variable.name.startswith("~")
+        return len(rounded) > 1 and mixed and not self._at_nodes
 
     def _mass(self, mass: nodes.Mass, method: str) -> Code:
-        law, work = _LAWS[type(mass)]
         if mass.lower == mass.start or mass.upper is S.Infinity:
             ends = (-1, mass.upper) if mass.lower == mass.start else (1, mass.lower)
         else:
-            method, ends, work = "log_between", (mass.lower, mass.upper), 4 * work
+            method, ends = "log_between", (mass.lower, mass.upper)
         parts = [self.value(S(argument)) for argument in (*ends, *mass.shapes)]
-        return call(f"xp.{law}.{method}", parts, method, work)
+        return call(f"xp.{mass.row.runtime}.{method}", parts, method, Work.DISTRIBUTION_FUNCTIONS)
 
     def _piecewise(self, formula: Expr, branch: Callable[[Expr], Code]) -> Code:
         """Nested choices. Every branch is computed, but an integral only where it is chosen."""
         outer = remaining = self._condition
         cases = []
         for value, case in formula.args:
+            self._condition = remaining
             test = None if case is S.true else self.value(case)
             self._condition = _both(remaining, test)
             cases.append((test, branch(value)))
-            remaining = _both(remaining, test and call("xp.negate", [test], "fails"))
+            remaining = _both(remaining, test and call("xp.negate", [test]))
         self._condition = outer
         result = Code("xp.nan")
         for test, code in reversed(cases):
-            result = code if test is None else call("xp.where", [test, code, result], "chosen", 1)
+            result = code if test is None else call("xp.where", [test, code, result], "choice")
         return result
 
     def _first_value(self, first: Expr, second: Expr, case: Basic) -> Code:
-        outer, tried = self._condition, self.value(first)
-        succeeded = operation("{} > -xp.inf", [tried], Binding.COMPARISON, "succeeded")
-        failed = call(
-            "xp.both", [call("xp.negate", [succeeded], "fails"), self.value(case)], "failed"
-        )
+        outer, tried = self._condition, self.value(first).named("first_try")
+        found = operation(Binding.COMPARISON, ("", tried), (" > ", Code("-xp.inf")))
+        failed = call("xp.both", [call("xp.negate", [found]), self.value(case)]).named("failed")
         self._condition = _both(outer, failed)
         instead = self.value(second)
         self._condition = outer
-        return call("xp.where", [failed, instead, tried], "chosen", 1)
-
-    def _number(self, number: Rational) -> Code:
-        if number < 0:
-            positive = self._number(-number)
-            if positive.parts:
-                return self._signed(True, positive)
-            return Code(f"-{positive.template}", binding=Binding.SIGNED)
-        if number.is_Integer:
-            if number <= _EXACT_IN_A_DOUBLE:
-                return Code(str(number))
-            head, tail = divmod(number.p, _EXACT_IN_A_DOUBLE)
-            parts = [self._number(Rational(head)), Code("xp.number(2**53)"), Code(str(tail))]
-            scaled = operation("{} * {}", parts[:2], Binding.PRODUCT, "number")
-            return operation("{} + {}", [scaled, parts[2]], Binding.SUM, "number")
-        if 1024 % number.q == 0 and number.p < 10**6:
-            return Code(repr(number.p / number.q))
-        top = call("xp.number", [self._number(Rational(number.p))], "number", 0)
-        return operation(
-            "{} / {}", [top, self._number(Rational(number.q))], Binding.PRODUCT, "number"
-        )
-
-    def _signed(self, negative: bool, code: Code) -> Code:
-        if not negative:
-            return code
-        if code.binding is Binding.PRODUCT:
-            first, second = code.parts
-            return operation(
-                code.template,
-                [self._signed(True, first), second],
-                code.binding,
-                code.label,
-                code.work,
-            )
-        if not code.parts and code.template[0].isdigit():
-            return Code(f"-{code.template}", binding=Binding.SIGNED)
-        return operation("-{}", [code], Binding.SIGNED, f"minus_{code.label}", 0.1)
+        return call("xp.where", [failed, instead, tried], "choice")
 
     def _sum(self, total: Expr) -> Code:
         added = [term for term in total.args if term.is_Symbol and term != self._variable]
         if len(added) == 2 and any((-term).is_Symbol for term in total.args):
             # Close numbers subtract exactly: (n − x) + b keeps digits of b that (n + b) − x loses.
             larger, smaller = (kind(*added, evaluate=False) for kind in (sympy.Max, sympy.Min))
-            parts = [self._sum(total - Add(*added) + larger), self.value(smaller)]
-            return operation("{} + {}", parts, Binding.SUM, "total")
+            first = self._sum(total - Add(*added) + larger)
+            return operation(Binding.SUM, ("", first), (" + ", self.value(smaller)))
+        signed: list[_Signed] = []
+        for part in self._abbreviations:
+            terms = set(part.args) if part.is_Add else set()
+            if terms and terms < set(total.args) and all(t.is_nonnegative for t in total.args):
+                signed.append((False, self.value(part)))
+                total -= part
         constant, varying = self._by_variable(total)
-        if varying:
-            signed = [self._product(*term) for term in varying]
-            if constant:
-                signed.insert(0, self._fraction(Add(*constant)))
+        if varying and len(constant) > 1:
+            signed.append((False, self.value(Add(*constant))))
         else:
-            signed = [self._fraction(term) for term in constant]
-            # Numbers go last, unless nothing else is added.
-            signed.sort(key=lambda pair: not pair[1].parts and pair[1].template[0].isdigit())
-        signed.sort(key=lambda pair: pair[0])
-        result = self._signed(*signed[0])
-        for negative, code in signed[1:]:
-            template = "{} - {}" if negative else "{} + {}"
-            result = operation(template, [result, code], Binding.SUM, "total")
-        return result
+            # Numbers go last.
+            constant.sort(key=lambda term: term.is_Number)
+            signed += [self._product(Mul.make_args(term)) for term in constant]
+        signed += [self._product([*Mul.make_args(c), *Mul.make_args(x)]) for c, x in varying]
+        (negative, first), *others = sorted(signed, key=lambda pair: pair[0])
+        later = ((" - " if minus else " + ", code) for minus, code in others)
+        return operation(Binding.SUM, ("", _signed(negative, first)), *later)
 
-    def _product(self, times: Expr, moving: Expr) -> tuple[bool, Code]:
-        """(whether to negate it, the code) for a constant times what varies."""
-        if times in (1, -1):
-            return times == -1, self._quotient([], Mul.make_args(moving))
-        return False, self._quotient([self.value(times)], Mul.make_args(moving))
+    def _product(
+        self,
+        factors: Sequence[Expr],
+        factor_above: Callable[[Expr], Code] | None = None,
+        whole: Expr | None = None,
+    ) -> _Signed:
+        """A fraction, in which constants come first, so that arrays are multiplied least often.
 
-    def _fraction(self, product: Expr) -> tuple[bool, Code]:
-        """(whether to negate it, the code) for a constant."""
-        number, rest = product.as_coeff_Mul(rational=True)
-        if rest == 1:
-            return bool(number < 0), self._number(abs(number))
-        above = [self._number(Rational(abs(number.p)))] if abs(number.p) != 1 else []
-        below = [self._number(Rational(number.q))] if number.q != 1 else []
-        return bool(number < 0), self._quotient(above, Mul.make_args(rest), below)
-
-    def _quotient(
-        self, above: list[Code], factors: Sequence[Expr], below: Sequence[Code] = ()
-    ) -> Code:
-        below = list(below)
-        for factor in sorted(factors, key=sympy.default_sort_key):
-            if factor.is_Pow and factor.exp.is_negative:
-                below.append(self._power(factor.base, -factor.exp))
-            elif factor == sympy.exp(-self._variable) and self._variable.name.startswith("~"):
-                # An integrand has exp(u) at hand, and dividing is quicker than a second exp.
-                below.append(self.value(1 / factor))
+        Args:
+            factor_above: How to print a factor of the numerator, if not as a `value`.
+            whole: The product, if it is being printed in full, as for its own abbreviation.
+        """
+        number = Mul(*(factor for factor in factors if factor.is_Rational))
+        powers: list[tuple[Expr, Expr]] = []
+        for factor in (factor for factor in factors if not factor.is_Rational):
+            base, power = factor.args if factor.is_Pow else (factor, S.One)
+            if isinstance(factor, sympy.exp) and 1 / factor in self._abbreviations:
+                base, power = 1 / factor, S.NegativeOne
+            if base.is_Add and power == 1 and all(t.as_coeff_Mul()[0] < 0 for t in base.args):
+                base, number = -base, -number
+            powers.append((base, power))
+        for part in self._abbreviations:
+            if part.is_Mul and part != whole:
+                powers = _with_product_as_one(part, powers)
+        above, below = ([_number(Rational(n))] * (n != 1) for n in (abs(number.p), number.q))
+        powers.sort(key=lambda pair: (holds(Add(*pair), self._variable), default_sort_key(pair[0])))
+        for base, power in powers:
+            if power.is_negative:
+                below.append(_power(self.value(base), -power, self.value))
             else:
-                above.append(self.value(factor))
-
-        def multiplied(parts: list[Code]) -> Code:
-            return reduce(
-                lambda a, b: operation("{} * {}", [a, b], Binding.PRODUCT, "product"), parts
-            )
-
-        top = multiplied(above or [Code("1")])
-        if not below:
-            return top
-        return operation("{} / {}", [top, multiplied(below)], Binding.PRODUCT, "ratio", 0.3)
-
-    def _power(self, base: Expr, exponent: Expr) -> Code:
-        code = self.value(base)
-        if exponent == 1:
-            return code
-        if exponent == 2:
-            return call("xp.square", [code], "square", 0.2)
-        if exponent == S.Half:
-            return call("xp.sqrt", [code], "root", 0.9)
-        return call("xp.power", [code, self.value(exponent)], "power", 2)
+                above.append(_power((factor_above or self.value)(base), power, self.value))
+        if not any(code.parts or not code.opening[0].isdigit() for code in above + below):
+            return bool(number < 0), _number(abs(number))
+        top, bottom = (
+            [(" * " * bool(i), code) for i, code in enumerate(side)]
+            for side in (above or [Code("1")], below)
+        )
+        quotient = [(" / ", operation(Binding.PRODUCT, *bottom))] if bottom else []
+        return bool(number < 0), operation(Binding.PRODUCT, *top, *quotient)
 
 
-def _checked_sum(function: str, terms: list[Code], label: str) -> Code:
-    return terms[0] if len(terms) == 1 else call(f"xp.{function}", terms, label, 0.3 * len(terms))
+def _with_product_as_one(product: Expr, powers: list[tuple[Expr, Expr]]) -> list[tuple[Expr, Expr]]:
+    """The (base, exponent) pairs, with a power of the product in place of its factors."""
+    own, held = dict(factor.as_base_exp() for factor in product.args), dict(powers)
+    ratios = {held[base] / power if base in held else S.Zero for base, power in own.items()}
+    ratio = ratios.pop()
+    if ratios or ratio == 0 or len(held) < len(powers):
+        return powers
+    if not (ratio.is_Integer or all(base.is_positive for base in own)):
+        return powers
+    return [(product, ratio), *(pair for pair in powers if pair[0] not in own)]
+
+
+def _power(base: Code, exponent: Expr, value: Callable[[Expr], Code]) -> Code:
+    if exponent == 1:
+        return base
+    if exponent == S.Half:
+        return call("xp.sqrt", [base])
+    if exponent.is_Integer and exponent <= 64:
+        return operation(Binding.POWER, ("", base), ("**", Code(str(exponent))))
+    return call("xp.power", [base, value(exponent)])
+
+
+def _number(number: Rational) -> Code:
+    """A number that keeps its digits in extended precision too."""
+    if number < 0:
+        return _signed(True, _number(-number))
+    if number.is_Integer:
+        if number <= _EXACT_IN_A_DOUBLE:
+            return Code(str(number))
+        # Extended numbers hold about 106 bits, and doubles overflow and hand over to them.
+        if (shift := number.p.bit_length() - 106) > 0:
+            scale = call("xp.power", [Code("2.0"), Code(str(shift))])
+            digits = _number(Rational(number.p >> shift))
+            return operation(Binding.PRODUCT, ("", digits), (" * ", scale))
+        head, tail = (_number(Rational(part)) for part in divmod(number.p, _EXACT_IN_A_DOUBLE))
+        scaled = operation(Binding.PRODUCT, ("", head), (" * ", Code("xp.number(2**53)")))
+        return operation(Binding.SUM, ("", scaled), (" + ", tail))
+    if 1024 % number.q == 0 and number.p < 10**6:
+        return Code(repr(number.p / number.q))
+    top = call("xp.number", [_number(Rational(number.p))])
+    return operation(Binding.PRODUCT, ("", top), (" / ", _number(Rational(number.q))))
+
+
+def _signed(negative: bool, code: Code) -> Code:
+    if not negative:
+        return code
+    if code.binding is Binding.PRODUCT and not code.always_named:
+        return replace(code, parts=(_signed(True, code.parts[0]), *code.parts[1:]))
+    return operation(Binding.SIGNED, ("-", code))
+
+
+def _constancy(code: Code) -> int:
+    if code.closing or code.always_named:
+        return int(code.label.isupper())
+    if code.parts:
+        return min(map(_constancy, code.parts))
+    return 2 if code.opening[0].isdigit() else int(code.opening.isupper())
+
+
+def _checked_sum(function: str, terms: list[Code]) -> Code:
+    return terms[0] if len(terms) == 1 else call(f"xp.{function}", terms)
 
 
 def _both(a: Code | None, b: Code | None) -> Code | None:
-    return call("xp.both", [a, b], "both", 0.1) if a and b else a or b
+    return call("xp.both", [a, b], "needed") if a and b else a or b

@@ -1,9 +1,9 @@
 """Forms of a formula that keep their digits in floating point, and the nodes that they hold."""
 
 from symcep.emit.numpy.stable import nodes
-from symcep.emit.numpy.stable.nodes import Applied, Offset
-from symcep.emit.numpy.stable.ranges import may_have_spikes
+from symcep.emit.numpy.stable.nodes import Applied, Offset, Substituted
+from symcep.emit.numpy.stable.ranges import has_narrow_features
 from symcep.emit.numpy.stable.rewriting import stable
 from symcep.emit.numpy.stable.slopes import slope_of
 
-__all__ = ["Applied", "Offset", "may_have_spikes", "nodes", "slope_of", "stable"]
+__all__ = ["Applied", "Offset", "Substituted", "has_narrow_features", "nodes", "slope_of", "stable"]

@@ -91,3 +91,21 @@ class Applied(Expr):
 
 class Offset(Applied):
     """An `Applied` that may cancel against other terms, so that its absolute error counts."""
+
+
+class Substituted(Expr):
+    """An integral or a sum after a change of variable.
+
+    Its arguments are (the new node, the old variable, that variable in terms of the new one).
+    """
+
+    is_commutative = True
+    is_extended_real = True
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return set(self.args[0].free_symbols)
+
+    @property
+    def is_number(self) -> bool:
+        return False

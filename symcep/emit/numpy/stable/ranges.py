@@ -111,7 +111,7 @@ def _wave(height: Expr, x: Symbol, change: Change) -> Expr | None:
     return log(2 * level) + 2 * log(Abs(sin(gap / 2), evaluate=False))
 
 
-def may_have_spikes(node: Bound) -> bool:
+def has_narrow_features(node: Bound) -> bool:
     """Whether a mapped integrand may have a narrow peak or cliff on a broad base.
 
     The log of a sum of positive multiples of exp(u) and 1 cannot change within much less than 1.

@@ -18,7 +18,7 @@ from symcep.emit.numpy.stable.logs import (
     with_ratios,
     with_rising_factorials,
 )
-from symcep.emit.numpy.stable.nodes import Applied, Expm1, FirstValue
+from symcep.emit.numpy.stable.nodes import Applied, Expm1, FirstValue, Substituted
 from symcep.emit.numpy.stable.peaks import about_peak, gamma_kernel, spread, with_poisson_kernel
 from symcep.emit.numpy.stable.ranges import change_of_variable, substituted
 from symcep.emit.numpy.stable.splits import (
@@ -119,7 +119,7 @@ def _with_factor(node: Expr, log_factor: Expr, variable: Symbol, depth: int) -> 
 
 
 def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
-    if not formula.args:
+    if not formula.args or isinstance(formula, Substituted):
         return formula
     if isinstance(formula, Bound):
         return _bound(formula, S.Zero, variable, depth)
@@ -179,11 +179,8 @@ def _shape_derivative(derivative: Derivative, depth: int) -> Expr:
     """The slope of a `LogMass` whose shape moves: a mean of the log density's slope."""
     if not isinstance(derivative.expr, LogMass):
         raise ValueError(f"there is no numerical form for {derivative}")
-    mass, x = derivative.expr.args[0], Symbol(f"~mass{depth}", real=True)
-    shapes = mass.shapes
-    middle = S.Zero if mass.start.is_infinite else shapes[0] / Mul(*shapes[1:])
-    integral = LogIntegral(mass.log_density(x), x, mass.lower, mass.upper, (middle,))
-    return integral.diff(*derivative.variables)
+    mass, x = derivative.expr.args[0], Symbol("~" * depth + "~value", real=True)
+    return mass.log_definition(x).diff(*derivative.variables)
 
 
 def _bound(node: Bound, log_factor: Expr, variable: Symbol, depth: int) -> Expr:
@@ -238,7 +235,8 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
         # A constant factor of the weight changes no average.
         terms = Add.make_args(restored[-1])
         restored[-1] = Add(*(term for term in terms if holds(term, change.variable)))
-    result = node.func(*restored, change.variable, *limits, landmarks)
+    mapped = node.func(*restored, change.variable, *limits, landmarks)
+    result = Substituted(mapped, x, change.point.xreplace(change.restore))
     if node.discrete or len(change.ends) < 2 or (node.upper - node.lower).is_positive:
         return result
     empty = S.Zero if isinstance(node, Average) else -oo

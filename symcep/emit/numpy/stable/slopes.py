@@ -171,7 +171,8 @@ class _Slopes:
         plain = self.of(others) + times * _derivative(node, t)
         ends = [end for end in (mass.lower, mass.upper) if end not in (mass.start, oo)]
         if any(holds(shape, t) for shape in mass.shapes):
-            return plain
+            # That takes an integral, which is not needed where the probability is 1 to all digits.
+            return self.of(others) + times * _cases((node.diff(t), node < 0), (S.Zero, S.true))
         if self.bound and all(_is_bounded(end, t) for end in ends):
             return plain
         cases = [(self.of(form), case) for form, case in interval_as_tail({node: times}, others, t)]
@@ -229,7 +230,7 @@ class _Slopes:
             yield others + _derivative(y, self.t) * derived, y < S.One / 10**15
 
     def _new_variable(self) -> Symbol:
-        return Symbol(f"~s{len(self.bound)}", positive=True)
+        return Symbol("~" * len(self.bound) + "~step", positive=True)
 
 
 def _cases(*cases: tuple[Expr, Expr]) -> Expr:

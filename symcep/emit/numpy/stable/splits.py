@@ -112,10 +112,12 @@ def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
     node = with_weight(node, weight)
     if lower.is_infinite and upper.is_infinite:
         # In units of the centre, the cuts are at 0 and 1 whatever its sign.
-        formulas = [formula.xreplace({x: centre * x}) for formula in node.args[:-4]]
+        ratio = Symbol(f"{x.name} over its peak", real=True)
+        formulas = [formula.xreplace({x: centre * ratio}) for formula in node.args[:-4]]
         formulas[-1] += log(Abs(centre))
         near = [1 + side / distance for side in (-1, 1)]
-        node = node.func(*formulas, x, lower, upper, [*(m / centre for m in node.landmarks), *near])
+        landmarks = [*(mark / centre for mark in node.landmarks), *near]
+        node = node.func(*formulas, ratio, lower, upper, landmarks)
         ranges = [(-oo, 0), (0, 1), (1, oo)]
         return Cut(joined([with_range(node, *ends) for ends in ranges]), distance > _FAR, normal)
     gap = centre - lower if upper is oo else upper - centre

@@ -7,8 +7,8 @@ import pytest
 from scipy import special
 from sympy import Symbol, cosh, exp, lambdify, log, oo, pi, symbols
 
+from symcep import runtime
 from symcep.emit.numpy import kernel_source
-from symcep.runtime.kernels.arithmetic import DOUBLE_ARITHMETIC
 from symcep.symbolic.nodes import GammaMass, LogDiffExp, LogGamma, LogIntegral, LogMass, NormalMass
 from tests.numerics.support import assert_logs_close, compiled, mp
 
@@ -32,13 +32,13 @@ NAIVE = {
 
 
 def in_doubles(formula, point):
-    namespace = dict.fromkeys(["Arithmetic", "Real", "Staged"], object)
+    namespace = dict(vars(runtime))
     namespace["Kernel"] = lambda staged, **options: SimpleNamespace(
         exactly=lambda xp, x, *design: staged(xp, *design)(x)
     )
     exec(kernel_source("_k", formula, list(point)), namespace)
     with np.errstate(all="ignore"):
-        return namespace["_k"].exactly(DOUBLE_ARITHMETIC, *map(np.float64, point.values()))
+        return namespace["_k"].exactly(runtime.DOUBLE_ARITHMETIC, *map(np.float64, point.values()))
 
 
 @pytest.mark.parametrize(
