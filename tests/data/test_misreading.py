@@ -216,6 +216,11 @@ def test_a_workbooks_errors_are_no_groups(run, tmp_path):
     assert (found["statistic"], found["dropped"]) == approx((SIX_T**2, 3))
 
 
+@pytest.mark.parametrize("label", ["**a**", "<b>a</b>&nbsp;", "\x1b[32ma\x1b[0m"])
+def test_pasted_markup_makes_no_new_group(run, label):
+    assert "one label or two" in run(ANOVA, f"{LONG}{label},5\n", fails=True)
+
+
 def test_a_dash_may_be_a_group_or_none(run):
     assert "--levels" in run(ANOVA, LONG + "-,1\n-,2\n", fails=True)
     assert run(f"{ANOVA} --json", LONG.replace("a", "+").replace("b", "-"))["n"] == 6

@@ -23,6 +23,8 @@ _MISSING = frozenset(
 )
 # A formula that failed, such as #DIV/0! or #NAME?. It is no label, and an error among numbers.
 _FAILED_FORMULA = re.compile(r"#[A-Z][A-Z/0_]+[!?]|Err:5\d\d")
+# Terminal colours, HTML and Markdown that were pasted along with a label.
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|^([*_`]{1,2})(?P<emphasised>.+)\1$")
 _OTHER_MARK = {".": ",", ",": "."}
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
@@ -213,7 +215,8 @@ def tidied(label: str) -> str:
 
 def order(label: str) -> tuple[float, str]:
     """Return a key that sorts numbers by size, and then words however they were typed."""
-    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
+    plain = _MARKUP.sub(lambda found: found["emphasised"] or "", label)
+    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", plain)))
     try:
         number = float(label.replace(",", ".").replace("_", " "))
     except ValueError:
