@@ -92,7 +92,7 @@ def command(
     from symcep.analysis.data.reading import Source
     from symcep.analysis.data.studies import output
     from symcep.analysis.data.studies.columns import Columns
-    from symcep.analysis.data.studies.recipes import recipe_for
+    from symcep.analysis.data.studies.procedures import procedure_for
     from symcep.analysis.data.studies.study import run_study
 
     formats = ({format} if format else set()) | {name for name in ("json", "csv") if given[name]}
@@ -118,7 +118,7 @@ def command(
     )
     chosen = {name: given[name] for name in _SETTINGS if name in given}
     study = run_study(
-        recipe_for(function), Source(file, sheet, encoding, decimal, all_rows), columns, chosen
+        procedure_for(function), Source(file, sheet, encoding, decimal, all_rows), columns, chosen
     )
     writers = {"text": output.as_text, "json": output.as_json, "csv": output.as_csv}
     printed = writers[min(formats, default="text")](study, posterior_odds)

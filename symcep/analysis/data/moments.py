@@ -45,7 +45,7 @@ class Moments(NamedTuple):
         return (self.origin - origin) + (self.shift - shift)
 
 
-class Line(NamedTuple):
+class LineFit(NamedTuple):
     """The least-squares line of y on x, over the complete pairs.
 
     Attributes:
@@ -77,14 +77,14 @@ def difference_moments(first: Floats, second: Floats, precision: Floats) -> Mome
     return found._replace(rounding=found.rounding + _ROUNDING_UNITS * precision * length)
 
 
-def line(x: Floats, y: Floats, precisions: tuple[Floats, Floats]) -> Line:
+def line(x: Floats, y: Floats, precisions: tuple[Floats, Floats]) -> LineFit:
     """Fit y on x."""
     x, y = np.broadcast_arrays(x, y)
     (u, across), (v, along) = map(centred, (x, y), precisions)
     if anywhere((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
         complete = np.where(np.isnan(x) | np.isnan(y), np.nan, (x, y))
         (u, across), (v, along) = map(centred, complete, precisions)
-    return Line(across, along, *_projected(u, v, across.norm, along.norm))
+    return LineFit(across, along, *_projected(u, v, across.norm, along.norm))
 
 
 def within_groups(groups: Sequence[Moments], between: Floats) -> tuple[Floats, Floats]:

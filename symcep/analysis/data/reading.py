@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from symcep.analysis.data.tables.collector import Collector, Roles, Table
+from symcep.analysis.data.tables.collector import Collector, DataTable, Roles
 from symcep.analysis.data.tables.text import read_text
 from symcep.analysis.data.tables.workbook import WORKBOOKS, read_workbook
 
@@ -26,7 +26,7 @@ class Source(NamedTuple):
         return "standard input" if self.path == "-" else self.path
 
 
-def read_table(source: Source, numbers: Roles, labels: Roles) -> Table:
+def read_table(source: Source, numbers: Roles, labels: Roles) -> DataTable:
     """Read columns of numbers and of labels, each asked for by name under a role."""
     if source.decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be . or , and not {source.decimal!r}")

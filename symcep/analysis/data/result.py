@@ -70,11 +70,11 @@ class Inference(Result):
         if not all_true(abs(tested) < np.inf):
             faults.refuse(~np.isfinite(tested), "the statistic is too large for a double")
         if module.INFO.discrete:
-            degenerate = module.degenerate(**_mended(design, faults, module))
+            degenerate = module.degenerate(**_with_valid_design(design, faults, module))
             faults.refuse(degenerate, "too few observations: they cannot tell H0 from H1")
         if faults:
             tested = np.where(faults.failed(), np.nan, tested)[()]
-            design = _mended(design, faults, module)
+            design = _with_valid_design(design, faults, module)
         self.__dict__ = vars(module.test(tested, **design, **run.rule))
         self.tested: Floats = np.float64(vars(self).pop("statistic"))
         self.prior, self.question, self._faults = prior, question, faults
@@ -234,7 +234,9 @@ class Inference(Result):
         return (array.astype(np.int64) if whole else array)[()]
 
 
-def _mended(design: Mapping[str, Floats], faults: Faults, module: ModuleType) -> dict[str, Floats]:
+def _with_valid_design(
+    design: Mapping[str, Floats], faults: Faults, module: ModuleType
+) -> dict[str, Floats]:
     """Give the tests that have no result a valid design, which the module insists on."""
     if not faults:
         return dict(design)

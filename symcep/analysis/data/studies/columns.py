@@ -9,9 +9,9 @@ from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.reading import Source, read_table
 from symcep.analysis.data.studies import layouts
 from symcep.analysis.data.studies.layouts import Mask
-from symcep.analysis.data.studies.recipes import Recipe, option
+from symcep.analysis.data.studies.procedures import Procedure, option
 from symcep.analysis.data.tables.cells import listed, place
-from symcep.analysis.data.tables.collector import Table
+from symcep.analysis.data.tables.collector import DataTable
 
 
 @dataclass(frozen=True)
@@ -32,33 +32,33 @@ class Columns:
     exact_labels: bool = False
 
 
-def check_roles(recipe: Recipe, columns: Columns) -> None:
+def check_roles(procedure: Procedure, columns: Columns) -> None:
     """Refuse options that the test cannot use, or that lack another."""
-    pairs = recipe.aligned and not recipe.has_predictors
+    pairs = procedure.aligned and not procedure.has_predictors
     applies = {
-        "group": recipe.samples[1] > 1 and not recipe.has_predictors,
+        "group": procedure.samples[1] > 1 and not procedure.has_predictors,
         "pair": pairs,
-        "predictor": recipe.has_predictors,
-        "trials": recipe.size == "trials",
-        "success": recipe.size == "trials",
-        "exposure": recipe.size == "exposure",
+        "predictor": procedure.has_predictors,
+        "trials": procedure.size == "trials",
+        "success": procedure.size == "trials",
+        "exposure": procedure.size == "exposure",
     }
     for role, allowed in applies.items():
         if getattr(columns, role) and not allowed:
             hint = "; --by tests each group, and --where one" * (role == "group")
-            raise ValueError(f"{option(role)} does not apply to {recipe.name}{hint}")
+            raise ValueError(f"{option(role)} does not apply to {procedure.name}{hint}")
     for role, needed in (("levels", "group"), ("pair", "group"), ("drop_unpaired", "pair")):
         if getattr(columns, role) and not getattr(columns, needed):
             raise ValueError(f"{option(role)} needs {option(needed)}")
     if pairs and columns.group and not columns.pair:
         raise ValueError("with --group, ttest_rel needs --pair: rows are never paired by order")
-    if recipe.name == "regression" and not columns.predictor:
+    if procedure.name == "regression" and not columns.predictor:
         raise ValueError("regression needs --predictor")
     if columns.success and columns.trials:
         raise ValueError("--success is for one trial in each row, so it does not go with --trials")
 
 
-def read_columns(source: Source, columns: Columns) -> Table:
+def read_columns(source: Source, columns: Columns) -> DataTable:
     """Read the columns, and refuse names and labels that leave doubt."""
 
     def named(name: str | None) -> list[str]:
@@ -85,7 +85,7 @@ def read_columns(source: Source, columns: Columns) -> Table:
     return table
 
 
-def numbers_of(table: Table, columns: Columns) -> dict[str, Floats]:
+def numbers_of(table: DataTable, columns: Columns) -> dict[str, Floats]:
     """Return the columns of numbers, with 1 and 0 for the labels of successes and failures."""
     labelled = table.columns["value"] if columns.success else []
     success = columns.success or ""
@@ -93,7 +93,11 @@ def numbers_of(table: Table, columns: Columns) -> dict[str, Floats]:
 
 
 def check_cells(
-    recipe: Recipe, table: Table, numbers: Mapping[str, Floats], used: Mask, screening: bool
+    procedure: Procedure,
+    table: DataTable,
+    numbers: Mapping[str, Floats],
+    used: Mask,
+    screening: bool,
 ) -> None:
     """Refuse, by row and column, the numbers that the test cannot take."""
 
@@ -106,11 +110,11 @@ def check_cells(
     for name, values in numbers.items():
         if not screening:
             refuse(name, np.isinf(values), "is infinite")
-        if recipe.size == "exposure" and name in sizes:
+        if procedure.size == "exposure" and name in sizes:
             refuse(name, values <= 0, "is not a positive exposure")
-        elif recipe.size == "trials" and not sizes:
+        elif procedure.size == "trials" and not sizes:
             refuse(name, (values != 0) & (values != 1), "is not 0 or 1; give --success or --trials")
-        elif recipe.size:
+        elif procedure.size:
             refuse(name, (values < 0) | (values != np.floor(values)), "is not a count")
-            if recipe.size == "trials":
+            if procedure.size == "trials":
                 refuse(name, values > numbers[sizes[0]], "exceeds the row's trials")

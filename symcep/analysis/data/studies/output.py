@@ -12,7 +12,7 @@ import numpy as np
 from symcep.analysis.data.display import cautions, numerals, terminal, wording
 from symcep.analysis.data.display.wording import Record
 from symcep.analysis.data.presentation import DataResult
-from symcep.analysis.data.studies.study import Study
+from symcep.analysis.data.studies.study import FileAnalysis
 
 # These say what was asked, so they stand even where the layout leaves no result.
 _SETTINGS = ("test", "alternative", "prior", "prior_odds10", "loss_ratio", "effect_name")
@@ -24,7 +24,7 @@ _ALTERED_BY_SPREADSHEETS = re.compile(
 )
 
 
-def source_rows(study: Study, posterior_odds: float | None = None) -> list[wording.Row]:
+def source_rows(study: FileAnalysis, posterior_odds: float | None = None) -> list[wording.Row]:
     """Return the rows that a study adds to its result's summary."""
     dropped = sum(int(np.sum(batch.result.dropped.number)) for batch in study.batches)
     unit = study.batches[0].result.dropped.unit
@@ -41,7 +41,7 @@ def source_rows(study: Study, posterior_odds: float | None = None) -> list[wordi
     return rows
 
 
-def as_text(study: Study, posterior_odds: float | None = None) -> str:
+def as_text(study: FileAnalysis, posterior_odds: float | None = None) -> str:
     """Return a single test's summary, or a line for each test of a screening."""
     first, source = study.batches[0].result, source_rows(study, posterior_odds)
     if not study.keys:
@@ -58,7 +58,7 @@ def as_text(study: Study, posterior_odds: float | None = None) -> str:
     return terminal.text(summary)
 
 
-def as_json(study: Study, posterior_odds: float | None = None) -> str:
+def as_json(study: FileAnalysis, posterior_odds: float | None = None) -> str:
     """Return one object, or a list of them for a screening. What is not finite is null."""
     objects = []
     for labels, record in zip(study.labels, _records(study, posterior_odds), strict=True):
@@ -80,7 +80,7 @@ def as_json(study: Study, posterior_odds: float | None = None) -> str:
     return "[\n" + ",\n".join(objects) + "\n]" if study.keys else objects[0]
 
 
-def as_csv(study: Study, posterior_odds: float | None = None) -> str:
+def as_csv(study: FileAnalysis, posterior_odds: float | None = None) -> str:
     """Return a header and a row for each test."""
     found, buffer = _records(study, posterior_odds), StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
@@ -101,7 +101,9 @@ def _all_fields(result: DataResult) -> Record:
 
 
 def _records(
-    study: Study, posterior_odds: float | None, chosen: Callable[[DataResult], Record] = _all_fields
+    study: FileAnalysis,
+    posterior_odds: float | None,
+    chosen: Callable[[DataResult], Record] = _all_fields,
 ) -> list[Record]:
     """Return each test's fields, in the order of `study.labels`."""
     found: dict[int, Record] = {}

@@ -19,9 +19,9 @@ from symcep.analysis.data.studies.columns import (
     read_columns,
 )
 from symcep.analysis.data.studies.layouts import Selection, Subsets
-from symcep.analysis.data.studies.recipes import Recipe
+from symcep.analysis.data.studies.procedures import Procedure
 from symcep.analysis.data.tables.cells import Indices, listed
-from symcep.analysis.data.tables.collector import Table
+from symcep.analysis.data.tables.collector import DataTable
 
 
 class Placed(NamedTuple):
@@ -31,7 +31,7 @@ class Placed(NamedTuple):
     places: Indices
 
 
-class Study(NamedTuple):
+class FileAnalysis(NamedTuple):
     """One test on a file, or a screening of many.
 
     Attributes:
@@ -57,11 +57,11 @@ class _Layout(NamedTuple):
 
 
 def run_study(
-    recipe: Recipe, source: Source, columns: Columns, settings: Mapping[str, object]
-) -> Study:
+    procedure: Procedure, source: Source, columns: Columns, settings: Mapping[str, object]
+) -> FileAnalysis:
     """Read the file and run the test, once for each outcome."""
-    keywords = recipe.keywords(settings)
-    check_roles(recipe, columns)
+    keywords = procedure.keywords(settings)
+    check_roles(procedure, columns)
     table = read_columns(source, columns)
     kept = np.ones(table.size, bool)
     for number, wanted in enumerate(columns.where.values()):
@@ -70,19 +70,19 @@ def run_study(
     by = table.columns["by"]
     subsets = layouts.split([table.labels[name] for name in by], kept)
     numbers = numbers_of(table, columns)
-    layout = (_long if columns.group else _wide)(recipe, table, columns, numbers, subsets)
+    layout = (_long if columns.group else _wide)(procedure, table, columns, numbers, subsets)
     several = len(layout.outcomes) > 1
     screening = several or bool(by)
-    check_cells(recipe, table, numbers, layout.subsets.of_row >= 0, screening)
+    check_cells(procedure, table, numbers, layout.subsets.of_row >= 0, screening)
     if layout.subsets.problems and not screening:
         raise ValueError(layout.subsets.problems[0])
 
     count = len(layout.outcomes)
-    return Study(
-        _describe(recipe, table, columns, layout),
+    return FileAnalysis(
+        _describe(procedure, table, columns, layout),
         by + ["value"] * several,
         [(*label, *[name] * several) for label in subsets.labels for name in layout.outcomes],
-        _run(recipe, table, layout, keywords, screening, wide=not columns.group),
+        _run(procedure, table, layout, keywords, screening, wide=not columns.group),
         {
             subset * count + outcome: problem
             for subset, problem in layout.subsets.problems.items()
@@ -92,7 +92,11 @@ def run_study(
 
 
 def _long(
-    recipe: Recipe, table: Table, columns: Columns, numbers: Mapping[str, Floats], subsets: Subsets
+    procedure: Procedure,
+    table: DataTable,
+    columns: Columns,
+    numbers: Mapping[str, Floats],
+    subsets: Subsets,
 ) -> _Layout:
     outcomes, group = table.columns["value"], table.labels[table.columns["group"][0]]
     values = np.array([numbers[name] for name in outcomes])
@@ -101,12 +105,12 @@ def _long(
         subsets = subsets.without(~np.isin(group.codes, levels) & ~group.missing())
     else:
         filled = (subsets.of_row >= 0) & ~np.isnan(values).all(axis=0)
-        levels = layouts.found_levels(group, filled, any_number=recipe.samples[1] > 2)
+        levels = layouts.found_levels(group, filled, any_number=procedure.samples[1] > 2)
     names = [group.names[code] for code in levels]
-    if not recipe.samples[0] <= len(levels) <= recipe.samples[1]:
+    if not procedure.samples[0] <= len(levels) <= procedure.samples[1]:
         hint = "; choose two with --levels, or use f_oneway" * (len(levels) > 2)
         raise ValueError(
-            f"{recipe.name} needs {_wanted(recipe)} groups, but column {group.column!r} has "
+            f"{procedure.name} needs {_wanted(procedure)} groups, but column {group.column!r} has "
             f"{len(levels)} with values: {listed(names) or 'none'}{hint}"
         )
     rows = layouts.rows_by_level(group, levels, subsets)
@@ -118,15 +122,19 @@ def _long(
 
 
 def _wide(
-    recipe: Recipe, table: Table, columns: Columns, numbers: Mapping[str, Floats], subsets: Subsets
+    procedure: Procedure,
+    table: DataTable,
+    columns: Columns,
+    numbers: Mapping[str, Floats],
+    subsets: Subsets,
 ) -> _Layout:
     values, predictors = table.columns["value"], table.columns["predictor"]
-    outcomes = values if predictors or recipe.samples[1] == 1 else values[:1]
+    outcomes = values if predictors or procedure.samples[1] == 1 else values[:1]
     others = predictors or values[len(outcomes) :]
-    if not recipe.samples[0] <= 1 + len(others) <= recipe.samples[1]:
-        other_way = "one --predictor" if recipe.has_predictors else "--group"
+    if not procedure.samples[0] <= 1 + len(others) <= procedure.samples[1]:
+        other_way = "one --predictor" if procedure.has_predictors else "--group"
         raise ValueError(
-            f"{recipe.name} needs {_wanted(recipe)} columns for --value, or else {other_way}; "
+            f"{procedure.name} needs {_wanted(procedure)} columns for --value, or else {other_way}; "
             f"it got {listed(values + predictors)}"
         )
     first = Selection(
@@ -136,13 +144,13 @@ def _wide(
     return _Layout([first, *rest], subsets, outcomes)
 
 
-def _wanted(recipe: Recipe) -> str:
-    return "2" if recipe.samples[1] == 2 else "at least 2"
+def _wanted(procedure: Procedure) -> str:
+    return "2" if procedure.samples[1] == 2 else "at least 2"
 
 
 def _run(
-    recipe: Recipe,
-    table: Table,
+    procedure: Procedure,
+    table: DataTable,
     layout: _Layout,
     keywords: Mapping[str, Any],
     screening: bool,
@@ -150,13 +158,13 @@ def _run(
 ) -> list[Placed]:
     samples, count = layout.samples, len(layout.outcomes)
     # Independent samples side by side lose single cells, and all other layouts whole rows.
-    cells = wide and not recipe.aligned and len(samples) > 1
+    cells = wide and not procedure.aligned and len(samples) > 1
     offered = layout.subsets.sizes() * (len(samples) if cells else 1)
-    if recipe.size:
+    if procedure.size:
         named = table.columns["size"]
         sizes = (table.numbers[named[0]] if named else np.ones(table.size))[None]
         samples = [part for sample in samples for part in (sample, sample._replace(columns=sizes))]
-    together = len(samples) if recipe.aligned else 2 if recipe.size else 1
+    together = len(samples) if procedure.aligned else 2 if procedure.size else 1
     batches = []
     for subsets, arrays in layouts.batches(samples, layout.subsets):
         complete = [
@@ -165,28 +173,28 @@ def _run(
         ]
         used = sum(np.count_nonzero(rows, axis=-1) for rows in complete)
         given = offered[subsets]
-        lost = given - used * (2 if recipe.aligned and not wide else 1)
+        lost = given - used * (2 if procedure.aligned and not wide else 1)
         if not screening:
             arrays, lost, given = [array[0, 0] for array in arrays], lost[0, 0], given[0]
         invalid = "flag" if screening else "raise"
-        result = recipe.function(*recipe.arguments(arrays), **keywords, invalid=invalid)
+        result = procedure.function(*procedure.arguments(arrays), **keywords, invalid=invalid)
         result.dropped = Dropped(lost, given, "cell" if cells else "row")
         batches.append(Placed(result, subsets * count + np.arange(count)[:, None]))
     return batches
 
 
-def _describe(recipe: Recipe, table: Table, columns: Columns, layout: _Layout) -> str:
+def _describe(procedure: Procedure, table: DataTable, columns: Columns, layout: _Layout) -> str:
     outcome = layout.outcomes[0] if len(layout.outcomes) == 1 else "each value column"
     names = [sample.name for sample in layout.samples]
     if columns.group:
         group = table.columns["group"][0]
         words = f"{outcome} by {group} ({', '.join(names)})"
-        if recipe.comparison:
-            words = f"{outcome}: {group} {names[0]} {recipe.comparison} {group} {names[1]}"
-    elif recipe.has_predictors:
+        if procedure.comparison:
+            words = f"{outcome}: {group} {names[0]} {procedure.comparison} {group} {names[1]}"
+    elif procedure.has_predictors:
         words = f"{outcome} against {', '.join(names[1:])}"
     else:
-        words = (f" {recipe.comparison} " if recipe.comparison else ", ").join(
+        words = (f" {procedure.comparison} " if procedure.comparison else ", ").join(
             [outcome, *names[1:]]
         )
     notes = [f"paired by {name}" for name in table.columns["pair"]]

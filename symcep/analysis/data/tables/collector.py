@@ -21,7 +21,7 @@ _END_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """The wanted columns of the rows that are not blank.
 
     Attributes:
@@ -80,7 +80,7 @@ class Collector:
         for place, reader in self._labels.items():
             reader.add(columns[place])
 
-    def finish(self, all_rows: bool) -> Table:
+    def finish(self, all_rows: bool) -> DataTable:
         """Return the table. Unless `all_rows`, refuse one with rows that summarise the others."""
         if not self._rows:
             raise ValueError("the table has a header but no rows of data")
@@ -92,7 +92,7 @@ class Collector:
             ends = dict(enumerate(self._head))
             ends |= enumerate(self._tail, len(rows) - len(self._tail))
             refuse_summary_rows(ends, rows, numbers, labels)
-        return Table(
+        return DataTable(
             {role: [names[place] for place in places] for role, places in self._places.items()},
             {names[place]: column for place, column in numbers.items()},
             {names[place]: column for place, column in labels.items()},

@@ -33,7 +33,7 @@ def _as_table(samples: Sequence[Floats]) -> Sequence[Floats]:
     return [np.stack([k1, n1 - k1, k2, n2 - k2], axis=-1).reshape(*k1.shape, 2, 2)]
 
 
-class Recipe(NamedTuple):
+class Procedure(NamedTuple):
     """How a test reads a table.
 
     Attributes:
@@ -76,34 +76,34 @@ class Recipe(NamedTuple):
 
 
 _ONE, _TWO, _MANY = (1, 1), (2, 2), (2, np.inf)
-RECIPES = {
-    recipe.name: recipe
-    for recipe in (
-        Recipe(data.ttest_1samp, _ONE),
-        Recipe(data.ttest_rel, _TWO, "minus", aligned=True),
-        Recipe(data.ttest_ind, _TWO, "minus"),
-        Recipe(data.ztest, _ONE),
-        Recipe(data.f_oneway, _MANY),
-        Recipe(data.pearsonr, _TWO, aligned=True),
-        Recipe(data.regression, _MANY, aligned=True, arguments=_as_design),
-        Recipe(data.variance_test, _ONE),
-        Recipe(data.variance_ratio_test, _TWO, "over"),
-        Recipe(data.binomtest, _ONE, size="trials", arguments=_as_totals),
-        Recipe(data.fisher_exact, _TWO, "over", size="trials", arguments=_as_table),
-        Recipe(data.poisson_test, _ONE, size="exposure", arguments=_as_totals),
-        Recipe(data.poisson_ratio_test, _TWO, "over", size="exposure", arguments=_as_totals),
+PROCEDURES = {
+    procedure.name: procedure
+    for procedure in (
+        Procedure(data.ttest_1samp, _ONE),
+        Procedure(data.ttest_rel, _TWO, "minus", aligned=True),
+        Procedure(data.ttest_ind, _TWO, "minus"),
+        Procedure(data.ztest, _ONE),
+        Procedure(data.f_oneway, _MANY),
+        Procedure(data.pearsonr, _TWO, aligned=True),
+        Procedure(data.regression, _MANY, aligned=True, arguments=_as_design),
+        Procedure(data.variance_test, _ONE),
+        Procedure(data.variance_ratio_test, _TWO, "over"),
+        Procedure(data.binomtest, _ONE, size="trials", arguments=_as_totals),
+        Procedure(data.fisher_exact, _TWO, "over", size="trials", arguments=_as_table),
+        Procedure(data.poisson_test, _ONE, size="exposure", arguments=_as_totals),
+        Procedure(data.poisson_ratio_test, _TWO, "over", size="exposure", arguments=_as_totals),
     )
 }
 
 
-def recipe_for(function: str) -> Recipe:
-    """Return a test's recipe, or say which tests there are."""
+def procedure_for(function: str) -> Procedure:
+    """Return a test's procedure, or say which tests there are."""
     name = function.lower().replace("-", "_")
-    if name not in RECIPES:
-        close = get_close_matches(name, RECIPES, n=1)
+    if name not in PROCEDURES:
+        close = get_close_matches(name, PROCEDURES, n=1)
         hint = f"did you mean {close[0]}? " if close else ""
-        raise ValueError(f"unknown test {function!r}; {hint}The tests are {', '.join(RECIPES)}")
-    return RECIPES[name]
+        raise ValueError(f"unknown test {function!r}; {hint}The tests are {', '.join(PROCEDURES)}")
+    return PROCEDURES[name]
 
 
 def option(name: str) -> str:
