@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Faults, Floats, NanPolicy, quietly
+from symcep.analysis.data.checks import Faults, NanPolicy, quietly
 from symcep.analysis.data.intervals import f_noncentrality
 from symcep.analysis.data.moments import Moments, within_groups
 from symcep.analysis.data.presentation import DataResult
@@ -16,7 +16,7 @@ from symcep.analysis.data.priors import f_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
-from symcep.runtime import computed_once
+from symcep.runtime import Batch, computed_once
 
 
 class AnovaResult(DataResult):
@@ -26,7 +26,7 @@ class AnovaResult(DataResult):
     effect_name = "eta squared"
 
     @computed_once
-    def pvalue(self) -> Floats:
+    def pvalue(self) -> Batch:
         """The classical p-value."""
         return self._null_law("statistic_sf0", self.tested)
 
@@ -34,10 +34,10 @@ class AnovaResult(DataResult):
         """H0 and H1 in words."""
         return "all groups have the same mean", "the groups' means differ"
 
-    def _effect(self) -> Floats:
+    def _effect(self) -> Batch:
         return self.tested / (self.tested + self.design["df2"] / self.design["df1"])
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         noncentrality = f_noncentrality(
             self.tested, self.design["df1"], self.design["df2"], probability
         )
@@ -108,7 +108,7 @@ def _require_groups(count: int, hint: str = "") -> None:
         raise ValueError(f"an analysis of variance needs at least 2 groups, but got {count}{hint}")
 
 
-def _anova_design(faults: Faults, sizes: Sequence[Floats]) -> dict[str, Floats]:
+def _anova_design(faults: Faults, sizes: Sequence[Batch]) -> dict[str, Batch]:
     total, df1 = reduce(np.add, sizes), np.float64(len(sizes) - 1)
     faults.refuse(reduce(np.minimum, sizes) < 1, "too few observations: a group is empty")
     cause = "too few observations: with one per group there are no residual degrees of freedom"
@@ -132,7 +132,7 @@ def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike
 
 
 def _anova(
-    run: Run, f: Floats, sizes: Sequence[Floats], design: dict[str, Floats], scale: ArrayLike
+    run: Run, f: Batch, sizes: Sequence[Batch], design: dict[str, Batch], scale: ArrayLike
 ) -> AnovaResult:
     prior = f_prior(
         run, scale, "multivariate Cauchy on the standardised group effects, scale {scale}"

@@ -7,10 +7,8 @@ from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from symcep.runtime import anywhere
+from symcep.runtime import Batch, Flags, Floats, Mask, anywhere
 
-# A double or an array of them. NumPy's types cannot follow arithmetic that serves both.
-Floats: TypeAlias = Any
 Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
 NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
 
@@ -27,17 +25,17 @@ class Faults:
     def __init__(self, invalid: object) -> None:
         require_choice("invalid", invalid, ("raise", "flag"))
         self._raises = invalid == "raise"
-        self._found: list[tuple[NDArray[np.bool_], str]] = []
+        self._found: list[tuple[Flags, str]] = []
 
     def __bool__(self) -> bool:
         return bool(self._found)
 
-    def flag(self, where: Any, cause: str) -> None:
+    def flag(self, where: Mask, cause: str) -> None:
         """Give the marked tests no result, whatever the caller chose for `invalid`."""
         if anywhere(where):
             self._found.append((np.asarray(where), cause))
 
-    def refuse(self, where: Any, cause: str) -> None:
+    def refuse(self, where: Mask, cause: str) -> None:
         """Refuse the marked tests."""
         if not anywhere(where):
             return
@@ -50,7 +48,7 @@ class Faults:
             raise ValueError(cause)
         self.flag(where, cause)
 
-    def failed(self) -> NDArray[np.bool_]:
+    def failed(self) -> Flags:
         """Mark the tests that have no result."""
         return reduce(np.logical_or, (where for where, _ in self._found))
 
@@ -62,7 +60,7 @@ class Faults:
         return status
 
 
-def all_true(where: Any) -> bool:
+def all_true(where: Mask) -> bool:
     """`np.all`, but many times faster on a single value."""
     return bool(where.all() if type(where) is np.ndarray else where)
 
@@ -70,8 +68,6 @@ def all_true(where: Any) -> bool:
 def numbers(name: str, values: ArrayLike) -> Floats:
     """Return real numbers as doubles. None, pandas' NA and masked entries become NaN."""
     try:
-        if isinstance(values, (float, int)):
-            return np.float64(values)
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"found {'text' if array.dtype.kind in 'UST' else array.dtype}")
@@ -82,7 +78,7 @@ def numbers(name: str, values: ArrayLike) -> Floats:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if type(values) is not np.ndarray and is_masked(values):
         doubles = np.where(np.ma.getmaskarray(np.ma.asarray(values)), np.nan, doubles)
-    return doubles if doubles.ndim else doubles[()]
+    return doubles
 
 
 def is_masked(values: object) -> bool:
@@ -92,7 +88,7 @@ def is_masked(values: object) -> bool:
     return any(isinstance(row, np.ma.MaskedArray) for row in rows)
 
 
-def precision(values: object) -> Floats:
+def precision(values: object) -> Batch:
     """Return the relative spacing of the numbers as they were given: 0 if they are integers.
 
     A data frame has one for each column.
@@ -112,19 +108,24 @@ def _spacing(kind: object) -> float:
     return 0.0 if name.startswith(("int", "uint", "bool")) else EPSILON
 
 
-def finite(name: str, values: ArrayLike) -> Floats:
+def own_numbers(name: str, values: ArrayLike) -> Batch:
+    """Return a copy, since a result computes its fields after the caller may have reused these."""
+    return np.float64(values) if type(values) is float else +numbers(name, values)
+
+
+def finite(name: str, values: ArrayLike) -> Batch:
     """Return a setting that may be any finite number."""
-    array = numbers(name, values)
-    if not all_true(abs(array) < np.inf):
-        raise ValueError(f"{name} must be a finite number, not {values}")
+    array = own_numbers(name, values)
+    if not all_true(np.isfinite(array)):
+        raise ValueError(f"{name} must be a finite number, not {array}")
     return array
 
 
-def positive(name: str, values: ArrayLike) -> Floats:
+def positive(name: str, values: ArrayLike) -> Batch:
     """Return a setting that must be above zero."""
-    array = numbers(name, values)
+    array = own_numbers(name, values)
     if not all_true((array > 0) & (array < np.inf)):
-        raise ValueError(f"{name} must be positive and finite, not {values}")
+        raise ValueError(f"{name} must be positive and finite, not {array}")
     return array
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import special
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Floats, quietly
+from symcep.analysis.data.checks import quietly
 from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile, solve
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import ConfidenceInterval
-from symcep.runtime import anywhere, computed_once
+from symcep.runtime import Batch, Floats, anywhere, computed_once
 
 # Counts whose log probabilities are this close are equally likely, as in SciPy and R.
 _TIE = 1e-7
@@ -25,15 +25,15 @@ class CountResult(DataResult):
 
     statistic_name = "count"
     parameter_range = (0, np.inf)
-    estimate: Floats
+    estimate: Batch
 
     @computed_once
-    def statistic(self) -> Floats:
+    def statistic(self) -> Batch:
         """The estimate of the tested parameter."""
         return self.effect_size
 
     @computed_once
-    def pvalue(self) -> Floats:
+    def pvalue(self) -> Batch:
         """The exact p-value. Two-sided, it sums the counts that are no likelier than this one."""
         if self.question.sign > 0:
             return self._null_law("statistic_sf0", self.tested - 1)
@@ -44,13 +44,13 @@ class CountResult(DataResult):
         above = self._null_law("statistic_sf0", np.maximum(self.tested, other) - 1)
         return np.minimum(below + above, 1)
 
-    def _effect(self) -> Floats:
+    def _effect(self) -> Batch:
         return self.estimate
 
-    def _null_mean(self) -> Floats:
+    def _null_mean(self) -> Batch:
         return self.design["n"] * self.design["p0"]
 
-    def _other_tail(self) -> Floats:
+    def _other_tail(self) -> Batch:
         """Return the nearest count beyond the mean that is no likelier than the one seen."""
         level = self._null_law("log_m0", self.tested) + _TIE
         mean = self._null_mean()
@@ -79,12 +79,12 @@ class BinomialResult(CountResult):
     parameter_range = (0, 1)
 
     @property
-    def k(self) -> Floats:
+    def k(self) -> Batch:
         """The number of successes."""
         return self._counted(self.tested)
 
     @property
-    def proportion_estimate(self) -> Floats:
+    def proportion_estimate(self) -> Batch:
         """The share of successes."""
         return self.effect_size
 
@@ -102,12 +102,13 @@ class BinomialResult(CountResult):
         limit = partial(self._wilson, correction=correction)
         return self._interval(limit, confidence_level, self.question.sign)
 
-    def _wilson(self, probability: float, correction: float) -> Floats:
+    def _wilson(self, probability: float, correction: float) -> Batch:
         z, n = special.ndtri(probability), self.design["n"]
         k = np.clip(self.tested + np.sign(z) * correction, 0, n)
-        return (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z)
+        limit: Batch = (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z)
+        return limit
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         return 1 / (1 + 1 / _clopper_pearson_odds(self.tested, self.design["n"], probability))
 
 
@@ -116,10 +117,10 @@ class PoissonResult(CountResult):
 
     effect_name = "rate"
 
-    def _null_mean(self) -> Floats:
+    def _null_mean(self) -> Batch:
         return self.design["exposure"] * self.design["rate0"]
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         shape = self.tested + (probability > 0.5)
         limit = np.where(shape == 0, 0, gamma_quantile(shape, probability))
         return limit / self.design["exposure"]
@@ -130,9 +131,9 @@ class RateRatioResult(CountResult):
 
     statistic_name = "first count"
     effect_name = "rate ratio"
-    exposure_ratio: Floats
+    exposure_ratio: Batch
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         odds = _clopper_pearson_odds(self.tested, self.design["n"], probability)
         return odds / self.exposure_ratio
 
@@ -143,17 +144,18 @@ class TableResult(CountResult):
     statistic_name = "top-left count"
     effect_name = "odds ratio"
 
-    def _null_mean(self) -> Floats:
+    def _null_mean(self) -> Batch:
         design = self.design
         return design["m"] * design["n1"] / (design["n1"] + design["n2"])
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         module = generated("two_by_two")
         margins = [self.design[name] for name in ("n1", "n2", "m")]
         beyond = self.tested - (probability < 0.5)
 
         def excess(log_odds: Floats, count: Floats, n1: Floats, n2: Floats, m: Floats) -> Floats:
-            return module.sf(count, log_odds, n1=n1, n2=n2, m=m) - probability
+            above: Floats = module.sf(count, log_odds, n1=n1, n2=n2, m=m)
+            return above - probability
 
         lowest, highest = generated(self.prior.model).support(**self.design)
         guess = np.where((lowest <= beyond) & (beyond < highest), 0.0, np.nan)
@@ -161,7 +163,7 @@ class TableResult(CountResult):
         return np.select([beyond < lowest, beyond >= highest], [0.0, np.inf], limit)
 
 
-def _clopper_pearson_odds(k: Floats, n: Floats, probability: float) -> Floats:
+def _clopper_pearson_odds(k: Batch, n: Batch, probability: float) -> Batch:
     """Return Clopper and Pearson's limit as odds, which keep their digits near both 0 and 1."""
     if probability < 0.5:
         return np.where(k == 0, 0, beta_odds_quantile(k, n - k + 1, probability))

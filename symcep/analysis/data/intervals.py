@@ -7,12 +7,10 @@ SciPy's own inverses are not used. `betaincinv` and `fdtri` are wrong for some l
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.priors import generated
-from symcep.runtime import find_root
+from symcep.runtime import Batch, Flags, Floats, find_root
 
 # Beyond this noncentrality SciPy's series grow slow, and then fail.
 _LARGEST_FOR_SCIPY = 1e4
@@ -20,7 +18,7 @@ _LARGEST_FOR_SCIPY = 1e4
 _POISSON_NODES = np.arange(-9, 9.1, 0.5)[:, None]
 
 
-def beta_odds_quantile(a: Floats, b: Floats, probability: float) -> Floats:
+def beta_odds_quantile(a: Batch, b: Batch, probability: float) -> Batch:
     """Return the quantile of X/(1 − X) for X ~ Beta(a, b), or NaN if a shape is 0."""
 
     def excess(log_odds: Floats, a: Floats, b: Floats) -> Floats:
@@ -36,7 +34,7 @@ def beta_odds_quantile(a: Floats, b: Floats, probability: float) -> Floats:
     return np.exp(solve(excess, -np.inf, guess, spread / 8, a, b))
 
 
-def gamma_quantile(shape: Floats, probability: float) -> Floats:
+def gamma_quantile(shape: Batch, probability: float) -> Batch:
     """Return the quantile of the gamma law with scale 1, or NaN if the shape is 0."""
     # SciPy's `gammainc` is wrong beyond 4.5 standard deviations below a large mean.
     chi_squared = generated("normal_variance")
@@ -45,11 +43,11 @@ def gamma_quantile(shape: Floats, probability: float) -> Floats:
     def excess(x: Floats, shape: Floats) -> Floats:
         return _log_excess(tail(2 * x, df=2 * shape, prior_shape=1, prior_scale=1), probability)
 
-    guess = special.gammaincinv(shape, probability)
+    guess = np.asarray(special.gammaincinv(shape, probability), float)
     return solve(excess, 0.0, guess, guess / np.sqrt(shape + 1) / 8, shape)
 
 
-def t_noncentrality(t: Floats, df: Floats, probability: float) -> Floats:
+def t_noncentrality(t: Batch, df: Batch, probability: float) -> Batch:
     """Return the δ at which P(T > t) is `probability`."""
     t, df = np.broadcast_arrays(t, df)
     # By symmetry only t >= 0 is needed.
@@ -62,14 +60,14 @@ def t_noncentrality(t: Floats, df: Floats, probability: float) -> Floats:
     return np.where(t < 0, -root, root)
 
 
-def f_noncentrality(f: Floats, df1: Floats, df2: Floats, probability: float) -> Floats:
+def f_noncentrality(f: Batch, df1: Batch, df2: Batch, probability: float) -> Batch:
     """Return the λ at which P(F > f) is `probability`, or 0 if it is more even there."""
     guess = df1 * f
     return solve(_f_excess, 0.0, guess, 1 + guess / 4, f, df1, df2, np.asarray(probability))
 
 
 def solve(
-    function: Callable[..., Floats], lower: float, guess: Floats, step: Floats, *arguments: Floats
+    function: Callable[..., Floats], lower: float, guess: Batch, step: Batch, *arguments: Batch
 ) -> Floats:
     """Find each root of an increasing function above `lower`. It is NaN where the guess is."""
     guess, step, *others = np.broadcast_arrays(guess, step, *arguments)
@@ -89,7 +87,7 @@ def _log_excess(smaller_tail: Floats, probability: float) -> Floats:
 
 def _t_excess(delta: Floats, t: Floats, df: Floats, tail: Floats) -> Floats:
     largest = np.sqrt(_LARGEST_FOR_SCIPY)
-    cdf = special.nctdtr(df, np.clip(delta, -40, largest), t)
+    cdf = np.asarray(special.nctdtr(df, np.clip(delta, -40, largest), t), float)
     # For so large a δ, T is positive and its square is a noncentral F.
     cdf = _with_far_f(cdf, delta > largest, delta**2, t**2, np.ones(()), df)
     return 1 - tail - _filled(cdf, t > delta)
@@ -101,7 +99,7 @@ def _f_excess(noncentrality: Floats, f: Floats, df1: Floats, df2: Floats, tail: 
     return 1 - tail - _filled(cdf, df1 * f > df1 + noncentrality)
 
 
-def _with_far_f(cdf: Floats, far: NDArray[np.bool_], *arguments: Floats) -> Floats:
+def _with_far_f(cdf: Floats, far: Flags, *arguments: Floats) -> Floats:
     """Put the noncentral F's c.d.f. in the marked places, where the noncentrality is large.
 
     It is a Poisson mixture of central laws. The terms vary slowly, so the trapezoid rule with a
@@ -122,6 +120,6 @@ def _with_far_f(cdf: Floats, far: NDArray[np.bool_], *arguments: Floats) -> Floa
     return cdf
 
 
-def _filled(cdf: Floats, upper_tail: NDArray[np.bool_]) -> Floats:
+def _filled(cdf: Floats, upper_tail: Flags) -> Floats:
     # SciPy returns NaN far out in either tail.
     return np.where(np.isnan(cdf), upper_tail, cdf)

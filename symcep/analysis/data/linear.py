@@ -8,13 +8,14 @@ from scipy import special
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.anova import AnovaResult
-from symcep.analysis.data.checks import TOO_LARGE, Alternative, Faults, Floats, NanPolicy, quietly
+from symcep.analysis.data.checks import TOO_LARGE, Alternative, Faults, NanPolicy, quietly
 from symcep.analysis.data.moments import Moments, centred, line, norm
 from symcep.analysis.data.priors import f_prior, t_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import OBSERVATIONS, Sampler, observations
 from symcep.analysis.data.ttests import TResult
+from symcep.runtime import Batch, Floats
 
 _EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
 # Closer to singular than this, a design's F would keep fewer than about seven digits.
@@ -39,23 +40,23 @@ class PearsonResult(TResult):
     parameter_range = (-1, 1)
 
     @property
-    def correlation(self) -> Floats:
+    def correlation(self) -> Batch:
         """The sample correlation."""
         return self._effect()
 
-    def shown(self, tested: Floats) -> Floats:
+    def shown(self, tested: Batch) -> Batch:
         """Return the correlation that has this t."""
         return np.sin(np.arctan(super().shown(tested) / np.sqrt(self.design["df"])))
 
-    def _effect(self) -> Floats:
+    def _effect(self) -> Batch:
         return self.shown(self.tested)
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         # Fisher's transformation, as in SciPy. It is arcsinh(t/√df), which does not cancel.
         centre = np.arcsinh(super().shown(self.tested) / np.sqrt(self.design["df"]))
         return np.tanh(centre + special.ndtri(probability) / np.sqrt(self.n - 3))
 
-    def _parameter_limit(self, probability: float) -> Floats:
+    def _parameter_limit(self, probability: float) -> Batch:
         return self._effect_limit(probability)
 
 
@@ -101,8 +102,8 @@ def pearsonr_from_stats(
     run = Run(alternative, options)
     correlation, size = run.summary("r", r), run.count("nobs", nobs)
     _require_pairs(run.faults, size)
-    run.faults.refuse(abs(correlation) > 1, "a correlation must lie between -1 and 1")
-    run.faults.refuse(abs(correlation) == 1, _EXACT_FIT)
+    run.faults.refuse(np.abs(correlation) > 1, "a correlation must lie between -1 and 1")
+    run.faults.refuse(np.abs(correlation) == 1, _EXACT_FIT)
     slope = correlation / np.sqrt((1 - correlation) * (1 + correlation))
     return _correlation(run, slope, size, prior_scale)
 
@@ -167,22 +168,23 @@ def regression_from_stats(
     return _regression(run, share / (1 - share), size, count, prior_scale)
 
 
-def _require_pairs(faults: Faults, size: Floats) -> None:
+def _require_pairs(faults: Faults, size: Batch) -> None:
     faults.refuse(size < 3, "too few observations: a correlation needs 3 complete pairs")
 
 
-def _require_rows(faults: Faults, size: Floats, predictors: Floats | int) -> None:
+def _require_rows(faults: Faults, size: Batch, predictors: Batch | int) -> None:
     cause = "too few observations: no residual degrees of freedom are left after the predictors"
     faults.refuse(size < predictors + 2, cause)
 
 
-def _rounding(sample: Moments, precision: Floats) -> Floats:
+def _rounding(sample: Moments, precision: Batch) -> Batch:
     """Return the share of a sample's spread that may be rounding, but never a visible share."""
-    arithmetic = checks.EPSILON * (8 + np.sqrt(sample.size))
-    return arithmetic + np.minimum(sample.rounding / sample.norm, precision**0.4)
+    arithmetic: Batch = checks.EPSILON * (8 + np.sqrt(sample.size))
+    given: Batch = np.minimum(sample.rounding / sample.norm, precision**0.4)
+    return arithmetic + given
 
 
-def _correlation(run: Run, slope: Floats, size: Floats, scale: ArrayLike) -> PearsonResult:
+def _correlation(run: Run, slope: Batch, size: Batch, scale: ArrayLike) -> PearsonResult:
     name = "Zellner-Siow (Cauchy) on the standardised slope, scale {scale}"
     prior = t_prior(run, scale)._replace(name=name)
     question = Question("test of correlation", "the correlation", 0, run.sign, (size,), "pairs")
@@ -191,35 +193,35 @@ def _correlation(run: Run, slope: Floats, size: Floats, scale: ArrayLike) -> Pea
 
 
 def _explained_over_residual(
-    columns: Floats, precision: Floats, faults: Faults, sampler: Sampler
-) -> tuple[Floats, Floats]:
+    columns: Floats, precision: Batch, faults: Faults, sampler: Sampler
+) -> tuple[Batch, Batch]:
     """Return R²/(1 − R²) of the last column on the others, and the number of complete rows."""
     count = columns.shape[-2] - 1
     deviations, moments = centred(columns, precision)
-    size = sampler.shaped(np.broadcast_to(moments.size, moments.norm.shape)[..., 0])
+    size = sampler.shaped(np.broadcast_to(moments.size, columns.shape[:-1])[..., 0])
     _require_rows(faults, size, count)
     if columns.shape[-1] < count + 2:
         return np.nan * size, size
-    huge = ~np.isfinite(moments.norm).all(axis=-1)
-    faults.refuse(sampler.shaped(huge), TOO_LARGE)
+    huge = np.asarray(~np.isfinite(moments.norm).all(axis=-1))
+    sampler.refuse(huge, TOO_LARGE)
     deviations[huge] = 0
-    constant = moments.constant | huge[..., None]
-    faults.refuse(sampler.shaped(constant[..., -1]), "zero variance: y is constant, up to rounding")
+    constant = np.asarray(moments.constant) | huge[..., None]
+    sampler.refuse(constant[..., -1], "zero variance: y is constant, up to rounding")
     cause = "collinear design: a predictor is constant, and an intercept is always fitted"
-    faults.refuse(sampler.shaped(constant.any(axis=-1)), cause)
+    sampler.refuse(constant.any(axis=-1), cause)
     deviations /= np.where(constant, 1, moments.norm)[..., None]
-    triangle: Floats = np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r")
-    rounding = _rounding(moments, precision).sum(axis=-1)
+    triangle = np.asarray(np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r"))
+    rounding = np.sum(_rounding(moments, precision), axis=-1)
     least = np.linalg.svdvals(triangle[..., :-1, :-1])[..., -1]
-    collinear = sampler.shaped(least <= _LEAST_SINGULAR_VALUE + rounding)
-    faults.refuse(collinear, "collinear design: a predictor is a linear combination of the others")
+    collinear = least <= _LEAST_SINGULAR_VALUE + rounding
+    sampler.refuse(collinear, "collinear design: a predictor is a linear combination of the others")
     residual = abs(triangle[..., -1, -1])
-    faults.refuse(sampler.shaped(residual <= rounding), _EXACT_FIT)
+    sampler.refuse(residual <= rounding, _EXACT_FIT)
     return sampler.shaped((norm(triangle[..., :-1, -1]) / residual) ** 2), size
 
 
 def _regression(
-    run: Run, ratio: Floats, size: Floats, count: Floats, scale: ArrayLike
+    run: Run, ratio: Batch, size: Batch, count: Batch, scale: ArrayLike
 ) -> RegressionResult:
     prior = f_prior(run, scale, "Zellner-Siow (Cauchy) on the standardised slopes, scale {scale}")
     design = {"n": size, "df1": count, "df2": size - count - 1}

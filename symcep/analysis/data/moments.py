@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symcep.analysis.data.checks import EPSILON, Floats
-from symcep.runtime import anywhere
+from symcep.analysis.data.checks import EPSILON
+from symcep.runtime import Batch, Flags, Floats, Mask, anywhere
 
 # BLAS multiplies fastest, but on longer vectors than this it would start threads.
 _BLAS_LENGTH = 1 << 13
@@ -29,18 +29,18 @@ class Moments(NamedTuple):
         rounding: The `norm` that rounding alone may give to values of this size and precision.
     """
 
-    size: Floats
-    origin: Floats
-    shift: Floats
-    norm: Floats
-    rounding: Floats
+    size: Batch
+    origin: Batch
+    shift: Batch
+    norm: Batch
+    rounding: Batch
 
     @property
-    def constant(self) -> Floats:
+    def constant(self) -> Mask:
         """Whether the values are all equal but for rounding, as are 0.3 and 0.1 + 0.2."""
         return self.norm <= self.rounding
 
-    def above(self, origin: Floats | float, shift: Floats | float = 0.0) -> Floats:
+    def above(self, origin: Batch, shift: Batch = 0.0) -> Batch:
         """Return the mean minus `origin + shift`."""
         return (self.origin - origin) + (self.shift - shift)
 
@@ -55,20 +55,18 @@ class LineFit(NamedTuple):
 
     x: Moments
     y: Moments
-    explained: Floats
-    residual: Floats
+    explained: Batch
+    residual: Batch
 
 
-def summarised(
-    size: Floats, origin: Floats, shift: Floats, norm: Floats, precision: Floats
-) -> Moments:
+def summarised(size: Batch, origin: Batch, shift: Batch, norm: Batch, precision: Batch) -> Moments:
     """Return the moments of values that were rounded to this relative spacing."""
     unit = _ROUNDING_UNITS * precision
     rounding = np.hypot(unit * (origin + shift) * np.sqrt(size), unit * norm)
     return Moments(size, origin, shift, norm, rounding)
 
 
-def difference_moments(first: Floats, second: Floats, precision: Floats) -> Moments:
+def difference_moments(first: Floats, second: Floats, precision: Batch) -> Moments:
     """Return the moments of the paired differences, which keep the rounding of their terms."""
     differences = first - second
     found, length = centred(differences, precision)[1], norm(first)
@@ -77,7 +75,7 @@ def difference_moments(first: Floats, second: Floats, precision: Floats) -> Mome
     return found._replace(rounding=found.rounding + _ROUNDING_UNITS * precision * length)
 
 
-def line(x: Floats, y: Floats, precisions: tuple[Floats, Floats]) -> LineFit:
+def line(x: Floats, y: Floats, precisions: tuple[Batch, Batch]) -> LineFit:
     """Fit y on x."""
     x, y = np.broadcast_arrays(x, y)
     (u, across), (v, along) = map(centred, (x, y), precisions)
@@ -87,7 +85,7 @@ def line(x: Floats, y: Floats, precisions: tuple[Floats, Floats]) -> LineFit:
     return LineFit(across, along, *_projected(u, v, across.norm, along.norm))
 
 
-def within_groups(groups: Sequence[Moments], between: Floats) -> tuple[Floats, Floats]:
+def within_groups(groups: Sequence[Moments], between: Batch) -> tuple[Batch, Mask]:
     """Return the pooled `norm`, and whether it is rounding alone.
 
     Args:
@@ -98,11 +96,12 @@ def within_groups(groups: Sequence[Moments], between: Floats) -> tuple[Floats, F
     return pooled, constant | (pooled <= EPSILON * between)
 
 
-def centred(array: Floats, precision: Floats) -> tuple[Floats, Moments]:
+def centred(array: Floats, precision: Batch) -> tuple[Floats, Moments]:
     """Return the deviations from the mean, 0 where left out, and the moments."""
     if array.shape[-1] == 0:
         array = np.full((*array.shape[:-1], 1), np.nan)
-    size, origin = np.float64(array.shape[-1]), array[..., 0][()]
+    size: Batch = np.float64(array.shape[-1])
+    origin: Batch = array[..., 0][()]
     # Subtracting an observation is exact when the offset is huge, and leaves a constant sample 0.
     deviations = np.subtract(array, _column(origin), order="C" if size**2 > array.size else "K")
     total = _sum(deviations)
@@ -123,7 +122,7 @@ def centred(array: Floats, precision: Floats) -> tuple[Floats, Moments]:
     return deviations, summarised(size, origin, shift, norm(deviations), precision)
 
 
-def norm(array: Floats) -> Floats:
+def norm(array: Floats) -> Batch:
     """Return the Euclidean length, also where squares leave the range of doubles."""
     length = np.sqrt(_dot(array, array))
     if _any_unsafe(length):
@@ -133,11 +132,11 @@ def norm(array: Floats) -> Floats:
     return length
 
 
-def _any_unsafe(length: Floats) -> bool:
+def _any_unsafe(length: Batch) -> bool:
     return anywhere((length < _SAFE_NORMS[0]) | (length > _SAFE_NORMS[1]))
 
 
-def _projected(u: Floats, v: Floats, u_norm: Floats, v_norm: Floats) -> tuple[Floats, Floats]:
+def _projected(u: Floats, v: Floats, u_norm: Batch, v_norm: Batch) -> tuple[Batch, Batch]:
     """Return the lengths of v along u and at right angles to it. Both are overwritten."""
     if _any_unsafe(u_norm) or _any_unsafe(v_norm):
         u /= _column(u_norm + (u_norm == 0))
@@ -148,20 +147,21 @@ def _projected(u: Floats, v: Floats, u_norm: Floats, v_norm: Floats) -> tuple[Fl
     return explained, norm(v)
 
 
-def _first(array: Floats, marked: Floats) -> Floats:
+def _first(array: Floats, marked: Flags) -> Batch:
     return np.take_along_axis(array, marked.argmax(axis=-1, keepdims=True), axis=-1)[..., 0][()]
 
 
-def _column(values: Floats) -> Floats:
-    return values[..., None] if values.ndim else values
+def _column(values: Batch) -> Batch:
+    return values[..., None] if isinstance(values, np.ndarray) else values
 
 
-def _sum(array: Floats) -> Floats:
+def _sum(array: Floats) -> Batch:
     # einsum is several times faster than sum on many short rows.
-    return np.einsum("...i->...", array) if array.ndim > 1 else np.add.reduce(array)
+    total: Batch = np.einsum("...i->...", array) if array.ndim > 1 else np.add.reduce(array)
+    return total
 
 
-def _dot(first: Floats, second: Floats) -> Floats:
-    if first.ndim == 1 and len(first) <= _BLAS_LENGTH:
-        return first.dot(second)
-    return np.einsum("...i,...i->...", first, second)
+def _dot(first: Floats, second: Floats) -> Batch:
+    short = first.ndim == 1 and len(first) <= _BLAS_LENGTH
+    total: Batch = first.dot(second) if short else np.einsum("...i,...i->...", first, second)
+    return total

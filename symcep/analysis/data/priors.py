@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Floats, numbers
+from symcep.analysis.data.checks import numbers
 from symcep.analysis.data.run import Run
-from symcep.runtime import anywhere
+from symcep.runtime import Batch, anywhere
 
 
 class Prior(NamedTuple):
@@ -27,10 +27,10 @@ class Prior(NamedTuple):
     """
 
     model: str
-    parameters: Mapping[str, Floats]
+    parameters: Mapping[str, Batch]
     name: str
     widening: Mapping[str, int]
-    shown: Mapping[str, Floats] = {}
+    shown: Mapping[str, Batch] = {}
 
 
 @cache
@@ -50,9 +50,8 @@ def t_prior(run: Run, scale: ArrayLike, location: ArrayLike = 0, df: float = 1) 
     The one-sided models look upwards. For "less", the statistic and the location are negated.
     """
     scale, location = run.positive("prior_scale", scale), run.finite("prior_location", location)
-    df = numbers("prior_df", df)
-    if isinstance(df, np.ndarray) or not df > 0:
-        raise ValueError(f"prior_df must be one positive number, or infinity, not {df}")
+    if (given := numbers("prior_df", df)).ndim or not (df := float(given)) > 0:
+        raise ValueError(f"prior_df must be one positive number, or infinity, not {given}")
     shown = {"location": location, "width": scale}
     law = {1: "Cauchy", np.inf: "normal"}.get(df) or f"Student's t with {df:g} df"
     name = law + " on the standardised effect, centre {location}, scale {width}"
@@ -102,13 +101,13 @@ def conjugate_prior(run: Run, model: str, name: str, **parameters: ArrayLike) ->
     return Prior(model, checked, name, dict.fromkeys(checked, -1))
 
 
-def centred_shapes(odds: Floats) -> tuple[Floats, Floats]:
+def centred_shapes(odds: Batch) -> tuple[Batch, Batch]:
     """Return the shapes of the widest beta law with a bounded density whose mean has these odds."""
     return np.maximum(odds, 1), np.maximum(1 / odds, 1)
 
 
 def beta_prior(
-    run: Run, subject: str, a: ArrayLike | None, b: ArrayLike | None, null_odds: Floats
+    run: Run, subject: str, a: ArrayLike | None, b: ArrayLike | None, null_odds: Batch
 ) -> Prior:
     """Return the beta prior on a binomial probability. With neither shape given, its mean is H0's.
 

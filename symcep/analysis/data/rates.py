@@ -4,11 +4,12 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Alternative, Floats, quietly
+from symcep.analysis.data.checks import Alternative, quietly
 from symcep.analysis.data.counts import PoissonResult, RateRatioResult
 from symcep.analysis.data.priors import beta_prior, conjugate_prior, sided
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
+from symcep.runtime import Batch
 
 _EXPOSURE = "units of exposure"
 
@@ -75,7 +76,7 @@ def poisson_ratio_test(
     return result
 
 
-def _exposure(run: Run, name: str, values: ArrayLike) -> Floats:
+def _exposure(run: Run, name: str, values: ArrayLike) -> Batch:
     exposure = run.summary(name, values)
     run.faults.refuse(exposure <= 0, f"{name} must be positive")
     return exposure

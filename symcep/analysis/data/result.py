@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Faults, Floats, all_true, quietly
+from symcep.analysis.data.checks import Faults, all_true, quietly
 from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import Prior, generated
 from symcep.analysis.data.run import SIDES, Run
-from symcep.runtime import Result, computed_once
+from symcep.runtime import Batch, Indices, Mask, Result, computed_once
 
 
 class Question(NamedTuple):
@@ -21,24 +21,24 @@ class Question(NamedTuple):
 
     title: str
     subject: str = ""
-    null: Floats | float = 0
+    null: Batch = 0
     sign: int = 0
-    sizes: tuple[Floats, ...] = ()
+    sizes: tuple[Batch, ...] = ()
     unit: str = "observations"
 
 
 class ConfidenceInterval(NamedTuple):
     """The ends of a classical confidence interval."""
 
-    low: Floats
-    high: Floats
+    low: Batch
+    high: Batch
 
 
 class Dropped(NamedTuple):
     """How much of each test's data was left out for a missing value. `unit` is in the singular."""
 
-    number: Floats
-    offered: Floats
+    number: Batch | Indices
+    offered: Batch | Indices
     unit: str
 
 
@@ -51,6 +51,7 @@ class Inference(Result):
         effect_name: What `effect_size` measures.
     """
 
+    design: Mapping[str, Batch]
     statistic_name: str
     effect_name: str
     parameter_range: tuple[float, float] = (-np.inf, np.inf)
@@ -62,12 +63,12 @@ class Inference(Result):
         run: Run,
         prior: Prior,
         question: Question,
-        tested: Floats,
-        design: Mapping[str, Floats],
+        tested: Batch,
+        design: Mapping[str, Batch],
     ) -> None:
         module = generated(prior.model)
         faults, design = run.faults, {**design, **prior.parameters}
-        if not all_true(abs(tested) < np.inf):
+        if not all_true(np.isfinite(tested)):
             faults.refuse(~np.isfinite(tested), "the statistic is too large for a double")
         if module.INFO.discrete:
             degenerate = module.degenerate(**_with_valid_design(design, faults, module))
@@ -76,40 +77,40 @@ class Inference(Result):
             tested = np.where(faults.failed(), np.nan, tested)[()]
             design = _with_valid_design(design, faults, module)
         self.__dict__ = vars(module.test(tested, **design, **run.rule))
-        self.tested: Floats = np.float64(vars(self).pop("statistic"))
+        self.tested: Batch = np.float64(vars(self).pop("statistic"))
         self.prior, self.question, self._faults = prior, question, faults
         self._offered = run.offered
 
     @computed_once
     @quietly
-    def statistic(self) -> Floats:
+    def statistic(self) -> Batch:
         """The statistic, as SciPy reports it."""
         return self._per_test(self.shown(self.tested))
 
     @computed_once
-    def pvalue(self) -> Floats:
+    def pvalue(self) -> Batch:
         """The classical p-value."""
         below, above = (self._null_law(f"statistic_{law}0", self.tested) for law in ("cdf", "sf"))
         return (np.minimum(2 * np.minimum(below, above), 1), above, below)[self.question.sign]
 
     @computed_once
-    def r(self) -> Floats:
+    def r(self) -> Batch:
         """The largest value of B that rejects."""
         return self._per_test(self.critical.r)
 
     @computed_once
-    def a(self) -> Floats:
+    def a(self) -> Batch:
         """The smallest value of B that accepts."""
         return self._per_test(self.critical.a)
 
     @computed_once
-    def df(self) -> Any:
+    def df(self) -> Batch | tuple[Batch, ...] | None:
         """The degrees of freedom: one number, a pair for an F test, or None."""
         found = [self._per_test(self.design[key]) for key in self.design if key.startswith("df")]
         return tuple(found) if len(found) > 1 else next(iter(found), None)
 
     @computed_once
-    def n(self) -> Any:
+    def n(self) -> Batch:
         """The number of observations, pairs or trials that were used, or the exposure."""
         return self._counted(reduce(np.add, self.question.sizes))
 
@@ -120,7 +121,7 @@ class Inference(Result):
         return Dropped(offered - self.n, offered, self.question.unit.removesuffix("s"))
 
     @property
-    def opposite(self) -> Floats:
+    def opposite(self) -> Mask:
         """Whether the estimate lies on the side of H0 that a one-sided H1 leaves out."""
         return self.question.sign * (self.effect_size - self._null_effect) < 0
 
@@ -136,7 +137,7 @@ class Inference(Result):
 
     @computed_once
     @quietly
-    def effect_size(self) -> Floats:
+    def effect_size(self) -> Batch:
         """The estimate of the effect that `effect_name` names."""
         return self._per_test(self._effect())
 
@@ -148,7 +149,7 @@ class Inference(Result):
         """Return the interval of the tested parameter. As in SciPy, it has the test's sides."""
         return self._interval(self._parameter_limit, confidence_level, self.question.sign)
 
-    def shown(self, tested: Floats) -> Floats:
+    def shown(self, tested: Batch) -> Batch:
         """Carry values of the module's statistic to the scale that `statistic_name` names."""
         return tested
 
@@ -187,7 +188,7 @@ class Inference(Result):
         if self.status != "ok":
             raise ValueError(f"there is no result: {self.status}")
 
-    def __iter__(self) -> Iterator[Floats]:
+    def __iter__(self) -> Iterator[Batch]:
         return iter((self.statistic, self.pvalue))
 
     def __getitem__(self, index: Any) -> Any:
@@ -197,22 +198,22 @@ class Inference(Result):
         return 2
 
     @property
-    def _null_effect(self) -> Floats:
+    def _null_effect(self) -> Batch:
         return self.question.null
 
-    def _effect(self) -> Floats:
+    def _effect(self) -> Batch:
         raise NotImplementedError
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         """Return the confidence limit that exceeds the true effect with this probability."""
         raise NotImplementedError
 
-    def _parameter_limit(self, probability: float) -> Floats:
+    def _parameter_limit(self, probability: float) -> Batch:
         return self._effect_limit(probability)
 
     @quietly
     def _interval(
-        self, limit: Callable[[float], Floats], level: float, sign: int
+        self, limit: Callable[[float], Batch], level: float, sign: int
     ) -> ConfidenceInterval:
         if not 0.5 * abs(sign) < level < 1:
             raise ValueError(f"confidence_level must lie between {0.5 * abs(sign):g} and 1")
@@ -221,22 +222,25 @@ class Inference(Result):
         high = limit(1 - tail) if sign <= 0 else self.parameter_range[1]
         return ConfidenceInterval(self._per_test(low), self._per_test(high))
 
-    def _null_law(self, function: str, values: Floats) -> Floats:
-        return getattr(generated(self.prior.model), function)(values, **self.design)
+    def _null_law(self, function: str, values: Batch) -> Batch:
+        found: Batch = getattr(generated(self.prior.model), function)(values, **self.design)
+        return found
 
-    def _per_test(self, values: ArrayLike) -> Floats:
+    def _per_test(self, values: ArrayLike) -> Batch:
         """Return a number for each test, and NaN for those with no result."""
         return np.where(self.log_b01 == self.log_b01, values, np.nan)[()]
 
-    def _counted(self, values: Floats) -> Any:
+    def _counted(self, values: Batch) -> Batch:
+        """Return a count for each test, as integers if all are whole."""
         array = np.broadcast_to(values, np.shape(self.log_b01))
         whole = np.all((array == np.floor(array)) & (abs(array) < 2**53))
-        return (array.astype(np.int64) if whole else array)[()]
+        counts: Batch = array.astype(int if whole else float)[()]
+        return counts
 
 
 def _with_valid_design(
-    design: Mapping[str, Floats], faults: Faults, module: ModuleType
-) -> dict[str, Floats]:
+    design: Mapping[str, Batch], faults: Faults, module: ModuleType
+) -> dict[str, Batch]:
     """Give the tests that have no result a valid design, which the module insists on."""
     if not faults:
         return dict(design)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Faults, Floats, all_true, numbers, require_choice
+from symcep.analysis.data.checks import Faults, all_true, require_choice
+from symcep.runtime import Batch
 
 SIDES = ("two-sided", "greater", "less")
 
@@ -68,35 +69,33 @@ class Run:
                     "pair them by position, pass .to_numpy()"
                 )
 
-    def summary(self, name: str, values: ArrayLike) -> Floats:
+    def summary(self, name: str, values: ArrayLike) -> Batch:
         """Return a summary of the data as numbers. A NaN in it propagates, as in SciPy."""
-        array = self._own(name, values)
-        if not all_true(abs(array) < np.inf):
+        self.align(name, values)
+        array = checks.own_numbers(name, values)
+        if not all_true(np.isfinite(array)):
             self.faults.flag(np.isnan(array), f"{name} is missing (NaN)")
             self.faults.refuse(np.isinf(array), f"{name} is infinite")
         return array
 
-    def count(self, name: str, values: ArrayLike) -> Floats:
+    def count(self, name: str, values: ArrayLike) -> Batch:
         """Return a size or a count, which must be whole and not negative."""
         array = self.summary(name, values)
-        self.faults.refuse(abs(array) != np.floor(array), f"{name} must be a whole number >= 0")
+        self.faults.refuse(np.abs(array) != np.floor(array), f"{name} must be a whole number >= 0")
         return array
 
-    def spread(self, name: str, values: ArrayLike) -> Floats:
+    def spread(self, name: str, values: ArrayLike) -> Batch:
         """Return a standard deviation, which must not be negative."""
         array = self.summary(name, values)
         self.faults.refuse(array < 0, f"{name} must not be negative")
         return array
 
-    def finite(self, name: str, values: ArrayLike) -> Floats:
+    def finite(self, name: str, values: ArrayLike) -> Batch:
         """Return a setting that may be any finite number."""
-        return checks.finite(name, self._own(name, values))
-
-    def positive(self, name: str, values: ArrayLike) -> Floats:
-        """Return a setting that must be above zero."""
-        return checks.positive(name, self._own(name, values))
-
-    def _own(self, name: str, values: ArrayLike) -> Floats:
         self.align(name, values)
-        # A result computes its fields later, by when the caller may have reused its arrays.
-        return +numbers(name, values)
+        return checks.finite(name, values)
+
+    def positive(self, name: str, values: ArrayLike) -> Batch:
+        """Return a setting that must be above zero."""
+        self.align(name, values)
+        return checks.positive(name, values)

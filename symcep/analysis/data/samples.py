@@ -1,26 +1,21 @@
 """From what the caller passed, as SciPy takes it, to one summary per test."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import (
-    TOO_LARGE,
-    Floats,
-    all_true,
-    is_masked,
-    numbers,
-    require_choice,
-)
+from symcep.analysis.data.checks import TOO_LARGE, all_true, is_masked, numbers, require_choice
 from symcep.analysis.data.moments import Moments, centred, summarised
 from symcep.analysis.data.run import Run
-from symcep.runtime import anywhere
+from symcep.runtime import Batch, Floats, Mask, anywhere
 
 # The key under which `Run.align` matches the observations of paired samples.
 OBSERVATIONS = "observations"
+
+_PerTest = TypeVar("_PerTest", bound=Batch | Mask)
 
 
 class Observations(NamedTuple):
@@ -32,7 +27,7 @@ class Observations(NamedTuple):
     """
 
     values: Floats
-    precision: Floats
+    precision: Batch
     masked: bool
 
 
@@ -83,13 +78,12 @@ class Sampler:
         if not all_true((found.size == samples[0].values.shape[-1]) & (found.norm < np.inf)):
             for sample in samples:
                 self.screen(sample)
-            self._faults.refuse(self.shaped(~np.isfinite(found.norm)), TOO_LARGE)
+            self.refuse(~np.isfinite(found.norm), TOO_LARGE)
         return Moments(*map(self.shaped, found)) if self._keepdims else found
 
     def screen(self, sample: Observations) -> None:
         """Refuse infinities, and apply the policy for NaN."""
-        infinite = np.isinf(sample.values).any(axis=-1)
-        self._faults.refuse(self.shaped(infinite), "an observation is infinite")
+        self.refuse(np.isinf(sample.values).any(axis=-1), "an observation is infinite")
         if self._nan_policy == "omit":
             return
         missing = np.isnan(sample.values).any(axis=-1)
@@ -99,17 +93,21 @@ class Sampler:
             cause = "an observation is missing (NaN); nan_policy='omit' leaves it out"
             self._faults.flag(self.shaped(missing), cause)
 
-    def shaped(self, values: Floats) -> Floats:
+    def refuse(self, where: Mask, cause: str) -> None:
+        """Refuse the marked tests."""
+        self._faults.refuse(self.shaped(where), cause)
+
+    def shaped(self, values: _PerTest) -> _PerTest | NDArray[Any]:
         """Give one value per test the shape of the result."""
         if not self._keepdims:
             return values
         if self._axis is None:
-            return np.reshape(values, (1,) * self._ndim)
+            return np.reshape(np.asarray(values), (1,) * self._ndim)
         return np.expand_dims(np.array(values, ndmin=self._ndim - 1), self._axis)
 
-    def per_test(self, name: str, values: Floats) -> Floats:
+    def per_test(self, name: str, values: Batch) -> Batch:
         """Shape a null value. As in SciPy it may have the data's axes, with length 1 on `axis`."""
-        if values.ndim == 0:
+        if not isinstance(values, np.ndarray):
             return values
         if values.ndim >= self._ndim:
             values = self._observations_last(values)
@@ -149,7 +147,7 @@ def given_moments(
     std: ArrayLike,
     nobs: ArrayLike,
     suffix: str = "",
-    precision: Floats | None = None,
+    precision: Batch | None = None,
 ) -> Moments:
     """Return the moments of a sample from its mean, standard deviation (ddof=1) and size."""
     size = run.count("nobs" + suffix, nobs)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from symcep.analysis.data import checks
-from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.checks import Alternative, NanPolicy, quietly
 from symcep.analysis.data.intervals import t_noncentrality
 from symcep.analysis.data.moments import Moments, difference_moments, within_groups
 from symcep.analysis.data.priors import Prior, t_prior
@@ -16,6 +16,7 @@ from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
 from symcep.analysis.data.ztests import ZResult, mean_result
+from symcep.runtime import Batch
 
 _TWO_SAMPLE_SCALE = sqrt(2)
 _CONSTANT = "zero variance: the values do not vary, or only by rounding, so t is undefined"
@@ -27,11 +28,11 @@ class TResult(ZResult):
     statistic_name = "t"
     effect_name = "Cohen's d"
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         return t_noncentrality(self.statistic, self.design["df"], probability) / self._root_n
 
-    def _quantile(self, probability: float) -> Floats:
-        return special.stdtrit(self.design["df"], probability)
+    def _quantile(self, probability: float) -> Batch:
+        return np.asarray(special.stdtrit(self.design["df"], probability), float)
 
 
 @quietly
@@ -196,7 +197,7 @@ def ttest_from_t(
     return mean_result(TResult, run, prior, question, run.summary("t", t), n**-0.5, n=n, df=df)
 
 
-def _one_sample(run: Run, prior: Prior, sample: Moments, null: Floats) -> TResult:
+def _one_sample(run: Run, prior: Prior, sample: Moments, null: Batch) -> TResult:
     n, df = _design(run, sample.size)
     question = Question("one-sample t-test", "the mean", null, run.sign, (n,))
     run.faults.refuse(sample.constant, _CONSTANT)
@@ -208,12 +209,12 @@ def _two_samples(run: Run, prior: Prior, first: Moments, second: Moments) -> TRe
     n, df = _design(run, *sizes)
     question = Question("two-sample t-test", "the difference of the means", 0, run.sign, sizes)
     difference = first.above(second.origin, second.shift)
-    within, constant = within_groups([first, second], abs(difference) * np.sqrt(df))
-    run.faults.refuse(constant & (abs(difference) < np.inf), _CONSTANT)
+    within, constant = within_groups([first, second], np.abs(difference) * np.sqrt(df))
+    run.faults.refuse(constant & (np.abs(difference) < np.inf), _CONSTANT)
     return _t_test(run, prior, question, difference, within, n, df)
 
 
-def _design(run: Run, first: Floats, second: Floats | None = None) -> tuple[Floats, Floats]:
+def _design(run: Run, first: Batch, second: Batch | None = None) -> tuple[Batch, Batch]:
     """Return the effective size and the degrees of freedom."""
     if second is None:
         run.faults.refuse(first < 2, "too few observations: a t-test needs at least 2")
@@ -228,11 +229,11 @@ def _t_test(
     run: Run,
     prior: Prior,
     question: Question,
-    difference: Floats,
-    norm: Floats,
-    n: Floats,
-    df: Floats,
+    difference: Batch,
+    norm: Batch,
+    n: Batch,
+    df: Batch,
 ) -> TResult:
-    run.faults.refuse(abs(difference) + norm == np.inf, checks.TOO_LARGE)
+    run.faults.refuse(np.abs(difference) + norm == np.inf, checks.TOO_LARGE)
     error = norm / np.sqrt(df * n)
     return mean_result(TResult, run, prior, question, difference / error, error, n=n, df=df)

@@ -5,7 +5,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.checks import Alternative, NanPolicy, quietly
 from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile
 from symcep.analysis.data.moments import Moments
 from symcep.analysis.data.presentation import DataResult
@@ -13,7 +13,7 @@ from symcep.analysis.data.priors import conjugate_prior, sided
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
-from symcep.runtime import computed_once
+from symcep.runtime import Batch, computed_once
 
 
 class VarianceResult(DataResult):
@@ -23,11 +23,11 @@ class VarianceResult(DataResult):
     effect_name = "standard deviation"
     parameter_range = (0, np.inf)
 
-    def _effect(self) -> Floats:
-        return self.question.null * np.sqrt(self.tested / self.df)
+    def _effect(self) -> Batch:
+        return self.question.null * np.sqrt(self.tested / self.design["df"])
 
-    def _effect_limit(self, probability: float) -> Floats:
-        chi_squared = 2 * gamma_quantile(self.df / 2, 1 - probability)
+    def _effect_limit(self, probability: float) -> Batch:
+        chi_squared = 2 * gamma_quantile(self.design["df"] / 2, 1 - probability)
         return self.question.null * np.sqrt(self.tested / chi_squared)
 
 
@@ -40,26 +40,26 @@ class VarianceRatioResult(DataResult):
     logarithmic = True
 
     @computed_once
-    def df(self) -> tuple[Floats, Floats]:
+    def df(self) -> tuple[Batch, Batch]:
         """The degrees of freedom of the first and of the second sample."""
         first, second = self.question.sizes
         return self._per_test(first - 1), self._per_test(second - 1)
 
-    def shown(self, tested: Floats) -> Floats:
+    def shown(self, tested: Batch) -> Batch:
         """Undo the exchange of the samples that turns "less" into "greater"."""
         return tested ** (self.question.sign or 1)
 
     @computed_once
-    def pvalue(self) -> Floats:
+    def pvalue(self) -> Batch:
         """The classical p-value."""
         if self.question.sign:
             return self._null_law("statistic_sf0", self.tested)
         return super().pvalue
 
-    def _effect(self) -> Floats:
+    def _effect(self) -> Batch:
         return self.shown(self.tested)
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         first, second = self.df
         f = beta_odds_quantile(second / 2, first / 2, probability) * first / second
         return self._effect() * f
@@ -152,7 +152,7 @@ def _require_spread(run: Run, sample: Moments) -> None:
 
 
 def _one_variance(
-    run: Run, sample: Moments, sigma: Floats, shape: ArrayLike, scale: ArrayLike
+    run: Run, sample: Moments, sigma: Batch, shape: ArrayLike, scale: ArrayLike
 ) -> VarianceResult:
     name = "inverse gamma on the variance over H0's, shape {prior_shape}, scale {prior_scale}"
     model = sided("normal_variance", run.sign)

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from symcep.analysis.data.checks import Alternative, Floats, NanPolicy, quietly
+from symcep.analysis.data.checks import Alternative, NanPolicy, quietly
 from symcep.analysis.data.moments import Moments
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import Prior, z_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
-from symcep.runtime import computed_once
+from symcep.runtime import Batch, computed_once
 
 _Kind = TypeVar("_Kind", bound="ZResult")
 
@@ -23,30 +23,30 @@ class ZResult(DataResult):
 
     statistic_name = "z"
     effect_name = "standardised effect"
-    estimate: Floats
-    standard_error: Floats
+    estimate: Batch
+    standard_error: Batch
 
     @computed_once
-    def pvalue(self) -> Floats:
+    def pvalue(self) -> Batch:
         """The classical p-value."""
         if self.question.sign:
             return self._null_law("statistic_sf0", self.tested)
-        return 2 * self._null_law("statistic_sf0", abs(self.tested))
+        return 2 * self._null_law("statistic_sf0", np.abs(self.tested))
 
-    def shown(self, tested: Floats) -> Floats:
+    def shown(self, tested: Batch) -> Batch:
         """Undo the change of sign that turns "less" into "greater"."""
         return (self.question.sign or 1) * tested
 
-    def _effect(self) -> Floats:
+    def _effect(self) -> Batch:
         return self.statistic / self._root_n
 
-    def _effect_limit(self, probability: float) -> Floats:
+    def _effect_limit(self, probability: float) -> Batch:
         return (self.statistic + self._quantile(probability)) / self._root_n
 
-    def _parameter_limit(self, probability: float) -> Floats:
+    def _parameter_limit(self, probability: float) -> Batch:
         return self.estimate + self._quantile(probability) * self.standard_error
 
-    def _quantile(self, probability: float) -> Floats:
+    def _quantile(self, probability: float) -> Batch:
         return special.ndtri(probability)
 
     @property
@@ -54,7 +54,7 @@ class ZResult(DataResult):
         return 0.0
 
     @property
-    def _root_n(self) -> Floats:
+    def _root_n(self) -> Batch:
         return np.sqrt(self.design["n"])
 
 
@@ -108,7 +108,7 @@ def ztest_from_stats(
     return _z_test(run, prior, sample, null, run.positive("sigma", sigma))
 
 
-def _z_test(run: Run, prior: Prior, sample: Moments, null: Floats, sigma: Floats) -> ZResult:
+def _z_test(run: Run, prior: Prior, sample: Moments, null: Batch, sigma: Batch) -> ZResult:
     run.faults.refuse(sample.size < 1, "too few observations: a z-test needs at least 1")
     question = Question("z-test", "the mean", null, run.sign, (sample.size,))
     error = sigma / np.sqrt(sample.size)
@@ -122,9 +122,9 @@ def mean_result(
     run: Run,
     prior: Prior,
     question: Question,
-    statistic: Floats,
-    error: Floats,
-    **design: Floats,
+    statistic: Batch,
+    error: Batch,
+    **design: Batch,
 ) -> _Kind:
     """Return the result of a statistic that is an estimate's distance from H0 in `error`s."""
     result = kind(run, prior, question, (run.sign or 1) * statistic, design)

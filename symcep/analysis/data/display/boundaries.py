@@ -27,7 +27,7 @@ def boundaries(result: Inference, digits: int) -> list[tuple[str, ...]]:
             for decision, intervals in regions.items()
         }
     ends = [end for intervals in regions.values() for interval in intervals for end in interval]
-    digits = digits_apart(map(abs, [*ends, result.shown(result.tested)]), 4)
+    digits = digits_apart(np.abs([*ends, float(result.shown(result.tested))]), 4)
     rows: list[tuple[str, ...]] = [("Decision", "Bayes factor", result.statistic_name)]
     for decision, intervals in regions.items():
         if result.info.discrete:

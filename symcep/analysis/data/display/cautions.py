@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.result import Inference
+from symcep.runtime import Mask
 
 # Dropping this share of the data, or more, is said beside the decision.
 _MANY = 0.1
@@ -17,7 +17,7 @@ _POOR_FIT = 0.05
 class Caution(NamedTuple):
     """A fact about some tests, as a template over `Dropped`, and what follows from it."""
 
-    applies: Floats
+    applies: Mask
     fact: str
     consequence: str
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +10,9 @@ from numpy.typing import ArrayLike
 _LOG_TEN = math.log(10)
 
 
-def number(value: float, digits: int = 3) -> str:
+def number(given: SupportsFloat, digits: int = 3) -> str:
     """Format a number to some significant digits, keeping all the digits of a modest integer."""
+    value = float(given)
     if value != value:
         return "undefined"
     if abs(value) < 1e15 and (value == round(value) or 10**digits <= abs(value) + 0.5 < 1e6):
@@ -18,8 +20,9 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}g}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
 
 
-def from_log(log_value: float, digits: int = 3) -> str:
+def from_log(power: SupportsFloat, digits: int = 3) -> str:
     """Format e to this power, also beyond the range of doubles."""
+    log_value = float(power)
     if abs(log_value) < 30:
         return number(math.exp(log_value), digits)
     if not math.isfinite(log_value):
@@ -35,8 +38,8 @@ def setting(values: ArrayLike, digits: int = 12) -> str:
     return number(array[0], digits) if array.size and np.all(array == array[0]) else "as given"
 
 
-def digits_apart(values: Iterable[float], least: int) -> int:
+def digits_apart(values: Iterable[SupportsFloat], least: int) -> int:
     """Return the digits that keep a value from looking equal to a boundary that it is not on."""
-    distinct = {float(f"{value:.10g}") for value in values}
+    distinct = {float(f"{float(value):.10g}") for value in values}
     apart = (d for d in range(least, 10) if len({f"{v:.{d}g}" for v in distinct}) == len(distinct))
     return next(apart, 10)

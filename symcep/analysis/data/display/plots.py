@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from symcep.analysis.data.checks import Floats, quietly
+from symcep.analysis.data.checks import quietly
 from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import Inference
 from symcep.analysis.figures import COLOURS, SHADE, styled_axes
+from symcep.runtime import Batch, Floats
 
 _LOG_TEN = np.log(10)
 _POINTS = 300
@@ -30,14 +31,14 @@ def plot_regions(result: Inference, ax: Axes | None = None) -> Axes:
     ax = styled_axes(ax)
     grid = _grid(result)
     log_b01 = generated(result.prior.model).log_b01(grid, **result.design)
-    x, half = result.shown(grid), 0.5 * result.info.discrete
+    x, half = np.asarray(result.shown(grid)), 0.5 * result.info.discrete
     dots = result.info.discrete and len(grid) <= _MOST_DOTS
     ax.plot(x, log_b01 / _LOG_TEN, "." if dots else "-", color="black", linewidth=1.3)
     left, right = x.min() - half, x.max() + half
     for decision, intervals in regions.items():
         for low, high in intervals:
             _shade(ax, max(low - half, left), min(high + half, right), decision)
-    for bound in (result.r, result.a):
+    for bound in map(float, (result.r, result.a)):
         if 0 < bound < np.inf:
             ax.axhline(np.log10(bound), color="0.35", linewidth=0.7, linestyle=":")
     if result.logarithmic:
@@ -63,7 +64,7 @@ def plot_sensitivity(result: Inference, ax: Axes | None = None) -> Axes:
     for bound, decision in ((varied.r, "reject"), (varied.a, "accept")):
         ax.plot(x, np.log10(bound), color=COLOURS[decision], linewidth=1, linestyle=":")
     # A bound that runs far off would flatten B's own curve.
-    bounds = np.log10([varied.r, varied.a])
+    bounds = np.log10(np.array([varied.r, varied.a]))
     seen = np.append(varied.log_b01 / _LOG_TEN, bounds[abs(bounds) < _BOUND_POWERS])
     margin = 0.05 * np.ptp(seen) + 0.01
     ax.set_ylim(seen.min() - margin, seen.max() + margin)
@@ -109,8 +110,8 @@ def _cuts(result: Inference) -> Floats:
 
 def _is_far(result: Inference) -> bool:
     """Whether the statistic is so large that the regions would vanish on an even axis."""
-    reach = abs(result.shown(_cuts(result))).max(initial=3)
-    return bool(abs(result.shown(result.tested)) > _FAR * reach)
+    reach = np.max(np.abs(result.shown(_cuts(result))), initial=3)
+    return bool(np.abs(result.shown(result.tested)) > _FAR * reach)
 
 
 def _shade(ax: Axes, low: float, high: float, decision: str) -> None:
@@ -140,7 +141,7 @@ def _whole_powers() -> MaxNLocator:
     return MaxNLocator(7, integer=True, steps=[1, 2, 5, 10])
 
 
-def _finish(ax: Axes, x: float, log_b01: float, label: str) -> None:
+def _finish(ax: Axes, x: Batch, log_b01: Batch, label: str) -> None:
     """Mark the result, and label in B an axis that is in log B, since B itself may overflow."""
     (point,) = ax.plot(x, log_b01 / _LOG_TEN, "o", color="black", markerfacecolor="white")
     point.set(label=label, markeredgewidth=1.6, markersize=7, clip_on=False)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -171,7 +171,7 @@ def _odds(result: Inference) -> str:
 
 def _bayes_factor(result: Inference, digits: int) -> str:
     more, less = ("H0", "H1") if result.log_b01 >= 0 else ("H1", "H0")
-    times = from_log(abs(result.log_b01), digits)
+    times = from_log(np.abs(result.log_b01), digits)
     value = from_log(result.log_b01, digits)
     return f"B01 = {value}: the data are {times} times as likely under {more} as under {less}"
 
@@ -180,11 +180,11 @@ def _statistic(result: Inference) -> str:
     words = f"{result.statistic_name} = {number(result.shown(result.tested), 4)}"
     if result.df is None:
         return words
-    return f"{words}, df = {' and '.join(map(number, np.ravel(result.df)))}"
+    return f"{words}, df = {' and '.join(map(number, np.array(result.df, ndmin=1)))}"
 
 
-def _pvalue(pvalue: float) -> str:
-    return "< 1e-300" if pvalue < 1e-300 else number(pvalue)
+def _pvalue(pvalue: SupportsFloat) -> str:
+    return "< 1e-300" if float(pvalue) < 1e-300 else number(pvalue)
 
 
 def _effect(result: Inference) -> str:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.reading import Source, read_table
 from symcep.analysis.data.studies import layouts
-from symcep.analysis.data.studies.layouts import Mask
 from symcep.analysis.data.studies.procedures import Procedure, option
 from symcep.analysis.data.tables.cells import listed, place
 from symcep.analysis.data.tables.collector import DataTable
+from symcep.runtime import Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -96,12 +95,12 @@ def check_cells(
     procedure: Procedure,
     table: DataTable,
     numbers: Mapping[str, Floats],
-    used: Mask,
+    used: Flags,
     screening: bool,
 ) -> None:
     """Refuse, by row and column, the numbers that the test cannot take."""
 
-    def refuse(name: str, wrong: Mask, problem: str) -> None:
+    def refuse(name: str, wrong: Flags, problem: str) -> None:
         if wrong.any() and np.any(wrong := wrong & used & ~np.isnan(numbers[name])):
             row = wrong.argmax()
             raise ValueError(f"{place(table.rows[row], name, f'{numbers[name][row]:g}')} {problem}")

@@ -6,12 +6,9 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.tables.cells import Indices, Labels, is_missing, listed, order
-
-Mask = NDArray[np.bool_]
+from symcep.analysis.data.tables.cells import Labels, is_missing, listed, order
+from symcep.runtime import Flags, Floats, Indices
 
 # Each may be a group, such as North America or a negative result, or stand for a missing one.
 _DOUBTFUL = ("NA", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
@@ -47,12 +44,12 @@ class Subsets:
         """Count each subset's rows."""
         return np.bincount(self.of_row[self.tested_rows()], minlength=len(self.labels))
 
-    def without(self, rows: Mask) -> "Subsets":
+    def without(self, rows: Flags) -> "Subsets":
         """Leave out the marked rows."""
         return replace(self, of_row=np.where(rows, -1, self.of_row))
 
 
-def split(by: Sequence[Labels], kept: Mask) -> Subsets:
+def split(by: Sequence[Labels], kept: Flags) -> Subsets:
     """Split the kept rows by their labels in the columns `by`."""
     if not kept.any():
         raise ValueError("no row meets every --where")
@@ -84,7 +81,7 @@ def named_levels(labels: Labels, names: Sequence[str]) -> list[int]:
     return codes
 
 
-def found_levels(labels: Labels, rows: Mask, any_number: bool) -> list[int]:
+def found_levels(labels: Labels, rows: Flags, any_number: bool) -> list[int]:
     """Return the codes of the groups in the marked rows, in sorted order."""
     occurs = np.zeros(len(labels.names), bool)
     occurs[labels.codes[rows]] = True

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from symcep.analysis import data
-from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.run import Options
+from symcep.runtime import Floats
 
 
 def _as_samples(samples: Sequence[Floats]) -> Sequence[Floats]:

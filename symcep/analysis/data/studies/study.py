@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symcep.analysis.data.checks import Floats
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.reading import Source
 from symcep.analysis.data.result import Dropped
@@ -20,8 +19,9 @@ from symcep.analysis.data.studies.columns import (
 )
 from symcep.analysis.data.studies.layouts import Selection, Subsets
 from symcep.analysis.data.studies.procedures import Procedure
-from symcep.analysis.data.tables.cells import Indices, listed
+from symcep.analysis.data.tables.cells import listed
 from symcep.analysis.data.tables.collector import DataTable
+from symcep.runtime import Floats, Indices
 
 
 class Placed(NamedTuple):
@@ -134,8 +134,8 @@ def _wide(
     if not procedure.samples[0] <= 1 + len(others) <= procedure.samples[1]:
         other_way = "one --predictor" if procedure.has_predictors else "--group"
         raise ValueError(
-            f"{procedure.name} needs {_wanted(procedure)} columns for --value, or else {other_way}; "
-            f"it got {listed(values + predictors)}"
+            f"{procedure.name} needs {_wanted(procedure)} columns for --value, "
+            f"or else {other_way}; it got {listed(values + predictors)}"
         )
     first = Selection(
         outcomes[0], np.array([numbers[name] for name in outcomes]), subsets.tested_rows()

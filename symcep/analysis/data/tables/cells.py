@@ -9,11 +9,8 @@ from itertools import count, repeat
 from string import ascii_lowercase
 
 import numpy as np
-from numpy.typing import NDArray
 
-from symcep.analysis.data.checks import Floats
-
-Indices = NDArray[np.int64]
+from symcep.runtime import Flags, Floats, Indices
 
 # What R, pandas, SAS, Stata, SPSS, databases, spreadsheets and people write for a missing value.
 _MISSING = frozenset(
@@ -142,7 +139,7 @@ class Labels:
     names: list[str]
     codes: Indices
 
-    def missing(self) -> NDArray[np.bool_]:
+    def missing(self) -> Flags:
         """Mark the rows that have no label."""
         return np.array([*map(is_missing, self.names)])[self.codes]
 
@@ -156,7 +153,7 @@ class Labels:
             raise ValueError(f"column {self.column!r} has no {name!r}; it has {listed(self.names)}")
         return close[0]
 
-    def require_repeated(self, rows: NDArray[np.bool_]) -> None:
+    def require_repeated(self, rows: Flags) -> None:
         """Refuse labels that stand on the first of their rows only, as exported merged cells do."""
         if "" not in self.names:
             return

@@ -7,10 +7,10 @@ from itertools import compress
 
 import numpy as np
 
-from symcep.analysis.data.checks import Floats
-from symcep.analysis.data.tables.cells import Indices, LabelReader, Labels, NumberReader
+from symcep.analysis.data.tables.cells import LabelReader, Labels, NumberReader
 from symcep.analysis.data.tables.header import Header, column_places
 from symcep.analysis.data.tables.summaries import refuse_summary_rows
+from symcep.runtime import Floats, Indices
 
 Roles = Mapping[str, Sequence[str]]
 

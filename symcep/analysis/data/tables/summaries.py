@@ -13,12 +13,10 @@ from itertools import islice, pairwise, repeat, takewhile
 from math import inf, prod
 
 import numpy as np
-from numpy.typing import NDArray
 
-from symcep.analysis.data.checks import Floats, quietly
-from symcep.analysis.data.tables.cells import Indices, Labels, is_missing, is_number, tidied
-
-Mask = NDArray[np.bool_]
+from symcep.analysis.data.checks import quietly
+from symcep.analysis.data.tables.cells import Labels, is_missing, is_number, tidied
+from symcep.runtime import Flags, Floats, Indices
 
 # The largest chance of a coincidence at which a row is refused, by what its label is like.
 _OTHER_FORM = 1.0  # a word among numbers or codes, at either end of the table
@@ -74,12 +72,12 @@ def refuse_summary_rows(
 
 
 def _summaries(
-    column: Mapping[int, str], values: Floats, used: Mask, groups: Sequence[Labels]
+    column: Mapping[int, str], values: Floats, used: Flags, groups: Sequence[Labels]
 ) -> list[int]:
     """Return the summary rows that one column's labels point to. `column` is empty for none."""
-    last = np.flatnonzero(used)[-_MOST_ROWS:].tolist()
+    last: list[int] = np.flatnonzero(used)[-_MOST_ROWS:].tolist()
 
-    def chance(index: int, data: Mask) -> float:
+    def chance(index: int, data: Flags) -> float:
         pools = (values[:, pool] for pool in _pools(index, data, used, groups))
         closing = not data[index:].any()
         return min((_coincidence(values[:, index], pool, closing) for pool in pools), default=inf)
@@ -155,7 +153,7 @@ def _odd_labels(texts: Sequence[str]) -> dict[str, float]:
     return odd if len(odd) < len(counts) else {}
 
 
-def _pools(index: int, data: Mask, used: Mask, groups: Sequence[Labels]) -> Iterator[Mask]:
+def _pools(index: int, data: Flags, used: Flags, groups: Sequence[Labels]) -> Iterator[Flags]:
     """Yield the sets of rows that a row may summarise."""
     yield data
     # The rows between two blocks of summaries share a number.
