@@ -147,6 +147,7 @@ def test_every_function(run, command, content, function, arguments):
         ("f_oneway --value x --group g", "x,g\n1,EU\n2,NA\n3,AS\n4,AS\n", "--levels"),
         ("ttest_1samp --value x", 'x,g\n"1,234",a\n987,b\n', "thousands"),
         ("ttest_1samp --value x", "x;g\n1.234;a\n987;b\n", "thousands"),
+        ("ttest_1samp --value x --popmean 1500", "x;g\n1.234;a\n1.987;b\n", "thousands"),
         (
             "ttest_1samp --value x",
             "g,x\na,1\nb,2\nTotal,3\n",

@@ -276,3 +276,4 @@ def test_an_acceptance_that_the_prior_makes_says_so():
 def test_many_omitted_values_stand_beside_the_decision():
     result = symcep.ttest_rel([*DRUG_2, 1, np.nan], [*DRUG_1, np.nan, 1], nan_policy="omit")
     assert "2 of 12 pairs dropped" in str(result).splitlines()[1]
+    assert "dropped" not in str(symcep.ttest_1samp([[1, 2, np.nan], [1, 2, 4]], 0, axis=1))

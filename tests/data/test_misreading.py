@@ -149,6 +149,7 @@ def test_row_names_in_doubt_are_refused(run):
         (PAIRS, WIDE.replace("v\n", "v\nMoyenne,3.5,2\n"), "row 2"),
         (PAIRS, WIDE.replace("\n", "\nP") + "rom.,3.5,2\n", "row 6"),
         (PAIRS, NAMED + "M,3.5,2\nSD,1.29,1.41\n", "rows 6 ('M'), 7 ('SD')"),
+        (PAIRS, NAMED + "M,3.5,2\nSD,1.29,1.41\nCV,0.37,0.71\n", "rows 6 ('M'), 7 ('SD')"),
         (PAIRS, NAMED + "Gesamt,14,8\n", "row 6"),
         (PAIRS, "u,v\n2,1\n3,1\n5,2\n4,4\n3.5,2\n1.290994,1.414214\n", "rows 6, 7"),
         (PAIRS, "u,v,\n2,1,\n3,1,\n5,2,\n4,4,\n3.5,2,x\n1.290994,1.414214,y\n", "more cells"),

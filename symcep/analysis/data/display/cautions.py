@@ -42,7 +42,7 @@ def _cautions(result: Inference) -> list[Caution]:
     number, offered, _ = result.dropped
     return [
         Caution(
-            (number > 0) & (number >= _MANY * offered),
+            np.isfinite(result.log_b01) & (number > 0) & (number >= _MANY * offered),
             "{number} of {offered} {unit}s dropped",
             " for missing data. The decision holds for the rest",
         ),

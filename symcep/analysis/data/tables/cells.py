@@ -75,7 +75,8 @@ class NumberReader:
         """Refuse a file in which 1,234 or 1.234 may as well be a thousand and more."""
         if self._settled_mark is None:
             ((mark, example),) = self._examples.items()
-            if self._has_whole_hundreds or (mark == "," and self._separator != ";"):
+            usual_mark = "," if self._separator == ";" else "."
+            if self._has_whole_hundreds or mark != usual_mark:
                 raise ValueError(
                     f"{example} may have a decimal mark or a thousands separator; "
                     "give the decimal mark with --decimal . or --decimal ,"

@@ -100,12 +100,11 @@ def _summaries(
         data, joint = used & (np.arange(len(used)) < first), 1.0
         limit = _NAME if column else _UNLABELLED
         limit = _OTHER_FORM if _is_telling(column.get(first, "")) else limit
-        for index in last[place:]:
-            joint *= chance(index, data)
-            if joint == inf:
+        for end, index in enumerate(last[place:], place + 1):
+            if (joint := joint * chance(index, data)) == inf:
                 break
-        if joint <= limit:
-            return last[place:]
+            if joint <= limit and (index > first or index == last[-1]):
+                return last[place:end]
     return []
 
 
