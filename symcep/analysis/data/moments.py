@@ -5,7 +5,7 @@ NaN is left out. An infinity makes the spread NaN.
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -68,16 +68,17 @@ def summarised(size: Batch, origin: Batch, shift: Batch, norm: Batch, precision:
 
 def difference_moments(first: Floats, second: Floats, precision: Batch) -> Moments:
     """Return the moments of the paired differences, which keep the rounding of their terms."""
-    differences = first - second
-    found, length = centred(differences, precision)[1], norm(first)
-    if anywhere(length != length) or anywhere(found.size < first.shape[-1]):
-        length = norm(np.where(np.isnan(differences), 0, first))
+    found, length = centred(first - second, precision, overwrite=True)[1], norm(first)
+    if anywhere(length != length):
+        highest, lowest = (bound.reduce(first, axis=-1, initial=0) for bound in (np.fmax, np.fmin))
+        length = np.maximum(highest, -lowest) * np.sqrt(found.size)
     return found._replace(rounding=found.rounding + _ROUNDING_UNITS * precision * length)
 
 
 def line(x: Floats, y: Floats, precisions: tuple[Batch, Batch]) -> LineFit:
     """Fit y on x."""
-    x, y = np.broadcast_arrays(x, y)
+    if x.shape != y.shape:
+        x, y = np.broadcast_arrays(x, y)
     (u, across), (v, along) = map(centred, (x, y), precisions)
     if anywhere((across.size < x.shape[-1]) | (along.size < x.shape[-1])):
         complete = np.where(np.isnan(x) | np.isnan(y), np.nan, (x, y))
@@ -96,21 +97,22 @@ def within_groups(groups: Sequence[Moments], between: Batch) -> tuple[Batch, Mas
     return pooled, constant | (pooled <= EPSILON * between)
 
 
-def centred(array: Floats, precision: Batch) -> tuple[Floats, Moments]:
+def centred(array: Floats, precision: Batch, overwrite: bool = False) -> tuple[Floats, Moments]:
     """Return the deviations from the mean, 0 where left out, and the moments."""
     if array.shape[-1] == 0:
         array = np.full((*array.shape[:-1], 1), np.nan)
     size: Batch = np.float64(array.shape[-1])
-    origin: Batch = array[..., 0][()]
+    origin: Batch = +array[..., 0]
+    if anywhere(origin != origin):
+        origin = _first(array, ~np.isnan(array))
     # Subtracting an observation is exact when the offset is huge, and leaves a constant sample 0.
-    deviations = np.subtract(array, _column(origin), order="C" if size**2 > array.size else "K")
+    order: Literal["C", "K"] = "C" if size**2 > array.size else "K"
+    in_place = overwrite and (order == "K" or array.flags.c_contiguous)
+    deviations = np.subtract(array, _column(origin), out=array if in_place else None, order=order)
     total = _sum(deviations)
     if anywhere(total != total):
         missing = np.isnan(array)
         size = size - np.count_nonzero(missing, axis=-1 if array.ndim > 1 else None)
-        if anywhere(origin != origin):
-            origin = _first(array, ~missing)
-            np.subtract(array, _column(origin), out=deviations)
         holes = np.nonzero(missing)
         deviations[holes] = 0
         shift = _sum(deviations) / np.maximum(size, 1)
@@ -162,6 +164,13 @@ def _sum(array: Floats) -> Batch:
 
 
 def _dot(first: Floats, second: Floats) -> Batch:
-    short = first.ndim == 1 and len(first) <= _BLAS_LENGTH
-    total: Batch = first.dot(second) if short else np.einsum("...i,...i->...", first, second)
+    total: Batch
+    if first.ndim > 1:
+        total = np.einsum("...i,...i->...", first, second)
+    elif len(first) <= _BLAS_LENGTH:
+        total = first.dot(second)
+    else:
+        rest = len(first) % _BLAS_LENGTH
+        rows = (array[rest:].reshape(-1, _BLAS_LENGTH) for array in (first, second))
+        total = first[:rest].dot(second[:rest]) + np.vecdot(*rows).sum()
     return total
