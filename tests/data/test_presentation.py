@@ -11,8 +11,8 @@ import pytest
 from pytest import approx
 
 import symcep
-from symcep.analysis.data.display.numerals import from_log, number
 from symcep.analysis.data.display.report import report_files
+from symcep.analysis.data.numerals import from_log, number
 from symcep.analysis.figures import new_figure
 from symcep.files import write_files
 from tests.data.samples import DRUG_1, DRUG_2, PAIRED_LOG_B01

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data import checks
+from symcep.analysis.data import checks, numerals
 from symcep.analysis.data.checks import Faults, all_true, quietly
-from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import Prior, generated
 from symcep.analysis.data.run import SIDES, Run
 from symcep.runtime import Batch, Indices, Mask, Result, computed_once

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symcep.analysis.data.display.numerals import digits_apart, number
+from symcep.analysis.data.numerals import digits_apart, number
 from symcep.analysis.data.result import Inference
 
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from symcep.analysis.data import numerals
 from symcep.analysis.data.checks import quietly
-from symcep.analysis.data.display import numerals
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import Inference
 from symcep.analysis.figures import COLOURS, SHADE, styled_axes

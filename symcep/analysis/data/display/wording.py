@@ -10,7 +10,7 @@ import numpy as np
 from symcep import __version__
 from symcep.analysis.data.display import cautions
 from symcep.analysis.data.display.boundaries import boundaries
-from symcep.analysis.data.display.numerals import digits_apart, from_log, number, setting
+from symcep.analysis.data.numerals import digits_apart, from_log, number, setting
 from symcep.analysis.data.result import Inference
 
 Row = tuple[str, ...]

@@ -9,7 +9,8 @@ from io import StringIO
 
 import numpy as np
 
-from symcep.analysis.data.display import cautions, numerals, terminal, wording
+from symcep.analysis.data import numerals
+from symcep.analysis.data.display import cautions, terminal, wording
 from symcep.analysis.data.display.wording import Record
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.studies.study import FileAnalysis
