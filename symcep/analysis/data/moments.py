@@ -172,5 +172,5 @@ def _dot(first: Floats, second: Floats) -> Batch:
     else:
         rest = len(first) % _BLAS_LENGTH
         rows = (array[rest:].reshape(-1, _BLAS_LENGTH) for array in (first, second))
-        total = first[:rest].dot(second[:rest]) + np.vecdot(*rows).sum()
+        total = np.float64(first[:rest].dot(second[:rest]) + np.vecdot(*rows).sum())
     return total

@@ -48,7 +48,7 @@ class FileAnalysis(NamedTuple):
     problems: dict[int, str]
 
 
-class _Layout(NamedTuple):
+class _Arrangement(NamedTuple):
     """The samples, and the columns that are each an outcome of their own."""
 
     samples: list[Selection]
@@ -97,7 +97,7 @@ def _long(
     columns: Columns,
     numbers: Mapping[str, Floats],
     subsets: Subsets,
-) -> _Layout:
+) -> _Arrangement:
     outcomes, group = table.columns["value"], table.labels[table.columns["group"][0]]
     values = np.array([numbers[name] for name in outcomes])
     if columns.levels:
@@ -118,7 +118,7 @@ def _long(
         pair = table.labels[table.columns["pair"][0]]
         rows = layouts.matched(rows, pair, subsets, table.rows, columns.drop_unpaired)
     samples = [Selection(name, values, at) for name, at in zip(names, rows, strict=True)]
-    return _Layout(samples, subsets, outcomes)
+    return _Arrangement(samples, subsets, outcomes)
 
 
 def _wide(
@@ -127,7 +127,7 @@ def _wide(
     columns: Columns,
     numbers: Mapping[str, Floats],
     subsets: Subsets,
-) -> _Layout:
+) -> _Arrangement:
     values, predictors = table.columns["value"], table.columns["predictor"]
     outcomes = values if predictors or procedure.samples[1] == 1 else values[:1]
     others = predictors or values[len(outcomes) :]
@@ -141,7 +141,7 @@ def _wide(
         outcomes[0], np.array([numbers[name] for name in outcomes]), subsets.tested_rows()
     )
     rest = [first._replace(name=name, columns=numbers[name][None]) for name in others]
-    return _Layout([first, *rest], subsets, outcomes)
+    return _Arrangement([first, *rest], subsets, outcomes)
 
 
 def _wanted(procedure: Procedure) -> str:
@@ -151,7 +151,7 @@ def _wanted(procedure: Procedure) -> str:
 def _run(
     procedure: Procedure,
     table: DataTable,
-    layout: _Layout,
+    layout: _Arrangement,
     keywords: Mapping[str, Any],
     screening: bool,
     wide: bool,
@@ -183,7 +183,9 @@ def _run(
     return batches
 
 
-def _describe(procedure: Procedure, table: DataTable, columns: Columns, layout: _Layout) -> str:
+def _describe(
+    procedure: Procedure, table: DataTable, columns: Columns, layout: _Arrangement
+) -> str:
     outcome = layout.outcomes[0] if len(layout.outcomes) == 1 else "each value column"
     names = [sample.name for sample in layout.samples]
     if columns.group:
