@@ -17,6 +17,7 @@ from symcep.loading import is_path, load_model
 from symcep.model import Model
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.record import ScalarRecord, Step
+from symcep.text import printable
 
 if TYPE_CHECKING:
     from symcep.verify.checks import Progress
@@ -52,7 +53,7 @@ def _catalogue_record(name: str) -> ScalarRecord:
 
 def _formula(name: str, meaning: str) -> cached_property[Expr]:
     def build(derivation: Derivation) -> Expr:
-        from symcep.precise.formulas import formula
+        from symcep.formulas import formula
 
         return formula(derivation.record, name)
 
@@ -70,6 +71,7 @@ class Derivation:
     m0 = _formula("m0", "The statistic's density under H0.")
     m1 = _formula("m1", "The statistic's density under H1.")
     log_b01 = _formula("log_b01", "log B, where B = m0/m1.")
+    posterior = _formula("posterior", "The tested parameter's density under H1, given the data.")
     cdf0 = _formula("cdf0", "F0(b), the probability under H0 that B ≤ b.")
     cdf1 = _formula("cdf1", "F1(b), the probability under H1 that B ≤ b.")
     psi = _formula("psi", "ψ(b) = F0⁻¹(1 − F1(b)).")
@@ -185,7 +187,8 @@ class Derivation:
         return f"<Derivation of {self.name}>"
 
     def __str__(self) -> str:
-        return self.document("text")
+        """The text document in ASCII, since the stream that it goes to is not known."""
+        return printable(self.document("text"), "ascii")
 
     def _repr_markdown_(self) -> str:
         return self.document("markdown")

@@ -7,4 +7,4 @@ def command(model: ModelArgument) -> None:
     """Print a model's derivation, its test and a table of critical values."""
     from symcep.derivation import derive
 
-    print(derive(model, progress=progress_of(model)), end="")
+    print(derive(model, progress=progress_of(model)).document("text"), end="")

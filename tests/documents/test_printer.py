@@ -100,10 +100,10 @@ def test_a_long_formula_breaks_between_its_terms():
     ("names", "letters"),
     [
         (["lambda", "σ", "n_{1}", "p0", "xbar", "np"], r"λ σ n_{1} p_{0} \bar{x} \mathrm{np}"),
-        (["prior_shape", "prior_rate", "rate0", "df1"], "α β λ_{0} ν_{1}"),
-        (["alpha", "prior_shape"], "α α_{p}"),
-        (["a", "B", "sigma", "σ"], r"\tilde{a} \tilde{B} σ \tilde{σ}"),
-        (["%", r"\input", "<b>", "é", "中"], "x y β v w"),
+        (["prior_shape", "prior_rate", "rate0", "df1"], r"α β \mathrm{rate}_{0} ν_{1}"),
+        (["alpha", "prior_shape"], r"α \mathrm{prior}_{\mathrm{shape}}"),
+        (["a", "B", "sigma", "σ"], r"a \tilde{B} σ \tilde{σ}"),
+        (["%", r"\input", "<b>", "é", "中"], r"x \mathrm{input} y v w"),
     ],
 )
 def test_each_name_gets_its_own_letter(names, letters):

@@ -10,6 +10,7 @@ from sympy import (
     Expr,
     Integral,
     LambertW,
+    Monomial,
     Mul,
     Poly,
     Symbol,
@@ -18,11 +19,13 @@ from sympy import (
     ordered,
     preorder_traversal,
 )
+from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.algebra import size
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group, Summation, Total
 from symcep.emit.documents.tidy import tidy
+from symcep.symbolic.factoring import factor_product
 
 _LEAST_SAVING = 7
 _MOST_NAMES = 4
@@ -32,17 +35,16 @@ def repeated_parts(formulas: Sequence[Basic], roles: Roles) -> dict[Expr, Symbol
     """A symbol for each tidied part that is worth one. A later part may hold an earlier symbol."""
     names: dict[Expr, Symbol] = {}
     while len(names) < _MOST_NAMES:
-        each = [Counter(_parts(formula)) for formula in formulas]
-        counts = sum(each, Counter[Expr]())
+        counts = Counter(part for formula in formulas for part in _parts(formula))
         savings = {
-            part: (counts[part] - 1) * (size(part) - 1)
+            part: (counts[part] - 1) * (size(part) - 0.75)
             for part in ordered(counts)
-            if _deserves_name(part, max(found[part] for found in each), roles)
+            if _deserves_name(part, counts[part], roles)
         }
         best = max(savings, key=savings.__getitem__, default=None)
         if best is None or savings[best] < _LEAST_SAVING:
             break
-        names[best] = Dummy(f"part{len(names)}")
+        names[best] = Dummy("part")
         formulas = [formula.xreplace({best: names[best]}) for formula in formulas]
     return names
 
@@ -55,16 +57,16 @@ def _parts(formula: Basic) -> Iterator[Expr]:
             yield part
 
 
-def _deserves_name(part: Expr, most_in_one_formula: int, roles: Roles) -> bool:
+def _deserves_name(part: Expr, uses: int, roles: Roles) -> bool:
     variables = roles.variables(part)
     letters_only = isinstance(part, Group) and max(map(size, Add.make_args(part.args[0]))) <= 1
-    if len(variables) > 1 or letters_only:
+    if len(variables) > 1 or (letters_only and uses < 8) or part.has(AppliedUndef):
         return False
     # A name hides how a formula depends on the statistic, so it must save a great deal.
     if roles.statistic in variables:
         return size(part) > 13
-    # 1 + kn is read at a glance; a name for it would only have to be looked up.
-    return bool(variables) or size(part) > 4.5 or most_in_one_formula > 3
+    # 1 + kn is read at a glance, so it earns a name only by being everywhere.
+    return bool(variables) or size(part) > 4.5 or uses > 4
 
 
 def with_weights(formula: Basic, weights: Mapping[Expr, Expr], roles: Roles) -> Basic:
@@ -86,7 +88,7 @@ def with_weights(formula: Basic, weights: Mapping[Expr, Expr], roles: Roles) -> 
 
 def with_degrees(formula: Basic, degrees: Mapping[Symbol, Expr]) -> Basic:
     """Write a letter for each of the `degrees` of freedom, which are polynomials in the design."""
-    if not degrees or not formula.args:
+    if not degrees or not formula.args or isinstance(formula, Tuple):
         return formula
     if isinstance(formula, Mul):
         powers = dict(factor.as_base_exp() for factor in formula.args)
@@ -98,7 +100,18 @@ def with_degrees(formula: Basic, degrees: Mapping[Symbol, Expr]) -> Basic:
                     letter**exponent, *(f for f in Mul.make_args(formula) if f not in gone)
                 )
     design = tuple(ordered(Tuple(*degrees.values()).free_symbols))
-    if isinstance(formula, Add) and formula.free_symbols <= set(design) and formula.is_polynomial():
+    others = tuple(ordered(formula.free_symbols - set(design)))
+    if isinstance(formula, Add) and others and formula.is_polynomial() and formula.has(*design):
+        terms = Poly(formula, *others).as_dict().items()
+        lettered = Add(
+            *(
+                with_degrees(factor_product(times), degrees) * Monomial(powers, others).as_expr()
+                for powers, times in terms
+            )
+        )
+        if size(lettered) < size(formula):
+            return lettered
+    elif isinstance(formula, Add) and formula.is_polynomial() and not others:
         weights = [Dummy() for _ in range(len(degrees) + 1)]
         line = Add(*(w * letter for w, letter in zip(weights, [*degrees, 1], strict=True)))
         for values in linsolve(Poly(line.xreplace(degrees) - formula, *design).coeffs(), weights):

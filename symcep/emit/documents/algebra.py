@@ -12,15 +12,17 @@ from sympy import (
     S,
     Symbol,
     ordered,
+    rem,
     sqrt,
 )
+from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
 from symcep.symbolic.factoring import factor_product
 
 # Algebra is tried on sums up to this size; past it SymPy's time is out of proportion.
-_LARGEST_SUM = 50
+_LARGEST_SUM = 60
 _MOST_TERMS = 14
 _HIGHEST_POWER = 4
 
@@ -31,6 +33,8 @@ def size(formula: Basic) -> float:
         return float((abs(formula.p) != 1) + (formula.q != 1))
     if formula.is_Atom:
         return 1
+    if isinstance(formula, AppliedUndef) and formula.args[0].is_Symbol:
+        return 1.5
     if isinstance(formula, Add):
         return sum(max(0.5, size(term)) for term in formula.args) + 0.25
     if isinstance(formula, Pow) and formula.exp.is_Rational:
@@ -87,6 +91,15 @@ class Rationalised:
             part, Symbol(f"~{len(self._stand_ins):03}", positive=positive)
         )
 
+    def reduced(self, form: Expr) -> Expr:
+        """A function in which the square of each root's stand-in is what lies under that root."""
+        for part, symbol in list(self._stand_ins.items()):
+            if part.is_Pow and part.exp == S.Half and part.base.is_Add:
+                under = self._rational(part.base)
+                sides = (rem(x, symbol**2 - under, symbol) for x in form.as_numer_denom())
+                form = next(sides) / next(sides)
+        return form
+
     def restore(self, form: Expr) -> Expr:
         return form.xreplace({symbol: self._tidy(part) for part, symbol in self._stand_ins.items()})
 
@@ -118,7 +131,8 @@ def forms(total: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Iterator[E
         a, b, c = (coefficient / bottom for coefficient in polynomial.all_coeffs())
         if b != 0 and factor_product(a).is_nonzero:
             square = grouped(variable + _factorised(b / (2 * a))) ** 2
-            yield held.restore(grouped(_factorised(a) * square + _factorised(c - b**2 / (4 * a))))
+            rest = _factorised(held.reduced(c - b**2 / (4 * a)))
+            yield held.restore(grouped(_factorised(a) * square + rest))
 
 
 def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Expr | None:

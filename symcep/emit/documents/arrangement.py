@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, Piecewise, Pow, S, default_sort_key, log, ordered
+from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents import special
 from symcep.emit.documents.algebra import size
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
+from symcep.symbolic.nodes import Written
 
 
 class Factor(NamedTuple):
@@ -29,7 +31,14 @@ def sign_of(term: Expr) -> int:
 
 
 def is_call(formula: Expr) -> bool:
-    return bool(formula.is_Function) and not isinstance(formula, Group)
+    return bool(formula.is_Function) and not isinstance(formula, Group) and not is_letter(formula)
+
+
+def is_letter(formula: Expr) -> bool:
+    """Whether a function is written as a letter, as the end z_b of a level set is."""
+    if not isinstance(formula, AppliedUndef):
+        return False
+    return "_b" in formula.name or (hasattr(formula, "auxiliary") and formula.args[0].is_Symbol)
 
 
 def terms(total: Add, roles: Roles) -> list[Expr]:
@@ -71,7 +80,7 @@ def signed(product: Expr) -> tuple[int, Expr]:
     for factor in ordered(Mul.make_args(product)):
         base, exponent = factor.as_base_exp()
         if isinstance(base, Group) and abs(exponent) == 1 and base.args[0].is_Add:
-            subtracts = any(sign_of(term) < 0 for term in base.args[0].args)
+            subtracts = sum(map(sign_of, base.args[0].args)) <= 0
             if subtracts or product == -base:
                 return 1, -product / factor * _flipped(base) ** exponent
     return -1, -product
@@ -130,7 +139,7 @@ def place(factor: Factor, roles: Roles) -> tuple[object, ...]:
     """Numbers, then constants, variables, functions, and last whatever reaches to its right."""
     base, exponent = factor
     varies = bool(roles.variables(base) | roles.variables(exponent))
-    late = (special.NormalCdf | special.StudentCdf, log, (special.Total, Piecewise))
+    late = (Written, log, (special.Total, Piecewise))
     if base.is_Rational and exponent != S.Half:
         rank = 0
     elif isinstance(base, special.Choose) or (
@@ -143,7 +152,7 @@ def place(factor: Factor, roles: Roles) -> tuple[object, ...]:
         rank = 5
     else:
         rank = 3 if varies else 2
-        rank += varies and not base.is_Atom
+        rank += varies and not (base.is_Atom or is_letter(base))
     return (
         rank,
         varies,

@@ -4,7 +4,7 @@ from symcep.emit.documents.blocks import Block, Emphasis, Paragraph, Strong
 from symcep.emit.documents.declaration import declaration
 from symcep.emit.documents.formats import FORMATS, write
 from symcep.emit.documents.steps import derivation, summary
-from symcep.emit.documents.typesetter import Typesetter
+from symcep.emit.documents.typesetter import Page
 from symcep.emit.documents.usage import usage
 from symcep.symbolic.record import ScalarRecord
 
@@ -13,7 +13,7 @@ def render(record: ScalarRecord, format: str) -> str:
     """Write the record's document as "latex", "fragment", "markdown" or "text"."""
     if format not in FORMATS:
         raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    page = Typesetter(record, flat=format == "text")
+    page = Page(record, flat=format == "text")
     blocks: list[Block] = [
         *([Paragraph((Emphasis(record.question),))] if record.question.strip() else []),
         Paragraph(summary(record), spaced=True),

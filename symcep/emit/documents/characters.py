@@ -173,6 +173,8 @@ def _plain_group(command: str | None, body: str) -> str:
         if all(c in small for c in body):
             return "".join(small[c] for c in body)
         return command + (body if body.isalpha() and command == "_" else whole)
+    if command == r"\mathcal":
+        return unicodedata.lookup(f"MATHEMATICAL BOLD SCRIPT CAPITAL {body}")
     if command == r"\sqrt":
         return f"√{whole}"
     return body + {r"\bar": "\u0304", r"\hat": "\u0302", r"\tilde": "\u0303"}.get(command or "", "")

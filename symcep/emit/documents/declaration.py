@@ -17,14 +17,14 @@ from symcep.emit.documents.blocks import (
 from symcep.emit.documents.layout import LINE, Math, atom, bracketed, gap, joined
 from symcep.emit.documents.printer import RELATIONS
 from symcep.emit.documents.survey import statements
-from symcep.emit.documents.typesetter import Typesetter
+from symcep.emit.documents.typesetter import Page
 from symcep.symbolic.record import ScalarRecord, Statement, Variable
 
 # Laws that need brackets as parts of a mixture.
 _WORDY = (None, "Mixture", "density", "probability")
 
 
-def declaration(record: ScalarRecord, page: Typesetter) -> list[Block]:
+def declaration(record: ScalarRecord, page: Page) -> list[Block]:
     """The data, the two hypotheses, and the table of symbols."""
     t = page.inline(record.statistic.symbol)
     blocks: list[Block] = [Heading("The model")]
@@ -56,7 +56,7 @@ def declaration(record: ScalarRecord, page: Typesetter) -> list[Block]:
     return blocks
 
 
-def _statement(statement: Statement, page: Typesetter) -> tuple[Math, Math]:
+def _statement(statement: Statement, page: Page) -> tuple[Math, Math]:
     subject = statement.subject
     if statement.law is not None:
         left, right = page.math(subject), atom("∼ ") + _law(statement, page)
@@ -68,7 +68,7 @@ def _statement(statement: Statement, page: Typesetter) -> tuple[Math, Math]:
     return left, right
 
 
-def _law(statement: Statement, page: Typesetter) -> Math:
+def _law(statement: Statement, page: Page) -> Math:
     law, arguments = statement.law or "", statement.arguments
     if not law:
         return atom(r"\text{point mass at }") + page.flat(statement.subject.rhs)
@@ -90,7 +90,7 @@ def _law(statement: Statement, page: Typesetter) -> Math:
     return laws.law(law, arguments, statement.argument_names, page.flat)
 
 
-def _range(variable: Variable, page: Typesetter) -> Math:
+def _range(variable: Variable, page: Page) -> Math:
     symbol = page.math(variable.symbol)
     lower, upper = (page.math(end, inline=True) for end in (variable.lower, variable.upper))
     if variable.lower == variable.upper:
@@ -109,7 +109,7 @@ def _range(variable: Variable, page: Typesetter) -> Math:
     return symbol + " = " + start + between + upper
 
 
-def _symbols(record: ScalarRecord, page: Typesetter) -> Table:
+def _symbols(record: ScalarRecord, page: Page) -> Table:
     parameters = {parameter.symbol.name: parameter for parameter in record.parameters}
     recipes = (*record.null.recipes, *record.alternative.recipes)
     drawn = [draw.variable for recipe in recipes for draw in recipe.draws]
@@ -147,14 +147,12 @@ def _symbols(record: ScalarRecord, page: Typesetter) -> Table:
     return Table("l" * width, head[:width], tuple(row[:width] for row in rows))
 
 
-def _assumed(symbol: Symbol, page: Typesetter) -> Words:
+def _assumed(symbol: Symbol, page: Page) -> Words:
     sign = " > 0" if symbol.is_positive else " ≥ 0" if symbol.is_nonnegative else ""
     return (Formula(page.inline(symbol).tex + sign),) if sign else ("any real",)
 
 
-def _domain(
-    symbol: Symbol, integer: bool, conditions: tuple[Basic, ...], page: Typesetter
-) -> Words:
+def _domain(symbol: Symbol, integer: bool, conditions: tuple[Basic, ...], page: Page) -> Words:
     mine = [c.canonical for c in conditions if c.free_symbols == {symbol}]
     own: list[Words] = [(page.inline(c),) for c in mine]
     if len(mine) == 2 and all(c.lhs == symbol and c.rel_op != "!=" for c in mine):

@@ -8,7 +8,7 @@ import numpy as np
 from symcep.emit.documents.blocks import Axis, Curve, Figure, Formula, Panel, Words, say
 from symcep.emit.documents.numbers import Intervals, Numbers
 from symcep.emit.documents.rounding import decimal, digits_to_separate, shortest
-from symcep.emit.documents.typesetter import Typesetter
+from symcep.emit.documents.typesetter import Page
 from symcep.symbolic.levels import has_atoms
 from symcep.symbolic.record import ScalarRecord
 
@@ -110,7 +110,7 @@ def _tails(numbers: Numbers, level: Formula, discrete: bool) -> Panel:
     return Panel(_log_axis((level,), low, high, 0.28), linear_axis((), 0, 1.05), curves, 0.31)
 
 
-def bayes_factor(numbers: Numbers, record: ScalarRecord, page: Typesetter, design: Words) -> Figure:
+def bayes_factor(numbers: Numbers, record: ScalarRecord, page: Page, design: Words) -> Figure:
     """B over the three regions, and beside it how its values are paired."""
     statistic, level = page.inline(record.statistic.symbol), page.inline(record.level)
     left = _regions(numbers, statistic, record.statistic.discrete)
@@ -121,13 +121,13 @@ def bayes_factor(numbers: Numbers, record: ScalarRecord, page: Typesetter, desig
         right = _pairing(numbers, level)
         words = "the pairing $ψ$; the dotted lines meet at $(r, a)$"
     caption = "Left: the Bayes factor{0}, with dotted lines at $r$ and $a$. Right: {1}."
-    return Figure((left, right), say(caption, design, say(words)))
+    return Figure((left, right), page.say(caption, design, page.say(words)))
 
 
-def no_decision(numbers: Numbers, varied: Formula) -> Figure:
+def no_decision(numbers: Numbers, page: Page) -> Figure:
     """The interval from r to a, and its probability, against a design parameter."""
     assert numbers.varied is not None
-    grid = numbers.grid
+    grid, varied = numbers.grid, page.inline(numbers.varied.symbol)
     xs = [float(row.design[numbers.varied.symbol]) for row in grid]
     x = linear_axis((varied,), xs[0], xs[-1])
     if xs[0] > 0:
@@ -140,8 +140,8 @@ def no_decision(numbers: Numbers, varied: Formula) -> Figure:
         curve("undecided", around, [*r, *a[::-1]]),
         curve("reject", [*xs, xs[-1], xs[0]], [*r, low, low]),
         curve("accept", [*xs, xs[-1], xs[0]], [*a, high, high]),
-        curve("dashed", xs, r, say("$r$")),
-        curve("solid", xs, a, say("$a$")),
+        curve("dashed", xs, r, page.say("$r$")),
+        curve("solid", xs, a, page.say("$a$")),
     )
     chances = np.round([row.no_decision for row in grid], 8)
     lines = (
@@ -154,4 +154,4 @@ def no_decision(numbers: Numbers, varied: Formula) -> Figure:
         Panel(x, linear_axis(say("probability"), 0, top), lines),
     )
     caption = "The no-decision region $r < B < a$ (left) and its probability (right) against {0}"
-    return Figure(panels, say(caption + ", at the designs of the table.", varied))
+    return Figure(panels, page.say(caption + ", at the designs of the table.", varied))

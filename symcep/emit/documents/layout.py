@@ -73,7 +73,7 @@ def atom(tex: str, height: int = 0) -> Math:
 
 def _measure(tex: str) -> float:
     tex = tex.replace("\\ ", ".").replace(" }", ".")
-    visible = re.sub(r"\\(mathrm|text|bar|hat|tilde|[Bb]igg?[lr]?)|[\\{}_^]", "", tex)
+    visible = re.sub(r"\\(mathrm|mathcal|text|bar|hat|tilde|[Bb]igg?[lr]?)|[\\{}_^]", "", tex)
     visible = visible.replace("qquad", "mm.").replace("quad", "m")
     return sum(_WIDTHS.get(c, 0.78 if c.isupper() else 0.54) for c in visible)
 

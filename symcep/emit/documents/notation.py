@@ -1,8 +1,8 @@
 """Which letter stands for each symbol.
 
-A user's name is typeset only if it reads as a letter with a subscript, as `sigma`, `n_{1}` and `p0`
-do. Any other gets a letter of its own, which the table of symbols explains. So formulas stay short,
-and nothing that a user wrote can act as markup inside them.
+A user's name is kept if it reads as letters with subscripts, as `sigma`, `n_{1}` and `events` do.
+`df` and the usual arguments of a prior get their customary letters, and any other name a letter of
+its own, which the table of symbols explains. So nothing that a user wrote can act as markup.
 """
 
 from __future__ import annotations
@@ -12,8 +12,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
+from string import digits
 
-from sympy import Symbol
+from sympy import Basic, Symbol
 
 from symcep.emit.documents.characters import GREEK
 
@@ -24,26 +25,25 @@ _NAME = re.compile(
 )
 _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
 
-# The theory's own letters, which would be ambiguous as a user's symbol too.
-_RESERVED = (*"BSracbeπψφΦΓ", "m_0", "m_1", "F_0", "F_1", "G_0", "G_1", "H_0", "H_1", "P_0", "P_1")
+# These would be ambiguous as a user's symbol, and take a tilde.
+_RESERVED = (*"BeπψφΦΓ", "m_0", "m_1", "F_0", "F_1", "G_0", "G_1", "H_0", "H_1", "P_0", "P_1")
+# The theory's letters for values of B give way to a user's, by taking B as a subscript.
+_YIELDING = (*"racSUs", "s'")
 _CUSTOMARY = {
     "df": "ν",
-    "shape": "α",
-    "rate": "λβ",
-    "scale": "γβ",
-    "mean": "μm",
-    "location": "μm",
-    "sd": "τσ",
-    "variance": "v",
-    "exposure": "E",
-    "total": "Ns",
-    "sum": "T",
-    "count": "x",
-    "size": "nN",
-    "effect": "δθ",
-    "a": "αA",
-    "b": "β",
+    "prior_df": "νm",
+    "prior_shape": "α",
+    "prior_rate": "βλ",
+    "prior_scale": "βγ",
+    "prior_mean": "μm",
+    "prior_location": "μm",
+    "prior_sd": "τσ",
+    "prior_variance": "v",
+    "prior_minimum": "m",
+    "prior_a": "αA",
+    "prior_b": "β",
 }
+_LONGEST_NAME = 16
 _SPARE = "xyvwqsκηζω"
 
 
@@ -86,43 +86,45 @@ def _parse(name: str) -> Glyph | None:
 def _as_written(name: str) -> Glyph | None:
     """The name as it stands, if a person would put it in a formula."""
     glyph = _parse(name.rstrip("_"))
-    if glyph is None or sum(len(GREEK.get(word, word)) for word in glyph.subscripts) > 4:
+    if glyph is None or len(name) > _LONGEST_NAME or name.rstrip(digits) in _CUSTOMARY:
         return None
-    word = re.sub(r"\\[a-z]+|[{}]", "", glyph.base)
-    short = len(word) <= (3 if word.isupper() else 2) and word not in _CUSTOMARY.keys() - set("ab")
-    return glyph if short and not glyph.superscript.strip("′*") else None
+    return None if glyph.superscript.strip("′*") else glyph
 
 
 def _stand_ins(name: str) -> Iterator[Glyph]:
     """Letters for a name, the most telling first."""
     if written := _as_written(name):
         yield replace(written, base=rf"\tilde{{{written.base}}}")
-    words = re.findall("[a-z]+", unicodedata.normalize("NFKD", name).lower().replace("_", " "))
-    digits = tuple(re.findall("(?<![0-9])[0-9]{1,2}$", name))
-    customary = "".join(_CUSTOMARY.get(word, GREEK.get(word, "")) for word in reversed(words))
-    if words[:1] == ["prior"] and words[-1] in ("rate", "scale"):
-        customary = customary[::-1]
-    yield from (Glyph(letter, digits) for letter in customary)
-    if customary and len(words) > 1:
-        yield Glyph(customary[0], (words[0][0], *digits))
+    index = tuple(re.findall("(?<![0-9])[0-9]{1,2}$", name))
+    customary = _CUSTOMARY.get(name.rstrip(digits), "")
+    yield from (Glyph(letter, index) for letter in customary)
+    if customary and (written := _parse(name)):
+        yield written
+    words = re.findall("[a-z]+", unicodedata.normalize("NFKD", name).lower())
     initials = "".join(word[0] for word in reversed(words))
-    yield from (Glyph(letter, digits) for letter in initials + _SPARE if letter not in "deilo")
+    yield from (Glyph(letter, index) for letter in initials + _SPARE if letter not in "abcdeilors")
     yield from (Glyph("w", (str(index),)) for index in count(1))
 
 
 class Notation:
     """The letters of one document. A user's symbol is known by name, whatever its assumptions."""
 
-    def __init__(self, declared: Sequence[Symbol], level: Symbol, others: Iterable[Symbol]) -> None:
+    def __init__(self, declared: Sequence[Symbol], level: Symbol, others: Iterable[str]) -> None:
         """Give distinct letters to the user's symbols, apart from the derivation's `others`."""
         self._own: dict[str, Glyph] = {}
-        self._added = {level: Glyph("b")}
+        self._heads: dict[str, type] = {}
         self._taken = {_parse(name) for name in _RESERVED}
         for symbol in declared:
             written = _as_written(symbol.name)
             if written and written not in self._taken:
                 self._own[symbol.name] = self._first_free([written])
-        self._taken |= {_parse(symbol.name) for symbol in others}
+        self._added: dict[Symbol | str, Glyph] = {}
+        for name in _YIELDING:
+            glyph = _parse(name) or Glyph(name)
+            marked = Glyph(glyph.base) in self._own.values()
+            self._added[Symbol(name)] = replace(glyph, subscripts=("B",) * marked)
+        self._taken |= {*self._added.values(), *(_parse(name) for name in others)}
+        self._added[level] = self._first_free(map(Glyph, "byvw"))
         for symbol in declared:
             if symbol.name not in self._own:
                 self._own[symbol.name] = self._first_free(_stand_ins(symbol.name))
@@ -136,10 +138,14 @@ class Notation:
         """Give a new symbol the first of `letters` that is free, an `index`, and arguments."""
         used = {glyph.base for glyph in self._taken if glyph and not index}
         glyph = self._first_free(Glyph(x, tuple(index)) for x in letters if x not in used)
-        self._added[symbol] = Glyph(glyph.tex + of)
+        self.spell(symbol, glyph.tex + of)
+
+    def spell(self, symbol: Symbol, tex: str) -> None:
+        """Write a symbol in our own TeX."""
+        self._added[symbol] = Glyph(tex)
 
     def glyph(self, symbol: Symbol) -> Glyph:
-        """A symbol's letter. One named after a user's symbol, as `z_b^+` is, shares that letter."""
+        """A symbol's letter. One named after a user's, as `xbar_i` is, shares that letter."""
         name = symbol.name
         if symbol in self._added:
             return self._added[symbol]
@@ -152,6 +158,7 @@ class Notation:
             own, rest = self._own[stem], name.removeprefix(stem)
             if (
                 rest != name
+                and stem not in _RESERVED
                 and rest.startswith(("_", "^", "bar"))
                 and (added := _parse(f"x{rest}"))
             ):
@@ -161,8 +168,27 @@ class Notation:
                 )
             if name == f"W_{stem}":
                 return Glyph("W", (own.tex,))
-        self._added[symbol] = _parse(name) or self._first_free(_stand_ins(name))
-        return self._added[symbol]
+        return self.function(name)
+
+    def function(self, name: str) -> Glyph:
+        """The letter of something that the derivation names, which no user's symbol has."""
+        if name not in self._added:
+            glyph = _parse(name)
+            clashes = glyph is None or glyph in self._own.values()
+            self._added[name] = (
+                self._first_free(_stand_ins(name)) if clashes else glyph or Glyph("")
+            )
+        return self._added[name]
+
+    def head(self, head: str, function: Basic) -> str:
+        """A special function's letter, in script if a user's symbol or another function has it."""
+        letter = re.match(r"(?:\\mathrm\{)?([A-Z])\}?(?=$|\^)", head)
+        if letter is None:
+            return head
+        mine = letter[1] in {glyph.base for glyph in self._own.values()}
+        if not mine and self._heads.setdefault(head, type(function)) is type(function):
+            return head
+        return rf"\mathcal{{{letter[1]}}}" + head[letter.end() :]
 
 
 def function_name(name: str) -> str:

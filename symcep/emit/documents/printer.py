@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 from sympy import (
     Abs,
@@ -26,7 +27,6 @@ from sympy import (
     exp,
     floor,
     log,
-    polygamma,
 )
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
@@ -37,6 +37,7 @@ from symcep.emit.documents.arrangement import (
     Factor,
     fraction,
     is_call,
+    is_letter,
     place,
     sign_of,
     signed,
@@ -46,22 +47,22 @@ from symcep.emit.documents.layout import Math, atom, bracketed, fenced, gap, joi
 from symcep.emit.documents.notation import Notation, function_name
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group
+from symcep.symbolic.levels import nodes
+from symcep.symbolic.nodes import Written
 from symcep.symbolic.products import Large
 
 RELATIONS = {"=": "=", "==": "=", "!=": "≠", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "~": "∼"}
 _CONSTANTS = {S.Pi: "π", S.Exp1: "e", S.Infinity: "∞", S.NegativeInfinity: "−∞"}
 _HEADS = {
     special.NormalDensity: "φ",
-    special.NormalCdf: "Φ",
-    special.LowerGamma: r"\mathrm{P}",
-    special.UpperGamma: r"\mathrm{Q}",
     special.Beta: r"\mathrm{Beta}",
     special.Gamma: "Γ",
 }
 _FENCES = {Abs: ("|", "|"), floor: ("⌊", "⌋"), ceiling: ("⌈", "⌉")}
 _OPERATORS = {"Min": "min", "Max": "max", "atan": "arctan", "asin": "arcsin", "acos": "arccos"}
 _TEX_OPERATORS = {*_OPERATORS.values(), "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "cot"}
-_BARE_LOGARITHMS = (Symbol, Integer, AppliedUndef, special.Gamma, special.Beta, special.NormalCdf)
+_WORD = r"\mathrm"
+_BARE_LOGARITHMS = (Symbol, Integer, AppliedUndef, special.Gamma, special.Beta, Written)
 
 
 @dataclass(frozen=True)
@@ -106,18 +107,31 @@ class Printer:
         if isinstance(formula, Relational):
             return self._relation(formula)
         if isinstance(formula, And | Or):
-            word = "and" if isinstance(formula, And) else "or"
-            parts = (fenced(self(p)) if isinstance(p, And | Or) else self(p) for p in formula.args)
-            return joined(sorted(parts, key=lambda part: part.tex), gap(rf"\text{{ {word} }}"))
+            return self._connected(formula)
         if isinstance(formula, Not):
             return atom(r"\text{not }") + fenced(self(formula.args[0]))
         if isinstance(formula, Piecewise):
             return self._cases(formula)
         if isinstance(formula, special.Total):
             return self._total(formula)
+        if isinstance(formula, nodes.Binding):
+            return self._implicit(formula)
         if isinstance(formula, Tuple):
             return self._arguments(formula.args)
         return self._function(formula) if formula.args else atom(function_name(str(formula)))
+
+    def _connected(self, formula: And | Or) -> Math:
+        """Conditions joined by a word, or two bounds on one quantity as a chain."""
+        if isinstance(formula, And) and all(hasattr(part, "lts") for part in formula.args):
+            for low, high in permutations(formula.args) if len(formula.args) == 2 else ():
+                if low.gts == high.lts:
+                    signs = (gap(" ≤ " if "=" in x.rel_op else " < ") for x in (low, high))
+                    return (
+                        self(low.lts) + next(signs) + self(low.gts) + next(signs) + self(high.gts)
+                    )
+        word = "and" if isinstance(formula, And) else "or"
+        parts = (fenced(self(p)) if isinstance(p, And | Or) else self(p) for p in formula.args)
+        return joined(sorted(parts, key=lambda part: part.tex), gap(rf"\text{{ {word} }}"))
 
     def _relation(self, relation: Relational) -> Math:
         if relation.lhs.is_number or relation.rhs == self.roles.statistic:
@@ -191,6 +205,7 @@ class Printer:
             elif index:
                 before = factors[index - 1]
                 loose = before.exponent == S.Half or is_call(before.base) or is_call(factor.base)
+                loose |= math.pieces[-1].tex.startswith(_WORD) or printed.tex.startswith(_WORD)
                 spaces_itself = printed.tex.startswith((r"\log", r"\exp"))
                 math += gap(r"\," if loose and not spaces_itself else " ", "×")
             math += printed
@@ -205,13 +220,21 @@ class Printer:
             return layout.root(math)
         if exponent == 1:
             return bracketed(math) if isinstance(base, Group | Add | Mul) else math
-        letter = base.is_Atom and not re.search(r"[\^′/−]|\\frac", math.tex)
-        open_ended = (log, exp, special.Exp, special.Factorial, Piecewise, special.Total)
+        letter = (base.is_Atom or is_letter(base)) and not re.search(r"[\^′/−]|\\frac", math.tex)
+        open_ended = (
+            log,
+            exp,
+            special.Exp,
+            special.Factorial,
+            Piecewise,
+            special.Total,
+            nodes.Node,
+        )
         if not letter and not (is_call(base) and not isinstance(base, open_ended)):
             math = bracketed(math)
         return scripted(math, "^", self._inline(exponent))
 
-    def _arguments(self, arguments: tuple[Basic, ...]) -> Math:
+    def _arguments(self, arguments: tuple[Basic, ...], semicolons: tuple[int, ...] = ()) -> Math:
         """Bracketed arguments. A short fraction among them takes a slash."""
         math = Math()
         for index, argument in enumerate(arguments):
@@ -219,7 +242,7 @@ class Printer:
                 math += atom(" ∣ ") + joined(map(self, argument.args), ", ")
                 continue
             inline = self._inline(argument)
-            math += atom(",") + gap(" ") if index else Math()
+            math += atom(";" if index in semicolons else ",") + gap(" ") if index else Math()
             math += inline if inline.width < 5.5 else self(argument)
         return fenced(math)
 
@@ -237,16 +260,10 @@ class Printer:
         if isinstance(call, special.Choose):
             choose = layout.stacked(self._inline(first), self._inline(rest[0]), r"\binom")
             return replace(choose, height=1) if self.flat else choose
-        if isinstance(call, special.StudentCdf | special.IncompleteBeta):
-            letter = "T" if isinstance(call, special.StudentCdf) else "I"
-            return scripted(atom(letter), "_", self._inline(first)) + self._arguments(tuple(rest))
-        if isinstance(call, LambertW):
-            return scripted(atom("W"), "_", self(rest[0] if rest else S.Zero)) + self._arguments(
-                (first,)
-            )
-        if isinstance(call, polygamma):
-            psi = scripted(atom("Ψ"), "^", fenced(self(first))) if first else atom("Ψ")
-            return psi + self._arguments((rest[0],))
+        if isinstance(call, Written | LambertW):
+            return self._special(call)
+        if isinstance(call, AppliedUndef):
+            return self._named(call)
         if isinstance(call, special.PlusMinus):
             spread = self._product(rest[0], alone=False).deeper(1)
             return atom("±") + spread if first == 0 else self(first).deeper(1) + gap(" ± ") + spread
@@ -257,6 +274,53 @@ class Printer:
             f"\\{name}" if name in _TEX_OPERATORS else function_name(name)
         )
         return atom(head) + self._arguments(call.args)
+
+    def _special(self, call: Basic) -> Math:
+        """A function of the table, or a branch of Lambert's."""
+        if isinstance(call, LambertW):
+            head, below, arguments, semicolons = "W", [*call.args, S.Zero][1:2], call.args[:1], ()
+        else:
+            head, semicolons = call.head, call.semicolons
+            below, arguments = call.args[: call.subscripts], call.args[call.subscripts :]
+        math = atom(self.notation.head(head, call))
+        for subscript in below:
+            math = scripted(math, "_", self._inline(subscript))
+        return math + self._arguments(arguments, semicolons)
+
+    def _named(self, call: AppliedUndef) -> Math:
+        """A function that the derivation names. An end takes its level as a subscript."""
+        glyph = self.notation.function(call.name)
+        if not is_letter(call):
+            return atom(glyph.tex) + self._arguments(call.args)
+        if "_b" not in call.name:
+            return atom(glyph.tex)
+        end = scripted(atom(glyph.base), "_", self._inline(call.args[0]))
+        return end + f"^{{{glyph.superscript}}}" if glyph.superscript else end
+
+    def _implicit(self, node: nodes.Binding) -> Math:
+        """A number that a condition on its variable defines."""
+        inline, (variable, lower, upper) = self._inline, node.args[-1]
+        x, (first, second, *rest) = self(variable), node.args
+        if isinstance(node, nodes.Root):
+            ends = fenced(inline(lower) + ", " + inline(upper))
+            sides = (first, second) if first.has(variable) else (second, first)
+            words = atom(r"\text{the }") + x + " ∈ " + ends + gap(r"\text{ at which }")
+            return words + self(sides[0]).deeper(1) + gap(" = ") + self(sides[1]).deeper(1)
+        if isinstance(node, nodes.Chance):
+            law = atom(r"\text{ where }") + x + r"\text{ has the c.d.f. }" + self(second)
+            return atom(r"\mathrm{Pr}") + fenced(self(first), r"\{", r"\}") + gap("") + law
+        if isinstance(node, nodes.Crossings):
+            return scripted(atom("∑"), "_", inline(second) + " = " + inline(rest[0])) + self(first)
+        if isinstance(node, nodes.Turns):
+            return atom(r"\text{the turning points of }") + self(first)
+        condition = self(second)
+        if first == variable and (lower + upper).has(*node.free_symbols - self.roles.design):
+            before = upper.has(*node.free_symbols - self.roles.design)
+            first = variable <= upper if before else variable >= lower
+        head = ("sup", "inf", "max", "min")[
+            isinstance(node, nodes.Smallest) + 2 * (node.args[0] == variable)
+        ]
+        return atom(f"\\{head}") + fenced(self(first) + " : " + condition, r"\{", r"\}")
 
     def _total(self, total: Basic) -> Math:
         body, variable, lower, upper = total.args

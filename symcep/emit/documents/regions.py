@@ -1,33 +1,8 @@
-"""The regions of the test on the statistic's scale, in symbols and in numbers."""
+"""The regions of the test on the statistic's scale, in numbers."""
 
-from sympy import Symbol
-
-from symcep.emit.documents.blocks import Formula, Words, listed, say
+from symcep.emit.documents.blocks import Formula, Words, listed
 from symcep.emit.documents.numbers import Solved
 from symcep.emit.documents.rounding import digits_to_separate, significant
-from symcep.emit.documents.typesetter import Typesetter
-from symcep.symbolic.record import Form, ScalarRecord
-
-
-def in_symbols(record: ScalarRecord, page: Typesetter) -> tuple[Words, Words]:
-    """Where the test rejects and where it accepts, if B is monotone or has one known turn."""
-    t = page.inline(record.statistic.symbol).tex
-
-    def end(name: str) -> str:
-        return page.inline(Symbol(f"{record.statistic.symbol.name}_{name}")).tex
-
-    def outside(b: str) -> Words:
-        return say(f"${t} ≤ {end(b + '^-')}$ or ${t} ≥ {end(b + '^+')}$")
-
-    def inside(b: str) -> Words:
-        return say(f"${end(b + '^-')} ≤ {t} ≤ {end(b + '^+')}$")
-
-    return {
-        Form.DECREASING: (say(f"${t} ≥ {end('r')}$"), say(f"${t} ≤ {end('a')}$")),
-        Form.INCREASING: (say(f"${t} ≤ {end('r')}$"), say(f"${t} ≥ {end('a')}$")),
-        Form.PEAK: (outside("r"), inside("a")),
-        Form.TROUGH: (inside("r"), outside("a")),
-    }[record.shape.form]
 
 
 def in_numbers(t: str, at: Solved, decision: str) -> Words:

@@ -13,8 +13,8 @@ from symcep.emit.documents.blocks import (
     listed,
     say,
 )
-from symcep.emit.documents.typesetter import Typesetter
-from symcep.symbolic.record import Record, Status, Step
+from symcep.emit.documents.typesetter import Page
+from symcep.symbolic.record import Record, Status, Step, Topic
 
 _MEANINGS = {
     Status.PROVED: "proved, by a general rule whose conditions were shown to hold",
@@ -43,27 +43,31 @@ def summary(record: Record) -> Words:
     )
 
 
-def derivation(record: Record, page: Typesetter) -> list[Block]:
+def derivation(record: Record, page: Page) -> list[Block]:
     blocks: list[Block] = []
-    for number, step in enumerate(page.steps, 1):
+    for number, step in enumerate(page.steps(), 1):
         if number == 1 or step.topic != record.steps[number - 2].topic:
             blocks.append(Heading(step.topic.value))
         blocks += _step(number, step, page)
     return blocks
 
 
-def _step(number: int, step: Step, page: Typesetter) -> list[Block]:
+def _step(number: int, step: Step, page: Page) -> list[Block]:
     label = (Strong(f"Step {number}"), " (", Emphasis(step.rule), f"; {step.status.value}). ")
     # A step's words name B, m0 and the like without marking them as mathematics.
     text = _LETTER.sub(lambda name: f"${'_'.join(name[0])}$", step.text)
     words = label + say(text, *map(page.inline, step.terms))
     blocks: list[Block] = [Paragraph(words, spaced=True)]
     if step.equations:
-        blocks.append(page.equations(step))
+        # The statistic's steps give it once for each hypothesis, and those two are not equal.
+        blocks.append(page.equations(step.equations, chained=step.topic is not Topic.STATISTIC))
     closing = []
     if news := page.news():
         closing.append(say("where {0}." if step.equations else "Here {0}.", news))
-    if step.conditions:
-        conditions = listed([(page.inline(condition),) for condition in step.conditions])
+    facts = page.roles.facts
+    if limits := [
+        c for c in step.conditions if not (c.rel_op == ">" and facts.is_positive(c.lhs - c.rhs))
+    ]:
+        conditions = listed([(page.inline(condition),) for condition in limits])
         closing.append(say("This holds for {0}.", conditions))
     return blocks + [Paragraph(listed(closing, " "))] * bool(closing)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 
-from sympy import Dummy, Expr, Symbol, ordered
+from sympy import Dummy, Expr, Function, Symbol, ordered
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
@@ -13,11 +14,14 @@ from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.factoring import factor_product
+from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topic
 
 # How the derivation names an observation, a mean and a sum of squares after the user's symbol.
 _DERIVED = re.compile(r"(?:W_(.+))|(.+?)(?:bar|bar_i|_i|_j|_ij)")
 _WORTH_CITING = 9
+
+OPENING = (Topic.STATISTIC, Topic.MARGINALS, Topic.BAYES_FACTOR, Topic.SHAPE)
 
 
 def statements(record: ScalarRecord) -> list[Statement]:
@@ -32,6 +36,14 @@ def step_symbols(record: ScalarRecord) -> Iterator[Symbol]:
     for step in record.steps:
         for part in (*step.terms, *(side for e in step.equations for side in (e.left, e.right))):
             yield from part.atoms(Symbol)
+
+
+def step_names(record: ScalarRecord) -> Iterator[str]:
+    """The names of the symbols and functions in the steps, apart from the level's."""
+    yield from (symbol.name for symbol in step_symbols(record) if symbol != record.level)
+    for equation in (equation for step in record.steps for equation in step.equations):
+        for side in (equation.left, equation.right):
+            yield from (call.name for call in side.atoms(AppliedUndef))
 
 
 def declared(record: ScalarRecord) -> list[Symbol]:
@@ -66,37 +78,42 @@ def roles_in(record: ScalarRecord, constants: Sequence[Symbol]) -> Roles:
     t = record.statistic
     whole = [p.symbol for p in record.parameters if p.integer] + [t.symbol] * t.discrete
     design = [*(p.symbol for p in record.parameters), *constants]
-    return Roles(frozenset(design), frozenset(whole), t.symbol)
+    return Roles(frozenset(design), frozenset(whole), t.symbol, design_facts(record))
 
 
 def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -> Iterator[Step]:
-    """The steps with their right sides tidied, citing what an earlier equation has named."""
+    """The steps with their equations tidied, citing what an earlier equation has named."""
     weights: dict[Expr, Expr] = {}
     known: dict[str, Expr] = {}
     for step in record.steps:
         equations = []
-        for equation in _paired(step.equations):
+        for equation in paired(step.equations):
             left, right = equation.left, equation.right
-            if equation.relation == "=" and size(right) > _WORTH_CITING:
+            if equation.relation == "=" and size(right) > _WORTH_CITING and step.topic in OPENING:
                 # Printed forms are compared, as a symbol's assumptions vary from step to step.
                 cited = known.setdefault(str(right), left)
                 right = right if cited == left or not isinstance(cited, AppliedUndef) else cited
             if equation.relation != "~" and step.topic is not Topic.STATISTIC:
-                right = with_degrees(with_weights(right, weights, roles), letters)
+                left, right = (
+                    with_degrees(with_weights(side, weights, roles), letters)
+                    for side in (left, right)
+                )
             if isinstance(left, AppliedUndef) and left.name.startswith("g_"):
                 weights[left] = equation.right
             tidied = right if equation.relation == "~" else tidy(right, roles)
-            equations.append(replace(equation, right=tidied))
+            equations.append(replace(equation, left=tidy(left, roles), right=tidied))
         yield replace(step, equations=tuple(equations))
 
 
-def _paired(equations: Sequence[Equation]) -> Sequence[Equation]:
+def paired(equations: Sequence[Equation]) -> list[Equation]:
     """The two ends of a level set as one equation, if they are a centre plus or minus one term."""
-    names = [str(equation.left) for equation in equations]
-    if len(names) != 2 or not names[0].endswith("^-") or names[1] != names[0][:-1] + "+":
-        return equations
-    low, high = (equation.right for equation in equations)
-    spread = (high - low) / 2
-    if spread.is_Add or spread.could_extract_minus_sign():
-        return equations
-    return [Equation(Symbol(names[0][:-1] + "±"), PlusMinus((high + low) / 2, spread))]
+    found = list(equations)
+    for low, high in permutations(equations, 2):
+        name = getattr(low.left, "name", "")
+        if name.endswith("_b^-") and high.left == Function(name[:-1] + "+")(*low.left.args):
+            centre, spread = (high.right + low.right) / 2, (high.right - low.right) / 2
+            if not (spread.is_Add or spread.could_extract_minus_sign()):
+                both = Function(name[:-1] + "±")(*low.left.args)
+                found[found.index(low)] = Equation(both, PlusMinus(centre, spread))
+                found.remove(high)
+    return found

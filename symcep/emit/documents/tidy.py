@@ -1,5 +1,6 @@
 """Rewriting a formula into the one that a person would write. The value never changes."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import combinations_with_replacement
 
@@ -26,7 +27,8 @@ from sympy import (
 from symcep.emit.documents import algebra, special
 from symcep.emit.documents.algebra import grouped, size
 from symcep.emit.documents.roles import Roles
-from symcep.symbolic.nodes import Mass
+from symcep.symbolic.levels.nodes import Node
+from symcep.symbolic.nodes import TABLE, Special
 from symcep.symbolic.products import released
 
 Powers = dict[Expr, Expr]
@@ -45,15 +47,19 @@ def tidy(formula: Basic, roles: Roles) -> Basic:
         return _sum(formula, roles)
     if isinstance(formula, Mul | Pow | exp | gamma):
         return _product(formula, roles)
-    if isinstance(formula, Mass):
-        return tidy(special.tails(formula), roles)
+    if type(formula) in TABLE:
+        latex = TABLE[type(formula)].latex
+        whole = formula.in_terms_of(latex) if isinstance(formula, Special) else latex(*formula.args)
+        return tidy(whole, roles)
+    if isinstance(formula, Node):
+        return formula.func(*(tidy(argument, roles) for argument in formula.args))
     if isinstance(formula, Piecewise):
         cases = ((tidy(value, roles), case) for value, case in formula.args)
         return Piecewise(*cases, evaluate=False)
     if isinstance(formula, Integral | Sum):
         kind = special.Summation if isinstance(formula, Sum) else special.Integration
         whole = roles.whole.union(formula.variables if isinstance(formula, Sum) else ())
-        inside = tidy(formula.function, Roles(roles.design, whole, roles.statistic))
+        inside = tidy(formula.function, replace(roles, whole=whole))
         for limit in formula.limits:
             inside = kind(inside, *(tidy(part, roles) for part in limit))
         return inside
@@ -76,13 +82,29 @@ def _sum(total: Expr, roles: Roles) -> Expr:
         _merge_logarithms(weights)
         terms = [_signed(weight, roles) * tidy(part, roles) for part, weight in weights.items()]
         choices.append(grouped(Add(tidy(plain, roles), *terms)))
+        # A polynomial in the variable may have logarithms of the design among its coefficients.
+        constants = {x: S.One for x in total.atoms(log) if not roles.variables(x)}
+        if roles.variables(total) and algebra.is_algebraic(total.xreplace(constants)):
+            choices += algebra.forms(total, roles, partial(tidy, roles=roles))
 
     # A form that shows the variable once, as a completed square does, is worth some length.
     def cost(form: Expr) -> float:
         parts = preorder_traversal(form)
         return size(form) + 3 * sum(part.is_Symbol and part not in roles.design for part in parts)
 
-    return min(choices, key=cost)
+    return _oriented(min(choices, key=cost), roles)
+
+
+def _oriented(formula: Expr, roles: Roles) -> Expr:
+    """Turn each bracket that the design makes negative: 1 + n(1 − p), not 1 − n(p − 1)."""
+
+    def turned(total: Expr) -> Expr:
+        plain = total.replace(special.Group, lambda x: x)
+        known = plain.free_symbols <= set(roles.facts.order) and plain.is_polynomial()
+        negative = known and roles.facts.sign(plain) == -1
+        return -special.Group(-total) if negative else special.Group(total)
+
+    return formula.replace(special.Group, turned)
 
 
 def _merge_logarithms(weights: Powers) -> None:
@@ -109,6 +131,7 @@ def _product(product: Expr, roles: Roles) -> Expr:
     for factor in Mul.make_args(product):
         base, exponent = (factor, S.One) if factor.is_Rational else factor.as_base_exp()
         powers[base] = powers.get(base, S.Zero) + exponent
+    _into_the_exponential(powers, roles)
     found = _normal_densities(powers, roles) * _gamma_ratios(powers, roles)
     if (exponent := powers.pop(S.Exp1, 0)) != 0:
         found *= special.Exp(tidy(exponent, roles))
@@ -118,11 +141,19 @@ def _product(product: Expr, roles: Roles) -> Expr:
     for exponent, alike in bases.items():
         factors = [tidy(base, roles) for base in alike]
         # One bracket may serve several bases: βⁿ(1 + x/β)ⁿ is (β + x)ⁿ.
-        if len(alike) > 1 and not exponent.is_Rational and algebra.is_algebraic(Mul(*alike)):
+        if len(alike) > 1 and not exponent.is_Integer and algebra.is_algebraic(Mul(*alike)):
             merged = tidy(expand(Mul(*alike)), roles)
             factors = [merged] if size(merged) < sum(map(size, factors)) - 1 else factors
         found *= Mul(*(factor**exponent for factor in factors))
     return found
+
+
+def _into_the_exponential(powers: Powers, roles: Roles) -> None:
+    """A power of a constant joins an exponential that holds the constant's logarithm."""
+    for logarithm in ordered(powers.get(S.Exp1, S.Zero).atoms(log)):
+        base = logarithm.args[0]
+        if not roles.variables(base) and size(powers.get(base, S.Zero)) > 2:
+            powers[S.Exp1] += powers.pop(base) * logarithm
 
 
 def _normal_densities(powers: Powers, roles: Roles) -> Expr:

@@ -1,23 +1,26 @@
 """One record's formulas in one notation, as inline mathematics and as displays."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 
-from sympy import Basic, Expr, preorder_traversal
+from sympy import Basic, Expr, LambertW, S, Symbol, ordered, preorder_traversal
 from sympy.core.relational import Relational
 
 from symcep.emit.documents import layout, survey
 from symcep.emit.documents.abbreviations import repeated_parts
 from symcep.emit.documents.algebra import is_algebraic, size
-from symcep.emit.documents.blocks import Display, Formula, Line, Words, listed, say
+from symcep.emit.documents.blocks import Display, Formula, Inline, Line, Words, listed, say
 from symcep.emit.documents.laws import law
 from symcep.emit.documents.layout import LINE, Math, atom
 from symcep.emit.documents.notation import Notation, identifier
 from symcep.emit.documents.printer import RELATIONS, Printer
+from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group, Total, legend_of
 from symcep.emit.documents.tidy import tidy
-from symcep.symbolic.record import ScalarRecord, Step, Topic
+from symcep.symbolic.record import Equation, ScalarRecord, Step
 
 _WIDEST_LEFT = 9.0
 _WIDEST_INLINE = 12.0
@@ -26,31 +29,40 @@ Sides = tuple[Math, Math]
 
 
 class Typesetter:
-    """Remembers which names and functions the reader has met, so use it in reading order.
+    """Remembers which names and functions the reader has met, so use it in reading order."""
 
-    Attributes:
-        steps: The record's steps, in the form that `equations` takes.
-    """
-
-    def __init__(self, record: ScalarRecord, flat: bool) -> None:
-        self.declared = survey.declared(record)
-        names = {symbol.name for symbol in self.declared}
-        others = (symbol for symbol in survey.step_symbols(record) if symbol.name not in names)
-        self._notation = Notation(self.declared, record.level, others)
-        self._degrees = survey.degrees(record)
-        for index, letter in enumerate(self._degrees, 1):
-            self._notation.introduce(letter, "νk", str(index))
-        self._roles = survey.roles_in(record, list(self._degrees))
-        self._printer = Printer(self._notation, self._roles, flat)
-        self.steps = list(survey.shortened(record, self._degrees, self._roles))
-        shown = [e.right for step in self.steps for e in step.equations if e.relation != "~"]
-        self._names = repeated_parts(shown, self._roles)
+    def __init__(self, notation: Notation, roles: Roles, flat: bool) -> None:
+        self.notation, self.roles = notation, roles
+        self._printer = Printer(notation, roles, flat)
+        self._degrees: dict[Symbol, Expr] = {}
+        self._names: dict[Expr, Symbol] = {}
         self._met: set[object] = set()
         self._news: list[Words] = []
+        self._widest_inline = _WIDEST_INLINE
+
+    def name_parts(self, equations: Iterable[Equation]) -> None:
+        """Give a letter to each part that these tidied equations repeat."""
+        sides = (side for e in equations if e.relation != "~" for side in (e.left, e.right))
+        roles = self._printer.roles
+        for part, name in repeated_parts([*map(self._abbreviated, sides)], roles).items():
+            variables = [x for x in ordered(roles.variables(part)) if x not in self._names.values()]
+            # A long part shows what it depends on: h(θ).
+            of = "".join(f"({self.flat(x).tex})" for x in variables if size(part) > 6)
+            unit = isinstance(part, Group) and 1 in part.args[0].args
+            self.notation.introduce(name, "h" * unit + ("LvζηχΛ" if variables else "uACκηζ"), of=of)
+            self._names[part] = name
+            if not roles.variables(part):
+                roles = replace(roles, design=roles.design | {name})
+        self._printer = replace(self._printer, roles=roles)
+
+    def _abbreviated(self, formula: Basic) -> Basic:
+        for part, name in self._names.items():
+            formula = formula.xreplace({part: name})
+        return formula
 
     def math(self, formula: Basic, *, inline: bool = False, room: float = LINE) -> Math:
         """A formula tidied and printed in full."""
-        return self._print(tidy(formula, self._roles), inline, room)
+        return self._print(tidy(formula, self.roles), inline, room)
 
     def flat(self, formula: Basic) -> Math:
         return self.math(formula, inline=True)
@@ -70,6 +82,8 @@ class Typesetter:
     def _print(self, formula: Basic, inline: bool, room: float) -> Math:
         for part in preorder_traversal(formula):
             legend = legend_of(part)
+            if head := "W" if isinstance(part, LambertW) else getattr(part, "head", ""):
+                legend = legend.replace(f"${head}", f"${self.notation.head(head, part)}")
             if legend and legend not in self._met:
                 self._met.add(legend)
                 self._news.append(say(legend))
@@ -77,39 +91,17 @@ class Typesetter:
 
     def _definitions(self, formula: Basic) -> Iterator[Sides]:
         """Define each name that is new in the formula: as `news`, or if long as a displayed row."""
-        degrees = ((tidy(x, self._roles), letter) for letter, x in self._degrees.items())
+        degrees = ((tidy(x, self.roles), letter) for letter, x in self._degrees.items())
         for part, name in (*degrees, *self._names.items()):
             if name in self._met or not formula.has(name):
                 continue
             self._met.add(name)
             yield from self._definitions(part)
-            roles = self._printer.roles
-            constant = not roles.variables(part)
-            if name not in self._degrees:
-                # A long part shows what it depends on: h(θ).
-                shown = roles.variables(part) - set(self._names.values()) if size(part) > 6 else ()
-                of = "".join(f"({self.flat(variable).tex})" for variable in shown)
-                self._notation.introduce(name, "uKACDκ" if constant else "hwDLvζ", of=of)
-            if constant:
-                roles = replace(roles, design=roles.design | {name})
-                self._printer = replace(self._printer, roles=roles)
             letter, meaning = (self._print(side, True, LINE) for side in (name, part))
-            if meaning.width < _WIDEST_INLINE:
+            if meaning.width < self._widest_inline:
                 self._news.append((Formula(f"{letter.tex} = {meaning.tex}"),))
             else:
                 yield letter, atom("= ") + self._print(part, False, LINE - 4)
-
-    def named_parts(self) -> dict[str, Expr]:
-        """The algebraic parts that have a letter, in the record's own symbols."""
-        plain = dict(self._degrees)
-        for part, name in self._names.items():
-            list(self._definitions(name))
-            plain[name] = part.xreplace(plain).replace(Group, lambda total: total)
-        return {
-            identifier(self._notation.glyph(name)): part
-            for name, part in plain.items()
-            if not part.has(Total) and is_algebraic(part)
-        }
 
     def news(self) -> Words:
         """The definitions that are owed to the reader, as a clause."""
@@ -117,26 +109,41 @@ class Typesetter:
         self._news = []
         return clause
 
-    def equations(self, step: Step) -> Display:
-        """The equations of one of `steps`. One that has the left side of the last continues it."""
+    def equations(self, equations: Sequence[Equation], chained: bool = True) -> Display:
+        """Tidied equations. If `chained`, one that has the left side of the last continues it."""
+        return self.display(self._rows(equations, chained))
+
+    def explained(self, formula: Basic, equations: Sequence[Equation]) -> list[Line]:
+        """A tidied formula that stands alone, above the meaning of every name in it."""
+        self._met.clear()
+        self.name_parts([Equation(S.One, formula), *equations])
+        self._widest_inline, formula = 0, self._abbreviated(formula)
+        parts = list(self._definitions(formula))
+        lines = [Line("", x.tex) for x in layout.lines(self._print(formula, False, LINE), LINE)]
+        if rows := self._rows(equations, chained=False) + parts:
+            first, *rest = _set_out(rows, numbered=False, beside=False).lines
+            lines += [replace(first, left=rf"\text{{where}}\quad {first.left}"), *rest]
+        return lines
+
+    def _rows(self, equations: Sequence[Equation], chained: bool) -> list[Sides]:
         rows: list[Sides] = []
         definitions: list[Sides] = []
         last = None
-        for equation in step.equations:
-            left, right = self.math(equation.left), equation.right
+        for equation in equations:
+            named = self._abbreviated(equation.left)
+            definitions += self._definitions(named)
+            left, right = self._print(named, False, LINE - 4), equation.right
             if equation.relation == "~":
                 shown = law(right.name, right.args, (), self.flat)
             else:
-                for part, name in self._names.items():
-                    right = right.xreplace({part: name})
+                right = self._abbreviated(right)
                 definitions += self._definitions(right)
                 shown = self._print(right, False, LINE - min(left.width, _WIDEST_LEFT) - 1.5)
-            # The statistic's steps give it once for each hypothesis, and those two are not equal.
-            continues = last == (equation.left, "=") and step.topic is not Topic.STATISTIC
+            continues = chained and last == (equation.left, "=")
             sign = atom(f"{RELATIONS[equation.relation]} ")
             rows.append((Math() if continues else left, sign + shown))
             last = (equation.left, equation.relation)
-        return self.display(rows + definitions)
+        return rows + definitions
 
     def display(self, rows: Sequence[Sides], numbered: bool = True) -> Display:
         """Rows of (left side, relation and right side), closed by a comma if `news` follows."""
@@ -147,9 +154,56 @@ class Typesetter:
         return _set_out(rows, numbered)
 
 
-def _set_out(rows: Sequence[Sides], numbered: bool) -> Display:
+class Page(Typesetter):
+    """The typesetter of one record's document."""
+
+    def __init__(self, record: ScalarRecord, flat: bool) -> None:
+        self.declared = survey.declared(record)
+        names = {symbol.name for symbol in self.declared}
+        others = (name for name in survey.step_names(record) if name not in names)
+        notation, degrees = Notation(self.declared, record.level, others), survey.degrees(record)
+        super().__init__(notation, survey.roles_in(record, list(degrees)), flat)
+        self._degrees = degrees
+        for index, letter in enumerate(degrees, 1):
+            notation.introduce(letter, "νk", str(index))
+        # Generated code shares the names in the opening steps, so later ones must not sway them.
+        self._later = survey.shortened(record, degrees, self.roles)
+        opening = sum(step.topic in survey.OPENING for step in record.steps)
+        self._opening = list(islice(self._later, opening))
+        self.name_parts(equation for step in self._opening for equation in step.equations)
+
+    def steps(self) -> list[Step]:
+        """The record's steps, in the form that `equations` takes. Call this once."""
+        later = list(self._later)
+        self.name_parts(equation for step in later for equation in step.equations)
+        return self._opening + later
+
+    def named_parts(self) -> dict[str, Expr]:
+        """The algebraic parts that have a letter, in the record's own symbols."""
+        plain = dict(self._degrees)
+        for part, name in self._names.items():
+            plain[name] = part.xreplace(plain).replace(Group, lambda total: total)
+        return {
+            identifier(self.notation.glyph(name)): part
+            for name, part in plain.items()
+            if not part.has(Total) and is_algebraic(part)
+        }
+
+    def say(self, pattern: str, *values: Inline | Words) -> Words:
+        """`blocks.say`, with this document's letters for r, a, S and U."""
+
+        def letter(name: re.Match[str]) -> str:
+            return self.notation.glyph(Symbol(name[0])).tex
+
+        def math(formula: re.Match[str]) -> str:
+            return re.sub(r"(?<![\w\\])[raSU](?!\w)", letter, formula[0])
+
+        return say(re.sub(r"\$[^$]+\$", math, pattern), *values)
+
+
+def _set_out(rows: Sequence[Sides], numbered: bool, beside: bool = True) -> Display:
     """Side by side if all fit on a line; otherwise aligned on their signs, and broken."""
-    if sum(left.width + right.width + 2 for left, right in rows) < LINE - 2:
+    if beside and sum(left.width + right.width + 2 for left, right in rows) < LINE - 2:
         text = " ".join(
             rf"\qquad {left.tex} {right.tex}" if left.pieces else right.tex for left, right in rows
         )
@@ -172,4 +226,4 @@ def _set_out(rows: Sequence[Sides], numbered: bool) -> Display:
 @lru_cache(maxsize=16)
 def named_parts(record: ScalarRecord) -> dict[str, Expr]:
     """The terms that the document names, by its letters in ASCII. Generated code uses them too."""
-    return Typesetter(record, flat=True).named_parts()
+    return Page(record, flat=True).named_parts()

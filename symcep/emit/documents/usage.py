@@ -22,13 +22,13 @@ from symcep.emit.documents.blocks import (
 )
 from symcep.emit.documents.numbers import Numbers
 from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
-from symcep.emit.documents.typesetter import Typesetter
+from symcep.emit.documents.typesetter import Page
 from symcep.runtime import AccuracyError
-from symcep.symbolic.levels import has_atoms, is_regular
+from symcep.symbolic.levels import has_atoms, solved
 from symcep.symbolic.record import Parameter, ScalarRecord
 
 
-def usage(record: ScalarRecord, page: Typesetter, with_figures: bool) -> list[Block]:
+def usage(record: ScalarRecord, page: Page, with_figures: bool) -> list[Block]:
     """What a reader needs to run the test from the page."""
     try:
         example = _Example(record, page)
@@ -40,32 +40,32 @@ def usage(record: ScalarRecord, page: Typesetter, with_figures: bool) -> list[Bl
         )
         numerical = []
     box = Box((*_rule(record, page), Paragraph(closing)))
-    return [Heading("The test"), box, Paragraph(_meaning(record)), *numerical]
+    return [Heading("The test"), box, Paragraph(_meaning(record, page)), *numerical]
 
 
-def _rule(record: ScalarRecord, page: Typesetter) -> tuple[Paragraph, Table]:
+def _rule(record: ScalarRecord, page: Page) -> tuple[Paragraph, Table]:
     columns = [
         [*map(say, ("Decision", "Reject $H_0$", "No decision", "Accept $H_0$"))],
-        [*map(say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
+        [*map(page.say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
         [*map(say, ("Error to report", "$α^* = B/(1 + B)$", "none", "$β^* = 1/(1 + B)$"))],
     ]
     text = "Compute $B$ from {0}, and $r$ and $a$ from the design."
-    if is_regular(record):
-        reject, accept = regions.in_symbols(record, page)
+    if named := solved(record).regions:
+        reject, accept = ((page.inline(region),) for region in named)
         columns.insert(2, [say("That is, if"), reject, say("otherwise"), accept])
         text += " Subscripts $r$ and $a$ mark the values of {0} at which $B$ is $r$ and $a$."
     if record.shape.has_atoms:
         text += " An atom that does not decide as a whole is undecided, even if it is $a$."
     head, *rows = zip(*columns, strict=True)
-    words = say(text, page.inline(record.statistic.symbol))
+    words = page.say(text, page.inline(record.statistic.symbol))
     return Paragraph(words), Table("l" * len(columns), head, tuple(rows))
 
 
-def _meaning(record: ScalarRecord) -> Words:
+def _meaning(record: ScalarRecord, page: Page) -> Words:
     def average(averaged: bool, index: int) -> str:
         return f", as a prior average over $H_{index}$" if averaged else ""
 
-    return say(
+    return page.say(
         "At even prior odds, $α^*$ is the posterior probability of $H_0$ and $β^*$ that of"
         f" $H_1$. Given ${'U' if has_atoms(record) else 'S'}$, they are also frequentist: $α^*$"
         f" is the conditional probability of a Type I error{average(record.null.averaged, 0)},"
@@ -76,7 +76,7 @@ def _meaning(record: ScalarRecord) -> Words:
 class _Example:
     """The parts that show numbers."""
 
-    def __init__(self, record: ScalarRecord, page: Typesetter) -> None:
+    def __init__(self, record: ScalarRecord, page: Page) -> None:
         self._record, self._page = record, page
         self._numbers = Numbers(record)
         self._t = page.inline(record.statistic.symbol)
@@ -107,7 +107,7 @@ class _Example:
             for decision, intervals in example.regions.items()
         ]
         levels = [
-            say(f"${name} = {significant(value)}$")
+            self._page.say(f"${name} = {significant(value)}$")
             for name, value in (("r", example.r), ("a", example.a))
             if math.isfinite(value)
         ]
@@ -124,7 +124,7 @@ class _Example:
             "accept": f"at least $a$. The test accepts $H_0$ and reports $β^* = {error}$",
             "no decision": "between $r$ and $a$. The test makes no decision",
         }[worked.decision]
-        words = say(
+        words = self._page.say(
             f"Suppose that {{0}} is observed{{1}}. Then $B = {significant(worked.b01)}$, which is"
             f" {outcome}. With the module that {{2}} writes:",
             observed,
@@ -157,7 +157,10 @@ class _Example:
 
     def _table(self) -> Table:
         numbers, varied = self._numbers, self._numbers.varied
-        head = [say(text) for text in ("$r$", "$a$", "Reject if", "Accept if", "$P_0$", "$P_1$")]
+        head = [
+            self._page.say(text)
+            for text in ("$r$", "$a$", "Reject if", "Accept if", "$P_0$", "$P_1$")
+        ]
         rows = [
             [
                 *(
@@ -190,7 +193,7 @@ class _Example:
         record, numbers = self._record, self._numbers
         shown: list[Block] = [figures.bayes_factor(numbers, record, self._page, self._at_example)]
         if numbers.varied and len(numbers.grid) > 1 and numbers.withholds:
-            shown.append(figures.no_decision(numbers, self._page.inline(numbers.varied.symbol)))
+            shown.append(figures.no_decision(numbers, self._page))
         return shown
 
 

@@ -2,7 +2,7 @@
 
 from symcep.symbolic.levels.closed import closed_forms
 from symcep.symbolic.levels.ends import MONOTONE, explicit_ends, inverse
-from symcep.symbolic.levels.steps import has_atoms, is_regular, level_steps
+from symcep.symbolic.levels.solution import has_atoms, level_steps, solved
 
 __all__ = [
     "MONOTONE",
@@ -10,6 +10,6 @@ __all__ = [
     "explicit_ends",
     "has_atoms",
     "inverse",
-    "is_regular",
     "level_steps",
+    "solved",
 ]

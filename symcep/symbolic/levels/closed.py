@@ -9,7 +9,7 @@ from sympy import Expr, Function, S, Symbol, exp, log, powdenest, sqrt
 from symcep.symbolic.display import exponential
 from symcep.symbolic.levels.ends import MONOTONE, explicit_ends, inverse
 from symcep.symbolic.nodes import Bound, GammaMass
-from symcep.symbolic.record import Form, Law, ScalarRecord
+from symcep.symbolic.record import Form, LawFormulas, ScalarRecord
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,21 @@ def closed_forms(record: ScalarRecord) -> ClosedForms | None:
     return ClosedForms(cdf0, cdf1, psi, psi_inverse, _positive_root(cdf0 + cdf1 - 1, b))
 
 
-def _cdf_of_b(record: ScalarRecord, law: Law, end: Expr) -> Expr:
-    tail = exponential(law.log_sf if record.shape.form is Form.DECREASING else law.log_cdf)
-    # A gamma law of shape 1 is the exponential law.
-    tail = tail.replace(
+def elementary_quantile(law: LawFormulas, t: Symbol, p: Expr) -> Expr | None:
+    """The statistic at which its c.d.f. is p, if that c.d.f. can be undone step by step."""
+    return None if law.log_cdf.has(Bound) else inverse(_elementary(law.log_cdf), t, p)
+
+
+def _elementary(log_tail: Expr) -> Expr:
+    """A gamma law of shape 1 is the exponential law."""
+    return exponential(log_tail).replace(
         lambda node: isinstance(node, GammaMass) and node.shapes == (S.One,),
         lambda mass: exp(-mass.lower) - exp(-mass.upper),
     )
+
+
+def _cdf_of_b(record: ScalarRecord, law: LawFormulas, end: Expr) -> Expr:
+    tail = _elementary(law.log_sf if record.shape.form is Form.DECREASING else law.log_cdf)
     tail = tail.xreplace({record.statistic.symbol: end})
     return powdenest(tail.replace(exp, lambda x: exponential(x.expand())))
 

@@ -5,16 +5,23 @@ SymPy's `solve` can run for minutes and returns only one branch of Lambert's W, 
 
 from __future__ import annotations
 
-from sympy import Add, Dummy, Expr, LambertW, Mul, Pow, S, Symbol, exp, log, sqrt
+from functools import lru_cache
 
-from symcep.symbolic.algebra import factored
+from sympy import Add, Dummy, Expr, LambertW, Mul, Pow, S, Symbol, count_ops, exp, log, sign, sqrt
+from sympy.core.function import AppliedUndef
+
+from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.display import exponential
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.levels.cases import design_facts
+from symcep.symbolic.logform import collected, expanded, split
 from symcep.symbolic.nodes import Bound, LogMass
 from symcep.symbolic.record import Form, ScalarRecord
 
 MONOTONE = (Form.DECREASING, Form.INCREASING)
 
 
+@lru_cache(maxsize=64)
 def explicit_ends(record: ScalarRecord) -> tuple[Expr, ...]:
     """The solutions of B(t) = b in increasing order, or none if the rules do not find them all.
 
@@ -33,13 +40,80 @@ def explicit_ends(record: ScalarRecord) -> tuple[Expr, ...]:
     return ends if len(ends) in counts else ()
 
 
+def folded_end(record: ScalarRecord, centre: Expr) -> tuple[Expr, ...]:
+    """The solution of B(t) = b above a centre of symmetry, if the rules find it."""
+    if ends := explicit_ends(record):
+        return ends[1:]
+    t, distance = record.statistic.symbol, Dummy("x", positive=True)
+    constant, varying = record.log_b01.as_independent(t, as_Add=True)
+    if varying.has(Bound, LogMass):
+        return ()
+    varying = at_point(varying, t, centre + distance, design_facts(record))
+    more, varying = varying.as_independent(distance, as_Add=True)
+    ends = _solve_transformed(varying, distance, log(record.level) - constant - more)
+    return (centre + ends[0],) if len(ends) == 1 else ()
+
+
+def at_point(logarithm: Expr, t: Symbol, point: Expr, facts: Facts) -> Expr:
+    """A sum of logarithms at a value of the statistic, with what then cancels gone."""
+    moved = logarithm.xreplace({t: point})
+    if moved.has(AppliedUndef):
+        return collected(moved)
+    logs, rest = split(expanded(moved, facts))
+    plain = Add(*map(factored, Add.make_args(rest)))
+    plain = min(plain, factored(plain), key=count_ops)
+    return Add(plain, *(times * node for node, times in logs.items()))
+
+
+def limit_of_b(record: ScalarRecord, end: Expr, unbounded: Expr) -> Expr | None:
+    """The limit of an elementary B at a point, or None if the rules do not find it.
+
+    `unbounded` is 0 or ∞, whichever B tends to there if log B has no bound.
+    """
+    t, facts = record.statistic.symbol, design_facts(record)
+    x = Dummy("x", positive=True)
+    towards = (
+        sign(end) / x if end.is_infinite else end + (-x if end == record.statistic.upper else x)
+    )
+    logs, rest = split(record.log_b01.xreplace({t: towards}))
+    order, limit = S.Zero, rest
+    for node, times in logs.items():
+        if not holds(node, x):
+            limit += times * node
+        elif isinstance(node, log) and not holds(times, x) and (lead := _leading(node.args[0], x)):
+            limit, order = limit + times * log(lead[0]), order + times * lead[1]
+        else:
+            return None
+    constant, varying = limit.as_independent(x, as_Add=True)
+    lead = _leading(varying, x) if varying != 0 else (S.Zero, S.One)
+    if lead is None:
+        return None
+    if facts.sign(lead[1]) == -1 or facts.is_positive(factored(order) ** 2):
+        return unbounded
+    if factored(order) != 0 or facts.sign(lead[1]) is None:
+        return None
+    return exponential(at_point(constant + (lead[0] if lead[1] == 0 else 0), t, t, facts))
+
+
+def _leading(formula: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
+    """(c, k) such that a ratio of polynomials, or a power, is c·x^k as x falls to 0."""
+    size, power = formula.as_coeff_exponent(x)
+    if not holds(size, x):
+        return size, power
+    sides = [side.as_poly(x) for side in factored(formula).as_numer_denom()]
+    if None in sides:
+        return None
+    ((above,), top), ((below,), bottom) = (side.terms()[-1] for side in sides)
+    return factored(top / bottom), S(above - below)
+
+
 def inverse(formula: Expr, x: Symbol, value: Expr) -> Expr | None:
     """Solve formula = value by undoing one operation at a time, where each is one-to-one."""
     while formula != x:
         if isinstance(formula, Add | Mul):
             constant, rest = formula.as_independent(x, as_Add=formula.is_Add)
             if rest == formula:
-                return None
+                return next(iter(_solve_ratio(formula, x, value)), None)
             formula, value = rest, value - constant if formula.is_Add else value / constant
         elif isinstance(formula, exp):
             formula, value = formula.args[0], log(value)

@@ -7,7 +7,6 @@ import sympy as sp
 import sympy.stats as st
 
 import symcep
-from symcep.precise.formulas.roots import Quantity, Root
 from tests.reference import rows
 
 QUICK = {"exponential_pair", "z_two_sided", "z_one_sided"}
@@ -63,7 +62,6 @@ def test_a_root_carries_the_equation_that_it_solves():
     psi = symcep.derive("z_two_sided").psi
     numbers = {"n": 20, "k": 2, "delta": 0, "b": sp.Rational(1, 2)}
     root = psi.subs({s: numbers[s.name] for s in psi.free_symbols})
-    assert isinstance(root, Root)
     assert float(root) == pytest.approx(3.614673, abs=1e-6)
     left, right = (side.subs(root.variable, root.evalf(20)).evalf() for side in root.equation.args)
     assert float(left) == pytest.approx(1 - 0.7210418, abs=1e-7) == float(right)
@@ -94,23 +92,6 @@ def test_an_integral_with_a_sign_change_is_right():
 
 def test_a_distribution_function_is_1_above_the_greatest_factor():
     assert float(number(symcep.derive("z_two_sided").cdf0, {"n": 20, "k": 2, "delta": 0}, 7)) == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "design"),
-    [
-        ("normal_variance", {"df": 19, "prior_shape": 2, "prior_scale": 2}),
-        ("zellner_g", {"df1": 3, "df2": 26, "g": 30}),
-        ("z_moment", None),
-    ],
-)
-def test_the_formula_inside_a_quantity_has_its_value(name, design):
-    d = symcep.derive(name)
-    design = design or {k: str(v) for k, v in d.module.INFO.example.items()}
-    formula = d.cdf1.formula if isinstance(d.cdf1, Quantity) else d.cdf1
-    expected = d.value("cdf1", at="0.5", digits=20, **design)
-    assert agree(number(formula, design, "0.5", 20), expected, 17)
-    assert agree(number(d.cdf1, design, "0.5", 20), expected, 18)
 
 
 def test_a_discrete_model_has_critical_values_but_no_pairing():

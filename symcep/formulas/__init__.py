@@ -1,0 +1,81 @@
+"""The public SymPy formulas of a derivation, in the user's own symbols.
+
+They are the derivation's own definitions. `subs` followed by `evalf` works one out from its text,
+with SymPy and mpmath alone.
+"""
+
+from sympy import Dummy, Expr, Min, Or, Piecewise, Symbol, count_ops
+
+from symcep.formulas.functions import Clamped, standard
+from symcep.formulas.where import Where
+from symcep.symbolic.display import exponential, readable
+from symcep.symbolic.levels import case, nodes, solved
+from symcep.symbolic.record import ScalarRecord
+
+_LONGEST_PLAIN = 40
+_LONGEST_UNNAMED = 90
+
+
+def formula(record: ScalarRecord, name: str) -> Expr:
+    """The formula that `Derivation` has under this name."""
+    declared = dict(record.declared)
+    if name in ("m0", "m1", "log_b01", "posterior"):
+        found = standard(_of_the_statistic(record, name)).xreplace(declared)
+        return found if count_ops(found) <= _LONGEST_UNNAMED else Where(found)
+    b = record.level
+    wanted = {
+        "cdf0": case.LEVEL_CDF[0](b),
+        "cdf1": case.LEVEL_CDF[1](b),
+        "psi": case.PSI(b),
+        "psi_inverse": case.PSI_INVERSE(b),
+        "psi_prime": case.PSI_SLOPE(b),
+        "conditioning_statistic": Min(b, case.PSI_INVERSE(b), evaluate=False),
+        "r": case.R,
+        "a": case.A,
+        "c": case.C,
+    }[name]
+    if record.statistic.discrete and name not in ("cdf0", "cdf1", "r", "a"):
+        raise ValueError(
+            f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
+            "r, a, cdf0 and cdf1 describe its test"
+        )
+    cases: dict[Expr, list[Expr]] = {}
+    for condition, definitions in solved(record).cases:
+        value = Where.closure(definitions.get(wanted, wanted), definitions)
+        cases.setdefault(value, []).append(condition)
+    public = [(_public(value, record), Or(*conditions)) for value, conditions in cases.items()]
+    found = public[0][0] if len(public) == 1 else Piecewise(*public)
+    return (Where(found) if found.is_Piecewise and found.has(Where) else found).xreplace(declared)
+
+
+def _of_the_statistic(record: ScalarRecord, name: str) -> Expr:
+    if name == "log_b01":
+        return readable(record.closed_form(record.log_b01))
+    if name != "posterior":
+        return exponential(record.closed_form(record.laws[name == "m1"].log_density))
+    if record.effect is None or (posterior := record.effect.posterior) is None:
+        raise ValueError(record.why_no_posterior)
+    return exponential(record.closed_form(posterior.law.log_density))
+
+
+def _public(formula: Where, record: ScalarRecord) -> Expr:
+    """The formula in standard functions, and with no name that a substitution could reach."""
+    design = {parameter.symbol for parameter in record.parameters}
+    names = {head: _private(head) for head in formula.definitions if not head.args}
+
+    def private(*parts: Expr) -> tuple[Expr, ...]:
+        bound = {node.variable for part in parts for node in part.atoms(nodes.Binding)}
+        bound |= set(parts[0].args if len(parts) > 1 else ()) - design
+        own = names | {symbol: _private(symbol) for symbol in bound}
+        return tuple(standard(part).xreplace(own) for part in parts)
+
+    named = Where(*private(formula.body), *(private(*pair) for pair in formula.definitions.items()))
+    if named.has(nodes.Binding, Clamped):
+        return named
+    plain = named.doit()
+    return plain if count_ops(plain) <= _LONGEST_PLAIN else named
+
+
+def _private(symbol: Symbol) -> Symbol:
+    """It has no sign, since an end of a range may be put in its place."""
+    return Dummy(symbol.name, integer=True) if symbol.is_integer else Dummy(symbol.name)

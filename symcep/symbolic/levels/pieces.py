@@ -1,0 +1,194 @@
+"""Level sets of any shape, and the rule for a Bayes factor whose law has atoms."""
+
+from __future__ import annotations
+
+from sympy import (
+    And,
+    Basic,
+    Expr,
+    Function,
+    Ge,
+    Gt,
+    Le,
+    Max,
+    Min,
+    Or,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+)
+
+from symcep.symbolic.algebra import holds
+from symcep.symbolic.display import exponential
+from symcep.symbolic.levels.case import (
+    CDF,
+    DENSITY,
+    FACTOR,
+    LEVEL_CDF,
+    LEVEL_SF,
+    PSI,
+    PSI_SLOPE,
+    SF,
+    A,
+    B,
+    R,
+    equals,
+)
+from symcep.symbolic.levels.ends import MONOTONE
+from symcep.symbolic.levels.nodes import Chance, Crossings, Largest, Smallest, Turns
+from symcep.symbolic.levels.two_ends import System
+from symcep.symbolic.record import Equation, Form, ScalarRecord, Step, Topic
+
+_P = Function("P_0"), Function("P_1")
+
+
+class Pieces(System):
+    """B is monotone or constant between cuts, which are its breaks and its turning points."""
+
+    def __init__(self, record: ScalarRecord, condition: Basic) -> None:
+        super().__init__(record, condition)
+        shape, discrete = record.shape, record.statistic.discrete
+        # A node runs over whole numbers if its variable is an integer.
+        self.x = Symbol(self.t.name, integer=True) if discrete else Symbol(self.t.name, real=True)
+        self.over = (self.x, self.lower, self.upper)
+        self.cuts: Basic = Tuple(*shape.breaks, *(shape.turning_points or ()))
+        if shape.turning_points is None and shape.form not in MONOTONE:
+            marks = Tuple(*dict.fromkeys(mark for law in record.laws for mark in law.landmarks))
+            turns = Turns(*(f(self.x) for f in (B, *CDF)), self.cuts, marks, self.over)
+            self.cuts = self.define(Symbol(self.unused("K", "D")), turns)
+
+    def chance(self, hypothesis: int, relation: type[Basic]) -> Expr:
+        """The probability that B stands in this relation to b."""
+        x = self.x
+        event = relation(B(x), self.b, evaluate=False)
+        return Chance(event, CDF[hypothesis](x), SF[hypothesis](x), self.cuts, self.over)
+
+    def law(self) -> list[Step]:
+        t, b = self.t, self.b
+        for i in (0, 1):
+            self.define(LEVEL_CDF[i](b), self.chance(i, Le))
+            self.define(LEVEL_SF[i](b), self.chance(i, Gt))
+        text = (
+            "B is monotone or constant on each piece of the range of {0}, so each piece holds at"
+            " most one interval of the set {1}. It ends at a solution of {2}, or where the piece"
+            " does. Let the intervals run from {3} to {4}."
+        )
+        low, high = (Symbol(f"{self.stem}_j^{side}") for side in "-+")
+        increases = (
+            self.shown(cdf(high) - cdf(low - int(self.x.is_integer is True))) for cdf in CDF
+        )
+        equations = [
+            Equation(name(b), Sum(increase, (Symbol("j"), 1, Symbol("J"))))
+            for name, increase in zip(LEVEL_CDF, increases, strict=True)
+        ]
+        terms = [t, B(t) <= b, equals(B(t), b), low, high]
+        if isinstance(self.cuts, Tuple) and self.cuts:
+            places = [f"{{{len(terms) + index}}}" for index in range(len(self.cuts))]
+            text += f" The pieces meet at {' and '.join(places)}."
+            terms += self.cuts
+        return [self.step(Topic.LAW_OF_B, "level sets", text, tuple(terms), equations)]
+
+    def level_density(self, weight: type[Function]) -> Expr:
+        return Crossings(weight(self.x), B(self.x), self.b, self.cuts, self.over)
+
+
+class Atoms(Pieces):
+    """Some values of B have a probability, so probabilities are paired in place of values."""
+
+    def law(self) -> list[Step]:
+        t, b, shape = self.t, self.b, self.record.shape
+        regular = shape.form in (*MONOTONE, Form.PEAK, Form.TROUGH) and not shape.breaks
+        steps = self._runs() if regular and self.record.statistic.discrete else super().law()
+        text = (
+            "Outcomes that share a value of B form one atom. On each of them {0}, so the atom's two"
+            " probabilities are in the same ratio."
+        )
+        at_b, ratio = equals(FACTOR, b), equals(DENSITY[0](t), b * DENSITY[1](t))
+        equations = [Equation(_P[0](at_b), b * _P[1](at_b))]
+        return [*steps, self.step(Topic.LAW_OF_B, "atoms of B", text, (ratio,), equations)]
+
+    def _runs(self) -> list[Step]:
+        """The level sets of a count, as runs of whole numbers with named ends."""
+        x, b, form, stem = self.x, self.b, self.record.shape.form, self.stem
+        low = Le(B(x), b, evaluate=False)
+        if form in MONOTONE:
+            kind, end = Largest if form is Form.INCREASING else Smallest, Function(f"{stem}_b")(b)
+            names = [self.define(end, kind(x, low, (), self.over))]
+            masses = [CDF[i](end) if kind is Largest else SF[i](end - 1) for i in (0, 1)]
+            text = f"Since B is {form}, {{0}} from one end of the range as far as {{1}}."
+        else:
+            turn, peak = Symbol(f"{stem}^*"), form is Form.PEAK
+            onward = (Le if peak else Ge)(B(x - 1), B(x), evaluate=False)
+            last = Largest(x, onward, (), (x, self.lower + 1, self.upper))
+            self.definitions.pop(self.cuts, None)
+            self.cuts = Tuple(self.define(turn, Max(self.lower, last, evaluate=False)))
+            left, right = (Function(f"{stem}_b^{side}")(b) for side in "-+")
+            if peak:
+                self.define(left, Largest(x, low, (), (x, self.lower, turn)))
+                self.define(right, Smallest(x, low, (), (x, turn + 1, self.upper)))
+                masses = [CDF[i](left) + SF[i](right - 1) for i in (0, 1)]
+                text = (
+                    "B rises to its peak at {3} and then falls. So {0} up to {1}, and from {2} on."
+                )
+            else:
+                self.define(left, Smallest(x, low, (), (x, self.lower, turn)))
+                self.define(right, Largest(x, low, (), (x, turn, self.upper)))
+                masses = [Max(0, CDF[i](right) - CDF[i](left - 1), evaluate=False) for i in (0, 1)]
+                text = "B falls to its trough at {3} and then rises. So {0} from {1} to {2}."
+            names = [left, right, turn]
+        cdfs = [self.stated(self.define(LEVEL_CDF[i](b), masses[i])) for i in (0, 1)]
+        words = "The distribution function of B under each hypothesis is the probability of {0}."
+        text += " If a run of outcomes is empty, it adds nothing below."
+        ends, event = [*map(self.stated, names[:2])], B(self.t) <= b
+        return [
+            self.step(Topic.LAW_OF_B, "level sets", text, (event, *names), ends),
+            self.step(Topic.LAW_OF_B, "distribution of B", words, (event,), cdfs),
+        ]
+
+    def _generalised_inverses(self) -> None:
+        """Define ψ and c, which the test does not use. ψ is flat where its value is an atom."""
+        b, log_b = self.b, self.record.log_b01
+        super().pairing()
+        self.fixed_point()
+        branches = [value for value, _ in log_b.args] if log_b.is_Piecewise else []
+        flat = (equals(PSI(b), exponential(x)) for x in branches if not holds(x, self.t))
+        self.define(PSI_SLOPE(b), Piecewise((0, Or(*flat)), (self.at(PSI_SLOPE(b)), True)))
+
+    def pairing(self) -> list[Step]:
+        if not self.record.statistic.discrete:
+            self._generalised_inverses()
+        u, s, partner = Symbol("U"), Symbol("s"), Symbol("s'")
+        text = (
+            "Atoms cannot be paired one to one, so pair their probabilities instead: condition on"
+            " {0}, with each atom spread evenly over the jump that it makes. A value of {0} then"
+            " belongs to one value {1} of B and one value {2}, and the conditional error"
+            " probabilities are {3} and {4}. Neither depends on where in the jump {0} falls, so"
+            " nothing is ever randomised."
+        )
+        terms = (u, s <= 1, partner > 1, s / (1 + s), 1 / (1 + partner))
+        smaller = Min(LEVEL_CDF[1](FACTOR), 1 - LEVEL_CDF[0](FACTOR), evaluate=False)
+        return [self.step(Topic.PAIRING, "pairing of atoms", text, terms, [Equation(u, smaller)])]
+
+    def critical(self) -> list[Step]:
+        b, one, limit, factor = self.b, S.One, Symbol("u^*"), B(self.x)
+        self.define(limit, Min(LEVEL_CDF[1](one), 1 - LEVEL_CDF[0](one), evaluate=False))
+        from_b = Function("Fbar_0^-")
+        self.define(from_b(b), self.chance(0, Ge))
+        for name, kind, side, used in ((R, Largest, Le, LEVEL_CDF[1]), (A, Smallest, Gt, from_b)):
+            decides = And(side(factor, 1, evaluate=False), Le(used(factor), limit, evaluate=False))
+            self.define(name, kind(factor, decides, self.cuts, self.over))
+        text = (
+            "Both sides have a partner only up to {0}, and an atom decides only if all of its jump"
+            " lies there. So {1} is the largest value {3} of B that meets the first inequality"
+            " below, and {2} is the smallest value {4} that meets the second. If there is no such"
+            " value, the test never makes that decision."
+        )
+        equations = [
+            self.stated(limit),
+            Equation(LEVEL_CDF[1](b), limit, "<="),
+            Equation(_P[0](Ge(FACTOR, b)), limit, "<="),
+        ]
+        terms = (limit, R, A, b <= 1, b > 1)
+        return [self.step(Topic.CRITICAL, "whole atoms decide", text, terms, equations)]
