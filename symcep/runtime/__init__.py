@@ -10,7 +10,7 @@ from symcep.runtime.batches import anywhere, blocks_of
 from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
-from symcep.runtime.extended import Real
+from symcep.runtime.extended import Real, absolute
 from symcep.runtime.fields import computed_once
 from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic
 from symcep.runtime.formulas.evaluation import AccuracyError, Work
@@ -59,6 +59,7 @@ __all__ = [
     "Staged",
     "StagedTerms",
     "Work",
+    "absolute",
     "anywhere",
     "as_numbers",
     "blocks_of",

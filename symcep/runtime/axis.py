@@ -39,8 +39,8 @@ class Axis(NamedTuple):
     def log_stretch(self, u: Batch) -> Batch:
         """The log of the derivative of `point`."""
         lower, upper = self
-        bounded = np.log(upper - lower) - np.logaddexp(0, u) - np.logaddexp(0, -u)
-        unbounded = np.logaddexp(u, -u) - np.log(2)
+        bounded: Batch = np.log(upper - lower) - np.logaddexp(0, u) - np.logaddexp(0, -u)
+        unbounded: Batch = np.logaddexp(u, -u) - np.log(2)
         return where(
             lower > -INF, where(upper < INF, bounded, u), where(upper < INF, -u, unbounded)
         )

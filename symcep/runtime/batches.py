@@ -108,9 +108,25 @@ def with_rows(nested: Nested, shape: tuple[int, ...], rows: Rows, values: Nested
     return merged
 
 
+@overload
+def apply_where(
+    needed: Mask, other: Mask, function: Callable[[*Arguments], Mask], *arguments: *Arguments
+) -> Mask: ...
+@overload
+def apply_where(
+    needed: Mask, other: Batch, function: Callable[[*Arguments], Batch], *arguments: *Arguments
+) -> Batch: ...
+@overload
+def apply_where(
+    needed: Mask, other: Real, function: Callable[[*Arguments], Real], *arguments: *Arguments
+) -> Real: ...
+@overload
 def apply_where(
     needed: Mask, other: Nested, function: Callable[[*Arguments], Nested], *arguments: *Arguments
-) -> Nested:
+) -> Nested: ...
+def apply_where(
+    needed: Mask, other: Any, function: Callable[[*Arguments], Any], *arguments: *Arguments
+) -> Any:
     """`function(*arguments)` where `needed`, and `other` elsewhere, without computing it there."""
     if type(needed) is not ndarray:
         return function(*arguments) if needed else other

@@ -24,6 +24,7 @@ from symcep.runtime.designs import (
     show_values,
 )
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
+from symcep.runtime.extended import absolute
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.law_of_b.quantities import OF_B, OF_PROBABILITY, PAIRED
 from symcep.runtime.laws import Law, Setting
@@ -81,7 +82,7 @@ class CompiledModel:
                 self._landmarks
             )
         factor.log_b01.breakpoints = self._landmarks
-        self._seen_critical = lru_cache(DESIGNS_KEPT)(self._new_critical)
+        self._seen_critical: Callable[..., Critical] = lru_cache(DESIGNS_KEPT)(self._new_critical)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Lets a result cross to another process, which imports the module again or runs its text.
@@ -198,7 +199,7 @@ class CompiledModel:
         # With one design, a single clear value shows that B is not always 1.
         first = level.flat[:1] if type(level) is np.ndarray and not design.shape else NAN
         flat = flat_level(self.info.discrete)
-        if not anywhere(abs(first) >= flat) and anywhere(abs(level) < flat):
+        if not anywhere(absolute(first) >= flat) and anywhere(absolute(level) < flat):
             self._family.apply(is_degenerate, design, design.shape, must_vary=True)
         if not shape:
             return Result(self, t, level, dict(design.values), *odds.values())
@@ -211,9 +212,10 @@ class CompiledModel:
     def pvalue(self, statistic: Batch, level: Batch, given: Values) -> Batch:
         """P0(B ≤ the observed B), given the statistic and its log B."""
         design = self._domain.checked(given)
-        if self.info.discrete and np.ndim(level) and not design.shape:
+        if self.info.discrete and isinstance(level, np.ndarray) and not design.shape:
             t, first, places = np.unique(statistic, return_index=True, return_inverse=True)
-            return self._pvalue(t, level.ravel()[first], design)[places].reshape(level.shape)
+            found = np.asarray(self._pvalue(t, level.ravel()[first], design))
+            return found[places].reshape(level.shape)
         return self._pvalue(statistic, level, design)
 
     def _pvalue(self, t: Batch, level: Batch, design: Checked) -> Batch:
@@ -242,7 +244,7 @@ class CompiledModel:
         x, values = as_numbers("the effect", effect), self._domain.checked(given).values
         common_shape({"the effect": x, **values})
         lower, upper = (limit(values) for limit in self._effect.limits)
-        outside = (x < lower) | (x > upper) | (abs(x) == INF)
+        outside = (x < lower) | (x > upper) | (absolute(x) == INF)
         inside = self._effect.log_prior(where(outside, NAN, x), *values.values())
         return np.where(outside, -INF, inside)[()]
 
@@ -250,7 +252,7 @@ class CompiledModel:
         """The effect's density under H1."""
         return quiet_exp(self.log_prior_density(effect, given))
 
-    def _landmarks(self, design: Sequence[float]) -> list[float]:
+    def _landmarks(self, design: Sequence[Batch]) -> list[float]:
         values = self._domain.named(tuple(design))
         return [point(values) for point in self._factor.landmarks]
 
@@ -269,7 +271,7 @@ class CompiledModel:
             return self._laws[hypothesis], self._domain.setting(design.batches(shape)), shape
         assert self._effect is not None and self.info.effect is not None
         x = as_numbers("the effect", effect)
-        insist(abs(x) < INF, "the effect", x, "finite")
+        insist(absolute(x) < INF, "the effect", x, "finite")
         shape = design.shape_with({**others, self.info.effect: x})
         for condition in self._effect.conditions:
             condition.check({**design.values, self.info.effect: x})

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from symcep.runtime.arrays import Batch
+from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import anywhere, negated
 
 Values: TypeAlias = Mapping[str, Any]
@@ -97,7 +97,7 @@ def as_numbers(name: str, value: object) -> Batch:
     return array if array.ndim else float(array)
 
 
-def show_values(values: Values, where: Batch = True) -> str:
+def show_values(values: Values, where: Mask = True) -> str:
     """`name = value` for each entry, taken at the first place that `where` breakpoints."""
     breakpoints, *arrays = np.broadcast_arrays(where, *values.values())
     place = np.argmax(breakpoints)
@@ -105,7 +105,7 @@ def show_values(values: Values, where: Batch = True) -> str:
     return ", ".join(f"{name} = {array.flat[place]:.15g}" for name, array in pairs)
 
 
-def insist(holds: Batch, name: str, value: Batch, wanted: str) -> None:
+def insist(holds: Mask, name: str, value: Batch, wanted: str) -> None:
     """Raise a `ValueError` that says what `name` must be, unless `holds` everywhere."""
     if holds is not True and anywhere(broken := negated(holds)):
         raise ValueError(f"{name} must be {wanted}, but {show_values({name: value}, broken)}")

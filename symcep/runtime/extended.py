@@ -8,7 +8,7 @@ written once for both kinds. Callers silence NumPy's warnings.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, Union
+from typing import Any, Protocol, TypeAlias, Union, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,9 +44,9 @@ def _normalised(head: Batch, tail: Batch, power: _Power) -> "Extended":
     """(head + tail)·2**power. An infinite head leaves a NaN tail, which is dropped."""
     if isinstance(head, float) and isinstance(tail, float) and not isinstance(power, np.ndarray):
         tail = tail if math.isfinite(tail) else 0.0
-        rounded = head + tail
-        fraction, shift = math.frexp(rounded)
-        rest = math.ldexp(tail - (rounded - head), -shift) if math.isfinite(rounded) else 0.0
+        total = head + tail
+        fraction, shift = math.frexp(total)
+        rest = math.ldexp(tail - (total - head), -shift) if math.isfinite(total) else 0.0
         return Extended(fraction, rest, int(power) + shift if fraction else _POWER_OF_ZERO)
     rounded = head + tail
     tail = tail - (rounded - head)
@@ -90,10 +90,11 @@ class Extended:
         return Extended(-self.head, -self.tail, self.power)
 
     def __abs__(self) -> "Extended":
-        return Extended(abs(self.head), np.sign(self.head) * self.tail, self.power)
+        return Extended(absolute(self.head), np.sign(self.head) * self.tail, self.power)
 
     def __add__(self, other: Real) -> "Extended":
         other = extend(other)
+        power: _Power
         if isinstance(self.power, int) and isinstance(other.power, int):
             power = max(self.power, other.power)
             mine, theirs = math.ldexp(1, self.power - power), math.ldexp(1, other.power - power)
@@ -102,9 +103,9 @@ class Extended:
             tails = self.tail * mine + other.tail * theirs
         else:
             power = np.maximum(self.power, other.power)
-            mine, theirs = self.power - power, other.power - power
-            a, b = np.ldexp(self.head, mine), np.ldexp(other.head, theirs)
-            tails = np.ldexp(self.tail, mine) + np.ldexp(other.tail, theirs)
+            down, others_down = self.power - power, other.power - power
+            a, b = np.ldexp(self.head, down), np.ldexp(other.head, others_down)
+            tails = np.ldexp(self.tail, down) + np.ldexp(other.tail, others_down)
         head, tail = _exact_sum(a, b)
         return _normalised(head, tail + tails, power)
 
@@ -160,17 +161,32 @@ class Extended:
         return self._sign_of_difference(other) >= 0
 
     def __eq__(self, other: Real) -> Mask:  # type: ignore[override]
-        return self._sign_of_difference(other) == 0
+        return np.equal(self._sign_of_difference(other), 0)
 
     def __ne__(self, other: Real) -> Mask:  # type: ignore[override]
-        return self._sign_of_difference(other) != 0
+        return np.not_equal(self._sign_of_difference(other), 0)
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Real) -> Real:
+    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Real) -> Any:
         if function in _EXTENDED_FUNCTIONS:
             return _EXTENDED_FUNCTIONS[function](*map(extend, arguments))
         # The others, such as the arc tangent, neither overflow nor carry huge coefficients.
         outcome = function(*map(nearest, arguments))
         return extend(outcome) if outcome.dtype == float else outcome
+
+
+class _Elementwise(Protocol):
+    """A function whose result is `Extended` only if an argument is."""
+
+    @overload
+    def __call__(self, *arguments: Batch) -> Batch: ...
+    @overload
+    def __call__(self, *arguments: Real) -> Real: ...
+
+
+# Type checkers lose track of unions in these, so they are given their types here.
+absolute = cast(_Elementwise, abs)
+maximum = cast(_Elementwise, np.maximum)
+minimum = cast(_Elementwise, np.minimum)
 
 
 def extend(x: Real) -> Extended:
@@ -204,14 +220,15 @@ def _log_table() -> tuple[Floats, Floats]:
     square, series = ratio * ratio, extend(0)
     for odd in range(65, 0, -2):
         series = series * square + extend(2) / odd
-    return (series * ratio).doubles()
+    heads, tails = (series * ratio).doubles()
+    return np.asarray(heads), np.asarray(tails)
 
 
 def _log(x: Extended) -> Extended:
     """power·log 2 + log c + 2·atanh((m − c)/(m + c)), with c the table's point nearest to m."""
     heads, tails = _log_table()
     usable = (x.head > 0) & (x.head < 1)
-    everywhere = usable if isinstance(x.head, float) else usable.all()
+    everywhere = usable if isinstance(x.head, float) else np.all(usable)
     head = x.head if everywhere else np.where(usable, x.head, 0.5)
     steps = np.rint(head * _LOG_TABLE_STEPS)
     point, row = steps / _LOG_TABLE_STEPS, steps.astype(np.intp) - _LOG_TABLE_STEPS // 2
@@ -227,7 +244,7 @@ def _log(x: Extended) -> Extended:
     higher = cube * square * (1 / 5 + square * (1 / 7 + square / 9))
     ratio, ratio_tail = _exact_sum(ratio, third)
     rest = ratio_tail + rest * (1 + square) + third_tail + higher
-    power = x.power * 1.0
+    power = np.float64(x.power)
     octaves, octaves_tail = _exact_product(power, -heads[0])
     base, base_tail = _exact_sum(octaves, heads[row])
     base_tail = base_tail + (octaves_tail + (tails[row] - power * tails[0]))
@@ -274,7 +291,7 @@ def _sqrt(x: Extended) -> Extended:
     return _normalised(root, ((head - square) - error + tail) / (2 * root), x.power >> 1)
 
 
-_EXTENDED_FUNCTIONS: dict[np.ufunc, Callable[..., Real]] = {
+_EXTENDED_FUNCTIONS: dict[np.ufunc, Callable[..., Real | Mask]] = {
     np.add: Extended.__add__,
     np.subtract: Extended.__sub__,
     np.multiply: Extended.__mul__,

@@ -4,9 +4,9 @@ Intervals are open below and closed above, so that continuous and discrete stati
 a discrete range starts one below its first outcome.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,7 +22,7 @@ from symcep.runtime.batches import (
     rows_of,
     where,
 )
-from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.extended import Extended, Real, absolute, extend, nearest
 from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.formulas.kernel import Kernel
@@ -99,7 +99,7 @@ def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Real:
 def _log_add(x: Real, y: Real) -> Real:
     """`np.logaddexp`, which is slow for a scalar and for an array alike."""
     larger = where(x > y, x, y)
-    return where(larger == -INF, x + y, larger + np.log1p(np.exp(-abs(nearest(x - y)))))
+    return where(larger == -INF, x + y, larger + np.log1p(np.exp(-absolute(nearest(x - y)))))
 
 
 def _log_between(law: Law, setting: Setting, low: Real, high: Real) -> Real:
@@ -129,7 +129,7 @@ def _log_inner(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     smaller = apply_where(negated(left), smaller, Setting.evaluate, *beyond)
     gap = nearest(smaller - larger)
     share = -np.expm1(where(smaller < larger, gap, 0 * np.exp(nearest(smaller + larger))))
-    found = larger + np.log(share)
+    found: Real = larger + np.log(share)
     cancels = (share < _LEAST_SHARE) & (larger > -INF)
     return apply_where(cancels, found, _log_total, law, setting, low, high)
 
@@ -138,11 +138,12 @@ def _log_total(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     if isinstance(low, Extended) or isinstance(high, Extended):
         return _log_panels(law, setting, low, high)
     few = (high - low <= _MOST_TERMS) & setting.discrete
-    found: Real = NAN
-    for needed, rule in ((few, _log_terms), (negated(few), _log_panels)):
-        in_blocks = partial(blockwise, rule, size=_INTERVALS_AT_ONCE)
-        found = apply_where(needed, found, in_blocks, law, setting, low, high)
-    return found
+    found = apply_where(few, NAN, _in_blocks, _log_terms, law, setting, low, high)
+    return apply_where(negated(few), found, _in_blocks, _log_panels, law, setting, low, high)
+
+
+def _in_blocks(rule: Callable[..., Real], *arguments: object) -> Batch:
+    return blockwise(lambda *x: nearest(rule(*x)), *arguments, size=_INTERVALS_AT_ONCE)
 
 
 def _log_terms(law: Law, setting: Setting, low: Batch, high: Batch) -> Real:
@@ -160,7 +161,7 @@ def _log_panels(
     fine = _log_column_sums(logs + log_weights) + np.log(high - low)
     # A kink or a run of outcomes converges slowly, so less is asked of a rule with many panels.
     tolerance = 1e-12 if panels < _MANY_GAUSS_PANELS else 1e-9
-    unsettled = abs(nearest(fine - coarse)) > tolerance * (1 + abs(nearest(fine)))
+    unsettled = absolute(nearest(fine - coarse)) > tolerance * (1 + absolute(nearest(fine)))
     if panels == _MOST_GAUSS_PANELS and np.any(unsettled):
         raise AccuracyError("the probability of a region cannot be computed to full accuracy")
     return apply_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
@@ -198,5 +199,5 @@ def _column(values: Floats) -> Floats:
 def _log_column_sums(logs: Real) -> Real:
     top = np.nan_to_num(np.max(nearest(logs), axis=0), neginf=0)
     rest = np.log(np.exp(nearest(logs - top)).sum(axis=0))
-    sums = extend(top) + rest if isinstance(logs, Extended) else top + rest
+    sums: Real = extend(top) + rest if isinstance(logs, Extended) else top + rest
     return rows_of(sums, 0) if top.size == 1 else sums

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.runtime.arrays import Batch
-from symcep.runtime.batches import INF, NAN, blocks_of, clamp, rows_of, where
+from symcep.runtime.arrays import Batch, Floats, Mask
+from symcep.runtime.batches import INF, NAN, Rows, blocks_of, clamp, rows_of, where
 from symcep.runtime.designs import as_batch, as_numbers, as_shaped
 from symcep.runtime.extended import Real, nearest
 
@@ -30,7 +30,7 @@ def joined(intervals: Iterable[tuple[Real, Real]]) -> list[tuple[Real, Real]]:
     return runs
 
 
-def _packed(intervals: list[Interval], shape: tuple[int, ...]) -> tuple[Batch, Batch]:
+def _packed(intervals: list[Interval], shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     """The lower and upper ends along a last axis, without the empty intervals as far as can be."""
     if not shape:
         lower, upper = np.array([x for x in intervals if x[0] < x[1]] or [(NAN, NAN)], float).T
@@ -56,8 +56,8 @@ class Region:
         support: The lowest and the highest value that the statistic can take.
     """
 
-    lower: Batch
-    upper: Batch
+    lower: Floats
+    upper: Floats
     discrete: bool
     support: tuple[Batch, Batch] = field(repr=False)
 
@@ -87,12 +87,12 @@ class Region:
         least, most = (np.concatenate([block.support[i] for block in blocks]) for i in (0, 1))
         return cls(ends[0], ends[1], blocks[0].discrete, (least, most))
 
-    def arranged(self, rows: Any, shape: tuple[int, ...]) -> Self:
+    def arranged(self, rows: Rows, shape: tuple[int, ...]) -> Self:
         """Some rows of a flat array of regions, in a shape."""
         lower, upper = (
             ends[rows].reshape(*shape, ends.shape[1]) for ends in (self.lower, self.upper)
         )
-        least, most = (limit[rows].reshape(shape) for limit in self.support)
+        least, most = (np.asarray(limit)[rows].reshape(shape) for limit in self.support)
         return type(self)(lower, upper, self.discrete, (least, most))
 
     def batches(self, shape: tuple[int, ...]) -> tuple[Interval, ...]:
@@ -105,10 +105,10 @@ class Region:
             (as_batch(lows[..., i], shape), as_batch(highs[..., i], shape)) for i in places
         )
 
-    def contains(self, statistic: ArrayLike) -> Batch:
+    def contains(self, statistic: ArrayLike) -> Mask:
         """Whether each value lies in the region. The values broadcast with the region's designs."""
         t = np.asarray(as_numbers("the statistic", statistic))
-        inside = np.False_
+        inside: Mask = np.False_
         for place in range(self.lower.shape[-1]):
             inside = inside | ((self.lower[..., place] <= t) & (t <= self.upper[..., place]))
         return inside & (t == np.floor(t)) if self.discrete else inside

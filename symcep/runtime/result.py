@@ -191,7 +191,7 @@ class Result:
 
     def _for_each(self, value: Batch) -> Batch:
         scalar = not isinstance(self.log_b01, np.ndarray)
-        return value if scalar else np.broadcast_to(value, self.log_b01.shape)
+        return value if scalar else np.broadcast_to(value, np.shape(self.log_b01))
 
     def __repr__(self) -> str:
         fields = [f"{name}={_shown(getattr(self, name))}" for name in _FIELDS]

@@ -25,6 +25,7 @@ from symcep.runtime.batches import (
     where,
     with_rows,
 )
+from symcep.runtime.extended import absolute
 
 _SPACING = 2 * np.finfo(np.float64).eps
 _SMALLEST = np.finfo(np.float64).tiny
@@ -91,13 +92,17 @@ def _solve(equation: _Equation, guess: Batch, step: Batch) -> Batch:
 
     undefined = bracket.f_far != bracket.f_far
     beyond = where(upward, end, end - 1) if equation.whole else end
-    anchor = where(abs(end) < INF, end, guess)
-    width = abs(bracket.far - bracket.near)
+    anchor = where(absolute(end) < INF, end, guess)
+    width = absolute(bracket.far - bracket.near)
     # No relative precision can be had in a root that may be exactly 0.
     floor = where((bracket.near < 0) ^ (bracket.far < 0), clamp(width, 0.0, 1.0) * _SPACING**2, 0.0)
     found = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
-    state = (equation, bracket, anchor, floor, 0)
-    return apply_where(found, where(undefined, NAN, beyond), _repeat, _narrow, NAN, *state)
+    state = (equation, bracket, anchor, floor)
+    return apply_where(found, where(undefined, NAN, beyond), _narrowed, *state)
+
+
+def _narrowed(equation: _Equation, bracket: _Bracket, anchor: Batch, floor: Batch) -> Batch:
+    return _repeat(_narrow, NAN, equation, bracket, anchor, floor, 0)
 
 
 def _repeat(
@@ -132,7 +137,7 @@ def _stride(
     growth: float,
 ) -> tuple[Mask, _Bracket, tuple[Any, ...]]:
     """Go further from the guess, ever faster, closing in on a finite end geometrically."""
-    room = abs(last - guess)
+    room = absolute(last - guess)
     damping = 1 + step / room
     x = where(step < room, guess + direction * step / damping, last - direction * room / damping)
     x = where(x == x, x, last)
@@ -152,32 +157,37 @@ def _narrow(
     near, f_near, far, f_far, _, _ = bracket
     ascending = near < far
     low, high = where(ascending, near, far), where(ascending, far, near)
-    nearer = abs(f_near) < abs(f_far)
+    nearer = absolute(f_near) < absolute(f_far)
     best, f_best = where(nearer, near, far), where(nearer, f_near, f_far)
 
     share, trusted = _interpolation(bracket)
-    to_low, to_high = abs(low - anchor), abs(high - anchor)
+    to_low, to_high = absolute(low - anchor), absolute(high - anchor)
     ratio = to_low / to_high
     wide = ((ratio > 16) | (ratio < 1 / 16)) & (to_low > 0) & (to_high > 0)
-    inner, outer = where(abs(low) < abs(high), low, high), where(abs(low) < abs(high), high, low)
-    vast = abs(outer) > _VAST * (1 + abs(inner))
+    inner, outer = (
+        where(absolute(low) < absolute(high), low, high),
+        where(absolute(low) < absolute(high), high, low),
+    )
+    vast = absolute(outer) > _VAST * (1 + absolute(inner))
     trusted = trusted & negated(wide | vast) if count < _MOST_INTERPOLATIONS else NO
     x = where(trusted, near + share * (far - near), low / 2 + high / 2)
     if anywhere(wide):
         x = where(wide, anchor + np.copysign(to_low**0.5 * to_high**0.5, x - anchor), x)
     if anywhere(vast):
-        x = where(vast, np.copysign(abs(outer) ** 0.5 * (1 + abs(inner)) ** 0.5, outer), x)
+        x = where(
+            vast, np.copysign(absolute(outer) ** 0.5 * (1 + absolute(inner)) ** 0.5, outer), x
+        )
 
-    margin = _SPACING * abs(best) + floor + _SPACING * _SMALLEST
+    margin: Batch = _SPACING * absolute(best) + floor + _SPACING * _SMALLEST
     if equation.whole:
         margin = where(margin > 1, margin, 1.0)
         done, answer = high - low < 2 * margin, low
         x = np.floor(x)
     else:
         settled = apply_where(
-            trusted & (abs(f_best) < _CLOSE), NO, _is_settled, equation, bracket, x
+            trusted & (absolute(f_best) < _CLOSE), NO, _is_settled, equation, bracket, x
         )
-        done = settled | (high - low <= 2 * margin) | (abs(f_best) <= equation.tolerance)
+        done = settled | (high - low <= 2 * margin) | (absolute(f_best) <= equation.tolerance)
         answer = where(settled, x, best)
     undefined = f_near != f_near
     done, answer = done | undefined, where(undefined, NAN, answer)
@@ -196,10 +206,10 @@ def _is_settled(equation: _Equation, bracket: _Bracket, x: Batch) -> Mask:
     That must be negligible both in the function, which is a logarithm, and relative to x.
     """
     near, f_near, far, f_far, old, f_old = bracket
-    room = clamp(clamp(abs(x), 0, x - equation.lower), 0, equation.upper - x)
+    room = clamp(clamp(absolute(x), 0, x - equation.lower), 0, equation.upper - x)
     in_x = (x - near) / room * (x - far) / room * where(old == old, (x - old) / room, 1.0)
     in_f = f_near * f_far * where(old == old, f_old, 1.0)
-    return (abs(in_x) < _NEGLIGIBLE_IN_X) & (abs(in_f) < _NEGLIGIBLE_IN_VALUE)
+    return (absolute(in_x) < _NEGLIGIBLE_IN_X) & (absolute(in_f) < _NEGLIGIBLE_IN_VALUE)
 
 
 def _interpolation(bracket: _Bracket) -> tuple[Batch, Mask]:
@@ -214,5 +224,5 @@ def _interpolation(bracket: _Bracket) -> tuple[Batch, Mask]:
     bend = (old - near) / (far - near) * f_near / (f_old - f_near) * f_far / (f_old - f_far)
     parabola = secant * f_old / (f_old - f_far) + bend
     monotone = (rise * rise < along) & ((1 - rise) * (1 - rise) < 1 - along)
-    first = (old != old) & (abs(f_near - f_far) < INF)
+    first = (old != old) & (absolute(f_near - f_far) < INF)
     return where(first, secant, parabola), first | monotone

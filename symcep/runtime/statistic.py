@@ -1,13 +1,12 @@
 """The statistic: its range, its laws as callers ask for them, and its value for raw data."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from symcep.runtime.arrays import Batch
+from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import INF, anywhere, apply_where, clamp, where
 from symcep.runtime.designs import (
     Condition,
@@ -19,7 +18,7 @@ from symcep.runtime.designs import (
     common_shape,
     show_values,
 )
-from symcep.runtime.extended import nearest
+from symcep.runtime.extended import absolute, nearest
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.laws import Law, Setting, log_mass
 
@@ -82,8 +81,8 @@ def check_range(name: str, t: Batch, lower: Batch, upper: Batch, discrete: bool)
             return
     elif _plainly_inside(np.asarray(t), lower, upper) and not (discrete and _has_fraction(t)):
         return
-    faults: tuple[tuple[Batch, str, Values], ...] = (
-        (abs(t) == INF, "must be finite", {}),
+    faults: tuple[tuple[Mask, str, Values], ...] = (
+        (absolute(t) == INF, "must be finite", {}),
         (t < lower, "is below its range", {"the least possible": lower}),
         (t > upper, "is above its range", {"the greatest possible": upper}),
         (discrete and np.floor(t) < t, "must be a whole number", {}),
@@ -93,16 +92,10 @@ def check_range(name: str, t: Batch, lower: Batch, upper: Batch, discrete: bool)
             raise ValueError(f"the {name} {fault}: {show_values({'value': t, **limit}, found)}")
 
 
-def _plainly_inside(t: Batch, lower: float, upper: float) -> bool:
-    """Whether all is finite and in range, in one pass for the usual ranges. No may be wrong."""
+def _plainly_inside(t: Floats, lower: Batch, upper: Batch) -> bool:
+    """Whether all is finite and in range, from the extremes alone. No may be wrong."""
     if not t.size or np.ndim(lower + upper):
         return False
-    if lower == -INF and upper == INF:
-        return math.isfinite(np.einsum(t, range(t.ndim), ()))
-    if lower == 0:
-        # Read as unsigned integers, positive doubles keep their order, and all else comes later.
-        most = t.view(np.uint64).max().view(np.float64)
-        return bool(0 < most <= upper and most < INF)
     least, most = t.min(), t.max()
     return bool(lower <= least and most <= upper and least > -INF and most < INF)
 
@@ -113,7 +106,7 @@ def _has_fraction(t: Batch) -> bool:
 
 def log_density_at(law: Law, setting: Setting, t: Batch) -> Batch:
     """The log density, which is −∞ where the statistic cannot be."""
-    possible = (setting.start + setting.discrete <= t) & (t <= setting.end) & (abs(t) < INF)
+    possible = (setting.start + setting.discrete <= t) & (t <= setting.end) & (absolute(t) < INF)
     if setting.discrete:
         possible = possible & (np.floor(t) == t)
     return apply_where(possible, where(t == t, -INF, t), Setting.at, setting, law.log_density, t)

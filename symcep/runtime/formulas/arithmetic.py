@@ -8,7 +8,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Mask
 from symcep.runtime.batches import INF, NAN, where
-from symcep.runtime.extended import Real, extend
+from symcep.runtime.extended import Real, absolute, extend, maximum, minimum
 from symcep.runtime.functions.beta_laws import BetaLaw, StudentLaw
 from symcep.runtime.functions.logarithms import (
     deviance,
@@ -49,8 +49,8 @@ class Arithmetic:
     gamma = GammaLaw()
     beta = BetaLaw()
 
-    abs, sign, floor, ceil = np.abs, np.sign, np.floor, np.ceil
-    maximum, minimum = np.maximum, np.minimum
+    abs, maximum, minimum = absolute, maximum, minimum
+    sign, floor, ceil = np.sign, np.floor, np.ceil
     sin, cos, tan = np.sin, np.cos, np.tan
     asin, acos, atan, atan2 = np.arcsin, np.arccos, np.arctan, np.arctan2
     sinh, cosh, tanh = np.sinh, np.cosh, np.tanh

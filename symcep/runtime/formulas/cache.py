@@ -27,14 +27,14 @@ _FITTING_WORK = 250_000
 _VALUES_PER_OCTAVE = 30
 
 # Given a design, the points near which a function may change abruptly.
-Breakpoints: TypeAlias = Callable[[Sequence[float]], list[float]]
+Breakpoints: TypeAlias = Callable[[Sequence[Batch]], list[float]]
 
 
 class InterpolantCache:
     """Threads that race on it lose only work, never a value."""
 
     def __init__(
-        self, formula: Formula, breakpoints: Breakpoints, design: tuple[float, ...]
+        self, formula: Formula, breakpoints: Breakpoints, design: tuple[Batch, ...]
     ) -> None:
         self.evaluation, self._breakpoints = Evaluation(formula, design), breakpoints
         self._work, self._fits = formula.work, formula.logarithm and formula.smooth
@@ -133,7 +133,7 @@ class InterpolantCache:
             return
         self._spent = 0.0
         relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
-        breakpoints = np.array(self._breakpoints(self.evaluation.design), float)
+        breakpoints = np.array(self._breakpoints(self.evaluation.design), np.float64)
         self._fit = fit.extended_to(octaves, function, relative, breakpoints)
 
     def _in_blocks(self, x: Floats, quick: Callable[[Floats], Floats] | None) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import Rows, blocks_of, rows_of, where
-from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.extended import Extended, Real, absolute, extend, nearest
 from symcep.runtime.formulas.arithmetic import (
     DOUBLE_ARITHMETIC,
     EXTENDED_ARITHMETIC,
@@ -65,7 +65,7 @@ class Formula:
 
 
 def moderate(x: Batch) -> Mask:
-    size = abs(x)
+    size = absolute(x)
     return (size < _MODERATE) & ((size * _MODERATE > 1) | (size == 0))
 
 
@@ -86,14 +86,14 @@ class Evaluation:
             self._at = self.formula.staged(xp, *design)
         return nearest(self._at(x))
 
-    def in_extended(self, x: Extended) -> Real:
+    def in_extended(self, x: Real) -> Real:
         if self._extended_at is None:
             self._extended_at = self.formula.staged(EXTENDED_ARITHMETIC, *map(extend, self.design))
         return self._extended_at(x)
 
     def one(self, x: float) -> tuple[float, bool]:
         """The value at single arguments, and whether it had to be redone."""
-        usable = self._moderate and (_TINY < abs(x) < _MODERATE or x == 0)
+        usable = self._moderate and (_TINY < absolute(x) < _MODERATE or x == 0)
         value = float(self.in_doubles(np.float64(x))) if usable else math.nan
         if math.isfinite(value) or (self.formula.infinite and math.isinf(value)):
             return value, False
@@ -112,7 +112,7 @@ class Evaluation:
                 return values
             values = values.copy()
         else:
-            usable = functools.reduce(np.logical_and, map(moderate, (x, *self.design)))
+            usable = np.asarray(functools.reduce(np.logical_and, map(moderate, (x, *self.design))))
             values = np.full(count, np.nan)
             if np.any(usable):
                 values[usable] = self._part(usable).in_doubles(rows_of(x, usable))
@@ -125,13 +125,13 @@ class Evaluation:
         return values
 
     def _all_moderate(self, x: Batch) -> bool:
-        if not isinstance(x, np.ndarray):
-            return _TINY < abs(x) < _MODERATE or bool(x == 0)
+        if isinstance(x, float | int):
+            return _TINY < abs(x) < _MODERATE or x == 0
         if self.formula.work <= PLAIN_WORK and not self.formula.infinite:
             # Among a few elementary functions, an underflow that matters ends as an infinity.
             return bool(x.max() < _MODERATE and x.min() > -_MODERATE)
         size = np.abs(x)
-        return bool(size.max() < _MODERATE and (size.min() * _MODERATE > 1 or moderate(x).all()))
+        return bool(size.max() < _MODERATE and (size.min() * _MODERATE > 1 or np.all(moderate(x))))
 
     def _part(self, index: Rows) -> "Evaluation":
         varied = any(isinstance(v, np.ndarray) for v in self.design)

@@ -47,6 +47,7 @@ class Kernel:
         new_cache = functools.partial(
             InterpolantCache, self._formula, lambda x: self.breakpoints(x)
         )
+        self._cache: Callable[..., InterpolantCache]
         self._cache = functools.lru_cache(_REMEMBERED_DESIGNS)(new_cache)
 
     def __call__(self, x: ArrayLike = 0.0, /, *design: ArrayLike) -> Batch:
@@ -160,4 +161,4 @@ class Kernel:
 
 
 def _fits_a_double(x: Extended) -> Mask:
-    return (abs(x.power) < 1000) | (x.head == 0)
+    return (np.abs(x.power) < 1000) | (x.head == 0)

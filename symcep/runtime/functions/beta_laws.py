@@ -1,12 +1,14 @@
 """The tails of the beta law, and of Student's law, which follow from them."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
+from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Real, absolute, minimum, nearest
 from symcep.runtime.functions.logarithms import (
     HALF_LOG_TWO_PI,
     exp_excess,
@@ -16,6 +18,10 @@ from symcep.runtime.functions.logarithms import (
 )
 from symcep.runtime.functions.masses import StandardLaw
 from symcep.runtime.functions.positive_laws import SMALLEST_TAIL, PositiveLaw
+
+_betainc: Callable[..., Batch] = special.betainc
+_betaincc: Callable[..., Batch] = special.betaincc
+_stdtr: Callable[..., Batch] = special.stdtr
 
 _NEXT = 1 + 2.0**-52
 # A larger shape, beside a moderate one, does no more than rescale the odds near the mode.
@@ -31,11 +37,11 @@ class BetaLaw(PositiveLaw):
         x, a, b = super()._extended(x, *shapes)
         if not anywhere(nearest(a + b) > _LIMITING_SHAPE):
             return [x, a, b]
-        limited_a = where((b < 1e30) & (a < 1e60 * x), np.minimum(a, _LIMITING_SHAPE), a)
-        limited_b = where((a < 1e30) & (b * x < 1e60), np.minimum(b, _LIMITING_SHAPE), b)
+        limited_a = where((b < 1e30) & (a < 1e60 * x), minimum(a, _LIMITING_SHAPE), a)
+        limited_b = where((a < 1e30) & (b * x < 1e60), minimum(b, _LIMITING_SHAPE), b)
         return [x * (limited_a / a) * (b / limited_b), limited_a, limited_b]
 
-    def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
+    def _tail(self, side: int, x: Batch, *shapes: Batch) -> Batch:
         a, b = shapes[::-side]
         # For whole shapes SciPy raises a rounded 1 − x to the power a + b. Moving one of them by
         # its last bit selects an accurate method.
@@ -45,8 +51,8 @@ class BetaLaw(PositiveLaw):
         # Rounding a share near 1 loses what remains of 1, so such a share is passed as that rest.
         flip = share > 0.5
         if not anywhere(flip):
-            return special.betainc(a, b, share)
-        tail = special.betainc(where(flip, b, a), where(flip, a, b), where(flip, rest, share))
+            return _betainc(a, b, share)
+        tail = _betainc(where(flip, b, a), where(flip, a, b), where(flip, rest, share))
         tail = where(flip, 1 - tail, tail)
         return apply_where(flip & (tail < 0.01), tail, _small_tail, a, b, share, rest)
 
@@ -65,17 +71,18 @@ class BetaLaw(PositiveLaw):
     def _curvature(self, x: Real, *shapes: Real) -> Real:
         return (shapes[0] + shapes[1]) / (2 + x + 1 / x)
 
-    def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
+    def _drop_below_tangent(self, steps: Floats, x: Batch, *shapes: Batch) -> Batch:
         # log(1 + p·expm1(s)) − p·s is unchanged by (p, s) → (1 − p, −s), so take the smaller p.
-        share, steps = np.minimum(x, 1) / (1 + x), where(x < 1, 1.0, -1.0) * steps
-        bend = share * exp_excess(steps) - log1p_shortfall(share * np.expm1(steps))
-        return (shapes[0] + shapes[1]) * bend
+        share, signed = minimum(x, 1) / (1 + x), where(x < 1, 1.0, -1.0) * steps
+        drop = share * exp_excess(signed) - log1p_shortfall(share * np.expm1(signed))
+        return (shapes[0] + shapes[1]) * nearest(drop)
 
 
-def _small_tail(a: Real, b: Real, share: Real, rest: Real) -> Real:
+def _small_tail(a: Batch, b: Batch, share: Batch, rest: Batch) -> Batch:
     """`betaincc` is ten times slower, so it is kept for shares whose rounding matters."""
     steep = (a > 500) | (rest < 0.002 * b) | (rest < 0.002)
-    return apply_where(steep, special.betainc(a, b, share), special.betaincc, b, a, rest)
+    found: Batch = apply_where(steep, _betainc(a, b, share), _betaincc, b, a, rest)
+    return found
 
 
 class StudentLaw(StandardLaw):
@@ -93,11 +100,11 @@ class StudentLaw(StandardLaw):
     def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
         (df,) = shapes
         rough = nearest(x)
-        tail = special.stdtr(nearest(df), -side * rough)
+        tail = _stdtr(nearest(df), -side * rough)
         if anywhere(cauchy := df == 1):
             # With one degree of freedom SciPy loses digits near 0.
             tail = where(cauchy, np.arctan2(1, side * rough) / np.pi, tail)
-        far = (tail < SMALLEST_TAIL) | (abs(rough) > 1e100)
+        far = (tail < SMALLEST_TAIL) | (absolute(rough) > 1e100)
         return apply_where(far, np.log(tail), self._log_tail_by_odds, side, x, df)
 
     def _log_tail_by_odds(self, side: int, x: Real, df: Real) -> Real:
@@ -106,7 +113,7 @@ class StudentLaw(StandardLaw):
 
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
         ratio = self.log_tail(side, x, *shapes) - self.log_density(x, *shapes)
-        return apply_where(side * x > 10, ratio, self._log_outer_mills, abs(x), *shapes)
+        return apply_where(side * x > 10, ratio, self._log_outer_mills, absolute(x), shapes[0])
 
     def _log_outer_mills(self, x: Real, df: Real) -> Real:
         odds = df / (x * x)

@@ -6,8 +6,9 @@ import math
 import numpy as np
 from scipy import special
 
+from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Extended, Real, nearest
+from symcep.runtime.extended import Extended, Real, absolute, maximum, minimum, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0
@@ -27,15 +28,15 @@ def total(*terms: Real, headroom: float = DOUBLE_HEADROOM) -> Real:
         headroom: In doubles, how many times larger than a large sum its terms may be.
     """
     result = sum(terms[1:], terms[0])
-    size = sum(map(abs, terms[1:-1]), abs(terms[0]))
+    size = sum(map(absolute, terms[1:-1]), absolute(terms[0]))
     if isinstance(result, Extended):
         if not anywhere(nearest(size) > EXTENDED_HEADROOM):
             return result
-        return where(size > (abs(result) + 1) * EXTENDED_HEADROOM, np.nan, result)
+        return where(size > (absolute(result) + 1) * EXTENDED_HEADROOM, np.nan, result)
     large = size > DOUBLE_HEADROOM / 2
     if not anywhere(large):
         return result
-    return where(large & (size > headroom / 2 * abs(result)), np.nan, result)
+    return where(large & (size > headroom / 2 * absolute(result)), np.nan, result)
 
 
 def subtotal(*terms: Real) -> Real:
@@ -48,18 +49,22 @@ def relative_total(first: Real, *others: Real) -> Real:
     result = sum(others, first)
     if isinstance(result, Extended):
         return total(first, *others)
-    return where(sum(map(abs, others), abs(first)) > DOUBLE_HEADROOM * abs(result), np.nan, result)
+    return where(
+        sum(map(absolute, others), absolute(first)) > DOUBLE_HEADROOM * absolute(result),
+        np.nan,
+        result,
+    )
 
 
 def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
     """log(top/bottom), given top − bottom: log1p of a positive number whichever is the larger."""
-    return np.sign(difference) * np.log1p(abs(difference) / np.minimum(top, bottom))
+    return np.sign(difference) * np.log1p(absolute(difference) / minimum(top, bottom))
 
 
 def _log_add_two(a: Real, b: Real) -> Real:
-    larger = np.maximum(a, b)
+    larger = maximum(a, b)
     if isinstance(larger, Extended):
-        return larger + np.log1p(np.exp(where(np.isinf(larger.head), 0.0, -abs(a - b))))
+        return larger + np.log1p(np.exp(where(np.isinf(larger.head), 0.0, -absolute(a - b))))
     # fmin turns the NaN of ∞ − ∞ into 0.
     return larger + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
 
@@ -75,9 +80,11 @@ def log_diff_exp(a: Real, b: Real) -> Real:
     if isinstance(gap, Extended):
         # Equal terms may have been rounded in opposite directions.
         return a + np.log(-np.expm1(-where((gap < 0) & (gap > -1e-13), 0.0, gap)))
-    rest = where(gap > 1, np.log1p(-np.exp(-gap)), np.log(-np.expm1(-gap)))
+    far: Batch = np.log1p(-np.exp(-gap))
+    near: Batch = np.log(-np.expm1(-gap))
+    rest = where(gap > 1, far, near)
     # An infinite b may be a small multiple of the log of something that overflowed.
-    doubtful = (gap * DOUBLE_HEADROOM < np.minimum(abs(a), 1)) | ((b == -np.inf) & (a > b))
+    doubtful = (gap * DOUBLE_HEADROOM < minimum(absolute(a), 1)) | ((b == -np.inf) & (a > b))
     return where(doubtful, np.nan, a + rest)
 
 
@@ -99,10 +106,11 @@ def log_gamma(x: Real) -> Real:
     if not isinstance(x, Extended):
         return special.gammaln(x)
     rough, logarithm = nearest(x), np.log(x)
-    stirling = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
+    stirling: Real = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
     if not anywhere(rough < _STIRLING_FROM):
         return stirling
-    return where(rough >= _STIRLING_FROM, stirling, special.gammaln(rough + 1) - logarithm)
+    small: Real = special.gammaln(rough + 1) - logarithm
+    return where(rough >= _STIRLING_FROM, stirling, small)
 
 
 def log_rising(x: Real, step: Real) -> Real:
@@ -130,7 +138,7 @@ def polygamma(order: int, x: Real) -> Real:
 def log1p_shortfall(x: Real) -> Real:
     """x − log(1 + x), by the series of atanh where the two nearly cancel."""
     direct = x - np.log1p(x)
-    small = abs(nearest(x)) < (1e-5 if isinstance(x, Extended) else 0.1)
+    small = absolute(nearest(x)) < (1e-5 if isinstance(x, Extended) else 0.1)
     if not anywhere(small):
         return direct
     ratio = x / (2 + x)
@@ -144,10 +152,10 @@ def deviance(y: Real, shape: Real) -> Real:
     excess = y - 1
     result = excess - np.log(y)
     if isinstance(y, Extended):
-        return apply_where(abs(nearest(excess)) < 1e-5, result, log1p_shortfall, excess)
+        return apply_where(absolute(nearest(excess)) < 1e-5, result, log1p_shortfall, excess)
     if not anywhere(shape > 1e6):
         return result
-    return where((shape > 1e6) & (abs(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
+    return where((shape > 1e6) & (absolute(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
 
 
 def exp_excess(u: Real) -> Real:

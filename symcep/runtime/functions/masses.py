@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from symcep.runtime.arrays import Floats
+from symcep.runtime.arrays import Floats, Mask
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Extended, Real, nearest
+from symcep.runtime.extended import Extended, Real, absolute, maximum, nearest
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
 
 # An interval with less than this share of a tail is integrated, not subtracted.
@@ -43,16 +43,16 @@ class StandardLaw(ABC):
         whole = where(left, below, above)
         part = where(left, self.log_tail(-1, lower, *shapes), self.log_tail(1, upper, *shapes))
         share = -np.expm1(nearest(part - whole))
-        result = whole + np.log(share)
+        result: Real = whole + np.log(share)
         narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(upper - lower))
         if anywhere(narrow):
-            narrow &= self._smooth_between(lower, upper)
+            narrow = narrow & self._smooth_between(lower, upper)
             result = apply_where(narrow, result, self._log_narrow, lower, upper, *shapes)
         return where((lower >= upper) | (whole == -np.inf), -np.inf, result)
 
-    def _smooth_between(self, lower: Real, upper: Real) -> Real:
+    def _smooth_between(self, lower: Real, upper: Real) -> Mask:
         """Whether the density's singularities are far from the interval."""
-        return upper - lower < np.maximum(abs(lower), 1.0)
+        return upper - lower < maximum(absolute(lower), 1.0)
 
     def _log_narrow(self, lower: Real, upper: Real, *shapes: Real) -> Real:
         width, level = upper - lower, self.log_density(lower, *shapes)
@@ -61,7 +61,7 @@ class StandardLaw(ABC):
             for node, weight in zip(*legendre_rule(12), strict=True)
         )
         # In doubles, a width that is a difference of rounded ends may have lost its digits.
-        lost = (width * DOUBLE_HEADROOM < abs(lower)) & (not isinstance(width, Extended))
+        lost = (width * DOUBLE_HEADROOM < absolute(lower)) & (not isinstance(width, Extended))
         return where(lost, np.nan, level + np.log(mean * width))
 
 
@@ -79,8 +79,14 @@ class NormalLaw(StandardLaw):
     def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
         outward = x if side > 0 else -x
         rough = nearest(outward)
-        result = np.log(special.erfcx(rough * math.sqrt(0.5)) * math.sqrt(math.pi / 2))
+        result: Real = np.log(special.erfcx(rough * math.sqrt(0.5)) * math.sqrt(math.pi / 2))
         if isinstance(x, Extended):
             result = where(rough > 1e5, -np.log(outward) - 1 / (rough * rough + 2.5), result)
         inside = rough < -9
         return where(inside, -self.log_density(x), result) if anywhere(inside) else result
+
+    def mean_excess(self, x: Real) -> Real:
+        """E[Z − x | Z > x], which is the hazard less x. Far out, by Laplace's continued fraction."""
+        far = 1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / (x + 6 / x)))))
+        near: Real = np.exp(-self.log_mills(1, x)) - x
+        return where(x > 30, far, near)

@@ -8,13 +8,14 @@ the saddle-point form of Loader (2000), Fast and accurate computation of binomia
 import functools
 import math
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import special
 
-from symcep.runtime.arrays import Floats
+from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.extended import Extended, Real, absolute, extend, minimum, nearest
 from symcep.runtime.functions.logarithms import exp_excess, log_gamma_kernel
 from symcep.runtime.functions.masses import StandardLaw, legendre_rule
 
@@ -45,7 +46,7 @@ class PositiveLaw(StandardLaw):
     _largest_shape_for_scipy = math.inf
 
     @abstractmethod
-    def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
+    def _tail(self, side: int, x: Batch, *shapes: Batch) -> Batch:
         """The tail in doubles."""
 
     @abstractmethod
@@ -61,17 +62,17 @@ class PositiveLaw(StandardLaw):
         """Minus its second derivative."""
 
     @abstractmethod
-    def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
+    def _drop_below_tangent(self, steps: Floats, x: Batch, *shapes: Batch) -> Batch:
         """How far it has dropped below its tangent after `steps` in log x, for doubles."""
 
     def _extended(self, x: Real, *shapes: Real) -> list[Real]:
         """The arguments as `Extended` numbers."""
         return [extend(v) for v in (x, *shapes)]
 
-    def _alike(self, *arguments: Real) -> Real:
+    def _alike(self, *arguments: Real) -> Sequence[Real]:
         return self._extended(*arguments) if Extended in map(type, arguments) else arguments
 
-    def _smooth_between(self, lower: Real, upper: Real) -> Real:
+    def _smooth_between(self, lower: Real, upper: Real) -> Mask:
         return upper < 2 * lower
 
     def log_density(self, x: Real, *shapes: Real) -> Real:
@@ -87,25 +88,27 @@ class PositiveLaw(StandardLaw):
         tail, doubtful = self._first_try(side, *arguments)
         ratio = np.log(tail) - self._log_kernel(*arguments)
         ratio = apply_where(doubtful, ratio, self._log_integrated_ratio, side, *arguments)
-        least = functools.reduce(np.minimum, map(nearest, shapes))
+        least = functools.reduce(minimum, map(nearest, shapes))
         if not isinstance(ratio, Extended) and anywhere(noisy := least > _NOISY_RATIO_SHAPE):
-            central = abs(self._negative_slope(x, *shapes)) < 0.005 * least
+            central = absolute(self._negative_slope(x, *shapes)) < 0.005 * least
             ratio = where(noisy & central, np.nan, ratio)
         return ratio + np.log(x)
 
-    def _first_try(self, side: int, x: Real, *shapes: Real) -> tuple[Real, Real]:
+    def _first_try(self, side: int, x: Real, *shapes: Real) -> tuple[Batch, Mask]:
         """The tail in doubles, and where it must be integrated instead."""
         extended, rough = isinstance(x, Extended), [nearest(v) for v in (x, *shapes)]
         least = rough[1] if len(shapes) == 1 else where(rough[1] < rough[2], *rough[1:])
-        unfit = least > _NARROW_SHAPE
-        if extended:
+        unfit: Mask = least > _NARROW_SHAPE
+        if isinstance(x, Extended):
             unfit = unfit | (rough[0] > 1e290) | (rough[0] < 1e-290)
             unfit = unfit & (x.head > 0) & (x.head < np.inf)
         elif anywhere(unfit):
             # Beyond 4.5 standard deviations, SciPy cuts a series short when the shape is huge.
             distance = side * self._negative_slope(*rough) / np.sqrt(self._curvature(*rough))
             huge = least > self._largest_shape_for_scipy
-            unfit = unfit & (distance > -9) & (distance < np.inf) & (huge | (abs(distance) > 3))
+            unfit = (
+                unfit & (distance > -9) & (distance < np.inf) & (huge | (absolute(distance) > 3))
+            )
         if anywhere(unfit):
             rough[0] = where(unfit, 0.0, rough[0])
         tail = self._tail(side, *rough)
@@ -115,10 +118,10 @@ class PositiveLaw(StandardLaw):
             unfit = unfit | (tiny & (x > 0) & (x < np.inf))
         return tail, unfit
 
-    def _log_outer_ratio(self, x: Real, *shapes: Real) -> tuple[Real, Real]:
+    def _log_outer_ratio(self, x: Real, *shapes: Real) -> tuple[Batch, Real]:
         """The side of the mode that x is on, and the log of the tail there over the kernel."""
         fall, curvature = self._negative_slope(x, *shapes), self._curvature(x, *shapes)
-        side, fall = where(fall > 0, 1.0, -1.0), abs(fall)
+        side, fall = where(fall > 0, 1.0, -1.0), absolute(fall)
         ratio = self._log_steep_ratio(side, fall, x, *shapes)
         gentle = fall * fall < _STEEP**2 * curvature
         ratio = apply_where(gentle, ratio, self._log_gentle_ratio, side, fall, x, *shapes)
@@ -127,7 +130,7 @@ class PositiveLaw(StandardLaw):
         noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
         return side, where(noisy, np.nan, ratio)
 
-    def _log_steep_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
+    def _log_steep_ratio(self, side: Batch, fall: Real, *arguments: Real) -> Real:
         """The area under the tangent, corrected by Gauss–Laguerre quadrature."""
         nodes, weights = _laguerre_rule()
         steps = np.multiply.outer(nodes, side / nearest(fall))
@@ -136,7 +139,7 @@ class PositiveLaw(StandardLaw):
         losses = np.expm1(-np.where(np.isfinite(drop), drop, 0))
         return np.log1p(np.tensordot(weights, losses, 1)[()]) - np.log(fall)
 
-    def _log_gentle_ratio(self, side: Real, fall: Real, *arguments: Real) -> Real:
+    def _log_gentle_ratio(self, side: Batch, fall: Real, *arguments: Real) -> Real:
         """Gauss–Legendre quadrature, as far as a parabola takes to become negligible."""
         spread = np.sqrt(fall * fall + 2 * _INTEGRATED_DROP * self._curvature(*arguments))
         length = 2 * _INTEGRATED_DROP / (fall + spread)
@@ -163,8 +166,9 @@ class PositiveLaw(StandardLaw):
 class GammaLaw(PositiveLaw):
     """Gamma(shape, rate 1)."""
 
-    def _tail(self, side: int, x: Real, *shapes: Real) -> Real:
-        return special.gammaincc(shapes[0], x) if side > 0 else special.gammainc(shapes[0], x)
+    def _tail(self, side: int, x: Batch, *shapes: Batch) -> Batch:
+        tail: Callable[..., Batch] = special.gammaincc if side > 0 else special.gammainc
+        return tail(shapes[0], x)
 
     def _log_kernel(self, x: Real, *shapes: Real) -> Real:
         return log_gamma_kernel(x, *shapes)
@@ -175,5 +179,5 @@ class GammaLaw(PositiveLaw):
     def _curvature(self, x: Real, *shapes: Real) -> Real:
         return x
 
-    def _drop_below_tangent(self, steps: Real, x: Real, *shapes: Real) -> Real:
-        return x * exp_excess(steps)
+    def _drop_below_tangent(self, steps: Floats, x: Batch, *shapes: Batch) -> Batch:
+        return x * nearest(exp_excess(steps))

@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from symcep.runtime.arrays import Floats, Indices
-from symcep.runtime.extended import Real
+from symcep.runtime.arrays import Flags, Floats, Indices
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, DOUBLE_REACH, Integrand
 from symcep.runtime.integration.panels import (
@@ -82,7 +81,7 @@ class _Search:
         self.failed = np.zeros(size, dtype=bool)
         self._spent = np.zeros(size, dtype=np.intp)
 
-    def judge(self, panels: Panels, sample: PanelSample) -> Real:
+    def judge(self, panels: Panels, sample: PanelSample) -> Flags:
         """Take in the sample, and say which panels must be divided."""
         owner, width, height = panels.owner, panels.right - panels.left, sample.height
         estimate, resolved = height + np.log(sample.mass), sample.roughness < _RESOLVED
@@ -93,7 +92,7 @@ class _Search:
         rise, at_end = hidden_rise(sample.logs)
         error += np.where(resolved | at_end | np.isinf(rise), 0, rise)
         noise = np.minimum(np.abs(height) * (1e-24 if self._extended else 1e-15), 1e-3)
-        rough = (error > _LOG_TOLERANCE) & (sample.roughness > noise) & ~sample.flat
+        rough: Flags = (error > _LOG_TOLERANCE) & (sample.roughness > noise) & ~sample.flat
         rough &= np.isfinite(self.highest[owner])
         # A huge log total needs only the height of the peak.
         height_suffices = (np.abs(height) > 1e16) & (rise < 1e-13 * np.abs(height))
@@ -186,7 +185,7 @@ def _first_cuts(breakpoints: Floats, count: Floats | None, reach: float) -> Floa
     return np.sort(np.clip(np.concatenate(ladder), 0, end), axis=0)
 
 
-def _combined(owner: Indices, found: Floats, failed: Real, average: bool) -> tuple[Floats, Floats]:
+def _combined(owner: Indices, found: Floats, failed: Flags, average: bool) -> tuple[Floats, Floats]:
     """Add up the accepted panels, given as rows: level, log mass above that level, and mean."""
     level, above, mean = found
     top, top_above = np.full((2, len(failed)), -np.inf)

@@ -15,21 +15,21 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from symcep.runtime.arrays import Floats, Indices
-from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.arrays import Flags, Floats, Indices, Mask
+from symcep.runtime.extended import Extended, extend, nearest
 from symcep.runtime.integration.integrands import OFF_CENTRE, Integrand
 
 _PANEL_DEGREE = 32
 
 
 @functools.cache
-def _panel_rule() -> tuple[Floats, Real, Floats]:
+def _panel_rule() -> tuple[Floats, Floats, Floats]:
     """Nodes on [0, 1]; the rows that give the high coefficients; the weights for an integral."""
     points = chebyshev.chebpts2(_PANEL_DEGREE + 1)
     coefficients = np.linalg.inv(chebyshev.chebvander(points, _PANEL_DEGREE))
     degrees = np.arange(0, _PANEL_DEGREE + 1, 2)
     weights = (1 / (1 - degrees**2)) @ coefficients[::2]
-    return (points + 1) / 2, coefficients[_PANEL_DEGREE // 2 + 1 :], weights
+    return (points + 1) / 2, coefficients[_PANEL_DEGREE // 2 + 1 :].astype(float), weights
 
 
 @functools.cache
@@ -60,7 +60,7 @@ class Panels:
         kept = cuts[1:] > cuts[:-1]
         return Panels(np.broadcast_to(owner, kept.shape)[kept], cuts[:-1][kept], cuts[1:][kept])
 
-    def nodes(self, discrete: bool) -> tuple[Floats, Floats, Real]:
+    def nodes(self, discrete: bool) -> tuple[Floats, Floats, Mask]:
         """The nodes' distances from the left end, their weights, and which panels are exact."""
         points, _, weights = _panel_rule()
         length = self.right - self.left - discrete
@@ -100,9 +100,10 @@ class PanelSample:
         return self.level + self.rise
 
     @property
-    def flat(self) -> Real:
+    def flat(self) -> Flags:
         """Whether the log weight is so huge that its changes on the panel are lost in rounding."""
-        return -self.logs.min(axis=0) < 1e-14 * np.abs(self.height)
+        found: Flags = np.less(-self.logs.min(axis=0), 1e-14 * np.abs(self.height))
+        return found
 
 
 def sample_panels(
@@ -135,12 +136,12 @@ def sample_panels(
         moment = (weights * roots * values).sum(axis=0)
         scale = np.abs(values).max(axis=0)
         roughness = np.fmax(roughness, np.abs(high_terms @ values).sum(axis=0) / (10 * scale))
-    size: Real = sum(np.abs(np.broadcast_to(nearest(term), logs.shape)[peak]) for term in terms)
+    size = np.sum([np.abs(np.broadcast_to(nearest(x), logs.shape)[peak]) for x in terms], axis=0)
     roughness = np.where(exact, 0.0, roughness)
     return PanelSample(offsets, level, rise, logs, masses.sum(axis=0), moment, roughness, size)
 
 
-def hidden_rise(logs: Floats) -> tuple[Floats, Real]:
+def hidden_rise(logs: Floats) -> tuple[Floats, Flags]:
     """How far a concave log weight may rise above the highest node, and whether that is an end.
 
     It lies below the extensions of its chords, so the gentler of the two sides gives a bound.
@@ -152,7 +153,7 @@ def hidden_rise(logs: Floats) -> tuple[Floats, Real]:
     return 3 * np.where(outside, np.inf, drops).min(axis=0), outside.any(axis=0)
 
 
-def finer_cuts(panels: Panels, sample: PanelSample, rough: Real, discrete: bool) -> Floats:
+def finer_cuts(panels: Panels, sample: PanelSample, rough: Flags, discrete: bool) -> Floats:
     """Cut off the negligible ends of the rough panels, and divide what is left in three."""
     counts, panel = (
         (sample.logs > -45 - 5e-15 * np.abs(sample.height))[:, rough],

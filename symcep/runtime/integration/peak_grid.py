@@ -8,7 +8,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import blocks_of
-from symcep.runtime.extended import Real
+from symcep.runtime.extended import Real, nearest
 from symcep.runtime.integration.integrands import (
     DOUBLE_REACH,
     OFF_CENTRE,
@@ -129,5 +129,5 @@ def _by_rows(function: Callable[[Floats], Real], placing: Floats, factors: Float
     blocks = 1 if factors.shape[1] <= PEAKS_IN_ONE_CALL else result.size / _NODES_AT_ONCE
     height = math.ceil(len(placing) / math.ceil(blocks))
     for rows in blocks_of(len(placing), height):
-        result[rows] = function(placing[rows] @ factors)
+        result[rows] = nearest(function(placing[rows] @ factors))
     return result

@@ -5,15 +5,16 @@ rule gives a log sum or an average in two parts, the first of which is NaN where
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from symcep.runtime.arrays import Floats
+from symcep.runtime.arrays import Batch, Flags, Floats
 from symcep.runtime.batches import rearranged
 from symcep.runtime.extended import Extended, Real, extend, nearest
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
-from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, Integrand, Staged
+from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, Integrand
 from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, is_resolved
 
 _STRIDES = np.arange(-44.0, 45.0)
@@ -62,7 +63,9 @@ def by_strides(integrand: Integrand, count: Floats, extended: bool) -> tuple[Flo
     return terms.result(sample, sure, np.log(stride[:, 0]))
 
 
-def _maximise_terms(heights: Staged, centre: Floats, last: Floats) -> tuple[Floats, Floats]:
+def _maximise_terms(
+    heights: Callable[[Floats], Floats], centre: Floats, last: Floats
+) -> tuple[Floats, Floats]:
     """Newton's method on whole numbers, within a bracket: roughly the peak's place and width."""
     low, high = np.zeros_like(last), last
     for _ in range(_MOST_STEPS_TO_A_PEAK):
@@ -98,7 +101,7 @@ class _TermSample:
     logs: Floats
     shares: Floats
     mass: Floats
-    size: Real
+    size: Batch
 
 
 class _Terms:
@@ -109,13 +112,13 @@ class _Terms:
         self._weight, self._value = integrand.weight(*self._arguments), integrand.value
         self._extended, self._count = extended, integrand.breakpoints.shape[1]
 
-    def heights(self, index: Floats) -> Real:
+    def heights(self, index: Floats) -> Floats:
         """The log terms as doubles, less a constant for each sum."""
         terms = self._weight(extend(index) if self._extended else index)
         varying = (term for term in terms if np.shape(term)[-1:] == index.shape[-1:])
-        return nearest(sum(varying, 0 * index))
+        return np.asarray(nearest(sum(varying, 0 * index)))
 
-    def sample(self, index: Floats, inside: Real) -> _TermSample:
+    def sample(self, index: Floats, inside: Flags | None) -> _TermSample:
         nodes, shape = extend(index) if self._extended else index, (self._count, index.shape[-1])
         terms = self._weight(nodes)
         first, *others = sorted(terms, key=lambda term: math.prod(np.shape(term)))
@@ -142,11 +145,13 @@ class _Terms:
             1e-24 if self._extended else 1e-14
         )
 
-    def result(self, sample: _TermSample, sure: Real, log_stride: Real) -> tuple[Floats, Floats]:
+    def result(self, sample: _TermSample, sure: Flags, log_stride: Batch) -> tuple[Floats, Floats]:
         finite = np.isfinite(sample.level)
         if self._value is not None:
             values = nearest(self._value(*self._arguments)(sample.nodes))
-            moments = np.where(sample.logs > _LEAST_LOG_SHARE, sample.shares * values, 0.0)
+            moments = np.where(
+                sample.logs > _LEAST_LOG_SHARE, sample.shares * np.asarray(values), 0.0
+            )
             sure = sure & finite & ((sample.size < AVERAGE_HEADROOM) | self._extended)
             return np.where(sure, moments.sum(axis=1) / sample.mass, np.nan), np.zeros(self._count)
         headroom = EXTENDED_HEADROOM if self._extended else DOUBLE_HEADROOM

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import NAN, where
+from symcep.runtime.extended import absolute
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM
 
@@ -44,7 +45,7 @@ def is_resolved(roots: NDArray[np.floating], mass: Batch, level: Batch) -> Mask:
     """
     a, b, c = _spectrum_rows(len(roots), roots.dtype).dot(roots).astype(float, copy=False)
     error: Batch = (a * a + b * b + c * c) / mass
-    return (error < _ALIASING + 1e-16 * abs(level)) & (error < _MOST_ALIASING)
+    return (error < _ALIASING + 1e-16 * absolute(level)) & (error < _MOST_ALIASING)
 
 
 def log_total(
@@ -57,8 +58,10 @@ def log_total(
         size: The magnitude of what was added to get `level`.
     """
     total = constant + level + np.log(mass)
-    share = (size + abs(constant)) / DOUBLE_HEADROOM
-    return where(is_resolved(roots, mass, level) & ((share < 1) | (share < abs(total))), total, NAN)
+    share = (size + absolute(constant)) / DOUBLE_HEADROOM
+    return where(
+        is_resolved(roots, mass, level) & ((share < 1) | (share < absolute(total))), total, NAN
+    )
 
 
 def weighted_mean(
@@ -69,4 +72,5 @@ def weighted_mean(
     spectrum = np.abs(_spectrum_rows(len(roots), weights.dtype) @ (values * roots)).max(axis=0)
     smooth = spectrum * np.sqrt(mass) <= _VALUE_ALIASING * np.abs(moments).sum(axis=0)
     sure = is_resolved(roots, mass, 0) & smooth & (size < AVERAGE_HEADROOM)
-    return where(sure, moments.sum(axis=0) / mass, NAN)
+    mean: Batch = moments.sum(axis=0) / mass
+    return where(sure, mean, NAN)

@@ -12,7 +12,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NAN, YES, apply_where, clamp, where
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Real, absolute, nearest
 from symcep.runtime.regions import Region
 from symcep.runtime.roots import find_root
 
@@ -25,7 +25,7 @@ _ROUNDING_IN_TIES = 1e-2
 
 def tie_width(level: Batch) -> Batch:
     """How far from `level` another may be and still tie with it."""
-    return TIE * where(abs(level) < INF, clamp(abs(level), 1.0, INF), 0.0)
+    return TIE * where(absolute(level) < INF, clamp(absolute(level), 1.0, INF), 0.0)
 
 
 class LevelSet(NamedTuple):
@@ -103,7 +103,7 @@ class LawOfB(ABC):
 
     def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
         """The smallest level set at which the equation's function is at least 0."""
-        start = 0.0 if near is None else where(abs(near.level) < INF, near.level, 0.0)
+        start = 0.0 if near is None else where(absolute(near.level) < INF, near.level, 0.0)
         return self.level_set(find_root(_residual_at, -INF, INF, start, 1.0, (self, equation)))
 
     def quantile(self, hypothesis: int, log_odds: Real, near: LevelSet | None = None) -> LevelSet:
@@ -113,7 +113,7 @@ class LawOfB(ABC):
         rough, found = nearest(log_odds), self.unknown()
         found = apply_where(rough == -INF, found, LawOfB._least_level, self)
         found = apply_where(rough == INF, found, LawOfB._greatest_level, self)
-        return apply_where(abs(rough) < INF, found, type(self).lowest, self, equation, near)
+        return apply_where(absolute(rough) < INF, found, type(self).lowest, self, equation, near)
 
     def odds_tolerance(self, log_odds: Real) -> Batch:
         """How far other log odds may be from these, and yet be equal to them."""

@@ -11,7 +11,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NAN, NO, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Real, absolute, nearest
 from symcep.runtime.law_of_b.interface import TIE, Equation, LawOfB, LevelSet, tie_width
 
 # Two probabilities that differ by this share of their size plainly differ.
@@ -93,7 +93,7 @@ def _scaled_odds(log_odds: Real, factor: Batch) -> Real:
     """The log odds of factor·p from those of p; ∞ if factor·p ≥ 1."""
     if not isinstance(factor, np.ndarray) and factor == 1:
         return log_odds
-    rough, surplus = nearest(log_odds), np.log(abs(factor - 1))
+    rough, surplus = nearest(log_odds), np.log(absolute(factor - 1))
     shrunk = -np.logaddexp(-rough, surplus)
     grown = rough - np.log1p(-clamp(np.exp(rough + surplus), 0.0, 1.0))
     return where(factor == 1, log_odds, np.log(factor) + where(factor > 1, grown, shrunk))
@@ -110,7 +110,7 @@ def _rejecting_side(law: LawOfB, level: Batch) -> tuple[LevelSet, Batch]:
 
 
 def _ends_at_one(law: LawOfB, within: LevelSet) -> Mask:
-    return abs(law.highest_within(within)) <= TIE
+    return absolute(law.highest_within(within)) <= TIE
 
 
 def _beside_one(law: LawOfB, within: LevelSet) -> tuple[LevelSet, Batch]:
@@ -186,7 +186,7 @@ def _attained(law: LawOfB, found: Solution) -> Solution:
 
     def value(level: Batch, nominal: Batch, absent: float) -> Batch:
         # The nominal value is not rounded by a logarithm.
-        reached = abs(level - np.log(nominal)) <= tie_width(level)
+        reached = absolute(level - np.log(nominal)) <= tie_width(level)
         kept = reached | (sliver & negated(level == level))
         return where(kept, nominal, where(level == level, np.exp(level), absent))
 

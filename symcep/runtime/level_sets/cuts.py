@@ -24,7 +24,7 @@ from symcep.runtime.batches import (
     negated,
     where,
 )
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Real, absolute, nearest
 from symcep.runtime.formulas.evaluation import Work
 from symcep.runtime.law_of_b.interface import LawOfB, LevelSet, tie_width
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
@@ -76,7 +76,7 @@ class LevelSets(LawOfB, Batched):
     ) -> LevelSet:
         if self.has_atoms and not self.discrete:
             for piece in self.pieces:
-                tied = piece.flat & (abs(piece.most - level) <= tie_width(level))
+                tied = piece.flat & (absolute(piece.most - level) <= tie_width(level))
                 level = where(tied, piece.most, level)
         cuts: list[Real] = []
         hint: Real = NAN
@@ -94,13 +94,13 @@ class LevelSets(LawOfB, Batched):
         The others are sought in the proportions of those of `like`, in which t has the place `own`.
         """
         if self.folded:
-            t = self.pieces[0].start + abs(t - self.pieces[0].start)
+            t = self.pieces[0].start + absolute(t - self.pieces[0].start)
         strict: Mask = NO
         if self.has_atoms and not self.discrete:
             # Rounding must not move t off its own atom, or onto one that its piece only approaches.
             for piece in self.pieces:
                 within = (piece.start < t) & (t < piece.end)
-                on_atom = piece.flat & (within | (abs(level - piece.most) <= tie_width(level)))
+                on_atom = piece.flat & (within | (absolute(level - piece.most) <= tie_width(level)))
                 level = where(on_atom & (piece.start <= t) & (t <= piece.end), piece.most, level)
                 level = where(within, clamp(level, piece.least, piece.most), level)
                 strict = strict | (within & negated(piece.flat) & (level == piece.most))
@@ -217,9 +217,11 @@ class LevelSets(LawOfB, Batched):
         for piece, cut in zip(self.pieces, level_set.cuts, strict=True):
             after = negated(piece.rising) if inside else piece.rising
             occupied = where(after, cut < piece.end, cut > piece.start)
-            t = cut + after * 1.0 if self.discrete else cut
+            t = cut + where(after, 1.0, 0.0) if self.discrete else cut
             # At an edge B may jump, but the piece knows its own limit there.
-            known = (cut == where(after, piece.start, piece.end)) & ((abs(cut) < INF) | piece.flat)
+            known = (cut == where(after, piece.start, piece.end)) & (
+                (absolute(cut) < INF) | piece.flat
+            )
             crossed = (piece.start < cut) & (cut < piece.end) & (not self.discrete)
             found = where(crossed, level_set.level, piece.most if inside else piece.least)
             unknown = occupied & negated(known | crossed)
@@ -230,10 +232,12 @@ class LevelSets(LawOfB, Batched):
 
 def _level_or_limit(law: LevelSets, piece: Piece, t: Batch) -> Batch:
     """log B at t. At ±∞, a B that has left the range of doubles spares a limit that may fail."""
-    far = np.sign(t) * _FAR_STATISTIC * (abs(piece.guess) + piece.step)
-    level = apply_where(abs(t) == INF, NAN, Setting.attempt, law.setting, law.factor.log_b01, far)
+    far = np.sign(t) * _FAR_STATISTIC * (absolute(piece.guess) + piece.step)
+    level = apply_where(
+        absolute(t) == INF, NAN, Setting.attempt, law.setting, law.factor.log_b01, far
+    )
     limit = where((t > 0) == piece.rising, piece.most, piece.least)
-    gone = (abs(level) > _LOG_RANGE_OF_DOUBLES) & (level * limit == INF)
+    gone = (absolute(level) > _LOG_RANGE_OF_DOUBLES) & (level * limit == INF)
     return apply_where(negated(gone), limit, LevelSets.level_at, law, t)
 
 

@@ -5,10 +5,11 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import INF, NAN, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, extend, nearest
+from symcep.runtime.extended import Real, absolute, extend, nearest
 from symcep.runtime.functions.logarithms import log_add_exp
 from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LOG_TWO, LevelSets
+from symcep.runtime.level_sets.law import LevelSetLaw
 
 # B = 0 and ∞ are approached, not reached: this level is beyond any double's, with digits to spare.
 _FARTHEST_LEVEL = 2000.0
@@ -17,24 +18,26 @@ _NEAR_TURN = 3e-6
 _SMALLEST_SLOPE = 1e-290
 
 
-def psi_prime(law: LevelSets, b: Batch) -> Batch:
+def psi_prime(law: LevelSetLaw, b: Batch) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0*(b) = b·f1*(b)."""
     level = clamp(np.log(b), -_FARTHEST_LEVEL, _FARTHEST_LEVEL)
     for piece in law.pieces:
         # At a level that B only approaches, take the slope from the side on which it does.
         for limit, end, side in ((piece.most, piece.top, -1), (piece.least, piece.bottom, 1)):
-            approached = (abs(end) == INF) & (abs(level - limit) < tie_width(limit))
+            approached = (absolute(end) == INF) & (absolute(level - limit) < tie_width(limit))
             level = where(approached & negated(piece.flat), limit + side * tie_width(limit), level)
     known = law.level_set(level)
     log_odds = -law.log_odds(1, known)
     partner = law.quantile(0, where(law.resolves(known, -log_odds), log_odds, NAN), known)
+    # The density at a far cut matters however little mass lies beyond it.
+    partner = law.placed(partner, log_negligible=-INF)
     here, there = _log_density(law, known), _log_density(law, partner)
     for sign in (1, -1):
         turn = _extreme_turn(law, sign)
         near = (law, sign, turn, partner.level, special.log_expit(-sign * nearest(log_odds)))
-        close = abs(turn - partner.level) < _parabolic_depth(turn)
+        close = absolute(turn - partner.level) < _parabolic_depth(turn)
         there = apply_where(close, there, _log_density_near_turn, *near)
-    found = -np.exp(nearest(where(abs(here) == INF, here, here - there - level)))
+    found = -np.exp(nearest(where(absolute(here) == INF, here, here - there - level)))
     return where(np.isnan(known.level) | np.isnan(partner.level), NAN, found)
 
 
@@ -42,10 +45,10 @@ def _log_density(law: LevelSets, at: LevelSet) -> Real:
     """The log density of log B under H1."""
     found: Real = -INF
     for piece, cut in zip(law.pieces, at.cuts, strict=True):
-        reached = (piece.least <= at.level) & (at.level <= piece.most) & (abs(cut) < INF)
+        reached = (piece.least <= at.level) & (at.level <= piece.most) & (absolute(cut) < INF)
         reached = reached | ((piece.start < cut) & (cut < piece.end))
         for limit, end in ((piece.most, piece.top), (piece.least, piece.bottom)):
-            reached = reached & ((cut != end) | (abs(limit) < INF))
+            reached = reached & ((cut != end) | (absolute(limit) < INF))
         absent: Real = -INF
         weight = apply_where(reached & negated(piece.flat), absent, _log_weight, law, cut)
         atom = piece.flat & (piece.most == at.level)
@@ -56,8 +59,8 @@ def _log_density(law: LevelSets, at: LevelSet) -> Real:
 def _log_weight(law: LevelSets, t: Real) -> Real:
     log_density = law.setting.evaluate(law.laws[1].log_density, t)
     slope = law.setting.evaluate(law.factor.slope, t)
-    slope = apply_where(abs(slope) < _SMALLEST_SLOPE, slope, _extended_slope, law, t)
-    found = log_density - np.log(abs(slope)) + law.folded * LOG_TWO
+    slope = apply_where(absolute(slope) < _SMALLEST_SLOPE, slope, _extended_slope, law, t)
+    found: Real = log_density - np.log(absolute(slope)) + law.folded * LOG_TWO
     return where(log_density == -INF, -INF, found)
 
 
@@ -81,7 +84,9 @@ def _extreme_turn(law: LevelSets, sign: int) -> Batch:
 
 def _parabolic_depth(turn: Batch) -> Batch:
     """A turn near 0 has shallow flanks, and one far from 0 lies where the densities are steep."""
-    return _NEAR_TURN * np.minimum(abs(turn), np.maximum(1 / abs(turn), 1e-6 * abs(turn)))
+    return _NEAR_TURN * np.minimum(
+        absolute(turn), np.maximum(1 / absolute(turn), 1e-6 * absolute(turn))
+    )
 
 
 def _log_density_near_turn(
@@ -99,4 +104,4 @@ def _log_density_near_turn(
         return _log_density(law, at) + law.log_between(0, *((at, None) if sign > 0 else (None, at)))
 
     first = log_product(1)
-    return first + (log_product(2) - first) * (abs(turn - level) / depth - 1) - log_tail
+    return first + (log_product(2) - first) * (absolute(turn - level) / depth - 1) - log_tail

@@ -16,6 +16,7 @@ from symcep.runtime.batches import (
     blockwise,
     distinct_rows,
     rows_of,
+    where,
 )
 from symcep.runtime.designs import Info, as_batch, as_shaped, show_values
 from symcep.runtime.domain import DESIGNS_KEPT, Checked, Domain
@@ -35,7 +36,7 @@ class Family:
         self, info: Info, domain: Domain, factor: BayesFactor, laws: tuple[Law, Law]
     ) -> None:
         self._info, self._domain, self._factor, self._laws = info, domain, factor, laws
-        self._seen = lru_cache(DESIGNS_KEPT)(self._new)
+        self._seen: Callable[..., tuple[LevelSetLaw, Mask]] = lru_cache(DESIGNS_KEPT)(self._new)
 
     def solved(self, problem: tuple[Batch, ...]) -> Solved:
         """The test for batches of ρ, ℓ and the design."""
@@ -65,9 +66,12 @@ class Family:
     ) -> Batch:
         """`function(law, *arguments)` in blocks, and NaN where the first argument is NaN."""
 
+        def with_retry_of(law: LevelSetLaw, *rest: Batch) -> Batch:
+            return with_retry(function, law, *rest)
+
         def block(values: tuple[Batch, ...], *rest: Batch) -> Batch:
             law, given = self._law_at(values, must_vary=must_vary), not rest or rest[0] == rest[0]
-            return apply_where(given, NAN, lambda *x: with_retry(function, *x), law, *rest)
+            return apply_where(given, NAN, with_retry_of, law, *rest)
 
         rest = [np.float64(as_batch(argument, shape)) for argument in arguments]
         with np.errstate(all="ignore"):
@@ -98,4 +102,4 @@ class Family:
 
 def is_degenerate(law: LevelSets) -> Batch:
     """1 where B is 1 whatever is observed, and 0 elsewhere."""
-    return is_constant(law.factor, law.setting, law.pieces) * 1.0
+    return where(is_constant(law.factor, law.setting, law.pieces), 1.0, 0.0)

@@ -55,7 +55,7 @@ def verified_grid(
     points, levels = cells.nodes(edges)
 
     # Turning points beyond the mass still matter to a statistic that is observed there.
-    ends = [end for end in (whole.start + setting.discrete, whole.end) if abs(end) < INF]
+    ends = [end for end in (whole.start + setting.discrete, whole.end) if np.isfinite(end)]
     far = [landmarks[0] + side * scale * _FAR_STEPS for side in (-1, 1)]
     far += [end + side * scale / _FAR_STEPS[::2] for end in ends for side in (-1, 1)]
     more = np.concatenate([*far, ends if setting.discrete else []])
@@ -118,14 +118,14 @@ class _Cells:
         low, high = left[finite], right[finite]
         if self._discrete:
             inner = np.floor(low + (high - low) * shares)
-            edges = np.concatenate([inner.ravel(), *(np.floor(x).ravel() for x in outward)])
-            return edges[np.abs(edges) < _LAST_COUNT]
+            edges: Floats = np.concatenate([inner.ravel(), *(np.floor(x).ravel() for x in outward)])
+            return np.extract(np.abs(edges) < _LAST_COUNT, edges)
         t_low, t_high = self._axis.point(low), self._axis.point(high)
         wide = (t_high - t_low > _NARROWEST * np.abs(t_low)) & (high - low > _NARROWEST)
         edges = np.concatenate([(low + (high - low) * shares)[:, wide], *outward], axis=None)
         edges = np.clip(edges, -_LAST_COORDINATE, _LAST_COORDINATE)
         t, (lower, upper) = self._axis.point(edges), self._axis
-        return edges[np.minimum(t - lower, upper - t) > _NARROWEST * np.abs(t)]
+        return np.extract(np.minimum(t - lower, upper - t) > _NARROWEST * np.abs(t), edges)
 
     def masses(self, edges: Floats) -> Floats:
         """Each law's mass in each cell, from its nodes; 0 in an endless cell."""

@@ -12,7 +12,7 @@ import numpy as np
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.axis import Axis
 from symcep.runtime.batches import INF, NAN, NO, YES, anywhere, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, extend, nearest
+from symcep.runtime.extended import Real, absolute, extend, nearest
 from symcep.runtime.law_of_b.interface import Equation, LevelSet
 from symcep.runtime.level_sets.cuts import LevelSets
 from symcep.runtime.level_sets.search import lowest_level_set
@@ -55,7 +55,9 @@ class LevelSetLaw(LevelSets):
         laws, setting, pieces = self.laws, self.setting, self.pieces
         return _ExtendedLaw(self.factor, laws, setting, pieces, self.has_atoms, self.discrete)
 
-    def placed(self, found: LevelSet, given: Batch = NAN) -> LevelSet:
+    def placed(
+        self, found: LevelSet, given: Batch = NAN, log_negligible: float = _LOG_NEGLIGIBLE_MASS
+    ) -> LevelSet:
         """The set, or NaN if doubles cannot place it. A cut at `given` is exact."""
         if self.discrete:
             return found
@@ -63,19 +65,19 @@ class LevelSetLaw(LevelSets):
         for piece, cut in zip(self.pieces, found.cuts, strict=True):
             for side, end in enumerate(piece[:2]):
                 inward, limit = 1 - 2 * side, self.setting.end if side else self.setting.start
-                gap = _NEAREST_SHARE * abs(end) + 1 / _EDGE_OF_DOUBLES
+                gap = _NEAREST_SHARE * absolute(end) + 1 / _EDGE_OF_DOUBLES
                 edge = where(gap < INF, end + inward * gap, -inward * _EDGE_OF_DOUBLES)
                 if not anywhere(beside := cut > edge if side else cut < edge):
                     continue
-                crossed = (piece.least < found.level) & (found.level < piece.most)
-                crossed = crossed | ((piece.start < cut) & (cut < piece.end))
+                between = (piece.least < found.level) & (found.level < piece.most)
+                crossed = between | ((piece.start < cut) & (cut < piece.end))
                 # Beside a smooth turning point, the cut is no less sure than the level.
                 beside = (
                     beside & crossed & (cut != given) & ((end == limit) | (piece.errors[side] > 0))
                 )
                 far = beside & (end == limit)
                 mass = apply_where(far, np.float64(0), _log_mass_beyond, self, edge, side)
-                lost = lost | (beside & (mass > _LOG_NEGLIGIBLE_MASS))
+                lost = lost | (beside & (mass > log_negligible))
         return found.replaced_where(lost, self.unknown()) if anywhere(lost) else found
 
 
@@ -90,13 +92,15 @@ class _ExtendedLaw(LevelSetLaw):
             return rough
         axis = Axis(piece.start, piece.end)
         lower, upper = (
-            where((end == 0) | (abs(end) == INF), _REACH_FROM_ZERO, _REACH_FROM_OTHERS)
+            where((end == 0) | (absolute(end) == INF), _REACH_FROM_ZERO, _REACH_FROM_OTHERS)
             for end in axis
         )
         inside = clamp(rough, np.nextafter(piece.start, INF), np.nextafter(piece.end, -INF))
         origin = clamp(axis.coordinate(inside), -_REACH_FROM_OTHERS + 1, _REACH_FROM_OTHERS - 1)
         # Doubles are dense near 0, so a shift from the rough root has digits to spare.
-        step = clamp(abs(axis.coordinate(np.nextafter(inside, piece.guess)) - origin), 1e-14, 1.0)
+        step = clamp(
+            absolute(axis.coordinate(np.nextafter(inside, piece.guess)) - origin), 1e-14, 1.0
+        )
         ends, problem = (-lower - origin, upper - origin), (axis, origin, function, arguments)
         shift = find_root(_shifted, *ends, 0.0, 8 * step, problem, tolerance=_LEAST_RESIDUAL)
         t = where(shift >= ends[1], piece.end, axis.point(extend(origin) + shift))
@@ -111,7 +115,7 @@ class _ExtendedLaw(LevelSetLaw):
     def refined(self) -> None:
         return None
 
-    def placed(self, found: LevelSet, given: Batch = NAN) -> LevelSet:
+    def placed(self, found: LevelSet, given: Batch = NAN, log_negligible: float = 0) -> LevelSet:
         return found
 
 
@@ -127,9 +131,9 @@ def _shifted(
 
 def _steps_visibly(law: LevelSets, cut: Batch) -> Mask:
     """Whether the law is so narrow that log B moves between two doubles."""
-    return abs(law.setting.attempt(law.factor.slope, cut) * np.spacing(cut)) > _VISIBLE_STEP
+    return absolute(law.setting.attempt(law.factor.slope, cut) * np.spacing(cut)) > _VISIBLE_STEP
 
 
 def _log_mass_beyond(law: LevelSets, edge: Batch, side: int) -> Batch:
-    tails = (law.setting.attempt(x.log_sf if side else x.log_cdf, edge) for x in law.laws)
-    return np.fmax(*tails)
+    first, second = (law.setting.attempt(x.log_sf if side else x.log_cdf, edge) for x in law.laws)
+    return np.fmax(first, second)

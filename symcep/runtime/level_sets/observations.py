@@ -4,7 +4,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import NAN, NO, anywhere, apply_where, negated, where
-from symcep.runtime.extended import nearest
+from symcep.runtime.extended import absolute, nearest
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LevelSets
@@ -28,8 +28,10 @@ def level_beside_breaks(law: LevelSets, t: Batch, level: Batch) -> Batch:
     for piece in law.pieces:
         inside = (piece.start <= t) & (t <= piece.end) & (piece.start < piece.end)
         for end, error, limit in zip(piece[:2], piece.errors, piece.limits, strict=True):
-            if anywhere(beside := inside & (abs(t - end) < error)):
-                fits = fits | (beside & ((level == limit) | (abs(level - limit) < _LEAST_JUMP)))
+            if anywhere(beside := inside & (absolute(t - end) < error)):
+                fits = fits | (
+                    beside & ((level == limit) | (absolute(level - limit) < _LEAST_JUMP))
+                )
                 found = where(beside, limit, found)
     return where(fits, level, found)
 
@@ -46,7 +48,7 @@ def pvalue_at(law: LevelSetLaw, t: Batch, level: Batch) -> Batch:
         on_atom = on_atom | (piece.flat & (piece.start <= t) & (t <= piece.end))
         for limit in piece.limits:
             levelled = levelled | (
-                (abs(limit - level) < _NEAR_LIMIT * tie_width(level)) & (cut != t)
+                (absolute(limit - level) < _NEAR_LIMIT * tie_width(level)) & (cut != t)
             )
     doubt = apply_where(levelled & negated(on_atom), np.float64(0), _doubtful_mass, law, t, found)
     if anywhere(doubt > _MOST_DOUBT * pvalue):

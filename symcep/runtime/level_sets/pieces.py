@@ -7,6 +7,7 @@ import numpy as np
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NAN, YES, anywhere, apply_where, clamp, negated, where
 from symcep.runtime.designs import DesignFormula, Values
+from symcep.runtime.extended import absolute
 from symcep.runtime.law_of_b.interface import tie_width
 from symcep.runtime.laws import Law, Setting
 from symcep.runtime.level_sets.shape import BayesFactor, Break, Piece
@@ -57,31 +58,34 @@ def find_pieces(
     occupied = [piece for piece in pieces if anywhere(piece.start < piece.end)] or pieces[:1]
     if rising is not None and len(occupied) == 1 and not has_atoms:
         return (_monotone_piece(factor, setting, occupied[0], rising),)
-    size, may_be_flat = abs(whole.guess) + whole.step, has_atoms or bool(breaks)
+    size, may_be_flat = absolute(whole.guess) + whole.step, has_atoms or bool(breaks)
     measured = [_measured_piece(factor, setting, piece, size, may_be_flat) for piece in occupied]
     return _with_ties(measured) if may_be_flat and not setting.discrete else tuple(measured)
 
 
 def is_constant(factor: BayesFactor, setting: Setting, pieces: tuple[Piece, ...]) -> Mask:
     """Whether B is 1 throughout, as far as the pieces' limits and two points of each can tell."""
-    constant, least = pieces[0].start < pieces[-1].end, flat_level(setting.discrete)
+    constant: Mask = pieces[0].start < pieces[-1].end
+    least = flat_level(setting.discrete)
     for piece in pieces:
         for limit in (piece.least, piece.most):
-            constant = constant & negated((abs(limit) > least) & ((abs(limit) < INF) | piece.flat))
+            constant = constant & negated(
+                (absolute(limit) > least) & ((absolute(limit) < INF) | piece.flat)
+            )
     for piece in pieces:
         for t in (piece.guess, piece.guess + piece.step):
             asked = constant & (piece.start < t) & (t <= piece.end)
             level = apply_where(asked, 0.0, Setting.at, setting, factor.log_b01, t)
-            constant = constant & (abs(level) <= least)
+            constant = constant & (absolute(level) <= least)
     return constant
 
 
 def _break_at(formula: DesignFormula, values: Values) -> Break:
     """A break, with its error from a rounding of each design parameter in turn."""
     point = np.float64(formula(values))
-    size = abs(point)
+    size = absolute(point)
     for name, value in values.items():
-        moved = abs(formula({**values, name: value * (1 + _NUDGE)}) - point) / _NUDGE
+        moved = absolute(formula({**values, name: value * (1 + _NUDGE)}) - point) / _NUDGE
         size = size + where(moved < INF, moved, 0.0)
     return Break(point, where(size < INF, _BREAK_ROUNDING * size + np.finfo(float).tiny, 0.0))
 
@@ -97,7 +101,7 @@ def _divided(
         points = list(np.sort(np.broadcast_arrays(*points), axis=0))
 
     def error_at(edge: Batch) -> Batch:
-        near = (where(abs(edge - point) <= 4 * error, error, 0.0) for point, error in breaks)
+        near = (where(absolute(edge - point) <= 4 * error, error, 0.0) for point, error in breaks)
         return 2 * sum(near, np.float64(0))
 
     edges = [whole.start]
@@ -114,10 +118,10 @@ def _bare_piece(setting: Setting, start: Batch, end: Batch, typical: Batch) -> P
     """A piece of which only the extent is known, with a point inside it to search from."""
     behind = start - setting.start
     ahead = setting.end - end
-    above = start + where((behind > 0) & (behind < INF), behind / 2, 1 + abs(start) / 1024)
-    below = end - where((ahead > 0) & (ahead < INF), ahead / 2, 1 + abs(end) / 1024)
+    above = start + where((behind > 0) & (behind < INF), behind / 2, 1 + absolute(start) / 1024)
+    below = end - where((ahead > 0) & (ahead < INF), ahead / 2, 1 + absolute(end) / 1024)
     guess = where(start > -INF, where(end < INF, start / 2 + end / 2, above), below)
-    guess = where(abs(guess) < INF, guess, 0.0)
+    guess = where(absolute(guess) < INF, guess, 0.0)
     entire = (start == setting.start) & (end == setting.end)
     guess = where(entire & (start < typical) & (typical < end), typical, guess)
     bare = Piece(start, end, guess, np.float64(1))
@@ -128,7 +132,7 @@ def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising:
     """The only piece. Its limit at an infinite end is not needed, so it is taken to be infinite."""
     sign = 1 if rising else -1
     first, last = (
-        apply_where(abs(t) < INF, sign * t, Setting.at, setting, factor.log_b01, t)
+        apply_where(absolute(t) < INF, sign * t, Setting.at, setting, factor.log_b01, t)
         for t in (piece.start + setting.discrete, piece.end)
     )
     least, most = (first, last) if rising else (last, first)
@@ -152,10 +156,12 @@ def _measured_piece(
     if may_be_flat and not setting.discrete:
         # B is monotone here, so it is constant if it ends where it began.
         inside = apply_where(occupied, NAN, Setting.at, setting, factor.log_b01, piece.guess)
-        noise = _LEVEL_NOISE * clamp(abs(inside), 1.0, INF)
-        flat = (abs(first - inside) + abs(last - inside) <= noise) | (abs(inside) == INF)
+        noise = _LEVEL_NOISE * clamp(absolute(inside), 1.0, INF)
+        flat = (absolute(first - inside) + absolute(last - inside) <= noise) | (
+            absolute(inside) == INF
+        )
         first, last = where(flat, inside, first), where(flat, inside, last)
-        first, last = (where(abs(level) < FLAT_LEVEL, 0.0, level) for level in (first, last))
+        first, last = (where(absolute(level) < FLAT_LEVEL, 0.0, level) for level in (first, last))
     rising = first < last
     least, most = where(rising, first, last), where(rising, last, first)
     return piece._replace(rising=rising, least=least, most=most)
@@ -167,7 +173,7 @@ def _with_ties(pieces: list[Piece]) -> tuple[Piece, ...]:
         level, flat, piece = pieces[atom].most, pieces[atom].flat, pieces[other]
         if anywhere(flat):
             least, most = (
-                where(flat & (abs(limit - level) <= tie_width(level)), level, limit)
+                where(flat & (absolute(limit - level) <= tie_width(level)), level, limit)
                 for limit in (piece.least, piece.most)
             )
             pieces[other] = piece._replace(least=least, most=most)
@@ -180,7 +186,7 @@ def _limit(
     """log B at the piece's start (0) or end (1), or near it, and whether that is its limit."""
     end, error = piece.end if side else piece.start + setting.discrete, piece.errors[side]
     outer = (end == setting.start + setting.discrete) | (end == setting.end)
-    probed = (abs(end) == INF) if may_be_flat else outer
+    probed = (absolute(end) == INF) if may_be_flat else outer
     # At a turning point log B has a value, and the test cannot do without it.
     level = apply_where(negated(outer | (error > 0)), NAN, Setting.at, setting, factor.log_b01, end)
     plain = outer & negated(probed | (error > 0))
@@ -197,8 +203,8 @@ def _limit_at_break(
     """B may jump at a break, so its limit is extrapolated from just inside the piece."""
     inside = end + offset
     level, slope = (setting.attempt(formula, inside) for formula in (factor.log_b01, factor.slope))
-    change = where((abs(level) < INF) & (slope == slope), slope * (end - inside), 0.0)
-    known = abs(change) < _DIVERGING
+    change = where((absolute(level) < INF) & (slope == slope), slope * (end - inside), 0.0)
+    known = absolute(change) < _DIVERGING
     return level + where(known, change, 0.0), known
 
 
@@ -210,18 +216,22 @@ def _probed_limit(
     A true limit can cost more than all the rest, and an infinite one is always safe to assume:
     searches then find out that a level is not reached.
     """
-    far = np.sign(end) * (abs(piece.guess) + piece.step)
-    points = [where(abs(end) < INF, end + (piece.guess - end) / x, far * x) for x in (1e2, 1e5)]
+    far = np.sign(end) * (absolute(piece.guess) + piece.step)
+    points = [
+        where(absolute(end) < INF, end + (piece.guess - end) / x, far * x) for x in (1e2, 1e5)
+    ]
     first, second = (setting.attempt(factor.log_b01, t) for t in points)
-    change = where(abs(second) == INF, second, second - first)
-    slowing = abs(change) <= 1
-    still = abs(change) <= _LEVEL_NOISE * abs(second)
-    farthest = where(abs(end) < INF, end, far * where(still, 1e12, 1e20))
+    change = where(absolute(second) == INF, second, second - first)
+    slowing = absolute(change) <= 1
+    still = absolute(change) <= _LEVEL_NOISE * absolute(second)
+    farthest = where(absolute(end) < INF, end, far * where(still, 1e12, 1e20))
     last = apply_where(slowing, NAN, Setting.attempt, setting, factor.log_b01, farthest)
-    converged = abs(last - second) <= abs(change) / 100 + _LEVEL_NOISE * (1 + abs(last))
+    converged = absolute(last - second) <= absolute(change) / 100 + _LEVEL_NOISE * (
+        1 + absolute(last)
+    )
     known = converged | ((farthest == end) & (last == last))
     # Heavy tails give the limit 1, which is also the usual threshold: noise must not cross it.
-    last = where(known & (abs(last) < FLAT_LEVEL), 0.0, last)
+    last = where(known & (absolute(last) < FLAT_LEVEL), 0.0, last)
     for nearer in (second, first):
         last = where(last == last, last, nearer)
     return apply_where(last != last, last, Setting.at, setting, factor.log_b01, piece.guess), known

@@ -8,7 +8,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NO, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Real, absolute, nearest
 from symcep.runtime.law_of_b.interface import Equation, LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LevelSets
 
@@ -73,7 +73,7 @@ def _search_along(
     piece = law.pieces[place]
     t = law.root(piece, like.cuts[place], _residual_along, law, equation, place, like)
     if law.discrete:
-        t = t + piece.rising * 1.0
+        t = t + where(piece.rising, 1.0, 0.0)
         level = apply_where((piece.start < t) & (t <= piece.end), INF, LevelSets.level_at, law, t)
         return law.through(t, level, like, place), NO
     if len(law.pieces) == 1:
@@ -86,7 +86,7 @@ def _search_along(
     # The piece may not reach as high as was assumed.
     short = (t == piece.top) & (piece.most == INF)
     left = apply_where(inside, INF, Equation.residual, equation, law, found)
-    return found._replace(level=where(short, INF, found.level)), abs(left) < _SOLVED
+    return found._replace(level=where(short, INF, found.level)), absolute(left) < _SOLVED
 
 
 def _through(law: LevelSets, t: Real, place: int, like: LevelSet) -> LevelSet:
@@ -94,7 +94,7 @@ def _through(law: LevelSets, t: Real, place: int, like: LevelSet) -> LevelSet:
     piece, level = law.pieces[place], law.level_at(t)
     if law.factor.breaks:
         for end, error, limit in zip(piece[:2], piece.errors, piece.limits, strict=True):
-            level = where((abs(t - end) < error) & (abs(limit) < INF), limit, level)
+            level = where((absolute(t - end) < error) & (absolute(limit) < INF), limit, level)
     return law.through(t, clamp(level, piece.least, piece.most), like, place)
 
 

@@ -1,11 +1,13 @@
 """The turning points of B, where the derivation has no formula for them."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import INF, NAN, apply_where, batch_size, clamp, rows_of, where
+from symcep.runtime.extended import absolute
 from symcep.runtime.laws import Law, Setting
 from symcep.runtime.level_sets.grid import verified_grid
 from symcep.runtime.level_sets.shape import BayesFactor, Break, Piece
@@ -21,7 +23,7 @@ _MOST_HALVINGS = 30
 def only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Batch:
     """The peak or the trough, or NaN if there is none in the range."""
     arguments = (factor, setting, -1.0 if factor.form == "peak" else 1.0)
-    reach = _FARTHEST_TURN * (1 + abs(whole.guess))
+    reach = _FARTHEST_TURN * (1 + absolute(whole.guess))
     first, last = clamp(whole.start + setting.discrete, -reach, INF), clamp(whole.end, -INF, reach)
     turn = find_root(_signed_slope, first, last, whole.guess, whole.step, arguments)
     return where((first < turn) & (turn < last), turn, NAN)
@@ -57,7 +59,7 @@ def _null_quantile(null: Law, setting: Setting, whole: Piece, probability: float
         inside = (setting.start < t) & (t < setting.end)
         outside = where(t < setting.end, -INF, 0.0)
         log_cdf = apply_where(inside, outside, Setting.at, setting, null.log_cdf, t)
-        return log_cdf - np.log(probability)
+        return log_cdf - math.log(probability)
 
     search = (setting.start + setting.discrete, setting.end, whole.guess, whole.step)
     return find_root(excess, *search, (setting,), whole=setting.discrete)
@@ -76,14 +78,14 @@ def _turns_at_one_design(
     points, levels = verified_grid(factor, laws, setting, whole, float(scale), centres)
     found = []
     # A break already ends a piece, and no turn is sought across it.
-    edges = sorted((float(point), float(error)) for point, error in breaks if abs(point) < INF)
+    edges = sorted((float(point), float(error)) for point, error in breaks if absolute(point) < INF)
     for (start, after), (end, before) in pairwise([(-INF, 0.0), *edges, (INF, 0.0)]):
         kept = (start + after < points) & (points < end - before) & np.isfinite(levels)
         t, heights = _without_hidden_pairs(factor, setting, points[kept], levels[kept])
         found += [(*t[i - 1 : i + 2], heights[i], sign) for i, sign in _extremes(heights)]
     low, best, high, height, sign = np.reshape(found, (-1, 5)).T
     if not len(best):
-        return best
+        return np.empty(0)
     roots = find_root(_signed_slope, low, high, best, (high - low) / 4, (factor, setting, sign))
     worse = sign * (setting.attempt(factor.log_b01, roots) - height) > _noise(height)
     between_outcomes = setting.discrete & (high - low <= 2)
@@ -126,7 +128,7 @@ def _extremes(levels: Floats) -> list[tuple[int, int]]:
         change = levels[place] - levels[best]
         if change * direction > 0:
             best = place
-        elif abs(change) > noise[best]:
+        elif absolute(change) > noise[best]:
             if direction:
                 found.append((best, -direction))
             best, direction = place, 1 if change > 0 else -1
