@@ -10,12 +10,12 @@ from symcep.runtime.batches import anywhere, blocks_of
 from symcep.runtime.compiled import CompiledModel, work_per_value
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
-from symcep.runtime.extended import Real, absolute
+from symcep.runtime.extended import Number, absolute
 from symcep.runtime.fields import computed_once
 from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic
 from symcep.runtime.formulas.evaluation import AccuracyError, Work
 from symcep.runtime.formulas.kernel import Kernel
-from symcep.runtime.integration.integrands import Staged, StagedTerms
+from symcep.runtime.formulas.protocols import Real, Staged, StagedTerms
 from symcep.runtime.law_of_b.atoms import ListedLaw, critical_of_atoms
 from symcep.runtime.law_of_b.interface import TIE, LawOfB, LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
@@ -50,6 +50,7 @@ __all__ = [
     "LevelSet",
     "ListedLaw",
     "Mask",
+    "Number",
     "Parameter",
     "Real",
     "Reduction",

@@ -6,7 +6,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import INF, where
-from symcep.runtime.extended import Real
+from symcep.runtime.extended import Number
 
 
 class Axis(NamedTuple):
@@ -18,11 +18,11 @@ class Axis(NamedTuple):
     @overload
     def point(self, u: Batch) -> Batch: ...
     @overload
-    def point(self, u: Real) -> Real: ...
-    def point(self, u: Real) -> Real:
+    def point(self, u: Number) -> Number: ...
+    def point(self, u: Number) -> Number:
         """The point at a coordinate, in the precision of the coordinate."""
         lower, upper = self
-        growth: Real = np.exp(u)
+        growth: Number = np.exp(u)
         decay = 1 / growth
         gap = (upper - lower) / (1 + where(u < 0, decay, growth))
         bounded = where(u < 0, gap + lower, upper - gap)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from symcep.runtime.arrays import Batch, Flags, Indices, Mask
-from symcep.runtime.extended import Extended, Real, extend, extended_where
+from symcep.runtime.extended import Extended, Number, extend, extended_where
 
 Rows: TypeAlias = Indices | Flags | slice | int | np.intp
 Nested = TypeVar("Nested")
@@ -48,7 +48,7 @@ def where(condition: Mask, chosen: Mask, other: Mask) -> Mask: ...
 @overload
 def where(condition: Mask, chosen: Batch, other: Batch) -> Batch: ...
 @overload
-def where(condition: Mask, chosen: Real, other: Real) -> Real: ...
+def where(condition: Mask, chosen: Number, other: Number) -> Number: ...
 def where(condition: Mask, chosen: Any, other: Any) -> Any:
     """`numpy.where`, without its cost for a scalar."""
     if type(chosen) is Extended or type(other) is Extended:
@@ -63,8 +63,8 @@ def where(condition: Mask, chosen: Any, other: Any) -> Any:
 @overload
 def clamp(value: Batch, lowest: Batch, highest: Batch) -> Batch: ...
 @overload
-def clamp(value: Real, lowest: Real, highest: Real) -> Real: ...
-def clamp(value: Real, lowest: Real, highest: Real) -> Real:
+def clamp(value: Number, lowest: Number, highest: Number) -> Number: ...
+def clamp(value: Number, lowest: Number, highest: Number) -> Number:
     """`numpy.clip`, without its cost for a scalar."""
     under, over = value < lowest, value > highest
     if type(under) is ndarray or type(over) is ndarray:
@@ -118,8 +118,8 @@ def apply_where(
 ) -> Batch: ...
 @overload
 def apply_where(
-    needed: Mask, other: Real, function: Callable[[*Arguments], Real], *arguments: *Arguments
-) -> Real: ...
+    needed: Mask, other: Number, function: Callable[[*Arguments], Number], *arguments: *Arguments
+) -> Number: ...
 @overload
 def apply_where(
     needed: Mask, other: Nested, function: Callable[[*Arguments], Nested], *arguments: *Arguments

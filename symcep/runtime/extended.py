@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from symcep.runtime.arrays import Batch, Floats, Mask
 
-Real: TypeAlias = Union[Batch, "Extended"]
+Number: TypeAlias = Union[Batch, "Extended"]
 _Power: TypeAlias = int | NDArray[np.int32]
 
 _POWER_OF_ZERO = -(2**29)
@@ -92,7 +92,7 @@ class Extended:
     def __abs__(self) -> "Extended":
         return Extended(absolute(self.head), np.sign(self.head) * self.tail, self.power)
 
-    def __add__(self, other: Real) -> "Extended":
+    def __add__(self, other: Number) -> "Extended":
         other = extend(other)
         power: _Power
         if isinstance(self.power, int) and isinstance(other.power, int):
@@ -109,7 +109,7 @@ class Extended:
         head, tail = _exact_sum(a, b)
         return _normalised(head, tail + tails, power)
 
-    def __mul__(self, other: Real) -> "Extended":
+    def __mul__(self, other: Number) -> "Extended":
         other = extend(other)
         head, tail = _exact_product(self.head, other.head)
         tail = tail + (self.head * other.tail + self.tail * other.head)
@@ -117,26 +117,26 @@ class Extended:
             head = np.where(np.isnan(head) & np.isinf(self.head + other.head), 0.0, head)[()]
         return _normalised(head, tail, self.power + other.power)
 
-    def __truediv__(self, other: Real) -> "Extended":
+    def __truediv__(self, other: Number) -> "Extended":
         other = extend(other)
         head = np.divide(self.head, other.head)
         product, error = _exact_product(head, other.head)
         tail = ((self.head - product) - error + self.tail - head * other.tail) / other.head
         return _normalised(head, tail, (self.power - other.power) * np.isfinite(head))
 
-    def __sub__(self, other: Real) -> "Extended":
+    def __sub__(self, other: Number) -> "Extended":
         return self + -extend(other)
 
-    def __rsub__(self, other: Real) -> "Extended":
+    def __rsub__(self, other: Number) -> "Extended":
         return extend(other) - self
 
-    def __rtruediv__(self, other: Real) -> "Extended":
+    def __rtruediv__(self, other: Number) -> "Extended":
         return extend(other) / self
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __pow__(self, exponent: Real) -> "Extended":
+    def __pow__(self, exponent: Number) -> "Extended":
         if isinstance(exponent, int) and 0 < exponent <= 64:
             half = self ** (exponent // 2) if exponent > 1 else extend(1)
             return half * half * self if exponent % 2 else half * half
@@ -144,29 +144,29 @@ class Extended:
         sign = np.where(self.head < 0, np.where(np.abs(odd) == 1, odd, np.nan), 1.0)
         return _exp(_log(abs(self)) * exponent) * sign
 
-    def _sign_of_difference(self, other: Real) -> Floats:
+    def _sign_of_difference(self, other: Number) -> Floats:
         other = extend(other)
         return np.where(np.isinf(self.head) & (self.head == other.head), 0, (self - other).head)
 
-    def __lt__(self, other: Real) -> Mask:
+    def __lt__(self, other: Number) -> Mask:
         return self._sign_of_difference(other) < 0
 
-    def __le__(self, other: Real) -> Mask:
+    def __le__(self, other: Number) -> Mask:
         return self._sign_of_difference(other) <= 0
 
-    def __gt__(self, other: Real) -> Mask:
+    def __gt__(self, other: Number) -> Mask:
         return self._sign_of_difference(other) > 0
 
-    def __ge__(self, other: Real) -> Mask:
+    def __ge__(self, other: Number) -> Mask:
         return self._sign_of_difference(other) >= 0
 
-    def __eq__(self, other: Real) -> Mask:  # type: ignore[override]
+    def __eq__(self, other: Number) -> Mask:  # type: ignore[override]
         return np.equal(self._sign_of_difference(other), 0)
 
-    def __ne__(self, other: Real) -> Mask:  # type: ignore[override]
+    def __ne__(self, other: Number) -> Mask:  # type: ignore[override]
         return np.not_equal(self._sign_of_difference(other), 0)
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Real) -> Any:
+    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Number) -> Any:
         if function in _EXTENDED_FUNCTIONS:
             return _EXTENDED_FUNCTIONS[function](*map(extend, arguments))
         # The others, such as the arc tangent, neither overflow nor carry huge coefficients.
@@ -180,7 +180,7 @@ class _Elementwise(Protocol):
     @overload
     def __call__(self, *arguments: Batch) -> Batch: ...
     @overload
-    def __call__(self, *arguments: Real) -> Real: ...
+    def __call__(self, *arguments: Number) -> Number: ...
 
 
 # Type checkers lose track of unions in these, so they are given their types here.
@@ -189,7 +189,7 @@ maximum = cast(_Elementwise, np.maximum)
 minimum = cast(_Elementwise, np.minimum)
 
 
-def extend(x: Real) -> Extended:
+def extend(x: Number) -> Extended:
     """x as an `Extended`, exactly."""
     if isinstance(x, Extended):
         return x
@@ -198,12 +198,12 @@ def extend(x: Real) -> Extended:
     return _normalised(np.asarray(x, dtype=float)[()], 0.0, 0)
 
 
-def nearest(x: Real) -> Batch:
+def nearest(x: Number) -> Batch:
     """x as doubles."""
     return np.ldexp(x.head, x.power) if isinstance(x, Extended) else x
 
 
-def extended_where(condition: Mask, chosen: Real, other: Real) -> Extended:
+def extended_where(condition: Mask, chosen: Number, other: Number) -> Extended:
     """`numpy.where` for `Extended` numbers."""
     a, b = extend(chosen), extend(other)
     if not np.shape(condition):
@@ -291,7 +291,7 @@ def _sqrt(x: Extended) -> Extended:
     return _normalised(root, ((head - square) - error + tail) / (2 * root), x.power >> 1)
 
 
-_EXTENDED_FUNCTIONS: dict[np.ufunc, Callable[..., Real | Mask]] = {
+_EXTENDED_FUNCTIONS: dict[np.ufunc, Callable[..., Number | Mask]] = {
     np.add: Extended.__add__,
     np.subtract: Extended.__sub__,
     np.multiply: Extended.__mul__,

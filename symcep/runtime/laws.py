@@ -22,13 +22,12 @@ from symcep.runtime.batches import (
     rows_of,
     where,
 )
-from symcep.runtime.extended import Extended, Real, absolute, extend, nearest
-from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC
+from symcep.runtime.extended import Extended, Number, absolute, extend, nearest
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.functions.masses import legendre_rule
 
-Interval: TypeAlias = tuple[Real, Real]
+Interval: TypeAlias = tuple[Number, Number]
 
 _LOG_HALF = np.log(0.5)
 # A difference of two tails that is a smaller share of them than this has lost too many digits.
@@ -71,24 +70,24 @@ class Setting(NamedTuple):
         """`at`, with NaN where no value can be computed."""
         return formula.evaluate(t, self.design, on_error="nan")
 
-    def evaluate(self, formula: Kernel, t: Real) -> Real:
+    def evaluate(self, formula: Kernel, t: Number) -> Number:
         """A formula's value in the precision of t. A limit is a double in either case."""
         if not isinstance(t, Extended):
             return formula.evaluate(t, self.design)
-        unknown: Real = np.full(np.broadcast(t.head, *self.design).shape, NAN)[()]
+        unknown: Number = np.full(np.broadcast(t.head, *self.design).shape, NAN)[()]
         ordinary = np.isnan(unknown) & np.isfinite(t.head) & (t.head != 0)
         found = apply_where(ordinary, unknown, Setting._in_extended, self, formula, t)
         limit = np.isnan(nearest(found)) & (t == nearest(t))
         return apply_where(limit, found, Setting.attempt, self, formula, nearest(t))
 
-    def _in_extended(self, formula: Kernel, t: Real) -> Real:
+    def _in_extended(self, formula: Kernel, t: Number) -> Number:
         spread = np.zeros(np.broadcast(nearest(t), *self.design).shape)[()]
-        return extend(formula.exactly(EXTENDED_ARITHMETIC, t, *self.design)) + spread
+        return extend(formula.in_extended(t, *self.design)) + spread
 
 
-def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Real:
+def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Number:
     """The log probability of disjoint intervals within the range. Any of them may be empty."""
-    empty: Real = -INF
+    empty: Number = -INF
     parts = [
         apply_where(negated(low >= high), empty, _log_between, law, setting, low, high)
         for low, high in intervals
@@ -96,15 +95,15 @@ def log_mass(law: Law, setting: Setting, intervals: Iterable[Interval]) -> Real:
     return clamp(reduce(_log_add, parts), -INF, np.float64(0))
 
 
-def _log_add(x: Real, y: Real) -> Real:
+def _log_add(x: Number, y: Number) -> Number:
     """`np.logaddexp`, which is slow for a scalar and for an array alike."""
     larger = where(x > y, x, y)
     return where(larger == -INF, x + y, larger + np.log1p(np.exp(-absolute(nearest(x - y)))))
 
 
-def _log_between(law: Law, setting: Setting, low: Real, high: Real) -> Real:
+def _log_between(law: Law, setting: Setting, low: Number, high: Number) -> Number:
     cut_below, cut_above = low > setting.start, high < setting.end
-    found: Real = where((low == low) & (high == high), 0.0, NAN)
+    found: Number = where((low == low) & (high == high), 0.0, NAN)
     found = apply_where(
         cut_below & (high >= setting.end), found, Setting.evaluate, setting, law.log_sf, low
     )
@@ -119,7 +118,7 @@ def _log_between(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     return apply_where(inner, found, _log_inner, law, setting, low, high)
 
 
-def _log_inner(law: Law, setting: Setting, low: Real, high: Real) -> Real:
+def _log_inner(law: Law, setting: Setting, low: Number, high: Number) -> Number:
     """The difference of the two smaller tails, or, where that cancels, the density's total."""
     above = setting.evaluate(law.log_sf, low)
     left = above > _LOG_HALF
@@ -129,12 +128,12 @@ def _log_inner(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     smaller = apply_where(negated(left), smaller, Setting.evaluate, *beyond)
     gap = nearest(smaller - larger)
     share = -np.expm1(where(smaller < larger, gap, 0 * np.exp(nearest(smaller + larger))))
-    found: Real = larger + np.log(share)
+    found: Number = larger + np.log(share)
     cancels = (share < _LEAST_SHARE) & (larger > -INF)
     return apply_where(cancels, found, _log_total, law, setting, low, high)
 
 
-def _log_total(law: Law, setting: Setting, low: Real, high: Real) -> Real:
+def _log_total(law: Law, setting: Setting, low: Number, high: Number) -> Number:
     if isinstance(low, Extended) or isinstance(high, Extended):
         return _log_panels(law, setting, low, high)
     few = (high - low <= _MOST_TERMS) & setting.discrete
@@ -142,19 +141,25 @@ def _log_total(law: Law, setting: Setting, low: Real, high: Real) -> Real:
     return apply_where(negated(few), found, _in_blocks, _log_panels, law, setting, low, high)
 
 
-def _in_blocks(rule: Callable[..., Real], *arguments: object) -> Batch:
-    return blockwise(lambda *x: nearest(rule(*x)), *arguments, size=_INTERVALS_AT_ONCE)
+def _in_blocks(
+    rule: Callable[[Law, Setting, Batch, Batch], Number],
+    law: Law,
+    setting: Setting,
+    low: Batch,
+    high: Batch,
+) -> Batch:
+    return blockwise(lambda *x: nearest(rule(*x)), law, setting, low, high, size=_INTERVALS_AT_ONCE)
 
 
-def _log_terms(law: Law, setting: Setting, low: Batch, high: Batch) -> Real:
+def _log_terms(law: Law, setting: Setting, low: Batch, high: Batch) -> Number:
     outcomes = low + _column(np.arange(1, np.max(high - low) + 1))
     logs = setting.at(law.log_density, np.where(outcomes <= high, outcomes, np.nan))
     return _log_column_sums(np.where(outcomes <= high, logs, -INF))
 
 
 def _log_panels(
-    law: Law, setting: Setting, low: Real, high: Real, panels: int = 1, coarse: Real = INF
-) -> Real:
+    law: Law, setting: Setting, low: Number, high: Number, panels: int = 1, coarse: Number = INF
+) -> Number:
     """Gauss–Legendre rules on more and more panels, until two agree."""
     shares, log_weights = _gauss_rule(panels)
     logs = _log_smooth_density(law, setting, low + (high - low) * shares)
@@ -167,7 +172,7 @@ def _log_panels(
     return apply_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
 
 
-def _log_smooth_density(law: Law, setting: Setting, t: Real) -> Real:
+def _log_smooth_density(law: Law, setting: Setting, t: Number) -> Number:
     """The log density, with the probability of an outcome k spread smoothly over (k − 1, k].
 
     That serves for a long run of outcomes with a small share of the mass, as it is nearly level.
@@ -196,8 +201,8 @@ def _column(values: Floats) -> Floats:
     return values.reshape(-1, 1)
 
 
-def _log_column_sums(logs: Real) -> Real:
+def _log_column_sums(logs: Number) -> Number:
     top = np.nan_to_num(np.max(nearest(logs), axis=0), neginf=0)
     rest = np.log(np.exp(nearest(logs - top)).sum(axis=0))
-    sums: Real = extend(top) + rest if isinstance(logs, Extended) else top + rest
+    sums: Number = extend(top) + rest if isinstance(logs, Extended) else top + rest
     return rows_of(sums, 0) if top.size == 1 else sums

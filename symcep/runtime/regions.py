@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import INF, NAN, Rows, blocks_of, clamp, rows_of, where
 from symcep.runtime.designs import as_batch, as_numbers, as_shaped
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Number, nearest
 
 Interval: TypeAlias = tuple[Batch, Batch]
 
 _MOST_SHOWN = 12
 
 
-def joined(intervals: Iterable[tuple[Real, Real]]) -> list[tuple[Real, Real]]:
+def joined(intervals: Iterable[tuple[Number, Number]]) -> list[tuple[Number, Number]]:
     """Join neighbours that touch, leaving an empty interval in the place of the first."""
-    runs: list[tuple[Real, Real]] = []
+    runs: list[tuple[Number, Number]] = []
     for low, high in intervals:
         if runs:
             last_low, last_high = runs[-1]

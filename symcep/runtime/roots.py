@@ -96,13 +96,16 @@ def _solve(equation: _Equation, guess: Batch, step: Batch) -> Batch:
     width = absolute(bracket.far - bracket.near)
     # No relative precision can be had in a root that may be exactly 0.
     floor = where((bracket.near < 0) ^ (bracket.far < 0), clamp(width, 0.0, 1.0) * _SPACING**2, 0.0)
-    found = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
+    found: Mask = ((bracket.f_far <= 0) ^ upward) & negated(undefined)
     state = (equation, bracket, anchor, floor)
-    return apply_where(found, where(undefined, NAN, beyond), _narrowed, *state)
+    root: Batch = apply_where(found, where(undefined, NAN, beyond), _narrowed, *state)
+    return root
 
 
 def _narrowed(equation: _Equation, bracket: _Bracket, anchor: Batch, floor: Batch) -> Batch:
-    return _repeat(_narrow, NAN, equation, bracket, anchor, floor, 0)
+    unknown: Batch = NAN
+    root: Batch = _repeat(_narrow, unknown, equation, bracket, anchor, floor, 0)
+    return root
 
 
 def _repeat(
@@ -179,6 +182,7 @@ def _narrow(
         )
 
     margin: Batch = _SPACING * absolute(best) + floor + _SPACING * _SMALLEST
+    done: Mask
     if equation.whole:
         margin = where(margin > 1, margin, 1.0)
         done, answer = high - low < 2 * margin, low

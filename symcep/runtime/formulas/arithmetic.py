@@ -2,13 +2,21 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from symcep.runtime.arrays import Mask
 from symcep.runtime.batches import INF, NAN, where
-from symcep.runtime.extended import Real, absolute, extend, maximum, minimum
+from symcep.runtime.extended import extend
+from symcep.runtime.formulas.protocols import (
+    NormalTails,
+    Real,
+    RealFunction,
+    Staged,
+    StagedTerms,
+    Tails,
+)
 from symcep.runtime.functions.beta_laws import BetaLaw, StudentLaw
 from symcep.runtime.functions.logarithms import (
     deviance,
@@ -27,8 +35,9 @@ from symcep.runtime.functions.logarithms import (
 )
 from symcep.runtime.functions.masses import NormalLaw
 from symcep.runtime.functions.positive_laws import GammaLaw
-from symcep.runtime.integration.integrands import Staged, StagedTerms
 from symcep.runtime.integration.quadrature import integrate
+
+_integrate: RealFunction = integrate
 
 
 class IntegralOptions(TypedDict, total=False):
@@ -40,29 +49,33 @@ class IntegralOptions(TypedDict, total=False):
     work: int
 
 
+def _as_member(function: Callable[..., Any]) -> "staticmethod[..., Real]":
+    return staticmethod(function)
+
+
 class Arithmetic:
     """Doubles, or `Extended` numbers. Either gives NaN for a value whose digits are in doubt."""
 
     inf, nan = INF, NAN
-    normal = NormalLaw()
-    student = StudentLaw()
-    gamma = GammaLaw()
-    beta = BetaLaw()
+    normal: NormalTails = NormalLaw()
+    student: Tails = StudentLaw()
+    gamma: Tails = GammaLaw()
+    beta: Tails = BetaLaw()
 
-    abs, maximum, minimum = absolute, maximum, minimum
-    sign, floor, ceil = np.sign, np.floor, np.ceil
-    sin, cos, tan = np.sin, np.cos, np.tan
-    asin, acos, atan, atan2 = np.arcsin, np.arccos, np.arctan, np.arctan2
-    sinh, cosh, tanh = np.sinh, np.cosh, np.tanh
-    asinh, acosh, atanh = np.arcsinh, np.arccosh, np.arctanh
+    abs, sign, floor, ceil = map(_as_member, (np.abs, np.sign, np.floor, np.ceil))
+    maximum, minimum = map(_as_member, (np.maximum, np.minimum))
+    sin, cos, tan = map(_as_member, (np.sin, np.cos, np.tan))
+    asin, acos, atan, atan2 = map(_as_member, (np.arcsin, np.arccos, np.arctan, np.arctan2))
+    sinh, cosh, tanh = map(_as_member, (np.sinh, np.cosh, np.tanh))
+    asinh, acosh, atanh = map(_as_member, (np.arcsinh, np.arccosh, np.arctanh))
     both, either, negate = np.logical_and, np.logical_or, np.logical_not
-    where = staticmethod(where)
-    subtotal = staticmethod(subtotal)
-    relative_total = staticmethod(relative_total)
-    polygamma = staticmethod(polygamma)
-    stirling_remainder = staticmethod(stirling_remainder)
+    where = _as_member(where)
+    subtotal = _as_member(subtotal)
+    relative_total = _as_member(relative_total)
+    polygamma = _as_member(polygamma)
+    stirling_remainder = _as_member(stirling_remainder)
 
-    def __init__(self, extended: bool, total: Callable[..., Real] = total) -> None:
+    def __init__(self, extended: bool, total: RealFunction = total) -> None:
         self.extended, self.total = extended, total
         self.number: Callable[[float], Real] = extend if extended else np.float64
         self.pi = self.number(np.pi) + 1.2246467991473532e-16
@@ -70,7 +83,7 @@ class Arithmetic:
         self.exp, self.expm1 = map(self._typed, (np.exp, np.expm1))
         self.square, self.power = map(self._typed, (np.square, np.power))
 
-    def _typed(self, function: Callable[..., Real]) -> Callable[..., Real]:
+    def _typed(self, function: RealFunction) -> RealFunction:
         """Extend the arguments first, so that a constant such as log 2 has all its digits too."""
         return (lambda *x: function(*map(extend, x))) if self.extended else function
 
@@ -107,7 +120,7 @@ class Arithmetic:
     ) -> Real:
         """log ∫ exp(weight) over the real line, or a log sum."""
         bound = functools.partial(weight, self)
-        return integrate(bound, None, arguments, breakpoints, extended=self.extended, **options)
+        return _integrate(bound, None, arguments, breakpoints, extended=self.extended, **options)
 
     def average(
         self,
@@ -119,7 +132,7 @@ class Arithmetic:
     ) -> Real:
         """The mean of `value` under the weight of `log_integral`."""
         bound = functools.partial(weight, self), functools.partial(value, self)
-        return integrate(*bound, arguments, breakpoints, extended=self.extended, **options)
+        return _integrate(*bound, arguments, breakpoints, extended=self.extended, **options)
 
 
 DOUBLE_ARITHMETIC = Arithmetic(extended=False)

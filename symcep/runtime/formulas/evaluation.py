@@ -10,13 +10,13 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import Rows, blocks_of, rows_of, where
-from symcep.runtime.extended import Extended, Real, absolute, extend, nearest
+from symcep.runtime.extended import Extended, Number, absolute, extend, nearest
 from symcep.runtime.formulas.arithmetic import (
     DOUBLE_ARITHMETIC,
     EXTENDED_ARITHMETIC,
     STRICT_ARITHMETIC,
 )
-from symcep.runtime.integration.integrands import Staged
+from symcep.runtime.integration.integrands import NumberFunction
 
 # Doubles are trusted with arguments up to here and down to its inverse, so that a product of five
 # of them neither overflows nor underflows.
@@ -56,7 +56,7 @@ class Formula:
         infinite: Whether an infinite value at moderate arguments is meant, and not an overflow.
     """
 
-    staged: Callable[..., Staged]
+    staged: Callable[..., NumberFunction]
     work: int
     logarithm: bool = True
     smooth: bool = True
@@ -74,8 +74,8 @@ class Evaluation:
 
     def __init__(self, formula: Formula, design: Sequence[Batch]) -> None:
         self.formula, self.design = formula, tuple(design)
-        self._at: Staged | None = None
-        self._extended_at: Staged | None = None
+        self._at: NumberFunction | None = None
+        self._extended_at: NumberFunction | None = None
         self._moderate = all(map(self._all_moderate, design))
 
     def in_doubles(self, x: Batch) -> Batch:
@@ -86,7 +86,7 @@ class Evaluation:
             self._at = self.formula.staged(xp, *design)
         return nearest(self._at(x))
 
-    def in_extended(self, x: Real) -> Real:
+    def in_extended(self, x: Number) -> Number:
         if self._extended_at is None:
             self._extended_at = self.formula.staged(EXTENDED_ARITHMETIC, *map(extend, self.design))
         return self._extended_at(x)

@@ -3,15 +3,15 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import apply_where, distinct_rows, negated, rows_of, where
-from symcep.runtime.extended import Extended, Real, extend, nearest
-from symcep.runtime.formulas.arithmetic import Arithmetic
+from symcep.runtime.extended import Extended, Number, extend, nearest
+from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
 from symcep.runtime.formulas.cache import VALUES_AT_ONCE, Breakpoints, InterpolantCache
 from symcep.runtime.formulas.evaluation import (
     INTEGRAL_WORK,
@@ -20,7 +20,8 @@ from symcep.runtime.formulas.evaluation import (
     Evaluation,
     Formula,
 )
-from symcep.runtime.integration.integrands import Staged
+from symcep.runtime.formulas.protocols import Real, Staged
+from symcep.runtime.integration.integrands import NumberFunction
 
 _Design: TypeAlias = tuple[Batch, ...]
 
@@ -42,7 +43,8 @@ class Kernel:
     """
 
     def __init__(self, staged: Callable[..., Staged], work: int, **traits: bool) -> None:
-        self.work, self._formula = work, Formula(staged, work, **traits)
+        of_numbers = cast(Callable[..., NumberFunction], staged)
+        self.work, self._formula = work, Formula(of_numbers, work, **traits)
         self.breakpoints: Breakpoints = lambda design: []
         new_cache = functools.partial(
             InterpolantCache, self._formula, lambda x: self.breakpoints(x)
@@ -78,24 +80,28 @@ class Kernel:
         return values.reshape(arrays[0].shape)[()]
 
     def exactly(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
-        """The value in the precision of `xp`. In `Extended` numbers it is NaN at a limit."""
-        if not xp.extended:
-            return self.evaluate(nearest(x) + 0.0, tuple(map(nearest, design)))
-        given = [extend(v) for v in design]
-        if all(not v.shape and _fits_a_double(v) and not v.tail for v in given):
-            cache = self._cache(tuple(float(nearest(v)) for v in given))
-            return cache.evaluation.in_extended(extend(x))
-        return self._formula.staged(xp, *given)(extend(x))
+        """The value within another formula, in the precision of that formula's arithmetic."""
+        point, *rest = cast(tuple[Number, ...], (x, *design))
+        if xp.extended:
+            return self.in_extended(point, *rest)
+        return self.evaluate(nearest(point) + 0.0, tuple(map(nearest, rest)))
 
     def inside(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
         """The value within another formula that needs its range, but no more than its 16 digits."""
+        given = cast(tuple[Number, ...], (x, *design))
+        point, *rest = map(nearest, given)
         if not xp.extended:
-            return self.evaluate(nearest(x), tuple(map(nearest, design)))
-        given = [extend(v) for v in (x, *design)]
-        held = functools.reduce(np.logical_and, map(_fits_a_double, given))
-        values = self.evaluate(where(held, nearest(x), np.nan), tuple(map(nearest, design)))
-        rest = functools.partial(self.exactly, xp)
-        return extend(nearest(apply_where(negated(held), values, rest, *given)))
+            return self.evaluate(point, tuple(rest))
+        held = functools.reduce(np.logical_and, (_fits_a_double(extend(v)) for v in given))
+        values = self.evaluate(where(held, point, np.nan), tuple(rest))
+        return extend(nearest(apply_where(negated(held), values, self.in_extended, *given)))
+
+    def in_extended(self, *arguments: Number) -> Number:
+        """The value at (x, *design) in `Extended` numbers, or NaN where it has only a limit."""
+        x, *design = map(extend, arguments)
+        if all(not v.shape and _fits_a_double(v) and not v.tail for v in design):
+            return self._cache(tuple(float(nearest(v)) for v in design)).evaluation.in_extended(x)
+        return self._formula.staged(EXTENDED_ARITHMETIC, *design)(x)
 
     def _broadcast(self, arrays: list[Floats]) -> Batch:
         shape = np.broadcast(*arrays).shape
@@ -104,8 +110,8 @@ class Kernel:
         x, *design = arguments = [self._single(array) for array in arrays]
         places = [i for i, v in enumerate(arguments) if isinstance(v, np.ndarray)]
         if not places:
-            return np.full(shape, self._cache(tuple(design)).one(x))[()]
-        if places == [0]:
+            return np.full(shape, self._cache(tuple(design)).one(float(x)))[()]
+        if places == [0] and isinstance(x, np.ndarray):
             values = self._cache(tuple(design)).many(x.ravel()).reshape(x.shape)
             return values if values.shape == shape else np.broadcast_to(values, shape).copy()
         result = np.empty(shape)

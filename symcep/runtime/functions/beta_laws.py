@@ -8,7 +8,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Real, absolute, minimum, nearest
+from symcep.runtime.extended import Number, absolute, minimum, nearest
 from symcep.runtime.functions.logarithms import (
     HALF_LOG_TWO_PI,
     exp_excess,
@@ -33,7 +33,7 @@ class BetaLaw(PositiveLaw):
 
     _largest_shape_for_scipy = 1e6
 
-    def _extended(self, x: Real, *shapes: Real) -> list[Real]:
+    def _extended(self, x: Number, *shapes: Number) -> list[Number]:
         x, a, b = super()._extended(x, *shapes)
         if not anywhere(nearest(a + b) > _LIMITING_SHAPE):
             return [x, a, b]
@@ -56,7 +56,7 @@ class BetaLaw(PositiveLaw):
         tail = where(flip, 1 - tail, tail)
         return apply_where(flip & (tail < 0.01), tail, _small_tail, a, b, share, rest)
 
-    def _log_kernel(self, x: Real, *shapes: Real) -> Real:
+    def _log_kernel(self, x: Number, *shapes: Number) -> Number:
         a, b = shapes
         both, fall = a + b, self._negative_slope(x, a, b)
         remainders = stirling_remainder(both) - stirling_remainder(a) - stirling_remainder(b)
@@ -64,11 +64,11 @@ class BetaLaw(PositiveLaw):
         rest = both / (1 + x)
         return at_mode - poisson_deviance(a, rest * x, fall) - poisson_deviance(b, rest, -fall)
 
-    def _negative_slope(self, x: Real, *shapes: Real) -> Real:
+    def _negative_slope(self, x: Number, *shapes: Number) -> Number:
         a, b = shapes
         return (b * x - a) / (1 + x)
 
-    def _curvature(self, x: Real, *shapes: Real) -> Real:
+    def _curvature(self, x: Number, *shapes: Number) -> Number:
         return (shapes[0] + shapes[1]) / (2 + x + 1 / x)
 
     def _drop_below_tangent(self, steps: Floats, x: Batch, *shapes: Batch) -> Batch:
@@ -90,14 +90,14 @@ class StudentLaw(StandardLaw):
 
     _odds = BetaLaw()
 
-    def log_density(self, x: Real, *shapes: Real) -> Real:
+    def log_density(self, x: Number, *shapes: Number) -> Number:
         (df,) = shapes
         rough = nearest(df) / 2
         remainders = stirling_remainder(rough + 0.5) - stirling_remainder(rough)
         constant = rough * np.log1p(0.5 / rough) - 0.5 - HALF_LOG_TWO_PI + remainders
         return constant - (df + 1) * 0.5 * np.log1p(x * x / df)
 
-    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_tail(self, side: int, x: Number, *shapes: Number) -> Number:
         (df,) = shapes
         rough = nearest(x)
         tail = _stdtr(nearest(df), -side * rough)
@@ -107,14 +107,14 @@ class StudentLaw(StandardLaw):
         far = (tail < SMALLEST_TAIL) | (absolute(rough) > 1e100)
         return apply_where(far, np.log(tail), self._log_tail_by_odds, side, x, df)
 
-    def _log_tail_by_odds(self, side: int, x: Real, df: Real) -> Real:
+    def _log_tail_by_odds(self, side: int, x: Number, df: Number) -> Number:
         outer = self._odds.log_tail(1, x * x / df, 0.5, df * 0.5) - math.log(2)
         return where(side * x > 0, outer, np.log1p(-np.exp(nearest(outer))))
 
-    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_mills(self, side: int, x: Number, *shapes: Number) -> Number:
         ratio = self.log_tail(side, x, *shapes) - self.log_density(x, *shapes)
         return apply_where(side * x > 10, ratio, self._log_outer_mills, absolute(x), shapes[0])
 
-    def _log_outer_mills(self, x: Real, df: Real) -> Real:
+    def _log_outer_mills(self, x: Number, df: Number) -> Number:
         odds = df / (x * x)
         return self._odds.log_mills(-1, odds, df * 0.5, 0.5) + np.log(x / (2 * odds))

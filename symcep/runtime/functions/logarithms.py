@@ -8,7 +8,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Extended, Real, absolute, maximum, minimum, nearest
+from symcep.runtime.extended import Extended, Number, absolute, maximum, minimum, nearest
 
 # How many times larger than max(1, |sum|) the terms of a sum may be, for an error near 2e-13.
 DOUBLE_HEADROOM = 1024.0
@@ -18,7 +18,7 @@ HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 _STIRLING_FROM = 16.0
 
 
-def total(*terms: Real, headroom: float = DOUBLE_HEADROOM) -> Real:
+def total(*terms: Number, headroom: float = DOUBLE_HEADROOM) -> Number:
     """The sum, or NaN where its terms cancel too far to leave 12 digits of max(1, |sum|).
 
     The caller of a formula redoes the elements that are NaN in `Extended` numbers. The last term
@@ -39,12 +39,12 @@ def total(*terms: Real, headroom: float = DOUBLE_HEADROOM) -> Real:
     return where(large & (size > headroom / 2 * absolute(result)), np.nan, result)
 
 
-def subtotal(*terms: Real) -> Real:
+def subtotal(*terms: Number) -> Number:
     """A `total` that may itself be cancelled by other terms, and so has little headroom."""
     return total(*terms, headroom=4)
 
 
-def relative_total(first: Real, *others: Real) -> Real:
+def relative_total(first: Number, *others: Number) -> Number:
     """The sum, or NaN where it cancels too far; doubles must leave 12 digits of the sum itself."""
     result = sum(others, first)
     if isinstance(result, Extended):
@@ -56,12 +56,12 @@ def relative_total(first: Real, *others: Real) -> Real:
     )
 
 
-def log_ratio(top: Real, bottom: Real, difference: Real) -> Real:
+def log_ratio(top: Number, bottom: Number, difference: Number) -> Number:
     """log(top/bottom), given top − bottom: log1p of a positive number whichever is the larger."""
     return np.sign(difference) * np.log1p(absolute(difference) / minimum(top, bottom))
 
 
-def _log_add_two(a: Real, b: Real) -> Real:
+def _log_add_two(a: Number, b: Number) -> Number:
     larger = maximum(a, b)
     if isinstance(larger, Extended):
         return larger + np.log1p(np.exp(where(np.isinf(larger.head), 0.0, -absolute(a - b))))
@@ -69,12 +69,12 @@ def _log_add_two(a: Real, b: Real) -> Real:
     return larger + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
 
 
-def log_add_exp(*terms: Real) -> Real:
+def log_add_exp(*terms: Number) -> Number:
     """log Σ exp(term). It is several times quicker than `numpy.logaddexp`."""
     return functools.reduce(_log_add_two, terms)
 
 
-def log_diff_exp(a: Real, b: Real) -> Real:
+def log_diff_exp(a: Number, b: Number) -> Number:
     """log(exp(a) − exp(b)); NaN in doubles where the rounding of a and b would swamp it."""
     gap = where(b == -np.inf, np.inf, a - b)
     if isinstance(gap, Extended):
@@ -88,7 +88,7 @@ def log_diff_exp(a: Real, b: Real) -> Real:
     return where(doubtful, np.nan, a + rest)
 
 
-def stirling_remainder(x: Real) -> Real:
+def stirling_remainder(x: Number) -> Number:
     """log Γ(x) − (x − ½)·log x + x − ½·log 2π, as doubles."""
     x = nearest(x)
     inverse = 1 / x
@@ -101,19 +101,19 @@ def stirling_remainder(x: Real) -> Real:
     return where(x >= _STIRLING_FROM, series, direct)
 
 
-def log_gamma(x: Real) -> Real:
+def log_gamma(x: Number) -> Number:
     """log Γ(x) for x ≥ 0."""
     if not isinstance(x, Extended):
         return special.gammaln(x)
     rough, logarithm = nearest(x), np.log(x)
-    stirling: Real = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
+    stirling: Number = (x - 0.5) * logarithm - x + (HALF_LOG_TWO_PI + stirling_remainder(rough))
     if not anywhere(rough < _STIRLING_FROM):
         return stirling
-    small: Real = special.gammaln(rough + 1) - logarithm
+    small: Number = special.gammaln(rough + 1) - logarithm
     return where(rough >= _STIRLING_FROM, stirling, small)
 
 
-def log_rising(x: Real, step: Real) -> Real:
+def log_rising(x: Number, step: Number) -> Number:
     """log Γ(x + step) − log Γ(x), with the large parts of Stirling's series subtracted exactly."""
     end = x + step
     rough, rough_end = nearest(x), nearest(end)
@@ -127,7 +127,7 @@ def log_rising(x: Real, step: Real) -> Real:
     return where(large, stirling, log_gamma(end) - log_gamma(x))
 
 
-def polygamma(order: int, x: Real) -> Real:
+def polygamma(order: int, x: Number) -> Number:
     """The derivative of log Γ of order + 1."""
     rough = nearest(x)
     if order:
@@ -135,7 +135,7 @@ def polygamma(order: int, x: Real) -> Real:
     return where(np.isinf(rough), np.log(x), special.psi(rough))
 
 
-def log1p_shortfall(x: Real) -> Real:
+def log1p_shortfall(x: Number) -> Number:
     """x − log(1 + x), by the series of atanh where the two nearly cancel."""
     direct = x - np.log1p(x)
     small = absolute(nearest(x)) < (1e-5 if isinstance(x, Extended) else 0.1)
@@ -147,7 +147,7 @@ def log1p_shortfall(x: Real) -> Real:
     return where(small, ratio * (x - square * (2 / 3 + square * series)), direct)
 
 
-def deviance(y: Real, shape: Real) -> Real:
+def deviance(y: Number, shape: Number) -> Number:
     """y − 1 − log y; NaN in doubles where `shape` times it would show the rounding of y."""
     excess = y - 1
     result = excess - np.log(y)
@@ -158,7 +158,7 @@ def deviance(y: Real, shape: Real) -> Real:
     return where((shape > 1e6) & (absolute(excess) < 0.002 + 10 / np.sqrt(shape)), np.nan, result)
 
 
-def exp_excess(u: Real) -> Real:
+def exp_excess(u: Number) -> Number:
     """exp(u) − 1 − u, with full relative precision."""
     direct = np.expm1(u) - u
     small = np.abs(nearest(u)) < (1e-5 if isinstance(u, Extended) else 0.02)
@@ -168,7 +168,7 @@ def exp_excess(u: Real) -> Real:
     return where(small, u * u * (1 / 2 + u * (1 / 6 + u * series)), direct)
 
 
-def poisson_deviance(count: Real, mean: Real, excess: Real) -> Real:
+def poisson_deviance(count: Number, mean: Number, excess: Number) -> Number:
     """count·log(count/mean) + mean − count, given mean − count without its cancellation."""
     share = excess / count
     near = count * log1p_shortfall(share)
@@ -176,13 +176,13 @@ def poisson_deviance(count: Real, mean: Real, excess: Real) -> Real:
     return where(low, excess - count * np.log(mean / count), near) if anywhere(low) else near
 
 
-def log_gamma_kernel(x: Real, shape: Real) -> Real:
+def log_gamma_kernel(x: Number, shape: Number) -> Number:
     """shape·log x − x − log Γ(shape), as its value at the mode less a deviance."""
     at_mode = np.log(shape) * 0.5 - (HALF_LOG_TWO_PI + stirling_remainder(shape))
     return at_mode - poisson_deviance(shape, x, x - shape)
 
 
-def log_poisson(count: Real, mean: Real) -> Real:
+def log_poisson(count: Number, mean: Number) -> Number:
     """count·log(mean) − mean − log Γ(count + 1), whose terms cancel if the mean is large."""
     log_mean, large = np.log(mean), nearest(mean) > _STIRLING_FROM
     if not anywhere(large):

@@ -9,7 +9,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Floats, Mask
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Extended, Real, absolute, maximum, nearest
+from symcep.runtime.extended import Extended, Number, absolute, maximum, nearest
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
 
 # An interval with less than this share of a tail is integrated, not subtracted.
@@ -27,34 +27,34 @@ class StandardLaw(ABC):
     """A family of laws. `side` is −1 for the tail below a point and +1 for the tail above it."""
 
     @abstractmethod
-    def log_density(self, x: Real, *shapes: Real) -> Real: ...
+    def log_density(self, x: Number, *shapes: Number) -> Number: ...
 
     @abstractmethod
-    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real: ...
+    def log_tail(self, side: int, x: Number, *shapes: Number) -> Number: ...
 
     @abstractmethod
-    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_mills(self, side: int, x: Number, *shapes: Number) -> Number:
         """log(tail/density), which stays moderate where both of them vanish."""
 
-    def log_between(self, lower: Real, upper: Real, *shapes: Real) -> Real:
+    def log_between(self, lower: Number, upper: Number, *shapes: Number) -> Number:
         """The log probability of an interval, from the two tails on its nearer side."""
         below, above = self.log_tail(-1, upper, *shapes), self.log_tail(1, lower, *shapes)
         left = below < above
         whole = where(left, below, above)
         part = where(left, self.log_tail(-1, lower, *shapes), self.log_tail(1, upper, *shapes))
         share = -np.expm1(nearest(part - whole))
-        result: Real = whole + np.log(share)
+        result: Number = whole + np.log(share)
         narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(upper - lower))
         if anywhere(narrow):
             narrow = narrow & self._smooth_between(lower, upper)
             result = apply_where(narrow, result, self._log_narrow, lower, upper, *shapes)
         return where((lower >= upper) | (whole == -np.inf), -np.inf, result)
 
-    def _smooth_between(self, lower: Real, upper: Real) -> Mask:
+    def _smooth_between(self, lower: Number, upper: Number) -> Mask:
         """Whether the density's singularities are far from the interval."""
         return upper - lower < maximum(absolute(lower), 1.0)
 
-    def _log_narrow(self, lower: Real, upper: Real, *shapes: Real) -> Real:
+    def _log_narrow(self, lower: Number, upper: Number, *shapes: Number) -> Number:
         width, level = upper - lower, self.log_density(lower, *shapes)
         mean = sum(
             weight * np.exp(nearest(self.log_density(lower + node * width, *shapes) - level))
@@ -66,27 +66,27 @@ class StandardLaw(ABC):
 
 
 class NormalLaw(StandardLaw):
-    def log_density(self, x: Real, *shapes: Real) -> Real:
+    def log_density(self, x: Number, *shapes: Number) -> Number:
         return x * x * -0.5 - HALF_LOG_TWO_PI
 
-    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_tail(self, side: int, x: Number, *shapes: Number) -> Number:
         near = special.log_ndtr(-side * nearest(x))
         if not isinstance(x, Extended):
             return near
         far = (side * x > 1) & np.isfinite(x.head)
         return where(far, self.log_density(x) + self.log_mills(side, x), near)
 
-    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_mills(self, side: int, x: Number, *shapes: Number) -> Number:
         outward = x if side > 0 else -x
         rough = nearest(outward)
-        result: Real = np.log(special.erfcx(rough * math.sqrt(0.5)) * math.sqrt(math.pi / 2))
+        result: Number = np.log(special.erfcx(rough * math.sqrt(0.5)) * math.sqrt(math.pi / 2))
         if isinstance(x, Extended):
             result = where(rough > 1e5, -np.log(outward) - 1 / (rough * rough + 2.5), result)
         inside = rough < -9
         return where(inside, -self.log_density(x), result) if anywhere(inside) else result
 
-    def mean_excess(self, x: Real) -> Real:
-        """E[Z − x | Z > x], which is the hazard less x. Far out, by Laplace's continued fraction."""
+    def mean_excess(self, x: Number) -> Number:
+        """E[Z − x | Z > x], the hazard less x. Far out, by Laplace's continued fraction."""
         far = 1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / (x + 6 / x)))))
-        near: Real = np.exp(-self.log_mills(1, x)) - x
+        near: Number = np.exp(-self.log_mills(1, x)) - x
         return where(x > 30, far, near)

@@ -15,7 +15,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch, Floats, Mask
 from symcep.runtime.batches import anywhere, apply_where, where
-from symcep.runtime.extended import Extended, Real, absolute, extend, minimum, nearest
+from symcep.runtime.extended import Extended, Number, absolute, extend, minimum, nearest
 from symcep.runtime.functions.logarithms import exp_excess, log_gamma_kernel
 from symcep.runtime.functions.masses import StandardLaw, legendre_rule
 
@@ -50,40 +50,40 @@ class PositiveLaw(StandardLaw):
         """The tail in doubles."""
 
     @abstractmethod
-    def _log_kernel(self, x: Real, *shapes: Real) -> Real:
+    def _log_kernel(self, x: Number, *shapes: Number) -> Number:
         """log(x·density)."""
 
     @abstractmethod
-    def _negative_slope(self, x: Real, *shapes: Real) -> Real:
+    def _negative_slope(self, x: Number, *shapes: Number) -> Number:
         """Minus the first derivative of the log kernel in log x."""
 
     @abstractmethod
-    def _curvature(self, x: Real, *shapes: Real) -> Real:
+    def _curvature(self, x: Number, *shapes: Number) -> Number:
         """Minus its second derivative."""
 
     @abstractmethod
     def _drop_below_tangent(self, steps: Floats, x: Batch, *shapes: Batch) -> Batch:
         """How far it has dropped below its tangent after `steps` in log x, for doubles."""
 
-    def _extended(self, x: Real, *shapes: Real) -> list[Real]:
+    def _extended(self, x: Number, *shapes: Number) -> list[Number]:
         """The arguments as `Extended` numbers."""
         return [extend(v) for v in (x, *shapes)]
 
-    def _alike(self, *arguments: Real) -> Sequence[Real]:
+    def _alike(self, *arguments: Number) -> Sequence[Number]:
         return self._extended(*arguments) if Extended in map(type, arguments) else arguments
 
-    def _smooth_between(self, lower: Real, upper: Real) -> Mask:
+    def _smooth_between(self, lower: Number, upper: Number) -> Mask:
         return upper < 2 * lower
 
-    def log_density(self, x: Real, *shapes: Real) -> Real:
+    def log_density(self, x: Number, *shapes: Number) -> Number:
         return self._log_kernel(*self._alike(x, *shapes)) - np.log(x)
 
-    def log_tail(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_tail(self, side: int, x: Number, *shapes: Number) -> Number:
         arguments = self._alike(x, *shapes)
         tail, doubtful = self._first_try(side, *arguments)
         return apply_where(doubtful, np.log(tail), self._log_integrated_tail, side, *arguments)
 
-    def log_mills(self, side: int, x: Real, *shapes: Real) -> Real:
+    def log_mills(self, side: int, x: Number, *shapes: Number) -> Number:
         arguments = self._alike(x, *shapes)
         tail, doubtful = self._first_try(side, *arguments)
         ratio = np.log(tail) - self._log_kernel(*arguments)
@@ -94,7 +94,7 @@ class PositiveLaw(StandardLaw):
             ratio = where(noisy & central, np.nan, ratio)
         return ratio + np.log(x)
 
-    def _first_try(self, side: int, x: Real, *shapes: Real) -> tuple[Batch, Mask]:
+    def _first_try(self, side: int, x: Number, *shapes: Number) -> tuple[Batch, Mask]:
         """The tail in doubles, and where it must be integrated instead."""
         extended, rough = isinstance(x, Extended), [nearest(v) for v in (x, *shapes)]
         least = rough[1] if len(shapes) == 1 else where(rough[1] < rough[2], *rough[1:])
@@ -118,7 +118,7 @@ class PositiveLaw(StandardLaw):
             unfit = unfit | (tiny & (x > 0) & (x < np.inf))
         return tail, unfit
 
-    def _log_outer_ratio(self, x: Real, *shapes: Real) -> tuple[Batch, Real]:
+    def _log_outer_ratio(self, x: Number, *shapes: Number) -> tuple[Batch, Number]:
         """The side of the mode that x is on, and the log of the tail there over the kernel."""
         fall, curvature = self._negative_slope(x, *shapes), self._curvature(x, *shapes)
         side, fall = where(fall > 0, 1.0, -1.0), absolute(fall)
@@ -130,7 +130,7 @@ class PositiveLaw(StandardLaw):
         noisy = (curvature > _NOISY_TAIL_SHAPE) & (fall < 1e-4 * curvature)
         return side, where(noisy, np.nan, ratio)
 
-    def _log_steep_ratio(self, side: Batch, fall: Real, *arguments: Real) -> Real:
+    def _log_steep_ratio(self, side: Batch, fall: Number, *arguments: Number) -> Number:
         """The area under the tangent, corrected by Gauss–Laguerre quadrature."""
         nodes, weights = _laguerre_rule()
         steps = np.multiply.outer(nodes, side / nearest(fall))
@@ -139,7 +139,7 @@ class PositiveLaw(StandardLaw):
         losses = np.expm1(-np.where(np.isfinite(drop), drop, 0))
         return np.log1p(np.tensordot(weights, losses, 1)[()]) - np.log(fall)
 
-    def _log_gentle_ratio(self, side: Batch, fall: Real, *arguments: Real) -> Real:
+    def _log_gentle_ratio(self, side: Batch, fall: Number, *arguments: Number) -> Number:
         """Gauss–Legendre quadrature, as far as a parabola takes to become negligible."""
         spread = np.sqrt(fall * fall + 2 * _INTEGRATED_DROP * self._curvature(*arguments))
         length = 2 * _INTEGRATED_DROP / (fall + spread)
@@ -150,12 +150,12 @@ class PositiveLaw(StandardLaw):
         )
         return np.log(length * np.tensordot(weights, np.exp(-drops), 1)[()])
 
-    def _log_integrated_tail(self, side: int, *arguments: Real) -> Real:
+    def _log_integrated_tail(self, side: int, *arguments: Number) -> Number:
         outward, ratio = self._log_outer_ratio(*arguments)
         outer = self._log_kernel(*arguments) + ratio
         return where(outward == side, outer, np.log1p(-np.exp(nearest(outer))))
 
-    def _log_integrated_ratio(self, side: int, *arguments: Real) -> Real:
+    def _log_integrated_ratio(self, side: int, *arguments: Number) -> Number:
         outward, ratio = self._log_outer_ratio(*arguments)
         if not anywhere(outward != side):
             return ratio
@@ -170,13 +170,13 @@ class GammaLaw(PositiveLaw):
         tail: Callable[..., Batch] = special.gammaincc if side > 0 else special.gammainc
         return tail(shapes[0], x)
 
-    def _log_kernel(self, x: Real, *shapes: Real) -> Real:
+    def _log_kernel(self, x: Number, *shapes: Number) -> Number:
         return log_gamma_kernel(x, *shapes)
 
-    def _negative_slope(self, x: Real, *shapes: Real) -> Real:
+    def _negative_slope(self, x: Number, *shapes: Number) -> Number:
         return x - shapes[0]
 
-    def _curvature(self, x: Real, *shapes: Real) -> Real:
+    def _curvature(self, x: Number, *shapes: Number) -> Number:
         return x
 
     def _drop_below_tangent(self, steps: Floats, x: Batch, *shapes: Batch) -> Batch:

@@ -9,7 +9,12 @@ import numpy as np
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import NAN, where
 from symcep.runtime.extended import nearest
-from symcep.runtime.integration.integrands import OFF_CENTRE, Staged, StagedTerms, by_nodes
+from symcep.runtime.integration.integrands import (
+    OFF_CENTRE,
+    NumberFunction,
+    TermsFunction,
+    by_nodes,
+)
 from symcep.runtime.integration.trapezoid import (
     NEGLIGIBLE_DROP,
     hides_spike,
@@ -32,8 +37,8 @@ def _fixed_grid() -> tuple[Floats, Floats]:
 
 
 def on_fixed_grid(
-    weight: StagedTerms,
-    value: Staged | None,
+    weight: TermsFunction,
+    value: NumberFunction | None,
     breakpoints: Sequence[float] | Floats,
     narrow_features: bool,
     costly: bool,
@@ -84,7 +89,7 @@ def on_fixed_grid(
     return where(usable, result, NAN)
 
 
-def _pilot_range(weight: StagedTerms, centre: float, spread: float) -> slice:
+def _pilot_range(weight: TermsFunction, centre: float, spread: float) -> slice:
     """The part of the grid where the weight counts, from a few nodes and the chords beyond them."""
     pilot = np.arange(-1.0 * math.ceil(spread + 3), spread + 4)
     heights = by_nodes(weight(pilot + centre), pilot)[1]

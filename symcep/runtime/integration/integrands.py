@@ -8,12 +8,11 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import Rows, rows_of
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Number, nearest
 
-# A function of the one quantity that varies fastest, with all that depends on the others done.
-Staged: TypeAlias = Callable[[Real], Real]
-# The same for a log weight, whose terms are kept apart so that their sizes can be judged.
-StagedTerms: TypeAlias = Callable[[Real], Sequence[Real]]
+NumberFunction: TypeAlias = Callable[[Number], Number]
+# The terms of a log weight are kept apart so that their sizes can be judged.
+TermsFunction: TypeAlias = Callable[[Number], Sequence[Number]]
 
 # In doubles, exp(u) and its square stay in range for |u| up to here.
 DOUBLE_REACH = 300.0
@@ -23,7 +22,7 @@ OFF_CENTRE = 1e-30
 AVERAGE_HEADROOM = 1e7
 
 
-def by_nodes(terms: Sequence[Real], nodes: Floats) -> tuple[Batch, Floats]:
+def by_nodes(terms: Sequence[Number], nodes: Floats) -> tuple[Batch, Floats]:
     """The sum of a log weight's terms that are the same at all nodes, and that of the others.
 
     Apart from the first, which may be huge, the second keeps its shape.
@@ -52,9 +51,9 @@ class Integrand:
         costly: Whether the weight holds an integral or a sum of its own.
     """
 
-    weight: Callable[..., StagedTerms]
-    value: Callable[..., Staged] | None
-    arguments: tuple[Real, ...]
+    weight: Callable[..., TermsFunction]
+    value: Callable[..., NumberFunction] | None
+    arguments: tuple[Number, ...]
     breakpoints: Floats
     narrow_features: bool
     costly: bool

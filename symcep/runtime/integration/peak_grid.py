@@ -8,7 +8,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.batches import blocks_of
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Number, nearest
 from symcep.runtime.integration.integrands import (
     DOUBLE_REACH,
     OFF_CENTRE,
@@ -123,7 +123,7 @@ def on_peak_grid(integrand: Integrand, fineness: int) -> Floats:
     return np.where(doubtful, np.nan, result)
 
 
-def _by_rows(function: Callable[[Floats], Real], placing: Floats, factors: Floats) -> Floats:
+def _by_rows(function: Callable[[Floats], Number], placing: Floats, factors: Floats) -> Floats:
     """The function at all the nodes, a few rows at a time so that the work stays in the cache."""
     result = np.empty((len(placing), factors.shape[1]))
     blocks = 1 if factors.shape[1] <= PEAKS_IN_ONE_CALL else result.size / _NODES_AT_ONCE

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from symcep.runtime.arrays import Floats, Mask
 from symcep.runtime.batches import blocks_of, rearranged
-from symcep.runtime.extended import Real, extend, nearest
+from symcep.runtime.extended import Number, extend, nearest
 from symcep.runtime.integration.adaptive import adaptive_rule
 from symcep.runtime.integration.fixed_grid import on_fixed_grid
-from symcep.runtime.integration.integrands import Integrand, Staged, StagedTerms
+from symcep.runtime.integration.integrands import Integrand, NumberFunction, TermsFunction
 from symcep.runtime.integration.peak_grid import PEAKS_IN_ONE_CALL, on_peak_grid
 from symcep.runtime.integration.sums import by_strides, term_by_term, terms_needed
 
@@ -32,17 +32,17 @@ _FEW_WITH_NARROW_FEATURES = 8
 
 
 def integrate(
-    weight: Callable[..., StagedTerms],
-    value: Callable[..., Staged] | None,
-    arguments: Sequence[Real],
-    breakpoints: Sequence[Real],
+    weight: Callable[..., TermsFunction],
+    value: Callable[..., NumberFunction] | None,
+    arguments: Sequence[Number],
+    breakpoints: Sequence[Number],
     *,
-    count: Real | None = None,
+    count: Number | None = None,
     where: Mask = True,
     spiky: bool = False,
     work: int = 0,
     extended: bool = False,
-) -> Real:
+) -> Number:
     """The log of the total weight, or the weighted average of `value`; NaN where it is in doubt.
 
     The other arguments are those of `Integrand`, but may have any shapes that broadcast.
@@ -100,7 +100,7 @@ def integrate(
     return (heads + tails).reshape(shape)[()]
 
 
-def _usable(breakpoints: Sequence[Real], shape: tuple[int, ...]) -> Floats:
+def _usable(breakpoints: Sequence[Number], shape: tuple[int, ...]) -> Floats:
     """The breakpoints as rows, with the first, or else 0, in place of any that is not finite."""
     rows = np.zeros((len(breakpoints) or 1, *shape))
     for place, point in enumerate(breakpoints):

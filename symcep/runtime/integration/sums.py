@@ -12,7 +12,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Flags, Floats
 from symcep.runtime.batches import rearranged
-from symcep.runtime.extended import Extended, Real, extend, nearest
+from symcep.runtime.extended import Extended, Number, extend, nearest
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, Integrand
 from symcep.runtime.integration.trapezoid import NEGLIGIBLE_DROP, is_resolved
@@ -95,7 +95,7 @@ class _TermSample:
         size: The magnitude of what was added to get the highest.
     """
 
-    nodes: Real
+    nodes: Number
     level: Floats
     rise: Floats
     logs: Floats

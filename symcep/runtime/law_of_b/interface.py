@@ -12,7 +12,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NAN, YES, apply_where, clamp, where
-from symcep.runtime.extended import Real, absolute, nearest
+from symcep.runtime.extended import Number, absolute, nearest
 from symcep.runtime.regions import Region
 from symcep.runtime.roots import find_root
 
@@ -37,7 +37,7 @@ class LevelSet(NamedTuple):
     """
 
     level: Batch
-    cuts: tuple[Real, ...] = ()
+    cuts: tuple[Number, ...] = ()
 
     def replaced_where(self, condition: Mask, other: "LevelSet") -> "LevelSet":
         pairs = zip(other.cuts, self.cuts, strict=True)
@@ -52,7 +52,7 @@ class Equation(NamedTuple):
         slack: An atom that leaves the function this little below 0 is taken to reach it.
     """
 
-    function: Callable[..., Real]
+    function: Callable[..., Number]
     arguments: tuple[object, ...]
     slack: Batch = 0.0
 
@@ -74,7 +74,9 @@ class LawOfB(ABC):
     has_atoms = discrete = False
 
     @abstractmethod
-    def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Real:
+    def log_between(
+        self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None
+    ) -> Number:
         """The log probability of the set `outer` (None: all) less that of `inner` (None: none)."""
 
     def level_set(
@@ -97,7 +99,7 @@ class LawOfB(ABC):
         """The infimum of log B outside a level set, or NaN if nothing is outside."""
         return level_set.level
 
-    def log_odds(self, hypothesis: int, level_set: LevelSet) -> Real:
+    def log_odds(self, hypothesis: int, level_set: LevelSet) -> Number:
         inside = self.log_between(hypothesis, None, level_set)
         return inside - self.log_between(hypothesis, level_set, None)
 
@@ -106,7 +108,7 @@ class LawOfB(ABC):
         start = 0.0 if near is None else where(absolute(near.level) < INF, near.level, 0.0)
         return self.level_set(find_root(_residual_at, -INF, INF, start, 1.0, (self, equation)))
 
-    def quantile(self, hypothesis: int, log_odds: Real, near: LevelSet | None = None) -> LevelSet:
+    def quantile(self, hypothesis: int, log_odds: Number, near: LevelSet | None = None) -> LevelSet:
         """The smallest level set that has at least these log odds."""
         slack = self.odds_tolerance(log_odds) if self.has_atoms else 0.0
         equation = Equation(_odds_above, (hypothesis, log_odds), slack)
@@ -115,11 +117,11 @@ class LawOfB(ABC):
         found = apply_where(rough == INF, found, LawOfB._greatest_level, self)
         return apply_where(absolute(rough) < INF, found, type(self).lowest, self, equation, near)
 
-    def odds_tolerance(self, log_odds: Real) -> Batch:
+    def odds_tolerance(self, log_odds: Number) -> Batch:
         """How far other log odds may be from these, and yet be equal to them."""
         return tie_width(nearest(log_odds)) * (1 if self.has_atoms else _ROUNDING_IN_TIES)
 
-    def resolves(self, level_set: LevelSet, log_odds: Real) -> Mask:
+    def resolves(self, level_set: LevelSet, log_odds: Number) -> Mask:
         """Whether F1 = 1 − F0, at these log odds and near this set, fixes a level accurately."""
         return YES
 
@@ -145,7 +147,7 @@ class LawOfB(ABC):
         return self.whole()._replace(level=self.highest_within(self.whole()))
 
 
-def _odds_above(law: LawOfB, level_set: LevelSet, hypothesis: int, goal: Real) -> Real:
+def _odds_above(law: LawOfB, level_set: LevelSet, hypothesis: int, goal: Number) -> Number:
     return law.log_odds(hypothesis, level_set) - goal
 
 

@@ -11,7 +11,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NAN, NO, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, absolute, nearest
+from symcep.runtime.extended import Number, absolute, nearest
 from symcep.runtime.law_of_b.interface import TIE, Equation, LawOfB, LevelSet, tie_width
 
 # Two probabilities that differ by this share of their size plainly differ.
@@ -89,7 +89,7 @@ def fixed_point(law: LawOfB, prior_odds10: Batch, near: LevelSet) -> Batch:
     return np.exp(law.lowest(Equation(_tails_above, (prior_odds10,)), near).level)
 
 
-def _scaled_odds(log_odds: Real, factor: Batch) -> Real:
+def _scaled_odds(log_odds: Number, factor: Batch) -> Number:
     """The log odds of factor·p from those of p; ∞ if factor·p ≥ 1."""
     if not isinstance(factor, np.ndarray) and factor == 1:
         return log_odds
@@ -128,7 +128,7 @@ def _beside_one(law: LawOfB, within: LevelSet) -> tuple[LevelSet, Batch]:
     return within.replaced_where(above_one, below), where(above_one, -TIE, TIE)
 
 
-def _raise_a(law: LawOfB, even: Solution, goal: Real) -> Solution:
+def _raise_a(law: LawOfB, even: Solution, goal: Number) -> Solution:
     """Accept only as much, under H0, as u*, whose complement has the log odds `goal`."""
     unaccepted = law.quantile(0, goal, even.rejected)
     level = unaccepted.level if law.has_atoms else clamp(unaccepted.level, even.accept_level, INF)
@@ -140,7 +140,7 @@ def _raise_a(law: LawOfB, even: Solution, goal: Real) -> Solution:
     return found._replace(accept_level=beyond, boundary_atom=atom, gamma=gamma)
 
 
-def _lower_r(law: LawOfB, even: Solution, goal: Real) -> Solution:
+def _lower_r(law: LawOfB, even: Solution, goal: Number) -> Solution:
     """Reject only as much, under H1, as u*/ρ, which has the log odds `goal`."""
     rejected = law.quantile(1, goal, even.rejected)
     level = clamp(rejected.level, -INF, even.reject_level)
@@ -160,7 +160,7 @@ def _lower_r(law: LawOfB, even: Solution, goal: Real) -> Solution:
 
 
 def _split_atom(
-    law: LawOfB, hypothesis: int, found: LevelSet, goal: Real
+    law: LawOfB, hypothesis: int, found: LevelSet, goal: Number
 ) -> tuple[Batch, Batch, LevelSet]:
     """The set's top atom and its share beyond `goal`, NaN if none is; and the set below it."""
     below = law.level_set(found.level, found, strict=True)
@@ -194,7 +194,7 @@ def _attained(law: LawOfB, found: Solution) -> Solution:
     return found._replace(r=r, a=value(law.lowest_beyond(found.unaccepted), found.a, INF))
 
 
-def _tails_above(law: LawOfB, level_set: LevelSet, prior_odds10: Batch) -> Real:
+def _tails_above(law: LawOfB, level_set: LevelSet, prior_odds10: Batch) -> Number:
     """Positive where ρ·F1 exceeds 1 − F0."""
     below, above = law.log_odds(1, level_set), -law.log_odds(0, level_set)
     # Shrinking one side keeps the equation smooth, where enlarging the other would pass 1.

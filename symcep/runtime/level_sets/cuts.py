@@ -24,7 +24,7 @@ from symcep.runtime.batches import (
     negated,
     where,
 )
-from symcep.runtime.extended import Real, absolute, nearest
+from symcep.runtime.extended import Number, absolute, nearest
 from symcep.runtime.formulas.evaluation import Work
 from symcep.runtime.law_of_b.interface import LawOfB, LevelSet, tie_width
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
@@ -59,13 +59,13 @@ class LevelSets(LawOfB, Batched):
         """Whether the pieces cover only the half of the range above a centre of symmetry."""
         return self.factor.centre is not None
 
-    def level_at(self, t: Real) -> Batch:
+    def level_at(self, t: Number) -> Batch:
         """log B at t, or its limit if t is infinite."""
         return nearest(self.setting.evaluate(self.factor.log_b01, t))
 
     def root(
-        self, piece: Piece, hint: Real, function: Callable[..., Batch], *arguments: object
-    ) -> Real:
+        self, piece: Piece, hint: Number, function: Callable[..., Batch], *arguments: object
+    ) -> Number:
         """Where in the piece an increasing function of the statistic is 0. See `find_root`."""
         start = piece.search_start(nearest(hint), self.discrete)
         lower = piece.start + self.discrete
@@ -78,8 +78,8 @@ class LevelSets(LawOfB, Batched):
             for piece in self.pieces:
                 tied = piece.flat & (absolute(piece.most - level) <= tie_width(level))
                 level = where(tied, piece.most, level)
-        cuts: list[Real] = []
-        hint: Real = NAN
+        cuts: list[Number] = []
+        hint: Number = NAN
         for place, piece in enumerate(self.pieces):
             cuts.append(self._cut(piece, level, near.cuts[place] if near else hint, strict))
             # B is nearly symmetric about a turning point.
@@ -87,7 +87,7 @@ class LevelSets(LawOfB, Batched):
         return LevelSet(level, tuple(cuts))
 
     def through(
-        self, t: Real, level: Batch, like: LevelSet | None = None, own: int = 0
+        self, t: Number, level: Batch, like: LevelSet | None = None, own: int = 0
     ) -> LevelSet:
         """{B ≤ B(t)}, where `level` is log B(t). One of its cuts is t itself.
 
@@ -120,7 +120,7 @@ class LevelSets(LawOfB, Batched):
             cuts.append(apply_where(negated(inside), t, LevelSets._cut, *search))
         return LevelSet(level, tuple(cuts))
 
-    def _cut(self, piece: Piece, level: Batch, hint: Real, strict: Mask) -> Real:
+    def _cut(self, piece: Piece, level: Batch, hint: Number, strict: Mask) -> Number:
         if self.discrete:
             level = level + where(strict, -tie_width(level), tie_width(level))
             everything = where(strict, piece.most < level, piece.most <= level)
@@ -132,10 +132,10 @@ class LevelSets(LawOfB, Batched):
                 everything = everything & negated(strict & nothing)
         edge = where(everything ^ piece.rising, piece.start, piece.end)
         crosses = negated(everything | nothing) & (piece.start < piece.end) & (level == level)
-        found: Real = where(level == level, edge, NAN)
+        found: Number = where(level == level, edge, NAN)
         return apply_where(crosses, found, type(self).crossing, self, piece, level, hint)
 
-    def crossing(self, piece: Piece, level: Batch, hint: Real) -> Real:
+    def crossing(self, piece: Piece, level: Batch, hint: Number) -> Number:
         """Where log B passes a level that lies between the piece's limits."""
         sign = where(piece.rising, 1.0, -1.0)
         return self.root(piece, hint, _height, self.factor, self.setting, level, sign)
@@ -152,11 +152,13 @@ class LevelSets(LawOfB, Batched):
         ends = zip(self.pieces, *cuts, strict=True)
         return [(where(p.rising, x, y), where(p.rising, y, x)) for p, x, y in ends]
 
-    def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Real:
+    def log_between(
+        self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None
+    ) -> Number:
         found = log_mass(self.laws[hypothesis], self.setting, joined(self.between(inner, outer)))
         return clamp(found + LOG_TWO, -INF, np.float64(0)) if self.folded else found
 
-    def log_odds(self, hypothesis: int, level_set: LevelSet) -> Real:
+    def log_odds(self, hypothesis: int, level_set: LevelSet) -> Number:
         lower, upper = (None, level_set), (level_set, None)
         piece, cut, found = self.pieces[0], level_set.cuts[0], LevelSets._log_odds_of
         if self.laws[hypothesis].summed:
@@ -165,7 +167,7 @@ class LevelSets(LawOfB, Batched):
                 sum(np.fmax(nearest(y - x), 0) for x, y in self.between(*side))
                 for side in (lower, upper)
             )
-            unknown: Real = NAN
+            unknown: Number = NAN
             above = apply_where(outside < inside, unknown, found, self, hypothesis, upper, lower)
             return apply_where(outside >= inside, -above, found, self, hypothesis, lower, upper)
         plain = len(self.pieces) == 1 and not isinstance(piece.rising, np.ndarray)
@@ -173,10 +175,10 @@ class LevelSets(LawOfB, Batched):
             return self._log_odds_of_tail(hypothesis, level_set)
         return self._log_odds_of(hypothesis, lower, upper)
 
-    def _log_odds_of(self, hypothesis: int, side: _Side, rest: _Side) -> Real:
+    def _log_odds_of(self, hypothesis: int, side: _Side, rest: _Side) -> Number:
         return self._log_odds_from(self.log_between(hypothesis, *side), hypothesis, rest)
 
-    def _log_odds_of_tail(self, hypothesis: int, level_set: LevelSet) -> Real:
+    def _log_odds_of_tail(self, hypothesis: int, level_set: LevelSet) -> Number:
         """With one piece, a single tail serves. That with less mass is most likely enough."""
         law, (piece,), (cut,) = self.laws[hypothesis], self.pieces, level_set.cuts
         rising = bool(piece.rising)
@@ -190,8 +192,8 @@ class LevelSets(LawOfB, Batched):
             return -self._log_odds_from(log_p, hypothesis, (None, level_set))
         return self._log_odds_from(log_p, hypothesis, (level_set, None))
 
-    def _log_odds_from(self, log_p: Real, hypothesis: int, rest: _Side) -> Real:
-        complement: Real = np.log1p(-np.exp(nearest(log_p)))
+    def _log_odds_from(self, log_p: Number, hypothesis: int, rest: _Side) -> Number:
+        complement: Number = np.log1p(-np.exp(nearest(log_p)))
         afresh = (self, hypothesis, *rest)
         cancels = log_p > _LOG_NEARLY_ALL
         return log_p - apply_where(cancels, complement, LevelSets.log_between, *afresh)
@@ -241,5 +243,5 @@ def _level_or_limit(law: LevelSets, piece: Piece, t: Batch) -> Batch:
     return apply_where(negated(gone), limit, LevelSets.level_at, law, t)
 
 
-def _height(t: Real, factor: BayesFactor, setting: Setting, level: Batch, sign: Batch) -> Batch:
+def _height(t: Number, factor: BayesFactor, setting: Setting, level: Batch, sign: Batch) -> Batch:
     return sign * nearest(setting.evaluate(factor.log_b01, t) - level)

@@ -5,7 +5,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import INF, NAN, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, absolute, extend, nearest
+from symcep.runtime.extended import Number, absolute, extend, nearest
 from symcep.runtime.functions.logarithms import log_add_exp
 from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LOG_TWO, LevelSets
@@ -41,30 +41,30 @@ def psi_prime(law: LevelSetLaw, b: Batch) -> Batch:
     return where(np.isnan(known.level) | np.isnan(partner.level), NAN, found)
 
 
-def _log_density(law: LevelSets, at: LevelSet) -> Real:
+def _log_density(law: LevelSets, at: LevelSet) -> Number:
     """The log density of log B under H1."""
-    found: Real = -INF
+    found: Number = -INF
     for piece, cut in zip(law.pieces, at.cuts, strict=True):
         reached = (piece.least <= at.level) & (at.level <= piece.most) & (absolute(cut) < INF)
         reached = reached | ((piece.start < cut) & (cut < piece.end))
         for limit, end in ((piece.most, piece.top), (piece.least, piece.bottom)):
             reached = reached & ((cut != end) | (absolute(limit) < INF))
-        absent: Real = -INF
+        absent: Number = -INF
         weight = apply_where(reached & negated(piece.flat), absent, _log_weight, law, cut)
         atom = piece.flat & (piece.most == at.level)
         found = where(atom | (found == INF), INF, log_add_exp(found, weight))
     return found
 
 
-def _log_weight(law: LevelSets, t: Real) -> Real:
+def _log_weight(law: LevelSets, t: Number) -> Number:
     log_density = law.setting.evaluate(law.laws[1].log_density, t)
     slope = law.setting.evaluate(law.factor.slope, t)
     slope = apply_where(absolute(slope) < _SMALLEST_SLOPE, slope, _extended_slope, law, t)
-    found: Real = log_density - np.log(absolute(slope)) + law.folded * LOG_TWO
+    found: Number = log_density - np.log(absolute(slope)) + law.folded * LOG_TWO
     return where(log_density == -INF, -INF, found)
 
 
-def _extended_slope(law: LevelSets, t: Real) -> Real:
+def _extended_slope(law: LevelSets, t: Number) -> Number:
     return law.setting.evaluate(law.factor.slope, extend(t))
 
 
@@ -91,7 +91,7 @@ def _parabolic_depth(turn: Batch) -> Batch:
 
 def _log_density_near_turn(
     law: LevelSets, sign: int, turn: Batch, level: Batch, log_tail: Batch
-) -> Real:
+) -> Number:
     """`_log_density` where log B is too flat for its level to fix the cuts.
 
     There log B is a parabola, so the density times the tail beyond the level is all but constant.
@@ -99,7 +99,7 @@ def _log_density_near_turn(
     """
     depth = _parabolic_depth(turn)
 
-    def log_product(multiple: int) -> Real:
+    def log_product(multiple: int) -> Number:
         at = LevelSets.level_set(law, turn - sign * multiple * depth)
         return _log_density(law, at) + law.log_between(0, *((at, None) if sign > 0 else (None, at)))
 

@@ -12,7 +12,7 @@ import numpy as np
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.axis import Axis
 from symcep.runtime.batches import INF, NAN, NO, YES, anywhere, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, absolute, extend, nearest
+from symcep.runtime.extended import Number, absolute, extend, nearest
 from symcep.runtime.law_of_b.interface import Equation, LevelSet
 from symcep.runtime.level_sets.cuts import LevelSets
 from symcep.runtime.level_sets.search import lowest_level_set
@@ -42,7 +42,7 @@ class LevelSetLaw(LevelSets):
     def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
         return self.placed(lowest_level_set(self, equation, near or self.unknown()))
 
-    def resolves(self, level_set: LevelSet, log_odds: Real) -> Mask:
+    def resolves(self, level_set: LevelSet, log_odds: Number) -> Mask:
         apart = (log_odds > _APART) & (log_odds < INF) & (not self.discrete)
         blurred: Mask = apart & (log_odds > _LARGE_LOG_ODDS)
         if anywhere(apart):
@@ -85,8 +85,8 @@ class _ExtendedLaw(LevelSetLaw):
     """The same, with each cut refined in `Extended` numbers, on a log scale within its piece."""
 
     def root(
-        self, piece: Piece, hint: Real, function: Callable[..., Batch], *arguments: object
-    ) -> Real:
+        self, piece: Piece, hint: Number, function: Callable[..., Batch], *arguments: object
+    ) -> Number:
         rough = nearest(super().root(piece, hint, function, *arguments))
         if self.discrete:
             return rough
@@ -106,10 +106,10 @@ class _ExtendedLaw(LevelSetLaw):
         t = where(shift >= ends[1], piece.end, axis.point(extend(origin) + shift))
         return where(shift == shift, where(shift <= ends[0], piece.start, t), NAN)
 
-    def odds_tolerance(self, log_odds: Real) -> Batch:
+    def odds_tolerance(self, log_odds: Number) -> Batch:
         return super().odds_tolerance(clamp(nearest(log_odds), -_APART, _APART))
 
-    def resolves(self, level_set: LevelSet, log_odds: Real) -> Mask:
+    def resolves(self, level_set: LevelSet, log_odds: Number) -> Mask:
         return YES
 
     def refined(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NO, apply_where, clamp, negated, where
-from symcep.runtime.extended import Real, absolute, nearest
+from symcep.runtime.extended import Number, absolute, nearest
 from symcep.runtime.law_of_b.interface import Equation, LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LevelSets
 
@@ -89,7 +89,7 @@ def _search_along(
     return found._replace(level=where(short, INF, found.level)), absolute(left) < _SOLVED
 
 
-def _through(law: LevelSets, t: Real, place: int, like: LevelSet) -> LevelSet:
+def _through(law: LevelSets, t: Number, place: int, like: LevelSet) -> LevelSet:
     """The level set with a cut at t. Beside a break, the formula may be the next piece's."""
     piece, level = law.pieces[place], law.level_at(t)
     if law.factor.breaks:
@@ -99,7 +99,7 @@ def _through(law: LevelSets, t: Real, place: int, like: LevelSet) -> LevelSet:
 
 
 def _residual_along(
-    t: Real, law: LevelSets, equation: Equation, place: int, like: LevelSet
+    t: Number, law: LevelSets, equation: Equation, place: int, like: LevelSet
 ) -> Batch:
     lone = len(law.pieces) == 1 and not law.has_atoms
     residual = equation.residual(
