@@ -51,11 +51,12 @@ def render_module(record: ScalarRecord, *, standalone: bool = False) -> str:
     names = sorted(name for name in used.intersection(runtime.__all__) if name[0].isupper())
     typing = ", ".join(sorted(used & {"Required", "TypedDict", "Unpack"}))
     imports = [f"from typing import {typing}", "from numpy.typing import ArrayLike"]
+    from_runtime = f"from symcep.runtime import {', '.join(names)}"
     return _ENVIRONMENT.get_template("module.py.jinja").render(
         record=record,
         imports=imports,
         runtime_names=names,
-        runtime=inlined(names, "\n".join(imports)) if standalone else None,
+        runtime=inlined(body, [*imports, from_runtime]) if standalone else None,
         body=body,
         interface=INTERFACE,
     )

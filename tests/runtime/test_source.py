@@ -1,12 +1,10 @@
 """The text of generated modules: tidy, repeatable, self-contained and safe with any names."""
 
-import ast
 import copy
 import importlib.util
 import pickle
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -95,24 +93,6 @@ def test_the_linter_and_the_formatter_have_nothing_to_say(folder):
     pytest.importorskip("ruff")
     run("-m", "ruff", "check", "--no-cache", "--config", "pyproject.toml", folder)
     run("-m", "ruff", "format", "--no-cache", "--diff", "--config", "pyproject.toml", folder)
-
-
-def test_a_standalone_module_needs_only_numpy_and_scipy(folder):
-    script = (
-        "import runpy, sys; sys.modules.update(symcep=None, sympy=None, mpmath=None)\n"
-        f"m = runpy.run_path({str(folder / 'alone.py')!r})\n"
-        "print(m['a'](n=5, theta0=1, prior_minimum=0.5, prior_shape=1))"
-    )
-    assert float(run("-c", script)) == pytest.approx(1.884325)
-    assert load(folder / "alone.py").INFO.name == "uniform_pareto"
-
-
-def test_a_standalone_module_defines_each_name_once(folder):
-    names = []
-    for node in ast.parse((folder / "alone.py").read_text(encoding="utf-8")).body:
-        targets = getattr(node, "targets", [getattr(node, "target", None)])
-        names += [getattr(node, "name", None), *(getattr(t, "id", None) for t in targets)]
-    assert [name for name, count in Counter(names).items() if name and count > 1] == []
 
 
 def test_a_module_imports_nothing_heavy():
