@@ -8,7 +8,7 @@ _SPELLINGS = dict(
     re.findall(
         r"(\S)(\S+)",
         """−- –- —- ≤<= ≥>= ≠!= ≈~= ∼~ ±+/- ×* ·* ⋅* ⁄/ ∣| ′' ’' ‘' “" ”" →-> ↦-> ⇒=> ⇔<=>
-        ∞inf √sqrt ∫integral ∑sum ∏product ∂d ∈in ∪or ∩and ∝~""",
+        ∞inf √sqrt ∫integral ∑sum ∏product ∂d ∈in ∪or ∩and ∝~ ─- ═= \u0303~ \u0302^ \u0304bar""",
     )
 )
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
@@ -31,12 +31,12 @@ def printable(text: str, encoding: str | None = None) -> str:
 
 
 def _spelled(text: str) -> str:
-    """Accents are dropped, and a Greek letter becomes its name."""
+    """A Greek letter becomes its name. Accents are dropped, but for those of mathematics."""
     parts = []
     for character in text if text in _SPELLINGS else unicodedata.normalize("NFKD", text):
         name = unicodedata.name(character, "").replace("LAMDA", "LAMBDA").split()
         if name[:1] == ["GREEK"]:
             parts.append(name[-1].title() if "CAPITAL" in name else name[-1].lower())
-        elif not unicodedata.combining(character):
+        elif character in _SPELLINGS or not unicodedata.combining(character):
             parts.append(_SPELLINGS.get(character, character))
     return "".join(parts).encode("ascii", "backslashreplace").decode()
