@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from symcep.runtime.arrays import Flags, Floats, Indices
+from symcep.runtime.arrays import Batch, Flags, Floats, Indices
 from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM
 from symcep.runtime.integration.integrands import AVERAGE_HEADROOM, DOUBLE_REACH, Integrand
 from symcep.runtime.integration.panels import (
@@ -29,19 +29,20 @@ _RESOLVED = 0.05
 
 
 def adaptive_rule(
-    integrand: Integrand, count: Floats | None, extended: bool
+    integrand: Integrand, count: Floats | None, extended: bool, log_error: Batch = -np.inf
 ) -> tuple[Floats, Floats]:
     """Each element's log total or average in two parts; NaN where the precision does not suffice.
 
     Args:
         count: How many terms each sum has, or None for integrals over the real line.
+        log_error: The log of an absolute error that any panel may have.
     """
     discrete = count is not None
     search = _Search(integrand, count, extended)
     panels, accepted = search.first_panels, []
     for turn in range(_MOST_ROUNDS):
         sample = sample_panels(integrand, panels, discrete, extended)
-        rough = search.judge(panels, sample)
+        rough = search.judge(panels, sample, log_error)
         found = sample.level, sample.rise + np.log(sample.mass), sample.moment / sample.mass
         accepted.append((panels.owner[~rough], np.array(found)[:, ~rough]))
         if discrete and integrand.value is None:
@@ -81,7 +82,7 @@ class _Search:
         self.failed = np.zeros(size, dtype=bool)
         self._spent = np.zeros(size, dtype=np.intp)
 
-    def judge(self, panels: Panels, sample: PanelSample) -> Flags:
+    def judge(self, panels: Panels, sample: PanelSample, log_error: Batch) -> Flags:
         """Take in the sample, and say which panels must be divided."""
         owner, width, height = panels.owner, panels.right - panels.left, sample.height
         estimate, resolved = height + np.log(sample.mass), sample.roughness < _RESOLVED
@@ -94,6 +95,7 @@ class _Search:
         noise = np.minimum(np.abs(height) * (1e-24 if self._extended else 1e-15), 1e-3)
         rough: Flags = (error > _LOG_TOLERANCE) & (sample.roughness > noise) & ~sample.flat
         rough &= np.isfinite(self.highest[owner])
+        rough &= ~(error + least < np.broadcast_to(log_error, self.least.shape)[owner])
         # A huge log total needs only the height of the peak.
         height_suffices = (np.abs(height) > 1e16) & (rise < 1e-13 * np.abs(height))
         rough &= ~height_suffices | self._average

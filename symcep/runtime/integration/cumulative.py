@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.axis import Axis
-from symcep.runtime.extended import Real, nearest
+from symcep.runtime.extended import Number, nearest
 from symcep.runtime.integration.adaptive import adaptive_rule
 from symcep.runtime.integration.integrands import DOUBLE_REACH, Integrand, StagedTerms
 from symcep.runtime.roots import find_root
@@ -31,7 +31,7 @@ def log_integrals(log_f: Callable[..., Batch], edges: ArrayLike, *arguments: Arr
     def weight(lower: Floats, upper: Floats, *arguments: Floats) -> StagedTerms:
         axis, inside = Axis(lower, upper), (np.nextafter(lower, upper), np.nextafter(upper, lower))
 
-        def terms(nodes: Real) -> tuple[Real, ...]:
+        def terms(nodes: Number) -> tuple[Number, ...]:
             u = nearest(nodes)
             points = np.clip(axis.point(u), *inside)
             return log_f(points, *arguments), axis.log_stretch(u)
