@@ -277,3 +277,14 @@ def test_many_omitted_values_stand_beside_the_decision():
     result = symcep.ttest_rel([*DRUG_2, 1, np.nan], [*DRUG_1, np.nan, 1], nan_policy="omit")
     assert "2 of 12 pairs dropped" in str(result).splitlines()[1]
     assert "dropped" not in str(symcep.ttest_1samp([[1, 2, np.nan], [1, 2, 4]], 0, axis=1))
+
+
+def test_pooling_unequal_variances_says_so():
+    for result in (
+        symcep.ttest_ind_from_stats(2, 5, 10, 0, 1, 100),
+        symcep.ttest_ind_from_stats(1, 1, 10, 0, 5, 100),
+        symcep.f_oneway_from_stats([2, 0, 0], [5, 1, 1], [10, 50, 50]),
+    ):
+        assert "unequal variances" in str(result).splitlines()[1]
+    batch = symcep.ttest_ind_from_stats(2, [5, 5, 1.5, 1], [10, 100, 4, 1], 0, 1, 100)
+    assert batch.unequal_variances.tolist() == [True, False, False, False]

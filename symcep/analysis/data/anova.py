@@ -128,7 +128,9 @@ def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike
     cause = "zero variance: the values do not vary within any group, or only by rounding"
     run.faults.refuse(constant, cause)
     f = (between / within) ** 2 * design["df2"] / design["df1"]
-    return _anova(run, f, sizes, design, prior_scale)
+    result = _anova(run, f, sizes, design, prior_scale)
+    result.pooled_norms = tuple(group.norm for group in groups)
+    return result
 
 
 def _anova(

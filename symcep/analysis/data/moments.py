@@ -8,8 +8,9 @@ from functools import reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from symcep.analysis.data.checks import EPSILON
+from symcep.analysis.data.checks import EPSILON, quietly
 from symcep.runtime import Batch, Flags, Floats, Mask, anywhere
 
 # BLAS multiplies fastest, but on longer vectors than this it would start threads.
@@ -95,6 +96,23 @@ def within_groups(groups: Sequence[Moments], between: Batch) -> tuple[Batch, Mas
     pooled = reduce(np.hypot, (group.norm for group in groups))
     constant = reduce(np.logical_and, (group.constant for group in groups))
     return pooled, constant | (pooled <= EPSILON * between)
+
+
+@quietly
+def pooling_misleads(sizes: Sequence[Batch], norms: Sequence[Batch]) -> Mask:
+    """Whether variances differ by Bartlett's test at 1%, and by enough to matter at these sizes.
+
+    They matter if Brown and Forsythe's (1974) denominator of F is far from the pooled one.
+    """
+    n, spread = np.split(np.array(np.broadcast_arrays(*sizes, *norms)), 2)
+    df, total, between_df = n - 1, n.sum(axis=0), len(n) - 1
+    within_df = df.sum(axis=0)
+    over_pooled = (spread / np.hypot.reduce(spread)) ** 2 * within_df / df
+    correction = 1 + ((1 / df).sum(axis=0) - 1 / within_df) / (3 * between_df)
+    bartlett = -(df * np.log(over_pooled)).sum(axis=0) / correction
+    distortion = ((1 - n / total) * over_pooled).sum(axis=0) / between_df
+    found: Mask = (special.chdtrc(between_df, bartlett) < 0.01) & (abs(np.log(distortion)) > 0.4)
+    return found
 
 
 def centred(array: Floats, precision: Batch, overwrite: bool = False) -> tuple[Floats, Moments]:

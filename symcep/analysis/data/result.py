@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks, numerals
 from symcep.analysis.data.checks import Faults, all_true, quietly
+from symcep.analysis.data.moments import pooling_misleads
 from symcep.analysis.data.priors import Prior, generated
 from symcep.analysis.data.run import SIDES, Run
 from symcep.runtime import Batch, Indices, Mask, Result, computed_once
@@ -48,6 +49,7 @@ class Inference(Result):
         tested: The statistic as the generated module takes it.
         statistic_name: The name of the scale on which the boundaries are shown.
         effect_name: What `effect_size` measures.
+        pooled_norms: Each group's root sum of squares, if the test takes their variances as equal.
     """
 
     design: Mapping[str, Batch]
@@ -55,6 +57,7 @@ class Inference(Result):
     effect_name: str
     parameter_range: tuple[float, float] = (-np.inf, np.inf)
     logarithmic = False
+    pooled_norms: tuple[Batch, ...] = ()
     _offered: int | None = None
 
     def __init__(
@@ -123,6 +126,11 @@ class Inference(Result):
     def opposite(self) -> Mask:
         """Whether the estimate lies on the side of H0 that a one-sided H1 leaves out."""
         return self.question.sign * (self.effect_size - self._null_effect) < 0
+
+    @property
+    def unequal_variances(self) -> Mask:
+        """Whether the test pools variances that differ enough to mislead it."""
+        return bool(self.pooled_norms) and pooling_misleads(self.question.sizes, self.pooled_norms)
 
     @property
     def alternative(self) -> str:

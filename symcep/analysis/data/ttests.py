@@ -211,7 +211,9 @@ def _two_samples(run: Run, prior: Prior, first: Moments, second: Moments) -> TRe
     difference = first.above(second.origin, second.shift)
     within, constant = within_groups([first, second], np.abs(difference) * np.sqrt(df))
     run.faults.refuse(constant & (np.abs(difference) < np.inf), _CONSTANT)
-    return _t_test(run, prior, question, difference, within, n, df)
+    result = _t_test(run, prior, question, difference, within, n, df)
+    result.pooled_norms = (first.norm, second.norm)
+    return result
 
 
 def _design(run: Run, first: Batch, second: Batch | None = None) -> tuple[Batch, Batch]:

@@ -47,6 +47,12 @@ def _cautions(result: Inference) -> list[Caution]:
             " for missing data. The decision holds for the rest",
         ),
         Caution(
+            np.isfinite(result.log_b01) & result.unequal_variances,
+            "unequal variances",
+            " in groups of unequal size. The test assumes one variance, so its decision and error "
+            "probability cannot be trusted",
+        ),
+        Caution(
             result.opposite,
             "the data point the other way",
             " from H1. A one-sided test cannot find an effect on that side",
