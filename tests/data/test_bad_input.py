@@ -69,6 +69,7 @@ BOTH = np.column_stack([DRUG_1, DRUG_2])
         ("binomtest", (1, 1), {}, "cannot tell"),
         ("poisson_test", (3, 0), {}, "exposure"),
         ("poisson_ratio_test", (0, 1, 0, 2), {}, "event"),
+        ("poisson_ratio_test", (2e12, 1e12, 5, 1), {}, "exchange the samples"),
         ("fisher_exact", ([[1, 2, 3], [4, 5, 6]],), {}, "2 by 2"),
         ("fisher_exact", ([[0, 2], [0, 5]],), {}, "all zeros"),
     ],

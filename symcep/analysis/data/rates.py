@@ -67,6 +67,8 @@ def poisson_ratio_test(
     sizes = (_exposure(run, "exposure1", exposure1), _exposure(run, "exposure2", exposure2))
     run.faults.refuse(first + second < 1, "too few observations: neither sample has an event")
     ratio = sizes[0] / sizes[1]
+    # The first sample's share would be so near 1 that a double keeps few digits of the rest.
+    run.faults.refuse(ratio > 1e9, "exposure1 is over 1e9 times exposure2; exchange the samples")
     prior = beta_prior(run, "the first sample's share of the events", prior_a, prior_b, ratio)
     subject = "the ratio of the rates"
     question = Question("test of two Poisson rates", subject, 1, run.sign, sizes, _EXPOSURE)
