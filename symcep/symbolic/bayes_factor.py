@@ -10,8 +10,9 @@ from symcep.symbolic.facts import Facts
 from symcep.symbolic.generators import Generators, apart
 from symcep.symbolic.integration.cells import Cell
 from symcep.symbolic.integration.polish import polished
-from symcep.symbolic.logform import collected, log_add, log_of, separate, split
+from symcep.symbolic.logform import collected, log_add, separate, split
 from symcep.symbolic.nodes import Bound, LogIntegral, LogMass
+from symcep.symbolic.products import is_expandable, with_bases_held
 
 _LONGEST_TIED = 100
 
@@ -64,8 +65,8 @@ def _cancelled(cell: Cell, t: Symbol) -> Expr | None:
     if tied != {}:
         generators = Generators(cell.facts)
         null, alternative = (generators.total(map(sum, side)) for side in sides)
-        if (height := generators.constant(null / alternative, t)) is not None:
-            return log_of(height, cell.facts)
+        if (height := generators.log_constant(null / alternative, t)) is not None:
+            return height
     if tied is None:
         return None
     null, alternative = (
@@ -87,8 +88,11 @@ def flat_design(cell: Cell, t: Symbol) -> dict[Symbol, Expr] | None:
     for _, varying in (term for side in _relative_weights(cell, t) for term in side):
         if varying.has(Bound, LogMass) or count_ops(varying) > _LONGEST_TIED:
             return None
+        above = factored(with_bases_held(varying).diff(t)).as_numer_denom()[0]
+        if not is_expandable(above):
+            return None
         by_kind: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
-        for term in Add.make_args(expand(factored(varying.diff(t)).as_numer_denom()[0])):
+        for term in Add.make_args(expand(above)):
             coefficient, kind = term.as_independent(t, as_Add=False)
             by_kind[kind] += coefficient
         for coefficient in by_kind.values():

@@ -24,6 +24,7 @@ from symcep.symbolic.marginals.effect import effect_of
 from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.marginals.sufficient import from_sample
+from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.symbolic.shape import shape_of
 
@@ -51,7 +52,7 @@ def derive_record(model: Model) -> ScalarRecord:
     t, facts = statistic.symbol, domain.facts.with_statistic(statistic)
     parts = cells([bound(side.reduced, facts) for side in sides], facts)
     ratios = log_ratios(parts, t, facts)
-    log_b01 = piecewise(parts, ratios, facts)
+    log_b01 = with_bases_held(piecewise(parts, ratios, facts))
     if not holds(log_b01, t):
         raise ModelError(
             f"the hypotheses are identical: both give {t} the same law, so B is always 1. Change "

@@ -11,7 +11,8 @@ from typing import Any
 from sympy import ZZ, Add, Expr, Mul, S, default_sort_key, sring, together
 from sympy.polys.polyutils import _sort_gens
 
-_HIGHEST_DEGREE = 64
+from symcep.symbolic.products import HIGHEST_DEGREE, is_expandable
+
 _LARGEST_SEARCHED = 16  # variables times degree, up to which SymPy's full search is always quick
 
 
@@ -56,12 +57,14 @@ def _together(formula: Expr) -> Expr:
 
 @lru_cache(maxsize=4096)
 def _factor_sum(total: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
+    if not is_expandable(total):
+        return S.One, [(total, 1)]
     ring, polynomial = sring(total)
     if polynomial.is_ground or not (ring.domain.is_ZZ or ring.domain.is_QQ):
         whole = polynomial.as_expr()
         return (whole, []) if whole.is_Rational else (S.One, [(whole, 1)])
     # SymPy reads exp(10000·x) as a polynomial of that degree in exp(x).
-    if max(polynomial.degrees()) > _HIGHEST_DEGREE:
+    if max(polynomial.degrees()) > HIGHEST_DEGREE:
         return S.One, [(total, 1)]
     denominator, polynomial = polynomial.clear_denoms()
     # SymPy's order of variables ties p with p0, and a tie would leave a factor's sign to chance.

@@ -1,6 +1,6 @@
-"""Proving identities between sums of products, by writing them as rational functions.
+"""Proving identities between sums of products, by writing them in exponentials and powers alone.
 
-Each exponential, probability or integral becomes a symbol, its generator. An identity that holds
+Each probability or integral becomes exp of a symbol, its generator. An identity that holds
 for any values of the generators holds for the true ones, so a proof here is never wrong.
 """
 
@@ -10,9 +10,9 @@ from sympy import Add, Dummy, Expr, Float, Mul, S, Symbol, default_sort_key, exp
 
 from symcep.symbolic.algebra import factored, holds, symbols_of
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.logform import expanded, separate, split
+from symcep.symbolic.logform import collected, expanded, log_of, separate, split
 from symcep.symbolic.nodes import LogAddExp, LogDiffExp, LogIntegral, LogMass, Mass
-from symcep.symbolic.products import is_huge
+from symcep.symbolic.products import is_expandable, is_huge
 
 _HIGHEST_POWER = 4
 _DIGITS = 40
@@ -34,7 +34,7 @@ def apart(total: Expr, x: Symbol) -> tuple[Expr, Expr]:
 
 
 class Generators:
-    """The symbols that stand for transcendental factors, each with that factor's logarithm."""
+    """The symbols that stand for the logarithms of transcendental factors."""
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
@@ -50,8 +50,8 @@ class Generators:
             return bool(first == second)
         return _is_one(self._product(first - second))
 
-    def constant(self, ratio: Expr, t: Symbol) -> Expr | None:
-        """A formula in the generators written without t, if it provably does not depend on t."""
+    def log_constant(self, ratio: Expr, t: Symbol) -> Expr | None:
+        """The logarithm of a formula in the generators, if it provably does not depend on t."""
         moving = [t, *(g for logarithm, g in self._symbols.items() if holds(logarithm, t))]
         elsewhere = {g: Dummy(g.name, **g.assumptions0) for g in moving}
         if not _is_one(ratio / ratio.xreplace(elsewhere)):
@@ -63,12 +63,14 @@ class Generators:
         ]
         kind = min((varying for _, varying in sides[0]), key=default_sort_key)
         above, below = (Add(*(c for c, varying in side if varying == kind)) for side in sides)
-        back = {g: exp(logarithm) for logarithm, g in self._symbols.items()}
-        return factored(above / below).xreplace(back) if below != 0 else None
+        if below == 0:
+            return None
+        back = {g: logarithm for logarithm, g in self._symbols.items()}
+        return collected(log_of(factored(above / below), self._facts).xreplace(back))
 
     def _product(self, total: Expr) -> Expr:
         logs, rest = split(expanded(total, self._facts))
-        factors = [self._exp(rest)]
+        factors = [exp(expand(rest, log=False))]
         for node, times in logs.items():
             whole, _ = expand(times).as_coeff_Add()
             if isinstance(node, log) and node.args[0].is_Atom:
@@ -76,16 +78,12 @@ class Generators:
             else:
                 plain = whole.is_Integer and abs(whole) <= _HIGHEST_POWER
             whole = whole if plain else S.Zero
-            factors += [self._argument(node) ** whole, self._exp(times - whole, node)]
+            others = exp(expand((times - whole) * self._generator(node)))
+            factors += [self._argument(node) ** whole if whole else S.One, others]
         return Mul(*factors)
 
-    def _exp(self, exponent: Expr, node: Expr = S.One) -> Expr:
-        """exp(exponent·node), with one generator for each term of the exponent."""
-        terms = (term.as_coeff_Mul() for term in Add.make_args(expand(exponent, log=False)))
-        return Mul(*(self._symbol(rest * node) ** times for times, rest in terms if times != 0))
-
-    def _symbol(self, logarithm: Expr) -> Symbol:
-        return self._symbols.setdefault(logarithm, Symbol(f"~{len(self._symbols)}", positive=True))
+    def _generator(self, logarithm: Expr) -> Symbol:
+        return self._symbols.setdefault(logarithm, Symbol(f"~{len(self._symbols)}", real=True))
 
     def _argument(self, node: Expr) -> Expr:
         """The quantity that a node is the logarithm of."""
@@ -98,7 +96,7 @@ class Generators:
         if isinstance(node, LogMass):
             mass = node.args[0]
             return self._cdf(mass, mass.upper) - self._cdf(mass, mass.lower)
-        return self._integral(node) if isinstance(node, LogIntegral) else self._symbol(node)
+        return self._integral(node) if isinstance(node, LogIntegral) else exp(self._generator(node))
 
     def _cdf(self, mass: Mass, end: Expr) -> Expr:
         end = expand(end)
@@ -107,7 +105,7 @@ class Generators:
         # The laws on the whole line are symmetric.
         if mass.start.is_infinite and (end == 0 or end.could_extract_minus_sign()):
             return S.Half if end == 0 else 1 - self._cdf(mass, -end)
-        return self._symbol(LogMass(mass.func(*mass.shapes, mass.start, end)))
+        return exp(self._generator(LogMass(mass.func(*mass.shapes, mass.start, end))))
 
     def _integral(self, node: LogIntegral) -> Expr:
         """An integral shares its generator with its multiples and with its mirror image."""
@@ -122,7 +120,7 @@ class Generators:
             constant, varying = apart(weight, x)
             forms.append((node.func(varying, x, *ends, ()), constant))
         integral, constant = min(forms, key=lambda form: default_sort_key(form[0]))
-        return self._product(constant) * self._symbol(integral)
+        return self._product(constant) * exp(self._generator(integral))
 
 
 def _plain(node: Expr) -> Expr:
@@ -141,4 +139,4 @@ def _is_one(ratio: Expr) -> bool:
     at = {x: Float(1 + 1 / (i + 3.1), _DIGITS) for i, x in enumerate(symbols_of(ratio))}
     value = (above.xreplace(at) / below.xreplace(at)).evalf(_DIGITS)
     differs = value.is_Float and abs(value - 1) > 10 ** (-_DIGITS / 2)
-    return not differs and expand(above - below) == 0
+    return not differs and is_expandable(ratio) and expand(above - below) == 0

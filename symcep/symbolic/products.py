@@ -1,6 +1,7 @@
 """Products in which SymPy must not work out a huge number, such as 1000! or 2 to the 10⁸.
 
-Such a number is held back only in a declared or a displayed product. In a logarithm it is harmless.
+Such a number is held back in a declared or a displayed product. A logarithm such as 10⁸·log 2 is
+harmless until it is differentiated or exponentiated, so a finished formula holds its base back.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from typing import Any
 from sympy import (
     Basic,
     Expr,
+    Mul,
     NumberSymbol,
     Pow,
     Rational,
@@ -20,12 +22,15 @@ from sympy import (
     factorial,
     ff,
     gamma,
+    log,
     rf,
+    sign,
 )
 from sympy.core.relational import Relational
 
 _LARGEST_GAMMA = 13
 _MOST_BITS = 24
+HIGHEST_DEGREE = 64
 
 
 class Large(NumberSymbol):
@@ -86,6 +91,34 @@ def power_of(base: Expr, exponent: Expr) -> Expr:
     size = abs(base.as_coeff_Mul(rational=True)[0])
     held = Large(exponent) if exponent > 0 else -Large(-exponent)
     return size**held * (base / size) ** exponent
+
+
+def has_high_powers(formula: Expr) -> bool:
+    """Whether any logarithm in the formula has a large number in its coefficient."""
+    coefficients = (
+        factor
+        for product in formula.atoms(Mul)
+        if any(isinstance(factor, log) for factor in product.args)
+        for factor in product.args
+        if not isinstance(factor, log)
+    )
+    return any(abs(x) > HIGHEST_DEGREE for factor in coefficients for x in factor.atoms(Rational))
+
+
+def with_bases_held(formula: Expr) -> Expr:
+    """The formula with the numbers in its logarithms held back, if it has high powers."""
+
+    def held(argument: Expr) -> Expr:
+        number, rest = argument.as_coeff_Mul(rational=True)
+        return log(argument if abs(number) == 1 else Large(abs(number)) * (sign(number) * rest))
+
+    return formula.replace(log, held) if has_high_powers(formula) else formula
+
+
+def is_expandable(formula: Expr) -> bool:
+    """Whether multiplying out leaves it short: no sum in it is raised to a high power."""
+    powers = (power for power in formula.atoms(Pow) if power.base.is_Add)
+    return all(abs(power.exp.as_coeff_Add()[0]) <= HIGHEST_DEGREE for power in powers)
 
 
 def gamma_of(x: Expr) -> Expr:

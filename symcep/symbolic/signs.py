@@ -34,6 +34,7 @@ from sympy import (
 from symcep.symbolic import budget
 from symcep.symbolic.algebra import completed_square, factored, holds, symbols_of
 from symcep.symbolic.nodes import LogMass, NormalMass
+from symcep.symbolic.products import HIGHEST_DEGREE, is_expandable
 
 _MOST_BOUND_CHOICES = 8
 _LONGEST_PROOF = 150
@@ -163,7 +164,7 @@ def _regrouped(total: Add, facts: Inequalities) -> Iterator[tuple[Expr, Expr]]:
         if times.is_Integer and isinstance(node, log):
             groups[scale].append((times, node))
     for scale, logs in groups.items():
-        if len(logs) > 1:
+        if len(logs) > 1 and all(abs(times) <= HIGHEST_DEGREE for times, _ in logs):
             ratio = Mul(*(node.args[0] ** times for times, node in logs))
             yield scale * (ratio - 1), total - Add(*(scale * times * node for times, node in logs))
     grown = [term for term in total.args if term.has(exp)]
@@ -195,7 +196,7 @@ def _sign_over_ranges(facts: Inequalities, formula: Expr, strict: bool) -> int |
                 if strict and lower and upper and upper.closed:
                     closed_tops.append(formula.xreplace({symbol: upper.value}))
                 swept = swept.xreplace({symbol: _sweep(symbol, lower, upper, strict)})
-        if count_ops(swept) > _LONGEST_PROOF:
+        if count_ops(swept) > _LONGEST_PROOF or not is_expandable(swept):
             continue
         above, below = (_shared_sign(part, strict) for part in together(swept).as_numer_denom())
         if above is not None and below:

@@ -53,6 +53,8 @@ _SUPPORTS: dict[str, Callable[..., Set]] = {
 }
 _UNSHOWN = ("succ", "fail", "minimum")
 _MOST_LISTED_POINTS = 64
+MOST_BRANCHES = 128
+_LARGEST_NUMBER = 10**300
 _LARGEST_GUESSED_DENOMINATOR = 10**6
 
 
@@ -106,6 +108,19 @@ def _meant(number: float) -> Expr:
     return Rational(Fraction(repr(number)))
 
 
+def within_doubles(value: Basic, about: Symbol) -> None:
+    """Refuse an argument of a law, or a fixed value, that generated code could not hold."""
+    size = (
+        abs(value.as_coeff_Mul()[0])
+        if isinstance(value, Expr) and not isinstance(value, Lambda)
+        else 0
+    )
+    if size and not Rational(1, _LARGEST_NUMBER) <= size <= _LARGEST_NUMBER:
+        raise ModelError(
+            f"a number given for {about} is not between 1e-300 and 1e300 in size; change the units"
+        )
+
+
 def _distribution(rv: RandomSymbol) -> Basic:
     distribution = getattr(rv.pspace, "distribution", None)
     if isinstance(distribution, CompoundDistribution):
@@ -144,6 +159,8 @@ def read_law(rv: RandomSymbol) -> Density:
     name = type(distribution).__name__.removesuffix("Distribution")
     if name == "Binomial" and distribution.args[2:] != (1, 0):
         raise ModelError(f"the Binomial law of {x} must count successes: leave out succ and fail")
+    for argument in distribution.args:
+        within_doubles(argument, x)
     support = _SUPPORTS[name](*distribution.args) if name in _SUPPORTS else distribution.set
     support = FiniteSet(*support) if isinstance(support, set) else support
     variable = Variable(x, *_limits(support, x, discrete), discrete)
@@ -154,6 +171,8 @@ def read_law(rv: RandomSymbol) -> Density:
         known = not distribution.is_symbolic and width.is_number
         if listed or (known and width < _MOST_LISTED_POINTS):
             points = tuple(sorted(((S(v), S(p)) for v, p in distribution.dict.items()), key=str))
+        if len(points) > MOST_BRANCHES:
+            raise ModelError(f"the law of {x} may list {MOST_BRANCHES} values, not {len(points)}")
         formula = _through_points(points, x) if listed else formula
         if listed and support == FiniteSet(0, 1):
             # This factor is 1, and shows the kernels that the law is a binomial one.

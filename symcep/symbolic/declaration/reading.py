@@ -20,6 +20,7 @@ from symcep.symbolic.declaration.laws import (
     nested_laws,
     read_law,
     symbol_of,
+    within_doubles,
 )
 from symcep.symbolic.declaration.problem import (
     Choice,
@@ -143,6 +144,7 @@ def _option(item: RandomSymbol | Eq) -> Density | Fixed:
         left, right = right, left
     if not isinstance(left, Symbol) or left in right.free_symbols or right.is_infinite:
         raise ModelError(f"{item} must have the form Eq(parameter, finite value)")
+    within_doubles(right, left)
     return Fixed(left, right)
 
 

@@ -11,7 +11,7 @@ from sympy import Expr, Max, Min, Pow, S, Symbol, oo
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
 from symcep.symbolic.declaration.domain import DesignDomain, needs_of
-from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.declaration.laws import MOST_BRANCHES, Density
 from symcep.symbolic.declaration.problem import (
     Choice,
     Data,
@@ -25,8 +25,6 @@ from symcep.symbolic.integration.pieces import pieces, regions
 from symcep.symbolic.integration.terms import Term, limit_from
 from symcep.symbolic.logform import log_of
 from symcep.symbolic.record import Variable
-
-_MOST_BRANCHES = 128
 
 Pick = tuple[Expr, Density | Fixed | Truncation]
 
@@ -75,8 +73,8 @@ class Branch:
 def branches(side: Hierarchy, domain: DesignDomain) -> list[Branch]:
     """Every combination of the hypothesis's options. What their laws need goes into the domain."""
     options = [_options(item) for item in side.items]
-    if prod(map(len, options)) > _MOST_BRANCHES:
-        raise ModelError(f"the mixtures and finite priors have over {_MOST_BRANCHES} combinations")
+    if prod(map(len, options)) > MOST_BRANCHES:
+        raise ModelError(f"the mixtures and finite priors have over {MOST_BRANCHES} combinations")
     found = []
     for path in product(*(range(len(listed)) for listed in options)):
         picks = tuple(listed[i] for listed, i in zip(options, path, strict=True))

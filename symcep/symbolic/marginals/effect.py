@@ -16,6 +16,7 @@ from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.joint import joint_terms
 from symcep.symbolic.marginals.marginal import Spare, hull, laws_of, marginal
 from symcep.symbolic.marginals.prior import JointPrior
+from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import EffectFormulas, Variable
 
 
@@ -111,4 +112,8 @@ def _prior(
         mark for term in done for mark in landmarks([Add(*term.factors)], over, term.facts(facts))
     )
     fixed_marks = (mark for mark in marks if mark.free_symbols <= set(design.order))
-    return over, log_total(bound(done, facts), facts), tuple(dict.fromkeys(fixed_marks))
+    return (
+        over,
+        with_bases_held(log_total(bound(done, facts), facts)),
+        tuple(dict.fromkeys(fixed_marks)),
+    )

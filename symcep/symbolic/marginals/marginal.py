@@ -20,6 +20,7 @@ from symcep.symbolic.marginals.joint import joint_terms, statistic_range
 from symcep.symbolic.marginals.modes import at_typical_values, term_modes
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.nodes import Bound, LogDiffExp
+from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import LawFormulas, Variable
 
 _DEEPEST = 2
@@ -171,7 +172,7 @@ def laws_of(
                 done += bound([term], within, sum(marks, own) if runs else ())
                 tails.append(term)
             formulas.append(polished(log_total(done, within), (t, running), within))
-        density, cdf, sf = formulas
+        density, cdf, sf = map(with_bases_held, formulas)
         laws.append(LawFormulas(density, _or_complement(cdf, sf), _or_complement(sf, cdf), own))
     return laws, tails
 

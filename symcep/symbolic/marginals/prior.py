@@ -18,6 +18,7 @@ from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, is_counted, products, reduced, sharp_terms
 from symcep.symbolic.logform import log_of
 from symcep.symbolic.marginals.branches import Branch, law_terms
+from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import Draw, Recipe
 
 
@@ -98,12 +99,12 @@ class JointPrior:
             region, box = branch.region(law, self.facts), law.variable
             terms = [replace(t, variables=t.variables[1:]) for t in law_terms(law, box, region)]
             inside = region.with_variables(box)
-            draws[law.symbol] = Draw(box, log_total(bound(terms, inside), inside))
+            draws[law.symbol] = Draw(box, with_bases_held(log_total(bound(terms, inside), inside)))
         weight = S.One
         for i, (share, item) in enumerate(branch.picks):
             weight *= share
             if isinstance(item, Truncation):
-                mass = self.normaliser(branch, i)
+                mass = with_bases_held(self.normaliser(branch, i))
                 cut = [x for x in draws if holds(item.condition, x)]
                 if holds(mass, *draws):
                     last = draws[cut[-1]]

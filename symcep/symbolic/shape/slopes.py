@@ -7,6 +7,7 @@ from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import separate
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma, LogMass
+from symcep.symbolic.products import has_high_powers
 from symcep.symbolic.record import Form, Shape
 
 MIRROR = {
@@ -26,6 +27,8 @@ def slope_of(log_b: Expr, t: Symbol, facts: Facts) -> Expr | None:
         return None
     sums = varying.atoms(LogAddExp, LogDiffExp)
     if any(node.has(Bound, LogMass, LogGamma) or len(node.args) > 2 for node in sums):
+        return None
+    if any(map(has_high_powers, sums)):
         return None
     slope = varying.xreplace({node: readable(node) for node in sums}).diff(t)
     return None if slope.has(polygamma) else facts.tidy(slope)
