@@ -8,15 +8,18 @@ from sympy import Add, Expr, Mul, Rational, S, Symbol, floor
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import factored, substituted, symbols_of
+from symcep.symbolic.asymptotics import tail_power
 from symcep.symbolic.declaration.domain import DesignDomain
 from symcep.symbolic.declaration.laws import Density
 from symcep.symbolic.display import exponential
+from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.remainder import bound
-from symcep.symbolic.integration.terms import reduced, sharp_terms
+from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.marginals.probe import Probe
+from symcep.symbolic.nodes import LogAddExp, LogIntegral
 from symcep.symbolic.record import DesignParameter, Variable
 
 _TOLERANCE = 1e-9
@@ -75,13 +78,13 @@ def settle(unproved: Sequence[Doubt], listed: Sequence[DesignParameter], designs
             for x, value in at.items()
             if x.name == s.name
         }
-        log_mass = probe.value(doubt.log_mass, at)
-        if log_mass == probe.mp.inf:
+        if any(_diverges(node.xreplace(at)) for node in split(doubt.log_mass)[0]):
             kind = "prior on" if doubt.is_prior else "density of"
             raise ModelError(
                 f"the {kind} {doubt.symbol} is improper: its mass is infinite, so the Bayes "
                 "factor would be arbitrary. Use a proper law"
             )
+        log_mass = probe.value(doubt.log_mass, at)
         if not abs(log_mass) < _TOLERANCE:
             place = ", ".join(f"{symbol} = {value}" for symbol, value in at.items())
             mass = probe.mp.nstr(probe.mp.exp(log_mass), 10)
@@ -89,6 +92,20 @@ def settle(unproved: Sequence[Doubt], listed: Sequence[DesignParameter], designs
                 f"the density of {doubt.symbol} has mass {mass}, not 1{place and ' at ' + place}; "
                 "check its normalising constant and its support"
             )
+
+
+def _diverges(node: Expr) -> bool:
+    """Whether this is the logarithm of an integral or a sum that is seen to be infinite."""
+    if isinstance(node, LogAddExp):
+        return any(_diverges(part) for term in node.args for part in split(term)[0])
+    if not isinstance(node, LogIntegral):
+        return False
+    over = Variable(node.variable, node.lower, node.upper)
+    sides = (
+        s for s, end in ((-1, over.lower), (1, over.upper)) if end.is_infinite or not node.discrete
+    )
+    powers = (tail_power(Term((node.log_weight,)), over, side, Facts()) for side in sides)
+    return any(power is not None and power >= -1 for power in powers)
 
 
 def _point(
