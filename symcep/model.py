@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -13,6 +14,8 @@ from sympy.logic.boolalg import And, BooleanTrue, Or
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
+
+_LONGEST_EXPONENT = 1000
 
 
 class Summary(Function):
@@ -62,8 +65,8 @@ class Sample:
         if not isinstance(law, RandomSymbol):
             raise ModelError("a Sample needs a sympy.stats law, such as Poisson(x, rate)")
         self.law = law
-        self.size = _expression(size, "a Sample's size")
-        self.groups = _expression(groups, "a Sample's number of groups")
+        self.size = as_expression(size, "a Sample's size")
+        self.groups = as_expression(groups, "a Sample's number of groups")
         self.mean = GroupMean(law, self.size, self.groups)
         self.grand_mean = GrandMean(law, self.size, self.groups)
         self.within_squares = WithinSquares(law, self.size, self.groups)
@@ -86,7 +89,7 @@ class Mixture:
             for part in parts
         ):
             raise ModelError("a Mixture takes pairs (weight, law), such as (w, Normal(d, 0, 1))")
-        self.parts = tuple((_expression(w, "a Mixture's weight"), law) for w, law in parts)
+        self.parts = tuple((as_expression(w, "a Mixture's weight"), law) for w, law in parts)
 
 
 Item: TypeAlias = RandomSymbol | Relational | And | Or | BooleanTrue | Mixture
@@ -164,22 +167,29 @@ def _listed(items: Any) -> tuple[Any, ...]:
     return tuple(items) if isinstance(items, list | tuple) else (items,)
 
 
-def _expression(value: Any, role: str) -> Expr:
-    # Strings are read as numbers only: `sympify` would run them as code.
+def as_expression(value: Any, role: str) -> Expr:
+    """A user's number or formula. Text is read as a number only: `sympify` would run it."""
     try:
-        found = S.One * sympify(Fraction(value) if isinstance(value, str) else value, strict=True)
-    except (SympifyError, TypeError, ValueError, ZeroDivisionError):
+        read = _fraction(str(value)) if isinstance(value, str | Decimal) else value
+        found = S.One * sympify(read, strict=True)
+    except (ArithmeticError, SympifyError, TypeError, ValueError):
         found = None
     if not isinstance(found, Expr):
         raise ModelError(f"{role} must be a number or a SymPy expression, not {value!r}")
     return found
 
 
+def _fraction(text: str) -> Fraction:
+    if "/" not in text and abs(Decimal(text).adjusted()) > _LONGEST_EXPONENT:
+        raise OverflowError
+    return Fraction(text)
+
+
 def _values(given: Mapping[Symbol, Any] | None, role: str) -> dict[Symbol, Expr]:
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(isinstance(key, Symbol) for key in given):
         raise ModelError(f"`{role}` must map symbols to values, such as {{n: 20}}")
-    return {key: _expression(value, f"`{role}` of {key}") for key, value in given.items()}
+    return {key: as_expression(value, f"`{role}` of {key}") for key, value in given.items()}
 
 
 def _is_true(item: Any) -> bool:

@@ -42,9 +42,14 @@ def holds(formula: Expr, *symbols: Symbol) -> bool:
 
 
 def substituted(part: _Part, mapping: dict[Any, Any]) -> _Part:
-    """`xreplace` through records and tuples. Relations stay as written, even if now decided."""
+    """`xreplace` through records and tuples. Relations stay as written, even if now decided.
+
+    A record that is itself a key is replaced whole.
+    """
     result: Any = part
-    if isinstance(part, Relational):
+    if is_dataclass(part) and any(type(key) is type(part) and key == part for key in mapping):
+        result = mapping[part]
+    elif isinstance(part, Relational):
         result = part.func(*(side.xreplace(mapping) for side in part.args), evaluate=False)
     elif isinstance(part, And | Or):
         result = part.func(*(substituted(arg, mapping) for arg in part.args), evaluate=False)

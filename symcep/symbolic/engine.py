@@ -1,6 +1,8 @@
 """Model to record, one stage after another."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from sympy import Symbol
 
@@ -11,6 +13,7 @@ from symcep.symbolic.algebra import holds, substituted, symbols_of
 from symcep.symbolic.bayes_factor import log_ratios
 from symcep.symbolic.declaration.design import examples, parameters, usable
 from symcep.symbolic.declaration.domain import DesignDomain
+from symcep.symbolic.declaration.fixing import special_case
 from symcep.symbolic.declaration.nuisances import without_nuisances
 from symcep.symbolic.declaration.problem import Declaration, SymbolTable
 from symcep.symbolic.declaration.reading import read_problem
@@ -30,9 +33,13 @@ from symcep.symbolic.shape import shape_of
 
 
 @budget.limited()
-def derive_record(model: Model) -> ScalarRecord:
-    """Derive everything that the other stages need, or raise `ModelError`."""
-    declared, names, domain = _surveyed(model)
+def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> ScalarRecord:
+    """Derive everything that the other stages need, or raise `ModelError`.
+
+    Args:
+        fixed: Numbers to put in for some design parameters, by keyword or by symbol.
+    """
+    declared, names, domain = _declared(model, fixed)
     problem = from_sample(declared, domain, names)
     found = _branches(problem, domain)
     doubts = masses.doubts(_branches(declared, domain), domain) if problem.reduction else []
@@ -99,20 +106,32 @@ def derive_record(model: Model) -> ScalarRecord:
     return replace(record, steps=steps + level_steps(record))
 
 
-def _surveyed(model: Model) -> tuple[Declaration, SymbolTable, DesignDomain]:
+def _declared(
+    model: Model, fixed: Mapping[Any, Any] | None
+) -> tuple[Declaration, SymbolTable, DesignDomain]:
     """Reduce summaries to laws, find the domain, and give each parameter its known sign."""
     problem, names = read_problem(model)
     problem = without_nuisances(from_summaries(problem, names), names)
+    domain = _domain(problem, names)
+    if fixed is not None and fixed != {}:
+        problem = special_case(problem, domain, fixed)
+        domain = _domain(problem, names, domain.facts.integers)
+    return substituted(problem, domain.sharpen()), names, domain
+
+
+def _domain(
+    problem: Declaration, names: SymbolTable, integers: Iterable[Symbol] = ()
+) -> DesignDomain:
     counted = (law.variable for law in problem.null.data.laws if law.variable.discrete)
     whole = symbols_of(*problem.counts, *(end for v in counted for end in (v.lower, v.upper)))
     domain = DesignDomain()
-    domain.add_parameters({s: names.declared[s.name] for s in problem.design}, whole)
+    domain.add_parameters({s: names.declared[s.name] for s in problem.design}, (*whole, *integers))
     for count in problem.counts:
         domain.require(count)
     for relation in problem.where:
         domain.add_relation(relation)
     _branches(problem, domain)
-    return substituted(problem, domain.sharpen()), names, domain
+    return domain
 
 
 def _branches(problem: Declaration, domain: DesignDomain) -> list[list[Branch]]:

@@ -87,7 +87,7 @@ def usable(
 ) -> tuple[tuple[Rational, ...], ...]:
     """The designs without those at which B has turned out to be constant."""
     values = (dict(zip((p.symbol for p in listed), design, strict=True)) for design in designs)
-    met = [all(_is_met(condition, at) for condition in conditions) for at in values]
+    met = [all(is_met(condition, at) for condition in conditions) for at in values]
     kept = tuple(design for design, inside in zip(designs, met, strict=True) if inside)
     return kept or examples(listed, conditions, {})
 
@@ -116,12 +116,13 @@ def _designs(
     for value in _candidates(p, conditions, wished, row, chosen):
         design = {**chosen, p.symbol: value}
         due = (c for c in conditions if holds(c, p.symbol) and c.free_symbols <= set(design))
-        if (value.is_Integer or not p.integer) and all(_is_met(c, design) for c in due):
+        if (value.is_Integer or not p.integer) and all(is_met(c, design) for c in due):
             yield from _designs(listed, conditions, wished, row, design)
         yield None
 
 
-def _is_met(condition: Basic, design: dict[Symbol, Rational]) -> bool:
+def is_met(condition: Basic, design: dict[Symbol, Rational]) -> bool:
+    """Whether a relation holds at a design."""
     sides = [side.xreplace(design) for side in condition.args]
     return all(side.is_real for side in sides) and bool(condition.func(*sides))
 

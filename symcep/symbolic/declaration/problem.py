@@ -53,6 +53,10 @@ class Truncation:
 
     condition: Basic
 
+    @property
+    def parents(self) -> set[Symbol]:
+        return set(self.condition.free_symbols)
+
 
 @dataclass(frozen=True)
 class Data:

@@ -50,7 +50,7 @@ def read_problem(model: Model) -> tuple[Declaration, SymbolTable]:
         parents |= data.expression.free_symbols - observed
     _check_sides(sides, parents, data)
     random = specified | set().union(*(side.choices for side in sides))
-    used = parents.union(*(_symbols(item) for side in sides for item in side.items))
+    used = parents.union(*(item.parents for side in sides for item in side.items))
     design = used - random - set(model.nuisance)
     where = tuple(exact(condition) for condition in model.where)
     values = [
@@ -99,7 +99,7 @@ def _with_affine_priors(side: Hierarchy, parents: set[Symbol]) -> Hierarchy:
         if not isinstance(fixed, Fixed) or not isinstance(law, Density) or law.variable.discrete:
             continue
         line = coefficients(fixed.value, w, 1)
-        if line and line[1].is_positive and w not in parents.union(*map(_symbols, rest)):
+        if line and line[1].is_positive and w not in parents.union(*(x.parents for x in rest)):
             image = Choice(((S.One, affine_image(law, fixed.symbol, *line)),))
             items = tuple(image if x == choice else x for x in side.items if x != inner)
             return _with_affine_priors(replace(side, items=items), parents)
@@ -108,10 +108,6 @@ def _with_affine_priors(side: Hierarchy, parents: set[Symbol]) -> Hierarchy:
 
 def _listing(symbols: Iterable[Symbol]) -> str:
     return ", ".join(sorted(symbol.name for symbol in symbols))
-
-
-def _symbols(item: Choice | Truncation) -> set[Symbol]:
-    return set(item.condition.free_symbols) if isinstance(item, Truncation) else item.parents
 
 
 def _data(declared: RandomSymbol | Eq, specified: set[Symbol]) -> Data:
@@ -174,7 +170,7 @@ def _items(declared: tuple[Item, ...]) -> tuple[Choice | Truncation, ...]:
                 listed.add(symbol_of(rv))
                 items += _choices([rv])
     for cut in [item for item in items if isinstance(item, Truncation)]:
-        held = _symbols(cut)
+        held = cut.parents
         for x in items:
             if isinstance(x, Choice) and x.symbol in held and isinstance(x.only, Fixed):
                 held |= x.parents
@@ -222,12 +218,12 @@ def _check_sides(sides: list[Hierarchy], parents: set[Symbol], data: Data) -> No
     for side, other, role, other_role in zip(sides, sides[::-1], roles, roles[::-1], strict=True):
         choices = [item for item in side.items if isinstance(item, Choice)]
         # This refuses two symbols with one name, which would mislead the tests below.
-        SymbolTable(parents.union(side.choices, *map(_symbols, side.items)))
+        SymbolTable(parents.union(side.choices, *(item.parents for item in side.items)))
         for symbol in side.choices:
             if sum(choice.symbol == symbol for choice in choices) > 1:
                 raise ModelError(f"`{role}` specifies {symbol} twice; a Mixture combines priors")
         in_ancestral_order({choice.symbol: choice.parents for choice in choices}, "priors")
-        needed = parents.union(*map(_symbols, side.items))
+        needed = parents.union(*(item.parents for item in side.items))
         if data.statistic in needed:
             raise ModelError(f"`{role}` depends on the statistic {data.statistic}; a prior cannot")
         if omitted := (needed & set(other.choices)) - set(side.choices):

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
-from sympy import Expr, Max, Min, Pow, S, Symbol, oo
+from sympy import Expr, Max, Min, S, Symbol, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
 from symcep.symbolic.declaration.domain import DesignDomain, needs_of
 from symcep.symbolic.declaration.laws import MOST_BRANCHES, Density
+from symcep.symbolic.declaration.limits import is_degenerate, law_at, point_of
 from symcep.symbolic.declaration.problem import (
     Choice,
     Data,
@@ -78,13 +79,11 @@ def branches(side: Hierarchy, domain: DesignDomain) -> list[Branch]:
     found = []
     for path in product(*(range(len(listed)) for listed in options)):
         picks = tuple(listed[i] for listed, i in zip(options, path, strict=True))
-        fixed = {item.symbol: item.value for _, item in picks if isinstance(item, Fixed)}
-        for _ in fixed:
-            fixed = {symbol: value.xreplace(fixed) for symbol, value in fixed.items()}
+        fixed = _fixed_values(picks, side.data)
         data = Data(
             side.data.statistic,
             side.data.expression.xreplace(fixed),
-            tuple(law.at(fixed) for law in side.data.laws),
+            tuple(law_at(law, fixed) for law in side.data.laws if law.symbol not in fixed),
         )
         picks = tuple((weight.xreplace(fixed), _at(item, fixed)) for weight, item in picks)
         priors = {item.symbol: item for _, item in picks if isinstance(item, Density)}
@@ -100,12 +99,29 @@ def branches(side: Hierarchy, domain: DesignDomain) -> list[Branch]:
     return found
 
 
+def _fixed_values(picks: tuple[Pick, ...], data: Data) -> dict[Symbol, Expr]:
+    """The values that a branch sets, and those of the laws that they shrink to a point."""
+    fixed = {item.symbol: item.value for _, item in picks if isinstance(item, Fixed)}
+    priors = [item for _, item in picks if isinstance(item, Density)]
+    for law in (*reversed(priors), *data.laws):
+        for _ in fixed:
+            fixed = {symbol: value.xreplace(fixed) for symbol, value in fixed.items()}
+        point = None if law.parents.isdisjoint(fixed) else point_of(law.at(fixed))
+        # The statistic must keep one law, even if that is a point.
+        others = (x.symbol for x in data.laws if x != law and x.symbol not in fixed)
+        if point is not None and holds(data.expression, *others):
+            fixed[law.symbol] = point
+    return fixed
+
+
 def _at(
     item: Density | Fixed | Truncation, values: dict[Symbol, Expr]
 ) -> Density | Fixed | Truncation:
-    if isinstance(item, Fixed):
+    if isinstance(item, Truncation):
+        return substituted(item, values)
+    if isinstance(item, Fixed) or item.symbol in values:
         return Fixed(item.symbol, values[item.symbol])
-    return item.at(values) if isinstance(item, Density) else substituted(item, values)
+    return law_at(item, values)
 
 
 def _options(item: Choice | Truncation) -> list[Pick]:
@@ -152,11 +168,10 @@ def _surveyed(law: Density, region: Facts, domain: DesignDomain) -> Density:
         domain.require_on(v.upper - v.lower, region, v.symbol)
     for piece in pieces(law.formula, v.symbol, domain.within(region).with_variables(v)):
         (formula,) = piece.factors
-        bases = (formula, *(power.base for power in formula.atoms(Pow)))
-        if formula.has(S.NaN, S.ComplexInfinity) or 0 in bases:
+        if is_degenerate(formula):
             raise ModelError(
-                f"the law of {v.symbol} degenerates under one of the hypotheses, as it does at a "
-                "rate of 0 or a probability of 1; fix the parameter inside its range"
+                f"the law of {v.symbol} degenerates under one of the hypotheses, as a "
+                "continuous law does at a scale of 0; fix the parameter inside its range"
             )
         for need, for_real in needs_of(formula):
             facts = piece.facts(domain.within(region).with_variables(v))
