@@ -14,6 +14,7 @@ from sympy import BasePolynomialError
 from symcep.errors import ModelError
 
 SECONDS = 30
+POSTERIOR_SECONDS = 10
 _GIVING_UP = (
     ArithmeticError,
     BasePolynomialError,
@@ -51,15 +52,16 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 @contextmanager
-def limited() -> Iterator[None]:
+def limited(seconds: float | None = None) -> Iterator[None]:
     """Start the count for one derivation, and refuse a model on which SymPy gives up."""
-    token = _deadline.set(time.thread_time() + SECONDS)
+    seconds = seconds or SECONDS
+    token = _deadline.set(time.thread_time() + seconds)
     try:
-        with time_limit(SECONDS):
+        with time_limit(seconds):
             yield
     except Late:
         raise ModelError(
-            f"the model is beyond symcep's rules: no derivation was found in {SECONDS} s. Use "
+            f"the model is beyond symcep's rules: no derivation was found in {seconds} s. Use "
             "fewer pieces, mixture parts or levels, or fix a symbol at a number"
         ) from None
     except _GIVING_UP as error:

@@ -1,7 +1,8 @@
 """Model to record, one stage after another."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sympy import Symbol
@@ -27,18 +28,36 @@ from symcep.symbolic.marginals.effect import effect_of
 from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.marginals.sufficient import from_sample
+from symcep.symbolic.posterior import posterior_of
 from symcep.symbolic.products import with_bases_held
-from symcep.symbolic.record import Hypothesis, ScalarRecord
+from symcep.symbolic.record import Hypothesis, PosteriorFormulas, ScalarRecord, Step
 from symcep.symbolic.shape import shape_of
 
 
-@budget.limited()
 def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> ScalarRecord:
     """Derive everything that the other stages need, or raise `ModelError`.
 
     Args:
         fixed: Numbers to put in for some design parameters, by keyword or by symbol.
     """
+    with budget.limited():
+        record, posterior = _test(model, fixed)
+    if posterior is None or record.effect is None:
+        return record
+    try:
+        with budget.limited(budget.POSTERIOR_SECONDS):
+            formulas, step = posterior()
+    except ModelError:
+        # The test stands without its posterior, and asking for that is refused.
+        return record
+    effect = replace(record.effect, posterior=formulas)
+    return replace(record, effect=effect, steps=(*record.steps, step))
+
+
+def _test(
+    model: Model, fixed: Mapping[Any, Any] | None
+) -> tuple[ScalarRecord, Callable[[], tuple[PosteriorFormulas, Step]] | None]:
+    """The record without its posterior, and the way to that if the prior has a density."""
     declared, names, domain = _declared(model, fixed)
     problem = from_sample(declared, domain, names)
     found = _branches(problem, domain)
@@ -66,7 +85,8 @@ def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> Scala
             "`null` or `alternative`"
         )
     shape, shape_step = shape_of(parts, ratios, sides, statistic, domain)
-    effect = effect_of(problem, statistic, domain, names, spare)
+    terms = effect_of(problem, statistic, domain, names, spare)
+    effect = terms.formulas if terms else None
 
     said, first_steps = substituted(
         (problem.statements, problem.steps), {problem.null.data.statistic: t}
@@ -103,7 +123,10 @@ def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> Scala
         steps=steps,
         declared=tuple((s, names.declared.get(s.name, s)) for s in symbols),
     )
-    return replace(record, steps=steps + level_steps(record))
+    record = replace(record, steps=steps + level_steps(record))
+    if not terms or not terms.prior:
+        return record, None
+    return record, partial(posterior_of, terms, sides[1], statistic, domain.facts, spare)
 
 
 def _declared(

@@ -1,8 +1,8 @@
 """The statistic's law at a given value of the tested parameter, and that parameter's prior."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from sympy import Add, Eq, Expr, Symbol, floor, oo
+from sympy import Add, Basic, Eq, Ge, Gt, Symbol, floor, log, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
@@ -11,13 +11,24 @@ from symcep.symbolic.declaration.problem import Declaration, Fixed, Hierarchy, S
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
-from symcep.symbolic.landmarks import landmarks
+from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.joint import joint_terms
 from symcep.symbolic.marginals.marginal import Spare, hull, laws_of, marginal
+from symcep.symbolic.marginals.modes import term_modes
 from symcep.symbolic.marginals.prior import JointPrior
+from symcep.symbolic.nodes import LogSum
 from symcep.symbolic.products import with_bases_held
-from symcep.symbolic.record import EffectFormulas, Variable
+from symcep.symbolic.record import EffectFormulas, LawFormulas, Variable
+
+
+@dataclass(frozen=True)
+class EffectTerms:
+    """The finished formulas, and the two densities as terms in which the effect is free."""
+
+    formulas: EffectFormulas
+    likelihood: tuple[Term, ...]
+    prior: tuple[Term, ...]
 
 
 def with_free_parameters(
@@ -39,7 +50,7 @@ def effect_of(
     domain: DesignDomain,
     names: SymbolTable,
     spare: Spare,
-) -> EffectFormulas | None:
+) -> EffectTerms | None:
     """None unless one parameter is tested."""
     if len(problem.tested) != 1:
         return None
@@ -54,29 +65,49 @@ def effect_of(
         return None
     (tested,) = problem.tested
     symbol = mapping[tested]
-    over, log_prior, marks = _prior(problem.planning, tested, symbol, domain.copy())
+    over, prior = _prior(problem.planning, tested, symbol, domain.copy())
+    inside = domain.facts.with_variables(over)
+    log_prior = with_bases_held(log_total(bound(prior, inside), inside)) if prior else None
+    marks = (
+        mark
+        for term in prior
+        for mark in term_modes(replace(term, factors=(Add(*term.factors),)), over, inside)
+    )
     null = problem.null.choices[tested].only if tested in problem.null.choices else None
     fixed = isinstance(null, Fixed) and null.value.free_symbols <= set(problem.design)
-    # A law that needs only δ² > 0 has a limit at δ = 0.
+    null_value = null.value if fixed and isinstance(null, Fixed) else problem.null_value
     own = (c for c in free.conditions() if holds(c, symbol))
-    conditions = [c for c in own if not (c.lhs - c.rhs).as_base_exp()[1].is_even]
+    conditions = [relaxed for c in own if (relaxed := _with_limit(c, at_effect)) is not None]
     ends = (end for v in branch.boxes if v.discrete for end in (v.lower, v.upper))
     if any(holds(end, symbol) for end in ends):
         conditions.append(Eq(symbol, floor(symbol), evaluate=False))
-    return EffectFormulas(
+    formulas = EffectFormulas(
         over,
         tuple(conditions),
         at_effect,
         log_prior,
-        marks,
-        null.value if fixed and isinstance(null, Fixed) else problem.null_value,
+        tuple(dict.fromkeys(marks)),
+        null_value,
         JointPrior([branch], free.facts).recipes(),
     )
+    return EffectTerms(formulas, m.reduced, prior)
+
+
+def _with_limit(condition: Basic, law: LawFormulas) -> Basic | None:
+    """The condition without its ban on a noncentrality of 0, where a series has its first term."""
+    gap = condition.lhs - condition.rhs
+    if gap.as_base_exp()[1].is_even:
+        return None
+    formulas = (law.log_density, law.log_cdf, law.log_sf)
+    in_series = all(f.has(LogSum) and log(gap) not in split(f)[0] for f in formulas)
+    relaxed = in_series and isinstance(condition, Gt) and law.log_density.has(log(gap))
+    return Ge(*condition.args, evaluate=False) if relaxed else condition
 
 
 def _prior(
     side: Hierarchy, tested: Symbol, symbol: Symbol, domain: DesignDomain
-) -> tuple[Variable, Expr | None, tuple[Expr, ...]]:
+) -> tuple[Variable, tuple[Term, ...]]:
+    """The parameter's range, and the terms of its density if it has one."""
     found = branches(replace(side, data=replace(side.data, laws=())), domain)
     prior, design = JointPrior(found, domain.facts), domain.facts
     terms = sharp_terms([term for branch in found for term in prior.terms(branch)], design)
@@ -96,7 +127,7 @@ def _prior(
             v for v in spans if (v.lower.free_symbols | v.upper.free_symbols) <= set(design.order)
         ]
         whole = Variable(symbol, -oo, oo)
-        return (hull(symbol, spans, design) if known == spans else whole), None, ()
+        return (hull(symbol, spans, design) if known == spans else whole), ()
     over = hull(symbol, ranges, design)
     facts = design.with_variables(over)
     freed: list[Term] = []
@@ -107,13 +138,4 @@ def _prior(
             term.factors, tuple(x for x in term.variables if x != v), term.constraints + edges
         )
         freed += filter(None, [substituted(rest, {v.symbol: symbol}).pruned(facts)])
-    done = reduced(freed, facts)
-    marks = (
-        mark for term in done for mark in landmarks([Add(*term.factors)], over, term.facts(facts))
-    )
-    fixed_marks = (mark for mark in marks if mark.free_symbols <= set(design.order))
-    return (
-        over,
-        with_bases_held(log_total(bound(done, facts), facts)),
-        tuple(dict.fromkeys(fixed_marks)),
-    )
+    return over, tuple(reduced(freed, facts))

@@ -1,0 +1,5 @@
+"""The law of the tested parameter under H1, given the statistic."""
+
+from symcep.symbolic.posterior.law import posterior_of
+
+__all__ = ["posterior_of"]
