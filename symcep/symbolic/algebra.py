@@ -29,6 +29,8 @@ from symcep.symbolic.factoring import factor_product
 
 _Part = TypeVar("_Part")
 _LONGEST_FACTORED = 600
+# The search for a short form takes exponential time, and a longer sum stays unreadable anyway.
+_MOST_COMPACTED_TERMS = 16
 
 
 def symbols_of(*formulas: Expr) -> list[Symbol]:
@@ -106,7 +108,7 @@ def completed_square(formula: Expr, x: Symbol) -> tuple[Expr, Expr, Expr] | None
 @lru_cache(maxsize=4096)
 def compact(total: Expr) -> Expr:
     """A short form of a sum that does not factor. Equal sums get the same form."""
-    if not total.is_Add or len(total.args) < 3:
+    if not total.is_Add or not 3 <= len(total.args) <= _MOST_COMPACTED_TERMS:
         return total
     forms = [total]
     for x in symbols_of(total):

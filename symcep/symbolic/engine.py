@@ -21,6 +21,7 @@ from symcep.symbolic.declaration.reading import read_problem
 from symcep.symbolic.declaration.summaries import from_summaries
 from symcep.symbolic.integration.cells import cells, piecewise
 from symcep.symbolic.integration.remainder import bound
+from symcep.symbolic.integration.textbook import closed_forms
 from symcep.symbolic.levels import level_steps
 from symcep.symbolic.marginals import masses
 from symcep.symbolic.marginals.branches import Branch, branches
@@ -97,7 +98,7 @@ def _test(
         *narrative.marginal_steps(0, sides[0], laws[0], statistic, domain.facts),
         *narrative.marginal_steps(1, sides[1], laws[1], statistic, domain.facts),
         narrative.tail_step(laws, tails, statistic, domain.facts),
-        narrative.ratio_step(log_b01, t),
+        narrative.factor_step(log_b01, statistic, domain.facts),
         shape_step,
     )
     symbols = [t, *problem.design, *([effect.variable.symbol] if effect else [])]
@@ -116,6 +117,7 @@ def _test(
         null=Hypothesis(said[1], priors[0].averaged, priors[0].recipes()),
         alternative=Hypothesis(said[2], priors[1].averaged, priors[1].recipes()),
         log_b01=log_b01,
+        closed_forms=closed_forms(log_b01, laws, statistic, domain.facts),
         laws=(laws[0], laws[1]),
         shape=shape,
         effect=effect,

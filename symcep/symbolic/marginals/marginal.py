@@ -97,9 +97,9 @@ def marginal(joint: list[Term], statistic: Variable, design: Facts, spare: Spare
     t, facts = statistic.symbol, design.with_statistic(statistic)
     starts, parts = [], []
     for term in joint:
-        done = reduced([term], facts)
+        done = reduced([term], facts, hopeful=True)
         mixture = as_scale_mixture(term, t, facts, spare.variance) if depth(done) else None
-        if mixture and depth(attempt := reduced([mixture], facts)) <= depth(done):
+        if mixture and depth(attempt := reduced([mixture], facts, hopeful=True)) <= depth(done):
             term, done = mixture, attempt
         starts.append(term)
         parts.append(tuple(rescaled(part, t, facts) for part in done))
@@ -139,9 +139,11 @@ def _tail(
         moved = (substituted(replace(term, uses=()), {t: running}) for term in terms)
         return [kept for term in moved if (kept := (frame * term * cut).pruned(facts))]
 
-    best = reduced(over_the_tail(m.reduced), facts, goal=depth(m.reduced), first=running)
+    best = reduced(
+        over_the_tail(m.reduced), facts, hopeful=True, goal=depth(m.reduced), first=running
+    )
     if depth(best) > depth(m.reduced) and m.reduced != m.joint:
-        other = reduced(over_the_tail(m.joint), facts, goal=depth(m.reduced))
+        other = reduced(over_the_tail(m.joint), facts, hopeful=True, goal=depth(m.reduced))
         if depth(other) < depth(best):
             return other
     return best

@@ -12,6 +12,7 @@ from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced
 from symcep.symbolic.logform import collected, log_add
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import Variable
 
@@ -56,6 +57,8 @@ class Bayes:
             if below.is_infinite or above.is_infinite:
                 values.append(S.NaN if below.is_infinite else above)
             else:
-                symbols = (self.over.symbol, self.running, self.statistic)
-                values.append(polished(collected(above - below), symbols, cell.facts))
+                ratio = collected(above - below)
+                # A normal kernel's square is completed in the parameter, against m1's own.
+                symbols = (self.over.symbol,) * (not ratio.has(Bound)) + (self.statistic,)
+                values.append(polished(ratio, symbols, cell.facts))
         return with_bases_held(piecewise(found, values, facts))

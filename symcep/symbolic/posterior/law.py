@@ -6,7 +6,7 @@ from itertools import product
 
 from sympy import Expr, Function, Max, Min, S, Symbol
 
-from symcep.symbolic.algebra import holds, zeros
+from symcep.symbolic.algebra import holds, substituted, zeros
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.remainder import bound
@@ -40,12 +40,16 @@ def posterior_of(
     joint = tuple(pairs.values())
     support = _support(joint, over, given)
     inside = given.with_variables(support)
+    running = sharpened(spare.running, given.with_variables(replace(over, symbol=spare.running)))
+    # Where m1 is an integral over the parameter, that must not capture the free one.
+    bound_names = (v.symbol for term in m1.reduced for v in term.variables)
+    renamed = substituted(m1.reduced, {x: running for x in bound_names if x.name == theta.name})
     bayes = Bayes(
         statistic.symbol,
         over,
         joint,
-        tuple(bound(m1.reduced, given)),
-        sharpened(spare.running, given.with_variables(replace(over, symbol=spare.running))),
+        tuple(bound(renamed, given)),
+        running,
         _landmarks(effect, joint, anywhere),
     )
     whole = bayes.integrals(joint, inside)

@@ -120,9 +120,11 @@ def _arguments(
         end.is_infinite or facts.is_nonnegative(side * (over.symbol - end)) for side, end in ends
     ):
         return None
+    # Over its whole range a kernel has a finite mass only if its arguments are valid.
+    whole = (family.lower, family.upper) == (over.lower, over.upper)
     arguments = {}
     for name, value in family.arguments(*(found.get(x, S.Zero) for x in family.terms)).items():
-        free = name in ("mean", "left", "right")
+        free = whole or name in ("mean", "left", "right")
         if value.has(S.ComplexInfinity, S.NaN) or not (free or facts.is_positive(value)):
             return None
         short = min(facts.tidy(value), expand(value), key=count_ops)
