@@ -268,7 +268,7 @@ class Step:
     terms: tuple[Basic, ...] = ()
     equations: tuple[Equation, ...] = ()
     conditions: tuple[Basic, ...] = ()
-    status: Status = Status.PROVED
+    status: Status = field(kw_only=True)
     identities: tuple[Identity, ...] = ()
 
 
