@@ -113,7 +113,7 @@ def test_near_a_distant_centre():
 
 def test_either_side_of_a_change_of_form():
     kernel = slope(t**2 / 2 + LogMass(NormalMass(-oo, t)))
-    for point in (-29.9, -30.1, -3.0):
+    for point in (-29.9, -30.1, -3.0, -1e-9, 1e-9):
         expected = point + mp.npdf(point) / mp.ncdf(point)
         assert kernel(point, 2.0) == pytest.approx(float(expected), rel=1e-11)
 

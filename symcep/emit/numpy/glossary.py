@@ -18,6 +18,7 @@ _MEANINGS = {
     "log_tail(side, x, *shapes)": "log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1",
     "log_mills(side, x, *shapes)": "the log of that tail over the density at x (Mills' ratio)",
     "log_between(a, b, *shapes)": "log P(a < X < b)",
+    "mean_excess(x)": "E[X − x | X > x]",
     "beta": "the law of the odds X/(1 − X) of a beta variable",
     "log_integral(terms, arguments, breakpoints)": (
         "log ∫ exp(the sum of the terms), or the log of a sum of `count` values. The breakpoints"

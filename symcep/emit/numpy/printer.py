@@ -189,6 +189,8 @@ class Printer:
         parts = [self.value(argument) for argument in arguments]
         if kind in _ELEMENTARY:
             return call(f"xp.{_ELEMENTARY[kind]}", parts)
+        if kind is stable_nodes.MeanExcess:
+            return call("xp.normal.mean_excess", parts, "mean_excess", Work.DISTRIBUTION_FUNCTIONS)
         name = nodes.TABLE[kind].runtime if kind in nodes.TABLE else None
         if not (name := name or _PARTS_OF_GAMMA_FUNCTIONS.get(kind)):
             raise ValueError(f"there is no NumPy form for the function {kind.__name__}")

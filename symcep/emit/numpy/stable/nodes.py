@@ -59,6 +59,13 @@ class LogMills(Function):
     is_extended_real = True
 
 
+class MeanExcess(Function):
+    """E[Z − x | Z > x] for a standard normal Z, which is its hazard less x."""
+
+    nargs = 1
+    is_extended_real = True
+
+
 class FirstValue(Function):
     """A value in two forms: arguments (first, second, where to try the second if the first fails).
 

@@ -8,7 +8,6 @@ else is first moved inside it. The scores then meet in one closed form, and canc
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from math import prod
 
 from sympy import (
@@ -30,7 +29,7 @@ from sympy import (
 )
 
 from symcep.emit.numpy.stable.logs import combined, separated, single_log
-from symcep.emit.numpy.stable.nodes import Expm1
+from symcep.emit.numpy.stable.nodes import Expm1, MeanExcess
 from symcep.emit.numpy.stable.tails import interval_as_tail
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.logform import split
@@ -53,8 +52,6 @@ _LONGEST_JOINED = 200
 # A log probability below which its plain slope may cancel. Inside an integral the other form costs
 # an integral at each node, and so waits longer.
 _SMALL_MASS, _SMALL_INNER_MASS = -5, -200
-# From here on, six levels of Laplace's continued fraction give a normal tail to 14 digits.
-_FAR_NORMAL_TAIL, _FRACTION_LEVELS = 30, 6
 
 
 def slope_of(logarithm: Expr, variable: Symbol, lower: Expr = -oo, upper: Expr = oo) -> Expr:
@@ -178,9 +175,8 @@ class _Slopes:
         cases = [(self.of(form), case) for form, case in interval_as_tail({node: times}, others, t)]
         if isinstance(mass, NormalMass) and len(ends) == 1:
             x = mass.lower if mass.upper is oo else -mass.upper
-            excess = reduce(lambda rest, k: k / (x + rest), range(_FRACTION_LEVELS, 0, -1), S.Zero)
-            far = self.of(others - times * x**2 / 2) - times * _derivative(x, t) * excess
-            return _cases((far, x > _FAR_NORMAL_TAIL), (plain, S.true))
+            outer = self.of(others - times * x**2 / 2) - times * _derivative(x, t) * MeanExcess(x)
+            return _cases((outer, x > 0), (plain, S.true))
         small = node < (_SMALL_INNER_MASS if self.bound else _SMALL_MASS)
         integral = _as_integral(mass, self._new_variable())
         return _cases(*cases, (self.of(times * integral + others), small), (plain, S.true))
