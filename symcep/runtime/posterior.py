@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,6 +66,8 @@ class Posterior:
         self._formulas, self._values, self._remake = formulas, values, remake
         self._shape = common_shape(values)
         self._limits = [limit(values) for limit in formulas.limits]
+        for kernel in (formulas.law.log_density, formulas.law.log_cdf, formulas.law.log_sf):
+            kernel.breakpoints = partial(_landmarks, formulas, tuple(values))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._remake
@@ -154,6 +157,10 @@ class Posterior:
         if anywhere(lost):
             shown = show_values(self._values, lost)
             raise AccuracyError(f"the posterior {name} cannot be computed at {shown}")
+
+
+def _landmarks(formulas: PosteriorLaw, names: Sequence[str], values: Sequence[Any]) -> list[Any]:
+    return [point(dict(zip(names, values, strict=True))) for point in formulas.landmarks]
 
 
 def _checked_probability(name: str, probability: ArrayLike) -> Batch:
