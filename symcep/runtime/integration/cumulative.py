@@ -13,7 +13,7 @@ from symcep.runtime.arrays import Batch, Floats
 from symcep.runtime.axis import Axis
 from symcep.runtime.extended import Number, nearest
 from symcep.runtime.integration.adaptive import adaptive_rule
-from symcep.runtime.integration.integrands import DOUBLE_REACH, Integrand, StagedTerms
+from symcep.runtime.integration.integrands import DOUBLE_REACH, Integrand, TermsFunction
 from symcep.runtime.roots import find_root
 
 # Shares of an integral: the error that rounded points may cause, and what a quantile may miss by.
@@ -28,7 +28,7 @@ def log_integrals(log_f: Callable[..., Batch], edges: ArrayLike, *arguments: Arr
     The edges run along the first axis, and their other axes broadcast with the arguments.
     """
 
-    def weight(lower: Floats, upper: Floats, *arguments: Floats) -> StagedTerms:
+    def weight(lower: Floats, upper: Floats, *arguments: Floats) -> TermsFunction:
         axis, inside = Axis(lower, upper), (np.nextafter(lower, upper), np.nextafter(upper, lower))
 
         def terms(nodes: Number) -> tuple[Number, ...]:
