@@ -40,16 +40,16 @@ def command(
 ) -> None:
     """Check a derivation, its generated code and its error rates. A failure gives status 1."""
     from symcep.loading import load_model
-    from symcep.precise.workers import cores
     from symcep.symbolic.engine import derive_record
-    from symcep.verify.report import Report
+    from symcep.verify.report import CheckReport
+    from symcep.workers import cores
 
     design = settings(word for word in words or () if _is_setting(word))
     models = [word for word in words or () if not _is_setting(word)]
     if everything == bool(models):
         raise ValueError("give one or more models, or --all")
     files = [_file(model) for model in models or catalogue.names()]
-    report = Report(design, designs, draws, seed, patience, jobs or cores())
+    report = CheckReport(design, designs, draws, seed, patience, jobs or cores())
     records = (derive_record(load_model(file)) for file in files)
     for line in report.accuracy(list(records)) if accuracy else report.everything(records):
         # A redirected stream may have a legacy encoding, which lacks the mathematics.

@@ -42,7 +42,7 @@ Numbers = list[float | mpmath.mpf]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Measurement:
     """One call of a generated function.
 
     Attributes:
@@ -72,46 +72,46 @@ def target(function: str) -> float:
     return _TARGETS.get(function.removesuffix(IN_A_BATCH).rpartition(".")[2], _OTHER_TARGET)
 
 
-def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iterator[Comparison]:
+def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iterator[Measurement]:
     """Call every function of the module at this design, on random arguments.
 
     Each side of a comparison may take `patience` seconds. Once a few have taken longer, the
     design's other costly calls are left out.
     """
-    referee = _Referee(trial, patience)
+    comparer = _Comparer(trial, patience)
     try:
         with time_limit(_CONFIRMING * patience):
             calls = list(random_calls(trial, rng))
     except Late:
-        yield referee.verdict(Call("log_b01"), np.nan, TOO_SLOW)
+        yield comparer.measured(Call("log_b01"), np.nan, TOO_SLOW)
         return
     except AccuracyError as fault:
-        yield referee.verdict(Call("log_b01"), np.inf, f"gave {fault!r} at a likely statistic")
+        yield comparer.measured(Call("log_b01"), np.inf, f"gave {fault!r} at a likely statistic")
         return
     late = 0
     for call in calls:
-        comparison = referee.verdict(call, np.nan, TOO_SLOW)
+        comparison = comparer.measured(call, np.nan, TOO_SLOW)
         try:
             if not call.is_costly or late < _MOST_LATE:
-                comparison = referee.compare(call)
+                comparison = comparer.compare(call)
         except Late:
             late += call.is_costly
         except ValueError as refusal:
-            comparison = referee.verdict(call, np.nan, f"has no exact value: {refusal}")
+            comparison = comparer.measured(call, np.nan, f"has no exact value: {refusal}")
         yield comparison
 
 
-class _Referee:
+class _Comparer:
     """Judges the calls at one design."""
 
     def __init__(self, trial: Trial, patience: float) -> None:
         self.trial, self.patience, self.shared = trial, patience, SharedWork()
 
-    def verdict(self, call: Call, error: float, detail: str) -> Comparison:
+    def measured(self, call: Call, error: float, detail: str) -> Measurement:
         source = f"{self.trial.record.name}.{call.source(self.trial.keywords)}"
-        return Comparison(call.name, source, error, detail)
+        return Measurement(call.name, source, error, detail)
 
-    def compare(self, call: Call) -> Comparison:
+    def compare(self, call: Call) -> Measurement:
         """Raises `Late`, or a `ValueError` if there is no exact value."""
         inputs = {**call.arguments, **self.trial.keywords}
         try:
@@ -137,12 +137,12 @@ class _Referee:
                 return replace(comparison, rounding=self._rounding(call, inputs, expected))
         return comparison
 
-    def _judge(self, call: Call, found: Numbers | str, expected: Numbers) -> Comparison:
+    def _judge(self, call: Call, found: Numbers | str, expected: Numbers) -> Measurement:
         if call.attribute != "error_probability" and any(map(mpmath.isnan, expected)):
             raise ValueError("the formula is undefined there")
         error = np.inf if isinstance(found, str) else self._error(call, found, expected)
         shown = found if isinstance(found, str) else _shown(found)
-        return self.verdict(call, error, f"gave {shown}, not {_shown(expected)}")
+        return self.measured(call, error, f"gave {shown}, not {_shown(expected)}")
 
     def _problem(self, call: Call, inputs: Inputs) -> tuple[Problem, Computation | None]:
         """The exact side of a call, at exactly the doubles that were given."""

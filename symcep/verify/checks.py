@@ -16,8 +16,8 @@ from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
 from symcep.symbolic.record import ScalarRecord, Status, Step, Topic
 from symcep.verify import laws, pairing
-from symcep.verify.findings import UNDECIDED, Outcome, Verdict, overall
-from symcep.verify.plain import BeyondReach
+from symcep.verify.findings import UNDECIDED, Grade, Outcome, overall
+from symcep.verify.plain import NotEvaluable
 from symcep.verify.trial import Trial
 
 # A last resort against a hang, far above what any check takes on a model of the catalogue.
@@ -52,7 +52,7 @@ def verified(record: ScalarRecord, progress: Progress | None = None) -> ScalarRe
     """
     found = []
     for finding in findings(record, progress):
-        if finding.outcome.verdict is Verdict.FAILED:
+        if finding.outcome.grade is Grade.FAILED:
             place = f" at {finding.design}" if finding.design else ""
             raise ModelError(
                 f"the derivation of {record.name} fails its own check{place}: it is not true that"
@@ -93,7 +93,7 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
         except Late:
             trials = trials[:1]
         # A design that settles a claim is not undone by one at which it cannot be measured.
-        outcome = overall(o for o in outcomes.values() if o.verdict is not Verdict.UNDECIDED)
+        outcome = overall(o for o in outcomes.values() if o.grade is not Grade.UNDECIDED)
         places = (str(t) for t, o in outcomes.items() if o is outcome)
         yield Finding(check, outcome, next(places, ""))
 
@@ -102,10 +102,10 @@ def labelled(record: ScalarRecord, found: list[Finding]) -> ScalarRecord:
     """A step that no theorem proves is checked if all checks that bear on it have passed."""
 
     def label(step: Step) -> Step:
-        verdicts = {f.outcome.verdict for f in found if any(s is step for s in f.check.steps)}
-        if step.status is Status.PROVED and Verdict.FAILED not in verdicts:
+        grades = {f.outcome.grade for f in found if any(s is step for s in f.check.steps)}
+        if step.status is Status.PROVED and Grade.FAILED not in grades:
             return step
-        passed = verdicts == {Verdict.PASSED}
+        passed = grades == {Grade.PASSED}
         return replace(step, status=Status.CHECKED if passed else Status.UNDECIDED)
 
     return replace(record, steps=tuple(map(label, record.steps)))
@@ -115,7 +115,7 @@ def _run(check: Check, trial: Trial) -> Outcome:
     try:
         with np.errstate(all="ignore"):
             return check.test(trial)
-    except (BeyondReach, AccuracyError):
+    except (NotEvaluable, AccuracyError):
         return UNDECIDED
 
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.verify.plain import BeyondReach
+from symcep.verify.plain import NotEvaluable
 from symcep.verify.quadrature import STEP, Floats
 
 TOLERANCE = 1e-6
@@ -15,7 +15,7 @@ TOLERANCE = 1e-6
 _STEPS = (STEP, 0.6 * STEP, 0.35 * STEP)
 
 
-class Verdict(StrEnum):
+class Grade(StrEnum):
     """The outcome of a check, from best to worst."""
 
     PASSED = "checked"
@@ -25,13 +25,13 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
-    """A verdict, and the largest discrepancy that was seen: NaN if none was measured."""
+    """A grade, and the largest discrepancy that was seen: NaN if none was measured."""
 
-    verdict: Verdict
+    grade: Grade
     error: float = np.nan
 
 
-UNDECIDED = Outcome(Verdict.UNDECIDED)
+UNDECIDED = Outcome(Grade.UNDECIDED)
 
 
 def within(gaps: ArrayLike, tolerance: float = TOLERANCE) -> Outcome:
@@ -39,7 +39,7 @@ def within(gaps: ArrayLike, tolerance: float = TOLERANCE) -> Outcome:
     if not np.size(gaps):
         return UNDECIDED
     error = float(np.max(np.abs(gaps)))
-    return Outcome(Verdict.PASSED if error <= tolerance else Verdict.FAILED, error)
+    return Outcome(Grade.PASSED if error <= tolerance else Grade.FAILED, error)
 
 
 def refined(gaps_at: Callable[[float], Floats]) -> Outcome:
@@ -52,15 +52,15 @@ def refined(gaps_at: Callable[[float], Floats]) -> Outcome:
     for step in _STEPS:
         try:
             history.append(np.clip(np.ravel(gaps_at(step)), -1e300, 1e300))
-        except BeyondReach:
+        except NotEvaluable:
             return UNDECIDED
         least = np.fmin.reduce(np.abs(history))
         if np.isnan(least).all():
             return UNDECIDED
         if (error := float(np.nanmax(least))) <= TOLERANCE:
-            return Outcome(Verdict.PASSED, error)
+            return Outcome(Grade.PASSED, error)
     steady = (np.ptp(history, axis=0) < 0.02 * least) & (least > 10 * TOLERANCE)
-    return Outcome(Verdict.FAILED if steady.any() else Verdict.UNDECIDED, error)
+    return Outcome(Grade.FAILED if steady.any() else Grade.UNDECIDED, error)
 
 
 def log_gap(found: Floats, witness: Floats) -> Floats:
@@ -75,10 +75,10 @@ def answered(values: ArrayLike) -> Floats:
 
 
 def overall(outcomes: Iterable[Outcome]) -> Outcome:
-    """One outcome for many: the worst verdict, with the largest error that it came with."""
-    ranks = list(Verdict)
+    """One outcome for many: the worst grade, with the largest error that it came with."""
+    ranks = list(Grade)
     return max(
         outcomes,
-        key=lambda outcome: (ranks.index(outcome.verdict), np.nan_to_num(outcome.error)),
+        key=lambda outcome: (ranks.index(outcome.grade), np.nan_to_num(outcome.error)),
         default=UNDECIDED,
     )

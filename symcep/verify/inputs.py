@@ -8,8 +8,8 @@ from types import ModuleType
 
 import numpy as np
 
-from symcep.symbolic.record import Parameter, ScalarRecord
-from symcep.verify.plain import BeyondReach
+from symcep.symbolic.record import DesignParameter, ScalarRecord
+from symcep.verify.plain import NotEvaluable
 from symcep.verify.quadrature import Range
 from symcep.verify.trial import Trial
 
@@ -31,7 +31,7 @@ def random_trial(record: ScalarRecord, module: ModuleType, rng: np.random.Genera
     return Trial(record, module, record.examples[0])
 
 
-def _parameter(parameter: Parameter, rng: np.random.Generator) -> float:
+def _parameter(parameter: DesignParameter, rng: np.random.Generator) -> float:
     # One draw in six is an edge.
     share = float(np.clip(rng.uniform(-0.1, 1.1), 0, 1))
     if parameter.integer or _SIZES.fullmatch(parameter.keyword):
@@ -51,7 +51,7 @@ def random_statistics(trial: Trial, rng: np.random.Generator) -> list[float]:
     with np.errstate(all="ignore"):
         try:
             likely = [float(trial.quantiles(i, [rng.uniform(0.001, 0.999)])[0]) for i in (0, 1)]
-        except BeyondReach:
+        except NotEvaluable:
             likely = [float(support.from_line(np.zeros(1))[0][0])] * 2
     end = (lower, upper)[rng.integers(2)]
     tail = _towards(likely[0], end, 10 ** rng.uniform(0, 3))

@@ -10,15 +10,15 @@ import numpy as np
 from symcep.symbolic.record import Form, Identity
 from symcep.verify.findings import (
     UNDECIDED,
+    Grade,
     Outcome,
-    Verdict,
     answered,
     log_gap,
     overall,
     refined,
     within,
 )
-from symcep.verify.plain import BeyondReach, plain, weight_of
+from symcep.verify.plain import NotEvaluable, plain, weight_of
 from symcep.verify.quadrature import Floats, Range, log_total
 from symcep.verify.simulation import declared_log_density, simulate
 from symcep.verify.trial import Trial
@@ -104,7 +104,7 @@ def declaration_matches(trial: Trial) -> Outcome:
 def _declaration_outcomes(trial: Trial) -> Iterator[Outcome]:
     for index in (0, 1):
         outcome = _by_quadrature(trial, index)
-        yield _by_simulation(trial, index) if outcome.verdict is Verdict.UNDECIDED else outcome
+        yield _by_simulation(trial, index) if outcome.grade is Grade.UNDECIDED else outcome
 
 
 def _by_quadrature(trial: Trial, index: int) -> Outcome:
@@ -121,7 +121,7 @@ def _by_quadrature(trial: Trial, index: int) -> Outcome:
 def _by_simulation(trial: Trial, index: int) -> Outcome:
     try:
         drawn = simulate(trial.hypotheses[index], trial.values, _DRAWS, np.random.default_rng(0))
-    except BeyondReach:
+    except NotEvaluable:
         return UNDECIDED
     if np.isnan(drawn).any():
         return UNDECIDED
@@ -170,5 +170,5 @@ def shape_holds(trial: Trial) -> Outcome:
         gaps = [
             log_gap(trial.call(f, points), trial.call(f, mirrored)) for f in ("log_m0", "log_m1")
         ]
-        holds &= within(gaps).verdict is Verdict.PASSED
-    return Outcome(Verdict.PASSED if holds else Verdict.FAILED)
+        holds &= within(gaps).grade is Grade.PASSED
+    return Outcome(Grade.PASSED if holds else Grade.FAILED)

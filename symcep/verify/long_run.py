@@ -27,7 +27,7 @@ Call = Callable[[str, Floats], Floats]
 
 
 @dataclass(frozen=True)
-class Group:
+class ErrorBand:
     """Trials under one hypothesis, with neighbouring values of the conditioning statistic.
 
     Attributes:
@@ -53,7 +53,7 @@ class Group:
         return abs(self.observed - self.reported) <= 5 * self.standard_error + 3 / self.trials
 
 
-def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[Group]:
+def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[ErrorBand]:
     """Simulate `draws` statistics under each hypothesis, and test them with the module."""
     critical = trial.module.critical(**trial.keywords)
     with np.errstate(all="ignore"):
@@ -76,7 +76,7 @@ def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[
         for band in np.unique(bands[decides]):
             members = decides & (bands == band)
             shown, rate = reports[members], wrong[members].mean()
-            yield Group(index, len(shown), shown.min(), shown.max(), shown.mean(), rate)
+            yield ErrorBand(index, len(shown), shown.min(), shown.max(), shown.mean(), rate)
 
 
 def _law_of_b(trial: Trial, log_b: Floats) -> Call:

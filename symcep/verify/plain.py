@@ -24,7 +24,7 @@ _MOST_POINTS = 3e6
 _SMALLEST_MASS = 1e-290
 
 
-class BeyondReach(Exception):
+class NotEvaluable(Exception):
     """A formula is too deeply nested, or too unusual, for the plain evaluator."""
 
 
@@ -93,7 +93,7 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         variable = Variable(formula.variable, formula.lower, formula.upper, formula.discrete)
         weight, over = weight_of(formula.log_weight, variable, values, step)
         if over.lower.size * 24 / step > _MOST_POINTS:
-            raise BeyondReach
+            raise NotEvaluable
         return log_total(weight, over, step)
     if isinstance(formula, nodes.LogMass):
         mass = formula.args[0]
@@ -103,7 +103,7 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         cases = [case.astype(bool) for _, case in branches]
         return np.select(cases, [value for value, _ in branches], np.nan)
     if type(formula) not in _FUNCTIONS:
-        raise BeyondReach
+        raise NotEvaluable
     arguments = [plain(argument, values, step) for argument in formula.args]
     result: Floats = _FUNCTIONS[type(formula)](*arguments)
     if formula.is_Mul and formula.has(sympy.log):

@@ -10,21 +10,21 @@ import numpy as np
 
 from symcep.emit.module import load_module
 from symcep.precise.inputs import read_design
-from symcep.precise.workers import mapped
 from symcep.symbolic.record import ScalarRecord
-from symcep.verify.accuracy import TOO_SLOW, Comparison, comparisons, target
+from symcep.verify.accuracy import TOO_SLOW, Measurement, comparisons, target
 from symcep.verify.checks import findings, labelled
-from symcep.verify.findings import Verdict
+from symcep.verify.findings import Grade
 from symcep.verify.inputs import random_trial
 from symcep.verify.long_run import error_rates
-from symcep.verify.plain import BeyondReach
+from symcep.verify.plain import NotEvaluable
 from symcep.verify.trial import Trial
+from symcep.workers import mapped
 
 _MOST_LISTED = 5
 
 
 @dataclass
-class Report:
+class CheckReport:
     """Lines of text, and a count of the failures among them.
 
     Attributes:
@@ -55,7 +55,7 @@ class Report:
             ):
                 yield from section
                 yield ""
-        yield f"{Verdict.FAILED}: {self.failures} checks" if self.failures else "No check failed."
+        yield f"{Grade.FAILED}: {self.failures} checks" if self.failures else "No check failed."
 
     def _chosen_trial(self, record: ScalarRecord) -> Trial:
         module = load_module(record)
@@ -68,19 +68,19 @@ class Report:
         )
         return Trial(record, module, read_design(record, given))
 
-    def _comparisons(self, record: ScalarRecord) -> list[Comparison]:
+    def _comparisons(self, record: ScalarRecord) -> list[Measurement]:
         # A model's inputs are the same whichever other models are checked with it.
         chosen = self._chosen_trial(record)
-        found: list[Comparison] = []
+        found: list[Measurement] = []
         for index in range(1 + self.designs):
             rng = np.random.default_rng([self.seed, index, *record.name.encode()])
             trial = random_trial(record, chosen.module, rng) if index else chosen
             found += comparisons(trial, rng, self.patience)
         return found
 
-    def _verdict(self, holds: bool) -> Verdict:
+    def _grade(self, holds: bool) -> Grade:
         self.failures += not holds
-        return Verdict.PASSED if holds else Verdict.FAILED
+        return Grade.PASSED if holds else Grade.FAILED
 
     def _derivation(self, record: ScalarRecord) -> Iterator[str]:
         """The self-check, and the label that it leaves on each step."""
@@ -90,23 +90,23 @@ class Report:
             yield f"  {step.status:<9}  {number:>2}. {step.rule}"
         yield "\nChecks at the example designs, with the largest discrepancy"
         for finding in found:
-            verdict, error = finding.outcome.verdict, finding.outcome.error
+            grade, error = finding.outcome.grade, finding.outcome.error
             notes = [] if np.isnan(error) else [f"{error:.0e}"]
-            if verdict is Verdict.FAILED:
+            if grade is Grade.FAILED:
                 self.failures += 1
                 notes += [f"at {finding.design}"] if finding.design else []
-            yield f"  {verdict:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
+            yield f"  {grade:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
 
     def accuracy(self, records: Sequence[ScalarRecord]) -> Iterator[str]:
         """Each model's first calls that miss a target, then each function's errors."""
-        every: list[Comparison] = []
+        every: list[Measurement] = []
         yield "Generated code against exact values"
         with mapped(self._comparisons, records, self.jobs) as models:
             for found in models:
                 every += found
                 for listed in [c for c in found if c.misses or c.doubted][:_MOST_LISTED]:
-                    verdict = Verdict.FAILED if listed.misses else Verdict.UNDECIDED
-                    yield f"  {verdict:<9}  {listed.call} {listed.detail}"
+                    grade = Grade.FAILED if listed.misses else Grade.UNDECIDED
+                    yield f"  {grade:<9}  {listed.call} {listed.detail}"
         yield from self._errors([c for c in every if not np.isnan(c.error)])
         left_out = [c for c in every if np.isnan(c.error)]
         slow = sum(comparison.detail == TOO_SLOW for comparison in left_out)
@@ -116,8 +116,8 @@ class Report:
             else ""
         )
 
-    def _errors(self, compared: list[Comparison]) -> Iterator[str]:
-        groups: dict[str, list[Comparison]] = defaultdict(list)
+    def _errors(self, compared: list[Measurement]) -> Iterator[str]:
+        groups: dict[str, list[Measurement]] = defaultdict(list)
         for comparison in compared:
             groups[comparison.function].append(comparison)
         width = max(map(len, ["function", *groups]))
@@ -126,12 +126,12 @@ class Report:
         for function, group in groups.items():
             worst = max(group, key=lambda comparison: comparison.error)
             missed = sum(comparison.misses for comparison in group)
-            verdict = self._verdict(not missed)
+            grade = self._grade(not missed)
             typical = np.median([comparison.error for comparison in group])
             counts = f"{len(group):>5}  {missed:>6}"
             figures = f"{counts}  {target(function):6.0e}  {typical:7.0e}  {worst.error:7.0e}"
             excuse = " *" if worst.error > target(function) and not worst.misses else ""
-            yield f"  {verdict:<9}  {function:<{width}} {figures}  {worst.call}{excuse}"
+            yield f"  {grade:<9}  {function:<{width}} {figures}  {worst.call}{excuse}"
         if any(c.error > target(c.function) and not c.misses for c in compared):
             yield "  * Changing the inputs in their last bit moves the true value as much."
 
@@ -142,16 +142,16 @@ class Report:
         )
         try:
             groups = list(error_rates(trial, self.draws, np.random.default_rng(self.seed)))
-        except BeyondReach:
-            yield f"  {Verdict.UNDECIDED}  the declared laws could not be simulated"
+        except NotEvaluable:
+            yield f"  {Grade.UNDECIDED}  the declared laws could not be simulated"
             return
         if not groups:
-            yield f"  {Verdict.UNDECIDED}  the test makes no decision at this design"
+            yield f"  {Grade.UNDECIDED}  the test makes no decision at this design"
             return
         yield f"  {'':9}  true  errors reported     trials    mean  observed  standard error"
         for group in groups:
             yield (
-                f"  {self._verdict(group.agrees):<9}  H{group.hypothesis}  "
+                f"  {self._grade(group.agrees):<9}  H{group.hypothesis}  "
                 f"  {group.lowest:.4f} to {group.highest:.4f}  {group.trials:>8}"
                 f"  {group.reported:.4f}    {group.observed:.4f}  {group.standard_error:.4f}"
             )

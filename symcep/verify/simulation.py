@@ -8,7 +8,7 @@ from sympy.core.relational import Relational
 
 from symcep.symbolic.nodes import LogAddExp, LogIntegral, LogSum
 from symcep.symbolic.record import Hypothesis, Recipe, Variable
-from symcep.verify.plain import BeyondReach, Values, plain, weight_of
+from symcep.verify.plain import NotEvaluable, Values, plain, weight_of
 from symcep.verify.quadrature import Floats, quantiles
 
 _BLOCK = 2000
@@ -29,7 +29,7 @@ def simulate(
         kept = np.concatenate([kept, rng.permutation(np.concatenate(drawn))])
         if len(kept) >= count:
             return kept[:count]
-    raise BeyondReach
+    raise NotEvaluable
 
 
 def _follow(recipe: Recipe, design: Values, count: int, rng: np.random.Generator) -> Floats:
@@ -52,15 +52,15 @@ def declared_log_density(hypothesis: Hypothesis, statistic: Variable) -> Expr:
     joint, prior = [], []
     for recipe in hypothesis.recipes:
         if not recipe.draws or recipe.statistic != recipe.draws[-1].variable.symbol:
-            raise BeyondReach
+            raise NotEvaluable
         last = recipe.draws[-1]
         if (last.variable.lower, last.variable.upper) != (statistic.lower, statistic.upper):
-            raise BeyondReach
+            raise NotEvaluable
         likelihood = last.log_density.xreplace({recipe.statistic: statistic.symbol})
         joint.append(log(recipe.weight) + _averaged(recipe, likelihood))
         prior.append(log(recipe.weight) + (_averaged(recipe, S.Zero) if recipe.keep else 0))
     if not joint:
-        raise BeyondReach
+        raise NotEvaluable
     return LogAddExp(*joint) - LogAddExp(*prior)
 
 
@@ -72,16 +72,16 @@ def _averaged(recipe: Recipe, log_value: Expr) -> Expr:
         for condition in [c for c in recipe.keep if c in unused and c.has(x)]:
             inequality = isinstance(condition, Relational) and hasattr(condition, "gts")
             if draw.variable.discrete or not inequality or x not in condition.args:
-                raise BeyondReach
+                raise NotEvaluable
             if condition.gts == x:
                 lower = Max(lower, condition.lts)
             else:
                 upper = Min(upper, condition.gts)
             unused.remove(condition)
         if (lower + upper).has(x):
-            raise BeyondReach
+            raise NotEvaluable
         total = LogSum if draw.variable.discrete else LogIntegral
         log_value = total(Add(draw.log_density, log_value), x, lower, upper, ())
     if unused:
-        raise BeyondReach
+        raise NotEvaluable
     return log_value

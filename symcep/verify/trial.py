@@ -14,7 +14,7 @@ from sympy import Expr
 from symcep.precise.compiler import nesting
 from symcep.runtime import AccuracyError
 from symcep.symbolic.record import Hypothesis, ScalarRecord
-from symcep.verify.plain import BeyondReach, plain
+from symcep.verify.plain import NotEvaluable, plain
 from symcep.verify.quadrature import STEP, Floats, Range, Weight, quantiles
 from symcep.verify.simulation import simulate
 
@@ -63,7 +63,7 @@ class Trial:
                     return found[which]
                 except AccuracyError:
                     del self._reaches[0]
-            raise BeyondReach
+            raise NotEvaluable
 
         return weight
 
@@ -91,7 +91,7 @@ class Trial:
         else:
             found = quantiles(self.density(hypothesis), self.support, np.asarray(probabilities))
         if np.isnan(found).all():
-            raise BeyondReach
+            raise NotEvaluable
         return np.unique(found[~np.isnan(found)])
 
     @cached_property

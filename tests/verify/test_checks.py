@@ -16,7 +16,7 @@ from symcep.symbolic.engine import derive_record
 from symcep.symbolic.integration import kernels
 from symcep.symbolic.record import Form, Shape, Status, Topic
 from symcep.verify import checks, verified
-from symcep.verify.findings import Verdict
+from symcep.verify.findings import Grade
 from symcep.verify.long_run import error_rates
 from symcep.verify.trial import Trial
 
@@ -26,7 +26,7 @@ def record_of(name):
 
 
 def failures(record):
-    return {f.check.claim for f in checks.findings(record) if f.outcome.verdict is Verdict.FAILED}
+    return {f.check.claim for f in checks.findings(record) if f.outcome.grade is Grade.FAILED}
 
 
 def altered(record, **functions):
@@ -38,7 +38,7 @@ def altered(record, **functions):
     "name", ["z_two_sided", "negative_binomial", "uniform_pareto", "cauchy_pair", "anova"]
 )
 def test_every_check_is_settled_and_passes(name):
-    assert {f.outcome.verdict for f in checks.findings(record_of(name))} == {Verdict.PASSED}
+    assert {f.outcome.grade for f in checks.findings(record_of(name))} == {Grade.PASSED}
 
 
 def test_a_broken_kernel_rule_stops_the_derivation(monkeypatch):
@@ -154,11 +154,9 @@ def test_two_distant_peaks_raise_no_false_alarm(size):
 def test_a_check_that_never_ends_is_undecided(monkeypatch):
     monkeypatch.setattr(checks, "_SECONDS", 0.3)
     monkeypatch.setattr(checks.laws, "mass_is_one", lambda _: all(True for _ in count()))
-    found = {
-        f.check.claim: f.outcome.verdict for f in checks.findings(record_of("exponential_pair"))
-    }
-    assert found["m0 and m1 have mass 1"] is Verdict.UNDECIDED
-    assert found["B = m0/m1"] is Verdict.PASSED
+    found = {f.check.claim: f.outcome.grade for f in checks.findings(record_of("exponential_pair"))}
+    assert found["m0 and m1 have mass 1"] is Grade.UNDECIDED
+    assert found["B = m0/m1"] is Grade.PASSED
 
 
 def test_hypotheses_that_are_the_same_at_every_example_are_refused(monkeypatch):

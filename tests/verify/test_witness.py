@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from symcep.verify.findings import Verdict, refined
+from symcep.verify.findings import Grade, refined
 from symcep.verify.quadrature import STEP, Range, log_total, quantiles
 
 LAWS = [
@@ -50,7 +50,7 @@ def test_mass_that_cannot_be_seen_is_not_guessed(law):
 
 
 def test_only_a_steady_disagreement_fails():
-    assert refined(lambda step: np.array([1e-3 + 1e-9 * step])).verdict is Verdict.FAILED
-    assert refined(lambda step: np.array([step**2])).verdict is Verdict.UNDECIDED
-    assert refined(lambda step: np.array([np.nan])).verdict is Verdict.UNDECIDED
-    assert refined(lambda step: np.array([step**6])).verdict is Verdict.PASSED
+    assert refined(lambda step: np.array([1e-3 + 1e-9 * step])).grade is Grade.FAILED
+    assert refined(lambda step: np.array([step**2])).grade is Grade.UNDECIDED
+    assert refined(lambda step: np.array([np.nan])).grade is Grade.UNDECIDED
+    assert refined(lambda step: np.array([step**6])).grade is Grade.PASSED
