@@ -15,12 +15,16 @@ from functools import partial
 
 import mpmath
 import numpy as np
-from gmpy2 import mpq
 
-from symcep.precise import QUANTITIES, Problem
-from symcep.precise.arithmetic import PrecisionLost, UnsettledError
-from symcep.precise.problem import Computation, SharedWork
-from symcep.precise.quantities import Takes
+from symcep.precise import (
+    QUANTITIES,
+    Computation,
+    PrecisionLost,
+    Problem,
+    SharedWork,
+    Takes,
+    UnsettledError,
+)
 from symcep.runtime import AccuracyError
 from symcep.symbolic.budget import Late, time_limit
 from symcep.verify.calls import IN_A_BATCH, Call, Inputs, RegionCall, random_calls
@@ -146,7 +150,7 @@ class _Comparer:
 
     def _problem(self, call: Call, inputs: Inputs) -> tuple[Problem, Computation | None]:
         """The exact side of a call, at exactly the doubles that were given."""
-        exact = {name: mpq(value) for name, value in inputs.items()}
+        exact = {name: Fraction(value) for name, value in inputs.items()}
         requests = [(call.quantity, exact.get("at"))] if call.quantity else []
         design = {name: value for name, value in exact.items() if name != "at"}
         compute = None if call.quantity else partial(call.exact, arguments=exact)
@@ -155,7 +159,7 @@ class _Comparer:
     def _estimated(self, call: Call, inputs: Inputs, found: Numbers | str) -> Numbers:
         problem, compute = self._problem(call, inputs)
         start = found[0] if call.gives_level and not isinstance(found, str) else 0
-        guess = mpq(start) if 0 < start < np.inf else None
+        guess = Fraction(start) if 0 < start < np.inf else None
         return problem.estimates(_ESTIMATE_BITS, self.shared, guess, compute)
 
     def _expected(self, call: Call, inputs: Inputs) -> Numbers:

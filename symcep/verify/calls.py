@@ -5,18 +5,15 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import partial
 from types import ModuleType
 from typing import Any
 
+import mpmath
 import numpy as np
-from gmpy2 import mpq
 
-from symcep.precise.arithmetic import Real, real
-from symcep.precise.law.decisions import Test
-from symcep.precise.law.statistic import Interval
-from symcep.precise.quantities import QUANTITIES, Takes
-from symcep.precise.results import Estimate
+from symcep.precise import QUANTITIES, Estimate, PreciseTest, Takes
 from symcep.runtime import Region
 from symcep.verify.inputs import (
     random_effect,
@@ -80,7 +77,7 @@ class Call:
         """The numbers that the module gives."""
         return [float(self.result(module, design))]
 
-    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
+    def exact(self, test: PreciseTest, arguments: Mapping[str, Fraction]) -> Sequence[Estimate]:
         """The numbers that it should give, if they are no named quantity."""
         raise NotImplementedError
 
@@ -133,26 +130,26 @@ class Unnamed(Call):
         return None
 
 
+@dataclass(frozen=True, kw_only=True)
 class RegionCall(Unnamed):
     """The numbers are the ends of a region's intervals, and those of the statistic's range."""
+
+    discrete: bool
 
     def found(self, module: ModuleType, design: Inputs) -> list[float]:
         region = self.result(module, design)
         intervals = zip(region.lower.tolist(), region.upper.tolist(), strict=True)
         whole = float(region.support[0]), float(region.support[1])
-        return _ends(whole, intervals, region.discrete)
+        return _ends(whole, intervals, self.discrete)
 
-    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
-        if self.attribute:
-            intervals = test.decided(accept=self.attribute == "accept")
-        else:
-            intervals = test.below(test.law.level(arguments["at"]))
-        discrete = test.laws.discrete
-        whole, *parts = ((a + int(discrete), b) for a, b in [test.laws.range(), *intervals])
-        return [Estimate.of(real(end)) for end in _ends(whole, parts, discrete)]
+    def exact(self, test: PreciseTest, arguments: Mapping[str, Fraction]) -> Sequence[Estimate]:
+        intervals = test.region(self.attribute or arguments["at"])
+        return [Estimate.of(end) for end in _ends(test.support(), intervals, self.discrete)]
 
 
-def _ends(whole: Interval, intervals: Iterable[Interval], discrete: bool) -> list[Real]:
+def _ends(
+    whole: Sequence[mpmath.mpf], intervals: Iterable[Sequence[mpmath.mpf]], discrete: bool
+) -> list[mpmath.mpf]:
     """Ends as doubles hold them: within their range, and with no interval that they could lose."""
     unit, most = int(whole[0] < 0), sys.float_info.max
     clipped = [[min(max(end, -most), most) for end in pair] for pair in [whole, *intervals]]
@@ -175,19 +172,11 @@ class ProbabilityCall(Unnamed):
         function = getattr(module, self.function)
         return [float(function(self.region(), *self.arguments.values(), **design))]
 
-    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
-        region, laws = self.region(), test.laws
-        known = dict(zip(map(float, region.support), laws.range(), strict=True))
-        intervals: list[Interval] = [
-            (
-                known[low] if low == region.support[0] else mpq(low) - int(region.discrete),
-                known[high] if high == region.support[1] else mpq(high),
-            )
-            for low, high in zip(region.lower.tolist(), region.upper.tolist(), strict=True)
-            if low <= high
-        ]
-        law = laws.effect.law if self.arguments else laws.marginals[int(self.function[-1])]
-        return [test.probability(law, intervals, folded=False)]
+    def exact(self, test: PreciseTest, arguments: Mapping[str, Fraction]) -> Sequence[Estimate]:
+        region = self.region()
+        intervals = zip(region.lower.tolist(), region.upper.tolist(), strict=True)
+        hypothesis = None if self.arguments else int(self.function[-1])
+        return [test.region_probability(hypothesis, intervals)]
 
     def source(self, design: Inputs) -> str:
         region = f"region({_listed({'at': self.b}, design)})"
@@ -197,8 +186,8 @@ class ProbabilityCall(Unnamed):
 class PriorCall(Unnamed):
     """The prior's density at an effect, or its logarithm."""
 
-    def exact(self, test: Test, arguments: Mapping[str, Real]) -> Sequence[Estimate]:
-        logarithm = real(test.laws.constant(test.laws.effect.log_prior))
+    def exact(self, test: PreciseTest, arguments: Mapping[str, Fraction]) -> Sequence[Estimate]:
+        logarithm = test.log_prior()
         return [Estimate.of(logarithm) if "log" in self.function else Estimate(logarithm)]
 
 
@@ -229,7 +218,8 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
             yield Call(name, {"at": random_probability(trial, name, levels[0], rng)})
         for point in points.get(quantity.takes, ()):
             yield Call(name, {**point, **effect} if quantity.at_effect else point)
-    yield from (RegionCall(name, {"at": levels[0]}) for name in ("region", "region_below"))
+    region_call = partial(RegionCall, discrete=trial.record.statistic.discrete)
+    yield from (region_call(name, {"at": levels[0]}) for name in ("region", "region_below"))
     region = partial(trial.module.region, levels[0], **trial.keywords)
     for name in ("probability0", "probability1"):
         yield ProbabilityCall(name, b=levels[0], region=region)
@@ -239,7 +229,7 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
         yield from (PriorCall(name, effect) for name in ("prior_density", "log_prior_density"))
     weights = random_weights(rng)
     yield from (Call("critical", weights, name) for name in _CRITICAL if name in names)
-    yield from (RegionCall("critical", weights, name) for name in ("reject", "accept"))
+    yield from (region_call("critical", weights, name) for name in ("reject", "accept"))
     for attribute in ("error_probability", "pvalue"):
         yield from (Call("test", {"at": t, **weights}, attribute) for t in statistics)
     yield from _batch_calls(statistics, weights, trial.record.statistic.discrete)

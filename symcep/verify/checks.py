@@ -5,34 +5,51 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 
 from symcep.emit.module import load_module
 from symcep.errors import ModelError
+from symcep.precise import nesting
 from symcep.runtime import AccuracyError
 from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
-from symcep.symbolic.record import ScalarRecord, Status, Step, Topic
-from symcep.verify import laws, pairing
-from symcep.verify.findings import UNDECIDED, Grade, Outcome, overall
-from symcep.verify.plain import NotEvaluable
+from symcep.symbolic.record import (
+    EffectFormulas,
+    Identity,
+    Record,
+    ScalarRecord,
+    Status,
+    Step,
+    Topic,
+)
+from symcep.verify import effects, laws, pairing, shape
+from symcep.verify.findings import UNDECIDED, Grade, Outcome, log_gap, overall, refined
+from symcep.verify.plain import NotEvaluable, plain, weight_of
+from symcep.verify.simulation import recipes_of
 from symcep.verify.trial import Trial
 
 # A last resort against a hang, far above what any check takes on a model of the catalogue.
 _SECONDS = 6
 
 Progress = Callable[[str], object]
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 @dataclass(frozen=True)
 class Check:
-    """A claim, its test at one design, and the steps that stand or fall with it."""
+    """A claim, its test at one design, and the steps that stand or fall with it.
+
+    Attributes:
+        once: Whether it is so slow that one design has to do.
+    """
 
     claim: str
     test: Callable[[Trial], Outcome]
     steps: tuple[Step, ...]
+    once: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
         outcomes: dict[Trial, Outcome] = {}
         try:
             with time_limit(_SECONDS):
-                for trial in trials:
+                for trial in trials[:1] if check.once else trials:
                     outcomes[trial] = _run(check, trial)
         except Late:
             trials = trials[:1]
@@ -98,7 +115,7 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
         yield Finding(check, outcome, next(places, ""))
 
 
-def labelled(record: ScalarRecord, found: list[Finding]) -> ScalarRecord:
+def labelled(record: AnyRecord, found: list[Finding]) -> AnyRecord:
     """A step that no theorem proves is checked if all checks that bear on it have passed."""
 
     def label(step: Step) -> Step:
@@ -123,19 +140,27 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
     def about(*topics: Topic) -> tuple[Step, ...]:
         return tuple(s for s in record.steps if s.topic in topics and not s.identities)
 
+    def of_marginals(claim: str, test: laws.LawCheck) -> Check:
+        steps = about(Topic.STATISTIC, Topic.MARGINALS)
+        return Check(claim, lambda trial: overall(map(test, trial.marginals)), steps)
+
     for number, step in enumerate(record.steps, 1):
         if step.identities:
             claim = f"step {number} ({step.rule}) agrees with quadrature"
             yield Check(claim, partial(_identities_hold, step), (step,))
-    marginals, law_of_b = about(Topic.STATISTIC, Topic.MARGINALS), about(Topic.LAW_OF_B)
-    yield Check("m0 and m1 have mass 1", laws.mass_is_one, marginals)
-    yield Check("G0 and G1 are the integrals of m0 and m1", laws.tails_match, marginals)
-    yield Check("m0 and m1 follow from the declared laws", laws.declaration_matches, marginals)
-    yield Check("B = m0/m1", laws.factor_is_ratio, about(Topic.BAYES_FACTOR))
-    yield Check("B has the shape claimed", laws.shape_holds, about(Topic.SHAPE))
+    yield of_marginals("m0 and m1 have mass 1", laws.mass_is_one)
+    yield of_marginals("G0 and G1 are the integrals of m0 and m1", laws.tails_match)
+    yield of_marginals("m0 and m1 follow from the declared laws", laws.declaration_matches)
+    if record.effect:
+        yield from _effect_checks(record, record.effect)
+    yield Check("B = m0/m1", shape.factor_is_ratio, about(Topic.BAYES_FACTOR))
+    # All that is said of the law of B rests on its shape.
+    resting = about(Topic.SHAPE, Topic.LAW_OF_B, Topic.CRITICAL)
+    resting += () if has_atoms(record) else about(Topic.PAIRING)
+    yield Check("B has the shape claimed", shape.shape_holds, resting)
     if explicit_ends(record):
-        yield Check("the explicit ends solve B = b", pairing.ends_solve, law_of_b)
-    yield Check("f0* = b·f1*", pairing.densities_in_ratio, law_of_b)
+        yield Check("the explicit ends solve B = b", pairing.ends_solve, about(Topic.LAW_OF_B))
+    yield Check("f0* = b·f1*", pairing.densities_in_ratio, about(Topic.LAW_OF_B))
     if not has_atoms(record):
         yield Check("F0(ψ(b)) = 1 − F1(b)", pairing.pairing_holds, about(Topic.PAIRING))
         yield Check("ψ′ is the slope of ψ", pairing.slope_matches, about(Topic.PAIRING))
@@ -146,5 +171,43 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
     )
 
 
+def _effect_checks(record: ScalarRecord, effect: EffectFormulas) -> Iterator[Check]:
+    at_design = cache(partial(effects.EffectTrial, effect=effect))
+    stating = tuple(step for step in record.steps if step.rule == "declared law")
+    once = nesting(effect.law.log_density) > 0
+
+    def check(claim: str, test: Callable[[effects.EffectTrial], Outcome]) -> Check:
+        return Check(claim, lambda trial: test(at_design(trial)), stating, once)
+
+    yield check(
+        "the law at an effect is the declared one", lambda t: laws.declaration_matches(t.law)
+    )
+    yield check(
+        "the tails at an effect are integrals of the density", lambda t: laws.tails_match(t.law)
+    )
+    if effect.null_value is not None:
+        yield check("the law at the null value is m0", effects.null_law_matches)
+    if effect.log_prior is not None:
+        yield check("the prior has mass 1", lambda t: laws.mass_is_one(t.prior))
+        if recipes_of(effect.variable.symbol, record.alternative.recipes):
+            yield check(
+                "the prior is the declared one", lambda t: laws.declaration_matches(t.prior)
+            )
+        yield check("the law at an effect, averaged over the prior, is m1", effects.mixture_matches)
+
+
 def _identities_hold(step: Step, trial: Trial) -> Outcome:
-    return overall(laws.identity_holds(trial, identity) for identity in step.identities)
+    return overall(_identity_holds(trial, identity) for identity in step.identities)
+
+
+def _identity_holds(trial: Trial, identity: Identity) -> Outcome:
+    """Integrate what a rule recognised, at three values of the symbols that stay free."""
+    values = dict(trial.values)
+    for index, variable in enumerate(identity.free):
+        _, over = weight_of(variable.symbol, variable, values)
+        values[variable.symbol] = over.from_line(np.roll([-1.3, 0.2, 1.1], index) + index / 7)[0]
+    return refined(
+        lambda step: log_gap(
+            plain(identity.right, values, step), plain(identity.left, values, step)
+        )
+    )

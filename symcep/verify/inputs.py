@@ -50,7 +50,7 @@ def random_statistics(trial: Trial, rng: np.random.Generator) -> list[float]:
     lower, upper = float(support.lower[0]), float(support.upper[0])
     with np.errstate(all="ignore"):
         try:
-            likely = [float(trial.quantiles(i, [rng.uniform(0.001, 0.999)])[0]) for i in (0, 1)]
+            likely = [float(m.quantiles([rng.uniform(0.001, 0.999)])[0]) for m in trial.marginals]
         except NotEvaluable:
             likely = [float(support.from_line(np.zeros(1))[0][0])] * 2
     end = (lower, upper)[rng.integers(2)]

@@ -1,174 +1,167 @@
-"""Checks of the first half of a derivation: the rules, the marginals, and B with its shape."""
+"""Checks that suit any law of one variable: its mass, its tails, and its declaration."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sympy import Expr
 
-from symcep.symbolic.record import Form, Identity
-from symcep.verify.findings import (
-    UNDECIDED,
-    Grade,
-    Outcome,
-    answered,
-    log_gap,
-    overall,
-    refined,
-    within,
-)
-from symcep.verify.plain import NotEvaluable, plain, weight_of
-from symcep.verify.quadrature import Floats, Range, log_total
+from symcep.precise import nesting
+from symcep.runtime import AccuracyError
+from symcep.symbolic.nodes import LogAddExp
+from symcep.symbolic.record import Recipe, Variable
+from symcep.verify.findings import UNDECIDED, Grade, Outcome, answered, log_gap, refined, within
+from symcep.verify.plain import NotEvaluable, Values, kinks, plain
+from symcep.verify.quadrature import Floats, Range, Weight, log_masses, log_total, quantiles
 from symcep.verify.simulation import declared_log_density, simulate
-from symcep.verify.trial import Trial
 
-_DRAWS = 4000
+_DRAWS, _FEW_DRAWS = 4000, 200
 # By the Dvoretzky-Kiefer-Wolfowitz inequality, a right law fails with at most this chance.
 _FALSE_ALARM = 1e-9
 
 
-def identity_holds(trial: Trial, identity: Identity) -> Outcome:
-    """Integrate what a rule recognised, at three values of the symbols that stay free."""
-    values = dict(trial.values)
-    for index, variable in enumerate(identity.free):
-        _, over = weight_of(variable.symbol, variable, values)
-        values[variable.symbol] = over.from_line(np.roll([-1.3, 0.2, 1.1], index) + index / 7)[0]
-    return refined(
-        lambda step: log_gap(
-            plain(identity.right, values, step), plain(identity.left, values, step)
-        )
-    )
+@dataclass
+class EmittedLaw:
+    """A law that a generated module gives, beside what the record and the declaration say of it.
+
+    Attributes:
+        values: Those of every symbol but the variable.
+        formula: The record's log density.
+        recipes: The declaration; empty if there is none to hold the law against.
+        tails: The distribution function and the survival function, if the module has them.
+        reaches: How far out the density is asked for. A module that refuses is asked for less.
+    """
+
+    variable: Variable
+    values: Values
+    formula: Expr
+    landmarks: Sequence[Expr]
+    recipes: Sequence[Recipe]
+    log_density: Weight
+    tails: Sequence[Weight] = ()
+    reaches: list[float] = field(default_factory=lambda: [np.inf, 1e3])
+
+    @cached_property
+    def is_costly(self) -> bool:
+        """Whether the density is a double integral, so that only a few values can be afforded."""
+        return nesting(self.formula) > 1
+
+    @cached_property
+    def support(self) -> Range:
+        x = self.variable
+        lower, upper = (plain(end, self.values).reshape(1) for end in (x.lower, x.upper))
+        return Range(lower, upper, x.discrete)
+
+    def inside(self, points: Sequence[Expr]) -> Floats:
+        """The values of formulas, where they lie inside the range."""
+        found = np.unique([plain(point, self.values) for point in points])
+        return found[(self.support.lower < found) & (found < self.support.upper)]
+
+    @cached_property
+    def cuts(self) -> Floats:
+        """Where to divide an integral: at kinks, and at the parts of a mixture, lest one be missed.
+
+        The landmarks are the engine's, but a cut in a wrong place cannot make a wrong law pass.
+        """
+        mixed = len(self.recipes) > 1 or self.formula.has(LogAddExp)
+        own = kinks(self.formula, self.variable.symbol, self.values)
+        return self.inside([*own, *(self.landmarks if mixed else ())])
+
+    def weight(self, points: Floats) -> Floats:
+        """The log density as a weight. Rules repeat points at the ends, and one call will do."""
+        distinct, which = np.unique(points, return_inverse=True)
+        found = np.full(distinct.shape, np.nan)
+        while self.reaches:
+            asked = abs(distinct) <= self.reaches[0]
+            try:
+                found[asked] = self.log_density(distinct[asked])
+                return found[which]
+            except AccuracyError:
+                del self.reaches[0]
+        raise NotEvaluable
+
+    def quantiles(self, probabilities: ArrayLike) -> Floats:
+        """Distinct values close to the given quantiles."""
+        if self.is_costly:
+            drawn = simulate(self.recipes, self.values, _FEW_DRAWS, np.random.default_rng(0))
+            found = np.quantile(drawn, np.asarray(probabilities), method="nearest")
+        else:
+            found = quantiles(self.weight, self.support, np.asarray(probabilities))
+        if np.isnan(found).all():
+            raise NotEvaluable
+        return np.unique(found[~np.isnan(found)])
+
+    @cached_property
+    def typical(self) -> Floats:
+        """Three ordinary values."""
+        return self.quantiles([0.13, 0.57, 0.91])
 
 
-def mass_is_one(trial: Trial) -> Outcome:
-    """Each marginal density has total mass 1."""
-    if trial.is_costly:
-        return UNDECIDED
+LawCheck = Callable[[EmittedLaw], Outcome]
 
-    def gap(hypothesis: int, step: float) -> Floats:
-        cuts = trial.inside(trial.record.shape.breaks)
-        masses = _log_masses(trial, hypothesis, np.unique(cuts), step)
-        if trial.support.discrete and np.isnan(masses[-1]):
+
+def mass_is_one(law: EmittedLaw) -> Outcome:
+    """The density has total mass 1."""
+
+    def gap(step: float) -> Floats:
+        total = log_total(law.weight, law.support, step, list(law.cuts))
+        if law.support.discrete and np.isnan(total):
             # A tail that falls like a power is too long to add up, so its formula stands in.
-            cut = trial.typical[hypothesis][-1:]
-            masses = _log_masses(trial, hypothesis, cut, step)
-            masses[-1:] = np.log(trial.call(f"statistic_sf{hypothesis}", cut))
-        return np.asarray(np.logaddexp.reduce(masses))
+            cut = law.typical[-1:]
+            head = log_total(law.weight, Range(law.support.lower, cut, True), step)
+            return np.logaddexp(head, np.log(law.tails[1](cut)))
+        return total
 
-    return overall(refined(partial(gap, hypothesis)) for hypothesis in (0, 1))
-
-
-def tails_match(trial: Trial) -> Outcome:
-    """The statistic's distribution and survival functions are the integrals of its density."""
-    if trial.is_costly and not trial.support.discrete:
-        return overall(refined(partial(_central_gaps, trial, index)) for index in (0, 1))
-
-    def gaps(hypothesis: int, step: float) -> Floats:
-        points = np.append(trial.typical[hypothesis][::2], trial.inside(trial.record.shape.breaks))
-        cuts = np.unique(points[points < trial.support.upper])
-        masses = np.exp(_log_masses(trial, hypothesis, cuts, step))
-        cdf, sf = (answered(trial.call(f"statistic_{f}{hypothesis}", cuts)) for f in ("cdf", "sf"))
-        return np.append(np.diff(np.r_[0, cdf, 1]) - masses, np.diff(np.r_[1, sf, 0]) + masses)
-
-    return overall(refined(partial(gaps, hypothesis)) for hypothesis in (0, 1))
+    return UNDECIDED if law.is_costly else refined(gap)
 
 
-def _central_gaps(trial: Trial, hypothesis: int, step: float) -> Floats:
-    """The same on one short interval, which a Gauss rule covers with few points."""
-    ends = trial.quantiles(hypothesis, [0.4, 0.6])[[0, -1]]
-    nodes, weights = np.polynomial.legendre.leggauss(round(1 / step))
-    half = (ends[1] - ends[0]) / 2
-    mass = half * weights @ trial.call(f"m{hypothesis}", ends.mean() + half * nodes)
-    cdf, sf = (answered(trial.call(f"statistic_{f}{hypothesis}", ends)) for f in ("cdf", "sf"))
-    return np.append(cdf + sf - 1, np.diff(cdf) - mass)
-
-
-def _log_masses(trial: Trial, hypothesis: int, cuts: Floats, step: float) -> Floats:
-    """The log probability of each piece into which `cuts` divide the range."""
-    support = trial.support
-    starts = np.floor(cuts) + 1 if support.discrete else cuts
-    ends = np.floor(cuts) if support.discrete else cuts
-    pieces = np.c_[np.append(support.lower, starts), np.append(ends, support.upper)]
-    density = trial.density(hypothesis)
-    return np.array(
-        [log_total(density, Range(lower, upper, support.discrete), step) for lower, upper in pieces]
-    )
-
-
-def declaration_matches(trial: Trial) -> Outcome:
-    """Each marginal is what the declared laws give by direct quadrature, or else by simulation."""
-    return overall(_declaration_outcomes(trial))
-
-
-def _declaration_outcomes(trial: Trial) -> Iterator[Outcome]:
-    for index in (0, 1):
-        outcome = _by_quadrature(trial, index)
-        yield _by_simulation(trial, index) if outcome.grade is Grade.UNDECIDED else outcome
-
-
-def _by_quadrature(trial: Trial, index: int) -> Outcome:
-    points = trial.typical[index]
-    found = answered(trial.call(f"log_m{index}", points))
+def tails_match(law: EmittedLaw) -> Outcome:
+    """The distribution and survival functions are the integrals of the density."""
+    if law.is_costly and not law.support.discrete:
+        return refined(partial(_central_gaps, law))
+    points = np.append(law.typical[::2], law.cuts)
+    cuts = np.unique(np.floor(points) if law.support.discrete else points)
+    cuts = cuts[cuts < law.support.upper]
+    cdf, sf = (answered(tail(cuts)) for tail in law.tails)
 
     def gaps(step: float) -> Floats:
-        direct = declared_log_density(trial.hypotheses[index], trial.record.statistic)
-        return log_gap(found, trial.plain(direct, points, step))
+        masses = np.exp(log_masses(law.weight, law.support, step, list(cuts))).ravel()
+        return np.append(np.diff(np.r_[0, cdf, 1]) - masses, np.diff(np.r_[1, sf, 0]) + masses)
 
     return refined(gaps)
 
 
-def _by_simulation(trial: Trial, index: int) -> Outcome:
-    try:
-        drawn = simulate(trial.hypotheses[index], trial.values, _DRAWS, np.random.default_rng(0))
-    except NotEvaluable:
-        return UNDECIDED
+def _central_gaps(law: EmittedLaw, step: float) -> Floats:
+    """The same on one short interval, which a Gauss–Legendre rule covers with few points."""
+    ends = law.quantiles([0.4, 0.6])[[0, -1]]
+    nodes, weights = np.polynomial.legendre.leggauss(round(1 / step))
+    half = (ends[1] - ends[0]) / 2
+    mass = half * weights @ np.exp(law.log_density(ends.mean() + half * nodes))
+    cdf, sf = (answered(tail(ends)) for tail in law.tails)
+    return np.append(cdf + sf - 1, np.diff(cdf) - mass)
+
+
+def declaration_matches(law: EmittedLaw) -> Outcome:
+    """The law is what the declared ones give by direct quadrature, or else by simulation."""
+    symbol, found = law.variable.symbol, answered(law.log_density(law.typical))
+
+    def gaps(step: float) -> Floats:
+        direct = declared_log_density(law.recipes, symbol)
+        return log_gap(found, plain(direct, {**law.values, symbol: law.typical}, step))
+
+    outcome = refined(gaps)
+    return _by_simulation(law) if outcome.grade is Grade.UNDECIDED and law.tails else outcome
+
+
+def _by_simulation(law: EmittedLaw) -> Outcome:
+    drawn = simulate(law.recipes, law.values, _DRAWS, np.random.default_rng(0))
     if np.isnan(drawn).any():
         return UNDECIDED
     points = np.quantile(drawn, np.linspace(0.05, 0.95, 13), method="nearest")
     shares = (drawn[:, None] <= points).mean(axis=0)
     bound = np.sqrt(np.log(2 / _FALSE_ALARM) / (2 * _DRAWS))
-    return within(trial.call(f"statistic_cdf{index}", points) - shares, bound)
-
-
-def factor_is_ratio(trial: Trial) -> Outcome:
-    """log B, in the record and in the module, is the difference of the two log densities."""
-    points = np.concatenate(trial.typical)
-    found = trial.call("log_b01", points)
-    ratio = trial.call("log_m0", points) - trial.call("log_m1", points)
-    formula = partial(trial.plain, trial.record.log_b01, points)
-    emitted = refined(lambda step: log_gap(answered(found), formula(step)))
-    return overall([within(log_gap(found, ratio)), emitted])
-
-
-def shape_holds(trial: Trial) -> Outcome:
-    """On a grid through both laws, B rises and falls as claimed, and turns only where it may."""
-    shape = trial.record.shape
-    probabilities = 1 / (1 + np.exp(np.linspace(-12, 12, 49)))
-    grid = np.union1d(*(trial.quantiles(index, probabilities) for index in (0, 1)))
-    log_b = trial.call("log_b01", grid)
-    rises = np.diff(log_b)
-    moving = np.flatnonzero(abs(rises) > 1e-9 * np.maximum(1, np.minimum(abs(log_b[1:]), 1e12)))
-    signs = np.sign(rises[moving])
-    turns = np.flatnonzero(np.diff(signs))
-    pattern = "".join("+" if sign > 0 else "-" for sign in np.append(signs[:1], signs[turns + 1]))
-    allowed = {
-        Form.DECREASING: ["-"],
-        Form.INCREASING: ["+"],
-        Form.PEAK: ["+-"],
-        Form.TROUGH: ["-+"],
-        Form.ONE_TURN: ["+-", "-+"],
-    }.get(shape.form, [pattern])
-    holds = any(pattern in whole for whole in allowed) and not np.isnan(log_b).any()
-    if shape.turning_points is not None:
-        claimed = trial.inside((*shape.turning_points, *shape.breaks))
-        brackets = zip(grid[moving[turns]], grid[moving[turns + 1] + 1], strict=True)
-        holds &= all(((left <= claimed) & (claimed <= right)).any() for left, right in brackets)
-    if shape.centre is not None:
-        points = np.concatenate(trial.typical)
-        mirrored = 2 * trial.plain(shape.centre) - points
-        gaps = [
-            log_gap(trial.call(f, points), trial.call(f, mirrored)) for f in ("log_m0", "log_m1")
-        ]
-        holds &= within(gaps).grade is Grade.PASSED
-    return Outcome(Grade.PASSED if holds else Grade.FAILED)
+    return within(law.tails[0](points) - shares, bound)

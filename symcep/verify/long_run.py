@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from symcep.precise.compiler import nesting
+from symcep.precise import nesting
 from symcep.symbolic.levels import has_atoms
 from symcep.verify.quadrature import Floats
 from symcep.verify.simulation import simulate
@@ -57,7 +57,7 @@ def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[
     """Simulate `draws` statistics under each hypothesis, and test them with the module."""
     critical = trial.module.critical(**trial.keywords)
     with np.errstate(all="ignore"):
-        drawn = [simulate(hypothesis, trial.values, draws, rng) for hypothesis in trial.hypotheses]
+        drawn = [simulate(law.recipes, trial.values, draws, rng) for law in trial.marginals]
     results = [trial.module.test(statistics, **trial.keywords) for statistics in drawn]
     call = _law_of_b(trial, np.concatenate([result.log_b01 for result in results]))
     for index, result in enumerate(results):

@@ -17,7 +17,7 @@ _NUDGE = np.array([[1 - 1e-7], [1 + 1e-7]])
 def ends_solve(trial: Trial) -> Outcome:
     """The explicit ends of the level set through a point are in order, and one is that point."""
     record = trial.record
-    points = np.concatenate(trial.typical)
+    points = trial.typical
     log_b = trial.call("log_b01", points)
     values = {**trial.values, record.level: np.exp(log_b)}
     ends = np.array([plain(end, values) for end in explicit_ends(record)])

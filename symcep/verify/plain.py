@@ -6,13 +6,15 @@ formula may cancel or underflow far from the bulk of a law; the answer there is 
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import lru_cache, partial, reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import sympy
 from scipy import special
-from sympy import Add, Basic, Expr, Piecewise, Symbol
+from sympy import Add, Basic, Expr, Piecewise, Symbol, expand_mul, ordered
+from sympy.core.relational import Relational
 
 from symcep.symbolic import nodes
 from symcep.symbolic.record import Variable
@@ -60,9 +62,8 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Abs: np.abs,
     sympy.ceiling: np.ceil,
     sympy.gamma: special.gamma,
-    sympy.polygamma: lambda order, x: special.polygamma(int(order), x),
     sympy.LambertW: _lambert,
-    nodes.LogGamma: special.gammaln,
+    **{f: partial(row.scipy, special) for f, row in nodes.TABLE.items() if row.scipy},
     nodes.LogAddExp: _fold(np.logaddexp),
     nodes.LogDiffExp: lambda x, y: x + np.log(-np.expm1(y - x)),
     **{
@@ -72,16 +73,6 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     },
 }
 
-# Each standard law's distribution function and survival function.
-_TAILS: dict[type, tuple[Callable[..., Any], Callable[..., Any]]] = {
-    nodes.StudentMass: (special.stdtr, lambda df, x: special.stdtr(df, -x)),
-    nodes.GammaMass: (special.gammainc, special.gammaincc),
-    nodes.BetaMass: (
-        lambda a, b, odds: special.betainc(a, b, 1 / (1 + 1 / odds)),
-        lambda a, b, odds: special.betainc(b, a, 1 / (1 + odds)),
-    ),
-}
-
 
 def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
     """Evaluate a formula or a condition, broadcasting over the values of its symbols."""
@@ -89,19 +80,21 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         return np.asarray(values[formula], dtype=float)
     if not formula.args:
         return _constant(formula)
+    named = formula.args[0] if isinstance(formula, sympy.log | nodes.LogMass) else formula
+    if isinstance(named, nodes.Special) and named.row.scipy is None:
+        return plain(nodes.by_definition(formula, "scipy"), values, step)
     if isinstance(formula, nodes.LogIntegral):
         variable = Variable(formula.variable, formula.lower, formula.upper, formula.discrete)
         weight, over = weight_of(formula.log_weight, variable, values, step)
         if over.lower.size * 24 / step > _MOST_POINTS:
             raise NotEvaluable
-        return log_total(weight, over, step)
+        cuts = [] if over.discrete else kinks(formula.log_weight, formula.variable, values)
+        return log_total(weight, over, step, [plain(cut, values) for cut in cuts])
     if isinstance(formula, nodes.LogMass):
         mass = formula.args[0]
-        return _log_mass(type(mass), *(plain(argument, values, step) for argument in mass.args))
+        return _log_mass(mass, *(plain(argument, values, step) for argument in mass.args))
     if isinstance(formula, Piecewise):
-        branches = [[plain(part, values, step) for part in pair.args] for pair in formula.args]
-        cases = [case.astype(bool) for _, case in branches]
-        return np.select(cases, [value for value, _ in branches], np.nan)
+        return _piecewise(formula, values, step)
     if type(formula) not in _FUNCTIONS:
         raise NotEvaluable
     arguments = [plain(argument, values, step) for argument in formula.args]
@@ -110,6 +103,33 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         # By the record's convention, 0·log 0 is 0.
         return np.where(reduce(np.logical_or, [a == 0 for a in arguments]), 0.0, result)
     return result
+
+
+def _piecewise(formula: Piecewise, values: Values, step: float) -> Floats:
+    """A branch that no point takes is left alone, since it may be a divergent integral."""
+    found, pending = np.asarray(np.nan), np.asarray(True)
+    for value, condition in formula.args:
+        taken = pending & plain(condition, values, step).astype(bool)
+        found = np.where(taken, plain(value, values, step) if taken.any() else np.nan, found)
+        pending = pending & ~taken
+    return found
+
+
+def kinks(formula: Basic, variable: Symbol, values: Values) -> list[Expr]:
+    """Values of a variable at which the formula changes branch, as far as these are linear."""
+    return [k for k in _kinks(formula, variable) if k.free_symbols <= values.keys()]
+
+
+@lru_cache(maxsize=256)
+def _kinks(formula: Basic, variable: Symbol) -> tuple[Expr, ...]:
+    edges = {relation.lhs - relation.rhs for relation in formula.atoms(Relational)}
+    edges |= {bars.args[0] for bars in formula.atoms(sympy.Abs)}
+    ends = formula.atoms(sympy.Min, sympy.Max)
+    edges |= {a - b for end in ends for a, b in combinations(end.args, 2)}
+    signed = {e.replace(sympy.Abs, lambda x, s=s: s * x) for e in edges for s in (1, -1)}
+    parts = (expand_mul(edge).as_independent(variable, as_Add=True) for edge in signed)
+    roots = {-rest / slope for rest, own in parts if (slope := expand_mul(own / variable)) != 0}
+    return tuple(ordered(root for root in roots if not root.has(variable)))
 
 
 def _constant(formula: Basic) -> Floats:
@@ -133,15 +153,17 @@ def weight_of(
     )
 
 
-def _log_mass(law: type, *arguments: Floats) -> Floats:
+def _log_mass(law: nodes.Mass, *arguments: Floats) -> Floats:
     """The difference of two tail areas, taken on the side on which they are smaller."""
     *shapes, lower, upper = arguments
-    if law is nodes.NormalMass:
+    if isinstance(law, nodes.NormalMass):
         flip = lower > -upper
         near = special.log_ndtr(np.where(flip, -lower, upper))
         far = special.log_ndtr(np.where(flip, -upper, lower))
         return np.where(lower >= upper, -np.inf, near + np.log(-np.expm1(far - near)))
-    cdf, sf = _TAILS[law]
-    below, above = cdf(*shapes, lower), sf(*shapes, upper)
-    mass = np.where(below <= above, cdf(*shapes, upper) - below, sf(*shapes, lower) - above)
+    tail = _FUNCTIONS[type(law)]
+    below, above = tail(*shapes, lower, False), tail(*shapes, upper, True)
+    mass = np.where(
+        below <= above, tail(*shapes, upper, False) - below, tail(*shapes, lower, True) - above
+    )
     return np.where(lower >= upper, -np.inf, np.where(mass > _SMALLEST_MASS, np.log(mass), np.nan))

@@ -1,14 +1,15 @@
 """Integrals, sums and quantiles of a log weight, in doubles.
 
-This is a witness, so it shares nothing with the back ends and ignores the record's landmarks: it
-finds each weight's peak by looking. Where it cannot see all of the mass, it answers NaN.
+This is a witness, so it shares nothing with the back ends, and finds each weight's peak by a search
+of its own. Where it cannot see all of the mass, it answers NaN.
 
 A weight maps points to logarithms. The points run along a new first axis, so that whatever the
 weight holds from an outer computation broadcasts against them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ Floats = NDArray[np.float64]
 Weight = Callable[[Floats], Floats]
 
 STEP = 0.125
-# How much denser a rule is when it looks again, and how many totals at once it can afford that for.
+# How much denser a refined rule is, and how many totals at once it can afford that for.
 _THOROUGH, _FEW = 24, 3
 _SEARCH_REACH = 48.0
 _SEARCH_POINTS = 25
@@ -60,20 +61,41 @@ class Range:
         return np.where((lower < x) & (x < upper), x, np.nan), log_slope
 
 
-def log_total(weight: Weight, over: Range, step: float) -> Floats:
-    """log ∫ exp(weight), or the sum over a discrete range.
+def log_total(weight: Weight, over: Range, step: float, cuts: Sequence[Floats] = ()) -> Floats:
+    """log ∫ exp(weight), or the sum over a discrete range, taken piece by piece between cuts."""
+    total: Floats = np.logaddexp.reduce(log_masses(weight, over, step, cuts))
+    return total
 
-    A step below `STEP` is a second look, which also searches far from the peak for other ones.
-    """
-    if step < STEP and over.lower.size <= _FEW:
+
+def log_masses(weight: Weight, over: Range, step: float, cuts: Sequence[Floats]) -> Floats:
+    """The same for each piece, along a new first axis. A discrete piece includes its upper cut."""
+    if not len(cuts):
+        return _log_mass(weight, over, step)[None]
+    lower, upper, *inner = np.broadcast_arrays(over.lower - over.discrete, over.upper, *cuts)
+    spare = np.clip(0, lower, upper)
+    edges = np.sort(np.where(np.isfinite(inner), np.clip(inner, lower, upper), spare), axis=0)
+    masses = []
+    for left, right in pairwise([lower, *(np.floor(edges) if over.discrete else edges), upper]):
+        # Cuts that differ only by rounding leave a piece with no points inside it.
+        empty = right - left <= 1e-12 * np.minimum(abs(left), abs(right))
+        piece = Range(left + over.discrete, right, over.discrete)
+        masses.append(
+            np.where(empty, -np.inf, 0 if empty.all() else _log_mass(weight, piece, step))
+        )
+    return np.array(masses)
+
+
+def _log_mass(weight: Weight, over: Range, step: float) -> Floats:
+    """A step of half `STEP` or less also searches far from the peak for other ones."""
+    if step <= STEP / 2 and over.lower.size <= _FEW:
         step /= _THOROUGH
     terms = (_sum_terms if over.discrete else _integral_terms)(weight, over, step)
     # The mass must have died away beside every point at which the weight has no value.
     known = terms < np.inf
     terms = _known(terms)
-    rim = np.ones_like(known)
-    rim[1:-1] = ~(known[:-2] & known[2:])
-    unseen = np.where(rim, terms, -np.inf).max(axis=0) > terms.max(axis=0) + _NEGLIGIBLE
+    border = np.ones_like(known)
+    border[1:-1] = ~(known[:-2] & known[2:])
+    unseen = np.where(border, terms, -np.inf).max(axis=0) > terms.max(axis=0) + _NEGLIGIBLE
     total = np.where(unseen | ~known.any(axis=0), np.nan, logsumexp(terms, axis=0))
     return np.where(over.lower < over.upper + over.discrete, total, -np.inf)
 
@@ -90,7 +112,10 @@ def _sum_terms(weight: Weight, over: Range, step: float) -> Floats:
 
 
 def _integral_terms(weight: Weight, over: Range, step: float) -> Floats:
-    """The trapezoid rule in v, where the line's coordinate is centre + width·sinh(v)."""
+    """The trapezoid rule in v, where the line's coordinate is centre + width·sinh(v).
+
+    With the map onto the range, this is Takahasi and Mori's (1974) double exponential rule.
+    """
     centre, width = _peak(weight, over)
 
     def terms(v: Floats) -> Floats:
@@ -98,9 +123,9 @@ def _integral_terms(weight: Weight, over: Range, step: float) -> Floats:
         found: Floats = weight(points) + log_slope + np.log(step * width * np.cosh(over.along(v)))
         return found
 
-    if step < STEP:
+    if step <= STEP / 2:
         return terms(np.arange(-_REACH, _REACH, step))
-    # A coarse look spares the weight most of the far points, where it is slow.
+    # A pilot grid spares the weight most of the far points, where it is slow.
     coarse = np.arange(-_REACH, _REACH + 1)
     heights = _known(terms(coarse))
     high = (heights >= heights.max(axis=0) + 1.5 * _NEGLIGIBLE).reshape(len(coarse), -1)
@@ -121,13 +146,13 @@ def quantiles(weight: Weight, over: Range, probabilities: Floats) -> Floats:
         spread = np.maximum((above - below) / 2, 1 / _CELL)
         edges = np.clip(middle + np.round(spread * np.sinh(v)), over.lower, over.upper + 1)
         middles = np.minimum((edges[:-1] + edges[1:] - 1) / 2, over.upper)
-        log_masses = (weight(np.floor(middles)) + weight(np.ceil(middles))) / 2
+        logs = (weight(np.floor(middles)) + weight(np.ceil(middles))) / 2
     else:
         edges = centre + width * np.sinh(v)
         points, log_slope = over.from_line((edges[:-1] + edges[1:]) / 2)
-        log_masses = weight(points) + log_slope
-    log_masses = _known(log_masses + np.log(np.diff(edges, axis=0)))
-    masses = np.exp(log_masses - log_masses.max(axis=0))
+        logs = weight(points) + log_slope
+    logs = _known(logs + np.log(np.diff(edges, axis=0)))
+    masses = np.exp(logs - logs.max(axis=0))
     masses /= masses.sum(axis=0)
     totals = masses.cumsum(axis=0)
     if totals.shape[1] == 1:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symcep.emit.module import load_module
-from symcep.precise.inputs import read_design
+from symcep.precise import read_design
 from symcep.symbolic.record import ScalarRecord
 from symcep.verify.accuracy import TOO_SLOW, Measurement, comparisons, target
 from symcep.verify.checks import findings, labelled

@@ -1,13 +1,14 @@
-"""The statistic's law straight from the declaration, with none of the engine's rules."""
+"""A law straight from the declaration, with none of the engine's rules."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
-from sympy import Add, Expr, Max, Min, S, log
-from sympy.core.relational import Relational
+from sympy import And, Basic, Expr, Piecewise, S, Symbol, log, oo
 
 from symcep.symbolic.nodes import LogAddExp, LogIntegral, LogSum
-from symcep.symbolic.record import Hypothesis, Recipe, Variable
+from symcep.symbolic.record import Draw, Recipe
 from symcep.verify.plain import NotEvaluable, Values, plain, weight_of
 from symcep.verify.quadrature import Floats, quantiles
 
@@ -17,10 +18,9 @@ _MOST_TRIES = 30
 
 
 def simulate(
-    hypothesis: Hypothesis, design: Values, count: int, rng: np.random.Generator
+    recipes: Sequence[Recipe], design: Values, count: int, rng: np.random.Generator
 ) -> Floats:
     """Draw `count` values of the statistic, each with fresh parameters from their priors."""
-    recipes = hypothesis.recipes
     weights = np.array([plain(recipe.weight, design) for recipe in recipes])
     kept = np.empty(0)
     for _ in range(_MOST_TRIES * -(-count // _BLOCK) if recipes else 0):
@@ -47,41 +47,48 @@ def _follow(recipe: Recipe, design: Values, count: int, rng: np.random.Generator
     return np.broadcast_to(plain(recipe.statistic, values), count)
 
 
-def declared_log_density(hypothesis: Hypothesis, statistic: Variable) -> Expr:
-    """The marginal density as nested integrals, if the statistic is itself the last draw."""
-    joint, prior = [], []
-    for recipe in hypothesis.recipes:
+def recipes_of(parameter: Symbol, recipes: Sequence[Recipe]) -> tuple[Recipe, ...]:
+    """The same recipes, stopped at a parameter's draw; none unless each of them draws it."""
+    found = []
+    for recipe in recipes:
+        names = [draw.variable.symbol.name for draw in recipe.draws]
+        if parameter.name not in names:
+            return ()
+        count = names.index(parameter.name) + 1
+        draws, later = recipe.draws[:count], [d.variable.symbol for d in recipe.draws[count:]]
+        if any(condition.has(*later) for condition in recipe.keep):
+            return ()
+        found.append(Recipe(recipe.weight, draws, recipe.keep, draws[-1].variable.symbol))
+    return tuple(found)
+
+
+def declared_log_density(recipes: Sequence[Recipe], symbol: Symbol) -> Expr:
+    """The density as nested integrals, if each recipe gives its own last draw."""
+    joint, kept = [], []
+    for recipe in recipes:
         if not recipe.draws or recipe.statistic != recipe.draws[-1].variable.symbol:
             raise NotEvaluable
-        last = recipe.draws[-1]
-        if (last.variable.lower, last.variable.upper) != (statistic.lower, statistic.upper):
-            raise NotEvaluable
-        likelihood = last.log_density.xreplace({recipe.statistic: statistic.symbol})
-        joint.append(log(recipe.weight) + _averaged(recipe, likelihood))
-        prior.append(log(recipe.weight) + (_averaged(recipe, S.Zero) if recipe.keep else 0))
+        *earlier, last = recipe.draws
+        x = last.variable
+        inside = And(x.lower <= x.symbol, x.symbol <= x.upper)
+        density = _averaged(earlier, _where(last.log_density, [inside, *recipe.keep]))
+        joint.append(log(recipe.weight) + density.xreplace({x.symbol: symbol}))
+        cut = recipe.draws if any(c.has(x.symbol) for c in recipe.keep) else earlier
+        share = _averaged(cut, _where(S.Zero, recipe.keep)) if recipe.keep else 0
+        kept.append(log(recipe.weight) + share)
     if not joint:
         raise NotEvaluable
-    return LogAddExp(*joint) - LogAddExp(*prior)
+    return LogAddExp(*joint) - LogAddExp(*kept)
 
 
-def _averaged(recipe: Recipe, log_value: Expr) -> Expr:
-    """Integrate over all draws but the last, each on the part of its range that is kept."""
-    unused = set(recipe.keep)
-    for draw in reversed(recipe.draws[:-1]):
-        x, lower, upper = draw.variable.symbol, draw.variable.lower, draw.variable.upper
-        for condition in [c for c in recipe.keep if c in unused and c.has(x)]:
-            inequality = isinstance(condition, Relational) and hasattr(condition, "gts")
-            if draw.variable.discrete or not inequality or x not in condition.args:
-                raise NotEvaluable
-            if condition.gts == x:
-                lower = Max(lower, condition.lts)
-            else:
-                upper = Min(upper, condition.gts)
-            unused.remove(condition)
-        if (lower + upper).has(x):
-            raise NotEvaluable
-        total = LogSum if draw.variable.discrete else LogIntegral
-        log_value = total(Add(draw.log_density, log_value), x, lower, upper, ())
-    if unused:
-        raise NotEvaluable
+def _where(log_value: Expr, conditions: Sequence[Basic]) -> Expr:
+    for condition in conditions:
+        log_value = Piecewise((log_value, condition), (-oo, True), evaluate=False)
+    return log_value
+
+
+def _averaged(draws: Sequence[Draw], log_value: Expr) -> Expr:
+    for draw in reversed(draws):
+        x, total = draw.variable, LogSum if draw.variable.discrete else LogIntegral
+        log_value = total(draw.log_density + log_value, x.symbol, x.lower, x.upper, ())
     return log_value

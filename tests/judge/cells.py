@@ -72,6 +72,12 @@ class Grid:
             1
         )
 
+    @property
+    def inner_breaks(self):
+        """The breaks that have some density on both sides."""
+        sides, possible = np.searchsorted(self.x, self.breaks), ~np.isnan(self.log_b)
+        return self.breaks[possible[sides - 1] & possible[sides]]
+
     def add(self, x):
         x = np.setdiff1d(x, self.x)
         if not x.size:

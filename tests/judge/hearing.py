@@ -179,7 +179,7 @@ def _weights(rng):
 def judge(hearing, derivation, case, weights, rng, exact=True, observed=()):
     """Judge one design."""
     start = time.process_time()
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         grid = Grid(case.family, case.hypotheses)
         observed = np.array(observed or _observations(grid, rng), float)
         odds, loss = weights.get("prior_odds10", 1), weights.get("loss_ratio", 1)
@@ -188,14 +188,14 @@ def judge(hearing, derivation, case, weights, rng, exact=True, observed=()):
         others = rng.choice(np.flatnonzero(usable), 60)
         chosen = np.searchsorted(grid.x, observed)
         truths = [
-            Truth(cells, at) for at in (np.flatnonzero(usable), np.r_[chosen, others], chosen)
+            Truth(cells, at) for at in (np.flatnonzero(usable), np.r_[chosen, others], chosen[2:3])
         ]
         critical = {name: getattr(cells, name) for name in ("r", "a", "u_star")}
     hearing.seconds["judge"] += time.process_time() - start
     keywords = case.design | weights
     _judge_module(hearing, derivation.module, keywords, critical, *truths)
     if exact:
-        _judge_value(hearing, derivation, case.design, weights, critical, truths[2])
+        _judge_value(hearing, derivation, case.design, weights, critical, truths[1])
 
 
 def _observations(grid, rng):
@@ -215,68 +215,62 @@ def _listed(keywords):
     return ", ".join(f"{name}={value}" for name, value in keywords.items())
 
 
-def _judge_module(hearing, module, keywords, critical, everywhere, sample, observed):
-    call, result = f"test(x, {_listed(keywords)})", None
-    with hearing.asking("module", call):
-        found = module.test(sample.x, **keywords)
-        decisions, log_b, regions = found.decision, found.log_b01, found.critical
-        reports, pvalues = found.error_probability, found.pvalue
-        values = {name: getattr(regions, name) for name in critical}
-        regions = {name: getattr(regions, name.replace(" ", "_")) for name in sample.allowed}
-        within = {name: region.contains(everywhere.x) for name, region in regions.items()}
-        alone = module.test(sample.x[0], **keywords)
-        result = alone.decision, alone.pvalue
-    if result is None:
-        return
-    x = sample.x
-    hearing.compare("module", "log_b01", call, log_b, sample.log_b, x)
-    for name, bounds in critical.items():
-        hearing.compare("module", name, call, values[name], bounds)
-    count = len(observed.x)
-    hearing.compare("module", "pvalue", call, pvalues[:count], observed.pvalue, x)
-    hearing.compare("module", "scalar pvalue", call, result[1], observed.pvalue[0], x)
-    hearing.counts["decisions"] += int((sum(everywhere.allowed.values()) == 1).sum())
+def _judge_module(hearing, module, keywords, critical, everywhere, sample, single):
+    call = f"test(x, {_listed(keywords)})"
 
     def require(name, holds, describe):
         hearing.require("module", name, holds, lambda i: f"{call}: {describe(i)}")
 
-    require(
-        "pvalue",
-        sample.pvalue.holds(pvalues),
-        lambda i: f"pvalue at {x[i]} is {pvalues[i]}, not in {sample.pvalue[i]}",
-    )
-    require(
-        "decision",
-        sample.allows(decisions) & np.r_[sample.allows([result[0]]), [True] * (len(x) - 1)],
-        lambda i: f"decision at {x[i]} is {decisions[i]}, not {sample.choices(i)}",
-    )
-    require(
-        "error_probability",
-        sample.allows_report(reports),
-        lambda i: f"error_probability at {x[i]} is {reports[i]}, for {sample.choices(i)}",
-    )
-    shown = "; ".join(f"{name} {region}" for name, region in regions.items())
-    for name, inside in within.items():
+    def judge_decisions(truth, x):
+        result = module.test(x, **keywords)
+        decisions, reports = np.atleast_1d(result.decision, result.error_probability)
+        hearing.compare("module", "log_b01", call, result.log_b01, truth.log_b, truth.x)
         require(
-            "regions",
-            ~inside | everywhere.allowed[name],
-            lambda i: f"{everywhere.x[i]} should {everywhere.choices(i)}, but: {shown}",
+            "decision",
+            truth.allows(decisions),
+            lambda i: f"decision at {truth.x[i]} is {decisions[i]}, not {truth.choices(i)}",
         )
-    # At a break the density is a matter of convention, but a result must agree with itself.
-    grid = sample.cells.grid
-    sides = np.searchsorted(grid.x, grid.breaks)
-    breaks = grid.breaks[~np.isnan(grid.log_b[sides - 1]) & ~np.isnan(grid.log_b[sides])]
-    if breaks.size:
-        with hearing.asking("module", f"{call} at {breaks}"):
-            x, decisions = (
-                np.r_[x, breaks],
-                np.r_[decisions, module.test(breaks, **keywords).decision],
+        require(
+            "error_probability",
+            truth.allows_report(reports),
+            lambda i: f"error_probability at {truth.x[i]} is {reports[i]}, for {truth.choices(i)}",
+        )
+        return result
+
+    def judge_regions(result):
+        for name, bounds in critical.items():
+            hearing.compare("module", name, call, getattr(result.critical, name), bounds)
+        regions = {
+            name: getattr(result.critical, name.replace(" ", "_")) for name in sample.allowed
+        }
+        shown = "; ".join(f"{name} {region}" for name, region in regions.items())
+        for name, region in regions.items():
+            require(
+                "regions",
+                ~region.contains(everywhere.x) | everywhere.allowed[name],
+                lambda i: f"{everywhere.x[i]} should be {everywhere.choices(i)}, but: {shown}",
             )
-    require(
-        "own regions",
-        np.array([regions[name].contains(at) for at, name in zip(x, decisions, strict=True)]),
-        lambda i: f"decision at {x[i]} is {decisions[i]}, but: {shown}",
-    )
+        hearing.counts["decisions"] += int((sum(everywhere.allowed.values()) == 1).sum())
+        # At a break the density is a matter of convention, but a result must agree with itself.
+        breaks = sample.cells.grid.inner_breaks
+        x = np.r_[sample.x, breaks]
+        decisions = [*result.decision, *(module.test(at, **keywords).decision for at in breaks)]
+        require(
+            "own regions",
+            np.array([regions[name].contains(at) for at, name in zip(x, decisions, strict=True)]),
+            lambda i: f"decision at {x[i]} is {decisions[i]}, but: {shown}",
+        )
+
+    for truth, x in ((sample, sample.x), (single, single.x[0])):
+        result = None
+        with hearing.asking("module", call):
+            result = judge_decisions(truth, x)
+            if truth is sample:
+                judge_regions(result)
+        if result is None:
+            return
+        with hearing.asking("module", f"{call}.pvalue"):
+            hearing.compare("module", "pvalue", call, result.pvalue, truth.pvalue, truth.x)
 
 
 def _judge_value(hearing, derivation, design, weights, critical, observed):

@@ -366,13 +366,13 @@ class Priors:
         text, part = self.slab()
         if isinstance(part, Point):
             return self.point_null()
-        c = _value(self.draw, self.space)
+        about_zero = self.space is REAL and self.draw.chance(0.3)
+        c = self.draw.number("c", 0.1, 1) if about_zero else _value(self.draw, self.space)
         sides = [
             ([text, f"theta < {c}"], [replace(part, upper=c)]),
             ([text, f"theta > {c}"], [replace(part, lower=c)]),
         ][:: self.draw.choice({1: 1, -1: 1})]
-        if self.space is REAL and self.draw.chance(0.3):
-            c = self.draw.number("c", 0.1, 1)
+        if about_zero:
             outside = [replace(part, upper=-c), replace(part, lower=c)]
             sides = [
                 ([text, f"Abs(theta) < {c}"], [replace(part, lower=-c, upper=c)]),

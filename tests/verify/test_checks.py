@@ -98,6 +98,93 @@ def test_a_wrong_shape_is_caught(shape):
         verified(replace(record_of("z_two_sided"), shape=shape))
 
 
+def narrow_trough():
+    """B has a trough 0.001 wide, narrower than the gaps between the quantiles of either law."""
+    x, theta = sp.symbols("x theta", real=True)
+    spike = (sp.Rational(1, 1000), sp.Eq(theta, sp.Rational(7, 10)))
+    return derive_record(
+        symcep.Model(
+            "narrow_trough",
+            data=st.Normal(x, theta, sp.Rational(1, 10**4)),
+            null=st.Normal(theta, 0, 1),
+            alternative=symcep.Mixture((1 - spike[0], st.Normal(theta, 0, 2)), spike),
+        )
+    )
+
+
+def test_a_turn_between_the_points_of_the_grid_is_caught():
+    record = narrow_trough()
+    assert not failures(record)
+    blind = tuple(replace(law, landmarks=()) for law in record.laws)
+    assert "B has the shape claimed" in failures(
+        replace(record, laws=blind, shape=Shape(Form.PEAK, None))
+    )
+
+
+def test_a_search_that_misses_a_turn_is_caught(monkeypatch):
+    record = narrow_trough()
+    careless = load_module(replace(record, shape=Shape(Form.PEAK, (sp.S.Zero,))))
+    monkeypatch.setattr(checks, "load_module", lambda _: altered(record, region=careless.region))
+    assert "B has the shape claimed" in failures(record)
+
+
+LAW, TAILS = (
+    "the law at an effect is the declared one",
+    "the tails at an effect are integrals of the density",
+)
+NULL, MIXTURE = (
+    "the law at the null value is m0",
+    "the law at an effect, averaged over the prior, is m1",
+)
+MASS, PRIOR = "the prior has mass 1", "the prior is the declared one"
+
+
+def moved(effect, to):
+    """The law at an effect, with the effect replaced by a function of it."""
+    theta, names = effect.variable.symbol, ("log_density", "log_cdf", "log_sf")
+    return replace(effect.law, **{f: getattr(effect.law, f).subs(theta, to(theta)) for f in names})
+
+
+def doubled_prior(effect):
+    return effect.log_prior.subs(effect.variable.symbol, 2 * effect.variable.symbol) + sp.log(2)
+
+
+def doubled(effect):
+    return moved(effect, lambda theta: 2 * theta)
+
+
+def wrong_tail(name):
+    return lambda e: {"law": replace(e.law, **{name: getattr(doubled(e), name)})}
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "claims"),
+    [
+        (
+            "z_two_sided",
+            lambda e: {"law": doubled(e), "log_prior": e.log_prior + 1},
+            {LAW, MASS, PRIOR, MIXTURE},
+        ),
+        # The two faults cancel in the mixture, so only the declaration shows them.
+        ("z_two_sided", lambda e: {"law": doubled(e), "log_prior": doubled_prior(e)}, {LAW, PRIOR}),
+        ("z_two_sided", lambda e: {"log_prior": doubled_prior(e)}, {PRIOR, MIXTURE}),
+        ("z_two_sided", lambda e: {"null_value": sp.Rational(1, 1000)}, {NULL}),
+        ("z_two_sided", wrong_tail("log_cdf"), {TAILS}),
+        ("z_two_sided", wrong_tail("log_sf"), {TAILS}),
+        ("poisson_rate", lambda e: {"law": doubled(e)}, {LAW, NULL, MIXTURE}),
+        ("uniform_pareto", lambda e: {"log_prior": e.log_prior + 1e-4}, {MASS, PRIOR, MIXTURE}),
+        # H1 is one point, so there is no mixture to show it.
+        ("normal_pair", lambda e: {"law": moved(e, lambda d: 2 * d - e.null_value)}, {LAW}),
+        # The statistic is built from other laws, so the declaration is simulated.
+        ("t_informed", lambda e: {"law": doubled(e), "log_prior": doubled_prior(e)}, {LAW, PRIOR}),
+    ],
+)
+def test_a_wrong_prior_or_law_at_an_effect_is_caught(name, changes, claims):
+    record = record_of(name)
+    effect = replace(record.effect, **changes(record.effect))
+    assert failures(replace(record, effect=effect, examples=record.examples[:1])) == claims
+
+
 @pytest.mark.parametrize(
     ("function", "claim"), [("psi", "F0(ψ(b)) = 1 − F1(b)"), ("psi_prime", "ψ′ is the slope of ψ")]
 )
