@@ -17,10 +17,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -34,6 +35,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -69,168 +72,180 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -log(Integral((n*xi + 1)**(1/2 - p/2)*(F*(p - 1)/(p*(n - 1)) + 1)**(n*p/2 - 1/2)*(F*(p -
-    1)/(p*(n - 1)*(n*xi + 1)) + 1)**(-n*p/2 + 1/2)*exp(-1/(2*xi))/xi**(3/2), (xi, 0, oo))) +
-    log(2)/2 + log(pi)/2
+    B = sqrt(2)*sqrt(pi)/Integral(h**(1/2 - p/2)*(F*nu1/nu2 + 1)**(n*p/2 - 1/2)
+        *(F*nu1/(h*nu2) + 1)**(-n*p/2 + 1/2)*exp(-1/(2*xi))/xi**(3/2), (xi, 0, oo))
+    nu1 = p - 1
+    nu2 = p*(n - 1)
+    h = n*xi + 1
     """
     return _MODEL.log_b01(F, design)
 
 
-def log_b01_slope(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(F, design)
 
 
-def m0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
-    m0 = F**(p/2 - 3/2)*p**(1/2 - p/2)*(n - 1)**(1/2 - p/2)*(p - 1)**(p/2 - 1/2)*(F*(p - 1)/(p*(n -
-    1)) + 1)**(-n*p/2 + 1/2)*gamma(n*p/2 - 1/2)/(gamma(p/2 - 1/2)*gamma(n*p/2 - p/2))
+    m0 = F**(p/2 - 3/2)*nu1**(p/2 - 1/2)*p**(1/2 - p/2)*(n - 1)**(1/2 - p/2)
+        *(F*nu1/nu2 + 1)**(-n*p/2 + 1/2)*gamma(n*p/2 - 1/2)/(gamma(p/2 - 1/2)*gamma(n*p/2 - p/2))
+    nu1 = p - 1
+    nu2 = p*(n - 1)
     """
     return _MODEL.of_statistic("density", 0, F, design)
 
 
-def log_m0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, F, design)
 
 
-def statistic_cdf0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
-    G0 = BetaMass(p/2 - 1/2, n*p/2 - p/2, 0, F*(p - 1)/(p*(n - 1)))
+    G0 = BetaMass(p/2 - 1/2, n*p/2 - p/2, 0, F*nu1/nu2)
+    nu1 = p - 1
+    nu2 = p*(n - 1)
     """
     return _MODEL.of_statistic("cdf", 0, F, design)
 
 
-def statistic_sf0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, F, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = sqrt(2)*F**(p/2 - 3/2)*p**(1/2 - p/2)*(n - 1)**(1/2 - p/2)*(p - 1)**(p/2 - 1/2)*gamma(n*p/2
-    - 1/2)*Integral((n*xi + 1)**(1/2 - p/2)*(F*(p - 1)/(p*(n - 1)*(n*xi + 1)) + 1)**(-n*p/2 +
-    1/2)*exp(-1/(2*xi))/xi**(3/2), (xi, 0, oo))/(2*sqrt(pi)*gamma(p/2 - 1/2)*gamma(n*p/2 - p/2))
+    m1 = sqrt(2)*F**(p/2 - 3/2)*nu1**(p/2 - 1/2)*p**(1/2 - p/2)*(n - 1)**(1/2 - p/2)
+        *gamma(n*p/2 - 1/2)*Integral(h**(1/2 - p/2)*(F*nu1/(h*nu2) + 1)**(-n*p/2 + 1/2)
+        *exp(-1/(2*xi))/xi**(3/2), (xi, 0, oo))/(2*sqrt(pi)*gamma(p/2 - 1/2)*gamma(n*p/2 - p/2))
+    nu1 = p - 1
+    nu2 = p*(n - 1)
+    h = n*xi + 1
     """
     return _MODEL.of_statistic("density", 1, F, design)
 
 
-def log_m1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, F, design)
 
 
-def statistic_cdf1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*Integral(exp(-1/(2*xi))*BetaMass(p/2 - 1/2, n*p/2 - p/2, 0, F*(p - 1)/(p*(n -
-    1)*(n*xi + 1)))/xi**(3/2), (xi, 0, oo))/(2*sqrt(pi))
+    G1 = sqrt(2)*Integral(exp(-1/(2*xi))*BetaMass(p/2 - 1/2, n*p/2 - p/2, 0, F*nu1/(h*nu2))
+        /xi**(3/2), (xi, 0, oo))/(2*sqrt(pi))
+    nu1 = p - 1
+    nu2 = p*(n - 1)
+    h = n*xi + 1
     """
     return _MODEL.of_statistic("cdf", 1, F, design)
 
 
-def statistic_sf1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, F, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -245,537 +260,534 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
-    f = F**(p/2 - 3/2)*p**(1/2 - p/2)*(n - 1)**(1/2 - p/2)*(p - 1)**(p/2 - 1/2)*(F*(p - 1)/(p*(n -
-    1)) + 1)**(-n*p/2 + 1/2)*exp(-delta**2*n*p/2)*Sum(F**j*n**j*(p - 1)**j*Abs(delta)**(2*j)*gamma(j
-    + n*p/2 - 1/2)/(2**j*(n - 1)**j*(F*(p - 1)/(p*(n - 1)) + 1)**j*gamma(j + 1)*gamma(j + p/2 -
-    1/2)), (j, 0, oo))/gamma(n*p/2 - p/2)
+    f = F**(p/2 - 3/2)*nu1**(p/2 - 1/2)*p**(1/2 - p/2)*(n - 1)**(1/2 - p/2)
+        *(F*nu1/nu2 + 1)**(-n*p/2 + 1/2)*exp(-delta**2*n*p/2)
+        *Sum(F**j*n**j*nu1**j*Abs(delta)**(2*j)*gamma(j + n*p/2 - 1/2)
+        /(2**j*(n - 1)**j*(F*nu1/nu2 + 1)**j*gamma(j + 1)*gamma(j + p/2 - 1/2)), (j, 0, oo))
+        /gamma(n*p/2 - p/2)
+    nu1 = p - 1
+    nu2 = p*(n - 1)
     """
     return _MODEL.of_statistic("density", None, F, design, effect)
 
 
-def log_density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, F, design, effect)
 
 
-def cdf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, F, design, effect)
 
 
-def sf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, F, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = 2*delta**(p - 2)*p**(p/2 - 1/2)*gamma(p/2)/(sqrt(pi)*(delta**2*p + 1)**(p/2)*gamma(p/2 -
-    1/2))
+    g = 2*delta**(p - 2)*p**(p/2 - 1/2)*gamma(p/2)
+        /(sqrt(pi)*(delta**2*p + 1)**(p/2)*gamma(p/2 - 1/2))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_ratio(a, b, a − b): log(a/b)
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   log_poisson(k, mean): the log of a Poisson probability
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   beta: the law of the odds X/(1 − X) of a beta variable
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    half_p = p / 2
-    total = 0.5 - half_p
-    n_minus_1 = n - 1
-    p_minus_1 = p - 1
-    total_2 = half_p - 0.5
-    n_p_over_2 = n * p / 2
-    total_3 = n_p_over_2 - half_p
-    minimum = xp.minimum(total_2, total_3)
-    log_rising_term = xp.log_rising(xp.maximum(total_2, total_3), minimum)
-    product = total * xp.log1p(1 / p_minus_1)
-    product_2 = total * xp.log(n_minus_1)
-    constant = xp.subtotal(product_2, product, -xp.log_gamma(minimum), log_rising_term)
-    total_4 = half_p - 1.5
-    total_5 = 0.5 - n_p_over_2
-    ratio = p_minus_1 / (p * n_minus_1)
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        (0.5 - p / 2) * xp.log(n - 1),
+        (0.5 - p / 2) * xp.log1p(1 / nu1),
+        -xp.log_gamma(xp.minimum(p / 2 - 0.5, n * p / 2 - p / 2)),
+        xp.log_rising(
+            xp.maximum(p / 2 - 0.5, n * p / 2 - p / 2),
+            xp.minimum(p / 2 - 0.5, n * p / 2 - p / 2),
+        ),
+    )
+    nu2 = p * (n - 1)
 
-    def at(f: Real) -> Real:
-        return xp.total(constant, total_4 * xp.log(f), total_5 * xp.log1p(ratio * f))
+    def at(F: Real) -> Real:
+        return xp.total(
+            log_constant,
+            (p / 2 - 1.5) * xp.log(F),
+            (0.5 - n * p / 2) * xp.log1p(nu1 * F / nu2),
+        )
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=3)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    ratio = (p - 1) / (p * (n - 1))
-    half_p = p / 2
-    total = half_p - 0.5
-    n_p_over_2_minus_half_p = n * p / 2 - half_p
+    nu1 = p - 1
+    nu2 = p * (n - 1)
 
-    def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, total, n_p_over_2_minus_half_p)
+    def at(F: Real) -> Real:
+        return xp.beta.log_tail(-1, nu1 * F / nu2, p / 2 - 0.5, n * p / 2 - p / 2)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=150)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    ratio = (p - 1) / (p * (n - 1))
-    half_p = p / 2
-    total = half_p - 0.5
-    n_p_over_2_minus_half_p = n * p / 2 - half_p
+    nu1 = p - 1
+    nu2 = p * (n - 1)
 
-    def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, total, n_p_over_2_minus_half_p)
+    def at(F: Real) -> Real:
+        return xp.beta.log_tail(1, nu1 * F / nu2, p / 2 - 0.5, n * p / 2 - p / 2)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=150)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_m1_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_p = -p
-    p_minus_1 = p - 1
-    half_p = p / 2
-    n_minus_1 = n - 1
-    total = half_p - 0.5
-    n_p_over_2 = n * p / 2
-    total_2 = n_p_over_2 - half_p
-    minimum = xp.minimum(total, total_2)
-    log_rising_term = xp.log_rising(xp.maximum(total, total_2), minimum)
-    ratio = minus_p * xp.log1p(1 / p_minus_1) / 2
-    product = (0.5 - half_p) * xp.log(n_minus_1)
-    product_2 = (half_p - 1.5) * xp.log(f)
-    ratio_2 = -xp.log(p_minus_1) / 2
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    ratio_3 = -xp.log(xp.pi) / 2
-    minus_half_log_2 = -xp.log(2) / 2
-    constant = xp.subtotal(
-        ratio,
-        product,
-        product_2,
-        minus_half_log_2,
-        ratio_3,
-        ratio_2,
-        minus_log_gamma_term,
-        log_rising_term,
+def _log_m1_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -p * xp.log1p(1 / nu1) / 2,
+        (0.5 - p / 2) * xp.log(n - 1),
+        (p / 2 - 1.5) * xp.log(F),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(nu1) / 2,
+        -xp.log_gamma(xp.minimum(p / 2 - 0.5, n * p / 2 - p / 2)),
+        xp.log_rising(
+            xp.maximum(p / 2 - 0.5, n * p / 2 - p / 2),
+            xp.minimum(p / 2 - 0.5, n * p / 2 - p / 2),
+        ),
     )
-    half_minus_p = minus_p / 2
-    ratio_4 = f * p_minus_1 / n_minus_1
-    ratio_5 = -f * p_minus_1 / n_minus_1
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        n_exp_u = n * exp_u
-        product_3 = p * (1 + n_exp_u)
-        total_3 = ratio_4 + product_3
-        product_4 = n_p_over_2 * xp.log_ratio(product_3, total_3, ratio_5)
-        product_5 = half_minus_p * xp.log1p(n_exp_u)
-        return [constant, -0.5 * u, product_5, product_4, -0.5 / exp_u, 0.5 * xp.log(total_3)]
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -p * xp.log1p(n * xi) / 2,
+            n * p * xp.log_ratio(p * h, F * nu1 / (n - 1) + p * h, -F * nu1 / (n - 1)) / 2,
+            -1 / (2 * xi),
+            xp.log(F * nu1 / (n - 1) + p * h) / 2,
+        ]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    minus_log_3 = -xp.log(3)
-    one_over_n = 1 / n
-
-    def at(f: Real) -> Real:
-        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
-        return xp.log_integral(_log_m1_weight, [f, n, p], marks)
+    def at(F: Real) -> Real:
+        breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+        return xp.log_integral(_log_m1_integrand_in_xi, [F, n, p], breakpoints)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=617)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL)
 
 
-def _log_cdf1_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    ratio = f * (p - 1) / (p * (n - 1))
-    half_p = p / 2
-    total = half_p - 0.5
-    n_p_over_2_minus_half_p = n * p / 2 - half_p
+def _log_cdf1_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, ratio / (1 + n * exp_u), total, n_p_over_2_minus_half_p)
-        return [constant, -0.5 * u, -0.5 / exp_u, log_tail]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
+    nu1 = p - 1
+    nu2 = p * (n - 1)
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -1 / (2 * xi),
+            xp.beta.log_tail(-1, F * nu1 / (nu2 * h), p / 2 - 0.5, n * p / 2 - p / 2),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    minus_log_3 = -xp.log(3)
-    one_over_n = 1 / n
-
-    def at(f: Real) -> Real:
-        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
-        return xp.log_integral(_log_cdf1_weight, [f, n, p], marks, spiky=True)
+    def at(F: Real) -> Real:
+        breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+        return xp.log_integral(_log_cdf1_integrand_in_xi, [F, n, p], breakpoints, spiky=True)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=12305)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    ratio = f * (p - 1) / (p * (n - 1))
-    half_p = p / 2
-    total = half_p - 0.5
-    n_p_over_2_minus_half_p = n * p / 2 - half_p
+def _log_sf1_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, ratio / (1 + n * exp_u), total, n_p_over_2_minus_half_p)
-        return [constant, -0.5 * u, -0.5 / exp_u, log_tail]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
+    nu1 = p - 1
+    nu2 = p * (n - 1)
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -1 / (2 * xi),
+            xp.beta.log_tail(1, F * nu1 / (nu2 * h), p / 2 - 0.5, n * p / 2 - p / 2),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    minus_log_3 = -xp.log(3)
-    one_over_n = 1 / n
-
-    def at(f: Real) -> Real:
-        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
-        return xp.log_integral(_log_sf1_weight, [f, n, p], marks, spiky=True)
+    def at(F: Real) -> Real:
+        breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+        return xp.log_integral(_log_sf1_integrand_in_xi, [F, n, p], breakpoints, spiky=True)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=12305)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_b01_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    p_minus_1 = p - 1
-    n_minus_1 = n - 1
-    ratio = f * p_minus_1 / n_minus_1
-    total = p + ratio
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(total) / 2)
-    minus_half_p = -p / 2
-    n_p_over_2 = n * p / 2
-    ratio_2 = f * n * p_minus_1 / n_minus_1
+def _log_b01_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        n_exp_u = n * exp_u
-        one_plus_n_exp_u = 1 + n_exp_u
-        total_2 = ratio + p * one_plus_n_exp_u
-        product = n_p_over_2 * xp.log_ratio(total * one_plus_n_exp_u, total_2, ratio_2 * exp_u)
-        minus_half_p_log1p_n_exp_u = minus_half_p * xp.log1p(n_exp_u)
-        product_2 = 0.5 * xp.log(total_2)
-        return [constant, -0.5 * u, minus_half_p_log1p_n_exp_u, product, -0.5 / exp_u, product_2]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(p + F * nu1 / (n - 1)) / 2,
+    )
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -p * xp.log1p(n * xi) / 2,
+            n * p * xp.log_ratio(
+                (p + F * nu1 / (n - 1)) * h,
+                F * nu1 / (n - 1) + p * h,
+                F * n * nu1 * xi / (n - 1),
+            ) / 2,
+            -1 / (2 * xi),
+            xp.log(F * nu1 / (n - 1) + p * h) / 2,
+        ]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    minus_log_3 = -xp.log(3)
-    one_over_n = 1 / n
-
-    def at(f: Real) -> Real:
-        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
-        log_integral = xp.log_integral(_log_b01_weight, [f, n, p], marks)
-        return -log_integral
+    def at(F: Real) -> Real:
+        breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+        return -xp.log_integral(_log_b01_integrand_in_xi, [F, n, p], breakpoints)
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=649)
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL)
 
 
-def _slope_value(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
-    """What is averaged on the real line."""
-    n_p = n * p
-    f_p = f * p
-    ratio = n_p * (n - 1) * (p - 1) * (n_p - 1) / (2 * (f_p + n_p - f - p))
-    f_p_minus_f_minus_p = f_p - f - p
-    minus_n_p = -n * p
-    n_squared_p = xp.square(n) * p
+def _slope_averaged(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged:
+    """What is averaged over xi."""
+    nu2 = p * (n - 1)
+    nu1 = p - 1
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        return ratio * exp_u / (f_p_minus_f_minus_p + minus_n_p * xp.expm1(u) + n_squared_p * exp_u)
+    def at(log_xi: Real) -> Real:
+        xi = xp.exp(log_xi)
+        return (
+            n * nu2 * nu1 * (n * p - 1) * xi / (
+                2 * (F * p + n * p - F - p)
+                * (F * p - F - p + n**2 * p * xi - n * p * xp.expm1(log_xi))
+            )
+        )
 
     return at
 
 
-def _slope_weight(xp: Arithmetic, f: Real, n: Real, p: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_half_p = -p / 2
-    n_p_over_2 = n * p / 2
-    p_minus_1 = p - 1
-    n_minus_1 = n - 1
-    ratio = f * p_minus_1 / n_minus_1
-    total = p + ratio
-    ratio_2 = f * n * p_minus_1 / n_minus_1
+def _slope_weight_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the weight.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        n_exp_u = n * exp_u
-        one_plus_n_exp_u = 1 + n_exp_u
-        total_2 = ratio + p * one_plus_n_exp_u
-        product = n_p_over_2 * xp.log_ratio(total * one_plus_n_exp_u, total_2, ratio_2 * exp_u)
-        minus_half_p_log1p_n_exp_u = minus_half_p * xp.log1p(n_exp_u)
-        return [-0.5 * u, minus_half_p_log1p_n_exp_u, product, -0.5 / exp_u, 0.5 * xp.log(total_2)]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    nu1 = p - 1
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            -log_xi / 2,
+            -p * xp.log1p(n * xi) / 2,
+            n * p * xp.log_ratio(
+                (p + F * nu1 / (n - 1)) * h,
+                F * nu1 / (n - 1) + p * h,
+                F * n * nu1 * xi / (n - 1),
+            ) / 2,
+            -1 / (2 * xi),
+            xp.log(F * nu1 / (n - 1) + p * h) / 2,
+        ]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    minus_log_3 = -xp.log(3)
-    one_over_n = 1 / n
-
-    def at(f: Real) -> Real:
-        marks = [minus_log_3, xp.log(xp.abs(one_over_n * (f - 1)))]
-        return -xp.average(_slope_value, _slope_weight, [f, n, p], marks)
+    def at(F: Real) -> Real:
+        breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+        return -xp.average(_slope_averaged, _slope_weight_in_xi, [F, n, p], breakpoints)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=849, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, p: Real) -> Staged:
-    ratio = p * (p - 3) / (p - 1)
-    total = 2 - p
+def _landmark_formula(xp: Arithmetic, p: Real) -> Staged:
+    nu1 = p - 1
 
     def at(n: Real) -> Real:
-        return ratio * (n - 1) / (total + p * n)
+        return (p - 3) * (p * (n - 1)) / (nu1 * (2 - p + p * n))
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, p: Real) -> Staged:
-    ratio = p * (p - 3) / (3 * (p - 1))
-    total = 2 - p
+def _second_landmark_formula(xp: Arithmetic, p: Real) -> Staged:
+    nu1 = p - 1
 
     def at(n: Real) -> Real:
-        return ratio * (n - 1) * (3 + n) / (total + p * n)
+        return (p - 3) * (p * (n - 1)) * (3 + n) / (3 * nu1 * (2 - p + p * n))
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=2, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _log_density_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    p_minus_1 = p - 1
-    half_p = p / 2
-    n_minus_1 = n - 1
-    n_p = n * p
-    total = p + f * p_minus_1 / n_minus_1
-    half_n_p = n_p / 2
-    ratio = n_p * xp.log_ratio(p, total, -f * p_minus_1 / n_minus_1) / 2
-    product = (0.5 - half_p) * xp.log(n_minus_1)
-    ratio_2 = -p * xp.log1p(1 / p_minus_1) / 2
-    minus_log_gamma_term = -xp.log_gamma(half_n_p - half_p)
-    ratio_3 = -xp.square(delta) * n * p / 2
-    ratio_4 = xp.log(total) / 2
-    constant = xp.subtotal(ratio_2, product, ratio_3, ratio, ratio_4, minus_log_gamma_term)
-    total_3 = 2 * xp.log(xp.abs(delta)) + xp.log_ratio(n_p, n_minus_1 * total, -(f * p - f - p))
-    total_2 = total_3 - xp.log(2)
-    log_term = xp.log(p_minus_1)
-    log_f = xp.log(f)
-    total_4 = half_p - 1.5
-    total_5 = half_p - 0.5
-    total_6 = half_n_p - 1.5
+def _log_density_summand_in_j(
+    xp: Arithmetic, F: Real, n: Real, p: Real, delta: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        log_rising_term = xp.log_rising(1 + u, total_6)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_5 + u)
-        product_2 = log_f * (total_4 + u)
-        product_3 = log_term * (u - 0.5)
-        product_4 = total_2 * u
-        return [constant, product_4, product_3, product_2, minus_log_gamma_term_2, log_rising_term]
+    j runs from 0.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -p * xp.log1p(1 / nu1) / 2,
+        (0.5 - p / 2) * xp.log(n - 1),
+        -delta**2 * n * p / 2,
+        n * p * xp.log_ratio(p, p + F * nu1 / (n - 1), -F * nu1 / (n - 1)) / 2,
+        xp.log(p + F * nu1 / (n - 1)) / 2,
+        -xp.log_gamma(n * p / 2 - p / 2),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (
+                2 * xp.log(xp.abs(delta))
+                + xp.log_ratio(n * p, (n - 1) * (p + F * nu1 / (n - 1)), -(F * p - F - p))
+                - xp.log(2)
+            ) * j,
+            xp.log(nu1) * (j - 0.5),
+            xp.log(F) * (p / 2 - 1.5 + j),
+            -xp.log_gamma(p / 2 - 0.5 + j),
+            xp.log_rising(1 + j, n * p / 2 - 1.5),
+        ]
 
     return at
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    total = xp.square(delta) * n * p / 2 - 1
-    total_2 = p / 2 - 0.5
+    nu1 = p - 1
 
-    def at(f: Real) -> Real:
-        marks = [total, total_2 * (f - 1)]
-        return xp.log_integral(_log_density_weight, [f, n, p, delta], marks, count=xp.inf)
+    def at(F: Real) -> Real:
+        breakpoints = [delta**2 * n * p / 2 - 1, nu1 * (F - 1) / 2]
+        return xp.log_integral(
+            _log_density_summand_in_j,
+            [F, n, p, delta],
+            breakpoints,
+            count=xp.inf,
+        )
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=10050)
+_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
 
 
-def _log_cdf_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    ratio = f * (p - 1) / (p * (n - 1))
-    half_p = p / 2
-    total = half_p - 0.5
-    n_p_over_2_minus_half_p = n * p / 2 - half_p
-    delta_squared_n_p_over_2 = xp.square(delta) * n * p / 2
+def _log_cdf_summand_in_j(xp: Arithmetic, F: Real, n: Real, p: Real, delta: Real) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(-1, ratio, total + u, n_p_over_2_minus_half_p)
-        return [log_tail, xp.log_poisson(u, delta_squared_n_p_over_2)]
+    j runs from 0.
+    """
+    nu1 = p - 1
+    nu2 = p * (n - 1)
+
+    def at(j: Real) -> list[Real]:
+        return [
+            xp.beta.log_tail(-1, F * nu1 / nu2, p / 2 - 0.5 + j, n * p / 2 - p / 2),
+            xp.log_poisson(j, delta**2 * n * p / 2),
+        ]
 
     return at
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    marks = [xp.square(delta) * n * p / 2 - 1]
+    breakpoints = [delta**2 * n * p / 2 - 1]
 
-    def at(f: Real) -> Real:
-        return xp.log_integral(_log_cdf_weight, [f, n, p, delta], marks, count=xp.inf)
+    def at(F: Real) -> Real:
+        return xp.log_integral(_log_cdf_summand_in_j, [F, n, p, delta], breakpoints, count=xp.inf)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=50160)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf_weight(xp: Arithmetic, f: Real, n: Real, p: Real, delta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    ratio = f * (p - 1) / (p * (n - 1))
-    half_p = p / 2
-    total = half_p - 0.5
-    n_p_over_2_minus_half_p = n * p / 2 - half_p
-    delta_squared_n_p_over_2 = xp.square(delta) * n * p / 2
+def _log_sf_summand_in_j(xp: Arithmetic, F: Real, n: Real, p: Real, delta: Real) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio, total + u, n_p_over_2_minus_half_p)
-        return [log_tail, xp.log_poisson(u, delta_squared_n_p_over_2)]
+    j runs from 0.
+    """
+    nu1 = p - 1
+    nu2 = p * (n - 1)
+
+    def at(j: Real) -> list[Real]:
+        return [
+            xp.beta.log_tail(1, F * nu1 / nu2, p / 2 - 0.5 + j, n * p / 2 - p / 2),
+            xp.log_poisson(j, delta**2 * n * p / 2),
+        ]
 
     return at
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Staged:
-    marks = [xp.square(delta) * n * p / 2 - 1]
+    breakpoints = [delta**2 * n * p / 2 - 1]
 
-    def at(f: Real) -> Real:
-        return xp.log_integral(_log_sf_weight, [f, n, p, delta], marks, count=xp.inf)
+    def at(F: Real) -> Real:
+        return xp.log_integral(_log_sf_summand_in_j, [F, n, p, delta], breakpoints, count=xp.inf)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=50160)
+_log_sf = Kernel(_log_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    log_rising_term = xp.log_rising(p / 2 - 0.5, 0.5)
-    constant = xp.subtotal(xp.log(2), -xp.log(xp.pi) / 2, -xp.log(p) / 2, log_rising_term)
-    minus_half_p = -p / 2
-    one_over_p = 1 / p
+    log_constant = xp.subtotal(
+        xp.log(2),
+        -xp.log(xp.pi) / 2,
+        -xp.log(p) / 2,
+        xp.log_rising(p / 2 - 0.5, 0.5),
+    )
 
     def at(delta: Real) -> Real:
-        product = minus_half_p * xp.log1p(one_over_p / xp.square(delta))
-        return xp.total(constant, product, -2 * xp.log(delta))
+        return xp.total(log_constant, -p * xp.log1p(1 / (p * delta**2)) / 2, -2 * xp.log(delta))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="anova",
     title="One-way analysis of variance",
     question="Are the means of p normal samples of one size all equal?",
     statistic="F",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=True,
-    parameters=[
-        Parameter("n", integer=True),
-        Parameter("p", integer=True),
-    ],
-    example={
-        "n": 13,
-        "p": 3,
-    },
+    parameters=[Parameter("n", integer=True), Parameter("p", integer=True)],
+    example={"n": 13, "p": 3},
     conditions=[
-        Condition(
-            "n >= 2",
-            lambda design: design["n"] >= 2.0,
-        ),
-        Condition(
-            "p >= 2",
-            lambda design: design["p"] >= 2.0,
-        ),
+        Condition("n >= 2", lambda design: design["n"] >= 2.0),
+        Condition("p >= 2", lambda design: design["p"] >= 2.0),
     ],
     effect="delta",
-    effect_range=(
-        "0",
-        "oo",
-    ),
+    effect_range=("0", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
@@ -783,18 +795,15 @@ _MODEL = CompiledModel(
         slope=_slope,
         form="decreasing",
         landmarks=[
-            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark(*design.values()),
             lambda design: 1.0,
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _second_landmark(*design.values()),
             lambda design: 1 / 3 * design["n"] + 1.0,
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -71,169 +74,174 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = x*log(p0) + (n - x)*log(1 - p0) + log(BetaMass(prior_a, prior_b, p0/(1 - p0), oo)) -
-    log(BetaMass(prior_a + x, n + prior_b - x, p0/(1 - p0), oo)) + log(gamma(prior_a)) +
-    log(gamma(prior_b)) - log(gamma(prior_a + prior_b)) - log(gamma(prior_a + x)) + log(gamma(n +
-    prior_a + prior_b)) - log(gamma(n + prior_b - x))
+    B = h**(n - x)*p0**x*BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b)
+        *gamma(n + prior_a + prior_b)/(BetaMass(prior_a + x, n + prior_b - x, p0/h, oo)
+        *gamma(prior_a + prior_b)*gamma(prior_a + x)*gamma(n + prior_b - x))
+    h = 1 - p0
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H0.
 
-    m0 = p0**x*(1 - p0)**(n - x)*gamma(n + 1)/(gamma(x + 1)*gamma(n - x + 1))
+    m0 = h**(n - x)*p0**x*gamma(n + 1)/(gamma(x + 1)*gamma(n - x + 1))
+    h = 1 - p0
     """
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
-    G0 = BetaMass(x + 1, n - x, p0/(1 - p0), oo)
+    G0 = BetaMass(x + 1, n - x, p0/h, oo)
+    h = 1 - p0
     """
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H1.
 
-    m1 = BetaMass(prior_a + x, n + prior_b - x, p0/(1 - p0), oo)*gamma(n + 1)*gamma(prior_a +
-    prior_b)*gamma(prior_a + x)*gamma(n + prior_b - x)/(BetaMass(prior_a, prior_b, p0/(1 - p0),
-    oo)*gamma(prior_a)*gamma(prior_b)*gamma(x + 1)*gamma(n + prior_a + prior_b)*gamma(n - x + 1))
+    m1 = BetaMass(prior_a + x, n + prior_b - x, p0/h, oo)*gamma(n + 1)*gamma(prior_a + prior_b)
+        *gamma(prior_a + x)*gamma(n + prior_b - x)
+        /(BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b)*gamma(x + 1)
+        *gamma(n + prior_a + prior_b)*gamma(n - x + 1))
+    h = 1 - p0
     """
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)*BetaMass(x + 1, n
-    - x, p/(1 - p), oo), (p, p0, 1))/(BetaMass(prior_a, prior_b, p0/(1 - p0),
-    oo)*gamma(prior_a)*gamma(prior_b))
+    G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)
+        *BetaMass(x + 1, n - x, p/(1 - p), oo), (p, p0, 1))
+        /(BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b))
+    h = 1 - p0
     """
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -248,22 +256,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's probability at a given value of the tested parameter.
 
     f = p**x*(1 - p)**(n - x)*gamma(n + 1)/(gamma(x + 1)*gamma(n - x + 1))
@@ -271,455 +279,443 @@ def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a + prior_b)/(BetaMass(prior_a, prior_b,
-    p0/(1 - p0), oo)*gamma(prior_a)*gamma(prior_b))
+    g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a + prior_b)
+        /(BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b))
+    h = 1 - p0
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_ratio(a, b, a − b): log(a/b)
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   beta: the law of the odds X/(1 − X) of a beta variable
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    n_plus_1 = n + 1
-    log_gamma_term = xp.log_gamma(n_plus_1)
-    log_p0 = xp.log(p0)
-    log1p_term = xp.log1p(-p0)
+    log_constant = xp.log_gamma(n + 1)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
-        product = log1p_term * (n - x)
-        minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        log_p0_x = log_p0 * x
         return xp.total(
-            log_gamma_term,
-            log_p0_x,
-            product,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+            log_constant,
+            xp.log(p0) * x,
+            xp.log1p(-p0) * (n - x),
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(n + 1 - x),
         )
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=23)
+_log_m0 = Kernel(_log_m0_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    ratio = p0 / (1 - p0)
+    h = 1 - p0
 
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, n - x)
+        return xp.beta.log_tail(1, p0 / h, 1 + x, n - x)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=150)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    ratio = p0 / (1 - p0)
+    h = 1 - p0
 
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, n - x)
+        return xp.beta.log_tail(-1, p0 / h, 1 + x, n - x)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=150)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    ratio = p0 / (1 - p0)
-    n_plus_1 = n + 1
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_rising_term = -xp.log_rising(n_plus_1, prior_a + prior_b - 1)
-    minus_log_tail = -xp.beta.log_tail(1, ratio, prior_a, prior_b)
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    constant = xp.subtotal(
-        minus_log_gamma_term,
-        minus_log_tail,
-        minus_log_rising_term,
-        log_rising_term,
+    h = 1 - p0
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        -xp.log_rising(n + 1, prior_a + prior_b - 1),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
     )
-    maximum = xp.maximum(n, prior_b)
-    minimum_2 = xp.minimum(n, prior_b)
-    prior_a_minus_1 = prior_a - 1
-    prior_b_minus_1 = prior_b - 1
 
     def at(x: Real) -> Real:
-        log_tail = xp.beta.log_tail(1, ratio, prior_a + x, maximum - x + minimum_2)
-        log_rising_term_2 = xp.log_rising(n_plus_1 - x, prior_b_minus_1)
-        log_rising_term_3 = xp.log_rising(1 + x, prior_a_minus_1)
-        return xp.total(constant, log_tail, log_rising_term_3, log_rising_term_2)
+        return xp.total(
+            log_constant,
+            xp.beta.log_tail(
+                1,
+                p0 / h,
+                prior_a + x,
+                xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b),
+            ),
+            xp.log_rising(1 + x, prior_a - 1),
+            xp.log_rising(n + 1 - x, prior_b - 1),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=192)
+_log_m1 = Kernel(_log_m1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_weight(
-    xp: Arithmetic,
-    x: Real,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(prior_a, prior_b)
-    one_minus_p0 = 1 - p0
-    minus_log_tail = -xp.beta.log_tail(1, p0 / one_minus_p0, prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    p0_minus_1 = p0 - 1
-    minus_prior_b = -prior_b
-    ratio = 1 / one_minus_p0
-    ratio_2 = -1 / p0_minus_1
-    x_plus_1 = x + 1
-    n_minus_x = n - x
+def _log_cdf1_integrand_in_p(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    p = (p0 + exp(u))/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    h = 1 - p0
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        p0_plus_exp_u = p0 + exp_u
-        log_tail = xp.beta.log_tail(1, ratio_2 * p0_plus_exp_u, x_plus_1, n_minus_x)
-        product = prior_a * xp.log_ratio(p0_plus_exp_u, 1 + exp_u, p0_minus_1)
-        product_2 = minus_prior_b * xp.log1p(ratio * p0_plus_exp_u)
-        return [constant, u, product, product_2, -xp.log(p0_plus_exp_u), log_tail]
+        return [
+            log_constant,
+            u,
+            prior_a * xp.log_ratio(p0 + exp_u, 1 + exp_u, p0 - 1),
+            -prior_b * xp.log1p((p0 + exp_u) / h),
+            -xp.log(p0 + exp_u),
+            xp.beta.log_tail(1, -(p0 + exp_u) / (p0 - 1), x + 1, n - x),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    holds = 1 - p0 > 0
-    prior_a_minus_1 = prior_a - 1
-    prior_a_plus_prior_b = prior_a + prior_b
-    ratio = prior_a_minus_1 / (prior_a_plus_prior_b - 2)
-    total = xp.log(xp.abs(ratio - p0)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a_minus_1 / (prior_a_plus_prior_b - 1)
-    total_2 = xp.log(xp.abs(ratio_2 - p0)) - xp.log(xp.abs(1 - ratio_2))
-    n_plus_1 = n + 1
-    ratio_3 = 1 / n_plus_1
-    ratio_4 = -1 / n_plus_1
-    minus_value = -xp.inf
+    h = 1 - p0
 
     def at(x: Real) -> Real:
-        one_plus_x = 1 + x
-        log_term = xp.log(xp.abs(ratio_3 * one_plus_x - p0))
-        total_3 = log_term - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
-        arguments = [x, n, p0, prior_a, prior_b]
-        marks = [total, total_2, total_3]
-        log_integral = xp.log_integral(_log_cdf1_weight, arguments, marks, where=holds, spiky=True)
-        return xp.where(holds, log_integral, minus_value)
-
-    return at
-
-
-_log_cdf1 = Kernel(_log_cdf1_formula, work=12572)
-
-
-def _log_sf1_weight(
-    xp: Arithmetic,
-    x: Real,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(prior_a, prior_b)
-    one_minus_p0 = 1 - p0
-    minus_log_tail = -xp.beta.log_tail(1, p0 / one_minus_p0, prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    p0_minus_1 = p0 - 1
-    minus_prior_b = -prior_b
-    ratio = 1 / one_minus_p0
-    ratio_2 = -1 / p0_minus_1
-    x_plus_1 = x + 1
-    n_minus_x = n - x
-
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        p0_plus_exp_u = p0 + exp_u
-        log_tail = xp.beta.log_tail(-1, ratio_2 * p0_plus_exp_u, x_plus_1, n_minus_x)
-        product = prior_a * xp.log_ratio(p0_plus_exp_u, 1 + exp_u, p0_minus_1)
-        product_2 = minus_prior_b * xp.log1p(ratio * p0_plus_exp_u)
-        return [constant, u, product, product_2, -xp.log(p0_plus_exp_u), log_tail]
-
-    return at
-
-
-def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    holds = 1 - p0 > 0
-    prior_a_minus_1 = prior_a - 1
-    prior_a_plus_prior_b = prior_a + prior_b
-    ratio = prior_a_minus_1 / (prior_a_plus_prior_b - 2)
-    total = xp.log(xp.abs(ratio - p0)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a_minus_1 / (prior_a_plus_prior_b - 1)
-    total_2 = xp.log(xp.abs(ratio_2 - p0)) - xp.log(xp.abs(1 - ratio_2))
-    n_plus_1 = n + 1
-    ratio_3 = 1 / n_plus_1
-    ratio_4 = -1 / n_plus_1
-    minus_value = -xp.inf
-
-    def at(x: Real) -> Real:
-        one_plus_x = 1 + x
-        log_term = xp.log(xp.abs(ratio_3 * one_plus_x - p0))
-        total_3 = log_term - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
-        arguments = [x, n, p0, prior_a, prior_b]
-        marks = [total, total_2, total_3]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
-        return xp.where(holds, log_integral, minus_value)
-
-    return at
-
-
-_log_sf1 = Kernel(_log_sf1_formula, work=12572)
-
-
-def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    ratio = p0 / (1 - p0)
-    minus_log_rising_term = -xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    log_tail = xp.beta.log_tail(1, ratio, prior_a, prior_b)
-    product = (-prior_b - 1) * xp.log1p(-p0)
-    product_2 = (1 - prior_a) * xp.log(p0)
-    log_gamma_term = xp.log_gamma(minimum)
-    constant = xp.subtotal(product_2, product, log_gamma_term, log_tail, minus_log_rising_term)
-    maximum = xp.maximum(n, prior_b)
-    minimum_2 = xp.minimum(n, prior_b)
-
-    def at(x: Real) -> Real:
-        minus_log_mills = -xp.beta.log_mills(1, ratio, prior_a + x, maximum - x + minimum_2)
-        return xp.total(constant, minus_log_mills)
-
-    return at
-
-
-_log_b01 = Kernel(_log_b01_formula, work=151)
-
-
-def _slope_value(
-    xp: Arithmetic,
-    x: Real,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-) -> Staged:
-    """What is averaged on the real line."""
-    ratio = p0 / (1 - p0)
-
-    def at(u: Real) -> Real:
-        return xp.log(ratio + xp.exp(u))
-
-    return at
-
-
-def _slope_weight(
-    xp: Arithmetic,
-    x: Real,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_prior_a = -prior_a
-    ratio = p0 / (1 - p0)
-    minus_n_minus_prior_b = -n - prior_b
-    x_minus_1 = x - 1
-
-    def at(u: Real) -> Real:
-        total = ratio + xp.exp(u)
-        product = minus_n_minus_prior_b * xp.log1p(total)
-        return [u, minus_prior_a * xp.log1p(1 / total), product, x_minus_1 * xp.log(total)]
-
-    return at
-
-
-def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    total = xp.log(p0) - xp.log1p(-p0)
-    maximum = xp.maximum(n, prior_b)
-    minimum = xp.minimum(n, prior_b)
-    ratio = p0 / (1 - p0)
-
-    def at(x: Real) -> Real:
-        marks = [xp.log(xp.abs((prior_a + x) / (maximum - x + minimum) - ratio))]
-        arguments = [x, n, p0, prior_a, prior_b]
-        average = xp.average(_slope_value, _slope_weight, arguments, marks, spiky=True)
-        return total - average
-
-    return at
-
-
-_slope = Kernel(_slope_formula, work=554, logarithm=False)
-
-
-def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    def at(n: Real) -> Real:
-        return p0 * (2 + n) - 1
-
-    return at
-
-
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
-
-
-def _landmark_2_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    ratio = 1 / (prior_a + prior_b - 2)
-    prior_a_minus_prior_b = prior_a - prior_b
-    prior_a_minus_1 = prior_a - 1
-
-    def at(n: Real) -> Real:
-        return ratio * (prior_a_minus_prior_b + prior_a_minus_1 * n)
-
-    return at
-
-
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
-
-
-def _log_density_formula(
-    xp: Arithmetic,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-    p: Real,
-) -> Staged:
-    n_plus_1 = n + 1
-    log_gamma_term = xp.log_gamma(n_plus_1)
-    log_p = xp.log(p)
-    log1p_term = xp.log1p(-p)
-
-    def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(n_plus_1 - x)
-        product = log1p_term * (n - x)
-        minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        log_p_x = log_p * x
-        return xp.total(
-            log_gamma_term,
-            log_p_x,
-            product,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+        breakpoints = [
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2) - p0))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 1) - p0))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 1))),
+            xp.log(xp.abs((1 + x) / (n + 1) - p0)) - xp.log(xp.abs(1 - (1 + x) / (n + 1))),
+        ]
+        return xp.where(
+            h > 0,
+            xp.log_integral(
+                _log_cdf1_integrand_in_p,
+                [x, n, p0, prior_a, prior_b],
+                breakpoints,
+                where=h > 0,
+                spiky=True,
+            ),
+            -xp.inf,
         )
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=23)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _log_sf1_integrand_in_p(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    p = (p0 + exp(u))/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    h = 1 - p0
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            prior_a * xp.log_ratio(p0 + exp_u, 1 + exp_u, p0 - 1),
+            -prior_b * xp.log1p((p0 + exp_u) / h),
+            -xp.log(p0 + exp_u),
+            xp.beta.log_tail(-1, -(p0 + exp_u) / (p0 - 1), x + 1, n - x),
+        ]
+
+    return at
+
+
+def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    h = 1 - p0
+
+    def at(x: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2) - p0))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 1) - p0))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 1))),
+            xp.log(xp.abs((1 + x) / (n + 1) - p0)) - xp.log(xp.abs(1 - (1 + x) / (n + 1))),
+        ]
+        return xp.where(
+            h > 0,
+            xp.log_integral(
+                _log_sf1_integrand_in_p,
+                [x, n, p0, prior_a, prior_b],
+                breakpoints,
+                where=h > 0,
+                spiky=True,
+            ),
+            -xp.inf,
+        )
+
+    return at
+
+
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    h = 1 - p0
+    log_constant = xp.subtotal(
+        (1 - prior_a) * xp.log(p0),
+        -(prior_b + 1) * xp.log1p(-p0),
+        xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        -xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(x: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -xp.beta.log_mills(
+                1,
+                p0 / h,
+                prior_a + x,
+                xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b),
+            ),
+        )
+
+    return at
+
+
+_log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _slope_averaged(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    """What is averaged over value."""
+    h = 1 - p0
+
+    def at(u: Real) -> Real:
+        exp_u = xp.exp(u)
+        value = p0 / h + exp_u
+        return xp.log(value)
+
+    return at
+
+
+def _slope_weight_in_value(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
+
+    value = p0/(1 - p0) + exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    h = 1 - p0
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        value = p0 / h + exp_u
+        return [
+            u,
+            -prior_a * xp.log1p(1 / value),
+            -(n + prior_b) * xp.log1p(value),
+            (x - 1) * xp.log(value),
+        ]
+
+    return at
+
+
+def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    h = 1 - p0
+
+    def at(x: Real) -> Real:
+        limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+        case = xp.beta.log_tail(1, p0 / h, prior_a + x, limit) < 0
+        polygamma = xp.polygamma(0, limit)
+        breakpoints = [xp.log(xp.abs((prior_a + x) / limit - p0 / h))]
+        return xp.total(
+            -xp.where(
+                case,
+                xp.total(
+                    -xp.polygamma(0, prior_a + x),
+                    polygamma,
+                    xp.average(
+                        _slope_averaged,
+                        _slope_weight_in_value,
+                        [x, n, p0, prior_a, prior_b],
+                        breakpoints,
+                        where=case,
+                        spiky=True,
+                    ),
+                ),
+                0,
+            ),
+            xp.log(p0),
+            -xp.log1p(-p0),
+            -xp.polygamma(0, prior_a + x),
+            polygamma,
+        )
+
+    return at
+
+
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _landmark_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.relative_total(-1, p0 * (2 + n))
+
+    return at
+
+
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _second_landmark_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.relative_total(-n, prior_a, -prior_b, prior_a * n) / (prior_a + prior_b - 2)
+
+    return at
+
+
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _log_density_formula(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real, p: Real
+) -> Staged:
+    log_constant = xp.log_gamma(n + 1)
+
+    def at(x: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.log(p) * x,
+            xp.log1p(-p) * (n - x),
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(n + 1 - x),
+        )
+
+    return at
+
+
+_log_density = Kernel(_log_density_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-    p: Real,
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real, p: Real
 ) -> Staged:
-    ratio = p / (1 - p)
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, n - x)
+        return xp.beta.log_tail(1, p / (1 - p), 1 + x, n - x)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=150)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-    p: Real,
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real, p: Real
 ) -> Staged:
-    ratio = p / (1 - p)
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, n - x)
+        return xp.beta.log_tail(-1, p / (1 - p), 1 + x, n - x)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=150)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    minus_log_tail = -xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    prior_a_minus_1 = prior_a - 1
-    prior_b_minus_1 = prior_b - 1
+    h = 1 - p0
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
 
     def at(p: Real) -> Real:
-        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
+        return xp.total(log_constant, (prior_a - 1) * xp.log(p), (prior_b - 1) * xp.log1p(-p))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="binomial_greater",
     title="A binomial proportion, against larger values",
     question="Does a probability of success exceed a given value?",
     statistic="x",
-    support=(
-        "0",
-        "n",
-    ),
+    support=("0", "n"),
     discrete=True,
     has_atoms=True,
     null_averaged=False,
@@ -727,62 +723,26 @@ INFO = Info(
     parameters=[
         Parameter("n", integer=True),
         Parameter("p0", integer=False),
-        Parameter(
-            "prior_a",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
-        Parameter(
-            "prior_b",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("prior_a", integer=False, default="1", fill=lambda design: 1.0),
+        Parameter("prior_b", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "n": 20,
-        "p0": 0.5,
-        "prior_a": 1,
-        "prior_b": 1,
-    },
+    example={"n": 20, "p0": 0.5, "prior_a": 1, "prior_b": 1},
     conditions=[
-        Condition(
-            "n >= 1",
-            lambda design: design["n"] >= 1.0,
-        ),
-        Condition(
-            "p0 > 0",
-            lambda design: design["p0"] > 0.0,
-        ),
-        Condition(
-            "prior_a > 0",
-            lambda design: design["prior_a"] > 0.0,
-        ),
-        Condition(
-            "prior_b > 0",
-            lambda design: design["prior_b"] > 0.0,
-        ),
-        Condition(
-            "p0 < 1",
-            lambda design: design["p0"] < 1.0,
-        ),
+        Condition("n >= 1", lambda design: design["n"] >= 1.0),
+        Condition("p0 > 0", lambda design: design["p0"] > 0.0),
+        Condition("prior_a > 0", lambda design: design["prior_a"] > 0.0),
+        Condition("prior_b > 0", lambda design: design["prior_b"] > 0.0),
+        Condition("p0 < 1", lambda design: design["p0"] < 1.0),
     ],
     effect="p",
-    effect_range=(
-        "p0",
-        "1",
-    ),
+    effect_range=("p0", "1"),
     null_effect="p0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: design["n"],
-    ),
+    support=(lambda design: 0.0, lambda design: design["n"]),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1, summed=True),
     factor=BayesFactor(
@@ -790,25 +750,16 @@ _MODEL = CompiledModel(
         slope=_slope,
         form="decreasing",
         landmarks=[
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: design["p0"],
-            lambda design: 1.0,
-        ),
+        limits=(lambda design: design["p0"], lambda design: 1.0),
         conditions=[
-            Condition(
-                "p > 0",
-                lambda design: design["p"] > 0.0,
-            ),
-            Condition(
-                "p < 1",
-                lambda design: design["p"] < 1.0,
-            ),
+            Condition("p > 0", lambda design: design["p"] > 0.0),
+            Condition("p < 1", lambda design: design["p"] < 1.0),
         ],
         log_prior=_log_prior,
         null_value=lambda design: design["p0"],

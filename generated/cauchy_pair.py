@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,7 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    Work,
 )
 
 
@@ -68,20 +70,20 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -log((-location0 + x)**2 + 1) + log((-location1 + x)**2 + 1)
+    B = ((-location1 + x)**2 + 1)/((-location0 + x)**2 + 1)
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = 1/(pi*((-location0 + x)**2 + 1))
@@ -89,12 +91,12 @@ def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = StudentMass(1, -oo, -location0 + x)
@@ -102,37 +104,37 @@ def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
     m1 = 1/(pi*((-location1 + x)**2 + 1))
@@ -140,12 +142,12 @@ def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
     G1 = StudentMass(1, -oo, -location1 + x)
@@ -153,77 +155,77 @@ def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -238,22 +240,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = 1/(pi*((-theta + x)**2 + 1))
@@ -261,51 +263,54 @@ def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    minus_log_term = -xp.log(xp.pi)
-
     def at(x: Real) -> Real:
-        return xp.total(minus_log_term, -xp.log1p(xp.square(x - location0)))
+        return xp.total(-xp.log(xp.pi), -xp.log1p((x - location0)**2))
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=2)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
@@ -315,7 +320,7 @@ def _log_cdf0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Stage
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=110)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
@@ -325,19 +330,17 @@ def _log_sf0_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=110)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    minus_log_term = -xp.log(xp.pi)
-
     def at(x: Real) -> Real:
-        return xp.total(minus_log_term, -xp.log1p(xp.square(x - location1)))
+        return xp.total(-xp.log(xp.pi), -xp.log1p((x - location1)**2))
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=2)
+_log_m1 = Kernel(_log_m1_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
@@ -347,7 +350,7 @@ def _log_cdf1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Stage
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=110)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
@@ -357,89 +360,76 @@ def _log_sf1_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=110)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
     def at(x: Real) -> Real:
-        return xp.total(-xp.log1p(xp.square(x - location0)), xp.log1p(xp.square(x - location1)))
+        return xp.total(-xp.log1p((x - location0)**2), xp.log1p((x - location1)**2))
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=3)
+_log_b01 = Kernel(_log_b01_formula, work=Work.ELEMENTARY)
 
 
 def _slope_formula(xp: Arithmetic, location1: Real, location0: Real) -> Staged:
-    twice_location1 = 2 * location1
-    twice_location0 = 2 * location0
-    total = twice_location1 - twice_location0
-    location0_location1_minus_1 = location0 * location1 - 1
-    total_2 = -location0 - location1
-    location0_squared_plus_1 = xp.square(location0) + 1
-    minus_2_location0 = -2 * location0
-    location1_squared_plus_1 = xp.square(location1) + 1
-    minus_2_location1 = -2 * location1
-
     def at(x: Real) -> Real:
-        x_squared = xp.square(x)
-        total_3 = location0_squared_plus_1 + x_squared + minus_2_location0 * x
-        product = total_3 * (location1_squared_plus_1 + x_squared + minus_2_location1 * x)
-        twice_x = 2 * x
-        ratio = -(twice_x - twice_location0) / (1 + xp.square(x - location0))
-        ratio_2 = (twice_x - twice_location1) / (1 + xp.square(x - location1))
-        value = xp.relative_total(ratio, ratio_2)
-        ratio_3 = total * (location0_location1_minus_1 + x_squared + total_2 * x) / product
-        return xp.where(xp.abs(x) > 1000000000000, ratio_3, value)
+        return xp.where(
+            xp.abs(x) > 1000000000000,
+            -2 * (location0 - location1)
+            * xp.relative_total(-1, x**2, location0 * location1, -location0 * x, -location1 * x) / (
+                (location0**2 + 1 + x**2 - 2 * location0 * x)
+                * (location1**2 + 1 + x**2 - 2 * location1 * x)
+            ),
+            xp.relative_total(
+                -(2 * x - 2 * location0) / (1 + (x - location0)**2),
+                (2 * x - 2 * location1) / (1 + (x - location1)**2),
+            ),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=7, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _turning_point_1_formula(xp: Arithmetic, location0: Real) -> Staged:
-    location0_squared_plus_4 = xp.square(location0) + 4
-    minus_2_location0 = -2 * location0
-
+def _turning_point_formula(xp: Arithmetic, location0: Real) -> Staged:
     def at(location1: Real) -> Real:
-        total = location0_squared_plus_4 + xp.square(location1) + minus_2_location0 * location1
-        root = xp.sqrt(total)
-        product = -0.5 * root
-        return xp.relative_total(0.5 * (location0 + location1), product)
+        return xp.relative_total(
+            (location0 + location1) / 2,
+            -xp.sqrt(xp.relative_total(4, location0**2, location1**2, -2 * location0 * location1))
+            / 2,
+        )
 
     return at
 
 
-_turning_point_1 = Kernel(_turning_point_1_formula, work=3, logarithm=False)
+_turning_point = Kernel(_turning_point_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _turning_point_2_formula(xp: Arithmetic, location0: Real) -> Staged:
-    location0_squared_plus_4 = xp.square(location0) + 4
-    minus_2_location0 = -2 * location0
-
+def _second_turning_point_formula(xp: Arithmetic, location0: Real) -> Staged:
     def at(location1: Real) -> Real:
-        total = location0_squared_plus_4 + xp.square(location1) + minus_2_location0 * location1
-        root = xp.sqrt(total)
-        product = 0.5 * root
-        return xp.relative_total(0.5 * (location0 + location1), product)
+        return xp.relative_total(
+            (location0 + location1) / 2,
+            xp.sqrt(xp.relative_total(4, location0**2, location1**2, -2 * location0 * location1))
+            / 2,
+        )
 
     return at
 
 
-_turning_point_2 = Kernel(_turning_point_2_formula, work=3, logarithm=False)
+_second_turning_point = Kernel(_second_turning_point_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Real) -> Staged:
-    minus_log_term = -xp.log(xp.pi)
-
     def at(x: Real) -> Real:
-        return xp.total(minus_log_term, -xp.log1p(xp.square(x - theta)))
+        return xp.total(-xp.log(xp.pi), -xp.log1p((x - theta)**2))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=2)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Real) -> Staged:
@@ -449,7 +439,7 @@ def _log_cdf_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Re
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=110)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Real) -> Staged:
@@ -459,36 +449,26 @@ def _log_sf_formula(xp: Arithmetic, location1: Real, location0: Real, theta: Rea
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=110)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="cauchy_pair",
     title="Two Cauchy locations",
     question="Which of two locations does a Cauchy law have?",
     statistic="x",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=False,
     parameters=[
         Parameter("location1", integer=False),
-        Parameter(
-            "location0",
-            integer=False,
-            default="0",
-            fill=lambda design: 0.0,
-        ),
+        Parameter("location0", integer=False, default="0", fill=lambda design: 0.0),
     ],
-    example={
-        "location1": 2,
-        "location0": 0,
-    },
+    example={"location1": 2, "location0": 0},
     conditions=[
         Condition(
             "location0 != location1",
@@ -496,20 +476,14 @@ INFO = Info(
         ),
     ],
     effect="theta",
-    effect_range=(
-        "location1",
-        "location1",
-    ),
+    effect_range=("location1", "location1"),
     null_effect="location0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
@@ -517,20 +491,14 @@ _MODEL = CompiledModel(
         slope=_slope,
         form="general",
         turning_points=[
-            lambda design: _turning_point_1(*design.values()),
-            lambda design: _turning_point_2(*design.values()),
+            lambda design: _turning_point(*design.values()),
+            lambda design: _second_turning_point(*design.values()),
         ],
-        landmarks=[
-            lambda design: design["location0"],
-            lambda design: design["location1"],
-        ],
+        landmarks=[lambda design: design["location0"], lambda design: design["location1"]],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: design["location1"],
-            lambda design: design["location1"],
-        ),
+        limits=(lambda design: design["location1"], lambda design: design["location1"]),
         null_value=lambda design: design["location0"],
     ),
 )

@@ -17,10 +17,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -33,6 +34,7 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    Work,
 )
 
 
@@ -62,20 +64,20 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -x/2 + log(2)
+    B = 2*exp(-x/2)
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = exp(-x)
@@ -83,12 +85,12 @@ def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = 1 - exp(-x)
@@ -96,37 +98,37 @@ def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
     m1 = exp(-x/2)/2
@@ -134,12 +136,12 @@ def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
     G1 = 1 - exp(-x/2)
@@ -147,77 +149,77 @@ def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -232,22 +234,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = rate*exp(-rate*x)
@@ -255,41 +257,45 @@ def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   log_diff_exp(a, b): log(exp(a) − exp(b))
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic) -> Staged:
     def at(x: Real) -> Real:
         return -x
@@ -297,7 +303,7 @@ def _log_m0_formula(xp: Arithmetic) -> Staged:
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=0)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic) -> Staged:
@@ -307,51 +313,47 @@ def _log_cdf0_formula(xp: Arithmetic) -> Staged:
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=3)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.ELEMENTARY)
 
 
 def _log_m1_formula(xp: Arithmetic) -> Staged:
-    minus_log_2 = -xp.log(2)
-
     def at(x: Real) -> Real:
-        return xp.total(minus_log_2, -0.5 * x)
+        return xp.total(-xp.log(2), -x / 2)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=1)
+_log_m1 = Kernel(_log_m1_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf1_formula(xp: Arithmetic) -> Staged:
     def at(x: Real) -> Real:
-        return xp.log_diff_exp(0, -0.5 * x)
+        return xp.log_diff_exp(0, -x / 2)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=3)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.ELEMENTARY)
 
 
 def _log_sf1_formula(xp: Arithmetic) -> Staged:
     def at(x: Real) -> Real:
-        return -0.5 * x
+        return -x / 2
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=0)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.ELEMENTARY)
 
 
 def _log_b01_formula(xp: Arithmetic) -> Staged:
-    log_2 = xp.log(2)
-
     def at(x: Real) -> Real:
-        return xp.total(log_2, -0.5 * x)
+        return xp.total(xp.log(2), -x / 2)
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=1)
+_log_b01 = Kernel(_log_b01_formula, work=Work.ELEMENTARY)
 
 
 def _slope_formula(xp: Arithmetic) -> Staged:
@@ -361,98 +363,72 @@ def _slope_formula(xp: Arithmetic) -> Staged:
     return at
 
 
-_slope = Kernel(_slope_formula, work=0, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, rate: Real) -> Staged:
-    log_rate = xp.log(rate)
-    minus_rate = -rate
-
     def at(x: Real) -> Real:
-        return xp.total(log_rate, minus_rate * x)
+        return xp.total(xp.log(rate), -rate * x)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=1)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, rate: Real) -> Staged:
-    minus_rate = -rate
-
     def at(x: Real) -> Real:
-        return xp.log_diff_exp(0, minus_rate * x)
+        return xp.log_diff_exp(0, -rate * x)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=3)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.ELEMENTARY)
 
 
 def _log_sf_formula(xp: Arithmetic, rate: Real) -> Staged:
-    minus_rate = -rate
-
     def at(x: Real) -> Real:
-        return minus_rate * x
+        return -rate * x
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=0)
+_log_sf = Kernel(_log_sf_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="exponential_pair",
     title="Two exponential laws",
     question="Is an exponential rate 1 or 1/2?",
     statistic="x",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=False,
     effect="rate",
-    effect_range=(
-        "1/2",
-        "1/2",
-    ),
+    effect_range=("1/2", "1/2"),
     null_effect="1",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_m0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="decreasing",
-        landmarks=[
-            lambda design: 1.0,
-            lambda design: 2.0,
-        ],
+        landmarks=[lambda design: 1.0, lambda design: 2.0],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 1 / 2,
-            lambda design: 1 / 2,
-        ),
-        conditions=[
-            Condition(
-                "rate > 0",
-                lambda design: design["rate"] > 0.0,
-            ),
-        ],
+        limits=(lambda design: 1 / 2, lambda design: 1 / 2),
+        conditions=[Condition("rate > 0", lambda design: design["rate"] > 0.0)],
         null_value=lambda design: 1.0,
     ),
 )

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -71,22 +74,21 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = n*log(p0) + x*log(1 - p0) + log(gamma(prior_a)) + log(gamma(prior_b)) - log(gamma(n +
-    prior_a)) - log(gamma(prior_a + prior_b)) - log(gamma(prior_b + x)) + log(gamma(n + prior_a +
-    prior_b + x))
+    B = p0**n*(1 - p0)**x*gamma(prior_a)*gamma(prior_b)*gamma(n + prior_a + prior_b + x)
+        /(gamma(n + prior_a)*gamma(prior_a + prior_b)*gamma(prior_b + x))
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H0.
 
     m0 = p0**n*(1 - p0)**x*gamma(n + x)/(gamma(n)*gamma(x + 1))
@@ -94,12 +96,12 @@ def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = BetaMass(x + 1, n, (1 - p0)/p0, oo)
@@ -107,130 +109,130 @@ def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H1.
 
-    m1 = gamma(n + prior_a)*gamma(n + x)*gamma(prior_a + prior_b)*gamma(prior_b +
-    x)/(gamma(n)*gamma(prior_a)*gamma(prior_b)*gamma(x + 1)*gamma(n + prior_a + prior_b + x))
+    m1 = gamma(n + prior_a)*gamma(n + x)*gamma(prior_a + prior_b)*gamma(prior_b + x)
+        /(gamma(n)*gamma(prior_a)*gamma(prior_b)*gamma(x + 1)*gamma(n + prior_a + prior_b + x))
     """
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)*BetaMass(x + 1,
-    n, (1 - p)/p, oo), (p, 0, 1))/(gamma(prior_a)*gamma(prior_b))
+    G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)
+        *BetaMass(x + 1, n, (1 - p)/p, oo), (p, 0, 1))/(gamma(prior_a)*gamma(prior_b))
     """
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -245,22 +247,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's probability at a given value of the tested parameter.
 
     f = p**n*(1 - p)**x*gamma(n + x)/(gamma(n)*gamma(x + 1))
@@ -268,327 +270,321 @@ def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a +
-    prior_b)/(gamma(prior_a)*gamma(prior_b))
+    g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a + prior_b)
+        /(gamma(prior_a)*gamma(prior_b))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   beta: the law of the odds X/(1 − X) of a beta variable
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    constant = xp.subtotal(n * xp.log(p0), -xp.log_gamma(n))
-    log1p_term = xp.log1p(-p0)
-    n_minus_1 = n - 1
+    log_constant = xp.subtotal(n * xp.log(p0), -xp.log_gamma(n))
 
     def at(x: Real) -> Real:
-        return xp.total(constant, log1p_term * x, xp.log_rising(1 + x, n_minus_1))
+        return xp.total(log_constant, xp.log1p(-p0) * x, xp.log_rising(1 + x, n - 1))
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=21)
+_log_m0 = Kernel(_log_m0_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    ratio = (1 - p0) / p0
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, n)
+        return xp.beta.log_tail(1, (1 - p0) / p0, 1 + x, n)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=150)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    ratio = (1 - p0) / p0
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, n)
+        return xp.beta.log_tail(-1, (1 - p0) / p0, 1 + x, n)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=150)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minimum = xp.minimum(n, prior_a)
-    log_rising_term = xp.log_rising(xp.maximum(n, prior_a), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), xp.log_rising(prior_b, prior_a), log_rising_term)
-    n_plus_prior_a = n + prior_a
-    n_minus_1 = n - 1
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(n, prior_a)),
+        xp.log_rising(prior_b, prior_a),
+        xp.log_rising(xp.maximum(n, prior_a), xp.minimum(n, prior_a)),
+    )
 
     def at(x: Real) -> Real:
-        minus_log_rising_term = -xp.log_rising(prior_b + x, n_plus_prior_a)
-        return xp.total(constant, minus_log_rising_term, xp.log_rising(1 + x, n_minus_1))
+        return xp.total(
+            log_constant,
+            -xp.log_rising(prior_b + x, n + prior_a),
+            xp.log_rising(1 + x, n - 1),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=41)
+_log_m1 = Kernel(_log_m1_formula, work=Work.GAMMA_FUNCTIONS)
 
 
-def _log_cdf1_weight(xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_prior_a = -prior_a
-    minus_prior_b = -prior_b
-    x_plus_1 = x + 1
+def _log_cdf1_integrand_in_p(
+    xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp = xp.exp(-u)
-        log_tail = xp.beta.log_tail(1, exp, x_plus_1, n)
-        product = minus_prior_b * xp.log1p(xp.exp(u))
-        return [constant, minus_prior_a * xp.log1p(exp), product, log_tail]
+    p = exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            -prior_a * xp.log1p(xp.exp(-u)),
+            -prior_b * xp.log1p(exp_u),
+            xp.beta.log_tail(1, xp.exp(-u), x + 1, n),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    prior_a_plus_prior_b = prior_a + prior_b
-    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
-    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / prior_a_plus_prior_b
-    total_2 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    n_plus_1 = n + 1
-    minus_n = -n
-
     def at(x: Real) -> Real:
-        total_3 = n_plus_1 + x
-        marks = [total, total_2, xp.log(n / total_3) - xp.log(xp.abs(1 + minus_n / total_3))]
-        return xp.log_integral(_log_cdf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
+        breakpoints = [
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
+            xp.log(prior_a / (prior_a + prior_b))
+            - xp.log(xp.abs(1 - prior_a / (prior_a + prior_b))),
+            xp.log(n / (n + 1 + x)) - xp.log(xp.abs(1 - n / (n + 1 + x))),
+        ]
+        return xp.log_integral(
+            _log_cdf1_integrand_in_p,
+            [x, n, prior_a, prior_b],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=12395)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_prior_a = -prior_a
-    minus_prior_b = -prior_b
-    x_plus_1 = x + 1
+def _log_sf1_integrand_in_p(
+    xp: Arithmetic, x: Real, n: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp = xp.exp(-u)
-        log_tail = xp.beta.log_tail(-1, exp, x_plus_1, n)
-        product = minus_prior_b * xp.log1p(xp.exp(u))
-        return [constant, minus_prior_a * xp.log1p(exp), product, log_tail]
+    p = exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            -prior_a * xp.log1p(xp.exp(-u)),
+            -prior_b * xp.log1p(exp_u),
+            xp.beta.log_tail(-1, xp.exp(-u), x + 1, n),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    prior_a_plus_prior_b = prior_a + prior_b
-    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
-    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / prior_a_plus_prior_b
-    total_2 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    n_plus_1 = n + 1
-    minus_n = -n
-
     def at(x: Real) -> Real:
-        total_3 = n_plus_1 + x
-        marks = [total, total_2, xp.log(n / total_3) - xp.log(xp.abs(1 + minus_n / total_3))]
-        return xp.log_integral(_log_sf1_weight, [x, n, prior_a, prior_b], marks, spiky=True)
+        breakpoints = [
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
+            xp.log(prior_a / (prior_a + prior_b))
+            - xp.log(xp.abs(1 - prior_a / (prior_a + prior_b))),
+            xp.log(n / (n + 1 + x)) - xp.log(xp.abs(1 - n / (n + 1 + x))),
+        ]
+        return xp.log_integral(
+            _log_sf1_integrand_in_p,
+            [x, n, prior_a, prior_b],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=12395)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minus_log_rising_term = -xp.log_rising(prior_b, prior_a)
-    constant = xp.subtotal(n * xp.log(p0), -xp.log_rising(prior_a, n), minus_log_rising_term)
-    log1p_term = xp.log1p(-p0)
-    n_plus_prior_a = n + prior_a
+    log_constant = xp.subtotal(
+        n * xp.log(p0),
+        -xp.log_rising(prior_a, n),
+        -xp.log_rising(prior_b, prior_a),
+    )
 
     def at(x: Real) -> Real:
-        return xp.total(constant, log1p_term * x, xp.log_rising(prior_b + x, n_plus_prior_a))
+        return xp.total(log_constant, xp.log1p(-p0) * x, xp.log_rising(prior_b + x, n + prior_a))
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=21)
+_log_b01 = Kernel(_log_b01_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    log1p_term = xp.log1p(-p0)
-    n_plus_prior_a_plus_prior_b = n + prior_a + prior_b
-
     def at(x: Real) -> Real:
-        polygamma = xp.polygamma(0, n_plus_prior_a_plus_prior_b + x)
-        return xp.relative_total(log1p_term, -xp.polygamma(0, prior_b + x), polygamma)
+        return xp.relative_total(
+            xp.log1p(-p0),
+            -xp.polygamma(0, prior_b + x),
+            xp.polygamma(0, n + prior_a + prior_b + x),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=21, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.GAMMA_FUNCTIONS, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minus_1_over_p0 = -1 / p0
-    p0_minus_1 = p0 - 1
-
+def _landmark_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     def at(n: Real) -> Real:
-        return minus_1_over_p0 * (1 + p0_minus_1 * n)
+        return -xp.relative_total(1, -n, p0 * n) / p0
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    ratio = 1 / (prior_a + 1)
-    minus_prior_a_minus_prior_b = -prior_a - prior_b
-    prior_b_minus_1 = prior_b - 1
-
+def _second_landmark_formula(xp: Arithmetic, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     def at(n: Real) -> Real:
-        return ratio * (minus_prior_a_minus_prior_b + prior_b_minus_1 * n)
+        return xp.relative_total(-n, -prior_a, -prior_b, prior_b * n) / (prior_a + 1)
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-    p: Real,
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real, p: Real
 ) -> Staged:
-    constant = xp.subtotal(n * xp.log(p), -xp.log_gamma(n))
-    log1p_term = xp.log1p(-p)
-    n_minus_1 = n - 1
+    log_constant = xp.subtotal(n * xp.log(p), -xp.log_gamma(n))
 
     def at(x: Real) -> Real:
-        return xp.total(constant, log1p_term * x, xp.log_rising(1 + x, n_minus_1))
+        return xp.total(log_constant, xp.log1p(-p) * x, xp.log_rising(1 + x, n - 1))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=21)
+_log_density = Kernel(_log_density_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-    p: Real,
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real, p: Real
 ) -> Staged:
-    ratio = (1 - p) / p
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, n)
+        return xp.beta.log_tail(1, (1 - p) / p, 1 + x, n)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=150)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    n: Real,
-    p0: Real,
-    prior_a: Real,
-    prior_b: Real,
-    p: Real,
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real, p: Real
 ) -> Staged:
-    ratio = (1 - p) / p
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, n)
+        return xp.beta.log_tail(-1, (1 - p) / p, 1 + x, n)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=150)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    prior_a_minus_1 = prior_a - 1
-    prior_b_minus_1 = prior_b - 1
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
 
     def at(p: Real) -> Real:
-        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
+        return xp.total(log_constant, (prior_a - 1) * xp.log(p), (prior_b - 1) * xp.log1p(-p))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="negative_binomial",
     title="A proportion, from the failures before the n-th success",
     question="Does a probability of success differ from a given value?",
     statistic="x",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=True,
     has_atoms=True,
     null_averaged=False,
@@ -596,62 +592,26 @@ INFO = Info(
     parameters=[
         Parameter("n", integer=True),
         Parameter("p0", integer=False),
-        Parameter(
-            "prior_a",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
-        Parameter(
-            "prior_b",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("prior_a", integer=False, default="1", fill=lambda design: 1.0),
+        Parameter("prior_b", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "n": 10,
-        "p0": 0.5,
-        "prior_a": 1,
-        "prior_b": 1,
-    },
+    example={"n": 10, "p0": 0.5, "prior_a": 1, "prior_b": 1},
     conditions=[
-        Condition(
-            "n >= 1",
-            lambda design: design["n"] >= 1.0,
-        ),
-        Condition(
-            "p0 > 0",
-            lambda design: design["p0"] > 0.0,
-        ),
-        Condition(
-            "prior_a > 0",
-            lambda design: design["prior_a"] > 0.0,
-        ),
-        Condition(
-            "prior_b > 0",
-            lambda design: design["prior_b"] > 0.0,
-        ),
-        Condition(
-            "p0 < 1",
-            lambda design: design["p0"] < 1.0,
-        ),
+        Condition("n >= 1", lambda design: design["n"] >= 1.0),
+        Condition("p0 > 0", lambda design: design["p0"] > 0.0),
+        Condition("prior_a > 0", lambda design: design["prior_a"] > 0.0),
+        Condition("prior_b > 0", lambda design: design["prior_b"] > 0.0),
+        Condition("p0 < 1", lambda design: design["p0"] < 1.0),
     ],
     effect="p",
-    effect_range=(
-        "0",
-        "1",
-    ),
+    effect_range=("0", "1"),
     null_effect="p0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1, summed=True),
     factor=BayesFactor(
@@ -660,25 +620,16 @@ _MODEL = CompiledModel(
         form="peak",
         turning_points=None,
         landmarks=[
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: 1.0,
-        ),
+        limits=(lambda design: 0.0, lambda design: 1.0),
         conditions=[
-            Condition(
-                "p > 0",
-                lambda design: design["p"] > 0.0,
-            ),
-            Condition(
-                "p < 1",
-                lambda design: design["p"] < 1.0,
-            ),
+            Condition("p > 0", lambda design: design["p"] > 0.0),
+            Condition("p < 1", lambda design: design["p"] < 1.0),
         ],
         log_prior=_log_prior,
         null_value=lambda design: design["p0"],

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -68,22 +71,23 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -Q/2 + df*log(prior_scale)/2 + (df/2 + prior_shape)*log(Q/(2*prior_scale) + 1) +
-    log(GammaMass(prior_shape, prior_scale, oo)) - log(GammaMass(df/2 + prior_shape, Q/2 +
-    prior_scale, oo)) + log(gamma(prior_shape)) - log(gamma(df/2 + prior_shape))
+    B = prior_scale**(df/2)*(Q/(2*prior_scale) + 1)**u*exp(-Q/2)
+        *GammaMass(prior_shape, prior_scale, oo)*gamma(prior_shape)
+        /(GammaMass(u, Q/2 + prior_scale, oo)*gamma(u))
+    u = df/2 + prior_shape
     """
     return _MODEL.log_b01(Q, design)
 
 
-def log_b01_slope(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(Q, design)
 
 
-def m0(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = Q**(df/2 - 1)*exp(-Q/2)/(2**(df/2)*gamma(df/2))
@@ -91,12 +95,12 @@ def m0(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, Q, design)
 
 
-def log_m0(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, Q, design)
 
 
-def statistic_cdf0(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = GammaMass(df/2, 0, Q/2)
@@ -104,134 +108,136 @@ def statistic_cdf0(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, Q, design)
 
 
-def statistic_sf0(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, Q, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = Q**(df/2 - 1)*(Q/(2*prior_scale) + 1)**(-df/2 - prior_shape)*GammaMass(df/2 + prior_shape,
-    Q/2 + prior_scale, oo)*gamma(df/2 +
-    prior_shape)/(2**(df/2)*prior_scale**(df/2)*GammaMass(prior_shape, prior_scale,
-    oo)*gamma(df/2)*gamma(prior_shape))
+    m1 = Q**(df/2 - 1)*(Q/(2*prior_scale) + 1)**(-df/2 - prior_shape)
+        *GammaMass(u, Q/2 + prior_scale, oo)*gamma(u)
+        /(2**(df/2)*prior_scale**(df/2)*GammaMass(prior_shape, prior_scale, oo)*gamma(df/2)
+        *gamma(prior_shape))
+    u = df/2 + prior_shape
     """
     return _MODEL.of_statistic("density", 1, Q, design)
 
 
-def log_m1(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, Q, design)
 
 
-def statistic_cdf1(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = gamma(df/2 + prior_shape)*Integral(v**(df/2 - 1)*(1 + v/(2*prior_scale))**(-df/2 -
-    prior_shape)*GammaMass(df/2 + prior_shape, prior_scale + v/2, oo), (v, 0,
-    Q))/(2**(df/2)*prior_scale**(df/2)*GammaMass(prior_shape, prior_scale,
-    oo)*gamma(df/2)*gamma(prior_shape))
+    G1 = gamma(u)*Integral(v**(df/2 - 1)*(1 + v/(2*prior_scale))**(-df/2 - prior_shape)
+        *GammaMass(u, prior_scale + v/2, oo), (v, 0, Q))
+        /(2**(df/2)*prior_scale**(df/2)*GammaMass(prior_shape, prior_scale, oo)*gamma(df/2)
+        *gamma(prior_shape))
+    u = df/2 + prior_shape
     """
     return _MODEL.of_statistic("cdf", 1, Q, design)
 
 
-def statistic_sf1(Q: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, Q, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -246,22 +252,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = Q**(df/2 - 1)*exp(-Q/(2*tau))/(2**(df/2)*tau**(df/2)*gamma(df/2))
@@ -269,434 +275,441 @@ def density(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, Q, design, effect)
 
 
-def log_density(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, Q, design, effect)
 
 
-def cdf(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, Q, design, effect)
 
 
-def sf(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(Q: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, Q, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = prior_scale**prior_shape*tau**(-prior_shape -
-    1)*exp(-prior_scale/tau)/(GammaMass(prior_shape, prior_scale, oo)*gamma(prior_shape))
+    g = prior_scale**prior_shape*tau**(-prior_shape - 1)*exp(-prior_scale/tau)
+        /(GammaMass(prior_shape, prior_scale, oo)*gamma(prior_shape))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
+#   deviance(y, its coefficient): y − 1 − log y
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
+# fmt: off
 def _log_m0_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
+    log_constant = xp.subtotal(
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_m0_constant = Kernel(_log_m0_constant_formula, work=0, inner=True)
+_log_m0_constant = Kernel(_log_m0_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_m0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    log_inner = _log_m0_constant.exactly(xp, 0, df)
-    minus_half_df = -df / 2
-    one_over_df = 1 / df
-    half_df = df / 2
+    log_constant = _log_m0_constant.exactly(xp, 0, df)
 
-    def at(q: Real) -> Real:
-        product = minus_half_df * xp.deviance(one_over_df * q, half_df)
-        return xp.total(log_inner, product, -xp.log(q))
+    def at(Q: Real) -> Real:
+        return xp.total(log_constant, -df * xp.deviance(Q / df, df / 2) / 2, -xp.log(Q))
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=3)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    half_df = df / 2
-
-    def at(q: Real) -> Real:
-        return xp.gamma.log_tail(-1, 0.5 * q, half_df)
+    def at(Q: Real) -> Real:
+        return xp.gamma.log_tail(-1, Q / 2, df / 2)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=70)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    half_df = df / 2
-
-    def at(q: Real) -> Real:
-        return xp.gamma.log_tail(1, 0.5 * q, half_df)
+    def at(Q: Real) -> Real:
+        return xp.gamma.log_tail(1, Q / 2, df / 2)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=70)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    minus_df = -df
-    half_df = df / 2
-    minimum = xp.minimum(half_df, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
-    minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    ratio = minus_df * xp.log(prior_scale) / 2
-    minus_df_log_2_over_2 = minus_df * xp.log(2) / 2
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    constant = xp.subtotal(
-        minus_df_log_2_over_2,
-        ratio,
-        minus_log_gamma_term,
-        minus_log_tail,
-        log_rising_term,
+    log_constant = xp.subtotal(
+        -df * xp.log(2) / 2,
+        -df * xp.log(prior_scale) / 2,
+        -xp.log_gamma(xp.minimum(df / 2, prior_shape)),
+        -xp.gamma.log_tail(1, prior_scale, prior_shape),
+        xp.log_rising(xp.maximum(df / 2, prior_shape), xp.minimum(df / 2, prior_shape)),
     )
-    total = minus_df / 2 - prior_shape
-    ratio_2 = 1 / (2 * prior_scale)
-    half_df_minus_1 = half_df - 1
-    half_df_plus_prior_shape = half_df + prior_shape
+    u = df / 2 + prior_shape
 
-    def at(q: Real) -> Real:
-        log_tail = xp.gamma.log_tail(1, prior_scale + 0.5 * q, half_df_plus_prior_shape)
-        product = total * xp.log1p(ratio_2 * q)
-        return xp.total(constant, product, half_df_minus_1 * xp.log(q), log_tail)
+    def at(Q: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -u * xp.log1p(Q / (2 * prior_scale)),
+            (df / 2 - 1) * xp.log(Q),
+            xp.gamma.log_tail(1, prior_scale + Q / 2, u),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=73)
+_log_m1 = Kernel(_log_m1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_weight(
-    xp: Arithmetic,
-    q: Real,
-    df: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    half_df = df / 2
-    minimum = xp.minimum(half_df, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
-    minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    minus_half_df = -df / 2
-    twice_prior_scale = 2 * prior_scale
-    twice_prior_scale_over_q = twice_prior_scale / q
-    minus_prior_shape = -prior_shape
-    q_over_twice_prior_scale = q / twice_prior_scale
-    half_q = q / 2
-    half_df_plus_prior_shape = half_df + prior_shape
+def _log_cdf1_integrand_in_v(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        total = prior_scale + half_q * exp_u / one_plus_exp_u
-        log_tail = xp.gamma.log_tail(1, total, half_df_plus_prior_shape)
-        product = minus_prior_shape * xp.log1p(q_over_twice_prior_scale * exp_u / one_plus_exp_u)
-        product_2 = minus_half_df * xp.log1p(twice_prior_scale_over_q * one_plus_exp_u / exp_u)
-        return [constant, product_2, product, -xp.log1p(exp_u), log_tail]
+    v = Q*exp(w)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(df / 2, prior_shape)),
+        -xp.gamma.log_tail(1, prior_scale, prior_shape),
+        xp.log_rising(xp.maximum(df / 2, prior_shape), xp.minimum(df / 2, prior_shape)),
+    )
+    u = df / 2 + prior_shape
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        return [
+            log_constant,
+            -df * xp.log1p(2 * prior_scale * (1 + exp_w) / (Q * exp_w)) / 2,
+            -prior_shape * xp.log1p(Q * exp_w / (2 * prior_scale * (1 + exp_w))),
+            -xp.log1p(exp_w),
+            xp.gamma.log_tail(1, prior_scale + Q * exp_w / (2 * (1 + exp_w)), u),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    twice_prior_scale = 2 * prior_scale
-    log_term = xp.log(xp.abs(df + twice_prior_shape - twice_prior_scale))
-    total = twice_prior_scale - df - twice_prior_shape
-    df_minus_2 = df - 2
-    ratio = prior_scale * df_minus_2 / (prior_shape + 1)
-    log_term_2 = xp.log(xp.abs(ratio))
-    ratio_2 = df * prior_scale / prior_shape
-    log_term_3 = xp.log(ratio_2)
-    log_term_4 = xp.log(xp.abs(df_minus_2))
-    total_2 = 2 - df
-    log_df = xp.log(df)
-
-    def at(q: Real) -> Real:
-        total_3 = log_term_3 - xp.log(xp.abs(q - ratio_2))
-        total_4 = log_term_4 - xp.log(xp.abs(total_2 + q))
-        total_5 = log_term_2 - xp.log(xp.abs(q - ratio))
-        total_6 = log_term - xp.log(xp.abs(total + q))
-        marks = [total_6, total_5, total_3, total_4, log_df - xp.log(xp.abs(q - df))]
-        arguments = [q, df, prior_scale, prior_shape]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True)
+    def at(Q: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs(df + 2 * prior_shape - 2 * prior_scale))
+            - xp.log(xp.abs(2 * prior_scale - df - 2 * prior_shape + Q)),
+            xp.log(xp.abs(prior_scale * (df - 2) / (prior_shape + 1)))
+            - xp.log(xp.abs(Q - prior_scale * (df - 2) / (prior_shape + 1))),
+            xp.log(df * prior_scale / prior_shape)
+            - xp.log(xp.abs(Q - df * prior_scale / prior_shape)),
+            xp.log(xp.abs(df - 2)) - xp.log(xp.abs(2 - df + Q)),
+            xp.log(df) - xp.log(xp.abs(Q - df)),
+        ]
+        return xp.log_integral(
+            _log_cdf1_integrand_in_v,
+            [Q, df, prior_scale, prior_shape],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=6150)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(
-    xp: Arithmetic,
-    q: Real,
-    df: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    half_df = df / 2
-    minimum = xp.minimum(half_df, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(half_df, prior_shape), minimum)
-    minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_tail, log_rising_term)
-    minus_half_df = -df / 2
-    twice_prior_scale = 2 * prior_scale
-    minus_prior_shape = -prior_shape
-    one_over_twice_prior_scale = 1 / twice_prior_scale
-    q_over_2_plus_prior_scale = q / 2 + prior_scale
-    half_df_plus_prior_shape = half_df + prior_shape
+def _log_sf1_integrand_in_v(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        q_plus_exp_u = q + exp_u
-        total = q_over_2_plus_prior_scale + 0.5 * exp_u
-        log_tail = xp.gamma.log_tail(1, total, half_df_plus_prior_shape)
-        product = minus_prior_shape * xp.log1p(one_over_twice_prior_scale * q_plus_exp_u)
-        product_2 = minus_half_df * xp.log1p(twice_prior_scale / q_plus_exp_u)
-        return [constant, u, product_2, product, -xp.log(q_plus_exp_u), log_tail]
+    v = Q + exp(w), and w runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(df / 2, prior_shape)),
+        -xp.gamma.log_tail(1, prior_scale, prior_shape),
+        xp.log_rising(xp.maximum(df / 2, prior_shape), xp.minimum(df / 2, prior_shape)),
+    )
+    u = df / 2 + prior_shape
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        v = Q + exp_w
+        return [
+            log_constant,
+            w,
+            -df * xp.log1p(2 * prior_scale / v) / 2,
+            -prior_shape * xp.log1p(v / (2 * prior_scale)),
+            -xp.log(v),
+            xp.gamma.log_tail(1, Q / 2 + prior_scale + exp_w / 2, u),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    total = df + 2 * prior_shape - 2 * prior_scale
-    df_minus_2 = df - 2
-    ratio = prior_scale * df_minus_2 / (prior_shape + 1)
-    ratio_2 = df * prior_scale / prior_shape
-
-    def at(q: Real) -> Real:
-        log_term = xp.log(xp.abs(df_minus_2 - q))
-        log_term_2 = xp.log(xp.abs(ratio_2 - q))
-        log_term_3 = xp.log(xp.abs(total - q))
-        log_term_4 = xp.log(xp.abs(ratio - q))
-        marks = [log_term_3, log_term_4, log_term_2, log_term, xp.log(xp.abs(df - q))]
-        arguments = [q, df, prior_scale, prior_shape]
-        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True)
+    def at(Q: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs(df + 2 * prior_shape - 2 * prior_scale - Q)),
+            xp.log(xp.abs(prior_scale * (df - 2) / (prior_shape + 1) - Q)),
+            xp.log(xp.abs(df * prior_scale / prior_shape - Q)),
+            xp.log(xp.abs(df - 2 - Q)),
+            xp.log(xp.abs(df - Q)),
+        ]
+        return xp.log_integral(
+            _log_sf1_integrand_in_v,
+            [Q, df, prior_scale, prior_shape],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=6085)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    log_tail = xp.gamma.log_tail(1, prior_scale, prior_shape)
-    product = -prior_shape * xp.log(prior_scale)
-    constant = xp.subtotal(prior_scale, product, -xp.log(2), xp.log_gamma(prior_shape), log_tail)
-    twice_prior_scale = 2 * prior_scale
-    df_over_2_plus_prior_shape = df / 2 + prior_shape
+    log_constant = xp.subtotal(
+        prior_scale,
+        -prior_shape * xp.log(prior_scale),
+        -xp.log(2),
+        xp.log_gamma(prior_shape),
+        xp.gamma.log_tail(1, prior_scale, prior_shape),
+    )
+    u = df / 2 + prior_shape
 
-    def at(q: Real) -> Real:
-        minus_log_mills = -xp.gamma.log_mills(1, prior_scale + 0.5 * q, df_over_2_plus_prior_shape)
-        return xp.total(constant, xp.log(twice_prior_scale + q), minus_log_mills)
+    def at(Q: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.log(2 * prior_scale + Q),
+            -xp.gamma.log_mills(1, prior_scale + Q / 2, u),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=72)
+_log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _slope_averaged(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    """What is averaged over step."""
+
+    def at(log_step: Real) -> Real:
+        step = xp.exp(log_step)
+        return (
+            -(Q + 2 * prior_scale + (df + 2 * prior_shape) * step)
+            / ((Q + 2 * prior_scale) * (Q + 2 * prior_scale + 2 * step))
+        )
+
+    return at
+
+
+def _slope_weight_in_step(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
+
+    step = exp(log_step), and log_step runs over the real line. The Jacobian is included.
+    """
+    u = df / 2 + prior_shape
+
+    def at(log_step: Real) -> list[Real]:
+        step = xp.exp(log_step)
+        return [
+            log_step,
+            -u * xp.deviance((Q + 2 * prior_scale + 2 * step) / (df + 2 * prior_shape), u),
+            -xp.log(Q + 2 * prior_scale + 2 * step),
+        ]
+
+    return at
 
 
 def _slope_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    df_over_2_plus_prior_shape = df / 2 + prior_shape
-    twice_prior_scale = 2 * prior_scale
-    ratio = df_over_2_plus_prior_shape / twice_prior_scale
-    one_over_twice_prior_scale = 1 / twice_prior_scale
+    u = df / 2 + prior_shape
+    breakpoints = [0, xp.log(1 / u)]
 
-    def at(q: Real) -> Real:
-        minus_log_mills = -xp.gamma.log_mills(1, prior_scale + 0.5 * q, df_over_2_plus_prior_shape)
-        expm1_term = xp.expm1(minus_log_mills)
-        product = 0.5 * expm1_term
-        return xp.relative_total(ratio / (1 + one_over_twice_prior_scale * q), product)
+    def at(Q: Real) -> Real:
+        case = xp.gamma.log_tail(1, prior_scale + Q / 2, u) < -5
+        return xp.where(
+            case,
+            -xp.average(
+                _slope_averaged,
+                _slope_weight_in_step,
+                [Q, df, prior_scale, prior_shape],
+                breakpoints,
+                where=case,
+            ),
+            xp.relative_total(
+                -(2 * prior_scale - df - 2 * prior_shape + Q) / (2 * (2 * prior_scale + Q)),
+                xp.exp(-xp.gamma.log_mills(1, prior_scale + Q / 2, u)) / 2,
+            ),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=73, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
-    total = 2 * prior_shape - 2 * prior_scale
-
+def _landmark_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
     def at(df: Real) -> Real:
-        return total + df
+        return 2 * prior_shape - 2 * prior_scale + df
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=0, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
-    ratio = prior_scale / (prior_shape + 1)
-
+def _second_landmark_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
     def at(df: Real) -> Real:
-        return ratio * (df - 2)
+        return prior_scale * (df - 2) / (prior_shape + 1)
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=0, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_3_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
-    prior_scale_over_prior_shape = prior_scale / prior_shape
-
+def _third_landmark_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
     def at(df: Real) -> Real:
-        return prior_scale_over_prior_shape * df
+        return prior_scale * df / prior_shape
 
     return at
 
 
-_landmark_3 = Kernel(_landmark_3_formula, work=0, logarithm=False)
+_third_landmark = Kernel(_third_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    df: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    tau: Real,
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real, tau: Real
 ) -> Staged:
-    log_inner = _log_m0_constant.exactly(xp, 0, df)
-    minus_half_df = -df / 2
-    ratio = 1 / (df * tau)
-    half_df = df / 2
+    log_constant = _log_m0_constant.exactly(xp, 0, df)
 
-    def at(q: Real) -> Real:
-        return xp.total(log_inner, minus_half_df * xp.deviance(ratio * q, half_df), -xp.log(q))
+    def at(Q: Real) -> Real:
+        return xp.total(log_constant, -df * xp.deviance(Q / (df * tau), df / 2) / 2, -xp.log(Q))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=3)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    df: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    tau: Real,
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real, tau: Real
 ) -> Staged:
-    ratio = 1 / (2 * tau)
-    half_df = df / 2
-
-    def at(q: Real) -> Real:
-        return xp.gamma.log_tail(-1, ratio * q, half_df)
+    def at(Q: Real) -> Real:
+        return xp.gamma.log_tail(-1, Q / (2 * tau), df / 2)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=70)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    df: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    tau: Real,
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real, tau: Real
 ) -> Staged:
-    ratio = 1 / (2 * tau)
-    half_df = df / 2
-
-    def at(q: Real) -> Real:
-        return xp.gamma.log_tail(1, ratio * q, half_df)
+    def at(Q: Real) -> Real:
+        return xp.gamma.log_tail(1, Q / (2 * tau), df / 2)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=70)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_scale: Real, prior_shape: Real) -> Staged:
-    minus_log_tail = -xp.gamma.log_tail(1, prior_scale, prior_shape)
-    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
-    half_log_prior_shape = xp.log(prior_shape) / 2
-    ratio = -xp.log(xp.pi) / 2
-    minus_half_log_2 = -xp.log(2) / 2
-    constant = xp.subtotal(
-        minus_half_log_2,
-        ratio,
-        half_log_prior_shape,
-        minus_log_tail,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_shape) / 2,
+        -xp.gamma.log_tail(1, prior_scale, prior_shape),
+        -xp.stirling_remainder(prior_shape),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_prior_constant = Kernel(_log_prior_constant_formula, work=0, inner=True)
+_log_prior_constant = Kernel(_log_prior_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_prior_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    log_inner = _log_prior_constant.exactly(xp, 0, prior_scale, prior_shape)
-    minus_prior_shape = -prior_shape
-    prior_scale_over_prior_shape = prior_scale / prior_shape
+    log_constant = _log_prior_constant.exactly(xp, 0, prior_scale, prior_shape)
 
     def at(tau: Real) -> Real:
-        product = minus_prior_shape * xp.deviance(prior_scale_over_prior_shape / tau, prior_shape)
-        return xp.total(log_inner, product, -xp.log(tau))
+        return xp.total(
+            log_constant,
+            -prior_shape * xp.deviance(prior_scale / (prior_shape * tau), prior_shape),
+            -xp.log(tau),
+        )
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="normal_variance_less",
     title="The variance of a normal law, against smaller values",
     question="Does a normal variance fall below a given value?",
     statistic="Q",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
@@ -706,40 +719,21 @@ INFO = Info(
         Parameter("prior_scale", integer=False),
         Parameter("prior_shape", integer=False),
     ],
-    example={
-        "df": 19,
-        "prior_scale": 2,
-        "prior_shape": 2,
-    },
+    example={"df": 19, "prior_scale": 2, "prior_shape": 2},
     conditions=[
-        Condition(
-            "df > 0",
-            lambda design: design["df"] > 0.0,
-        ),
-        Condition(
-            "prior_scale > 0",
-            lambda design: design["prior_scale"] > 0.0,
-        ),
-        Condition(
-            "prior_shape > 0",
-            lambda design: design["prior_shape"] > 0.0,
-        ),
+        Condition("df > 0", lambda design: design["df"] > 0.0),
+        Condition("prior_scale > 0", lambda design: design["prior_scale"] > 0.0),
+        Condition("prior_shape > 0", lambda design: design["prior_shape"] > 0.0),
     ],
     effect="tau",
-    effect_range=(
-        "0",
-        "1",
-    ),
+    effect_range=("0", "1"),
     null_effect="1",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
@@ -749,23 +743,15 @@ _MODEL = CompiledModel(
         landmarks=[
             lambda design: design["df"] - 2.0,
             lambda design: design["df"],
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
-            lambda design: _landmark_3(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
+            lambda design: _third_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: 1.0,
-        ),
-        conditions=[
-            Condition(
-                "tau > 0",
-                lambda design: design["tau"] > 0.0,
-            ),
-        ],
+        limits=(lambda design: 0.0, lambda design: 1.0),
+        conditions=[Condition("tau > 0", lambda design: design["tau"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 1.0,
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -69,23 +72,23 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -exposure*rate0 - prior_shape*log(prior_rate) + x*log(rate0) + (prior_shape +
-    x)*log(exposure + prior_rate) + log(GammaMass(prior_shape, 0, prior_rate*rate0)) -
-    log(GammaMass(prior_shape + x, 0, rate0*(exposure + prior_rate))) + log(gamma(prior_shape)) -
-    log(gamma(prior_shape + x))
+    B = rate0**x*(exposure + prior_rate)**(prior_shape + x)*exp(-exposure*rate0)
+        *GammaMass(prior_shape, 0, prior_rate*rate0)*gamma(prior_shape)
+        /(prior_rate**prior_shape*GammaMass(prior_shape + x, 0, rate0*(exposure + prior_rate))
+        *gamma(prior_shape + x))
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H0.
 
     m0 = exposure**x*rate0**x*exp(-exposure*rate0)/gamma(x + 1)
@@ -93,12 +96,12 @@ def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = GammaMass(x + 1, exposure*rate0, oo)
@@ -106,132 +109,132 @@ def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H1.
 
-    m1 = exposure**x*prior_rate**prior_shape*(exposure + prior_rate)**(-prior_shape -
-    x)*GammaMass(prior_shape + x, 0, rate0*(exposure + prior_rate))*gamma(prior_shape +
-    x)/(GammaMass(prior_shape, 0, prior_rate*rate0)*gamma(prior_shape)*gamma(x + 1))
+    m1 = exposure**x*prior_rate**prior_shape*(exposure + prior_rate)**(-prior_shape - x)
+        *GammaMass(prior_shape + x, 0, rate0*(exposure + prior_rate))*gamma(prior_shape + x)
+        /(GammaMass(prior_shape, 0, prior_rate*rate0)*gamma(prior_shape)*gamma(x + 1))
     """
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = prior_rate**prior_shape*Integral(rate**(prior_shape - 1)*exp(-prior_rate*rate)*GammaMass(x
-    + 1, exposure*rate, oo), (rate, 0, rate0))/(GammaMass(prior_shape, 0,
-    prior_rate*rate0)*gamma(prior_shape))
+    G1 = prior_rate**prior_shape*Integral(rate**(prior_shape - 1)*exp(-prior_rate*rate)
+        *GammaMass(x + 1, exposure*rate, oo), (rate, 0, rate0))
+        /(GammaMass(prior_shape, 0, prior_rate*rate0)*gamma(prior_shape))
     """
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -246,22 +249,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's probability at a given value of the tested parameter.
 
     f = exposure**x*rate**x*exp(-exposure*rate)/gamma(x + 1)
@@ -269,487 +272,414 @@ def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = prior_rate**prior_shape*rate**(prior_shape -
-    1)*exp(-prior_rate*rate)/(GammaMass(prior_shape, 0, prior_rate*rate0)*gamma(prior_shape))
+    g = prior_rate**prior_shape*rate**(prior_shape - 1)*exp(-prior_rate*rate)
+        /(GammaMass(prior_shape, 0, prior_rate*rate0)*gamma(prior_shape))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
+#   log_poisson(k, mean): the log of a Poisson probability
+#   deviance(y, its coefficient): y − 1 − log y
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
+# fmt: off
 def _log_m0_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    exposure_rate0 = exposure * rate0
-
     def at(x: Real) -> Real:
-        return xp.log_poisson(x, exposure_rate0)
+        return xp.log_poisson(x, exposure * rate0)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=15)
+_log_m0 = Kernel(_log_m0_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf0_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    exposure_rate0 = exposure * rate0
-
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, exposure_rate0, 1 + x)
+        return xp.gamma.log_tail(1, exposure * rate0, 1 + x)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=70)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    exposure_rate0 = exposure * rate0
-
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, exposure_rate0, 1 + x)
+        return xp.gamma.log_tail(-1, exposure * rate0, 1 + x)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=70)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    exposure_rate0 = exposure * rate0
-    exposure_plus_prior_rate = exposure + prior_rate
-    minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    product = -rate0 * exposure_plus_prior_rate
-    product_2 = (prior_shape - 1) * xp.log(rate0)
-    minus_log_term = -xp.log(exposure_plus_prior_rate)
-    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
-    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
-    constant = xp.subtotal(
-        exposure_rate0,
-        prior_shape_log_prior_rate,
-        product,
-        product_2,
-        minus_log_term,
-        minus_log_gamma_prior_shape,
-        minus_log_tail,
+    log_constant = xp.subtotal(
+        exposure * rate0,
+        prior_shape * xp.log(prior_rate),
+        -rate0 * (exposure + prior_rate),
+        (prior_shape - 1) * xp.log(rate0),
+        -xp.log(exposure + prior_rate),
+        -xp.log_gamma(prior_shape),
+        -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape),
     )
-    product_3 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        log_mills = xp.gamma.log_mills(-1, product_3, prior_shape + x)
-        return xp.total(constant, log_mills, xp.log_poisson(x, exposure_rate0))
+        return xp.total(
+            log_constant,
+            xp.gamma.log_mills(-1, rate0 * (exposure + prior_rate), prior_shape + x),
+            xp.log_poisson(x, exposure * rate0),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=86)
+_log_m1 = Kernel(_log_m1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_weight(
-    xp: Arithmetic,
-    x: Real,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
-    prior_shape_log_rate0 = prior_shape * xp.log(rate0)
-    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
-    constant = xp.subtotal(
-        prior_shape_log_prior_rate,
-        prior_shape_log_rate0,
-        minus_log_gamma_prior_shape,
-        minus_log_tail,
+def _log_cdf1_integrand_in_rate(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    rate = rate0*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        prior_shape * xp.log(prior_rate),
+        prior_shape * xp.log(rate0),
+        -xp.log_gamma(prior_shape),
+        -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape),
     )
-    minus_prior_shape = -prior_shape
-    minus_prior_rate_rate0 = -prior_rate * rate0
-    exposure_rate0 = exposure * rate0
-    x_plus_1 = x + 1
 
-    def at(u: Real) -> Real:
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        log_tail = xp.gamma.log_tail(1, exposure_rate0 * exp_u / one_plus_exp_u, x_plus_1)
-        ratio = minus_prior_rate_rate0 * exp_u / one_plus_exp_u
-        product = minus_prior_shape * xp.log1p(xp.exp(-u))
-        return [constant, product, ratio, -xp.log1p(exp_u), log_tail]
+        return [
+            log_constant,
+            -prior_shape * xp.log1p(xp.exp(-u)),
+            -prior_rate * rate0 * exp_u / (1 + exp_u),
+            -xp.log1p(exp_u),
+            xp.gamma.log_tail(1, exposure * rate0 * exp_u / (1 + exp_u), x + 1),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    ratio = (prior_shape - 1) / prior_rate
-    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(rate0 - ratio))
-    prior_shape_over_prior_rate = prior_shape / prior_rate
-    log_term = xp.log(xp.abs(rate0 - prior_shape_over_prior_rate))
-    total_2 = xp.log(prior_shape_over_prior_rate) - log_term
-    one_over_exposure = 1 / exposure
-    minus_1_over_exposure = -1 / exposure
-
     def at(x: Real) -> Real:
-        one_plus_x = 1 + x
-        log_term_2 = xp.log(xp.abs(rate0 + minus_1_over_exposure * one_plus_x))
-        total_3 = xp.log(one_over_exposure * one_plus_x) - log_term_2
-        arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_cdf1_weight, arguments, [total, total_2, total_3], spiky=True)
+        breakpoints = [
+            xp.log(xp.abs((prior_shape - 1) / prior_rate))
+            - xp.log(xp.abs(rate0 - (prior_shape - 1) / prior_rate)),
+            xp.log(prior_shape / prior_rate) - xp.log(xp.abs(rate0 - prior_shape / prior_rate)),
+            xp.log((1 + x) / exposure) - xp.log(xp.abs(rate0 - (1 + x) / exposure)),
+        ]
+        return xp.log_integral(
+            _log_cdf1_integrand_in_rate,
+            [x, exposure, prior_rate, prior_shape, rate0],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=6082)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(
-    xp: Arithmetic,
-    x: Real,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    prior_shape_log_prior_rate = prior_shape * xp.log(prior_rate)
-    prior_shape_log_rate0 = prior_shape * xp.log(rate0)
-    minus_log_gamma_prior_shape = -xp.log_gamma(prior_shape)
-    constant = xp.subtotal(
-        prior_shape_log_prior_rate,
-        prior_shape_log_rate0,
-        minus_log_gamma_prior_shape,
-        minus_log_tail,
+def _log_sf1_integrand_in_rate(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    rate = rate0*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        prior_shape * xp.log(prior_rate),
+        prior_shape * xp.log(rate0),
+        -xp.log_gamma(prior_shape),
+        -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape),
     )
-    minus_prior_shape = -prior_shape
-    minus_prior_rate_rate0 = -prior_rate * rate0
-    exposure_rate0 = exposure * rate0
-    x_plus_1 = x + 1
 
-    def at(u: Real) -> Real:
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        log_tail = xp.gamma.log_tail(-1, exposure_rate0 * exp_u / one_plus_exp_u, x_plus_1)
-        ratio = minus_prior_rate_rate0 * exp_u / one_plus_exp_u
-        product = minus_prior_shape * xp.log1p(xp.exp(-u))
-        return [constant, product, ratio, -xp.log1p(exp_u), log_tail]
+        return [
+            log_constant,
+            -prior_shape * xp.log1p(xp.exp(-u)),
+            -prior_rate * rate0 * exp_u / (1 + exp_u),
+            -xp.log1p(exp_u),
+            xp.gamma.log_tail(-1, exposure * rate0 * exp_u / (1 + exp_u), x + 1),
+        ]
 
     return at
 
 
 def _log_sf1_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    ratio = (prior_shape - 1) / prior_rate
-    total = xp.log(xp.abs(ratio)) - xp.log(xp.abs(rate0 - ratio))
-    prior_shape_over_prior_rate = prior_shape / prior_rate
-    log_term = xp.log(xp.abs(rate0 - prior_shape_over_prior_rate))
-    total_2 = xp.log(prior_shape_over_prior_rate) - log_term
-    one_over_exposure = 1 / exposure
-    minus_1_over_exposure = -1 / exposure
-
     def at(x: Real) -> Real:
-        one_plus_x = 1 + x
-        log_term_2 = xp.log(xp.abs(rate0 + minus_1_over_exposure * one_plus_x))
-        total_3 = xp.log(one_over_exposure * one_plus_x) - log_term_2
-        arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        return xp.log_integral(_log_sf1_weight, arguments, [total, total_2, total_3], spiky=True)
+        breakpoints = [
+            xp.log(xp.abs((prior_shape - 1) / prior_rate))
+            - xp.log(xp.abs(rate0 - (prior_shape - 1) / prior_rate)),
+            xp.log(prior_shape / prior_rate) - xp.log(xp.abs(rate0 - prior_shape / prior_rate)),
+            xp.log((1 + x) / exposure) - xp.log(xp.abs(rate0 - (1 + x) / exposure)),
+        ]
+        return xp.log_integral(
+            _log_sf1_integrand_in_rate,
+            [x, exposure, prior_rate, prior_shape, rate0],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=6082)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    prior_rate_rate0 = prior_rate * rate0
-    exposure_plus_prior_rate = exposure + prior_rate
-    log_tail = xp.gamma.log_tail(-1, prior_rate_rate0, prior_shape)
-    product = -prior_shape * xp.log(prior_rate)
-    product_2 = (1 - prior_shape) * xp.log(rate0)
-    log_term = xp.log(exposure_plus_prior_rate)
-    log_gamma_prior_shape = xp.log_gamma(prior_shape)
-    constant = xp.subtotal(
-        prior_rate_rate0,
-        product,
-        product_2,
-        log_term,
-        log_gamma_prior_shape,
-        log_tail,
+    log_constant = xp.subtotal(
+        prior_rate * rate0,
+        -prior_shape * xp.log(prior_rate),
+        (1 - prior_shape) * xp.log(rate0),
+        xp.log(exposure + prior_rate),
+        xp.log_gamma(prior_shape),
+        xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape),
     )
-    product_3 = rate0 * exposure_plus_prior_rate
 
     def at(x: Real) -> Real:
-        return xp.total(constant, -xp.gamma.log_mills(-1, product_3, prior_shape + x))
+        return xp.total(
+            log_constant,
+            -xp.gamma.log_mills(-1, rate0 * (exposure + prior_rate), prior_shape + x),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=71)
+_log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _slope_value(
-    xp: Arithmetic,
-    x: Real,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+def _slope_averaged(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    """What is averaged on the real line."""
-    total = xp.log(rate0) + xp.log(exposure + prior_rate)
-
-    def at(u: Real) -> Real:
-        return total + u - xp.log1p(xp.exp(u))
-
-    return at
-
-
-def _slope_weight(
-    xp: Arithmetic,
-    x: Real,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_prior_shape_minus_x = -prior_shape - x
-    product = -rate0 * (exposure + prior_rate)
+    """What is averaged over value."""
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        product_2 = minus_prior_shape_minus_x * xp.log1p(xp.exp(-u))
-        return [product_2, product * exp_u / (1 + exp_u), -xp.log1p(exp_u)]
+        return xp.log(rate0) + xp.log(exposure + prior_rate) + u - xp.log1p(exp_u)
+
+    return at
+
+
+def _slope_weight_in_value(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
+
+    value = rate0*(exposure + prior_rate)*exp(u)/(exp(u) + 1), and u runs over the real line. The
+    Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            -(prior_shape + x) * xp.log1p(xp.exp(-u)),
+            -rate0 * (exposure + prior_rate) * exp_u / (1 + exp_u),
+            -xp.log1p(exp_u),
+        ]
 
     return at
 
 
 def _slope_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    exposure_plus_prior_rate = exposure + prior_rate
-    total = xp.log(rate0) + xp.log(exposure_plus_prior_rate)
-    total_2 = rate0 * exposure_plus_prior_rate - prior_shape
+    limit = rate0 * (exposure + prior_rate)
 
     def at(x: Real) -> Real:
-        marks = [xp.log(prior_shape + x) - xp.log(xp.abs(total_2 - x))]
-        arguments = [x, exposure, prior_rate, prior_shape, rate0]
-        average = xp.average(_slope_value, _slope_weight, arguments, marks)
-        return total - average
+        case = xp.gamma.log_tail(-1, limit, prior_shape + x) < 0
+        breakpoints = [xp.log(prior_shape + x) - xp.log(xp.abs(limit - prior_shape - x))]
+        return xp.total(
+            -xp.where(
+                case,
+                xp.total(
+                    -xp.polygamma(0, prior_shape + x),
+                    xp.average(
+                        _slope_averaged,
+                        _slope_weight_in_value,
+                        [x, exposure, prior_rate, prior_shape, rate0],
+                        breakpoints,
+                        where=case,
+                    ),
+                ),
+                0,
+            ),
+            xp.log(rate0),
+            xp.log(exposure + prior_rate),
+            -xp.polygamma(0, prior_shape + x),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=570, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
-    one_over_prior_rate = 1 / prior_rate
-    prior_shape_minus_1 = prior_shape - 1
-
+def _landmark_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
     def at(exposure: Real) -> Real:
-        return one_over_prior_rate * (prior_shape_minus_1 * exposure - prior_rate)
+        return xp.relative_total(-exposure, -prior_rate, prior_shape * exposure) / prior_rate
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
-    rate: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real, rate: Real
 ) -> Staged:
-    exposure_rate = exposure * rate
-
     def at(x: Real) -> Real:
-        return xp.log_poisson(x, exposure_rate)
+        return xp.log_poisson(x, exposure * rate)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=15)
+_log_density = Kernel(_log_density_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
-    rate: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real, rate: Real
 ) -> Staged:
-    exposure_rate = exposure * rate
-
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(1, exposure_rate, 1 + x)
+        return xp.gamma.log_tail(1, exposure * rate, 1 + x)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=70)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
-    rate: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real, rate: Real
 ) -> Staged:
-    exposure_rate = exposure * rate
-
     def at(x: Real) -> Real:
-        return xp.gamma.log_tail(-1, exposure_rate, 1 + x)
+        return xp.gamma.log_tail(-1, exposure * rate, 1 + x)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=70)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
-    half_log_prior_shape = xp.log(prior_shape) / 2
-    ratio = -xp.log(xp.pi) / 2
-    minus_half_log_2 = -xp.log(2) / 2
-    constant = xp.subtotal(
-        minus_half_log_2,
-        ratio,
-        half_log_prior_shape,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_shape) / 2,
+        -xp.stirling_remainder(prior_shape),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_prior_constant = Kernel(_log_prior_constant_formula, work=0, inner=True)
+_log_prior_constant = Kernel(_log_prior_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_prior_formula(
-    xp: Arithmetic,
-    exposure: Real,
-    prior_rate: Real,
-    prior_shape: Real,
-    rate0: Real,
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
-    minus_log_tail = -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape)
-    constant = xp.subtotal(minus_log_tail, _log_prior_constant.exactly(xp, 0, prior_shape))
-    minus_prior_shape = -prior_shape
-    prior_rate_over_prior_shape = prior_rate / prior_shape
+    log_constant = xp.subtotal(
+        -xp.gamma.log_tail(-1, prior_rate * rate0, prior_shape),
+        _log_prior_constant.exactly(xp, 0, prior_shape),
+    )
 
     def at(rate: Real) -> Real:
-        product = minus_prior_shape * xp.deviance(prior_rate_over_prior_shape * rate, prior_shape)
-        return xp.total(constant, product, -xp.log(rate))
+        return xp.total(
+            log_constant,
+            -prior_shape * xp.deviance(prior_rate * rate / prior_shape, prior_shape),
+            -xp.log(rate),
+        )
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="poisson_rate_less",
     title="A Poisson rate, against smaller values",
     question="Does a rate of events fall below a given value?",
     statistic="x",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=True,
     has_atoms=True,
     null_averaged=False,
@@ -760,45 +690,22 @@ INFO = Info(
         Parameter("prior_shape", integer=False),
         Parameter("rate0", integer=False),
     ],
-    example={
-        "exposure": 10,
-        "prior_rate": 2,
-        "prior_shape": 2,
-        "rate0": 1,
-    },
+    example={"exposure": 10, "prior_rate": 2, "prior_shape": 2, "rate0": 1},
     conditions=[
-        Condition(
-            "exposure > 0",
-            lambda design: design["exposure"] > 0.0,
-        ),
-        Condition(
-            "prior_rate > 0",
-            lambda design: design["prior_rate"] > 0.0,
-        ),
-        Condition(
-            "prior_shape > 0",
-            lambda design: design["prior_shape"] > 0.0,
-        ),
-        Condition(
-            "rate0 > 0",
-            lambda design: design["rate0"] > 0.0,
-        ),
+        Condition("exposure > 0", lambda design: design["exposure"] > 0.0),
+        Condition("prior_rate > 0", lambda design: design["prior_rate"] > 0.0),
+        Condition("prior_shape > 0", lambda design: design["prior_shape"] > 0.0),
+        Condition("rate0 > 0", lambda design: design["rate0"] > 0.0),
     ],
     effect="rate",
-    effect_range=(
-        "0",
-        "rate0",
-    ),
+    effect_range=("0", "rate0"),
     null_effect="rate0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1, summed=True),
     factor=BayesFactor(
@@ -807,21 +714,13 @@ _MODEL = CompiledModel(
         form="increasing",
         landmarks=[
             lambda design: design["exposure"] * design["rate0"] - 1.0,
-            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: design["rate0"],
-        ),
-        conditions=[
-            Condition(
-                "rate > 0",
-                lambda design: design["rate"] > 0.0,
-            ),
-        ],
+        limits=(lambda design: 0.0, lambda design: design["rate0"]),
+        conditions=[Condition("rate > 0", lambda design: design["rate"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["rate0"],
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -33,6 +34,7 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    Work,
 )
 
 
@@ -70,21 +72,21 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -T/(2*variance0) + n*log(prior_scale) - n*log(variance0) + (n +
-    prior_shape)*log(T/(2*prior_scale) + 1) + log(gamma(prior_shape)) - log(gamma(n + prior_shape))
+    B = prior_scale**n*(T/(2*prior_scale) + 1)**(n + prior_shape)*exp(-T/(2*variance0))
+        *gamma(prior_shape)/(variance0**n*gamma(n + prior_shape))
     """
     return _MODEL.log_b01(T, design)
 
 
-def log_b01_slope(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(T, design)
 
 
-def m0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = T**(n - 1)*exp(-T/(2*variance0))/(2**n*variance0**n*gamma(n))
@@ -92,12 +94,12 @@ def m0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, T, design)
 
 
-def log_m0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, T, design)
 
 
-def statistic_cdf0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = GammaMass(n, 0, T/(2*variance0))
@@ -105,51 +107,51 @@ def statistic_cdf0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, T, design)
 
 
-def statistic_sf0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, T, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = T**(n - 1)*(T/(2*prior_scale) + 1)**(-n - prior_shape)*gamma(n +
-    prior_shape)/(2**n*prior_scale**n*gamma(n)*gamma(prior_shape))
+    m1 = T**(n - 1)*(T/(2*prior_scale) + 1)**(-n - prior_shape)*gamma(n + prior_shape)
+        /(2**n*prior_scale**n*gamma(n)*gamma(prior_shape))
     """
     return _MODEL.of_statistic("density", 1, T, design)
 
 
-def log_m1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, T, design)
 
 
-def statistic_cdf1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
     G1 = BetaMass(n, prior_shape, 0, T/(2*prior_scale))
@@ -157,77 +159,77 @@ def statistic_cdf1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 1, T, design)
 
 
-def statistic_sf1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, T, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -242,22 +244,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = T**(n - 1)*exp(-T/(2*variance))/(2**n*variance**n*gamma(n))
@@ -265,51 +267,51 @@ def density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, T, design, effect)
 
 
-def log_density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, T, design, effect)
 
 
-def cdf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, T, design, effect)
 
 
-def sf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, T, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = prior_scale**prior_shape*variance**(-prior_shape -
-    1)*exp(-prior_scale/variance)/gamma(prior_shape)
+    g = prior_scale**prior_shape*variance**(-prior_shape - 1)*exp(-prior_scale/variance)
+        /gamma(prior_shape)
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Design]) -> Real:
+def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Design]) -> Batch:
     """The statistic of the raw observations along an axis.
 
     It is the sum of x**2 over the observations x.
@@ -317,411 +319,311 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
     return _MODEL.statistic(observations, axis, design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
+#   deviance(y, its coefficient): y − 1 − log y
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   beta: the law of the odds X/(1 − X) of a beta variable
+#   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
+# fmt: off
 def _log_m0_constant_formula(xp: Arithmetic, n: Real) -> Staged:
-    minus_stirling_remainder_n = -xp.stirling_remainder(n)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-xp.log(2) / 2, ratio, xp.log(n) / 2, minus_stirling_remainder_n)
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(n) / 2,
+        -xp.stirling_remainder(n),
+    )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_m0_constant = Kernel(_log_m0_constant_formula, work=0, inner=True)
+_log_m0_constant = Kernel(_log_m0_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_m0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    log_inner = _log_m0_constant.exactly(xp, 0, n)
-    minus_n = -n
-    ratio = 1 / (2 * n * variance0)
+    log_constant = _log_m0_constant.exactly(xp, 0, n)
 
-    def at(t: Real) -> Real:
-        return xp.total(log_inner, minus_n * xp.deviance(ratio * t, n), -xp.log(t))
+    def at(T: Real) -> Real:
+        return xp.total(log_constant, -n * xp.deviance(T / (2 * n * variance0), n), -xp.log(T))
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=3)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    ratio = 1 / (2 * variance0)
-
-    def at(t: Real) -> Real:
-        return xp.gamma.log_tail(-1, ratio * t, n)
+    def at(T: Real) -> Real:
+        return xp.gamma.log_tail(-1, T / (2 * variance0), n)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=70)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    ratio = 1 / (2 * variance0)
-
-    def at(t: Real) -> Real:
-        return xp.gamma.log_tail(1, ratio * t, n)
+    def at(T: Real) -> Real:
+        return xp.gamma.log_tail(1, T / (2 * variance0), n)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=70)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    minus_n = -n
-    minimum = xp.minimum(n, prior_shape)
-    log_rising_term = xp.log_rising(xp.maximum(n, prior_shape), minimum)
-    minus_n_log_prior_scale = minus_n * xp.log(prior_scale)
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    minus_n_log_2 = minus_n * xp.log(2)
-    constant = xp.subtotal(
-        minus_n_log_2,
-        minus_n_log_prior_scale,
-        minus_log_gamma_term,
-        log_rising_term,
+    log_constant = xp.subtotal(
+        -n * xp.log(2),
+        -n * xp.log(prior_scale),
+        -xp.log_gamma(xp.minimum(n, prior_shape)),
+        xp.log_rising(xp.maximum(n, prior_shape), xp.minimum(n, prior_shape)),
     )
-    minus_n_minus_prior_shape = minus_n - prior_shape
-    ratio = 1 / (2 * prior_scale)
-    n_minus_1 = n - 1
 
-    def at(t: Real) -> Real:
-        product = minus_n_minus_prior_shape * xp.log1p(ratio * t)
-        return xp.total(constant, product, n_minus_1 * xp.log(t))
+    def at(T: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(n + prior_shape) * xp.log1p(T / (2 * prior_scale)),
+            (n - 1) * xp.log(T),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=3)
+_log_m1 = Kernel(_log_m1_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    ratio = 1 / (2 * prior_scale)
-
-    def at(t: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * t, n, prior_shape)
+    def at(T: Real) -> Real:
+        return xp.beta.log_tail(-1, T / (2 * prior_scale), n, prior_shape)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=150)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    ratio = 1 / (2 * prior_scale)
-
-    def at(t: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * t, n, prior_shape)
+    def at(T: Real) -> Real:
+        return xp.beta.log_tail(1, T / (2 * prior_scale), n, prior_shape)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=150)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_constant_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    n_plus_prior_shape = n + prior_shape
-    minus_stirling_remainder_ter = -xp.stirling_remainder(n_plus_prior_shape)
-    product = -prior_shape * xp.log(prior_scale)
-    prior_shape_log_variance0 = prior_shape * xp.log(variance0)
-    ratio = xp.log(n_plus_prior_shape) / 2
-    log_gamma_prior_shape = xp.log_gamma(prior_shape)
-    prior_scale_over_variance0 = prior_scale / variance0
-    ratio_2 = -xp.log(xp.pi) / 2
-    minus_half_log_2 = -xp.log(2) / 2
-    constant = xp.subtotal(
-        prior_scale_over_variance0,
-        product,
-        prior_shape_log_variance0,
-        minus_half_log_2,
-        ratio_2,
-        ratio,
-        log_gamma_prior_shape,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        prior_scale / variance0,
+        -prior_shape * xp.log(prior_scale),
+        prior_shape * xp.log(variance0),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(n + prior_shape) / 2,
+        xp.log_gamma(prior_shape),
+        -xp.stirling_remainder(n + prior_shape),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_b01_constant = Kernel(_log_b01_constant_formula, work=0, inner=True)
+_log_b01_constant = Kernel(_log_b01_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_b01_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    log_inner = _log_b01_constant.exactly(xp, 0, n, prior_scale, prior_shape, variance0)
-    minus_n_minus_prior_shape = -n - prior_shape
-    n_plus_prior_shape = n + prior_shape
-    ratio = 1 / (2 * variance0 * n_plus_prior_shape)
-    twice_prior_scale = 2 * prior_scale
+    log_constant = _log_b01_constant.exactly(xp, 0, n, prior_scale, prior_shape, variance0)
 
-    def at(t: Real) -> Real:
-        deviance_term = xp.deviance(ratio * (twice_prior_scale + t), n_plus_prior_shape)
-        product = minus_n_minus_prior_shape * deviance_term
-        return xp.total(log_inner, product)
+    def at(T: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(n + prior_shape) * xp.deviance(
+                (2 * prior_scale + T) / (2 * variance0 * (n + prior_shape)),
+                n + prior_shape,
+            ),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=2)
+_log_b01 = Kernel(_log_b01_formula, work=Work.ELEMENTARY)
 
 
 def _slope_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    twice_prior_scale = 2 * prior_scale
-    ratio = (n + prior_shape) / twice_prior_scale
-    one_over_twice_prior_scale = 1 / twice_prior_scale
-    ratio_2 = 1 / (2 * variance0)
-
-    def at(t: Real) -> Real:
-        return ratio / (1 + one_over_twice_prior_scale * t) - ratio_2
+    def at(T: Real) -> Real:
+        return (
+            xp.relative_total(-T, -2 * prior_scale, 2 * n * variance0, 2 * prior_shape * variance0)
+            / (2 * variance0 * (2 * prior_scale + T))
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=1, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _turning_point_1_formula(
-    xp: Arithmetic,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+def _turning_point_formula(
+    xp: Arithmetic, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    twice_variance0 = 2 * variance0
-    twice_prior_scale = 2 * prior_scale
-
     def at(n: Real) -> Real:
-        return twice_variance0 * (prior_shape + n) - twice_prior_scale
+        return xp.relative_total(-2 * prior_scale, 2 * variance0 * (prior_shape + n))
 
     return at
 
 
-_turning_point_1 = Kernel(_turning_point_1_formula, work=1, logarithm=False)
+_turning_point = Kernel(_turning_point_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_1_formula(
-    xp: Arithmetic,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+def _landmark_formula(
+    xp: Arithmetic, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    twice_variance0 = 2 * variance0
-
     def at(n: Real) -> Real:
-        return twice_variance0 * (n - 1)
+        return 2 * variance0 * (n - 1)
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=0, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(
-    xp: Arithmetic,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+def _second_landmark_formula(
+    xp: Arithmetic, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    ratio = 2 * prior_scale / (prior_shape + 1)
-
     def at(n: Real) -> Real:
-        return ratio * (n - 1)
+        return 2 * prior_scale * (n - 1) / (prior_shape + 1)
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=0, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
-    variance: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real, variance: Real
 ) -> Staged:
-    log_inner = _log_m0_constant.exactly(xp, 0, n)
-    minus_n = -n
-    ratio = 1 / (2 * n * variance)
+    log_constant = _log_m0_constant.exactly(xp, 0, n)
 
-    def at(t: Real) -> Real:
-        return xp.total(log_inner, minus_n * xp.deviance(ratio * t, n), -xp.log(t))
+    def at(T: Real) -> Real:
+        return xp.total(log_constant, -n * xp.deviance(T / (2 * n * variance), n), -xp.log(T))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=3)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
-    variance: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real, variance: Real
 ) -> Staged:
-    ratio = 1 / (2 * variance)
-
-    def at(t: Real) -> Real:
-        return xp.gamma.log_tail(-1, ratio * t, n)
+    def at(T: Real) -> Real:
+        return xp.gamma.log_tail(-1, T / (2 * variance), n)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=70)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
-    variance: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real, variance: Real
 ) -> Staged:
-    ratio = 1 / (2 * variance)
-
-    def at(t: Real) -> Real:
-        return xp.gamma.log_tail(1, ratio * t, n)
+    def at(T: Real) -> Real:
+        return xp.gamma.log_tail(1, T / (2 * variance), n)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=70)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_constant_formula(xp: Arithmetic, prior_shape: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(prior_shape)
-    half_log_prior_shape = xp.log(prior_shape) / 2
-    ratio = -xp.log(xp.pi) / 2
-    minus_half_log_2 = -xp.log(2) / 2
-    constant = xp.subtotal(
-        minus_half_log_2,
-        ratio,
-        half_log_prior_shape,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_shape) / 2,
+        -xp.stirling_remainder(prior_shape),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_prior_constant = Kernel(_log_prior_constant_formula, work=0, inner=True)
+_log_prior_constant = Kernel(_log_prior_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_prior_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
-    log_inner = _log_prior_constant.exactly(xp, 0, prior_shape)
-    minus_prior_shape = -prior_shape
-    prior_scale_over_prior_shape = prior_scale / prior_shape
+    log_constant = _log_prior_constant.exactly(xp, 0, prior_shape)
 
     def at(variance: Real) -> Real:
-        deviance_term = xp.deviance(prior_scale_over_prior_shape / variance, prior_shape)
-        product = minus_prior_shape * deviance_term
-        return xp.total(log_inner, product, -xp.log(variance))
+        return xp.total(
+            log_constant,
+            -prior_shape * xp.deviance(prior_scale / (prior_shape * variance), prior_shape),
+            -xp.log(variance),
+        )
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
 def _term_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_scale: Real,
-    prior_shape: Real,
-    variance0: Real,
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
     def at(x: Real) -> Real:
-        return xp.square(x)
+        return x**2
 
     return at
 
 
-_term = Kernel(_term_formula, work=0, logarithm=False)
+_term = Kernel(_term_formula, work=Work.ELEMENTARY, logarithm=False)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="rayleigh_scale",
     title="The scale of a Rayleigh law",
     question="Does the scale of Rayleigh amplitudes differ from a given value?",
     statistic="T",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
@@ -732,81 +634,45 @@ INFO = Info(
         Parameter("prior_shape", integer=False),
         Parameter("variance0", integer=False),
     ],
-    example={
-        "n": 10,
-        "prior_scale": 2,
-        "prior_shape": 2,
-        "variance0": 1,
-    },
+    example={"n": 10, "prior_scale": 2, "prior_shape": 2, "variance0": 1},
     conditions=[
-        Condition(
-            "n >= 1",
-            lambda design: design["n"] >= 1.0,
-        ),
-        Condition(
-            "prior_scale > 0",
-            lambda design: design["prior_scale"] > 0.0,
-        ),
-        Condition(
-            "prior_shape > 0",
-            lambda design: design["prior_shape"] > 0.0,
-        ),
-        Condition(
-            "variance0 > 0",
-            lambda design: design["variance0"] > 0.0,
-        ),
+        Condition("n >= 1", lambda design: design["n"] >= 1.0),
+        Condition("prior_scale > 0", lambda design: design["prior_scale"] > 0.0),
+        Condition("prior_shape > 0", lambda design: design["prior_shape"] > 0.0),
+        Condition("variance0 > 0", lambda design: design["variance0"] > 0.0),
     ],
     effect="variance",
-    effect_range=(
-        "0",
-        "oo",
-    ),
+    effect_range=("0", "oo"),
     null_effect="variance0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="peak",
-        turning_points=[
-            lambda design: _turning_point_1(*design.values()),
-        ],
+        turning_points=[lambda design: _turning_point(*design.values())],
         landmarks=[
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
-        conditions=[
-            Condition(
-                "variance > 0",
-                lambda design: design["variance"] > 0.0,
-            ),
-        ],
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        conditions=[Condition("variance > 0", lambda design: design["variance"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["variance0"],
     ),
     reduction=Reduction(
         term=_term,
         operation="sum",
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
         discrete=False,
         size=lambda design: design["n"],
         size_parameter="n",

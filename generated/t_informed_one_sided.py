@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -70,27 +73,27 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = (df/2 + 1/2)*log(2) + log(n*prior_sd**2 + 1)/2 + log(NormalMass(-oo,
-    prior_mean/prior_sd)) + log(gamma(df/2 + 1/2)) - log(Integral(V**(df/2 - 1/2)*(1 +
-    t**2/df)**(df/2 + 1/2)*(1 + t**2/(df*(n*prior_sd**2 + 1)))**(-df/2 -
-    1/2)*exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + t**2)) - (sqrt(V) -
-    sqrt(n)*prior_mean*t/(sqrt(n*prior_sd**2 + 1)*sqrt(df*n*prior_sd**2 + df +
-    t**2)))**2/2)*NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(n)*prior_sd**2*t*sqrt(n*prior_sd**2 +
-    1)/sqrt(df*n*prior_sd**2 + df + t**2) +
-    sqrt(df)*prior_mean)/(sqrt(df)*prior_sd*sqrt(n*prior_sd**2 + 1))), (V, 0, oo)))
+    B = 2**(df/2 + 1/2)*sqrt(h)*NormalMass(-oo, prior_mean/prior_sd)*gamma(df/2 + 1/2)
+        /Integral(V**(df/2 - 1/2)*(1 + t**2/df)**(df/2 + 1/2)*(1 + t**2/(df*h))**(-df/2 - 1/2)
+        *exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + t**2))
+        - (sqrt(V) - sqrt(n)*prior_mean*t/(sqrt(h)*sqrt(df*n*prior_sd**2 + df + t**2)))**2/2)
+        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*prior_sd**2*t
+        /sqrt(df*n*prior_sd**2 + df + t**2) + sqrt(df)*prior_mean)/(sqrt(df)*sqrt(h)*prior_sd)),
+        (V, 0, oo))
+    h = n*prior_sd**2 + 1
     """
     return _MODEL.log_b01(t, design)
 
 
-def log_b01_slope(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(t, design)
 
 
-def m0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = (1 + t**2/df)**(-df/2 - 1/2)*gamma(df/2 + 1/2)/(sqrt(pi)*sqrt(df)*gamma(df/2))
@@ -98,12 +101,12 @@ def m0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, t, design)
 
 
-def log_m0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, t, design)
 
 
-def statistic_cdf0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = StudentMass(df, -oo, t)
@@ -111,141 +114,143 @@ def statistic_cdf0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, t, design)
 
 
-def statistic_sf0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, t, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = 2**(-df/2 - 1/2)*(1 + t**2/(df*(n*prior_sd**2 + 1)))**(-df/2 -
-    1/2)*exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + t**2)))*Integral(V**(df/2 -
-    1/2)*exp(-(sqrt(V) - sqrt(n)*prior_mean*t/(sqrt(n*prior_sd**2 + 1)*sqrt(df*n*prior_sd**2 + df +
-    t**2)))**2/2)*NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(n)*prior_sd**2*t*sqrt(n*prior_sd**2 +
-    1)/sqrt(df*n*prior_sd**2 + df + t**2) +
-    sqrt(df)*prior_mean)/(sqrt(df)*prior_sd*sqrt(n*prior_sd**2 + 1))), (V, 0,
-    oo))/(sqrt(pi)*sqrt(df)*sqrt(n*prior_sd**2 + 1)*NormalMass(-oo,
-    prior_mean/prior_sd)*gamma(df/2))
+    m1 = 2**(-df/2 - 1/2)*(1 + t**2/(df*h))**(-df/2 - 1/2)
+        *exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
+        - sqrt(n)*prior_mean*t/(sqrt(h)*sqrt(df*n*prior_sd**2 + df + t**2)))**2/2)
+        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*prior_sd**2*t
+        /sqrt(df*n*prior_sd**2 + df + t**2) + sqrt(df)*prior_mean)/(sqrt(df)*sqrt(h)*prior_sd)),
+        (V, 0, oo))/(sqrt(pi)*sqrt(df)*sqrt(h)*NormalMass(-oo, prior_mean/prior_sd)*gamma(df/2))
+    h = n*prior_sd**2 + 1
     """
     return _MODEL.of_statistic("density", 1, t, design)
 
 
-def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, t, design)
 
 
-def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = 2**(-df/2 - 1/2)*Integral((1 + v**2/(df*(n*prior_sd**2 + 1)))**(-df/2 -
-    1/2)*exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + v**2)))*Integral(V**(df/2 -
-    1/2)*exp(-(sqrt(V) - sqrt(n)*prior_mean*v/(sqrt(n*prior_sd**2 + 1)*sqrt(df*n*prior_sd**2 + df +
-    v**2)))**2/2)*NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(n)*prior_sd**2*v*sqrt(n*prior_sd**2 +
-    1)/sqrt(df*n*prior_sd**2 + df + v**2) +
-    sqrt(df)*prior_mean)/(sqrt(df)*prior_sd*sqrt(n*prior_sd**2 + 1))), (V, 0, oo)), (v, -oo,
-    t))/(sqrt(pi)*sqrt(df)*sqrt(n*prior_sd**2 + 1)*NormalMass(-oo, prior_mean/prior_sd)*gamma(df/2))
+    G1 = 2**(-df/2 - 1/2)*Integral((1 + v**2/(df*h))**(-df/2 - 1/2)
+        *exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + v**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
+        - sqrt(n)*prior_mean*v/(sqrt(h)*sqrt(df*n*prior_sd**2 + df + v**2)))**2/2)
+        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*prior_sd**2*v
+        /sqrt(df*n*prior_sd**2 + df + v**2) + sqrt(df)*prior_mean)/(sqrt(df)*sqrt(h)*prior_sd)),
+        (V, 0, oo)), (v, -oo, t))/(sqrt(pi)*sqrt(df)*sqrt(h)*NormalMass(-oo, prior_mean/prior_sd)
+        *gamma(df/2))
+    h = n*prior_sd**2 + 1
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
 
-def statistic_sf1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, t, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -260,100 +265,111 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
-    f = 2**(-df/2 - 1/2)*(1 + t**2/df)**(-df/2 - 1/2)*exp(-d**2*df*n/(2*(df +
-    t**2)))*Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0,
-    oo))/(sqrt(pi)*sqrt(df)*gamma(df/2))
+    f = 2**(-df/2 - 1/2)*(1 + t**2/df)**(-df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(sqrt(pi)*sqrt(df)*gamma(df/2))
     """
     return _MODEL.of_statistic("density", None, t, design, effect)
 
 
-def log_density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, t, design, effect)
 
 
-def cdf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, t, design, effect)
 
 
-def sf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, t, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = sqrt(2)*exp(-(d - prior_mean)**2/(2*prior_sd**2))/(2*sqrt(pi)*prior_sd*NormalMass(-oo,
-    prior_mean/prior_sd))
+    g = sqrt(2)*exp(-(d - prior_mean)**2/(2*prior_sd**2))
+        /(2*sqrt(pi)*prior_sd*NormalMass(-oo, prior_mean/prior_sd))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
+#   deviance(y, its coefficient): y − 1 − log y
+#   exp_excess(u): exp(u) − 1 − u
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   inside(xp, x, *design): another `Kernel`'s value
+#   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
-    total = -df / 2 - 0.5
-    one_over_df = 1 / df
+    log_constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(one_over_df * xp.square(t)))
+        return xp.total(log_constant, -(df / 2 + 0.5) * xp.log1p(t**2 / df))
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=2)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, t, df)
@@ -361,7 +377,7 @@ def _log_cdf0_formula(
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=110)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
@@ -371,776 +387,815 @@ def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=110)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    t_squared = xp.square(t)
-    ratio = -xp.log(df + t_squared + df * n * xp.square(prior_sd)) / 2
-    ratio_2 = -df * xp.log1p(t_squared / df) / 2
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    ratio_3 = -3 * xp.log(xp.pi) / 2
-    minus_2_log_2 = -2 * xp.log(2)
-    log_df = xp.log(df)
-    constant = xp.subtotal(
-        ratio_2,
-        minus_2_log_2,
-        ratio_3,
-        log_df,
-        ratio,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -2 * xp.log(2),
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df),
+        -xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.stirling_remainder(df / 2),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_m1_constant = Kernel(_log_m1_constant_formula, work=0, inner=True)
+_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_m1_weight(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    prior_sd_squared = xp.square(prior_sd)
-    log_inner = _log_m1_constant.exactly(xp, 0, t, n, prior_sd, df)
-    ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
-    constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    minus_half_df = -df / 2
-    df_plus_t_squared = df + xp.square(t)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    total = df_plus_t_squared + df * n * prior_sd_squared
-    ratio_2 = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
-    half_df = df / 2
-    sqrt_df = xp.sqrt(df)
-    root = xp.sqrt(n_prior_sd_squared_plus_1)
-    ratio_3 = 1 / (sqrt_df * prior_sd * root)
-    sqrt_df_prior_mean = sqrt_df * prior_mean
-    ratio_4 = df * xp.sqrt(n) * prior_sd_squared * t * root / xp.sqrt(total)
+def _log_m1_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        product = ratio_3 * (sqrt_df_prior_mean + ratio_4 * xp.exp(half_u))
-        log_mills = xp.normal.log_mills(-1, product)
-        product_2 = minus_half_df * xp.deviance(ratio_2 * xp.exp(u), half_df)
-        return [constant, half_u, product_2, log_mills]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -prior_mean**2 / (2 * prior_sd**2),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        _log_m1_constant.exactly(xp, 0, t, n, prior_sd, df),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.deviance((df + t**2) * h * exp_v / (df + t**2 + df * n * prior_sd**2), df / 2)
+            / 2,
+            xp.normal.log_mills(
+                -1,
+                (
+                    xp.sqrt(df) * prior_mean
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                    / xp.sqrt(df + t**2 + df * n * prior_sd**2)
+                ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+            ),
+        ]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    prior_mean_squared = xp.square(prior_mean)
-    df_n = df * n
-    prior_sd_squared = xp.square(prior_sd)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
-    total = df + df_n * prior_sd_squared
-    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
+    u = df + 1
+    h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        total_2 = total + t_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / t_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / t_squared)), log_term_3]
-        return xp.log_integral(_log_m1_weight, [t, n, prior_mean, prior_sd, df], marks, spiky=True)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    prior_mean**2 * (df + df * n * prior_sd**2 + t**2)
+                    / (df * n * prior_sd**4 * h * t**2),
+                ),
+            ),
+            xp.log(
+                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
+            ),
+        ]
+        return xp.log_integral(
+            _log_m1_integrand_in_V,
+            [t, n, prior_mean, prior_sd, df],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=1715)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf1_constant_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_sd: Real,
-    df: Real,
-    v: Real,
+    xp: Arithmetic, n: Real, prior_sd: Real, df: Real, v: Real
 ) -> Staged:
-    v_squared = xp.square(v)
-    ratio = -xp.log(df + v_squared + df * n * xp.square(prior_sd)) / 2
-    ratio_2 = -df * xp.log1p(v_squared / df) / 2
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    ratio_3 = -3 * xp.log(xp.pi) / 2
-    minus_2_log_2 = -2 * xp.log(2)
-    log_df = xp.log(df)
-    constant = xp.subtotal(
-        ratio_2,
-        minus_2_log_2,
-        ratio_3,
-        log_df,
-        ratio,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -df * xp.log1p(v**2 / df) / 2,
+        -2 * xp.log(2),
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df),
+        -xp.log(df + v**2 + df * n * prior_sd**2) / 2,
+        -xp.stirling_remainder(df / 2),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=0, inner=True)
+_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_cdf1_weight_2(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-    v: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    prior_sd_squared = xp.square(prior_sd)
-    log_inner = _log_cdf1_constant.exactly(xp, 0, n, prior_sd, df, v)
-    ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
-    constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    minus_half_df = -df / 2
-    df_plus_v_squared = df + xp.square(v)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    total = df_plus_v_squared + df * n * prior_sd_squared
-    ratio_2 = df_plus_v_squared * n_prior_sd_squared_plus_1 / total
-    half_df = df / 2
-    sqrt_df = xp.sqrt(df)
-    root = xp.sqrt(n_prior_sd_squared_plus_1)
-    ratio_3 = 1 / (sqrt_df * prior_sd * root)
-    sqrt_df_prior_mean = sqrt_df * prior_mean
-    ratio_4 = df * xp.sqrt(n) * prior_sd_squared * v * root / xp.sqrt(total)
+def _log_cdf1_integrand_in_V(
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        product = ratio_3 * (sqrt_df_prior_mean + ratio_4 * xp.exp(half_u))
-        log_mills = xp.normal.log_mills(-1, product)
-        product_2 = minus_half_df * xp.deviance(ratio_2 * xp.exp(u), half_df)
-        return [constant, half_u, product_2, log_mills]
+    V = df*exp(w), and w runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -prior_mean**2 / (2 * prior_sd**2),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        _log_cdf1_constant.exactly(xp, 0, n, prior_sd, df, v),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        return [
+            log_constant,
+            w / 2,
+            -df * xp.deviance((df + v**2) * h * exp_w / (df + v**2 + df * n * prior_sd**2), df / 2)
+            / 2,
+            xp.normal.log_mills(
+                -1,
+                (
+                    xp.sqrt(df) * prior_mean
+                    + df * xp.sqrt(n) * prior_sd**2 * v * xp.sqrt(h) * xp.exp(w / 2)
+                    / xp.sqrt(df + v**2 + df * n * prior_sd**2)
+                ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+            ),
+        ]
 
     return at
 
 
-def _log_cdf1_inner_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
+def _log_cdf1_given_v_formula(
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    prior_mean_squared = xp.square(prior_mean)
-    df_n = df * n
-    prior_sd_squared = xp.square(prior_sd)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
-    total = df + df_n * prior_sd_squared
-    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
+    u = df + 1
+    h = n * prior_sd**2 + 1
 
     def at(v: Real) -> Real:
-        v_squared = xp.square(v)
-        total_2 = total + v_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / v_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / v_squared)), log_term_3]
-        arguments = [n, prior_mean, prior_sd, df, v]
-        return xp.log_integral(_log_cdf1_weight_2, arguments, marks, spiky=True)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    prior_mean**2 * (df + df * n * prior_sd**2 + v**2)
+                    / (df * n * prior_sd**4 * h * v**2),
+                ),
+            ),
+            xp.log(
+                xp.abs(4 * h * (df + df * n * prior_sd**2 + v**2) / (df * n * prior_mean**2 * v**2))
+            ),
+        ]
+        return xp.log_integral(
+            _log_cdf1_integrand_in_V,
+            [n, prior_mean, prior_sd, df, v],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1_inner = Kernel(_log_cdf1_inner_formula, work=1715, inner=True)
+_log_cdf1_given_v = Kernel(
+    _log_cdf1_given_v_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
 
 
-def _log_cdf1_weight(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(0, t)
+def _log_cdf1_integrand_in_v(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        return [u, _log_cdf1_inner.inside(xp, minimum - xp.exp(u), n, prior_mean, prior_sd, df)]
+    v = -exp(w) + Min(0, t), and w runs over the real line. The Jacobian is included.
+    """
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        v = xp.minimum(0, t) - exp_w
+        return [w, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
 
     return at
 
 
-def _log_cdf1_weight_3(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    maximum = xp.maximum(0, t)
-    log_term = xp.log(maximum)
+def _log_cdf1_second_integrand_in_v(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        ratio = maximum * exp_u / (1 + exp_u)
-        log_inner = _log_cdf1_inner.inside(xp, ratio, n, prior_mean, prior_sd, df)
-        return [log_term, u, -2 * xp.log1p(exp_u), log_inner]
+    v = exp(w)*Max(0, t)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    """
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        v = xp.maximum(0, t) * exp_w / (1 + exp_w)
+        return [
+            xp.log(xp.maximum(0, t)),
+            w,
+            -2 * xp.log1p(exp_w),
+            _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    sqrt_df = xp.sqrt(df)
-    prior_sd_squared = xp.square(prior_sd)
-    total = n * xp.square(prior_mean) - df - n * prior_sd_squared - df * n * prior_sd_squared - 1
-    root = xp.sqrt(total)
-    root_2 = xp.sqrt(df + 1)
-    ratio = sqrt_df * root / root_2
-    sqrt_n = xp.sqrt(n)
-    ratio_2 = sqrt_df * sqrt_n * prior_mean / xp.sqrt(df - 2)
-    sqrt_n_prior_mean = sqrt_n * prior_mean
-    log_term_5 = xp.log(xp.abs(-sqrt_df * root / root_2))
-    log_term_6 = xp.log(xp.abs(ratio))
-    log_term_7 = xp.log(xp.abs(ratio_2))
-    log_term_8 = xp.log(xp.abs(sqrt_n_prior_mean))
-    minus_value = -xp.inf
+    u = df + 1
 
     def at(t: Real) -> Real:
-        minimum = xp.minimum(0, t)
-        log_term = xp.log(xp.abs(minimum - sqrt_n_prior_mean))
-        log_term_2 = xp.log(xp.abs(minimum - ratio_2))
-        log_term_3 = xp.log(xp.abs(ratio + minimum))
-        log_term_4 = xp.log(xp.abs(minimum - ratio))
-        marks = [xp.log(xp.abs(minimum)), log_term_3, log_term_4, log_term_2, log_term]
-        maximum = xp.maximum(0, t)
-        holds = maximum > 0
-        total_2 = log_term_8 - xp.log(xp.abs(maximum - sqrt_n_prior_mean))
-        total_3 = log_term_7 - xp.log(xp.abs(maximum - ratio_2))
-        total_4 = log_term_5 - xp.log(xp.abs(ratio + maximum))
-        marks_2 = [total_4, log_term_6 - xp.log(xp.abs(maximum - ratio)), total_3, total_2]
-        arguments = [t, n, prior_mean, prior_sd, df]
-        log_integral = xp.log_integral(
-            _log_cdf1_weight_3,
-            arguments,
-            marks_2,
-            where=holds,
-            spiky=True,
-            work=174,
+        breakpoints = [
+            xp.log(xp.abs(xp.minimum(0, t))),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u)
+                    + xp.minimum(0, t),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.minimum(0, t)
+                    - xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u),
+                ),
+            ),
+            xp.log(
+                xp.abs(xp.minimum(0, t) - xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2))
+            ),
+            xp.log(xp.abs(xp.minimum(0, t) - xp.sqrt(n) * prior_mean)),
+        ]
+        second_breakpoints = [
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u),
+                ),
+            )
+            - xp.log(
+                xp.abs(
+                    xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u)
+                    + xp.maximum(0, t),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u),
+                ),
+            )
+            - xp.log(
+                xp.abs(
+                    xp.maximum(0, t)
+                    - xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u),
+                ),
+            ),
+            xp.log(xp.abs(xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2)))
+            - xp.log(
+                xp.abs(xp.maximum(0, t) - xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2))
+            ),
+            xp.log(xp.abs(xp.sqrt(n) * prior_mean))
+            - xp.log(xp.abs(xp.maximum(0, t) - xp.sqrt(n) * prior_mean)),
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(
+                _log_cdf1_integrand_in_v,
+                [t, n, prior_mean, prior_sd, df],
+                breakpoints,
+                spiky=True,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+            xp.where(
+                xp.maximum(0, t) > 0,
+                xp.log_integral(
+                    _log_cdf1_second_integrand_in_v,
+                    [t, n, prior_mean, prior_sd, df],
+                    second_breakpoints,
+                    where=xp.maximum(0, t) > 0,
+                    spiky=True,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
         )
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=172)
-        return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=28006)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(0, t)
-    log_term = xp.log(-minimum)
+def _log_sf1_integrand_in_v(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _log_cdf1_inner.inside(xp, minimum / (1 + exp_u), n, prior_mean, prior_sd, df)
-        return [log_term, u, -2 * xp.log1p(exp_u), log_inner]
+    v = Min(0, t)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    """
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        v = xp.minimum(0, t) / (1 + exp_w)
+        return [
+            xp.log(-xp.minimum(0, t)),
+            w,
+            -2 * xp.log1p(exp_w),
+            _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df),
+        ]
 
     return at
 
 
-def _log_sf1_weight_3(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    maximum = xp.maximum(0, t)
+def _log_sf1_second_integrand_in_v(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        return [u, _log_cdf1_inner.inside(xp, maximum + xp.exp(u), n, prior_mean, prior_sd, df)]
+    v = exp(w) + Max(0, t), and w runs over the real line. The Jacobian is included.
+    """
+
+    def at(w: Real) -> list[Real]:
+        exp_w = xp.exp(w)
+        v = xp.maximum(0, t) + exp_w
+        return [w, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    sqrt_df = xp.sqrt(df)
-    minus_sqrt_df = -sqrt_df
-    prior_sd_squared = xp.square(prior_sd)
-    total = n * xp.square(prior_mean) - df - n * prior_sd_squared - df * n * prior_sd_squared - 1
-    root = xp.sqrt(total)
-    root_2 = xp.sqrt(df + 1)
-    ratio = minus_sqrt_df * root / root_2
-    ratio_2 = sqrt_df * root / root_2
-    log_term = xp.log(xp.abs(ratio_2))
-    log_term_2 = xp.log(xp.abs(ratio))
-    sqrt_n = xp.sqrt(n)
-    root_3 = xp.sqrt(df - 2)
-    ratio_3 = sqrt_df * sqrt_n * prior_mean / root_3
-    log_term_3 = xp.log(xp.abs(minus_sqrt_df * sqrt_n * prior_mean / root_3))
-    sqrt_n_prior_mean = sqrt_n * prior_mean
-    log_term_4 = xp.log(xp.abs(-sqrt_n * prior_mean))
-    minus_value = -xp.inf
+    u = df + 1
 
     def at(t: Real) -> Real:
-        minimum = xp.minimum(0, t)
-        holds = -minimum > 0
-        total_2 = xp.log(xp.abs(sqrt_n_prior_mean - minimum)) - log_term_4
-        total_3 = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
-        total_4 = xp.log(xp.abs(ratio_3 - minimum)) - log_term_3
-        marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total_3, total_4, total_2]
-        arguments = [t, n, prior_mean, prior_sd, df]
-        log_integral = xp.log_integral(
-            _log_sf1_weight,
-            arguments,
-            marks,
-            where=holds,
-            spiky=True,
-            work=173,
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u)
+                    - xp.minimum(0, t),
+                ),
+            )
+            - xp.log(
+                xp.abs(
+                    xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u)
+                    - xp.minimum(0, t),
+                ),
+            )
+            - xp.log(
+                xp.abs(
+                    -xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u),
+                ),
+            ),
+            xp.log(
+                xp.abs(xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2) - xp.minimum(0, t))
+            )
+            - xp.log(xp.abs(-xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2))),
+            xp.log(xp.abs(xp.sqrt(n) * prior_mean - xp.minimum(0, t)))
+            - xp.log(xp.abs(-xp.sqrt(n) * prior_mean)),
+        ]
+        second_breakpoints = [
+            xp.log(xp.abs(-xp.maximum(0, t))),
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u)
+                    - xp.maximum(0, t),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(df)
+                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+                    / xp.sqrt(u)
+                    - xp.maximum(0, t),
+                ),
+            ),
+            xp.log(
+                xp.abs(xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2) - xp.maximum(0, t))
+            ),
+            xp.log(xp.abs(xp.sqrt(n) * prior_mean - xp.maximum(0, t))),
+        ]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, t) > 0,
+                xp.log_integral(
+                    _log_sf1_integrand_in_v,
+                    [t, n, prior_mean, prior_sd, df],
+                    breakpoints,
+                    where=-xp.minimum(0, t) > 0,
+                    spiky=True,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_sf1_second_integrand_in_v,
+                [t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+                spiky=True,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
         )
-        maximum = xp.maximum(0, t)
-        log_term_5 = xp.log(xp.abs(sqrt_n_prior_mean - maximum))
-        log_term_6 = xp.log(xp.abs(ratio_2 - maximum))
-        log_term_7 = xp.log(xp.abs(ratio_3 - maximum))
-        log_term_8 = xp.log(xp.abs(ratio - maximum))
-        marks_2 = [xp.log(xp.abs(-maximum)), log_term_8, log_term_6, log_term_7, log_term_5]
-        log_integral_2 = xp.log_integral(
-            _log_sf1_weight_3,
-            arguments,
-            marks_2,
-            spiky=True,
-            work=172,
-        )
-        return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=27990)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
-    df_plus_t_squared = df + xp.square(t)
-    ratio = -xp.log(df_plus_t_squared + df * n * xp.square(prior_sd)) / 2
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2 + 0.5)
-    ratio_2 = xp.log(df_plus_t_squared) / 2
-    ratio_3 = -df * xp.log1p(1 / df) / 2
-    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
-    minus_log_term = -xp.log(xp.pi)
-    half_log_df = xp.log(df) / 2
-    constant = xp.subtotal(
+    log_constant = xp.subtotal(
         0.5,
-        ratio_3,
-        minus_3_log_2_over_2,
-        minus_log_term,
-        half_log_df,
-        ratio_2,
-        ratio,
-        minus_stirling_remainder_ter,
+        -df * xp.log1p(1 / df) / 2,
+        -3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        xp.log(df) / 2,
+        xp.log(df + t**2) / 2,
+        -xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.stirling_remainder(df / 2 + 0.5),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_b01_constant = Kernel(_log_b01_constant_formula, work=0, inner=True)
+_log_b01_constant = Kernel(_log_b01_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_b01_weight(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    prior_sd_squared = xp.square(prior_sd)
-    log_inner = _log_b01_constant.exactly(xp, 0, t, n, prior_sd, df)
-    ratio = -xp.square(prior_mean) / (2 * prior_sd_squared)
-    constant = xp.subtotal(ratio, -xp.normal.log_tail(-1, prior_mean / prior_sd), log_inner)
-    minus_half_df = -df / 2
-    df_plus_t_squared = df + xp.square(t)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    total = df_plus_t_squared + df * n * prior_sd_squared
-    ratio_2 = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
-    half_df = df / 2
-    sqrt_df = xp.sqrt(df)
-    root = xp.sqrt(n_prior_sd_squared_plus_1)
-    ratio_3 = 1 / (sqrt_df * prior_sd * root)
-    sqrt_df_prior_mean = sqrt_df * prior_mean
-    ratio_4 = df * xp.sqrt(n) * prior_sd_squared * t * root / xp.sqrt(total)
+def _log_b01_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        product = ratio_3 * (sqrt_df_prior_mean + ratio_4 * xp.exp(half_u))
-        log_mills = xp.normal.log_mills(-1, product)
-        product_2 = minus_half_df * xp.deviance(ratio_2 * xp.exp(u), half_df)
-        return [constant, half_u, product_2, log_mills]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -prior_mean**2 / (2 * prior_sd**2),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        _log_b01_constant.exactly(xp, 0, t, n, prior_sd, df),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.deviance((df + t**2) * h * exp_v / (df + t**2 + df * n * prior_sd**2), df / 2)
+            / 2,
+            xp.normal.log_mills(
+                -1,
+                (
+                    xp.sqrt(df) * prior_mean
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                    / xp.sqrt(df + t**2 + df * n * prior_sd**2)
+                ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+            ),
+        ]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    prior_mean_squared = xp.square(prior_mean)
-    df_n = df * n
-    prior_sd_squared = xp.square(prior_sd)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
-    total = df + df_n * prior_sd_squared
-    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
+    u = df + 1
+    h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        total_2 = total + t_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / t_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / t_squared)), log_term_3]
-        arguments = [t, n, prior_mean, prior_sd, df]
-        log_integral = xp.log_integral(_log_b01_weight, arguments, marks, spiky=True)
-        return -log_integral
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    prior_mean**2 * (df + df * n * prior_sd**2 + t**2)
+                    / (df * n * prior_sd**4 * h * t**2),
+                ),
+            ),
+            xp.log(
+                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
+            ),
+        ]
+        return -xp.log_integral(
+            _log_b01_integrand_in_V,
+            [t, n, prior_mean, prior_sd, df],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=1715)
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _slope_value(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
+def _slope_averaged(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    """What is averaged on the real line."""
-    df_n = df * n
-    prior_mean_squared = xp.square(prior_mean)
-    prior_sd_squared = xp.square(prior_sd)
-    df_prior_sd_squared = df * prior_sd_squared
-    df_squared = xp.square(df)
-    t_squared = xp.square(t)
-    total = df * prior_mean_squared + df_prior_sd_squared + df_squared * prior_sd_squared
-    power = xp.power(prior_sd, 4)
-    total_2 = total + prior_mean_squared * t_squared + prior_sd_squared * t_squared + df_n * power
-    df_plus_t_squared = df + t_squared
-    total_3 = df_plus_t_squared + df_n * prior_sd_squared
-    product = df_n * t * (total_2 + df_prior_sd_squared * t_squared + df_squared * n * power)
-    ratio = product / (df_plus_t_squared * xp.square(total_3))
-    sqrt_n = xp.sqrt(n)
-    sqrt_n_prior_mean = sqrt_n * prior_mean
-    root = xp.sqrt(n * prior_sd_squared + 1)
-    root_2 = xp.sqrt(total_3)
-    product_2 = root * root_2
-    power_2 = xp.power(total_3, 1.5)
-    total_4 = sqrt_n_prior_mean / product_2 - sqrt_n_prior_mean * t_squared / (root * power_2)
-    sqrt_df = xp.sqrt(df)
-    ratio_2 = sqrt_n_prior_mean * t / product_2
-    ratio_3 = 1 / (sqrt_df * prior_sd * root)
-    df_sqrt_n_prior_sd_squared = df * sqrt_n * prior_sd_squared
-    ratio_4 = df_sqrt_n_prior_sd_squared * t_squared * root / power_2
-    total_5 = df_sqrt_n_prior_sd_squared * root / root_2 - ratio_4
-    sqrt_df_prior_mean = sqrt_df * prior_mean
-    ratio_5 = df_sqrt_n_prior_sd_squared * t * root / root_2
+    """What is averaged over V."""
+    u = df + 1
+    h = n * prior_sd**2 + 1
 
-    def at(u: Real) -> Real:
-        exp = xp.exp(0.5 * u)
-        exp_2 = xp.exp(-xp.normal.log_mills(-1, ratio_3 * (sqrt_df_prior_mean + ratio_5 * exp)))
-        return ratio + total_4 * (sqrt_df * exp - ratio_2) + ratio_3 * (total_5 * exp) * exp_2
+    def at(v: Real) -> Real:
+        return (
+            df * n * prior_sd**2 * t * u / ((df + t**2) * (df + t**2 + df * n * prior_sd**2))
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_mean * xp.sqrt(h) * xp.exp(v / 2)
+            / xp.power(df + t**2 + df * n * prior_sd**2, 1.5)
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_sd * h * xp.exp(v / 2) * xp.exp(
+                -xp.normal.log_mills(
+                    -1,
+                    (
+                        xp.sqrt(df) * prior_mean
+                        + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                        / xp.sqrt(df + t**2 + df * n * prior_sd**2)
+                    ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+                ),
+            ) / xp.power(df + t**2 + df * n * prior_sd**2, 1.5)
+        )
 
     return at
 
 
-def _slope_weight(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_half_df = -df / 2
-    df_plus_t_squared = df + xp.square(t)
-    prior_sd_squared = xp.square(prior_sd)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    total = df_plus_t_squared + df * n * prior_sd_squared
-    ratio = df_plus_t_squared * n_prior_sd_squared_plus_1 / total
-    half_df = df / 2
-    sqrt_df = xp.sqrt(df)
-    root = xp.sqrt(n_prior_sd_squared_plus_1)
-    ratio_2 = 1 / (sqrt_df * prior_sd * root)
-    sqrt_df_prior_mean = sqrt_df * prior_mean
-    ratio_3 = df * xp.sqrt(n) * prior_sd_squared * t * root / xp.sqrt(total)
+def _slope_weight_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        product = ratio_2 * (sqrt_df_prior_mean + ratio_3 * xp.exp(half_u))
-        log_mills = xp.normal.log_mills(-1, product)
-        return [half_u, minus_half_df * xp.deviance(ratio * xp.exp(u), half_df), log_mills]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    h = n * prior_sd**2 + 1
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        return [
+            v / 2,
+            -df * xp.deviance((df + t**2) * h * exp_v / (df + t**2 + df * n * prior_sd**2), df / 2)
+            / 2,
+            xp.normal.log_mills(
+                -1,
+                (
+                    xp.sqrt(df) * prior_mean
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                    / xp.sqrt(df + t**2 + df * n * prior_sd**2)
+                ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+            ),
+        ]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    prior_mean_squared = xp.square(prior_mean)
-    df_n = df * n
-    prior_sd_squared = xp.square(prior_sd)
-    n_prior_sd_squared_plus_1 = n * prior_sd_squared + 1
-    ratio = prior_mean_squared / (df_n * xp.power(prior_sd, 4) * n_prior_sd_squared_plus_1)
-    total = df + df_n * prior_sd_squared
-    ratio_2 = 4 * n_prior_sd_squared_plus_1 / (df_n * prior_mean_squared)
+    u = df + 1
+    h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        total_2 = total + t_squared
-        log_term_3 = xp.log(xp.abs(ratio_2 * total_2 / t_squared))
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * total_2 / t_squared)), log_term_3]
-        return -xp.average(_slope_value, _slope_weight, [t, n, prior_mean, prior_sd, df], marks)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    prior_mean**2 * (df + df * n * prior_sd**2 + t**2)
+                    / (df * n * prior_sd**4 * h * t**2),
+                ),
+            ),
+            xp.log(
+                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
+            ),
+        ]
+        return -xp.average(
+            _slope_averaged,
+            _slope_weight_in_V,
+            [t, n, prior_mean, prior_sd, df],
+            breakpoints,
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=3291, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    ratio = xp.sqrt(df) * prior_mean / xp.sqrt(df - 2)
-
+def _landmark_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     def at(n: Real) -> Real:
-        return ratio * xp.sqrt(n)
+        return xp.sqrt(df) * prior_mean * xp.sqrt(n) / xp.sqrt(df - 2)
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+def _second_landmark_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     def at(n: Real) -> Real:
         return prior_mean * xp.sqrt(n)
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
-    minus_log_term = -xp.log(xp.pi)
-    half_log_df = xp.log(df) / 2
-    constant = xp.subtotal(
-        minus_3_log_2_over_2,
-        minus_log_term,
-        half_log_df,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_df = -df
-    t_squared = xp.square(t)
-    minus_d_squared = -xp.square(d)
-    df_plus_t_squared = df + t_squared
-    product = 2 * df_plus_t_squared
-    ratio = minus_d_squared * n * t_squared / product
-    log_inner = _log_density_constant.exactly(xp, 0, df)
-    ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
-    ratio_3 = minus_d_squared * df * n / product
-    ratio_4 = -xp.log(df_plus_t_squared) / 2
-    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)
-    half_minus_df = minus_df / 2
-    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(df_plus_t_squared)
+def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        _log_density_constant.exactly(xp, 0, df),
+    )
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.exp_excess(v) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(v / 2) / xp.sqrt(df + t**2),
+        ]
 
     return at
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-    d: Real,
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    ratio = 4 / (xp.square(d) * df * n)
+    u = df + 1
 
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * (df + t_squared) / t_squared))]
-        return xp.log_integral(_log_density_weight, [t, n, df, d], marks)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
+        ]
+        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=418)
+_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
+    log_constant = xp.subtotal(
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_cdf_constant = Kernel(_log_cdf_constant_formula, work=0, inner=True)
+_log_cdf_constant = Kernel(_log_cdf_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_cdf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf_constant.exactly(xp, 0, df)
-    minus_half_df = -df / 2
-    sqrt_df = xp.sqrt(df)
-    one_over_sqrt_df = 1 / sqrt_df
-    sqrt_df_t = sqrt_df * t
-    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
+def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        product = one_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
-        log_tail = xp.normal.log_tail(-1, product)
-        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf_constant.exactly(xp, 0, df)
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            -df * xp.exp_excess(v) / 2,
+            xp.normal.log_tail(
+                -1,
+                (xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+            ),
+        ]
 
     return at
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-    d: Real,
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 2) / df))
-    d_squared_n = xp.square(d) * n
-
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
+        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=1729)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf_constant.exactly(xp, 0, df)
-    minus_half_df = -df / 2
-    sqrt_df = xp.sqrt(df)
-    minus_1_over_sqrt_df = -1 / sqrt_df
-    sqrt_df_t = sqrt_df * t
-    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
+def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        product = minus_1_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
-        log_tail = xp.normal.log_tail(-1, product)
-        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf_constant.exactly(xp, 0, df)
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            -df * xp.exp_excess(v) / 2,
+            xp.normal.log_tail(
+                -1,
+                -(xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+            ),
+        ]
 
     return at
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
-    d: Real,
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 2) / df))
-    d_squared_n = xp.square(d) * n
-
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
+        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=1729)
+_log_sf = Kernel(_log_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_mean: Real,
-    prior_sd: Real,
-    df: Real,
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    minus_log_tail = -xp.normal.log_tail(-1, prior_mean / prior_sd)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), minus_log_tail)
-    ratio = -1 / (2 * xp.square(prior_sd))
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+    )
 
     def at(d: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(d - prior_mean))
+        return xp.total(log_constant, -(d - prior_mean)**2 / (2 * prior_sd**2))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=1)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="t_informed_one_sided",
     title="One-sided t-test with an informed normal prior",
     question="Does a normal mean, or a difference of two, exceed a given value?",
     statistic="t",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
@@ -1149,48 +1204,23 @@ INFO = Info(
         Parameter("n", integer=False),
         Parameter("prior_mean", integer=False),
         Parameter("prior_sd", integer=False),
-        Parameter(
-            "df",
-            integer=False,
-            default="n - 1",
-            fill=lambda design: design["n"] - 1.0,
-        ),
+        Parameter("df", integer=False, default="n - 1", fill=lambda design: design["n"] - 1.0),
     ],
-    example={
-        "n": 20,
-        "prior_mean": 0.5,
-        "prior_sd": 0.3,
-        "df": 19,
-    },
+    example={"n": 20, "prior_mean": 0.5, "prior_sd": 0.3, "df": 19},
     conditions=[
-        Condition(
-            "df > 0",
-            lambda design: design["df"] > 0.0,
-        ),
-        Condition(
-            "n > 0",
-            lambda design: design["n"] > 0.0,
-        ),
-        Condition(
-            "prior_sd > 0",
-            lambda design: design["prior_sd"] > 0.0,
-        ),
+        Condition("df > 0", lambda design: design["df"] > 0.0),
+        Condition("n > 0", lambda design: design["n"] > 0.0),
+        Condition("prior_sd > 0", lambda design: design["prior_sd"] > 0.0),
     ],
     effect="d",
-    effect_range=(
-        "0",
-        "oo",
-    ),
+    effect_range=("0", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
@@ -1199,16 +1229,13 @@ _MODEL = CompiledModel(
         form="decreasing",
         landmarks=[
             lambda design: 0.0,
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

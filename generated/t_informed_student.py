@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -72,25 +75,27 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -prior_df*log(prior_df)/2 - prior_df*log(prior_scale) + (df/2 + prior_df/2 + 1/2)*log(2)
-    + log(gamma(prior_df/2)) + log(gamma(df/2 + 1/2)) - log(Integral(xi**(-prior_df/2 -
-    1)*exp(-prior_df*prior_scale**2/(2*xi))*Integral(V**(df/2 - 1/2)*(1 + t**2/df)**(df/2 + 1/2)*(1
-    + t**2/(df*(n*xi + 1)))**(-df/2 - 1/2)*exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2)) -
-    (sqrt(V) - sqrt(n)*prior_location*t/(sqrt(n*xi + 1)*sqrt(df*n*xi + df + t**2)))**2/2), (V, 0,
-    oo))/sqrt(n*xi + 1), (xi, 0, oo)))
+    B = 2**(df/2 + prior_df/2 + 1/2)*gamma(prior_df/2)*gamma(df/2 + 1/2)
+        /(prior_df**(prior_df/2)*prior_scale**prior_df
+        *Integral(xi**(-prior_df/2 - 1)*exp(-prior_df*prior_scale**2/(2*xi))
+        *Integral(V**(df/2 - 1/2)*(1 + t**2/df)**(df/2 + 1/2)*(1 + t**2/(df*h))**(-df/2 - 1/2)
+        *exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2))
+        - (sqrt(V) - sqrt(n)*prior_location*t/(sqrt(h)*sqrt(df*n*xi + df + t**2)))**2/2),
+        (V, 0, oo))/sqrt(h), (xi, 0, oo)))
+    h = n*xi + 1
     """
     return _MODEL.log_b01(t, design)
 
 
-def log_b01_slope(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(t, design)
 
 
-def m0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = (1 + t**2/df)**(-df/2 - 1/2)*gamma(df/2 + 1/2)/(sqrt(pi)*sqrt(df)*gamma(df/2))
@@ -98,12 +103,12 @@ def m0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, t, design)
 
 
-def log_m0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, t, design)
 
 
-def statistic_cdf0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = StudentMass(df, -oo, t)
@@ -111,137 +116,139 @@ def statistic_cdf0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, t, design)
 
 
-def statistic_sf0(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, t, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = 2**(-df/2 - prior_df/2 -
-    1/2)*prior_df**(prior_df/2)*prior_scale**prior_df*Integral(xi**(-prior_df/2 - 1)*(1 +
-    t**2/(df*(n*xi + 1)))**(-df/2 - 1/2)*exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2)) -
-    prior_df*prior_scale**2/(2*xi))*Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) -
-    sqrt(n)*prior_location*t/(sqrt(n*xi + 1)*sqrt(df*n*xi + df + t**2)))**2/2), (V, 0,
-    oo))/sqrt(n*xi + 1), (xi, 0, oo))/(sqrt(pi)*sqrt(df)*gamma(df/2)*gamma(prior_df/2))
+    m1 = 2**(-df/2 - prior_df/2 - 1/2)*prior_df**(prior_df/2)*prior_scale**prior_df
+        *Integral(xi**(-prior_df/2 - 1)*(1 + t**2/(df*h))**(-df/2 - 1/2)
+        *exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2)) - prior_df*prior_scale**2/(2*xi))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
+        - sqrt(n)*prior_location*t/(sqrt(h)*sqrt(df*n*xi + df + t**2)))**2/2), (V, 0, oo))/sqrt(h),
+        (xi, 0, oo))/(sqrt(pi)*sqrt(df)*gamma(df/2)*gamma(prior_df/2))
+    h = n*xi + 1
     """
     return _MODEL.of_statistic("density", 1, t, design)
 
 
-def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, t, design)
 
 
-def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = 2**(-df/2 -
-    prior_df/2)*prior_df**(prior_df/2)*prior_scale**prior_df*Integral(xi**(-prior_df/2 -
-    1)*exp(-prior_df*prior_scale**2/(2*xi))*Integral(V**(df/2 - 1)*exp(-V/2)*NormalMass(-oo,
-    (sqrt(V)*t - sqrt(df)*sqrt(n)*prior_location)/(sqrt(df)*sqrt(n*xi + 1))), (V, 0, oo)), (xi, 0,
-    oo))/(gamma(df/2)*gamma(prior_df/2))
+    G1 = 2**(-df/2 - prior_df/2)*prior_df**(prior_df/2)*prior_scale**prior_df
+        *Integral(xi**(-prior_df/2 - 1)*exp(-prior_df*prior_scale**2/(2*xi))
+        *Integral(V**(df/2 - 1)*exp(-V/2)
+        *NormalMass(-oo, (sqrt(V)*t - sqrt(df)*sqrt(n)*prior_location)/(sqrt(df)*sqrt(h))),
+        (V, 0, oo)), (xi, 0, oo))/(gamma(df/2)*gamma(prior_df/2))
+    h = n*xi + 1
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
 
-def statistic_sf1(t: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, t, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -256,108 +263,111 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
-    f = 2**(-df/2 - 1/2)*(1 + t**2/df)**(-df/2 - 1/2)*exp(-d**2*df*n/(2*(df +
-    t**2)))*Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0,
-    oo))/(sqrt(pi)*sqrt(df)*gamma(df/2))
+    f = 2**(-df/2 - 1/2)*(1 + t**2/df)**(-df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(sqrt(pi)*sqrt(df)*gamma(df/2))
     """
     return _MODEL.of_statistic("density", None, t, design, effect)
 
 
-def log_density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, t, design, effect)
 
 
-def cdf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, t, design, effect)
 
 
-def sf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(t: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, t, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = prior_df**(prior_df/2)*prior_scale**prior_df*(prior_df*prior_scale**2 + (d -
-    prior_location)**2)**(-prior_df/2 - 1/2)*gamma(prior_df/2 + 1/2)/(sqrt(pi)*gamma(prior_df/2))
+    g = prior_df**(prior_df/2)*prior_scale**prior_df
+        *(prior_df*prior_scale**2 + (d - prior_location)**2)**(-prior_df/2 - 1/2)
+        *gamma(prior_df/2 + 1/2)/(sqrt(pi)*gamma(prior_df/2))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
+#   exp_excess(u): exp(u) − 1 − u
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   inside(xp, x, *design): another `Kernel`'s value
+#   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
+# fmt: off
 def _log_m0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
-    total = -df / 2 - 0.5
-    one_over_df = 1 / df
+    log_constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
 
     def at(t: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(one_over_df * xp.square(t)))
+        return xp.total(log_constant, -(df / 2 + 0.5) * xp.log1p(t**2 / df))
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=2)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, t, df)
@@ -365,16 +375,11 @@ def _log_cdf0_formula(
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=110)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
         return xp.student.log_tail(-1, -t, df)
@@ -382,110 +387,102 @@ def _log_sf0_formula(
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=110)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
-    ratio = -xp.log(xp.pi) / 2
-    half_log_df = xp.log(df) / 2
-    constant = xp.subtotal(minus_3_log_2_over_2, ratio, half_log_df, minus_stirling_remainder_ter)
-
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_m1_constant = Kernel(_log_m1_constant_formula, work=0, inner=True)
-
-
-def _log_m1_weight_2(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_df = -df
-    t_squared = xp.square(t)
-    n_xi_plus_1 = n * xi + 1
-    prior_location_squared = xp.square(prior_location)
-    total = df + t_squared + df * n * xi
-    ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
-    ratio_2 = minus_df * xp.log1p(t_squared / (df * n_xi_plus_1)) / 2
-    ratio_3 = minus_df * n * prior_location_squared / (2 * total)
-    log_inner = _log_m1_constant.exactly(xp, 0, df)
-    minus_prior_df_log_2_over_2 = -prior_df * xp.log(2) / 2
-    ratio_4 = -xp.log(total) / 2
-    half_log_df = xp.log(df) / 2
-    constant = xp.subtotal(
-        ratio_2,
-        minus_prior_df_log_2_over_2,
-        ratio_3,
-        ratio,
-        half_log_df,
-        ratio_4,
-        log_inner,
+    log_constant = xp.subtotal(
+        -3 * xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
     )
-    half_minus_df = minus_df / 2
-    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_5 = product / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-def _log_m1_inner_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
+_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_m1_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / (df * (n * xi + 1))) / 2,
+        -prior_df * xp.log(2) / 2,
+        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
+        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
+        xp.log(df) / 2,
+        -xp.log(df + t**2 + df * n * xi) / 2,
+        _log_m1_constant.exactly(xp, 0, df),
+    )
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.exp_excess(v) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
+        ]
+
+    return at
+
+
+def _log_m1_given_xi_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    df_n = df * n
-    t_squared = xp.square(t)
-    ratio = 4 / (df_n * xp.square(prior_location) * t_squared)
-    df_plus_t_squared = df + t_squared
+    u = df + 1
 
     def at(xi: Real) -> Real:
-        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
-        marks = [0, log_term, log_term_2, log_term_3]
-        return xp.log_integral(_log_m1_weight_2, [t, n, prior_location, df, prior_df, xi], marks)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    4 * (1 + n * xi) * (df + t**2 + df * n * xi)
+                    / (df * n * prior_location**2 * t**2),
+                ),
+            ),
+        ]
+        return xp.log_integral(
+            _log_m1_integrand_in_V,
+            [t, n, prior_location, df, prior_df, xi],
+            breakpoints,
+        )
 
     return at
 
 
-_log_m1_inner = Kernel(_log_m1_inner_formula, work=418, inner=True)
+_log_m1_given_xi = Kernel(_log_m1_given_xi_formula, work=Work.INTEGRAL, inner=True)
 
 
-def _log_m1_constant_2_formula(xp: Arithmetic, prior_df: Real) -> Staged:
-    half_prior_df = prior_df / 2
-    minus_stirling_remainder_ter = -xp.stirling_remainder(half_prior_df)
-    product = (half_prior_df - 1) * xp.log(2)
-    half_log_prior_df = xp.log(prior_df) / 2
-    constant = xp.subtotal(product, -xp.log(xp.pi), half_log_prior_df, minus_stirling_remainder_ter)
+def _log_m1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        (prior_df / 2 - 1) * xp.log(2),
+        -xp.log(xp.pi),
+        xp.log(prior_df) / 2,
+        -xp.stirling_remainder(prior_df / 2),
+    )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_m1_constant_2 = Kernel(_log_m1_constant_2_formula, work=0, inner=True)
+_log_m1_second_constant = Kernel(_log_m1_second_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_m1_weight(
+def _log_m1_integrand_in_xi(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -493,145 +490,157 @@ def _log_m1_weight(
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_m1_constant_2.exactly(xp, 0, prior_df)
-    minus_half_prior_df = -prior_df / 2
-    prior_scale_squared = xp.square(prior_scale)
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
-        log_inner_2 = _log_m1_inner.inside(
-            xp,
-            prior_scale_squared_exp_u,
-            t,
-            n,
-            prior_location,
-            df,
-            prior_df,
-        )
-        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
+    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_m1_second_constant.exactly(xp, 0, prior_df)
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        xi = prior_scale**2 * exp_v
+        return [
+            log_constant,
+            -prior_df * xp.exp_excess(-v) / 2,
+            _log_m1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
+        ]
 
     return at
 
 
 def _log_m1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_term = xp.log(prior_df / (prior_df + 2))
-    one_over_prior_scale_squared = 1 / xp.square(prior_scale)
-    twice_df = 2 * df
-    twice_df_n = twice_df * n
-    one_over_twice_df_n = 1 / twice_df_n
-    prior_location_squared = xp.square(prior_location)
-    total = df * n * prior_location_squared - twice_df
-    df_minus_1 = df - 1
-    minus_1_over_twice_df_n = -1 / twice_df_n
-    df_squared = xp.square(df)
-    product_2 = df_squared * xp.square(n) * xp.power(prior_location, 4)
-    total_2 = twice_df + df_squared + 1
-    total_3 = 2 * df_squared * n * prior_location_squared - twice_df_n * prior_location_squared
-
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
-        root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
-        abs_term = xp.abs(one_over_prior_scale_squared * (product + minus_1_over_twice_df_n * root))
-        log_term_2 = xp.log(abs_term)
-        abs_term_2 = xp.abs(one_over_prior_scale_squared * (product + one_over_twice_df_n * root))
-        log_term_3 = xp.log(abs_term_2)
-        arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        marks = [0, log_term, log_term_2, log_term_3]
-        return xp.log_integral(_log_m1_weight, arguments, marks, work=421)
+        breakpoints = [
+            0,
+            xp.log(prior_df / (prior_df + 2)),
+            xp.log(
+                xp.abs(
+                    (
+                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+                        - xp.sqrt(
+                            df**2 * n**2 * prior_location**4
+                            + (2 * df + df**2 + 1) * t**4
+                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
+                            * t**2,
+                        ) / (2 * df * n)
+                    ) / prior_scale**2,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (
+                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+                        + xp.sqrt(
+                            df**2 * n**2 * prior_location**4
+                            + (2 * df + df**2 + 1) * t**4
+                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
+                            * t**2,
+                        ) / (2 * df * n)
+                    ) / prior_scale**2,
+                ),
+            ),
+        ]
+        return xp.log_integral(
+            _log_m1_integrand_in_xi,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+            work=Work.INTEGRAL,
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=33855)
+_log_m1 = Kernel(_log_m1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-xp.log(2), ratio, xp.log(df) / 2, minus_stirling_remainder_ter)
+    log_constant = xp.subtotal(
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
 
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=0, inner=True)
-
-
-def _log_cdf1_weight_2(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
-    minus_half_df = -df / 2
-    sqrt_df = xp.sqrt(df)
-    ratio = 1 / (sqrt_df * xp.sqrt(n * xi + 1))
-    sqrt_df_t = sqrt_df * t
-    product = sqrt_df * xp.sqrt(n) * prior_location
-
-    def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio * (sqrt_df_t * xp.exp(0.5 * u) - product))
-        return [constant, minus_half_df * xp.exp_excess(u), log_tail]
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-def _log_cdf1_inner_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
+_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_cdf1_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            -df * xp.exp_excess(v) / 2,
+            xp.normal.log_tail(
+                -1,
+                (xp.sqrt(df) * t * xp.exp(v / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
+                / (xp.sqrt(df) * xp.sqrt(n * xi + 1)),
+            ),
+        ]
+
+    return at
+
+
+def _log_cdf1_given_xi_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs(n * xp.square(prior_location) / xp.square(t)))
-    marks = [0, xp.log(xp.abs((df - 2) / df)), 0, log_term]
+    breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(n * prior_location**2 / t**2))]
 
     def at(xi: Real) -> Real:
-        arguments = [t, n, prior_location, df, prior_df, xi]
-        return xp.log_integral(_log_cdf1_weight_2, arguments, marks, spiky=True)
+        return xp.log_integral(
+            _log_cdf1_integrand_in_V,
+            [t, n, prior_location, df, prior_df, xi],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1_inner = Kernel(_log_cdf1_inner_formula, work=1728, inner=True)
+_log_cdf1_given_xi = Kernel(
+    _log_cdf1_given_xi_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
 
 
-def _log_cdf1_constant_2_formula(xp: Arithmetic, prior_df: Real) -> Staged:
-    half_prior_df = prior_df / 2
-    minus_stirling_remainder_ter = -xp.stirling_remainder(half_prior_df)
-    product = (half_prior_df - 1) * xp.log(2)
-    half_log_prior_df = xp.log(prior_df) / 2
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(product, ratio, half_log_prior_df, minus_stirling_remainder_ter)
+def _log_cdf1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        (prior_df / 2 - 1) * xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_df) / 2,
+        -xp.stirling_remainder(prior_df / 2),
+    )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_cdf1_constant_2 = Kernel(_log_cdf1_constant_2_formula, work=0, inner=True)
+_log_cdf1_second_constant = Kernel(
+    _log_cdf1_second_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
 
 
-def _log_cdf1_weight(
+def _log_cdf1_integrand_in_xi(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -639,94 +648,92 @@ def _log_cdf1_weight(
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_constant_2.exactly(xp, 0, prior_df)
-    minus_half_prior_df = -prior_df / 2
-    prior_scale_squared = xp.square(prior_scale)
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
-        log_inner_2 = _log_cdf1_inner.inside(
-            xp,
-            prior_scale_squared_exp_u,
-            t,
-            n,
-            prior_location,
-            df,
-            prior_df,
-        )
-        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
+    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        xi = prior_scale**2 * exp_v
+        return [
+            log_constant,
+            -prior_df * xp.exp_excess(-v) / 2,
+            _log_cdf1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    marks = [0, xp.log(prior_df / (prior_df + 2))]
+    breakpoints = [0, xp.log(prior_df / (prior_df + 2))]
 
     def at(t: Real) -> Real:
-        arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_cdf1_weight, arguments, marks, spiky=True, work=1731)
+        return xp.log_integral(
+            _log_cdf1_integrand_in_xi,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+            spiky=True,
+            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=138648)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
 
 
-def _log_sf1_weight_2(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
-    minus_half_df = -df / 2
-    sqrt_df = xp.sqrt(df)
-    ratio = -1 / (sqrt_df * xp.sqrt(n * xi + 1))
-    sqrt_df_t = sqrt_df * t
-    product = sqrt_df * xp.sqrt(n) * prior_location
+def _log_sf1_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        log_tail = xp.normal.log_tail(-1, ratio * (sqrt_df_t * xp.exp(0.5 * u) - product))
-        return [constant, minus_half_df * xp.exp_excess(u), log_tail]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            -df * xp.exp_excess(v) / 2,
+            xp.normal.log_tail(
+                -1,
+                -(xp.sqrt(df) * t * xp.exp(v / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
+                / (xp.sqrt(df) * xp.sqrt(n * xi + 1)),
+            ),
+        ]
 
     return at
 
 
-def _log_sf1_inner_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
+def _log_sf1_given_xi_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs(n * xp.square(prior_location) / xp.square(t)))
-    marks = [0, xp.log(xp.abs((df - 2) / df)), 0, log_term]
+    breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(n * prior_location**2 / t**2))]
 
     def at(xi: Real) -> Real:
-        arguments = [t, n, prior_location, df, prior_df, xi]
-        return xp.log_integral(_log_sf1_weight_2, arguments, marks, spiky=True)
+        return xp.log_integral(
+            _log_sf1_integrand_in_V,
+            [t, n, prior_location, df, prior_df, xi],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_sf1_inner = Kernel(_log_sf1_inner_formula, work=1728, inner=True)
+_log_sf1_given_xi = Kernel(
+    _log_sf1_given_xi_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
 
 
-def _log_sf1_weight(
+def _log_sf1_integrand_in_xi(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -734,142 +741,123 @@ def _log_sf1_weight(
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_constant_2.exactly(xp, 0, prior_df)
-    minus_half_prior_df = -prior_df / 2
-    prior_scale_squared = xp.square(prior_scale)
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
-        log_inner_2 = _log_sf1_inner.inside(
-            xp,
-            prior_scale_squared_exp_u,
-            t,
-            n,
-            prior_location,
-            df,
-            prior_df,
-        )
-        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
+    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        xi = prior_scale**2 * exp_v
+        return [
+            log_constant,
+            -prior_df * xp.exp_excess(-v) / 2,
+            _log_sf1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
+        ]
 
     return at
 
 
 def _log_sf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    marks = [0, xp.log(prior_df / (prior_df + 2))]
+    breakpoints = [0, xp.log(prior_df / (prior_df + 2))]
 
     def at(t: Real) -> Real:
-        arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        return xp.log_integral(_log_sf1_weight, arguments, marks, spiky=True, work=1731)
+        return xp.log_integral(
+            _log_sf1_integrand_in_xi,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+            spiky=True,
+            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=138648)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2 + 0.5)
-    ratio = -df * xp.log1p(1 / df) / 2
-    ratio_2 = -xp.log(xp.pi) / 2
-    half_log_df = xp.log(df) / 2
-    minus_log_2 = -xp.log(2)
-    constant = xp.subtotal(
+    log_constant = xp.subtotal(
         0.5,
-        ratio,
-        minus_log_2,
-        ratio_2,
-        half_log_df,
-        minus_stirling_remainder_ter,
+        -df * xp.log1p(1 / df) / 2,
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2 + 0.5),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_b01_constant = Kernel(_log_b01_constant_formula, work=0, inner=True)
+_log_b01_constant = Kernel(_log_b01_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_b01_weight_2(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    t_squared = xp.square(t)
-    df_plus_t_squared = df + t_squared
-    total = df_plus_t_squared + df * n * xi
-    minus_df = -df
-    prior_location_squared = xp.square(prior_location)
-    n_xi_plus_1 = n * xi + 1
-    ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
-    ratio_2 = minus_df * n * prior_location_squared / (2 * total)
-    ratio_3 = df * xp.log1p(n * t_squared * xi / total) / 2
-    log_inner = _log_b01_constant.exactly(xp, 0, df)
-    ratio_4 = xp.log(df_plus_t_squared) / 2
-    minus_prior_df_log_2_over_2 = -prior_df * xp.log(2) / 2
-    ratio_5 = -xp.log(total) / 2
-    constant = xp.subtotal(
-        ratio_3,
-        minus_prior_df_log_2_over_2,
-        ratio_2,
-        ratio,
-        ratio_4,
-        ratio_5,
-        log_inner,
+def _log_b01_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+        -prior_df * xp.log(2) / 2,
+        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
+        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
+        xp.log(df + t**2) / 2,
+        -xp.log(df + t**2 + df * n * xi) / 2,
+        _log_b01_constant.exactly(xp, 0, df),
     )
-    half_minus_df = minus_df / 2
-    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_6 = product / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_6 * xp.exp(half_u)]
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.exp_excess(v) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
+        ]
 
     return at
 
 
-def _log_b01_inner_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    prior_df: Real,
+def _log_b01_given_xi_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    df_n = df * n
-    t_squared = xp.square(t)
-    ratio = 4 / (df_n * xp.square(prior_location) * t_squared)
-    df_plus_t_squared = df + t_squared
+    u = df + 1
 
     def at(xi: Real) -> Real:
-        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
-        marks = [0, log_term, log_term_2, log_term_3]
-        return xp.log_integral(_log_b01_weight_2, [t, n, prior_location, df, prior_df, xi], marks)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    4 * (1 + n * xi) * (df + t**2 + df * n * xi)
+                    / (df * n * prior_location**2 * t**2),
+                ),
+            ),
+        ]
+        return xp.log_integral(
+            _log_b01_integrand_in_V,
+            [t, n, prior_location, df, prior_df, xi],
+            breakpoints,
+        )
 
     return at
 
 
-_log_b01_inner = Kernel(_log_b01_inner_formula, work=418, inner=True)
+_log_b01_given_xi = Kernel(_log_b01_given_xi_formula, work=Work.INTEGRAL, inner=True)
 
 
-def _log_b01_weight(
+def _log_b01_integrand_in_xi(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -877,122 +865,113 @@ def _log_b01_weight(
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_constant_2.exactly(xp, 0, prior_df)
-    minus_half_prior_df = -prior_df / 2
-    prior_scale_squared = xp.square(prior_scale)
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
-        log_inner_2 = _log_b01_inner.inside(
-            xp,
-            prior_scale_squared_exp_u,
-            t,
-            n,
-            prior_location,
-            df,
-            prior_df,
-        )
-        return [log_inner, minus_half_prior_df * xp.exp_excess(-u), log_inner_2]
+    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        xi = prior_scale**2 * exp_v
+        return [
+            log_constant,
+            -prior_df * xp.exp_excess(-v) / 2,
+            _log_b01_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
+        ]
 
     return at
 
 
 def _log_b01_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_term = xp.log(prior_df / (prior_df + 2))
-    one_over_prior_scale_squared = 1 / xp.square(prior_scale)
-    twice_df = 2 * df
-    twice_df_n = twice_df * n
-    one_over_twice_df_n = 1 / twice_df_n
-    prior_location_squared = xp.square(prior_location)
-    total = df * n * prior_location_squared - twice_df
-    df_minus_1 = df - 1
-    minus_1_over_twice_df_n = -1 / twice_df_n
-    df_squared = xp.square(df)
-    product_2 = df_squared * xp.square(n) * xp.power(prior_location, 4)
-    total_2 = twice_df + df_squared + 1
-    total_3 = 2 * df_squared * n * prior_location_squared - twice_df_n * prior_location_squared
-
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
-        root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
-        abs_term = xp.abs(one_over_prior_scale_squared * (product + minus_1_over_twice_df_n * root))
-        log_term_2 = xp.log(abs_term)
-        abs_term_2 = xp.abs(one_over_prior_scale_squared * (product + one_over_twice_df_n * root))
-        log_term_3 = xp.log(abs_term_2)
-        arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        marks = [0, log_term, log_term_2, log_term_3]
-        log_integral = xp.log_integral(_log_b01_weight, arguments, marks, work=421)
-        return -log_integral
+        breakpoints = [
+            0,
+            xp.log(prior_df / (prior_df + 2)),
+            xp.log(
+                xp.abs(
+                    (
+                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+                        - xp.sqrt(
+                            df**2 * n**2 * prior_location**4
+                            + (2 * df + df**2 + 1) * t**4
+                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
+                            * t**2,
+                        ) / (2 * df * n)
+                    ) / prior_scale**2,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (
+                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+                        + xp.sqrt(
+                            df**2 * n**2 * prior_location**4
+                            + (2 * df + df**2 + 1) * t**4
+                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
+                            * t**2,
+                        ) / (2 * df * n)
+                    ) / prior_scale**2,
+                ),
+            ),
+        ]
+        return -xp.log_integral(
+            _log_b01_integrand_in_xi,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+            work=Work.INTEGRAL,
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=33855)
+_log_b01 = Kernel(_log_b01_formula, work=Work.NESTED_INTEGRALS)
 
 
-def _slope_value_2(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    u0: Real,
+def _slope_second_averaged(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, v: Real
 ) -> Staged:
-    """What is averaged on the real line."""
-    sqrt_n_prior_location = xp.sqrt(n) * prior_location
-    prior_scale_squared = xp.square(prior_scale)
-    exp_u0 = xp.exp(u0)
-    root = xp.sqrt(n * prior_scale_squared * exp_u0 + 1)
-    t_squared = xp.square(t)
-    total = df + t_squared + df * n * prior_scale_squared * exp_u0
-    product = root * xp.sqrt(total)
-    ratio = sqrt_n_prior_location * t_squared / (root * xp.power(total, 1.5))
-    total_2 = sqrt_n_prior_location / product - ratio
-    sqrt_df = xp.sqrt(df)
-    ratio_2 = sqrt_n_prior_location * t / product
+    """What is averaged over V."""
+    u = df + 1
+    exp_v = xp.exp(v)
+    h = n * prior_scale**2 * exp_v + 1
 
-    def at(u: Real) -> Real:
-        return total_2 * (sqrt_df * xp.exp(0.5 * u) - ratio_2)
+    def at(w: Real) -> Real:
+        return (
+            df * n * prior_scale**2 * t * u * exp_v
+            / ((df + t**2) * (df + t**2 + df * n * prior_scale**2 * exp_v))
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_location * xp.sqrt(h) * xp.exp(w / 2)
+            / xp.power(df + t**2 + df * n * prior_scale**2 * exp_v, 1.5)
+        )
 
     return at
 
 
-def _slope_weight(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    u0: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_half_df = -df / 2
-    prior_scale_squared = xp.square(prior_scale)
-    exp_u0 = xp.exp(u0)
-    root = xp.sqrt(df + xp.square(t) + df * n * prior_scale_squared * exp_u0)
-    product = xp.sqrt(n * prior_scale_squared * exp_u0 + 1) * root
-    ratio = xp.sqrt(df) * xp.sqrt(n) * prior_location * t / product
+def _slope_weight_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        return [half_u, minus_half_df * xp.exp_excess(u), ratio * xp.exp(half_u)]
+    V = df*exp(w), and w runs over the real line. The Jacobian is included.
+    """
+    exp_v = xp.exp(v)
+    h = n * prior_scale**2 * exp_v + 1
+
+    def at(w: Real) -> list[Real]:
+        return [
+            w / 2,
+            -df * xp.exp_excess(w) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(w / 2)
+            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_scale**2 * exp_v)),
+        ]
 
     return at
 
 
-def _slope_value(
+def _slope_averaged(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -1001,104 +980,97 @@ def _slope_value(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """What is averaged on the real line."""
-    ratio = 2 * t * (-df / 2 - 0.5) / df
-    t_squared = xp.square(t)
-    t_squared_over_df = t_squared / df
-    prior_scale_squared = xp.square(prior_scale)
-    n_prior_scale_squared = n * prior_scale_squared
-    df_n = df * n
-    prior_location_squared = xp.square(prior_location)
-    product = df_n * prior_location_squared * t
-    df_plus_t_squared = df + t_squared
-    df_n_prior_scale_squared = df_n * prior_scale_squared
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    ratio_2 = 4 * xp.abs(1 / (prior_location_squared * t_squared)) / df_n
+    """What is averaged over xi."""
+    u = df + 1
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        total = 1 + n_prior_scale_squared * exp_u
-        total_2 = df_plus_t_squared + df_n_prior_scale_squared * exp_u
-        marks = [0, log_term, log_term_2, xp.log(ratio_2 * total * total_2)]
-        arguments = [t, n, prior_location, prior_scale, df, u]
-        average = xp.average(_slope_value_2, _slope_weight, arguments, marks)
-        total_3 = ratio / ((1 + t_squared_over_df / total) * total) + product / xp.square(total_2)
-        return total_3 + average
+    def at(v: Real) -> Real:
+        exp_v = xp.exp(v)
+        h = 1 + n * prior_scale**2 * exp_v
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                4 * xp.abs(1 / (prior_location**2 * t**2)) * h
+                * (df + t**2 + df * n * prior_scale**2 * exp_v) / (df * n),
+            ),
+        ]
+        return xp.average(
+            _slope_second_averaged,
+            _slope_weight_in_V,
+            [t, n, prior_location, prior_scale, df, v],
+            breakpoints,
+        )
 
     return at
 
 
 def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
+    log_constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
 
-    def at(u: Real) -> Real:
-        return constant
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=0, inner=True)
-
-
-def _slope_weight_3(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
-    xi: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    t_squared = xp.square(t)
-    df_plus_t_squared = df + t_squared
-    total = df_plus_t_squared + df * n * xi
-    minus_df = -df
-    prior_location_squared = xp.square(prior_location)
-    n_xi_plus_1 = n * xi + 1
-    ratio = -n * prior_location_squared * t_squared / (2 * n_xi_plus_1 * total)
-    ratio_2 = minus_df * n * prior_location_squared / (2 * total)
-    ratio_3 = df * xp.log1p(n * t_squared * xi / total) / 2
-    log_inner = _slope_constant.exactly(xp, 0, df)
-    ratio_4 = xp.log(df_plus_t_squared) / 2
-    constant = xp.subtotal(ratio_3, ratio_2, ratio, ratio_4, -xp.log(total) / 2, log_inner)
-    half_minus_df = minus_df / 2
-    product = xp.sqrt(df) * xp.sqrt(n) * prior_location * t
-    ratio_5 = product / (xp.sqrt(n_xi_plus_1) * xp.sqrt(total))
-
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-def _slope_inner_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    df: Real,
+_slope_constant = Kernel(_slope_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _slope_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, xi: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
+        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
+        xp.log(df + t**2) / 2,
+        -xp.log(df + t**2 + df * n * xi) / 2,
+        _slope_constant.exactly(xp, 0, df),
+    )
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.exp_excess(v) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
+        ]
+
+    return at
+
+
+def _slope_given_xi_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    df_n = df * n
-    t_squared = xp.square(t)
-    ratio = 4 / (df_n * xp.square(prior_location) * t_squared)
-    df_plus_t_squared = df + t_squared
+    u = df + 1
 
     def at(xi: Real) -> Real:
-        log_term_3 = xp.log(xp.abs(ratio * (1 + n * xi) * (df_plus_t_squared + df_n * xi)))
-        marks = [0, log_term, log_term_2, log_term_3]
-        return xp.log_integral(_slope_weight_3, [t, n, prior_location, df, xi], marks)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(
+                xp.abs(
+                    4 * (1 + n * xi) * (df + t**2 + df * n * xi)
+                    / (df * n * prior_location**2 * t**2),
+                ),
+            ),
+        ]
+        return xp.log_integral(_slope_integrand_in_V, [t, n, prior_location, df, xi], breakpoints)
 
     return at
 
 
-_slope_inner = Kernel(_slope_inner_formula, work=418, inner=True)
+_slope_given_xi = Kernel(_slope_given_xi_formula, work=Work.INTEGRAL, inner=True)
 
 
-def _slope_weight_2(
+def _slope_weight_in_xi(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -1106,86 +1078,85 @@ def _slope_weight_2(
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_half_prior_df = -prior_df / 2
-    prior_scale_squared = xp.square(prior_scale)
+) -> StagedTerms:
+    """The terms of the log of the weight.
 
-    def at(u: Real) -> Real:
-        prior_scale_squared_exp_u = prior_scale_squared * xp.exp(u)
-        log_inner = _slope_inner.inside(xp, prior_scale_squared_exp_u, t, n, prior_location, df)
-        return [minus_half_prior_df * xp.exp_excess(-u), log_inner]
+    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+
+    def at(v: Real) -> list[Real]:
+        exp_v = xp.exp(v)
+        xi = prior_scale**2 * exp_v
+        return [
+            -prior_df * xp.exp_excess(-v) / 2,
+            _slope_given_xi.inside(xp, xi, t, n, prior_location, df),
+        ]
 
     return at
 
 
 def _slope_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    ratio = -2 * (df / 2 + 0.5) / df
-    one_over_df = 1 / df
-    log_term = xp.log(prior_df / (prior_df + 2))
-    one_over_prior_scale_squared = 1 / xp.square(prior_scale)
-    twice_df = 2 * df
-    twice_df_n = twice_df * n
-    one_over_twice_df_n = 1 / twice_df_n
-    prior_location_squared = xp.square(prior_location)
-    total = df * n * prior_location_squared - twice_df
-    df_minus_1 = df - 1
-    minus_1_over_twice_df_n = -1 / twice_df_n
-    df_squared = xp.square(df)
-    product_2 = df_squared * xp.square(n) * xp.power(prior_location, 4)
-    total_2 = twice_df + df_squared + 1
-    total_3 = 2 * df_squared * n * prior_location_squared - twice_df_n * prior_location_squared
-
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        product = one_over_twice_df_n * (total + df_minus_1 * t_squared)
-        root = xp.sqrt(product_2 + total_2 * xp.power(t, 4) + total_3 * t_squared)
-        abs_term = xp.abs(one_over_prior_scale_squared * (product + minus_1_over_twice_df_n * root))
-        log_term_2 = xp.log(abs_term)
-        abs_term_2 = xp.abs(one_over_prior_scale_squared * (product + one_over_twice_df_n * root))
-        log_term_3 = xp.log(abs_term_2)
-        arguments = [t, n, prior_location, prior_scale, df, prior_df]
-        marks = [0, log_term, log_term_2, log_term_3]
-        average = xp.average(_slope_value, _slope_weight_2, arguments, marks, work=953)
-        return ratio * t / (1 + one_over_df * t_squared) - average
+        breakpoints = [
+            0,
+            xp.log(prior_df / (prior_df + 2)),
+            xp.log(
+                xp.abs(
+                    (
+                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+                        - xp.sqrt(
+                            df**2 * n**2 * prior_location**4
+                            + (2 * df + df**2 + 1) * t**4
+                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
+                            * t**2,
+                        ) / (2 * df * n)
+                    ) / prior_scale**2,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (
+                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+                        + xp.sqrt(
+                            df**2 * n**2 * prior_location**4
+                            + (2 * df + df**2 + 1) * t**4
+                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
+                            * t**2,
+                        ) / (2 * df * n)
+                    ) / prior_scale**2,
+                ),
+            ),
+        ]
+        return -xp.average(
+            _slope_averaged,
+            _slope_weight_in_xi,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+            work=Work.INTEGRAL,
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=76440, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
 
 
-def _landmark_1_formula(
-    xp: Arithmetic,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+def _landmark_formula(
+    xp: Arithmetic, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    ratio = xp.sqrt(df) * prior_location / xp.sqrt(df - 2)
-
     def at(n: Real) -> Real:
-        return ratio * xp.sqrt(n)
+        return xp.sqrt(df) * prior_location * xp.sqrt(n) / xp.sqrt(df - 2)
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(
-    xp: Arithmetic,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+def _second_landmark_formula(
+    xp: Arithmetic, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(n: Real) -> Real:
         return prior_location * xp.sqrt(n)
@@ -1193,49 +1164,47 @@ def _landmark_2_formula(
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    minus_stirling_remainder_ter = -xp.stirling_remainder(df / 2)
-    minus_3_log_2_over_2 = -3 * xp.log(2) / 2
-    minus_log_term = -xp.log(xp.pi)
-    half_log_df = xp.log(df) / 2
-    constant = xp.subtotal(
-        minus_3_log_2_over_2,
-        minus_log_term,
-        half_log_df,
-        minus_stirling_remainder_ter,
+    log_constant = xp.subtotal(
+        -3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
     )
 
-    def at(u: Real) -> Real:
-        return constant
+    def at(unused: Real) -> Real:
+        return log_constant
 
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=0, inner=True)
+_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_density_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_df = -df
-    t_squared = xp.square(t)
-    minus_d_squared = -xp.square(d)
-    df_plus_t_squared = df + t_squared
-    product = 2 * df_plus_t_squared
-    ratio = minus_d_squared * n * t_squared / product
-    log_inner = _log_density_constant.exactly(xp, 0, df)
-    ratio_2 = minus_df * xp.log1p(t_squared / df) / 2
-    ratio_3 = minus_d_squared * df * n / product
-    ratio_4 = -xp.log(df_plus_t_squared) / 2
-    constant = xp.subtotal(ratio_2, ratio_3, ratio, xp.log(df) / 2, ratio_4, log_inner)
-    half_minus_df = minus_df / 2
-    ratio_5 = d * xp.sqrt(df) * xp.sqrt(n) * t / xp.sqrt(df_plus_t_squared)
+def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        half_u = 0.5 * u
-        return [constant, half_u, half_minus_df * xp.exp_excess(u), ratio_5 * xp.exp(half_u)]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        _log_density_constant.exactly(xp, 0, df),
+    )
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            v / 2,
+            -df * xp.exp_excess(v) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(v / 2) / xp.sqrt(df + t**2),
+        ]
 
     return at
 
@@ -1249,34 +1218,39 @@ def _log_density_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 1) / df))
-    log_term_2 = xp.log((df + 1) / df)
-    ratio = 4 / (xp.square(d) * df * n)
+    u = df + 1
 
     def at(t: Real) -> Real:
-        t_squared = xp.square(t)
-        marks = [0, log_term, log_term_2, xp.log(xp.abs(ratio * (df + t_squared) / t_squared))]
-        return xp.log_integral(_log_density_weight, [t, n, df, d], marks)
+        breakpoints = [
+            0,
+            xp.log(xp.abs((df - 1) / df)),
+            xp.log(u / df),
+            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
+        ]
+        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=418)
+_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
 
 
-def _log_cdf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
-    minus_half_df = -df / 2
-    sqrt_df = xp.sqrt(df)
-    one_over_sqrt_df = 1 / sqrt_df
-    sqrt_df_t = sqrt_df * t
-    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
+def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        product = one_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
-        log_tail = xp.normal.log_tail(-1, product)
-        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf1_constant.exactly(xp, 0, df)
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            -df * xp.exp_excess(v) / 2,
+            xp.normal.log_tail(
+                -1,
+                (xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+            ),
+        ]
 
     return at
 
@@ -1290,32 +1264,32 @@ def _log_cdf_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 2) / df))
-    d_squared_n = xp.square(d) * n
-
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
-        return xp.log_integral(_log_cdf_weight, [t, n, df, d], marks, spiky=True)
+        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=1729)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf_weight(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_constant.exactly(xp, 0, df)
-    minus_half_df = -df / 2
-    sqrt_df = xp.sqrt(df)
-    minus_1_over_sqrt_df = -1 / sqrt_df
-    sqrt_df_t = sqrt_df * t
-    d_sqrt_df_sqrt_n = d * sqrt_df * xp.sqrt(n)
+def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        product = minus_1_over_sqrt_df * (sqrt_df_t * xp.exp(0.5 * u) - d_sqrt_df_sqrt_n)
-        log_tail = xp.normal.log_tail(-1, product)
-        return [log_inner, minus_half_df * xp.exp_excess(u), log_tail]
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf1_constant.exactly(xp, 0, df)
+
+    def at(v: Real) -> list[Real]:
+        return [
+            log_constant,
+            -df * xp.exp_excess(v) / 2,
+            xp.normal.log_tail(
+                -1,
+                -(xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+            ),
+        ]
 
     return at
 
@@ -1329,60 +1303,46 @@ def _log_sf_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    log_term = xp.log(xp.abs((df - 2) / df))
-    d_squared_n = xp.square(d) * n
-
     def at(t: Real) -> Real:
-        marks = [0, log_term, 0, xp.log(xp.abs(d_squared_n / xp.square(t)))]
-        return xp.log_integral(_log_sf_weight, [t, n, df, d], marks, spiky=True)
+        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=1729)
+_log_sf = Kernel(_log_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    log_rising_term = xp.log_rising(prior_df / 2, 0.5)
-    prior_df_log_prior_df_over_2 = prior_df * xp.log(prior_df) / 2
-    prior_df_log_prior_scale = prior_df * xp.log(prior_scale)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(
-        prior_df_log_prior_df_over_2,
-        prior_df_log_prior_scale,
-        ratio,
-        log_rising_term,
+    log_constant = xp.subtotal(
+        prior_df * xp.log(prior_df) / 2,
+        prior_df * xp.log(prior_scale),
+        -xp.log(xp.pi) / 2,
+        xp.log_rising(prior_df / 2, 0.5),
     )
-    total = -prior_df / 2 - 0.5
-    prior_df_prior_scale_squared = prior_df * xp.square(prior_scale)
 
     def at(d: Real) -> Real:
-        product = total * xp.log(prior_df_prior_scale_squared + xp.square(d - prior_location))
-        return xp.total(constant, product)
+        return xp.total(
+            log_constant,
+            -(prior_df / 2 + 0.5) * xp.log(prior_df * prior_scale**2 + (d - prior_location)**2),
+        )
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=2)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="t_informed_student",
     title="Two-sided t-test with an informed Student prior",
     question="Does a normal mean, or a difference of two, differ from a given value?",
     statistic="t",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
@@ -1391,59 +1351,25 @@ INFO = Info(
         Parameter("n", integer=False),
         Parameter("prior_location", integer=False),
         Parameter("prior_scale", integer=False),
-        Parameter(
-            "df",
-            integer=False,
-            default="n - 1",
-            fill=lambda design: design["n"] - 1.0,
-        ),
-        Parameter(
-            "prior_df",
-            integer=False,
-            default="3",
-            fill=lambda design: 3.0,
-        ),
+        Parameter("df", integer=False, default="n - 1", fill=lambda design: design["n"] - 1.0),
+        Parameter("prior_df", integer=False, default="3", fill=lambda design: 3.0),
     ],
-    example={
-        "n": 20,
-        "prior_location": 0.35,
-        "prior_scale": 0.102,
-        "df": 19,
-        "prior_df": 3,
-    },
+    example={"n": 20, "prior_location": 0.35, "prior_scale": 0.102, "df": 19, "prior_df": 3},
     conditions=[
-        Condition(
-            "df > 0",
-            lambda design: design["df"] > 0.0,
-        ),
-        Condition(
-            "n > 0",
-            lambda design: design["n"] > 0.0,
-        ),
-        Condition(
-            "prior_df > 0",
-            lambda design: design["prior_df"] > 0.0,
-        ),
-        Condition(
-            "prior_scale > 0",
-            lambda design: design["prior_scale"] > 0.0,
-        ),
+        Condition("df > 0", lambda design: design["df"] > 0.0),
+        Condition("n > 0", lambda design: design["n"] > 0.0),
+        Condition("prior_df > 0", lambda design: design["prior_df"] > 0.0),
+        Condition("prior_scale > 0", lambda design: design["prior_scale"] > 0.0),
     ],
     effect="d",
-    effect_range=(
-        "-oo",
-        "oo",
-    ),
+    effect_range=("-oo", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
@@ -1453,16 +1379,13 @@ _MODEL = CompiledModel(
         turning_points=None,
         landmarks=[
             lambda design: 0.0,
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: float("-inf"),
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -70,176 +73,178 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = log(prior_sd) - log(Integral(exp(theta*x -
-    theta**2/(2*prior_sd**2))/Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 +
-    1)*gamma(j - m + n2 + 1)), (j, Max(0, m - n2), Min(m, n1))), (theta, 0, oo))) -
-    log(Sum(1/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)), (j, Max(0,
-    m - n2), Min(m, n1)))) - log(2)/2 + log(pi)/2
+    B = sqrt(2)*sqrt(pi)*prior_sd/(2
+        *Integral(exp(theta*x - theta**2/(2*prior_sd**2))
+        /Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))), (theta, 0, oo))
+        *Sum(1/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))))
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H0.
 
-    m0 = 1/(gamma(x + 1)*gamma(m - x + 1)*gamma(n1 - x + 1)*gamma(-m + n2 + x + 1)*Sum(1/(gamma(j +
-    1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)), (j, Max(0, m - n2), Min(m,
-    n1))))
+    m0 = 1/(gamma(x + 1)*gamma(m - x + 1)*gamma(n1 - x + 1)*gamma(-m + n2 + x + 1)
+        *Sum(1/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))))
     """
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
-    G0 = Sum(1/(gamma(v + 1)*gamma(m - v + 1)*gamma(n1 - v + 1)*gamma(-m + n2 + v + 1)), (v, Max(0,
-    m - n2), x))/Sum(1/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
-    (j, Max(0, m - n2), Min(m, n1)))
+    G0 = Sum(1/(gamma(v + 1)*gamma(m - v + 1)*gamma(n1 - v + 1)*gamma(-m + n2 + v + 1)),
+        (v, Max(0, m - n2), x))/Sum(1/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)
+        *gamma(j - m + n2 + 1)), (j, Max(0, m - n2), Min(m, n1)))
     """
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H1.
 
-    m1 = sqrt(2)*Integral(exp(theta*x - theta**2/(2*prior_sd**2))/Sum(exp(j*theta)/(gamma(j +
-    1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)), (j, Max(0, m - n2), Min(m,
-    n1))), (theta, 0, oo))/(sqrt(pi)*prior_sd*gamma(x + 1)*gamma(m - x + 1)*gamma(n1 - x +
-    1)*gamma(-m + n2 + x + 1))
+    m1 = sqrt(2)*Integral(exp(theta*x - theta**2/(2*prior_sd**2))
+        /Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))), (theta, 0, oo))
+        /(sqrt(pi)*prior_sd*gamma(x + 1)*gamma(m - x + 1)*gamma(n1 - x + 1)*gamma(-m + n2 + x + 1))
     """
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*Sum(Integral(exp(theta*v - theta**2/(2*prior_sd**2))/Sum(exp(j*theta)/(gamma(j +
-    1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)), (j, Max(0, m - n2), Min(m,
-    n1))), (theta, 0, oo))/(gamma(v + 1)*gamma(m - v + 1)*gamma(n1 - v + 1)*gamma(-m + n2 + v + 1)),
-    (v, Max(0, m - n2), x))/(sqrt(pi)*prior_sd)
+    G1 = sqrt(2)*Sum(Integral(exp(theta*v - theta**2/(2*prior_sd**2))
+        /Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))), (theta, 0, oo))
+        /(gamma(v + 1)*gamma(m - v + 1)*gamma(n1 - v + 1)*gamma(-m + n2 + v + 1)),
+        (v, Max(0, m - n2), x))/(sqrt(pi)*prior_sd)
     """
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -254,52 +259,52 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's probability at a given value of the tested parameter.
 
-    f = exp(theta*x)/(gamma(x + 1)*gamma(m - x + 1)*gamma(n1 - x + 1)*gamma(-m + n2 + x +
-    1)*Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
-    (j, Max(0, m - n2), Min(m, n1))))
+    f = exp(theta*x)/(gamma(x + 1)*gamma(m - x + 1)*gamma(n1 - x + 1)*gamma(-m + n2 + x + 1)
+        *Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))))
     """
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = sqrt(2)*exp(-theta**2/(2*prior_sd**2))/(sqrt(pi)*prior_sd)
@@ -307,923 +312,921 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_ratio(a, b, a − b): log(a/b)
+#   log_poisson(k, mean): the log of a Poisson probability
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   inside(xp, x, *design): another `Kernel`'s value
+#   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
-def _limit_1_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+# fmt: off
+def _limit_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     def at(m: Real) -> Real:
         return xp.maximum(0, m - n2)
 
     return at
 
 
-_limit_1 = Kernel(_limit_1_formula, work=0, logarithm=False)
+_limit = Kernel(_limit_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _limit_2_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+def _second_limit_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
     def at(m: Real) -> Real:
         return xp.minimum(m, n1)
 
     return at
 
 
-_limit_2 = Kernel(_limit_2_formula, work=0, logarithm=False)
+_second_limit = Kernel(_second_limit_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _log_m0_weight(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
+def _log_m0_summand_in_j(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
         return [
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
+            -xp.log_gamma(xp.maximum(0, m - n2) + 1 + i),
+            -xp.log_gamma(m + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n1 + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n2 + xp.maximum(0, m - n2) + 1 - m + i),
         ]
 
     return at
 
 
 def _log_m0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-    m_plus_1 = m + 1
-    n1_plus_1 = n1 + 1
-    n2_plus_1_minus_m = n2 + 1 - m
+    log_constant = -xp.log_integral(
+        _log_m0_summand_in_j,
+        [m, n1, n2],
+        [],
+        count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+    )
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + x)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - x)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - x)
-        minus_log_gamma_term_4 = -xp.log_gamma(1 + x)
         return xp.total(
-            minus_log_integral,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+            log_constant,
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(m + 1 - x),
+            -xp.log_gamma(n1 + 1 - x),
+            -xp.log_gamma(n2 + 1 - m + x),
         )
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=43)
+_log_m0 = Kernel(_log_m0_formula, work=Work.GAMMA_FUNCTIONS)
 
 
-def _log_cdf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    maximum = xp.maximum(0, m - n2)
-    total = xp.minimum(m, n1) + 1 - maximum
-    log_integral = xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-    minus_log_integral = -log_integral
-    total_2 = 1 - maximum
-    marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
+def _log_cdf0_summand_in_v(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(x: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_m0_weight, [m, n1, n2], marks, count=total_2 + x)
-        return xp.total(minus_log_integral, log_integral_2)
+    v = i + Max(0, m - n2), and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
+        return [
+            -xp.log_gamma(xp.maximum(0, m - n2) + 1 + i),
+            -xp.log_gamma(m + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n1 + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n2 + xp.maximum(0, m - n2) + 1 - m + i),
+        ]
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=12961, smooth=False)
+def _log_cdf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    log_constant = -xp.log_integral(
+        _log_m0_summand_in_j,
+        [m, n1, n2],
+        [],
+        count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+    )
+    breakpoints = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - xp.maximum(0, m - n2)]
+
+    def at(x: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_cdf0_summand_in_v,
+                [m, n1, n2],
+                breakpoints,
+                count=1 - xp.maximum(0, m - n2) + x,
+            ),
+        )
+
+    return at
 
 
-def _log_sf0_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    m_minus_x = m - x
-    n1_minus_x = n1 - x
-    x_plus_2 = x + 2
-    total = xp.maximum(n2, x) + 2 - m
-    minimum = xp.minimum(n2, x)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.INTEGRAL, smooth=False)
 
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total + u + minimum)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_minus_x - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_minus_x - u)
-        minus_log_gamma_term_4 = -xp.log_gamma(x_plus_2 + u)
+
+def _log_sf0_summand_in_v(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    v = i + x + 1, and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
         return [
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
+            -xp.log_gamma(m - x - i),
+            -xp.log_gamma(n1 - x - i),
+            -xp.log_gamma(x + 2 + i),
+            -xp.log_gamma(xp.maximum(n2, x) + 2 - m + i + xp.minimum(n2, x)),
         ]
 
     return at
 
 
 def _log_sf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    minimum = xp.minimum(m, n1)
-    total = minimum + 1 - xp.maximum(0, m - n2)
-    log_integral = xp.log_integral(_log_m0_weight, [m, n1, n2], [], count=total)
-    minus_log_integral = -log_integral
-    total_2 = (n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1
-
-    def at(x: Real) -> Real:
-        arguments = [x, m, n1, n2]
-        marks = [total_2 - x]
-        log_integral_2 = xp.log_integral(_log_sf0_weight, arguments, marks, count=minimum - x)
-        return xp.total(minus_log_integral, log_integral_2)
-
-    return at
-
-
-_log_sf0 = Kernel(_log_sf0_formula, work=13021, smooth=False)
-
-
-def _log_m1_constant_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    minimum = xp.minimum(xp.minimum(m, n1), xp.floor((2 * m + n1 + m * n1 - n2) / (n1 + n2 + 4)))
-    maximum = xp.maximum(xp.maximum(0, m - n2), minimum)
-
-    def at(u: Real) -> Real:
-        return maximum
-
-    return at
-
-
-_log_m1_constant = Kernel(_log_m1_constant_formula, work=0, inner=True)
-
-
-def _log_m1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
-    total = m + 1 - log_inner
-    total_2 = n1 + 1 - log_inner
-    product = total * total_2
-    total_3 = log_inner + 1
-    total_4 = n2 + log_inner + 1 - m
-    product_2 = total_3 * total_4
-    total_5 = theta + xp.log_ratio(product, product_2, product - product_2)
-    maximum = xp.maximum(0, m - n2)
-    total_6 = maximum - log_inner
-    total_7 = m - maximum
-    total_8 = n1 - maximum
-    total_9 = n2 + maximum - m
-
-    def at(u: Real) -> Real:
-        log_poisson_term = xp.log_poisson(maximum + u, total_3)
-        log_poisson_term_2 = xp.log_poisson(total_8 - u, total_2)
-        log_poisson_term_3 = xp.log_poisson(total_9 + u, total_4)
-        log_poisson_term_4 = xp.log_poisson(total_7 - u, total)
-        product_3 = total_5 * (total_6 + u)
-        return [
-            product_3,
-            log_poisson_term,
-            log_poisson_term_4,
-            log_poisson_term_2,
-            log_poisson_term_3,
-        ]
-
-    return at
-
-
-def _log_m1_inner_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    maximum = xp.maximum(0, m - n2)
-    total = xp.minimum(m, n1) + 1 - maximum
-    marks = [_log_m1_constant.inside(xp, 0, m, n1, n2) - maximum]
-
-    def at(theta: Real) -> Real:
-        return -xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], marks, count=total)
-
-    return at
-
-
-_log_m1_inner = Kernel(_log_m1_inner_formula, work=18960, inner=True)
-
-
-def _log_m1_inner_2_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
-    total = log_inner + 1
-    m_plus_1 = m + 1
-    total_2 = m_plus_1 - log_inner
-    n1_plus_1 = n1 + 1
-    total_3 = n1_plus_1 - log_inner
-    total_4 = n2 + log_inner
-    total_5 = total_4 + 1 - m
-    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
-    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
-    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
-    log_poisson_term_4 = xp.log_poisson(log_inner, total)
-    log_gamma_term = xp.log_gamma(total_2)
-    log_gamma_term_2 = xp.log_gamma(total_3)
-    log_gamma_term_3 = xp.log_gamma(total_5)
-    log_gamma_term_4 = xp.log_gamma(total)
-    ratio = -xp.log(xp.pi) / 2
-    minus_log_prior_sd = -xp.log(prior_sd)
-    half_log_2 = xp.log(2) / 2
-    constant = xp.subtotal(
-        half_log_2,
-        ratio,
-        minus_log_prior_sd,
-        log_gamma_term_4,
-        log_gamma_term,
-        log_gamma_term_2,
-        log_gamma_term_3,
-        log_poisson_term_2,
-        log_poisson_term,
-        log_poisson_term_3,
-        log_poisson_term_4,
+    log_constant = -xp.log_integral(
+        _log_m0_summand_in_j,
+        [m, n1, n2],
+        [],
+        count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
     )
-    n2_plus_1_minus_m = n2 + 1 - m
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + x)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - x)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - x)
-        minus_log_gamma_term_4 = -xp.log_gamma(1 + x)
+        breakpoints = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1 - x]
         return xp.total(
-            constant,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+            log_constant,
+            xp.log_integral(
+                _log_sf0_summand_in_v,
+                [x, m, n1, n2],
+                breakpoints,
+                count=xp.minimum(m, n1) - x,
+            ),
         )
 
     return at
 
 
-_log_m1_inner_2 = Kernel(_log_m1_inner_2_formula, work=43, inner=True)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.INTEGRAL, smooth=False)
 
 
-def _log_m1_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_m1_inner_2.exactly(xp, x, m, n1, n2, prior_sd)
-    ratio = -1 / (2 * xp.square(prior_sd))
-    total = x - _log_m1_constant.inside(xp, 0, m, n1, n2)
+def _log_m1_constant_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
+    def at(unused: Real) -> Real:
+        return xp.maximum(
+            xp.maximum(0, m - n2),
+            xp.minimum(xp.minimum(m, n1), xp.floor((2 * m + n1 + m * n1 - n2) / (n1 + n2 + 4))),
+        )
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner_2 = _log_m1_inner.exactly(xp, exp_u, m, n1, n2)
-        return [log_inner, u, ratio * xp.exp(2 * u), total * exp_u, log_inner_2]
+    return at
+
+
+_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_m1_summand_in_j(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+
+    def at(i: Real) -> list[Real]:
+        j = xp.maximum(0, m - n2) + i
+        return [
+            (
+                theta
+                + xp.log_ratio(
+                    (m + 1 - inner_constant) * (n1 + 1 - inner_constant),
+                    (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                    (m + 1 - inner_constant) * (n1 + 1 - inner_constant)
+                    - (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                )
+            ) * (xp.maximum(0, m - n2) - inner_constant + i),
+            xp.log_poisson(j, inner_constant + 1),
+            xp.log_poisson(m - xp.maximum(0, m - n2) - i, m + 1 - inner_constant),
+            xp.log_poisson(n1 - xp.maximum(0, m - n2) - i, n1 + 1 - inner_constant),
+            xp.log_poisson(n2 + xp.maximum(0, m - n2) - m + i, n2 + inner_constant + 1 - m),
+        ]
+
+    return at
+
+
+def _log_m1_given_theta_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
+    breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
+
+    def at(theta: Real) -> Real:
+        return -xp.log_integral(
+            _log_m1_summand_in_j,
+            [m, n1, n2, theta],
+            breakpoints,
+            count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+        )
+
+    return at
+
+
+_log_m1_given_theta = Kernel(_log_m1_given_theta_formula, work=Work.INTEGRAL, inner=True)
+
+
+def _log_m1_given_x_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log_gamma(inner_constant + 1),
+        xp.log_gamma(m + 1 - inner_constant),
+        xp.log_gamma(n1 + 1 - inner_constant),
+        xp.log_gamma(n2 + inner_constant + 1 - m),
+        xp.log_poisson(m - inner_constant, m + 1 - inner_constant),
+        xp.log_poisson(n1 - inner_constant, n1 + 1 - inner_constant),
+        xp.log_poisson(n2 + inner_constant - m, n2 + inner_constant + 1 - m),
+        xp.log_poisson(inner_constant, inner_constant + 1),
+    )
+
+    def at(x: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(m + 1 - x),
+            -xp.log_gamma(n1 + 1 - x),
+            -xp.log_gamma(n2 + 1 - m + x),
+        )
+
+    return at
+
+
+_log_m1_given_x = Kernel(_log_m1_given_x_formula, work=Work.GAMMA_FUNCTIONS, inner=True)
+
+
+def _log_m1_integrand_in_theta(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    theta = exp(log_theta), and log_theta runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_m1_given_x.exactly(xp, x, m, n1, n2, prior_sd)
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+
+    def at(log_theta: Real) -> list[Real]:
+        theta = xp.exp(log_theta)
+        return [
+            log_constant,
+            log_theta,
+            -xp.exp(2 * log_theta) / (2 * prior_sd**2),
+            (x - inner_constant) * theta,
+            _log_m1_given_theta.exactly(xp, theta, m, n1, n2),
+        ]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    breakpoints = [xp.log(prior_sd)]
+
     def at(x: Real) -> Real:
-        arguments = [x, m, n1, n2, prior_sd]
-        return xp.log_integral(_log_m1_weight, arguments, [xp.log(prior_sd)], work=1898)
-
-    return at
-
-
-_log_m1 = Kernel(_log_m1_formula, work=151985)
-
-
-def _log_cdf1_weight_2(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
-    total = maximum + 1
-    total_2 = m + 1 - maximum
-    total_3 = n1 + 1 - maximum
-    total_4 = n2 + maximum + 1 - m
-
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_2 - u)
-        minus_log_gamma_term_2 = -xp.log_gamma(total_3 - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(total_4 + u)
-        minus_log_gamma_term_4 = -xp.log_gamma(total + u)
-        product = theta * (maximum + u)
-        return [
-            product,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_3,
-        ]
-
-    return at
-
-
-def _log_cdf1_inner_formula(
-    xp: Arithmetic,
-    x: Real,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-) -> Staged:
-    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
-    total = log_inner + 1
-    total_2 = m + 1 - log_inner
-    total_3 = n1 + 1 - log_inner
-    total_4 = n2 + log_inner
-    total_5 = total_4 + 1 - m
-    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
-    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
-    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
-    log_poisson_term_4 = xp.log_poisson(log_inner, total)
-    log_gamma_term = xp.log_gamma(total_2)
-    log_gamma_term_2 = xp.log_gamma(total_3)
-    log_gamma_term_3 = xp.log_gamma(total_5)
-    log_gamma_term_4 = xp.log_gamma(total)
-    ratio = -xp.log(xp.pi) / 2
-    minus_log_prior_sd = -xp.log(prior_sd)
-    half_log_2 = xp.log(2) / 2
-    constant = xp.subtotal(
-        half_log_2,
-        ratio,
-        minus_log_prior_sd,
-        log_gamma_term_4,
-        log_gamma_term,
-        log_gamma_term_2,
-        log_gamma_term_3,
-        log_poisson_term_2,
-        log_poisson_term,
-        log_poisson_term_3,
-        log_poisson_term_4,
-    )
-    ratio_2 = -1 / (2 * xp.square(prior_sd))
-    minus_log_inner = -log_inner
-    maximum = xp.maximum(0, m - n2)
-    total_6 = x + 1 - maximum
-    marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
-    total_7 = xp.minimum(m, n1) + 1 - maximum
-    marks_2 = [log_inner - maximum]
-
-    def at(theta: Real) -> Real:
-        log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], marks_2, count=total_7)
-        minus_log_integral = -log_integral
-        arguments = [m, n1, n2, theta]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight_2, arguments, marks, count=total_6)
-        product = ratio_2 * xp.square(theta)
-        product_2 = minus_log_inner * theta
-        return xp.total(constant, product, product_2, log_integral_2, minus_log_integral)
-
-    return at
-
-
-_log_cdf1_inner = Kernel(_log_cdf1_inner_formula, work=32042, inner=True)
-
-
-def _log_cdf1_weight(
-    xp: Arithmetic,
-    x: Real,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-
-    def at(u: Real) -> Real:
-        return [u, _log_cdf1_inner.inside(xp, xp.exp(u), x, m, n1, n2, prior_sd)]
-
-    return at
-
-
-def _log_cdf1_inner_4_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-) -> Staged:
-    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
-    total = log_inner + 1
-    m_plus_1 = m + 1
-    total_2 = m_plus_1 - log_inner
-    n1_plus_1 = n1 + 1
-    total_3 = n1_plus_1 - log_inner
-    total_4 = n2 + log_inner
-    total_5 = total_4 + 1 - m
-    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
-    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
-    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
-    log_poisson_term_4 = xp.log_poisson(log_inner, total)
-    log_gamma_term = xp.log_gamma(total_2)
-    log_gamma_term_2 = xp.log_gamma(total_3)
-    log_gamma_term_3 = xp.log_gamma(total_5)
-    log_gamma_term_4 = xp.log_gamma(total)
-    ratio = -xp.log(xp.pi) / 2
-    minus_log_prior_sd = -xp.log(prior_sd)
-    half_log_2 = xp.log(2) / 2
-    constant = xp.subtotal(
-        half_log_2,
-        ratio,
-        minus_log_prior_sd,
-        log_gamma_term_4,
-        log_gamma_term,
-        log_gamma_term_2,
-        log_gamma_term_3,
-        log_poisson_term_2,
-        log_poisson_term,
-        log_poisson_term_3,
-        log_poisson_term_4,
-    )
-    n2_plus_1_minus_m = n2 + 1 - m
-
-    def at(v: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + v)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - v)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - v)
-        minus_log_gamma_term_4 = -xp.log_gamma(1 + v)
-        return xp.total(
-            constant,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+        return xp.log_integral(
+            _log_m1_integrand_in_theta,
+            [x, m, n1, n2, prior_sd],
+            breakpoints,
+            work=Work.DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_cdf1_inner_4 = Kernel(_log_cdf1_inner_4_formula, work=43, inner=True)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_weight_5(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-    v: Real,
-) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_cdf1_inner_4.exactly(xp, v, m, n1, n2, prior_sd)
-    ratio = -1 / (2 * xp.square(prior_sd))
-    total = v - _log_m1_constant.inside(xp, 0, m, n1, n2)
+def _log_cdf1_summand_in_v(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner_2 = _log_m1_inner.exactly(xp, exp_u, m, n1, n2)
-        return [log_inner, u, ratio * xp.exp(2 * u), total * exp_u, log_inner_2]
+    v = i + Max(0, m - n2), and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
+        v = xp.maximum(0, m - n2) + i
+        return [
+            theta * v,
+            -xp.log_gamma(xp.maximum(0, m - n2) + 1 + i),
+            -xp.log_gamma(m + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n1 + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n2 + xp.maximum(0, m - n2) + 1 - m + i),
+        ]
 
     return at
 
 
-def _log_cdf1_inner_2_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
+def _log_cdf1_given_theta_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
 ) -> Staged:
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log_gamma(inner_constant + 1),
+        xp.log_gamma(m + 1 - inner_constant),
+        xp.log_gamma(n1 + 1 - inner_constant),
+        xp.log_gamma(n2 + inner_constant + 1 - m),
+        xp.log_poisson(m - inner_constant, m + 1 - inner_constant),
+        xp.log_poisson(n1 - inner_constant, n1 + 1 - inner_constant),
+        xp.log_poisson(n2 + inner_constant - m, n2 + inner_constant + 1 - m),
+        xp.log_poisson(inner_constant, inner_constant + 1),
+    )
+    breakpoints = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - xp.maximum(0, m - n2)]
+    second_breakpoints = [inner_constant - xp.maximum(0, m - n2)]
+
+    def at(theta: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -theta**2 / (2 * prior_sd**2),
+            -inner_constant * theta,
+            xp.log_integral(
+                _log_cdf1_summand_in_v,
+                [m, n1, n2, theta],
+                breakpoints,
+                count=x + 1 - xp.maximum(0, m - n2),
+            ),
+            -xp.log_integral(
+                _log_m1_summand_in_j,
+                [m, n1, n2, theta],
+                second_breakpoints,
+                count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+            ),
+        )
+
+    return at
+
+
+_log_cdf1_given_theta = Kernel(_log_cdf1_given_theta_formula, work=Work.INTEGRAL, inner=True)
+
+
+def _log_cdf1_integrand_in_theta(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    theta = exp(log_theta), and log_theta runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_theta: Real) -> list[Real]:
+        theta = xp.exp(log_theta)
+        return [log_theta, _log_cdf1_given_theta.inside(xp, theta, x, m, n1, n2, prior_sd)]
+
+    return at
+
+
+def _log_cdf1_second_given_v_formula(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log_gamma(inner_constant + 1),
+        xp.log_gamma(m + 1 - inner_constant),
+        xp.log_gamma(n1 + 1 - inner_constant),
+        xp.log_gamma(n2 + inner_constant + 1 - m),
+        xp.log_poisson(m - inner_constant, m + 1 - inner_constant),
+        xp.log_poisson(n1 - inner_constant, n1 + 1 - inner_constant),
+        xp.log_poisson(n2 + inner_constant - m, n2 + inner_constant + 1 - m),
+        xp.log_poisson(inner_constant, inner_constant + 1),
+    )
+
     def at(v: Real) -> Real:
-        arguments = [m, n1, n2, prior_sd, v]
-        return xp.log_integral(_log_cdf1_weight_5, arguments, [xp.log(prior_sd)], work=1898)
+        return xp.total(
+            log_constant,
+            -xp.log_gamma(1 + v),
+            -xp.log_gamma(m + 1 - v),
+            -xp.log_gamma(n1 + 1 - v),
+            -xp.log_gamma(n2 + 1 - m + v),
+        )
 
     return at
 
 
-_log_cdf1_inner_2 = Kernel(_log_cdf1_inner_2_formula, work=151985, inner=True)
+_log_cdf1_second_given_v = Kernel(
+    _log_cdf1_second_given_v_formula,
+    work=Work.GAMMA_FUNCTIONS,
+    inner=True,
+)
 
 
-def _log_cdf1_weight_4(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    maximum = xp.maximum(0, m - n2)
+def _log_cdf1_second_integrand_in_theta(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        return [_log_cdf1_inner_2.inside(xp, maximum + u, m, n1, n2, prior_sd)]
+    theta = exp(log_theta), and log_theta runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_cdf1_second_given_v.exactly(xp, v, m, n1, n2, prior_sd)
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+
+    def at(log_theta: Real) -> list[Real]:
+        theta = xp.exp(log_theta)
+        return [
+            log_constant,
+            log_theta,
+            -xp.exp(2 * log_theta) / (2 * prior_sd**2),
+            (v - inner_constant) * theta,
+            _log_m1_given_theta.exactly(xp, theta, m, n1, n2),
+        ]
+
+    return at
+
+
+def _log_cdf1_given_v_formula(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    breakpoints = [xp.log(prior_sd)]
+
+    def at(v: Real) -> Real:
+        return xp.log_integral(
+            _log_cdf1_second_integrand_in_theta,
+            [m, n1, n2, prior_sd, v],
+            breakpoints,
+            work=Work.DISTRIBUTION_FUNCTIONS,
+        )
+
+    return at
+
+
+_log_cdf1_given_v = Kernel(
+    _log_cdf1_given_v_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _log_cdf1_second_summand_in_v(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    v = i + Max(0, m - n2), and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
+        v = xp.maximum(0, m - n2) + i
+        return [_log_cdf1_given_v.inside(xp, v, m, n1, n2, prior_sd)]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    maximum = xp.maximum(0, m - n2)
-    total = 1 - maximum
-    marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - maximum]
-    arguments_2 = [m, n1, n2, prior_sd]
-    marks_2 = [xp.log(prior_sd)]
+    breakpoints = [xp.log(prior_sd)]
+    second_breakpoints = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - xp.maximum(0, m - n2)]
 
     def at(x: Real) -> Real:
-        holds = x - maximum > 500
-        arguments = [x, m, n1, n2, prior_sd]
-        fails = xp.negate(holds)
-        total_2 = total + x
-        log_integral = xp.log_integral(
-            _log_cdf1_weight_4,
-            arguments_2,
-            marks,
-            count=total_2,
-            where=fails,
-            work=15199,
+        return xp.where(
+            x - xp.maximum(0, m - n2) > 500,
+            xp.log_integral(
+                _log_cdf1_integrand_in_theta,
+                [x, m, n1, n2, prior_sd],
+                breakpoints,
+                where=x - xp.maximum(0, m - n2) > 500,
+                work=Work.INTEGRAL,
+            ),
+            xp.log_integral(
+                _log_cdf1_second_summand_in_v,
+                [m, n1, n2, prior_sd],
+                second_breakpoints,
+                count=1 - xp.maximum(0, m - n2) + x,
+                where=xp.negate(x - xp.maximum(0, m - n2) > 500),
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
         )
-        log_integral_2 = xp.log_integral(
-            _log_cdf1_weight,
-            arguments,
-            marks_2,
-            where=holds,
-            work=32043,
-        )
-        return xp.where(holds, log_integral_2, log_integral)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=7123790, smooth=False)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS, smooth=False)
 
 
-def _log_sf1_weight_2(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, theta: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    x_plus_1 = x + 1
-    m_minus_x = m - x
-    n1_minus_x = n1 - x
-    x_plus_2 = x + 2
-    total = xp.maximum(n2, x) + 2 - m
-    minimum = xp.minimum(n2, x)
+def _log_sf1_summand_in_v(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, theta: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total + u + minimum)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_minus_x - u)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_minus_x - u)
-        minus_log_gamma_term_4 = -xp.log_gamma(x_plus_2 + u)
-        product = theta * (x_plus_1 + u)
+    v = i + x + 1, and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
+        v = x + 1 + i
         return [
-            product,
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term,
+            theta * v,
+            -xp.log_gamma(m - x - i),
+            -xp.log_gamma(n1 - x - i),
+            -xp.log_gamma(x + 2 + i),
+            -xp.log_gamma(xp.maximum(n2, x) + 2 - m + i + xp.minimum(n2, x)),
         ]
 
     return at
 
 
-def _log_sf1_inner_formula(
-    xp: Arithmetic,
-    x: Real,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
+def _log_sf1_given_theta_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
 ) -> Staged:
-    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
-    total = log_inner + 1
-    total_2 = m + 1 - log_inner
-    total_3 = n1 + 1 - log_inner
-    total_4 = n2 + log_inner
-    total_5 = total_4 + 1 - m
-    log_poisson_term = xp.log_poisson(n1 - log_inner, total_3)
-    log_poisson_term_2 = xp.log_poisson(m - log_inner, total_2)
-    log_poisson_term_3 = xp.log_poisson(total_4 - m, total_5)
-    log_poisson_term_4 = xp.log_poisson(log_inner, total)
-    log_gamma_term = xp.log_gamma(total_2)
-    log_gamma_term_2 = xp.log_gamma(total_3)
-    log_gamma_term_3 = xp.log_gamma(total_5)
-    log_gamma_term_4 = xp.log_gamma(total)
-    ratio = -xp.log(xp.pi) / 2
-    minus_log_prior_sd = -xp.log(prior_sd)
-    half_log_2 = xp.log(2) / 2
-    constant = xp.subtotal(
-        half_log_2,
-        ratio,
-        minus_log_prior_sd,
-        log_gamma_term_4,
-        log_gamma_term,
-        log_gamma_term_2,
-        log_gamma_term_3,
-        log_poisson_term_2,
-        log_poisson_term,
-        log_poisson_term_3,
-        log_poisson_term_4,
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log_gamma(inner_constant + 1),
+        xp.log_gamma(m + 1 - inner_constant),
+        xp.log_gamma(n1 + 1 - inner_constant),
+        xp.log_gamma(n2 + inner_constant + 1 - m),
+        xp.log_poisson(m - inner_constant, m + 1 - inner_constant),
+        xp.log_poisson(n1 - inner_constant, n1 + 1 - inner_constant),
+        xp.log_poisson(n2 + inner_constant - m, n2 + inner_constant + 1 - m),
+        xp.log_poisson(inner_constant, inner_constant + 1),
     )
-    ratio_2 = -1 / (2 * xp.square(prior_sd))
-    minus_log_inner = -log_inner
-    minimum = xp.minimum(m, n1)
-    total_6 = minimum - x
-    marks = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - x - 1]
-    maximum = xp.maximum(0, m - n2)
-    total_7 = minimum + 1 - maximum
-    marks_2 = [log_inner - maximum]
+    breakpoints = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - x - 1]
+    second_breakpoints = [inner_constant - xp.maximum(0, m - n2)]
 
     def at(theta: Real) -> Real:
-        log_integral = xp.log_integral(_log_m1_weight_2, [m, n1, n2, theta], marks_2, count=total_7)
-        minus_log_integral = -log_integral
-        arguments = [x, m, n1, n2, theta]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks, count=total_6)
-        product = ratio_2 * xp.square(theta)
-        product_2 = minus_log_inner * theta
-        return xp.total(constant, product, product_2, log_integral_2, minus_log_integral)
+        return xp.total(
+            log_constant,
+            -theta**2 / (2 * prior_sd**2),
+            -inner_constant * theta,
+            xp.log_integral(
+                _log_sf1_summand_in_v,
+                [x, m, n1, n2, theta],
+                breakpoints,
+                count=xp.minimum(m, n1) - x,
+            ),
+            -xp.log_integral(
+                _log_m1_summand_in_j,
+                [m, n1, n2, theta],
+                second_breakpoints,
+                count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+            ),
+        )
 
     return at
 
 
-_log_sf1_inner = Kernel(_log_sf1_inner_formula, work=32102, inner=True)
+_log_sf1_given_theta = Kernel(_log_sf1_given_theta_formula, work=Work.INTEGRAL, inner=True)
 
 
-def _log_sf1_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight on the real line."""
+def _log_sf1_integrand_in_theta(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        return [u, _log_sf1_inner.inside(xp, xp.exp(u), x, m, n1, n2, prior_sd)]
+    theta = exp(log_theta), and log_theta runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_theta: Real) -> list[Real]:
+        theta = xp.exp(log_theta)
+        return [log_theta, _log_sf1_given_theta.inside(xp, theta, x, m, n1, n2, prior_sd)]
 
     return at
 
 
-def _log_sf1_weight_4(
-    xp: Arithmetic,
-    x: Real,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    x_plus_1 = x + 1
+def _log_sf1_second_summand_in_v(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        return [_log_cdf1_inner_2.inside(xp, x_plus_1 + u, m, n1, n2, prior_sd)]
+    v = i + x + 1, and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
+        v = x + 1 + i
+        return [_log_cdf1_given_v.inside(xp, v, m, n1, n2, prior_sd)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    minimum = xp.minimum(m, n1)
-    total = minimum - 1
-    total_2 = (n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1
-    marks_2 = [xp.log(prior_sd)]
+    breakpoints = [xp.log(prior_sd)]
 
     def at(x: Real) -> Real:
-        holds = total - x > 500
-        arguments = [x, m, n1, n2, prior_sd]
-        fails = xp.negate(holds)
-        marks = [total_2 - x]
-        total_3 = minimum - x
-        log_integral = xp.log_integral(
-            _log_sf1_weight_4,
-            arguments,
-            marks,
-            count=total_3,
-            where=fails,
-            work=15199,
+        second_breakpoints = [(n1 + m * (n1 + 2) - n2) / (n1 + n2 + 4) - 1 - x]
+        return xp.where(
+            xp.minimum(m, n1) - 1 - x > 500,
+            xp.log_integral(
+                _log_sf1_integrand_in_theta,
+                [x, m, n1, n2, prior_sd],
+                breakpoints,
+                where=xp.minimum(m, n1) - 1 - x > 500,
+                work=Work.INTEGRAL,
+            ),
+            xp.log_integral(
+                _log_sf1_second_summand_in_v,
+                [x, m, n1, n2, prior_sd],
+                second_breakpoints,
+                count=xp.minimum(m, n1) - x,
+                where=xp.negate(xp.minimum(m, n1) - 1 - x > 500),
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
         )
-        log_integral_2 = xp.log_integral(
-            _log_sf1_weight,
-            arguments,
-            marks_2,
-            where=holds,
-            work=32103,
-        )
-        return xp.where(holds, log_integral_2, log_integral)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=7128590, smooth=False)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS, smooth=False)
 
 
-def _log_b01_weight_3(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
-    """The terms of a log weight for u = 0, 1, 2, …."""
-    log_inner = _log_m1_constant.inside(xp, 0, m, n1, n2)
-    total = m + 1 - log_inner
-    total_2 = n1 + 1 - log_inner
-    product = total * total_2
-    total_3 = log_inner + 1
-    total_4 = n2 + log_inner + 1 - m
-    product_2 = total_3 * total_4
-    log_ratio_term = xp.log_ratio(product, product_2, product - product_2)
-    maximum = xp.maximum(0, m - n2)
-    total_5 = maximum - log_inner
-    total_6 = m - maximum
-    total_7 = n1 - maximum
-    total_8 = n2 + maximum - m
+def _log_b01_second_summand_in_j(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> StagedTerms:
+    """The terms of the log of the summand.
 
-    def at(u: Real) -> Real:
-        log_poisson_term = xp.log_poisson(maximum + u, total_3)
-        log_poisson_term_2 = xp.log_poisson(total_7 - u, total_2)
-        log_poisson_term_3 = xp.log_poisson(total_8 + u, total_4)
-        log_poisson_term_4 = xp.log_poisson(total_6 - u, total)
-        product_3 = log_ratio_term * (total_5 + u)
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+
+    def at(i: Real) -> list[Real]:
+        j = xp.maximum(0, m - n2) + i
         return [
-            product_3,
-            log_poisson_term,
-            log_poisson_term_4,
-            log_poisson_term_2,
-            log_poisson_term_3,
+            xp.log_ratio(
+                (m + 1 - inner_constant) * (n1 + 1 - inner_constant),
+                (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                (m + 1 - inner_constant) * (n1 + 1 - inner_constant)
+                - (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+            ) * (xp.maximum(0, m - n2) - inner_constant + i),
+            xp.log_poisson(j, inner_constant + 1),
+            xp.log_poisson(m - xp.maximum(0, m - n2) - i, m + 1 - inner_constant),
+            xp.log_poisson(n1 - xp.maximum(0, m - n2) - i, n1 + 1 - inner_constant),
+            xp.log_poisson(n2 + xp.maximum(0, m - n2) - m + i, n2 + inner_constant + 1 - m),
         ]
 
     return at
 
 
-def _log_b01_constant_2_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
+def _log_b01_second_constant_formula(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
 ) -> Staged:
-    maximum = xp.maximum(0, m - n2)
-    marks = [_log_m1_constant.inside(xp, 0, m, n1, n2) - maximum]
-    total = xp.minimum(m, n1) + 1 - maximum
-    log_integral = xp.log_integral(_log_b01_weight_3, [m, n1, n2], marks, count=total)
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd), log_integral)
+    breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log_integral(
+            _log_b01_second_summand_in_j,
+            [m, n1, n2],
+            breakpoints,
+            count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+        ),
+    )
 
     def at(x: Real) -> Real:
-        return constant
+        return log_constant
 
     return at
 
 
-_log_b01_constant_2 = Kernel(_log_b01_constant_2_formula, work=0, inner=True)
+_log_b01_second_constant = Kernel(
+    _log_b01_second_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
 
 
-def _log_b01_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    log_inner = _log_b01_constant_2.exactly(xp, x, m, n1, n2, prior_sd)
-    ratio = -1 / (2 * xp.square(prior_sd))
-    total = x - _log_m1_constant.inside(xp, 0, m, n1, n2)
+def _log_b01_integrand_in_theta(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner_2 = _log_m1_inner.exactly(xp, exp_u, m, n1, n2)
-        return [log_inner, u, ratio * xp.exp(2 * u), total * exp_u, log_inner_2]
+    theta = exp(log_theta), and log_theta runs over the real line. The Jacobian is included.
+    """
+    log_constant = _log_b01_second_constant.exactly(xp, x, m, n1, n2, prior_sd)
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+
+    def at(log_theta: Real) -> list[Real]:
+        theta = xp.exp(log_theta)
+        return [
+            log_constant,
+            log_theta,
+            -xp.exp(2 * log_theta) / (2 * prior_sd**2),
+            (x - inner_constant) * theta,
+            _log_m1_given_theta.exactly(xp, theta, m, n1, n2),
+        ]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    def at(x: Real) -> Real:
-        arguments = [x, m, n1, n2, prior_sd]
-        log_integral = xp.log_integral(_log_b01_weight, arguments, [xp.log(prior_sd)], work=1898)
-        return -log_integral
-
-    return at
-
-
-_log_b01 = Kernel(_log_b01_formula, work=151985)
-
-
-def _slope_value(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """What is averaged on the real line."""
-
-    def at(u: Real) -> Real:
-        return xp.exp(u)
-
-    return at
-
-
-def _slope_weight(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    ratio = -1 / (2 * xp.square(prior_sd))
-    total = x - _log_m1_constant.inside(xp, 0, m, n1, n2)
-
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_inner = _log_m1_inner.exactly(xp, exp_u, m, n1, n2)
-        return [u, ratio * xp.exp(2 * u), total * exp_u, log_inner]
-
-    return at
-
-
-def _slope_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    def at(x: Real) -> Real:
-        arguments = [x, m, n1, n2, prior_sd]
-        average = xp.average(_slope_value, _slope_weight, arguments, [xp.log(prior_sd)], work=1898)
-        return -average
-
-    return at
-
-
-_slope = Kernel(_slope_formula, work=152033, logarithm=False)
-
-
-def _landmark_1_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    ratio = 1 / (n1 + n2 + 4)
-    n1_minus_n2 = n1 - n2
-    n1_plus_2 = n1 + 2
-
-    def at(m: Real) -> Real:
-        return ratio * (n1_minus_n2 + n1_plus_2 * m)
-
-    return at
-
-
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
-
-
-def _log_density_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-    theta: Real,
-) -> Staged:
-    total = xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, theta], [], count=total)
-    m_plus_1 = m + 1
-    n1_plus_1 = n1 + 1
-    n2_plus_1_minus_m = n2 + 1 - m
+    breakpoints = [xp.log(prior_sd)]
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(n2_plus_1_minus_m + x)
-        minus_log_gamma_term_2 = -xp.log_gamma(n1_plus_1 - x)
-        minus_log_gamma_term_3 = -xp.log_gamma(m_plus_1 - x)
-        minus_log_gamma_term_4 = -xp.log_gamma(1 + x)
-        theta_x = theta * x
-        return xp.total(
-            minus_log_integral,
-            theta_x,
-            minus_log_gamma_term_4,
-            minus_log_gamma_term_3,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+        return -xp.log_integral(
+            _log_b01_integrand_in_theta,
+            [x, m, n1, n2, prior_sd],
+            breakpoints,
+            work=Work.DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=43)
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _slope_averaged(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    """What is averaged over theta."""
+
+    def at(log_theta: Real) -> Real:
+        theta = xp.exp(log_theta)
+        return theta
+
+    return at
+
+
+def _slope_weight_in_theta(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
+
+    theta = exp(log_theta), and log_theta runs over the real line. The Jacobian is included.
+    """
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+
+    def at(log_theta: Real) -> list[Real]:
+        theta = xp.exp(log_theta)
+        return [
+            log_theta,
+            -xp.exp(2 * log_theta) / (2 * prior_sd**2),
+            (x - inner_constant) * theta,
+            _log_m1_given_theta.exactly(xp, theta, m, n1, n2),
+        ]
+
+    return at
+
+
+def _slope_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    breakpoints = [xp.log(prior_sd)]
+
+    def at(x: Real) -> Real:
+        return -xp.average(
+            _slope_averaged,
+            _slope_weight_in_theta,
+            [x, m, n1, n2, prior_sd],
+            breakpoints,
+            work=Work.DISTRIBUTION_FUNCTIONS,
+        )
+
+    return at
+
+
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, logarithm=False)
+
+
+def _landmark_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    def at(m: Real) -> Real:
+        return xp.relative_total(n1, -n2, (n1 + 2) * m) / (n1 + n2 + 4)
+
+    return at
+
+
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _log_density_summand_in_j(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+
+    def at(i: Real) -> list[Real]:
+        j = xp.maximum(0, m - n2) + i
+        return [
+            theta * j,
+            -xp.log_gamma(xp.maximum(0, m - n2) + 1 + i),
+            -xp.log_gamma(m + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n1 + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n2 + xp.maximum(0, m - n2) + 1 - m + i),
+        ]
+
+    return at
+
+
+def _log_density_formula(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real, theta: Real
+) -> Staged:
+    log_constant = -xp.log_integral(
+        _log_density_summand_in_j,
+        [m, n1, n2, theta],
+        [],
+        count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+    )
+
+    def at(x: Real) -> Real:
+        return xp.total(
+            log_constant,
+            theta * x,
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(m + 1 - x),
+            -xp.log_gamma(n1 + 1 - x),
+            -xp.log_gamma(n2 + 1 - m + x),
+        )
+
+    return at
+
+
+_log_density = Kernel(_log_density_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-    theta: Real,
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real, theta: Real
 ) -> Staged:
-    maximum = xp.maximum(0, m - n2)
-    total = xp.minimum(m, n1) + 1 - maximum
-    log_integral = xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, theta], [], count=total)
-    minus_log_integral = -log_integral
-    total_2 = 1 - maximum
-    arguments = [m, n1, n2, theta]
+    log_constant = -xp.log_integral(
+        _log_density_summand_in_j,
+        [m, n1, n2, theta],
+        [],
+        count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+    )
 
     def at(x: Real) -> Real:
-        log_integral_2 = xp.log_integral(_log_cdf1_weight_2, arguments, [], count=total_2 + x)
-        return xp.total(minus_log_integral, log_integral_2)
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_cdf1_summand_in_v,
+                [m, n1, n2, theta],
+                [],
+                count=1 - xp.maximum(0, m - n2) + x,
+            ),
+        )
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=13081, smooth=False)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL, smooth=False)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    m: Real,
-    n1: Real,
-    n2: Real,
-    prior_sd: Real,
-    theta: Real,
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real, theta: Real
 ) -> Staged:
-    minimum = xp.minimum(m, n1)
-    total = minimum + 1 - xp.maximum(0, m - n2)
-    minus_log_integral = -xp.log_integral(_log_cdf1_weight_2, [m, n1, n2, theta], [], count=total)
+    log_constant = -xp.log_integral(
+        _log_density_summand_in_j,
+        [m, n1, n2, theta],
+        [],
+        count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+    )
 
     def at(x: Real) -> Real:
-        arguments = [x, m, n1, n2, theta]
-        log_integral = xp.log_integral(_log_sf1_weight_2, arguments, [], count=minimum - x)
-        return xp.total(minus_log_integral, log_integral)
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_sf1_summand_in_v,
+                [x, m, n1, n2, theta],
+                [],
+                count=xp.minimum(m, n1) - x,
+            ),
+        )
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=13141, smooth=False)
+_log_sf = Kernel(_log_sf_formula, work=Work.INTEGRAL, smooth=False)
 
 
 def _log_prior_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd))
-    ratio = -1 / (2 * xp.square(prior_sd))
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(prior_sd))
 
     def at(theta: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(theta))
+        return xp.total(log_constant, -theta**2 / (2 * prior_sd**2))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=1)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="two_by_two_greater",
     title="A 2 by 2 table, given its margins, against larger values",
     question="Does the odds ratio of a 2 by 2 table exceed 1?",
     statistic="x",
-    support=(
-        "Max(0, m - n2)",
-        "Min(m, n1)",
-    ),
+    support=("Max(0, m - n2)", "Min(m, n1)"),
     discrete=True,
     has_atoms=True,
     null_averaged=False,
@@ -1232,46 +1235,18 @@ INFO = Info(
         Parameter("m", integer=True),
         Parameter("n1", integer=True),
         Parameter("n2", integer=True),
-        Parameter(
-            "prior_sd",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("prior_sd", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "m": 18,
-        "n1": 17,
-        "n2": 20,
-        "prior_sd": 1,
-    },
+    example={"m": 18, "n1": 17, "n2": 20, "prior_sd": 1},
     conditions=[
-        Condition(
-            "m >= 1",
-            lambda design: design["m"] >= 1.0,
-        ),
-        Condition(
-            "n1 >= 1",
-            lambda design: design["n1"] >= 1.0,
-        ),
-        Condition(
-            "n2 >= 1",
-            lambda design: design["n2"] >= 1.0,
-        ),
-        Condition(
-            "prior_sd > 0",
-            lambda design: design["prior_sd"] > 0.0,
-        ),
-        Condition(
-            "n1 + n2 > m",
-            lambda design: design["n1"] + design["n2"] > design["m"],
-        ),
+        Condition("m >= 1", lambda design: design["m"] >= 1.0),
+        Condition("n1 >= 1", lambda design: design["n1"] >= 1.0),
+        Condition("n2 >= 1", lambda design: design["n2"] >= 1.0),
+        Condition("prior_sd > 0", lambda design: design["prior_sd"] > 0.0),
+        Condition("n1 + n2 > m", lambda design: design["n1"] + design["n2"] > design["m"]),
     ],
     effect="theta",
-    effect_range=(
-        "0",
-        "oo",
-    ),
+    effect_range=("0", "oo"),
     null_effect="0",
 )
 
@@ -1279,8 +1254,8 @@ _MODEL = CompiledModel(
     __name__,
     INFO,
     support=(
-        lambda design: _limit_1(*design.values()),
-        lambda design: _limit_2(*design.values()),
+        lambda design: _limit(*design.values()),
+        lambda design: _second_limit(*design.values()),
     ),
     null=Law(_log_m0, _log_cdf0, _log_sf0, summed=True),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1, summed=True),
@@ -1288,16 +1263,11 @@ _MODEL = CompiledModel(
         log_b01=_log_b01,
         slope=_slope,
         form="decreasing",
-        landmarks=[
-            lambda design: _landmark_1(*design.values()),
-        ],
+        landmarks=[lambda design: _landmark(*design.values())],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf, summed=True),
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -72,36 +75,37 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -total*log(exposure1 + exposure2) + x*log(exposure1) + (total - x)*log(exposure2) +
-    log(gamma(prior_a)) + log(gamma(prior_b)) - log(gamma(prior_a + prior_b)) - log(gamma(prior_a +
-    x)) + log(gamma(prior_a + prior_b + total)) - log(gamma(prior_b + total - x))
+    B = exposure1**x*exposure2**(total - x)*gamma(prior_a)*gamma(prior_b)
+        *gamma(prior_a + prior_b + total)
+        /((exposure1 + exposure2)**total*gamma(prior_a + prior_b)*gamma(prior_a + x)
+        *gamma(prior_b + total - x))
     """
     return _MODEL.log_b01(x, design)
 
 
-def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(x, design)
 
 
-def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H0.
 
-    m0 = exposure1**x*exposure2**(total - x)*gamma(total + 1)/((exposure1 +
-    exposure2)**total*gamma(x + 1)*gamma(total - x + 1))
+    m0 = exposure1**x*exposure2**(total - x)*gamma(total + 1)
+        /((exposure1 + exposure2)**total*gamma(x + 1)*gamma(total - x + 1))
     """
     return _MODEL.of_statistic("density", 0, x, design)
 
 
-def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, x, design)
 
 
-def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = BetaMass(x + 1, total - x, exposure1/exposure2, oo)
@@ -109,131 +113,131 @@ def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, x, design)
 
 
-def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, x, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H1.
 
-    m1 = gamma(prior_a + prior_b)*gamma(prior_a + x)*gamma(total + 1)*gamma(prior_b + total -
-    x)/(gamma(prior_a)*gamma(prior_b)*gamma(x + 1)*gamma(prior_a + prior_b + total)*gamma(total - x
-    + 1))
+    m1 = gamma(prior_a + prior_b)*gamma(prior_a + x)*gamma(total + 1)*gamma(prior_b + total - x)
+        /(gamma(prior_a)*gamma(prior_b)*gamma(x + 1)*gamma(prior_a + prior_b + total)
+        *gamma(total - x + 1))
     """
     return _MODEL.of_statistic("density", 1, x, design)
 
 
-def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, x, design)
 
 
-def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)*BetaMass(x + 1,
-    total - x, p/(1 - p), oo), (p, 0, 1))/(gamma(prior_a)*gamma(prior_b))
+    G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)
+        *BetaMass(x + 1, total - x, p/(1 - p), oo), (p, 0, 1))/(gamma(prior_a)*gamma(prior_b))
     """
     return _MODEL.of_statistic("cdf", 1, x, design)
 
 
-def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, x, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """Not defined for a discrete statistic: raises a `ValueError`."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -248,22 +252,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's probability at a given value of the tested parameter.
 
     f = p**x*(1 - p)**(total - x)*gamma(total + 1)/(gamma(x + 1)*gamma(total - x + 1))
@@ -271,323 +275,292 @@ def density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, x, design, effect)
 
 
-def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, x, design, effect)
 
 
-def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, x, design, effect)
 
 
-def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(x: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, x, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a +
-    prior_b)/(gamma(prior_a)*gamma(prior_b))
+    g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a + prior_b)
+        /(gamma(prior_a)*gamma(prior_b))
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   beta: the law of the odds X/(1 − X) of a beta variable
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
 
 
+# fmt: off
 def _log_m0_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    total_plus_1 = total + 1
-    constant = xp.subtotal(-total * xp.log1p(exposure1 / exposure2), xp.log_gamma(total_plus_1))
-    total_2 = xp.log(exposure1) - xp.log(exposure2)
+    log_constant = xp.subtotal(-total * xp.log1p(exposure1 / exposure2), xp.log_gamma(total + 1))
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_plus_1 - x)
-        return xp.total(constant, total_2 * x, -xp.log_gamma(1 + x), minus_log_gamma_term)
+        return xp.total(
+            log_constant,
+            (xp.log(exposure1) - xp.log(exposure2)) * x,
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(total + 1 - x),
+        )
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=22)
+_log_m0 = Kernel(_log_m0_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf0_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    exposure1_over_exposure2 = exposure1 / exposure2
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, exposure1_over_exposure2, 1 + x, total - x)
+        return xp.beta.log_tail(1, exposure1 / exposure2, 1 + x, total - x)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=150)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    exposure1_over_exposure2 = exposure1 / exposure2
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, exposure1_over_exposure2, 1 + x, total - x)
+        return xp.beta.log_tail(-1, exposure1 / exposure2, 1 + x, total - x)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=150)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    total_plus_1 = total + 1
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    minus_log_rising_term = -xp.log_rising(total_plus_1, prior_a + prior_b - 1)
-    constant = xp.subtotal(-xp.log_gamma(minimum), minus_log_rising_term, log_rising_term)
-    prior_a_minus_1 = prior_a - 1
-    prior_b_minus_1 = prior_b - 1
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        -xp.log_rising(total + 1, prior_a + prior_b - 1),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
 
     def at(x: Real) -> Real:
-        log_rising_term_2 = xp.log_rising(total_plus_1 - x, prior_b_minus_1)
-        return xp.total(constant, xp.log_rising(1 + x, prior_a_minus_1), log_rising_term_2)
+        return xp.total(
+            log_constant,
+            xp.log_rising(1 + x, prior_a - 1),
+            xp.log_rising(total + 1 - x, prior_b - 1),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=41)
+_log_m1 = Kernel(_log_m1_formula, work=Work.GAMMA_FUNCTIONS)
 
 
-def _log_cdf1_weight(xp: Arithmetic, x: Real, total: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_prior_a = -prior_a
-    minus_prior_b = -prior_b
-    x_plus_1 = x + 1
-    total_minus_x = total - x
+def _log_cdf1_integrand_in_p(
+    xp: Arithmetic, x: Real, total: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    p = exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, exp_u, x_plus_1, total_minus_x)
-        product = minus_prior_a * xp.log1p(xp.exp(-u))
-        return [constant, product, minus_prior_b * xp.log1p(exp_u), log_tail]
+        return [
+            log_constant,
+            -prior_a * xp.log1p(xp.exp(-u)),
+            -prior_b * xp.log1p(exp_u),
+            xp.beta.log_tail(1, exp_u, x + 1, total - x),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    prior_a_plus_prior_b = prior_a + prior_b
-    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / prior_a_plus_prior_b
-    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_plus_1 = total + 1
-    ratio_3 = 1 / total_plus_1
-    ratio_4 = -1 / total_plus_1
-
     def at(x: Real) -> Real:
-        one_plus_x = 1 + x
-        total_4 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
-        marks = [total_2, total_3, total_4]
-        return xp.log_integral(_log_cdf1_weight, [x, total, prior_a, prior_b], marks, spiky=True)
+        breakpoints = [
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
+            xp.log(prior_a / (prior_a + prior_b))
+            - xp.log(xp.abs(1 - prior_a / (prior_a + prior_b))),
+            xp.log((1 + x) / (total + 1)) - xp.log(xp.abs(1 - (1 + x) / (total + 1))),
+        ]
+        return xp.log_integral(
+            _log_cdf1_integrand_in_p,
+            [x, total, prior_a, prior_b],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=12394)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, x: Real, total: Real, prior_a: Real, prior_b: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    minus_prior_a = -prior_a
-    minus_prior_b = -prior_b
-    x_plus_1 = x + 1
-    total_minus_x = total - x
+def _log_sf1_integrand_in_p(
+    xp: Arithmetic, x: Real, total: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    p = exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, exp_u, x_plus_1, total_minus_x)
-        product = minus_prior_a * xp.log1p(xp.exp(-u))
-        return [constant, product, minus_prior_b * xp.log1p(exp_u), log_tail]
+        return [
+            log_constant,
+            -prior_a * xp.log1p(xp.exp(-u)),
+            -prior_b * xp.log1p(exp_u),
+            xp.beta.log_tail(-1, exp_u, x + 1, total - x),
+        ]
 
     return at
 
 
 def _log_sf1_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    prior_a_plus_prior_b = prior_a + prior_b
-    ratio = (prior_a - 1) / (prior_a_plus_prior_b - 2)
-    total_2 = xp.log(xp.abs(ratio)) - xp.log(xp.abs(1 - ratio))
-    ratio_2 = prior_a / prior_a_plus_prior_b
-    total_3 = xp.log(ratio_2) - xp.log(xp.abs(1 - ratio_2))
-    total_plus_1 = total + 1
-    ratio_3 = 1 / total_plus_1
-    ratio_4 = -1 / total_plus_1
-
     def at(x: Real) -> Real:
-        one_plus_x = 1 + x
-        total_4 = xp.log(ratio_3 * one_plus_x) - xp.log(xp.abs(1 + ratio_4 * one_plus_x))
-        marks = [total_2, total_3, total_4]
-        return xp.log_integral(_log_sf1_weight, [x, total, prior_a, prior_b], marks, spiky=True)
+        breakpoints = [
+            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
+            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
+            xp.log(prior_a / (prior_a + prior_b))
+            - xp.log(xp.abs(1 - prior_a / (prior_a + prior_b))),
+            xp.log((1 + x) / (total + 1)) - xp.log(xp.abs(1 - (1 + x) / (total + 1))),
+        ]
+        return xp.log_integral(
+            _log_sf1_integrand_in_p,
+            [x, total, prior_a, prior_b],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=12394)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    minus_log_rising_term = -xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    product = -total * xp.log1p(exposure1 / exposure2)
-    log_gamma_term = xp.log_gamma(prior_a + prior_b + total)
-    constant = xp.subtotal(product, log_gamma_term, xp.log_gamma(minimum), minus_log_rising_term)
-    total_2 = xp.log(exposure1) - xp.log(exposure2)
-    maximum = xp.maximum(prior_b, total)
-    minimum_2 = xp.minimum(prior_b, total)
+    log_constant = xp.subtotal(
+        -total * xp.log1p(exposure1 / exposure2),
+        xp.log_gamma(prior_a + prior_b + total),
+        xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        -xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(maximum - x + minimum_2)
-        return xp.total(constant, total_2 * x, -xp.log_gamma(prior_a + x), minus_log_gamma_term)
+        return xp.total(
+            log_constant,
+            (xp.log(exposure1) - xp.log(exposure2)) * x,
+            -xp.log_gamma(prior_a + x),
+            -xp.log_gamma(xp.maximum(prior_b, total) - x + xp.minimum(prior_b, total)),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=22)
+_log_b01 = Kernel(_log_b01_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _slope_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    constant = xp.subtotal(xp.log(exposure1), -xp.log(exposure2))
-    maximum = xp.maximum(prior_b, total)
-    minimum = xp.minimum(prior_b, total)
-
     def at(x: Real) -> Real:
-        polygamma = xp.polygamma(0, maximum - x + minimum)
-        return xp.relative_total(constant, -xp.polygamma(0, prior_a + x), polygamma)
+        return xp.relative_total(
+            xp.log(exposure1),
+            -xp.log(exposure2),
+            -xp.polygamma(0, prior_a + x),
+            xp.polygamma(0, xp.maximum(prior_b, total) - x + xp.minimum(prior_b, total)),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=21, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.GAMMA_FUNCTIONS, logarithm=False)
 
 
-def _landmark_1_formula(
-    xp: Arithmetic,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+def _landmark_formula(
+    xp: Arithmetic, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    ratio = 1 / (exposure1 + exposure2)
-    exposure1_minus_exposure2 = exposure1 - exposure2
-
     def at(total: Real) -> Real:
-        return ratio * (exposure1_minus_exposure2 + exposure1 * total)
+        return xp.relative_total(exposure1, -exposure2, exposure1 * total) / (exposure1 + exposure2)
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(
-    xp: Arithmetic,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+def _second_landmark_formula(
+    xp: Arithmetic, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    ratio = 1 / (prior_a + prior_b - 2)
-    prior_a_minus_prior_b = prior_a - prior_b
-    prior_a_minus_1 = prior_a - 1
-
     def at(total: Real) -> Real:
-        return ratio * (prior_a_minus_prior_b + prior_a_minus_1 * total)
+        return (
+            xp.relative_total(prior_a, -prior_b, -total, prior_a * total) / (prior_a + prior_b - 2)
+        )
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
@@ -599,28 +572,21 @@ def _log_density_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    total_plus_1 = total + 1
-    log_gamma_term = xp.log_gamma(total_plus_1)
-    log_p = xp.log(p)
-    log1p_term = xp.log1p(-p)
+    log_constant = xp.log_gamma(total + 1)
 
     def at(x: Real) -> Real:
-        minus_log_gamma_term = -xp.log_gamma(total_plus_1 - x)
-        product = log1p_term * (total - x)
-        minus_log_gamma_term_2 = -xp.log_gamma(1 + x)
-        log_p_x = log_p * x
         return xp.total(
-            log_gamma_term,
-            log_p_x,
-            product,
-            minus_log_gamma_term_2,
-            minus_log_gamma_term,
+            log_constant,
+            xp.log(p) * x,
+            xp.log1p(-p) * (total - x),
+            -xp.log_gamma(1 + x),
+            -xp.log_gamma(total + 1 - x),
         )
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=23)
+_log_density = Kernel(_log_density_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf_formula(
@@ -632,15 +598,13 @@ def _log_cdf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    ratio = p / (1 - p)
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, ratio, 1 + x, total - x)
+        return xp.beta.log_tail(1, p / (1 - p), 1 + x, total - x)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=150)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(
@@ -652,68 +616,52 @@ def _log_sf_formula(
     prior_b: Real,
     p: Real,
 ) -> Staged:
-    ratio = p / (1 - p)
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio, 1 + x, total - x)
+        return xp.beta.log_tail(-1, p / (1 - p), 1 + x, total - x)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=150)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(
-    xp: Arithmetic,
-    total: Real,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+    xp: Arithmetic, total: Real, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    minimum = xp.minimum(prior_a, prior_b)
-    log_rising_term = xp.log_rising(xp.maximum(prior_a, prior_b), minimum)
-    constant = xp.subtotal(-xp.log_gamma(minimum), log_rising_term)
-    prior_a_minus_1 = prior_a - 1
-    prior_b_minus_1 = prior_b - 1
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a, prior_b)),
+        xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
+    )
 
     def at(p: Real) -> Real:
-        return xp.total(constant, prior_a_minus_1 * xp.log(p), prior_b_minus_1 * xp.log1p(-p))
+        return xp.total(log_constant, (prior_a - 1) * xp.log(p), (prior_b - 1) * xp.log1p(-p))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _null_value_1_formula(
-    xp: Arithmetic,
-    exposure1: Real,
-    exposure2: Real,
-    prior_a: Real,
-    prior_b: Real,
+def _null_value_formula(
+    xp: Arithmetic, exposure1: Real, exposure2: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
-    ratio = exposure1 / (exposure1 + exposure2)
-
     def at(total: Real) -> Real:
-        return ratio
+        return exposure1 / (exposure1 + exposure2)
 
     return at
 
 
-_null_value_1 = Kernel(_null_value_1_formula, work=0, logarithm=False)
+_null_value = Kernel(_null_value_formula, work=Work.ELEMENTARY, logarithm=False)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="two_poisson_rates",
     title="Two Poisson rates, given the total count",
     question="Do two rates of events differ?",
     statistic="x",
-    support=(
-        "0",
-        "total",
-    ),
+    support=("0", "total"),
     discrete=True,
     has_atoms=True,
     null_averaged=False,
@@ -722,63 +670,26 @@ INFO = Info(
         Parameter("total", integer=True),
         Parameter("exposure1", integer=False),
         Parameter("exposure2", integer=False),
-        Parameter(
-            "prior_a",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
-        Parameter(
-            "prior_b",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("prior_a", integer=False, default="1", fill=lambda design: 1.0),
+        Parameter("prior_b", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "total": 24,
-        "exposure1": 1,
-        "exposure2": 2,
-        "prior_a": 1,
-        "prior_b": 1,
-    },
+    example={"total": 24, "exposure1": 1, "exposure2": 2, "prior_a": 1, "prior_b": 1},
     conditions=[
-        Condition(
-            "exposure1 > 0",
-            lambda design: design["exposure1"] > 0.0,
-        ),
-        Condition(
-            "exposure2 > 0",
-            lambda design: design["exposure2"] > 0.0,
-        ),
-        Condition(
-            "prior_a > 0",
-            lambda design: design["prior_a"] > 0.0,
-        ),
-        Condition(
-            "prior_b > 0",
-            lambda design: design["prior_b"] > 0.0,
-        ),
-        Condition(
-            "total >= 1",
-            lambda design: design["total"] >= 1.0,
-        ),
+        Condition("exposure1 > 0", lambda design: design["exposure1"] > 0.0),
+        Condition("exposure2 > 0", lambda design: design["exposure2"] > 0.0),
+        Condition("prior_a > 0", lambda design: design["prior_a"] > 0.0),
+        Condition("prior_b > 0", lambda design: design["prior_b"] > 0.0),
+        Condition("total >= 1", lambda design: design["total"] >= 1.0),
     ],
     effect="p",
-    effect_range=(
-        "0",
-        "1",
-    ),
+    effect_range=("0", "1"),
     null_effect="exposure1/(exposure1 + exposure2)",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: design["total"],
-    ),
+    support=(lambda design: 0.0, lambda design: design["total"]),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1, summed=True),
     factor=BayesFactor(
@@ -787,27 +698,18 @@ _MODEL = CompiledModel(
         form="peak",
         turning_points=None,
         landmarks=[
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: 1.0,
-        ),
+        limits=(lambda design: 0.0, lambda design: 1.0),
         conditions=[
-            Condition(
-                "p > 0",
-                lambda design: design["p"] > 0.0,
-            ),
-            Condition(
-                "p < 1",
-                lambda design: design["p"] < 1.0,
-            ),
+            Condition("p > 0", lambda design: design["p"] > 0.0),
+            Condition("p < 1", lambda design: design["p"] < 1.0),
         ],
         log_prior=_log_prior,
-        null_value=lambda design: _null_value_1(*design.values()),
+        null_value=lambda design: _null_value(*design.values()),
     ),
 )

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -33,6 +34,7 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    Work,
 )
 
 
@@ -70,23 +72,23 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = Piecewise((n*log(prior_minimum) - n*log(theta0) - log(prior_shape) + log(n +
-    prior_shape), (T <= prior_minimum) & (T <= theta0)), (-n*log(theta0) -
-    prior_shape*log(prior_minimum) + (n + prior_shape)*log(T) - log(prior_shape) + log(n +
-    prior_shape), T <= theta0), (-oo, True))
+    B = Piecewise((prior_minimum**n*(n + prior_shape)/(prior_shape*theta0**n),
+        (T <= prior_minimum) & (T <= theta0)),
+        (T**(n + prior_shape)*(n + prior_shape)/(prior_minimum**prior_shape*prior_shape*theta0**n),
+        T <= theta0), (0, True))
     """
     return _MODEL.log_b01(T, design)
 
 
-def log_b01_slope(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(T, design)
 
 
-def m0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = Piecewise((T**(n - 1)*n/theta0**n, T <= theta0), (0, True))
@@ -94,12 +96,12 @@ def m0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, T, design)
 
 
-def log_m0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, T, design)
 
 
-def statistic_cdf0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = Piecewise((1, T >= theta0), (T**n/theta0**n, True))
@@ -107,131 +109,131 @@ def statistic_cdf0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, T, design)
 
 
-def statistic_sf0(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, T, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = Piecewise((T**(n - 1)*n*prior_shape/(prior_minimum**n*(n + prior_shape)), T <=
-    prior_minimum), (T**(-prior_shape - 1)*n*prior_minimum**prior_shape*prior_shape/(n +
-    prior_shape), True))
+    m1 = Piecewise((T**(n - 1)*n*prior_shape/(prior_minimum**n*(n + prior_shape)),
+        T <= prior_minimum), (T**(-prior_shape - 1)*n*prior_minimum**prior_shape*prior_shape
+        /(n + prior_shape), True))
     """
     return _MODEL.of_statistic("density", 1, T, design)
 
 
-def log_m1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, T, design)
 
 
-def statistic_cdf1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = Piecewise(((n*(1 - 1/(T/prior_minimum)**prior_shape) + prior_shape)/(n + prior_shape), T >=
-    prior_minimum), (T**n*prior_shape/(prior_minimum**n*(n + prior_shape)), True))
+    G1 = Piecewise(((n*(1 - 1/(T/prior_minimum)**prior_shape) + prior_shape)/(n + prior_shape),
+        T >= prior_minimum), (T**n*prior_shape/(prior_minimum**n*(n + prior_shape)), True))
     """
     return _MODEL.of_statistic("cdf", 1, T, design)
 
 
-def statistic_sf1(T: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(T: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, T, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -246,22 +248,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = Piecewise((T**(n - 1)*n/theta**n, T <= theta), (0, True))
@@ -269,27 +271,27 @@ def density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, T, design, effect)
 
 
-def log_density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, T, design, effect)
 
 
-def cdf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, T, design, effect)
 
 
-def sf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(T: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, T, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = prior_minimum**prior_shape*prior_shape*theta**(-prior_shape - 1)
@@ -297,22 +299,22 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Design]) -> Real:
+def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Design]) -> Batch:
     """The statistic of the raw observations along an axis.
 
     It is the max of x over the observations x.
@@ -320,290 +322,276 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
     return _MODEL.statistic(observations, axis, design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
+#   log_diff_exp(a, b): log(exp(a) − exp(b))
 
 
+# fmt: off
 def _log_m0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    constant = xp.subtotal(-n * xp.log(theta0), xp.log(n))
-    n_minus_1 = n - 1
-    minus_value = -xp.inf
-
-    def at(t: Real) -> Real:
-        return xp.where(t <= theta0, xp.subtotal(constant, n_minus_1 * xp.log(t)), minus_value)
+    def at(T: Real) -> Real:
+        return xp.where(
+            theta0 >= T,
+            xp.subtotal(xp.subtotal(-n * xp.log(theta0), xp.log(n)), (n - 1) * xp.log(T)),
+            -xp.inf,
+        )
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=3, infinite=True)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY, infinite=True)
 
 
 def _log_cdf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    minus_n_log_theta0 = -n * xp.log(theta0)
-
-    def at(t: Real) -> Real:
-        return xp.where(t >= theta0, 0, xp.subtotal(minus_n_log_theta0, n * xp.log(t)))
+    def at(T: Real) -> Real:
+        return xp.where(theta0 <= T, 0, xp.subtotal(-n * xp.log(theta0), n * xp.log(T)))
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=3)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.ELEMENTARY)
 
 
 def _log_sf0_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    minus_n_log_theta0 = -n * xp.log(theta0)
-    minus_value = -xp.inf
-
-    def at(t: Real) -> Real:
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(minus_n_log_theta0, n * xp.log(t)))
-        return xp.where(t <= theta0, log_diff_exp, minus_value)
+    def at(T: Real) -> Real:
+        return xp.where(
+            theta0 >= T,
+            xp.log_diff_exp(0, xp.subtotal(-n * xp.log(theta0), n * xp.log(T))),
+            -xp.inf,
+        )
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=5, infinite=True)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.ELEMENTARY, infinite=True)
 
 
 def _log_m1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    log_prior_minimum = xp.log(prior_minimum)
-    log_n = xp.log(n)
-    log_prior_shape = xp.log(prior_shape)
-    minus_log_term = -xp.log(n + prior_shape)
-    constant = xp.subtotal(-n * log_prior_minimum, log_n, log_prior_shape, minus_log_term)
-    n_minus_1 = n - 1
-    product = prior_shape * log_prior_minimum
-    constant_2 = xp.subtotal(product, log_n, log_prior_shape, minus_log_term)
-    minus_prior_shape_minus_1 = -prior_shape - 1
-
-    def at(t: Real) -> Real:
-        log_t = xp.log(t)
-        log_value = xp.subtotal(constant_2, minus_prior_shape_minus_1 * log_t)
-        return xp.where(t <= prior_minimum, xp.subtotal(constant, n_minus_1 * log_t), log_value)
+    def at(T: Real) -> Real:
+        return xp.where(
+            prior_minimum >= T,
+            xp.subtotal(
+                xp.subtotal(
+                    -n * xp.log(prior_minimum),
+                    xp.log(n),
+                    xp.log(prior_shape),
+                    -xp.log(n + prior_shape),
+                ),
+                (n - 1) * xp.log(T),
+            ),
+            xp.subtotal(
+                xp.subtotal(
+                    prior_shape * xp.log(prior_minimum),
+                    xp.log(n),
+                    xp.log(prior_shape),
+                    -xp.log(n + prior_shape),
+                ),
+                -(prior_shape + 1) * xp.log(T),
+            ),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=3)
+_log_m1 = Kernel(_log_m1_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    minus_log_term = -xp.log(n + prior_shape)
-    log_prior_shape = xp.log(prior_shape)
-    log_n = xp.log(n)
-    log_prior_minimum = xp.log(prior_minimum)
-    product = prior_shape * log_prior_minimum
-    minus_prior_shape = -prior_shape
-    constant = xp.subtotal(-n * log_prior_minimum, log_prior_shape, minus_log_term)
-
-    def at(t: Real) -> Real:
-        log_t = xp.log(t)
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(product, minus_prior_shape * log_t))
-        log_value = xp.subtotal(log_n, log_diff_exp)
-        log_value_2 = xp.subtotal(minus_log_term, xp.log_add_exp(log_prior_shape, log_value))
-        return xp.where(t >= prior_minimum, log_value_2, xp.subtotal(constant, n * log_t))
+    def at(T: Real) -> Real:
+        return xp.where(
+            prior_minimum <= T,
+            xp.subtotal(
+                -xp.log(n + prior_shape),
+                xp.log_add_exp(
+                    xp.log(prior_shape),
+                    xp.subtotal(
+                        xp.log(n),
+                        xp.log_diff_exp(
+                            0,
+                            xp.subtotal(
+                                prior_shape * xp.log(prior_minimum),
+                                -prior_shape * xp.log(T),
+                            ),
+                        ),
+                    ),
+                ),
+            ),
+            xp.subtotal(
+                xp.subtotal(
+                    -n * xp.log(prior_minimum),
+                    xp.log(prior_shape),
+                    -xp.log(n + prior_shape),
+                ),
+                n * xp.log(T),
+            ),
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=10)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.ELEMENTARY)
 
 
 def _log_sf1_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    minus_log_term = -xp.log(n + prior_shape)
-    log_prior_shape = xp.log(prior_shape)
-    log_prior_minimum = xp.log(prior_minimum)
-    minus_n_log_prior_minimum = -n * log_prior_minimum
-    log_n = xp.log(n)
-    constant = xp.subtotal(prior_shape * log_prior_minimum, log_n, minus_log_term)
-    minus_prior_shape = -prior_shape
-
-    def at(t: Real) -> Real:
-        log_t = xp.log(t)
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(minus_n_log_prior_minimum, n * log_t))
-        log_value = xp.subtotal(log_prior_shape, log_diff_exp)
-        log_value_2 = xp.subtotal(minus_log_term, xp.log_add_exp(log_value, log_n))
-        log_value_3 = xp.subtotal(constant, minus_prior_shape * log_t)
-        return xp.where(t <= prior_minimum, log_value_2, log_value_3)
+    def at(T: Real) -> Real:
+        return xp.where(
+            prior_minimum >= T,
+            xp.subtotal(
+                -xp.log(n + prior_shape),
+                xp.log_add_exp(
+                    xp.subtotal(
+                        xp.log(prior_shape),
+                        xp.log_diff_exp(0, xp.subtotal(-n * xp.log(prior_minimum), n * xp.log(T))),
+                    ),
+                    xp.log(n),
+                ),
+            ),
+            xp.subtotal(
+                xp.subtotal(
+                    prior_shape * xp.log(prior_minimum),
+                    xp.log(n),
+                    -xp.log(n + prior_shape),
+                ),
+                -prior_shape * xp.log(T),
+            ),
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=10)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.ELEMENTARY)
 
 
 def _log_b01_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    log_prior_minimum = xp.log(prior_minimum)
-    minus_n_log_theta0 = -n * xp.log(theta0)
-    minus_log_prior_shape = -xp.log(prior_shape)
-    n_plus_prior_shape = n + prior_shape
-    log_term = xp.log(n_plus_prior_shape)
-    n_log_prior_minimum = n * log_prior_minimum
-    constant = xp.subtotal(n_log_prior_minimum, minus_n_log_theta0, minus_log_prior_shape, log_term)
-    product = -prior_shape * log_prior_minimum
-    constant_2 = xp.subtotal(minus_n_log_theta0, product, minus_log_prior_shape, log_term)
-    minus_value = -xp.inf
-
-    def at(t: Real) -> Real:
-        holds = t <= theta0
-        log_value = xp.subtotal(constant_2, n_plus_prior_shape * xp.log(t))
-        chosen = xp.where(holds, log_value, minus_value)
-        return xp.where(xp.both(t <= prior_minimum, holds), constant, chosen)
+    def at(T: Real) -> Real:
+        return xp.where(
+            xp.both(prior_minimum >= T, theta0 >= T),
+            xp.subtotal(
+                n * xp.log(prior_minimum),
+                -n * xp.log(theta0),
+                -xp.log(prior_shape),
+                xp.log(n + prior_shape),
+            ),
+            xp.where(
+                theta0 >= T,
+                xp.subtotal(
+                    xp.subtotal(
+                        -n * xp.log(theta0),
+                        -prior_shape * xp.log(prior_minimum),
+                        -xp.log(prior_shape),
+                        xp.log(n + prior_shape),
+                    ),
+                    (n + prior_shape) * xp.log(T),
+                ),
+                -xp.inf,
+            ),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=4, infinite=True)
+_log_b01 = Kernel(_log_b01_formula, work=Work.ELEMENTARY, infinite=True)
 
 
 def _slope_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    n_plus_prior_shape = n + prior_shape
-
-    def at(t: Real) -> Real:
-        holds = t <= theta0
-        chosen = xp.where(holds, n_plus_prior_shape / t, 0)
-        return xp.where(xp.both(t <= prior_minimum, holds), 0, chosen)
+    def at(T: Real) -> Real:
+        return xp.where(
+            T > 0,
+            xp.where(
+                xp.both(prior_minimum >= T, theta0 >= T),
+                0,
+                xp.where(theta0 >= T, (n + prior_shape) / T, 0),
+            ),
+            xp.nan,
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=3, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
-    theta: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real, theta: Real
 ) -> Staged:
-    constant = xp.subtotal(-n * xp.log(theta), xp.log(n))
-    n_minus_1 = n - 1
-    minus_value = -xp.inf
-
-    def at(t: Real) -> Real:
-        return xp.where(t <= theta, xp.subtotal(constant, n_minus_1 * xp.log(t)), minus_value)
+    def at(T: Real) -> Real:
+        return xp.where(
+            theta >= T,
+            xp.subtotal(xp.subtotal(-n * xp.log(theta), xp.log(n)), (n - 1) * xp.log(T)),
+            -xp.inf,
+        )
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=3, infinite=True)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY, infinite=True)
 
 
 def _log_cdf_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
-    theta: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real, theta: Real
 ) -> Staged:
-    minus_n_log_theta = -n * xp.log(theta)
-
-    def at(t: Real) -> Real:
-        return xp.where(t >= theta, 0, xp.subtotal(minus_n_log_theta, n * xp.log(t)))
+    def at(T: Real) -> Real:
+        return xp.where(theta <= T, 0, xp.subtotal(-n * xp.log(theta), n * xp.log(T)))
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=3)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.ELEMENTARY)
 
 
 def _log_sf_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
-    theta: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real, theta: Real
 ) -> Staged:
-    minus_n_log_theta = -n * xp.log(theta)
-    minus_value = -xp.inf
-
-    def at(t: Real) -> Real:
-        log_diff_exp = xp.log_diff_exp(0, xp.subtotal(minus_n_log_theta, n * xp.log(t)))
-        return xp.where(t <= theta, log_diff_exp, minus_value)
+    def at(T: Real) -> Real:
+        return xp.where(
+            theta >= T,
+            xp.log_diff_exp(0, xp.subtotal(-n * xp.log(theta), n * xp.log(T))),
+            -xp.inf,
+        )
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=5, infinite=True)
+_log_sf = Kernel(_log_sf_formula, work=Work.ELEMENTARY, infinite=True)
 
 
 def _log_prior_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
-    constant = xp.subtotal(prior_shape * xp.log(prior_minimum), xp.log(prior_shape))
-    minus_prior_shape_minus_1 = -prior_shape - 1
+    log_constant = xp.subtotal(prior_shape * xp.log(prior_minimum), xp.log(prior_shape))
 
     def at(theta: Real) -> Real:
-        return xp.total(constant, minus_prior_shape_minus_1 * xp.log(theta))
+        return xp.total(log_constant, -(prior_shape + 1) * xp.log(theta))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=1)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
 def _term_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_minimum: Real,
-    prior_shape: Real,
-    theta0: Real,
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
     def at(x: Real) -> Real:
         return x
@@ -611,19 +599,17 @@ def _term_formula(
     return at
 
 
-_term = Kernel(_term_formula, work=0, logarithm=False)
+_term = Kernel(_term_formula, work=Work.ELEMENTARY, logarithm=False)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="uniform_pareto",
     title="The upper end of a uniform law",
     question="Does the upper end of a uniform law differ from a given value?",
     statistic="T",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=False,
     has_atoms=True,
     null_averaged=False,
@@ -634,82 +620,50 @@ INFO = Info(
         Parameter("prior_shape", integer=False),
         Parameter("theta0", integer=False),
     ],
-    example={
-        "n": 5,
-        "prior_minimum": 0.5,
-        "prior_shape": 1,
-        "theta0": 1,
-    },
+    example={"n": 5, "prior_minimum": 0.5, "prior_shape": 1, "theta0": 1},
     conditions=[
-        Condition(
-            "n >= 1",
-            lambda design: design["n"] >= 1.0,
-        ),
-        Condition(
-            "prior_minimum > 0",
-            lambda design: design["prior_minimum"] > 0.0,
-        ),
-        Condition(
-            "prior_shape > 0",
-            lambda design: design["prior_shape"] > 0.0,
-        ),
-        Condition(
-            "theta0 > 0",
-            lambda design: design["theta0"] > 0.0,
-        ),
+        Condition("n >= 1", lambda design: design["n"] >= 1.0),
+        Condition("prior_minimum > 0", lambda design: design["prior_minimum"] > 0.0),
+        Condition("prior_shape > 0", lambda design: design["prior_shape"] > 0.0),
+        Condition("theta0 > 0", lambda design: design["theta0"] > 0.0),
         Condition(
             "theta0 > prior_minimum",
             lambda design: design["theta0"] > design["prior_minimum"],
         ),
     ],
     effect="theta",
-    effect_range=(
-        "prior_minimum",
-        "oo",
-    ),
+    effect_range=("prior_minimum", "oo"),
     null_effect="theta0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="general",
-        breaks=[
+        breaks=[lambda design: design["theta0"], lambda design: design["prior_minimum"]],
+        landmarks=[
             lambda design: design["theta0"],
             lambda design: design["prior_minimum"],
+            lambda design: design["prior_minimum"] + 1.0,
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: design["prior_minimum"],
-            lambda design: float("inf"),
-        ),
-        conditions=[
-            Condition(
-                "theta > 0",
-                lambda design: design["theta"] > 0.0,
-            ),
-        ],
+        limits=(lambda design: design["prior_minimum"], lambda design: float("inf")),
+        conditions=[Condition("theta > 0", lambda design: design["theta"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["theta0"],
     ),
     reduction=Reduction(
         term=_term,
         operation="max",
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
         discrete=False,
         size=lambda design: design["n"],
         size_parameter="n",

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -69,36 +72,37 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = log(BetaMass(prior_shape, prior_shape, 1, oo)) + 2*log(gamma(prior_shape)) -
-    log(gamma(2*prior_shape)) - log(Integral(tau**(-df1/2 + prior_shape - 1)*(F*df1/df2 + 1)**(df1/2
-    + df2/2)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)/(tau + 1)**(2*prior_shape), (tau, 1, oo)))
+    B = BetaMass(prior_shape, prior_shape, 1, oo)*gamma(prior_shape)**2
+        /(gamma(2*prior_shape)*Integral(tau**(-df1/2 + prior_shape - 1)
+        *(F*df1/df2 + 1)**(df1/2 + df2/2)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)
+        /(tau + 1)**(2*prior_shape), (tau, 1, oo)))
     """
     return _MODEL.log_b01(F, design)
 
 
-def log_b01_slope(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(F, design)
 
 
-def m0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
-    m0 = F**(df1/2 - 1)*df1**(df1/2)*(F*df1/df2 + 1)**(-df1/2 - df2/2)*gamma(df1/2 +
-    df2/2)/(df2**(df1/2)*gamma(df1/2)*gamma(df2/2))
+    m0 = F**(df1/2 - 1)*df1**(df1/2)*(F*df1/df2 + 1)**(-df1/2 - df2/2)*gamma(df1/2 + df2/2)
+        /(df2**(df1/2)*gamma(df1/2)*gamma(df2/2))
     """
     return _MODEL.of_statistic("density", 0, F, design)
 
 
-def log_m0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, F, design)
 
 
-def statistic_cdf0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = BetaMass(df1/2, df2/2, 0, F*df1/df2)
@@ -106,133 +110,134 @@ def statistic_cdf0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, F, design)
 
 
-def statistic_sf0(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, F, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = F**(df1/2 - 1)*df1**(df1/2)*gamma(2*prior_shape)*gamma(df1/2 + df2/2)*Integral(tau**(-df1/2
-    + prior_shape - 1)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)/(tau + 1)**(2*prior_shape), (tau, 1,
-    oo))/(df2**(df1/2)*BetaMass(prior_shape, prior_shape, 1,
-    oo)*gamma(df1/2)*gamma(df2/2)*gamma(prior_shape)**2)
+    m1 = F**(df1/2 - 1)*df1**(df1/2)*gamma(2*prior_shape)*gamma(df1/2 + df2/2)
+        *Integral(tau**(-df1/2 + prior_shape - 1)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)
+        /(tau + 1)**(2*prior_shape), (tau, 1, oo))
+        /(df2**(df1/2)*BetaMass(prior_shape, prior_shape, 1, oo)*gamma(df1/2)*gamma(df2/2)
+        *gamma(prior_shape)**2)
     """
     return _MODEL.of_statistic("density", 1, F, design)
 
 
-def log_m1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, F, design)
 
 
-def statistic_cdf1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = gamma(2*prior_shape)*Integral(tau**(prior_shape - 1)*BetaMass(df1/2, df2/2, 0,
-    F*df1/(df2*tau))/(tau + 1)**(2*prior_shape), (tau, 1, oo))/(BetaMass(prior_shape, prior_shape,
-    1, oo)*gamma(prior_shape)**2)
+    G1 = gamma(2*prior_shape)*Integral(tau**(prior_shape - 1)
+        *BetaMass(df1/2, df2/2, 0, F*df1/(df2*tau))/(tau + 1)**(2*prior_shape), (tau, 1, oo))
+        /(BetaMass(prior_shape, prior_shape, 1, oo)*gamma(prior_shape)**2)
     """
     return _MODEL.of_statistic("cdf", 1, F, design)
 
 
-def statistic_sf1(F: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(F: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, F, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -247,509 +252,564 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
-    f = F**(df1/2 - 1)*df1**(df1/2)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)*gamma(df1/2 +
-    df2/2)/(df2**(df1/2)*tau**(df1/2)*gamma(df1/2)*gamma(df2/2))
+    f = F**(df1/2 - 1)*df1**(df1/2)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)*gamma(df1/2 + df2/2)
+        /(df2**(df1/2)*tau**(df1/2)*gamma(df1/2)*gamma(df2/2))
     """
     return _MODEL.of_statistic("density", None, F, design, effect)
 
 
-def log_density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, F, design, effect)
 
 
-def cdf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, F, design, effect)
 
 
-def sf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, F, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = tau**(prior_shape - 1)*gamma(2*prior_shape)/((tau +
-    1)**(2*prior_shape)*BetaMass(prior_shape, prior_shape, 1, oo)*gamma(prior_shape)**2)
+    g = tau**(prior_shape - 1)*gamma(2*prior_shape)
+        /((tau + 1)**(2*prior_shape)*BetaMass(prior_shape, prior_shape, 1, oo)
+        *gamma(prior_shape)**2)
     """
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_rising(x, d): log Γ(x + d) − log Γ(x)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   beta: the law of the odds X/(1 − X) of a beta variable
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    minus_df1 = -df1
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-    minimum = xp.minimum(half_df1, half_df2)
-    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
-    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(
-        df1_log_df1_over_2,
-        minus_df1_log_df2_over_2,
-        minus_log_gamma_term,
-        log_rising_term,
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -df1 * xp.log(df2) / 2,
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
     )
-    total = minus_df1 / 2 - half_df2
-    df1_over_df2 = df1 / df2
-    half_df1_minus_1 = half_df1 - 1
 
-    def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(df1_over_df2 * f), half_df1_minus_1 * xp.log(f))
+    def at(F: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(df1 / 2 + df2 / 2) * xp.log1p(df1 * F / df2),
+            (df1 / 2 - 1) * xp.log(F),
+        )
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=3)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    df1_over_df2 = df1 / df2
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-
-    def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, df1_over_df2 * f, half_df1, half_df2)
+    def at(F: Real) -> Real:
+        return xp.beta.log_tail(-1, df1 * F / df2, df1 / 2, df2 / 2)
 
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=150)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    df1_over_df2 = df1 / df2
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-
-    def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, df1_over_df2 * f, half_df1, half_df2)
+    def at(F: Real) -> Real:
+        return xp.beta.log_tail(1, df1 * F / df2, df1 / 2, df2 / 2)
 
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=150)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_m1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-    minimum = xp.minimum(half_df1, half_df2)
-    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
-    minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
-    product = -2 * xp.log_gamma(prior_shape)
-    log_gamma_term = xp.log_gamma(2 * prior_shape)
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    minus_log_f = -xp.log(f)
-    constant = xp.subtotal(
-        minus_log_f,
-        product,
-        log_gamma_term,
-        minus_log_gamma_term,
-        minus_log_tail,
-        log_rising_term,
+def _log_m1_integrand_in_tau(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    tau = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log(F),
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
     )
-    minus_half_df1 = -df1 / 2
-    f_df1 = f * df1
-    one_over_f_df1 = 1 / f_df1
-    minus_half_df2 = -df2 / 2
-    f_df1_over_df2 = f_df1 / df2
-    minus_2_prior_shape = -2 * prior_shape
-    prior_shape_minus_1 = prior_shape - 1
 
-    def at(u: Real) -> Real:
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        product_2 = minus_half_df1 * xp.log1p(one_over_f_df1 * (df2 + df2 * exp_u))
-        product_3 = minus_half_df2 * xp.log1p(f_df1_over_df2 / (1 + exp_u))
-        product_4 = minus_2_prior_shape * xp.log(2 + exp_u)
-        return [constant, u, product_2, product_3, product_4, prior_shape_minus_1 * xp.log1p(exp_u)]
+        tau = 1 + exp_u
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log1p((df2 + df2 * exp_u) / (F * df1)) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * tau)) / 2,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            (prior_shape - 1) * xp.log1p(exp_u),
+        ]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + 1) / twice_prior_shape
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
-    log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
-    log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
-
-    def at(f: Real) -> Real:
-        marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_m1_weight, [f, df1, df2, prior_shape], marks, spiky=True)
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+        ]
+        return xp.log_integral(
+            _log_m1_integrand_in_tau,
+            [F, df1, df2, prior_shape],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=569)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL)
 
 
-def _log_cdf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
-    product = -2 * xp.log_gamma(prior_shape)
-    constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    minus_2_prior_shape = -2 * prior_shape
-    prior_shape_minus_1 = prior_shape - 1
-    f_df1_over_df2 = f * df1 / df2
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
+def _log_cdf1_integrand_in_tau(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    tau = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+    )
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        log_tail = xp.beta.log_tail(-1, f_df1_over_df2 / (1 + exp_u), half_df1, half_df2)
-        product_2 = minus_2_prior_shape * xp.log(2 + exp_u)
-        return [constant, u, product_2, prior_shape_minus_1 * xp.log1p(exp_u), log_tail]
+        tau = 1 + exp_u
+        return [
+            log_constant,
+            u,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            (prior_shape - 1) * xp.log1p(exp_u),
+            xp.beta.log_tail(-1, F * df1 / (df2 * tau), df1 / 2, df2 / 2),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + 1) / twice_prior_shape
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
-    log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
-    log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
-
-    def at(f: Real) -> Real:
-        marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_cdf1_weight, [f, df1, df2, prior_shape], marks, spiky=True)
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+        ]
+        return xp.log_integral(
+            _log_cdf1_integrand_in_tau,
+            [F, df1, df2, prior_shape],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=12393)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
-    product = -2 * xp.log_gamma(prior_shape)
-    constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    minus_2_prior_shape = -2 * prior_shape
-    prior_shape_minus_1 = prior_shape - 1
-    f_df1_over_df2 = f * df1 / df2
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
+def _log_sf1_integrand_in_tau(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    tau = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+    )
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        log_tail = xp.beta.log_tail(1, f_df1_over_df2 / (1 + exp_u), half_df1, half_df2)
-        product_2 = minus_2_prior_shape * xp.log(2 + exp_u)
-        return [constant, u, product_2, prior_shape_minus_1 * xp.log1p(exp_u), log_tail]
+        tau = 1 + exp_u
+        return [
+            log_constant,
+            u,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            (prior_shape - 1) * xp.log1p(exp_u),
+            xp.beta.log_tail(1, F * df1 / (df2 * tau), df1 / 2, df2 / 2),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + 1) / twice_prior_shape
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
-    log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
-    log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
-
-    def at(f: Real) -> Real:
-        marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return xp.log_integral(_log_sf1_weight, [f, df1, df2, prior_shape], marks, spiky=True)
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+        ]
+        return xp.log_integral(
+            _log_sf1_integrand_in_tau,
+            [F, df1, df2, prior_shape],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=12393)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_b01_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
-    product = -2 * xp.log_gamma(prior_shape)
-    constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    minus_half_df1 = -df1 / 2
-    f_df1 = f * df1
-    df2_plus_f_df1 = df2 + f_df1
-    ratio = df2 / df2_plus_f_df1
-    half_df2 = df2 / 2
-    minus_2_prior_shape = -2 * prior_shape
-    prior_shape_minus_1 = prior_shape - 1
+def _log_b01_integrand_in_tau(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    tau = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+    )
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        product_2 = half_df2 * xp.log1p(f_df1 * exp_u / (df2_plus_f_df1 + df2 * exp_u))
-        product_3 = minus_half_df1 * xp.log1p(ratio * exp_u)
-        product_4 = minus_2_prior_shape * xp.log(2 + exp_u)
-        return [constant, u, product_3, product_2, product_4, prior_shape_minus_1 * xp.log1p(exp_u)]
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log1p(df2 * exp_u / (df2 + F * df1)) / 2,
+            df2 * xp.log1p(F * df1 * exp_u / (df2 + F * df1 + df2 * exp_u)) / 2,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            (prior_shape - 1) * xp.log1p(exp_u),
+        ]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + 1) / twice_prior_shape
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
-    log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
-    log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
-
-    def at(f: Real) -> Real:
-        marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return -xp.log_integral(_log_b01_weight, [f, df1, df2, prior_shape], marks, spiky=True)
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+        ]
+        return -xp.log_integral(
+            _log_b01_integrand_in_tau,
+            [F, df1, df2, prior_shape],
+            breakpoints,
+            spiky=True,
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=569)
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL)
 
 
-def _slope_value(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """What is averaged on the real line."""
-    f_df1 = f * df1
-    ratio = df1 * df2 * (df1 + df2) / (2 * (df2 + f_df1))
+def _slope_averaged(xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
+    """What is averaged over tau."""
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        return ratio * exp_u / (f_df1 + df2 * (1 + exp_u))
+        tau = 1 + exp_u
+        return df1 * df2 * (df1 + df2) * exp_u / (2 * (df2 + F * df1) * (F * df1 + df2 * tau))
 
     return at
 
 
-def _slope_weight(xp: Arithmetic, f: Real, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_half_df1 = -df1 / 2
-    f_df1 = f * df1
-    df2_plus_f_df1 = df2 + f_df1
-    ratio = df2 / df2_plus_f_df1
-    half_df2 = df2 / 2
-    minus_2_prior_shape = -2 * prior_shape
-    prior_shape_minus_1 = prior_shape - 1
+def _slope_weight_in_tau(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the weight.
 
-    def at(u: Real) -> Real:
+    tau = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        product = half_df2 * xp.log1p(f_df1 * exp_u / (df2_plus_f_df1 + df2 * exp_u))
-        product_2 = minus_half_df1 * xp.log1p(ratio * exp_u)
-        product_3 = minus_2_prior_shape * xp.log(2 + exp_u)
-        return [u, product_2, product, product_3, prior_shape_minus_1 * xp.log1p(exp_u)]
+        return [
+            u,
+            -df1 * xp.log1p(df2 * exp_u / (df2 + F * df1)) / 2,
+            df2 * xp.log1p(F * df1 * exp_u / (df2 + F * df1 + df2 * exp_u)) / 2,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            (prior_shape - 1) * xp.log1p(exp_u),
+        ]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + 1) / twice_prior_shape
-    ratio_2 = xp.sqrt(8 * prior_shape + 1) / twice_prior_shape
-    log_term = xp.log(xp.abs(ratio - ratio_2 - 1))
-    log_term_2 = xp.log(xp.abs(ratio + ratio_2 - 1))
-
-    def at(f: Real) -> Real:
-        marks = [log_term, log_term_2, xp.log(xp.abs(f - 1))]
-        return -xp.average(_slope_value, _slope_weight, [f, df1, df2, prior_shape], marks)
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+        ]
+        return -xp.average(
+            _slope_averaged,
+            _slope_weight_in_tau,
+            [F, df1, df2, prior_shape],
+            breakpoints,
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=705, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    ratio = df2 / (df2 + 2)
-
+def _landmark_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
     def at(df1: Real) -> Real:
-        return ratio * (df1 - 2) / df1
+        return df2 * (df1 - 2) / ((df2 + 2) * df1)
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    product = df2 * (twice_prior_shape + 1 - xp.sqrt(8 * prior_shape + 1))
-    ratio = product / (twice_prior_shape * (df2 + 2))
-
+def _second_landmark_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
     def at(df1: Real) -> Real:
-        return ratio * (df1 - 2) / df1
+        return (
+            df2 * (2 * prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) * (df1 - 2)
+            / (2 * prior_shape * (df2 + 2) * df1)
+        )
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_3_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    product = df2 * (twice_prior_shape + xp.sqrt(8 * prior_shape + 1) + 1)
-    ratio = product / (twice_prior_shape * (df2 + 2))
-
+def _third_landmark_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
     def at(df1: Real) -> Real:
-        return ratio * (df1 - 2) / df1
+        return (
+            df2 * (2 * prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) * (df1 - 2)
+            / (2 * prior_shape * (df2 + 2) * df1)
+        )
 
     return at
 
 
-_landmark_3 = Kernel(_landmark_3_formula, work=1, logarithm=False)
+_third_landmark = Kernel(_third_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_4_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / twice_prior_shape
-
+def _fourth_landmark_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
     def at(df1: Real) -> Real:
-        return ratio
+        return (2 * prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / (2 * prior_shape)
 
     return at
 
 
-_landmark_4 = Kernel(_landmark_4_formula, work=0, logarithm=False)
+_fourth_landmark = Kernel(_fourth_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_5_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
-    twice_prior_shape = 2 * prior_shape
-    ratio = (twice_prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / twice_prior_shape
-
+def _fifth_landmark_formula(xp: Arithmetic, df2: Real, prior_shape: Real) -> Staged:
     def at(df1: Real) -> Real:
-        return ratio
+        return (2 * prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / (2 * prior_shape)
 
     return at
 
 
-_landmark_5 = Kernel(_landmark_5_formula, work=0, logarithm=False)
+_fifth_landmark = Kernel(_fifth_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(
-    xp: Arithmetic,
-    df1: Real,
-    df2: Real,
-    prior_shape: Real,
-    tau: Real,
+    xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real
 ) -> Staged:
-    minus_df1 = -df1
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-    minimum = xp.minimum(half_df1, half_df2)
-    log_rising_term = xp.log_rising(xp.maximum(half_df1, half_df2), minimum)
-    minus_df1_log_df2_over_2 = minus_df1 * xp.log(df2) / 2
-    minus_df1_log_tau_over_2 = minus_df1 * xp.log(tau) / 2
-    minus_log_gamma_term = -xp.log_gamma(minimum)
-    df1_log_df1_over_2 = df1 * xp.log(df1) / 2
-    constant = xp.subtotal(
-        df1_log_df1_over_2,
-        minus_df1_log_df2_over_2,
-        minus_df1_log_tau_over_2,
-        minus_log_gamma_term,
-        log_rising_term,
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -df1 * xp.log(df2) / 2,
+        -df1 * xp.log(tau) / 2,
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
     )
-    total = minus_df1 / 2 - half_df2
-    ratio = df1 / (df2 * tau)
-    half_df1_minus_1 = half_df1 - 1
 
-    def at(f: Real) -> Real:
-        return xp.total(constant, total * xp.log1p(ratio * f), half_df1_minus_1 * xp.log(f))
+    def at(F: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(df1 / 2 + df2 / 2) * xp.log1p(df1 * F / (df2 * tau)),
+            (df1 / 2 - 1) * xp.log(F),
+        )
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=3)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real) -> Staged:
-    ratio = df1 / (df2 * tau)
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-
-    def at(f: Real) -> Real:
-        return xp.beta.log_tail(-1, ratio * f, half_df1, half_df2)
+    def at(F: Real) -> Real:
+        return xp.beta.log_tail(-1, df1 * F / (df2 * tau), df1 / 2, df2 / 2)
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=150)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real, tau: Real) -> Staged:
-    ratio = df1 / (df2 * tau)
-    half_df1 = df1 / 2
-    half_df2 = df2 / 2
-
-    def at(f: Real) -> Real:
-        return xp.beta.log_tail(1, ratio * f, half_df1, half_df2)
+    def at(F: Real) -> Real:
+        return xp.beta.log_tail(1, df1 * F / (df2 * tau), df1 / 2, df2 / 2)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=150)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
-    minus_log_tail = -xp.beta.log_tail(1, 1, prior_shape, prior_shape)
-    product = -2 * xp.log_gamma(prior_shape)
-    constant = xp.subtotal(product, xp.log_gamma(2 * prior_shape), minus_log_tail)
-    minus_2_prior_shape = -2 * prior_shape
-    prior_shape_minus_1 = prior_shape - 1
+    log_constant = xp.subtotal(
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+    )
 
     def at(tau: Real) -> Real:
-        product_2 = minus_2_prior_shape * xp.log1p(tau)
-        return xp.total(constant, product_2, prior_shape_minus_1 * xp.log(tau))
+        return xp.total(
+            log_constant,
+            -2 * prior_shape * xp.log1p(tau),
+            (prior_shape - 1) * xp.log(tau),
+        )
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=2)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="variance_ratio_greater",
     title="The ratio of two normal variances, against larger values",
     question="Does one normal variance exceed another?",
     statistic="F",
-    support=(
-        "0",
-        "oo",
-    ),
+    support=("0", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
@@ -757,47 +817,23 @@ INFO = Info(
     parameters=[
         Parameter("df1", integer=False),
         Parameter("df2", integer=False),
-        Parameter(
-            "prior_shape",
-            integer=False,
-            default="1/2",
-            fill=lambda design: 1 / 2,
-        ),
+        Parameter("prior_shape", integer=False, default="1/2", fill=lambda design: 1 / 2),
     ],
-    example={
-        "df1": 9,
-        "df2": 14,
-        "prior_shape": 0.5,
-    },
+    example={"df1": 9, "df2": 14, "prior_shape": 0.5},
     conditions=[
-        Condition(
-            "df1 > 0",
-            lambda design: design["df1"] > 0.0,
-        ),
-        Condition(
-            "df2 > 0",
-            lambda design: design["df2"] > 0.0,
-        ),
-        Condition(
-            "prior_shape > 0",
-            lambda design: design["prior_shape"] > 0.0,
-        ),
+        Condition("df1 > 0", lambda design: design["df1"] > 0.0),
+        Condition("df2 > 0", lambda design: design["df2"] > 0.0),
+        Condition("prior_shape > 0", lambda design: design["prior_shape"] > 0.0),
     ],
     effect="tau",
-    effect_range=(
-        "1",
-        "oo",
-    ),
+    effect_range=("1", "oo"),
     null_effect="1",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: 0.0,
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: 0.0, lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
@@ -805,26 +841,18 @@ _MODEL = CompiledModel(
         slope=_slope,
         form="decreasing",
         landmarks=[
-            lambda design: _landmark_1(*design.values()),
+            lambda design: _landmark(*design.values()),
             lambda design: 1.0,
-            lambda design: _landmark_2(*design.values()),
-            lambda design: _landmark_3(*design.values()),
-            lambda design: _landmark_4(*design.values()),
-            lambda design: _landmark_5(*design.values()),
+            lambda design: _second_landmark(*design.values()),
+            lambda design: _third_landmark(*design.values()),
+            lambda design: _fourth_landmark(*design.values()),
+            lambda design: _fifth_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 1.0,
-            lambda design: float("inf"),
-        ),
-        conditions=[
-            Condition(
-                "tau > 0",
-                lambda design: design["tau"] > 0.0,
-            ),
-        ],
+        limits=(lambda design: 1.0, lambda design: float("inf")),
+        conditions=[Condition("tau > 0", lambda design: design["tau"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 1.0,
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -68,21 +71,22 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -log(scale) - log(Integral(exp(n*xi*z**2/(2*(n*xi + 1)) -
-    scale**2/(2*xi))/(xi**(3/2)*sqrt(n*xi + 1)), (xi, 0, oo))) + log(2)/2 + log(pi)/2
+    B = sqrt(2)*sqrt(pi)/(scale*Integral(exp(-scale**2/(2*xi) + n*xi*z**2/(2*h))
+        /(sqrt(h)*xi**(3/2)), (xi, 0, oo)))
+    h = n*xi + 1
     """
     return _MODEL.log_b01(z, design)
 
 
-def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(z, design)
 
 
-def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = sqrt(2)*exp(-z**2/2)/(2*sqrt(pi))
@@ -90,12 +94,12 @@ def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, z, design)
 
 
-def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, z, design)
 
 
-def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = NormalMass(-oo, z)
@@ -103,130 +107,131 @@ def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, z, design)
 
 
-def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, z, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = scale*Integral(exp(-scale**2/(2*xi) - z**2/(2*(n*xi + 1)))/(xi**(3/2)*sqrt(n*xi + 1)), (xi,
-    0, oo))/(2*pi)
+    m1 = scale*Integral(exp(-scale**2/(2*xi) - z**2/(2*h))/(sqrt(h)*xi**(3/2)), (xi, 0, oo))/(2*pi)
+    h = n*xi + 1
     """
     return _MODEL.of_statistic("density", 1, z, design)
 
 
-def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, z, design)
 
 
-def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*scale*Integral(exp(-scale**2/(2*xi))*NormalMass(-oo, z/sqrt(n*xi + 1))/xi**(3/2),
-    (xi, 0, oo))/(2*sqrt(pi))
+    G1 = sqrt(2)*scale*Integral(exp(-scale**2/(2*xi))*NormalMass(-oo, z/sqrt(h))/xi**(3/2),
+        (xi, 0, oo))/(2*sqrt(pi))
+    h = n*xi + 1
     """
     return _MODEL.of_statistic("cdf", 1, z, design)
 
 
-def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, z, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -241,22 +246,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = sqrt(2)*exp(-(-d*sqrt(n) + z)**2/2)/(2*sqrt(pi))
@@ -264,27 +269,27 @@ def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, z, design, effect)
 
 
-def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, z, design, effect)
 
 
-def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, z, design, effect)
 
 
-def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, z, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = scale/(pi*(d**2 + scale**2))
@@ -292,36 +297,45 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
+#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z))
+        return xp.total(log_constant, -z**2 / 2)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=1)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
@@ -331,7 +345,7 @@ def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=16)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
@@ -341,285 +355,258 @@ def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=16)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_m1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2), -xp.log(xp.pi), xp.log(scale))
-    minus_half_scale_squared = -xp.square(scale) / 2
-    minus_half_z_squared = -xp.square(z) / 2
+def _log_m1_integrand_in_xi(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        n_exp_u = n * exp_u
-        ratio = minus_half_z_squared / (1 + n_exp_u)
-        ratio_2 = minus_half_scale_squared / exp_u
-        return [constant, -0.5 * u, ratio_2, ratio, -0.5 * xp.log1p(n_exp_u)]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2), -xp.log(xp.pi), xp.log(scale))
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -scale**2 / (2 * xi),
+            -z**2 / (2 * h),
+            -xp.log1p(n * xi) / 2,
+        ]
 
     return at
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    log_term = xp.log(xp.square(scale) / 3)
-    one_over_n = 1 / n
-
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
-        return xp.log_integral(_log_m1_weight, [z, n, scale], marks)
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (1 + z) / n))]
+        return xp.log_integral(_log_m1_integrand_in_xi, [z, n, scale], breakpoints)
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=370)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL)
 
 
-def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    minus_half_scale_squared = -xp.square(scale) / 2
+def _log_cdf1_integrand_in_xi(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, z / xp.sqrt(1 + n * exp_u))
-        return [constant, -0.5 * u, minus_half_scale_squared / exp_u, log_tail]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -scale**2 / (2 * xi),
+            xp.normal.log_tail(-1, z / xp.sqrt(h)),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    log_term = xp.log(xp.square(scale) / 3)
-    one_over_n = 1 / n
-
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
-        return xp.log_integral(_log_cdf1_weight, [z, n, scale], marks, spiky=True)
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (1 + z) / n))]
+        return xp.log_integral(_log_cdf1_integrand_in_xi, [z, n, scale], breakpoints, spiky=True)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=1658)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    minus_half_scale_squared = -xp.square(scale) / 2
-    minus_z = -z
+def _log_sf1_integrand_in_xi(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        log_tail = xp.normal.log_tail(-1, minus_z / xp.sqrt(1 + n * exp_u))
-        return [constant, -0.5 * u, minus_half_scale_squared / exp_u, log_tail]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -scale**2 / (2 * xi),
+            xp.normal.log_tail(-1, -z / xp.sqrt(h)),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    log_term = xp.log(xp.square(scale) / 3)
-    one_over_n = 1 / n
-
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
-        return xp.log_integral(_log_sf1_weight, [z, n, scale], marks, spiky=True)
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (1 + z) / n))]
+        return xp.log_integral(_log_sf1_integrand_in_xi, [z, n, scale], breakpoints, spiky=True)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=1658)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_b01_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
-    minus_half_scale_squared = -xp.square(scale) / 2
-    n_z_squared_over_2 = n * xp.square(z) / 2
+def _log_b01_integrand_in_xi(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        n_exp_u = n * exp_u
-        ratio = n_z_squared_over_2 * exp_u / (1 + n_exp_u)
-        ratio_2 = minus_half_scale_squared / exp_u
-        return [constant, -0.5 * u, ratio_2, ratio, -0.5 * xp.log1p(n_exp_u)]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(scale))
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -scale**2 / (2 * xi),
+            n * z**2 * xi / (2 * h),
+            -xp.log1p(n * xi) / 2,
+        ]
 
     return at
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    log_term = xp.log(xp.square(scale) / 3)
-    one_over_n = 1 / n
-
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
-        return -xp.log_integral(_log_b01_weight, [z, n, scale], marks)
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (1 + z) / n))]
+        return -xp.log_integral(_log_b01_integrand_in_xi, [z, n, scale], breakpoints)
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=386)
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL)
 
 
-def _slope_value(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """What is averaged on the real line."""
-    n_z = n * z
+def _slope_averaged(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    """What is averaged over xi."""
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        return n_z * exp_u / (1 + n * exp_u)
+    def at(log_xi: Real) -> Real:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return n * z * xi / h
 
     return at
 
 
-def _slope_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minus_half_scale_squared = -xp.square(scale) / 2
-    n_z_squared_over_2 = n * xp.square(z) / 2
+def _slope_weight_in_xi(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the weight.
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        n_exp_u = n * exp_u
-        ratio = n_z_squared_over_2 * exp_u / (1 + n_exp_u)
-        return [-0.5 * u, minus_half_scale_squared / exp_u, ratio, -0.5 * xp.log1p(n_exp_u)]
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [-log_xi / 2, -scale**2 / (2 * xi), n * z**2 * xi / (2 * h), -xp.log1p(n * xi) / 2]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    log_term = xp.log(xp.square(scale) / 3)
-    one_over_n = 1 / n
-
     def at(z: Real) -> Real:
-        marks = [log_term, xp.log(xp.abs(one_over_n * (z - 1) * (1 + z)))]
-        return -xp.average(_slope_value, _slope_weight, [z, n, scale], marks)
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (1 + z) / n))]
+        return -xp.average(_slope_averaged, _slope_weight_in_xi, [z, n, scale], breakpoints)
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=506, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    d_sqrt_n = d * xp.sqrt(n)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
+        return xp.total(log_constant, -(z - d * xp.sqrt(n))**2 / 2)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=1)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - d_sqrt_n)
+        return xp.normal.log_tail(-1, z - d * xp.sqrt(n))
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=16)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, d_sqrt_n - z)
+        return xp.normal.log_tail(-1, d * xp.sqrt(n) - z)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=16)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(xp.pi), xp.log(scale))
-    scale_squared = xp.square(scale)
+    log_constant = xp.subtotal(-xp.log(xp.pi), xp.log(scale))
 
     def at(d: Real) -> Real:
-        return xp.total(constant, -xp.log(scale_squared + xp.square(d)))
+        return xp.total(log_constant, -xp.log(scale**2 + d**2))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=2)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="z_cauchy",
     title="Two-sided z-test with a Cauchy prior",
     question="Does a normal mean differ from a given value, with the variance known?",
     statistic="z",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=True,
     parameters=[
         Parameter("n", integer=False),
-        Parameter(
-            "scale",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("scale", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "n": 20,
-        "scale": 1,
-    },
+    example={"n": 20, "scale": 1},
     conditions=[
-        Condition(
-            "n > 0",
-            lambda design: design["n"] > 0.0,
-        ),
-        Condition(
-            "scale > 0",
-            lambda design: design["scale"] > 0.0,
-        ),
+        Condition("n > 0", lambda design: design["n"] > 0.0),
+        Condition("scale > 0", lambda design: design["scale"] > 0.0),
     ],
     effect="d",
-    effect_range=(
-        "-oo",
-        "oo",
-    ),
+    effect_range=("-oo", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="peak",
-        turning_points=[
-            lambda design: 0.0,
-        ],
+        turning_points=[lambda design: 0.0],
         centre=lambda design: 0.0,
-        landmarks=[
-            lambda design: 0.0,
-        ],
+        landmarks=[lambda design: 0.0],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: float("-inf"),
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

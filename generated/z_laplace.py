@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -68,23 +71,24 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -z**2/2 + log(n)/2 + log(scale) - log(exp((2*sqrt(n)*scale*z +
-    1)/(2*n*scale**2))*NormalMass(-oo, -(sqrt(n)*scale*z + 1)/(sqrt(n)*scale)) +
-    exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2))*NormalMass(-oo, (sqrt(n)*scale*z -
-    1)/(sqrt(n)*scale))) - log(pi)/2 + log(2)/2
+    B = sqrt(2)*sqrt(n)*scale*exp(-z**2/2)
+        /(sqrt(pi)*(exp((2*sqrt(n)*scale*z + 1)/(2*n*scale**2))
+        *NormalMass(-oo, -(sqrt(n)*scale*z + 1)/(sqrt(n)*scale))
+        + exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2))
+        *NormalMass(-oo, (sqrt(n)*scale*z - 1)/(sqrt(n)*scale))))
     """
     return _MODEL.log_b01(z, design)
 
 
-def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(z, design)
 
 
-def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = sqrt(2)*exp(-z**2/2)/(2*sqrt(pi))
@@ -92,12 +96,12 @@ def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, z, design)
 
 
-def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, z, design)
 
 
-def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = NormalMass(-oo, z)
@@ -105,133 +109,134 @@ def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, z, design)
 
 
-def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, z, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = (exp((2*sqrt(n)*scale*z + 1)/(2*n*scale**2))*NormalMass(-oo, -(sqrt(n)*scale*z +
-    1)/(sqrt(n)*scale)) + exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2))*NormalMass(-oo,
-    (sqrt(n)*scale*z - 1)/(sqrt(n)*scale)))/(2*sqrt(n)*scale)
+    m1 = (exp((2*sqrt(n)*scale*z + 1)/(2*n*scale**2))
+        *NormalMass(-oo, -(sqrt(n)*scale*z + 1)/(sqrt(n)*scale))
+        + exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2))
+        *NormalMass(-oo, (sqrt(n)*scale*z - 1)/(sqrt(n)*scale)))/(2*sqrt(n)*scale)
     """
     return _MODEL.of_statistic("density", 1, z, design)
 
 
-def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, z, design)
 
 
-def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = (Integral(exp(-(2*sqrt(n)*scale*v - 1)/(2*n*scale**2))*NormalMass(-oo, (sqrt(n)*scale*v -
-    1)/(sqrt(n)*scale)), (v, -oo, z)) + Integral(exp((2*sqrt(n)*scale*v +
-    1)/(2*n*scale**2))*NormalMass(-oo, -(sqrt(n)*scale*v + 1)/(sqrt(n)*scale)), (v, -oo,
-    z)))/(2*sqrt(n)*scale)
+    G1 = (Integral(exp(-(2*sqrt(n)*scale*v - 1)/(2*n*scale**2))
+        *NormalMass(-oo, (sqrt(n)*scale*v - 1)/(sqrt(n)*scale)), (v, -oo, z))
+        + Integral(exp((2*sqrt(n)*scale*v + 1)/(2*n*scale**2))
+        *NormalMass(-oo, -(sqrt(n)*scale*v + 1)/(sqrt(n)*scale)), (v, -oo, z)))/(2*sqrt(n)*scale)
     """
     return _MODEL.of_statistic("cdf", 1, z, design)
 
 
-def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, z, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -246,22 +251,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = sqrt(2)*exp(-(-d*sqrt(n) + z)**2/2)/(2*sqrt(pi))
@@ -269,27 +274,27 @@ def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, z, design, effect)
 
 
-def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, z, design, effect)
 
 
-def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, z, design, effect)
 
 
-def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, z, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = Piecewise((exp(-d/scale)/(2*scale), d >= 0), (exp(d/scale)/(2*scale), True))
@@ -297,36 +302,47 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z))
+        return xp.total(log_constant, -z**2 / 2)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=1)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
@@ -336,7 +352,7 @@ def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=16)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
@@ -346,593 +362,733 @@ def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=16)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    sqrt_n = xp.sqrt(n)
-    sqrt_n_scale = sqrt_n * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    constant = xp.subtotal(-3 * log_2 / 2, -xp.log(xp.pi) / 2, minus_half_log_n, minus_log_scale)
-    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale)
-    twice_n_scale_squared = 2 * n * xp.square(scale)
-    ratio = -1 / twice_n_scale_squared
-    twice_sqrt_n_scale = 2 * sqrt_n * scale
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    ratio_2 = 1 / twice_n_scale_squared
-
     def at(z: Real) -> Real:
-        sqrt_n_scale_z = sqrt_n_scale * z
-        product = one_over_sqrt_n_scale * (sqrt_n_scale_z - 1)
-        minus_half_z_squared = -0.5 * xp.square(z)
-        twice_sqrt_n_scale_z = twice_sqrt_n_scale * z
-        product_2 = ratio * (twice_sqrt_n_scale_z - 1)
-        log_value = xp.subtotal(constant_2, product_2, xp.normal.log_tail(-1, product))
-        log_value_2 = xp.subtotal(constant, minus_half_z_squared, xp.normal.log_mills(-1, product))
-        product_3 = minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z)
-        product_4 = ratio_2 * (1 + twice_sqrt_n_scale_z)
-        log_value_3 = xp.subtotal(constant_2, product_4, xp.normal.log_tail(-1, product_3))
-        log_mills = xp.normal.log_mills(-1, product_3)
-        log_value_4 = xp.subtotal(constant, minus_half_z_squared, log_mills)
-        chosen = xp.where(product_3 < -30, log_value_4, log_value_3)
-        return xp.log_add_exp(xp.where(product < -30, log_value_2, log_value), chosen)
+        limit = (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
+        second_limit = -(1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+        return xp.log_add_exp(
+            xp.where(
+                limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                    ),
+                    -z**2 / 2,
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                    -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+            xp.where(
+                second_limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                    ),
+                    -z**2 / 2,
+                    xp.normal.log_mills(-1, second_limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                    (1 + 2 * xp.sqrt(n) * scale * z) / (2 * n * scale**2),
+                    xp.normal.log_tail(-1, second_limit),
+                ),
+            ),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=75)
+_log_m1 = Kernel(_log_m1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n = xp.sqrt(n)
-    sqrt_n_scale = sqrt_n * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    minimum = xp.minimum(0, z)
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    ratio = -xp.square(minimum) / 2
-    ratio_2 = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
-    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale)
-    ratio_3 = -1 / (2 * n * xp.square(scale))
-    twice_sqrt_n_scale = 2 * sqrt_n * scale
+def _log_cdf1_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = -exp(u) + Min(0, z), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        total = minimum - exp_u
-        product = one_over_sqrt_n_scale * (sqrt_n_scale * total - 1)
-        product_2 = ratio_3 * (twice_sqrt_n_scale * total - 1)
-        log_mills = xp.normal.log_mills(-1, product)
-        log_value = xp.subtotal(constant, u, minimum * exp_u, -0.5 * xp.exp(2 * u), log_mills)
-        log_value_2 = xp.subtotal(constant_2, u, product_2, xp.normal.log_tail(-1, product))
-        return [xp.where(product < -30, log_value, log_value_2)]
+        v = xp.minimum(0, z) - exp_u
+        limit = (xp.sqrt(n) * scale * v - 1) / (xp.sqrt(n) * scale)
+        return [
+            xp.where(
+                limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        -xp.minimum(0, z)**2 / 2,
+                    ),
+                    u,
+                    xp.minimum(0, z) * exp_u,
+                    -xp.exp(2 * u) / 2,
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                    u,
+                    -(2 * xp.sqrt(n) * scale * v - 1) / (2 * n * scale**2),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
-def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    maximum = xp.maximum(0, z)
-    product = sqrt_n_scale * maximum
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    log_term = xp.log(maximum)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
-    minus_square = -xp.square(maximum)
-    ratio_3 = 1 / (2 * n * xp.square(scale))
-    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale, log_term)
-    ratio_4 = -maximum / sqrt_n_scale
+def _log_cdf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = exp(u)*Max(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        product_2 = one_over_sqrt_n_scale * (product * exp_u / one_plus_exp_u - 1)
-        exp = xp.exp(2 * u)
-        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
-        ratio_2 = minus_square * exp / (2 + 4 * exp_u + 2 * exp)
-        log_tail = xp.normal.log_tail(-1, product_2)
-        ratio_5 = ratio_4 * exp_u / one_plus_exp_u
-        log_value = xp.subtotal(constant_2, u, ratio_5, minus_2_log1p_exp_u, log_tail)
-        log_mills = xp.normal.log_mills(-1, product_2)
-        log_value_2 = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
-        return [xp.where(product_2 < -30, log_value_2, log_value)]
+        limit = (
+            (xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u) - 1) / (xp.sqrt(n) * scale)
+        )
+        return [
+            xp.where(
+                limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(xp.maximum(0, z)),
+                    ),
+                    u,
+                    -xp.maximum(0, z)**2 * xp.exp(2 * u) / (2 + 4 * exp_u + 2 * xp.exp(2 * u)),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        1 / (2 * n * scale**2),
+                        -xp.log(2),
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(xp.maximum(0, z)),
+                    ),
+                    u,
+                    -xp.maximum(0, z) * exp_u / (xp.sqrt(n) * scale * (1 + exp_u)),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
-def _log_cdf1_weight_3(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    minimum = xp.minimum(0, z)
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    ratio = -xp.square(minimum) / 2
-    ratio_2 = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    ratio_3 = 1 / (2 * n * xp.square(scale))
-    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale)
+def _log_cdf1_third_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = -exp(u) + Min(0, z), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        total = minimum - exp_u
-        total_2 = 1 + sqrt_n_scale * total
-        product = minus_1_over_sqrt_n_scale * total_2
-        log_mills = xp.normal.log_mills(-1, product)
-        log_value = xp.subtotal(constant, u, minimum * exp_u, -0.5 * xp.exp(2 * u), log_mills)
-        log_tail = xp.normal.log_tail(-1, product)
-        log_value_2 = xp.subtotal(constant_2, u, one_over_sqrt_n_scale * total, log_tail)
-        return [xp.where(one_over_sqrt_n_scale * total_2 > 30, log_value, log_value_2)]
+        v = xp.minimum(0, z) - exp_u
+        limit = -(1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale)
+        return [
+            xp.where(
+                (1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale) > 30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        -xp.minimum(0, z)**2 / 2,
+                    ),
+                    u,
+                    xp.minimum(0, z) * exp_u,
+                    -xp.exp(2 * u) / 2,
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(1 / (2 * n * scale**2), -xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                    u,
+                    v / (xp.sqrt(n) * scale),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
-def _log_cdf1_weight_4(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n = xp.sqrt(n)
-    sqrt_n_scale = sqrt_n * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    maximum = xp.maximum(0, z)
-    product = sqrt_n_scale * maximum
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    log_term = xp.log(maximum)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
-    minus_square = -xp.square(maximum)
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale, log_term)
-    ratio_3 = 1 / (2 * n * xp.square(scale))
-    product_3 = 2 * sqrt_n * scale * maximum
+def _log_cdf1_fourth_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = exp(u)*Max(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        total = 1 + product * exp_u / one_plus_exp_u
-        exp = xp.exp(2 * u)
-        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
-        product_2 = minus_1_over_sqrt_n_scale * total
-        ratio_2 = minus_square * exp / (2 + 4 * exp_u + 2 * exp)
-        product_4 = ratio_3 * (1 + product_3 * exp_u / one_plus_exp_u)
-        log_tail = xp.normal.log_tail(-1, product_2)
-        log_value = xp.subtotal(constant_2, u, product_4, minus_2_log1p_exp_u, log_tail)
-        log_mills = xp.normal.log_mills(-1, product_2)
-        log_value_2 = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
-        return [xp.where(one_over_sqrt_n_scale * total > 30, log_value_2, log_value)]
+        limit = (
+            -(1 + xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u))
+            / (xp.sqrt(n) * scale)
+        )
+        return [
+            xp.where(
+                (1 + xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u))
+                / (xp.sqrt(n) * scale) > 30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(xp.maximum(0, z)),
+                    ),
+                    u,
+                    -xp.maximum(0, z)**2 * xp.exp(2 * u) / (2 + 4 * exp_u + 2 * xp.exp(2 * u)),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        -xp.log(2),
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(xp.maximum(0, z)),
+                    ),
+                    u,
+                    (1 + 2 * xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u))
+                    / (2 * n * scale**2),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    log_term_4 = xp.log(one_over_sqrt_n_scale)
-    log_term_5 = xp.log(xp.abs(-1 / sqrt_n_scale))
-    minus_value = -xp.inf
-
     def at(z: Real) -> Real:
-        minimum = xp.minimum(0, z)
-        log_term = xp.log(xp.abs(minimum - one_over_sqrt_n_scale))
-        log_term_2 = xp.log(xp.abs(one_over_sqrt_n_scale + minimum))
-        log_term_3 = xp.log(xp.abs(minimum))
-        maximum = xp.maximum(0, z)
-        holds = maximum > 0
-        total = log_term_4 - xp.log(xp.abs(maximum - one_over_sqrt_n_scale))
-        total_2 = log_term_5 - xp.log(one_over_sqrt_n_scale + maximum)
-        marks = [total, total_2]
-        arguments = [z, n, scale]
-        log_integral = xp.log_integral(
-            _log_cdf1_weight_2,
-            arguments,
-            marks,
-            where=holds,
-            spiky=True,
+        breakpoints = [
+            xp.log(xp.abs(xp.minimum(0, z) - 1 / (xp.sqrt(n) * scale))),
+            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) + xp.minimum(0, z))),
+            xp.log(xp.abs(xp.minimum(0, z))),
+        ]
+        second_breakpoints = [
+            xp.log(1 / (xp.sqrt(n) * scale))
+            - xp.log(xp.abs(xp.maximum(0, z) - 1 / (xp.sqrt(n) * scale))),
+            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale)))
+            - xp.log(1 / (xp.sqrt(n) * scale) + xp.maximum(0, z)),
+        ]
+        third_breakpoints = [
+            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) + xp.minimum(0, z))),
+            xp.log(xp.abs(xp.minimum(0, z) - 1 / (xp.sqrt(n) * scale))),
+            xp.log(xp.abs(xp.minimum(0, z))),
+        ]
+        fourth_breakpoints = [
+            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale)))
+            - xp.log(1 / (xp.sqrt(n) * scale) + xp.maximum(0, z)),
+            xp.log(1 / (xp.sqrt(n) * scale))
+            - xp.log(xp.abs(xp.maximum(0, z) - 1 / (xp.sqrt(n) * scale))),
+        ]
+        return xp.log_add_exp(
+            xp.log_add_exp(
+                xp.log_integral(_log_cdf1_integrand_in_v, [z, n, scale], breakpoints, spiky=True),
+                xp.where(
+                    xp.maximum(0, z) > 0,
+                    xp.log_integral(
+                        _log_cdf1_second_integrand_in_v,
+                        [z, n, scale],
+                        second_breakpoints,
+                        where=xp.maximum(0, z) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
+                ),
+            ),
+            xp.log_add_exp(
+                xp.log_integral(
+                    _log_cdf1_third_integrand_in_v,
+                    [z, n, scale],
+                    third_breakpoints,
+                    spiky=True,
+                ),
+                xp.where(
+                    xp.maximum(0, z) > 0,
+                    xp.log_integral(
+                        _log_cdf1_fourth_integrand_in_v,
+                        [z, n, scale],
+                        fourth_breakpoints,
+                        where=xp.maximum(0, z) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
+                ),
+            ),
         )
-        marks_2 = [log_term, log_term_2, log_term_3]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, arguments, marks_2, spiky=True)
-        marks_3 = [total_2, total]
-        log_integral_3 = xp.log_integral(
-            _log_cdf1_weight_4,
-            arguments,
-            marks_3,
-            where=holds,
-            spiky=True,
-        )
-        marks_4 = [log_term_2, log_term, log_term_3]
-        log_integral_4 = xp.log_integral(_log_cdf1_weight_3, arguments, marks_4, spiky=True)
-        log_add_exp = xp.log_add_exp(log_integral_4, xp.where(holds, log_integral_3, minus_value))
-        log_add_exp_2 = xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
-        return xp.log_add_exp(log_add_exp_2, log_add_exp)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=13551)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n = xp.sqrt(n)
-    sqrt_n_scale = sqrt_n * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    minimum = xp.minimum(0, z)
-    product = sqrt_n_scale * minimum
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    log_term = xp.log(-minimum)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
-    minus_square = -xp.square(minimum)
-    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale, log_term)
-    ratio_3 = -1 / (2 * n * xp.square(scale))
-    product_3 = 2 * sqrt_n * scale * minimum
+def _log_sf1_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = Min(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        product_2 = one_over_sqrt_n_scale * (product / one_plus_exp_u - 1)
-        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
-        ratio_2 = minus_square / (2 + 4 * exp_u + 2 * xp.exp(2 * u))
-        product_4 = ratio_3 * (product_3 / one_plus_exp_u - 1)
-        log_tail = xp.normal.log_tail(-1, product_2)
-        log_value = xp.subtotal(constant_2, u, product_4, minus_2_log1p_exp_u, log_tail)
-        log_mills = xp.normal.log_mills(-1, product_2)
-        log_value_2 = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
-        return [xp.where(product_2 < -30, log_value_2, log_value)]
+        v = xp.minimum(0, z) / (1 + exp_u)
+        limit = (xp.sqrt(n) * scale * v - 1) / (xp.sqrt(n) * scale)
+        return [
+            xp.where(
+                limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(-xp.minimum(0, z)),
+                    ),
+                    u,
+                    -xp.minimum(0, z)**2 / (2 + 4 * exp_u + 2 * xp.exp(2 * u)),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        -xp.log(2),
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(-xp.minimum(0, z)),
+                    ),
+                    u,
+                    -(2 * xp.sqrt(n) * scale * v - 1) / (2 * n * scale**2),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
-def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    maximum = xp.maximum(0, z)
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    ratio = -xp.square(maximum) / 2
-    ratio_2 = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
-    minus_maximum = -maximum
-    ratio_3 = 1 / (2 * n * xp.square(scale))
-    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale)
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
+def _log_sf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = exp(u) + Max(0, z), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        total = maximum + exp_u
-        product = one_over_sqrt_n_scale * (sqrt_n_scale * total - 1)
-        log_mills = xp.normal.log_mills(-1, product)
-        product_2 = minus_1_over_sqrt_n_scale * total
-        log_value = xp.subtotal(constant_2, u, product_2, xp.normal.log_tail(-1, product))
-        product_3 = minus_maximum * exp_u
-        log_value_2 = xp.subtotal(constant, u, product_3, -0.5 * xp.exp(2 * u), log_mills)
-        return [xp.where(product < -30, log_value_2, log_value)]
+        v = xp.maximum(0, z) + exp_u
+        limit = (xp.sqrt(n) * scale * v - 1) / (xp.sqrt(n) * scale)
+        return [
+            xp.where(
+                limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        -xp.maximum(0, z)**2 / 2,
+                    ),
+                    u,
+                    -xp.maximum(0, z) * exp_u,
+                    -xp.exp(2 * u) / 2,
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(1 / (2 * n * scale**2), -xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                    u,
+                    -v / (xp.sqrt(n) * scale),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
-def _log_sf1_weight_3(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    minimum = xp.minimum(0, z)
-    product = sqrt_n_scale * minimum
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    log_term = xp.log(-minimum)
-    ratio = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio, minus_half_log_n, minus_log_scale, log_term)
-    minus_square = -xp.square(minimum)
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    ratio_3 = 1 / (2 * n * xp.square(scale))
-    constant_2 = xp.subtotal(ratio_3, -log_2, minus_half_log_n, minus_log_scale, log_term)
-    ratio_4 = minimum / sqrt_n_scale
+def _log_sf1_third_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = Min(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        total = 1 + product / one_plus_exp_u
-        minus_2_log1p_exp_u = -2 * xp.log1p(exp_u)
-        product_2 = minus_1_over_sqrt_n_scale * total
-        ratio_2 = minus_square / (2 + 4 * exp_u + 2 * xp.exp(2 * u))
-        log_tail = xp.normal.log_tail(-1, product_2)
-        log_mills = xp.normal.log_mills(-1, product_2)
-        log_value = xp.subtotal(constant, u, ratio_2, minus_2_log1p_exp_u, log_mills)
-        ratio_5 = ratio_4 / one_plus_exp_u
-        log_value_2 = xp.subtotal(constant_2, u, ratio_5, minus_2_log1p_exp_u, log_tail)
-        return [xp.where(one_over_sqrt_n_scale * total > 30, log_value, log_value_2)]
+        v = xp.minimum(0, z) / (1 + exp_u)
+        limit = -(1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale)
+        return [
+            xp.where(
+                (1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale) > 30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(-xp.minimum(0, z)),
+                    ),
+                    u,
+                    -xp.minimum(0, z)**2 / (2 + 4 * exp_u + 2 * xp.exp(2 * u)),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        1 / (2 * n * scale**2),
+                        -xp.log(2),
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        xp.log(-xp.minimum(0, z)),
+                    ),
+                    u,
+                    v / (xp.sqrt(n) * scale),
+                    -2 * xp.log1p(exp_u),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
-def _log_sf1_weight_4(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    sqrt_n = xp.sqrt(n)
-    sqrt_n_scale = sqrt_n * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    maximum = xp.maximum(0, z)
-    log_2 = xp.log(2)
-    minus_half_log_n = -xp.log(n) / 2
-    minus_log_scale = -xp.log(scale)
-    ratio = -xp.square(maximum) / 2
-    ratio_2 = -xp.log(xp.pi) / 2
-    constant = xp.subtotal(-3 * log_2 / 2, ratio_2, minus_half_log_n, minus_log_scale, ratio)
-    minus_maximum = -maximum
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    constant_2 = xp.subtotal(-log_2, minus_half_log_n, minus_log_scale)
-    ratio_3 = 1 / (2 * n * xp.square(scale))
-    twice_sqrt_n_scale = 2 * sqrt_n * scale
+def _log_sf1_fourth_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = exp(u) + Max(0, z), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        total = maximum + exp_u
-        total_2 = 1 + sqrt_n_scale * total
-        product = minus_1_over_sqrt_n_scale * total_2
-        log_mills = xp.normal.log_mills(-1, product)
-        product_2 = ratio_3 * (1 + twice_sqrt_n_scale * total)
-        log_value = xp.subtotal(constant, u, minus_maximum * exp_u, -0.5 * xp.exp(2 * u), log_mills)
-        log_value_2 = xp.subtotal(constant_2, u, product_2, xp.normal.log_tail(-1, product))
-        return [xp.where(one_over_sqrt_n_scale * total_2 > 30, log_value, log_value_2)]
+        v = xp.maximum(0, z) + exp_u
+        limit = -(1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale)
+        return [
+            xp.where(
+                (1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale) > 30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -3 * xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                        -xp.log(n) / 2,
+                        -xp.log(scale),
+                        -xp.maximum(0, z)**2 / 2,
+                    ),
+                    u,
+                    -xp.maximum(0, z) * exp_u,
+                    -xp.exp(2 * u) / 2,
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                    u,
+                    (1 + 2 * xp.sqrt(n) * scale * v) / (2 * n * scale**2),
+                    xp.normal.log_tail(-1, limit),
+                ),
+            ),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    log_term = xp.log(xp.abs(minus_1_over_sqrt_n_scale))
-    log_term_2 = xp.log(one_over_sqrt_n_scale)
-    minus_value = -xp.inf
-
     def at(z: Real) -> Real:
-        minimum = xp.minimum(0, z)
-        holds = -minimum > 0
-        total = xp.log(one_over_sqrt_n_scale - minimum) - log_term
-        total_2 = xp.log(xp.abs(minus_1_over_sqrt_n_scale - minimum)) - log_term_2
-        marks = [total, total_2]
-        arguments = [z, n, scale]
-        log_integral = xp.log_integral(_log_sf1_weight, arguments, marks, where=holds, spiky=True)
-        maximum = xp.maximum(0, z)
-        log_term_3 = xp.log(xp.abs(one_over_sqrt_n_scale - maximum))
-        log_term_4 = xp.log(xp.abs(minus_1_over_sqrt_n_scale - maximum))
-        log_term_5 = xp.log(xp.abs(-maximum))
-        marks_2 = [log_term_3, log_term_4, log_term_5]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, arguments, marks_2, spiky=True)
-        marks_3 = [total_2, total]
-        log_integral_3 = xp.log_integral(
-            _log_sf1_weight_3,
-            arguments,
-            marks_3,
-            where=holds,
-            spiky=True,
+        breakpoints = [
+            xp.log(1 / (xp.sqrt(n) * scale) - xp.minimum(0, z))
+            - xp.log(xp.abs(-1 / (xp.sqrt(n) * scale))),
+            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.minimum(0, z)))
+            - xp.log(1 / (xp.sqrt(n) * scale)),
+        ]
+        second_breakpoints = [
+            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
+            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
+            xp.log(xp.abs(-xp.maximum(0, z))),
+        ]
+        third_breakpoints = [
+            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.minimum(0, z)))
+            - xp.log(1 / (xp.sqrt(n) * scale)),
+            xp.log(1 / (xp.sqrt(n) * scale) - xp.minimum(0, z))
+            - xp.log(xp.abs(-1 / (xp.sqrt(n) * scale))),
+        ]
+        fourth_breakpoints = [
+            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
+            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
+            xp.log(xp.abs(-xp.maximum(0, z))),
+        ]
+        return xp.log_add_exp(
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, z) > 0,
+                    xp.log_integral(
+                        _log_sf1_integrand_in_v,
+                        [z, n, scale],
+                        breakpoints,
+                        where=-xp.minimum(0, z) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
+                ),
+                xp.log_integral(
+                    _log_sf1_second_integrand_in_v,
+                    [z, n, scale],
+                    second_breakpoints,
+                    spiky=True,
+                ),
+            ),
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, z) > 0,
+                    xp.log_integral(
+                        _log_sf1_third_integrand_in_v,
+                        [z, n, scale],
+                        third_breakpoints,
+                        where=-xp.minimum(0, z) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
+                ),
+                xp.log_integral(
+                    _log_sf1_fourth_integrand_in_v,
+                    [z, n, scale],
+                    fourth_breakpoints,
+                    spiky=True,
+                ),
+            ),
         )
-        marks_4 = [log_term_4, log_term_3, log_term_5]
-        log_integral_4 = xp.log_integral(_log_sf1_weight_4, arguments, marks_4, spiky=True)
-        log_add_exp = xp.log_add_exp(xp.where(holds, log_integral_3, minus_value), log_integral_4)
-        log_add_exp_2 = xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
-        return xp.log_add_exp(log_add_exp_2, log_add_exp)
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=13455)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale))
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-
     def at(z: Real) -> Real:
-        sqrt_n_scale_z = sqrt_n_scale * z
-        log_mills = xp.normal.log_mills(-1, minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z))
-        log_value = xp.subtotal(constant, log_mills)
-        log_mills_2 = xp.normal.log_mills(-1, one_over_sqrt_n_scale * (sqrt_n_scale_z - 1))
-        log_value_2 = xp.subtotal(constant, log_mills_2)
-        return -xp.log_add_exp(log_value_2, log_value)
+        return -xp.log_add_exp(
+            xp.subtotal(
+                xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                xp.normal.log_mills(-1, (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)),
+            ),
+            xp.subtotal(
+                xp.subtotal(-xp.log(2), -xp.log(n) / 2, -xp.log(scale)),
+                xp.normal.log_mills(-1, -(1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)),
+            ),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=37)
+_log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    sqrt_n_scale = xp.sqrt(n) * scale
-    one_over_sqrt_n_scale = 1 / sqrt_n_scale
-    ratio = 2 / sqrt_n_scale
-    minus_1_over_sqrt_n_scale = -1 / sqrt_n_scale
-    minus_2_over_sqrt_n_scale = -2 / sqrt_n_scale
-
     def at(z: Real) -> Real:
-        sqrt_n_scale_z = sqrt_n_scale * z
-        product = one_over_sqrt_n_scale * (sqrt_n_scale_z - 1)
-        log_tail = xp.normal.log_tail(-1, product)
-        product_2 = minus_1_over_sqrt_n_scale * (1 + sqrt_n_scale_z)
-        log_tail_2 = xp.normal.log_tail(-1, product_2)
-        exp = xp.exp(-xp.log_add_exp(0, xp.subtotal(ratio * z, -log_tail, log_tail_2)))
-        log_value = xp.subtotal(minus_2_over_sqrt_n_scale * z, log_tail, -log_tail_2)
-        log_add_exp = xp.log_add_exp(log_value, 0)
-        minus_log_add_exp = -log_add_exp
-        exp_2 = xp.exp(minus_log_add_exp)
-        product_3 = -(one_over_sqrt_n_scale - xp.exp(-xp.normal.log_mills(-1, product_2))) * exp_2
-        product_4 = -(xp.exp(-xp.normal.log_mills(-1, product)) - one_over_sqrt_n_scale) * exp
-        return xp.relative_total(-z, product_4, product_3)
+        limit = (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
+        log_tail = xp.normal.log_tail(-1, limit)
+        second_limit = -(1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+        second_log_tail = xp.normal.log_tail(-1, second_limit)
+        return xp.relative_total(
+            -xp.where(
+                -(xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale) > 30,
+                1 / (
+                    2 / (
+                        3 / (
+                            4 / (
+                                5 / (
+                                    -(xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
+                                    - 6 * xp.sqrt(n) * scale / (xp.sqrt(n) * scale * z - 1)
+                                )
+                                - limit
+                            )
+                            - limit
+                        )
+                        - limit
+                    )
+                    - limit
+                ),
+                xp.relative_total(
+                    xp.relative_total(-1, xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale),
+                    xp.exp(-xp.normal.log_mills(-1, limit)),
+                ),
+            ) * xp.exp(
+                -xp.log_add_exp(
+                    0,
+                    xp.subtotal(2 * z / (xp.sqrt(n) * scale), -log_tail, second_log_tail),
+                ),
+            ),
+            -xp.where(
+                (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale) > 30,
+                -1 / (
+                    (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+                    + 2 / (
+                        (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+                        + 3 / (
+                            (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+                            + 4 / (
+                                (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+                                + 5 / (
+                                    (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
+                                    + 6 * xp.sqrt(n) * scale / (1 + xp.sqrt(n) * scale * z)
+                                )
+                            )
+                        )
+                    )
+                ),
+                xp.relative_total(
+                    xp.relative_total(1, xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale),
+                    -xp.exp(-xp.normal.log_mills(-1, second_limit)),
+                ),
+            ) * xp.exp(
+                -xp.log_add_exp(
+                    xp.subtotal(-2 * z / (xp.sqrt(n) * scale), log_tail, -second_log_tail),
+                    0,
+                ),
+            ),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=77, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, scale: Real) -> Staged:
-    one_over_scale = 1 / scale
-
+def _landmark_formula(xp: Arithmetic, scale: Real) -> Staged:
     def at(n: Real) -> Real:
-        return one_over_scale / xp.sqrt(n)
+        return 1 / (scale * xp.sqrt(n))
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=1, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, scale: Real) -> Staged:
-    minus_1_over_scale = -1 / scale
-
+def _second_landmark_formula(xp: Arithmetic, scale: Real) -> Staged:
     def at(n: Real) -> Real:
-        return minus_1_over_scale / xp.sqrt(n)
+        return -1 / (scale * xp.sqrt(n))
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=1, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    d_sqrt_n = d * xp.sqrt(n)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
+        return xp.total(log_constant, -(z - d * xp.sqrt(n))**2 / 2)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=1)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - d_sqrt_n)
+        return xp.normal.log_tail(-1, z - d * xp.sqrt(n))
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=16)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, d_sqrt_n - z)
+        return xp.normal.log_tail(-1, d * xp.sqrt(n) - z)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=16)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2), -xp.log(scale))
-    minus_1_over_scale = -1 / scale
-    one_over_scale = 1 / scale
-
     def at(d: Real) -> Real:
-        log_value = xp.subtotal(constant, minus_1_over_scale * d)
-        return xp.where(d >= 0, log_value, xp.subtotal(constant, one_over_scale * d))
+        return xp.where(
+            d >= 0,
+            xp.subtotal(xp.subtotal(-xp.log(2), -xp.log(scale)), -d / scale),
+            xp.subtotal(xp.subtotal(-xp.log(2), -xp.log(scale)), d / scale),
+        )
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=3)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="z_laplace",
     title="Two-sided z-test with a Laplace prior",
     question="Does a normal mean differ from a given value, with the variance known?",
     statistic="z",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=True,
     parameters=[
         Parameter("n", integer=False),
-        Parameter(
-            "scale",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("scale", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "n": 20,
-        "scale": 1,
-    },
+    example={"n": 20, "scale": 1},
     conditions=[
-        Condition(
-            "n > 0",
-            lambda design: design["n"] > 0.0,
-        ),
-        Condition(
-            "scale > 0",
-            lambda design: design["scale"] > 0.0,
-        ),
+        Condition("n > 0", lambda design: design["n"] > 0.0),
+        Condition("scale > 0", lambda design: design["scale"] > 0.0),
     ],
     effect="d",
-    effect_range=(
-        "-oo",
-        "oo",
-    ),
+    effect_range=("-oo", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="peak",
-        turning_points=[
-            lambda design: 0.0,
-        ],
+        turning_points=[lambda design: 0.0],
         centre=lambda design: 0.0,
         landmarks=[
             lambda design: 0.0,
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: float("-inf"),
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -32,6 +33,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -68,21 +71,21 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -n*scale**2*z**2/(2*(n*scale**2 + 1)) + 3*log(n*scale**2 + 1)/2 -
-    log(n*scale**2*z**2/(n*scale**2 + 1) + 1)
+    B = h**(3/2)*exp(-n*scale**2*z**2/(2*h))/(1 + n*scale**2*z**2/h)
+    h = n*scale**2 + 1
     """
     return _MODEL.log_b01(z, design)
 
 
-def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(z, design)
 
 
-def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = sqrt(2)*exp(-z**2/2)/(2*sqrt(pi))
@@ -90,12 +93,12 @@ def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, z, design)
 
 
-def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, z, design)
 
 
-def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = NormalMass(-oo, z)
@@ -103,130 +106,131 @@ def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, z, design)
 
 
-def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, z, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = sqrt(2)*(n*scale**2*z**2/(n*scale**2 + 1) + 1)*exp(-z**2/(2*(n*scale**2 +
-    1)))/(2*sqrt(pi)*(n*scale**2 + 1)**(3/2))
+    m1 = sqrt(2)*(1 + n*scale**2*z**2/h)*exp(-z**2/(2*h))/(2*sqrt(pi)*h**(3/2))
+    h = n*scale**2 + 1
     """
     return _MODEL.of_statistic("density", 1, z, design)
 
 
-def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, z, design)
 
 
-def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*Integral((n*scale**2*v**2/(n*scale**2 + 1) + 1)*exp(-v**2/(2*(n*scale**2 + 1))),
-    (v, -oo, z))/(2*sqrt(pi)*(n*scale**2 + 1)**(3/2))
+    G1 = sqrt(2)*Integral((1 + n*scale**2*v**2/h)*exp(-v**2/(2*h)), (v, -oo, z))
+        /(2*sqrt(pi)*h**(3/2))
+    h = n*scale**2 + 1
     """
     return _MODEL.of_statistic("cdf", 1, z, design)
 
 
-def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, z, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -241,22 +245,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = sqrt(2)*exp(-(-d*sqrt(n) + z)**2/2)/(2*sqrt(pi))
@@ -264,27 +268,27 @@ def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, z, design, effect)
 
 
-def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, z, design, effect)
 
 
-def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, z, design, effect)
 
 
-def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, z, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = sqrt(2)*d**2*exp(-d**2/(2*scale**2))/(2*sqrt(pi)*scale**3)
@@ -292,36 +296,46 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z))
+        return xp.total(log_constant, -z**2 / 2)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=1)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
@@ -331,7 +345,7 @@ def _log_cdf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=16)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
@@ -341,362 +355,417 @@ def _log_sf0_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=16)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    n_scale_squared = n * xp.square(scale)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n_scale_squared) / 2)
-    ratio = -1 / (2 * (n_scale_squared + 1))
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n * scale**2) / 2)
+    h = n * scale**2 + 1
 
     def at(z: Real) -> Real:
-        z_squared = xp.square(z)
-        log1p_term = xp.log1p(n_scale_squared + n_scale_squared * z_squared)
-        return xp.total(constant, ratio * z_squared, log1p_term)
+        return xp.total(log_constant, -z**2 / (2 * h), xp.log1p(n * scale**2 + n * scale**2 * z**2))
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=2)
+_log_m1 = Kernel(_log_m1_formula, work=Work.ELEMENTARY)
 
 
-def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    n_scale_squared = n * xp.square(scale)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n_scale_squared) / 2)
-    ratio = -1 / (2 * (n_scale_squared + 1))
-    minimum = xp.minimum(0, z)
+def _log_cdf1_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        square = xp.square(minimum - xp.exp(u))
-        return [constant, u, ratio * square, xp.log1p(n_scale_squared + n_scale_squared * square)]
+    v = -exp(u) + Min(0, z), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n * scale**2) / 2)
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, z) - exp_u
+        return [log_constant, u, -v**2 / (2 * h), xp.log1p(n * scale**2 + n * scale**2 * v**2)]
 
     return at
 
 
-def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    maximum = xp.maximum(0, z)
-    n_scale_squared = n * xp.square(scale)
-    ratio = -5 * xp.log1p(n_scale_squared) / 2
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(maximum), ratio)
-    square = xp.square(maximum)
-    n_scale_squared_plus_1 = n_scale_squared + 1
-    ratio_2 = -square / (2 * n_scale_squared_plus_1)
-    product = n_scale_squared * square
+def _log_cdf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        exp = xp.exp(2 * u)
-        exp_2 = xp.exp(u)
-        square_2 = xp.square(1 + exp_2)
-        log_term = xp.log(n_scale_squared_plus_1 * square_2 + product * exp)
-        return [constant, u, ratio_2 * exp / square_2, log_term, -4 * xp.log1p(exp_2)]
+    v = exp(u)*Max(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(xp.maximum(0, z)),
+        -5 * xp.log1p(n * scale**2) / 2,
+    )
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -xp.maximum(0, z)**2 * xp.exp(2 * u) / (2 * h * (1 + exp_u)**2),
+            xp.log(h * (1 + exp_u)**2 + n * scale**2 * xp.maximum(0, z)**2 * xp.exp(2 * u)),
+            -4 * xp.log1p(exp_u),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    scale_squared = xp.square(scale)
-    n_scale_squared = n * scale_squared
-    root = xp.sqrt(n_scale_squared + 2 * xp.square(n) * xp.power(scale, 4) - 1)
-    sqrt_n_scale = xp.sqrt(n) * scale
-    ratio = root / sqrt_n_scale
-    root_2 = xp.sqrt(n_scale_squared + 1)
-    root_3 = xp.sqrt(2 * n * scale_squared - 1)
-    ratio_2 = root_2 * root_3 / sqrt_n_scale
-    log_term_5 = xp.log(xp.abs(ratio))
-    log_term_6 = xp.log(xp.abs(-root / sqrt_n_scale))
-    log_term_7 = xp.log(xp.abs(ratio_2))
-    log_term_8 = xp.log(xp.abs(-root_2 * root_3 / sqrt_n_scale))
-    minus_value = -xp.inf
+    h = n * scale**2 + 1
 
     def at(z: Real) -> Real:
-        minimum = xp.minimum(0, z)
-        log_term = xp.log(xp.abs(minimum - ratio_2))
-        log_term_2 = xp.log(xp.abs(ratio_2 + minimum))
-        log_term_3 = xp.log(xp.abs(minimum - ratio))
-        log_term_4 = xp.log(xp.abs(ratio + minimum))
-        marks = [xp.log(xp.abs(minimum)), log_term_3, log_term_4, log_term, log_term_2]
-        maximum = xp.maximum(0, z)
-        holds = maximum > 0
-        total = log_term_7 - xp.log(xp.abs(maximum - ratio_2))
-        total_2 = log_term_8 - xp.log(xp.abs(ratio_2 + maximum))
-        total_3 = log_term_5 - xp.log(xp.abs(maximum - ratio))
-        marks_2 = [total_3, log_term_6 - xp.log(xp.abs(ratio + maximum)), total, total_2]
-        log_integral = xp.log_integral(_log_cdf1_weight_2, [z, n, scale], marks_2, where=holds)
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, [z, n, scale], marks, spiky=True)
-        return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
+        breakpoints = [
+            xp.log(xp.abs(xp.minimum(0, z))),
+            xp.log(
+                xp.abs(
+                    xp.minimum(0, z)
+                    - xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
+                    + xp.minimum(0, z),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.minimum(0, z)
+                    - xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
+                    + xp.minimum(0, z),
+                ),
+            ),
+        ]
+        second_breakpoints = [
+            xp.log(xp.abs(xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)))
+            - xp.log(
+                xp.abs(
+                    xp.maximum(0, z)
+                    - xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+                ),
+            ),
+            xp.log(xp.abs(-xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)))
+            - xp.log(
+                xp.abs(
+                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
+                    + xp.maximum(0, z),
+                ),
+            ),
+            xp.log(xp.abs(xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)))
+            - xp.log(
+                xp.abs(
+                    xp.maximum(0, z)
+                    - xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+                ),
+            ),
+            xp.log(xp.abs(-xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)))
+            - xp.log(
+                xp.abs(
+                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
+                    + xp.maximum(0, z),
+                ),
+            ),
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(_log_cdf1_integrand_in_v, [z, n, scale], breakpoints, spiky=True),
+            xp.where(
+                xp.maximum(0, z) > 0,
+                xp.log_integral(
+                    _log_cdf1_second_integrand_in_v,
+                    [z, n, scale],
+                    second_breakpoints,
+                    where=xp.maximum(0, z) > 0,
+                ),
+                -xp.inf,
+            ),
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=854)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL)
 
 
-def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(0, z)
-    n_scale_squared = n * xp.square(scale)
-    ratio = -5 * xp.log1p(n_scale_squared) / 2
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(-minimum), ratio)
-    square = xp.square(minimum)
-    n_scale_squared_plus_1 = n_scale_squared + 1
-    ratio_2 = -square / (2 * n_scale_squared_plus_1)
-    product = n_scale_squared * square
+def _log_sf1_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = Min(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(-xp.minimum(0, z)),
+        -5 * xp.log1p(n * scale**2) / 2,
+    )
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        square_2 = xp.square(1 + exp_u)
-        log_term = xp.log(product + n_scale_squared_plus_1 * square_2)
-        return [constant, u, ratio_2 / square_2, log_term, -4 * xp.log1p(exp_u)]
+        v = xp.minimum(0, z) / (1 + exp_u)
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * h),
+            xp.log(n * scale**2 * xp.minimum(0, z)**2 + h * (1 + exp_u)**2),
+            -4 * xp.log1p(exp_u),
+        ]
 
     return at
 
 
-def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    n_scale_squared = n * xp.square(scale)
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n_scale_squared) / 2)
-    ratio = -1 / (2 * (n_scale_squared + 1))
-    maximum = xp.maximum(0, z)
+def _log_sf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        square = xp.square(maximum + xp.exp(u))
-        return [constant, u, ratio * square, xp.log1p(n_scale_squared + n_scale_squared * square)]
+    v = exp(u) + Max(0, z), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -5 * xp.log1p(n * scale**2) / 2)
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, z) + exp_u
+        return [log_constant, u, -v**2 / (2 * h), xp.log1p(n * scale**2 + n * scale**2 * v**2)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    scale_squared = xp.square(scale)
-    n_scale_squared = n * scale_squared
-    root = xp.sqrt(n_scale_squared + 2 * xp.square(n) * xp.power(scale, 4) - 1)
-    sqrt_n_scale = xp.sqrt(n) * scale
-    ratio = root / sqrt_n_scale
-    ratio_2 = -root / sqrt_n_scale
-    log_term = xp.log(xp.abs(ratio_2))
-    log_term_2 = xp.log(xp.abs(ratio))
-    root_2 = xp.sqrt(n_scale_squared + 1)
-    root_3 = xp.sqrt(2 * n * scale_squared - 1)
-    ratio_3 = root_2 * root_3 / sqrt_n_scale
-    ratio_4 = -root_2 * root_3 / sqrt_n_scale
-    log_term_3 = xp.log(xp.abs(ratio_4))
-    log_term_4 = xp.log(xp.abs(ratio_3))
-    minus_value = -xp.inf
+    h = n * scale**2 + 1
 
     def at(z: Real) -> Real:
-        minimum = xp.minimum(0, z)
-        holds = -minimum > 0
-        total = xp.log(xp.abs(ratio_2 - minimum)) - log_term_2
-        total_2 = xp.log(xp.abs(ratio_3 - minimum)) - log_term_3
-        total_3 = xp.log(xp.abs(ratio_4 - minimum)) - log_term_4
-        marks = [xp.log(xp.abs(ratio - minimum)) - log_term, total, total_2, total_3]
-        maximum = xp.maximum(0, z)
-        log_term_5 = xp.log(xp.abs(ratio_2 - maximum))
-        log_term_6 = xp.log(xp.abs(ratio_3 - maximum))
-        log_term_7 = xp.log(xp.abs(ratio_4 - maximum))
-        log_term_8 = xp.log(xp.abs(ratio - maximum))
-        marks_2 = [xp.log(xp.abs(-maximum)), log_term_8, log_term_5, log_term_6, log_term_7]
-        log_integral = xp.log_integral(_log_sf1_weight, [z, n, scale], marks, where=holds)
-        chosen = xp.where(holds, log_integral, minus_value)
-        return xp.log_add_exp(chosen, xp.log_integral(_log_sf1_weight_2, [z, n, scale], marks_2))
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
+                    - xp.minimum(0, z),
+                ),
+            )
+            - xp.log(
+                xp.abs(-xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale))
+            ),
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
+                    - xp.minimum(0, z),
+                ),
+            )
+            - xp.log(
+                xp.abs(xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale))
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
+                    - xp.minimum(0, z),
+                ),
+            )
+            - xp.log(xp.abs(-xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale))),
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
+                    - xp.minimum(0, z),
+                ),
+            )
+            - xp.log(xp.abs(xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale))),
+        ]
+        second_breakpoints = [
+            xp.log(xp.abs(-xp.maximum(0, z))),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
+                    - xp.maximum(0, z),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
+                    - xp.maximum(0, z),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
+                    - xp.maximum(0, z),
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
+                    - xp.maximum(0, z),
+                ),
+            ),
+        ]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, z) > 0,
+                xp.log_integral(
+                    _log_sf1_integrand_in_v,
+                    [z, n, scale],
+                    breakpoints,
+                    where=-xp.minimum(0, z) > 0,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(_log_sf1_second_integrand_in_v, [z, n, scale], second_breakpoints),
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=758)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    scale_squared = xp.square(scale)
-    n_scale_squared = n * scale_squared
-    ratio = 5 * xp.log1p(n_scale_squared) / 2
-    ratio_2 = -n * scale_squared / (2 * (n_scale_squared + 1))
+    h = n * scale**2 + 1
 
     def at(z: Real) -> Real:
-        z_squared = xp.square(z)
-        minus_log1p_term = -xp.log1p(n_scale_squared + n_scale_squared * z_squared)
-        return xp.total(ratio, ratio_2 * z_squared, minus_log1p_term)
+        return xp.total(
+            5 * xp.log1p(n * scale**2) / 2,
+            -n * scale**2 * z**2 / (2 * h),
+            -xp.log1p(n * scale**2 + n * scale**2 * z**2),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=2)
+_log_b01 = Kernel(_log_b01_formula, work=Work.ELEMENTARY)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    scale_squared = xp.square(scale)
-    n_scale_squared = n * scale_squared
-    n_scale_squared_plus_1 = n_scale_squared + 1
-    ratio = -n * scale_squared / n_scale_squared_plus_1
-    ratio_2 = -2 * n * scale_squared / n_scale_squared_plus_1
-    ratio_3 = n_scale_squared / n_scale_squared_plus_1
+    h = n * scale**2 + 1
 
     def at(z: Real) -> Real:
-        return xp.relative_total(ratio * z, ratio_2 * z / (1 + ratio_3 * xp.square(z)))
+        return (
+            -n * scale**2 * z * (3 * n * scale**2 + 3 + n * scale**2 * z**2)
+            / (h * (h + n * scale**2 * z**2))
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=2, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_1_formula(xp: Arithmetic, scale: Real) -> Staged:
-    one_over_scale = 1 / scale
-    scale_squared = xp.square(scale)
-    twice_scale_squared = 2 * scale_squared
-
+def _landmark_formula(xp: Arithmetic, scale: Real) -> Staged:
     def at(n: Real) -> Real:
-        product_2 = one_over_scale * xp.sqrt(1 + scale_squared * n)
-        product = product_2 * xp.sqrt(twice_scale_squared * n - 1)
-        return product / xp.sqrt(n)
+        h = 1 + scale**2 * n
+        return xp.sqrt(h) * xp.sqrt(xp.relative_total(-1, 2 * scale**2 * n)) / (scale * xp.sqrt(n))
 
     return at
 
 
-_landmark_1 = Kernel(_landmark_1_formula, work=4, logarithm=False)
+_landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _landmark_2_formula(xp: Arithmetic, scale: Real) -> Staged:
-    minus_1_over_scale = -1 / scale
-    scale_squared = xp.square(scale)
-    twice_scale_squared = 2 * scale_squared
-
+def _second_landmark_formula(xp: Arithmetic, scale: Real) -> Staged:
     def at(n: Real) -> Real:
-        product_2 = minus_1_over_scale * xp.sqrt(1 + scale_squared * n)
-        product = product_2 * xp.sqrt(twice_scale_squared * n - 1)
-        return product / xp.sqrt(n)
+        h = 1 + scale**2 * n
+        return -xp.sqrt(h) * xp.sqrt(xp.relative_total(-1, 2 * scale**2 * n)) / (scale * xp.sqrt(n))
 
     return at
 
 
-_landmark_2 = Kernel(_landmark_2_formula, work=4, logarithm=False)
+_second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    d_sqrt_n = d * xp.sqrt(n)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
+        return xp.total(log_constant, -(z - d * xp.sqrt(n))**2 / 2)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=1)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - d_sqrt_n)
+        return xp.normal.log_tail(-1, z - d * xp.sqrt(n))
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=16)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, scale: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, d_sqrt_n - z)
+        return xp.normal.log_tail(-1, d * xp.sqrt(n) - z)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=16)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -3 * xp.log(scale))
-    ratio = -1 / (2 * xp.square(scale))
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -3 * xp.log(scale))
 
     def at(d: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(d), 2 * xp.log(xp.abs(d)))
+        return xp.total(log_constant, -d**2 / (2 * scale**2), 2 * xp.log(xp.abs(d)))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=2)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="z_moment",
     title="Two-sided z-test with a non-local moment prior",
     question="Does a normal mean differ from a given value, with the variance known?",
     statistic="z",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=True,
     parameters=[
         Parameter("n", integer=False),
-        Parameter(
-            "scale",
-            integer=False,
-            default="1",
-            fill=lambda design: 1.0,
-        ),
+        Parameter("scale", integer=False, default="1", fill=lambda design: 1.0),
     ],
-    example={
-        "n": 20,
-        "scale": 1,
-    },
+    example={"n": 20, "scale": 1},
     conditions=[
-        Condition(
-            "n > 0",
-            lambda design: design["n"] > 0.0,
-        ),
-        Condition(
-            "scale > 0",
-            lambda design: design["scale"] > 0.0,
-        ),
+        Condition("n > 0", lambda design: design["n"] > 0.0),
+        Condition("scale > 0", lambda design: design["scale"] > 0.0),
     ],
     effect="d",
-    effect_range=(
-        "-oo",
-        "oo",
-    ),
+    effect_range=("-oo", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="peak",
-        turning_points=[
-            lambda design: 0.0,
-        ],
+        turning_points=[lambda design: 0.0],
         centre=lambda design: 0.0,
         landmarks=[
             lambda design: 0.0,
-            lambda design: _landmark_1(*design.values()),
-            lambda design: _landmark_2(*design.values()),
+            lambda design: _landmark(*design.values()),
+            lambda design: _second_landmark(*design.values()),
         ],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: float("-inf"),
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),

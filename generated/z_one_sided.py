@@ -17,10 +17,11 @@ from numpy.typing import ArrayLike
 
 from symcep.runtime import require_interface
 
-require_interface(2)
+require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    Batch,
     BayesFactor,
     CompiledModel,
     Condition,
@@ -34,6 +35,8 @@ from symcep.runtime import (  # noqa: E402
     Region,
     Result,
     Staged,
+    StagedTerms,
+    Work,
 )
 
 
@@ -70,21 +73,21 @@ def critical(
     return _MODEL.critical(prior_odds10, loss_ratio, design)
 
 
-def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    log B = -k*n*z**2/(2*(k*n + 1)) + log(k*n + 1)/2 - log(NormalMass(-oo,
-    sqrt(k)*sqrt(n)*z/sqrt(k*n + 1))) - log(2)
+    B = sqrt(h)*exp(-k*n*z**2/(2*h))/(2*NormalMass(-oo, sqrt(k)*sqrt(n)*z/sqrt(h)))
+    h = k*n + 1
     """
     return _MODEL.log_b01(z, design)
 
 
-def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_b01_slope(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The derivative of log B with respect to the statistic."""
     return _MODEL.slope(z, design)
 
 
-def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
     m0 = sqrt(2)*exp(-z**2/2)/(2*sqrt(pi))
@@ -92,12 +95,12 @@ def m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("density", 0, z, design)
 
 
-def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m0."""
     return _MODEL.of_statistic("log_density", 0, z, design)
 
 
-def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
     G0 = NormalMass(-oo, z)
@@ -105,130 +108,131 @@ def statistic_cdf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
     return _MODEL.of_statistic("cdf", 0, z, design)
 
 
-def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf0(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a larger statistic."""
     return _MODEL.of_statistic("sf", 0, z, design)
 
 
-def probability0(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability0(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H0."""
     return _MODEL.probability(0, region, design)
 
 
-def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F0(b) = P0(B ≤ b)."""
     return _MODEL.of_b("cdf0", b, design)
 
 
-def sf0(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F0(b) = P0(B > b)."""
     return _MODEL.of_b("sf0", b, design)
 
 
-def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf0_inverse", probability, design)
 
 
-def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P0(B > b) is at most this probability."""
     return _MODEL.of_b("sf0_inverse", probability, design)
 
 
-def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = sqrt(2)*exp(-z**2/(2*(k*n + 1)))*NormalMass(-oo, sqrt(k)*sqrt(n)*z/sqrt(k*n +
-    1))/(sqrt(pi)*sqrt(k*n + 1))
+    m1 = sqrt(2)*exp(-z**2/(2*h))*NormalMass(-oo, sqrt(k)*sqrt(n)*z/sqrt(h))/(sqrt(pi)*sqrt(h))
+    h = k*n + 1
     """
     return _MODEL.of_statistic("density", 1, z, design)
 
 
-def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of m1."""
     return _MODEL.of_statistic("log_density", 1, z, design)
 
 
-def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*Integral(exp(-v**2/(2*(k*n + 1)))*NormalMass(-oo, sqrt(k)*sqrt(n)*v/sqrt(k*n + 1)),
-    (v, -oo, z))/(sqrt(pi)*sqrt(k*n + 1))
+    G1 = sqrt(2)*Integral(exp(-v**2/(2*h))*NormalMass(-oo, sqrt(k)*sqrt(n)*v/sqrt(h)), (v, -oo, z))
+        /(sqrt(pi)*sqrt(h))
+    h = k*n + 1
     """
     return _MODEL.of_statistic("cdf", 1, z, design)
 
 
-def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Real:
+def statistic_sf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a larger statistic."""
     return _MODEL.of_statistic("sf", 1, z, design)
 
 
-def probability1(region: Region, /, **design: Unpack[Design]) -> Real:
+def probability1(region: Region, /, **design: Unpack[Design]) -> Batch:
     """The probability of a region under H1."""
     return _MODEL.probability(1, region, design)
 
 
-def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """F1(b) = P1(B ≤ b)."""
     return _MODEL.of_b("cdf1", b, design)
 
 
-def sf1(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """1 − F1(b) = P1(B > b)."""
     return _MODEL.of_b("sf1", b, design)
 
 
-def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B ≤ b) is at least this probability."""
     return _MODEL.of_b("cdf1_inverse", probability, design)
 
 
-def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf1_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The least value b of B at which P1(B > b) is at most this probability."""
     return _MODEL.of_b("sf1_inverse", probability, design)
 
 
-def psi(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ(b) = F0⁻¹(1 − F1(b)), the value of B that is paired with b."""
     return _MODEL.of_b("psi", b, design)
 
 
-def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_inverse(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ⁻¹(b) = F1⁻¹(1 − F0(b))."""
     return _MODEL.of_b("psi_inverse", b, design)
 
 
-def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def psi_prime(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0* and f1* are the densities of B."""
     return _MODEL.of_b("psi_prime", b, design)
 
 
-def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Real:
+def conditioning_statistic(b: ArrayLike, **design: Unpack[Design]) -> Batch:
     """S = min(b, ψ⁻¹(b)), given which the error probabilities hold."""
     return _MODEL.of_b("conditioning_statistic", b, design)
 
 
-def r(**design: Unpack[Design]) -> Real:
+def r(**design: Unpack[Design]) -> Batch:
     """The largest value of B that rejects H0."""
     return _MODEL.critical(1.0, 1.0, design).r
 
 
-def a(**design: Unpack[Design]) -> Real:
+def a(**design: Unpack[Design]) -> Batch:
     """The smallest value of B that accepts H0."""
     return _MODEL.critical(1.0, 1.0, design).a
 
 
-def c(**design: Unpack[Design]) -> Real:
+def c(**design: Unpack[Design]) -> Batch:
     """The root of F0(c) = 1 − F1(c), the cut of the test that always decides."""
     return _MODEL.critical(1.0, 1.0, design).c
 
 
-def no_decision0(**design: Unpack[Design]) -> Real:
+def no_decision0(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H0."""
     return _MODEL.critical(1.0, 1.0, design).no_decision0
 
 
-def no_decision1(**design: Unpack[Design]) -> Real:
+def no_decision1(**design: Unpack[Design]) -> Batch:
     """The probability of no decision under H1."""
     return _MODEL.critical(1.0, 1.0, design).no_decision1
 
@@ -243,22 +247,22 @@ def region_below(b: ArrayLike, **design: Unpack[Design]) -> Region:
     return _MODEL.region(b, design, strict=True)
 
 
-def complete_design(**design: Unpack[Design]) -> dict[str, Real]:
+def complete_design(**design: Unpack[Design]) -> dict[str, Batch]:
     """The design, checked, with its defaults filled in."""
     return _MODEL.complete_design(design)
 
 
-def support(**design: Unpack[Design]) -> tuple[Real, Real]:
+def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the statistic."""
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Real:
+def degenerate(**design: Unpack[Design]) -> Batch:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
 
-def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
     f = sqrt(2)*exp(-(-d*sqrt(n) + z)**2/2)/(2*sqrt(pi))
@@ -266,27 +270,27 @@ def density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Rea
     return _MODEL.of_statistic("density", None, z, design, effect)
 
 
-def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_density(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `density`."""
     return _MODEL.of_statistic("log_density", None, z, design, effect)
 
 
-def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def cdf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a statistic at most this large."""
     return _MODEL.of_statistic("cdf", None, z, design, effect)
 
 
-def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def sf(z: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability, at a given effect, of a larger statistic."""
     return _MODEL.of_statistic("sf", None, z, design, effect)
 
 
-def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The probability of a region at a given effect."""
     return _MODEL.probability(None, region, design, effect)
 
 
-def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = sqrt(2)*exp(-d**2/(2*k))/(sqrt(pi)*sqrt(k))
@@ -294,36 +298,47 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
     return _MODEL.prior_density(effect, design)
 
 
-def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Real:
+def log_prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of `prior_density`."""
     return _MODEL.log_prior_density(effect, design)
 
 
-def effect_range(**design: Unpack[Design]) -> tuple[Real, Real]:
+def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     """The lower and upper limits of the tested parameter under H1."""
     return _MODEL.effect_range(design)
 
 
-def null_effect(**design: Unpack[Design]) -> Real:
+def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
 
 
-# The model's formulas in their stable forms, and how they fit together. Each does what it can with
-# the design alone, and returns the function of the statistic. `xp` works in doubles or in extended
-# numbers, and gives NaN where it has lost too many digits: a `Kernel` then tries the latter.
+# The model's formulas, in forms that keep their digits. Each takes the design, and returns the
+# function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
+# overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
+#
+#   total(a, b, …): the sum, or NaN if its terms cancel too far
+#   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
+#   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
+#       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
+#       it may be in a narrow feature
 
 
+# fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z))
+        return xp.total(log_constant, -z**2 / 2)
 
     return at
 
 
-_log_m0 = Kernel(_log_m0_formula, work=1)
+_log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
@@ -333,7 +348,7 @@ def _log_cdf0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=16)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
@@ -343,276 +358,307 @@ def _log_sf0_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=16)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    k_n = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
-    k_n_plus_1 = k_n + 1
-    ratio = -1 / (2 * k_n_plus_1)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n_plus_1)
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k * n) / 2)
+    h = k * n + 1
 
     def at(z: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(z), xp.normal.log_tail(-1, ratio_2 * z))
+        return xp.total(
+            log_constant,
+            -z**2 / (2 * h),
+            xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)),
+        )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=18)
+_log_m1 = Kernel(_log_m1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_weight(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    k_n = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
-    k_n_plus_1 = k_n + 1
-    ratio = -1 / (2 * k_n_plus_1)
-    minimum = xp.minimum(0, z)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n_plus_1)
+def _log_cdf1_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        total = minimum - xp.exp(u)
-        return [constant, u, ratio * xp.square(total), xp.normal.log_tail(-1, ratio_2 * total)]
+    v = -exp(u) + Min(0, z), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k * n) / 2)
+    h = k * n + 1
 
-    return at
-
-
-def _log_cdf1_weight_2(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    maximum = xp.maximum(0, z)
-    k_n = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(maximum), -xp.log1p(k_n) / 2)
-    k_n_plus_1 = k_n + 1
-    ratio = -xp.square(maximum) / (2 * k_n_plus_1)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) * maximum / xp.sqrt(k_n_plus_1)
-
-    def at(u: Real) -> Real:
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        log_tail = xp.normal.log_tail(-1, ratio_2 * exp_u / one_plus_exp_u)
-        ratio_3 = ratio * xp.exp(2 * u) / xp.square(one_plus_exp_u)
-        return [constant, u, ratio_3, -2 * xp.log1p(exp_u), log_tail]
+        v = xp.minimum(0, z) - exp_u
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * h),
+            xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * v / xp.sqrt(h)),
+        ]
+
+    return at
+
+
+def _log_cdf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(xp.maximum(0, z)),
+        -xp.log1p(k * n) / 2,
+    )
+    h = k * n + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -xp.maximum(0, z)**2 * xp.exp(2 * u) / (2 * h * (1 + exp_u)**2),
+            -2 * xp.log1p(exp_u),
+            xp.normal.log_tail(
+                -1,
+                xp.sqrt(k) * xp.sqrt(n) * xp.maximum(0, z) * exp_u / (xp.sqrt(h) * (1 + exp_u)),
+            ),
+        ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    minus_value = -xp.inf
-
     def at(z: Real) -> Real:
-        holds = xp.maximum(0, z) > 0
-        log_integral = xp.log_integral(_log_cdf1_weight_2, [z, n, k], [], where=holds, spiky=True)
-        marks = [xp.log(xp.abs(xp.minimum(0, z)))]
-        log_integral_2 = xp.log_integral(_log_cdf1_weight, [z, n, k], marks, spiky=True)
-        return xp.log_add_exp(log_integral_2, xp.where(holds, log_integral, minus_value))
+        breakpoints = [xp.log(xp.abs(xp.minimum(0, z)))]
+        return xp.log_add_exp(
+            xp.log_integral(_log_cdf1_integrand_in_v, [z, n, k], breakpoints, spiky=True),
+            xp.where(
+                xp.maximum(0, z) > 0,
+                xp.log_integral(
+                    _log_cdf1_second_integrand_in_v,
+                    [z, n, k],
+                    [],
+                    where=xp.maximum(0, z) > 0,
+                    spiky=True,
+                ),
+                -xp.inf,
+            ),
+        )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=3285)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_weight(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    minimum = xp.minimum(0, z)
-    k_n = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log(-minimum), -xp.log1p(k_n) / 2)
-    k_n_plus_1 = k_n + 1
-    ratio = -xp.square(minimum) / (2 * k_n_plus_1)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) * minimum / xp.sqrt(k_n_plus_1)
+def _log_sf1_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
+    v = Min(0, z)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(-xp.minimum(0, z)),
+        -xp.log1p(k * n) / 2,
+    )
+    h = k * n + 1
+
+    def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        one_plus_exp_u = 1 + exp_u
-        log_tail = xp.normal.log_tail(-1, ratio_2 / one_plus_exp_u)
-        return [constant, u, ratio / xp.square(one_plus_exp_u), -2 * xp.log1p(exp_u), log_tail]
+        v = xp.minimum(0, z) / (1 + exp_u)
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * h),
+            -2 * xp.log1p(exp_u),
+            xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * v / xp.sqrt(h)),
+        ]
 
     return at
 
 
-def _log_sf1_weight_2(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
-    """The terms of a log weight on the real line."""
-    k_n = k * n
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k_n) / 2)
-    k_n_plus_1 = k_n + 1
-    ratio = -1 / (2 * k_n_plus_1)
-    maximum = xp.maximum(0, z)
-    ratio_2 = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n_plus_1)
+def _log_sf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
 
-    def at(u: Real) -> Real:
-        total = maximum + xp.exp(u)
-        return [constant, u, ratio * xp.square(total), xp.normal.log_tail(-1, ratio_2 * total)]
+    v = exp(u) + Max(0, z), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k * n) / 2)
+    h = k * n + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, z) + exp_u
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * h),
+            xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * v / xp.sqrt(h)),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    minus_value = -xp.inf
-
     def at(z: Real) -> Real:
-        holds = -xp.minimum(0, z) > 0
-        log_integral = xp.log_integral(_log_sf1_weight, [z, n, k], [], where=holds, spiky=True)
-        marks = [xp.log(xp.abs(-xp.maximum(0, z)))]
-        log_integral_2 = xp.log_integral(_log_sf1_weight_2, [z, n, k], marks, spiky=True)
-        return xp.log_add_exp(xp.where(holds, log_integral, minus_value), log_integral_2)
+        breakpoints = [xp.log(xp.abs(-xp.maximum(0, z)))]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, z) > 0,
+                xp.log_integral(
+                    _log_sf1_integrand_in_v,
+                    [z, n, k],
+                    [],
+                    where=-xp.minimum(0, z) > 0,
+                    spiky=True,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(_log_sf1_second_integrand_in_v, [z, n, k], breakpoints, spiky=True),
+        )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=3189)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    k_n = k * n
-    constant = xp.subtotal(-xp.log(2) / 2, xp.log(xp.pi) / 2, xp.log1p(k_n) / 2)
-    ratio = xp.sqrt(k) * xp.sqrt(n) / xp.sqrt(k_n + 1)
+    log_constant = xp.subtotal(-xp.log(2) / 2, xp.log(xp.pi) / 2, xp.log1p(k * n) / 2)
+    h = k * n + 1
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -xp.normal.log_mills(-1, ratio * z))
+        return xp.total(
+            log_constant,
+            -xp.normal.log_mills(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)),
+        )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=17)
+_log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    sqrt_k = xp.sqrt(k)
-    sqrt_n = xp.sqrt(n)
-    k_n_plus_1 = k * n + 1
-    root = xp.sqrt(k_n_plus_1)
-    ratio = -sqrt_k * sqrt_n / root
-    ratio_2 = sqrt_k * sqrt_n / root
-    ratio_3 = -k * n / k_n_plus_1
+    h = k * n + 1
 
     def at(z: Real) -> Real:
-        return xp.relative_total(ratio * xp.exp(-xp.normal.log_mills(-1, ratio_2 * z)), ratio_3 * z)
+        limit = xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)
+        return xp.where(
+            -xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h) > 30,
+            -xp.sqrt(k) * xp.sqrt(n) / (
+                xp.sqrt(h) * (
+                    2 / (
+                        3 / (
+                            4 / (
+                                5 / (-6 * xp.sqrt(h) / (xp.sqrt(k) * xp.sqrt(n) * z) - limit)
+                                - limit
+                            )
+                            - limit
+                        )
+                        - limit
+                    )
+                    - limit
+                )
+            ),
+            xp.relative_total(
+                -xp.sqrt(k) * xp.sqrt(n) * xp.exp(-xp.normal.log_mills(-1, limit)) / xp.sqrt(h),
+                -k * n * z / h,
+            ),
+        )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=18, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, k: Real, d: Real) -> Staged:
-    constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    d_sqrt_n = d * xp.sqrt(n)
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
 
     def at(z: Real) -> Real:
-        return xp.total(constant, -0.5 * xp.square(z - d_sqrt_n))
+        return xp.total(log_constant, -(z - d * xp.sqrt(n))**2 / 2)
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=1)
+_log_density = Kernel(_log_density_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, k: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, z - d_sqrt_n)
+        return xp.normal.log_tail(-1, z - d * xp.sqrt(n))
 
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=16)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, k: Real, d: Real) -> Staged:
-    d_sqrt_n = d * xp.sqrt(n)
-
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, d_sqrt_n - z)
+        return xp.normal.log_tail(-1, d * xp.sqrt(n) - z)
 
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=16)
+_log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
-    constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(k) / 2)
-    ratio = -1 / (2 * k)
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(k) / 2)
 
     def at(d: Real) -> Real:
-        return xp.total(constant, ratio * xp.square(d))
+        return xp.total(log_constant, -d**2 / (2 * k))
 
     return at
 
 
-_log_prior = Kernel(_log_prior_formula, work=1)
+_log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+# fmt: on
 
 
 INFO = Info(
-    interface=2,
+    interface=3,
     name="z_one_sided",
     title="One-sided z-test",
     question="Is a normal mean above a given value, with the variance known?",
     statistic="z",
-    support=(
-        "-oo",
-        "oo",
-    ),
+    support=("-oo", "oo"),
     discrete=False,
     has_atoms=False,
     null_averaged=False,
     alternative_averaged=True,
     parameters=[
         Parameter("n", integer=True),
-        Parameter(
-            "k",
-            integer=False,
-            default="2",
-            fill=lambda design: 2.0,
-        ),
+        Parameter("k", integer=False, default="2", fill=lambda design: 2.0),
     ],
-    example={
-        "n": 20,
-        "k": 2,
-    },
+    example={"n": 20, "k": 2},
     conditions=[
-        Condition(
-            "k > 0",
-            lambda design: design["k"] > 0.0,
-        ),
-        Condition(
-            "n >= 1",
-            lambda design: design["n"] >= 1.0,
-        ),
+        Condition("k > 0", lambda design: design["k"] > 0.0),
+        Condition("n >= 1", lambda design: design["n"] >= 1.0),
     ],
     effect="d",
-    effect_range=(
-        "0",
-        "oo",
-    ),
+    effect_range=("0", "oo"),
     null_effect="0",
 )
 
 _MODEL = CompiledModel(
     __name__,
     INFO,
-    support=(
-        lambda design: float("-inf"),
-        lambda design: float("inf"),
-    ),
+    support=(lambda design: float("-inf"), lambda design: float("inf")),
     null=Law(_log_m0, _log_cdf0, _log_sf0),
     alternative=Law(_log_m1, _log_cdf1, _log_sf1),
     factor=BayesFactor(
         log_b01=_log_b01,
         slope=_slope,
         form="decreasing",
-        landmarks=[
-            lambda design: 0.0,
-        ],
+        landmarks=[lambda design: 0.0],
     ),
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
-        limits=(
-            lambda design: 0.0,
-            lambda design: float("inf"),
-        ),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),
