@@ -19,7 +19,7 @@ from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, split
 from symcep.symbolic.marginals.marginal import Marginal
 from symcep.symbolic.marginals.masses import Doubt
-from symcep.symbolic.nodes import Bound, LogIntegral, LogSum
+from symcep.symbolic.nodes import Bound, LogDiffExp, LogIntegral, LogSum
 from symcep.symbolic.record import (
     EffectFormulas,
     Equation,
@@ -219,8 +219,11 @@ def tail_step(
         for side in zip(*((law.log_cdf, law.log_sf) for law in laws), strict=True)
     )
     equations, shown = [], []
-    for index, (law, closed) in enumerate(zip(laws, lower, strict=True)):
+    for index, (law, closed, other) in enumerate(zip(laws, lower, upper, strict=True)):
         log_cdf = closed.logarithm if closed else law.log_cdf
+        log_sf = other.logarithm if other else law.log_sf
+        if log_cdf.has(Bound) and not log_sf.has(Bound):
+            log_cdf, closed = LogDiffExp(0, log_sf), other
         cdf = exponential(log_cdf)
         over = [node for node in split(log_cdf)[0] if isinstance(node, LogIntegral)]
         if len(over) == 1 and over[0].upper == t:

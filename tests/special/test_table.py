@@ -1,7 +1,5 @@
 """Each row's definition, derivatives and names describe one function."""
 
-from types import SimpleNamespace
-
 import pytest
 import sympy as sp
 from flint import arb
@@ -9,12 +7,11 @@ from mpmath import mp
 from scipy import special
 from sympy import Rational as R
 from sympy import oo
-from sympy.functions.special.beta_functions import betainc_regularized
 
 from symcep.symbolic.nodes import TABLE, Mass, Special, by_definition, table
 from symcep.symbolic.nodes.totals import LogIntegral
+from tests.special.support import SYMPY
 
-SYMPY = SimpleNamespace(**vars(sp) | {"betainc_regularized": betainc_regularized})
 CALLS = [
     table.LogGamma(R(7, 3)),
     table.NormalMass(R(-1, 2), R(5, 4)),

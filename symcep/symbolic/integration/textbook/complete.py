@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from sympy import Add, Expr, S, Symbol, count_ops, expand, log, oo
+from sympy import Add, Expr, Mul, S, Symbol, count_ops, expand, log, oo
 
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
@@ -18,6 +18,7 @@ from symcep.symbolic.integration.textbook.values import (
     Value,
     log_bessel_k,
     log_beta,
+    log_gauss,
     log_kummer,
     log_tricomi,
 )
@@ -44,6 +45,11 @@ _BESSEL = Formula(
 _CYLINDER = Formula(
     "parabolic cylinder function", "The integrand is a power times a normal kernel, on a half-line."
 )
+_QUADRANT = Formula(
+    "series in the cross term",
+    "Expanding the term that couples the two variables gives an even and an odd hypergeometric "
+    "series.",
+)
 
 
 def incomplete_gamma(f: FactoredIntegrand) -> Value | None:
@@ -67,12 +73,26 @@ def incomplete_gamma(f: FactoredIntegrand) -> Value | None:
     return Value((_INCOMPLETE_GAMMA,), summands, nonzero=(low,))
 
 
+def _without_roots(f: FactoredIntegrand) -> FactoredIntegrand:
+    """Multiply out what a change of variable has left as (1 − √x)·(1 + √x)."""
+    powers = {base: p for base, p in f.powers.items() if base.is_rational_function(f.x)}
+    rooted = {base: p for base, p in f.powers.items() if base not in powers}
+    for power in dict.fromkeys(rooted.values()):
+        base = expand(Mul(*(base for base, p in rooted.items() if p == power)))
+        powers[base] = powers.get(base, S.Zero) + power
+    plain = f.exponent.is_rational_function(f.x)
+    return replace(
+        f, powers=powers, exponent=f.exponent if plain else expand(f.exponent, log=False)
+    )
+
+
 @dataclass(frozen=True)
 class HalfLine:
     """exp(height + exponent)·u**(shape − 1)·Π (start + slope·u)**power for u > 0.
 
     Attributes:
         lines: Each (start, slope, power). A positive factor has no negative start or slope.
+        nonzero: What it was divided by, that may touch 0.
     """
 
     height: Expr
@@ -80,13 +100,13 @@ class HalfLine:
     shape: Expr
     lines: tuple[tuple[Expr, Expr, Expr], ...]
     facts: Facts
+    nonzero: tuple[Expr, ...] = ()
 
     @classmethod
     def of(cls, f: FactoredIntegrand) -> HalfLine | None:
         if f.others or (f.lower.is_infinite and f.upper.is_infinite):
             return None
-        if not f.exponent.is_rational_function(f.x):
-            f = replace(f, exponent=expand(f.exponent, log=False))
+        f = _without_roots(f)
         if not all(part.is_rational_function(f.x) for part in (f.exponent, *f.powers)):
             return None
         facts = f.facts.with_variables(Variable(_U, S.Zero, oo))
@@ -116,7 +136,8 @@ class HalfLine:
     def rescaled(self) -> HalfLine | None:
         """In the unit that turns the first linear factor into 1 + u, and every start into 1."""
         (start, slope, _), facts = self.lines[0], self.facts
-        if not all(map(facts.is_positive, (slope, *(line[0] for line in self.lines)))):
+        divisors = (slope, *(line[0] for line in self.lines))
+        if any(facts.sign(divisor) != 1 for divisor in divisors):
             return None
         unit = facts.tidy(start / slope)
         sizes = Add(*(power * log_of(start, facts) for start, _, power in self.lines))
@@ -124,6 +145,7 @@ class HalfLine:
             self,
             height=self.height + sizes + self.shape * log_of(unit, facts),
             exponent=self.exponent.xreplace({_U: unit * _U}),
+            nonzero=tuple(divisor for divisor in divisors if not facts.is_positive(divisor)),
             lines=tuple((S.One, slope * unit / start, power) for start, slope, power in self.lines),
         )
 
@@ -142,6 +164,7 @@ def by_singularities(f: FactoredIntegrand) -> Value | None:
     forms = [form for order in orders if (form := order.rescaled())]
     if len(h.lines) == 2:
         return None if holds(h.exponent, _U) or not forms else _gauss(min(forms, key=_awkwardness))
+    forms.sort(key=lambda form: len(form.nonzero))
     return next(filter(None, (rule(form) for form in forms for rule in (_tricomi, _kummer))), None)
 
 
@@ -150,10 +173,10 @@ def _gauss_arguments(h: HalfLine) -> tuple[Expr, Expr, Expr, Expr]:
     return expand(-second), expand(h.shape), expand(-first - second), h.facts.tidy(1 - slope)
 
 
-def _awkwardness(h: HalfLine) -> tuple[bool, int]:
-    """A series of positive terms comes first, and then the shortest."""
-    a, *_, z = arguments = _gauss_arguments(h)
-    return not (h.facts.is_positive(a) and h.facts.sign(z) == 1), count_ops(arguments)
+def _awkwardness(h: HalfLine) -> tuple[int, int]:
+    """The shortest parameters read best, and so does an argument between 0 and 1."""
+    *parameters, z = _gauss_arguments(h)
+    return len(h.nonzero), count_ops(parameters) + 2 * (h.facts.sign(z) != 1)
 
 
 def _gauss(h: HalfLine) -> Value:
@@ -163,8 +186,8 @@ def _gauss(h: HalfLine) -> Value:
         z = top / (top + bottom)
     else:
         z = min(z, 1 - h.facts.tidy(1 - z), key=count_ops)
-    total = h.height + h.exponent + log_beta(b, c - b) + log(Hyp2F1(a, b, c, z))
-    return Value.of(_EULER, total, b, c - b)
+    total = h.height + h.exponent + log_beta(b, c - b) + log_gauss(a, b, c, z, h.facts)
+    return Value.of(_EULER, total, b, c - b, nonzero=h.nonzero)
 
 
 def _kummer(h: HalfLine) -> Value | None:
@@ -174,7 +197,7 @@ def _kummer(h: HalfLine) -> Value | None:
         return None
     a, b = h.shape, -h.lines[0][2]
     total = h.height + h.facts.tidy(line[0]) + log_beta(a, b - a) + log_kummer(a, b, z, h.facts)
-    return Value.of(_KUMMER, total, a, b - a)
+    return Value.of(_KUMMER, total, a, b - a, nonzero=h.nonzero)
 
 
 def _tricomi(h: HalfLine) -> Value | None:
@@ -184,7 +207,7 @@ def _tricomi(h: HalfLine) -> Value | None:
     a = h.shape
     function = log_tricomi(a, a + 1 + h.lines[0][2], z, h.facts)
     total = h.height + h.facts.tidy(line[0]) + log_gamma(a) + function
-    return Value.of(_TRICOMI, total, a, nonzero=(z,))
+    return Value.of(_TRICOMI, total, a, nonzero=(z, *h.nonzero))
 
 
 def _bessel(h: HalfLine) -> Value | None:
@@ -209,3 +232,27 @@ def _cylinder(h: HalfLine) -> Value | None:
     scale = facts.tidy(found[1] ** 2 / (4 * precision) - found[0])
     scale += log_gamma(h.shape) - h.shape / 2 * log_of(precision, facts)
     return Value.of(_CYLINDER, h.height + scale + log(pcfd(expand(-h.shape), z)), h.shape)
+
+
+def times_cylinder(f: FactoredIntegrand) -> Value | None:
+    """u**(α − 1)·exp(−A·u²)·D(−β, B·u): two powers times a normal kernel, over a quadrant."""
+    function = next((base for base in f.powers if isinstance(base, pcfd)), None)
+    if function is None or f.powers[function] != 1 or holds(function.args[0], f.x):
+        return None
+    h = HalfLine.of(replace(f, powers={b: p for b, p in f.powers.items() if b != function}))
+    line = coefficients(function.args[1], f.x, 1)
+    square = h and coefficients(-h.exponent, _U, 2)
+    if not (h and line and square) or h.lines or {f.lower, -f.upper} != {0, -oo}:
+        return None
+    facts, alpha, beta = h.facts, h.shape, -function.args[0]
+    slope, rate = line[1] if f.upper is oo else -line[1], facts.tidy(square[2] + line[1] ** 2 / 4)
+    z = facts.tidy(slope**2 / (2 * rate))
+    if line[0] != 0 or square[1] != 0 or not all(map(facts.is_positive, (rate, 1 - z))):
+        return None
+    front = h.height - square[0] + (beta / 2 - 2) * log(2) - alpha / 2 * log_of(rate, facts)
+    summands = []
+    for odd, times in enumerate((S.One, -2 * slope / product_root(2 * rate, facts))):
+        a, b = expand((alpha + odd) / 2), expand((beta + odd) / 2)
+        series = log_gamma(a) + log_gamma(b) + log(Hyp2F1(a, b, odd + S.Half, z))
+        summands.append((times, front - log_gamma(beta) + series))
+    return Value((_QUADRANT,), summands, (alpha,))

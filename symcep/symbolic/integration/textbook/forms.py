@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
 from sympy import Add, And, Expr, Max, Ne, Piecewise, S, exp, expand, log, oo
 from sympy.core.relational import Relational
 
-from symcep.symbolic.algebra import factored, symbols_of, zeros
+from symcep.symbolic.algebra import factored, substituted, symbols_of, zeros
 from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.integrals import recognise, substitutions
 from symcep.symbolic.integration.polish import polished
-from symcep.symbolic.integration.textbook.complete import by_singularities, incomplete_gamma
+from symcep.symbolic.integration.textbook.complete import (
+    by_singularities,
+    incomplete_gamma,
+    times_cylinder,
+)
 from symcep.symbolic.integration.textbook.partial import by_parts, skew_normal, times_polynomial
 from symcep.symbolic.integration.textbook.sums import hypergeometric, vandermonde
 from symcep.symbolic.integration.textbook.values import Formula, Summands, Value
@@ -73,29 +77,41 @@ def closed_forms(
 
 def _value(weight: Expr, over: Variable, facts: Facts) -> Value | None:
     """The integral or sum of exp(weight), which is known to converge."""
+    constant, varying = separate(expanded(weight, facts.with_variables(over)), over.symbol)
+    value = _by_named_rule(varying, over, facts)
+    return value and replace(value, summands=[(c, constant + size) for c, size in value.summands])
+
+
+def _by_named_rule(weight: Expr, over: Variable, facts: Facts) -> Value | None:
     sums = (node for node in split(weight)[0] if isinstance(node, LogAddExp | LogDiffExp))
     weight = weight.xreplace({node: readable(node) for node in sums if not node.has(Special)})
-    again = partial(_by_any_rule, over=over, facts=facts)
-    for prefix, f in substitutions(weight, over, facts):
-        if over.discrete:
-            return hypergeometric(f) or vandermonde(f)
-        found = (
-            None if prefix else skew_normal(f) or by_parts(f, again) or times_polynomial(f, again)
-        )
-        if found := found or incomplete_gamma(f) or by_singularities(f):
-            return found
-        if f.others:
-            return None
-    return None
+    kernels, again = (partial(rule, over=over, facts=facts) for rule in (_by_kernel, _by_any_rule))
+    forms = substitutions(weight, over, facts)
+    _, f = next(forms)
+    if over.discrete:
+        return hypergeometric(f) or vandermonde(f)
+    if f.others:
+        return skew_normal(f) or by_parts(f, again)
+    changed = (g for _, g in chain([("", f)], forms))
+    named = (incomplete_gamma(g) or by_singularities(g) for g in changed)
+    return (
+        times_cylinder(f)
+        or times_polynomial(f, kernels)
+        or next(filter(None, named), None)
+        or times_polynomial(f, again)
+    )
+
+
+def _by_kernel(weight: Expr, over: Variable, facts: Facts) -> Value | None:
+    constant, varying = separate(expanded(weight, facts.with_variables(over)), over.symbol)
+    kernel = recognise(varying, over, facts, hopeful=True)
+    if kernel is None:
+        return None
+    return Value((), [(S.One, constant + kernel.log_total + kernel.log_share)], kernel.conditions)
 
 
 def _by_any_rule(weight: Expr, over: Variable, facts: Facts) -> Value | None:
-    constant, varying = separate(expanded(weight, facts.with_variables(over)), over.symbol)
-    if kernel := recognise(varying, over, facts, hopeful=True):
-        total = constant + kernel.log_total + kernel.log_share
-        return Value((), [(S.One, total)], kernel.conditions)
-    value = _value(varying, over, facts)
-    return value and replace(value, summands=[(c, constant + size) for c, size in value.summands])
+    return _by_kernel(weight, over, facts) or _value(weight, over, facts)
 
 
 @dataclass
@@ -161,40 +177,46 @@ class _Closing:
 
     def _integral(self, node: LogIntegral, facts: Facts) -> Summands | None:
         over = Variable(node.variable, node.lower, node.upper, node.discrete)
-        if node.log_weight.has(Bound):
-            inner, inside = _Closing(self.statistics), facts.with_variables(over)
-            found = inner.summands(node.log_weight, inside)
-            # Inside an integral, only a single product is an improvement.
-            if not inner.values or inner.subtracts or len(found) > 1 or found[0][1].has(Piecewise):
-                return None
-            self.values += inner.values
-            constant, weight = separate(_logarithm(self._tidied(found, inside)), over.symbol)
-            return [(S.One, constant + node.func(weight, *node.args[1:]))]
-        value = _value(node.log_weight, over, facts)
+        if not node.log_weight.has(Bound):
+            return self._by_rule(node.log_weight, over, facts)
+        inner, inside = _Closing(self.statistics), facts.with_variables(over)
+        found = inner.summands(node.log_weight, inside)
+        # Inside an integral, only a single product is an improvement.
+        if not inner.values or inner.subtracts or len(found) > 1 or found[0][1].has(Piecewise):
+            return None
+        self.values += inner.values
+        constant, weight = separate(_logarithm(self._tidied(found, inside)), over.symbol)
+        outer = self._by_rule(weight, over, facts) or [(S.One, node.func(weight, *node.args[1:]))]
+        return [(c, constant + size) for c, size in outer]
+
+    def _by_rule(self, weight: Expr, over: Variable, facts: Facts) -> Summands | None:
+        value = _value(weight, over, facts)
         if value is None or any(facts.sign(c) in (0, -1) for c in value.conditions):
             return None
-        found = self._at_zeros(value, node, over, facts)
+        found = self._at_zeros(value, weight, over, facts)
         self.values += [value] * bool(found)
         return found
 
     def _at_zeros(
-        self, value: Value, node: LogIntegral, over: Variable, facts: Facts
+        self, value: Value, weight: Expr, over: Variable, facts: Facts
     ) -> Summands | None:
         """A form such as |z|^ν·K_ν(|z|) needs its value at z = 0 as a case of its own."""
-        doubtful = (q for q in value.nonzero if not facts.is_positive(q))
-        places = {(x, root) for q in doubtful for x in symbols_of(q) for root in zeros(q, x)}
-        places = {(x, root) for x, root in places if not facts.is_positive((x - root) ** 2)}
-        if not places:
+        doubtful = [q for q in value.nonzero if not facts.is_positive(q)]
+        if not doubtful:
             return value.summands
-        (x, root), *more = places
-        summands = self._tidied(value.summands, facts)
-        if more or x not in self.statistics:
+        roots = {(x, root) for q in doubtful for x in symbols_of(q) for root in zeros(q, x)}
+        places = [(x, root) for x, root in roots if not facts.is_positive((x - root) ** 2)]
+        if not places:
             return None
-        if not _logarithm(summands).xreplace({x: root}).has(S.NaN, S.ComplexInfinity):
+        x, root = min(places, key=lambda place: (place[0] not in self.statistics, place[0].name))
+        if any(factored((x - root).xreplace({y: other})) != 0 for y, other in places):
+            return None
+        summands = self._tidied(value.summands, facts)
+        if len(summands) == 1 and not _is_undefined(summands[0][1].xreplace({x: root})):
             return summands
-        weight = expanded(node.log_weight.xreplace({x: root}), facts.with_variables(over))
-        there = None if weight.has(S.NaN, S.ComplexInfinity) else _by_any_rule(weight, over, facts)
-        if there is None:
+        weight, over = substituted((weight, over), {x: root})
+        there = None if _is_undefined(weight) else _by_any_rule(weight, over, facts)
+        if there is None or not all(map(facts.is_positive, there.nonzero)):
             return None
         self.subtracts |= len(summands) > 1
         finite = And(*(c > 0 for c in there.conditions if not facts.is_positive(c)))
@@ -231,6 +253,10 @@ def _with_mirror_images_joined(summands: Summands, facts: Facts) -> Summands:
                 total = Add(*(n * x for x, n in logs.items()), facts.tidy(smooth - z**2 / 4))
                 return [(c, total), *(s for s in summands if s[1] not in (first, second))]
     return summands
+
+
+def _is_undefined(formula: Expr) -> bool:
+    return bool(formula.has(S.NaN, S.ComplexInfinity))
 
 
 def _logarithm(summands: Summands) -> Expr:

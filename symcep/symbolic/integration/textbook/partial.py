@@ -75,7 +75,8 @@ def by_parts(f: FactoredIntegrand, integrate: Integrate) -> Value | None:
     if straight[1] != 0:
         reach, extremes = 1 / straight[1], [-oo, oo]
     else:
-        root, power = (lines[0].root, lines[0].power) if lines else (S.Zero, S.Zero)
+        finite = next((end for end in (f.lower, f.upper) if not end.is_infinite), S.Zero)
+        root, power = (lines[0].root, lines[0].power) if lines else (finite, S.Zero)
         reach, extremes = (x - root) / (power + 1), [-oo, oo, root]
     sign = facts.sign(reach) if reach.is_finite is not False else None
     if not sign or not facts.is_positive(factored(reach).as_numer_denom()[1] ** 2):
@@ -100,7 +101,9 @@ def by_parts(f: FactoredIntegrand, integrate: Integrate) -> Value | None:
             if not (way and part):
                 return None
             parts.append((-sign * side * way * times, part))
-    return combined(_PARTS, summands, parts)
+    value = combined(_PARTS, summands, parts)
+    # The integrals from two limits may diverge where their difference does not.
+    return value if len(parts) < 2 or all(map(facts.is_positive, value.conditions)) else None
 
 
 def times_polynomial(f: FactoredIntegrand, integrate: Integrate) -> Value | None:

@@ -1,13 +1,18 @@
 """Series in which each term is a rational function of the index times the one before."""
 
-from sympy import Add, Max, Min, S, expand, log, oo
+from sympy import Add, Max, Min, S, expand, oo
 
 from symcep.symbolic.integration.kernels import FactoredIntegrand, product_root
 from symcep.symbolic.integration.series import HypergeometricTerm
-from symcep.symbolic.integration.textbook.values import Formula, Value, log_bessel_0f1, log_kummer
+from symcep.symbolic.integration.textbook.values import (
+    Formula,
+    Value,
+    log_bessel_0f1,
+    log_gauss,
+    log_kummer,
+)
 from symcep.symbolic.logform import log_gamma
 from symcep.symbolic.nodes import LogGamma
-from symcep.symbolic.nodes.table import Hyp2F1
 
 _SERIES = Formula(
     "hypergeometric series", "The ratio of successive terms is a rational function of the index."
@@ -18,10 +23,11 @@ _VANDERMONDE = Formula(
 
 
 def hypergeometric(f: FactoredIntegrand) -> Value | None:
-    """An infinite series of positive terms that is ₀F₁ (Bessel's I), ₁F₁ or ₂F₁."""
+    """An infinite series of positive terms that is elementary, ₀F₁ (Bessel's I), ₁F₁ or ₂F₁."""
     term = HypergeometricTerm.of(f) if f.upper is oo and not f.lower.is_infinite else None
     if term is None:
         return None
+    # A hypergeometric series has k! below, so one is put above to make up for it.
     z, counts = term.ratio, {S.One: S.One}
     for (start, slope), times in term.gammas.items():
         if slope not in (1, 2) or not times.is_Integer:
@@ -32,12 +38,16 @@ def hypergeometric(f: FactoredIntegrand) -> Value | None:
             rising = expand((start + i) / slope + f.lower)
             counts[rising] = counts.get(rising, S.Zero) + times
     above, below = ([a for a, n in counts.items() for _ in range(side * n)] for side in (1, -1))
-    if len(above) > 2 or len(below) != 1 or not all(map(f.facts.is_positive, counts)):
+    if len(below) > 1 or len(above) > len(below) + 1 or not all(map(f.facts.is_positive, counts)):
         return None
     first = f.weight.xreplace({f.x: f.lower}).replace(LogGamma, log_gamma)
     z = f.facts.tidy(z)
+    if not below and not above:
+        return Value.of(_SERIES, first + z)
+    if not below:
+        return Value.of(_SERIES, first - above[0] * f.log(1 - z), 1 - z)
     if len(above) == 2:
-        return Value.of(_SERIES, first + log(Hyp2F1(*above, *below, z)), 1 - z)
+        return Value.of(_SERIES, first + log_gauss(above[0], above[1], below[0], z, f.facts), 1 - z)
     if above:
         return Value.of(_SERIES, first + log_kummer(above[0], below[0], z, f.facts))
     function = log_bessel_0f1(below[0], product_root(z, f.facts), f.facts)

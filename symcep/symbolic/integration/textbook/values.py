@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from sympy import Add, Expr, S, expand, factorial, log, pi
+from sympy import Add, Expr, S, cosh, exp, expand, factorial, log, pi, sinh
 
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import log_gamma, log_of
-from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1, UpperGamma, hyperu
+from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1, Hyp2F1, UpperGamma, hyperu
 
 # Σ coefficient·exp(logarithm), as pairs. A coefficient may have either sign.
 Summands = list[tuple[Expr, Expr]]
@@ -74,16 +74,33 @@ def log_bessel_k(order: Expr, z: Expr, facts: Facts) -> Expr:
 
 def log_bessel_0f1(b: Expr, half: Expr, facts: Facts) -> Expr:
     """log ₀F₁(; b; half²), for a positive `half`."""
+    if b in (S.Half, 3 * S.Half):
+        return log(cosh(2 * half)) if b < 1 else log(sinh(2 * half)) - log_of(2 * half, facts)
     function = BesselI(expand(b - 1), facts.tidy(2 * half))
     return log_gamma(b) + (1 - b) * log_of(half, facts) + log(function)
 
 
+def _strict_sign(z: Expr, facts: Facts) -> int | None:
+    """The simpler forms divide by z."""
+    sign = facts.sign(z)
+    return sign if sign and facts.is_positive(sign * z) else None
+
+
 def log_kummer(a: Expr, b: Expr, z: Expr, facts: Facts) -> Expr:
-    """₁F₁(a; 2a; z) is a Bessel function."""
-    a, b, z, sign = expand(a), expand(b), facts.tidy(z), facts.sign(z)
-    if sign and expand(b - 2 * a) == 0 and facts.is_positive(sign * z):
-        return z / 2 + log_bessel_0f1(a + S.Half, sign * z / 4, facts)
-    return log(Hyp1F1(a, b, z))
+    """₁F₁(a; 2a; z) is a Bessel function, and ₁F₁(1; 2; z) is elementary."""
+    a, b, z = expand(a), expand(b), facts.tidy(z)
+    if expand(b - 2 * a) != 0 or not (sign := _strict_sign(z, facts)):
+        return log(Hyp1F1(a, b, z))
+    if a == 1:
+        return log(sign * (exp(z) - 1)) - log_of(sign * z, facts)
+    return z / 2 + log_bessel_0f1(a + S.Half, sign * z / 4, facts)
+
+
+def log_gauss(a: Expr, b: Expr, c: Expr, z: Expr, facts: Facts) -> Expr:
+    """₂F₁(1, 1; 2; z) is the logarithmic series."""
+    if (a, b, c) == (1, 1, 2) and (sign := _strict_sign(z, facts)):
+        return log(-sign * log(facts.tidy(1 - z))) - log_of(sign * z, facts)
+    return log(Hyp2F1(a, b, c, z))
 
 
 def log_tricomi(a: Expr, b: Expr, z: Expr, facts: Facts) -> Expr:
