@@ -60,7 +60,6 @@ class Row:
         arb: A function in `precise.balls`, or else a method of the last argument's ball.
         precise: A function in `precise`, where mpmath's is wrong or too slow for a solver.
         runtime: An attribute of the runtime's arithmetic.
-        cost: Roughly the runtime's nanoseconds per value.
     """
 
     latex: Callable[..., Expr]
@@ -70,7 +69,6 @@ class Row:
     arb: str | None = None
     precise: str | None = None
     runtime: str | None = None
-    cost: float = 0
 
 
 TABLE: dict[type, Row] = {}

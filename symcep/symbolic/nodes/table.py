@@ -28,7 +28,6 @@ class LogGamma(Special):
         arb="lgamma",
         precise="log_gamma",
         runtime="log_gamma",
-        cost=10,
     )
 
     def definition(self, u: Symbol) -> Expr:
@@ -51,7 +50,6 @@ TABLE[polygamma] = Row(
     arb="polygamma",
     precise="polygamma",
     runtime="polygamma",
-    cost=10,
 )
 
 
@@ -75,7 +73,6 @@ class NormalMass(Mass):
         arb="normal_tail",
         precise="log_normal_mass",
         runtime="normal",
-        cost=16,
     )
 
     def log_density(self, x: Expr) -> Expr:
@@ -109,7 +106,6 @@ class StudentMass(Mass):
         arb="student_tail",
         precise="log_student_mass",
         runtime="student",
-        cost=110,
     )
 
     def log_density(self, x: Expr) -> Expr:
@@ -145,7 +141,6 @@ class GammaMass(Mass):
         arb="gamma_tail",
         precise="log_gamma_mass",
         runtime="gamma",
-        cost=70,
     )
 
     @property
@@ -190,7 +185,6 @@ class BetaMass(Mass):
         arb="beta_tail",
         precise="log_beta_mass",
         runtime="beta",
-        cost=150,
     )
 
     @property
