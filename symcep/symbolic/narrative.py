@@ -251,8 +251,10 @@ def tail_step(
     )
 
 
-def ratio_step(log_b01: Expr, t: Symbol) -> Step:
+def factor_step(log_b01: Expr, statistic: Variable, design: Facts) -> Step:
     """The Bayes factor."""
+    t, closed = statistic.symbol, closed_form(log_b01, design, statistic)
+    log_b01 = closed.logarithm if closed else log_b01
     b = _named("B", t)
     logs, _ = split(log_b01)
     below = [
@@ -264,12 +266,11 @@ def ratio_step(log_b01: Expr, t: Symbol) -> Step:
     ratio = _named("m_0", t) / _named("m_1", t)
     text = "In the ratio {0}, the factors that the two marginals share cancel."
     return Step(
-        Topic.BAYES_FACTOR, "cancellation", text, (ratio,), (equation,), status=Status.PROVED
+        Topic.BAYES_FACTOR,
+        "cancellation",
+        text,
+        (ratio,),
+        (equation,),
+        status=Status.PROVED,
+        identities=_claims([closed]),
     )
-
-
-def factor_step(log_b01: Expr, statistic: Variable, design: Facts) -> Step:
-    """The Bayes factor."""
-    closed = closed_form(log_b01, design, statistic)
-    step = ratio_step(closed.logarithm if closed else log_b01, statistic.symbol)
-    return replace(step, identities=_claims([closed]))

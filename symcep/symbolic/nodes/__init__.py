@@ -9,7 +9,16 @@ hyperbolic functions. A term `c*log(x)` with c = x = 0 means 0, and only the cho
 `Piecewise` is meaningful.
 """
 
-from symcep.symbolic.nodes.rows import TABLE, LogMass, Mass, Row, Special, Written, by_definition
+from symcep.symbolic.nodes.rows import (
+    TABLE,
+    LogMass,
+    Mass,
+    Public,
+    Row,
+    Special,
+    Written,
+    by_definition,
+)
 from symcep.symbolic.nodes.table import (
     BetaMass,
     GammaMass,
@@ -41,6 +50,7 @@ __all__ = [
     "LogSum",
     "Mass",
     "NormalMass",
+    "Public",
     "Row",
     "Special",
     "StudentMass",

@@ -55,7 +55,8 @@ class Row:
     Attributes:
         latex: From the arguments to a formula in `Written` functions.
         sympy: From (SymPy, *arguments) to the public formula.
-        mpmath: From (an mpmath context, *arguments) to the value.
+        mpmath: From (an mpmath context, *arguments) to the value. At large parameters it may raise
+            `NoConvergence` or `ValueError`.
         scipy: From (`scipy.special`, *arguments) to the value, for the self-check.
         arb: A function in `precise.balls`, or else a method of the last argument's ball.
         precise: A function in `precise`, where mpmath's is wrong or too slow for a solver.

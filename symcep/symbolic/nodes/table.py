@@ -6,6 +6,7 @@ in brackets are those of the formulas in NIST's Digital Library of Mathematical 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from sympy import Expr, Piecewise, S, Symbol, exp, log, oo, pi, polygamma, sqrt
@@ -208,6 +209,13 @@ def _log_series(above: tuple[Expr, ...], below: Expr, z: Expr, k: Symbol) -> Exp
     return LogSum(rising + k * log(z), k, 0, oo, ()) - first
 
 
+def _by_series(name: str) -> Callable[..., Any]:
+    """mpmath's function, made to give up at once where it would crawl. The definition is quick."""
+    return lambda mp, *arguments: getattr(mp, name)(
+        *arguments, maxterms=1000 + 4 * mp.prec, maxprec=2000 + 4 * mp.prec
+    )
+
+
 class UpperGamma(Special):
     """Γ(s, x) for x > 0 [8.2.2]. Unlike a `GammaMass`, it allows s ≤ 0."""
 
@@ -242,7 +250,7 @@ class Hyp1F1(Special):
             semicolons=(1, 2),
         ),
         sympy=lambda sp, a, b, z: sp.hyper((a,), (b,), z),
-        mpmath=lambda mp, a, b, z: mp.hyp1f1(a, b, z),
+        mpmath=_by_series("hyp1f1"),
         arb="hypgeom_1f1",
     )
 
@@ -268,7 +276,7 @@ class hyperu(Public):
             "Tricomi", "U", "$U(a, b, z)$ is Tricomi’s confluent hypergeometric function"
         ),
         sympy=lambda sp, *arguments: hyperu(*arguments),
-        mpmath=lambda mp, a, b, z: mp.hyperu(a, b, z),
+        mpmath=_by_series("hyperu"),
         arb="hypgeom_u",
     )
 
@@ -296,7 +304,7 @@ class Hyp2F1(Special):
             semicolons=(2, 3),
         ),
         sympy=lambda sp, a, b, c, z: sp.hyper((a, b), (c,), z),
-        mpmath=lambda mp, a, b, c, z: mp.hyp2f1(a, b, c, z),
+        mpmath=_by_series("hyp2f1"),
         arb="hypgeom_2f1",
     )
 
@@ -321,7 +329,7 @@ class BesselK(Special):
             "Macdonald", "K", "$K_{ν}$ is the modified Bessel function of the second kind", 1
         ),
         sympy=lambda sp, order, z: sp.besselk(order, z),
-        mpmath=lambda mp, order, z: mp.besselk(order, z),
+        mpmath=_by_series("besselk"),
         arb="bessel_k",
     )
 
@@ -345,7 +353,7 @@ class BesselI(Special):
             "Bessel", "I", "$I_{ν}(z)$ is the modified Bessel function of the first kind", 1
         ),
         sympy=lambda sp, order, z: sp.besseli(order, z),
-        mpmath=lambda mp, order, z: mp.besseli(order, z),
+        mpmath=_by_series("besseli"),
         arb="bessel_i",
     )
 
@@ -368,7 +376,7 @@ class pcfd(Public):
     row = Row(
         latex=written("Cylinder", "D", "$D_{ν}$ is the parabolic cylinder function", 1),
         sympy=lambda sp, *arguments: pcfd(*arguments),
-        mpmath=lambda mp, order, z: mp.pcfd(order, z),
+        mpmath=_by_series("pcfd"),
     )
 
     def log_definition(self, u: Symbol) -> Expr:
