@@ -8,7 +8,7 @@ from itertools import product
 from math import prod
 
 from symcep.cli.table_lists import MOST_ROWS
-from symcep.precise.arithmetic import Real
+from symcep.precise.arithmetic import Point
 from symcep.precise.problem import Problem
 from symcep.precise.quantities import Takes, find_quantity
 from symcep.symbolic.record import ScalarRecord
@@ -57,7 +57,7 @@ class Table:
     def _takes(self, name: str) -> Takes:
         return find_quantity(name, self.record).takes
 
-    def problem(self, row: Row, hints: Mapping[Hashable, Real] | None = None) -> Problem:
+    def problem(self, row: Row, hints: Mapping[Hashable, Point] | None = None) -> Problem:
         at = row[-1] if self.points else None
         requests = [
             (name, None if self._takes(name) is Takes.NOTHING else at) for name in self.quantities
@@ -77,7 +77,7 @@ class Table:
 
     def compute(self, rows: Sequence[Row]) -> Iterator[Row]:
         """Each row with its values, solved from the roots of the row before."""
-        hints: Mapping[Hashable, Real] = {}
+        hints: Mapping[Hashable, Point] = {}
         for row in rows:
             problem = self.problem(row, hints)
             try:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import mpmath
 
-from symcep.precise.arithmetic import PrecisionLost, UnsettledError
 from symcep.precise.compiler import nesting
 from symcep.precise.evaluation import Unknown, evaluate
 from symcep.precise.inputs import read_design
-from symcep.precise.law.decisions import Test as PreciseTest
+from symcep.precise.law.decisions import PreciseTest
+from symcep.precise.precision import PrecisionLost, UnsettledError
 from symcep.precise.problem import Computation, Problem, SharedWork
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import ABSENT, Estimate, Value

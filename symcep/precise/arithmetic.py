@@ -1,186 +1,207 @@
-"""Working precision, and arithmetic on logarithms, over gmpy2's MPFR numbers.
+"""Real arithmetic in mpmath numbers, in which the law of B and the critical values are worked.
 
-Two precisions are in force. The *accuracy* is how many bits a quadrature, a series or a root aims
-for. Arithmetic carries *guard* bits beyond that, to absorb cancellation. Both belong to the running
-thread, and neither touches mpmath's or the caller's.
+As in IEEE 754, a function gives NaN outside its real domain and ∞ where it overflows.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import wraps
-from math import log as float_log
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from __future__ import annotations
 
-import gmpy2
-from gmpy2 import (
-    exp,
-    expm1,
-    fsum,
-    get_context,
-    get_exp,
-    is_finite,
-    is_nan,
-    is_regular,
-    log,
-    log1p,
-    mpfr,
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from math import inf
+from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeVar
+
+from gmpy2 import mpq
+from mpmath import libmp
+
+from symcep.precise.precision import (
+    LOG_2,
+    PrecisionLost,
+    UnsettledError,
+    accuracy,
+    current_attempt,
+    mp,
+    precision,
 )
 
-# An `mpfr`, or an `mpq` for as long as a number can be kept exact.
-Real: TypeAlias = Any
-Curves: TypeAlias = dict[Hashable, Callable[[Real], Real]]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-INF, NAN, ZERO, ONE = mpfr("inf"), mpfr("nan"), mpfr(0), mpfr(1)
-_TWO = mpfr(2)
-LOG_2 = float_log(2)
-# MPFR holds magnitudes up to 2^(2^30). A number out to e^REACH can still be raised to a power.
-REACH = 2**26
+class Floating:
+    """What mypy knows of a floating-point type, since mpmath and gmpy2 give it nothing."""
 
+    if TYPE_CHECKING:
 
-class PrecisionLost(ArithmeticError):
-    """Rounding noise has swamped a step, which must be repeated with more guard bits."""
-
-
-class UnsettledError(ValueError):
-    """The digits of a value could not be established."""
-
-
-class SlowEnd(UnsettledError):
-    """An integral or a sum still has mass beyond e^±REACH."""
-
-    def __init__(self) -> None:
-        super().__init__("this value needs an integral that converges too slowly at one end")
+        def __add__(self, other: Self | float) -> Self: ...
+        def __mul__(self, other: Self | float) -> Self: ...
+        def __sub__(self, other: Self | float) -> Self: ...
+        def __truediv__(self, other: Self | float) -> Self: ...
+        def __pow__(self, other: Self | float) -> Self: ...
+        def __radd__(self, other: float) -> Self: ...
+        def __rmul__(self, other: float) -> Self: ...
+        def __rsub__(self, other: float) -> Self: ...
+        def __rtruediv__(self, other: float) -> Self: ...
+        def __neg__(self) -> Self: ...
+        def __abs__(self) -> Self: ...
+        def __lt__(self, other: Self | float) -> bool: ...
+        def __le__(self, other: Self | float) -> bool: ...
+        def __gt__(self, other: Self | float) -> bool: ...
+        def __ge__(self, other: Self | float) -> bool: ...
+        def __float__(self) -> float: ...
+        def __int__(self) -> int: ...
 
 
-@dataclass
-class Attempt:
-    """One computation at one precision, and what it met on the way.
+if TYPE_CHECKING:
 
-    Attributes:
-        bits: The accuracy that it aims for. Single steps may ask for less, or for more.
-        curves: The functions that it has tabulated.
-        tied: Two numbers that could not be told apart were taken to be equal.
-        doubtful: A step needs more accuracy than this attempt has, whatever the result looks like.
-        out_of_reach: A root lay beyond e^±REACH, and the farthest point stood in for it.
-    """
+    class Real(Floating):
+        _mpf_: tuple[int, int, int, int]
 
-    bits: int
-    guard: int
-    curves: Curves
-    tied: bool = False
-    doubtful: bool = False
-    out_of_reach: bool = False
+else:
+    Real = mp.mpf
 
+# A value of the statistic. Those of a count are integers, of any size.
+Point: TypeAlias = Real | int
+# The outcomes above the first number, up to and including the second.
+Interval: TypeAlias = tuple[Point, Point]
+Number = TypeVar("Number", bound=Floating)
 
-_attempt: ContextVar[Attempt] = ContextVar("attempt")
-current_attempt = _attempt.get
-
-
-@contextmanager
-def attempt(bits: int, guard: int, curves: Curves | None = None) -> Iterator[Attempt]:
-    """Work to an accuracy of `bits`, in a context of our own."""
-    token = _attempt.set(Attempt(bits, guard, {} if curves is None else curves))
-    try:
-        with gmpy2.context(precision=bits + guard):
-            yield _attempt.get()
-    finally:
-        _attempt.reset(token)
+INF: Real = mp.inf
+NAN: Real = mp.nan
+ZERO: Real = mp.zero
+# More than any working precision.
+_RATIO_BITS = 2**16
+# The exponential of a number with more bits before its point is out of MPFR's range.
+_MOST_MAGNITUDE = 29
 
 
-def accuracy() -> int:
-    """The number of bits that are wanted."""
-    return int(get_context().precision) - _attempt.get().guard
+class Ratio(Real):
+    """A rational number, which is the same at every precision and enters a formula exactly."""
+
+    fraction: mpq
 
 
-def depth() -> float:
-    """How far below the largest term the logarithm of a term must lie to be negligible."""
-    return accuracy() * LOG_2 + 6
+@lru_cache(maxsize=512)
+def ratio(fraction: mpq) -> Ratio:
+    number = Ratio()
+    number._mpf_ = libmp.from_rational(fraction.numerator, fraction.denominator, _RATIO_BITS, "n")
+    number.fraction = fraction
+    return number
 
 
-@contextmanager
-def adjusted(bits: int | None = None, *, more_guard: int = 0) -> Iterator[None]:
-    """Change the accuracy to `bits`, or add guard bits, for one step."""
-    context, state = get_context(), _attempt.get()
-    before = context.precision, state.guard
-    context.precision = (accuracy() if bits is None else bits) + state.guard + more_guard
-    state.guard += more_guard
-    try:
-        yield
-    finally:
-        context.precision, state.guard = before
+def real(x: Real | float | mpq) -> Real:
+    """x, rounded to the working precision if it is a fraction."""
+    if type(x) is Real:
+        return x
+    number: Real = mp.mpf(x.numerator) / x.denominator if type(x) is mpq else mp.mpf(x)
+    return number
 
 
-def once_per_precision(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Keep a method's results on its object, by its arguments and the precisions in force."""
+def real_valued(function: Callable[..., object]) -> Callable[..., Real]:
+    """An mpmath function that gives NaN in place of a complex number, and at a pole."""
 
-    @wraps(method)
-    def remembering(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        known: dict[Hashable, Result] = vars(arguments[0]).setdefault("_known", {})
-        key = method, *arguments[1:], *keywords.items(), get_context().precision, accuracy()
-        if key not in known:
-            known[key] = method(*arguments, **keywords)
-        return known[key]
+    def on_the_reals(*arguments: Real | float | mpq) -> Real:
+        try:
+            value = function(*map(real, arguments))
+        except UnsettledError:
+            raise
+        except (ValueError, ZeroDivisionError):
+            return NAN
+        return value if isinstance(value, Real) else NAN
 
-    return remembering
+    return on_the_reals
 
 
-def real(x: Real) -> Real:
-    """x as an `mpfr`, whose arithmetic gives ∞ or NaN where an `mpq`'s would raise."""
-    return x if type(x) is mpfr else mpfr(x)
+def saturating(function: Callable[..., object]) -> Callable[[Real | float], Real]:
+    """A function of exponential growth, whose cost in mpmath would grow with the exponent."""
+    plain = real_valued(function)
+
+    def within_range(x: Real | float) -> Real:
+        if magnitude(x) <= _MOST_MAGNITUDE:
+            return plain(x)
+        current_attempt().out_of_range = True
+        return plain(INF if x > 0 else -INF)
+
+    return within_range
+
+
+def magnitude(x: Real | float) -> int:
+    """About log2 |x|; 0 where that is not finite."""
+    _, _, exponent, length = real(x)._mpf_
+    return int(exponent + length) if length > 0 else 0
+
+
+def is_finite(x: Real | float) -> bool:
+    return real(x)._mpf_[3] >= 0
+
+
+def is_nan(x: Real | float) -> bool:
+    return bool(real(x)._mpf_ == libmp.fnan)
 
 
 def power_of_two(exponent: int) -> Real:
-    return _TWO**exponent
+    number: Real = mp.ldexp(1, exponent)
+    return number
 
 
-def magnitude(x: Real) -> int:
-    """About log2 |x|; 0 where that is not finite."""
-    if type(x) is not mpfr:
-        x = mpfr(x)
-    return int(get_exp(x)) if is_regular(x) else 0
+def whole(x: Point, up: bool = False) -> Point:
+    """x rounded down or up to an integer, unless it is not finite."""
+    if isinstance(x, int) or not is_finite(x):
+        return x
+    return int(libmp.to_int(x._mpf_, "c" if up else "f"))
 
 
-def compare(x: Real, y: Real) -> int:
+@dataclass(frozen=True)
+class Library(Generic[Number]):
+    """A floating-point type's elementary functions, for the code that serves mpmath and MPFR."""
+
+    number: Callable[[Number | float], Number]
+    exp: Callable[[Number | float], Number]
+    expm1: Callable[[Number | float], Number]
+    log: Callable[[Number | float], Number]
+    log1p: Callable[[Number | float], Number]
+    sinh: Callable[[Number | float], Number]
+    asinh: Callable[[Number | float], Number]
+
+    def log_sum(self, terms: Iterable[Number]) -> Number:
+        """log Σ exp(term)."""
+        values = list(map(self.number, terms))
+        if any(value != value for value in values):
+            return self.number(float("nan"))
+        top = max(values, default=self.number(-inf))
+        if len(values) < 2 or abs(top) == inf:
+            return top
+        values.remove(top)
+        floor = max(values) - precision() * LOG_2
+        return top + self.log1p(sum(self.exp(value - top) for value in values if value >= floor))
+
+    def log_complement(self, x: Number) -> Number:
+        """log(1 − exp(x)), where a positive x is rounding noise on 0 (Mächler 2012)."""
+        if x >= 0:
+            return self.number(-inf)
+        return self.log(-self.expm1(x)) if x > -1 else self.log1p(-self.exp(x))
+
+    def log_difference(self, x: Number, y: Number) -> Number:
+        """log(exp(x) − exp(y))."""
+        x, y = self.number(x), self.number(y)
+        return x if y == -inf else x + self.log_complement(y - x)
+
+
+exp, log, log1p = saturating(mp.exp), real_valued(mp.ln), real_valued(mp.log1p)
+MPMATH: Library[Real] = Library(
+    real, exp, saturating(mp.expm1), log, log1p, saturating(mp.sinh), real_valued(mp.asinh)
+)
+log_sum, log_complement = MPMATH.log_sum, MPMATH.log_complement
+log_difference = MPMATH.log_difference
+
+
+def compare(x: Real, y: Real | float) -> int:
     """The sign of x − y for two logarithms; 0, noted as a tie, if half the accuracy cannot tell."""
-    if is_nan(real(x)) or is_nan(real(y)):
+    if is_nan(x) or is_nan(y):
         raise PrecisionLost
-    if not (is_finite(real(x)) and is_finite(real(y))):
-        return int(x > y) - int(x < y)
-    if close(x, y):
-        _attempt.get().tied = True
+    if is_finite(x) and close(x, y):
+        current_attempt().tied = True
         return 0
-    return 1 if x > y else -1
+    return int(x > y) - int(x < y)
 
 
-def close(x: Real, y: Real) -> bool:
+def close(x: Real, y: Real | float) -> bool:
     """Whether two logarithms agree to half the accuracy."""
-    return bool(x == y or abs(x - y) <= power_of_two(-(accuracy() // 2)))
-
-
-def log_sum(terms: Iterable[Real]) -> Real:
-    """log Σ exp(term)."""
-    values = list(terms)
-    if any(value != value for value in values):
-        return NAN
-    top = real(max(values, default=-INF))
-    if len(values) < 2 or not is_finite(top):
-        return top
-    values.remove(max(values))
-    floor = max(values) - get_context().precision * LOG_2
-    return top + log1p(fsum([exp(value - top) for value in values if value >= floor]))
-
-
-def log_complement(x: Real) -> Real:
-    """log(1 − exp(x)), where a positive x is rounding noise on 0."""
-    if x >= 0:
-        return -INF
-    return log(-expm1(x)) if x > -1 else log1p(-exp(x))
-
-
-def log_difference(x: Real, y: Real) -> Real:
-    """log(exp(x) − exp(y))."""
-    return real(x) if y == -INF else x + log_complement(y - x)
+    return x == y or abs(x - y) <= power_of_two(-(accuracy() // 2))

@@ -57,6 +57,8 @@ def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
         return values[formula]
     if formula in _CONSTANTS:
         return _CONSTANTS[formula]()
+    if formula.is_NumberSymbol and hasattr(formula, "value"):
+        return enclosure(formula.value, values)
     if formula.is_Rational:
         return arb(fmpq(int(formula.p), int(formula.q)))
     if isinstance(formula, sympy.Piecewise):

@@ -10,15 +10,28 @@ from collections.abc import Callable, Iterator
 from decimal import Context, Decimal
 from math import ceil, log2
 
-from gmpy2 import mpfr, mpq
+from gmpy2 import mpq
+from mpmath import libmp
 from sympy import Expr, Symbol
 
-from symcep.precise.arithmetic import Real, accuracy, attempt, depth, power_of_two, real
+from symcep.precise.arithmetic import (
+    Interval,
+    Point,
+    Ratio,
+    Real,
+    power_of_two,
+    real,
+)
 from symcep.precise.balls import Ball, Unproven, ball, ball_precision, enclosure, exponential
 from symcep.precise.inputs import Exact, symbolic
-from symcep.precise.law.decisions import Test
+from symcep.precise.law.decisions import PreciseTest
 from symcep.precise.law.pieces import Piece
-from symcep.precise.law.statistic import Interval
+from symcep.precise.precision import (
+    Attempt,
+    accuracy,
+    depth,
+    running,
+)
 from symcep.precise.problem import Problem
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form, ScalarRecord
@@ -40,8 +53,8 @@ def enclose(problem: Problem, quantity: str, digits: int) -> tuple[str, str]:
         bits = ceil(digits * log2(10)) + 64
         for _ in range(_ATTEMPTS):
             guard = problem.laws.size.guard(bits) + bits
-            with attempt(bits, guard), ball_precision(4 * bits + guard):
-                prover = _Prover(Test(problem.laws, problem.odds, problem.loss_ratio))
+            with running(Attempt(bits, guard)), ball_precision(4 * bits + guard):
+                prover = _Prover(PreciseTest(problem.laws, problem.odds, problem.loss_ratio))
                 try:
                     if short and prover.is_threshold(quantity):
                         return value.text, value.text
@@ -69,8 +82,12 @@ def _require_closed_forms(record: ScalarRecord, quantity: str) -> None:
     raise ValueError(f"cannot certify {quantity} for {record.name}: {reason}")
 
 
+def _ball(t: Point) -> Ball:
+    return ball(t.fraction if isinstance(t, Ratio) else mpq(*libmp.to_rational(real(t)._mpf_)))
+
+
 class _Prover:
-    def __init__(self, test: Test) -> None:
+    def __init__(self, test: PreciseTest) -> None:
         self.test, self.laws, self.record = test, test.laws, test.laws.record
         self.design: dict[Symbol, Expr] = dict(
             zip(self.laws.symbols, map(symbolic, self.laws.design), strict=True)
@@ -79,11 +96,11 @@ class _Prover:
 
     def is_threshold(self, quantity: str) -> bool:
         """Whether r or a is κ itself."""
-        kappa, wanted = self.test.kappa, {"r": -1, "a": 1}.get(quantity)
+        kappa, wanted = self.test.rule.kappa, {"r": -1, "a": 1}.get(quantity)
         return not self.record.shape.has_atoms and self._sign(kappa, kappa) == wanted
 
-    def encloses(self, quantity: str, lower: Real, upper: Real) -> bool:
-        kappa = self.test.kappa
+    def encloses(self, quantity: str, lower: mpq, upper: mpq) -> bool:
+        kappa = self.test.rule.kappa
         if quantity == "c":
             return self._sign(lower, lower) < 0 < self._sign(upper, upper)
         # Where B has gaps, r and a are values of B beyond the root, so there must be one in reach.
@@ -96,10 +113,10 @@ class _Prover:
         sound = inner <= kappa and self._sign(inner, kappa) < 0 and self._takes(lower, inner)
         return bool(sound and (kappa <= upper or self._sign(upper, kappa) > 0))
 
-    def _at(self, formula: Expr, t: Real, how: Callable[..., Ball] = enclosure) -> Ball:
-        return how(formula.xreplace(self.design), {self.record.statistic.symbol: ball(t)})
+    def _at(self, formula: Expr, t: Point, how: Callable[..., Ball] = enclosure) -> Ball:
+        return how(formula.xreplace(self.design), {self.record.statistic.symbol: _ball(t)})
 
-    def _takes(self, lower: Real, upper: Real) -> bool:
+    def _takes(self, lower: mpq, upper: mpq) -> bool:
         """Whether B is known to take a value between two numbers, where that matters."""
         if not self.record.shape.has_atoms:
             return True
@@ -126,7 +143,7 @@ class _Prover:
             self._require_monotone(interval)
             start, stop = (self._at(law.log_cdf, end, exponential) for end in interval)
             total += stop - start
-        return ball(int(above)) if b <= 0 else 2 * total if self.test.law.folded else total
+        return ball(int(above)) if b <= 0 else 2 * total if self.laws.folded else total
 
     def _proposals(self, b: Exact, above: bool) -> Iterator[Interval]:
         """Intervals just inside one side of the level b."""
@@ -138,18 +155,18 @@ class _Prover:
             if start < stop:
                 yield start, stop
 
-    def _inward(self, piece: Piece, point: Real, sign: int) -> Real:
+    def _inward(self, piece: Piece, point: Point, sign: int) -> Real:
         """A point beside a root or an end, with next to no probability between them."""
         if piece.axis.holds(point):
             u = piece.axis.coordinate(point) + sign * power_of_two(24 - accuracy())
-            return piece.axis.point(u)[0][0]
-        u, inner = mpfr(-sign), piece.inside
-        while abs(u) < 2**16 and piece.axis.holds(nearer := piece.axis.point(u)[0][0]):
+            return piece.axis.point(u)
+        u, inner = real(-sign), piece.inside
+        while abs(u) < 2**16 and piece.axis.holds(nearer := piece.axis.point(u)):
             inner, u = nearer, 1.25 * u
             sliver = min(point, inner), max(point, inner)
             if all(self.laws.log_mass(law, sliver) < -0.7 * depth() for law in self.laws.marginals):
                 break
-        return real(inner)
+        return inner
 
     def _require_monotone(self, interval: Interval) -> None:
         shape = self.record.shape
@@ -157,7 +174,7 @@ class _Prover:
             place = point.xreplace(self.design)
             if place.is_real is not False:
                 x = enclosure(place, {})
-                if not (x < ball(interval[0]) or x > ball(interval[1])):
+                if not (x < _ball(interval[0]) or x > _ball(interval[1])):
                     raise Unproven
         if shape.turning_points is None and shape.form not in (Form.INCREASING, Form.DECREASING):
             slope = self.record.log_b01.diff(self.record.statistic.symbol)

@@ -1,19 +1,27 @@
 """Any formula in the record's vocabulary, to any precision."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import mpmath
-from gmpy2 import get_context, is_finite
 from sympy import Expr, Symbol, exp, sympify
 
-from symcep.precise.arithmetic import ZERO, Real, UnsettledError, real
-from symcep.precise.calculus.axis import Axis
-from symcep.precise.calculus.roots import Rising, solve
+from symcep.precise.arithmetic import (
+    INF,
+    MPMATH,
+    Point,
+)
+from symcep.precise.axis import Axis
 from symcep.precise.compiler import compile_formula, nesting
 from symcep.precise.compiler.tabulation import with_curves
 from symcep.precise.inputs import Size, numeric, read_number
+from symcep.precise.precision import (
+    UnsettledError,
+    current_attempt,
+)
 from symcep.precise.results import Estimate
+from symcep.precise.roots import solve
 from symcep.precise.settle import Effort, settle
 
 _SETTLED_BEYOND = 40.0
@@ -43,34 +51,26 @@ def evaluate(
     # An exponential is left as its logarithm, which cannot overflow.
     in_logs = isinstance(formula, exp)
     body = with_curves(formula.args[0] if in_logs else formula)
-    roots: dict[Symbol, Real] = {}
+    roots: dict[Symbol, Point] = {}
 
-    def root(unknown: Unknown, known: dict[Symbol, Real]) -> Real:
-        axis = Axis(*(compile_formula(end, tuple(known))(*known.values()) for end in unknown[2:]))
-        if not axis.lower < axis.upper:
-            return axis.lower
-        value, slope = (
-            compile_formula(part, (*known, unknown.symbol))
-            for part in (unknown.rising, unknown.rising.diff(unknown.symbol))
-        )
-        rising = Rising(
-            lambda x: real(value(*known.values(), x)),
-            lambda x: real(slope(*known.values(), x)),
-            _SETTLED_BEYOND,
-        )
-        last = roots.get(unknown.symbol, axis.lower)
-        return solve(rising, axis, last if axis.holds(last) else axis.point(ZERO)[0][0]).place
+    def root(unknown: Unknown, known: dict[Symbol, Point]) -> Point:
+        lower, upper = (compile_formula(end, tuple(known))(*known.values()) for end in unknown[2:])
+        if not lower < upper:
+            return lower
+        axis = Axis(lower, upper, MPMATH)
+        rising = partial(compile_formula(unknown.rising, (*known, unknown.symbol)), *known.values())
+        last = roots.get(unknown.symbol, lower)
+        start = last if axis.holds(last) else axis.point(0)
+        return solve(rising, axis, start, 0, _SETTLED_BEYOND).place
 
     def compute() -> list[Estimate]:
-        known = {symbol: numeric(x) for symbol, x in given.items()}
+        known: dict[Symbol, Point] = {symbol: numeric(x) for symbol, x in given.items()}
         for unknown in unknowns:
             known[unknown.symbol] = roots[unknown.symbol] = root(unknown, known)
         number = compile_formula(body, tuple(known))(*known.values())
-        flags = get_context()
-        vanished = flags.underflow and not number
-        if not in_logs and (vanished or (flags.overflow and not is_finite(real(number)))):
+        if not in_logs and current_attempt().out_of_range and not 0 < abs(number) < INF:
             raise UnsettledError("this formula is out of range; evaluate its logarithm instead")
-        return [Estimate(real(number)) if in_logs else Estimate.of(number)]
+        return [Estimate(number) if in_logs else Estimate.of(number)]
 
     formulas = [formula, *(unknown.rising for unknown in unknowns)]
     size = Size.of([*formulas, *given.values()])

@@ -7,19 +7,32 @@ from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
 from numbers import Integral, Rational
 from numbers import Real as Floating
+from typing import TypeAlias
 
 import sympy
-from gmpy2 import is_finite, mpq
+from gmpy2 import mpq
 
-from symcep.precise.arithmetic import INF, Real, attempt, magnitude, real
+from symcep.precise.arithmetic import (
+    INF,
+    Point,
+    Real,
+    magnitude,
+    ratio,
+    real,
+)
 from symcep.precise.compiler import compile_formula
+from symcep.precise.precision import (
+    Attempt,
+    mp,
+    running,
+)
 from symcep.symbolic.record import Record
 
 MOST_EXPONENT = 1000
 _MOST_CHARACTERS = 6000
 
-# An `mpq`, ±∞, or a SymPy expression for an irrational number.
-Exact = Real
+# A fraction, ±∞, or an expression for an irrational number.
+Exact: TypeAlias = mpq | Real | sympy.Expr
 
 
 def read_number(name: str, given: object) -> Exact:
@@ -34,7 +47,7 @@ def read_number(name: str, given: object) -> Exact:
     return number
 
 
-def _convert(given: object) -> Exact:
+def _convert(given: object) -> Exact | None:
     if isinstance(given, bool):
         return None
     if isinstance(given, Integral):
@@ -53,7 +66,7 @@ def _convert(given: object) -> Exact:
     return given if given.is_number and given.is_real else None
 
 
-def _read_text(text: str) -> Exact:
+def _read_text(text: str) -> Exact | None:
     text = text.strip().replace("−", "-")
     if len(text) > _MOST_CHARACTERS:
         return None
@@ -87,7 +100,9 @@ def symbolic(number: Exact) -> sympy.Expr:
 
 def numeric(number: Exact) -> Real:
     """An exact number as it is, or an irrational one at the precision in force."""
-    return compile_formula(number, ())() if isinstance(number, sympy.Basic) else number
+    if isinstance(number, sympy.Basic):
+        return compile_formula(number, ())()
+    return number if isinstance(number, Real) else ratio(mpq(number))
 
 
 @dataclass(frozen=True)
@@ -160,7 +175,7 @@ def require(
 ) -> None:
     """Raise a `ValueError` that names the first condition that the values break."""
     names = {parameter.symbol: parameter.keyword for parameter in record.parameters}
-    with attempt(128, Size.of(known.values()).guard(0)):
+    with running(Attempt(128, Size.of(known.values()).guard(0))):
         values = list(map(numeric, known.values()))
         for condition in conditions:
             if not compile_formula(condition, tuple(known))(*values):
@@ -174,9 +189,6 @@ def require(
                 raise ValueError(f"{record.name} needs {rule}, but {found}")
 
 
-def brief(number: Real) -> str:
+def brief(number: Point) -> str:
     """A number as an error message shows it."""
-    number = real(number)
-    if not is_finite(number) or abs(magnitude(number)) < 1000:
-        return f"{float(number):.12g}"
-    return format(number, ".6g")
+    return f"{float(number):.12g}" if abs(magnitude(number)) < 1000 else mp.nstr(real(number), 6)

@@ -3,13 +3,23 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import mpmath
-from gmpy2 import get_context, is_finite, mpq
+from gmpy2 import mpq
 
-from symcep.precise.arithmetic import INF, Curves, Real, UnsettledError, attempt
+from symcep.precise.arithmetic import (
+    INF,
+    Point,
+    is_finite,
+)
 from symcep.precise.compiler import nesting
 from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
-from symcep.precise.law.decisions import Test
+from symcep.precise.law.decisions import PreciseTest
 from symcep.precise.law.statistic import Laws
+from symcep.precise.precision import (
+    Attempt,
+    UnsettledError,
+    current_attempt,
+    running,
+)
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import Estimate, Value
 from symcep.precise.settle import Effort, check_digits, settle
@@ -19,7 +29,7 @@ from symcep.symbolic.record import ScalarRecord
 SETTINGS = ("prior_odds10", "loss_ratio", "effect")
 
 
-Computation = Callable[[Test], Sequence[Estimate]]
+Computation = Callable[[PreciseTest], Sequence[Estimate]]
 
 
 class SharedWork:
@@ -27,8 +37,8 @@ class SharedWork:
 
     def __init__(self) -> None:
         self.laws: dict[Hashable, Laws] = {}
-        self.tests: dict[Hashable, Test] = {}
-        self.curves: Curves = {}
+        self.tests: dict[Hashable, PreciseTest] = {}
+        self.curves: dict[Hashable, object] = {}
 
 
 class Problem:
@@ -44,7 +54,7 @@ class Problem:
         record: ScalarRecord,
         requests: Sequence[tuple[str, object]],
         design: Mapping[str, object],
-        hints: Mapping[Hashable, Real] | None = None,
+        hints: Mapping[Hashable, Point] | None = None,
     ) -> None:
         quantities = [find_quantity(name, record) for name, _ in requests]
         keywords = {parameter.keyword for parameter in record.parameters}
@@ -68,17 +78,17 @@ class Problem:
         if at is None:
             raise ValueError(f"{name} needs `at` (--at): {takes.value}")
         point = read_number("at", at)
-        with attempt(128, Size.of([point, *self.laws.design]).guard(0)):
+        with running(Attempt(128, Size.of([point, *self.laws.design]).guard(0))):
             x, (lower, upper), kind = numeric(point), (0, INF), takes.value
             if takes is Takes.PROBABILITY:
                 upper = 1
             allowed = lower <= x <= upper
             if takes is Takes.STATISTIC:
                 lower, upper = self.laws.range()
-                lower += int(self.laws.discrete)
+                lower = lower + 1 if self.laws.discrete else lower
                 allowed = lower <= x <= upper and abs(x) < INF
                 if self.laws.discrete:
-                    allowed = allowed and type(x) is mpq and x.denominator == 1
+                    allowed = allowed and type(point) is mpq and point.denominator == 1
                 kind = f"a {'whole' if self.laws.discrete else 'finite'} value of the statistic"
             if not allowed:
                 limits = f"from {brief(lower)} to {brief(upper)}"
@@ -110,39 +120,43 @@ class Problem:
         """Each quantity, or the results of another computation, with every digit settled."""
         work = compute or self._requested
         return settle(
-            lambda: work(Test(self.laws, self.odds, self.loss_ratio)), digits, self.effort
+            lambda: work(PreciseTest(self.laws, self.odds, self.loss_ratio)), digits, self.effort
         )
 
     def estimates(
-        self, bits: int, shared: SharedWork, guess: Exact, compute: Computation | None = None
+        self, bits: int, shared: SharedWork, guess: object, compute: Computation | None = None
     ) -> list[mpmath.mpf]:
         """The same from one attempt, so with no bound on the error. Raises `PrecisionLost`.
 
         A search for a value of B starts at `guess`, unless that is None.
         """
         laws = shared.laws.setdefault(self.laws.design, self.laws)
-        laws.guess = guess
+        laws.guess = None if guess is None else numeric(read_number("the guess", guess))
         weights = self.odds, self.loss_ratio
-        test = shared.tests.setdefault((laws, *weights), Test(laws, *weights))
-        with attempt(bits, Size(laws.size.scale, 0).guard(bits), shared.curves):
+        test = shared.tests.setdefault((laws, *weights), PreciseTest(laws, *weights))
+        with running(Attempt(bits, Size(laws.size.scale, 0).guard(bits), shared.curves)):
             return [x.number(2 * bits) for x in (compute or self._requested)(test)]
 
-    def _requested(self, test: Test) -> list[Estimate]:
+    def _requested(self, test: PreciseTest) -> list[Estimate]:
         found = []
         for quantity, at in self.requests:
-            get_context().overflow = False
+            current_attempt().out_of_range = False
             found.append(estimate := quantity.compute(test, *at))
-            lost = get_context().overflow and estimate.exact is None and not is_finite(estimate.log)
+            lost = (
+                current_attempt().out_of_range
+                and estimate.exact is None
+                and not is_finite(estimate.log)
+            )
             if lost and quantity.formula:
                 raise UnsettledError("a term of this value is beyond 10^300,000,000")
         return found
 
 
 def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
-    ratio = read_number(name, settings.get(name, 1))
-    if not (ratio > 0 and ratio != INF):
+    given = read_number(name, settings.get(name, 1))
+    if not (given > 0 and given != INF):
         raise ValueError(f"{name} must be positive and finite, not {settings[name]}")
-    return ratio
+    return given
 
 
 def _read_effect(
@@ -150,7 +164,7 @@ def _read_effect(
     design: Sequence[Exact],
     settings: Mapping[str, object],
     names: Sequence[str],
-) -> Exact:
+) -> Exact | None:
     needing = [name for name in names if QUANTITIES[name].at_effect]
     if not needing and "effect" not in settings:
         return None

@@ -8,11 +8,14 @@ from functools import partial
 
 from sympy import Expr
 
-from symcep.precise.arithmetic import NAN
-from symcep.precise.inputs import Exact, numeric
-from symcep.precise.law.decisions import Test
-from symcep.precise.law.levels import CDF0, CDF1, SF0, SF1, Side
-from symcep.precise.law.statistic import Interval, Laws
+from symcep.precise.arithmetic import (
+    NAN,
+    Interval,
+)
+from symcep.precise.inputs import Exact
+from symcep.precise.law.decisions import PreciseTest
+from symcep.precise.law.interface import CDF0, CDF1, SF0, SF1, Tail
+from symcep.precise.law.statistic import Laws
 from symcep.precise.results import Estimate
 from symcep.symbolic.record import LawFormulas, ScalarRecord
 
@@ -49,11 +52,11 @@ def _pointwise(
 ) -> dict[str, Quantity]:
     """A quantity and its logarithm, which is one formula in the statistic."""
 
-    def plain(test: Test, t: Exact) -> Estimate:
-        return test.exponential(formula(test.laws), numeric(t))
+    def plain(test: PreciseTest, t: Exact) -> Estimate:
+        return test.laws.exponential(formula(test.laws), test.laws.point(t))
 
-    def logarithm(test: Test, t: Exact) -> Estimate:
-        return test.logarithm(formula(test.laws), numeric(t))
+    def logarithm(test: PreciseTest, t: Exact) -> Estimate:
+        return test.laws.logarithm(formula(test.laws), test.laws.point(t))
 
     return {
         name: Quantity(Takes.STATISTIC, plain, formula, at_effect=at_effect),
@@ -62,10 +65,10 @@ def _pointwise(
 
 
 def _tail(law: Callable[[Laws], LawFormulas], above: bool, at_effect: bool = False) -> Quantity:
-    def compute(test: Test, t: Exact) -> Estimate:
+    def compute(test: PreciseTest, t: Exact) -> Estimate:
         lower, upper = test.laws.range()
-        start, stop = (numeric(t), upper) if above else (lower, numeric(t))
-        return test.probability(law(test.laws), [(start, stop)] if start < stop else [], False)
+        start, stop = (test.laws.point(t), upper) if above else (lower, test.laws.point(t))
+        return test.laws.probability(law(test.laws), [(start, stop)] if start < stop else [])
 
     def formula(laws: Laws) -> Expr:
         return law(laws).log_sf if above else law(laws).log_cdf
@@ -73,14 +76,12 @@ def _tail(law: Callable[[Laws], LawFormulas], above: bool, at_effect: bool = Fal
     return Quantity(Takes.STATISTIC, compute, formula, at_effect=at_effect)
 
 
-def _of_side(side: Side) -> dict[str, Quantity]:
-    name = f"{'sf' if side.above else 'cdf'}{side.hypothesis}"
+def _of_tail(tail: Tail) -> dict[str, Quantity]:
+    name = f"{'sf' if tail.above else 'cdf'}{tail.hypothesis}"
     return {
-        f"statistic_{name}": _tail(lambda laws: laws.marginals[side.hypothesis], side.above),
-        name: Quantity(Takes.LEVEL, lambda test, b: test.chance(side, test.law.level(b))),
-        f"{name}_inverse": Quantity(
-            Takes.PROBABILITY, lambda test, p: test.height(test.quantile(side, p))
-        ),
+        f"statistic_{name}": _tail(lambda laws: laws.marginals[tail.hypothesis], tail.above),
+        name: Quantity(Takes.LEVEL, lambda test, b: test.rule.tail(tail, test.law.level(b))),
+        f"{name}_inverse": Quantity(Takes.PROBABILITY, lambda test, p: test.rule.quantile(tail, p)),
     }
 
 
@@ -91,16 +92,8 @@ def _cuts(name: str, takes: Takes, region: Callable[..., list[Interval]]) -> dic
     }
 
 
-def _no_decision(hypothesis: int, test: Test) -> Estimate:
-    return test.probability(test.laws.marginals[hypothesis], test.undecided())
-
-
-def _pvalue(test: Test, t: Exact) -> Estimate:
-    return test.chance(CDF0, test.law.level_through(numeric(t)))
-
-
-def _slope(test: Test, t: Exact) -> Estimate:
-    slope = test.laws.checked_slope(numeric(t))
+def _slope(test: PreciseTest, t: Exact) -> Estimate:
+    slope = test.laws.checked_slope(test.laws.point(t))
     if slope is None:
         return Estimate(NAN, refusal="log B has a corner or a jump here, so it has no slope")
     return Estimate.of(slope)
@@ -114,25 +107,31 @@ QUANTITIES: dict[str, Quantity] = {
     **_pointwise("density", lambda laws: laws.effect.law.log_density, at_effect=True),
     "cdf": _tail(lambda laws: laws.effect.law, above=False, at_effect=True),
     "sf": _tail(lambda laws: laws.effect.law, above=True, at_effect=True),
-    "pvalue": Quantity(Takes.STATISTIC, _pvalue),
+    "pvalue": Quantity(Takes.STATISTIC, lambda test, t: test.rule.pvalue(test.laws.point(t))),
     "error_probability": Quantity(
-        Takes.STATISTIC, lambda test, t: test.error_probability(numeric(t))
+        Takes.STATISTIC, lambda test, t: test.rule.error_probability(test.laws.point(t))
     ),
-    **{name: what for side in (CDF0, CDF1, SF0, SF1) for name, what in _of_side(side).items()},
-    "psi": Quantity(Takes.LEVEL, Test.psi, continuous=True),
-    "psi_inverse": Quantity(Takes.LEVEL, partial(Test.psi, known=SF0), continuous=True),
-    "psi_prime": Quantity(Takes.LEVEL, Test.psi_prime, continuous=True),
-    "conditioning_statistic": Quantity(Takes.LEVEL, Test.conditioning_statistic, continuous=True),
-    "r": Quantity(Takes.NOTHING, partial(Test.threshold, accept=False)),
-    "a": Quantity(Takes.NOTHING, partial(Test.threshold, accept=True)),
-    "c": Quantity(Takes.NOTHING, Test.c, continuous=True),
-    "u_star": Quantity(Takes.NOTHING, Test.u_star),
-    "no_decision0": Quantity(Takes.NOTHING, partial(_no_decision, 0)),
-    "no_decision1": Quantity(Takes.NOTHING, partial(_no_decision, 1)),
-    **_cuts("reject", Takes.NOTHING, partial(Test.decided, accept=False)),
-    **_cuts("accept", Takes.NOTHING, partial(Test.decided, accept=True)),
-    **_cuts("classical", Takes.PROBABILITY, lambda test, size: test.below(test.classical(size))),
-    "classical_beta": Quantity(Takes.PROBABILITY, Test.classical_beta, at_effect=True),
+    **{name: what for tail in (CDF0, CDF1, SF0, SF1) for name, what in _of_tail(tail).items()},
+    "psi": Quantity(Takes.LEVEL, lambda test, b: test.rule.psi(b), continuous=True),
+    "psi_inverse": Quantity(Takes.LEVEL, lambda test, b: test.rule.psi(b, SF0), continuous=True),
+    "psi_prime": Quantity(Takes.LEVEL, PreciseTest.psi_prime, continuous=True),
+    "conditioning_statistic": Quantity(
+        Takes.LEVEL, lambda test, b: test.rule.conditioning_statistic(b), continuous=True
+    ),
+    "r": Quantity(Takes.NOTHING, lambda test: test.rule.critical_value(accept=False)),
+    "a": Quantity(Takes.NOTHING, lambda test: test.rule.critical_value(accept=True)),
+    "c": Quantity(Takes.NOTHING, lambda test: test.rule.c(), continuous=True),
+    "u_star": Quantity(Takes.NOTHING, lambda test: test.rule.u_star()),
+    "no_decision0": Quantity(Takes.NOTHING, lambda test: test.rule.no_decision(0)),
+    "no_decision1": Quantity(Takes.NOTHING, lambda test: test.rule.no_decision(1)),
+    **_cuts("reject", Takes.NOTHING, partial(PreciseTest.decided, accept=False)),
+    **_cuts("accept", Takes.NOTHING, partial(PreciseTest.decided, accept=True)),
+    **_cuts(
+        "classical",
+        Takes.PROBABILITY,
+        lambda test, size: test.law.outcomes(None, test.rule.classical(size)),
+    ),
+    "classical_beta": Quantity(Takes.PROBABILITY, PreciseTest.classical_beta, at_effect=True),
 }
 
 

@@ -4,10 +4,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import mpmath
-from gmpy2 import exp, floor, is_finite, log, mpq, mpz
+from gmpy2 import mpq, mpz
 from mpmath import libmp
 
-from symcep.precise.arithmetic import INF, NAN, Real, real
+from symcep.precise.arithmetic import (
+    INF,
+    NAN,
+    Ratio,
+    Real,
+    exp,
+    is_finite,
+    log,
+    real,
+    whole,
+)
 
 
 @dataclass(frozen=True)
@@ -22,21 +32,19 @@ class Estimate:
 
     log: Real
     sign: int = 1
-    exact: Real = None
+    exact: mpq | None = None
     may_vanish: bool = False
     refusal: str = ""
 
     @classmethod
-    def of(cls, x: Real) -> "Estimate":
+    def of(cls, x: Real | float | mpq) -> "Estimate":
         """A number of either sign."""
-        exact = mpq(x) if type(x) in (mpq, mpz, int) else None
+        exact = x.fraction if isinstance(x, Ratio) else mpq(x) if type(x) in (mpq, int) else None
         return cls(log(abs(real(x))), -1 if x < 0 else 1, exact, may_vanish=True)
 
     def number(self, bits: int) -> mpmath.mpf:
-        """The value in mpmath, whose exponents have no bound, while MPFR's have."""
-        if not is_finite(self.log):
-            return mpmath.mpf(self.sign * float(exp(self.log)))
-        size = libmp.mpf_exp(libmp.from_man_exp(*map(int, self.log.as_mantissa_exp())), bits, "n")
+        """The value, as a number of mpmath's global context."""
+        size = libmp.mpf_exp(self.log._mpf_, bits, "n")
         return mpmath.mp.make_mpf(size if self.sign > 0 else libmp.mpf_neg(size))
 
 
@@ -65,15 +73,15 @@ class Value:
         return str(mpq(self.exact))
 
 
-def to_decimal(logarithm: Real, digits: int) -> tuple[Real, int]:
+def to_decimal(logarithm: Real, digits: int) -> tuple[mpz, int]:
     """exp(logarithm) rounded to an integer of `digits` digits, and its first digit's exponent."""
     log_ten = log(10)
-    exponent = mpz(floor(logarithm / log_ten))
+    exponent = int(whole(logarithm / log_ten))
     scaled = exp(logarithm - (exponent - digits + 1) * log_ten)
-    return _carry(mpz(floor(scaled + 0.5)), int(exponent), digits)
+    return _carry(mpz(whole(scaled + 0.5)), exponent, digits)
 
 
-def _carry(mantissa: Real, exponent: int, digits: int) -> tuple[Real, int]:
+def _carry(mantissa: mpz, exponent: int, digits: int) -> tuple[mpz, int]:
     return (mantissa // 10, exponent + 1) if mantissa == mpz(10) ** digits else (mantissa, exponent)
 
 
@@ -98,7 +106,7 @@ def rounded_value(estimate: Estimate, digits: int, bits: int) -> Value:
     return Value(number, _text(estimate.sign < 0, str(mantissa), exponent, digits))
 
 
-def exact_value(fraction: Real, digits: int) -> Value:
+def exact_value(fraction: mpq, digits: int) -> Value:
     fraction = mpq(fraction)
     top, bottom = int(fraction.numerator), int(fraction.denominator)
     # Enough bits for a binary fraction of any length to be held whole.

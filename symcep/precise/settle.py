@@ -9,19 +9,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, log2
 
-from gmpy2 import get_context, is_finite, is_nan
-
 from symcep.precise.arithmetic import (
-    LOG_2,
-    Attempt,
-    PrecisionLost,
-    Real,
-    UnsettledError,
-    attempt,
+    is_finite,
+    is_nan,
     magnitude,
     power_of_two,
 )
 from symcep.precise.inputs import Size
+from symcep.precise.precision import (
+    LOG_2,
+    Attempt,
+    PrecisionLost,
+    UnsettledError,
+    precision,
+    running,
+    unit_cost,
+)
 from symcep.precise.results import Estimate, Value, exact_value, rounded_value, to_decimal
 
 # By how many integrals deep the formulas go.
@@ -30,6 +33,8 @@ _TIE_BITS = (1024, 384, 192)
 _MOST_BITS = (2**15, 2**12, 2**9)
 _MOST_GUARD = 2**12
 _MARGIN, _STEP = 12, 20
+# The work, in short formulas, that the first full attempt may take, and that later ones may share.
+_FIRST_WORK, _LATER_WORK, _LATER_TIMES = (3e5, 1e6, 2e7), 1.5e5, 40
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     bits = wanted = ceil(digits * log2(10)) + _MARGIN
     tie_bits = max(wanted + 64, _TIE_BITS[kind] + 4 * effort.height)
     most_bits = max(wanted + 256, _MOST_BITS[kind], 2 * tie_bits if kind < 2 else 0)
-    runner = _Runner(compute, effort.size, wanted)
+    runner = _Runner(compute, effort, wanted)
     # An exact answer needs no more than a rough attempt to show itself.
     rough = effort.size.telling_bits
     for first in (rough, bits) if effort.solves and rough < bits else (bits,):
@@ -77,7 +82,8 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
     while bits <= most_bits + _STEP:
         later, met = runner.run(bits)
         final = bits >= tie_bits
-        with attempt(bits, met.guard + 32 + max([0, *(magnitude(x.log) for x in later)])):
+        guard = met.guard + 32 + max([0, *(magnitude(x.log) for x in later)])
+        with running(Attempt(bits, guard)):
             values = [
                 _settled(old, new, digits, bits, final)
                 for old, new in zip(earlier, later, strict=False)
@@ -98,24 +104,38 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
 
 
 class _Runner:
-    """Runs attempts, with guard bits that grow when noise spoils one."""
+    """Runs attempts, with guard bits that grow when noise spoils one, until the work runs out."""
 
-    def __init__(self, compute: Callable[[], Sequence[Estimate]], size: Size, wanted: int) -> None:
-        self.compute, self.size, self.wanted, self.more_guard = compute, size, wanted, 0
+    def __init__(
+        self, compute: Callable[[], Sequence[Estimate]], effort: Effort, wanted: int
+    ) -> None:
+        self.compute, self.size, self.wanted, self.more_guard = compute, effort.size, wanted, 0
+        bits = max(wanted, effort.size.telling_bits) + effort.size.guard(0)
+        work = _FIRST_WORK[min(effort.nesting, 2)] * unit_cost(bits) * max(wanted / 300, 1)
+        self.allowance = self.first_allowance = work
+        self.measured = False
 
     def run(self, bits: int) -> tuple[Sequence[Estimate], Attempt]:
         while True:
             # Later attempts keep their guard. At one precision, two would round alike, and agree.
             guard = self.size.guard(min(bits, self.wanted)) + self.more_guard
+            met = Attempt(bits, guard, allowance=self.allowance)
             try:
-                with attempt(bits, guard) as met:
-                    return self.compute(), met
+                with running(met):
+                    estimates = self.compute()
+                break
             except PrecisionLost:
                 if self.more_guard > _MOST_GUARD + bits:
                     raise UnsettledError(
                         "this value is lost in rounding at every precision"
                     ) from None
                 self.more_guard = 2 * self.more_guard + max(bits, 64)
+            finally:
+                self.allowance = met.allowance
+        if bits >= self.wanted and not self.measured:
+            spent, self.measured = self.first_allowance - self.allowance, True
+            self.allowance = max(_LATER_WORK, _LATER_TIMES * spent)
+        return estimates, met
 
 
 def _settled(old: Estimate, new: Estimate, digits: int, bits: int, final: bool) -> Value | int:
@@ -127,7 +147,7 @@ def _settled(old: Estimate, new: Estimate, digits: int, bits: int, final: bool) 
     if not is_finite(new.log):
         alike = new.log == old.log or (is_nan(new.log) and is_nan(old.log))
         return rounded_value(new, digits, bits) if alike else bits
-    error: Real = abs(new.log - old.log) + power_of_two(4 - bits)
+    error = abs(new.log - old.log) + power_of_two(4 - bits)
     if new.sign != old.sign or not error < 0.5:
         return bits
     missing = magnitude(error) + ceil(digits * log2(10)) + 4
@@ -137,7 +157,5 @@ def _settled(old: Estimate, new: Estimate, digits: int, bits: int, final: bool) 
         return rounded_value(new, digits, -magnitude(error) + _STEP)
     if final and magnitude(error) < -bits / 2:
         # Still on the line between two roundings: a tie, which goes away from zero.
-        return rounded_value(
-            Estimate(new.log + 2 * error, new.sign), digits, get_context().precision
-        )
+        return rounded_value(Estimate(new.log + 2 * error, new.sign), digits, precision())
     return bits // 2

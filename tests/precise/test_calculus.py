@@ -9,10 +9,10 @@ from flint import acb, arb
 from sympy import Rational, Symbol, exp, log, oo
 
 from symcep.precise import evaluate
-from symcep.precise.arithmetic import INF, attempt
 from symcep.precise.balls import ball, ball_precision, exponential
-from symcep.precise.calculus.axis import Axis
 from symcep.precise.calculus.curves import curve
+from symcep.precise.calculus.mpfr import INF
+from symcep.precise.precision import Attempt, running
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, LogSum
 from tests.precise.support import agrees, settled
 from tests.precise.witness import holds
@@ -63,8 +63,8 @@ def test_both_tails_of_a_skew_normal_law(seed):
 )
 def test_a_curve_keeps_its_accuracy_and_saves_calls(function, most_calls):
     rng, calls = random.Random(1), []
-    with attempt(100, 30):
-        fitted = curve("f", lambda x: calls.append(x) or function(x), Axis(-INF, INF))
+    with running(Attempt(100, 30)):
+        fitted = curve(lambda x: calls.append(x) or function(x), -INF, INF, False)
         points = [gmpy2.mpfr(rng.uniform(-1, 3)) for _ in range(4000)]
         assert max(abs(fitted(x) - function(x)) for x in points) < 2.0**-100
     assert len(calls) < most_calls

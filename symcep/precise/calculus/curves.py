@@ -9,26 +9,33 @@ from collections.abc import Callable, Hashable
 from functools import lru_cache
 from itertools import accumulate
 from operator import mul
+from typing import cast
 
-from gmpy2 import const_pi, context, cos, fma, fsum, get_context, is_finite
+from gmpy2 import const_pi, context, cos, fma
 
-from symcep.precise.arithmetic import (
+from symcep.precise.axis import Axis
+from symcep.precise.calculus.mpfr import (
+    MPFR,
     NAN,
     ONE,
     ZERO,
-    PrecisionLost,
-    Real,
-    UnsettledError,
-    accuracy,
-    adjusted,
-    current_attempt,
+    Mpfr,
+    fsum,
+    is_finite,
     magnitude,
     power_of_two,
     real,
 )
-from symcep.precise.calculus.axis import Axis
+from symcep.precise.precision import (
+    PrecisionLost,
+    UnsettledError,
+    accuracy,
+    adjusted,
+    current_attempt,
+    precision,
+)
 
-Function = Callable[[Real], Real]
+Function = Callable[[Mpfr], Mpfr]
 
 _DEGREES = (8, 16, 32, 64)
 # Beyond this accuracy, a series of the highest degree would cover next to nothing.
@@ -37,12 +44,15 @@ _MORE_BITS = 10
 _DEEPEST = 24
 
 
-def curve(key: Hashable, function: Function, axis: Axis, relative: bool = False) -> Function:
-    """The attempt's one curve for a key, which is made from the other arguments if it is new."""
-    curves = current_attempt().curves
-    if key not in curves:
-        curves[key] = _Curve(function, axis, relative)
-    return curves[key]
+def curve(
+    function: Callable[..., Mpfr], lower: Mpfr, upper: Mpfr, relative: bool, *held: Mpfr
+) -> Function:
+    """The attempt's one curve for x ↦ function(x, *held), between two limits."""
+    curves = cast(dict[Hashable, Function], current_attempt().curves)
+    if (function, held) not in curves:
+        axis = Axis(lower, upper, MPFR)
+        curves[function, held] = _Curve(lambda x: function(x, *held), axis, relative)
+    return curves[function, held]
 
 
 class _Curve:
@@ -54,14 +64,14 @@ class _Curve:
             not, the values are logarithms, whose unit is 1.
     """
 
-    def __init__(self, function: Function, axis: Axis, relative: bool) -> None:
+    def __init__(self, function: Function, axis: Axis[Mpfr], relative: bool) -> None:
         self.function, self.axis, self.relative = function, axis, relative
         self.bits = current_attempt().bits
         # Cells that move with the accuracy keep two attempts from sharing their errors.
         self.unit = ONE + (self.bits % 13) / 64
         self.cells: dict[int, _Cell] = {}
 
-    def __call__(self, x: Real) -> Real:
+    def __call__(self, x: Mpfr) -> Mpfr:
         bits = accuracy()
         if not (bits <= self.bits <= _MOST_BITS and self.axis.holds(x)):
             return self.function(x)
@@ -75,7 +85,7 @@ class _Curve:
             return self(x)
         return cell.value(u, bits)
 
-    def _cell(self, u: Real) -> "_Cell":
+    def _cell(self, u: Mpfr) -> "_Cell":
         """The first cells end at 0, ±1, ±2, ±4 and so on."""
         octave = max(magnitude(u / self.unit), 0)
         index = octave if u >= 0 else -1 - octave
@@ -90,10 +100,10 @@ class _Curve:
 
     def _fit(self, cell: "_Cell") -> None:
         """Give a cell its series, or halve it, or leave it to the function for good."""
-        values: list[Real] = []
+        values: list[Mpfr] = []
         with adjusted(self.bits + _MORE_BITS):
             for degree in _DEGREES:
-                cosines = _cosines(degree, get_context().precision)
+                cosines = _cosines(degree, precision())
                 known, values = values, []
                 for k in range(degree + 1):
                     reused = known and k % 2 == 0
@@ -116,9 +126,9 @@ class _Curve:
                     break
         cell.halve()
 
-    def _sample(self, u: Real) -> Real:
+    def _sample(self, u: Mpfr) -> Mpfr:
         try:
-            return real(self.function(self.axis.point(u)[0][0]))
+            return real(self.function(self.axis.point(u)))
         except (PrecisionLost, UnsettledError):
             # Nobody asked for this point, so its trouble only leaves the cell without a series.
             return NAN
@@ -127,11 +137,11 @@ class _Curve:
 class _Cell:
     """An interval of the coordinate: not yet fitted, or with a series, or with two halves."""
 
-    def __init__(self, middle: Real, radius: Real, depth: int) -> None:
+    def __init__(self, middle: Mpfr, radius: Mpfr, depth: int) -> None:
         self.middle, self.radius, self.depth = middle, radius, depth
         self.spent = 0.0
         self.halves: tuple[_Cell, ...] = ()
-        self.series: list[Real] | None = None
+        self.series: list[Mpfr] | None = None
         # For each length of the series, the bits that it gives.
         self.bits_by_length: list[int] = []
 
@@ -141,11 +151,11 @@ class _Cell:
             _Cell(self.middle + s * radius, radius, self.depth + 1) for s in (-1, 1)
         )
 
-    def adopt(self, series: list[Real], unit: Real) -> None:
+    def adopt(self, series: list[Mpfr], unit: Mpfr) -> None:
         rests = list(accumulate(map(abs, reversed(series))))[::-1]
         self.series, self.bits_by_length = series, [_bits_below([rest], unit) for rest in rests]
 
-    def value(self, u: Real, bits: int) -> Real:
+    def value(self, u: Mpfr, bits: int) -> Mpfr:
         """By Clenshaw's recurrence."""
         assert self.series is not None
         y = (u - self.middle) / self.radius
@@ -155,19 +165,19 @@ class _Cell:
         return fma(y, last, self.series[0]) - later
 
 
-def _bits_below(terms: list[Real], unit: Real) -> int:
+def _bits_below(terms: list[Mpfr], unit: Mpfr) -> int:
     size = sum(map(abs, terms))
     return magnitude(unit) - magnitude(size) if size else 4 * _MOST_BITS
 
 
 @lru_cache(maxsize=64)
-def _cosines(degree: int, precision: int) -> list[Real]:
+def _cosines(degree: int, bits: int) -> list[Mpfr]:
     """cos(πk/degree) once round the circle."""
-    with context(precision=precision):
+    with context(precision=bits):
         return [cos(const_pi() * k / degree) for k in range(2 * degree)]
 
 
-def _chebyshev(values: list[Real], cosines: list[Real]) -> list[Real]:
+def _chebyshev(values: list[Mpfr], cosines: list[Mpfr]) -> list[Mpfr]:
     """The series through values at cos(πk/degree)."""
     degree = len(values) - 1
     weighted = [values[0] / 2, *values[1:-1], values[-1] / 2]

@@ -8,56 +8,52 @@ point on a logarithmic scale, where a feature of any width is about one unit wid
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from gmpy2 import exp, get_context, is_finite
-
-from symcep.precise.arithmetic import (
+from symcep.precise.axis import Axis
+from symcep.precise.calculus.mpfr import (
     INF,
+    MPFR,
     NAN,
     ZERO,
-    PrecisionLost,
-    Real,
-    accuracy,
-    adjusted,
-    depth,
-    log_sum,
+    Mpfr,
+    exp,
+    is_finite,
     magnitude,
     real,
 )
-from symcep.precise.calculus.axis import Axis
-from symcep.precise.calculus.survey import Survey, survey
+from symcep.precise.calculus.survey import survey
 from symcep.precise.calculus.trapezoid import Rough, Trapezoid, Weighted, features
+from symcep.precise.precision import (
+    PrecisionLost,
+    accuracy,
+    adjusted,
+    depth,
+    precision,
+)
 
 # Takes a point, and its distances from the lower and the upper limit.
-Integrand = Callable[[Real, Real, Real], Weighted]
-# Another way to the integral between two finite points, given its rough value. It may give None.
-Shortcut = Callable[[Real, Real, Real], Real]
+Integrand = Callable[[Mpfr, Mpfr, Mpfr], Weighted]
 
 _MOST_SPLITS = 24
 _NEAR_END = 6
-_EDGE_BITS, _EDGE_HALVINGS = 14, 6
 # Features farther apart than this on the line are joined by a logarithmic scale of their own.
 _LONG_STRETCH = 80
 
 
 def integrate(
     integrand: Integrand,
-    lower: Real,
-    upper: Real,
-    landmarks: Sequence[Real] = (),
-    shortcut: Shortcut | None = None,
+    lower: Mpfr,
+    upper: Mpfr,
+    landmarks: Sequence[Mpfr] = (),
 ) -> Weighted:
-    """log ∫ exp(log weight), and the mean of the integrand's value under that weight.
-
-    A `shortcut` is for a weight with one peak, and with no value to average.
-    """
+    """log ∫ exp(log weight), and the mean of the integrand's value under that weight."""
     if not lower < upper:
         return (-INF if lower >= upper else NAN), NAN
-    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS, shortcut)
+    return _integrate(integrand, lower, upper, landmarks, -INF, _MOST_SPLITS)
 
 
 def combine(parts: Sequence[Weighted]) -> Weighted:
     """Add up integrals or terms, and weigh their means."""
-    total = log_sum(log_weight for log_weight, _ in parts)
+    total = MPFR.log_sum(log_weight for log_weight, _ in parts)
     means = [
         exp(log_weight - total) * mean
         for log_weight, mean in parts
@@ -68,28 +64,27 @@ def combine(parts: Sequence[Weighted]) -> Weighted:
 
 def _integrate(
     integrand: Integrand,
-    lower: Real,
-    upper: Real,
-    landmarks: Sequence[Real],
-    floor: Real,
+    lower: Mpfr,
+    upper: Mpfr,
+    landmarks: Sequence[Mpfr],
+    floor: Mpfr,
     splits: int,
-    shortcut: Shortcut | None = None,
 ) -> Weighted:
     """Integrate a part of the range, unless its log weight stays below `floor`."""
-    axis = Axis(lower, upper)
+    axis = Axis(lower, upper, MPFR)
 
-    def on_line(u: Real) -> Weighted:
-        point, log_slope = axis.point(u)
+    def on_line(u: Mpfr) -> Weighted:
+        point = axis.distances(u)
         log_weight, value = integrand(*point)
         # Close to a singular limit, an infinite weight means only that the distance was lost.
         lost = log_weight == INF and abs(u) > _NEAR_END
-        return (NAN if lost else log_weight + log_slope), value
+        return (NAN if lost else log_weight + axis.log_stretch(u, *point)), value
 
     seen = survey(lambda u: on_line(u)[0], axis, landmarks)
     if not is_finite(seen.top) or seen.top < floor:
         return (-INF if seen.top < floor else seen.top), NAN
     # The last bits of a huge logarithm are noise, and no accuracy can be had beyond them.
-    bits = min(accuracy(), get_context().precision - magnitude(seen.top) - 12)
+    bits = min(accuracy(), precision() - magnitude(seen.top) - 12)
     if bits < 8 or not seen.peaks:
         return seen.top, on_line(seen.reach[0])[1]
     if not splits:
@@ -97,47 +92,29 @@ def _integrate(
     floor = max(floor, seen.log_mass - depth() - 40)
     places = features(seen)
     with adjusted(bits, more_guard=accuracy() - bits):
-        if shortcut is not None:
-            start, stop = (_edge(on_line, axis, seen, side) for side in (0, 1))
-            if (total := shortcut(start, stop, seen.log_mass)) is not None:
-                return total, None
         if places[-1] - places[0] > _LONG_STRETCH:
             stops = [-INF, *places, INF]
             return _in_parts(lambda u, *_: on_line(u), stops, (), floor, splits - 1)
         try:
             return Trapezoid(on_line, seen).integrate()
         except Rough as rough:
-            middle, in_tail = axis.point(rough.place)[0][0], rough.in_tail
+            middle, in_tail = axis.point(rough.place), rough.in_tail
     if not axis.holds(middle):
         raise PrecisionLost
-    known = [*landmarks, *(axis.point(peak.place)[0][0] for peak in seen.peaks)]
+    known = [*landmarks, *(axis.point(peak.place) for peak in seen.peaks)]
     if in_tail:
         return _integrate(integrand, lower, upper, [*known, middle], floor, splits - 1)
     return _in_parts(integrand, [lower, middle, upper], known, floor, splits - 1)
 
 
-def _edge(on_line: Callable[[Real], Weighted], axis: Axis, seen: Survey, side: int) -> Real:
-    """The lower (0) or upper (1) limit, or the point short of it where the weight has died."""
-    alive, dead = seen.reach[side], seen.beyond[side]
-    distance = axis.point(alive)[0][1 + side]
-    if 16 * distance < axis.point(seen.peaks[0].place)[0][1 + side]:
-        return axis.upper if side else axis.lower
-    cut = seen.log_mass - depth()
-    with adjusted(_EDGE_BITS, more_guard=min(accuracy() - _EDGE_BITS, 64)):
-        for _ in range(_EDGE_HALVINGS):
-            u = (alive + dead) / 2
-            alive, dead = (u, dead) if on_line(u)[0] > cut else (alive, u)
-    return axis.point(dead)[0][0]
-
-
 def _in_parts(
-    integrand: Integrand, stops: list[Real], landmarks: Sequence[Real], floor: Real, splits: int
+    integrand: Integrand, stops: list[Mpfr], landmarks: Sequence[Mpfr], floor: Mpfr, splits: int
 ) -> Weighted:
-    def part(start: Real, stop: Real) -> Weighted:
+    def part(start: Mpfr, stop: Mpfr) -> Weighted:
         before = real(start - stops[0]) if start != stops[0] else ZERO
         after = real(stops[-1] - stop) if stop != stops[-1] else ZERO
 
-        def shifted(x: Real, below: Real, above: Real) -> Weighted:
+        def shifted(x: Mpfr, below: Mpfr, above: Mpfr) -> Weighted:
             return integrand(x, below + before, above + after)
 
         return _integrate(shifted, start, stop, landmarks, floor, splits)

@@ -8,50 +8,59 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from gmpy2 import ceil, exp, floor, get_context, is_finite, log1p, mpq, mpz
+from gmpy2 import ceil, floor, mpq, mpz
 
-from symcep.precise.arithmetic import (
+from symcep.precise.axis import Axis
+from symcep.precise.calculus.mpfr import (
     INF,
+    MPFR,
     NAN,
     ONE,
     ZERO,
-    PrecisionLost,
-    Real,
-    accuracy,
-    adjusted,
-    depth,
+    Mpfr,
+    exp,
+    is_finite,
+    log1p,
     magnitude,
     power_of_two,
     real,
 )
-from symcep.precise.calculus.axis import Axis
 from symcep.precise.calculus.quadrature import combine, integrate
 from symcep.precise.calculus.survey import survey
 from symcep.precise.calculus.trapezoid import Weighted
+from symcep.precise.precision import (
+    PrecisionLost,
+    accuracy,
+    adjusted,
+    depth,
+    precision,
+    spend,
+)
 
 # Takes an integer, or any real number between the limits.
-Term = Callable[[Real], Weighted]
+Term = Callable[[Mpfr], Weighted]
 
 
-def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ()) -> Weighted:
+def add_up(term: Term, lower: Mpfr, upper: Mpfr, landmarks: Sequence[Mpfr] = ()) -> Weighted:
     """log Σ exp(log weight) from `lower` to `upper`, and the mean of the term's value."""
-    lower, upper = whole(lower, ceil), whole(upper, floor)
+    lower, upper = _whole(lower, ceil), _whole(upper, floor)
     if not lower <= upper:
         return (-INF if lower > upper else NAN), NAN
-    block = 2 * accuracy() + 60
-    if upper - lower < 2 * block:
-        return _few([term(mpq(k)) for k in range(lower, upper + 1)])
 
-    def smooth(x: Real, *_: Real) -> Weighted:
+    def smooth(x: Mpfr, *_: Mpfr) -> Weighted:
         # Terms such as log Γ(x + a) − log Γ(x + b) cancel more as x grows.
+        spend(0.25)
         with adjusted(more_guard=max(magnitude(x) - 8, 0)):
             return term(x)
 
-    axis = Axis(lower, upper)
+    block = 2 * accuracy() + 60
+    if upper - lower < 2 * block:
+        return _few([smooth(mpq(k)) for k in range(lower, upper + 1)])
+    axis = Axis(lower, upper, MPFR)
 
-    def on_line(u: Real) -> Real:
-        point, log_slope = axis.point(u)
-        return smooth(*point)[0] + log_slope
+    def on_line(u: Mpfr) -> Mpfr:
+        point = axis.distances(u)
+        return smooth(*point)[0] + axis.log_stretch(u, *point)
 
     seen = survey(on_line, axis, landmarks)
     if seen.top == -INF:
@@ -60,7 +69,7 @@ def add_up(term: Term, lower: Real, upper: Real, landmarks: Sequence[Real] = ())
         return _few([term(mpq(end)) for end in ends if abs(end) < INF])
     if not is_finite(seen.top):
         return seen.top, NAN
-    peaks = [mpz(axis.point(peak.place)[0][0]) for peak in seen.peaks]
+    peaks = [mpz(axis.point(peak.place)) for peak in seen.peaks]
     anchors = sorted({*peaks, *(end for end in (lower, upper) if abs(end) < INF)})
     terms = {k: smooth(mpq(k)) for k in anchors}
     cut = max(log_weight for log_weight, _ in terms.values()) - depth()
@@ -83,7 +92,7 @@ def _few(terms: Sequence[Weighted]) -> Weighted:
     ) else mean
 
 
-def whole(x: Real, rounding: Callable[[Real], Real]) -> Real:
+def _whole(x: Mpfr, rounding: Callable[[Mpfr], Mpfr]) -> Mpfr:
     """x rounded by `ceil` or `floor` to an exact integer, unless it is not finite."""
     if type(x) is not mpq:
         return mpz(rounding(x)) if is_finite(real(x)) else x
@@ -92,13 +101,13 @@ def whole(x: Real, rounding: Callable[[Real], Real]) -> Real:
 
 def _walk(
     term: Term,
-    terms: dict[Real, Weighted],
-    start: Real,
-    stop: Real,
+    terms: dict[Mpfr, Weighted],
+    start: Mpfr,
+    stop: Mpfr,
     sign: int,
     most: int,
-    cut: Real,
-) -> tuple[Real, bool]:
+    cut: Mpfr,
+) -> tuple[Mpfr, bool]:
     """Take terms from `start` towards `stop`. Return the last, and whether it still counts."""
     if abs(start) == INF:
         return start, False
@@ -112,7 +121,7 @@ def _walk(
     return k, True
 
 
-def _gregory(term: Term, first: Real, last: Real, landmarks: Sequence[Real], cut: Real) -> Weighted:
+def _gregory(term: Term, first: Mpfr, last: Mpfr, landmarks: Sequence[Mpfr], cut: Mpfr) -> Weighted:
     """The sum from `first` to `last` of terms that vary slowly."""
     log_integral, mean = integrate(lambda x, *_: term(x), first, last, landmarks)
     weight, moment = ONE, mean
@@ -125,13 +134,13 @@ def _gregory(term: Term, first: Real, last: Real, landmarks: Sequence[Real], cut
 
 
 def _end_correction(
-    term: Term, end: Real, sign: int, log_unit: Real, cut: Real
-) -> tuple[Real, Real]:
+    term: Term, end: Mpfr, sign: int, log_unit: Mpfr, cut: Mpfr
+) -> tuple[Mpfr, Mpfr]:
     """Σ G(k+1)·Δ^k f at one end, for the weight and for weight times value, in `log_unit`s."""
     bits = accuracy()
     tolerance = max(power_of_two(-bits - 4), exp(cut - log_unit))
     totals = [ZERO, ZERO]
-    diagonals: list[list[Real]] = [[], []]
+    diagonals: list[list[Mpfr]] = [[], []]
     small = 0
     # Each order of differences loses a bit.
     with adjusted(2 * bits):
@@ -143,7 +152,7 @@ def _end_correction(
                 for earlier in diagonals[index]:
                     diagonal.append(diagonal[-1] - earlier)
                 diagonals[index] = diagonal
-                coefficient = _gregory_coefficient(order + 1, get_context().precision)
+                coefficient = _gregory_coefficient(order + 1, precision())
                 totals[index] += coefficient * diagonal[-1]
             small = small + 1 if abs(diagonals[0][-1]) < tolerance else 0
             if small == 3:
@@ -152,11 +161,10 @@ def _end_correction(
 
 
 @lru_cache(maxsize=8192)
-def _gregory_coefficient(order: int, precision: int) -> Real:
+def _gregory_coefficient(order: int, bits: int) -> Mpfr:
     """The coefficient of z^order in z/log(1 + z): 1, 1/2, −1/12, 1/24, ..."""
     if not order:
         return ONE
     return -sum(
-        (-1) ** k * _gregory_coefficient(order - k, precision) / (k + 1)
-        for k in range(1, order + 1)
+        (-1) ** k * _gregory_coefficient(order - k, bits) / (k + 1) for k in range(1, order + 1)
     )

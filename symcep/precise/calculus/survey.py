@@ -5,23 +5,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gmpy2 import get_context, is_nan, log, mpfr, sqrt
+from gmpy2 import is_nan
 
-from symcep.precise.arithmetic import (
+from symcep.precise.axis import Axis
+from symcep.precise.calculus.mpfr import (
     INF,
     NAN,
     ONE,
+    Mpfr,
+    log,
+    magnitude,
+    power_of_two,
+    real,
+    sqrt,
+)
+from symcep.precise.precision import (
     REACH,
-    Real,
     SlowEnd,
     accuracy,
     adjusted,
     depth,
-    magnitude,
-    power_of_two,
-    real,
+    precision,
 )
-from symcep.precise.calculus.axis import Axis
 
 _BITS = 16
 # A peak is resolved once the samples on both sides are less than this far below it.
@@ -33,9 +38,9 @@ _BLIND_SEEDS = (-16, -8, -4, -2, -1, 0, 1, 2, 4, 8, 16)
 class Peak:
     """A local maximum of the log weight. `width` is its standard deviation, but at most 1."""
 
-    place: Real
-    height: Real
-    width: Real
+    place: Mpfr
+    height: Mpfr
+    width: Mpfr
 
 
 @dataclass(frozen=True)
@@ -51,24 +56,24 @@ class Survey:
         log_mass: Roughly the logarithm of the integral, and not much more.
     """
 
-    top: Real
+    top: Mpfr
     peaks: Sequence[Peak] = ()
-    marks: Sequence[tuple[Real, Real]] = ()
-    reach: tuple[Real, Real] = (-INF, INF)
-    beyond: tuple[Real, Real] = (-INF, INF)
-    log_mass: Real = -INF
+    marks: Sequence[tuple[Mpfr, Mpfr]] = ()
+    reach: tuple[Mpfr, Mpfr] = (-INF, INF)
+    beyond: tuple[Mpfr, Mpfr] = (-INF, INF)
+    log_mass: Mpfr = -INF
 
 
 class _Samples:
     """Values of the log weight in order of place, with NaN counted as no weight."""
 
-    def __init__(self, log_weight: Callable[[Real], Real]) -> None:
+    def __init__(self, log_weight: Callable[[Mpfr], Mpfr]) -> None:
         self.log_weight = log_weight
-        self.places: list[Real] = []
-        self.heights: list[Real] = []
+        self.places: list[Mpfr] = []
+        self.heights: list[Mpfr] = []
         self.defined = False
 
-    def add(self, place: Real) -> Real:
+    def add(self, place: Mpfr) -> Mpfr:
         index = bisect_left(self.places, place)
         if self.places[index : index + 1] != [place]:
             height = self.log_weight(place)
@@ -77,7 +82,7 @@ class _Samples:
             self.heights.insert(index, -INF if is_nan(height) else height)
         return self.heights[index]
 
-    def fill(self, left: Real, right: Real) -> None:
+    def fill(self, left: Mpfr, right: Mpfr) -> None:
         """Stride in from two landmarks, so that a valley between them shows."""
         self.add((left + right) / 2)
         stride = 1
@@ -109,7 +114,7 @@ class _Samples:
         (left, middle, right), (low, top, high) = (
             values[index - 1 : index + 2] for values in (self.places, self.heights)
         )
-        grain = power_of_two(8 - get_context().precision)
+        grain = power_of_two(8 - precision())
         try_vertex, halve = True, False
         while True:
             left_slope, right_slope = (top - low) / (middle - left), (top - high) / (right - middle)
@@ -138,7 +143,9 @@ class _Samples:
                 right, high = place, height
 
 
-def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[Real]) -> Survey:
+def survey(
+    log_weight: Callable[[Mpfr], Mpfr], axis: Axis[Mpfr], landmarks: Sequence[Mpfr]
+) -> Survey:
     """Look at every landmark, stride out to where the weight is negligible, and climb each peak."""
     cut = depth()
     samples = _Samples(log_weight)
@@ -149,7 +156,7 @@ def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[R
             samples.fill(left, right)
         if not any(height > -INF for _, height in marks):
             for seed in _BLIND_SEEDS:
-                samples.add(mpfr(seed))
+                samples.add(real(seed))
         if max(samples.heights) == -INF:
             return Survey(-INF if samples.defined else NAN)
         ends = (0, axis.bounded_below), (-1, axis.bounded_above)
@@ -181,11 +188,11 @@ def survey(log_weight: Callable[[Real], Real], axis: Axis, landmarks: Sequence[R
     )
 
 
-def _distinct(places: Sequence[Real]) -> list[Real]:
+def _distinct(places: Sequence[Mpfr]) -> list[Mpfr]:
     """Drop places that differ from the one before by rounding alone."""
-    kept: list[Real] = []
+    kept: list[Mpfr] = []
     for place in sorted(places):
-        grain = power_of_two(max(magnitude(place), 0) + 12 - get_context().precision)
+        grain = power_of_two(max(magnitude(place), 0) + 12 - precision())
         if not kept or place - kept[-1] > grain:
             kept.append(place)
     return kept

@@ -9,27 +9,34 @@ from itertools import pairwise
 from math import ceil, sqrt
 from typing import NamedTuple
 
-from gmpy2 import exp, fsum, get_context, hypot, is_finite, log, log2
+from gmpy2 import hypot, log2
 
-from symcep.precise.arithmetic import (
+from symcep.precise.calculus.mpfr import (
     INF,
-    LOG_2,
     ONE,
-    REACH,
     ZERO,
-    PrecisionLost,
-    Real,
-    SlowEnd,
-    accuracy,
-    adjusted,
-    depth,
+    Mpfr,
+    exp,
+    fsum,
+    is_finite,
+    log,
     magnitude,
     power_of_two,
 )
 from symcep.precise.calculus.survey import Survey
+from symcep.precise.precision import (
+    LOG_2,
+    REACH,
+    PrecisionLost,
+    SlowEnd,
+    accuracy,
+    adjusted,
+    depth,
+    spend,
+)
 
 # A log weight, and the value that is averaged under it (None if there is none).
-Weighted = tuple[Real, Real]
+Weighted = tuple[Mpfr, Mpfr | None]
 
 _LEAST_BITS = 14
 # A tail that is still alive this far beyond the last feature is compressed, from the knee on.
@@ -43,18 +50,18 @@ class Rough(Exception):
         in_tail: It lies where the grid was compressed, so knowing of it may be cure enough.
     """
 
-    def __init__(self, place: Real, in_tail: bool = False) -> None:
+    def __init__(self, place: Mpfr, in_tail: bool = False) -> None:
         self.place, self.in_tail = place, in_tail
 
 
 class _Node(NamedTuple):
-    place: Real
-    log_weight: Real
-    weight: Real
-    moment: Real
+    place: Mpfr
+    log_weight: Mpfr
+    weight: Mpfr
+    moment: Mpfr
 
 
-def features(seen: Survey) -> list[Real]:
+def features(seen: Survey) -> list[Mpfr]:
     """The places of the peaks and landmarks that matter, in order."""
     return sorted([peak.place for peak in seen.peaks] + [place for place, _ in seen.marks])
 
@@ -66,7 +73,7 @@ class Trapezoid:
     doubly exponential one.
     """
 
-    def __init__(self, integrand: Callable[[Real], Weighted], seen: Survey) -> None:
+    def __init__(self, integrand: Callable[[Mpfr], Weighted], seen: Survey) -> None:
         self.integrand, self.seen = integrand, seen
         self.bits, self.depth = accuracy(), depth()
         self.centre = max(seen.peaks, key=lambda peak: peak.height).place
@@ -113,7 +120,7 @@ class Trapezoid:
         mean = fsum([node.moment for node in self.nodes]) / total if self.averages else None
         return self.seen.top + log(total * self.step), mean
 
-    def _node(self, s: Real, spare: int = 0) -> _Node:
+    def _node(self, s: Mpfr, spare: int = 0) -> _Node:
         """The node at s, whose share of the total is thought to lie `spare` bits down."""
         place, stretch = self.centre + s, ONE
         if self.left or self.right:
@@ -124,13 +131,10 @@ class Trapezoid:
         if abs(place) > 2 * REACH:
             return _Node(place, -INF, ZERO, ZERO)
         spare = max(min(spare - 6, self.bits - _LEAST_BITS), 0)
-        context = get_context()
-        context.precision -= spare
-        try:
+        with adjusted(self.bits - spare):
+            spend(0.25)
             log_weight, value = self.integrand(place)
             weight = exp(log_weight - self.seen.top) * stretch
-        finally:
-            context.precision += spare
         if not weight or not is_finite(weight):
             return _Node(place, -INF, ZERO, ZERO)
         if spare and magnitude(weight) > 4 - spare:
@@ -140,7 +144,7 @@ class Trapezoid:
         self.averages = True
         return _Node(place, log_weight, weight, weight * value if is_finite(value) else ZERO)
 
-    def _spare(self, node: _Node, largest_moment: Real) -> int:
+    def _spare(self, node: _Node, largest_moment: Mpfr) -> int:
         """How many bits the node lies below the largest."""
         share = max(node.weight, abs(node.moment) / largest_moment) if node.moment else node.weight
         return -magnitude(share) if share else 2 * self.bits + 64
@@ -188,7 +192,7 @@ class Trapezoid:
                     nodes.append(_Node(nodes[-1].place, -INF, ZERO, ZERO))
         self.nodes = [*nodes, self.nodes[stop]]
 
-    def _roughest(self) -> Real:
+    def _roughest(self) -> Mpfr:
         """The place at which the weight is least like a polynomial."""
         differences = [node.weight for node in self.nodes]
         for _ in range(12):
@@ -199,7 +203,7 @@ class Trapezoid:
         marked = [mark for mark in features(self.seen) if before < mark < after]
         return min(marked, key=lambda mark: abs(mark - place)) if marked else place
 
-    def _check_noise(self, place: Real) -> None:
+    def _check_noise(self, place: Mpfr) -> None:
         """Tell roughness from rounding, which more guard bits would remove."""
         log_weight = self.integrand(place)[0]
         with adjusted(more_guard=64):
@@ -223,7 +227,7 @@ class Trapezoid:
                 raise Rough(place)
 
 
-def _convergence(terms: list[Real]) -> tuple[float, float]:
+def _convergence(terms: list[Mpfr]) -> tuple[float, float]:
     """Carry the errors of the grids of twice and four times the step on to this grid."""
     size = fsum(list(map(abs, terms)))
     if not size:

@@ -1,5 +1,5 @@
-"""From a record's formulas to functions over MPFR numbers."""
+"""From a record's formulas to Python functions."""
 
-from symcep.precise.compiler.writer import compile_formula, nesting
+from symcep.precise.compiler.writer import compile_formula, compile_integrand, nesting
 
-__all__ = ["compile_formula", "nesting"]
+__all__ = ["compile_formula", "compile_integrand", "nesting"]

@@ -1,124 +1,108 @@
-"""What compiled formulas call: one implementation for each function of the record's vocabulary."""
+"""What compiled formulas call: mpmath's functions, or in an integrand MPFR's where it has one."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
+from math import ceil, floor
+from typing import Any
 
 import gmpy2
-import mpmath
+from gmpy2 import mpq
 from sympy import Basic
 
-from symcep.precise.arithmetic import (
-    INF,
-    NAN,
-    ZERO,
-    Real,
-    log_difference,
-    log_sum,
-    power_of_two,
-    real,
-)
-from symcep.precise.calculus import masses
-from symcep.precise.calculus.axis import Axis
-from symcep.precise.calculus.curves import Function, curve
-from symcep.precise.calculus.quadrature import Shortcut, integrate
-from symcep.precise.calculus.series import SkewNormal, log_skew_normal_integral
-from symcep.precise.calculus.sums import add_up, whole
-from symcep.precise.calculus.trapezoid import Weighted
+from symcep.precise import arithmetic, special
+from symcep.precise.arithmetic import MPMATH, Library, Real, real_valued, saturating
+from symcep.precise.calculus import mpfr
+from symcep.precise.calculus.curves import curve
+from symcep.precise.calculus.mpfr import MPFR, Mpfr, from_mpmath, to_mpmath
+from symcep.precise.calculus.quadrature import integrate
+from symcep.precise.calculus.sums import add_up
+from symcep.precise.precision import mp
+from symcep.symbolic.nodes import TABLE
+
+_BOUNDED = "log log1p sqrt sin cos tan cot sec csc asin acos atan atan2 asinh acosh atanh"
+_GROWING = "exp expm1 sinh cosh tanh coth sech csch erf erfc gamma"
+_plain_power = real_valued(mp.power)
 
 
-def _mean_of(total: Weighted) -> Real:
-    return NAN if total[1] is None else total[1]
+def _power(base: Real, exponent: Real) -> Real:
+    vast = arithmetic.magnitude(exponent) + arithmetic.magnitude(arithmetic.magnitude(base)) > 20
+    if base >= 0 and exponent and (vast or not base):
+        return arithmetic.exp(exponent * arithmetic.log(base))
+    return _plain_power(base, exponent)
 
 
-def _curve(function: Callable[..., Real], positive: bool, relative: bool, *held: Real) -> Function:
-    axis = Axis(ZERO if positive else -INF, INF)
-    return curve((function, held), lambda x: function(x, *held), axis, relative)
+def _comparable(x: Real | mpq) -> Real:
+    """mpmath adds and multiplies fractions, but cannot compare with them."""
+    return arithmetic.ratio(x) if type(x) is mpq else x
 
 
-def _skew_normal(curve: SkewNormal) -> Shortcut:
-    return partial(log_skew_normal_integral, curve, masses.log_normal_mass)
+def _rounding(direction: Callable[[mpq], int], x: Real | Mpfr | mpq) -> Real | Mpfr | mpq:
+    if isinstance(x, Real):
+        return mpq(arithmetic.whole(x, direction is ceil)) if arithmetic.is_finite(x) else x
+    return mpq(direction(mpq(x))) if mpfr.is_finite(x) else x
 
 
-NAMESPACE: dict[str, object] = {
-    "INF": INF,
-    "NAN": NAN,
-    "ZERO": ZERO,
-    "real": real,
+def _namespace(library: Library[Any], comparable: Callable[[Any], Any]) -> dict[str, Any]:
+    return {
+        **{name: library.number(float(name)) for name in ("inf", "nan")},
+        "zero": library.number(0),
+        "real": library.number,
+        "comparable": comparable,
+        "LogAddExp": lambda *terms: library.log_sum(terms),
+        "LogDiffExp": library.log_difference,
+        "And": lambda *conditions: all(conditions),
+        "Or": lambda *conditions: any(conditions),
+        "Not": lambda condition: not condition,
+        "ITE": lambda condition, yes, no: yes if condition else no,
+        "Abs": abs,
+        "Min": partial(min, key=comparable),
+        "Max": partial(max, key=comparable),
+        "sign": lambda x: mpq(int(x > 0) - int(x < 0)),
+        "Heaviside": lambda x, at_zero: mpq(int(x > 0)) if x else at_zero,
+        "DiracDelta": lambda *_: mpq(0),
+        "floor": partial(_rounding, floor),
+        "ceiling": partial(_rounding, ceil),
+    }
+
+
+# The functions that keep a fraction exact.
+EXACT = frozenset(["Abs", "Min", "Max", "sign", "Heaviside", "DiracDelta", "floor", "ceiling"])
+IN_MPMATH = {
+    **_namespace(MPMATH, _comparable),
+    **{name: real_valued(getattr(mp, name)) for name in _BOUNDED.split()},
+    **{name: saturating(getattr(mp, name)) for name in _GROWING.split()},
+    "log": arithmetic.log,
+    "loggamma": special.log_gamma,
+    "pow": _power,
+    "const_pi": lambda: +mp.pi,
+    "const_euler": lambda: +mp.euler,
+}
+IN_MPFR = {
+    **_namespace(MPFR, lambda x: x),
+    **{
+        name: getattr(gmpy2, name) for name in f"{_BOUNDED} {_GROWING} const_pi const_euler".split()
+    },
+    "LogGamma": mpfr.log_gamma,
     "integrate": integrate,
     "add_up": add_up,
-    "curve": _curve,
-    "skew_normal": _skew_normal,
-    "mean_of": _mean_of,
-    **{
-        name: getattr(gmpy2, name)
-        for name in ("exp", "expm1", "log1p", "sqrt", "const_pi", "const_euler")
-    },
+    "curve": curve,
 }
 
 
-def _from_mpmath(name: str) -> Callable[..., Real]:
-    """A function that MPFR lacks, from an mpmath context that nobody else uses."""
-    context = mpmath.mp.clone()
-
-    def function(*arguments: Real) -> Real:
-        numbers = list(map(real, arguments))
-        if not all(map(gmpy2.is_finite, numbers)):
-            return NAN
-        with _MPMATH_LOCK:
-            context.prec = gmpy2.get_context().precision
-            value = getattr(context, name)(*map(context.convert, numbers))
-        if not isinstance(value, context.mpf) or not context.isfinite(value):
-            return NAN
-        sign, mantissa, exponent, _ = value._mpf_
-        return gmpy2.mpfr(-mantissa if sign else mantissa) * power_of_two(exponent)
-
+def implementation(node: Basic, in_integrand: bool) -> Callable[..., Any]:
+    """The function for a node, or for a mass that of its logarithm."""
+    name, row = type(node).__name__, TABLE.get(type(node))
+    function: Callable[..., Any]
+    if name in (names := IN_MPFR if in_integrand else IN_MPMATH):
+        function = names[name]
+        return function
+    if row is not None:
+        own = getattr(special, row.precise) if row.precise else None
+        function = own or real_valued(partial(row.mpmath, mp))
+    elif node.is_Function and hasattr(mp, name.lower()):
+        function = real_valued(getattr(mp, name.lower()))
+    else:
+        raise ValueError(f"cannot evaluate a formula that holds {name}")
+    if in_integrand:
+        return lambda *arguments: from_mpmath(function(*map(to_mpmath, arguments)))
     return function
-
-
-def _rounding(direction: Callable[[Real], Real]) -> Callable[[Real], Real]:
-    return lambda x: whole(x, direction) + gmpy2.mpq(0)
-
-
-_MPMATH_LOCK = threading.Lock()
-_higher_polygamma = _from_mpmath("polygamma")
-_ELEMENTARY = "exp log sin cos tan cot sec csc asin acos atan atan2 erf erfc gamma"
-_HYPERBOLIC = "sinh cosh tanh coth sech csch asinh acosh atanh"
-_ROUNDED: dict[str, Callable[..., Real]] = {
-    **{name: getattr(gmpy2, name) for name in f"{_ELEMENTARY} {_HYPERBOLIC}".split()},
-    "LogGamma": masses.log_gamma,
-    "loggamma": masses.log_gamma,
-    "LogAddExp": lambda *terms: log_sum(terms),
-    "LogDiffExp": log_difference,
-    "NormalMass": masses.log_normal_mass,
-    "StudentMass": masses.log_student_mass,
-    "GammaMass": masses.log_gamma_mass,
-    "BetaMass": masses.log_beta_mass,
-    "polygamma": lambda order, x: _higher_polygamma(order, x) if order else gmpy2.digamma(x),
-    "And": lambda *conditions: all(conditions),
-    "Or": lambda *conditions: any(conditions),
-    "Not": lambda condition: not condition,
-    "ITE": lambda condition, yes, no: yes if condition else no,
-}
-_EXACT: dict[str, Callable[..., Real]] = {
-    "Abs": abs,
-    "Min": min,
-    "Max": max,
-    "sign": lambda x: gmpy2.mpq(int(x > 0) - int(x < 0)),
-    "Heaviside": lambda x, at_zero: gmpy2.mpq(int(x > 0)) if x else at_zero,
-    "DiracDelta": lambda *_: gmpy2.mpq(0),
-    "floor": _rounding(gmpy2.floor),
-    "ceiling": _rounding(gmpy2.ceil),
-}
-
-
-def implementation(node: Basic) -> tuple[Callable[..., Real], bool]:
-    """The function for a node (its logarithm, for a mass), and whether it keeps rationals exact."""
-    name = type(node).__name__
-    if name in _EXACT:
-        return _EXACT[name], True
-    if name in _ROUNDED:
-        return _ROUNDED[name], False
-    if node.is_Function and hasattr(mpmath.mp, name.lower()):
-        return _from_mpmath(name.lower()), False
-    raise ValueError(f"cannot evaluate a formula that holds {name}")

@@ -1,14 +1,14 @@
 """The value of exp(formula) as a fraction, where its logarithms and gamma functions allow."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from math import lcm, prod
 
 from gmpy2 import iroot, mpq, mpz
 from sympy import Add, Expr, Mul, Piecewise, S, Symbol, expand_mul, log, pi
 
-from symcep.precise.arithmetic import Real
+from symcep.precise.arithmetic import Point, Ratio
 from symcep.precise.compiler import compile_formula
 from symcep.symbolic.nodes import Bound, LogAddExp, LogGamma, LogSum, Mass
 
@@ -21,8 +21,10 @@ class _Irrational(Exception):
     """The value is not a fraction, or not one that is cheap to find."""
 
 
-def exact_exponential(formula: Expr, symbols: tuple[Symbol, ...], values: Sequence[Real]) -> Real:
-    """exp(formula) as an `mpq`, or None. To be called within an `attempt`."""
+def exact_exponential(
+    formula: Expr, symbols: tuple[Symbol, ...], values: Sequence[Point]
+) -> mpq | None:
+    """exp(formula) as an `mpq`, or None. To be called within an attempt."""
     try:
         return _exponential(formula, symbols, tuple(values))
     except _Irrational:
@@ -43,10 +45,10 @@ def _terms(formula: Expr) -> list[tuple[Expr, Expr]]:
     return terms
 
 
-def _exponential(formula: Expr, symbols: tuple[Symbol, ...], values: tuple[Real, ...]) -> Real:
+def _exponential(formula: Expr, symbols: tuple[Symbol, ...], values: tuple[Point, ...]) -> mpq:
     if formula is S.NegativeInfinity:
         return mpq(0)
-    powers: Counter[Real] = Counter()
+    powers: Counter[Hashable] = Counter()
     for coefficient, logarithm in _terms(formula):
         if exponent := _rational(coefficient, symbols, values):
             for base, multiple in _bases(logarithm, symbols, values):
@@ -68,8 +70,8 @@ def _exponential(formula: Expr, symbols: tuple[Symbol, ...], values: tuple[Real,
 
 
 def _bases(
-    logarithm: Expr, symbols: tuple[Symbol, ...], values: tuple[Real, ...]
-) -> Iterator[tuple[Real, Real]]:
+    logarithm: Expr, symbols: tuple[Symbol, ...], values: tuple[Point, ...]
+) -> Iterator[tuple[Hashable, mpq]]:
     """exp(logarithm) as powers of fractions, and of named constants that may yet cancel."""
     if logarithm is S.One:
         yield "e", 1
@@ -93,7 +95,7 @@ def _bases(
         if upper - lower > MOST_TERMS:
             raise _Irrational
         inner = (*symbols, logarithm.variable)
-        run = map(mpq, range(lower.__ceil__(), upper.__floor__() + 1))
+        run = range(lower.__ceil__(), upper.__floor__() + 1)
         yield mpq(sum(_exponential(logarithm.log_weight, inner, (*values, k)) for k in run)), 1
     elif isinstance(logarithm, Piecewise):
         chosen = (x for x, case in logarithm.args if compile_formula(case, symbols)(*values))
@@ -102,15 +104,15 @@ def _bases(
         raise _Irrational
 
 
-def _rational(formula: Expr, symbols: tuple[Symbol, ...], values: tuple[Real, ...]) -> Real:
+def _rational(formula: Expr, symbols: tuple[Symbol, ...], values: tuple[Point, ...]) -> mpq:
     value = compile_formula(formula, symbols)(*values)
-    if type(value) is not mpq:
+    if not isinstance(value, Ratio):
         raise _Irrational
-    return value
+    return value.fraction
 
 
 @lru_cache(maxsize=1024)
-def _rising(start: Real, steps: int) -> Real:
+def _rising(start: mpq, steps: int) -> mpq:
     """start·(start + 1)···(start + steps − 1)."""
     top, bottom = start.numerator, start.denominator
     if steps * (top + steps * bottom).bit_length() > _MOST_BITS:

@@ -1,5 +1,6 @@
-"""From a record's formula to a Python function over MPFR numbers.
+"""From a record's formula to a Python function over mpmath numbers.
 
+Each integral or sum in it becomes a function over MPFR numbers, which are several times quicker.
 Every subexpression is computed once, outside each integral whose variable it does not hold.
 Rational arithmetic on rational arguments stays exact, so conditions and limits fall where they
 should. Users' names never reach the source: arguments and terms are numbered.
@@ -9,26 +10,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from math import inf
 from typing import Any
 
-import gmpy2
 import sympy
+from gmpy2 import get_context, mpq
 from sympy import Add, Basic, Expr, Mul, Piecewise, Pow, Rational, S, Symbol
 
-from symcep.precise.arithmetic import Real
+from symcep.precise.arithmetic import Point, Ratio, Real, ratio
+from symcep.precise.calculus.mpfr import Mpfr, from_mpmath, real, to_mpmath
 from symcep.precise.compiler import functions
 from symcep.precise.compiler.tabulation import Lookup, Tabulated
-from symcep.symbolic.nodes import Average, Bound, LogIntegral, LogMass, Mass, NormalMass
+from symcep.precise.precision import current_attempt, spend
+from symcep.symbolic.nodes import Average, Bound, LogMass, Mass, by_definition
 
 _CONSTANTS = {
-    S.Infinity: "INF",
-    S.NegativeInfinity: "(-INF)",
-    S.NaN: "NAN",
-    S.ComplexInfinity: "NAN",
-    S.ImaginaryUnit: "NAN",
+    S.Infinity: "inf",
+    S.NegativeInfinity: "(-inf)",
+    S.NaN: "nan",
+    S.ComplexInfinity: "nan",
+    S.ImaginaryUnit: "nan",
     S.Pi: "const_pi()",
     S.Exp1: "exp(1)",
     S.EulerGamma: "const_euler()",
@@ -71,9 +74,9 @@ class _Term:
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self.numbers = count()
-        self.namespace: dict[str, Any] = dict(functions.NAMESPACE)
+    def __init__(self, in_integrand: bool) -> None:
+        self.numbers, self.in_integrand = count(), in_integrand
+        self.namespace = dict(functions.IN_MPFR if in_integrand else functions.IN_MPMATH)
 
     def fresh(self) -> str:
         return f"v{next(self.numbers)}"
@@ -113,9 +116,13 @@ class _Writer:
         """Python for one node, and whether its value may be exact."""
         if expression in _CONSTANTS:
             return _CONSTANTS[expression], False
-        if expression.is_Rational or expression.is_Float:
-            number = Rational(expression)
-            return self.constant(gmpy2.mpq(number.p, number.q)), True
+        if (
+            expression.is_Rational
+            or expression.is_Float
+            or (hasattr(expression, "value") and expression.is_NumberSymbol)
+        ):
+            number = Rational(getattr(expression, "value", expression))
+            return self.constant(mpq(number.p, number.q)), True
         if expression.is_Symbol:
             raise ValueError(f"the formula needs a value for {expression}")
         if isinstance(expression, Add | Mul):
@@ -124,6 +131,10 @@ class _Writer:
             return self.power(expression, scope)
         if isinstance(expression, Piecewise):
             return self.piecewise(expression, scope), True
+        if isinstance(expression, Bound | Lookup) and not self.in_integrand:
+            held = tuple(sorted(expression.free_symbols, key=str))
+            function = self.constant(partial(_accelerated, compile_integrand(expression, held)))
+            return f"{function}({', '.join(self.name(symbol, scope) for symbol in held)})", False
         if isinstance(expression, Bound):
             return self.bound(expression, scope), False
         if isinstance(expression, Tabulated):
@@ -139,9 +150,9 @@ class _Writer:
         node = expression.args[0] if isinstance(expression, LogMass) else expression
         arguments = [self.name(argument, scope) for argument in node.args]
         if node.is_Relational:
-            return f" {node.rel_op} ".join(arguments), False
-        function, exact = functions.implementation(node)
-        return f"{self.constant(function)}({', '.join(arguments)})", exact
+            return f" {node.rel_op} ".join(f"comparable({name})" for name in arguments), False
+        function = self.constant(functions.implementation(node, self.in_integrand))
+        return f"{function}({', '.join(arguments)})", type(node).__name__ in functions.EXACT
 
     def chain(self, expression: Add | Mul, scope: _Scope) -> tuple[str, bool]:
         """A sum or a product, with the part that the scope does not vary computed outside it."""
@@ -160,7 +171,7 @@ class _Writer:
             factors = [part for part in expression.args if not isinstance(part, sympy.log)]
             for factor in factors:
                 if not factor.is_Number:
-                    code = f"({code} if {self.name(factor, scope)} else ZERO)"
+                    code = f"({code} if {self.name(factor, scope)} else zero)"
         return code, exact
 
     def careful_sum(self, total: Add, scope: _Scope) -> str | None:
@@ -179,16 +190,14 @@ class _Writer:
 
     def power(self, expression: Pow, scope: _Scope) -> tuple[str, bool]:
         base, exponent = expression.args
-        if exponent.is_Integer and abs(exponent) <= 64:
-            term = self.term(base, scope)
-            if exponent < 0 and term.exact:
-                return f"({term.name} ** {exponent} if {term.name} else INF)", True
-            special = {2: f"{term.name} * {term.name}", -1: f"1 / {term.name}"}
-            return special.get(int(exponent), f"{term.name} ** {exponent}"), term.exact
-        name = self.rounded(base, scope)
-        if exponent.is_Rational and exponent.q == 2:
-            return f"sqrt({name})" + (f" ** {exponent.p}" if exponent.p != 1 else ""), False
-        return f"{name} ** {self.rounded(exponent, scope)}", False
+        if exponent.is_Rational and exponent.q <= 2 and abs(exponent) <= 64:
+            if exponent is S.Half:
+                return f"sqrt({self.rounded(base, scope)})", False
+            term = self.term(base if exponent.q == 1 else Pow(base, S.Half, evaluate=False), scope)
+            x, times = term.name, exponent.p
+            code = {2: f"{x} * {x}", -1: f"1 / {x}"}.get(times, f"{x} ** {times}")
+            return code if times > 0 else f"({code} if {x} else inf)", term.exact
+        return f"pow({self.rounded(base, scope)}, {self.rounded(exponent, scope)})", False
 
     def piecewise(self, expression: Piecewise, scope: _Scope) -> str:
         code = ""
@@ -196,7 +205,7 @@ class _Writer:
             branch = _Scope(scope)
             function = self.define(branch, [], self.name(value, branch))
             code += f"{function}() if {self.name(condition, scope)} else "
-        return code + "NAN"
+        return code + "nan"
 
     def bound(self, node: Bound, scope: _Scope) -> str:
         names = [self.fresh() for _ in range(1 if node.discrete else 3)]
@@ -211,31 +220,17 @@ class _Writer:
         limits = ", ".join(self.name(limit, scope) for limit in (node.lower, node.upper))
         marks = ", ".join(self.name(mark, scope) for mark in node.landmarks)
         rule = "add_up" if node.discrete else "integrate"
-        more = self.skew_normal(node, scope) if type(node) is LogIntegral else ""
-        call = f"{rule}({integrand}, {limits}, [{marks}]{more})"
-        return f"mean_of({call})" if isinstance(node, Average) else f"{call}[0]"
-
-    def skew_normal(self, node: Bound, scope: _Scope) -> str:
-        """The shortcut argument of `integrate`, for a normal curve times a normal mass."""
-        x, terms = node.variable, Add.make_args(node.log_weight)
-        steep = [term for term in terms if _degree(term, x) > 2]
-        if len(steep) != 1 or not isinstance(steep[0], LogMass):
-            return ""
-        mass = steep[0].args[0]
-        if not isinstance(mass, NormalMass) or any(_degree(end, x) > 1 for end in mass.args):
-            return ""
-        inner, name = _Scope(scope, frozenset([x])), self.fresh()
-        inner.terms[x] = _Term(name, False)
-        parts = Add(*(term for term in terms if term not in steep)), *mass.args
-        results = ", ".join(self.rounded(part, inner) for part in parts)
-        return f", skew_normal({self.define(inner, [name], results)})"
+        call = f"{rule}({integrand}, {limits}, [{marks}])"
+        if isinstance(node, Average):
+            return f"(nan if (mean := {call}[1]) is None else mean)"
+        return f"{call}[0]"
 
     def curve(self, node: Tabulated, scope: _Scope) -> str:
         formula, x, order = node.args
         held = sorted(node.free_symbols, key=str)
-        function = self.constant(compile_formula(formula, (x, *held)))
+        function = self.constant(compile_integrand(formula, (x, *held)))
         names = "".join(f", {self.name(symbol, scope)}" for symbol in held)
-        return f"curve({function}, {bool(x.is_positive)}, {order != 0}{names})"
+        return f"curve({function}, {'zero' if x.is_positive else '-inf'}, inf, {order != 0}{names})"
 
     def define(self, scope: _Scope, arguments: Sequence[str], result: str) -> str:
         """Write a finished scope into its parent as a function, and return that function's name."""
@@ -258,10 +253,8 @@ def _degree(expression: Basic, x: Symbol) -> float:
     return 1 if expression == x else inf
 
 
-@lru_cache(maxsize=512)
-def compile_formula(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[..., Real]:
-    """A function of `symbols`, each an `mpq` or an `mpfr`, to be called within an `attempt`."""
-    writer = _Writer()
+def _compile(formula: Basic, symbols: tuple[Symbol, ...], in_integrand: bool) -> Callable[..., Any]:
+    writer = _Writer(in_integrand)
     body = _Scope(None, frozenset(symbols))
     body.terms = {symbol: _Term(writer.fresh(), True) for symbol in symbols}
     arguments = [term.name for term in body.terms.values()]
@@ -269,8 +262,39 @@ def compile_formula(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[...
     module = body.parent = _Scope(None)
     name = writer.define(body, arguments, result)
     exec(compile("\n".join(module.lines), "<symcep formula>", "exec"), writer.namespace)
-    function: Callable[..., Real] = writer.namespace[name]
+    function: Callable[..., Any] = writer.namespace[name]
     return function
+
+
+@lru_cache(maxsize=512)
+def compile_integrand(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[..., Mpfr]:
+    """A function of `symbols`, each an `mpq` or an `mpfr`."""
+    return _compile(by_definition(formula, "mpmath"), symbols, in_integrand=True)
+
+
+@lru_cache(maxsize=512)
+def compile_formula(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[..., Real]:
+    """A function of `symbols`, to be called within an attempt. An exact result is a `Ratio`."""
+    function = _compile(by_definition(formula, "mpmath"), symbols, in_integrand=False)
+
+    def formula_at(*arguments: Point) -> Real:
+        spend(1)
+        value: Real = function(*map(_exactly, arguments))
+        return ratio(value) if type(value) is mpq else value
+
+    return formula_at
+
+
+def _exactly(x: Point) -> Real | mpq:
+    return x.fraction if isinstance(x, Ratio) else mpq(x) if isinstance(x, int) else x
+
+
+def _accelerated(function: Callable[..., Mpfr], *arguments: Real | mpq) -> Real | mpq:
+    flags = get_context()
+    flags.overflow = False
+    value = real(function(*map(from_mpmath, arguments)))
+    current_attempt().out_of_range |= flags.overflow
+    return to_mpmath(value)
 
 
 @lru_cache(maxsize=512)

@@ -1,32 +1,37 @@
 """A piece of the statistic's range on which B is monotone or constant, at one design."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from gmpy2 import get_context, is_finite, is_nan
-
 from symcep.precise.arithmetic import (
     INF,
-    LOG_2,
+    MPMATH,
     NAN,
     ZERO,
-    PrecisionLost,
+    Point,
     Real,
-    SlowEnd,
-    accuracy,
-    adjusted,
+    is_finite,
+    is_nan,
     magnitude,
     power_of_two,
     real,
 )
-from symcep.precise.calculus.axis import Axis
-from symcep.precise.calculus.roots import Rising, Root, solve
+from symcep.precise.axis import Axis
 from symcep.precise.law.statistic import Laws
+from symcep.precise.precision import (
+    LOG_2,
+    ROUGH_BITS,
+    ROUGH_GAP,
+    PrecisionLost,
+    SlowEnd,
+    accuracy,
+    adjusted,
+    precision,
+)
+from symcep.precise.roots import Crossing, solve
 from symcep.symbolic.nodes import Bound
 
-# Logarithms that differ by the gap when computed to these few bits really do differ.
-ROUGH_BITS, ROUGH_GAP = 22, 2.0**-10
 _FARTHEST_HINT = 2**14
 
 
@@ -35,27 +40,27 @@ class Piece:
     """An `Interval` of the range, and whether B rises (1), falls (−1) or is constant (0) on it."""
 
     laws: Laws
-    lower: Real
-    upper: Real
+    lower: Point
+    upper: Point
     direction: int
 
     @cached_property
-    def axis(self) -> Axis:
-        return Axis(self.lower, self.upper)
+    def axis(self) -> Axis[Real]:
+        return Axis(self.lower, self.upper, MPMATH)
 
     @cached_property
-    def settled(self) -> Real:
+    def settled(self) -> float:
         """A coordinate beyond every scale that the design, or a far turn, can set."""
         sizes = (abs(magnitude(end)) for end in (self.lower, self.upper))
         return self.laws.settled + LOG_2 * max(0, *(size - self.laws.size.scale for size in sizes))
 
     @property
-    def low_end(self) -> Real:
+    def low_end(self) -> Point:
         """The end at which B is least."""
         return self.lower if self.direction >= 0 else self.upper
 
     @property
-    def high_end(self) -> Real:
+    def high_end(self) -> Point:
         return self.upper if self.direction >= 0 else self.lower
 
     @cached_property
@@ -67,30 +72,30 @@ class Piece:
         marks = [x for x in marks if x + abs(x) * grain < self.upper]
         marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
         if marks or self.axis.length < INF:
-            return marks[0] if marks else self.axis.point(ZERO)[0][0]
+            return marks[0] if marks else self.axis.point(ZERO)
         # A step of 1 is lost beside an end that is vast.
         outward = max(magnitude(self.lower), magnitude(self.upper), 8) - 8
-        return self.axis.point(real(outward) * LOG_2 * (1 if self.upper == INF else -1))[0][0]
+        return self.axis.point(real(outward) * LOG_2 * (1 if self.upper == INF else -1))
 
-    def solve(self, function: Rising, key: Hashable) -> Root:
+    def solve(self, rising: Callable[[Real], Real], key: Hashable) -> Crossing:
         """A root on this piece, starting where the last search with this key ended."""
         hint, bits = self.laws.hints.get(key, NAN), self.laws.findings.get(key, 0)
         # A search that ran far out may have ended where a power of the statistic overflows.
         usable = self.axis.holds(hint) and abs(self.axis.coordinate(hint)) < _FARTHEST_HINT
         start = (hint, bits) if usable else (self.inside, 0)
-        root = solve(function, self.axis, *start)
+        root = solve(rising, self.axis, *start, self.settled)
         self.laws.hints[key], self.laws.findings[key] = root.place, accuracy()
         return root
 
-    def known_value(self, end: Real) -> Real:
+    def known_value(self, end: Point) -> Real:
         """log B at an end, seen from inside; NaN where only a limit would give it."""
         if not self.direction:
             return self.laws.log_b01(self.inside)
-        if not is_finite(real(end)):
+        if not is_finite(end):
             return NAN
         if any(end == self.laws.constant(point) for point in self.laws.record.shape.breaks):
-            nudge = power_of_two(4 - get_context().precision) * (abs(end) or power_of_two(-(2**20)))
-            end = real(end) + (nudge if end == self.lower else -nudge)
+            nudge = power_of_two(4 - precision()) * (abs(end) or power_of_two(-(2**20)))
+            end = end + (nudge if end == self.lower else -nudge)
         if not (end in self.laws.range() and self.laws.record.log_b01.has(Bound)):
             return self.laws.log_b01(end)
         # At an end of the range an integrand can degenerate, and then says nothing of the limit.
@@ -100,13 +105,13 @@ class Piece:
             return NAN
         return value if is_finite(value) else NAN
 
-    def value_beside(self, end: Real, y: Real) -> Real:
+    def value_beside(self, end: Point, y: Real) -> Real:
         """`known_value`, but only as accurately as it takes to tell it from y."""
         with adjusted(min(ROUGH_BITS, accuracy())):
             rough = self.known_value(end)
         return self.known_value(end) if abs(rough - y) < ROUGH_GAP else rough
 
-    def value(self, end: Real) -> Real:
+    def value(self, end: Point) -> Real:
         """log B at an end, or its limit there."""
         known = self.known_value(end)
         if not is_nan(known):

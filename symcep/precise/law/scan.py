@@ -10,20 +10,25 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from gmpy2 import exp, floor, is_finite, log
-
 from symcep.precise.arithmetic import (
     INF,
     ZERO,
+    Interval,
+    Point,
     Real,
-    UnsettledError,
-    adjusted,
+    exp,
+    is_finite,
+    log,
     magnitude,
     power_of_two,
+    whole,
 )
-from symcep.precise.calculus.sums import whole
 from symcep.precise.inputs import brief
 from symcep.precise.law.pieces import Piece
+from symcep.precise.precision import (
+    UnsettledError,
+    adjusted,
+)
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form
 
@@ -39,8 +44,8 @@ _FAINTEST = 2.0**-24
 class Turn(NamedTuple):
     """Two points between which the slope changes to `sign`, and the bits that it took to see."""
 
-    left: Real
-    right: Real
+    left: Point
+    right: Point
     sign: int
     bits: int
 
@@ -48,7 +53,7 @@ class Turn(NamedTuple):
 class _Probe(NamedTuple):
     """A point, its coordinate u, and d log B/du there, which is 0 if its sign is lost."""
 
-    t: Real
+    t: Point
     u: Real
     slope: Real
     bits: int
@@ -64,9 +69,9 @@ class Scan:
         self.most_bits = self.bits + (120 if costly else 2520)
         # A small power of the statistic, or its logarithm, puts a turn beyond every scale.
         self.reach = max(span.settled, 2**8 if costly else 2**12)
-        self.marks: set[Real] = set()
-        self.bulk = INF, -INF
-        self.blind: Real = None
+        self.marks: set[Point] = set()
+        self.bulk: Interval = INF, -INF
+        self.blind: Point | None = None
 
     def run(self) -> tuple[int, list[Turn]]:
         """The sign of the slope at the left, which is 0 if B is constant, and the turns."""
@@ -118,24 +123,24 @@ class Scan:
             )
         return probes
 
-    def _edge(self, points: Sequence[Real], end: Real) -> Real:
+    def _edge(self, points: Sequence[Point], end: Point) -> Point:
         """The first of some points that leaves next to no probability between it and an end."""
         light = (t for t in points if max(self._log_masses(*sorted((t, end)))) < log(_LIGHT))
         return next(light, end)
 
-    def _log_masses(self, start: Real, stop: Real) -> list[Real]:
+    def _log_masses(self, start: Point, stop: Point) -> list[Real]:
         return [self.laws.log_mass(law, (start, stop)) for law in self.laws.marginals]
 
-    def _usable(self, points: Sequence[Real]) -> Iterator[Real]:
+    def _usable(self, points: Sequence[Point]) -> Iterator[Point]:
         """Those inside the span, and not at an end but for rounding."""
         for t in points:
             if self.laws.discrete:
-                t = min(max(whole(t, floor), self.span.lower + 1), self.span.upper - 1)
-            grain = 0 if self.laws.discrete else abs(t) * power_of_two(-self.bits)
+                t = min(max(whole(t), self.span.lower + 1), self.span.upper - 1)
+            grain: Point = 0 if self.laws.discrete else abs(t) * power_of_two(-self.bits)
             if self.span.lower + grain < t < self.span.upper - grain:
                 yield t
 
-    def _seeds(self, reach: Real) -> list[Real]:
+    def _seeds(self, reach: float) -> list[Point]:
         """The landmarks, and points at doubling distances from them on the axis, out to `reach`."""
         places = sorted(map(self.axis.coordinate, self.marks)) or [ZERO]
         # The landmarks may all lie far to one side, as the mode of a wide log-normal law does.
@@ -143,9 +148,9 @@ class Scan:
             places = sorted([*places, ZERO])
         offsets = [0, *(2.0**k for k in range(-1, int(reach).bit_length())), reach]
         grid = [*(places[0] - d for d in offsets), *(places[-1] + d for d in offsets)]
-        return sorted({*self.marks, *self._usable([self.axis.point(u)[0][0] for u in grid])})
+        return sorted({*self.marks, *self._usable([self.axis.point(u) for u in grid])})
 
-    def _probe(self, t: Real) -> _Probe:
+    def _probe(self, t: Point) -> _Probe:
         """In the bulk of the laws, a slope that is lost in rounding is sought with more bits."""
         u, bits = self.axis.coordinate(t), self.bits
         most = self.most_bits if self.bulk[0] <= t <= self.bulk[1] and t not in self.marks else bits
@@ -154,21 +159,23 @@ class Scan:
             with adjusted(bits, more_guard=max(-magnitude(t), 0)):
                 rise = self.laws.rise(t)
             if is_finite(rise) and abs(rise) * max(abs(t), 1) > power_of_two(8 - bits):
-                return _Probe(t, u, rise * exp(self.axis.point(u)[1]), bits)
+                return _Probe(
+                    t, u, rise * exp(self.axis.log_stretch(u, *self.axis.distances(u))), bits
+                )
             if bits >= most or not is_finite(rise):
                 return _Probe(t, u, ZERO, bits)
             bits = min(4 * bits, most)
 
     def _refined(
-        self, seeds: Sequence[Real], needs_halving: Callable[[_Probe, _Probe], bool]
+        self, seeds: Sequence[Point], needs_halving: Callable[[_Probe, _Probe], bool]
     ) -> list[_Probe]:
         """The clear probes, from left to right, once no cell between two needs halving."""
         ahead = [self._probe(t) for t in reversed(seeds)]
         done = [ahead.pop()] if ahead else []
         while ahead:
             a, b = done[-1], ahead[-1]
-            middle = self.axis.point((a.u + b.u) / 2)[0][0]
-            middle = max(whole(middle, floor), a.t + 1) if self.laws.discrete else middle
+            middle = self.axis.point((a.u + b.u) / 2)
+            middle = max(whole(middle), a.t + 1) if self.laws.discrete else middle
             if not (a.t < middle < b.t and needs_halving(a, b)):
                 done.append(ahead.pop())
             elif len(done) + len(ahead) < _MOST_PROBES:

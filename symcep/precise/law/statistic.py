@@ -5,45 +5,53 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from gmpy2 import const_log2, is_finite, is_nan, mpfr, mpq, mpz
+from gmpy2 import mpq
 from sympy import Derivative, Expr, Symbol
 
 from symcep.precise.arithmetic import (
     INF,
-    LOG_2,
+    MPMATH,
     NAN,
-    ONE,
     ZERO,
-    PrecisionLost,
+    Interval,
+    Point,
+    Ratio,
     Real,
+    compare,
+    is_finite,
+    is_nan,
+    log,
+    log_complement,
+    log_difference,
+    log_sum,
+    magnitude,
+    power_of_two,
+    ratio,
+    real,
+    whole,
+)
+from symcep.precise.axis import Axis
+from symcep.precise.compiler import compile_formula
+from symcep.precise.compiler.rationals import MOST_TERMS, exact_exponential
+from symcep.precise.compiler.tabulation import with_curves
+from symcep.precise.inputs import Exact, Size, numeric
+from symcep.precise.law.totals import DensityTotals
+from symcep.precise.precision import (
+    LOG_2,
+    PrecisionLost,
     SlowEnd,
     accuracy,
     adjusted,
-    compare,
-    log_complement,
-    log_difference,
-    magnitude,
+    current_attempt,
     once_per_precision,
-    power_of_two,
-    real,
 )
-from symcep.precise.calculus.axis import Axis
-from symcep.precise.calculus.curves import Function, curve
-from symcep.precise.calculus.quadrature import integrate
-from symcep.precise.calculus.roots import central_difference
-from symcep.precise.calculus.sums import add_up
-from symcep.precise.compiler import compile_formula
-from symcep.precise.compiler.tabulation import with_curves
-from symcep.precise.inputs import Exact, Size, numeric
+from symcep.precise.results import Estimate
+from symcep.precise.roots import central_difference
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import EffectFormulas, LawFormulas, ScalarRecord
 
-# The outcomes above the first number, up to and including the second.
-Interval = tuple[Real, Real]
-
 _BEARABLE_LOSS = 10
 _MOST_GUARD = 2**14
-_LONG_SUM = 2000
 
 
 @lru_cache(maxsize=128)
@@ -68,7 +76,9 @@ class Laws:
         findings: What an attempt has established about this design, for later ones to use.
     """
 
-    def __init__(self, record: ScalarRecord, design: Sequence[Exact], effect: Exact = None) -> None:
+    def __init__(
+        self, record: ScalarRecord, design: Sequence[Exact], effect: Exact | None = None
+    ) -> None:
         self.record = record
         self.symbols = tuple(parameter.symbol for parameter in record.parameters)
         self.design = tuple(design)
@@ -79,28 +89,45 @@ class Laws:
         self.settled = 12 + 2 * LOG_2 * self.size.scale
         self.discrete = record.statistic.discrete
         self.folded = record.shape.centre is not None and not self.discrete
-        self.hints: ChainMap[Hashable, Real] = ChainMap()
-        self.guess: Real = None
-        self.findings: dict[Hashable, Real] = {}
+        self.hints: ChainMap[Hashable, Point] = ChainMap()
+        self.guess: Real | None = None
+        self.findings: dict[Hashable, int] = {}
+        self._arguments = record.statistic.symbol, *self.symbols
+        self._constants: dict[tuple[Expr, int], Real] = {}
+        self._totals: dict[LawFormulas, DensityTotals] = {}
 
     def constant(self, formula: Expr) -> Real:
-        """A formula in the design alone."""
-        return compile_formula(formula, self.symbols)(*map(numeric, self.design))
+        """A formula in the design alone. It is one number throughout an attempt."""
+        bits = current_attempt().bits
+        if (formula, bits) not in self._constants:
+            with adjusted(bits, more_guard=64):
+                value = compile_formula(formula, self.symbols)(*map(numeric, self.design))
+            self._constants[formula, bits] = value
+        return self._constants[formula, bits]
 
     @once_per_precision
-    def at(self, formula: Expr, t: Real) -> Real:
+    def at(self, formula: Expr, t: Point) -> Real:
         """A formula in the statistic and the design."""
         with adjusted(more_guard=self._cancellation(t)):
             return self._call(formula, t)
 
-    def at_or_limit(self, formula: Expr, t: Real) -> Real:
+    def exponential(self, formula: Expr, t: Point) -> Estimate:
+        return Estimate(self.at_or_limit(formula, t), exact=self._fraction(formula, t))
+
+    def logarithm(self, formula: Expr, t: Point) -> Estimate:
+        return Estimate.of(0 if self._fraction(formula, t) == 1 else self.sharp(formula, t))
+
+    def _fraction(self, formula: Expr, t: Point) -> mpq | None:
+        return exact_exponential(formula, self._arguments, [t, *map(numeric, self.design)])
+
+    def at_or_limit(self, formula: Expr, t: Point) -> Real:
         """`at`, but the limit at an end of the range where the formula itself has no value."""
         value = self.at(formula, t)
         if is_nan(value) and not self.discrete and t in self.range():
-            return self.limit(formula, Axis(*self.range()), t)
+            return self.limit(formula, Axis(*self.range(), MPMATH), t)
         return value
 
-    def sharp(self, formula: Expr, t: Real) -> Real:
+    def sharp(self, formula: Expr, t: Point) -> Real:
         """`at_or_limit`, with guard bits for as much as a closed form's terms may have cancelled.
 
         A term that is lost whole in a sum is lost alike in every attempt, so no check sees that.
@@ -114,14 +141,14 @@ class Laws:
                 return value
             guard = min(2 * lost, _MOST_GUARD)
 
-    def limit(self, formula: Expr, axis: Axis, end: Real) -> Real:
+    def limit(self, formula: Expr, axis: Axis[Real], end: Point) -> Real:
         """What a formula tends to at one end of an axis."""
-        u, last, change = mpfr(self.settled if end == axis.upper else -self.settled), NAN, INF
+        u, last, change = real(self.settled if end == axis.upper else -self.settled), NAN, INF
         while abs(u) < 2**20:
             # The distance from an end other than 0 must not be lost in rounding.
             guard = min(2 * int(abs(u)), _MOST_GUARD) if 0 < abs(end) < INF else 0
             with adjusted(more_guard=guard):
-                if not axis.holds(t := axis.point(u)[0][0]):
+                if not axis.holds(t := axis.point(u)):
                     break
                 value = self.at(formula, t)
             growing, change = abs(value - last) > change * 0.99, abs(value - last)
@@ -132,19 +159,14 @@ class Laws:
             u, last = 2 * u, value
         return last
 
-    def _call(self, formula: Expr, t: Real) -> Real:
-        return real(self.exactly(formula, t))
+    def _call(self, formula: Expr, t: Point) -> Real:
+        return _compiled(formula, self._arguments)(t, *map(numeric, self.design))
 
-    def exactly(self, formula: Expr, t: Real) -> Real:
-        """A formula's value as it comes, which is a fraction if nothing in it was rounded."""
-        function = _compiled(formula, (self.record.statistic.symbol, *self.symbols))
-        return function(mpq(t) if type(t) in (int, mpz) else t, *map(numeric, self.design))
-
-    def _is_far(self, t: Real) -> bool:
+    def _is_far(self, t: Point) -> bool:
         """Whether the statistic is larger, or smaller, than any scale of the design."""
         return abs(magnitude(t)) >= 8 + self.size.scale
 
-    def _cancellation(self, t: Real) -> int:
+    def _cancellation(self, t: Point) -> int:
         """Far out, terms as large as log m0, or as a count, can cancel."""
         if not self._is_far(t):
             return 0
@@ -154,32 +176,32 @@ class Laws:
             size = magnitude(self._call(self.record.laws[0].log_density, t))
         return min(max(2 * size, 0), _MOST_GUARD)
 
-    def log_b01(self, t: Real) -> Real:
+    def log_b01(self, t: Point) -> Real:
         return self.at(self.record.log_b01, t)
 
-    def slope(self, t: Real, sharp: bool = False) -> Real:
+    def slope(self, t: Point, sharp: bool = False) -> Real:
         """The derivative of log B."""
         if self.slope_formula.has(Derivative):
             # A mass whose shape is the statistic has no derivative in the record's vocabulary.
-            return central_difference(self.log_b01, t, ONE)
+            return central_difference(self.log_b01, t, 1)
         return (self.sharp if sharp else self.at)(self.slope_formula, t)
 
-    def rise(self, t: Real) -> Real:
+    def rise(self, t: Point) -> Real:
         """The slope of log B, or for counts its step to the next outcome."""
         return self.log_b01(t + 1) - self.log_b01(t) if self.discrete else self.slope(t)
 
-    def checked_slope(self, t: Real) -> Real | None:
+    def checked_slope(self, t: Point) -> Real | None:
         """The slope of log B, as a limit where its formula may fail; None at a corner or a jump."""
         (lower, upper), formula = self.range(), self.slope_formula
         if formula.has(Derivative):
             return self.slope(t)
-        lower += int(self.discrete)
+        lower = lower + 1 if self.discrete else lower
         at_break = not self.discrete and t in map(self.constant, self.record.shape.breaks)
         # Where a term's weight vanishes, an average misses what the term adds to the slope.
         degenerate = formula.has(Bound) and not self.discrete and t in (lower, upper)
         if not (at_break or degenerate) and not is_nan(slope := self.sharp(formula, t)):
             return slope
-        sides = [Axis(*ends) for ends in ((lower, t), (t, upper)) if ends[0] < ends[1]]
+        sides = [Axis(*ends, MPMATH) for ends in ((lower, t), (t, upper)) if ends[0] < ends[1]]
         for part in (self.record.log_b01, formula) if len(sides) == 2 else (formula,):
             limits = [self.limit(part, side, t) for side in sides]
             if any(map(is_nan, limits)) or compare(limits[0], limits[-1]):
@@ -188,15 +210,24 @@ class Laws:
 
     def range(self) -> Interval:
         """The statistic's range, as an `Interval`."""
-        lower, upper = map(
-            self.constant, (self.record.statistic.lower, self.record.statistic.upper)
-        )
-        return (lower - 1 if self.discrete else lower), upper
+        statistic = self.record.statistic
+        lower, upper = self.constant(statistic.lower), self.constant(statistic.upper)
+        return (whole(lower, up=True) - 1, whole(upper)) if self.discrete else (lower, upper)
+
+    def point(self, t: Exact) -> Point:
+        return int(t) if self.discrete else numeric(t)
+
+    def mirror(self, t: Point) -> Real:
+        """The point as far from a symmetric law's centre on the other side."""
+        centre, (lower, upper) = self.constant(self.record.shape.centre), self.range()
+        if isinstance(centre, Ratio) and isinstance(t, Ratio):
+            return ratio(2 * centre.fraction - t.fraction)
+        return centre if t == centre else real(lower) if t == upper else 2 * centre - t
 
     def landmarks(self) -> list[Real]:
         """Points inside the range near which either hypothesis has its mass, the null's first."""
         lower, upper = self.range()
-        marks = (real(x) for law in self.marginals for x in self._marks(law))
+        marks = (x for law in self.marginals for x in self._marks(law))
         return [x for x in marks if lower < x < upper]
 
     @once_per_precision
@@ -225,25 +256,48 @@ class Laws:
                     return self._difference(law, start, stop)[0]
         return self._total(law, start, stop)
 
-    def _total(self, law: LawFormulas, start: Real, stop: Real) -> Real:
+    def _total(self, law: LawFormulas, start: Point, stop: Point) -> Real:
         """An interval's log probability from the density itself."""
-
-        def density(t: Real) -> Real:
-            return (self.at if type(t) is mpq else self._call)(law.log_density, t)
-
+        if law not in self._totals:
+            self._totals[law] = DensityTotals(law.log_density, self._arguments, self.design)
         if not self.discrete:
-            return integrate(lambda t, *_: (density(t), None), start, stop, self._marks(law))[0]
-        term: Function = density
-        if stop - start > _LONG_SUM:
-            # A search adds up much the same terms again and again.
-            lower, upper = self.range()
-            term = curve((self, law), density, Axis(lower + 1, upper))
-        return add_up(lambda k: (term(k), None), start + 1, stop, self._marks(law))[0]
+            return self._totals[law].log_integral(start, stop, self._marks(law))
+        lower, upper = self.range()
+        return self._totals[law].log_sum(start + 1, stop, self._marks(law), (lower + 1, upper))
+
+    def probability(self, law: LawFormulas, intervals: Sequence[Interval]) -> Estimate:
+        if (exact := self.exact_mass(law, intervals)) is not None:
+            return Estimate.of(exact)
+        return Estimate(log_sum(self.log_mass(law, part) for part in intervals))
+
+    def exact_mass(self, law: LawFormulas, intervals: Sequence[Interval]) -> mpq | None:
+        """The probability of some intervals as a fraction, if that is cheap to find."""
+        lower, upper = self.range()
+        if intervals in ([], [(lower, upper)]):
+            return mpq(len(intervals))
+        if not self.discrete:
+            return None
+        if (total := self._exact_total(law, intervals)) is not None:
+            return total
+        ends = [lower, *(end for interval in intervals for end in interval), upper]
+        rest = [pair for pair in zip(ends[::2], ends[1::2], strict=True) if pair[0] != pair[1]]
+        return None if (total := self._exact_total(law, rest)) is None else 1 - total
+
+    def _exact_total(self, law: LawFormulas, intervals: Sequence[Interval]) -> mpq | None:
+        if sum(stop - start for start, stop in intervals) > MOST_TERMS:
+            return None
+        total = mpq(0)
+        for start, stop in intervals:
+            for k in range(int(start) + 1, int(stop) + 1):
+                if (term := self._fraction(law.log_density, k)) is None:
+                    return None
+                total += term
+        return total
 
     def _marks(self, law: LawFormulas) -> list[Real]:
         return list(map(self.constant, law.landmarks))
 
-    def _difference(self, law: LawFormulas, start: Real, stop: Real) -> tuple[Real, float]:
+    def _difference(self, law: LawFormulas, start: Point, stop: Point) -> tuple[Real, float]:
         """An interval's log probability from two tails, and the bits that cancel between them."""
         small = self._tail(law, law.log_cdf, start)
         if small < -0.1:
@@ -253,11 +307,11 @@ class Laws:
         mass = log_difference(large, small)
         return mass, 0 if large == -INF else float(large - mass) / LOG_2
 
-    def _tail(self, law: LawFormulas, formula: Expr, t: Real) -> Real:
+    def _tail(self, law: LawFormulas, formula: Expr, t: Point) -> Real:
         centre = self.record.shape.centre
         symmetric = centre is not None and not self.discrete and law in self.marginals
         if symmetric and t == self.constant(centre):
-            return -const_log2()
+            return -log(2)
         opposite = law.log_sf if formula == law.log_cdf else law.log_cdf
         # Seen from far out, the bulk of a law is a speck, which an integral is slow to resolve.
         spans_bulk = abs(t) > 1 and (t > 0) == (formula == law.log_cdf) and self._is_far(t)

@@ -4,14 +4,21 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-from gmpy2 import ceil, floor, mpq
-
-from symcep.precise.arithmetic import INF, Real, accuracy, adjusted, real
-from symcep.precise.calculus.roots import Rising, central_difference, first_true
-from symcep.precise.calculus.sums import whole
+from symcep.precise.arithmetic import (
+    INF,
+    Interval,
+    Point,
+    Ratio,
+    whole,
+)
 from symcep.precise.law.pieces import Piece
 from symcep.precise.law.scan import Scan, Turn
-from symcep.precise.law.statistic import Interval, Laws
+from symcep.precise.law.statistic import Laws
+from symcep.precise.precision import (
+    accuracy,
+    adjusted,
+)
+from symcep.precise.roots import first_true
 from symcep.symbolic.record import Form
 
 NO_TEST = "the two hypotheses are the same at this design, so there is no test"
@@ -24,11 +31,11 @@ def find_pieces(laws: Laws) -> list[Piece]:
     lower, upper = laws.range()
     if laws.folded:
         lower = laws.constant(shape.centre)
-    breaks = list(map(laws.constant, shape.breaks))
-    stops = [*map(laws.constant, shape.turning_points or ()), *breaks]
+    breaks: list[Point] = list(map(laws.constant, shape.breaks))
+    stops: list[Point] = [*map(laws.constant, shape.turning_points or ()), *breaks]
     if laws.discrete:
-        stops = [whole(x, floor) for x in stops] + [whole(x, ceil) - 1 for x in breaks]
-    stops = [lower, *sorted({x for x in stops if lower < real(x) and x < upper}), upper]
+        stops = [whole(x) for x in stops] + [whole(x, up=True) - 1 for x in breaks]
+    stops = [lower, *sorted({x for x in stops if lower < x < upper}), upper]
     pieces = [p for place, span in enumerate(pairwise(stops)) for p in _divided(laws, place, span)]
     if not laws.discrete and len(pieces) == 1 and not pieces[0].direction:
         raise ValueError(NO_TEST)
@@ -39,11 +46,11 @@ def _divided(laws: Laws, place: int, span: Interval) -> Iterator[Piece]:
     """The pieces between two breaks; none if neither law reaches there."""
     shape, flat = laws.record.shape, Piece(laws, *span, int(laws.discrete))
     if shape.breaks or shape.has_atoms:
-        inside = whole(flat.inside, ceil) if laws.discrete else flat.inside
+        inside = whole(flat.inside, up=True) if laws.discrete else flat.inside
         if all(laws.at(law.log_density, inside) == -INF for law in laws.marginals):
             return
-        slope = None if laws.discrete else laws.exactly(laws.slope_formula, inside)
-        if abs(laws.log_b01(inside)) == INF or (type(slope) is mpq and not slope):
+        slope = None if laws.discrete else laws.slope(inside)
+        if abs(laws.log_b01(inside)) == INF or (isinstance(slope, Ratio) and not slope):
             yield flat
             return
     if shape.form in _MONOTONE and not shape.has_atoms:
@@ -65,17 +72,15 @@ def _scans(*model_and_design: object) -> dict[int, tuple[int, list[Turn]]]:
     return {}
 
 
-def _refine(laws: Laws, turn: Turn) -> Real:
+def _refine(laws: Laws, turn: Turn) -> Point:
     """The turning point, to the accuracy in force."""
     left, right, sign, bits = turn
     if laws.discrete:
         with adjusted(2 * bits):
-            return first_true(lambda k: sign * laws.rise(k) >= 0, left, right, (left + right) // 2)
+            return first_true(
+                lambda k: sign * laws.rise(k) >= 0, left, right, int(left + right) // 2
+            )
 
-    def curvature(t: Real) -> Real:
-        return sign * central_difference(laws.slope, t, min(t - left, right - t, max(abs(t), 1)))
-
-    function = Rising(lambda t: sign * laws.slope(t), curvature, INF)
     # B is flat here, so half the bits of the point give all the bits of its value.
     with adjusted(min(accuracy() // 2 + 10, accuracy()), more_guard=bits):
-        return Piece(laws, left, right, sign).solve(function, turn).place
+        return Piece(laws, left, right, sign).solve(lambda t: sign * laws.slope(t), turn).place
