@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 import mpmath
+from sympy import Expr, Symbol, exp, sympify
 
-from symcep.precise.compiler import nesting
-from symcep.precise.evaluation import Unknown, evaluate
-from symcep.precise.inputs import read_design
+from symcep.precise.arithmetic import INF
+from symcep.precise.compiler import compile_formula, nesting
+from symcep.precise.compiler.tabulation import with_curves
+from symcep.precise.inputs import Size, numeric, read_design, read_number
 from symcep.precise.law.decisions import PreciseTest
-from symcep.precise.precision import PrecisionLost, UnsettledError
+from symcep.precise.precision import PrecisionLost, UnsettledError, current_attempt
 from symcep.precise.problem import Computation, Problem, SharedWork
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import ABSENT, Estimate, Value
+from symcep.precise.settle import Effort, settle
 from symcep.symbolic.record import ScalarRecord
 
 __all__ = [
@@ -23,7 +26,6 @@ __all__ = [
     "Problem",
     "SharedWork",
     "Takes",
-    "Unknown",
     "UnsettledError",
     "Value",
     "evaluate",
@@ -43,6 +45,26 @@ def value(
     `design` may also hold `prior_odds10` and `loss_ratio`.
     """
     return Problem(record, [(quantity, at)], design).values(digits)[0].number
+
+
+def evaluate(
+    formula: Expr, digits: int, values: Mapping[Symbol, object] | None = None
+) -> mpmath.mpf:
+    """A formula in the record's vocabulary, with `values` for the symbols that it still holds."""
+    formula = sympify(formula)
+    given = {symbol: read_number(str(symbol), x) for symbol, x in (values or {}).items()}
+    # An exponential is left as its logarithm, which cannot overflow.
+    in_logs = isinstance(formula, exp)
+    function = compile_formula(with_curves(formula.args[0] if in_logs else formula), tuple(given))
+
+    def compute() -> list[Estimate]:
+        number = function(*map(numeric, given.values()))
+        if not in_logs and current_attempt().out_of_range and not 0 < abs(number) < INF:
+            raise UnsettledError("this formula is out of range; evaluate its logarithm instead")
+        return [Estimate(number) if in_logs else Estimate.of(number)]
+
+    size = Size.of([formula, *given.values()])
+    return settle(compute, digits, Effort(nesting(formula), size, size.height, False))[0].number
 
 
 def regions(

@@ -12,6 +12,7 @@ from flint import arb, ctx, fmpq
 from sympy import Basic, S, Symbol
 
 from symcep.symbolic import nodes
+from symcep.symbolic.products import Large
 
 Ball: TypeAlias = Any
 
@@ -57,7 +58,7 @@ def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
         return values[formula]
     if formula in _CONSTANTS:
         return _CONSTANTS[formula]()
-    if formula.is_NumberSymbol and hasattr(formula, "value"):
+    if isinstance(formula, Large):
         return enclosure(formula.value, values)
     if formula.is_Rational:
         return arb(fmpq(int(formula.p), int(formula.q)))

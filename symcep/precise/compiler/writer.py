@@ -25,6 +25,7 @@ from symcep.precise.compiler import functions
 from symcep.precise.compiler.tabulation import Lookup, Tabulated
 from symcep.precise.precision import current_attempt, spend
 from symcep.symbolic.nodes import Average, Bound, LogMass, Mass, by_definition
+from symcep.symbolic.products import Large
 
 _CONSTANTS = {
     S.Infinity: "inf",
@@ -116,12 +117,10 @@ class _Writer:
         """Python for one node, and whether its value may be exact."""
         if expression in _CONSTANTS:
             return _CONSTANTS[expression], False
-        if (
-            expression.is_Rational
-            or expression.is_Float
-            or (hasattr(expression, "value") and expression.is_NumberSymbol)
-        ):
-            number = Rational(getattr(expression, "value", expression))
+        if isinstance(expression, Large):
+            return self.code(expression.value, scope)
+        if expression.is_Rational or expression.is_Float:
+            number = Rational(expression)
             return self.constant(mpq(number.p, number.q)), True
         if expression.is_Symbol:
             raise ValueError(f"the formula needs a value for {expression}")
