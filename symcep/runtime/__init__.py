@@ -16,11 +16,14 @@ from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic
 from symcep.runtime.formulas.evaluation import AccuracyError, Work
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.formulas.protocols import Real, Staged, StagedTerms
+from symcep.runtime.integration.cumulative import CumulativeIntegral, log_integrals
 from symcep.runtime.law_of_b.atoms import ListedLaw, critical_of_atoms
-from symcep.runtime.law_of_b.interface import TIE, LawOfB, LevelSet, tie_width
+from symcep.runtime.law_of_b.interface import TIE, Equation, LawOfB, LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
 from symcep.runtime.laws import Law
 from symcep.runtime.level_sets.shape import BayesFactor
+from symcep.runtime.maximise import local_maxima
+from symcep.runtime.posterior import Posterior, PosteriorLaw
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, quiet_exp
 from symcep.runtime.roots import find_root
@@ -39,7 +42,9 @@ __all__ = [
     "CompiledModel",
     "Condition",
     "Critical",
+    "CumulativeIntegral",
     "Effect",
+    "Equation",
     "Flags",
     "Floats",
     "Indices",
@@ -52,6 +57,8 @@ __all__ = [
     "Mask",
     "Number",
     "Parameter",
+    "Posterior",
+    "PosteriorLaw",
     "Real",
     "Reduction",
     "Region",
@@ -69,6 +76,8 @@ __all__ = [
     "critical_of_atoms",
     "find_root",
     "insist",
+    "local_maxima",
+    "log_integrals",
     "module_from_source",
     "quiet_exp",
     "require_interface",

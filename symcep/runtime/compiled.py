@@ -33,6 +33,7 @@ from symcep.runtime.level_sets.family import Family, is_degenerate
 from symcep.runtime.level_sets.observations import level_beside_breaks, pvalue_at
 from symcep.runtime.level_sets.pieces import flat_level
 from symcep.runtime.level_sets.shape import BayesFactor
+from symcep.runtime.posterior import STATISTIC, Posterior, PosteriorLaw
 from symcep.runtime.regions import Region
 from symcep.runtime.result import Result, checked_odds, quiet_exp
 from symcep.runtime.sources import unpickled_module
@@ -70,11 +71,12 @@ class CompiledModel:
         alternative: Law,
         factor: BayesFactor,
         effect: Effect | None = None,
+        posterior: PosteriorLaw | None = None,
         reduction: Reduction | None = None,
     ) -> None:
         self.info, self._module, self._domain = info, module, Domain(info, support)
         self._laws, self._factor = (null, alternative), factor
-        self._effect, self._reduction = effect, reduction
+        self._effect, self._posterior, self._reduction = effect, posterior, reduction
         self._namespace = getattr(support[0], "__globals__", {})
         self._family = Family(info, self._domain, factor, self._laws)
         for law in self._laws:
@@ -251,6 +253,15 @@ class CompiledModel:
     def prior_density(self, effect: object, given: Values) -> Batch:
         """The effect's density under H1."""
         return quiet_exp(self.log_prior_density(effect, given))
+
+    def posterior(self, statistic: object, given: Values) -> Posterior:
+        """The effect's law under H1, given the statistic."""
+        assert self._posterior is not None
+        t, values = self.checked(statistic, given)
+        level = self._factor.log_b01(t, *values.values())
+        insist(negated(level == INF), "the statistic", t, "possible under H1")
+        t, values = _own(t), {name: _own(value) for name, value in values.items()}
+        return Posterior(self._posterior, {STATISTIC: t, **values}, (self.posterior, (t, values)))
 
     def _landmarks(self, design: Sequence[Batch]) -> list[float]:
         values = self._domain.named(tuple(design))

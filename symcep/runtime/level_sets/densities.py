@@ -5,7 +5,7 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import INF, NAN, apply_where, clamp, negated, where
-from symcep.runtime.extended import Number, absolute, extend, nearest
+from symcep.runtime.extended import Number, absolute, extend, maximum, nearest
 from symcep.runtime.functions.logarithms import log_add_exp
 from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LOG_TWO, LevelSets
@@ -15,6 +15,8 @@ from symcep.runtime.level_sets.law import LevelSetLaw
 _FARTHEST_LEVEL = 2000.0
 # A distance from the level of a peak or a trough, within which log B is a parabola.
 _NEAR_TURN = 3e-6
+# The most that a parabola's product may change, and the least depth that places a cut.
+_MOST_CHANGE, _LEAST_DEPTH = 1e-4, 1e-7
 _SMALLEST_SLOPE = 1e-290
 
 
@@ -34,7 +36,7 @@ def psi_prime(law: LevelSetLaw, b: Batch) -> Batch:
     here, there = _log_density(law, known), _log_density(law, partner)
     for sign in (1, -1):
         turn = _extreme_turn(law, sign)
-        near = (law, sign, turn, partner.level, special.log_expit(-sign * nearest(log_odds)))
+        near = (law, sign, turn, partner.level, there, special.log_expit(-sign * nearest(log_odds)))
         close = absolute(turn - partner.level) < _parabolic_depth(turn)
         there = apply_where(close, there, _log_density_near_turn, *near)
     found = -np.exp(nearest(where(absolute(here) == INF, here, here - there - level)))
@@ -90,12 +92,13 @@ def _parabolic_depth(turn: Batch) -> Batch:
 
 
 def _log_density_near_turn(
-    law: LevelSets, sign: int, turn: Batch, level: Batch, log_tail: Batch
+    law: LevelSets, sign: int, turn: Batch, level: Batch, direct: Number, log_tail: Batch
 ) -> Number:
     """`_log_density` where log B is too flat for its level to fix the cuts.
 
     There log B is a parabola, so the density times the tail beyond the level is all but constant.
-    That product is extrapolated from two levels further out.
+    That product is extrapolated from two levels further out. If it varies, B has a plateau there,
+    and the `direct` density serves as long as the level still places the cuts on both sides.
     """
     depth = _parabolic_depth(turn)
 
@@ -103,5 +106,8 @@ def _log_density_near_turn(
         at = LevelSets.level_set(law, turn - sign * multiple * depth)
         return _log_density(law, at) + law.log_between(0, *((at, None) if sign > 0 else (None, at)))
 
-    first = log_product(1)
-    return first + (log_product(2) - first) * (absolute(turn - level) / depth - 1) - log_tail
+    first, distance = log_product(1), absolute(turn - level)
+    change = log_product(2) - first
+    placed = law.folded or distance > _LEAST_DEPTH * maximum(1.0, absolute(turn))
+    extrapolated = first + change * (distance / depth - 1) - log_tail
+    return where(absolute(change) < _MOST_CHANGE, extrapolated, where(placed, direct, NAN))
