@@ -155,7 +155,12 @@ class LevelSets(LawOfB, Batched):
     def log_between(
         self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None
     ) -> Number:
-        found = log_mass(self.laws[hypothesis], self.setting, joined(self.between(inner, outer)))
+        intervals = self.between(inner, outer)
+        if self.has_atoms and not self.discrete:
+            # Where B is 0 or ∞ one law has no mass at all, however the piece's ends round.
+            absent = (p.least == INF if hypothesis else p.most == -INF for p in self.pieces)
+            intervals = [(x, where(no, x, y)) for no, (x, y) in zip(absent, intervals, strict=True)]
+        found = log_mass(self.laws[hypothesis], self.setting, joined(intervals))
         return clamp(found + LOG_TWO, -INF, np.float64(0)) if self.folded else found
 
     def log_odds(self, hypothesis: int, level_set: LevelSet) -> Number:

@@ -70,6 +70,10 @@ class LevelSetLaw(LevelSets):
                 if not anywhere(beside := cut > edge if side else cut < edge):
                     continue
                 between = (piece.least < found.level) & (found.level < piece.most)
+                if len(self.pieces) == 1:
+                    # Where B has reached its limit in doubles, only the cut tells sets apart.
+                    between = (piece.least <= found.level) & (found.level <= piece.most)
+                    between = between & (absolute(found.level) < INF)
                 crossed = between | ((piece.start < cut) & (cut < piece.end))
                 # Beside a smooth turning point, the cut is no less sure than the level.
                 beside = (
