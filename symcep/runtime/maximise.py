@@ -98,15 +98,15 @@ def _refined_maxima(
         set(np.flatnonzero(prominence > _LEAST_PROMINENCE) + 1) - {best}, key=values.item
     )
     for place in [best, *others[::-1][: rivals[0] if rivals else 0]]:
-        if top := _interpolated_maximum(grid, values, int(place)):
-            yield top
+        if (top := _interpolated_maximum(grid, values, int(place))) is not None:
+            yield top, float(at(np.array([top]))[0])
         else:
             ends = grid[max(place - 2, 0)], grid[min(place + 2, grid.size - 1)]
             finer = np.linspace(*ends, _GRID_POINTS)
             yield from _refined_maxima(at, finer, at(finer), rivals[1:])
 
 
-def _interpolated_maximum(grid: Floats, values: Floats, place: int) -> tuple[float, float] | None:
+def _interpolated_maximum(grid: Floats, values: Floats, place: int) -> float | None:
     """The top of the polynomial around a place, if its last terms show it to be accurate."""
     stencil = slice(max(place - _STENCIL_SIDE, 0), place + _STENCIL_SIDE + 1)
     if values[stencil].size <= 2 * _STENCIL_SIDE or not np.isfinite(values[stencil]).all():
@@ -117,4 +117,4 @@ def _interpolated_maximum(grid: Floats, values: Floats, place: int) -> tuple[flo
     if not (terms[2] < 0 and abs(terms[-2:]).sum() < _HEIGHT_ERROR):
         return None
     shift = find_root(polynomial.polyval, -1.0, 1.0, 0.0, 0.5, (-polynomial.polyder(terms),))
-    return grid[place] + shift * spacing, float(values[place] + polynomial.polyval(shift, terms))
+    return float(grid[place] + shift * spacing)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import symcep
-from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.level_sets import LevelPoints
 from symcep.analysis.theory.modules import load
 from symcep.analysis.theory.study import Study
 from tests.theory.figures import paper, rounded
@@ -78,7 +78,7 @@ def test_two_statisticians(level, between):
 
 def test_conditioning_on_the_ancillary_distance_from_1():
     study, b = Study.of("exponential_pair", {}), 0.3
-    sets = {x: LevelSet.bounding(study, study.region(x), np.log(x)) for x in (b, 2 - b)}
+    sets = {x: LevelPoints.bounding(study, study.region(x), np.log(x)) for x in (b, 2 - b)}
     null, other = (
         [np.exp(level_set.log_density(truth)) / x for x, level_set in sets.items()]
         for truth in ("H0", "H1")

@@ -11,18 +11,17 @@ from scipy import special
 
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.modules import ModelLike
-from symcep.analysis.theory.panels import WEIGHTS, nodes_of, tabulate
-from symcep.analysis.theory.peaks import LogFunction, peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Floats, quiet_exp
+from symcep.runtime import Floats, find_root, local_maxima, log_integrals, quiet_exp
 
-# Panels' ends about the likelihood's mode and towards the null value, in its rough deviations.
-_AROUND_MODE = np.array([-9, -6, -4, -2, 0, 2, 4, 6, 9])
-_TOWARDS_NULL = 4.0 ** np.arange(-4, 1)
-# Then multiples of the last of those, beyond which no prior that is best in its class reaches.
-_BEYOND_MODE = np.array([2, 4, 8])
-_PANEL_ERROR = 1e-9
+# No prior that is best in its class reaches beyond this multiple of the likelihood's extent,
+# which is its furthest mode and this many of its rough deviations.
+_BEYOND_MODE, _DEVIATIONS = 8, 9
+# A narrower prior, as a share of the nearest mode's distance, is the null value itself.
+_NARROWEST = 1e-3
+_NEGLIGIBLE_DROP = 50
+_AT_OPTIMUM = 1e-10
 # Beyond these, every bound rounds to 1 or to 0.
 _LEAST_HEIGHT, _GREATEST_HEIGHT = 1e-13, 800
 
@@ -61,58 +60,71 @@ def evidence_bounds(model: ModelLike, statistic: float, /, **design: float) -> B
     if not study.has_effects:
         raise ValueError(f"H1 of {study.info.name} is a single value, so there is no prior to vary")
     statistic = study.observed(statistic)
-    log_null = study.log_density(statistic, null)
+    log_null = float(study.log_density(statistic, null))
 
-    mode, top = peak(partial(study.log_density, statistic), lower, upper)
+    log_likelihood = partial(study.log_density, statistic)
+    modes = local_maxima(log_likelihood, lower, upper)
     # Priors may lie as close to H0 as one likes if H1 reaches it, and then no bound is above 1.
     least = 0 if lower <= null <= upper else -np.inf
-    heights = {"any": top - log_null}
+    heights = {"any": (height := modes[0].height - log_null)}
     if lower == -np.inf and upper == np.inf:
+        floor = modes[0].height - _NEGLIGIBLE_DROP
+        distances = np.array([abs(x - null) for x, top in modes if top >= floor])
         heights |= _symmetric_heights(
-            lambda x: study.log_density(statistic, null + x) - top, abs(mode - null), top - log_null
+            lambda x: np.asarray(log_likelihood(null + x) - log_null), distances, height
         )
     return Bounds.of({name: float(quiet_exp(-max(x, least))) for name, x in heights.items()})
 
 
-def _symmetric_heights(log_share: LogFunction, mode: float, height: float) -> dict[str, float]:
+def _symmetric_heights(
+    log_ratio: Callable[[Floats], Floats], modes: Floats, height: float
+) -> dict[str, float]:
     """The log of the largest mean likelihood ratio in each class of priors symmetric about 0.
 
-    The ratio is largest, with the log `height`, at a distance `mode` from 0. `log_share` is the
-    log of its share of that.
+    The ratio peaks at the distances `modes` from 0, and has the log `height` at the first. Every
+    symmetric prior mixes pairs of points, and every unimodal one mixes uniform laws, so only those
+    need be tried (Berger and Sellke 1987, section 3).
     """
     if not _LEAST_HEIGHT < height < _GREATEST_HEIGHT:
         return dict.fromkeys(("symmetric", "unimodal", "normal"), height)
+    deviation = modes[0] / math.sqrt(2 * height)
+    far = _BEYOND_MODE * (modes.max() + _DEVIATIONS * deviation)
+    edges = np.unique([0, *modes, far])
+    narrowest = edges[1] * _NARROWEST
 
     def pair(x: Floats) -> Floats:
-        means: Floats = np.exp(log_share(np.array([x, -x]))).sum(axis=0) / 2
-        return means
+        # The integrals for different priors share most of their nodes.
+        distinct, places = np.unique(x, return_inverse=True)
+        return np.logaddexp(log_ratio(distinct), log_ratio(-distinct))[places] - math.log(2)
 
-    deviation = mode / math.sqrt(2 * height)
-    near = mode + deviation * _AROUND_MODE
-    edges = np.concatenate([[0], deviation * _TOWARDS_NULL, near, near[-1] * _BEYOND_MODE])
-    edges = np.unique(np.maximum(edges, 0))
-    panels = tabulate(lambda *ends: pair(nodes_of(*ends))[None], edges, _PANEL_ERROR * deviation)
-    exponents = nodes_of(panels.left, panels.right).ravel() ** 2 / -2
-    masses = (panels.values[0] * WEIGHTS * (panels.right - panels.left)[:, None]).ravel()
+    def uniform(half_width: float) -> float:
+        parts = log_integrals(pair, np.minimum(edges, half_width))
+        return float(np.logaddexp.reduce(parts) - np.log(half_width))
 
-    def uniform(half_width: Floats) -> Floats:
-        return np.maximum(panels.integral_to(half_width), 0) / half_width
+    def best_uniform(mode: float) -> float:
+        # Widening the prior raises its mean until the ratio at its edge has fallen to that mean.
+        def excess(width: float) -> float:
+            return np.float64(uniform(width) - pair(np.array([width]))[0])
+
+        return uniform(
+            float(find_root(excess, narrowest, far, mode, deviation, tolerance=_AT_OPTIMUM))
+        )
 
     def normal(sd: Floats) -> Floats:
-        means: Floats = np.exp(exponents / sd[:, None] ** 2) @ masses / sd
-        return means * math.sqrt(2 / math.pi)
+        parts = log_integrals(lambda x, sd: pair(x) - (x / sd) ** 2 / 2, edges[:, None], sd)
+        return np.asarray(np.logaddexp.reduce(parts) - np.log(sd * math.sqrt(math.pi / 2)))
 
-    def best(mean: Callable[[Floats], Floats], near: float) -> float:
-        found = peak(lambda x: np.log(mean(x)), edges[1], np.inf, max(near, 2 * edges[1]), 1 / 2)
-        # A likelihood that levels off is best served by an ever wider prior.
-        return height + math.log(max(math.exp(found[1]), panels.values[0, -1, -1]))
+    def best(mean: Callable[[Floats], Floats], mode: float) -> float:
+        return local_maxima(mean, narrowest, far, mode, 1 / 2)[0].height
 
-    # Every symmetric prior mixes pairs of points, and every unimodal one mixes uniform laws.
-    return {
-        "symmetric": best(pair, mode),
-        "unimodal": best(uniform, mode + deviation),
-        "normal": best(normal, mode),
+    searches: dict[str, Callable[[float], float]] = {
+        "symmetric": partial(best, pair),
+        "unimodal": best_uniform,
+        "normal": partial(best, normal),
     }
+    # A likelihood that levels off is best served by an ever wider prior.
+    widest = pair(edges[-1:])[0]
+    return {name: max(widest, *map(search, edges[1:-1])) for name, search in searches.items()}
 
 
 def pvalue_bounds(pvalue: float) -> Bounds:

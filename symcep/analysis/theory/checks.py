@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import cast
 
-from symcep.runtime import Real, as_numbers, insist
+import numpy as np
+
+from symcep.runtime import Batch, as_numbers, insist
 
 
 def number(name: str, value: object) -> float:
@@ -25,10 +27,10 @@ def finite(name: str, value: object) -> float:
     return found
 
 
-def finite_array(name: str, value: object) -> Real:
+def finite_array(name: str, value: object) -> Batch:
     """Return `value` as a finite float or an array of them."""
     found = as_numbers(name, value)
-    insist(abs(found) < math.inf, name, found, "finite")
+    insist(np.isfinite(found), name, found, "finite")
     return found
 
 

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from symcep.analysis.theory import checks
-from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.modules import ModelLike, load
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Real, common_shape, insist
+from symcep.runtime import Batch, CumulativeIntegral, common_shape, insist, quiet_exp
 
 _AREA_TOLERANCE = 1e-7
 _LEAST_LEVEL = 1e-8
@@ -43,11 +42,11 @@ class SpikeAndSlab(Report):
     _study: Study = field(compare=False)
     _statistic: float
 
-    def density(self, effect: ArrayLike) -> Real:
+    def density(self, effect: ArrayLike) -> Batch:
         """The density of the slab, whose integral is 1 − `spike`."""
         study, statistic = self._study, self._statistic
         log_joint = study.log_joint(statistic, effect)
-        return (self.below + self.above) * np.exp(log_joint - study.log_m1(statistic))
+        return (self.below + self.above) * quiet_exp(log_joint - study.log_m1(statistic))
 
     def _content(self) -> dict[str, object]:
         return super()._content() | {"interval": self.interval}
@@ -79,9 +78,9 @@ def spike_and_slab(
     spike = float(posterior_null(result.log_b01, odds))
     slab = float(posterior_null(-result.log_b01, 1 / odds))
 
-    lower, upper = study.effect_range()
-    posterior = Curve(partial(study.log_joint, statistic), lower, upper, [null])
-    if not abs(posterior.log_area - log_m1) < _AREA_TOLERANCE * max(1, abs(log_m1)):
+    log_joint, modes = partial(study.log_joint, statistic), study.posterior_modes(statistic)
+    posterior = CumulativeIntegral(log_joint, *study.effect_range(), [null, *modes])
+    if not abs(posterior.log_total - log_m1) < _AREA_TOLERANCE * max(1, abs(log_m1)):
         raise ValueError("the posterior is too narrow or too singular to be integrated accurately")
     below, above = (slab * share for share in posterior.shares(null))
 
@@ -102,7 +101,7 @@ def spike_and_slab(
     )
 
 
-def line_against_plane(y1: ArrayLike, y2: ArrayLike, sigma: ArrayLike = 1) -> Real:
+def line_against_plane(y1: ArrayLike, y2: ArrayLike, sigma: ArrayLike = 1) -> Batch:
     """The Bayes factor for two N(θ, 1) values sharing one mean, against their having two.
 
     Each mean has the prior N(0, σ²). Arguments broadcast.
@@ -115,8 +114,7 @@ def line_against_plane(y1: ArrayLike, y2: ArrayLike, sigma: ArrayLike = 1) -> Re
     # Along the diagonal and across it, the data are independent under both models.
     along, across = (first + second) / np.sqrt(2), (first - second) / np.sqrt(2)
     log_b01 = load("two_normal_priors").log_b01(along, n=1, g0=2 * variance, g1=variance)
-    with np.errstate(over="ignore"):
-        return np.exp(log_b01 + load("z_two_sided").log_b01(across, n=1, k=variance))
+    return quiet_exp(log_b01 + load("z_two_sided").log_b01(across, n=1, k=variance))
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,7 +130,8 @@ class Replication(Report):
 
 def replication(counts: ArrayLike, copies: int = 1) -> Replication:
     """Copy every observation: both methods reject any misfit in the end."""
-    copies, cells = checks.count("copies", copies), checks.finite_array("counts", counts)
+    copies = checks.count("copies", copies)
+    cells = np.asarray(checks.finite_array("counts", counts))
     if (
         np.ndim(cells) != 1
         or cells.size < 2
@@ -149,5 +148,4 @@ def replication(counts: ArrayLike, copies: int = 1) -> Replication:
         cells[:-1][live], n=left[live], p0=1 / (1 + rivals[live]), prior_b=rivals[live]
     )
     pvalue, log_b01 = float(special.chdtrc(cells.size - 1, chi_squared)), float(parts.sum())
-    with np.errstate(over="ignore"):
-        return Replication(copies, chi_squared, pvalue, float(np.exp(log_b01)), log_b01)
+    return Replication(copies, chi_squared, pvalue, float(quiet_exp(log_b01)), log_b01)

@@ -19,7 +19,7 @@ from symcep.analysis.theory.rules import (
     require_in_range,
 )
 from symcep.analysis.theory.study import Study, portable
-from symcep.runtime import Real, Region, Result
+from symcep.runtime import Batch, Region, Result
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +36,7 @@ class Verdict(Report):
     accept: Region
     probabilities: DecisionProbabilities
     decision: Decisions | None
-    report: Real
+    report: Batch | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,12 +64,12 @@ class Comparison(Report):
     level: float
     rules: dict[str, Verdict]
     disagreement: Disagreement
-    statistic: Real
-    b01: Real
+    statistic: Batch | None
+    b01: Batch | None
     _paired: Study | None = field(compare=False)
 
     @cached_property
-    def conditioning_statistic(self) -> Real:
+    def conditioning_statistic(self) -> Batch | None:
         """S at each statistic. It is None if B has atoms or the prior odds are not even."""
         if self._paired is None or self.b01 is None:
             return None
@@ -99,7 +99,7 @@ class Comparison(Report):
             columns = {"statistic": self.statistic, "B": self.b01, "S": self.conditioning_statistic}
             said = np.frompyfunc(_said, 2, 1)
             columns |= {
-                name: said(np.asarray(rule.decision), rule.report)
+                name: said(np.asarray(rule.decision), np.asarray(rule.report))
                 for name, rule in self.rules.items()
             }
             layout["said"] = rows_of({name: x for name, x in columns.items() if x is not None})
@@ -168,13 +168,13 @@ def _verdict(name: str, rule: Rule, effect: float | None, result: Result | None)
     if result is not None:
         rejected, accepted = rule.decide(result.log_b01)
         if name == "T1*":
-            rejected, accepted = result.rejected, result.accepted
+            rejected, accepted = np.asarray(result.rejected), np.asarray(result.accepted)
         decision = decision_names(rejected, accepted)
         if name == "p-value":
             report = result.pvalue
         elif name == "classical":
             type2 = (chances.at_effect or chances.alternative).accept
-            report = np.select([rejected, accepted], [chances.null.reject, type2], np.nan)[()]
+            report = np.where(rejected, chances.null.reject, np.where(accepted, type2, np.nan))[()]
         else:
             report = reported_error(result.log_b01, rejected, accepted, result.prior_odds10)
     cuts = float(rule.reject_at), float(rule.accept_at)

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from symcep.analysis.theory import checks, plots
-from symcep.analysis.theory.curves import Curve
 from symcep.analysis.theory.decisions import posterior_null
-from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.level_sets import LevelPoints
 from symcep.analysis.theory.modules import ModelLike
-from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import DecisionCriterion, require_in_range
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Floats, Real
+from symcep.runtime import Batch, CumulativeIntegral, Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +39,7 @@ class ConditionalErrors(Report):
     partner: float
     alpha_star: float
     beta_star: float
-    _sides: tuple[LevelSet, LevelSet] = field(compare=False)
+    _sides: tuple[LevelPoints, LevelPoints] = field(compare=False)
     _prior_odds10: float
 
     @property
@@ -52,7 +51,7 @@ class ConditionalErrors(Report):
         """Whether H1 has a density over the effect, which the posterior and its average need."""
         return self._study.has_prior
 
-    def _log_weights(self, effect: ArrayLike) -> tuple[Real, Real]:
+    def _log_weights(self, effect: ArrayLike) -> tuple[Batch, Batch]:
         """What rejecting and accepting add to the density of U, at each effect.
 
         Under H1 they add 1/ρ and 1/ψ(s); at an effect, each is scaled by a likelihood ratio. This
@@ -62,17 +61,17 @@ class ConditionalErrors(Report):
         rejecting, accepting = (side.log_ratio(effect) for side in self._sides)
         return rejecting - np.log(self._prior_odds10), accepting - self._sides[1].level
 
-    def power(self, effect: ArrayLike) -> Real:
+    def power(self, effect: ArrayLike) -> Batch:
         """P(reject | S = s) at each effect. At the null value it is `alpha_star`."""
         rejecting, accepting = self._log_weights(effect)
         return special.expit(rejecting - accepting)
 
-    def type2_error(self, effect: ArrayLike) -> Real:
+    def type2_error(self, effect: ArrayLike) -> Batch:
         """β(θ|s) = P(accept | S = s) at each effect."""
         rejecting, accepting = self._log_weights(effect)
         return special.expit(accepting - rejecting)
 
-    def posterior(self, effect: ArrayLike) -> Real:
+    def posterior(self, effect: ArrayLike) -> Batch:
         """g(θ|s), the density of the effect under H1 given only S = s."""
         return np.exp(self._log_posterior(effect))
 
@@ -80,7 +79,7 @@ class ConditionalErrors(Report):
     def _log_total(self) -> float:
         return float(np.logaddexp(-np.log(self._prior_odds10), -self._sides[1].level))
 
-    def _log_posterior(self, effect: ArrayLike) -> Real:
+    def _log_posterior(self, effect: ArrayLike) -> Batch:
         self._study.require_prior()
         return (
             self._study.log_prior_density(effect)
@@ -88,38 +87,34 @@ class ConditionalErrors(Report):
             - self._log_total
         )
 
-    def _curve(self, times_type2_error: bool) -> Curve:
-        study, sides = self._study, self._sides[times_type2_error:]
-        study.require_prior()
-        lower, upper = study.effect_range()
+    @cached_property
+    def _modes(self) -> list[float]:
+        """Each statistic in the pair gives the posterior a mode."""
+        self._study.require_prior()
+        points = np.concatenate([side.points for side in self._sides]).tolist()
+        return [mode for point in points for mode in self._study.posterior_modes(point)]
 
-        def log_f(effect: Floats) -> Real:
-            if not times_type2_error:
-                return self._log_posterior(effect)
-            # The denominator of β(θ|s) cancels against g(θ|s).
-            accepting = sides[0].log_ratio(effect) - sides[0].level
-            return study.log_prior_density(effect) + accepting - self._log_total
-
-        # Each statistic in the pair gives the posterior a mode.
-        points = np.concatenate([side.points for side in sides]).tolist()
-        return Curve(
-            log_f,
-            lower,
-            upper,
-            [peak(partial(study.log_joint, point), lower, upper)[0] for point in points],
-        )
+    def _integral(self, log_f: Callable[[Floats], Batch]) -> CumulativeIntegral:
+        return CumulativeIntegral(log_f, *self._study.effect_range(), self._modes)
 
     @cached_property
     def average_type2_error(self) -> float:
         """∫ β(θ|s) g(θ|s) dθ, by quadrature. Theorem 1 says that it is `beta_star`."""
-        return float(np.exp(self._curve(times_type2_error=True).log_area))
+        accepting = self._sides[1]
+
+        def log_f(effect: Floats) -> Batch:
+            # The denominator of β(θ|s) cancels against g(θ|s).
+            return self._study.log_prior_density(effect) + accepting.log_ratio(effect)
+
+        return float(np.exp(self._integral(log_f).log_total - accepting.level - self._log_total))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw β(θ|s) over the posterior g(θ|s)."""
-        posterior = self._curve(times_type2_error=False)
-        low, high, nodes = posterior.quantile(0.001), posterior.quantile(0.999), posterior.nodes[0]
-        # The nodes crowd around each mode, however narrow.
-        effects = np.union1d(np.linspace(low, high, 400), nodes.clip(low, high))
+        low, high = map(self._integral(self._log_posterior).quantile, (0.001, 0.999))
+        # More points crowd around each mode, however narrow.
+        steps = (high - low) * np.geomspace(1e-8, 0.1, 100)
+        crowded = np.add.outer(self._modes, [-steps, steps]).clip(low, high)
+        effects = np.union1d(np.linspace(low, high, 400), crowded)
         curves, name = (self.type2_error(effects), self.posterior(effects)), self._study.info.effect
         return plots.conditional(effects, curves, self.s, self.beta_star, str(name), ax)
 
@@ -150,15 +145,15 @@ def conditional_errors(
     # regions hold that even where it is beyond the range of doubles, as it often is.
     pair = study.critical(prior_odds10=odds, loss_ratio=result.b01 / odds)
     try:
-        rejecting = LevelSet.bounding(study, pair.reject, float(pair.levels[0]))
-        accepting = LevelSet.bounding(study, pair.accept, float(pair.levels[1]))
+        rejecting = LevelPoints.bounding(study, pair.reject, float(pair.levels[0]))
+        accepting = LevelPoints.bounding(study, pair.accept, float(pair.levels[1]))
     except ValueError:
         raise ValueError(
             f"B has no density at the statistic {statistic:g} or at its partner: one of them is "
             "an atom, or too near an end of the range of B"
         ) from None
     return ConditionalErrors(
-        result.decision,
+        str(result.decision),
         s=float(pair.r),
         partner=float(pair.a),
         alpha_star=float(posterior_null(rejecting.level, odds)),

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from symcep.runtime import Real, tie_width
+from symcep.runtime import Batch, Flags, tie_width
 
 Decisions = str | NDArray[np.object_]
 
+_NAMES = np.array(["no decision", "reject", "accept"], object)
 # Without atoms a tie still happens, as B is 3 at z = 0 if kn = 8, but only rounding can hide it.
 _ROUNDING_SHARE = 1e-3
 
@@ -20,28 +21,27 @@ def ties(first: float, second: float) -> bool:
     )
 
 
-def beyond_cuts(log_b01: Real, low: float, high: float, has_atoms: bool) -> tuple[Real, Real]:
+def beyond_cuts(log_b01: Batch, low: Batch, high: Batch, has_atoms: bool) -> tuple[Flags, Flags]:
     """Where B ≤ low, and where else B ≥ high. No B meets a cut at -inf or inf."""
     tie = tie_width(log_b01) * (1 if has_atoms else _ROUNDING_SHARE)
     with np.errstate(divide="ignore", invalid="ignore"):
-        below = log_b01 <= np.log(low) + tie
+        below = np.asarray(log_b01 <= np.log(low) + tie)
         return below, ~below & (log_b01 >= np.log(high) - tie) & (high < np.inf)
 
 
-def posterior_null(log_b01: Real, prior_odds10: float = 1) -> Real:
+def posterior_null(log_b01: Batch, prior_odds10: Batch = 1.0) -> Batch:
     """Pr(H0 | x) = B/(B + ρ)."""
-    return special.expit(log_b01 - np.log(prior_odds10))
+    found: Batch = special.expit(log_b01 - np.log(prior_odds10))
+    return found
 
 
-def reported_error(log_b01: Real, rejected: Real, accepted: Real, prior_odds10: float) -> Real:
+def reported_error(log_b01: Batch, rejected: Flags, accepted: Flags, prior_odds10: Batch) -> Batch:
     """The posterior probability of the hypothesis decided against; NaN for no decision."""
     sign = np.select([rejected, accepted], [1.0, -1.0], np.nan)
-    return special.expit(sign * (log_b01 - np.log(prior_odds10)))
+    return posterior_null(sign * (log_b01 - np.log(prior_odds10)))
 
 
-def decision_names(rejected: Real, accepted: Real) -> Decisions:
+def decision_names(rejected: Flags, accepted: Flags) -> Decisions:
     """The decisions as `Result.decision` words them."""
-    names: Decisions = np.array(["no decision", "reject", "accept"], object)[
-        rejected + 2 * accepted
-    ]
+    names: Decisions = _NAMES[rejected + 2 * accepted]
     return names

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Floats, Real, Region
+from symcep.runtime import Batch, Floats, Region
 
 _ROOT_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
-class LevelSet:
+class LevelPoints:
     """The `points` at which log B is `level`, each weighted by 1/|slope of log B|."""
 
     study: Study
@@ -35,18 +35,19 @@ class LevelSet:
             )
         return cls(study, level, points, -np.log(slopes))
 
-    def log_density(self, truth: Truth | Floats) -> Real:
+    def log_density(self, truth: Truth | Floats) -> Batch:
         """The log density of log B at this level."""
         terms = [
             self.study.log_likelihood(float(point), truth) + log_weight
             for point, log_weight in zip(self.points, self.log_weights, strict=True)
         ]
-        return np.logaddexp.reduce(terms, axis=0)
+        found: Batch = np.logaddexp.reduce(terms, axis=0)
+        return found
 
-    def log_ratio(self, truth: Truth | Floats) -> Real:
+    def log_ratio(self, truth: Truth | Floats) -> Batch:
         """The log of that density over the density under H1."""
         return self.log_density(truth) - self._under_h1
 
     @cached_property
-    def _under_h1(self) -> Real:
+    def _under_h1(self) -> Batch:
         return self.log_density("H1")

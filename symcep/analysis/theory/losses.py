@@ -7,11 +7,10 @@ import numpy as np
 
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.modules import ModelLike
-from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.study import Study, portable
-from symcep.runtime import TIE, Floats, Region
+from symcep.runtime import TIE, Floats, Region, local_maxima
 
 _ANCILLARY_TOLERANCE = 1e-8
 _PAIRS = 32
@@ -92,7 +91,7 @@ def ancillarity(model: ModelLike, /, *, prior_odds10: float = 1, **design: float
     u = test.u_star * (np.arange(_PAIRS) + 0.5) / _PAIRS
     u = u * _INSIDE_ATOM if study.info.has_atoms else u
     s, t = study.cdf1_inverse(u / odds), study.sf0_inverse(u)
-    if not study.info.has_atoms or (s.max() < _UNDERFLOW and t.min() > 1 / _UNDERFLOW):
+    if not study.info.has_atoms or (np.max(s) < _UNDERFLOW and np.min(t) > 1 / _UNDERFLOW):
         # The pair at u* stays within the range of doubles, however far apart the hypotheses are.
         atom = test.boundary_atom
         s = np.append(s, atom if atom <= odds else test.r)
@@ -166,7 +165,7 @@ def _lowest(study: Study, over: str, objective: Callable[[Study], Floats]) -> St
         raise ValueError(f"a discrete test's cut jumps as {over} changes, so no best one is sought")
     if study.info.parameters[study.parameters.index(over)].integer:
         raise ValueError(f"{over} is a whole number; vary a prior's scale")
-    best = peak(lambda values: -objective(study.at(**{over: values})), 1e-6, 1e6, near=1)[0]
+    (best, _), *_ = local_maxima(lambda x: -objective(study.at(**{over: x})), 1e-6, 1e6, near=1)
     if not 1.001e-6 < best < 0.999e6:
         raise ValueError(f"there is no best {over}: B keeps falling as it nears {best:.0e}")
     return study.at(**{over: float(best)})

@@ -149,7 +149,7 @@ def plan(
     smallest, largest = path.limits(checks.count("max_n", max_n))
     n = target.first(smallest, largest)
     if n is None:
-        best = target.chance(np.geomspace(smallest, largest, 24).round()).max()
+        best = np.max(target.chance(np.geomspace(smallest, largest, 24).round()))
         raise ValueError(
             f"no {size} up to {largest:,} gives probability {power:g} to {goal} with an "
             f"error of at most {level:g} {_in_words(truth)}; the best is about {best:.3g}"

@@ -12,7 +12,7 @@ from symcep.analysis.figures import COLOURS, SHADE, styled_axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from symcep.runtime import Floats
+    from symcep.runtime import Batch, Floats
 
 
 class Goal(NamedTuple):
@@ -92,7 +92,7 @@ def monitor(sizes: Floats, log_b01: Floats, test: Boundaries, title: str, ax: Ax
 
 def conditional(
     effects: Floats,
-    curves: tuple[Floats, Floats],
+    curves: tuple[Batch, Batch],
     s: float,
     average: float,
     name: str,
@@ -101,7 +101,7 @@ def conditional(
     """The `curves` β(θ|s) and g(θ|s), the posterior that averages the first to β*."""
     ax, (type2_error, density) = styled_axes(ax), curves
     grey, label = COLOURS["no decision"], "g(θ|s), scaled to fit"
-    ax.fill_between(effects, density / density.max(), color=grey, alpha=0.3, lw=0, label=label)
+    ax.fill_between(effects, density / np.max(density), color=grey, alpha=0.3, lw=0, label=label)
     ax.plot(effects, type2_error, color=COLOURS["accept"], label="β(θ|s)")
     label = f"its average, β* = {average:.3g}"
     ax.axhline(average, color="black", linestyle=":", label=label)

@@ -9,7 +9,7 @@ from symcep.analysis.theory.rules import DecisionCriterion
 from symcep.analysis.theory.search import first_in_scan, first_on_curve
 from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import TIE, Floats, Real, Region
+from symcep.runtime import TIE, Batch, Flags, Floats, Region
 
 # Among so few outcomes the teeth follow no trend, so every size is tried.
 _SMALL_SIZES = 128
@@ -35,7 +35,7 @@ class PowerTarget:
         """The least computed chance that counts as `power`: a discrete one can equal it exactly."""
         return self.power - min(TIE * self.power, (1 - self.power) / 1000)
 
-    def chance(self, sizes: Real, widen: int = 0) -> Real:
+    def chance(self, sizes: Batch, widen: int = 0) -> Batch:
         """The chance of the goal, with each end of its region moved out by `widen` outcomes."""
         study = self.path.at(sizes)
         regions = self._regions(study)
@@ -49,17 +49,17 @@ class PowerTarget:
             regions.append(getattr(self.criterion.test(study), self.goal))
         return regions
 
-    def _steady(self, sizes: Floats) -> np.ndarray:
+    def _steady(self, sizes: Floats) -> Flags:
         """Whether each end stays put, or keeps its distance from the top, until the next size."""
         moved = []
         for region in self._regions(self.path.at(sizes)):
             for ends in np.nan_to_num([*region.lower.T, *region.upper.T], nan=0.5):
                 moves = np.diff(ends)
                 moved.append((moves != 0) & (moves != np.diff(np.nan_to_num(region.support[1]))))
-        steady: np.ndarray = ~np.any(moved, axis=0)
+        steady: Flags = ~np.any(moved, axis=0)
         return steady
 
-    def _widened(self, study: Study, region: Region, widen: int) -> Real:
+    def _widened(self, study: Study, region: Region, widen: int) -> Batch:
         chance = study.chance(region, self.truth)
         if not widen:
             return chance
@@ -72,7 +72,8 @@ class PowerTarget:
             for move in moves
         ]
         masses = np.exp(study.log_likelihood(np.array(outcomes), self.truth))
-        return chance + np.sign(widen) * np.nansum(masses, axis=0)
+        found: Batch = chance + np.sign(widen) * np.nansum(masses, axis=0)
+        return found
 
     def first(self, low: int, high: int) -> int | None:
         """The smallest size that reaches the power."""
@@ -104,8 +105,8 @@ class PowerTarget:
             low = stop + 1
         return None
 
-    def _reaches(self, sizes: Floats) -> Real:
-        return self.chance(sizes) >= self.threshold
+    def _reaches(self, sizes: Floats) -> Flags:
+        return np.greater_equal(self.chance(sizes), self.threshold)
 
     def stable(self, first: int, high: int) -> int | None:
         """The size after the last tooth of the saw that dips below the power."""

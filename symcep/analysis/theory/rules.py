@@ -12,7 +12,7 @@ from symcep.analysis.theory.decisions import beyond_cuts, ties
 from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.report import Report, Row, rows_of
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import TIE, Real, Region, tie_width
+from symcep.runtime import TIE, Batch, Flags, Region, tie_width
 
 _SMALLEST_CUT = np.finfo(float).tiny
 
@@ -21,12 +21,12 @@ _SMALLEST_CUT = np.finfo(float).tiny
 class Chances(Report):
     """The probability of each decision."""
 
-    reject: Real
-    no_decision: Real
-    accept: Real
+    reject: Batch
+    no_decision: Batch
+    accept: Batch
 
     @classmethod
-    def of(cls, reject: Real, accept: Real) -> "Chances":
+    def of(cls, reject: Batch, accept: Batch) -> "Chances":
         """Leave the rest to no decision."""
         return cls(reject, np.maximum(1 - reject - accept, 0.0), accept)
 
@@ -66,8 +66,8 @@ class Rule:
     """
 
     study: Study
-    reject_at: Real
-    accept_at: Real
+    reject_at: Batch
+    accept_at: Batch
     reject: Region
     accept: Region
     undecided: Region | None = None
@@ -80,7 +80,7 @@ class Rule:
         kept = reject if meet else study.region_below(accept_at)
         return cls(study, reject_at, accept_at, reject, kept.complement())
 
-    def decide(self, log_b01: Real) -> tuple[Real, Real]:
+    def decide(self, log_b01: Batch) -> tuple[Flags, Flags]:
         """Which of these values of log B reject, and which accept."""
         return beyond_cuts(log_b01, self.reject_at, self.accept_at, self.study.info.has_atoms)
 

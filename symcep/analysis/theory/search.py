@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from symcep.runtime import Floats, Real, find_root
+from symcep.runtime import Batch, Flags, Floats, find_root
 
-OfSize = Callable[[int], float]
-OfSizes = Callable[[Floats], np.ndarray]
+OfSize = Callable[[int], Batch]
+OfSizes = Callable[[Floats], Flags]
 
 _GROWTH = 4
 _FAR_SCORE, _TINY = 16.0, 1e-300
@@ -54,11 +54,11 @@ def _climb(chance: OfSize, target: float, low: int, top: int, high: int) -> int:
 def _crossing(chance: OfSize, target: float, short: int, enough: int) -> int:
     """The first size of a bracket that reaches the target."""
 
-    def excess(size: Real) -> Real:
+    def excess(size: Batch) -> Batch:
         # On the probit scale a power is close to linear in the size.
         scores = special.ndtri(np.clip([chance(int(size)), target], 0, 1))
         gap = np.clip(scores[0], -_FAR_SCORE, _FAR_SCORE) - min(scores[1], _FAR_SCORE / 2)
-        return (1 if chance(int(size)) >= target else -1) * (abs(gap) + _TINY)
+        return (1 if chance(int(size)) >= target else -1) * np.float64(abs(gap) + _TINY)
 
     return int(find_root(excess, short, enough, short, enough - short, whole=True)) + 1
 

@@ -11,14 +11,13 @@ import numpy as np
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.decisions import posterior_null
-from symcep.analysis.theory.level_sets import LevelSet
+from symcep.analysis.theory.level_sets import LevelPoints
 from symcep.analysis.theory.modules import ModelLike
-from symcep.analysis.theory.peaks import peak
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.size_path import SampleSizePath, SizeFunction
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Floats, Real, Region
+from symcep.runtime import Batch, Floats, Region, local_maxima
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,12 +61,12 @@ def true_null_share(
     low, high = (checks.number("an end of the band", end) for end in ends)
     if not (0 <= low <= high < 1 and high > 0):
         raise ValueError(f"the band must run upwards inside [0, 1), but is {low:g} to {high:g}")
-    log_chance: Callable[[Truth | Floats], Real]
+    log_chance: Callable[[Truth | Floats], Batch]
     if low == high:
         if study.info.discrete:
             raise ValueError("a discrete statistic has few p-values; give a band")
         outer = study.region(cut := cut_of_size(study, high))
-        log_chance = LevelSet.bounding(study, outer, np.log(cut)).log_density
+        log_chance = LevelPoints.bounding(study, outer, np.log(cut)).log_density
     else:
         inner = study.at_most(cut_of_size(study, low) if low else -np.inf)
         outer = study.at_most(cut_of_size(study, high))
@@ -75,7 +74,7 @@ def true_null_share(
     if (log_null := log_chance("H0")) == -np.inf:
         raise ValueError(f"no result of this design has a p-value between {low:g} and {high:g}")
 
-    def share(log_alternative: float) -> float:
+    def share(log_alternative: Batch) -> float:
         return float(posterior_null(log_null - log_alternative, (1 - prior_null) / prior_null))
 
     found = share(log_chance("H1" if effect is None else effect))
@@ -85,21 +84,21 @@ def true_null_share(
     return TrueNulls(found, share(height), least_at)
 
 
-def _log_chance_between(study: Study, inner: Region, outer: Region, truth: Truth | Floats) -> Real:
+def _log_chance_between(study: Study, inner: Region, outer: Region, truth: Truth | Floats) -> Batch:
     with np.errstate(divide="ignore"):
         return np.log(np.maximum(study.chance(outer, truth) - study.chance(inner, truth), 0))
 
 
 def _likeliest_effect(
-    study: Study, region: Region, log_chance: Callable[[Truth | Floats], Real]
+    study: Study, region: Region, log_chance: Callable[[Truth | Floats], Batch]
 ) -> tuple[float, float]:
     """The chance of a band has a hump beyond each edge of it: climb each, and keep the highest."""
     lower, upper = study.effect_range()
     edges = np.append(region.lower, region.upper)
     humps = []
     for edge in edges[np.isfinite(edges) & ~np.isin(edges, study.support())].tolist() or edges[:1]:
-        mode = peak(partial(study.log_density, edge), lower, upper)[0]
-        humps.append(peak(log_chance, lower, upper, mode, reach=1 / 4))
+        for mode in local_maxima(partial(study.log_density, edge), lower, upper):
+            humps += local_maxima(log_chance, lower, upper, mode.point, reach=1 / 4)
     effect, height = max(humps, key=lambda hump: (round(hump[1], 10), hump[0]))
     return float(effect), float(height)
 
@@ -142,6 +141,7 @@ def jeffreys_lindley(
     study = SampleSizePath.of(model, size, design).at(grid)
     if statistic is None:
         pvalue = checks.probability("pvalue", 0.05 if pvalue is None else pvalue)
+        b01: Batch
         b01, held = study.cdf0_inverse(pvalue), f"p = {pvalue:g}"
     elif pvalue is None:
         statistic = checks.finite("statistic", statistic)
@@ -149,4 +149,5 @@ def jeffreys_lindley(
     else:
         raise ValueError("hold either the p-value or the statistic fixed, not both")
     with np.errstate(divide="ignore"):
-        return LindleyCurve(size, grid, b01, posterior_null(np.log(b01)), held)
+        posterior = posterior_null(np.log(b01))
+    return LindleyCurve(size, grid, np.asarray(b01), np.asarray(posterior), held)

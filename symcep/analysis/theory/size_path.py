@@ -14,7 +14,7 @@ from symcep.analysis.theory import checks
 from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.search import first_on_curve
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Real
+from symcep.runtime import Batch
 
 SizeFunction = Callable[[float], float]
 
@@ -110,7 +110,7 @@ class _Stored:
         return self._function(size)
 
 
-def _follow(name: str, function: SizeFunction | None, sizes: Real) -> Real:
+def _follow(name: str, function: SizeFunction | None, sizes: Batch) -> Batch:
     """A user's function is given one size at a time, as it may hold `round` or an `if`."""
     if function is None:
         return sizes

@@ -4,20 +4,32 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks, modules
 from symcep.analysis.theory.modules import ModelLike
-from symcep.runtime import Critical, Floats, Info, Real, Region, Result
+from symcep.runtime import Batch, Critical, Floats, Info, Region, Result, find_root, local_maxima
 
 # What is taken to be true: a hypothesis, or a value of the tested parameter.
 Truth = Literal["H0", "H1"] | float
 
 # No double lies next to 0 at a relative distance, so this stands in for one.
 _NEXT_TO_ZERO = 1e-50
+_ROUGHLY = 0.01
+
+
+class _Elementwise(Protocol):
+    """A function that keeps its argument's shape, if there is one design."""
+
+    @overload
+    def __call__(self, x: float, /) -> float: ...
+    @overload
+    def __call__(self, x: Floats, /) -> Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, /) -> Batch: ...
 
 
 class _ModuleFunctions:
@@ -28,31 +40,31 @@ class _ModuleFunctions:
 
     # The law of B, which is the same for any kind of statistic.
     critical: Callable[..., Critical]
-    cdf0: Callable[[ArrayLike], Real]
-    sf1: Callable[[ArrayLike], Real]
-    cdf0_inverse: Callable[[ArrayLike], Real]
-    cdf1_inverse: Callable[[ArrayLike], Real]
-    sf0_inverse: Callable[[ArrayLike], Real]
-    sf1_inverse: Callable[[ArrayLike], Real]
-    conditioning_statistic: Callable[[ArrayLike], Real]
+    cdf0: _Elementwise
+    sf1: _Elementwise
+    cdf0_inverse: _Elementwise
+    cdf1_inverse: _Elementwise
+    sf0_inverse: _Elementwise
+    sf1_inverse: _Elementwise
+    conditioning_statistic: _Elementwise
     region: Callable[[ArrayLike], Region]
     region_below: Callable[[ArrayLike], Region]
-    probability0: Callable[[Region], Real]
-    probability1: Callable[[Region], Real]
-    probability: Callable[[Region, ArrayLike], Real]
-    degenerate: Callable[[], Real]
-    complete_design: Callable[[], dict[str, Real]]
+    probability0: Callable[[Region], Batch]
+    probability1: Callable[[Region], Batch]
+    probability: Callable[[Region, ArrayLike], Batch]
+    degenerate: Callable[[], Batch]
+    complete_design: Callable[[], dict[str, Batch]]
     # The statistic.
     test: Callable[..., Result]
-    statistic: Callable[[ArrayLike], Real]
-    support: Callable[[], tuple[Real, Real]]
-    log_b01: Callable[[ArrayLike], Real]
-    log_b01_slope: Callable[[ArrayLike], Real]
-    log_m0: Callable[[ArrayLike], Real]
-    log_m1: Callable[[ArrayLike], Real]
+    statistic: _Elementwise
+    support: Callable[[], tuple[float, float]]
+    log_b01: _Elementwise
+    log_b01_slope: _Elementwise
+    log_m0: _Elementwise
+    log_m1: _Elementwise
     # The tested parameter.
-    log_density: Callable[[ArrayLike, ArrayLike], Real]
-    log_prior_density: Callable[[ArrayLike], Real]
+    log_density: Callable[[ArrayLike, ArrayLike], Batch]
+    log_prior_density: _Elementwise
     effect_range: Callable[[], tuple[float, float]]
     null_effect: Callable[[], float]
 
@@ -169,27 +181,50 @@ class Study(_ModuleFunctions):
         """{B ≤ b}, where b = -inf stands for a cut that nothing meets."""
         return self.region(b) if b >= 0 else self.region_below(0)
 
-    def chance(self, region: Region, truth: Truth | Floats) -> Real:
+    def chance(self, region: Region, truth: Truth | Floats) -> Batch:
         """The probability that the statistic falls in `region`."""
         if isinstance(truth, str):
             return self.probability0(region) if truth == "H0" else self.probability1(region)
         return self.probability(region, truth)
 
-    def tail(self, side: Literal["cdf", "sf"], statistic: Real, truth: Truth) -> Real:
+    def tail(self, side: Literal["cdf", "sf"], statistic: Batch, truth: Truth) -> Batch:
         """The probability of a statistic at most this large, or of a larger one."""
-        if isinstance(truth, str):
-            return getattr(self, f"statistic_{side}{truth[1]}")(statistic)
-        return getattr(self, side)(statistic, truth)
+        found: Batch = (
+            getattr(self, f"statistic_{side}{truth[1]}")(statistic)
+            if isinstance(truth, str)
+            else getattr(self, side)(statistic, truth)
+        )
+        return found
 
-    def log_likelihood(self, statistic: Real, truth: Truth | Floats) -> Real:
+    def central_interval(self, truth: Truth, tail: float) -> Floats:
+        """Ends of the statistic beyond each of which lies about that probability, or less."""
+        (lower, upper), whole = self.support(), self.info.discrete
+
+        def excess(statistic: Batch, side: Literal["cdf", "sf"]) -> Batch:
+            gap: Batch = np.log(self.tail(side, statistic, truth)) - np.log(tail)
+            return gap if side == "cdf" else -gap
+
+        search = lower, upper, np.clip(0, lower, upper), 1.0
+        first, last = (
+            find_root(excess, *search, (side,), whole=whole, tolerance=_ROUGHLY * (not whole))
+            for side in ("cdf", "sf")
+        )
+        return np.clip([first, last + whole], lower, upper)
+
+    def log_likelihood(self, statistic: Batch, truth: Truth | Floats) -> Batch:
         """The log density of the statistic."""
         if isinstance(truth, str):
             return self.log_m0(statistic) if truth == "H0" else self.log_m1(statistic)
         return self.log_density(statistic, truth)
 
-    def log_joint(self, statistic: float, effect: Real) -> Real:
+    def log_joint(self, statistic: float, effect: ArrayLike) -> Batch:
         """The log density of the statistic and the effect together, under H1."""
         return self.log_density(statistic, effect) + self.log_prior_density(effect)
+
+    def posterior_modes(self, statistic: float) -> list[float]:
+        """The effects at which `log_joint` peaks."""
+        modes = local_maxima(partial(self.log_joint, statistic), *self.effect_range())
+        return [mode.point for mode in modes]
 
 
 def _restored(

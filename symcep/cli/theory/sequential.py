@@ -78,6 +78,9 @@ def monitor(
     sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
     encoding: Annotated[str, typer.Option(help="The text file's encoding.")] = "utf-8",
     decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
+    all_rows: Annotated[
+        bool, typer.Option("--all-rows", help="Take rows that look like summaries to be data.")
+    ] = False,
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
@@ -97,7 +100,7 @@ def monitor(
         prior_odds10=prior_odds10,
         loss_ratio=loss_ratio,
     ).monitor(popmean, sigma)
-    table = read_table(Source(file, sheet, encoding, decimal), {"value": [value]}, {})
+    table = read_table(Source(file, sheet, encoding, decimal, all_rows), {"value": [value]}, {})
     if len(table.numbers) != 1:
         raise ValueError(f"--value must name one column, but {value!r} names {len(table.numbers)}")
     (observations,) = table.numbers.values()

@@ -5,11 +5,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from symcep.analysis.theory.panels import PiecewisePolynomial, nodes_of, tabulate
 from symcep.analysis.theory.stopping.convolution import Convolution, TransitionKernel
+from symcep.analysis.theory.stopping.panels import PiecewisePolynomial, nodes_of, tabulate
 from symcep.analysis.theory.stopping.schedule import Schedule, with_alternative
 from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, SMALLEST_B, Increment, RandomWalk
-from symcep.runtime import Floats
+from symcep.runtime import Floats, Indices
 
 _PANEL_ERROR = 1e-12
 # A step with a sharp end leaves a kink at each cut, which every later step makes smoother.
@@ -18,7 +18,7 @@ _KINK_LIFE = 8
 
 def carry_adaptively(
     schedule: Schedule, steps: list[Increment]
-) -> Iterator[tuple[PiecewisePolynomial, np.ndarray]]:
+) -> Iterator[tuple[PiecewisePolynomial, Indices]]:
     """The density of the sum on the paths that reach each look, and each panel's look."""
     cuts = np.concatenate(schedule.intervals).T
     running: PiecewisePolynomial | None = None

@@ -1,29 +1,35 @@
-"""The law of the stopped B for a continuous sum, from the density of the sum at each look."""
+"""The law of the stopped B for a continuous sum, from the density of the sum at each look.
+
+The density is carried from look to look by the recursion of Armitage, McPherson and Rowe (1969).
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
-from symcep.analysis.theory.panels import PiecewisePolynomial
-from symcep.analysis.theory.peaks import root
 from symcep.analysis.theory.stopping.adaptive import carry_adaptively
+from symcep.analysis.theory.stopping.panels import PiecewisePolynomial
 from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
 from symcep.analysis.theory.stopping.schedule import Schedule
+from symcep.analysis.theory.stopping.steps import SMALLEST_B
 from symcep.analysis.theory.study import Truth
-from symcep.runtime import Floats
+from symcep.runtime import Batch, Equation, Floats, Indices, LawOfB, LevelSet, Number, find_root
 
 _PANEL_ERROR = 1e-10
 _LOST_MASS = 1e-9
 _MOST_SPREAD = 1e6
 _CUTS_KEPT = 32
+# Two probabilities that are this close cannot be told apart.
+_RESOLUTION = 1e-11
 
 
-class StoppedDistribution:
-    """The stopped paths. Chances are rows for the truth followed and, if that is H0, for H1."""
+class StoppedDistribution(LawOfB):
+    """The stopped paths. Hypothesis 0 is the truth that was followed; if that is H0, 1 is H1."""
 
     def __init__(
-        self, schedule: Schedule, reached: Iterable[tuple[PiecewisePolynomial, np.ndarray]]
+        self, schedule: Schedule, reached: Iterable[tuple[PiecewisePolynomial, Indices]]
     ) -> None:
         """Take the density on the paths that reach each look; keep the panels where some stop."""
         parts, part_looks, going = [], [], np.zeros(1)
@@ -45,13 +51,33 @@ class StoppedDistribution:
         # A panel that a boundary cuts also holds paths that go on.
         self._unstopped: Floats = (above_low - above_high)[:, :-1].sum(axis=1)
         self.total = self.panels.integrals[0].sum() - self._unstopped[0]
-        self._seen_above = lru_cache(_CUTS_KEPT)(self._above)
+        self._above = lru_cache(_CUTS_KEPT)(self._chances_above)
 
-    def above(self, b: float, *, inclusive: bool = False) -> Floats:
-        """The chance that the stopped B exceeds b. There are no atoms to include."""
-        return self._seen_above(b).clip(0, 1)
+    def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Batch:
+        low, high = (x.level if x else end for x, end in ((inner, -np.inf), (outer, np.inf)))
+        if hypothesis and -np.inf < high < np.log(SMALLEST_B):
+            raise ValueError(f"the stopped law under H1 is known only for b >= {SMALLEST_B:g}")
+        upper, lower = (self._above(float(np.exp(x)))[hypothesis].clip(0, 1) for x in (low, high))
+        return np.float64(np.log(max(upper - lower, 0)))
 
-    def _above(self, b: float) -> Floats:
+    def odds_tolerance(self, log_odds: Number) -> Batch:
+        """The accuracy is absolute, so far log odds are known the less well."""
+        share = _RESOLUTION * (2 + 2 * np.cosh(cast(float, log_odds)))
+        return np.float64(-np.log1p(-min(share, 1)))
+
+    def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
+        def residual(level: Batch) -> Batch:
+            return np.float64(equation.residual(self, LevelSet(level)))
+
+        # Between the boundaries only the last look counts, which makes a search there cheap.
+        low, high = np.log(SMALLEST_B), np.inf
+        boundaries = np.log([self._schedule.stop_below, self._schedule.stop_above])
+        for level in [start := float(near.level) if near else 0.0, *boundaries]:
+            if low < level < high:
+                low, high = (level, high) if residual(level) < 0 else (low, level)
+        return LevelSet(find_root(residual, low, high, np.clip(start, low, high), 1.0))
+
+    def _chances_above(self, b: float) -> Floats:
         schedule = self._schedule
         if not 0 < b < np.inf:
             return np.full(self.mean_size.size, float(b <= 0))
@@ -64,22 +90,9 @@ class StoppedDistribution:
         stopped: Floats = found - self._unstopped * (b < schedule.stop_below)
         return stopped
 
-    def cut_with_above(self, chance: float, row: int, low: float, high: float) -> float:
-        """The b from `low` to `high` above which lies that chance."""
-        # Between the boundaries only the last look counts, which makes a search there cheap.
-        for boundary in (self._schedule.stop_below, self._schedule.stop_above):
-            if low < boundary < high:
-                beyond = self.above(boundary)[row] > chance
-                low, high = (boundary, high) if beyond else (low, boundary)
 
-        def excess(level: float) -> float:
-            return float(chance - self.above(float(np.clip(np.exp(level), low, high)))[row])
-
-        return float(np.exp(root(excess, np.log(low), np.log(high))))
-
-
-def integrate_paths(schedule: Schedule, truth: Truth) -> StoppedDistribution:
-    """Follow every path under H0, which gives H1 too, or at an effect."""
+def integrate_paths(schedule: Schedule, truth: Truth) -> tuple[StoppedDistribution, Floats]:
+    """The stopped law and the mean sizes: under H0 and H1, or under the one effect."""
     sizes, steps = schedule.sizes, schedule.steps(truth)
     # Panels are as wide as the smallest batch allows, and the sum spreads like √size.
     if np.sqrt(sizes / np.diff(sizes).min(initial=sizes[-1])).sum() > _MOST_SPREAD:
@@ -87,11 +100,11 @@ def integrate_paths(schedule: Schedule, truth: Truth) -> StoppedDistribution:
     if width := panel_width(schedule, steps):
         law = StoppedDistribution(schedule, carry_regularly(schedule, steps, width))
         if abs(law.total - 1) < _LOST_MASS and (law.panels.errors < _PANEL_ERROR).all():
-            return law
+            return law, law.mean_size
     law = StoppedDistribution(schedule, carry_adaptively(schedule, steps))
     if not abs(law.total - 1) < _LOST_MASS:
         raise ValueError(
             f"the stopped law of {schedule.walk.study.info.name} cannot be had accurately at these "
             "looks; look less often (`every`), or in batches of even size"
         )
-    return law
+    return law, law.mean_size

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symcep.analysis.theory.panels import (
+from symcep.analysis.theory.stopping.panels import (
     NODES,
     ORDER,
     WEIGHTS,
@@ -14,7 +14,7 @@ from symcep.analysis.theory.panels import (
     nodes_of,
 )
 from symcep.analysis.theory.stopping.steps import Increment
-from symcep.runtime import Floats, blocks_of
+from symcep.runtime import Flags, Floats, Indices, blocks_of
 
 _RELATIVE_ERROR = 1e-11
 _PANELS_AT_ONCE = 512
@@ -35,10 +35,10 @@ class TransitionKernel:
         self.densities = step.density(moves * width)
 
     @cached_property
-    def smooth(self) -> np.ndarray:
+    def smooth(self) -> Flags:
         """The moves over which the density is a polynomial, even relative to its least value."""
         allowed = _RELATIVE_ERROR * self.densities.min(axis=(1, 2))
-        found: np.ndarray = last_terms(self.densities).max(axis=1) <= allowed
+        found: Flags = last_terms(self.densities).max(axis=1) <= allowed
         return found
 
     @cached_property
@@ -81,7 +81,7 @@ class Convolution:
         np.add.at(cells, self._places - self._places[0], moments / WEIGHTS)
         self._smooth_part = convolve_cells(cells, grid.smooth_matrix)
 
-    def _in_cells(self, left: Floats, right: Floats) -> tuple[np.ndarray, Floats]:
+    def _in_cells(self, left: Floats, right: Floats) -> tuple[Indices, Floats]:
         """The cell in which each panel starts, and where in it the panel's nodes lie."""
         width = self._grid.width
         places = left // width
@@ -101,7 +101,7 @@ class Convolution:
         return density
 
     def _add_rough_part(
-        self, density: Floats, left: Floats, right: Floats, places: np.ndarray
+        self, density: Floats, left: Floats, right: Floats, places: Indices
     ) -> None:
         running, grid = self._running, self._grid
         first = np.searchsorted(running.right, left - grid.step.reach[1], side="right")

@@ -1,7 +1,9 @@
 """A sequential design: its stopping rule, and T1* on the law of the stopped B."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,17 +12,27 @@ from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import Decisions, beyond_cuts, decision_names, reported_error
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import DecisionProbabilities
-from symcep.analysis.theory.stopping.continuous import StoppedDistribution, integrate_paths
-from symcep.analysis.theory.stopping.lattice import Atoms, count_paths
+from symcep.analysis.theory.stopping.continuous import integrate_paths
+from symcep.analysis.theory.stopping.lattice import count_paths
 from symcep.analysis.theory.stopping.schedule import Schedule
-from symcep.analysis.theory.stopping.steps import SMALLEST_B, RandomWalk
+from symcep.analysis.theory.stopping.steps import RandomWalk
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Floats, Real
+from symcep.runtime import Batch, Floats, LawOfB
 
 
-def stopped_law(schedule: Schedule, truth: Truth) -> Atoms | StoppedDistribution:
-    """Follow every path under H0, which gives H1 too, or at an effect."""
+def stopped_law(schedule: Schedule, truth: Truth) -> tuple[LawOfB, Floats]:
+    """Follow every path under H0, which gives H1 too, or at an effect. Also give the mean sizes."""
     return (count_paths if schedule.walk.study.info.discrete else integrate_paths)(schedule, truth)
+
+
+@np.errstate(divide="ignore", over="ignore")
+def tail(law: LawOfB, hypothesis: int, b: float, *, upper: bool = False) -> float:
+    """P(B ≤ b), or P(B ≥ b). No B meets a cut at -inf, or an upper one at inf."""
+    if b < 0 or (upper and b == np.inf):
+        return 0.0
+    cut = law.level_set(np.log(b), strict=upper)
+    log_p = law.log_between(hypothesis, *((cut, None) if upper else (None, cut)))
+    return min(math.exp(cast(float, log_p)), 1.0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,26 +79,25 @@ class SequentialDesign(Report):
         return Schedule(walk, self.looks, self.stop_below, self.stop_above)
 
     @cached_property
-    def _law(self) -> Atoms | StoppedDistribution:
-        return stopped_law(self._schedule, "H0")
+    def _law(self) -> LawOfB:
+        return stopped_law(self._schedule, "H0")[0]
 
-    def cdf0(self, b: ArrayLike) -> Real:
+    def cdf0(self, b: ArrayLike) -> Batch:
         """P0(the stopped B ≤ b), to an absolute accuracy of about 1e-10."""
         return self._cdf(b, 0)
 
-    def cdf1(self, b: ArrayLike) -> Real:
+    def cdf1(self, b: ArrayLike) -> Batch:
         """P1(the stopped B ≤ b), likewise."""
         return self._cdf(b, 1)
 
-    def _cdf(self, b: ArrayLike, hypothesis: int) -> Real:
+    def _cdf(self, b: ArrayLike, hypothesis: int) -> Batch:
         def cdf(b: float) -> float:
-            if isinstance(self._law, StoppedDistribution) and hypothesis and 0 < b < SMALLEST_B:
-                raise ValueError(f"the stopped law under H1 is known only for b >= {SMALLEST_B:g}")
-            return max(1 - float(self._law.above(checks.number("b", b))[hypothesis]), 0)
+            return tail(self._law, hypothesis, checks.number("b", b))
 
-        return np.vectorize(cdf, [float])(b)[()]
+        found: Batch = np.vectorize(cdf, [float])(b)[()]
+        return found
 
-    def decide(self, log_b01: Real) -> tuple[Decisions, Real]:
+    def decide(self, log_b01: Batch) -> tuple[Decisions, Batch]:
         """The decision and its error probability, for any array of stopped values of log B."""
         log_b01 = np.asarray(log_b01, dtype=float)
         rejected, accepted = beyond_cuts(log_b01, self.r, self.a, self._study.info.discrete)

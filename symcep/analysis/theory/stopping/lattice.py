@@ -1,43 +1,21 @@
 """The law of the stopped B for a discrete sum, found by counting every path."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from symcep.analysis.theory.decisions import beyond_cuts
 from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
 from symcep.analysis.theory.study import Truth
-from symcep.runtime import Floats
+from symcep.runtime import Floats, ListedLaw
 
 _MOST_WORK = 2e10
 _ROUNDING = 1e-10
 _SMALLEST = np.finfo(float).tiny
 
 
-@dataclass(frozen=True)
-class Atoms:
-    """The stopped paths.
-
-    Attributes:
-        masses: Rows for the truth that was followed and, if that is H0, for H1.
-        mean_size: For the same truths.
-    """
-
-    log_b01: Floats
-    masses: Floats
-    mean_size: Floats
-
-    def above(self, b: float, *, inclusive: bool = False) -> Floats:
-        """The chance that the stopped B exceeds b."""
-        at_most, at_least = beyond_cuts(self.log_b01, -np.inf if inclusive else b, b, True)
-        found: Floats = self.masses @ (at_least if inclusive else ~at_most)
-        return found
-
-
-def count_paths(schedule: Schedule, truth: Truth) -> Atoms:
-    """Follow every path under H0, which gives H1 too, or at an effect."""
+def count_paths(schedule: Schedule, truth: Truth) -> tuple[ListedLaw, Floats]:
+    """The stopped law and the mean sizes: under H0 and H1, or under the one effect."""
     logs, stopped, going_on, stopped_above = [], [], np.zeros(1), np.zeros(1)
     remaining = _looks(schedule, truth)
     while batch := list(islice(remaining, LOOKS_AT_ONCE)):
@@ -53,7 +31,10 @@ def count_paths(schedule: Schedule, truth: Truth) -> Atoms:
     if truth == "H0" and (beyond := 1 - masses[1].sum()) > _ROUNDING:
         logs.append(np.array([-np.inf]))
         masses = np.append(masses, [[0], [beyond]], axis=1)
-    return Atoms(np.concatenate(logs), masses, schedule.mean_size(going_on, stopped_above))
+    return (
+        ListedLaw(np.concatenate(logs), masses[0], masses[-1]),
+        schedule.mean_size(going_on, stopped_above),
+    )
 
 
 def _looks(schedule: Schedule, truth: Truth) -> Iterator[tuple[np.ndarray, ...]]:

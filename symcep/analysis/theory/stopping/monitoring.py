@@ -11,7 +11,7 @@ from symcep.analysis.theory import plots
 from symcep.analysis.theory.report import as_text, plain
 from symcep.analysis.theory.stopping.design import SequentialDesign
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Floats, as_numbers
+from symcep.runtime import Flags, Floats, as_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -131,7 +131,7 @@ class Monitor:
             self._refuse(terms != terms.round(), given)
         return terms
 
-    def _refuse(self, invalid: np.ndarray, given: Floats) -> None:
+    def _refuse(self, invalid: Flags, given: Floats) -> None:
         if invalid.any():
             index = int(invalid.argmax())
             raise ValueError(

@@ -10,11 +10,17 @@ from itertools import islice
 
 import numpy as np
 
-from symcep.analysis.theory.panels import NODES, WEIGHTS, PiecewisePolynomial, lower_parts, nodes_of
 from symcep.analysis.theory.stopping.convolution import TransitionKernel, convolve_cells
+from symcep.analysis.theory.stopping.panels import (
+    NODES,
+    WEIGHTS,
+    PiecewisePolynomial,
+    lower_parts,
+    nodes_of,
+)
 from symcep.analysis.theory.stopping.schedule import LOOKS_AT_ONCE, Schedule, with_alternative
 from symcep.analysis.theory.stopping.steps import NEGLIGIBLE, Increment
-from symcep.runtime import Floats
+from symcep.runtime import Floats, Indices
 
 # A panel spans at most this share of a step's width, and this change in log B at a boundary.
 _SHARE_OF_STEP, _MOST_CHANGE = 0.8, 3.5
@@ -30,13 +36,13 @@ def panel_width(schedule: Schedule, steps: list[Increment]) -> float | None:
     slopes = schedule.walk.slope(np.where(np.isfinite(cuts), cuts, np.nan), schedule.sizes)
     widths = [step.width for step in steps]
     width = _SHARE_OF_STEP * min(widths)
-    width /= np.fmax.reduce(abs(slopes) * width / _MOST_CHANGE, axis=None, initial=1)
+    width /= np.fmax.reduce(np.abs(slopes) * width / _MOST_CHANGE, axis=None, initial=1)
     return width if max(widths[1:] or widths) <= _MOST_PANELS_PER_WIDTH * width else None
 
 
 def carry_regularly(
     schedule: Schedule, steps: list[Increment], width: float
-) -> Iterator[tuple[PiecewisePolynomial, np.ndarray]]:
+) -> Iterator[tuple[PiecewisePolynomial, Indices]]:
     """The density of the sum on the paths that reach each look, and each panel's look."""
     remaining = _looks(schedule, steps, width)
     while batch := list(islice(remaining, LOOKS_AT_ONCE)):

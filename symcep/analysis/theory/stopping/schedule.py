@@ -8,7 +8,7 @@ import numpy as np
 from symcep.analysis.theory.decisions import beyond_cuts
 from symcep.analysis.theory.stopping.steps import Increment, RandomWalk
 from symcep.analysis.theory.study import Truth
-from symcep.runtime import Floats, Real
+from symcep.runtime import Flags, Floats, Indices
 
 # B is found for this many looks in one call, which costs far less than a call for each.
 LOOKS_AT_ONCE = 64
@@ -23,11 +23,11 @@ class Schedule:
     stop_below: float
     stop_above: float
 
-    def continues(self, log_b01: Real, size: Real) -> Real:
+    def continues(self, log_b01: Floats, size: Floats) -> Flags:
         """Whether sampling goes on after a look that finds this B."""
         atoms = self.walk.study.info.discrete
         below, above = beyond_cuts(log_b01, self.stop_below, self.stop_above, atoms)
-        return ~(below | above) & (size < self.sizes[-1])
+        return ~(below | above) & (size < float(self.sizes[-1]))
 
     @cached_property
     def intervals(self) -> tuple[Floats, Floats]:
@@ -41,15 +41,15 @@ class Schedule:
         both = walk.above(np.array([[low], [high]]), self.sizes)
         return both[:, 0], both[:, 1]
 
-    def goes_on(self, looks: Real, left: Floats, right: Floats) -> Real:
+    def goes_on(self, looks: int | Indices, left: Floats, right: Floats) -> Flags:
         """Whether sampling goes on for all the sums from `left` to `right`."""
         (start, stop), (gap_start, gap_stop) = (ends[:, looks] for ends in self.intervals)
-        inside = (start <= left) & (right <= stop) & (looks < self.sizes.size - 1)
-        if self.walk.study.info.discrete:
-            return inside & ((right < gap_start) | (gap_stop < left))
-        return inside & ((right <= gap_start) | (gap_stop <= left))
+        inside: Flags = (start <= left) & (right <= stop) & (looks < self.sizes.size - 1)
+        before = np.less if self.walk.study.info.discrete else np.less_equal
+        inside &= before(right, gap_start) | before(gap_stop, left)
+        return inside
 
-    def tally(self, looks: np.ndarray, masses: Floats) -> Floats:
+    def tally(self, looks: Indices, masses: Floats) -> Floats:
         """Add up each row of `masses` by look."""
         return np.array([np.bincount(looks, row, self.sizes.size) for row in masses])
 

@@ -5,14 +5,12 @@ import numpy as np
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.rules import Chances, DecisionCriterion, DecisionProbabilities
-from symcep.analysis.theory.stopping.continuous import StoppedDistribution
-from symcep.analysis.theory.stopping.design import SequentialDesign, stopped_law
-from symcep.analysis.theory.stopping.lattice import Atoms
+from symcep.analysis.theory.stopping.design import SequentialDesign, stopped_law, tail
 from symcep.analysis.theory.stopping.monitoring import Monitor
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.stopping.steps import SMALLEST_ATOM, SMALLEST_B, RandomWalk
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Floats, critical_of_atoms
+from symcep.runtime import Floats, LawOfB, Solution, solve_critical
 
 MOST_LOOKS = 10_000
 # The stopped law has an absolute accuracy, so a smaller u* cannot place r and a.
@@ -71,19 +69,19 @@ def sequential(
     study = Study.single(model, design)
     effect = study.checked_effect(effect)
     schedule = Schedule(RandomWalk.of(study, size, sizes), sizes, low, high)
-    law = stopped_law(schedule, "H0")
-    r, a, u_star, boundary_atom, gamma = _critical(law, criterion)
+    law, means = stopped_law(schedule, "H0")
+    solution = _placed(law, criterion)
+    r, a = float(solution.r), float(solution.a)
+    straddled = not np.isnan(solution.boundary_atom)
 
-    laws: dict[Truth, tuple[Atoms | StoppedDistribution, int]] = {"H0": (law, 0), "H1": (law, 1)}
+    laws: dict[Truth, tuple[LawOfB, int]] = {"H0": (law, 0), "H1": (law, 1)}
     if effect is not None:
-        laws[effect] = (stopped_law(schedule, effect), 0)
+        at_effect, mean = stopped_law(schedule, effect)
+        laws[effect], means = (at_effect, 0), np.append(means, mean)
 
     def chances(truth: Truth) -> Chances:
-        law, row = laws[truth]
-        reject = 0.0 if r < 0 else max(1 - float(law.above(r)[row]), 0.0)
-        return Chances.of(reject, float(law.above(a, inclusive=True)[row]))
+        return Chances.of(tail(*laws[truth], r), tail(*laws[truth], a, upper=True))
 
-    means = [law.mean_size[row] for law, row in laws.values()]
     test = SequentialTest(
         study.info.name,
         schedule.walk.at(sizes[-1]).whole_design(),
@@ -95,9 +93,9 @@ def sequential(
         effect=effect,
         r=r,
         a=a,
-        u_star=u_star,
-        boundary_atom=boundary_atom,
-        gamma=gamma,
+        u_star=float(solution.u_star),
+        boundary_atom=float(solution.boundary_atom) if straddled else None,
+        gamma=float(solution.gamma) if straddled else None,
         probabilities=DecisionProbabilities.of(chances, effect),
         expected_n=dict(zip(("null", "alternative", "at_effect"), map(float, means), strict=False)),
         _study=study,
@@ -117,36 +115,15 @@ def _looks(max_n: int, every: int, first: int | None) -> Floats:
     return np.append(np.arange(first, max_n, every, dtype=float), max_n)
 
 
-def _critical(
-    law: Atoms | StoppedDistribution, criterion: DecisionCriterion
-) -> tuple[float, float, float, float | None, float | None]:
-    """r, a, u*, and the boundary atom with its γ."""
-    odds, kappa = criterion.prior_odds10, criterion.prior_odds10 * criterion.loss_ratio
-    if isinstance(law, Atoms):
-        null, alternative = law.masses
-        test = critical_of_atoms(law.log_b01, null, alternative, odds, criterion.loss_ratio)
-        if test.boundary_atom < SMALLEST_ATOM:
-            raise _unplaced(SMALLEST_ATOM)
-        atom, gamma = (None if np.isnan(x) else float(x) for x in (test.boundary_atom, test.gamma))
-        return float(test.r), float(test.a), float(test.u_star), atom, gamma
-
-    accepting, not_rejecting = map(float, law.above(kappa))
-    rejecting = odds * (1 - not_rejecting)
-    u_star = min(accepting, rejecting)
-    if u_star < _SMALLEST_U:
-        return -np.inf, np.inf, 0.0, None, None
-    if abs(rejecting - accepting) < _SMALLEST_U / 10:
-        return kappa, kappa, u_star, None, None
-    if rejecting < accepting:
-        return kappa, law.cut_with_above(u_star, 0, kappa, np.inf), u_star, None, None
-    r = law.cut_with_above(1 - u_star / odds, 1, SMALLEST_B, kappa)
-    if r < 2 * SMALLEST_B:
-        raise _unplaced(SMALLEST_B)
-    return r, kappa, u_star, None, None
-
-
-def _unplaced(smallest: float) -> ValueError:
-    return ValueError(
-        f"rejecting would need B below {smallest:g}, too small to place; "
-        "use a prior_odds10 and a loss_ratio nearer to 1"
-    )
+def _placed(law: LawOfB, criterion: DecisionCriterion) -> Solution:
+    """The test on the stopped law, as far as the accuracy of that law can place its cuts."""
+    solution = solve_critical(law, criterion.prior_odds10, criterion.loss_ratio)
+    if not law.discrete and solution.u_star < _SMALLEST_U:
+        return solution._replace(r=-np.inf, a=np.inf, log_odds=-np.inf)
+    smallest = SMALLEST_ATOM if law.discrete else SMALLEST_B
+    if (solution.boundary_atom if law.discrete else solution.r / 2) < smallest:
+        raise ValueError(
+            f"rejecting would need B below {smallest:g}, too small to place; "
+            "use a prior_odds10 and a loss_ratio nearer to 1"
+        )
+    return solution

@@ -6,10 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from symcep.analysis.theory.panels import WEIGHTS, nodes_of
-from symcep.analysis.theory.quantiles import spans
+from symcep.analysis.theory.stopping.panels import WEIGHTS, nodes_of
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Floats, Real
+from symcep.runtime import Batch, Floats
 
 # A step's tails are cut at these probabilities. Outcomes are cheap, so a lattice reaches further.
 _TAIL, _LATTICE_TAIL = 1e-35, 1e-200
@@ -18,7 +17,7 @@ NEGLIGIBLE = 1e-40
 # Below this B, on a line and on a lattice, the density under H1 is too small a density under H0
 # magnified too much.
 SMALLEST_B, SMALLEST_ATOM = 1e-22, 1e-180
-_FEW_OUTCOMES, _MOST_OUTCOMES = 1000, 1_000_000
+_MOST_OUTCOMES = 1_000_000
 _MOST_PANELS = 2000
 # The statistic is the sum itself, the sum over √n, or the mean.
 _POWERS = (0.0, 0.5, 1.0)
@@ -48,12 +47,9 @@ class Increment:
         """The law of the statistic itself."""
         support = np.array(study.support())
         if study.info.discrete:
-            few = np.ptp(support) < _FEW_OUTCOMES
-            reach = support if few else spans(study, truth, _LATTICE_TAIL)[0]
-            return cls(study, truth, 1, support, reach, 1)
-        reach, (low, high) = spans(study, truth, _TAIL, 0.1)
-        reach = np.where(np.isfinite(support), support, reach)
-        return cls(study, truth, 1, support, reach, high - low)
+            return cls(study, truth, 1, support, study.central_interval(truth, _LATTICE_TAIL), 1)
+        reach = np.where(np.isfinite(support), support, study.central_interval(truth, _TAIL))
+        return cls(study, truth, 1, support, reach, np.ptp(study.central_interval(truth, 0.1)))
 
     def scaled(self, factor: float) -> "Increment":
         """The law of that multiple."""
@@ -137,7 +133,7 @@ class RandomWalk:
                 total = batches * mean + deviations * spread * np.sqrt(batches)
                 total = np.clip(total, batches * points[0], batches * points[-1])
                 total = total.round() if self.study.info.discrete else total
-                before = self.log_b01(total, batches * batch)
+                before = float(self.log_b01(total, batches * batch))
                 after = self.log_b01(total + points, (batches + 1) * batch)
                 if not np.isfinite(before):
                     return False
@@ -148,23 +144,23 @@ class RandomWalk:
                 return False
         return True
 
-    def at(self, sizes: Real) -> Study:
+    def at(self, sizes: Batch) -> Study:
         """The fixed-sample study of each size."""
         return self.study.at(**{self.size: sizes})
 
-    def scale(self, sizes: Real) -> Real:
+    def scale(self, sizes: Batch) -> Batch:
         """The sum over the statistic."""
         return sizes**self.power
 
-    def log_b01(self, sums: Real, sizes: Real) -> Real:
+    def log_b01(self, sums: Batch, sizes: Batch) -> Floats:
         """log B given the sum so far."""
-        return self.at(sizes).log_b01(sums / self.scale(sizes))
+        return np.asarray(self.at(sizes).log_b01(sums / self.scale(sizes)))
 
-    def slope(self, sums: Real, sizes: Real) -> Real:
+    def slope(self, sums: Batch, sizes: Batch) -> Batch:
         """The derivative of log B with respect to the sum."""
         return self.at(sizes).log_b01_slope(sums / self.scale(sizes)) / self.scale(sizes)
 
-    def above(self, b: Real, sizes: Real, *, inclusive: bool = False) -> Floats:
+    def above(self, b: Batch, sizes: Batch, *, inclusive: bool = False) -> Floats:
         """The lower and upper ends of the sums at which B > b; both are ∞ if there are none.
 
         The likelihood ratio of a walk mixes exponentials of the sum, so they form one interval.
@@ -177,7 +173,7 @@ class RandomWalk:
 
     def step(self, batch: float, truth: Truth) -> Increment:
         """The law of a batch's sum, under H0 or at an effect."""
-        return self._statistic(batch, truth).scaled(self.scale(batch))
+        return self._statistic(batch, truth).scaled(batch**self.power)
 
 
 def _not_a_sum(study: Study) -> str:

@@ -1,4 +1,8 @@
-"""Functions held as piecewise polynomials, so that any part of their integral can be read off."""
+"""Densities held as piecewise polynomials, so that any part of their integral can be read off.
+
+Each panel holds the values at its Gauss–Legendre nodes, which makes a convolution a product with a
+matrix: Nyström's method (Atkinson 1997, The Numerical Solution of Integral Equations, chapter 4).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +10,9 @@ from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
+from numpy.typing import NDArray
 
-from symcep.runtime import Floats
+from symcep.runtime import Flags, Floats, Indices
 
 ORDER = 16
 _ROOTS, _GAUSS_WEIGHTS = legendre.leggauss(ORDER)
@@ -17,19 +22,15 @@ _TO_LAST_TERMS = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))[-2:].T
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_ROOTS, ORDER - 1))
 _TO_ANTIDERIVATIVE = chebyshev.chebint(_TO_SERIES, lbnd=-1) / 2
 
-_FEW_POINTS = 200
 _MOST_HALVINGS = 40
 _MOST_ROUGH_PANELS = 400
 
 
-def _series(coefficients: np.ndarray, fractions: Floats) -> Floats:
-    """Sum Chebyshev series on (0, 1). For a few points, cosines beat a loop over the terms."""
-    x = np.minimum(np.maximum(2 * fractions - 1, -1), 1)
-    if x.size > _FEW_POINTS:
-        terms = chebyshev.chebvander(x.ravel(), len(coefficients) - 1)
-    else:
-        terms = np.cos(np.arccos(x).reshape(-1, 1) * np.arange(len(coefficients)))
-    values: Floats = (terms @ coefficients).reshape(*x.shape, coefficients.shape[1])
+def _series(coefficients: NDArray[np.floating], fractions: Floats) -> Floats:
+    """Sum Chebyshev series on (0, 1), one for each column of the coefficients."""
+    # T_k(x) = cos(k arccos x).
+    angles = np.arccos((2 * fractions - 1).clip(-1, 1))
+    values: Floats = np.cos(angles[..., None] * np.arange(len(coefficients))) @ coefficients
     return values
 
 
@@ -73,7 +74,7 @@ class PiecewisePolynomial:
     right: Floats
     values: Floats
 
-    def __getitem__(self, chosen: np.ndarray) -> "PiecewisePolynomial":
+    def __getitem__(self, chosen: Flags | Indices) -> "PiecewisePolynomial":
         return PiecewisePolynomial(self.left[chosen], self.right[chosen], self.values[:, chosen])
 
     @staticmethod
@@ -104,15 +105,6 @@ class PiecewisePolynomial:
         cut = np.flatnonzero((fractions > 0) & (fractions < 1))
         rows = _series(_TO_ANTIDERIVATIVE, fractions[cut])
         found[:, cut] = (self.values[:, cut] * rows).sum(axis=-1) * width[cut]
-        return found
-
-    def integral_to(self, limits: Floats) -> Floats:
-        """The first function's integral up to each limit, for panels in order with no gaps."""
-        index = self.left[1:].searchsorted(limits, side="right")
-        left, right = self.left[index], self.right[index]
-        rows = _series(_TO_ANTIDERIVATIVE, (limits - left) / (right - left))
-        within = (self.values[0, index] * rows).sum(axis=-1) * (right - left)
-        found: Floats = np.concatenate([[0], self.integrals[0].cumsum()])[index] + within
         return found
 
     def integrals_between(self, lower: Floats | float, upper: Floats | float) -> Floats:
