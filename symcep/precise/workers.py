@@ -1,5 +1,0 @@
-"""Sharing work among processes."""
-
-from symcep.workers import cores, mapped
-
-__all__ = ["cores", "mapped"]
