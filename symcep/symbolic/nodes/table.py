@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sympy import Expr, Piecewise, S, Symbol, exp, log, oo, pi, polygamma, sqrt
+from sympy import Basic, Expr, Piecewise, S, Symbol, exp, log, oo, pi, polygamma, sqrt
 
 from symcep.symbolic.nodes.rows import TABLE, LogMass, Mass, Public, Row, Special, written
 from symcep.symbolic.nodes.totals import LogIntegral, LogSum
@@ -292,7 +292,7 @@ class hyperu(Public):
 
 
 class Hyp2F1(Special):
-    """Gauss's ₂F₁(a, b; c; z) at z < 1, for c > b > 0 [15.6.1] or for positive arguments."""
+    """Gauss's ₂F₁(a, b; c; z) at z < 1, for a or b in (0, c) [15.6.1] or for positive arguments."""
 
     nargs = 4
     is_positive = True
@@ -310,9 +310,13 @@ class Hyp2F1(Special):
 
     def log_definition(self, u: Symbol) -> Expr:
         a, b, c, z = self.args
-        weight = (b - 1) * log(u) + (a - c) * log(1 + u) - a * log(1 + (1 - z) * u)
-        euler = LogIntegral(weight, u, 0, oo, (b / (c - b), 1 / (1 - z)))
-        return Piecewise((euler - log_beta(b, c - b), c > b), (_log_series((a, b), c, z, u), True))
+
+        def euler(a: Expr, b: Expr) -> tuple[Expr, Basic]:
+            weight = (b - 1) * log(u) + (a - c) * log(1 + u) - a * log(1 + (1 - z) * u)
+            area = LogIntegral(weight, u, 0, oo, (b / (c - b), 1 / (1 - z)))
+            return area - log_beta(b, c - b), (b > 0) & (c > b)
+
+        return Piecewise(euler(a, b), euler(b, a), (_log_series((a, b), c, z, u), True))
 
     def derivatives(self) -> dict[int, Expr]:
         a, b, c, z = self.args
@@ -410,6 +414,7 @@ class owens_t(Public):
         latex=written("Owen", r"\mathrm{T}", r"$\mathrm{T}(h, a)$ is Owen’s function"),
         sympy=lambda sp, *arguments: owens_t(*arguments),
         mpmath=_owens_t,
+        precise="owens_t",
     )
 
     def _log_per_unit(self, u: Symbol) -> Expr:
