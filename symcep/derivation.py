@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
@@ -25,11 +25,18 @@ if TYPE_CHECKING:
 _SUFFIXES = {"latex": ".tex", "fragment": ".tex", "markdown": ".md"}
 
 
-def derive(model: Model | str | PathLike[str], *, progress: Progress | None = None) -> Derivation:
+def derive(
+    model: Model | str | PathLike[str],
+    *,
+    fixed: Mapping[Any, object] | None = None,
+    progress: Progress | None = None,
+) -> Derivation:
     """Derive the test for a model, and check the result.
 
     Args:
         model: A `Model`, a catalogue name, or the path of a file that defines `model`.
+        fixed: Numbers for some design parameters, by name or by symbol. This derives a special
+            case, whose formulas, module and document no longer have those parameters.
         progress: Called with a few words as each stage begins.
 
     Raises:
@@ -38,10 +45,13 @@ def derive(model: Model | str | PathLike[str], *, progress: Progress | None = No
     if progress:
         progress("deriving")
     if isinstance(model, str) and not is_path(model):
-        # The test suite checks the catalogue, so its checks wait until the steps are wanted.
-        return Derivation(_catalogue_record(catalogue.require(model)), progress)
+        name = catalogue.require(model)
+        if fixed is None or fixed == {}:
+            # The test suite checks the catalogue, so its checks wait until the steps are wanted.
+            return Derivation(_catalogue_record(name), progress)
+        model = catalogue.FOLDER / f"{name}.py"
     declared = model if isinstance(model, Model) else load_model(model)
-    derivation = Derivation(derive_record(declared), progress)
+    derivation = Derivation(derive_record(declared, fixed), progress)
     derivation.checked()
     return derivation
 
@@ -71,7 +81,9 @@ class Derivation:
     m0 = _formula("m0", "The statistic's density under H0.")
     m1 = _formula("m1", "The statistic's density under H1.")
     log_b01 = _formula("log_b01", "log B, where B = m0/m1.")
-    posterior = _formula("posterior", "The tested parameter's density under H1, given the data.")
+    posterior = _formula(
+        "posterior", "The tested parameter's density under H1, given the statistic."
+    )
     cdf0 = _formula("cdf0", "F0(b), the probability under H0 that B ≤ b.")
     cdf1 = _formula("cdf1", "F1(b), the probability under H1 that B ≤ b.")
     psi = _formula("psi", "ψ(b) = F0⁻¹(1 − F1(b)).")

@@ -4,12 +4,14 @@ They are the derivation's own definitions. `subs` followed by `evalf` works one 
 with SymPy and mpmath alone.
 """
 
-from sympy import Dummy, Expr, Min, Or, Piecewise, Symbol, count_ops
+from sympy import And, Dummy, Expr, Ge, Le, Min, Or, Piecewise, Symbol, count_ops
 
 from symcep.formulas.functions import Clamped, standard
 from symcep.formulas.where import Where
+from symcep.symbolic.algebra import substituted
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.levels import case, nodes, solved
+from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.record import ScalarRecord
 
 _LONGEST_PLAIN = 40
@@ -55,7 +57,19 @@ def _of_the_statistic(record: ScalarRecord, name: str) -> Expr:
         return exponential(record.closed_form(record.laws[name == "m1"].log_density))
     if record.effect is None or (posterior := record.effect.posterior) is None:
         raise ValueError(record.why_no_posterior)
-    return exponential(record.closed_form(posterior.law.log_density))
+    density, theta = exponential(record.closed_form(posterior.law.log_density)), posterior.variable
+    # Only a limit that the parameter could pass is stated: a probability is below 1 anyway.
+    x, own = Dummy(real=True), dict(record.declared)[theta.symbol]
+    facts = design_facts(record).with_symbol(x)
+    for condition in substituted(record.effect.conditions, {theta.symbol: x}):
+        if hasattr(condition, "gts"):
+            facts = facts.assuming(condition.gts - condition.lts)
+    limits = [
+        relation(own, end)
+        for relation, end, side in ((Ge, theta.lower, 1), (Le, theta.upper, -1))
+        if not (end.is_infinite or facts.is_nonnegative(side * (x - end)))
+    ]
+    return Piecewise((density, And(*limits)), (0, True))
 
 
 def _public(formula: Where, record: ScalarRecord) -> Expr:

@@ -191,10 +191,10 @@ class _Compiler:
             return partial(self._margin, node.rel_op)
         if isinstance(node, AppliedUndef | Piecewise) or not isinstance(node, sympy.Function):
             return None
-        if isinstance(node, Special):
-            function = partial(node.row.mpmath, mp)
-        elif name in vars(special):
+        if name in vars(special):
             function = partial(vars(special)[name], mp)
+        elif isinstance(node, Special):
+            function = partial(node.row.mpmath, mp)
         elif (function := getattr(mp, _MPMATH_NAMES.get(name, name), None)) is None:
             return None
         if isinstance(node, Evaluable | Special):

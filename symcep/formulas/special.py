@@ -22,6 +22,30 @@ def erfc(mp: Context, x: mpf) -> mpf:
     return mp.erfc(x) if mp.mag(x) < 200 else exp(mp, -x * x) / (x * mp.sqrt(mp.pi)) + 2 * (x < 0)
 
 
+def gamma(mp: Context, x: mpf) -> mpf:
+    return _gamma(mp, x, mp.prec)
+
+
+@lru_cache(maxsize=4096)
+def _gamma(mp: Context, x: mpf, precision: int) -> mpf:
+    """Sums ask for the same factorials again and again. At a pole, 1/Γ is to be 0."""
+    return mp.inf if mp.isnpint(x) else mp.gamma(x)
+
+
+def pcfd(mp: Context, order: mpf, z: mpf) -> mpf:
+    """From two of Kummer's series (DLMF 12.7.14). mpmath tries a slow asymptotic one first."""
+    if z * z > 8 * mp.prec:
+        return mp.pcfd(order, z)
+
+    def terms(nu: mpf, x: mpf) -> list[tuple[object, ...]]:
+        bases = [2, mp.pi, mp.exp(-x * x / 4), -x]
+        even = bases, [nu / 2, 0.5, 1, 0], [], [(1 - nu) / 2], [-nu / 2], [0.5], x * x / 2
+        odd = bases, [(nu + 1) / 2, 0.5, 1, 1], [], [-nu / 2], [(1 - nu) / 2], [1.5], x * x / 2
+        return [even, odd] if x else [even]
+
+    return mp.hypercomb(terms, [order, z])
+
+
 def lowergamma(mp: Context, shape: mpf, x: mpf) -> mpf:
     return _incomplete_gamma(mp, shape, 0, x)
 
@@ -62,12 +86,7 @@ def _beta_fraction(mp: Context, a: mpf, b: mpf, x: mpf) -> mpf:
             value *= c * d
         if abs(c * d - 1) < tolerance:
             break
-    return value * x**a * (1 - x) ** b / (a * _beta(mp, a, b, mp.prec))
-
-
-@lru_cache(maxsize=64)
-def _beta(mp: Context, a: mpf, b: mpf, precision: int) -> mpf:
-    return mp.beta(a, b)
+    return value * x**a * (1 - x) ** b * gamma(mp, a + b) / (gamma(mp, a + 1) * gamma(mp, b))
 
 
 def log_ratio(mp: Context, left: mpf, right: mpf) -> mpf:

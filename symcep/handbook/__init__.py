@@ -1,7 +1,6 @@
 """The handbook: the general theory, the whole catalogue, and the paper's tables recomputed."""
 
 import re
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from symcep.runtime import Info
 from symcep.symbolic.record import Topic
 
 _PAIRING = re.compile(rf"(?<=\\subsection\{{{Topic.PAIRING}\}}\n).*?(?=\n\\subsection)", re.DOTALL)
-_STEP = re.compile(r"Step (\d+)")
+_STEP = re.compile(r"Step \d+")
 
 
 def handbook() -> str:
@@ -42,16 +41,10 @@ def handbook() -> str:
 
 
 def _citing(infos: list[Info], bodies: list[str]) -> list[str]:
-    """Cite the general theory in place of a pairing that models share word for word."""
-    pairings = [_PAIRING.findall(body)[0] for body in bodies]
-    words = [tuple(_STEP.sub("", pairing).split()) for pairing in pairings]
-    counts = Counter(words)
+    """Cite the general theory in place of the pairing of atoms, which is the same in all."""
     cited = []
-    for info, body, pairing, key in zip(infos, bodies, pairings, words, strict=True):
-        first, *later = _STEP.findall(pairing)
-        steps = f"Steps {first}--{later[-1]}" if later else f"Step {first}"
-        atoms = info.discrete or info.has_atoms
-        where = r"Section~\ref{atoms}" if atoms else r"Sections~\ref{psi} and~\ref{test}"
-        citation = f"\\textbf{{{steps}}}. As in {where}.\n"
-        cited.append(body.replace(pairing, citation) if counts[key] > 1 else body)
+    for info, body in zip(infos, bodies, strict=True):
+        (pairing,) = _PAIRING.findall(body)
+        citation = f"\\textbf{{{_STEP.findall(pairing)[0]}}}. As in Section~\\ref{{atoms}}.\n"
+        cited.append(body.replace(pairing, citation) if info.discrete or info.has_atoms else body)
     return cited

@@ -23,9 +23,10 @@ from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.algebra import size
 from symcep.emit.documents.roles import Roles
-from symcep.emit.documents.special import Group, Summation, Total
+from symcep.emit.documents.special import Group, NormalDensity, Summation, Total
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.factoring import factor_product
+from symcep.symbolic.nodes import Written
 
 _LEAST_SAVING = 7
 _MOST_NAMES = 4
@@ -53,6 +54,8 @@ def _parts(formula: Basic) -> Iterator[Expr]:
     for part in preorder_traversal(formula):
         if isinstance(part, LambertW):
             yield part.args[0]
+        elif isinstance(part, Written | NormalDensity) and part.args[-1].is_Mul:
+            yield part.args[-1]
         elif isinstance(part, Summation) or (isinstance(part, Group) and not part.has(Total)):
             yield part
 
@@ -60,11 +63,13 @@ def _parts(formula: Basic) -> Iterator[Expr]:
 def _deserves_name(part: Expr, uses: int, roles: Roles) -> bool:
     variables = roles.variables(part)
     letters_only = isinstance(part, Group) and max(map(size, Add.make_args(part.args[0]))) <= 1
-    if len(variables) > 1 or (letters_only and uses < 8) or part.has(AppliedUndef):
+    # Of the plain sums, only a factor such as 1 + g is ever named: n + 1 and 1 − p are not.
+    factor = letters_only and (part.args[0] - 1).is_Symbol and not roles.counts(part) and uses > 7
+    if len(variables) > 1 or (letters_only and not factor) or part.has(AppliedUndef):
         return False
     # A name hides how a formula depends on the statistic, so it must save a great deal.
     if roles.statistic in variables:
-        return size(part) > 13
+        return size(part) > (13 if isinstance(part, Group) else 9)
     # 1 + kn is read at a glance, so it earns a name only by being everywhere.
     return bool(variables) or size(part) > 4.5 or uses > 4
 

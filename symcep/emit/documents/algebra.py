@@ -1,6 +1,7 @@
 """Equal forms of a sum, from which the shortest can be chosen."""
 
 from collections.abc import Callable, Iterator
+from itertools import combinations
 
 from sympy import (
     Add,
@@ -11,6 +12,7 @@ from sympy import (
     Pow,
     S,
     Symbol,
+    expand,
     ordered,
     rem,
     sqrt,
@@ -91,6 +93,10 @@ class Rationalised:
             part, Symbol(f"~{len(self._stand_ins):03}", positive=positive)
         )
 
+    @property
+    def stand_ins(self) -> set[Symbol]:
+        return set(self._stand_ins.values())
+
     def reduced(self, form: Expr) -> Expr:
         """A function in which the square of each root's stand-in is what lies under that root."""
         for part, symbol in list(self._stand_ins.items()):
@@ -121,18 +127,39 @@ def forms(total: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Iterator[E
         return
     held = Rationalised(total, tidy)
     yield held.restore(_factorised(held.function))
+    for scale, shifted, rest in _completed_squares(held, total, roles):
+        yield held.restore(grouped(_factorised(scale) * shifted**2 + _factorised(rest)))
+
+
+def _completed_squares(
+    held: Rationalised, total: Expr, roles: Roles
+) -> Iterator[tuple[Expr, Expr, Expr]]:
+    """(a, x − m, c) such that the sum is a·(x − m)² + c, with m ≠ 0, for each variable x."""
     top, bottom = held.function.as_numer_denom()
-    for variable in ordered(
-        top.free_symbols & total.free_symbols - roles.design - bottom.free_symbols
-    ):
-        polynomial = Poly(top, variable)
+    for x in ordered(top.free_symbols & total.free_symbols - roles.design - bottom.free_symbols):
+        polynomial = Poly(top, x)
         if polynomial.degree() != 2:
             continue
         a, b, c = (coefficient / bottom for coefficient in polynomial.all_coeffs())
-        if b != 0 and factor_product(a).is_nonzero:
-            square = grouped(variable + _factorised(b / (2 * a))) ** 2
-            rest = _factorised(held.reduced(c - b**2 / (4 * a)))
-            yield held.restore(grouped(_factorised(a) * square + rest))
+        # Dividing by a coefficient that can vanish would spoil the formula at some design.
+        if b != 0 and _sign(held.restore(_factorised(a)), roles):
+            yield a, grouped(x + _factorised(b / (2 * a))), held.reduced(c - b**2 / (4 * a))
+
+
+def with_conjugates_joined(formula: Basic) -> Basic:
+    """1 − p in place of (1 − √p)(1 + √p), which factoring leaves behind."""
+
+    def joined(product: Expr) -> Expr:
+        powers = [factor.as_base_exp() for factor in product.args]
+        rooted = [
+            (x, k) for x, k in powers if x.is_Add and not x.is_polynomial() and len(x.args) == 2
+        ]
+        for (first, power), (second, other) in combinations(rooted, 2):
+            if power == other and (both := expand(first * second)).is_polynomial():
+                return product / first**power / second**power * both**power
+        return product
+
+    return formula.replace(lambda part: part.is_Mul, joined)
 
 
 def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Expr | None:
@@ -141,6 +168,16 @@ def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Ex
         return None
     held = Rationalised(formula, tidy)
     number, factors = _factors(held.function)
+    if not any(
+        power % 2 == 0 and roles.variables(base) - held.stand_ins for base, power in factors
+    ):
+        # The square may show only once each root's stand-in is known for what it is.
+        for scale, shifted, rest in _completed_squares(held, formula, roles):
+            outside = held.restore(_factorised(scale))
+            if factor_product(rest) == 0 and _sign(outside, roles) == 1:
+                sides = ((_sign(x, roles) or 1) * x for x in outside.as_numer_denom())
+                above, below = (tidy(sqrt(ungrouped(side))) for side in sides)
+                return held.restore(shifted) * above / below
     # Of the two roots, the one that grows with the statistic.
     for index, (base, power) in enumerate(factors):
         if (
@@ -153,17 +190,41 @@ def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Ex
     rest = [(base, power) for base, power in factors if power % 2]
     variables = roles.variables(held.restore(squares))
     scale = held.restore(number * Mul(*(base**power for base, power in rest)))
-    if not (variables - scale.free_symbols and scale.replace(Group, lambda x: x).is_nonnegative):
+    if not (variables - scale.free_symbols and _sign(scale, roles) == 1):
         return None
-    sign = Mul(*(-1 for base, _ in rest if base.is_negative))
-    roots = [_nested(-base if base.is_negative else base) ** (S(power) / 2) for base, power in rest]
+    signs = {base: _sign(held.restore(base), roles) or 1 for base, _ in rest}
+    sign = Mul(*signs.values())
+    roots = [_nested(signs[base] * base) ** (S(power) / 2) for base, power in rest]
     return held.restore(squares * sqrt(sign * number) * Mul(*roots))
+
+
+def ungrouped(formula: Expr) -> Expr:
+    """The formula with ordinary sums again."""
+    return formula.replace(Group, lambda total: total)
+
+
+def _sign(formula: Expr, roles: Roles) -> int | None:
+    """+1 or −1 if the formula has that sign at every design, and is never 0."""
+    plain = ungrouped(formula)
+    if plain.is_positive or plain.is_negative:
+        return 1 if plain.is_positive else -1
+    return next((sign for sign in (1, -1) if roles.facts.is_positive(sign * plain)), None)
 
 
 def _factors(function: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     number, product = factor_product(function).as_coeff_Mul()
-    powers = (factor.as_base_exp() for factor in Mul.make_args(product) if factor != 1)
-    return number, [(base, int(power)) for base, power in powers]
+    powers = dict(factor.as_base_exp() for factor in Mul.make_args(product) if factor != 1)
+    # A difference of squares stays whole if its factors would hold a root.
+    for first, second in combinations([x for x in powers if x.is_Add and len(x.args) == 2], 2):
+        roots = any(x.name[0] == "~" and x.is_positive for x in first.free_symbols)
+        if (
+            roots
+            and powers.get(first, 0) == powers.get(second)
+            and len(expand(first * second).args) == 2
+        ):
+            powers[expand(first * second)] = powers.pop(first)
+            del powers[second]
+    return number, [(base, int(power)) for base, power in powers.items()]
 
 
 def _factorised(function: Expr) -> Expr:

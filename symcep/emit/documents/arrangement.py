@@ -46,7 +46,7 @@ def terms(total: Add, roles: Roles) -> list[Expr]:
     counting = total.free_symbols <= roles.design | roles.whole and all(
         size(term) <= 1 for term in total.args
     )
-    one_last = counting and all(s in roles.whole or s.name[:2] == "df" for s in total.free_symbols)
+    one_last = counting and roles.counts(total)
 
     def rank(term: Expr) -> tuple[object, ...]:
         if term.is_Rational:

@@ -13,7 +13,7 @@ _SHORT = 9.0
 _SCRIPT_SCALE = 0.75
 _SIZES = ("", r"\big", r"\bigg", r"\Bigg")
 _WIDTHS = {
-    **dict.fromkeys("=<>≤≥≠∼∈→≈", 1.33),
+    **dict.fromkeys("=<>≤≥≠∼∈→≈∝", 1.33),
     **dict.fromkeys("+−×±∪", 1.2),
     **dict.fromkeys("()[]!,;.′|ijlt", 0.38),
     **dict.fromkeys("mw∞∣", 0.9),

@@ -14,7 +14,7 @@ from sympy import Rational, Symbol
 
 from symcep.emit.documents.rounding import decimal
 from symcep.emit.module import load_module
-from symcep.symbolic.record import Parameter, ScalarRecord
+from symcep.symbolic.record import DesignParameter, ScalarRecord
 
 Array = NDArray[np.float64]
 Design = dict[Symbol, Rational]
@@ -24,6 +24,8 @@ _SIZES = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _MULTIPLES = tuple(map(Rational, ("1/10", "1/5", "1/2", "1", "2", "5", "10")))
 _CURVE_POINTS = 61
 _NOISE = 1e-9
+_UNLIKELY = 1e-3
+_MOST_NARROWINGS = 4
 _FARTHEST_LOG_B = 7.0
 _WORKED_LOG_B = math.log(0.1)
 
@@ -130,10 +132,15 @@ class Numbers:
             return [self.example]
         symbol = self.varied.symbol
         given = self.example.design[symbol]
-        if given >= 5 or (given > 0 and self.varied.integer):
-            values = [Rational(size) for size in _SIZES]
+        if not symbol.is_nonnegative:
+            # A location moves in steps of about half its size, and may change its sign.
+            step = Rational(decimal(abs(float(given)) / 2 or 1, 1))
+            values = [given + k * step for k in range(-3, 4)]
+        elif given <= _SIZES[-1] and (given >= 5 or self.varied.integer):
+            values = [Rational(size) for size in _SIZES if 25 * size >= given]
         else:
-            values = [given * m for m in _MULTIPLES] if given else [*map(Rational, range(-3, 4))]
+            values = [(given or 1) * multiple for multiple in _MULTIPLES]
+            values = [value.ceiling() for value in values] if self.varied.integer else values
         rows = []
         for value in sorted({given, *values}):
             # The module refuses a design that is outside the domain, or at which B is constant.
@@ -157,7 +164,7 @@ class Numbers:
             intervals += _intervals(module.region(level, **self._at))
         ends = [end for interval in intervals for end in interval if math.isfinite(end)]
         inner = [end for end in ends if end not in example.support] or ends
-        low, high = min(inner), max(inner)
+        low, high = self._likely(min(inner), max(inner))
         margin = (high - low or abs(high) or 1) / 8
         step = 10.0 ** math.floor(math.log10(margin) + 0.01)
         if self._record.statistic.discrete:
@@ -165,6 +172,32 @@ class Numbers:
         least, most = example.support
         low = least if low - 4 * margin < least else step * round((low - margin) / step + 0.01)
         high = most if high + 4 * margin > most else step * round((high + margin) / step + 0.01)
+        return low, high
+
+    def _tails(self, points: Array) -> Array:
+        """The smaller tail at each point, under H0 and under H1."""
+        module, at = self._module, self._at
+        below = points - self._record.statistic.discrete
+        tails = (
+            (module.statistic_cdf0(points, **at), module.statistic_sf0(below, **at)),
+            (module.statistic_cdf1(points, **at), module.statistic_sf1(below, **at)),
+        )
+        return np.array(tails).min(axis=1)
+
+    def _likely(self, low: float, high: float) -> tuple[float, float]:
+        """A range without any end that the statistic would hardly reach under either hypothesis."""
+        for _ in range(_MOST_NARROWINGS):
+            if self._tails(np.array([low, high])).max(axis=0).min() > _UNLIKELY / 10:
+                break
+            points = np.linspace(low, high, 17)
+            points = np.unique(points.round()) if self._record.statistic.discrete else points
+            tails = self._tails(points)
+            kept = np.flatnonzero((tails > _UNLIKELY).any(axis=0))
+            kept = np.append(kept, tails.argmax(axis=1))
+            ends = points[max(kept.min() - 1, 0)], points[min(kept.max() + 1, len(points) - 1)]
+            if ends == (low, high):
+                break
+            low, high = map(float, ends)
         return low, high
 
     @cached_property
@@ -204,8 +237,12 @@ class Numbers:
         result = self._module.test(np.array(inside), **self._at)
         costs = np.minimum(np.abs(result.log_b01 - _WORKED_LOG_B), 20)
         costs += 100 * ~result.rejected + 100 * ~(result.rejected | result.accepted)
-        # Of two values with one B, the larger.
-        best = min(range(len(inside)), key=lambda i: (round(costs[i], 6), -inside[i]))
+        # Of the values that serve equally well, one that H1 makes likely; of two such, the larger.
+        serving = np.flatnonzero(costs < costs.min() + 50)
+        serving = serving[np.argsort(costs[serving].round(6), kind="stable")[:12]]
+        chances = self._tails(np.array(inside)[serving])[1]
+        costs[serving] += np.maximum(0, np.log(0.05 / np.maximum(chances, 1e-20)))
+        best = min(serving, key=lambda i: (round(costs[i], 6), -inside[i]))
         return Worked(
             decimal(inside[best], 9),
             float(result.b01[best]),
@@ -214,7 +251,8 @@ class Numbers:
         )
 
 
-def _unlike_a_size(parameter: Parameter, design: Design) -> tuple[object, ...]:
+def _unlike_a_size(parameter: DesignParameter, design: Design) -> tuple[object, ...]:
     """Sorts first the parameter that is most likely to measure the amount of data."""
     named, required = parameter.keyword.lower() == "n", parameter.default is None
-    return not named, not required, not parameter.integer, -design[parameter.symbol]
+    signed = not parameter.symbol.is_nonnegative
+    return not named, signed, not required, not parameter.integer, -design[parameter.symbol]

@@ -51,7 +51,17 @@ from symcep.symbolic.levels import nodes
 from symcep.symbolic.nodes import Written
 from symcep.symbolic.products import Large
 
-RELATIONS = {"=": "=", "==": "=", "!=": "≠", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "~": "∼"}
+RELATIONS = {
+    "=": "=",
+    "==": "=",
+    "!=": "≠",
+    "<": "<",
+    ">": ">",
+    "<=": "≤",
+    ">=": "≥",
+    "~": "∼",
+    "∝": "∝",
+}
 _CONSTANTS = {S.Pi: "π", S.Exp1: "e", S.Infinity: "∞", S.NegativeInfinity: "−∞"}
 _HEADS = {
     special.NormalDensity: "φ",
@@ -289,6 +299,8 @@ class Printer:
 
     def _named(self, call: AppliedUndef) -> Math:
         """A function that the derivation names. An end takes its level as a subscript."""
+        if call.name == "law":
+            return self(call.args[0]) + " ∣ " + self(call.args[1].args[0])
         glyph = self.notation.function(call.name)
         if not is_letter(call):
             return atom(glyph.tex) + self._arguments(call.args)

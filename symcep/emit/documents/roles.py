@@ -22,6 +22,10 @@ class Roles:
     def variables(self, formula: Basic) -> set[Symbol]:
         return set(formula.free_symbols - self.design)
 
+    def counts(self, formula: Basic) -> bool:
+        """Whether the formula holds only counts and degrees of freedom."""
+        return all(s in self.whole or s.name[:2] == "df" for s in formula.free_symbols)
+
     def is_whole(self, formula: Basic) -> bool:
         return bool(
             formula.xreplace(dict.fromkeys(self.whole, Symbol("n", integer=True))).is_integer

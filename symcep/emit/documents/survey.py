@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from sympy import Dummy, Expr, Function, Symbol, ordered
+from sympy import Dummy, Expr, Function, Integral, Sum, Symbol, ordered
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
-from symcep.emit.documents.algebra import size
+from symcep.emit.documents.algebra import size, with_conjugates_joined
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
+from symcep.symbolic.algebra import substituted
 from symcep.symbolic.factoring import factor_product
 from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topic
@@ -20,6 +21,7 @@ from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topi
 # How the derivation names an observation, a mean and a sum of squares after the user's symbol.
 _DERIVED = re.compile(r"(?:W_(.+))|(.+?)(?:bar|bar_i|_i|_j|_ij)")
 _WORTH_CITING = 9
+_LONGEST_MEAN = 40
 
 OPENING = (Topic.STATISTIC, Topic.MARGINALS, Topic.BAYES_FACTOR, Topic.SHAPE)
 
@@ -87,8 +89,9 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
     known: dict[str, Expr] = {}
     for step in record.steps:
         equations = []
+        step = _posterior(step, weights) if step.topic is Topic.POSTERIOR else step
         for equation in paired(step.equations):
-            left, right = equation.left, equation.right
+            left, right = map(with_conjugates_joined, (equation.left, equation.right))
             if equation.relation == "=" and size(right) > _WORTH_CITING and step.topic in OPENING:
                 # Printed forms are compared, as a symbol's assumptions vary from step to step.
                 cited = known.setdefault(str(right), left)
@@ -103,6 +106,27 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
             tidied = right if equation.relation == "~" else tidy(right, roles)
             equations.append(replace(equation, left=tidy(left, roles), right=tidied))
         yield replace(step, equations=tuple(equations))
+
+
+def _posterior(step: Step, weights: dict[Expr, Expr]) -> Step:
+    """A known law stands for its density, and a long density loses its constant."""
+    density, *rest = step.equations
+    theta, given = density.left.args
+    laws = [
+        Equation(Function("law")(theta, given), e.right, "~") for e in rest if e.relation == "~"
+    ]
+    if not laws and density.right.has(Integral, Sum):
+        density = Equation(density.left, density.right.as_independent(theta, as_Add=False)[1], "∝")
+    means = [e for e in rest if e.relation == "=" and size(e.right) < _LONGEST_MEAN]
+    means = [e for e in means if not any(law.right.name == "Normal" for law in laws)]
+    step = replace(
+        step, equations=(*(laws or [density]), *(e for e in means if not e.right.is_Piecewise))
+    )
+    if all(weight.args[0].name == theta.name for weight in weights):
+        return step
+    # The letter is taken by the density of some other variable.
+    calls = {call for part in (*step.terms, density.left) for call in part.atoms(AppliedUndef)}
+    return substituted(step, {x: Function("g")(*x.args) for x in calls if x.name == "g_1"})
 
 
 def paired(equations: Sequence[Equation]) -> list[Equation]:

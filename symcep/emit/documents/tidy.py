@@ -78,13 +78,15 @@ def _sum(total: Expr, roles: Roles) -> Expr:
         weights: Powers = {}
         for term in Add.make_args(total - plain):
             weight = Mul(*filter(algebra.is_algebraic, Mul.make_args(term)))
+            # A normal density needs its constant, to be known for one.
+            weight = S.One if term.has(exp) and weight.has(pi) else weight
             weights[term / weight] = weights.get(term / weight, S.Zero) + weight
         _merge_logarithms(weights)
         terms = [_signed(weight, roles) * tidy(part, roles) for part, weight in weights.items()]
         choices.append(grouped(Add(tidy(plain, roles), *terms)))
         # A polynomial in the variable may have logarithms of the design among its coefficients.
         constants = {x: S.One for x in total.atoms(log) if not roles.variables(x)}
-        if roles.variables(total) and algebra.is_algebraic(total.xreplace(constants)):
+        if algebra.is_algebraic(total.xreplace(constants)):
             choices += algebra.forms(total, roles, partial(tidy, roles=roles))
 
     # A form that shows the variable once, as a completed square does, is worth some length.
@@ -99,7 +101,7 @@ def _oriented(formula: Expr, roles: Roles) -> Expr:
     """Turn each bracket that the design makes negative: 1 + n(1 − p), not 1 − n(p − 1)."""
 
     def turned(total: Expr) -> Expr:
-        plain = total.replace(special.Group, lambda x: x)
+        plain = algebra.ungrouped(total)
         known = plain.free_symbols <= set(roles.facts.order) and plain.is_polynomial()
         negative = known and roles.facts.sign(plain) == -1
         return -special.Group(-total) if negative else special.Group(total)
@@ -133,8 +135,8 @@ def _product(product: Expr, roles: Roles) -> Expr:
         powers[base] = powers.get(base, S.Zero) + exponent
     _into_the_exponential(powers, roles)
     found = _normal_densities(powers, roles) * _gamma_ratios(powers, roles)
-    if (exponent := powers.pop(S.Exp1, 0)) != 0:
-        found *= special.Exp(tidy(exponent, roles))
+    if (exponent := tidy(powers.pop(S.Exp1, S.Zero), roles)) != 0:
+        found *= special.Exp(exponent)
     bases: dict[Expr, list[Expr]] = {}
     for base, exponent in powers.items():
         bases.setdefault(_signed(exponent, roles), []).append(base)

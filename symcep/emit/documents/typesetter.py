@@ -11,7 +11,7 @@ from sympy.core.relational import Relational
 
 from symcep.emit.documents import layout, survey
 from symcep.emit.documents.abbreviations import repeated_parts
-from symcep.emit.documents.algebra import is_algebraic, size
+from symcep.emit.documents.algebra import is_algebraic, size, ungrouped, with_conjugates_joined
 from symcep.emit.documents.blocks import Display, Formula, Inline, Line, Words, listed, say
 from symcep.emit.documents.laws import law
 from symcep.emit.documents.layout import LINE, Math, atom
@@ -54,6 +54,13 @@ class Typesetter:
             if not roles.variables(part):
                 roles = replace(roles, design=roles.design | {name})
         self._printer = replace(self._printer, roles=roles)
+
+    def _with_known_names(self, formula: Basic) -> Math:
+        """A formula tidied and printed in a line, with those names that the reader has met."""
+        tidied = tidy(with_conjugates_joined(formula), self.roles)
+        for part, name in self._names.items():
+            tidied = tidied.xreplace({part: name} if name in self._met else {})
+        return self._print(tidied, True, LINE)
 
     def _abbreviated(self, formula: Basic) -> Basic:
         for part, name in self._names.items():
@@ -134,7 +141,7 @@ class Typesetter:
             definitions += self._definitions(named)
             left, right = self._print(named, False, LINE - 4), equation.right
             if equation.relation == "~":
-                shown = law(right.name, right.args, (), self.flat)
+                shown = law(right.name, right.args, (), self._with_known_names)
             else:
                 right = self._abbreviated(right)
                 definitions += self._definitions(right)
@@ -182,7 +189,7 @@ class Page(Typesetter):
         """The algebraic parts that have a letter, in the record's own symbols."""
         plain = dict(self._degrees)
         for part, name in self._names.items():
-            plain[name] = part.xreplace(plain).replace(Group, lambda total: total)
+            plain[name] = ungrouped(part.xreplace(plain))
         return {
             identifier(self.notation.glyph(name)): part
             for name, part in plain.items()

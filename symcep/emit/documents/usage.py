@@ -25,7 +25,7 @@ from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
 from symcep.emit.documents.typesetter import Page
 from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms, solved
-from symcep.symbolic.record import Parameter, ScalarRecord
+from symcep.symbolic.record import DesignParameter, ScalarRecord
 
 
 def usage(record: ScalarRecord, page: Page, with_figures: bool) -> list[Block]:
@@ -92,7 +92,7 @@ class _Example:
             *(self._figures() if with_figures else ()),
         ]
 
-    def _setting(self, parameter: Parameter, tied: bool = False) -> Words:
+    def _setting(self, parameter: DesignParameter, tied: bool = False) -> Words:
         inline = self._page.inline
         value = self._numbers.example.design[parameter.symbol]
         shown = inline(parameter.default).tex if tied else _exact(value)
@@ -172,22 +172,28 @@ class _Example:
             ]
             for row in numbers.grid
         ]
-        held: list[Words] = []
+        setting: Words = ()
         if varied:
-            head.insert(0, (self._page.inline(varied.symbol),))
+            letter = self._page.inline(varied.symbol)
+            head.insert(0, (letter,))
             for cells, row in zip(rows, numbers.grid, strict=True):
                 cells.insert(0, (Formula(_exact(row.design[varied.symbol])),))
-            held = [
-                self._setting(p, p.symbol in numbers.tied)
-                for p in self._record.parameters
-                if p is not varied
-            ]
+            setting = say(" as {0} varies{1}", letter, self._others())
         caption = say(
             "Critical values and regions{0}. $P_0$ and $P_1$ are the probabilities of no decision"
             " under $H_0$ and $H_1$.",
-            say(" for {0}", listed(held)) if held else (),
+            setting,
         )
         return Table("rllccrr"[-len(head) :], tuple(head), tuple(map(tuple, rows)), caption)
+
+    def _others(self) -> Words:
+        """What the other design parameters do while one varies."""
+        numbers = self._numbers
+        rest = [p for p in self._record.parameters if p is not numbers.varied]
+        tied = listed([self._setting(p, tied=True) for p in rest if p.symbol in numbers.tied])
+        held = listed([self._setting(p) for p in rest if p.symbol not in numbers.tied])
+        clauses = [tied] * bool(tied) + [say("{0} held fixed", held)] * bool(held)
+        return say(", with {0}", listed(clauses, ", and with ")) if clauses else ()
 
     def _figures(self) -> list[Block]:
         record, numbers = self._record, self._numbers
