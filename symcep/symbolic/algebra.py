@@ -1,7 +1,7 @@
 """Small, bounded pieces of algebra that stand in for `simplify` and `solve`."""
 
 from dataclasses import fields, is_dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from sympy import (
@@ -79,7 +79,22 @@ def factored(formula: Expr) -> Expr:
     }
     roots = {s: Symbol(f"√{s.name}", positive=True) for s in rooted if s.is_nonnegative}
     result = factor_product(formula.xreplace({s: root**2 for s, root in roots.items()}))
+    for root in roots.values():
+        result = result.replace(lambda part: part.is_Mul, partial(_conjugates_joined, root=root))
     return result.xreplace({root: sqrt(s) for s, root in roots.items()})
+
+
+def _conjugates_joined(product: Expr, root: Symbol) -> Expr:
+    """(1 − √p)·(1 + √p) as 1 − p again."""
+    sums = {b: e for b, e in (f.as_base_exp() for f in product.args) if b.is_Add and b.has(root)}
+    for base, power in sums.items():
+        mirror = base.xreplace({root: -root})
+        for other in (mirror, -mirror):
+            if other != base and sums.get(other) == power:
+                rest = (f for f in product.args if f.as_base_exp()[0] not in (base, other))
+                joined = Mul(*rest, expand(base * other) ** power)
+                return _conjugates_joined(joined, root) if joined.is_Mul else joined
+    return product
 
 
 @lru_cache(maxsize=4096)

@@ -29,9 +29,9 @@ from symcep.symbolic.marginals.effect import effect_of
 from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.marginals.sufficient import from_sample
-from symcep.symbolic.posterior import posterior_of
+from symcep.symbolic.posterior import Derived, posterior_of
 from symcep.symbolic.products import with_bases_held
-from symcep.symbolic.record import Hypothesis, PosteriorFormulas, ScalarRecord, Step
+from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.symbolic.shape import shape_of
 
 
@@ -47,17 +47,22 @@ def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> Scala
         return record
     try:
         with budget.limited(budget.POSTERIOR_SECONDS):
-            formulas, step = posterior()
+            formulas, step, closed = posterior()
     except ModelError:
         # The test stands without its posterior, and asking for that is refused.
         return record
     effect = replace(record.effect, posterior=formulas)
-    return replace(record, effect=effect, steps=(*record.steps, step))
+    return replace(
+        record,
+        effect=effect,
+        steps=(*record.steps, step),
+        closed_forms=record.closed_forms + closed,
+    )
 
 
 def _test(
     model: Model, fixed: Mapping[Any, Any] | None
-) -> tuple[ScalarRecord, Callable[[], tuple[PosteriorFormulas, Step]] | None]:
+) -> tuple[ScalarRecord, Callable[[], Derived] | None]:
     """The record without its posterior, and the way to that if the prior has a density."""
     declared, names, domain = _declared(model, fixed)
     problem = from_sample(declared, domain, names)

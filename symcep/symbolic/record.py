@@ -334,12 +334,12 @@ class ScalarRecord(Record):
     def why_no_posterior(self) -> str:
         """The words of a refusal to give the posterior; empty if there is one."""
         if self.effect is None:
-            return "the model has no single tested parameter, so there is no posterior to give"
+            return "a posterior needs a single tested parameter, and the statistic's law given that"
         theta = self.effect.variable.symbol
         if self.effect.log_prior is None:
             return (
-                f"H1 puts probability on single values of {theta}, so its posterior has no "
-                "density; declare a continuous prior to get one"
+                f"a posterior needs a density for {theta} under H1, and there is none, as when H1 "
+                "puts probability on single values; declare a continuous prior"
             )
         if self.effect.posterior is None:
             return f"the posterior of {theta} is beyond symcep's rules; try a simpler prior"

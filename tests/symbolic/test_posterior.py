@@ -1,6 +1,7 @@
 """The posterior agrees with SciPy's quadrature of the likelihood times the prior."""
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +16,7 @@ from symcep.precise import evaluate
 from symcep.symbolic import budget
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.record import Topic
-from tests.symbolic.zoo import ZOO, a, b, k, lam, theta, x, y
+from tests.symbolic.zoo import N9, ZOO, a, b, case, k, lam, n, theta, x, y
 
 
 def values_at(record, design, statistic):
@@ -93,6 +94,18 @@ def test_the_posterior_matches_quadrature(name, laws):
         assert float(st.density(law)(point)) == pytest.approx(density, rel=1e-10)
 
 
+def test_a_parameter_declared_as_a_function_of_another():
+    logit = [Eq(y, 1 / (1 + sp.exp(-theta))), st.Normal(theta, 0, 1)]
+
+    def prior(p):
+        return stats.norm.pdf(math.log(p / (1 - p))) / (p * (1 - p))
+
+    model = case(
+        st.Binomial(k, n, y), Eq(y, 0.5), logit, partial(stats.binom, 9), 0.5, (prior, 0, 1), 3, N9
+    )
+    check_against_quadrature(model, derive_record(model.model("m")))
+
+
 def test_a_mean_exists_only_where_the_tails_allow():
     data, prior = st.Gamma(y, a, lam), st.GammaInverse(lam, b, 1)
     record = derive_record(Model("m", data=data, null=Eq(lam, 1), alternative=prior))
@@ -113,7 +126,7 @@ def test_a_mean_exists_only_where_the_tails_allow():
     [
         ("spike_and_slab", "single values"),
         ("die", "single values"),
-        ("two_parameters", "no single"),
+        ("two_parameters", "single tested"),
     ],
 )
 def test_why_there_is_no_posterior(name, words):

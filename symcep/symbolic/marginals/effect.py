@@ -7,13 +7,14 @@ from sympy import Add, Basic, Eq, Ge, Gt, Symbol, floor, log, oo
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
 from symcep.symbolic.declaration.domain import DesignDomain
-from symcep.symbolic.declaration.problem import Declaration, Fixed, Hierarchy, SymbolTable
+from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.declaration.problem import Data, Declaration, Fixed, Hierarchy, SymbolTable
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import branches
-from symcep.symbolic.marginals.joint import joint_terms
+from symcep.symbolic.marginals.joint import joint_terms, statistic_range
 from symcep.symbolic.marginals.marginal import Spare, hull, laws_of, marginal
 from symcep.symbolic.marginals.modes import term_modes
 from symcep.symbolic.marginals.prior import JointPrior
@@ -65,7 +66,9 @@ def effect_of(
         return None
     (tested,) = problem.tested
     symbol = mapping[tested]
-    over, prior = _prior(problem.planning, tested, symbol, domain.copy())
+    over, prior = _image_prior(problem.planning, tested, symbol, domain.copy(), spare) or _prior(
+        problem.planning, tested, symbol, domain.copy()
+    )
     inside = domain.facts.with_variables(over)
     log_prior = with_bases_held(log_total(bound(prior, inside), inside)) if prior else None
     marks = (
@@ -102,6 +105,32 @@ def _with_limit(condition: Basic, law: LawFormulas) -> Basic | None:
     in_series = all(f.has(LogSum) and log(gap) not in split(f)[0] for f in formulas)
     relaxed = in_series and isinstance(condition, Gt) and law.log_density.has(log(gap))
     return Ge(*condition.args, evaluate=False) if relaxed else condition
+
+
+def _image_prior(
+    side: Hierarchy, tested: Symbol, symbol: Symbol, domain: DesignDomain, spare: Spare
+) -> tuple[Variable, tuple[Term, ...]] | None:
+    """The same as `_prior`, for a parameter declared as a function of continuous variables.
+
+    Its density is found as a statistic's would be, by a change of variable.
+    """
+    fixed, design = side.choices[tested].only, domain.facts
+    if not isinstance(fixed, Fixed):
+        return None
+    inner = [choice for x, choice in side.choices.items() if x in fixed.parents]
+    laws = [c.only for c in inner if isinstance(c.only, Density) and not c.only.variable.discrete]
+    rest = tuple(x for x in side.items if x != side.choices[tested] and x not in inner)
+    needed = set().union(*(item.parents for item in (*rest, *inner)))
+    if not laws or len(laws) < len(inner) or not needed.isdisjoint(law.symbol for law in laws):
+        return None
+    try:
+        found = branches(Hierarchy(Data(symbol, fixed.value, tuple(laws)), rest), domain)
+        over = hull(symbol, [statistic_range(branch, design) for branch in found], design)
+        prior = JointPrior(found, design)
+        joint = [x for b in found for x in joint_terms(b, prior.terms(b), over, design)]
+        return over, marginal(joint, over, design, spare).reduced
+    except ModelError:
+        return None
 
 
 def _prior(

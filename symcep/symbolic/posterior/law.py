@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import TypeAlias
 
 from sympy import Expr, Function, Max, Min, S, Symbol
 
@@ -11,6 +12,7 @@ from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, limit_from
+from symcep.symbolic.integration.textbook import closed_form
 from symcep.symbolic.marginals.effect import EffectTerms
 from symcep.symbolic.marginals.marginal import Marginal, Spare
 from symcep.symbolic.marginals.modes import at_typical_values, term_modes
@@ -28,10 +30,13 @@ from symcep.symbolic.record import (
     Variable,
 )
 
+# The formulas, their step, and the density's closed form as in `Record.closed_forms`.
+Derived: TypeAlias = tuple[PosteriorFormulas, Step, tuple[tuple[Expr, Expr], ...]]
+
 
 def posterior_of(
     effect: EffectTerms, m1: Marginal, statistic: Variable, design: Facts, spare: Spare
-) -> tuple[PosteriorFormulas, Step]:
+) -> Derived:
     """The posterior under a continuous prior, with integrals left where no kernel fits."""
     over, given = effect.formulas.variable, design.with_statistic(statistic)
     theta, anywhere = over.symbol, given.with_variables(over)
@@ -65,7 +70,10 @@ def posterior_of(
         mean_of(bayes, margins_of_mean(pairs, over, given), given, spare.variance),
         named(bayes, support, given),
     )
-    return posterior, _step(posterior, statistic.symbol)
+    closed = closed_form(log_density, design, statistic, support)
+    shown = closed.logarithm if closed else log_density
+    step = _step(posterior, shown, statistic.symbol)
+    return posterior, step, ((log_density, shown),) if closed else ()
 
 
 def _support(joint: Sequence[Term], over: Variable, facts: Facts) -> Variable:
@@ -97,15 +105,13 @@ def _landmarks(effect: EffectTerms, joint: Sequence[Term], facts: Facts) -> tupl
     return tuple(dict.fromkeys(found))
 
 
-def _step(posterior: PosteriorFormulas, t: Symbol) -> Step:
+def _step(posterior: PosteriorFormulas, log_density: Expr, t: Symbol) -> Step:
     theta, given = posterior.variable.symbol, Function("given")
     density, prior = Function("g_1")(theta, given(t)), Function("g_1")(theta)
     likelihood, m1 = Function("f")(t, given(theta)), Function("m_1")(t)
-    text = "By Bayes' theorem, the density of {0} under {1}, given {2}, is {3}"
-    terms = [theta, Symbol("H_1"), t, likelihood * prior / m1]
-    text += ", where {4} is the prior."
-    terms.append(prior)
-    equations = [Equation(density, exponential(posterior.law.log_density))]
+    text = "By Bayes' theorem, given {2} the density of {0} under {1} is {3}, with {4} the prior."
+    terms = [theta, Symbol("H_1"), t, likelihood * prior / m1, prior]
+    equations = [Equation(density, exponential(log_density))]
     if posterior.statements:
         law, *cuts = posterior.statements
         if law.parts:
