@@ -30,7 +30,6 @@ from sympy.core.relational import Relational
 
 _LARGEST_GAMMA = 13
 _MOST_BITS = 24
-_HOLDING = False
 HIGHEST_DEGREE = 64
 
 
@@ -113,7 +112,7 @@ def with_bases_held(formula: Expr) -> Expr:
         number, rest = argument.as_coeff_Mul(rational=True)
         return log(argument if abs(number) == 1 else Large(abs(number)) * (sign(number) * rest))
 
-    return formula.replace(log, held) if _HOLDING and has_high_powers(formula) else formula
+    return formula.replace(log, held) if has_high_powers(formula) else formula
 
 
 def is_expandable(formula: Expr) -> bool:

@@ -16,6 +16,7 @@ from itertools import islice, product
 from sympy import (
     Abs,
     Add,
+    Dummy,
     Expr,
     Max,
     Min,
@@ -219,7 +220,10 @@ def _sweep(symbol: Symbol, lower: Limit | None, upper: Limit | None, strict: boo
 
 
 def _shared_sign(polynomial: Expr, strict: bool) -> int | None:
-    terms = Add.make_args(expand(polynomial, power_exp=False, log=False))
+    # SymPy would multiply out the whole part of an exponent such as 29.9, to no purpose.
+    high = (p for p in polynomial.atoms(Pow) if p.exp.is_Rational and p.exp > 4 and p.exp.q > 1)
+    masks = {power: Dummy(positive=True) for power in high if power.base.is_positive}
+    terms = Add.make_args(expand(polynomial.xreplace(masks), power_exp=False, log=False))
     if terms == (0,):
         return 0
     for sign in (1, -1):

@@ -50,10 +50,13 @@ def cells(sums: Sequence[Sequence[Term]], facts: Facts, edges: tuple[Expr, ...] 
 
 def piecewise(found: Sequence[Cell], values: Sequence[Expr], facts: Facts) -> Expr:
     """The formula that has each value in its cell."""
-    if len(found) == 1:
-        return values[0]
-    cases = (And(*(_relation(edge, facts) for edge in cell.edges)) for cell in found)
-    return Piecewise(*zip(values, cases, strict=True))
+    kept: list[tuple[Expr, tuple[Expr, ...]]] = []
+    for cell, value in zip(found, values, strict=True):
+        # SymPy would join these cases itself, but in a time that is exponential in their number.
+        while kept and kept[-1][0] == value and set(cell.edges) <= set(kept[-1][1]):
+            kept.pop()
+        kept.append((value, cell.edges))
+    return Piecewise(*((v, And(*(_relation(e, facts) for e in edges))) for v, edges in kept))
 
 
 def _relation(edge: Expr, facts: Facts) -> Basic:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Max, Min, Symbol, log
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import substituted, zeros
+from symcep.symbolic.algebra import holds, substituted, zeros
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.polish import polished
@@ -19,11 +19,12 @@ from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
 from symcep.symbolic.marginals.modes import at_typical_values, term_modes
 from symcep.symbolic.marginals.prior import JointPrior
-from symcep.symbolic.nodes import Bound, LogDiffExp
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp
 from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import LawFormulas, Variable
 
 _DEEPEST = 2
+_MOST_ORDERED_EDGES = 8
 
 
 @dataclass(frozen=True)
@@ -165,18 +166,31 @@ def laws_of(
     marks = [_where_mass_lies(m, statistic, facts) for m in sides]
     laws, tails = [], []
     for m, own in zip(sides, marks, strict=True):
-        formulas = [polished(log_total(bound(m.reduced, facts), facts), (t,), facts)]
-        for side in (-1, 1):
-            done = []
-            for term in _tail(m, statistic, design, running, side):
-                # One density may fall off a cliff where the other peaks.
-                runs = any(v.symbol == running for v in term.variables)
-                done += bound([term], within, sum(marks, own) if runs else ())
-                tails.append(term)
-            formulas.append(polished(log_total(done, within), (t, running), within))
+        totals = []
+        for part in _unordered_parts(m, design):
+            formulas = [polished(log_total(bound(part.reduced, facts), facts), (t,), facts)]
+            for side in (-1, 1):
+                done = []
+                for term in _tail(part, statistic, design, running, side):
+                    # One density may fall off a cliff where the other peaks.
+                    runs = any(v.symbol == running for v in term.variables)
+                    done += bound([term], within, sum(marks, own) if runs else ())
+                    tails.append(term)
+                formulas.append(polished(log_total(done, within), (t, running), within))
+            totals.append(formulas)
+        formulas = [LogAddExp(*parts) for parts in zip(*totals, strict=True)]
         density, cdf, sf = map(with_bases_held, formulas)
         laws.append(LawFormulas(density, _or_complement(cdf, sf), _or_complement(sf, cdf), own))
     return laws, tails
+
+
+def _unordered_parts(m: Marginal, design: Facts) -> list[Marginal]:
+    """The whole mixture, or each of its parts if their kinks may come in too many orders."""
+    edges = {edge for term in m.reduced for edge in term.constraints if holds(edge, *design.order)}
+    if len(edges) <= _MOST_ORDERED_EDGES:
+        return [m]
+    pairs = zip(m.joint, m.parts, strict=True)
+    return [Marginal((joint,), (part,), m.mixed) for joint, part in pairs]
 
 
 def _or_complement(tail: Expr, other: Expr) -> Expr:
