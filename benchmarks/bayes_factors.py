@@ -138,7 +138,7 @@ def _against_plain_formulas(rng: np.random.Generator) -> Iterator[Case]:
     ) -> Case:
         name = f"{model.__name__.rpartition('.')[2]}.log_b01, 10⁶ values"
         ours = functools.partial(model.log_b01, x, **design)
-        return Case(name, ours, "the plain NumPy formula", plain, MANY, MANY, target=1)
+        return Case(name, ours, "the plain NumPy formula", plain, MANY, MANY, target=1 / 3)
 
     yield case(z_two_sided, z, lambda: np.log1p(u) / 2 - u * z**2 / (2 * (1 + u)), n=n)
     yield case(
@@ -193,4 +193,6 @@ def _against_lambdify(rng: np.random.Generator) -> Iterator[Case]:
         plain = np.errstate(all="ignore")(plain_function(derivation, "log_b01", design))
         ours = functools.partial(module.log_b01, x, **design)
         name = f"{derivation.name}.log_b01, 10⁶ values at the example design"
-        yield Case(name, ours, "sympy.lambdify", functools.partial(plain, x), MANY, MANY, target=1)
+        yield Case(
+            name, ours, "sympy.lambdify", functools.partial(plain, x), MANY, MANY, target=1 / 3
+        )

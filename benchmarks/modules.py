@@ -2,6 +2,7 @@
 
 import math
 import runpy
+import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -21,7 +22,6 @@ from benchmarks.plain import catalogue_derivations, plain_critical
 from symcep import catalogue
 from symcep.emit.module import load_module
 from symcep.generated import f_test, t_two_sided, z_two_sided
-from symcep.runtime import work_per_value
 
 MANY = 10**6
 DESIGNS = 10**4
@@ -29,7 +29,7 @@ _PINGOUIN = "pingouin.bayesfactor_ttest"
 _PLAIN = "scipy quad and brentq"
 _LAMBDIFIED = "lambdify, quad and brentq"
 _SIZES = {"n", "df", "df2", "exposure", "total", "n1"}
-_COSTLY_WORK = 5000
+_COSTLY_SECONDS = 0.02
 
 
 def _over_prior(function: Callable[[float], float]) -> float:
@@ -134,7 +134,7 @@ def _critical_values_of_every_model(rng: np.random.Generator) -> Iterator[Case]:
             continue
         varied = next((p for p in parameters if p.name in _SIZES), parameters[0])
         fixed = {p.name: module.INFO.example[p.name] for p in parameters if p.default is None}
-        costly = work_per_value(module) > _COSTLY_WORK
+        costly = timeit.timeit(partial(module.critical, **fixed), number=1) > _COSTLY_SECONDS
         designs = DESIGNS // 100 if costly else DESIGNS
         steps = 1 + (rng.permutation(DESIGNS) if varied.integer else rng.uniform(0, 400, DESIGNS))
         values = module.INFO.example[varied.name] + steps

@@ -7,7 +7,7 @@ on working for as long as its interface version is accepted.
 from symcep.runtime.arrays import Batch, Flags, Floats, Indices, Mask
 from symcep.runtime.axis import Axis
 from symcep.runtime.batches import anywhere, blocks_of
-from symcep.runtime.compiled import CompiledModel, work_per_value
+from symcep.runtime.compiled import CompiledModel
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
 from symcep.runtime.extended import Number, absolute
@@ -17,7 +17,7 @@ from symcep.runtime.formulas.evaluation import AccuracyError, Work
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.formulas.protocols import Real, Staged, StagedTerms
 from symcep.runtime.integration.cumulative import CumulativeIntegral, log_integrals
-from symcep.runtime.law_of_b.atoms import ListedLaw, critical_of_atoms
+from symcep.runtime.law_of_b.atoms import ListedLaw
 from symcep.runtime.law_of_b.interface import TIE, Equation, LawOfB, LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
 from symcep.runtime.laws import Law
@@ -73,7 +73,6 @@ __all__ = [
     "blocks_of",
     "common_shape",
     "computed_once",
-    "critical_of_atoms",
     "find_root",
     "insist",
     "local_maxima",
@@ -84,7 +83,6 @@ __all__ = [
     "solve_critical",
     "tie_width",
     "unpickled_module",
-    "work_per_value",
 ]
 
 INTERFACE = 3

@@ -99,11 +99,6 @@ class CompiledModel:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    @property
-    def work(self) -> int:
-        """See `work_per_value`."""
-        return self._factor.log_b01.work
-
     def complete_design(self, given: Values) -> dict[str, Batch]:
         """The checked design with its defaults."""
         return dict(self._domain.checked(given).values)
@@ -293,11 +288,6 @@ class CompiledModel:
         return Critical(
             self._family.solved, batches, shape, partial(self._new_critical, batches, shape)
         )
-
-
-def work_per_value(module: Any) -> int:
-    """Roughly the nanoseconds that a generated module takes for one value of log B in a batch."""
-    return int(module._MODEL.work)
 
 
 def _compiled_in(module: str) -> Any:

@@ -9,7 +9,6 @@ from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import NAN
 from symcep.runtime.extended import nearest
 from symcep.runtime.law_of_b.interface import Equation, LawOfB, LevelSet, tie_width
-from symcep.runtime.law_of_b.rule import Solution, solve_critical
 
 
 class ListedLaw(LawOfB):
@@ -56,10 +55,3 @@ class ListedLaw(LawOfB):
 
 def _count(level_set: LevelSet) -> int:
     return int(nearest(level_set.cuts[0]))
-
-
-def critical_of_atoms(
-    log_b: ArrayLike, p0: ArrayLike, p1: ArrayLike, odds: float = 1, loss: float = 1
-) -> Solution:
-    """The test for listed outcomes."""
-    return solve_critical(ListedLaw(log_b, p0, p1), odds, loss)
