@@ -344,6 +344,3 @@ class ScalarRecord(Record):
         if self.effect.posterior is None:
             return f"the posterior of {theta} is beyond symcep's rules; try a simpler prior"
         return ""
-
-
-Law, Effect, Parameter = LawFormulas, EffectFormulas, DesignParameter

@@ -20,7 +20,7 @@ _X = Symbol("~x", real=True)
 
 
 @dataclass(frozen=True)
-class Family:
+class ExponentialFamily:
     """A `sympy.stats` law whose log density is a combination of `terms`.
 
     Attributes:
@@ -36,30 +36,34 @@ class Family:
 
 
 _FAMILIES = (
-    Family(
+    ExponentialFamily(
         "Normal", -oo, oo, (_X**2, _X), lambda a, b: {"mean": -b / (2 * a), "√std": -1 / (2 * a)}
     ),
-    Family("Exponential", S.Zero, oo, (_X,), lambda a: {"rate": -a}),
-    Family("Gamma", S.Zero, oo, (log(_X), _X), lambda a, b: {"k": a + 1, "theta": -1 / b}),
-    Family("GammaInverse", S.Zero, oo, (log(_X), 1 / _X), lambda a, b: {"a": -a - 1, "b": -b}),
-    Family(
+    ExponentialFamily("Exponential", S.Zero, oo, (_X,), lambda a: {"rate": -a}),
+    ExponentialFamily(
+        "Gamma", S.Zero, oo, (log(_X), _X), lambda a, b: {"k": a + 1, "theta": -1 / b}
+    ),
+    ExponentialFamily(
+        "GammaInverse", S.Zero, oo, (log(_X), 1 / _X), lambda a, b: {"a": -a - 1, "b": -b}
+    ),
+    ExponentialFamily(
         "Beta", S.Zero, S.One, (log(_X), log(1 - _X)), lambda a, b: {"alpha": a + 1, "beta": b + 1}
     ),
-    Family(
+    ExponentialFamily(
         "BetaPrime",
         S.Zero,
         oo,
         (log(_X), log(1 + _X)),
         lambda a, b: {"alpha": a + 1, "beta": -a - b - 1},
     ),
-    Family(
+    ExponentialFamily(
         "Nakagami",
         S.Zero,
         oo,
         (log(_X), _X**2),
         lambda a, b: {"mu": (a + 1) / 2, "omega": -(a + 1) / (2 * b)},
     ),
-    Family(
+    ExponentialFamily(
         "LogNormal",
         S.Zero,
         oo,
@@ -103,16 +107,20 @@ def _law(term: Term, over: Variable, facts: Facts) -> tuple[Statement, ...]:
     return ()
 
 
-def _anchored(over: Variable) -> list[Family]:
+def _anchored(over: Variable) -> list[ExponentialFamily]:
     """The families that have an end of the range among their arguments."""
     lower, upper = over.lower, over.upper
-    uniform = Family("Uniform", lower, upper, (), lambda: {"left": lower, "right": upper})
-    pareto = Family("Pareto", lower, oo, (log(_X),), lambda a: {"xm": lower, "alpha": -a - 1})
+    uniform = ExponentialFamily(
+        "Uniform", lower, upper, (), lambda: {"left": lower, "right": upper}
+    )
+    pareto = ExponentialFamily(
+        "Pareto", lower, oo, (log(_X),), lambda a: {"xm": lower, "alpha": -a - 1}
+    )
     return [] if lower.is_infinite else [pareto] if upper is oo else [uniform, pareto]
 
 
 def _arguments(
-    family: Family, found: Mapping[Expr, Expr], over: Variable, facts: Facts
+    family: ExponentialFamily, found: Mapping[Expr, Expr], over: Variable, facts: Facts
 ) -> dict[str, Expr] | None:
     """The family's arguments, if it has this kernel and its range holds this one."""
     ends = ((1, family.lower), (-1, family.upper))
