@@ -17,11 +17,14 @@ SECONDS = 30
 POSTERIOR_SECONDS = 10
 _GIVING_UP = (
     ArithmeticError,
+    AttributeError,
     BasePolynomialError,
     NoConvergence,
     NotImplementedError,
     RecursionError,
+    LookupError,
     TypeError,
+    ValueError,
 )
 
 # Processor time, not the clock's, so that a busy machine refuses nothing that an idle one derives.
@@ -64,6 +67,8 @@ def limited(seconds: float | None = None) -> Iterator[None]:
             f"the model is beyond symcep's rules: no derivation was found in {seconds} s. Use "
             "fewer pieces, mixture parts or levels, or fix a symbol at a number"
         ) from None
+    except ModelError:
+        raise
     except _GIVING_UP as error:
         raise ModelError(
             f"the model is beyond symcep's rules: its algebra ended in {type(error).__name__}. "

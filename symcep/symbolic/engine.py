@@ -26,7 +26,7 @@ from symcep.symbolic.levels import level_steps
 from symcep.symbolic.marginals import masses
 from symcep.symbolic.marginals.branches import Branch, branches
 from symcep.symbolic.marginals.effect import effect_of
-from symcep.symbolic.marginals.marginal import Spare, laws_of, marginals
+from symcep.symbolic.marginals.marginal import SpareSymbols, laws_of, marginals
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.marginals.sufficient import from_sample
 from symcep.symbolic.posterior import Derived, posterior_of
@@ -74,10 +74,12 @@ def _test(
             domain.require(room)
     listed = parameters(problem.design, dict(problem.defaults), domain.facts)
     designs = examples(listed, domain.conditions(), dict(problem.example))
-    masses.settle(doubts, listed, designs)
+    masses.check_numerically(doubts, listed, designs)
 
     priors = [JointPrior(side, domain.facts) for side in found]
-    spare = Spare(names.fresh("xi", "v", "w", positive=True), names.fresh("v", "s", "w", "u"))
+    spare = SpareSymbols(
+        names.fresh("xi", "v", "w", positive=True), names.fresh("v", "s", "w", "u")
+    )
     statistic, sides = marginals(priors, problem.null.data.statistic, spare)
     laws, tails = laws_of(sides, statistic, domain.facts, spare)
 

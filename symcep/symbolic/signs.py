@@ -158,16 +158,16 @@ def _regrouped(total: Add, facts: Inequalities) -> Iterator[tuple[Expr, Expr]]:
     """Pairs of quantities such that the sum has a sign if they share it."""
     if len(total.args) > _MOST_REGROUPED:
         return
-    groups: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
+    groups: dict[Expr, dict[Expr, tuple[Expr, Expr]]] = defaultdict(dict)
     for term in total.args:
         times, rest = term.as_coeff_Mul()
         scale, node = rest.as_independent(log, as_Add=False)
         if times.is_Integer and isinstance(node, log):
-            groups[scale].append((times, node))
+            groups[scale][term] = times, node
     for scale, logs in groups.items():
-        if len(logs) > 1 and all(abs(times) <= HIGHEST_DEGREE for times, _ in logs):
-            ratio = Mul(*(node.args[0] ** times for times, node in logs))
-            yield scale * (ratio - 1), total - Add(*(scale * times * node for times, node in logs))
+        if len(logs) > 1 and all(abs(times) <= HIGHEST_DEGREE for times, _ in logs.values()):
+            ratio = Mul(*(node.args[0] ** times for times, node in logs.values()))
+            yield scale * (ratio - 1), Add(*(term for term in total.args if term not in logs))
     grown = [term for term in total.args if term.has(exp)]
     for first, second in product(grown, total.args) if len(total.args) == 3 else ():
         if first.is_positive and second.is_negative:

@@ -212,6 +212,7 @@ def _several_groups(
     if spreads[1] != 0:
         prior = read_law(Nakagami(effect, df / 2, factored(df * spreads[1] / (groups * sd**2))))
         planning = replace(planning, items=(Choice(((S.One, prior),)), *planning.items))
+        steps.append(_effect_step(effect, mean, None if centred else centre, sd, groups))
     return replace(
         problem,
         null=sides[0],
@@ -220,6 +221,23 @@ def _several_groups(
         tested=(effect,) if spreads[1] != 0 else (),
         null_value=S.Zero if spreads[0] == 0 else None,
         steps=tuple(steps),
+    )
+
+
+def _effect_step(effect: Symbol, mean: Symbol, centre: Expr | None, sd: Expr, groups: Expr) -> Step:
+    """What the effect is. With no `centre`, the true means are taken about their average."""
+    each = Symbol(f"{mean.name}_i")
+    about = Symbol(f"{mean.name}bar") if centre is None else centre
+    size = sqrt(Sum((each - about) ** 2, (Symbol("i"), 1, groups)) / groups) / sd
+    text = "The effect {0} is the root mean square of the groups' true means {1}, standardised"
+    text += " about their average {2}." if centre is None else "."
+    return Step(
+        Topic.STATISTIC,
+        "effect size",
+        text,
+        (effect, each, about),
+        (Equation(effect, size),),
+        status=Status.PROVED,
     )
 
 

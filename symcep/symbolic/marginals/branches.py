@@ -149,19 +149,19 @@ def _with_law(branch: Branch, law: Density, of_data: bool, domain: DesignDomain)
             "0, 1, 2, ..."
         )
     region = adding(law, law.variable).region(law, domain.facts)
-    surveyed = _surveyed(law, region, domain)
+    narrowed = _with_requirements(law, region, domain)
     region = domain.within(region)
     random = [box.symbol for box in branch.boxes]
-    v = surveyed.variable
+    v = narrowed.variable
     lower = (
         (S.Zero if region.is_nonnegative(v.lower) else -oo) if holds(v.lower, *random) else v.lower
     )
     return adding(
-        surveyed, replace(v, lower=lower, upper=oo if holds(v.upper, *random) else v.upper)
+        narrowed, replace(v, lower=lower, upper=oo if holds(v.upper, *random) else v.upper)
     )
 
 
-def _surveyed(law: Density, region: Facts, domain: DesignDomain) -> Density:
+def _with_requirements(law: Density, region: Facts, domain: DesignDomain) -> Density:
     """Record what the law needs, and narrow its support to where its formula is defined."""
     v = law.variable
     if not (v.lower.is_infinite or v.upper.is_infinite):

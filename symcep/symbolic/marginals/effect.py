@@ -15,7 +15,7 @@ from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import branches
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
-from symcep.symbolic.marginals.marginal import Spare, hull, laws_of, marginal
+from symcep.symbolic.marginals.marginal import SpareSymbols, hull, laws_of, marginal
 from symcep.symbolic.marginals.modes import term_modes
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.nodes import LogSum
@@ -50,7 +50,7 @@ def effect_of(
     statistic: Variable,
     domain: DesignDomain,
     names: SymbolTable,
-    spare: Spare,
+    spare: SpareSymbols,
 ) -> EffectTerms | None:
     """None unless one parameter is tested."""
     if len(problem.tested) != 1:
@@ -108,7 +108,7 @@ def _with_limit(condition: Basic, law: LawFormulas) -> Basic | None:
 
 
 def _image_prior(
-    side: Hierarchy, tested: Symbol, symbol: Symbol, domain: DesignDomain, spare: Spare
+    side: Hierarchy, tested: Symbol, symbol: Symbol, domain: DesignDomain, spare: SpareSymbols
 ) -> tuple[Variable, tuple[Term, ...]] | None:
     """The same as `_prior`, for a parameter declared as a function of continuous variables.
 

@@ -48,7 +48,7 @@ class Marginal:
 
 
 @dataclass(frozen=True)
-class Spare:
+class SpareSymbols:
     """Symbols that the model does not use: for a scale mixture, and for the statistic in a tail."""
 
     variance: Symbol
@@ -56,7 +56,7 @@ class Spare:
 
 
 def marginals(
-    priors: Sequence[JointPrior], plain: Symbol, spare: Spare
+    priors: Sequence[JointPrior], plain: Symbol, spare: SpareSymbols
 ) -> tuple[Variable, tuple[Marginal, Marginal]]:
     """The statistic with its range, and its density under each hypothesis."""
     design = priors[0].facts
@@ -93,7 +93,9 @@ def hull(symbol: Symbol, ranges: list[Variable], facts: Facts) -> Variable:
     return Variable(symbol, lower, upper, all(v.discrete for v in ranges))
 
 
-def marginal(joint: list[Term], statistic: Variable, design: Facts, spare: Spare) -> Marginal:
+def marginal(
+    joint: list[Term], statistic: Variable, design: Facts, spare: SpareSymbols
+) -> Marginal:
     """Integrate out all that can be."""
     t, facts = statistic.symbol, design.with_statistic(statistic)
     starts, parts = [], []
@@ -157,7 +159,7 @@ def _tail_facts(statistic: Variable, design: Facts) -> Facts:
 
 
 def laws_of(
-    sides: Sequence[Marginal], statistic: Variable, design: Facts, spare: Spare
+    sides: Sequence[Marginal], statistic: Variable, design: Facts, spare: SpareSymbols
 ) -> tuple[list[LawFormulas], list[Term]]:
     """The finished formulas of each law, and the terms of all their tails."""
     t, facts = statistic.symbol, design.with_statistic(statistic)

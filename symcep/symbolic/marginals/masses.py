@@ -18,7 +18,7 @@ from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced, sharp_terms
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.branches import Branch, law_terms
-from symcep.symbolic.marginals.probe import Probe
+from symcep.symbolic.marginals.evaluator import RoughEvaluator
 from symcep.symbolic.nodes import LogAddExp, LogIntegral
 from symcep.symbolic.record import DesignParameter, Variable
 
@@ -67,9 +67,11 @@ def _log_mass(law: Density, branch: Branch, domain: DesignDomain) -> Expr:
     return S.Zero if total.is_number and exponential(total) == 1 else total
 
 
-def settle(unproved: Sequence[Doubt], listed: Sequence[DesignParameter], designs: Designs) -> None:
+def check_numerically(
+    unproved: Sequence[Doubt], listed: Sequence[DesignParameter], designs: Designs
+) -> None:
     """Refuse the model unless each mass is 1 at each design."""
-    probe = Probe()
+    evaluator = RoughEvaluator()
     for doubt, design in product(unproved, designs):
         at = _point(listed, design, doubt.free)
         at = {
@@ -84,10 +86,10 @@ def settle(unproved: Sequence[Doubt], listed: Sequence[DesignParameter], designs
                 f"the {kind} {doubt.symbol} is improper: its mass is infinite, so the Bayes "
                 "factor would be arbitrary. Use a proper law"
             )
-        log_mass = probe.value(doubt.log_mass, at)
+        log_mass = evaluator.value(doubt.log_mass, at)
         if not abs(log_mass) < _TOLERANCE:
             place = ", ".join(f"{symbol} = {value}" for symbol, value in at.items())
-            mass = probe.mp.nstr(probe.mp.exp(log_mass), 10)
+            mass = evaluator.mp.nstr(evaluator.mp.exp(log_mass), 10)
             raise ModelError(
                 f"the density of {doubt.symbol} has mass {mass}, not 1{place and ' at ' + place}; "
                 "check its normalising constant and its support"

@@ -14,7 +14,7 @@ from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, limit_from
 from symcep.symbolic.integration.textbook import closed_form
 from symcep.symbolic.marginals.effect import EffectTerms
-from symcep.symbolic.marginals.marginal import Marginal, Spare
+from symcep.symbolic.marginals.marginal import Marginal, SpareSymbols
 from symcep.symbolic.marginals.modes import at_typical_values, term_modes
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.posterior.bayes import Bayes
@@ -35,7 +35,7 @@ Derived: TypeAlias = tuple[PosteriorFormulas, Step, tuple[tuple[Expr, Expr], ...
 
 
 def posterior_of(
-    effect: EffectTerms, m1: Marginal, statistic: Variable, design: Facts, spare: Spare
+    effect: EffectTerms, m1: Marginal, statistic: Variable, design: Facts, spare: SpareSymbols
 ) -> Derived:
     """The posterior under a continuous prior, with integrals left where no kernel fits."""
     over, given = effect.formulas.variable, design.with_statistic(statistic)

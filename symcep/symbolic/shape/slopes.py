@@ -63,7 +63,7 @@ def from_slope(slope: Expr, t: Symbol, facts: Facts) -> Shape | None:
     if breaks:
         unsigned = (f for f in Mul.make_args(slope.as_numer_denom()[0]) if not facts.sign(f))
         shape = from_slope(Mul(*unsigned), t, facts)
-        return Shape(Form.GENERAL, shape and shape.turning_points, breaks)
+        return Shape(Form.GENERAL, shape.turning_points if shape else None, breaks)
     if direction := facts.sign(slope):
         return Shape(Form.INCREASING if direction > 0 else Form.DECREASING, ())
     unknown = [f for f in Mul.make_args(slope) if holds(f, t) and not facts.sign(f)]

@@ -16,7 +16,7 @@ _LONGEST_EXPONENT = 4000  # bits
 _USUAL_SCALES = (-30, -5, -1, 0, 1, 5, 30)
 
 
-class Probe:
+class RoughEvaluator:
     """Evaluates formulas to about ten digits, in an mpmath context of its own."""
 
     def __init__(self) -> None:
