@@ -6,6 +6,7 @@ with SymPy and mpmath alone.
 
 from sympy import And, Dummy, Expr, Ge, Le, Min, Or, Piecewise, Symbol, count_ops
 
+from symcep.formulas.evaluation import Evaluable
 from symcep.formulas.functions import Clamped, standard
 from symcep.formulas.where import Where
 from symcep.symbolic.algebra import substituted
@@ -87,7 +88,7 @@ def _public(formula: Where, record: ScalarRecord) -> Expr:
     if named.has(nodes.Binding, Clamped):
         return named
     plain = named.doit()
-    return plain if count_ops(plain) <= _LONGEST_PLAIN else named
+    return named if plain.has(Evaluable) or count_ops(plain) > _LONGEST_PLAIN else plain
 
 
 def _private(symbol: Symbol) -> Symbol:

@@ -32,7 +32,7 @@ from sympy.core.function import AppliedUndef
 from symcep.formulas import special
 from symcep.formulas.calculus import Axis, Context, Function, Unsettled, integral, root, series
 from symcep.formulas.level_sets import Line
-from symcep.symbolic.display import readable
+from symcep.symbolic.display import readable, tabled
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.levels import nodes
@@ -66,7 +66,7 @@ class Evaluable:
 
     def in_table(self) -> Any:
         """The same value in the functions of the record's table."""
-        return self
+        return tabled(self)
 
 
 @lru_cache(maxsize=256)

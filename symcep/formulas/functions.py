@@ -17,7 +17,18 @@ from sympy.functions.special import beta_functions
 from symcep.formulas.evaluation import Evaluable
 from symcep.symbolic.display import readable
 from symcep.symbolic.levels import nodes, quantiles
-from symcep.symbolic.nodes import BetaMass, GammaMass, NormalMass, Special, StudentMass, table
+from symcep.symbolic.nodes import (
+    BetaMass,
+    GammaMass,
+    NormalMass,
+    Public,
+    Special,
+    StudentMass,
+    table,
+)
+from symcep.symbolic.products import gamma_of
+
+_LARGEST_FACTORIAL = 200
 
 
 class _Inert(Evaluable):
@@ -30,6 +41,18 @@ class _Inert(Evaluable):
     def doit(self, **hints: Any) -> Expr:
         """SymPy's own function, with all of its rewriting."""
         return type(self).__bases__[-1](*(argument.doit(**hints) for argument in self.args))
+
+
+class gamma(_Inert, sympy.gamma):
+    """SymPy's own would work out a factorial of a million."""
+
+    @classmethod
+    def eval(cls, *arguments: Expr) -> Expr | None:
+        (x,) = arguments
+        return sympy.gamma(x) if x.is_Number and not abs(x) > _LARGEST_FACTORIAL else None
+
+    def in_table(self) -> Expr:
+        return gamma_of(self.args[0])
 
 
 class erfc(_Inert, sympy.erfc):
@@ -53,14 +76,14 @@ class erfcinv(_Inert, sympy.erfcinv):
 class lowergamma(_Inert, sympy.lowergamma):
     def in_table(self) -> Expr:
         shape, x = self.args
-        return gamma(shape) * GammaMass(shape, 0, x)
+        return gamma_of(shape) * GammaMass(shape, 0, x)
 
 
 class uppergamma(_Inert, sympy.uppergamma):
     def in_table(self) -> Expr:
         shape, x = self.args
         return (
-            gamma(shape) * GammaMass(shape, x, oo)
+            gamma_of(shape) * GammaMass(shape, x, oo)
             if shape.is_positive
             else table.UpperGamma(shape, x)
         )
@@ -82,20 +105,25 @@ class hyper(_Inert, sympy.hyper):
         made: hyper = super().__new__(cls, upper, lower, z, evaluate=False)
         return made
 
-    def in_table(self) -> Expr:
-        upper, lower, z = self.args
-        kind = {(1, 1): table.Hyp1F1, (2, 1): table.Hyp2F1}.get((len(upper), len(lower)))
-        return kind(*upper, *lower, z) if kind else self
+    @property
+    def is_number(self) -> bool:
+        return all(part.is_number for part in (*self.ap, *self.bq, self.argument))
 
 
 class besselk(_Inert, sympy.besselk):
-    def in_table(self) -> Expr:
-        return table.BesselK(*self.args)
+    pass
 
 
 class besseli(_Inert, sympy.besseli):
-    def in_table(self) -> Expr:
-        return table.BesselI(*self.args)
+    pass
+
+
+class hyperu(Evaluable, table.hyperu):
+    pass
+
+
+class pcfd(Evaluable, table.pcfd):
+    pass
 
 
 class LambertW(_Inert, sympy.LambertW):
@@ -178,7 +206,7 @@ class Smallest(Evaluable, nodes.Smallest):
 
 
 _LIBRARY: Any = sys.modules[__name__]
-gamma, polygamma = sympy.gamma, sympy.polygamma
+polygamma = sympy.polygamma
 
 
 def standard(formula: Basic) -> Basic:
@@ -186,7 +214,7 @@ def standard(formula: Basic) -> Basic:
     if not formula.args:
         return formula
     arguments = [standard(argument) for argument in formula.args]
-    if isinstance(formula, Special):
+    if isinstance(formula, Special) and not isinstance(formula, Public):
         return formula.func(*arguments).in_terms_of(formula.row.sympy, _LIBRARY)
     if isinstance(formula, quantiles.ndtri):
         # Near 1/2 the one keeps its digits, and near 0 the other.

@@ -8,6 +8,7 @@ from itertools import count
 from mpmath import mpf
 
 from symcep.formulas.calculus import Axis, Context, Function, integral, root
+from symcep.symbolic.nodes import table
 
 # Past 2 to this power an exponential is 0 or ∞ for any purpose, and slow to work out.
 _HUGE = 2000
@@ -148,3 +149,11 @@ def _gamma_tails(mp: Context, shape: mpf) -> tuple[Function, Function]:
 
 def LambertW(mp: Context, x: mpf, branch: int = 0) -> mpf:
     return mp.lambertw(x, int(branch))
+
+
+def hyper(mp: Context, upper: tuple[mpf, ...], lower: tuple[mpf, ...], z: mpf) -> mpf:
+    kind = {(1, 1): table.Hyp1F1, (2, 1): table.Hyp2F1}.get((len(upper), len(lower)))
+    return kind.row.mpmath(mp, *upper, *lower, z) if kind else mp.hyper(upper, lower, z)
+
+
+besselk, besseli = table.BesselK.row.mpmath, table.BesselI.row.mpmath

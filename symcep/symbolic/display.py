@@ -1,6 +1,20 @@
 """From the logarithms that the back ends evaluate to the formulas that people read."""
 
-from sympy import Add, Expr, Integral, Mul, Piecewise, S, Sum, exp, log
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Integral,
+    Mul,
+    Piecewise,
+    S,
+    Sum,
+    besseli,
+    besselk,
+    exp,
+    hyper,
+    log,
+)
 
 from symcep.symbolic.nodes import (
     Average,
@@ -11,6 +25,7 @@ from symcep.symbolic.nodes import (
     LogIntegral,
     LogMass,
 )
+from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1, Hyp2F1
 from symcep.symbolic.products import gamma_of, power_of
 
 _LOGARITHMS = (log, LogGamma, LogMass, LogAddExp, LogDiffExp, LogIntegral, Piecewise)
@@ -41,6 +56,17 @@ def readable(formula: Expr) -> Expr:
     if isinstance(formula, _LOGARITHMS) and not isinstance(formula, log | Piecewise):
         return log(_argument(formula))
     return formula.func(*map(readable, formula.args)) if formula.args else formula
+
+
+def tabled(function: Basic) -> Basic:
+    """One of SymPy's Bessel or hypergeometric functions as its row of the table."""
+    if isinstance(function, besseli | besselk):
+        return (BesselI if isinstance(function, besseli) else BesselK)(*function.args)
+    if isinstance(function, hyper):
+        upper, lower, z = function.args
+        kind = {(1, 1): Hyp1F1, (2, 1): Hyp2F1}.get((len(upper), len(lower)))
+        return kind(*upper, *lower, z) if kind else function
+    return function
 
 
 def _argument(logarithm: Expr) -> Expr:

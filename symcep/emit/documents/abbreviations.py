@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from sympy import (
     Add,
@@ -13,6 +14,7 @@ from sympy import (
     Monomial,
     Mul,
     Poly,
+    S,
     Symbol,
     Tuple,
     linsolve,
@@ -29,12 +31,18 @@ from symcep.symbolic.factoring import factor_product
 from symcep.symbolic.nodes import Written
 
 _LEAST_SAVING = 7
-_MOST_NAMES = 4
+_MOST_NAMES = 5
 
 
 def repeated_parts(formulas: Sequence[Basic], roles: Roles) -> dict[Expr, Symbol]:
     """A symbol for each tidied part that is worth one. A later part may hold an earlier symbol."""
     names: dict[Expr, Symbol] = {}
+    roots = Counter(x for formula in formulas for x in _radicands(formula, roles))
+    # A product under a root, as kn is, comes first, since sums such as 1 + kn hold it.
+    for product in [x for x in ordered(roots) if roots[x] * size(x) >= _LEAST_SAVING + 1][-1:]:
+        names[product] = Dummy("part", positive=True)
+        formulas = [abbreviated(formula, product, names[product]) for formula in formulas]
+        roles = replace(roles, design=roles.design | {names[product]})
     while len(names) < _MOST_NAMES:
         counts = Counter(part for formula in formulas for part in _parts(formula))
         savings = {
@@ -46,8 +54,34 @@ def repeated_parts(formulas: Sequence[Basic], roles: Roles) -> dict[Expr, Symbol
         if best is None or savings[best] < _LEAST_SAVING:
             break
         names[best] = Dummy("part")
-        formulas = [formula.xreplace({best: names[best]}) for formula in formulas]
+        formulas = [abbreviated(formula, best, names[best]) for formula in formulas]
     return names
+
+
+def abbreviated(formula: Basic, part: Expr, name: Symbol) -> Basic:
+    """The formula with a name for a part, or for a power of it if that is a product."""
+    if not (part.is_Mul and name.is_positive):
+        return formula.xreplace({part: name, -part: -name} if part.is_Mul else {part: name})
+
+    def named(product: Expr) -> Expr:
+        powers = dict(factor.as_base_exp() for factor in product.args)
+        exponents = {powers.get(base, S.Zero) for base in part.args}
+        if len(exponents) > 1 or not (exponent := exponents.pop()):
+            return product
+        return Mul(
+            name**exponent, *(f for f in product.args if f.as_base_exp()[0] not in part.args)
+        )
+
+    return formula.replace(lambda node: node.is_Mul, named)
+
+
+def _radicands(formula: Basic, roles: Roles) -> Iterator[Expr]:
+    """The products of plain design factors that stand under one root."""
+    for product in (part for part in preorder_traversal(formula) if part.is_Mul):
+        powers = (factor.as_base_exp() for factor in product.args)
+        under = [x for x, power in powers if power == S.Half and 0 < size(x) < 2 and x.free_symbols]
+        if len(under) > 1 and not roles.variables(Mul(*under)) and not Mul(*under).has(Dummy):
+            yield Mul(*under)
 
 
 def _parts(formula: Basic) -> Iterator[Expr]:
@@ -62,11 +96,13 @@ def _parts(formula: Basic) -> Iterator[Expr]:
 
 def _deserves_name(part: Expr, uses: int, roles: Roles) -> bool:
     variables = roles.variables(part)
-    letters_only = isinstance(part, Group) and max(map(size, Add.make_args(part.args[0]))) <= 1
-    # Of the plain sums, only a factor such as 1 + g is ever named: n + 1 and 1 − p are not.
-    factor = letters_only and (part.args[0] - 1).is_Symbol and not roles.counts(part) and uses > 7
-    if len(variables) > 1 or (letters_only and not factor) or part.has(AppliedUndef):
+    if len(variables) > 1 or part.has(AppliedUndef):
         return False
+    terms = Add.make_args(part.args[0]) if isinstance(part, Group) else ()
+    if terms and all(term.as_coeff_Mul()[1].is_Atom for term in terms):
+        # Of the linear sums, only a factor such as 1 + g or a long one such as n − p − 1 is named.
+        factor = (part.args[0] - 1).is_Symbol and not roles.counts(part)
+        return not variables and (uses > 9 if factor else len(terms) > 2 and uses > 7)
     # A name hides how a formula depends on the statistic, so it must save a great deal.
     if roles.statistic in variables:
         return size(part) > (13 if isinstance(part, Group) else 9)

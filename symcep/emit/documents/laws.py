@@ -35,7 +35,7 @@ def law(
     if name in _INDEXED:
         return scripted(atom(_INDEXED[name]), "_", printed[0])
     for index, label in enumerate(() if name in _AGREED else _ARGUMENTS.get(name, labels)):
-        if len(label) > 2:
+        if len(label) > 2 and str(arguments[index]) != label:
             printed[index] = atom(rf"\text{{{label.replace('_', ' ')} }}") + printed[index]
     head = atom(rf"\mathrm{{{_NAMES.get(name, name)}}}")
     return head + fenced(joined(printed, atom(",") + gap(r"\, ")))

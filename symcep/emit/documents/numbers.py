@@ -194,7 +194,9 @@ class Numbers:
             tails = self._tails(points)
             kept = np.flatnonzero((tails > _UNLIKELY).any(axis=0))
             kept = np.append(kept, tails.argmax(axis=1))
-            ends = points[max(kept.min() - 1, 0)], points[min(kept.max() + 1, len(points) - 1)]
+            # A few points only bracket the bulk, so they take their neighbours along.
+            spare = int(np.ptp(kept) < 4)
+            ends = points[max(kept.min() - spare, 0)], points[: kept.max() + spare + 1][-1]
             if ends == (low, high):
                 break
             low, high = map(float, ends)

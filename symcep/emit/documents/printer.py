@@ -228,6 +228,8 @@ class Printer:
         math = self._bare(base)
         if exponent == S.Half and math.width < self.room - 2:
             return layout.root(math)
+        if exponent == -1 and not self.flat and self._inline(base).width < self.room:
+            return layout.stacked(atom("1"), self._inline(base))
         if exponent == 1:
             return bracketed(math) if isinstance(base, Group | Add | Mul) else math
         letter = (base.is_Atom or is_letter(base)) and not re.search(r"[\^′/−]|\\frac", math.tex)

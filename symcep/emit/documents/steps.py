@@ -64,10 +64,8 @@ def _step(number: int, step: Step, page: Page) -> list[Block]:
     closing = []
     if news := page.news():
         closing.append(say("where {0}." if step.equations else "Here {0}.", news))
-    facts = page.roles.facts
-    if limits := [
-        c for c in step.conditions if not (c.rel_op == ">" and facts.is_positive(c.lhs - c.rhs))
-    ]:
-        conditions = listed([(page.inline(condition),) for condition in limits])
+    # A proved step's conditions were shown to hold at every design.
+    if step.conditions and step.status is not Status.PROVED:
+        conditions = listed([(page.inline(condition),) for condition in step.conditions])
         closing.append(say("This holds for {0}.", conditions))
     return blocks + [Paragraph(listed(closing, " "))] * bool(closing)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from sympy import Dummy, Expr, Function, Integral, Sum, Symbol, ordered
+from sympy import Dummy, Expr, Function, Integral, Piecewise, Sum, Symbol, ordered
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
@@ -14,14 +14,18 @@ from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.algebra import substituted
+from symcep.symbolic.display import exponential
 from symcep.symbolic.factoring import factor_product
+from symcep.symbolic.levels.case import B
 from symcep.symbolic.levels.cases import design_facts
+from symcep.symbolic.logform import collected
+from symcep.symbolic.nodes import Bound, Mass, Special
 from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topic
 
 # How the derivation names an observation, a mean and a sum of squares after the user's symbol.
 _DERIVED = re.compile(r"(?:W_(.+))|(.+?)(?:bar|bar_i|_i|_j|_ij)")
 _WORTH_CITING = 9
-_LONGEST_MEAN = 40
+_LONGEST_MEAN = 16
 
 OPENING = (Topic.STATISTIC, Topic.MARGINALS, Topic.BAYES_FACTOR, Topic.SHAPE)
 
@@ -80,7 +84,9 @@ def roles_in(record: ScalarRecord, constants: Sequence[Symbol]) -> Roles:
     t = record.statistic
     whole = [p.symbol for p in record.parameters if p.integer] + [t.symbol] * t.discrete
     design = [*(p.symbol for p in record.parameters), *constants]
-    return Roles(frozenset(design), frozenset(whole), t.symbol, design_facts(record))
+    return Roles(
+        frozenset(design), frozenset(whole), t.symbol, design_facts(record).with_variables(t)
+    )
 
 
 def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -> Iterator[Step]:
@@ -92,6 +98,8 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
         step = _posterior(step, weights) if step.topic is Topic.POSTERIOR else step
         for equation in paired(step.equations):
             left, right = map(with_conjugates_joined, (equation.left, equation.right))
+            if left == B(record.statistic.symbol) and _is_under_the_bar(right, left.args[0]):
+                left, right = 1 / left, 1 / right
             if equation.relation == "=" and size(right) > _WORTH_CITING and step.topic in OPENING:
                 # Printed forms are compared, as a symbol's assumptions vary from step to step.
                 cited = known.setdefault(str(right), left)
@@ -104,8 +112,24 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
             if isinstance(left, AppliedUndef) and left.name.startswith("g_"):
                 weights[left] = equation.right
             tidied = right if equation.relation == "~" else tidy(right, roles)
+            if left == B(record.statistic.symbol) and not right.has(Integral, Sum, Piecewise):
+                tidied = min([tidied, *_as_a_ratio(record, roles)], key=size)
             equations.append(replace(equation, left=tidy(left, roles), right=tidied))
         yield replace(step, equations=tuple(equations))
+
+
+def _is_under_the_bar(formula: Expr, t: Symbol) -> bool:
+    """Whether a long special function of the statistic divides the formula."""
+    below = (base for base, power in formula.as_powers_dict().items() if power == -1)
+    return any(isinstance(x, Special) and not isinstance(x, Mass) and x.has(t) for x in below)
+
+
+def _as_a_ratio(record: ScalarRecord, roles: Roles) -> Iterator[Expr]:
+    """B with each law's exponent kept as it is, which can be shorter than their difference."""
+    logs = [law.log_density for law in record.laws]
+    if not any(x.has(Bound, Piecewise) for x in logs):
+        ratio = with_conjugates_joined(exponential(collected(logs[0] - logs[1])))
+        yield tidy(ratio, roles)
 
 
 def _posterior(step: Step, weights: dict[Expr, Expr]) -> Step:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, permutations
 
 from sympy import (
     Add,
+    And,
     Basic,
     Expr,
     Integral,
@@ -27,6 +28,7 @@ from sympy import (
 from symcep.emit.documents import algebra, special
 from symcep.emit.documents.algebra import grouped, size
 from symcep.emit.documents.roles import Roles
+from symcep.symbolic.display import tabled
 from symcep.symbolic.levels.nodes import Node
 from symcep.symbolic.nodes import TABLE, Special
 from symcep.symbolic.products import released
@@ -47,6 +49,7 @@ def tidy(formula: Basic, roles: Roles) -> Basic:
         return _sum(formula, roles)
     if isinstance(formula, Mul | Pow | exp | gamma):
         return _product(formula, roles)
+    formula = tabled(formula)
     if type(formula) in TABLE:
         latex = TABLE[type(formula)].latex
         whole = formula.in_terms_of(latex) if isinstance(formula, Special) else latex(*formula.args)
@@ -54,7 +57,7 @@ def tidy(formula: Basic, roles: Roles) -> Basic:
     if isinstance(formula, Node):
         return formula.func(*(tidy(argument, roles) for argument in formula.args))
     if isinstance(formula, Piecewise):
-        cases = ((tidy(value, roles), case) for value, case in formula.args)
+        cases = ((tidy(value, roles), _needed(case, roles)) for value, case in formula.args)
         return Piecewise(*cases, evaluate=False)
     if isinstance(formula, Integral | Sum):
         kind = special.Summation if isinstance(formula, Sum) else special.Integration
@@ -66,6 +69,16 @@ def tidy(formula: Basic, roles: Roles) -> Basic:
     if not isinstance(formula, Expr):
         return formula
     return formula.func(*(tidy(argument, roles) for argument in formula.args), evaluate=False)
+
+
+def _needed(condition: Basic, roles: Roles) -> Basic:
+    """A condition without any inequality that another of its own implies."""
+    parts = list(And.make_args(condition))
+    for weak, strong in permutations([part for part in parts if hasattr(part, "gts")], 2):
+        spare = expand(weak.gts - weak.lts - strong.gts + strong.lts)
+        if strong in parts and weak in parts and roles.facts.is_positive(spare):
+            parts.remove(weak)
+    return condition if len(parts) == len(And.make_args(condition)) else And(*parts)
 
 
 def _sum(total: Expr, roles: Roles) -> Expr:

@@ -10,7 +10,7 @@ from sympy import Basic, Expr, LambertW, S, Symbol, ordered, preorder_traversal
 from sympy.core.relational import Relational
 
 from symcep.emit.documents import layout, survey
-from symcep.emit.documents.abbreviations import repeated_parts
+from symcep.emit.documents.abbreviations import abbreviated, repeated_parts
 from symcep.emit.documents.algebra import is_algebraic, size, ungrouped, with_conjugates_joined
 from symcep.emit.documents.blocks import Display, Formula, Inline, Line, Words, listed, say
 from symcep.emit.documents.laws import law
@@ -24,6 +24,7 @@ from symcep.symbolic.record import Equation, ScalarRecord, Step
 
 _WIDEST_LEFT = 9.0
 _WIDEST_INLINE = 12.0
+_WIDEST_ROW = 38.0
 
 Sides = tuple[Math, Math]
 
@@ -59,12 +60,12 @@ class Typesetter:
         """A formula tidied and printed in a line, with those names that the reader has met."""
         tidied = tidy(with_conjugates_joined(formula), self.roles)
         for part, name in self._names.items():
-            tidied = tidied.xreplace({part: name} if name in self._met else {})
+            tidied = abbreviated(tidied, part, name) if name in self._met else tidied
         return self._print(tidied, True, LINE)
 
     def _abbreviated(self, formula: Basic) -> Basic:
         for part, name in self._names.items():
-            formula = formula.xreplace({part: name})
+            formula = abbreviated(formula, part, name)
         return formula
 
     def math(self, formula: Basic, *, inline: bool = False, room: float = LINE) -> Math:
@@ -120,17 +121,24 @@ class Typesetter:
         """Tidied equations. If `chained`, one that has the left side of the last continues it."""
         return self.display(self._rows(equations, chained))
 
-    def explained(self, formula: Basic, equations: Sequence[Equation]) -> list[Line]:
-        """A tidied formula that stands alone, above the meaning of every name in it."""
+    def explained(self, formula: Basic, equations: Sequence[Equation]) -> list[str]:
+        """Lines for a tidied formula that stands alone, above the meaning of every name in it."""
         self._met.clear()
         self.name_parts([Equation(S.One, formula), *equations])
         self._widest_inline, formula = 0, self._abbreviated(formula)
         parts = list(self._definitions(formula))
-        lines = [Line("", x.tex) for x in layout.lines(self._print(formula, False, LINE), LINE)]
-        if rows := self._rows(equations, chained=False) + parts:
-            first, *rest = _set_out(rows, numbered=False, beside=False).lines
-            lines += [replace(first, left=rf"\text{{where}}\quad {first.left}"), *rest]
-        return lines
+        lines = layout.lines(self._print(formula, False, LINE), LINE)
+        meanings: list[Math] = []
+        for left, right in self._rows(equations, chained=False) + parts:
+            row = left + layout.gap(" ").deeper(9) + right
+            if not meanings:
+                meanings.append(atom(r"\text{where }") + row)
+            elif meanings[-1].width + row.width < _WIDEST_ROW:
+                meanings[-1] += atom(r",\quad ") + row
+            else:
+                meanings.append(atom(r"\quad ") + row)
+        lines += (line for row in meanings for line in layout.lines(row, _WIDEST_ROW + 2))
+        return [line.tex for line in lines]
 
     def _rows(self, equations: Sequence[Equation], chained: bool) -> list[Sides]:
         rows: list[Sides] = []
@@ -208,9 +216,9 @@ class Page(Typesetter):
         return say(re.sub(r"\$[^$]+\$", math, pattern), *values)
 
 
-def _set_out(rows: Sequence[Sides], numbered: bool, beside: bool = True) -> Display:
+def _set_out(rows: Sequence[Sides], numbered: bool) -> Display:
     """Side by side if all fit on a line; otherwise aligned on their signs, and broken."""
-    if beside and sum(left.width + right.width + 2 for left, right in rows) < LINE - 2:
+    if sum(left.width + right.width + 2 for left, right in rows) < LINE - 2:
         text = " ".join(
             rf"\qquad {left.tex} {right.tex}" if left.pieces else right.tex for left, right in rows
         )
@@ -222,7 +230,7 @@ def _set_out(rows: Sequence[Sides], numbered: bool, beside: bool = True) -> Disp
     too_wide = False
     for left, right in rows:
         if left.width > indent:
-            left, right = Math(), left + layout.gap(" ") + right.deeper(1)
+            left, right = Math(), left.deeper(4) + layout.gap(" ") + right.deeper(2)
         broken = layout.lines(right, LINE - indent)
         too_wide |= any(line.width > LINE - indent + 1 for line in broken)
         for index, line in enumerate(broken):

@@ -27,6 +27,8 @@ from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms, solved
 from symcep.symbolic.record import DesignParameter, ScalarRecord
 
+_UNDECIDED = (r"$P_0(\text{none})$", r"$P_1(\text{none})$")
+
 
 def usage(record: ScalarRecord, page: Page, with_figures: bool) -> list[Block]:
     """What a reader needs to run the test from the page."""
@@ -158,8 +160,7 @@ class _Example:
     def _table(self) -> Table:
         numbers, varied = self._numbers, self._numbers.varied
         head = [
-            self._page.say(text)
-            for text in ("$r$", "$a$", "Reject if", "Accept if", "$P_0$", "$P_1$")
+            self._page.say(text) for text in ("$r$", "$a$", "Reject if", "Accept if", *_UNDECIDED)
         ]
         rows = [
             [
@@ -180,8 +181,8 @@ class _Example:
                 cells.insert(0, (Formula(_exact(row.design[varied.symbol])),))
             setting = say(" as {0} varies{1}", letter, self._others())
         caption = say(
-            "Critical values and regions{0}. $P_0$ and $P_1$ are the probabilities of no decision"
-            " under $H_0$ and $H_1$.",
+            "Critical values and regions{0}. The last two columns are the probabilities of no"
+            " decision under $H_0$ and $H_1$.",
             setting,
         )
         return Table("rllccrr"[-len(head) :], tuple(head), tuple(map(tuple, rows)), caption)

@@ -219,7 +219,7 @@ class Case:
             sign = self.facts.sign(a - 1)
         lead = "Here"
         if sign is None and (sign := self._normal_laws_sign()):
-            lead = "Of two normal laws, the wider has more mass where the other is the higher. So"
+            lead = "Between two normal laws, a cut where they cross errs more under the wider. So"
         if sign is None:
             rule, r, a = "critical values", Min(1, r, evaluate=False), Max(1, a, evaluate=False)
             text = "One of {0} and {1} is 1, and the other is its partner."

@@ -117,7 +117,7 @@ class Atoms(Pieces):
             kind, end = Largest if form is Form.INCREASING else Smallest, Function(f"{stem}_b")(b)
             names = [self.define(end, kind(x, low, (), self.over))]
             masses = [CDF[i](end) if kind is Largest else SF[i](end - 1) for i in (0, 1)]
-            text = f"Since B is {form}, {{0}} from one end of the range as far as {{1}}."
+            text = f"Since B is {form}, {{0}} {'up to {1}' if kind is Largest else 'from {1} on'}."
         else:
             turn, peak = Symbol(f"{stem}^*"), form is Form.PEAK
             onward = (Le if peak else Ge)(B(x - 1), B(x), evaluate=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from sympy import Basic, Expr, Min, Or, S, Symbol
+from sympy import And, Basic, Expr, Min, Or, S, Symbol
 
 from symcep.symbolic.levels import symmetry
 from symcep.symbolic.levels.case import FACTOR, PSI, PSI_INVERSE, PSI_SLOPE, A, C, Case, R, equals
@@ -91,7 +91,9 @@ def _pairing(case: Case, whole: ScalarRecord) -> list[Step]:
         " error probabilities equal the posterior probabilities at even prior odds."
     )
     terms = (equals(Symbol("S"), s), s, PSI(s), s / (1 + s), 1 / (1 + PSI(s)))
-    smaller = Min(FACTOR, PSI_INVERSE(FACTOR) if image is None else 1 / FACTOR, evaluate=False)
+    smaller = Min(
+        FACTOR, 1 / FACTOR if symmetry.swapping(whole) else PSI_INVERSE(FACTOR), evaluate=False
+    )
     equations = [Equation(Symbol("S"), smaller)]
     return [*steps, case.step(Topic.PAIRING, "conditioning statistic", text, terms, equations)]
 
@@ -127,4 +129,6 @@ def _labelled(conditions: dict[Step, list[Basic]]) -> Iterator[Step]:
         text = f"Case {{{len(step.terms)}}}. {step.text}"
         if new != step.equations:
             text += f" The {'other ' * bool(new)}formulas are those of the last case."
-        yield replace(step, text=text, terms=(*step.terms, Or(*listed)), equations=new)
+        common = set.intersection(*(set(And.make_args(condition)) for condition in listed))
+        condition = And(*common) if common else Or(*listed)
+        yield replace(step, text=text, terms=(*step.terms, condition), equations=new)
