@@ -2,8 +2,9 @@
 
 import ast
 import keyword
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from types import ModuleType
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,15 +13,16 @@ from sympy.core.relational import Relational
 
 from symcep import runtime
 from symcep.emit.documents.typesetter import named_parts
-from symcep.emit.numpy import by_name, glossary, kernel_source
+from symcep.emit.numpy import by_name, glossary, kernel_source, list_source
 from symcep.emit.numpy.code import Names, identifier
-from symcep.emit.numpy.stable import slope_of
+from symcep.emit.numpy.stable import slope_of, with_constant_inside
 from symcep.emit.source import compacted, formula_lines, literal, prose, wrapped_literal
 from symcep.emit.standalone import inlined
 from symcep.files import BANNER
+from symcep.runtime.posterior import STATISTIC
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import LawFormulas, ScalarRecord
+from symcep.symbolic.record import LawFormulas, PosteriorFormulas, ScalarRecord, Statement
 
 # The version of the runtime's interface that the template is written for.
 INTERFACE = 3
@@ -37,10 +39,11 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_ENVIRONMENT.globals["banner"] = BANNER
+_ENVIRONMENT.globals.update(banner=BANNER, nan=S.NaN)
 _ENVIRONMENT.filters.update(
     literal=literal, wrapped=wrapped_literal, prose=prose, broken=formula_lines
 )
+_ENVIRONMENT.filters["stated"] = lambda statement, printer: printer.stated(statement)
 _ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
 
 
@@ -49,7 +52,7 @@ def render_module(record: ScalarRecord, *, standalone: bool = False) -> str:
     body = _body(record)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     names = sorted(name for name in used.intersection(runtime.__all__) if name[0].isupper())
-    typing = ", ".join(sorted(used & {"Required", "TypedDict", "Unpack"}))
+    typing = ", ".join(sorted(used & {"NoReturn", "Required", "TypedDict", "Unpack"}))
     imports = [f"from typing import {typing}", "from numpy.typing import ArrayLike"]
     from_runtime = f"from symcep.runtime import {', '.join(names)}"
     return _ENVIRONMENT.get_template("module.py.jinja").render(
@@ -122,6 +125,19 @@ class _Printer:
         t = self._record.statistic
         return slope_of(self._record.log_b01, t.symbol, t.lower, t.upper)
 
+    def posterior(self, derived: PosteriorFormulas) -> PosteriorFormulas:
+        """The posterior's formulas, as they are best computed."""
+        record, law = self._record, derived.law
+
+        def scaled(formula: Expr) -> Expr:
+            marginal = record.laws[1].log_density
+            return with_constant_inside(formula, marginal, record.statistic.symbol)
+
+        law = LawFormulas(*map(scaled, (law.log_density, law.log_cdf, law.log_sf)), law.landmarks)
+        return replace(
+            derived, law=law, mean=None if derived.mean is None else scaled(derived.mean)
+        )
+
     def named(self, argument: str) -> list[str]:
         """An argument that may be passed by name, unless a design parameter has that name."""
         return [argument, "/"] if argument.partition(":")[0] in self.keywords else [argument]
@@ -159,6 +175,15 @@ class _Printer:
             return [f"{left} is too long for here: see `symcep show`."]
         return [f"{left} = {text}", *(f"{x} = {self.text(y)}" for x, y in definitions.items())]
 
+    def stated(self, statement: Statement) -> str:
+        """A line of a declaration, such as `p ~ Beta(a, b)`."""
+        if statement.law is None:
+            return self.text(statement.subject)
+        arguments = [self.text(argument) for argument in statement.arguments]
+        for place, part in enumerate(statement.parts):
+            arguments[place] = f"({arguments[place]}, {self.stated(part).partition(' ~ ')[2]})"
+        return f"{self.text(statement.subject)} ~ {statement.law}({', '.join(arguments)})"
+
     def kernel(
         self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool = True
     ) -> str:
@@ -178,54 +203,64 @@ class _Printer:
             )
         return self._kernels[entry]
 
-    def law(self, law: LawFormulas, names: str, *extra: Symbol) -> str:
-        """A runtime `Law`, whose three kernels get the given names."""
-        arguments = (self._record.statistic.symbol, *self.design, *extra)
+    def hints(self, name: str, formulas: Sequence[Expr], arguments: Sequence[Symbol]) -> str:
+        """The name of one function that gives a list of rough values."""
+        self.sources.append(list_source(name, formulas, arguments))
+        return name
+
+    def law(self, law: LawFormulas, names: str, arguments: Sequence[Symbol]) -> str:
+        """A runtime `Law` of the first argument, whose three kernels get the given names."""
         pairs = zip(names.split(), (law.log_density, law.log_cdf, law.log_sf), strict=True)
         fields = [self.kernel(name, formula, arguments) for name, formula in pairs]
-        if self._record.statistic.discrete and law.log_cdf.has(Bound):
+        statistic = self._record.statistic
+        if statistic.discrete and arguments[0] == statistic.symbol and law.log_cdf.has(Bound):
             fields.append("summed=True")
         return f"Law({', '.join(fields)})"
 
     def of_design(self, formula: Basic, role: str, known: int | None = None) -> str:
-        """A function of the mapping of design parameters, of which the first `known` are set.
+        """A function of the mapping of design parameters, of which the first `known` are set."""
+        arguments = tuple(self._keys)[: len(self.design) if known is None else known]
+        return self._of_mapping(formula, role, {symbol: self._keys[symbol] for symbol in arguments})
 
-        Sums and products are written out, since a kernel's overhead would dwarf them.
-        """
-        inline = self._inline(formula)
+    def of_observation(self, formula: Basic, role: str) -> str:
+        """A function of the mapping that holds the statistic and then the design."""
+        keys = {self._record.statistic.symbol: STATISTIC}
+        return self._of_mapping(formula, role, keys | {s: self._keys[s] for s in self.design})
+
+    def _of_mapping(self, formula: Basic, role: str, keys: Mapping[Symbol, str]) -> str:
+        inline = _inline(formula, keys)
         if inline is not None and len(inline) <= _LONGEST_INLINE:
             return f"lambda design: {inline}"
-        arguments = tuple(self._keys)[: len(self.design) if known is None else known]
-        name = self._kernels.get((formula, arguments)) or f"_{self._roles.role(role)}"
-        name = self.kernel(name, formula, arguments, logarithm=False)
+        name = self._kernels.get((formula, tuple(keys))) or f"_{self._roles.role(role)}"
+        name = self.kernel(name, formula, tuple(keys), logarithm=False)
         return f"lambda design: {name}(*design.values())"
 
-    def _inline(self, formula: Basic) -> str | None:
-        if isinstance(formula, Relational):
-            sides = [self._inline(side) for side in formula.args]
-            # The linter wants a constant on the right.
-            if formula.lhs.is_number and not formula.rhs.is_number:
-                return self._inline(formula.reversed)
-            return None if None in sides else f" {formula.rel_op} ".join(map(str, sides))
-        if formula in (S.Infinity, S.NegativeInfinity):
-            return 'float("inf")' if formula > 0 else 'float("-inf")'
-        if formula.is_Rational:
-            small = max(abs(formula.p), formula.q) < 2**53
-            return f"{formula.p}.0" if small and formula.q == 1 else self._ratio(formula, small)
-        if formula in self._keys:
-            return f"design[{literal(self._keys[formula])}]"
-        if isinstance(formula, Add):
-            first, *rest = formula.as_ordered_terms()
-            parts = [self._inline(first)]
-            for term in rest:
-                minus = term.could_extract_minus_sign()
-                parts += ["-" if minus else "+", self._inline(-term if minus else term)]
-            return None if None in parts else " ".join(map(str, parts))
-        if isinstance(formula, Mul) and all(factor.is_Atom for factor in formula.args):
-            parts = [self._inline(factor) for factor in formula.as_ordered_factors()]
-            return None if None in parts else " * ".join(map(str, parts))
-        return None
 
-    @staticmethod
-    def _ratio(number: Expr, small: bool) -> str | None:
-        return f"{number.p} / {number.q}" if small else None
+def _inline(formula: Basic, keys: Mapping[Symbol, str]) -> str | None:
+    """A sum or a product written out, since a kernel's overhead would dwarf it."""
+    part = partial(_inline, keys=keys)
+    if isinstance(formula, Relational):
+        sides = [part(side) for side in formula.args]
+        # The linter wants a constant on the right.
+        if formula.lhs.is_number and not formula.rhs.is_number:
+            return part(formula.reversed)
+        return None if None in sides else f" {formula.rel_op} ".join(map(str, sides))
+    if formula in (S.Infinity, S.NegativeInfinity):
+        return 'float("inf")' if formula > 0 else 'float("-inf")'
+    if formula.is_Rational:
+        if max(abs(formula.p), formula.q) >= 2**53:
+            return None
+        return f"{formula.p}.0" if formula.q == 1 else f"{formula.p} / {formula.q}"
+    if formula in keys:
+        return f"design[{literal(keys[formula])}]"
+    if isinstance(formula, Add):
+        first, *rest = formula.as_ordered_terms()
+        parts = [part(first)]
+        for term in rest:
+            minus = term.could_extract_minus_sign()
+            parts += ["-" if minus else "+", part(-term if minus else term)]
+        return None if None in parts else " ".join(map(str, parts))
+    if isinstance(formula, Mul) and all(factor.is_Atom for factor in formula.args):
+        parts = [part(factor) for factor in formula.as_ordered_factors()]
+        return None if None in parts else " * ".join(map(str, parts))
+    return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +20,7 @@ from symcep.runtime.designs import (
     show_values,
 )
 from symcep.runtime.extended import nearest
+from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.laws import Law, Setting, log_mass
@@ -41,14 +41,25 @@ class PosteriorLaw:
         law: Takes the parameter before those.
         mean: None if the derivation could not tell whether there is one.
         mean_may_be_undefined: Whether NaN is a value of `mean`, and not a failure.
-        landmarks: Hints as to where the mass lies.
+        landmarks: A staged function that gives a list of hints as to where the mass lies.
     """
 
     law: Law
     limits: tuple[DesignFormula, DesignFormula]
     mean: Kernel | None
     mean_may_be_undefined: bool = False
-    landmarks: Sequence[DesignFormula] = ()
+    landmarks: Callable[..., Any] | None = None
+
+    def __post_init__(self) -> None:
+        for kernel in (self.law.log_density, self.law.log_cdf, self.law.log_sf):
+            kernel.breakpoints = self.landmarks_at
+
+    def landmarks_at(self, values: Sequence[Batch]) -> list[Any]:
+        """The landmarks, given the statistic and the design."""
+        t, *design = (np.asarray(value)[()] for value in values)
+        with np.errstate(all="ignore"):
+            points = self.landmarks(DOUBLE_ARITHMETIC, *design)(t) if self.landmarks else []
+        return [np.asarray(point, dtype=float)[()] for point in points]
 
 
 class Posterior:
@@ -66,8 +77,6 @@ class Posterior:
         self._formulas, self._values, self._remake = formulas, values, remake
         self._shape = common_shape(values)
         self._limits = [limit(values) for limit in formulas.limits]
-        for kernel in (formulas.law.log_density, formulas.law.log_cdf, formulas.law.log_sf):
-            kernel.breakpoints = partial(_landmarks, formulas, tuple(values))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._remake
@@ -144,8 +153,7 @@ class Posterior:
         return as_shaped(found, shape)
 
     def _quantile(self, probability: Batch, side: float) -> Batch:
-        with np.errstate(all="ignore"):
-            landmarks = [point(self._values) for point in self._formulas.landmarks]
+        landmarks = self._formulas.landmarks_at([*self._values.values()])
         # Only the smaller tail has the digits to solve for, and 1 − q is exact above ½.
         large = probability > 0.5
         smaller, sides = where(large, 1 - probability, probability), where(large, -side, side)
@@ -157,10 +165,6 @@ class Posterior:
         if anywhere(lost):
             shown = show_values(self._values, lost)
             raise AccuracyError(f"the posterior {name} cannot be computed at {shown}")
-
-
-def _landmarks(formulas: PosteriorLaw, names: Sequence[str], values: Sequence[Any]) -> list[Any]:
-    return [point(dict(zip(names, values, strict=True))) for point in formulas.landmarks]
 
 
 def _checked_probability(name: str, probability: ArrayLike) -> Batch:

@@ -12,8 +12,9 @@ from itertools import chain, count
 
 from symcep.runtime import Work
 
+LOOP_VARIABLE = "point"
 # Linters refuse the first three; the others are the generated code's own.
-_RESERVED = frozenset({"l", "I", "O", "xp", "at", "list", "Real"})
+_RESERVED = frozenset({"l", "I", "O", "xp", "at", "list", "Real", LOOP_VARIABLE})
 _ORDINALS = "second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 
 

@@ -4,9 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Piecewise, Pow, S, Symbol, exp, expand_mul, sstr, sympify
+from sympy import Basic, Expr, Piecewise, Pow, Symbol, exp, expand_mul, sstr, sympify
 
-from symcep.emit.numpy.code import Code, Names, call, identifier, listed, reachable
+from symcep.emit.numpy.code import (
+    LOOP_VARIABLE,
+    Binding,
+    Code,
+    Names,
+    call,
+    identifier,
+    listed,
+    operation,
+    reachable,
+)
 from symcep.emit.numpy.layout import staged_function
 from symcep.emit.numpy.printer import Printer
 from symcep.emit.numpy.stable import Applied, Offset, Substituted, has_narrow_features, stable
@@ -36,8 +46,16 @@ def kernel_source(
         shared: The same dictionary for all of a module's formulas, which then share their helpers.
         abbreviations: Names for parts of the formula.
     """
-    writer = _Writer(name, {} if shared is None else shared, abbreviations or {})
+    writer = _Writer(name, {} if shared is None else shared, abbreviations or {}, arguments)
     writer.kernel(name, by_definition(sympify(formula), "runtime"), arguments, logarithm)
+    return "\n\n\n".join(writer.definitions)
+
+
+def list_source(name: str, formulas: Sequence[Expr], arguments: Sequence[Symbol]) -> str:
+    """Source that defines `name` as a staged function of hints, which need no `Kernel`."""
+    writer, (variable, *fixed) = _Writer(name, {}, {}, arguments), arguments
+    forms = [stable(formula, variable, logarithm=False) for formula in formulas]
+    writer.function(name, "", fixed, variable, lambda printer: listed([*map(printer.value, forms)]))
     return "\n\n\n".join(writer.definitions)
 
 
@@ -65,12 +83,16 @@ class _Writer:
     """Collects the definitions, each after those that it uses."""
 
     def __init__(
-        self, prefix: str, shared: dict[str, str], abbreviations: Mapping[Expr, str]
+        self,
+        prefix: str,
+        shared: dict[str, str],
+        abbreviations: Mapping[Expr, str],
+        arguments: Sequence[Symbol],
     ) -> None:
         self.definitions: list[str] = []
         self._prefix, self._roles, self._shared = prefix, Names(), shared
         self._written: dict[tuple[str, Basic, tuple[Symbol, ...]], _Defined] = {}
-        self._order: list[Symbol] = []
+        self._order = list(arguments)
         # What the variables of integration, and the parts that have names, are called.
         self._variables: dict[Symbol, str] = {}
         self._abbreviations = dict(abbreviations)
@@ -90,7 +112,7 @@ class _Writer:
                 return printer.quantity(body)
             return call("xp.where", [printer.value(body), Code("1"), Code("0")])
 
-        function, work = self._function(f"{name}_formula", "", fixed, variable, result)
+        function, work = self.function(f"{name}_formula", "", fixed, variable, result)
         sums = (node for node in formula.atoms(Bound) if node.discrete)
         traits = {
             "infinite=True": logarithm and _has_infinite_branch(formula),
@@ -114,7 +136,7 @@ class _Writer:
             self.definitions.append(source)
         return first
 
-    def _function(
+    def function(
         self,
         name: str,
         summary: str,
@@ -167,7 +189,7 @@ class _Writer:
         return call(f"{name}.{method}", parts, label, max(work, Work.GAMMA_FUNCTIONS))
 
     def _integral(self, printer: Printer, substituted: Substituted, condition: Code | None) -> Code:
-        node, old, _ = substituted.args
+        node, old, _, inverse, unmapped = substituted.args
         u, average = node.variable, isinstance(node, Average)
         fixed = self._in_order(*node.args[:-4], without=u)
         outer, change = self._abbreviations, self._change_of_variable(substituted, fixed)
@@ -179,21 +201,27 @@ class _Writer:
                 return listed(inner.log_terms(node.log_weight, "log_constant"))
 
             summary = f"The terms of the log of the {'weight' if average else noun}."
-            return self._function(name, f"{summary}\n\n    {change}\n    ", fixed, u, terms)
+            return self.function(name, f"{summary}\n\n    {change}\n    ", fixed, u, terms)
 
         def value(name: str) -> _Defined:
             summary = f"What is averaged over {identifier(old.name)}."
-            return self._function(name, summary, fixed, u, lambda inner: inner.value(node.args[0]))
+            return self.function(name, summary, fixed, u, lambda inner: inner.value(node.args[0]))
 
         helpers = [self._helper("averaged", node.args[0], fixed, value)] if average else []
         role = f"{'weight' if average else noun}_in_{identifier(old.name)}"
         helpers.append(self._helper(role, node.log_weight, fixed, weight))
         self._abbreviations = outer
-        marks = [x for x in dict.fromkeys(node.landmarks) if not x.has(S.NaN, S.ComplexInfinity)]
+        breakpoints = [printer.value(point) for point in dict.fromkeys(node.landmarks)]
+        if unmapped:
+            landmarks = listed([printer.value(point) for point in unmapped]).named("landmarks")
+            loop = ("", printer.value(inverse)), (f" for {LOOP_VARIABLE} in ", landmarks)
+            breakpoints.append(
+                operation(Binding.SIGNED, ("*", operation(Binding.COMPARISON, *loop)))
+            )
         parts = [
             *(Code(name) for name, _ in helpers),
             listed([printer.value(symbol) for symbol in fixed]),
-            listed([printer.value(mark) for mark in marks]).named("breakpoints"),
+            listed(breakpoints).named("breakpoints"),
         ]
         inner = max(work for _, work in helpers)
         options = {
@@ -214,7 +242,7 @@ class _Writer:
 
     def _change_of_variable(self, substituted: Substituted, fixed: Sequence[Symbol]) -> str:
         """Name the new variable, and say how it gives the old one."""
-        node, old, point = substituted.args
+        node, old, point = substituted.args[:3]
         u, x = node.variable, identifier(old.name)
         taken = {*self._abbreviations.values(), x}
         taken |= {self._variables.get(symbol, symbol.name) for symbol in (*fixed, *self._order)}
@@ -229,7 +257,7 @@ class _Writer:
 
     def _in_new_variable(self, substituted: Substituted) -> dict[Expr, str]:
         """The parts that have names, among which the old variable now is."""
-        node, old, point = substituted.args
+        node, old, point = substituted.args[:3]
         parts = {
             by_name(part, [old]).xreplace({old: point}): name
             for part, name in self._abbreviations.items()

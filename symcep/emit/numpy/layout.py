@@ -120,6 +120,8 @@ def staged_function(
     """
     layout, stages = _Layout(), ([f'{_INDENT}"""{summary}"""'] * bool(summary), list[str]())
     for code, label in _deserve_names(reachable(result)).items():
+        if code is result and code.varies:
+            continue
         local = names.role(label)
         stages[code.varies].extend(
             layout.lines(code, _INDENT * (1 + code.varies), f"{local} = ", "", False)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import sympy
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, default_sort_key
 
-from symcep.emit.numpy.code import Binding, Code, call, operation, reachable
+from symcep.emit.numpy.code import LOOP_VARIABLE, Binding, Code, call, operation, reachable
 from symcep.emit.numpy.stable import nodes as stable_nodes
 from symcep.runtime import Work
 from symcep.symbolic import nodes
@@ -48,6 +48,7 @@ _RECIPROCALS = {
     sympy.csch: sympy.sinh,
 }
 _CONSTANTS = {
+    stable_nodes.LANDMARK: LOOP_VARIABLE,
     S.Pi: "xp.pi",
     S.Infinity: "xp.inf",
     S.NaN: "xp.nan",

@@ -3,7 +3,16 @@
 from symcep.emit.numpy.stable import nodes
 from symcep.emit.numpy.stable.nodes import Applied, Offset, Substituted
 from symcep.emit.numpy.stable.ranges import has_narrow_features
-from symcep.emit.numpy.stable.rewriting import stable
+from symcep.emit.numpy.stable.rewriting import stable, with_constant_inside
 from symcep.emit.numpy.stable.slopes import slope_of
 
-__all__ = ["Applied", "Offset", "Substituted", "has_narrow_features", "nodes", "slope_of", "stable"]
+__all__ = [
+    "Applied",
+    "Offset",
+    "Substituted",
+    "has_narrow_features",
+    "nodes",
+    "slope_of",
+    "stable",
+    "with_constant_inside",
+]

@@ -205,7 +205,7 @@ def _nearest_to_one(group: dict[Expr, Rational]) -> dict[Expr, int]:
             for side in (1, -1)
         )
         shared = len(set(top.items()) & set(bottom.items()))
-        return shared / min(len(top), len(bottom)), len(powers), -len(top - bottom)
+        return shared / max(1, min(len(top), len(bottom))), len(powers), -len(top - bottom)
 
     best = max(candidates, key=likeness)
     return best if likeness(best)[0] else {}

@@ -2,6 +2,9 @@
 
 from sympy import Expr, Function, Symbol
 
+# Stands for any landmark of an integral.
+LANDMARK = Symbol("~point", real=True)
+
 
 class Log1p(Function):
     """log(1 + x)."""
@@ -103,7 +106,8 @@ class Offset(Applied):
 class Substituted(Expr):
     """An integral or a sum after a change of variable.
 
-    Its arguments are (the new node, the old variable, that variable in terms of the new one).
+    Its arguments are: the new node; the old variable; that variable in terms of the new one; the
+    inverse, in terms of `LANDMARK`; and further landmarks, to which that has yet to be applied.
     """
 
     is_commutative = True
@@ -111,7 +115,9 @@ class Substituted(Expr):
 
     @property
     def free_symbols(self) -> set[Symbol]:
-        return set(self.args[0].free_symbols)
+        node, _, _, inverse, landmarks = self.args
+        mapped = inverse.free_symbols - {LANDMARK} if landmarks else set()
+        return set(node.free_symbols | landmarks.free_symbols | mapped)
 
     @property
     def is_number(self) -> bool:

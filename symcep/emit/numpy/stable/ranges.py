@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo, sin, sinh
 
 from symcep.emit.numpy.stable.logs import log_of_product, separated
-from symcep.emit.numpy.stable.nodes import Applied, Log1p, LogRatio
+from symcep.emit.numpy.stable.nodes import LANDMARK, Applied, Log1p, LogRatio
 from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
@@ -24,6 +24,8 @@ class Change:
             sinh(u) out of sight of the algebra.
         restore: What then puts u in its place.
         ends: The finite ends of the old range.
+        inverse: Where a landmark, as a value of the old variable, lies in u.
+        peak: A further landmark, in the old variable.
     """
 
     variable: Symbol
@@ -32,12 +34,13 @@ class Change:
     log_slope: Expr
     restore: dict[Expr, Expr]
     ends: tuple[Expr, ...]
-    landmarks: tuple[Expr, ...]
+    inverse: Expr
+    peak: tuple[Expr, ...] = ()
 
 
 def change_of_variable(node: Bound, depth: int) -> Change:
     """The map for the node's range. `depth` keeps the variables of nested nodes apart."""
-    lower, upper, marks = node.lower, node.upper, node.landmarks
+    lower, upper, old = node.lower, node.upper, LANDMARK
     u = Symbol(f"~u{depth}", real=True)
     ends = tuple(end for end in (lower, upper) if not end.is_infinite)
     side = 1 if upper is oo else -1
@@ -45,30 +48,37 @@ def change_of_variable(node: Bound, depth: int) -> Change:
         # Indices are exact only near the start, and a plain number is a likelier place for mass.
         upward = not lower.is_infinite and (upper is oo or lower.is_number or not upper.is_number)
         u, (start, side) = Symbol(u.name, integer=True), (lower, 1) if upward else (upper, -1)
-        steps = tuple(side * (mark - start) for mark in marks)
-        return Change(u, u, start + side * u, S.Zero, {}, (), steps)
+        return Change(u, u, start + side * u, S.Zero, {}, (), side * (old - start))
     if not ends:
         x, slope = Symbol(f"~x{depth}", real=True), Symbol(f"~slope{depth}", real=True)
         restore = {x: sinh(u), slope: log(cosh(u))}
-        return Change(u, x, x, slope, restore, (), tuple(map(asinh, marks)))
+        return Change(u, x, x, slope, restore, (), asinh(old))
     r = Symbol(f"~r{depth}", positive=True)
     restore = {log(r): u, r: exp(u)}
     kernel = gamma_kernel(*separated(node.log_weight), node.variable) if ends == (0,) else None
     if kernel and kernel.base == node.variable:
         # Doubles are dense enough near u = 0 for the narrowest peak.
-        logs = (S.Zero, *(_log_distance(mark / kernel.peak) for mark in marks))
-        return Change(u, r, kernel.peak * r, log(kernel.peak) + log(r), restore, ends, logs)
+        peak, inverse = kernel.peak, _log_distance(old / kernel.peak)
+        return Change(u, r, peak * r, log(peak) + log(r), restore, ends, inverse, (peak,))
     if len(ends) == 1:
-        logs = tuple(_log_distance(side * (mark - ends[0])) for mark in marks)
-        return Change(u, r, ends[0] + side * r, log(r), restore, ends, logs)
+        inverse = _log_distance(side * (old - ends[0]))
+        return Change(u, r, ends[0] + side * r, log(r), restore, ends, inverse)
     log_slope = log(upper - lower) + log(r) - 2 * log(1 + r)
-    logs = tuple(_log_distance(mark - lower) - _log_distance(upper - mark) for mark in marks)
-    return Change(u, r, (lower + upper * r) / (1 + r), log_slope, restore, ends, logs)
+    inverse = _log_distance((old - lower) / (upper - old))
+    return Change(u, r, (lower + upper * r) / (1 + r), log_slope, restore, ends, inverse)
 
 
 def _log_distance(distance: Expr) -> Expr:
     """A landmark beyond an end still shows the scale on which the weight changes near that end."""
-    return log(distance if distance.is_nonnegative else Abs(distance, evaluate=False))
+    return log(Abs(distance, evaluate=False), evaluate=False)
+
+
+def mapped_landmark(inverse: Expr, landmark: Expr) -> Expr:
+    """A `Change.inverse` at one landmark."""
+    if not isinstance(inverse, log):
+        return inverse.xreplace({LANDMARK: landmark})
+    distance = inverse.args[0].args[0].xreplace({LANDMARK: landmark})
+    return log(distance) if distance.is_nonnegative else _log_distance(distance)
 
 
 def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:

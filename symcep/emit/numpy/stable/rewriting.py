@@ -7,7 +7,21 @@ digits. So they buy speed, and reach beyond what those digits could do.
 from collections.abc import Callable
 from functools import partial
 
-from sympy import Add, Basic, Derivative, Expr, Mul, Piecewise, S, Symbol, exp, log, oo
+from sympy import (
+    Add,
+    Basic,
+    Derivative,
+    Expr,
+    Mul,
+    Piecewise,
+    S,
+    Symbol,
+    Tuple,
+    count_ops,
+    exp,
+    log,
+    oo,
+)
 from sympy.core.relational import Relational
 
 from symcep.emit.numpy.stable.logs import (
@@ -18,9 +32,9 @@ from symcep.emit.numpy.stable.logs import (
     with_ratios,
     with_rising_factorials,
 )
-from symcep.emit.numpy.stable.nodes import Applied, Expm1, FirstValue, Substituted
+from symcep.emit.numpy.stable.nodes import LANDMARK, Applied, Expm1, FirstValue, Substituted
 from symcep.emit.numpy.stable.peaks import about_peak, gamma_kernel, spread, with_poisson_kernel
-from symcep.emit.numpy.stable.ranges import change_of_variable, substituted
+from symcep.emit.numpy.stable.ranges import change_of_variable, mapped_landmark, substituted
 from symcep.emit.numpy.stable.splits import (
     split_at_location,
     split_at_pole,
@@ -32,12 +46,14 @@ from symcep.emit.numpy.stable.tails import (
     by_asymptotes,
     difference_of_exponentials,
     interval_as_tail,
+    narrow_intervals,
     tails_that_cancel,
     with_exponentials_joined,
     with_mills_ratios,
 )
 from symcep.emit.numpy.stable.tilts import summed_first, with_sums_centred
 from symcep.symbolic.algebra import coefficients, holds
+from symcep.symbolic.logform import separate
 from symcep.symbolic.nodes import (
     Average,
     Bound,
@@ -61,6 +77,23 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     return _value(formula, variable, 0)
 
 
+def with_constant_inside(formula: Expr, log_marginal: Expr, statistic: Symbol) -> Expr:
+    """A formula of the posterior, with the marginal's constant put back into each integral.
+
+    It cancels from their ratios, but without it each is huge and their ratio loses its digits.
+    """
+    constant = separate(log_marginal, statistic)[0]
+    if not formula.args or constant.has(Bound) or not log_marginal.has(Bound):
+        return formula
+    if isinstance(formula, Bound):
+        shifted = isinstance(formula, LogIntegral) and holds(formula, statistic)
+        return (
+            with_weight(formula, formula.log_weight + constant) - constant if shifted else formula
+        )
+    parts = [with_constant_inside(part, log_marginal, statistic) for part in formula.args]
+    return formula if tuple(parts) == formula.args else formula.func(*parts)
+
+
 def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
     if isinstance(total, Piecewise):
         pieces = ((_log_sum(value, variable, depth), case) for value, case in total.args)
@@ -81,6 +114,7 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
         forms = [(_stable_terms(form, variable, depth), case) for form, case in sides]
     else:
         cases = interval_as_tail(logs, rest, variable) or tails_that_cancel(logs, rest, variable)
+        cases += narrow_intervals(logs, rest)
         forms = [(_log_sum(form, variable, depth), case) for form, case in cases]
         forms.append((_stable_terms(total, variable, depth), S.true))
     return Piecewise(*forms, evaluate=False) if len(forms) > 1 else forms[0][0]
@@ -226,7 +260,15 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     if isinstance(node, Average):
         formulas.insert(0, _value(substituted(node.value, x, change), change.stand_in, depth + 1))
     limits = (S.Zero, node.upper - node.lower) if node.discrete else (-oo, oo)
-    landmarks = [_value(mark, variable, depth) for mark in change.landmarks]
+    # One formula serves all the landmarks, unless it cancels against one of them.
+    places = {
+        mark: mapped_landmark(change.inverse, mark) for mark in (*change.peak, *node.landmarks)
+    }
+    places = {mark: u for mark, u in places.items() if not u.has(S.NaN, S.ComplexInfinity)}
+    plain = [mark for mark, u in places.items() if u.has(mark) or count_ops(u) > count_ops(mark)]
+    plain = plain if len(plain) > 1 and change.inverse.free_symbols - {LANDMARK} else []
+    landmarks = [_value(u, variable, depth) for mark, u in places.items() if mark not in plain]
+    others = Tuple(*(_value(mark, variable, depth) for mark in plain))
     restored = [formula.xreplace(change.restore) for formula in formulas]
     if change.ends:
         # Near u = 0 doubles are dense enough for any peak, but c·exp(u) − c would lose that.
@@ -236,7 +278,7 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
         terms = Add.make_args(restored[-1])
         restored[-1] = Add(*(term for term in terms if holds(term, change.variable)))
     mapped = node.func(*restored, change.variable, *limits, landmarks)
-    result = Substituted(mapped, x, change.point.xreplace(change.restore))
+    result = Substituted(mapped, x, change.point.xreplace(change.restore), change.inverse, others)
     if node.discrete or len(change.ends) < 2 or (node.upper - node.lower).is_positive:
         return result
     empty = S.Zero if isinstance(node, Average) else -oo

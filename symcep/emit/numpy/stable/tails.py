@@ -23,6 +23,7 @@ from symcep.symbolic.nodes import (
     Mass,
     NormalMass,
 )
+from symcep.symbolic.products import has_high_powers
 
 
 def with_mills_ratios(logs: Logs, rest: Expr, variable: Expr) -> tuple[Logs, Expr]:
@@ -81,6 +82,26 @@ def interval_as_tail(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Exp
     return []
 
 
+def narrow_intervals(logs: Logs, rest: Expr) -> list[tuple[Expr, Basic]]:
+    """Cases (the sum, where) in which an interval is too narrow for its ends to show its width.
+
+    Its probability is then the width times the density.
+    """
+    cases = []
+    for node, times in logs.items():
+        mass = node.args[0]
+        if not isinstance(node, LogMass) or mass.lower in (mass.start, 0) or mass.upper is oo:
+            continue
+        width = factored(mass.upper - mass.lower)
+        # Only a factor of its own can make the width as small as that.
+        own = set(Mul.make_args(width)) - set(Mul.make_args(factored(mass.lower)))
+        if any(factor.is_Symbol for factor in own):
+            others = Add(*(c * other for other, c in logs.items() if other != node), rest)
+            area = mass.log_density(mass.lower + width / 2) + log(abs(width))
+            cases.append((others + times * area, abs(width) < abs(mass.lower) / 10**18))
+    return cases
+
+
 def tails_that_cancel(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
     """The case (the sum, where) in which normal tails are far out, if their squares cancel."""
     tails = {
@@ -123,7 +144,9 @@ def with_exponentials_joined(terms: Expr, variable: Symbol) -> Expr:
 
 def difference_of_exponentials(larger: Expr, smaller: Expr) -> Expr | None:
     """log(exp(larger) − exp(smaller)) in a form that survives the gap's underflow, if any."""
-    if not (larger + smaller).has(Bound, LogMass, LogMills, LogGamma):
+    if not (larger + smaller).has(Bound, LogMass, LogMills, LogGamma) and not has_high_powers(
+        larger + smaller
+    ):
         product = factored(exponential(larger) - exponential(smaller))
         if product.is_positive and not any(f.is_Add for f in Mul.make_args(product)):
             return -log(expand(1 / product))
