@@ -8,13 +8,15 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from types import ModuleType
+from typing import Annotated, Any, Protocol, cast
 
 import typer
 
 from symcep.cli.arguments import settings
 from symcep.files import write_files
 
+DesignValue = float | Callable[[float], float]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plot = Annotated[Path | None, typer.Option(help="Write a plot to this .png, .pdf or .svg file.")]
 Effect = Annotated[float | None, typer.Option(help="A value of the tested parameter.")]
@@ -24,7 +26,7 @@ LossRatio = Annotated[
     float, typer.Option(help="The loss of a wrong acceptance over that of a wrong rejection.")
 ]
 
-_OPERATORS: dict[type, Callable[..., Any]] = {
+_OPERATORS: dict[type, Callable[..., float]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -35,7 +37,11 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def module_of(model: Any) -> Any:
+class _Plottable(Protocol):
+    def plot(self, ax: object) -> object: ...
+
+
+def module_of(model: str | ModuleType) -> ModuleType:
     """The generated module for a catalogue name, a generated file or a model file."""
     from symcep.analysis.theory.modules import is_generated, load
 
@@ -46,9 +52,9 @@ def module_of(model: Any) -> Any:
     return load(model)
 
 
-def read_design(words: list[str] | None, size: str | None = None) -> dict[str, Any]:
+def read_design(words: list[str] | None, size: str | None = None) -> dict[str, DesignValue]:
     """Read NAME=VALUE words. A value is arithmetic; if it uses `size`, it becomes a function."""
-    design: dict[str, Any] = {}
+    design: dict[str, DesignValue] = {}
     for name, text in settings(words).items():
         try:
             tree = ast.parse(text.replace("^", "**"), mode="eval").body
@@ -63,7 +69,7 @@ def read_design(words: list[str] | None, size: str | None = None) -> dict[str, A
     return design
 
 
-def _evaluate(node: ast.expr, size: str | None, n: Any) -> Any:
+def _evaluate(node: ast.expr, size: str | None, n: float) -> float:
     part = partial(_evaluate, size=size, n=n)
     match node:
         case ast.Constant(value=int() | float() as value):
@@ -71,7 +77,7 @@ def _evaluate(node: ast.expr, size: str | None, n: Any) -> Any:
         case ast.Name(id=name) if name == size:
             return n
         case ast.Call(func=ast.Name(id="sqrt"), args=[argument], keywords=[]):
-            return part(argument) ** 0.5
+            return _OPERATORS[ast.Pow](part(argument), 0.5)
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](part(operand))
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
@@ -79,7 +85,14 @@ def _evaluate(node: ast.expr, size: str | None, n: Any) -> Any:
     raise ValueError("not arithmetic")
 
 
-def analyse(name: str, model: Any, design: Mapping[str, Any], /, *at: Any, **options: Any) -> Any:
+def analyse(
+    name: str,
+    model: str | ModuleType,
+    design: Mapping[str, object],
+    /,
+    *at: object,
+    **options: object,
+) -> Any:
     """Call the analysis of this name, keeping the design's names apart from its options."""
     from symcep.analysis import theory
 
@@ -96,7 +109,7 @@ def analyse(name: str, model: Any, design: Mapping[str, Any], /, *at: Any, **opt
     return function(module, *at, **options, **escaped)
 
 
-def show(result: Any, as_json: bool, plot: Path | None = None, drawn: Any = None) -> None:
+def show(result: object, as_json: bool, plot: Path | None = None, drawn: object = None) -> None:
     """Print a report or a mapping, after writing the plot of `drawn`, or of the result itself."""
     from symcep.analysis.theory.report import as_text, plain
 
@@ -108,6 +121,6 @@ def show(result: Any, as_json: bool, plot: Path | None = None, drawn: Any = None
         from symcep.analysis.figures import figure_bytes, new_figure
 
         figure = new_figure()
-        (drawn or result).plot(figure.add_subplot())
+        cast(_Plottable, drawn or result).plot(figure.add_subplot())
         write_files({plot: figure_bytes(figure, plot.suffix.lower().removeprefix("."))})
     print(text)

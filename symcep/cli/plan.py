@@ -1,10 +1,11 @@
 """`symcep plan`: the size that a study needs, or the chance of each decision at a given size."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from symcep.cli.analyses import (
+    DesignValue,
     Effect,
     Json,
     LossRatio,
@@ -17,6 +18,9 @@ from symcep.cli.analyses import (
     show,
 )
 from symcep.cli.arguments import DesignArgument, ModelArgument
+
+if TYPE_CHECKING:
+    from symcep.runtime import Info
 
 
 def command(
@@ -64,11 +68,11 @@ def command(
             "--goal, --power, --max-n and --plot are for a search, but the design is complete: "
             f"leave out {size}=, or the parameter named by --size"
         )
-    fixed = {name: x(values[size]) if callable(x) else x for name, x in values.items()}
+    fixed = {name: x(cast(float, values[size])) if callable(x) else x for name, x in values.items()}
     show(analyse("decision_probabilities", module, fixed, level=level, **options), as_json)
 
 
-def _size_is_open(info: Any, values: dict[str, Any], size: str) -> bool:
+def _size_is_open(info: "Info", values: dict[str, DesignValue], size: str) -> bool:
     if size in values:
         return callable(values[size])
     unset = [parameter for parameter in info.parameters if parameter.name not in values]

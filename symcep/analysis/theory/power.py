@@ -94,6 +94,10 @@ class PowerTarget:
 
     def _search(self, low: int, high: int) -> int | None:
         if not self.path.study.info.discrete:
+            # The very smallest design has the heaviest tails, and may cost more than all the rest.
+            # A chance of rejecting does not fall to a tenth of its square in one step.
+            rising = self.goal == "reject" and low < high
+            low += bool(rising and self.chance(low + 1) < self.power**2 / 10)
             return first_on_curve(self.chance, self.threshold, low, high)
         # Below the first size at which the widened region reaches the power, no tooth can.
         widened = partial(self.chance, widen=self._tooth)

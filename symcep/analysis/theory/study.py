@@ -21,7 +21,7 @@ _NEXT_TO_ZERO = 1e-50
 _ROUGHLY = 0.01
 
 
-class _Elementwise(Protocol):
+class _ShapeKeeping(Protocol):
     """A function that keeps its argument's shape, if there is one design."""
 
     @overload
@@ -40,13 +40,13 @@ class _ModuleFunctions:
 
     # The law of B, which is the same for any kind of statistic.
     critical: Callable[..., Critical]
-    cdf0: _Elementwise
-    sf1: _Elementwise
-    cdf0_inverse: _Elementwise
-    cdf1_inverse: _Elementwise
-    sf0_inverse: _Elementwise
-    sf1_inverse: _Elementwise
-    conditioning_statistic: _Elementwise
+    cdf0: _ShapeKeeping
+    sf1: _ShapeKeeping
+    cdf0_inverse: _ShapeKeeping
+    cdf1_inverse: _ShapeKeeping
+    sf0_inverse: _ShapeKeeping
+    sf1_inverse: _ShapeKeeping
+    conditioning_statistic: _ShapeKeeping
     region: Callable[[ArrayLike], Region]
     region_below: Callable[[ArrayLike], Region]
     probability0: Callable[[Region], Batch]
@@ -56,15 +56,15 @@ class _ModuleFunctions:
     complete_design: Callable[[], dict[str, Batch]]
     # The statistic.
     test: Callable[..., Result]
-    statistic: _Elementwise
+    statistic: _ShapeKeeping
     support: Callable[[], tuple[float, float]]
-    log_b01: _Elementwise
-    log_b01_slope: _Elementwise
-    log_m0: _Elementwise
-    log_m1: _Elementwise
+    log_b01: _ShapeKeeping
+    log_b01_slope: _ShapeKeeping
+    log_m0: _ShapeKeeping
+    log_m1: _ShapeKeeping
     # The tested parameter.
     log_density: Callable[[ArrayLike, ArrayLike], Batch]
-    log_prior_density: _Elementwise
+    log_prior_density: _ShapeKeeping
     effect_range: Callable[[], tuple[float, float]]
     null_effect: Callable[[], float]
 
