@@ -5,6 +5,7 @@ As in IEEE 754, a function gives NaN outside its real domain and ∞ where it ov
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -104,6 +105,10 @@ def real_valued(function: Callable[..., object]) -> Callable[..., Real]:
             raise
         except (ValueError, ZeroDivisionError):
             return NAN
+        except mp.NoConvergence as error:
+            raise UnsettledError(
+                "mpmath's series for a special function did not converge"
+            ) from error
         return value if isinstance(value, Real) else NAN
 
     return on_the_reals
@@ -148,11 +153,18 @@ def whole(x: Point, up: bool = False) -> Point:
     return int(libmp.to_int(x._mpf_, "c" if up else "f"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Library(Generic[Number]):
-    """A floating-point type's elementary functions, for the code that serves mpmath and MPFR."""
+    """A floating-point type's elementary functions, for the code that serves mpmath and MPFR.
+
+    Attributes:
+        call: Applies a function of mpmath numbers to numbers of this type.
+    """
 
     number: Callable[[Number | float], Number]
+    magnitude: Callable[[Number | float], int]
+    call: Callable[..., Number]
+    sqrt: Callable[[Number | float], Number]
     exp: Callable[[Number | float], Number]
     expm1: Callable[[Number | float], Number]
     log: Callable[[Number | float], Number]
@@ -186,7 +198,16 @@ class Library(Generic[Number]):
 
 exp, log, log1p = saturating(mp.exp), real_valued(mp.ln), real_valued(mp.log1p)
 MPMATH: Library[Real] = Library(
-    real, exp, saturating(mp.expm1), log, log1p, saturating(mp.sinh), real_valued(mp.asinh)
+    real,
+    magnitude,
+    operator.call,
+    real_valued(mp.sqrt),
+    exp,
+    saturating(mp.expm1),
+    log,
+    log1p,
+    saturating(mp.sinh),
+    real_valued(mp.asinh),
 )
 log_sum, log_complement = MPMATH.log_sum, MPMATH.log_complement
 log_difference = MPMATH.log_difference

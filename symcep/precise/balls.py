@@ -1,20 +1,19 @@
 """Closed forms in Arb's ball arithmetic, where every result is a proven enclosure."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
+from fractions import Fraction
+from functools import partial, reduce
 from math import prod
-from typing import Any, TypeAlias
 
 import sympy
 from flint import arb, ctx, fmpq
+from gmpy2 import mpq
 from sympy import Basic, S, Symbol
 
 from symcep.symbolic import nodes
 from symcep.symbolic.products import Large
-
-Ball: TypeAlias = Any
 
 _CONSTANTS = {
     S.Pi: arb.pi,
@@ -24,9 +23,7 @@ _CONSTANTS = {
     S.NegativeInfinity: arb.neg_inf,
 }
 _ELEMENTARY = "exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
-_METHODS = {"LogGamma": "lgamma", "Abs": "__abs__", "sign": "sgn"} | {
-    name: name for name in _ELEMENTARY.split()
-}
+_METHODS = {"Abs": "__abs__", "sign": "sgn"} | {name: name for name in _ELEMENTARY.split()}
 # Beyond this, Arb's own incomplete gamma and beta functions are slow, or give up.
 _LARGE_SHAPE = 500
 # Arb has one precision for the whole process.
@@ -47,12 +44,12 @@ def ball_precision(bits: int) -> Iterator[None]:
             ctx.prec = before
 
 
-def ball(number: Any) -> Ball:
+def ball(number: Fraction | mpq | int) -> arb:
     """The ball around anything that has `as_integer_ratio`."""
     return arb(fmpq(*map(int, number.as_integer_ratio())))
 
 
-def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
+def enclosure(formula: Basic, values: Mapping[Symbol, arb]) -> arb:
     """A ball that holds the formula's value. It may be NaN, which proves nothing."""
     if formula in values:
         return values[formula]
@@ -77,15 +74,16 @@ def enclosure(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
         return parts[0] ** (int(formula.exp) if formula.exp.is_Integer else parts[1])
     if isinstance(formula, sympy.Min | sympy.Max):
         return reduce(arb.min if isinstance(formula, sympy.Min) else arb.max, parts)
-    if isinstance(formula, sympy.polygamma) and formula.args[0] == 0:
-        return parts[1].digamma()
-    name = type(formula).__name__
-    if name not in _METHODS:
+    name, row = type(formula).__name__, nodes.TABLE.get(type(formula))
+    if row is not None and row.arb in _OWN:
+        return _OWN[row.arb](*parts)
+    method = _METHODS.get(name) if row is None else row.arb
+    if method is None:
         raise ValueError(f"cannot certify a formula that holds {name}")
-    return getattr(parts[0], _METHODS[name])()
+    return getattr(parts[-1], method)(*parts[:-1])
 
 
-def exponential(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
+def exponential(formula: Basic, values: Mapping[Symbol, arb]) -> arb:
     """exp(formula), without the logarithm of a probability whose ball may hold 0."""
     if isinstance(formula, nodes.LogMass):
         return _mass(formula.args[0], values)
@@ -100,11 +98,11 @@ def exponential(formula: Basic, values: Mapping[Symbol, Ball]) -> Ball:
     return enclosure(formula, values).exp()
 
 
-def _branch(formula: sympy.Piecewise, values: Mapping[Symbol, Ball]) -> Basic:
+def _branch(formula: sympy.Piecewise, values: Mapping[Symbol, arb]) -> Basic:
     return next((value for value, case in formula.args if _holds(case, values)), S.NaN)
 
 
-def _holds(condition: Basic, values: Mapping[Symbol, Ball]) -> bool:
+def _holds(condition: Basic, values: Mapping[Symbol, arb]) -> bool:
     if isinstance(condition, sympy.And | sympy.Or):
         combine = all if isinstance(condition, sympy.And) else any
         return combine(_holds(part, values) for part in condition.args)
@@ -116,31 +114,36 @@ def _holds(condition: Basic, values: Mapping[Symbol, Ball]) -> bool:
     return bool(condition.func(int(gap > 0) - int(gap < 0), 0))
 
 
-def _mass(mass: nodes.Mass, values: Mapping[Symbol, Ball]) -> Ball:
+def _mass(mass: nodes.Mass, values: Mapping[Symbol, arb]) -> arb:
     *shapes, lower, upper = (enclosure(part, values) for part in mass.args)
+    tail = partial(_OWN[str(mass.row.arb)], *shapes)
     if mass.lower == mass.start:
-        return _tail(mass, shapes, upper, False)
-    above = _tail(mass, shapes, lower, True)
-    return above if mass.upper is S.Infinity else above - _tail(mass, shapes, upper, True)
+        return tail(upper, False)
+    return tail(lower, True) if mass.upper is S.Infinity else tail(lower, True) - tail(upper, True)
 
 
-def _tail(mass: nodes.Mass, shapes: list[Ball], x: Ball, upper: bool) -> Ball:
-    if isinstance(mass, nodes.GammaMass):
-        (a,) = shapes
-        if a < _LARGE_SHAPE:
-            return (x.gamma_upper if upper else x.gamma_lower)(a, regularized=1)
-        lower = _lower_tail(a, (a * x.log() - x - a.lgamma()).exp(), x, arb(0))
-        return 1 - lower if upper else lower
-    if isinstance(mass, nodes.BetaMass):
-        return _beta_tail(shapes[0], shapes[1], x, upper)
+def _polygamma(order: arb, x: arb) -> arb:
+    return x.digamma() if order.is_zero() else arb.nan()
+
+
+def _normal_tail(x: arb, upper: bool) -> arb:
+    return ((x if upper else -x) / arb(2).sqrt()).erfc() / 2
+
+
+def _student_tail(df: arb, x: arb, upper: bool) -> arb:
     x = x if upper else -x
-    if isinstance(mass, nodes.NormalMass):
-        return (x / arb(2).sqrt()).erfc() / 2
-    outside = _beta_tail(arb(0.5), shapes[0] / 2, x * x / shapes[0], True) / 2
+    outside = _beta_tail(arb(0.5), df / 2, x * x / df, True) / 2
     return outside if x > 0 else 1 - outside if x <= 0 else arb.nan()
 
 
-def _beta_tail(a: Ball, b: Ball, odds: Ball, upper: bool) -> Ball:
+def _gamma_tail(a: arb, x: arb, upper: bool) -> arb:
+    if a < _LARGE_SHAPE:
+        return (x.gamma_upper if upper else x.gamma_lower)(a, regularized=1)
+    lower = _lower_tail(a, (a * x.log() - x - a.lgamma()).exp(), x, arb(0))
+    return 1 - lower if upper else lower
+
+
+def _beta_tail(a: arb, b: arb, odds: arb, upper: bool) -> arb:
     if odds > 1:
         a, b, odds, upper = b, a, 1 / odds, not upper
     x = odds / (1 + odds)
@@ -153,7 +156,7 @@ def _beta_tail(a: Ball, b: Ball, odds: Ball, upper: bool) -> Ball:
     return 1 - lower if upper else lower
 
 
-def _lower_tail(a: Ball, front: Ball, p: Ball, q: Ball) -> Ball:
+def _lower_tail(a: arb, front: arb, p: arb, q: arb) -> arb:
     """front/a times the series whose term k is term k − 1 times (p + q·k)/(a + k), for q ≤ ½.
 
     `front` is the density of log x, whose logarithm is concave with slope a − p − q. That bounds
@@ -174,3 +177,10 @@ def _lower_tail(a: Ball, front: Ball, p: Ball, q: Ball) -> Ball:
         ratio = (p / a).max(q)
         if ratio < 1 and not (rest := term / (1 - ratio)) > tolerance:
             return total + arb(0, rest.upper())
+
+
+# The functions that the table of special functions names, where Arb has no method that serves.
+_OWN: dict[str, Callable[..., arb]] = {
+    function.__name__[1:]: function
+    for function in (_polygamma, _normal_tail, _student_tail, _gamma_tail, _beta_tail)
+}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from decimal import Context, Decimal
 from math import ceil, log2
 
+from flint import arb
 from gmpy2 import mpq
 from mpmath import libmp
 from sympy import Expr, Symbol
@@ -22,7 +23,7 @@ from symcep.precise.arithmetic import (
     power_of_two,
     real,
 )
-from symcep.precise.balls import Ball, Unproven, ball, ball_precision, enclosure, exponential
+from symcep.precise.balls import Unproven, ball, ball_precision, enclosure, exponential
 from symcep.precise.inputs import Exact, symbolic
 from symcep.precise.law.decisions import PreciseTest
 from symcep.precise.law.pieces import Piece
@@ -82,7 +83,7 @@ def _require_closed_forms(record: ScalarRecord, quantity: str) -> None:
     raise ValueError(f"cannot certify {quantity} for {record.name}: {reason}")
 
 
-def _ball(t: Point) -> Ball:
+def _ball(t: Point) -> arb:
     return ball(t.fraction if isinstance(t, Ratio) else mpq(*libmp.to_rational(real(t)._mpf_)))
 
 
@@ -113,7 +114,7 @@ class _Prover:
         sound = inner <= kappa and self._sign(inner, kappa) < 0 and self._takes(lower, inner)
         return bool(sound and (kappa <= upper or self._sign(upper, kappa) > 0))
 
-    def _at(self, formula: Expr, t: Point, how: Callable[..., Ball] = enclosure) -> Ball:
+    def _at(self, formula: Expr, t: Point, how: Callable[..., arb] = enclosure) -> arb:
         return how(formula.xreplace(self.design), {self.record.statistic.symbol: _ball(t)})
 
     def _takes(self, lower: mpq, upper: mpq) -> bool:
@@ -132,7 +133,7 @@ class _Prover:
             return 1
         return -int(self.odds * self._least(1, s, True) + self._least(0, t, True) > self.odds)
 
-    def _least(self, hypothesis: int, b: Exact, above: bool) -> Ball:
+    def _least(self, hypothesis: int, b: Exact, above: bool) -> arb:
         """The mass of intervals on which B is proved to be above b, or below it."""
         log_b, total = enclosure(symbolic(b), {}).log(), ball(0)
         law = self.laws.marginals[hypothesis]

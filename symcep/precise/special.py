@@ -2,168 +2,161 @@
 
 Probabilities are logarithms, right in relative terms in any tail. mpmath's `betainc` and `gammainc`
 fail in far tails and at large shapes, so those tails are taken from its hypergeometric series.
-Numbers in brackets are those of formulas in NIST's Digital Library of Mathematical Functions.
+Each function takes the library of its arguments, which inside an integrand is MPFR. Numbers in
+brackets are those of formulas in NIST's Digital Library of Mathematical Functions.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import count
+from math import inf, nan
+from typing import Generic
 
-from gmpy2 import mpq
-
-from symcep.precise.arithmetic import (
-    INF,
-    MPMATH,
-    NAN,
-    ZERO,
-    Library,
-    Number,
-    Real,
-    is_finite,
-    is_nan,
-    log,
-    log1p,
-    log_complement,
-    log_difference,
-    log_sum,
-    magnitude,
-    real,
-    real_valued,
-    whole,
-)
+from symcep.precise.arithmetic import Library, Number, Real, magnitude, real_valued, whole
 from symcep.precise.calculus.mpfr import MPFR, from_mpmath, to_mpmath
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.precision import LOG_2, accuracy, adjusted, depth, mp, precision
 
-Tail = Callable[[Real, bool], Real]
+# From x, and whether it is the upper tail that is wanted, to the logarithm of that tail.
+LogTail = Callable[[Number, bool], Number]
 
-polygamma = real_valued(lambda order, x: mp.polygamma(int(order), x))
+_polygamma = real_valued(lambda order, x: mp.polygamma(int(order), x))
+_loggamma = real_valued(lambda x: mp.inf if x == inf or whole(x) == x <= 0 else mp.loggamma(x))
 
 
-def log_gamma(x: Real | mpq) -> Real:
+def polygamma(library: Library[Number], order: Number, x: Number) -> Number:
+    return library.call(_polygamma, order, x)
+
+
+def log_gamma(library: Library[Number], x: Number) -> Number:
     """log Γ(x), remembered, since sums and masses ask for the same few again and again."""
-    return _log_gamma(x, -(-precision() // 64) * 64)
+    return _log_gamma(library, x, -(-precision() // 64) * 64)
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _log_gamma(given: Real | mpq, bits: int) -> Real:
+def _log_gamma(library: Library[Number], x: Number, bits: int) -> Number:
     with adjusted(more_guard=bits - precision()):
-        x = real(given)
-        return INF if x == INF or whole(x) == x <= 0 else real_valued(mp.loggamma)(x)
+        return library.call(_loggamma, x)
 
 
-def _hypergeometric(above: list[Real], below: list[Real], z: Real, bits: int) -> Real:
-    """The series with 1 and `above` over `below`, to the first term that is negligible.
+def _hypergeometric(above: int, bits: int, z: Real, *parameters: Real) -> Real:
+    """The series with 1 and the first parameters above, to the first term that is negligible.
 
     `hyp1f1` and `hyp2f1` would first try transformations, which cancel at large shapes.
     """
+    kinds, below = ("Z", *"R" * len(parameters)), len(parameters) - above
     # mpmath sums in fixed point, where a tiny z beside a vast parameter needs room.
-    with mp.workprec(bits + max(0, *map(magnitude, above + below))):
-        kinds = ("Z", *"R" * (len(above) + len(below)))
-        total: Real = mp.hypsum(
-            len(above) + 1, len(below), kinds, [1, *above, *below], z, maxterms=10**8
-        )
+    with mp.workprec(bits + max(0, *map(magnitude, parameters))):
+        total: Real = mp.hypsum(above + 1, below, kinds, [1, *parameters], z, maxterms=10**8)
     return total
 
 
 @dataclass(frozen=True)
-class _Shapes:
+class _GammaOrBeta(Generic[Number]):
     """Gamma(a), or if b is given the law of the odds of Beta(a, b), at odds of at most 1."""
 
-    a: Real
-    b: Real | None = None
+    library: Library[Number]
+    a: Number
+    b: Number | None = None
 
-    def log_front(self, x: Real) -> Real:
-        """log(x·density), which stands in front of each series."""
-        return _log_kernel(MPMATH, x, self.a, self.b) - self._log_constant()
-
-    def _log_constant(self) -> Real:
-        a, b = self.a, self.b
-        return log_gamma(a) if b is None else log_gamma(a) + log_gamma(b) - log_gamma(a + b)
-
-    def log_tail(self, x: Real, upper: bool) -> Real:
-        a, b = self.a, self.b
+    def log_tail(self, x: Number, upper: bool) -> Number:
+        library, a, b = self.library, self.a, self.b
         mode = a if b is None else a / b
-        front, beyond = self.log_front(x), x > mode
+        front, beyond = self._log_kernel(x) - self._log_constant(), x > mode
         # Far out a series converges at once, and formulas cancel the factor in front of it.
-        bits = min(accuracy() + 2 * max(magnitude(front), 0), precision())
+        bits = min(accuracy() + 2 * max(library.magnitude(front), 0), precision())
         if a > 10_000 * depth() and abs(x / mode - 1) < 0.01:
             tail = self._by_quadrature(x, beyond)
-        elif beyond and front < min(magnitude(a), 0) * LOG_2 - (bits + 64) * LOG_2:
+        elif beyond and front < (min(library.magnitude(a), 0) - bits - 64) * LOG_2:
             # [8.11.2], and [8.17.9] for the other tail. The least term is about exp(front).
-            series = _hypergeometric([1 - a], [] if b is None else [b + 1], -1 / x, bits)
-            tail = front + log(series / x if b is None else series * (1 + x) / (b * x))
+            series = self._series([1 - a], [] if b is None else [b + 1], -1 / x, bits)
+            tail = front + library.log(series / x if b is None else series * (1 + x) / (b * x))
         elif beyond or upper:
-            return self._by_complement(x, upper, front if beyond else ZERO)
+            return self._by_complement(x, upper, float(front) if beyond else 0)
         else:
             tail = front + self._log_lower_series(x, bits)
-        return tail if beyond == upper else log_complement(tail)
+        return tail if beyond == upper else library.log_complement(tail)
 
-    def _log_lower_series(self, x: Real, bits: int) -> Real:
+    def _log_kernel(self, x: Number) -> Number:
+        """log(x·density), but for its constant."""
+        rest = x if self.b is None else (self.a + self.b) * self.library.log1p(x)
+        return self.a * self.library.log(x) - rest
+
+    def _log_constant(self) -> Number:
+        a, b, gamma = self.a, self.b, partial(log_gamma, self.library)
+        return gamma(a) if b is None else gamma(a) + gamma(b) - gamma(a + b)
+
+    def _series(self, above: list[Number], below: list[Number], z: Number, bits: int) -> Number:
+        return self.library.call(partial(_hypergeometric, len(above), bits), z, *above, *below)
+
+    def _log_lower_series(self, x: Number, bits: int) -> Number:
         """[8.5.1] and [8.17.8], whose terms are positive."""
-        a, b = self.a, self.b
-        above, z = ([], x) if b is None else ([a + b], x / (1 + x))
-        return log(_hypergeometric(above, [a + 1], z, bits) / a)
+        above, z = ([], x) if self.b is None else ([self.a + self.b], x / (1 + x))
+        return self.library.log(self._series(above, [self.a + 1], z, bits) / self.a)
 
-    def _by_complement(self, x: Real, upper: bool, log_size: Real) -> Real:
+    def _by_complement(self, x: Number, upper: bool, log_size: float) -> Number:
         """The upper tail is what the series leaves of 1, so the series needs as many more bits."""
         extra = 8 + max(int(-log_size / LOG_2), 0)
         while True:
             with adjusted(accuracy() + extra):
-                lower = self.log_front(x) + self._log_lower_series(x, accuracy())
-            lost = -magnitude(lower) if lower < 0 else 2 * extra + accuracy()
+                lower = self._log_kernel(x) - self._log_constant()
+                lower += self._log_lower_series(x, accuracy())
+            lost = -self.library.magnitude(lower) if lower < 0 else 2 * extra + accuracy()
             if lost <= extra:
-                return log_complement(lower) if upper else lower
+                return self.library.log_complement(lower) if upper else lower
             extra = lost + 4
 
-    def _by_quadrature(self, x: Real, upper: bool) -> Real:
+    def _by_quadrature(self, x: Number, upper: bool) -> Number:
         """Near the mode of a narrow law, a series would need about √a terms."""
-        a, b = from_mpmath(self.a), None if self.b is None else from_mpmath(self.b)
-        start, stop = map(from_mpmath, (x, INF) if upper else (ZERO, x))
-        total, _ = integrate(
-            lambda y, *_: (_log_kernel(MPFR, y, a, b) - MPFR.log(y), None),
-            start,
-            stop,
-            [from_mpmath(x * (1 + side / mp.sqrt(self.a))) for side in (-1, 1)],
-        )
-        return real(to_mpmath(total)) - self._log_constant()
+
+        def log_integral(*arguments: Real) -> Real:
+            end, a, *b = map(from_mpmath, arguments)
+            law, limits = _GammaOrBeta(MPFR, a, *b), (end, inf) if upper else (0, end)
+            marks = [end * (1 + side * a**-0.5) for side in (-1, 1)]
+            start, stop = map(MPFR.number, limits)
+            total, _ = integrate(
+                lambda y, *_: (law._log_kernel(y) - MPFR.log(y), None), start, stop, marks
+            )
+            return to_mpmath(total)
+
+        shapes = [self.a] if self.b is None else [self.a, self.b]
+        return self.library.call(log_integral, x, *shapes) - self._log_constant()
 
 
-def _log_kernel(library: Library[Number], x: Number, a: Number, b: Number | None) -> Number:
-    return a * library.log(x) - (x if b is None else (a + b) * library.log1p(x))
+def _tail(library: Library[Number], a: Number, b: Number | None, x: Number, upper: bool) -> Number:
+    if x <= 0 or x == inf:
+        return library.number(0 if (x <= 0) == upper else -inf)
+    if b is not None and x > 1:
+        return _GammaOrBeta(library, b, a).log_tail(1 / x, not upper)
+    return _GammaOrBeta(library, a, b).log_tail(x, upper)
 
 
-def _gamma_tail(a: Real, x: Real, upper: bool) -> Real:
-    if x <= 0 or x == INF:
-        return ZERO if (x <= 0) == upper else -INF
-    return _Shapes(a).log_tail(x, upper)
-
-
-def _beta_tail(a: Real, b: Real, odds: Real, upper: bool) -> Real:
-    if odds <= 0 or odds == INF:
-        return ZERO if (odds <= 0) == upper else -INF
-    if odds > 1:
-        return _Shapes(b, a).log_tail(1 / odds, not upper)
-    return _Shapes(a, b).log_tail(odds, upper)
-
-
-def _normal_tail(x: Real, upper: bool) -> Real:
+def _normal_tail(library: Library[Number], x: Number, upper: bool) -> Number:
     """The tails of |Z| at x ≥ 0. Far out, mpmath's `erfc` works to as many bits as x has."""
-    if magnitude(x) > 12 or not is_finite(x):
-        return _gamma_tail(real(0.5), x * x / 2, upper)
-    y = x / mp.sqrt(2)
+    if not x < 4096:
+        return _tail(library, library.number(0.5), None, x * x / 2, upper)
+    y = x * library.sqrt(0.5)
     if x < 1 and not upper:
-        return log(mp.erf(y))
-    with mp.workprec(min(accuracy() + 12 + 4 * max(magnitude(x), 0), precision())):
-        tail = mp.erfc(y)
-    return log(tail) if upper else log1p(-tail)
+        return library.log(library.call(mp.erf, y))
+    bits = min(accuracy() + 12 + 4 * max(library.magnitude(x), 0), precision())
+    tail = library.call(partial(_erfc, bits), y)
+    return library.log(tail) if upper else library.log1p(-tail)
 
 
-def _between(tail: Tail, lower: Real, upper: Real) -> Real:
+def _erfc(bits: int, y: Real) -> Real:
+    with mp.workprec(bits):
+        value: Real = mp.erfc(y)
+    return value
+
+
+def _between(
+    library: Library[Number], tail: LogTail[Number], lower: Number, upper: Number
+) -> Number:
     """log P(lower < X < upper) for a law on (0, ∞), from the two tails that cancel least."""
     if not lower < upper:
-        return -INF if lower >= upper else NAN
-    if upper == INF:
+        return library.number(-inf if lower >= upper else nan)
+    if upper == inf:
         return tail(lower, True)
     if lower <= 0:
         return tail(upper, False)
@@ -172,50 +165,76 @@ def _between(tail: Tail, lower: Real, upper: Real) -> Real:
         with adjusted(accuracy() + extra):
             large = tail(upper, False)
             if large < -LOG_2:
-                mass = log_difference(large, tail(lower, False))
+                mass = library.log_difference(large, tail(lower, False))
             else:
                 large = tail(lower, True)
-                mass = log_difference(large, tail(upper, True))
-            if large - mass <= extra * LOG_2 or large == -INF or extra > most:
+                mass = library.log_difference(large, tail(upper, True))
+            if large - mass <= extra * LOG_2 or large == -inf or extra > most:
                 return mass
-        extra = 4 * extra if mass == -INF else int((large - mass) / LOG_2) + 8
+        extra = 4 * extra if mass == -inf else int((large - mass) / LOG_2) + 8
 
 
-def _symmetric(tail: Tail, lower: Real, upper: Real) -> Real:
+def _symmetric(
+    library: Library[Number], tail: LogTail[Number], lower: Number, upper: Number
+) -> Number:
     """log P(lower < X < upper) for a symmetric law, given the tails of |X|."""
-    if is_nan(lower) or is_nan(upper):
-        return NAN
     if upper <= 0:
         lower, upper = -upper, -lower
-    log_two: Real = +mp.ln2
-    if lower >= 0:
-        return _between(tail, lower, upper) - log_two
+    log_two = library.log(2)
+    if not lower < 0 < upper:
+        return _between(library, tail, lower, upper) - log_two
     if max(-lower, upper) < 1:
-        return log_sum((tail(-lower, False), tail(upper, False))) - log_two
-    outside = [tail(end, True) for end in (-lower, upper) if end < INF]
-    return log_complement(log_sum(outside) - log_two)
+        return library.log_sum((tail(-lower, False), tail(upper, False))) - log_two
+    outside = [tail(end, True) for end in (-lower, upper) if end < inf]
+    return library.log_complement(library.log_sum(outside) - log_two)
 
 
-def log_normal_mass(lower: Real | mpq, upper: Real | mpq) -> Real:
-    return _symmetric(_normal_tail, real(lower), real(upper))
+def log_normal_mass(library: Library[Number], lower: Number, upper: Number) -> Number:
+    return _symmetric(library, partial(_normal_tail, library), lower, upper)
 
 
-def log_student_mass(*arguments: Real | mpq) -> Real:
-    df, lower, upper = map(real, arguments)
-    if not df > 0:
-        return NAN
-    return _symmetric(lambda x, side: _beta_tail(real(0.5), df / 2, x * x / df, side), lower, upper)
+def log_student_mass(library: Library[Number], df: Number, lower: Number, upper: Number) -> Number:
+    def tail(x: Number, side: bool) -> Number:
+        return _tail(library, library.number(0.5), df / 2, x * x / df, side)
+
+    return _symmetric(library, tail, lower, upper) if df > 0 else library.number(nan)
 
 
-def log_gamma_mass(*arguments: Real | mpq) -> Real:
-    shape, lower, upper = map(real, arguments)
-    if not shape > 0:
-        return NAN
-    return _between(lambda x, side: _gamma_tail(shape, x, side), lower, upper)
+def log_gamma_mass(library: Library[Number], a: Number, lower: Number, upper: Number) -> Number:
+    tail = partial(_tail, library, a, None)
+    return _between(library, tail, lower, upper) if a > 0 else library.number(nan)
 
 
-def log_beta_mass(*arguments: Real | mpq) -> Real:
-    a, b, lower, upper = map(real, arguments)
-    if not (a > 0 and b > 0):
-        return NAN
-    return _between(lambda x, side: _beta_tail(a, b, x, side), lower, upper)
+def log_beta_mass(
+    library: Library[Number], a: Number, b: Number, lower: Number, upper: Number
+) -> Number:
+    tail = partial(_tail, library, a, b)
+    return _between(library, tail, lower, upper) if a > 0 and b > 0 else library.number(nan)
+
+
+def owens_t(library: Library[Number], h: Number, a: Number) -> Number:
+    """Owen's T, which mpmath lacks, by a series that at h = 0 is Euler's for the arctangent.
+
+    A slope above 1 is first turned into its reciprocal (Owen 1956).
+    """
+
+    def beyond(x: Number) -> Number:
+        return library.exp(_normal_tail(library, abs(x), True)) / 2
+
+    if a < 0:
+        return -owens_t(library, h, -a)
+    if a > 1:
+        near, far = beyond(h), beyond(a * h)
+        return (near + far) / 2 - near * far - owens_t(library, a * h, 1 / a)
+    if not (a * h) ** 2 < 2 * depth() + 16:
+        return beyond(h) / 2
+    share, rate = a * a / (1 + a * a), (1 + a * a) * h * h / 2
+    weight = power = partial_sum = total = library.number(1)
+    tolerance = library.number(2) ** (-accuracy() - 8)
+    for k in count(1):
+        weight, power = weight * share * (2 * k) / (2 * k + 1), power * rate / k
+        partial_sum += power
+        total += (term := weight * partial_sum)
+        if term <= tolerance * total:
+            break
+    return a * library.exp(-rate) * total / ((1 + a * a) * 2 * library.call(lambda: +mp.pi))

@@ -1,7 +1,6 @@
 """MPFR's numbers, by way of gmpy2. They speed up integrands and sums, and go no further."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import gmpy2
@@ -9,7 +8,7 @@ from gmpy2 import mpq
 from mpmath import libmp
 
 from symcep.precise.arithmetic import Floating, Library, Ratio, Real
-from symcep.precise.precision import mp, precision
+from symcep.precise.precision import mp
 
 if TYPE_CHECKING:
 
@@ -46,16 +45,6 @@ def magnitude(x: Mpfr | float) -> int:
     return int(gmpy2.get_exp(x)) if gmpy2.is_regular(x) else 0
 
 
-def log_gamma(x: Mpfr | mpq) -> Mpfr:
-    """log Γ(x), remembered, since sums ask for the same few again and again."""
-    return _log_gamma(x, precision())
-
-
-@lru_cache(maxsize=4096)
-def _log_gamma(x: Mpfr | mpq, bits: int) -> Mpfr:
-    return real(gmpy2.lngamma(x))
-
-
 def from_mpmath(x: Real | int | mpq) -> Mpfr | mpq:
     """The same number at the working precision, and a fraction as a fraction."""
     if isinstance(x, Ratio):
@@ -78,4 +67,10 @@ def to_mpmath(x: Mpfr | mpq) -> Real | mpq:
     return mp.make_mpf(libmp.from_man_exp(libmp.MPZ(mantissa), int(exponent)))
 
 
-MPFR: Library[Mpfr] = Library(real, exp, gmpy2.expm1, log, log1p, gmpy2.sinh, gmpy2.asinh)
+def _call(function: Callable[..., Real], *arguments: Mpfr) -> Mpfr:
+    return from_mpmath(function(*map(to_mpmath, arguments)))
+
+
+MPFR: Library[Mpfr] = Library(
+    real, magnitude, _call, sqrt, exp, gmpy2.expm1, log, log1p, gmpy2.sinh, gmpy2.asinh
+)

@@ -1,7 +1,7 @@
 """What compiled formulas call: mpmath's functions, or in an integrand MPFR's where it has one."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from math import ceil, floor
 from typing import Any
 
@@ -13,10 +13,10 @@ from symcep.precise import arithmetic, special
 from symcep.precise.arithmetic import MPMATH, Library, Real, real_valued, saturating
 from symcep.precise.calculus import mpfr
 from symcep.precise.calculus.curves import curve
-from symcep.precise.calculus.mpfr import MPFR, Mpfr, from_mpmath, to_mpmath
+from symcep.precise.calculus.mpfr import MPFR, Mpfr
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.calculus.sums import add_up
-from symcep.precise.precision import mp
+from symcep.precise.precision import mp, precision
 from symcep.symbolic.nodes import TABLE
 
 _BOUNDED = "log log1p sqrt sin cos tan cot sec csc asin acos atan atan2 asinh acosh atanh"
@@ -29,6 +29,12 @@ def _power(base: Real, exponent: Real) -> Real:
     if base >= 0 and exponent and (vast or not base):
         return arithmetic.exp(exponent * arithmetic.log(base))
     return _plain_power(base, exponent)
+
+
+@lru_cache(maxsize=4096)
+def _log_gamma(x: Mpfr | mpq, bits: int) -> Mpfr:
+    """Remembered, since sums ask for the same few again and again."""
+    return mpfr.real(gmpy2.lngamma(x))
 
 
 def _comparable(x: Real | mpq) -> Real:
@@ -72,7 +78,6 @@ IN_MPMATH = {
     **{name: real_valued(getattr(mp, name)) for name in _BOUNDED.split()},
     **{name: saturating(getattr(mp, name)) for name in _GROWING.split()},
     "log": arithmetic.log,
-    "loggamma": special.log_gamma,
     "pow": _power,
     "const_pi": lambda: +mp.pi,
     "const_euler": lambda: +mp.euler,
@@ -82,7 +87,7 @@ IN_MPFR = {
     **{
         name: getattr(gmpy2, name) for name in f"{_BOUNDED} {_GROWING} const_pi const_euler".split()
     },
-    "LogGamma": mpfr.log_gamma,
+    "LogGamma": lambda x: _log_gamma(x, precision()),
     "integrate": integrate,
     "add_up": add_up,
     "curve": curve,
@@ -96,13 +101,11 @@ def implementation(node: Basic, in_integrand: bool) -> Callable[..., Any]:
     if name in (names := IN_MPFR if in_integrand else IN_MPMATH):
         function = names[name]
         return function
-    if row is not None:
-        own = getattr(special, row.precise) if row.precise else None
-        function = own or real_valued(partial(row.mpmath, mp))
-    elif node.is_Function and hasattr(mp, name.lower()):
-        function = real_valued(getattr(mp, name.lower()))
-    else:
+    library: Library[Any] = MPFR if in_integrand else MPMATH
+    if row is not None and row.precise:
+        own = getattr(special, row.precise)
+        return lambda *arguments: own(library, *map(library.number, arguments))
+    if row is None and not (node.is_Function and hasattr(mp, name.lower())):
         raise ValueError(f"cannot evaluate a formula that holds {name}")
-    if in_integrand:
-        return lambda *arguments: from_mpmath(function(*map(to_mpmath, arguments)))
-    return function
+    function = getattr(mp, name.lower()) if row is None else partial(row.mpmath, mp)
+    return partial(library.call, real_valued(function))

@@ -47,7 +47,7 @@ from symcep.precise.precision import (
 )
 from symcep.precise.results import Estimate
 from symcep.precise.roots import central_difference
-from symcep.symbolic.nodes import Bound
+from symcep.symbolic.nodes import Bound, Special
 from symcep.symbolic.record import EffectFormulas, LawFormulas, ScalarRecord
 
 _BEARABLE_LOSS = 10
@@ -62,6 +62,12 @@ def _derivative(formula: Expr, symbol: Symbol) -> Expr:
 @lru_cache(maxsize=512)
 def _compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Real]:
     return compile_formula(with_curves(formula, symbols[0]), symbols)
+
+
+@lru_cache(maxsize=128)
+def _is_solvable(formula: Expr) -> bool:
+    """Whether each special function in it has an implementation that holds at any argument."""
+    return all(node.row.precise for node in formula.atoms(Special))
 
 
 class Laws:
@@ -312,6 +318,8 @@ class Laws:
         symmetric = centre is not None and not self.discrete and law in self.marginals
         if symmetric and t == self.constant(centre):
             return -log(2)
+        if (tail := self._textbook(formula, t)) is not None:
+            return min(tail, ZERO)
         opposite = law.log_sf if formula == law.log_cdf else law.log_cdf
         # Seen from far out, the bulk of a law is a speck, which an integral is slow to resolve.
         spans_bulk = abs(t) > 1 and (t > 0) == (formula == law.log_cdf) and self._is_far(t)
@@ -327,6 +335,19 @@ class Laws:
         if tail > 2.0**-8:
             raise PrecisionLost
         return ZERO if tail > 0 else tail
+
+    def _textbook(self, formula: Expr, t: Point) -> Real | None:
+        """An integral's closed form, unless there is none or its terms cancel too much here."""
+        closed = self.record.closed_form(formula)
+        if closed.has(Bound) or not formula.has(Bound) or not _is_solvable(closed):
+            return None
+        values = []
+        for more in (24, 48):
+            with adjusted(accuracy() + more):
+                values.append(self.at(closed, t))
+        # In a far tail a term can be lost whole, and so alike at both precisions.
+        agreed = abs(values[0] - values[1]) < power_of_two(-accuracy() - 8)
+        return values[1] if agreed and values[1] > -20 else None
 
     @property
     def effect(self) -> EffectFormulas:
