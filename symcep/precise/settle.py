@@ -97,9 +97,8 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
         if met.out_of_reach and shortfall:
             raise UnsettledError("this value needs a statistic beyond 10^±10,000,000")
         earlier, before = later, bits
-        bits += max(_STEP, shortfall + _STEP) if usable else bits
-        if before < most_bits:
-            bits = min(bits, most_bits)
+        bits += max(_STEP, shortfall + _STEP) if usable else 2 * bits
+        bits = min([bits, *(stop for stop in (tie_bits, most_bits) if before < stop)])
     raise UnsettledError(f"{digits} digits of this value were not settled at {most_bits} bits")
 
 

@@ -99,7 +99,7 @@ def _integrate(
             return Trapezoid(on_line, seen).integrate()
         except Rough as rough:
             middle, in_tail = axis.point(rough.place), rough.in_tail
-    if not axis.holds(middle):
+    if not real(lower) < middle < real(upper):
         raise PrecisionLost
     known = [*landmarks, *(axis.point(peak.place) for peak in seen.peaks)]
     if in_tail:

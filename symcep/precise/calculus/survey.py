@@ -150,7 +150,8 @@ def survey(
     cut = depth()
     samples = _Samples(log_weight)
     with adjusted(_BITS, more_guard=accuracy() - _BITS):
-        places = _distinct([axis.coordinate(real(x)) for x in landmarks if axis.holds(x)])
+        inside = (x for x in map(real, landmarks) if real(axis.lower) < x < real(axis.upper))
+        places = _distinct(list(map(axis.coordinate, inside)))
         marks = [(place, samples.add(place)) for place in places]
         for left, right in pairwise(places):
             samples.fill(left, right)

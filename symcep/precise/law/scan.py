@@ -21,6 +21,7 @@ from symcep.precise.arithmetic import (
     log,
     magnitude,
     power_of_two,
+    real,
     whole,
 )
 from symcep.precise.inputs import brief
@@ -29,14 +30,14 @@ from symcep.precise.precision import (
     UnsettledError,
     adjusted,
 )
-from symcep.symbolic.nodes import Bound
+from symcep.symbolic.nodes import Bound, Special
 from symcep.symbolic.record import Form
 
-_BITS = 40
+_BITS, _MASS_BITS = 40, 24
 _MOST_PROBES = 4000
 # A cell with more probability than the first is halved, and one with less than the second is not
 # tested against its probabilities.
-_HEAVY, _LIGHT = 2.0**-4, 2.0**-40
+_HEAVY, _LIGHT = 2.0**-3, 2.0**-40
 # A narrow part of a mixture shows at its landmark if it moves log B by this much.
 _FAINTEST = 2.0**-24
 
@@ -68,7 +69,8 @@ class Scan:
         costly = self.laws.discrete or self.laws.record.log_b01.has(Bound)
         self.most_bits = self.bits + (120 if costly else 2520)
         # A small power of the statistic, or its logarithm, puts a turn beyond every scale.
-        self.reach = max(span.settled, 2**8 if costly else 2**12)
+        quick = not (costly or self.laws.record.log_b01.has(Special))
+        self.reach = max(span.settled, 2**12 if quick else 2**8)
         self.marks: set[Point] = set()
         self.bulk: Interval = INF, -INF
         self.blind: Point | None = None
@@ -129,7 +131,8 @@ class Scan:
         return next(light, end)
 
     def _log_masses(self, start: Point, stop: Point) -> list[Real]:
-        return [self.laws.log_mass(law, (start, stop)) for law in self.laws.marginals]
+        with adjusted(_MASS_BITS, more_guard=self.bits - _MASS_BITS):
+            return [self.laws.log_mass(law, (start, stop)) for law in self.laws.marginals]
 
     def _usable(self, points: Sequence[Point]) -> Iterator[Point]:
         """Those inside the span, and not at an end but for rounding."""
@@ -206,12 +209,15 @@ class Scan:
         unforeseen = not low - slack - noise <= change <= high + slack + noise
         if {a.t, b.t} & self.marks and abs(change - linear) > _FAINTEST + noise:
             return True
-        in_bulk = self.bulk[0] <= a.t and b.t <= self.bulk[1]
-        masses = self._log_masses(a.t, b.t) if in_bulk else [-INF]
+        if self._fades(a, b) or (unforeseen and width > max(abs(a.u), real(1)) / 16):
+            return True
+        if not self.bulk[0] <= a.t < b.t <= self.bulk[1]:
+            return False
+        masses = self._log_masses(a.t, b.t)
         if (mass := exp(max(masses))) < _LIGHT:
-            return self._fades(a, b) or (unforeseen and width > max(abs(a.u), 1) / 16)
+            return False
         if not (a.slope or b.slope) and mass > 2.0**-12:
             self.blind = a.t
-        mean, margin = masses[0] - masses[1], _FAINTEST + noise
+        mean, margin = masses[0] - masses[1], 2.0 ** (8 - _MASS_BITS) + noise
         monotone = min(heights) - margin <= mean <= max(heights) + margin
-        return bool(mass > _HEAVY or unforeseen or not monotone or self._fades(a, b))
+        return mass > _HEAVY or unforeseen or not monotone

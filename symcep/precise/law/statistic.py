@@ -47,7 +47,7 @@ from symcep.precise.precision import (
 )
 from symcep.precise.results import Estimate
 from symcep.precise.roots import central_difference
-from symcep.symbolic.nodes import Bound, Special
+from symcep.symbolic.nodes import Bound, Mass, Special
 from symcep.symbolic.record import EffectFormulas, LawFormulas, ScalarRecord
 
 _BEARABLE_LOSS = 10
@@ -68,6 +68,13 @@ def _compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Real]
 def _is_solvable(formula: Expr) -> bool:
     """Whether each special function in it has an implementation that holds at any argument."""
     return all(node.row.precise for node in formula.atoms(Special))
+
+
+@lru_cache(maxsize=512)
+def _shifts(formula: Expr, t: Symbol) -> bool:
+    """Whether t moves a window of fixed width: a mass's two limits, or an integrand's peak."""
+    masses = (mass.lower.has(t) and mass.upper.has(t) for mass in formula.atoms(Mass))
+    return any(masses) or any(t in node.landmarks for node in formula.atoms(Bound))
 
 
 class Laws:
@@ -114,7 +121,7 @@ class Laws:
     @once_per_precision
     def at(self, formula: Expr, t: Point) -> Real:
         """A formula in the statistic and the design."""
-        with adjusted(more_guard=self._cancellation(t)):
+        with adjusted(more_guard=self._cancellation(formula, t)):
             return self._call(formula, t)
 
     def exponential(self, formula: Expr, t: Point) -> Estimate:
@@ -168,18 +175,20 @@ class Laws:
     def _call(self, formula: Expr, t: Point) -> Real:
         return _compiled(formula, self._arguments)(t, *map(numeric, self.design))
 
-    def _is_far(self, t: Point) -> bool:
+    def is_far(self, t: Point) -> bool:
         """Whether the statistic is larger, or smaller, than any scale of the design."""
         return abs(magnitude(t)) >= 8 + self.size.scale
 
-    def _cancellation(self, t: Point) -> int:
-        """Far out, terms as large as log m0, or as a count, can cancel."""
-        if not self._is_far(t):
+    def _cancellation(self, formula: Expr, t: Point) -> int:
+        """Far out, terms as large as log m0, or as a count, can cancel. So can t beside t + 1."""
+        if not self.is_far(t):
             return 0
         if self.discrete:
             return magnitude(t) + 8
         with adjusted(16):
             size = magnitude(self._call(self.record.laws[0].log_density, t))
+        if _shifts(formula, self.record.statistic.symbol):
+            size = max(size, magnitude(t))
         return min(max(2 * size, 0), _MOST_GUARD)
 
     def log_b01(self, t: Point) -> Real:
@@ -322,7 +331,7 @@ class Laws:
             return min(tail, ZERO)
         opposite = law.log_sf if formula == law.log_cdf else law.log_cdf
         # Seen from far out, the bulk of a law is a speck, which an integral is slow to resolve.
-        spans_bulk = abs(t) > 1 and (t > 0) == (formula == law.log_cdf) and self._is_far(t)
+        spans_bulk = abs(t) > 1 and (t > 0) == (formula == law.log_cdf) and self.is_far(t)
         if spans_bulk and formula.has(Bound):
             with suppress(SlowEnd):
                 if (rest := self.at(opposite, t)) < -LOG_2:
