@@ -157,17 +157,22 @@ class Scan:
         """In the bulk of the laws, a slope that is lost in rounding is sought with more bits."""
         u, bits = self.axis.coordinate(t), self.bits
         most = self.most_bits if self.bulk[0] <= t <= self.bulk[1] and t not in self.marks else bits
-        while True:
-            # Near 0, terms as large as 1/t can cancel.
-            with adjusted(bits, more_guard=max(-magnitude(t), 0)):
-                rise = self.laws.rise(t)
-            if is_finite(rise) and abs(rise) * max(abs(t), 1) > power_of_two(8 - bits):
-                return _Probe(
-                    t, u, rise * exp(self.axis.log_stretch(u, *self.axis.distances(u))), bits
-                )
-            if bits >= most or not is_finite(rise):
-                return _Probe(t, u, ZERO, bits)
-            bits = min(4 * bits, most)
+        while not (rise := self._rise(t, bits)) and bits < most:
+            bits = min(2 * bits, most)
+        return _Probe(t, u, rise * exp(self.axis.log_stretch(u, *self.axis.distances(u))), bits)
+
+    def _rise(self, t: Point, bits: int) -> Real:
+        """The slope in t, or 0 if that may be noise."""
+        # Near 0, terms as large as 1/t can cancel.
+        with adjusted(bits, more_guard=max(-magnitude(t), 0)):
+            rise = self.laws.rise(t)
+            if not power_of_two(8 - bits - max(magnitude(t), 0)) < abs(rise) < INF:
+                return ZERO
+            if abs(rise) > power_of_two(8 - bits):
+                return rise
+            # Far out a slope is small, and the noise in it may or may not be as small.
+            with adjusted(bits + 16):
+                return rise if abs(self.laws.rise(t) - rise) < abs(rise) / 64 else ZERO
 
     def _refined(
         self, seeds: Sequence[Point], needs_halving: Callable[[_Probe, _Probe], bool]
