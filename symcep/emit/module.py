@@ -133,7 +133,9 @@ class _Printer:
             marginal = record.laws[1].log_density
             return with_constant_inside(formula, marginal, record.statistic.symbol)
 
-        law = LawFormulas(*map(scaled, (law.log_density, law.log_cdf, law.log_sf)), law.landmarks)
+        law = LawFormulas(
+            scaled(law.log_density), scaled(law.log_cdf), scaled(law.log_sf), law.landmarks
+        )
         return replace(
             derived, law=law, mean=None if derived.mean is None else scaled(derived.mean)
         )

@@ -51,7 +51,8 @@ def prose(text: str, indent: int, width: int = LINE_LENGTH) -> str:
 
 def formula_lines(text: str, indent: int) -> str:
     """A formula for the inside of a docstring, broken before its loosest operators."""
-    lines, rest, depth = [], "".join(map(_escaped, text)).replace('"', '\\"'), 0
+    lines: list[str] = []
+    rest, depth = "".join(map(_escaped, text)).replace('"', '\\"'), 0
     while len(rest) > (room := LINE_LENGTH - indent - 4 * bool(lines)):
         breaks = []
         for found in _OPERATOR.finditer(rest[: room + 2], room // 3):

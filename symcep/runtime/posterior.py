@@ -207,14 +207,14 @@ def _solved(
 def _start(law: Law, setting: Setting, landmarks: Sequence[Batch]) -> tuple[Batch, Batch]:
     """The landmark with the highest density, and the width that such a density suggests."""
     lower, upper = setting.start, setting.end
-    best = where(upper < INF, upper - 1 - abs(upper), 0.0)
+    best = where(upper < INF, upper - 1 - np.abs(upper), 0.0)
     best = where(
-        lower > -INF, where(upper < INF, lower / 2 + upper / 2, lower + 1 + abs(lower)), best
+        lower > -INF, where(upper < INF, lower / 2 + upper / 2, lower + 1 + np.abs(lower)), best
     )
     height: Batch = -INF
     for point in landmarks:
         inside = (lower < point) & (point < upper)
         found = apply_where(inside, -INF, Setting.attempt, setting, law.log_density, point)
         best, height = where(found > height, point, best), where(found > height, found, height)
-    width, size = np.exp(-height), abs(best) + 1
+    width, size = np.exp(-height), np.abs(best) + 1
     return best, where((width > 0) & (width < size), width, size)
