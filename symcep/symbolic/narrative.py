@@ -104,7 +104,7 @@ def marginal_steps(
         steps.append(
             Step(
                 Topic.MARGINALS,
-                closed.formulas[0].name,
+                ", ".join(used.name for used in closed.formulas),
                 _sentences([closed]),
                 equations=(equation,),
                 conditions=_conditions(closed.conditions, design),
@@ -164,7 +164,8 @@ def _kernel_steps(
         ]
     first, *others = m.reduced
     priors = [f for f in first.factors if holds(f, *left) and not holds(f, t)]
-    if not (others or first.constraints or left[1:]) and set(priors) <= set(m.joint[0].factors):
+    alone = not (others or first.constraints or left[1:] or _has_series_index(first, t))
+    if alone and set(priors) <= set(m.joint[0].factors):
         equations = _as_mixture(first, name, t, facts)
     listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
     kinds = {"sum" if v.discrete else "integral" for term in m.reduced for v in term.variables}
@@ -184,10 +185,18 @@ def _kernel_steps(
     ]
 
 
+def _has_series_index(term: Term, t: Symbol) -> bool:
+    """The index of a series in a density has no law of its own, so nothing is given it."""
+    apart = [factor for factor in term.factors if not holds(factor, t)]
+    return any(v.discrete and not any(holds(f, v.symbol) for f in apart) for v in term.variables)
+
+
 def _so_far(use: Use, name: str, t: Symbol, facts: Facts) -> tuple[Equation, ...]:
     """The statistic's density given the variables that a kernel has left."""
     given = [v.symbol for v in use.after.variables if holds(use.result, v.symbol)]
     if use.after.constraints or not given or not holds(use.result, t):
+        return ()
+    if _has_series_index(use.after, t):
         return ()
     result = polished(use.result, (t,), use.after.facts(facts))
     return (Equation(_named(name, t, given), exponential(result)),)
