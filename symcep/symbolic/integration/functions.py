@@ -1,5 +1,7 @@
 """A declared density in the few functions that the rules and the back ends know."""
 
+from itertools import count
+
 from sympy import (
     Add,
     Derivative,
@@ -76,7 +78,7 @@ def in_known_functions(formula: Expr, x: Symbol, facts: Facts) -> Expr:
         formula = formula.replace(function, rewritten) if formula.has(function) else formula
     formula = formula.replace(lambda part: part.is_Add and part.has(cos), _half_angle)
     formula = _with_normal_masses(formula)
-    formula = formula.replace(besseli, lambda order, z: _bessel_series(order, z, x, facts))
+    formula = _with_bessel_series(formula, x, facts)
     formula = formula.replace(
         lambda part: isinstance(part, Heaviside | sign | Max | Min) and holds(part, x),
         lambda part: part.rewrite(Piecewise),
@@ -128,7 +130,14 @@ def _in_condition(function: Expr, formula: Expr) -> bool:
     return isinstance(function, floor) and any(set(r.args) == sides for r in formula.atoms(Eq))
 
 
-def _bessel_series(order: Expr, z: Expr, x: Symbol, facts: Facts) -> Expr:
-    taken = {symbol.name for symbol in (*facts.order, *(order + z).free_symbols)}
-    k = Symbol(f"k_{x.name}" if "k" in taken else "k", integer=True)
-    return Sum((z / 2) ** (2 * k + order) / (gamma(k + 1) * gamma(k + order + 1)), (k, 0, oo))
+def _with_bessel_series(formula: Expr, x: Symbol, facts: Facts) -> Expr:
+    """Each series gets an index of its own, since those of two laws may meet in one term."""
+    taken = {symbol.name for symbol in (*facts.order, *formula.atoms(Symbol))}
+    names = (f"{letter}{i or ''}_{x.name}" for i in count() for letter in "jil")
+    free = (Symbol(name, integer=True) for name in names if name not in taken)
+
+    def series(order: Expr, z: Expr) -> Expr:
+        j = next(free)
+        return Sum((z / 2) ** (2 * j + order) / (gamma(j + 1) * gamma(j + order + 1)), (j, 0, oo))
+
+    return formula.replace(besseli, series)
