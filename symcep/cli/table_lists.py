@@ -45,7 +45,7 @@ def _range(name: str, item: str) -> Iterator[str]:
     if not geometric and (stop - value) / step >= MOST_ROWS:
         raise ValueError(f"the range {name}={item} has more than {MOST_ROWS:,} values")
     while heading * (stop - value) >= 0:
-        length = value.numerator.bit_length() + value.denominator.bit_length()
+        length = sum(part.bit_length() for part in mpq(value).as_integer_ratio())
         if length > 8000:
             raise ValueError(f"the range {name}={item} reaches numbers that are too long")
         shown = exact_value(value, max(length, 16))

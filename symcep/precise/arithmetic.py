@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
-from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeGuard, TypeVar
 
 from gmpy2 import mpq
 from mpmath import libmp
@@ -42,6 +42,8 @@ class Floating:
         def __rtruediv__(self, other: float) -> Self: ...
         def __neg__(self) -> Self: ...
         def __abs__(self) -> Self: ...
+        def __eq__(self, other: object) -> bool: ...
+        def __hash__(self) -> int: ...
         def __lt__(self, other: Self | float) -> bool: ...
         def __le__(self, other: Self | float) -> bool: ...
         def __gt__(self, other: Self | float) -> bool: ...
@@ -87,11 +89,15 @@ def ratio(fraction: mpq) -> Ratio:
     return number
 
 
+def is_fraction(x: object) -> TypeGuard[mpq]:
+    return type(x) is mpq
+
+
 def real(x: Real | float | mpq) -> Real:
     """x, rounded to the working precision if it is a fraction."""
     if type(x) is Real:
         return x
-    number: Real = mp.mpf(x.numerator) / x.denominator if type(x) is mpq else mp.mpf(x)
+    number: Real = mp.fdiv(x.numerator, x.denominator) if is_fraction(x) else mp.mpf(x)
     return number
 
 
@@ -193,7 +199,7 @@ class Library(Generic[Number]):
     def log_difference(self, x: Number, y: Number) -> Number:
         """log(exp(x) − exp(y))."""
         x, y = self.number(x), self.number(y)
-        return x if y == -inf else x + self.log_complement(y - x)
+        return x if y <= -inf else x + self.log_complement(y - x)
 
 
 exp, log, log1p = saturating(mp.exp), real_valued(mp.ln), real_valued(mp.log1p)

@@ -16,6 +16,7 @@ from symcep.precise.arithmetic import (
     INF,
     Point,
     Real,
+    is_fraction,
     magnitude,
     ratio,
     real,
@@ -40,10 +41,9 @@ def read_number(name: str, given: object) -> Exact:
     number = _convert(given)
     if number is None:
         raise ValueError(f"{name} must be a number, such as 20, 0.1 or 1/3, not {given!r:.60}")
-    if type(number) is mpq and number:
-        limit = 10**MOST_EXPONENT
-        if not mpq(1, limit) <= abs(number) <= limit:
-            raise ValueError(f"{name} must be 0 or of size 1e-{MOST_EXPONENT} to 1e{MOST_EXPONENT}")
+    limit = 10**MOST_EXPONENT
+    if is_fraction(number) and number and not mpq(1, limit) <= abs(number) <= limit:
+        raise ValueError(f"{name} must be 0 or of size 1e-{MOST_EXPONENT} to 1e{MOST_EXPONENT}")
     return number
 
 
@@ -95,7 +95,11 @@ def symbolic(number: Exact) -> sympy.Expr:
     """An exact number for SymPy, which would take an `mpq` for a float."""
     if isinstance(number, sympy.Basic):
         return number
-    return sympy.Rational(int(number.numerator), int(number.denominator))
+    return sympy.Rational(*map(int, mpq(number).as_integer_ratio()))
+
+
+def is_integer(number: Exact) -> bool:
+    return is_fraction(number) and number.denominator == 1
 
 
 def numeric(number: Exact) -> Real:
@@ -163,7 +167,7 @@ def read_design(record: Record, given: Mapping[str, object]) -> tuple[Exact, ...
             number = _convert(sympy.sympify(parameter.default.xreplace(earlier)))
         if type(number) is not mpq and not isinstance(number, sympy.Basic):
             raise ValueError(f"{name} must be finite")
-        if parameter.integer and not (type(number) is mpq and number.denominator == 1):
+        if parameter.integer and not is_integer(number):
             raise ValueError(f"{name} must be a whole number, not {given.get(name, number)}")
         known[parameter.symbol] = number
     require(record, record.conditions, known)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
-from math import inf, log
+from math import inf, log, pow
 from typing import ParamSpec, TypeVar
 
 import gmpy2
@@ -130,7 +130,7 @@ def depth() -> float:
 
 def unit_cost(bits: int) -> float:
     """The work of evaluating one short formula."""
-    return 1 + (bits / 1500) ** 1.6
+    return 1 + pow(bits / 1500, 1.6)
 
 
 def spend(formulas: float) -> None:

@@ -3,15 +3,24 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import mpmath
-from gmpy2 import mpq
 
 from symcep.precise.arithmetic import (
     INF,
+    Interval,
     Point,
     is_finite,
 )
 from symcep.precise.compiler import nesting
-from symcep.precise.inputs import Exact, Size, brief, numeric, read_design, read_number, require
+from symcep.precise.inputs import (
+    Exact,
+    Size,
+    brief,
+    is_integer,
+    numeric,
+    read_design,
+    read_number,
+    require,
+)
 from symcep.precise.law.decisions import PreciseTest
 from symcep.precise.law.statistic import Laws
 from symcep.precise.precision import (
@@ -79,20 +88,16 @@ class Problem:
             raise ValueError(f"{name} needs `at` (--at): {takes.value}")
         point = read_number("at", at)
         with running(Attempt(128, Size.of([point, *self.laws.design]).guard(0))):
-            x, (lower, upper), kind = numeric(point), (0, INF), takes.value
-            if takes is Takes.PROBABILITY:
-                upper = 1
-            allowed = lower <= x <= upper
+            x, kind = numeric(point), takes.value
+            limits: Interval = 0, 1 if takes is Takes.PROBABILITY else INF
+            allowed = True
             if takes is Takes.STATISTIC:
-                lower, upper = self.laws.range()
-                lower = lower + 1 if self.laws.discrete else lower
-                allowed = lower <= x <= upper and abs(x) < INF
-                if self.laws.discrete:
-                    allowed = allowed and type(point) is mpq and point.denominator == 1
+                limits = PreciseTest(self.laws, 1, 1).support()
+                allowed = is_integer(point) if self.laws.discrete else is_finite(x)
                 kind = f"a {'whole' if self.laws.discrete else 'finite'} value of the statistic"
-            if not allowed:
-                limits = f"from {brief(lower)} to {brief(upper)}"
-                raise ValueError(f"{name} needs `at` to be {kind}, {limits}; got {at!s:.40}")
+            if not (allowed and limits[0] <= x <= limits[1]):
+                span = f"from {brief(limits[0])} to {brief(limits[1])}"
+                raise ValueError(f"{name} needs `at` to be {kind}, {span}; got {at!s:.40}")
         return (point,)
 
     @property

@@ -199,7 +199,7 @@ def first_true(holds: Callable[[int], bool], lower: Point, upper: Point, start: 
             return end if true_near else end + 1
         if stride.bit_length() > 4096:
             return end
-        far = near + sign * stride if stride < abs(end - near) else int(end)
+        far = near + sign * stride if stride < sign * (end - near) else int(end)
         if holds(far) != true_near:
             break
         near, stride = far, stride * max(stride >> 4, 4)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import count
 from math import inf, nan
-from typing import Generic
+from typing import Generic, cast
 
 from symcep.precise.arithmetic import Library, Number, Real, magnitude, real_valued, whole
 from symcep.precise.calculus.mpfr import MPFR, from_mpmath, to_mpmath
@@ -31,13 +31,15 @@ def polygamma(library: Library[Number], order: Number, x: Number) -> Number:
 
 def log_gamma(library: Library[Number], x: Number) -> Number:
     """log Γ(x), remembered, since sums and masses ask for the same few again and again."""
-    return _log_gamma(library, x, -(-precision() // 64) * 64)
+    return cast(Number, _remembered_log_gamma(library, x, -(-precision() // 64) * 64))
 
 
-@lru_cache(maxsize=4096, typed=True)
 def _log_gamma(library: Library[Number], x: Number, bits: int) -> Number:
     with adjusted(more_guard=bits - precision()):
         return library.call(_loggamma, x)
+
+
+_remembered_log_gamma = lru_cache(maxsize=4096, typed=True)(_log_gamma)
 
 
 def _hypergeometric(above: int, bits: int, z: Real, *parameters: Real) -> Real:
@@ -125,7 +127,7 @@ class _GammaOrBeta(Generic[Number]):
 
 
 def _tail(library: Library[Number], a: Number, b: Number | None, x: Number, upper: bool) -> Number:
-    if x <= 0 or x == inf:
+    if x <= 0 or x >= inf:
         return library.number(0 if (x <= 0) == upper else -inf)
     if b is not None and x > 1:
         return _GammaOrBeta(library, b, a).log_tail(1 / x, not upper)
@@ -156,7 +158,7 @@ def _between(
     """log P(lower < X < upper) for a law on (0, ∞), from the two tails that cancel least."""
     if not lower < upper:
         return library.number(-inf if lower >= upper else nan)
-    if upper == inf:
+    if upper >= inf:
         return tail(lower, True)
     if lower <= 0:
         return tail(upper, False)
@@ -169,9 +171,9 @@ def _between(
             else:
                 large = tail(lower, True)
                 mass = library.log_difference(large, tail(upper, True))
-            if large - mass <= extra * LOG_2 or large == -inf or extra > most:
+            if large - mass <= extra * LOG_2 or large <= -inf or extra > most:
                 return mass
-        extra = 4 * extra if mass == -inf else int((large - mass) / LOG_2) + 8
+        extra = 4 * extra if mass <= -inf else int((large - mass) / LOG_2) + 8
 
 
 def _symmetric(
@@ -219,7 +221,7 @@ def owens_t(library: Library[Number], h: Number, a: Number) -> Number:
     """
 
     def beyond(x: Number) -> Number:
-        return library.exp(_normal_tail(library, abs(x), True)) / 2
+        return library.exp(_normal_tail(library, max(x, -x), True)) / 2
 
     if a < 0:
         return -owens_t(library, h, -a)

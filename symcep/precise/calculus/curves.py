@@ -162,7 +162,7 @@ class _Cell:
         twice, later, last = y + y, ZERO, ZERO
         for coefficient in self.series[bisect_left(self.bits_by_length, bits + 4) : 0 : -1]:
             later, last = last, fma(twice, last, coefficient) - later
-        return fma(y, last, self.series[0]) - later
+        return real(fma(y, last, self.series[0]) - later)
 
 
 def _bits_below(terms: list[Mpfr], unit: Mpfr) -> int:

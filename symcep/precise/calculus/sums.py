@@ -7,8 +7,9 @@ Gregory's formula turns their sum into an integral and a few differences.
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from math import ceil, floor
 
-from gmpy2 import ceil, floor, mpq, mpz
+from gmpy2 import mpq, mpz
 
 from symcep.precise.axis import Axis
 from symcep.precise.calculus.mpfr import (
@@ -19,11 +20,11 @@ from symcep.precise.calculus.mpfr import (
     ZERO,
     Mpfr,
     exp,
+    fsum,
     is_finite,
     log1p,
     magnitude,
     power_of_two,
-    real,
 )
 from symcep.precise.calculus.quadrature import combine, integrate
 from symcep.precise.calculus.survey import survey
@@ -41,7 +42,7 @@ from symcep.precise.precision import (
 Term = Callable[[Mpfr], Weighted]
 
 
-def add_up(term: Term, lower: Mpfr, upper: Mpfr, landmarks: Sequence[Mpfr] = ()) -> Weighted:
+def add_up(term: Term, lower: mpq, upper: mpq, landmarks: Sequence[Mpfr] = ()) -> Weighted:
     """log Σ exp(log weight) from `lower` to `upper`, and the mean of the term's value."""
     lower, upper = _whole(lower, ceil), _whole(upper, floor)
     if not lower <= upper:
@@ -92,22 +93,20 @@ def _few(terms: Sequence[Weighted]) -> Weighted:
     ) else mean
 
 
-def _whole(x: Mpfr, rounding: Callable[[Mpfr], Mpfr]) -> Mpfr:
+def _whole(x: mpq, rounding: Callable[[mpq], int]) -> mpz:
     """x rounded by `ceil` or `floor` to an exact integer, unless it is not finite."""
-    if type(x) is not mpq:
-        return mpz(rounding(x)) if is_finite(real(x)) else x
-    return x.__ceil__() if rounding is ceil else x.__floor__()
+    return mpz(rounding(mpq(x))) if is_finite(x) else x
 
 
 def _walk(
     term: Term,
-    terms: dict[Mpfr, Weighted],
-    start: Mpfr,
-    stop: Mpfr,
+    terms: dict[mpz, Weighted],
+    start: mpz,
+    stop: mpz,
     sign: int,
     most: int,
     cut: Mpfr,
-) -> tuple[Mpfr, bool]:
+) -> tuple[mpz, bool]:
     """Take terms from `start` towards `stop`. Return the last, and whether it still counts."""
     if abs(start) == INF:
         return start, False
@@ -121,7 +120,7 @@ def _walk(
     return k, True
 
 
-def _gregory(term: Term, first: Mpfr, last: Mpfr, landmarks: Sequence[Mpfr], cut: Mpfr) -> Weighted:
+def _gregory(term: Term, first: mpz, last: mpz, landmarks: Sequence[Mpfr], cut: Mpfr) -> Weighted:
     """The sum from `first` to `last` of terms that vary slowly."""
     log_integral, mean = integrate(lambda x, *_: term(x), first, last, landmarks)
     weight, moment = ONE, mean
@@ -134,7 +133,7 @@ def _gregory(term: Term, first: Mpfr, last: Mpfr, landmarks: Sequence[Mpfr], cut
 
 
 def _end_correction(
-    term: Term, end: Mpfr, sign: int, log_unit: Mpfr, cut: Mpfr
+    term: Term, end: mpz, sign: int, log_unit: Mpfr, cut: Mpfr
 ) -> tuple[Mpfr, Mpfr]:
     """Σ G(k+1)·Δ^k f at one end, for the weight and for weight times value, in `log_unit`s."""
     bits = accuracy()
@@ -165,6 +164,6 @@ def _gregory_coefficient(order: int, bits: int) -> Mpfr:
     """The coefficient of z^order in z/log(1 + z): 1, 1/2, −1/12, 1/24, ..."""
     if not order:
         return ONE
-    return -sum(
+    return -fsum(
         (-1) ** k * _gregory_coefficient(order - k, bits) / (k + 1) for k in range(1, order + 1)
     )

@@ -128,7 +128,7 @@ class _Samples:
             at_vertex = try_vertex and left < place < right and abs(place - middle) > width
             if not at_vertex:
                 span = (left if low < high else right) - middle
-                share = 0.5 if halve else min(max(1.5 * width / abs(span), 1 / 16), 0.5)
+                share = 0.5 if halve else min(max(float(1.5 * width / abs(span)), 1 / 16), 0.5)
                 place = middle + span * share
                 if place == middle:
                     return Peak(middle, top, abs(span))
@@ -176,7 +176,7 @@ def survey(
     top = max(heights)
     # What is negligible beside a peak's height need not be so beside its mass, if it is narrow.
     mass = max((peak.height + log(peak.width) for peak in peaks), default=top)
-    cut += top - mass
+    cut += float(top - mass)
     kept = [index for index, height in enumerate(heights) if top - height < cut]
     places = samples.places
     return Survey(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 from math import ceil, floor
-from typing import Any
+from typing import Any, cast
 
 import gmpy2
 from gmpy2 import mpq
@@ -97,10 +97,8 @@ IN_MPFR = {
 def implementation(node: Basic, in_integrand: bool) -> Callable[..., Any]:
     """The function for a node, or for a mass that of its logarithm."""
     name, row = type(node).__name__, TABLE.get(type(node))
-    function: Callable[..., Any]
     if name in (names := IN_MPFR if in_integrand else IN_MPMATH):
-        function = names[name]
-        return function
+        return cast(Callable[..., Any], names[name])
     library: Library[Any] = MPFR if in_integrand else MPMATH
     if row is not None and row.precise:
         own = getattr(special, row.precise)

@@ -48,7 +48,7 @@ def _terms(formula: Expr) -> list[tuple[Expr, Expr]]:
 def _exponential(formula: Expr, symbols: tuple[Symbol, ...], values: tuple[Point, ...]) -> mpq:
     if formula is S.NegativeInfinity:
         return mpq(0)
-    powers: Counter[Hashable] = Counter()
+    powers: Counter[mpq] = Counter()
     for coefficient, logarithm in _terms(formula):
         if exponent := _rational(coefficient, symbols, values):
             for base, multiple in _bases(logarithm, symbols, values):

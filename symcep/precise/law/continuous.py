@@ -19,6 +19,7 @@ from symcep.precise.arithmetic import (
     log,
     log_sum,
     magnitude,
+    real,
 )
 from symcep.precise.calculus.mpfr import from_mpmath
 from symcep.precise.inputs import Exact, numeric
@@ -279,7 +280,7 @@ class ContinuousLaw(LevelSets):
             # The roots lie ε either side, with mass P = 2ε·m0 between them and slopes ±ε·(log B)″.
             log_between = self.log_tail(CDF1 if left.direction > 0 else SF1, level)
             log_between -= log(2) if self.laws.folded else 0
-            scale = min(right.axis.length, left.axis.length, max(abs(turn), 1))
+            scale = min(right.axis.length, left.axis.length, max(abs(real(turn)), real(1)))
             curvature = central_difference(self.laws.slope, turn, scale)
             log_m0 = self.laws.at(self.laws.marginals[0].log_density, turn)
             return 2 * log_m0 - log(abs(curvature) / 4) - log_between

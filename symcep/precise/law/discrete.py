@@ -39,8 +39,8 @@ class DiscreteLaw(LevelSets):
 
     def __init__(self, laws: Laws) -> None:
         super().__init__(laws)
-        ends = (k for piece in self.pieces for k in (piece.lower + 1, piece.upper) if abs(k) < INF)
-        finite = all(abs(end) < INF for end in laws.range())
+        ends = (k for piece in self.pieces for k in (piece.lower + 1, piece.upper) if is_finite(k))
+        finite = all(is_finite(end) for end in laws.range())
         if finite and not any(self.sign(partial(laws.log_b01, k), lambda: ZERO) for k in ends):
             raise ValueError(NO_TEST)
 
@@ -99,7 +99,7 @@ class DiscreteLaw(LevelSets):
         sign = piece.direction
         lower, upper = sorted((sign * (piece.lower + 1), sign * piece.upper))
         start = self.laws.hints.get(key, INF)
-        start = start if abs(start) < INF else whole(piece.inside)
+        start = start if is_finite(start) else whole(piece.inside)
         self.laws.hints[key] = sign * first_true(
             lambda k: holds(sign * k), lower, upper, sign * start
         )
@@ -126,7 +126,7 @@ class DiscreteLaw(LevelSets):
                     mpq(float(self.laws.guess) * _OFF_THE_ATOM)
                 ).places[index]
             k = self._first(piece, passed, key)
-            found = piece.lower < k <= piece.upper and abs(k) < INF
+            found = piece.lower < k <= piece.upper and is_finite(k)
             if found and (least is None or self._order(k, least) < 0):
                 least = k
         if least is None:
@@ -137,7 +137,7 @@ class DiscreteLaw(LevelSets):
         best = None
         for piece, place in zip(self.pieces, level.places, strict=True):
             k = place + 1 if (piece.direction > 0) == above else place
-            if piece.lower < k <= piece.upper and abs(k) < INF:
+            if piece.lower < k <= piece.upper and is_finite(k):
                 closer = best is None or self._order(k, best) == (-1 if above else 1)
                 best = k if closer else best
         return (

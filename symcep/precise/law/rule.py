@@ -99,7 +99,9 @@ class DecisionRule(Generic[OwnLevel, Outcome]):
         if self._order > 0:
             return self.tail(SF0, self._threshold)
         chance = self.tail(CDF1, self._threshold)
-        exact = chance.exact * self.odds if None not in (chance.exact, self._exact_odds) else None
+        exact = (
+            None if chance.exact is None or self._exact_odds is None else chance.exact * self.odds
+        )
         return Estimate(chance.log + self._log_odds(), exact=exact)
 
     @property

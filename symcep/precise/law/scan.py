@@ -139,7 +139,7 @@ class Scan:
         for t in points:
             if self.laws.discrete:
                 t = min(max(whole(t), self.span.lower + 1), self.span.upper - 1)
-            grain: Point = 0 if self.laws.discrete else abs(t) * power_of_two(-self.bits)
+            grain: Point = 0 if self.laws.discrete else abs(real(t)) * power_of_two(-self.bits)
             if self.span.lower + grain < t < self.span.upper - grain:
                 yield t
 
@@ -182,7 +182,7 @@ class Scan:
         done = [ahead.pop()] if ahead else []
         while ahead:
             a, b = done[-1], ahead[-1]
-            middle = self.axis.point((a.u + b.u) / 2)
+            middle: Point = self.axis.point((a.u + b.u) / 2)
             middle = max(whole(middle), a.t + 1) if self.laws.discrete else middle
             if not (a.t < middle < b.t and needs_halving(a, b)):
                 done.append(ahead.pop())
@@ -203,7 +203,7 @@ class Scan:
         if not all(map(is_finite, heights)):
             return self._fades(a, b)
         change = heights[1] - heights[0]
-        noise = power_of_two(10 - self.bits) * max(1, *map(abs, heights))
+        noise = power_of_two(10 - self.bits) * max(real(1), *(abs(y) for y in heights))
         # The slope is taken to vary linearly or exponentially, or in between.
         linear = exponential = width * (a.slope + b.slope) / 2
         slack = width * max(abs(a.slope), abs(b.slope)) / 8

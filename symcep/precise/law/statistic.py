@@ -159,7 +159,7 @@ class Laws:
         u, last, change = real(self.settled if end == axis.upper else -self.settled), NAN, INF
         while abs(u) < 2**20:
             # The distance from an end other than 0 must not be lost in rounding.
-            guard = min(2 * int(abs(u)), _MOST_GUARD) if 0 < abs(end) < INF else 0
+            guard = min(2 * int(abs(u)), _MOST_GUARD) if end and is_finite(end) else 0
             with adjusted(more_guard=guard):
                 if not axis.holds(t := axis.point(u)):
                     break
@@ -211,7 +211,9 @@ class Laws:
         if formula.has(Derivative):
             return self.slope(t)
         lower = lower + 1 if self.discrete else lower
-        at_break = not self.discrete and t in map(self.constant, self.record.shape.breaks)
+        at_break = not self.discrete and any(
+            t == self.constant(x) for x in self.record.shape.breaks
+        )
         # Where a term's weight vanishes, an average misses what the term adds to the slope.
         degenerate = formula.has(Bound) and not self.discrete and t in (lower, upper)
         if not (at_break or degenerate) and not is_nan(slope := self.sharp(formula, t)):
@@ -331,7 +333,7 @@ class Laws:
             return min(tail, ZERO)
         opposite = law.log_sf if formula == law.log_cdf else law.log_cdf
         # Seen from far out, the bulk of a law is a speck, which an integral is slow to resolve.
-        spans_bulk = abs(t) > 1 and (t > 0) == (formula == law.log_cdf) and self.is_far(t)
+        spans_bulk = not -1 <= t <= 1 and (t > 0) == (formula == law.log_cdf) and self.is_far(t)
         if spans_bulk and formula.has(Bound):
             with suppress(SlowEnd):
                 if (rest := self.at(opposite, t)) < -LOG_2:

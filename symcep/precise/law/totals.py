@@ -53,6 +53,6 @@ class DensityTotals:
         lower, upper, *marks = map(from_mpmath, (first, last, *landmarks))
         term: Callable[[Mpfr], Mpfr] = self._term
         if last - first > _LONG_SUM:
-            term = curve(self._term, *map(from_mpmath, span), False)
+            term = curve(self._term, from_mpmath(span[0]), from_mpmath(span[1]), False)
         total, _ = add_up(lambda k: (term(k), None), lower, upper, marks)
         return arithmetic.real(to_mpmath(total))
