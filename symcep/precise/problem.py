@@ -35,7 +35,8 @@ from symcep.precise.settle import Effort, check_digits, settle
 from symcep.symbolic.record import ScalarRecord
 
 # Settings that may stand beside the design parameters.
-SETTINGS = ("prior_odds10", "loss_ratio", "effect")
+SETTINGS = ("prior_odds10", "loss_ratio", "effect", "probability")
+_MEANINGS = {"effect": "the value of the tested parameter", "probability": "from 0 to 1"}
 
 
 Computation = Callable[[PreciseTest], Sequence[Estimate]]
@@ -70,11 +71,23 @@ class Problem:
         settings = {k: v for k, v in design.items() if k in SETTINGS and k not in keywords}
         values = read_design(record, {k: v for k, v in design.items() if k not in settings})
         names = [name for name, _ in requests]
-        self.laws = Laws(record, values, _read_effect(record, values, settings, names))
+        given = _read_settings(settings, names)
+        # A computation of the caller's own may need the law at the effect.
+        at_effect = not names or any(quantity.at_effect for quantity in quantities)
+        effect = given.get("effect") if at_effect else None
+        if effect is not None:
+            _check_effect(record, values, effect)
+        self.laws = Laws(record, values, effect)
         self.laws.hints.maps.append(dict(hints or {}))
         self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
         self.requests = [
-            (quantity, self._read_point(name, at))
+            (
+                quantity,
+                (
+                    *self._read_point(name, at),
+                    *([given[quantity.setting]] if quantity.setting else []),
+                ),
+            )
             for quantity, (name, at) in zip(quantities, requests, strict=True)
         ]
 
@@ -164,28 +177,34 @@ def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
     return given
 
 
-def _read_effect(
-    record: ScalarRecord,
-    design: Sequence[Exact],
-    settings: Mapping[str, object],
-    names: Sequence[str],
-) -> Exact | None:
-    needing = [name for name in names if QUANTITIES[name].at_effect]
-    if not needing and "effect" not in settings:
-        return None
-    if names and not needing:
-        takers = ", ".join(name for name, quantity in QUANTITIES.items() if quantity.at_effect)
-        raise ValueError(f"only {takers} take an effect")
+def _read_settings(settings: Mapping[str, object], names: Sequence[str]) -> dict[str, Exact]:
+    """The effect and the probability, each of which must be given just where it is needed."""
+    given = {}
+    for setting, meaning in _MEANINGS.items():
+        takers = [
+            name
+            for name, quantity in QUANTITIES.items()
+            if setting == ("effect" if quantity.at_effect else quantity.setting)
+        ]
+        needing = [name for name in names if name in takers]
+        if setting in settings and names and not needing:
+            raise ValueError(f"{setting}= is only for {', '.join(takers)}")
+        if needing and setting not in settings:
+            raise ValueError(f"{needing[0]} needs {setting}=VALUE, {meaning}")
+        if setting in settings:
+            given[setting] = read_number(setting, settings[setting])
+    if abs(given.get("effect", 0)) == INF:
+        raise ValueError("effect must be finite")
+    if not 0 <= given.get("probability", 0) <= 1:
+        raise ValueError(f"probability must be from 0 to 1, not {settings['probability']}")
+    return given
+
+
+def _check_effect(record: ScalarRecord, design: Sequence[Exact], effect: Exact) -> None:
     if record.effect is None:
         raise ValueError(f"{record.name} does not test one parameter, so it has no effect")
-    if "effect" not in settings:
-        raise ValueError(f"{needing[0]} needs effect=VALUE, the value of the tested parameter")
-    effect = read_number("effect", settings["effect"])
-    if abs(effect) == INF:
-        raise ValueError("effect must be finite")
     symbols = [
         *(parameter.symbol for parameter in record.parameters),
         record.effect.variable.symbol,
     ]
     require(record, record.effect.conditions, dict(zip(symbols, [*design, effect], strict=True)))
-    return effect

@@ -15,6 +15,7 @@ from symcep.precise.arithmetic import (
 from symcep.precise.inputs import Exact
 from symcep.precise.law.decisions import PreciseTest
 from symcep.precise.law.interface import CDF0, CDF1, SF0, SF1, Tail
+from symcep.precise.law.posterior import PosteriorLaw, posterior_formulas
 from symcep.precise.law.statistic import Laws
 from symcep.precise.results import Estimate
 from symcep.symbolic.record import LawFormulas, ScalarRecord
@@ -37,7 +38,8 @@ class Quantity:
         compute: Takes the test, and the point if `takes` says that there is one.
         formula: The one formula that it needs; None if it needs the law of B.
         continuous: Whether it exists only for a continuous statistic.
-        at_effect: Whether it needs a value of the tested parameter.
+        at_effect: Whether it needs the statistic's law at a value of the tested parameter.
+        setting: The name of a setting that `compute` takes after the point.
     """
 
     takes: Takes
@@ -45,6 +47,7 @@ class Quantity:
     formula: Callable[[Laws], Expr] | None = None
     continuous: bool = False
     at_effect: bool = False
+    setting: str | None = None
 
 
 def _pointwise(
@@ -66,9 +69,7 @@ def _pointwise(
 
 def _tail(law: Callable[[Laws], LawFormulas], above: bool, at_effect: bool = False) -> Quantity:
     def compute(test: PreciseTest, t: Exact) -> Estimate:
-        lower, upper = test.laws.range()
-        start, stop = (test.laws.point(t), upper) if above else (lower, test.laws.point(t))
-        return test.laws.probability(law(test.laws), [(start, stop)] if start < stop else [])
+        return test.laws.tail(law(test.laws), test.laws.point(t), above)
 
     def formula(laws: Laws) -> Expr:
         return law(laws).log_sf if above else law(laws).log_cdf
@@ -90,6 +91,15 @@ def _cuts(name: str, takes: Takes, region: Callable[..., list[Interval]]) -> dic
         f"{name}_cut": Quantity(takes, lambda test, *at: test.cut(region(test, *at), True)),
         f"{name}_lower_cut": Quantity(takes, lambda test, *at: test.cut(region(test, *at), False)),
     }
+
+
+def _posterior(method: Callable[..., Estimate], formula: str, setting: str) -> Quantity:
+    return Quantity(
+        Takes.STATISTIC,
+        lambda test, t, value: method(test.posterior(t), value),
+        lambda laws: getattr(posterior_formulas(laws).law, formula),
+        setting=setting,
+    )
 
 
 def _slope(test: PreciseTest, t: Exact) -> Estimate:
@@ -132,6 +142,15 @@ QUANTITIES: dict[str, Quantity] = {
         lambda test, size: test.law.outcomes(None, test.rule.classical(size)),
     ),
     "classical_beta": Quantity(Takes.PROBABILITY, PreciseTest.classical_beta, at_effect=True),
+    "posterior_density": _posterior(PosteriorLaw.density, "log_density", "effect"),
+    "posterior_cdf": _posterior(partial(PosteriorLaw.tail, above=False), "log_cdf", "effect"),
+    "posterior_sf": _posterior(partial(PosteriorLaw.tail, above=True), "log_sf", "effect"),
+    "posterior_quantile": _posterior(PosteriorLaw.quantile, "log_cdf", "probability"),
+    "posterior_mean": Quantity(
+        Takes.STATISTIC,
+        lambda test, t: test.posterior(t).mean(),
+        lambda laws: posterior_formulas(laws).mean,
+    ),
 }
 
 
@@ -145,5 +164,13 @@ def find_quantity(name: str, record: ScalarRecord) -> Quantity:
         raise ValueError(
             f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
             "r, a, cdf0 and cdf1 describe its test"
+        )
+    if name.startswith("posterior") and record.why_no_posterior:
+        raise ValueError(f"{record.name} has no {name}: {record.why_no_posterior}")
+    posterior = record.effect and record.effect.posterior
+    if name == "posterior_mean" and posterior and posterior.mean is None:
+        raise ValueError(
+            f"the derivation of {record.name} could not tell whether the posterior has a mean; "
+            "posterior_quantile at probability=0.5 is its median"
         )
     return QUANTITIES[name]

@@ -1,7 +1,7 @@
 """The test at one design, and its regions on the scale of the statistic."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gmpy2 import mpq
 
@@ -11,9 +11,13 @@ from symcep.precise.law.continuous import ContinuousLaw
 from symcep.precise.law.discrete import DiscreteLaw
 from symcep.precise.law.interface import CDF1
 from symcep.precise.law.level_sets import LevelSets, Partition
+from symcep.precise.law.posterior import PosteriorLaw
 from symcep.precise.law.rule import DecisionRule
 from symcep.precise.law.statistic import Laws
 from symcep.precise.results import ABSENT, Estimate
+
+# Kept from one attempt to the next, which starts from the quantiles that it found.
+_posterior = lru_cache(maxsize=4)(PosteriorLaw)
 
 
 class PreciseTest:
@@ -73,6 +77,9 @@ class PreciseTest:
             if first <= last
         ]
         return laws.probability(law, intervals)
+
+    def posterior(self, t: Exact) -> PosteriorLaw:
+        return _posterior(self.laws, t)
 
     def log_prior(self) -> Real:
         """The log density of the prior under H1 at the effect."""

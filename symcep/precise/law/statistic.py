@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from gmpy2 import mpq
-from sympy import Derivative, Expr, Symbol
+from sympy import Derivative, Expr, Rational, Symbol
 
 from symcep.precise.arithmetic import (
     INF,
@@ -52,6 +52,7 @@ from symcep.symbolic.record import EffectFormulas, LawFormulas, ScalarRecord
 
 _BEARABLE_LOSS = 10
 _MOST_GUARD = 2**14
+_SHORT_LITERAL = 64
 
 
 @lru_cache(maxsize=128)
@@ -77,6 +78,12 @@ def _shifts(formula: Expr, t: Symbol) -> bool:
     return any(masses) or any(t in node.landmarks for node in formula.atoms(Bound))
 
 
+@lru_cache(maxsize=128)
+def _long_literals(formula: Expr) -> list[Expr]:
+    """A parameter that was fixed in the derivation can cancel as it would have in the design."""
+    return [x for x in formula.atoms(Rational) if Size.of([x]).height > _SHORT_LITERAL]
+
+
 class Laws:
     """The laws of the statistic. Its methods work at the precision in force.
 
@@ -98,7 +105,7 @@ class Laws:
         if record.effect is not None and effect is not None:
             self.symbols += (record.effect.variable.symbol,)
             self.design += (effect,)
-        self.size = Size.of(self.design)
+        self.size = Size.of([*self.design, *_long_literals(record.log_b01)])
         self.settled = 12 + 2 * LOG_2 * self.size.scale
         self.discrete = record.statistic.discrete
         self.folded = record.shape.centre is not None and not self.discrete
@@ -286,6 +293,12 @@ class Laws:
         if (exact := self.exact_mass(law, intervals)) is not None:
             return Estimate.of(exact)
         return Estimate(log_sum(self.log_mass(law, part) for part in intervals))
+
+    def tail(self, law: LawFormulas, t: Point, above: bool) -> Estimate:
+        """P(T > t) or P(T ≤ t), where t may lie outside the range."""
+        lower, upper = self.range()
+        start, stop = (max(t, lower), upper) if above else (lower, min(t, upper))
+        return self.probability(law, [(start, stop)] if start < stop else [])
 
     def exact_mass(self, law: LawFormulas, intervals: Sequence[Interval]) -> mpq | None:
         """The probability of some intervals as a fraction, if that is cheap to find."""
