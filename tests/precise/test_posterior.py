@@ -7,7 +7,7 @@ import pytest
 from flint import arb
 from scipy import integrate, stats
 
-import symcep
+from symcep.derivations import z_two_sided
 from symcep.precise.balls import ball_precision
 from symcep.symbolic.engine import derive_record
 from tests.precise.support import settled
@@ -85,7 +85,7 @@ def test_bad_input_names_its_cause(model, quantity, settings, message):
 
 @pytest.mark.parametrize("k", ["2", "1e-60"])
 def test_a_fixed_parameter_changes_no_digit(k):
-    special = derive_record(symcep.derive("z_two_sided").model, {"k": k, "delta": 0})
+    special = derive_record(z_two_sided.model, {"k": k, "delta": 0})
     for quantity, at in (("a", None), ("no_decision0", None), ("posterior_mean", 3)):
         general = settled("z_two_sided", quantity, at, 25, n=20, k=k)
         assert settled(special, quantity, at, 25, n=20).text == general.text
