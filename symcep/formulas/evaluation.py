@@ -202,9 +202,11 @@ class _Compiler:
         return lambda *values: _real(function(*values))
 
     def _sum(self, *terms: mpf) -> mpf:
-        total = reduce(add, terms)
-        if not total and not all(self.mp.isint(2**20 * term) for term in terms):
-            self.mp.cancelled = True
+        """A sum that is no more than its rounding error is 0, for now."""
+        mp, total = self.mp, reduce(add, terms)
+        if mp.mag(total) < max(map(mp.mag, terms)) - mp.prec + 8 and mp.isfinite(total):
+            mp.cancelled |= not all(mp.isint(2**20 * term) for term in terms)
+            return mp.zero
         return total
 
     def _margin(self, relation: str, left: mpf, right: mpf) -> mpf:

@@ -146,22 +146,6 @@ def _completed_squares(
             yield a, grouped(x + _factorised(b / (2 * a))), held.reduced(c - b**2 / (4 * a))
 
 
-def with_conjugates_joined(formula: Basic) -> Basic:
-    """1 − p in place of (1 − √p)(1 + √p), which factoring leaves behind."""
-
-    def joined(product: Expr) -> Expr:
-        powers = [factor.as_base_exp() for factor in product.args]
-        rooted = [
-            (x, k) for x, k in powers if x.is_Add and not x.is_polynomial() and len(x.args) == 2
-        ]
-        for (first, power), (second, other) in combinations(rooted, 2):
-            if power == other and (both := expand(first * second)).is_polynomial():
-                return product / first**power / second**power * both**power
-        return product
-
-    return formula.replace(lambda part: part.is_Mul, joined)
-
-
 def square_root(formula: Expr, roles: Roles, tidy: Callable[[Expr], Expr]) -> Expr | None:
     """A w with w² = formula, if the formula is a square in some variable."""
     if size(formula) > _LARGEST_SUM:

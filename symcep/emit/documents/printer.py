@@ -309,7 +309,8 @@ class Printer:
         if "_b" not in call.name:
             return atom(glyph.tex)
         end = scripted(atom(glyph.base), "_", self._inline(call.args[0]))
-        return end + f"^{{{glyph.superscript}}}" if glyph.superscript else end
+        above = f"({glyph.superscript})" if glyph.superscript.isdigit() else glyph.superscript
+        return end + f"^{{{above}}}" if above else end
 
     def _implicit(self, node: nodes.Binding) -> Math:
         """A number that a condition on its variable defines."""

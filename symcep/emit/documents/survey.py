@@ -9,7 +9,7 @@ from sympy import Dummy, Expr, Function, Integral, Piecewise, Sum, Symbol, order
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
-from symcep.emit.documents.algebra import size, with_conjugates_joined
+from symcep.emit.documents.algebra import size
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
@@ -97,7 +97,7 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
         equations = []
         step = _posterior(step, weights) if step.topic is Topic.POSTERIOR else step
         for equation in paired(step.equations):
-            left, right = map(with_conjugates_joined, (equation.left, equation.right))
+            left, right = equation.left, equation.right
             if left == B(record.statistic.symbol) and _is_under_the_bar(right, left.args[0]):
                 left, right = 1 / left, 1 / right
             if equation.relation == "=" and size(right) > _WORTH_CITING and step.topic in OPENING:
@@ -128,8 +128,7 @@ def _as_a_ratio(record: ScalarRecord, roles: Roles) -> Iterator[Expr]:
     """B with each law's exponent kept as it is, which can be shorter than their difference."""
     logs = [law.log_density for law in record.laws]
     if not any(x.has(Bound, Piecewise) for x in logs):
-        ratio = with_conjugates_joined(exponential(collected(logs[0] - logs[1])))
-        yield tidy(ratio, roles)
+        yield tidy(exponential(collected(logs[0] - logs[1])), roles)
 
 
 def _posterior(step: Step, weights: dict[Expr, Expr]) -> Step:

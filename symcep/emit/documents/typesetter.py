@@ -11,7 +11,7 @@ from sympy.core.relational import Relational
 
 from symcep.emit.documents import layout, survey
 from symcep.emit.documents.abbreviations import abbreviated, repeated_parts
-from symcep.emit.documents.algebra import is_algebraic, size, ungrouped, with_conjugates_joined
+from symcep.emit.documents.algebra import is_algebraic, size, ungrouped
 from symcep.emit.documents.blocks import Display, Formula, Inline, Line, Words, listed, say
 from symcep.emit.documents.laws import law
 from symcep.emit.documents.layout import LINE, Math, atom
@@ -58,7 +58,7 @@ class Typesetter:
 
     def _with_known_names(self, formula: Basic) -> Math:
         """A formula tidied and printed in a line, with those names that the reader has met."""
-        tidied = tidy(with_conjugates_joined(formula), self.roles)
+        tidied = tidy(formula, self.roles)
         for part, name in self._names.items():
             tidied = abbreviated(tidied, part, name) if name in self._met else tidied
         return self._print(tidied, True, LINE)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import permutations
 
-from sympy import Add, And, Basic, Eq, Expr, Gt, Lt, Mul, Ne, S
+from sympy import Add, And, Basic, Eq, Expr, Gt, Lt, Mul, Ne, S, exp, log
 
 from symcep.symbolic.algebra import coefficients, factored, holds, solutions, substituted
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.logform import expanded
+from symcep.symbolic.logform import expanded, split
 from symcep.symbolic.record import Form, Record, ScalarRecord
 from symcep.symbolic.shape.slopes import slope_of
 
@@ -52,7 +53,7 @@ def _by_sign(record: ScalarRecord) -> list[tuple[Basic, ScalarRecord]] | None:
         forms = (Form.PEAK, Form.TROUGH)
         if points is None and turning.is_polynomial(t) and coefficients(turning, t, 1):
             points = tuple(map(facts.tidy, solutions(turning, t, S.Zero) or ()))
-    decider, cases = sign * facts.essential(free), []
+    decider, cases = _plainer(sign * facts.essential(free), facts), []
     for form, relation in zip(forms, (Lt, Gt), strict=True):
         if facts.is_nonnegative(decider if relation is Lt else -decider):
             continue
@@ -96,6 +97,21 @@ def _with_value(record: ScalarRecord, value: dict[Expr, Expr]) -> ScalarRecord:
         conditions=substituted(record.conditions, value),
         shape=replace(record.shape, turning_points=()),
     )
+
+
+def _plainer(difference: Expr, facts: Facts) -> Expr:
+    """A formula with the same sign: x − y for log x − log y, and for exp x − exp y."""
+    logs, rest = split(difference)
+    if logs and rest == 0 and all(type(x) is log and k.is_Integer for x, k in logs.items()):
+        return facts.essential(Mul(*(x.args[0] ** k for x, k in logs.items())) - 1)
+    for first, second in permutations(difference.args) if len(difference.args) == 2 else ():
+        if (
+            difference.is_Add
+            and first.is_positive
+            and isinstance(ratio := (-first / second).powsimp(), exp)
+        ):
+            return facts.essential(ratio.args[0])
+    return difference
 
 
 def _as_written(relation: type[Basic], difference: Expr) -> Basic:

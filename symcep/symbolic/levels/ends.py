@@ -71,7 +71,13 @@ def limit_of_b(record: ScalarRecord, end: Expr, unbounded: Expr) -> Expr | None:
     `unbounded` is 0 or ∞, whichever B tends to there if log B has no bound.
     """
     t, facts = record.statistic.symbol, design_facts(record)
+    value = S.NaN if end.is_infinite else record.log_b01.xreplace({t: end})
+    if not value.has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
+        return exponential(at_point(value, t, t, facts))
     x = Dummy("x", positive=True)
+    in_logs = record.log_b01.xreplace({log(t): x})
+    if not holds(in_logs, t) and in_logs.is_polynomial(x):
+        return unbounded
     towards = (
         sign(end) / x if end.is_infinite else end + (-x if end == record.statistic.upper else x)
     )

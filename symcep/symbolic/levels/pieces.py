@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from sympy import (
+    Add,
     And,
     Basic,
     Expr,
     Function,
     Ge,
     Gt,
+    Integral,
     Le,
     Max,
     Min,
@@ -18,10 +20,13 @@ from sympy import (
     Sum,
     Symbol,
     Tuple,
+    count_ops,
 )
+from sympy.core.function import AppliedUndef
 
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.display import exponential
+from symcep.symbolic.facts import Facts
 from symcep.symbolic.levels.case import (
     CDF,
     DENSITY,
@@ -36,8 +41,18 @@ from symcep.symbolic.levels.case import (
     R,
     equals,
 )
-from symcep.symbolic.levels.ends import MONOTONE
-from symcep.symbolic.levels.nodes import Chance, Crossings, Largest, Smallest, Turns
+from symcep.symbolic.levels.ends import MONOTONE, explicit_ends, limit_of_b
+from symcep.symbolic.levels.nodes import (
+    Chance,
+    Clamped,
+    Crossings,
+    Largest,
+    Root,
+    Smallest,
+    Turns,
+    for_levels,
+)
+from symcep.symbolic.levels.segments import Segment, on_piece, segments
 from symcep.symbolic.levels.two_ends import System
 from symcep.symbolic.record import Equation, Form, ScalarRecord, Step, Topic
 
@@ -70,6 +85,8 @@ class Pieces(System):
         for i in (0, 1):
             self.define(LEVEL_CDF[i](b), self.chance(i, Le))
             self.define(LEVEL_SF[i](b), self.chance(i, Gt))
+        if ordered := segments(self.record):
+            return self._segment_by_segment(ordered)
         text = (
             "B is monotone or constant on each piece of the range of {0}, so each piece holds at"
             " most one interval of the set {1}. It ends at a solution of {2}, or where the piece"
@@ -89,6 +106,81 @@ class Pieces(System):
             text += f" The pieces meet at {' and '.join(places)}."
             terms += self.cuts
         return [self.step(Topic.LAW_OF_B, "level sets", text, tuple(terms), equations)]
+
+    def _segment_by_segment(self, ordered: list[Segment]) -> list[Step]:
+        """F0 and F1 as sums over pieces whose order is known, each with its own end or height."""
+        t, b = self.t, self.b
+        names: list[Expr] = []
+        masses: tuple[list[Expr], list[Expr]] = ([], [])
+        clauses, terms = [], [t, B(t) <= b, equals(B(t), b)]
+        for number, segment in enumerate(ordered, 1):
+            piece, record = segment.record.statistic, segment.record
+            low, high, counted = piece.lower, piece.upper, S.true
+            if segment.moves:
+                rises = record.shape.form is Form.INCREASING
+                alone = sum(other.moves for other in ordered) == 1
+                end = Function(f"{self.stem}_b" + f"^{number}" * (not alone))(b)
+                names.append(self.define(end, self._end(record, rises)))
+                low, high = (low, end) if rises else (end, high)
+                clause, term = f"{'rises' if rises else 'falls'} through {{}}", end
+            else:
+                term = exponential(record.log_b01)
+                if term.free_symbols:
+                    names.append(term := self.define(Symbol(f"B_{number}"), term))
+                clause, counted = "is {}", S.false if term is S.Infinity else Ge(b, term)
+            places = (f"{{{len(terms) + index}}}" for index in range(3))
+            clauses.append(f"{clause} from {{}} to {{}}".format(*places))
+            terms += term, piece.lower, piece.upper
+            inside = self.facts.with_variables(piece)
+            for i, law in enumerate(self.record.laws):
+                if on_piece(law.log_density, inside) is not S.NegativeInfinity:
+                    mass = self._between(i, low, high, inside)
+                    if segment.moves:
+                        # An empty interval gives exactly 0, and not a difference of equal terms.
+                        sides = (0, mass) if rises else (mass, 0)
+                        mass = Clamped(mass, end, piece.lower, sides[0], piece.upper, sides[1])
+                    masses[i].append(Piecewise((mass, counted), (0, True)))
+        cdfs = [self.stated(self.define(LEVEL_CDF[i](b), Add(*masses[i]))) for i in (0, 1)]
+        text = f"As {{0}} grows, B {'; it '.join(clauses)}."
+        if any(segment.moves for segment in ordered):
+            text += " Each named point solves {2} on its piece, or else is the nearer end of it."
+        words = "The distribution function of B adds up the probability of {1} on each piece."
+        stated = [self.stated(name) for name in names if not isinstance(self.at(name), Root)]
+        return [
+            self.step(Topic.LAW_OF_B, "level sets", text, tuple(terms), stated),
+            self.step(Topic.LAW_OF_B, "distribution of B", words, tuple(terms[:2]), cdfs),
+        ]
+
+    def _end(self, record: ScalarRecord, rises: bool) -> Expr:
+        """The solution of B(t) = b on a piece, or the end of the piece at which B is nearest."""
+        t, b, piece = self.t, self.b, record.statistic
+        lowest, highest = (piece.lower, piece.upper)[:: 1 if rises else -1]
+        if ends := explicit_ends(record):
+            least, most = (
+                limit_of_b(record, lowest, S.Zero),
+                limit_of_b(record, highest, S.Infinity),
+            )
+            if least is not None and most is not None:
+                return for_levels(ends[0], b, least, lowest, most, highest)
+        return Root(*((B(t), b) if rises else (b, B(t))), (t, piece.lower, piece.upper))
+
+    def _between(self, hypothesis: int, low: Expr, high: Expr, inside: Facts) -> Expr:
+        """The probability of part of a piece, from the shorter tail, written out if it can be."""
+        t, finite = self.t, sum(limit.symbol == self.t for limit in inside.limits) == 2
+
+        def increase(tail: type[Function], start: int) -> Expr:
+            formula = on_piece(self.at(tail(t)).args[0], inside)
+            closed = not formula.has(Piecewise, Integral, Sum)
+            ends = {self.lower: S(start), self.upper: S(1 - start)}
+            values = [
+                formula.xreplace({t: x})
+                if closed and (finite or not x.has(AppliedUndef))
+                else tail(x)
+                for x in (low, high)
+            ]
+            return ends.get(high, values[1]) - ends.get(low, values[0])
+
+        return min(increase(CDF[hypothesis], 0), -increase(SF[hypothesis], 1), key=count_ops)
 
     def level_density(self, weight: type[Function]) -> Expr:
         return Crossings(weight(self.x), B(self.x), self.b, self.cuts, self.over)
@@ -153,6 +245,9 @@ class Atoms(Pieces):
         super().pairing()
         self.fixed_point()
         branches = [value for value, _ in log_b.args] if log_b.is_Piecewise else []
+        if S.NegativeInfinity in branches:
+            # Where nothing is left to pair, ψ is the least value of B, which H0 never gives.
+            self.define(PSI(b), Clamped(self.at(PSI(b)), LEVEL_SF[1](b), 0, 0, S.Infinity, 0))
         flat = (equals(PSI(b), exponential(x)) for x in branches if not holds(x, self.t))
         self.define(PSI_SLOPE(b), Piecewise((0, Or(*flat)), (self.at(PSI_SLOPE(b)), True)))
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
-from sympy import Expr, Function, S, Symbol, count_ops, exp, expand, log, oo
+from sympy import Expr, Function, S, Symbol, cancel, count_ops, exp, expand, log, oo
 
 from symcep.symbolic.algebra import factored, holds, zeros
+from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.logform import collected, expanded, split
@@ -16,6 +17,7 @@ from symcep.symbolic.nodes import Bound, LogIntegral, LogMass
 from symcep.symbolic.record import Form, ScalarRecord
 
 _LONGEST_POINT = 30
+_LONGEST_EXPANDED = 40
 
 
 @lru_cache(maxsize=64)
@@ -83,6 +85,11 @@ def _carries(record: ScalarRecord, image: Expr, source: int, target: int) -> boo
     if len(moved.atoms(Bound)) != len(wanted.atoms(Bound)):
         return False
     moved = moved.xreplace({t: image}) + log(-image.diff(t))
+    # Two densities on one range are equal if their logarithms have the same slope.
+    if not (gap := moved - wanted).has(Bound, LogMass) and count_ops(gap) <= _LONGEST_EXPANDED:
+        slope = readable(gap).diff(t)
+        if slope.has(exp) and cancel(expand(slope)) == 0:
+            return True
     return any(
         _normal_form(_normal_form(form, facts) - _normal_form(wanted, facts), facts) == 0
         for form in dict.fromkeys((moved, moved.replace(_is_integral, _turned)))
