@@ -248,7 +248,7 @@ def tail_step(
     )
     if shown:
         names = dict.fromkeys(used.name for closed in shown for used in closed.formulas)
-        text += f" Where no kernel fits, these rules apply: {'; '.join(names)}."
+        text += f" Other rules used here: {'; '.join(names)}."
     return Step(
         Topic.MARGINALS,
         "incomplete kernels",

@@ -222,7 +222,7 @@ class UpperGamma(Special):
     nargs = 2
     is_positive = True
     row = Row(
-        latex=written("IncompleteGamma", "Γ", "$Γ(s, x)$ is the upper incomplete gamma function"),
+        latex=written("IncompleteGamma", "Γ", "$Γ(·, ·)$ is the upper incomplete gamma function"),
         sympy=lambda sp, s, x: sp.uppergamma(s, x),
         mpmath=lambda mp, s, x: mp.gammainc(s, x),
         arb="gamma_upper",
@@ -272,9 +272,7 @@ class hyperu(Public):
     nargs = 3
     is_positive = True
     row = Row(
-        latex=written(
-            "Tricomi", "U", "$U(a, b, z)$ is Tricomi’s confluent hypergeometric function"
-        ),
+        latex=written("Tricomi", "U", "$U$ is Tricomi’s confluent hypergeometric function"),
         sympy=lambda sp, *arguments: hyperu(*arguments),
         mpmath=_by_series("hyperu"),
         arb="hypgeom_u",
@@ -354,7 +352,7 @@ class BesselI(Special):
     is_positive = True
     row = Row(
         latex=written(
-            "Bessel", "I", "$I_{ν}(z)$ is the modified Bessel function of the first kind", 1
+            "Bessel", "I", "$I_{ν}$ is the modified Bessel function of the first kind", 1
         ),
         sympy=lambda sp, order, z: sp.besseli(order, z),
         mpmath=_by_series("besseli"),
@@ -411,7 +409,7 @@ class owens_t(Public):
 
     nargs = 2
     row = Row(
-        latex=written("Owen", r"\mathrm{T}", r"$\mathrm{T}(h, a)$ is Owen’s function"),
+        latex=written("Owen", r"\mathrm{T}", r"$\mathrm{T}(·, ·)$ is Owen’s T function"),
         sympy=lambda sp, *arguments: owens_t(*arguments),
         mpmath=_owens_t,
         precise="owens_t",
@@ -466,7 +464,7 @@ class bivariate_normal(Public):
         latex=written(
             "BivariateNormalCdf",
             "Φ_{2}",
-            "$Φ_{2}(h, k; ρ)$ is the standard bivariate normal distribution function",
+            "$Φ_{2}(·, ·; ρ)$ is the standard bivariate normal c.d.f. at correlation $ρ$",
             semicolons=(2,),
         ),
         sympy=lambda sp, *arguments: bivariate_normal(*arguments),

@@ -15,7 +15,7 @@ from symcep.symbolic.nodes.table import bivariate_normal, owens_t
 # From another log weight to its integral over the same range.
 Integrate = Callable[[Expr], Value | None]
 
-_OWEN = Formula("Owen’s function", "The integrand is the kernel of a skew-normal law.")
+_OWEN = Formula("Owen’s T function", "The integrand is the kernel of a skew-normal law.")
 _BIVARIATE = Formula(
     "bivariate normal law",
     "A normal density times a normal probability integrates to the probability of a quadrant.",
