@@ -182,9 +182,9 @@ class _Writer:
         )
         parts = [Code("xp"), *map(printer.value, (point, *fixed))]
         method = "exactly" if isinstance(node, Offset) else "inside"
-        # An inner formula that leaves out the outer variable is soon interpolated.
-        if self._order[0] not in fixed:
-            work = min(work, Work.DISTRIBUTION_FUNCTIONS)
+        # A plain integral that leaves out the outer variable is soon interpolated.
+        if work is Work.INTEGRAL and self._order[0] not in fixed:
+            work = Work.DISTRIBUTION_FUNCTIONS
         label = "inner_value" if holds(formula, variable) else "inner_constant"
         return call(f"{name}.{method}", parts, label, max(work, Work.GAMMA_FUNCTIONS))
 
@@ -232,7 +232,8 @@ class _Writer:
         }
         if inner >= Work.INTEGRAL:
             work = Work.NESTED_INTEGRALS
-        elif inner == Work.DISTRIBUTION_FUNCTIONS:
+        elif inner >= (Work.GAMMA_FUNCTIONS if node.discrete else Work.DISTRIBUTION_FUNCTIONS):
+            # A sum has several times as many terms as an integral has nodes.
             work = Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
         else:
             work = Work.INTEGRAL

@@ -8,7 +8,7 @@ from symcep.emit.source import LINE_LENGTH
 from symcep.runtime import Work
 
 _INDENT = " " * 4
-_LONGEST_REPEATED = 24
+_LONGEST_REPEATED = 20
 
 
 class _Layout:
@@ -85,8 +85,10 @@ def _deserve_names(order: Sequence[Code]) -> dict[Code, str]:
     uses = Counter(part for code in order for part in code.parts)
     tails = (code for code in order if code.work is Work.DISTRIBUTION_FUNCTIONS)
     limits = {part for code in tails for part in code.parts}
+    below = [code.parts[-1] for code in order if code.prefixes[-1:] == (" / ",)]
+    divisors = {*below, *(factor for code in below for factor in code.parts)}
     costly: set[Code] = set()
-    labels = {}
+    labels, short = {}, _Layout()
     for code in order:
         special = code.work > Work.ELEMENTARY
         if special or costly.intersection(code.parts):
@@ -97,8 +99,13 @@ def _deserve_names(order: Sequence[Code]) -> dict[Code, str]:
             or (special and not code.varies and not _held_by_a_name(code, order))
         ):
             labels[code] = code.label
-        elif code in limits and uses[code] > 1 and len(_Layout().flat(code)) > _LONGEST_REPEATED:
-            labels[code] = "limit"
+        elif uses[code] > 1 and len(short.flat(code)) > _LONGEST_REPEATED:
+            if code in limits:
+                labels[code] = "limit"
+            elif code.varies and code.binding is Binding.SUM:
+                labels[code] = "denominator" if code in divisors else "base"
+        if code in labels:
+            short.names[code] = labels[code]
     return labels
 
 
