@@ -1,16 +1,14 @@
 """Tables of values over a grid of designs, computed on every core."""
 
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import prod
 
 from symcep.cli.table_lists import MOST_ROWS
-from symcep.precise.arithmetic import Point
-from symcep.precise.problem import Problem
-from symcep.precise.quantities import Takes, find_quantity
+from symcep.precise import Problem, Takes, find_quantity
 from symcep.symbolic.record import ScalarRecord
 from symcep.workers import cores, mapped
 
@@ -57,12 +55,12 @@ class Table:
     def _takes(self, name: str) -> Takes:
         return find_quantity(name, self.record).takes
 
-    def problem(self, row: Row, hints: Mapping[Hashable, Point] | None = None) -> Problem:
+    def problem(self, row: Row) -> Problem:
         at = row[-1] if self.points else None
         requests = [
             (name, None if self._takes(name) is Takes.NOTHING else at) for name in self.quantities
         ]
-        return Problem(self.record, requests, dict(zip(self.grid, row, strict=False)), hints)
+        return Problem(self.record, requests, dict(zip(self.grid, row, strict=False)))
 
     def rows(self) -> list[Row]:
         """Every row's inputs, checked before any is computed."""
@@ -76,16 +74,13 @@ class Table:
         return rows
 
     def compute(self, rows: Sequence[Row]) -> Iterator[Row]:
-        """Each row with its values, solved from the roots of the row before."""
-        hints: Mapping[Hashable, Point] = {}
+        """Each row with its values."""
         for row in rows:
-            problem = self.problem(row, hints)
             try:
-                values = problem.values(self.digits)
+                values = self.problem(row).values(self.digits)
             except ValueError as error:
                 where = ", ".join(map("=".join, zip(self.inputs, row, strict=True)))
                 raise ValueError(f"at {where}: {error}") from None
-            hints = problem.laws.hints.maps[0]
             yield (*row, *(value.text for value in values))
 
 

@@ -7,7 +7,6 @@ import mpmath
 from symcep.precise.arithmetic import (
     INF,
     Interval,
-    Point,
     is_finite,
 )
 from symcep.precise.compiler import nesting
@@ -56,7 +55,6 @@ class Problem:
 
     Args:
         requests: Pairs of a quantity's name and the point to take it at, or None.
-        hints: Those of a problem at a nearby design.
     """
 
     def __init__(
@@ -64,7 +62,6 @@ class Problem:
         record: ScalarRecord,
         requests: Sequence[tuple[str, object]],
         design: Mapping[str, object],
-        hints: Mapping[Hashable, Point] | None = None,
     ) -> None:
         quantities = [find_quantity(name, record) for name, _ in requests]
         keywords = {parameter.keyword for parameter in record.parameters}
@@ -78,7 +75,6 @@ class Problem:
         if effect is not None:
             _check_effect(record, values, effect)
         self.laws = Laws(record, values, effect)
-        self.laws.hints.maps.append(dict(hints or {}))
         self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
         self.requests = [
             (

@@ -98,17 +98,16 @@ def test_a_users_names_stay_text_in_latex(run, tmp_path):
     assert "model file" in run(f"table {path} a σ=1 --out {path}", 2)
 
 
-def test_workers_and_neighbours_change_nothing(monkeypatch):
+def test_workers_change_nothing(monkeypatch):
     record = symcep.derive("exponential_rate").record
     grid = {"n": ["1", "400", "2", "1e6"], "rate0": ["1", "0.01"], "prior_shape": ["2"]}
     table = table_rows.Table(
         record, ["r", "a", "accept_cut"], {**grid, "prior_rate": ["3", "90"]}, [], 12
     )
-    alone = [row for inputs in table.rows() for row in table.compute([inputs])]
+    alone = table_rows.tabulate(table, lambda *_: None, jobs=1)
     monkeypatch.setattr(table_rows, "_SOLO_SECONDS", 0)
     seen = []
     assert table_rows.tabulate(table, lambda *counts: seen.append(counts), jobs=2) == alone
-    assert table_rows.tabulate(table, lambda *_: None, jobs=1) == alone
     assert (seen[0], seen[-1]) == ((0, 16), (16, 16))
 
 

@@ -88,9 +88,8 @@ def add_up(term: Term, lower: mpq, upper: mpq, landmarks: Sequence[Mpfr] = ()) -
 def _few(terms: Sequence[Weighted]) -> Weighted:
     """A term with no weight and an infinite value leaves the mean undetermined, as 0·∞ is."""
     total, mean = combine(terms)
-    return total, NAN if any(
-        value is not None and abs(value) == INF for _, value in terms
-    ) else mean
+    undetermined = any(value is not None and abs(value) == INF for _, value in terms)
+    return total, NAN if undetermined else mean
 
 
 def _whole(x: mpq, rounding: Callable[[mpq], int]) -> mpz:

@@ -1,6 +1,5 @@
 """A record's formulas at one design: log B, and the statistic's densities and probabilities."""
 
-from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -90,8 +89,7 @@ class Laws:
     Attributes:
         symbols: The design's symbols, and the effect's if one was given.
         settled: A coordinate on an axis beyond every scale that the design can set.
-        hints: Where earlier searches ended, here and then at a nearby design. They speed up the
-            next search, and never change a result.
+        hints: Where earlier searches ended. They speed up the next, and never change a result.
         guess: A value of B at which to start the search for a level, or None.
         findings: What an attempt has established about this design, for later ones to use.
     """
@@ -109,7 +107,7 @@ class Laws:
         self.settled = 12 + 2 * LOG_2 * self.size.scale
         self.discrete = record.statistic.discrete
         self.folded = record.shape.centre is not None and not self.discrete
-        self.hints: ChainMap[Hashable, Point] = ChainMap()
+        self.hints: dict[Hashable, Point] = {}
         self.guess: Real | None = None
         self.findings: dict[Hashable, int] = {}
         self._arguments = record.statistic.symbol, *self.symbols
