@@ -7,13 +7,13 @@ from sympy import Expr, Symbol, exp, sympify
 
 from symcep.precise.arithmetic import INF
 from symcep.precise.compiler import compile_formula, nesting
-from symcep.precise.compiler.tabulation import with_curves
+from symcep.precise.compiler.tabulation import with_interpolants
 from symcep.precise.inputs import Size, numeric, read_design, read_number
-from symcep.precise.law.decisions import PreciseTest
+from symcep.precise.law.regions import PreciseTest
 from symcep.precise.precision import PrecisionLost, UnsettledError, current_attempt
 from symcep.precise.problem import Computation, Problem, SharedWork
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
-from symcep.precise.results import ABSENT, Estimate, Value
+from symcep.precise.results import ABSENT, Estimate, SettledValue
 from symcep.precise.settle import Effort, settle
 from symcep.symbolic.record import ScalarRecord
 
@@ -24,10 +24,10 @@ __all__ = [
     "PreciseTest",
     "PrecisionLost",
     "Problem",
+    "SettledValue",
     "SharedWork",
     "Takes",
     "UnsettledError",
-    "Value",
     "evaluate",
     "find_quantity",
     "nesting",
@@ -55,7 +55,9 @@ def evaluate(
     given = {symbol: read_number(str(symbol), x) for symbol, x in (values or {}).items()}
     # An exponential is left as its logarithm, which cannot overflow.
     in_logs = isinstance(formula, exp)
-    function = compile_formula(with_curves(formula.args[0] if in_logs else formula), tuple(given))
+    function = compile_formula(
+        with_interpolants(formula.args[0] if in_logs else formula), tuple(given)
+    )
 
     def compute() -> list[Estimate]:
         number = function(*map(numeric, given.values()))
@@ -69,7 +71,7 @@ def evaluate(
 
 def regions(
     record: ScalarRecord, digits: int, design: Mapping[str, object]
-) -> dict[str, list[tuple[Value, Value]]]:
+) -> dict[str, list[tuple[SettledValue, SettledValue]]]:
     """The intervals of the statistic that "reject", "accept" and give "no decision".
 
     Those of a discrete statistic are runs of integers, with both ends included.
@@ -83,7 +85,7 @@ def regions(
         return found
 
     values = iter(Problem(record, [], design).values(digits, ends))
-    found: dict[str, list[tuple[Value, Value]]] = {name: [] for name in names}
+    found: dict[str, list[tuple[SettledValue, SettledValue]]] = {name: [] for name in names}
     for name in names:
         while (start := next(values)).text != "nan":
             found[name].append((start, next(values)))

@@ -54,28 +54,28 @@ class Floating:
 
 if TYPE_CHECKING:
 
-    class Real(Floating):
+    class Mpf(Floating):
         _mpf_: tuple[int, int, int, int]
 
 else:
-    Real = mp.mpf
+    Mpf = mp.mpf
 
 # A value of the statistic. Those of a count are integers, of any size.
-Point: TypeAlias = Real | int
+Point: TypeAlias = Mpf | int
 # The outcomes above the first number, up to and including the second.
 Interval: TypeAlias = tuple[Point, Point]
 Number = TypeVar("Number", bound=Floating)
 
-INF: Real = mp.inf
-NAN: Real = mp.nan
-ZERO: Real = mp.zero
+INF: Mpf = mp.inf
+NAN: Mpf = mp.nan
+ZERO: Mpf = mp.zero
 # More than any working precision.
 _RATIO_BITS = 2**16
 # The exponential of a number with more bits before its point is out of MPFR's range.
 _MOST_MAGNITUDE = 29
 
 
-class Ratio(Real):
+class Ratio(Mpf):
     """A rational number, which is the same at every precision and enters a formula exactly."""
 
     fraction: mpq
@@ -93,18 +93,18 @@ def is_fraction(x: object) -> TypeGuard[mpq]:
     return type(x) is mpq
 
 
-def real(x: Real | float | mpq) -> Real:
+def real(x: Mpf | float | mpq) -> Mpf:
     """x, rounded to the working precision if it is a fraction."""
-    if type(x) is Real:
+    if type(x) is Mpf:
         return x
-    number: Real = mp.fdiv(x.numerator, x.denominator) if is_fraction(x) else mp.mpf(x)
+    number: Mpf = mp.fdiv(x.numerator, x.denominator) if is_fraction(x) else mp.mpf(x)
     return number
 
 
-def real_valued(function: Callable[..., object]) -> Callable[..., Real]:
+def real_valued(function: Callable[..., object]) -> Callable[..., Mpf]:
     """An mpmath function that gives NaN in place of a complex number, and at a pole."""
 
-    def on_the_reals(*arguments: Real | float | mpq) -> Real:
+    def on_the_reals(*arguments: Mpf | float | mpq) -> Mpf:
         try:
             value = function(*map(real, arguments))
         except UnsettledError:
@@ -115,16 +115,16 @@ def real_valued(function: Callable[..., object]) -> Callable[..., Real]:
             raise UnsettledError(
                 "mpmath's series for a special function did not converge"
             ) from error
-        return value if isinstance(value, Real) else NAN
+        return value if isinstance(value, Mpf) else NAN
 
     return on_the_reals
 
 
-def saturating(function: Callable[..., object]) -> Callable[[Real | float], Real]:
+def saturating(function: Callable[..., object]) -> Callable[[Mpf | float], Mpf]:
     """A function of exponential growth, whose cost in mpmath would grow with the exponent."""
     plain = real_valued(function)
 
-    def within_range(x: Real | float) -> Real:
+    def within_range(x: Mpf | float) -> Mpf:
         if magnitude(x) <= _MOST_MAGNITUDE:
             return plain(x)
         current_attempt().out_of_range = True
@@ -133,22 +133,22 @@ def saturating(function: Callable[..., object]) -> Callable[[Real | float], Real
     return within_range
 
 
-def magnitude(x: Real | float) -> int:
+def magnitude(x: Mpf | float) -> int:
     """About log2 |x|; 0 where that is not finite."""
     _, _, exponent, length = real(x)._mpf_
     return int(exponent + length) if length > 0 else 0
 
 
-def is_finite(x: Real | float) -> bool:
+def is_finite(x: Mpf | float) -> bool:
     return real(x)._mpf_[3] >= 0
 
 
-def is_nan(x: Real | float) -> bool:
+def is_nan(x: Mpf | float) -> bool:
     return bool(real(x)._mpf_ == libmp.fnan)
 
 
-def power_of_two(exponent: int) -> Real:
-    number: Real = mp.ldexp(1, exponent)
+def power_of_two(exponent: int) -> Mpf:
+    number: Mpf = mp.ldexp(1, exponent)
     return number
 
 
@@ -203,7 +203,7 @@ class Library(Generic[Number]):
 
 
 exp, log, log1p = saturating(mp.exp), real_valued(mp.ln), real_valued(mp.log1p)
-MPMATH: Library[Real] = Library(
+MPMATH: Library[Mpf] = Library(
     real,
     magnitude,
     operator.call,
@@ -219,7 +219,7 @@ log_sum, log_complement = MPMATH.log_sum, MPMATH.log_complement
 log_difference = MPMATH.log_difference
 
 
-def compare(x: Real, y: Real | float) -> int:
+def compare(x: Mpf, y: Mpf | float) -> int:
     """The sign of x − y for two logarithms; 0, noted as a tie, if half the accuracy cannot tell."""
     if is_nan(x) or is_nan(y):
         raise PrecisionLost
@@ -229,6 +229,6 @@ def compare(x: Real, y: Real | float) -> int:
     return int(x > y) - int(x < y)
 
 
-def close(x: Real, y: Real | float) -> bool:
+def close(x: Mpf, y: Mpf | float) -> bool:
     """Whether two logarithms agree to half the accuracy."""
     return x == y or abs(x - y) <= power_of_two(-(accuracy() // 2))

@@ -15,24 +15,12 @@ from gmpy2 import mpq
 from mpmath import libmp
 from sympy import Expr, Symbol
 
-from symcep.precise.arithmetic import (
-    Interval,
-    Point,
-    Ratio,
-    Real,
-    power_of_two,
-    real,
-)
+from symcep.precise.arithmetic import Interval, Mpf, Point, Ratio, power_of_two, real
 from symcep.precise.balls import Unproven, ball, ball_precision, enclosure, exponential
 from symcep.precise.inputs import Exact, symbolic
-from symcep.precise.law.decisions import PreciseTest
-from symcep.precise.law.pieces import Piece
-from symcep.precise.precision import (
-    Attempt,
-    accuracy,
-    depth,
-    running,
-)
+from symcep.precise.law.pieces import MonotonePiece
+from symcep.precise.law.regions import PreciseTest
+from symcep.precise.precision import Attempt, accuracy, depth, running
 from symcep.precise.problem import Problem
 from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form, ScalarRecord
@@ -156,7 +144,7 @@ class _Prover:
             if start < stop:
                 yield start, stop
 
-    def _inward(self, piece: Piece, point: Point, sign: int) -> Real:
+    def _inward(self, piece: MonotonePiece, point: Point, sign: int) -> Mpf:
         """A point beside a root or an end, with next to no probability between them."""
         if piece.axis.holds(point):
             u = piece.axis.coordinate(point) + sign * power_of_two(24 - accuracy())

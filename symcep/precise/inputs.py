@@ -12,28 +12,16 @@ from typing import TypeAlias
 import sympy
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import (
-    INF,
-    Point,
-    Real,
-    is_fraction,
-    magnitude,
-    ratio,
-    real,
-)
+from symcep.precise.arithmetic import INF, Mpf, Point, is_fraction, magnitude, ratio, real
 from symcep.precise.compiler import compile_formula
-from symcep.precise.precision import (
-    Attempt,
-    mp,
-    running,
-)
+from symcep.precise.precision import Attempt, mp, running
 from symcep.symbolic.record import Record
 
 MOST_EXPONENT = 1000
 _MOST_CHARACTERS = 6000
 
 # A fraction, ±∞, or an expression for an irrational number.
-Exact: TypeAlias = mpq | Real | sympy.Expr
+Exact: TypeAlias = mpq | Mpf | sympy.Expr
 
 
 def read_number(name: str, given: object) -> Exact:
@@ -102,11 +90,11 @@ def is_integer(number: Exact) -> bool:
     return is_fraction(number) and number.denominator == 1
 
 
-def numeric(number: Exact) -> Real:
+def numeric(number: Exact) -> Mpf:
     """An exact number as it is, or an irrational one at the precision in force."""
     if isinstance(number, sympy.Basic):
         return compile_formula(number, ())()
-    return number if isinstance(number, Real) else ratio(mpq(number))
+    return number if isinstance(number, Mpf) else ratio(mpq(number))
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Attempt:
     Attributes:
         bits: The accuracy that it aims for. Single steps may ask for less, or for more.
         accuracy: That of the step in hand, and `guard` likewise.
-        curves: The functions that it has tabulated.
+        interpolants: The functions that it has tabulated.
         allowance: The work that it may still do, in the units of `spend`.
         tied: Two numbers that could not be told apart were taken to be equal.
         doubtful: A step needs more accuracy than this attempt has, whatever the result looks like.
@@ -61,7 +61,7 @@ class Attempt:
 
     bits: int
     guard: int
-    curves: dict[Hashable, object] = field(default_factory=dict)
+    interpolants: dict[Hashable, object] = field(default_factory=dict)
     allowance: float = inf
     accuracy: int = 0
     tied: bool = False

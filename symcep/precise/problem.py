@@ -4,11 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import mpmath
 
-from symcep.precise.arithmetic import (
-    INF,
-    Interval,
-    is_finite,
-)
+from symcep.precise.arithmetic import INF, Interval, is_finite
 from symcep.precise.compiler import nesting
 from symcep.precise.inputs import (
     Exact,
@@ -20,16 +16,11 @@ from symcep.precise.inputs import (
     read_number,
     require,
 )
-from symcep.precise.law.decisions import PreciseTest
-from symcep.precise.law.statistic import Laws
-from symcep.precise.precision import (
-    Attempt,
-    UnsettledError,
-    current_attempt,
-    running,
-)
+from symcep.precise.law.regions import PreciseTest
+from symcep.precise.law.statistic import StatisticLaws
+from symcep.precise.precision import Attempt, UnsettledError, current_attempt, running
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
-from symcep.precise.results import Estimate, Value
+from symcep.precise.results import Estimate, SettledValue
 from symcep.precise.settle import Effort, check_digits, settle
 from symcep.symbolic.record import ScalarRecord
 
@@ -45,9 +36,9 @@ class SharedWork:
     """The roots and integrals that estimates for one record have found, by design."""
 
     def __init__(self) -> None:
-        self.laws: dict[Hashable, Laws] = {}
+        self.laws: dict[Hashable, StatisticLaws] = {}
         self.tests: dict[Hashable, PreciseTest] = {}
-        self.curves: dict[Hashable, object] = {}
+        self.interpolants: dict[Hashable, object] = {}
 
 
 class Problem:
@@ -74,7 +65,7 @@ class Problem:
         effect = given.get("effect") if at_effect else None
         if effect is not None:
             _check_effect(record, values, effect)
-        self.laws = Laws(record, values, effect)
+        self.laws = StatisticLaws(record, values, effect)
         self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
         self.requests = [
             (
@@ -130,7 +121,7 @@ class Problem:
     def check(self, digits: int) -> None:
         check_digits(digits, self.effort.nesting)
 
-    def values(self, digits: int, compute: Computation | None = None) -> list[Value]:
+    def values(self, digits: int, compute: Computation | None = None) -> list[SettledValue]:
         """Each quantity, or the results of another computation, with every digit settled."""
         work = compute or self._requested
         return settle(
@@ -148,7 +139,7 @@ class Problem:
         laws.guess = None if guess is None else numeric(read_number("the guess", guess))
         weights = self.odds, self.loss_ratio
         test = shared.tests.setdefault((laws, *weights), PreciseTest(laws, *weights))
-        with running(Attempt(bits, Size(laws.size.scale, 0).guard(bits), shared.curves)):
+        with running(Attempt(bits, Size(laws.size.scale, 0).guard(bits), shared.interpolants)):
             return [x.number(2 * bits) for x in (compute or self._requested)(test)]
 
     def _requested(self, test: PreciseTest) -> list[Estimate]:

@@ -8,15 +8,12 @@ from functools import partial
 
 from sympy import Expr
 
-from symcep.precise.arithmetic import (
-    NAN,
-    Interval,
-)
+from symcep.precise.arithmetic import NAN, Interval
 from symcep.precise.inputs import Exact
-from symcep.precise.law.decisions import PreciseTest
 from symcep.precise.law.interface import CDF0, CDF1, SF0, SF1, Tail
 from symcep.precise.law.posterior import PosteriorLaw, posterior_formulas
-from symcep.precise.law.statistic import Laws
+from symcep.precise.law.regions import PreciseTest
+from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.results import Estimate
 from symcep.symbolic.record import LawFormulas, ScalarRecord
 
@@ -44,14 +41,14 @@ class Quantity:
 
     takes: Takes
     compute: Callable[..., Estimate]
-    formula: Callable[[Laws], Expr] | None = None
+    formula: Callable[[StatisticLaws], Expr] | None = None
     continuous: bool = False
     at_effect: bool = False
     setting: str | None = None
 
 
 def _pointwise(
-    name: str, formula: Callable[[Laws], Expr], at_effect: bool = False
+    name: str, formula: Callable[[StatisticLaws], Expr], at_effect: bool = False
 ) -> dict[str, Quantity]:
     """A quantity and its logarithm, which is one formula in the statistic."""
 
@@ -67,11 +64,13 @@ def _pointwise(
     }
 
 
-def _tail(law: Callable[[Laws], LawFormulas], above: bool, at_effect: bool = False) -> Quantity:
+def _tail(
+    law: Callable[[StatisticLaws], LawFormulas], above: bool, at_effect: bool = False
+) -> Quantity:
     def compute(test: PreciseTest, t: Exact) -> Estimate:
         return test.laws.tail(law(test.laws), test.laws.point(t), above)
 
-    def formula(laws: Laws) -> Expr:
+    def formula(laws: StatisticLaws) -> Expr:
         return law(laws).log_sf if above else law(laws).log_cdf
 
     return Quantity(Takes.STATISTIC, compute, formula, at_effect=at_effect)

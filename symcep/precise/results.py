@@ -7,17 +7,7 @@ import mpmath
 from gmpy2 import mpq, mpz
 from mpmath import libmp
 
-from symcep.precise.arithmetic import (
-    INF,
-    NAN,
-    Ratio,
-    Real,
-    exp,
-    is_finite,
-    log,
-    real,
-    whole,
-)
+from symcep.precise.arithmetic import INF, NAN, Mpf, Ratio, exp, is_finite, log, real, whole
 
 
 @dataclass(frozen=True)
@@ -30,14 +20,14 @@ class Estimate:
         refusal: Why there is no value, if that is an error.
     """
 
-    log: Real
+    log: Mpf
     sign: int = 1
     exact: mpq | None = None
     may_vanish: bool = False
     refusal: str = ""
 
     @classmethod
-    def of(cls, x: Real | float | mpq) -> "Estimate":
+    def of(cls, x: Mpf | float | mpq) -> "Estimate":
         """A number of either sign."""
         exact = x.fraction if isinstance(x, Ratio) else mpq(x) if type(x) in (mpq, int) else None
         return cls(log(abs(real(x))), -1 if x < 0 else 1, exact, may_vanish=True)
@@ -52,7 +42,7 @@ ABSENT = Estimate(NAN)
 
 
 @dataclass(frozen=True)
-class Value:
+class SettledValue:
     """A number with every digit settled.
 
     Attributes:
@@ -73,7 +63,7 @@ class Value:
         return str(mpq(self.exact))
 
 
-def to_decimal(logarithm: Real, digits: int) -> tuple[mpz, int]:
+def to_decimal(logarithm: Mpf, digits: int) -> tuple[mpz, int]:
     """exp(logarithm) rounded to an integer of `digits` digits, and its first digit's exponent."""
     log_ten = log(10)
     exponent = int(whole(logarithm / log_ten))
@@ -95,25 +85,25 @@ def _text(negative: bool, figures: str, exponent: int, digits: int) -> str:
     return f"{sign}{figures[: exponent + 1]}.{figures[exponent + 1 :]}".rstrip(".")
 
 
-def rounded_value(estimate: Estimate, digits: int, bits: int) -> Value:
+def rounded_value(estimate: Estimate, digits: int, bits: int) -> SettledValue:
     """The value of an estimate that is good to `bits` bits."""
     if estimate.log == -INF:
         return exact_value(0, digits)
     number = estimate.number(bits)
     if not is_finite(estimate.log):
-        return Value(number, str(float(number)))
+        return SettledValue(number, str(float(number)))
     mantissa, exponent = to_decimal(estimate.log, digits)
-    return Value(number, _text(estimate.sign < 0, str(mantissa), exponent, digits))
+    return SettledValue(number, _text(estimate.sign < 0, str(mantissa), exponent, digits))
 
 
-def exact_value(fraction: mpq, digits: int) -> Value:
+def exact_value(fraction: mpq, digits: int) -> SettledValue:
     fraction = mpq(fraction)
     top, bottom = int(fraction.numerator), int(fraction.denominator)
     # Enough bits for a binary fraction of any length to be held whole.
     bits = 4 * digits + 64 + (top.bit_length() if bottom.bit_count() == 1 else 0)
     number = mpmath.mp.make_mpf(libmp.from_rational(top, bottom, bits, "u"))
     if not fraction:
-        return Value(number, "0", Fraction(0))
+        return SettledValue(number, "0", Fraction(0))
     exponent = len(str(abs(fraction.numerator))) - len(str(fraction.denominator))
     if abs(fraction) < mpq(10) ** exponent:
         exponent -= 1
@@ -121,4 +111,6 @@ def exact_value(fraction: mpq, digits: int) -> Value:
     mantissa, exponent = _carry((scaled + mpq(1, 2)).__floor__(), exponent, digits)
     rounded = scaled.denominator != 1
     figures = str(mantissa) if rounded else str(mantissa).rstrip("0")
-    return Value(number, _text(top < 0, figures, exponent, digits), Fraction(top, bottom), rounded)
+    return SettledValue(
+        number, _text(top < 0, figures, exponent, digits), Fraction(top, bottom), rounded
+    )

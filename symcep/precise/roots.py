@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from symcep.precise.arithmetic import (
     INF,
+    Mpf,
     Point,
-    Real,
     is_finite,
     is_nan,
     magnitude,
     power_of_two,
     real,
 )
-from symcep.precise.axis import Axis
+from symcep.precise.line_map import LineMap
 from symcep.precise.precision import (
     REACH,
     PrecisionLost,
@@ -41,12 +41,12 @@ class Crossing(NamedTuple):
     """
 
     place: Point
-    limit: Real | None = None
+    limit: Mpf | None = None
     jumps: bool = False
 
 
 def solve(
-    rising: Callable[[Real], Real], axis: Axis[Real], start: Point, start_bits: int, settled: float
+    rising: Callable[[Mpf], Mpf], axis: LineMap[Mpf], start: Point, start_bits: int, settled: float
 ) -> Crossing:
     """The root of an increasing function whose values are logarithms, so that their unit is 1.
 
@@ -61,11 +61,11 @@ def solve(
         with adjusted(bits // 2 + 8):
             rough = solve(rising, axis, start, start_bits, settled).place
         start = rough if axis.holds(rough) else start
-    search = _Search(rising, axis)
+    search = _RootSearch(rising, axis)
     return search.bracket(axis.coordinate(start), settled) or search.close_in()
 
 
-class _Search:
+class _RootSearch:
     """One search, in the axis's coordinate u.
 
     Attributes:
@@ -74,17 +74,17 @@ class _Search:
         narrow: Across a bracket of about this width, the function is straight to the accuracy.
     """
 
-    def __init__(self, rising: Callable[[Real], Real], axis: Axis[Real]) -> None:
+    def __init__(self, rising: Callable[[Mpf], Mpf], axis: LineMap[Mpf]) -> None:
         self.rising, self.axis = rising, axis
-        self.values: dict[Real, Real] = {}
-        self.ends: dict[bool, Real] = {}
+        self.values: dict[Mpf, Mpf] = {}
+        self.ends: dict[bool, Mpf] = {}
         self.falls = False
         self.narrow = power_of_two(-(accuracy() // 2) - 6)
         # Where the function is 0 but for rounding, this puts the root at the edge of that stretch.
         # The edge moves with the precision, so a result that depends on it does not settle.
         self.offset = power_of_two(8 - precision())
 
-    def value(self, u: Real) -> Real:
+    def value(self, u: Mpf) -> Mpf:
         if u not in self.values:
             self.values[u] = value = self.rising(self.axis.point(u)) + self.offset
             if is_nan(value):
@@ -96,7 +96,7 @@ class _Search:
                 self.ends[value > 0] = u
         return self.values[u]
 
-    def bracket(self, u: Real, settled: float) -> Crossing | None:
+    def bracket(self, u: Mpf, settled: float) -> Crossing | None:
         """Stride towards the root until the sign changes. Return the answer if it never does.
 
         A root that lies closer to an end than the precision or MPFR's range can show is replaced
@@ -140,7 +140,7 @@ class _Search:
             u = mp.findroot(self.value, bracket, solver="secant", maxsteps=1, verify=False)
         return Crossing(self.axis.point(u), jumps=jumps)
 
-    def _iterate(self, low: Real, high: Real, slope: Real) -> None:
+    def _iterate(self, low: Mpf, high: Mpf, slope: Mpf) -> None:
         # mpmath's tolerance is on the value, which is scaled here to be a distance.
         step = self.narrow / max(slope, real(1))
         options = {"solver": "anderson", "tol": step / 4, "maxsteps": 8, "verify": False}
@@ -150,7 +150,7 @@ class _Search:
         if self.ends[False] < beyond < self.ends[True] and not self._is_closed():
             self.value(beyond)
 
-    def _rise(self) -> Real:
+    def _rise(self) -> Mpf:
         return self.values[self.ends[True]] - self.values[self.ends[False]]
 
     def _is_small(self) -> bool:
@@ -166,7 +166,7 @@ class _Search:
         return unresolved or high - low <= max(power_of_two(-accuracy()), grain * abs(low))
 
 
-def _stalled(value: Real, before: Real) -> bool:
+def _stalled(value: Mpf, before: Mpf) -> bool:
     """Whether a function has stopped changing, over a long stride, short of zero."""
     if not is_finite(value):
         return value == before
@@ -176,7 +176,7 @@ def _stalled(value: Real, before: Real) -> bool:
     return visible and abs(value - before) <= tolerance
 
 
-def central_difference(function: Callable[[Real], Real], x: Point, scale: Point) -> Real:
+def central_difference(function: Callable[[Mpf], Mpf], x: Point, scale: Point) -> Mpf:
     """The derivative of a function that is smooth within `scale` of x."""
     half = accuracy() // 2 + 2
     with adjusted(accuracy() + half, more_guard=max(magnitude(x) - magnitude(scale), 0)):

@@ -9,12 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, log2
 
-from symcep.precise.arithmetic import (
-    is_finite,
-    is_nan,
-    magnitude,
-    power_of_two,
-)
+from symcep.precise.arithmetic import is_finite, is_nan, magnitude, power_of_two
 from symcep.precise.inputs import Size
 from symcep.precise.precision import (
     LOG_2,
@@ -25,7 +20,7 @@ from symcep.precise.precision import (
     running,
     unit_cost,
 )
-from symcep.precise.results import Estimate, Value, exact_value, rounded_value, to_decimal
+from symcep.precise.results import Estimate, SettledValue, exact_value, rounded_value, to_decimal
 
 # By how many integrals deep the formulas go.
 MOST_DIGITS = (5000, 1000, 50)
@@ -63,7 +58,9 @@ def check_digits(digits: object, nesting: int) -> None:
         raise ValueError(f"digits is at most {most} for {kind}, such as this; got {digits}")
 
 
-def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effort) -> list[Value]:
+def settle(
+    compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effort
+) -> list[SettledValue]:
     """The results of `compute`, each correctly rounded to `digits` significant digits."""
     check_digits(digits, effort.nesting)
     digits, kind = int(digits), min(effort.nesting, 2)
@@ -89,10 +86,10 @@ def settle(compute: Callable[[], Sequence[Estimate]], digits: int, effort: Effor
                 for old, new in zip(earlier, later, strict=False)
             ]
         usable = not met.doubtful and (final or not met.tied) and len(earlier) == len(later)
-        if usable and all(isinstance(value, Value) for value in values):
+        if usable and all(isinstance(value, SettledValue) for value in values):
             for refusal in filter(None, (result.refusal for result in later)):
                 raise ValueError(refusal)
-            return [value for value in values if isinstance(value, Value)]
+            return [value for value in values if isinstance(value, SettledValue)]
         shortfall = max((value for value in values if isinstance(value, int)), default=0)
         if met.out_of_reach and shortfall:
             raise UnsettledError("this value needs a statistic beyond 10^±10,000,000")
@@ -137,7 +134,9 @@ class _Runner:
         return estimates, met
 
 
-def _settled(old: Estimate, new: Estimate, digits: int, bits: int, final: bool) -> Value | int:
+def _settled(
+    old: Estimate, new: Estimate, digits: int, bits: int, final: bool
+) -> SettledValue | int:
     """The value, or else about how many bits are missing."""
     if new.exact is not None:
         return exact_value(new.exact, digits)

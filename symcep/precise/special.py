@@ -13,7 +13,7 @@ from itertools import count
 from math import inf, nan
 from typing import Generic, cast
 
-from symcep.precise.arithmetic import Library, Number, Real, magnitude, real_valued, whole
+from symcep.precise.arithmetic import Library, Mpf, Number, magnitude, real_valued, whole
 from symcep.precise.calculus.mpfr import MPFR, from_mpmath, to_mpmath
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.precision import LOG_2, accuracy, adjusted, depth, mp, precision
@@ -42,7 +42,7 @@ def _log_gamma(library: Library[Number], x: Number, bits: int) -> Number:
 _remembered_log_gamma = lru_cache(maxsize=4096, typed=True)(_log_gamma)
 
 
-def _hypergeometric(above: int, bits: int, z: Real, *parameters: Real) -> Real:
+def _hypergeometric(above: int, bits: int, z: Mpf, *parameters: Mpf) -> Mpf:
     """The series with 1 and the first parameters above, to the first term that is negligible.
 
     `hyp1f1` and `hyp2f1` would first try transformations, which cancel at large shapes.
@@ -50,7 +50,7 @@ def _hypergeometric(above: int, bits: int, z: Real, *parameters: Real) -> Real:
     kinds, below = ("Z", *"R" * len(parameters)), len(parameters) - above
     # mpmath sums in fixed point, where a tiny z beside a vast parameter needs room.
     with mp.workprec(bits + max(0, *map(magnitude, parameters))):
-        total: Real = mp.hypsum(above + 1, below, kinds, [1, *parameters], z, maxterms=10**8)
+        total: Mpf = mp.hypsum(above + 1, below, kinds, [1, *parameters], z, maxterms=10**8)
     return total
 
 
@@ -112,13 +112,13 @@ class _GammaOrBeta(Generic[Number]):
     def _by_quadrature(self, x: Number, upper: bool) -> Number:
         """Near the mode of a narrow law, a series would need about √a terms."""
 
-        def log_integral(*arguments: Real) -> Real:
+        def log_integral(*arguments: Mpf) -> Mpf:
             end, a, *b = map(from_mpmath, arguments)
             law, limits = _GammaOrBeta(MPFR, a, *b), (end, inf) if upper else (0, end)
-            marks = [end * (1 + side * a**-0.5) for side in (-1, 1)]
+            breakpoints = [end * (1 + side * a**-0.5) for side in (-1, 1)]
             start, stop = map(MPFR.number, limits)
             total, _ = integrate(
-                lambda y, *_: (law._log_kernel(y) - MPFR.log(y), None), start, stop, marks
+                lambda y, *_: (law._log_kernel(y) - MPFR.log(y), None), start, stop, breakpoints
             )
             return to_mpmath(total)
 
@@ -146,9 +146,9 @@ def _normal_tail(library: Library[Number], x: Number, upper: bool) -> Number:
     return library.log(tail) if upper else library.log1p(-tail)
 
 
-def _erfc(bits: int, y: Real) -> Real:
+def _erfc(bits: int, y: Mpf) -> Mpf:
     with mp.workprec(bits):
-        value: Real = mp.erfc(y)
+        value: Mpf = mp.erfc(y)
     return value
 
 

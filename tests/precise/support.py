@@ -7,7 +7,7 @@ from symcep.precise import Problem
 
 
 def settled(model, quantity, at=None, digits=15, **design):
-    """The `Value` of a quantity of a catalogue name or a `Model`."""
+    """The `SettledValue` of a quantity of a catalogue name or a `Model`."""
     record = symcep.derive(model).record if isinstance(model, str) else model
     return Problem(record, [(quantity, at)], design).values(digits)[0]
 

@@ -10,7 +10,7 @@ from sympy import Rational, Symbol, exp, log, oo
 
 from symcep.precise import evaluate
 from symcep.precise.balls import ball, ball_precision, exponential
-from symcep.precise.calculus.curves import curve
+from symcep.precise.calculus.interpolants import interpolant
 from symcep.precise.calculus.mpfr import INF
 from symcep.precise.precision import Attempt, running
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, LogSum
@@ -64,7 +64,7 @@ def test_both_tails_of_a_skew_normal_law(seed):
 def test_a_curve_keeps_its_accuracy_and_saves_calls(function, most_calls):
     rng, calls = random.Random(1), []
     with running(Attempt(100, 30)):
-        fitted = curve(lambda x: calls.append(x) or function(x), -INF, INF, False)
+        fitted = interpolant(lambda x: calls.append(x) or function(x), -INF, INF, False)
         points = [gmpy2.mpfr(rng.uniform(-1, 3)) for _ in range(4000)]
         assert max(abs(fitted(x) - function(x)) for x in points) < 2.0**-100
     assert len(calls) < most_calls

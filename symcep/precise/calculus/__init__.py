@@ -1,1 +1,1 @@
-"""Integrals, sums, roots and tail probabilities, at the precision in force."""
+"""Integrals and sums of compiled integrands, in MPFR numbers at the precision in force."""

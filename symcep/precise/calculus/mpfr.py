@@ -7,7 +7,7 @@ import gmpy2
 from gmpy2 import mpq
 from mpmath import libmp
 
-from symcep.precise.arithmetic import Floating, Library, Ratio, Real
+from symcep.precise.arithmetic import Floating, Library, Mpf, Ratio
 from symcep.precise.precision import mp
 
 if TYPE_CHECKING:
@@ -45,11 +45,11 @@ def magnitude(x: Mpfr | float) -> int:
     return int(gmpy2.get_exp(x)) if gmpy2.is_regular(x) else 0
 
 
-def from_mpmath(x: Real | int | mpq) -> Mpfr | mpq:
+def from_mpmath(x: Mpf | int | mpq) -> Mpfr | mpq:
     """The same number at the working precision, and a fraction as a fraction."""
     if isinstance(x, Ratio):
         return x.fraction
-    if not isinstance(x, Real):
+    if not isinstance(x, Mpf):
         return mpq(x)
     sign, mantissa, exponent, _ = x._mpf_
     if not mantissa or abs(exponent) > 2**31:
@@ -57,7 +57,7 @@ def from_mpmath(x: Real | int | mpq) -> Mpfr | mpq:
     return _convert(-mantissa if sign else mantissa) * _TWO ** int(exponent)
 
 
-def to_mpmath(x: Mpfr | mpq) -> Real | mpq:
+def to_mpmath(x: Mpfr | mpq) -> Mpf | mpq:
     """The same number, with every bit, and a fraction as a fraction."""
     if type(x) is not Mpfr:
         return mpq(x)
@@ -67,7 +67,7 @@ def to_mpmath(x: Mpfr | mpq) -> Real | mpq:
     return mp.make_mpf(libmp.from_man_exp(libmp.MPZ(mantissa), int(exponent)))
 
 
-def _call(function: Callable[..., Real], *arguments: Mpfr) -> Mpfr:
+def _call(function: Callable[..., Mpf], *arguments: Mpfr) -> Mpfr:
     return from_mpmath(function(*map(to_mpmath, arguments)))
 
 

@@ -1,34 +1,19 @@
 """Integrals of a log weight over any interval, to a relative accuracy.
 
-The interval is stretched over the real line, surveyed, and summed by the trapezoid rule. Where one
-even grid will not do, the interval is split at the troublesome point. Each half then sees that
-point on a logarithmic scale, where a feature of any width is about one unit wide.
+The interval is stretched over the real line, sampled on a pilot grid, and summed by the trapezoid
+rule. Where one even grid will not do, the interval is split at the narrow feature. Each half then
+sees that on a logarithmic scale, where a feature of any width is about one unit wide. mpmath's
+`quad` has an absolute tolerance, and steps over narrow peaks.
 """
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from symcep.precise.axis import Axis
-from symcep.precise.calculus.mpfr import (
-    INF,
-    MPFR,
-    NAN,
-    ZERO,
-    Mpfr,
-    exp,
-    is_finite,
-    magnitude,
-    real,
-)
-from symcep.precise.calculus.survey import survey
-from symcep.precise.calculus.trapezoid import Rough, Trapezoid, Weighted, features
-from symcep.precise.precision import (
-    PrecisionLost,
-    accuracy,
-    adjusted,
-    depth,
-    precision,
-)
+from symcep.precise.calculus.mpfr import INF, MPFR, NAN, ZERO, Mpfr, exp, is_finite, magnitude, real
+from symcep.precise.calculus.pilot import pilot_grid
+from symcep.precise.calculus.trapezoid import NarrowFeature, Trapezoid, Weighted, features
+from symcep.precise.line_map import LineMap
+from symcep.precise.precision import PrecisionLost, accuracy, adjusted, depth, precision
 
 # Takes a point, and its distances from the lower and the upper limit.
 Integrand = Callable[[Mpfr, Mpfr, Mpfr], Weighted]
@@ -40,10 +25,7 @@ _LONG_STRETCH = 80
 
 
 def integrate(
-    integrand: Integrand,
-    lower: Mpfr,
-    upper: Mpfr,
-    landmarks: Sequence[Mpfr] = (),
+    integrand: Integrand, lower: Mpfr, upper: Mpfr, landmarks: Sequence[Mpfr] = ()
 ) -> Weighted:
     """log ∫ exp(log weight), and the mean of the integrand's value under that weight."""
     if not lower < upper:
@@ -71,7 +53,7 @@ def _integrate(
     splits: int,
 ) -> Weighted:
     """Integrate a part of the range, unless its log weight stays below `floor`."""
-    axis = Axis(lower, upper, MPFR)
+    axis = LineMap(lower, upper, MPFR)
 
     def on_line(u: Mpfr) -> Weighted:
         point = axis.distances(u)
@@ -80,28 +62,28 @@ def _integrate(
         lost = log_weight == INF and abs(u) > _NEAR_END
         return (NAN if lost else log_weight + axis.log_stretch(u, *point)), value
 
-    seen = survey(lambda u: on_line(u)[0], axis, landmarks)
-    if not is_finite(seen.top) or seen.top < floor:
-        return (-INF if seen.top < floor else seen.top), NAN
+    pilot = pilot_grid(lambda u: on_line(u)[0], axis, landmarks)
+    if not is_finite(pilot.top) or pilot.top < floor:
+        return (-INF if pilot.top < floor else pilot.top), NAN
     # The last bits of a huge logarithm are noise, and no accuracy can be had beyond them.
-    bits = min(accuracy(), precision() - magnitude(seen.top) - 12)
-    if bits < 8 or not seen.peaks:
-        return seen.top, on_line(seen.reach[0])[1]
+    bits = min(accuracy(), precision() - magnitude(pilot.top) - 12)
+    if bits < 8 or not pilot.peaks:
+        return pilot.top, on_line(pilot.reach[0])[1]
     if not splits:
         raise PrecisionLost
-    floor = max(floor, seen.log_mass - depth() - 40)
-    places = features(seen)
+    floor = max(floor, pilot.log_mass - depth() - 40)
+    places = features(pilot)
     with adjusted(bits, more_guard=accuracy() - bits):
         if places[-1] - places[0] > _LONG_STRETCH:
             stops = [-INF, *places, INF]
             return _in_parts(lambda u, *_: on_line(u), stops, (), floor, splits - 1)
         try:
-            return Trapezoid(on_line, seen).integrate()
-        except Rough as rough:
-            middle, in_tail = axis.point(rough.place), rough.in_tail
+            return Trapezoid(on_line, pilot).integrate()
+        except NarrowFeature as feature:
+            middle, in_tail = axis.point(feature.place), feature.in_tail
     if not real(lower) < middle < real(upper):
         raise PrecisionLost
-    known = [*landmarks, *(axis.point(peak.place) for peak in seen.peaks)]
+    known = [*landmarks, *(axis.point(peak.place) for peak in pilot.peaks)]
     if in_tail:
         return _integrate(integrand, lower, upper, [*known, middle], floor, splits - 1)
     return _in_parts(integrand, [lower, middle, upper], known, floor, splits - 1)

@@ -1,7 +1,8 @@
 """Sums of a log weight over a run of integers, at a cost that does not grow with its length.
 
 Terms near the ends and the peaks are added one by one. Between them the terms vary slowly, and
-Gregory's formula turns their sum into an integral and a few differences.
+Gregory's formula, which is Euler and Maclaurin's with differences for derivatives, turns their sum
+into an integral and a few differences.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +12,6 @@ from math import ceil, floor
 
 from gmpy2 import mpq, mpz
 
-from symcep.precise.axis import Axis
 from symcep.precise.calculus.mpfr import (
     INF,
     MPFR,
@@ -26,17 +26,11 @@ from symcep.precise.calculus.mpfr import (
     magnitude,
     power_of_two,
 )
+from symcep.precise.calculus.pilot import pilot_grid
 from symcep.precise.calculus.quadrature import combine, integrate
-from symcep.precise.calculus.survey import survey
 from symcep.precise.calculus.trapezoid import Weighted
-from symcep.precise.precision import (
-    PrecisionLost,
-    accuracy,
-    adjusted,
-    depth,
-    precision,
-    spend,
-)
+from symcep.precise.line_map import LineMap
+from symcep.precise.precision import PrecisionLost, accuracy, adjusted, depth, precision, spend
 
 # Takes an integer, or any real number between the limits.
 Term = Callable[[Mpfr], Weighted]
@@ -57,20 +51,20 @@ def add_up(term: Term, lower: mpq, upper: mpq, landmarks: Sequence[Mpfr] = ()) -
     block = 2 * accuracy() + 60
     if upper - lower < 2 * block:
         return _few([smooth(mpq(k)) for k in range(lower, upper + 1)])
-    axis = Axis(lower, upper, MPFR)
+    axis = LineMap(lower, upper, MPFR)
 
     def on_line(u: Mpfr) -> Mpfr:
         point = axis.distances(u)
         return smooth(*point)[0] + axis.log_stretch(u, *point)
 
-    seen = survey(on_line, axis, landmarks)
-    if seen.top == -INF:
+    pilot = pilot_grid(on_line, axis, landmarks)
+    if pilot.top == -INF:
         # A first term can stand alone, as in a power series at 0.
         ends = (lower, lower + 1, upper - 1, upper)
         return _few([term(mpq(end)) for end in ends if abs(end) < INF])
-    if not is_finite(seen.top):
-        return seen.top, NAN
-    peaks = [mpz(axis.point(peak.place)) for peak in seen.peaks]
+    if not is_finite(pilot.top):
+        return pilot.top, NAN
+    peaks = [mpz(axis.point(peak.place)) for peak in pilot.peaks]
     anchors = sorted({*peaks, *(end for end in (lower, upper) if abs(end) < INF)})
     terms = {k: smooth(mpq(k)) for k in anchors}
     cut = max(log_weight for log_weight, _ in terms.values()) - depth()
@@ -98,13 +92,7 @@ def _whole(x: mpq, rounding: Callable[[mpq], int]) -> mpz:
 
 
 def _walk(
-    term: Term,
-    terms: dict[mpz, Weighted],
-    start: mpz,
-    stop: mpz,
-    sign: int,
-    most: int,
-    cut: Mpfr,
+    term: Term, terms: dict[mpz, Weighted], start: mpz, stop: mpz, sign: int, most: int, cut: Mpfr
 ) -> tuple[mpz, bool]:
     """Take terms from `start` towards `stop`. Return the last, and whether it still counts."""
     if abs(start) == INF:

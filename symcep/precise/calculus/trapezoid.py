@@ -1,6 +1,7 @@
 """The trapezoid rule on the real line, refined until its own sub-grids show that it has converged.
 
-For a weight that is analytic near the line, the error falls like exp(−c/step).
+For a weight that is analytic near the line, the error falls like exp(−c/step) (Trefethen and
+Weideman 2014).
 """
 
 from bisect import bisect_left
@@ -23,7 +24,7 @@ from symcep.precise.calculus.mpfr import (
     magnitude,
     power_of_two,
 )
-from symcep.precise.calculus.survey import Survey
+from symcep.precise.calculus.pilot import PilotGrid
 from symcep.precise.precision import (
     LOG_2,
     REACH,
@@ -43,7 +44,7 @@ _LEAST_BITS = 14
 _SLOW_TAIL, _KNEE = 9, 1.5
 
 
-class Rough(Exception):
+class NarrowFeature(Exception):
     """The weight has a feature at `place` that is too fine for the grid.
 
     Attributes:
@@ -61,29 +62,29 @@ class _Node(NamedTuple):
     moment: Mpfr
 
 
-def features(seen: Survey) -> list[Mpfr]:
+def features(pilot: PilotGrid) -> list[Mpfr]:
     """The places of the peaks and landmarks that matter, in order."""
-    return sorted([peak.place for peak in seen.peaks] + [place for place, _ in seen.marks])
+    return sorted([peak.place for peak in pilot.peaks] + [place for place, _ in pilot.breakpoints])
 
 
 class Trapezoid:
     """Nodes at u = centre + s + right·(e^s − 1) − left·(e^−s − 1), for evenly spaced s.
 
     The map is straight across the features. Beyond them it turns an exponential tail into a
-    doubly exponential one.
+    doubly exponential one (Takahasi and Mori 1974).
     """
 
-    def __init__(self, integrand: Callable[[Mpfr], Weighted], seen: Survey) -> None:
-        self.integrand, self.seen = integrand, seen
+    def __init__(self, integrand: Callable[[Mpfr], Weighted], pilot: PilotGrid) -> None:
+        self.integrand, self.pilot = integrand, pilot
         self.bits, self.depth = accuracy(), depth()
-        self.centre = max(seen.peaks, key=lambda peak: peak.height).place
-        places = features(seen)
+        self.centre = max(pilot.peaks, key=lambda peak: peak.height).place
+        places = features(pilot)
         self.edges = places[0], places[-1]
         self.left, self.right = (
             exp(-abs(edge - self.centre) - _KNEE) if abs(reach - edge) > _SLOW_TAIL else ZERO
-            for edge, reach in zip(self.edges, seen.reach, strict=True)
+            for edge, reach in zip(self.edges, pilot.reach, strict=True)
         )
-        self.narrowest = min(seen.peaks, key=lambda peak: peak.width)
+        self.narrowest = min(pilot.peaks, key=lambda peak: peak.width)
         # A step that moves with the accuracy keeps two attempts from sharing their errors.
         self.step = self.narrowest.width * (0.7 + self.bits % 13 / 128)
         self.first = ZERO
@@ -91,7 +92,7 @@ class Trapezoid:
         self.averages = False
 
     def integrate(self) -> Weighted:
-        """The logarithm of the integral, and the mean of the value. Raises `Rough`."""
+        """The logarithm of the integral, and the mean of the value. Raises `NarrowFeature`."""
         self._march()
         for_mean = 0
         while True:
@@ -109,16 +110,18 @@ class Trapezoid:
             count = len(self.nodes)
             too_fine = self.step * self.depth < 2 * needed and count * needed > 10 * self.depth
             if too_fine and count > 200:
-                place = self._roughest()
+                place = self._narrowest_feature()
                 left = self.left and place < self.edges[0] - _KNEE
-                raise Rough(place, bool(left or (self.right and place > self.edges[1] + _KNEE)))
+                raise NarrowFeature(
+                    place, bool(left or (self.right and place > self.edges[1] + _KNEE))
+                )
             # The first grid understates how fast the error falls on a bell-shaped peak.
             telling = reached > (24 if self.narrowest.width < 0.5 else 12)
             self._refine(ceil(needed) if needed <= 8 and telling else 2)
-        self._check_marks()
+        self._check_breakpoints()
         total = fsum([node.weight for node in self.nodes])
         mean = fsum([node.moment for node in self.nodes]) / total if self.averages else None
-        return self.seen.top + log(total * self.step), mean
+        return self.pilot.top + log(total * self.step), mean
 
     def _node(self, s: Mpfr, spare: int = 0) -> _Node:
         """The node at s, whose share of the total is thought to lie `spare` bits down."""
@@ -134,7 +137,7 @@ class Trapezoid:
         with adjusted(self.bits - spare):
             spend(0.25)
             log_weight, value = self.integrand(place)
-            weight = exp(log_weight - self.seen.top) * stretch
+            weight = exp(log_weight - self.pilot.top) * stretch
         if not weight or not is_finite(weight):
             return _Node(place, -INF, ZERO, ZERO)
         if spare and magnitude(weight) > 4 - spare:
@@ -161,7 +164,7 @@ class Trapezoid:
             while spare * LOG_2 < self.depth or sign * (side[-1].place - edge) < 0:
                 if len(side) > most:
                     self._check_noise(self.narrowest.place)
-                    raise Rough(self.narrowest.place)
+                    raise NarrowFeature(self.narrowest.place)
                 side.append(self._node(sign * len(side) * self.step, spare))
                 if abs(side[-1].place) > 2 * REACH and spare < self.bits / 2:
                     raise SlowEnd
@@ -192,7 +195,7 @@ class Trapezoid:
                     nodes.append(_Node(nodes[-1].place, -INF, ZERO, ZERO))
         self.nodes = [*nodes, self.nodes[stop]]
 
-    def _roughest(self) -> Mpfr:
+    def _narrowest_feature(self) -> Mpfr:
         """The place at which the weight is least like a polynomial."""
         differences = [node.weight for node in self.nodes]
         for _ in range(12):
@@ -200,35 +203,35 @@ class Trapezoid:
         index = max(range(len(differences)), key=lambda i: abs(differences[i])) + 6
         before, place, after = (self.nodes[index + shift].place for shift in (-3, 0, 3))
         self._check_noise(place)
-        marked = [mark for mark in features(self.seen) if before < mark < after]
-        return min(marked, key=lambda mark: abs(mark - place)) if marked else place
+        marked = [point for point in features(self.pilot) if before < point < after]
+        return min(marked, key=lambda point: abs(point - place)) if marked else place
 
     def _check_noise(self, place: Mpfr) -> None:
         """Tell roughness from rounding, which more guard bits would remove."""
         log_weight = self.integrand(place)[0]
         with adjusted(more_guard=64):
             finer = self.integrand(place)[0]
-        error = abs(exp(log_weight - self.seen.top) - exp(finer - self.seen.top))
+        error = abs(exp(log_weight - self.pilot.top) - exp(finer - self.pilot.top))
         if not error < power_of_two(2 - self.bits):
             raise PrecisionLost
 
-    def _check_marks(self) -> None:
+    def _check_breakpoints(self) -> None:
         """Refuse a grid that has stepped over a spike at a landmark."""
         places = [node.place for node in self.nodes]
-        for place, height in self.seen.marks:
+        for place, height in self.pilot.breakpoints:
             index = bisect_left(places, place)
             a, b, c, d = (
                 self.nodes[i].log_weight if 0 <= i < len(places) else -INF
                 for i in range(index - 2, index + 2)
             )
-            bend = abs(a - b - c + d) if min(a, b, c, d) > -INF else ONE
-            counts = self.seen.top - height < self.depth - 4
-            if counts and height > max(b, c) + min(bend, ONE) + 2.0**-10:
-                raise Rough(place)
+            second_difference = abs(a - b - c + d) if min(a, b, c, d) > -INF else ONE
+            counts = self.pilot.top - height < self.depth - 4
+            if counts and height > max(b, c) + min(second_difference, ONE) + 2.0**-10:
+                raise NarrowFeature(place)
 
 
 def _convergence(terms: list[Mpfr]) -> tuple[float, float]:
-    """Carry the errors of the grids of twice and four times the step on to this grid."""
+    """The aliasing error in bits, extrapolated from the grids of twice and four times the step."""
     size = fsum(list(map(abs, terms)))
     if not size:
         raise PrecisionLost

@@ -10,9 +10,9 @@ from gmpy2 import mpq
 from sympy import Basic
 
 from symcep.precise import arithmetic, special
-from symcep.precise.arithmetic import MPMATH, Library, Real, real_valued, saturating
+from symcep.precise.arithmetic import MPMATH, Library, Mpf, real_valued, saturating
 from symcep.precise.calculus import mpfr
-from symcep.precise.calculus.curves import curve
+from symcep.precise.calculus.interpolants import interpolant
 from symcep.precise.calculus.mpfr import MPFR, Mpfr
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.calculus.sums import add_up
@@ -24,7 +24,7 @@ _GROWING = "exp expm1 sinh cosh tanh coth sech csch erf erfc gamma"
 _plain_power = real_valued(mp.power)
 
 
-def _power(base: Real, exponent: Real) -> Real:
+def _power(base: Mpf, exponent: Mpf) -> Mpf:
     vast = arithmetic.magnitude(exponent) + arithmetic.magnitude(arithmetic.magnitude(base)) > 20
     if base >= 0 and exponent and (vast or not base):
         return arithmetic.exp(exponent * arithmetic.log(base))
@@ -37,13 +37,13 @@ def _log_gamma(x: Mpfr | mpq, bits: int) -> Mpfr:
     return mpfr.real(gmpy2.lngamma(x))
 
 
-def _comparable(x: Real | mpq) -> Real:
+def _comparable(x: Mpf | mpq) -> Mpf:
     """mpmath adds and multiplies fractions, but cannot compare with them."""
     return arithmetic.ratio(x) if type(x) is mpq else x
 
 
-def _rounding(direction: Callable[[mpq], int], x: Real | Mpfr | mpq) -> Real | Mpfr | mpq:
-    if isinstance(x, Real):
+def _rounding(direction: Callable[[mpq], int], x: Mpf | Mpfr | mpq) -> Mpf | Mpfr | mpq:
+    if isinstance(x, Mpf):
         return mpq(arithmetic.whole(x, direction is ceil)) if arithmetic.is_finite(x) else x
     return mpq(direction(mpq(x))) if mpfr.is_finite(x) else x
 
@@ -90,7 +90,7 @@ IN_MPFR = {
     "LogGamma": lambda x: _log_gamma(x, precision()),
     "integrate": integrate,
     "add_up": add_up,
-    "curve": curve,
+    "interpolant": interpolant,
 }
 
 

@@ -1,7 +1,7 @@
 """Marking the costly terms of an integrand that its variable enters through one number alone.
 
-Such a term is one curve, whichever node of whichever integral asks for it. That turns a double
-integral into a single one and a few dozen samples.
+Such a term is one interpolant, whichever node of whichever integral asks for it. That turns a
+double integral into a single one and a few dozen samples.
 """
 
 from __future__ import annotations
@@ -44,16 +44,16 @@ class Lookup(Expr):
 
 
 @lru_cache(maxsize=512)
-def with_curves(formula: Basic, *varying: Symbol) -> Basic:
-    """The same formula, with a `Lookup` for each curve that holds no `varying` symbol."""
+def with_interpolants(formula: Basic, *varying: Symbol) -> Basic:
+    """The same formula, with a `Lookup` for each interpolant that holds no `varying` symbol."""
     if not formula.has(Bound) or isinstance(formula, Lookup):
         return formula
     if not isinstance(formula, LogIntegral):
-        return formula.func(*(with_curves(part, *varying) for part in formula.args))
-    terms = list(Add.make_args(with_curves(formula.log_weight, *varying)))
+        return formula.func(*(with_interpolants(part, *varying) for part in formula.args))
+    terms = list(Add.make_args(with_interpolants(formula.log_weight, *varying)))
     for index, term in enumerate(() if formula.discrete else terms):
         tabulated = _term(term, formula.variable)
-        if not any(curve.has(*varying) for curve in tabulated.atoms(Tabulated)):
+        if not any(interpolant.has(*varying) for interpolant in tabulated.atoms(Tabulated)):
             terms[index] = tabulated
     return formula.func(Add(*terms), *formula.args[1:])
 
@@ -80,11 +80,11 @@ def _integral(node: LogIntegral, outer: Symbol) -> Expr:
     points: set[Expr] = set()
     gathered = _gathered(weight, inner, outer, x, points)
     if len(points) == 1 and not (node.lower.has(outer) or node.upper.has(outer)):
-        marks = [mark for mark in node.landmarks if not mark.has(outer)]
-        if len(marks) < len(node.landmarks):
+        breakpoints = [mark for mark in node.landmarks if not mark.has(outer)]
+        if len(breakpoints) < len(node.landmarks):
             over = Variable(inner, node.lower, node.upper, node.discrete)
-            marks += landmarks(Add.make_args(gathered), over, Facts().with_variables(over))
-        body = node.func(gathered, inner, node.lower, node.upper, dict.fromkeys(marks))
+            breakpoints += landmarks(Add.make_args(gathered), over, Facts().with_variables(over))
+        body = node.func(gathered, inner, node.lower, node.upper, dict.fromkeys(breakpoints))
         return constant + Lookup(Tabulated(body, x, S.Zero), *points)
     if outer.is_positive:
         x = Dummy("x", positive=True)

@@ -19,7 +19,7 @@ import sympy
 from gmpy2 import get_context, mpq
 from sympy import Add, Basic, Expr, Mul, Piecewise, Pow, Rational, S, Symbol
 
-from symcep.precise.arithmetic import Point, Ratio, Real, ratio
+from symcep.precise.arithmetic import Mpf, Point, Ratio, ratio
 from symcep.precise.calculus.mpfr import Mpfr, from_mpmath, real, to_mpmath
 from symcep.precise.compiler import functions
 from symcep.precise.compiler.tabulation import Lookup, Tabulated
@@ -74,7 +74,7 @@ class _Term:
     exact: bool
 
 
-class _Writer:
+class _SourceWriter:
     def __init__(self, in_integrand: bool) -> None:
         self.numbers, self.in_integrand = count(), in_integrand
         self.namespace = dict(functions.IN_MPFR if in_integrand else functions.IN_MPMATH)
@@ -137,7 +137,7 @@ class _Writer:
         if isinstance(expression, Bound):
             return self.bound(expression, scope), False
         if isinstance(expression, Tabulated):
-            return self.curve(expression, scope), False
+            return self.interpolant(expression, scope), False
         if isinstance(expression, Lookup):
             return "{}({})".format(*(self.name(part, scope) for part in expression.args)), False
         if isinstance(expression, Mass):
@@ -217,19 +217,20 @@ class _Writer:
         value = self.rounded(node.value, inner) if isinstance(node, Average) else "None"
         integrand = self.define(inner, names, f"{weight}, {value}")
         limits = ", ".join(self.name(limit, scope) for limit in (node.lower, node.upper))
-        marks = ", ".join(self.name(mark, scope) for mark in node.landmarks)
+        breakpoints = ", ".join(self.name(mark, scope) for mark in node.landmarks)
         rule = "add_up" if node.discrete else "integrate"
-        call = f"{rule}({integrand}, {limits}, [{marks}])"
+        call = f"{rule}({integrand}, {limits}, [{breakpoints}])"
         if isinstance(node, Average):
             return f"(nan if (mean := {call}[1]) is None else mean)"
         return f"{call}[0]"
 
-    def curve(self, node: Tabulated, scope: _Scope) -> str:
+    def interpolant(self, node: Tabulated, scope: _Scope) -> str:
         formula, x, order = node.args
         held = sorted(node.free_symbols, key=str)
         function = self.constant(compile_integrand(formula, (x, *held)))
         names = "".join(f", {self.name(symbol, scope)}" for symbol in held)
-        return f"curve({function}, {'zero' if x.is_positive else '-inf'}, inf, {order != 0}{names})"
+        lower = "zero" if x.is_positive else "-inf"
+        return f"interpolant({function}, {lower}, inf, {order != 0}{names})"
 
     def define(self, scope: _Scope, arguments: Sequence[str], result: str) -> str:
         """Write a finished scope into its parent as a function, and return that function's name."""
@@ -253,7 +254,7 @@ def _degree(expression: Basic, x: Symbol) -> float:
 
 
 def _compile(formula: Basic, symbols: tuple[Symbol, ...], in_integrand: bool) -> Callable[..., Any]:
-    writer = _Writer(in_integrand)
+    writer = _SourceWriter(in_integrand)
     body = _Scope(None, frozenset(symbols))
     body.terms = {symbol: _Term(writer.fresh(), True) for symbol in symbols}
     arguments = [term.name for term in body.terms.values()]
@@ -272,23 +273,23 @@ def compile_integrand(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[.
 
 
 @lru_cache(maxsize=512)
-def compile_formula(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[..., Real]:
+def compile_formula(formula: Basic, symbols: tuple[Symbol, ...]) -> Callable[..., Mpf]:
     """A function of `symbols`, to be called within an attempt. An exact result is a `Ratio`."""
     function = _compile(by_definition(formula, "mpmath"), symbols, in_integrand=False)
 
-    def formula_at(*arguments: Point) -> Real:
+    def formula_at(*arguments: Point) -> Mpf:
         spend(1)
-        value: Real = function(*map(_exactly, arguments))
+        value: Mpf = function(*map(_exactly, arguments))
         return ratio(value) if type(value) is mpq else value
 
     return formula_at
 
 
-def _exactly(x: Point) -> Real | mpq:
+def _exactly(x: Point) -> Mpf | mpq:
     return x.fraction if isinstance(x, Ratio) else mpq(x) if isinstance(x, int) else x
 
 
-def _accelerated(function: Callable[..., Mpfr], *arguments: Real | mpq) -> Real | mpq:
+def _accelerated(function: Callable[..., Mpfr], *arguments: Mpf | mpq) -> Mpf | mpq:
     flags = get_context()
     flags.overflow = False
     value = real(function(*map(from_mpmath, arguments)))

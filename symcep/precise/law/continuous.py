@@ -10,8 +10,8 @@ from symcep.precise.arithmetic import (
     INF,
     NAN,
     ZERO,
+    Mpf,
     Point,
-    Real,
     close,
     compare,
     is_finite,
@@ -24,8 +24,8 @@ from symcep.precise.arithmetic import (
 from symcep.precise.calculus.mpfr import from_mpmath
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.law.interface import CDF1, SF1, TailEquation
-from symcep.precise.law.level_sets import LevelSets, Partition
-from symcep.precise.law.pieces import Piece
+from symcep.precise.law.level_sets import Partition, ScalarLaw
+from symcep.precise.law.pieces import MonotonePiece
 from symcep.precise.precision import (
     ROUGH_BITS,
     ROUGH_GAP,
@@ -41,10 +41,10 @@ from symcep.precise.roots import Crossing, central_difference
 Pairing = Callable[[Partition], Partition]
 
 
-class ContinuousLaw(LevelSets):
+class ContinuousLaw(ScalarLaw):
     """B has a density, and an atom for each piece on which it is constant."""
 
-    def sign(self, left: Callable[[], Real], right: Callable[[], Real]) -> int:
+    def sign(self, left: Callable[[], Mpf], right: Callable[[], Mpf]) -> int:
         with adjusted(min(ROUGH_BITS, accuracy())):
             gap = left() - right()
         return (1 if gap > 0 else -1) if abs(gap) > ROUGH_GAP else compare(left(), right())
@@ -69,10 +69,10 @@ class ContinuousLaw(LevelSets):
 
     def _divide(
         self,
-        y: Real,
+        y: Mpf,
         role: Hashable,
         *,
-        lead: tuple[Piece, Point] | None = None,
+        lead: tuple[MonotonePiece, Point] | None = None,
         careful: bool = False,
         closed: bool = True,
     ) -> Partition:
@@ -97,7 +97,7 @@ class ContinuousLaw(LevelSets):
                 places.append(piece.upper if (closed if tied else value < y) else piece.lower)
         return Partition(y, None, tuple(places))
 
-    def _crossing(self, piece: Piece, y: Real, key: Hashable, careful: bool) -> Point:
+    def _crossing(self, piece: MonotonePiece, y: Mpf, key: Hashable, careful: bool) -> Point:
         for end, sign in ((piece.low_end, -1), (piece.high_end, 1)):
             if y == sign * INF:
                 return end
@@ -107,7 +107,7 @@ class ContinuousLaw(LevelSets):
             ):
                 return end
 
-        def rising(t: Real) -> Real:
+        def rising(t: Mpf) -> Mpf:
             return piece.direction * (self.laws.log_b01(t) - y)
 
         root = piece.solve(rising, key)
@@ -150,7 +150,7 @@ class ContinuousLaw(LevelSets):
             raise PrecisionLost
         return found[0]
 
-    def _solve_at_atom(self, equation: TailEquation, piece: Piece) -> Partition | None:
+    def _solve_at_atom(self, equation: TailEquation, piece: MonotonePiece) -> Partition | None:
         y = piece.known_value(piece.lower)
         under, over = (self._divide(y, "atom", careful=True, closed=c) for c in (False, True))
         before, after = (compare(self.residual(equation, level), 0) for level in (under, over))
@@ -158,14 +158,14 @@ class ContinuousLaw(LevelSets):
             return None
         return under if not before or (after and not equation.round_up) else over
 
-    def _solve_on(self, equation: TailEquation, piece: Piece) -> Partition | None:
+    def _solve_on(self, equation: TailEquation, piece: MonotonePiece) -> Partition | None:
         """Solve for the point of one piece, unless B does not take the solution there."""
         alone = len(self.pieces) == 1
         role = equation.tails, equation.round_up
         if not alone and not self._spans(equation, piece):
             return None
 
-        def rising(t: Real) -> Real:
+        def rising(t: Mpf) -> Mpf:
             # On a single piece the point alone fixes the level set, and B need not be computed.
             y = NAN if alone else self.laws.log_b01(t)
             return piece.direction * self.residual(equation, self._divide(y, role, lead=(piece, t)))
@@ -189,10 +189,10 @@ class ContinuousLaw(LevelSets):
         turns = (a for a, b in pairwise(self.pieces) if a.direction * b.direction < 0)
         return any(close(piece.known_value(piece.upper), level.log) for piece in turns)
 
-    def _spans(self, equation: TailEquation, piece: Piece) -> bool:
+    def _spans(self, equation: TailEquation, piece: MonotonePiece) -> bool:
         """False if the solution is known to lie beyond the values that B takes on a piece."""
 
-        def excess(end: Point, sign: int) -> Real:
+        def excess(end: Point, sign: int) -> Mpf:
             y = piece.known_value(end)
             if is_nan(y):
                 return INF
@@ -251,7 +251,7 @@ class ContinuousLaw(LevelSets):
         values = (piece.value(end) for piece in self.pieces for end in (piece.lower, piece.upper))
         return any(compare(value, level.log) == 0 for value in values)
 
-    def _log_steepness(self, level: Partition, pairing: Pairing) -> Real:
+    def _log_steepness(self, level: Partition, pairing: Pairing) -> Mpf:
         """log |ψ′|; −∞ where ψ is constant."""
         if not self._roots(level) or self._atom_is_above(partner := pairing(level)) is not None:
             return -INF
@@ -260,15 +260,15 @@ class ContinuousLaw(LevelSets):
             raise PrecisionLost
         return ratio + partner.log - level.log
 
-    def _log_density(self, hypothesis: int, level: Partition) -> Real:
+    def _log_density(self, hypothesis: int, level: Partition) -> Mpf:
         """The log density of log B at a level, but for a factor that all levels share."""
         density = self.laws.marginals[hypothesis].log_density
         return log_sum(
-            self.laws.at(density, t) - log(abs(self.laws.slope(t, sharp=True)))
+            self.laws.at(density, t) - log(abs(self.laws.slope(t, guarded=True)))
             for t in self._roots(level)
         )
 
-    def _log_partner_density(self, level: Partition, partner: Partition) -> Real:
+    def _log_partner_density(self, level: Partition, partner: Partition) -> Mpf:
         """`_log_density` under H0 at ψ(level), even where that is all but a turning point."""
         for left, right in pairwise(self.pieces):
             turn = left.upper

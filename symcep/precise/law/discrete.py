@@ -8,8 +8,8 @@ from gmpy2 import mpq
 from symcep.precise.arithmetic import (
     INF,
     ZERO,
+    Mpf,
     Point,
-    Real,
     is_finite,
     is_nan,
     log,
@@ -18,15 +18,11 @@ from symcep.precise.arithmetic import (
 )
 from symcep.precise.inputs import Exact, Size, numeric
 from symcep.precise.law.interface import TailEquation
-from symcep.precise.law.level_sets import LevelSets, Partition
-from symcep.precise.law.pieces import Piece
-from symcep.precise.law.statistic import Laws
+from symcep.precise.law.level_sets import Partition, ScalarLaw
+from symcep.precise.law.pieces import MonotonePiece
+from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.law.turns import NO_TEST
-from symcep.precise.precision import (
-    PrecisionLost,
-    adjusted,
-    once_per_precision,
-)
+from symcep.precise.precision import PrecisionLost, adjusted, once_per_precision
 from symcep.precise.roots import first_true
 
 _QUICK_BITS, _TIE_BITS = 48, 256
@@ -34,17 +30,17 @@ _QUICK_BITS, _TIE_BITS = 48, 256
 _OFF_THE_ATOM = 1 + 2.0**-24
 
 
-class DiscreteLaw(LevelSets):
+class DiscreteLaw(ScalarLaw):
     """Every value of B is an atom. Outcomes whose B agree to hundreds of bits share one."""
 
-    def __init__(self, laws: Laws) -> None:
+    def __init__(self, laws: StatisticLaws) -> None:
         super().__init__(laws)
         ends = (k for piece in self.pieces for k in (piece.lower + 1, piece.upper) if is_finite(k))
         finite = all(is_finite(end) for end in laws.range())
         if finite and not any(self.sign(partial(laws.log_b01, k), lambda: ZERO) for k in ends):
             raise ValueError(NO_TEST)
 
-    def sign(self, left: Callable[[], Real], right: Callable[[], Real], height: int = 0) -> int:
+    def sign(self, left: Callable[[], Mpf], right: Callable[[], Mpf], height: int = 0) -> int:
         for bits in (
             _QUICK_BITS,
             2 * _QUICK_BITS,
@@ -94,7 +90,7 @@ class DiscreteLaw(LevelSets):
             places.append(first - 1 if piece.direction > 0 else first)
         return tuple(places)
 
-    def _first(self, piece: Piece, holds: Callable[[int], bool], key: Hashable) -> Point:
+    def _first(self, piece: MonotonePiece, holds: Callable[[int], bool], key: Hashable) -> Point:
         """The first outcome, in order of rising B, from which `holds` is true; or one past all."""
         sign = piece.direction
         lower, upper = sorted((sign * (piece.lower + 1), sign * piece.upper))

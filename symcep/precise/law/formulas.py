@@ -11,9 +11,9 @@ from symcep.precise.arithmetic import (
     MPMATH,
     NAN,
     Interval,
+    Mpf,
     Point,
     Ratio,
-    Real,
     compare,
     is_finite,
     is_nan,
@@ -23,18 +23,12 @@ from symcep.precise.arithmetic import (
     real,
     whole,
 )
-from symcep.precise.axis import Axis
 from symcep.precise.compiler import compile_formula
 from symcep.precise.compiler.rationals import exact_exponential
-from symcep.precise.compiler.tabulation import with_curves
+from symcep.precise.compiler.tabulation import with_interpolants
 from symcep.precise.inputs import Exact, Size, numeric
-from symcep.precise.precision import (
-    LOG_2,
-    accuracy,
-    adjusted,
-    current_attempt,
-    once_per_precision,
-)
+from symcep.precise.line_map import LineMap
+from symcep.precise.precision import LOG_2, accuracy, adjusted, current_attempt, once_per_precision
 from symcep.precise.results import Estimate
 from symcep.precise.roots import central_difference
 from symcep.symbolic.nodes import Bound, Mass
@@ -47,12 +41,12 @@ _SHORT_LITERAL = 64
 
 @lru_cache(maxsize=128)
 def _derivative(formula: Expr, symbol: Symbol) -> Expr:
-    return with_curves(formula, symbol).diff(symbol)
+    return with_interpolants(formula, symbol).diff(symbol)
 
 
 @lru_cache(maxsize=512)
-def _compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Real]:
-    return compile_formula(with_curves(formula, symbols[0]), symbols)
+def _compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Mpf]:
+    return compile_formula(with_interpolants(formula, symbols[0]), symbols)
 
 
 @lru_cache(maxsize=512)
@@ -69,7 +63,7 @@ def _long_literals(formula: Expr) -> list[Expr]:
 
 
 class FormulasAtDesign:
-    """A record's formulas as functions of the statistic. Its methods work at the precision in force.
+    """A record's formulas as functions of the statistic, at the precision in force.
 
     Attributes:
         symbols: The design's symbols, and the effect's if one was given.
@@ -93,12 +87,12 @@ class FormulasAtDesign:
         self.discrete = record.statistic.discrete
         self.folded = record.shape.centre is not None and not self.discrete
         self.hints: dict[Hashable, Point] = {}
-        self.guess: Real | None = None
+        self.guess: Mpf | None = None
         self.findings: dict[Hashable, int] = {}
         self._arguments = record.statistic.symbol, *self.symbols
-        self._constants: dict[tuple[Expr, int], Real] = {}
+        self._constants: dict[tuple[Expr, int], Mpf] = {}
 
-    def constant(self, formula: Expr) -> Real:
+    def constant(self, formula: Expr) -> Mpf:
         """A formula in the design alone. It is one number throughout an attempt."""
         bits = current_attempt().bits
         if (formula, bits) not in self._constants:
@@ -108,7 +102,7 @@ class FormulasAtDesign:
         return self._constants[formula, bits]
 
     @once_per_precision
-    def at(self, formula: Expr, t: Point) -> Real:
+    def at(self, formula: Expr, t: Point) -> Mpf:
         """A formula in the statistic and the design."""
         with adjusted(more_guard=self._cancellation(formula, t)):
             return self._call(formula, t)
@@ -117,19 +111,19 @@ class FormulasAtDesign:
         return Estimate(self.at_or_limit(formula, t), exact=self._fraction(formula, t))
 
     def logarithm(self, formula: Expr, t: Point) -> Estimate:
-        return Estimate.of(0 if self._fraction(formula, t) == 1 else self.sharp(formula, t))
+        return Estimate.of(0 if self._fraction(formula, t) == 1 else self.guarded(formula, t))
 
     def _fraction(self, formula: Expr, t: Point) -> mpq | None:
         return exact_exponential(formula, self._arguments, [t, *map(numeric, self.design)])
 
-    def at_or_limit(self, formula: Expr, t: Point) -> Real:
+    def at_or_limit(self, formula: Expr, t: Point) -> Mpf:
         """`at`, but the limit at an end of the range where the formula itself has no value."""
         value = self.at(formula, t)
         if is_nan(value) and not self.discrete and t in self.range():
-            return self.limit(formula, Axis(*self.range(), MPMATH), t)
+            return self.limit(formula, LineMap(*self.range(), MPMATH), t)
         return value
 
-    def sharp(self, formula: Expr, t: Point) -> Real:
+    def guarded(self, formula: Expr, t: Point) -> Mpf:
         """`at_or_limit`, with guard bits for as much as a closed form's terms may have cancelled.
 
         A term that is lost whole in a sum is lost alike in every attempt, so no check sees that.
@@ -143,7 +137,7 @@ class FormulasAtDesign:
                 return value
             guard = min(2 * lost, _MOST_GUARD)
 
-    def limit(self, formula: Expr, axis: Axis[Real], end: Point) -> Real:
+    def limit(self, formula: Expr, axis: LineMap[Mpf], end: Point) -> Mpf:
         """What a formula tends to at one end of an axis."""
         u, last, change = real(self.settled if end == axis.upper else -self.settled), NAN, INF
         while abs(u) < 2**20:
@@ -161,7 +155,7 @@ class FormulasAtDesign:
             u, last = 2 * u, value
         return last
 
-    def _call(self, formula: Expr, t: Point) -> Real:
+    def _call(self, formula: Expr, t: Point) -> Mpf:
         return _compiled(formula, self._arguments)(t, *map(numeric, self.design))
 
     def is_far(self, t: Point) -> bool:
@@ -180,21 +174,21 @@ class FormulasAtDesign:
             size = max(size, magnitude(t))
         return min(max(2 * size, 0), _MOST_GUARD)
 
-    def log_b01(self, t: Point) -> Real:
+    def log_b01(self, t: Point) -> Mpf:
         return self.at(self.record.log_b01, t)
 
-    def slope(self, t: Point, sharp: bool = False) -> Real:
+    def slope(self, t: Point, guarded: bool = False) -> Mpf:
         """The derivative of log B."""
         if self.slope_formula.has(Derivative):
             # A mass whose shape is the statistic has no derivative in the record's vocabulary.
             return central_difference(self.log_b01, t, 1)
-        return (self.sharp if sharp else self.at)(self.slope_formula, t)
+        return (self.guarded if guarded else self.at)(self.slope_formula, t)
 
-    def rise(self, t: Point) -> Real:
+    def rise(self, t: Point) -> Mpf:
         """The slope of log B, or for counts its step to the next outcome."""
         return self.log_b01(t + 1) - self.log_b01(t) if self.discrete else self.slope(t)
 
-    def checked_slope(self, t: Point) -> Real | None:
+    def checked_slope(self, t: Point) -> Mpf | None:
         """The slope of log B, as a limit where its formula may fail; None at a corner or a jump."""
         (lower, upper), formula = self.range(), self.slope_formula
         if formula.has(Derivative):
@@ -205,9 +199,9 @@ class FormulasAtDesign:
         )
         # Where a term's weight vanishes, an average misses what the term adds to the slope.
         degenerate = formula.has(Bound) and not self.discrete and t in (lower, upper)
-        if not (at_break or degenerate) and not is_nan(slope := self.sharp(formula, t)):
+        if not (at_break or degenerate) and not is_nan(slope := self.guarded(formula, t)):
             return slope
-        sides = [Axis(*ends, MPMATH) for ends in ((lower, t), (t, upper)) if ends[0] < ends[1]]
+        sides = [LineMap(*ends, MPMATH) for ends in ((lower, t), (t, upper)) if ends[0] < ends[1]]
         for part in (self.record.log_b01, formula) if len(sides) == 2 else (formula,):
             limits = [self.limit(part, side, t) for side in sides]
             if any(map(is_nan, limits)) or compare(limits[0], limits[-1]):
@@ -223,20 +217,20 @@ class FormulasAtDesign:
     def point(self, t: Exact) -> Point:
         return int(t) if self.discrete else numeric(t)
 
-    def mirror(self, t: Point) -> Real:
+    def mirror(self, t: Point) -> Mpf:
         """The point as far from a symmetric law's centre on the other side."""
         centre, (lower, upper) = self.constant(self.record.shape.centre), self.range()
         if isinstance(centre, Ratio) and isinstance(t, Ratio):
             return ratio(2 * centre.fraction - t.fraction)
         return centre if t == centre else real(lower) if t == upper else 2 * centre - t
 
-    def landmarks(self) -> list[Real]:
+    def landmarks(self) -> list[Mpf]:
         """Points inside the range near which either hypothesis has its mass, the null's first."""
         lower, upper = self.range()
-        marks = (x for law in self.marginals for x in self._marks(law))
-        return [x for x in marks if lower < x < upper]
+        landmarks = (x for law in self.marginals for x in self._landmarks_of(law))
+        return [x for x in landmarks if lower < x < upper]
 
-    def _marks(self, law: LawFormulas) -> list[Real]:
+    def _landmarks_of(self, law: LawFormulas) -> list[Mpf]:
         return list(map(self.constant, law.landmarks))
 
     @property

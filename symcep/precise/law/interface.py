@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from symcep.precise.arithmetic import INF, ZERO, Real
+from symcep.precise.arithmetic import INF, ZERO, Mpf
 from symcep.precise.inputs import Exact
 from symcep.precise.results import Estimate
 
@@ -18,7 +18,7 @@ class Level:
         exact: b itself, if it was given.
     """
 
-    log: Real
+    log: Mpf
     exact: Exact | None
 
 
@@ -45,11 +45,11 @@ class TailEquation:
     """
 
     tails: tuple[Tail, ...]
-    offset: Callable[[], Real]
+    offset: Callable[[], Mpf]
     round_up: bool
 
     @classmethod
-    def quantile(cls, tail: Tail, log_chance: Callable[[], Real], round_up: bool) -> "TailEquation":
+    def quantile(cls, tail: Tail, log_chance: Callable[[], Mpf], round_up: bool) -> "TailEquation":
         """P(tail) is the given probability."""
         return cls((tail,), lambda: log_chance() if tail.above else -log_chance(), round_up)
 
@@ -58,7 +58,7 @@ OwnLevel = TypeVar("OwnLevel", bound=Level)
 Outcome = TypeVar("Outcome")
 
 
-class LawOfB(ABC, Generic[OwnLevel, Outcome]):
+class BayesFactorLaw(ABC, Generic[OwnLevel, Outcome]):
     """The law of B under both hypotheses, for the length of one attempt.
 
     Attributes:
@@ -85,7 +85,7 @@ class LawOfB(ABC, Generic[OwnLevel, Outcome]):
         """The value of B at a level."""
 
     @abstractmethod
-    def log_tail(self, tail: Tail, level: OwnLevel) -> Real: ...
+    def log_tail(self, tail: Tail, level: OwnLevel) -> Mpf: ...
 
     @abstractmethod
     def probability(self, hypothesis: int, low: OwnLevel | None, high: OwnLevel | None) -> Estimate:
@@ -103,10 +103,10 @@ class LawOfB(ABC, Generic[OwnLevel, Outcome]):
         """Whether an outcome is on one side of a level. One with no mass, at it, is on both."""
 
     @abstractmethod
-    def sign(self, left: Callable[[], Real], right: Callable[[], Real]) -> int:
+    def sign(self, left: Callable[[], Mpf], right: Callable[[], Mpf]) -> int:
         """The sign of the difference between two logarithms; 0 for a tie."""
 
-    def residual(self, equation: TailEquation, level: OwnLevel) -> Real:
+    def residual(self, equation: TailEquation, level: OwnLevel) -> Mpf:
         terms = [(-1 if t.above else 1) * self.log_tail(t, level) for t in equation.tails]
         # Where the two laws share no outcome, both tails are 0, and so they balance.
         return ZERO if sorted(terms) == [-INF, INF] else sum(terms, equation.offset())

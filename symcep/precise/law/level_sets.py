@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import INF, ZERO, Interval, Point, Real, log, log_sum
-from symcep.precise.law.interface import LawOfB, Level, Tail
-from symcep.precise.law.statistic import Laws
+from symcep.precise.arithmetic import INF, ZERO, Interval, Mpf, Point, log, log_sum
+from symcep.precise.law.interface import BayesFactorLaw, Level, Tail
+from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.law.turns import find_pieces
 from symcep.precise.precision import current_attempt
 from symcep.precise.results import Estimate
@@ -28,10 +28,10 @@ class Partition(Level):
     blurred: bool = False
 
 
-class LevelSets(LawOfB[Partition, Point]):
+class ScalarLaw(BayesFactorLaw[Partition, Point]):
     """What continuous and discrete statistics share."""
 
-    def __init__(self, laws: Laws) -> None:
+    def __init__(self, laws: StatisticLaws) -> None:
         self.laws, self.pieces = laws, find_pieces(laws)
         self.findings, self.telling_bits = laws.findings, laws.size.telling_bits
 
@@ -43,7 +43,7 @@ class LevelSets(LawOfB[Partition, Point]):
             return self.bayes_factor(level.outcome)
         return Estimate(level.log, exact=level.exact if type(level.exact) is mpq else None)
 
-    def log_tail(self, tail: Tail, level: Partition) -> Real:
+    def log_tail(self, tail: Tail, level: Partition) -> Mpf:
         intervals = self._between(*((level, None) if tail.above else (None, level)))
         return self._log_mass(tail.hypothesis, intervals)
 
@@ -74,7 +74,7 @@ class LevelSets(LawOfB[Partition, Point]):
         pairs = zip(low.places, high.places, strict=True)
         return _join([(min(a, b), max(a, b)) for a, b in pairs if a != b])
 
-    def _log_mass(self, hypothesis: int, intervals: Sequence[Interval]) -> Real:
+    def _log_mass(self, hypothesis: int, intervals: Sequence[Interval]) -> Mpf:
         if intervals == [(self.pieces[0].lower, self.pieces[-1].upper)]:
             return ZERO
         law = self.laws.marginals[hypothesis]

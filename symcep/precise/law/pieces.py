@@ -9,16 +9,16 @@ from symcep.precise.arithmetic import (
     MPMATH,
     NAN,
     ZERO,
+    Mpf,
     Point,
-    Real,
     is_finite,
     is_nan,
     magnitude,
     power_of_two,
     real,
 )
-from symcep.precise.axis import Axis
-from symcep.precise.law.statistic import Laws
+from symcep.precise.law.statistic import StatisticLaws
+from symcep.precise.line_map import LineMap
 from symcep.precise.precision import (
     LOG_2,
     ROUGH_BITS,
@@ -36,17 +36,17 @@ _FARTHEST_HINT = 2**14
 
 
 @dataclass(frozen=True)
-class Piece:
+class MonotonePiece:
     """An `Interval` of the range, and whether B rises (1), falls (−1) or is constant (0) on it."""
 
-    laws: Laws
+    laws: StatisticLaws
     lower: Point
     upper: Point
     direction: int
 
     @cached_property
-    def axis(self) -> Axis[Real]:
-        return Axis(self.lower, self.upper, MPMATH)
+    def axis(self) -> LineMap[Mpf]:
+        return LineMap(self.lower, self.upper, MPMATH)
 
     @cached_property
     def settled(self) -> float:
@@ -64,20 +64,20 @@ class Piece:
         return self.upper if self.direction >= 0 else self.lower
 
     @cached_property
-    def inside(self) -> Real:
+    def inside(self) -> Mpf:
         """A point from which to start a search."""
         # A landmark that is an end but for rounding would be a poor start.
         grain = power_of_two(-ROUGH_BITS)
-        marks = [x for x in self.laws.landmarks() if self.lower < x - abs(x) * grain]
-        marks = [x for x in marks if x + abs(x) * grain < self.upper]
-        marks = [x for x in marks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
-        if marks or self.axis.length < INF:
-            return marks[0] if marks else self.axis.point(ZERO)
+        landmarks = [x for x in self.laws.landmarks() if self.lower < x - abs(x) * grain]
+        landmarks = [x for x in landmarks if x + abs(x) * grain < self.upper]
+        landmarks = [x for x in landmarks if self.axis.coordinate(x) ** 2 < self.laws.settled**2]
+        if landmarks or self.axis.length < INF:
+            return landmarks[0] if landmarks else self.axis.point(ZERO)
         # A step of 1 is lost beside an end that is vast.
         outward = max(magnitude(self.lower), magnitude(self.upper), 8) - 8
         return self.axis.point(real(outward) * LOG_2 * (1 if self.upper == INF else -1))
 
-    def solve(self, rising: Callable[[Real], Real], key: Hashable) -> Crossing:
+    def solve(self, rising: Callable[[Mpf], Mpf], key: Hashable) -> Crossing:
         """A root on this piece, starting where the last search with this key ended."""
         hint, bits = self.laws.hints.get(key, NAN), self.laws.findings.get(key, 0)
         # A search that ran far out may have ended where a power of the statistic overflows.
@@ -87,7 +87,7 @@ class Piece:
         self.laws.hints[key], self.laws.findings[key] = root.place, accuracy()
         return root
 
-    def known_value(self, end: Point) -> Real:
+    def known_value(self, end: Point) -> Mpf:
         """log B at an end, seen from inside; NaN where only a limit would give it."""
         if not self.direction:
             return self.laws.log_b01(self.inside)
@@ -105,13 +105,13 @@ class Piece:
             return NAN
         return value if is_finite(value) else NAN
 
-    def value_beside(self, end: Point, y: Real) -> Real:
+    def value_beside(self, end: Point, y: Mpf) -> Mpf:
         """`known_value`, but only as accurately as it takes to tell it from y."""
         with adjusted(min(ROUGH_BITS, accuracy())):
             rough = self.known_value(end)
         return self.known_value(end) if abs(rough - y) < ROUGH_GAP else rough
 
-    def value(self, end: Point) -> Real:
+    def value(self, end: Point) -> Mpf:
         """log B at an end, or its limit there."""
         known = self.known_value(end)
         if not is_nan(known):

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import NAN, Point, Real, is_nan, log
+from symcep.precise.arithmetic import NAN, Mpf, Point, is_nan, log
 from symcep.precise.inputs import Exact, numeric
-from symcep.precise.law.pieces import Piece
-from symcep.precise.law.statistic import Laws
+from symcep.precise.law.pieces import MonotonePiece
+from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.precision import ROUGH_BITS, accuracy, adjusted
 from symcep.precise.results import Estimate
 from symcep.symbolic.record import DesignParameter, Form, PosteriorFormulas, Shape
@@ -16,9 +16,9 @@ _NO_POSTERIOR = Estimate(NAN, refusal="H1 cannot give this statistic, so there i
 
 
 class PosteriorLaw:
-    """The parameter takes the statistic's place in a `Laws`, and the statistic joins the design."""
+    """The parameter takes the statistic's place, and the statistic joins the design."""
 
-    def __init__(self, laws: Laws, t: Exact) -> None:
+    def __init__(self, laws: StatisticLaws, t: Exact) -> None:
         record, self.formulas = laws.record, posterior_formulas(laws)
         observed = DesignParameter(record.statistic.symbol, "at", laws.discrete, None)
         turned = replace(
@@ -29,13 +29,13 @@ class PosteriorLaw:
             shape=Shape(Form.GENERAL, None),
             effect=None,
         )
-        self.laws = Laws(turned, [*laws.design[: len(record.parameters)], t])
+        self.laws = StatisticLaws(turned, [*laws.design[: len(record.parameters)], t])
 
     def _exists(self) -> bool:
         """Where m1 is 0 the range is empty, or the formulas are NaN."""
         lower, upper = self.laws.range()
         with adjusted(min(ROUGH_BITS, accuracy())):
-            inside = Piece(self.laws, lower, upper, 1).inside if lower < upper else None
+            inside = MonotonePiece(self.laws, lower, upper, 1).inside if lower < upper else None
             density = self.formulas.law.log_density
             # A landmark may be a singular point of the formula, so two points are tried.
             return inside is not None and not all(
@@ -65,19 +65,21 @@ class PosteriorLaw:
         if chance == 0:
             return Estimate.of(upper if above else lower)
 
-        def rising(x: Point) -> Real:
+        def rising(x: Point) -> Mpf:
             tail = self.laws.log_mass(self.formulas.law, (x, upper) if above else (lower, x))
             return (-1 if above else 1) * (tail - log(numeric(chance)))
 
-        return Estimate.of(Piece(self.laws, lower, upper, 1).solve(rising, probability).place)
+        return Estimate.of(
+            MonotonePiece(self.laws, lower, upper, 1).solve(rising, probability).place
+        )
 
     def mean(self) -> Estimate:
         """±∞ or NaN where the integral diverges."""
         if not self._exists():
             return _NO_POSTERIOR
-        return Estimate.of(self.laws.sharp(self.formulas.mean, 0))
+        return Estimate.of(self.laws.guarded(self.formulas.mean, 0))
 
 
-def posterior_formulas(laws: Laws) -> PosteriorFormulas:
+def posterior_formulas(laws: StatisticLaws) -> PosteriorFormulas:
     assert laws.effect.posterior is not None
     return laws.effect.posterior

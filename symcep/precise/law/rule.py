@@ -9,14 +9,14 @@ from typing import Generic
 
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import INF, ZERO, Real, log, log_sum
+from symcep.precise.arithmetic import INF, ZERO, Mpf, log, log_sum
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.law.interface import (
     CDF0,
     CDF1,
     SF0,
     SF1,
-    LawOfB,
+    BayesFactorLaw,
     Outcome,
     OwnLevel,
     Tail,
@@ -38,10 +38,10 @@ _NEAR_ONE = -0.06
 class DecisionRule(Generic[OwnLevel, Outcome]):
     """The test for given prior odds and threshold, on any law of B."""
 
-    def __init__(self, law: LawOfB[OwnLevel, Outcome], odds: Exact, kappa: Exact) -> None:
+    def __init__(self, law: BayesFactorLaw[OwnLevel, Outcome], odds: Exact, kappa: Exact) -> None:
         self.law, self.odds, self.kappa = law, odds, kappa
 
-    def _log_odds(self) -> Real:
+    def _log_odds(self) -> Mpf:
         return log(numeric(self.odds))
 
     @cached_property
@@ -81,7 +81,7 @@ class DecisionRule(Generic[OwnLevel, Outcome]):
         if current_attempt().tied:
             law.findings.pop(key, None)
 
-        def goal() -> Real:
+        def goal() -> Mpf:
             return law.log_tail(known, level) + sign * log(numeric(odds))
 
         return law.solve(TailEquation.quantile(wanted, goal, round_up))

@@ -14,8 +14,8 @@ from symcep.precise.arithmetic import (
     INF,
     ZERO,
     Interval,
+    Mpf,
     Point,
-    Real,
     exp,
     is_finite,
     log,
@@ -25,11 +25,8 @@ from symcep.precise.arithmetic import (
     whole,
 )
 from symcep.precise.inputs import brief
-from symcep.precise.law.pieces import Piece
-from symcep.precise.precision import (
-    UnsettledError,
-    adjusted,
-)
+from symcep.precise.law.pieces import MonotonePiece
+from symcep.precise.precision import UnsettledError, adjusted
 from symcep.symbolic.nodes import Bound, Special
 from symcep.symbolic.record import Form
 
@@ -55,15 +52,15 @@ class _Probe(NamedTuple):
     """A point, its coordinate u, and d log B/du there, which is 0 if its sign is lost."""
 
     t: Point
-    u: Real
-    slope: Real
+    u: Mpf
+    slope: Mpf
     bits: int
 
 
-class Scan:
+class TurnScan:
     """The search of one span."""
 
-    def __init__(self, span: Piece) -> None:
+    def __init__(self, span: MonotonePiece) -> None:
         self.span, self.laws, self.axis = span, span.laws, span.axis
         self.bits = _BITS + self.laws.size.height
         costly = self.laws.discrete or self.laws.record.log_b01.has(Bound)
@@ -71,7 +68,7 @@ class Scan:
         # A small power of the statistic, or its logarithm, puts a turn beyond every scale.
         quick = not (costly or self.laws.record.log_b01.has(Special))
         self.reach = max(span.settled, 2**12 if quick else 2**8)
-        self.marks: set[Point] = set()
+        self.landmarks: set[Point] = set()
         self.bulk: Interval = INF, -INF
         self.blind: Point | None = None
 
@@ -79,7 +76,7 @@ class Scan:
         """The sign of the slope at the left, which is 0 if B is constant, and the turns."""
         shape = self.laws.record.shape
         with adjusted(self.bits):
-            self.marks = set(self._usable(self.laws.landmarks()))
+            self.landmarks = set(self._usable(self.laws.landmarks()))
             if shape.turning_points is not None or shape.form in (Form.INCREASING, Form.DECREASING):
                 probes = self._bounded(0)
             elif shape.form is Form.GENERAL:
@@ -113,7 +110,7 @@ class Scan:
 
     def _verified(self) -> list[_Probe]:
         seeds = self._seeds(self.reach)
-        inner = sorted(self.marks) or seeds[len(seeds) // 2 :][:1]
+        inner = sorted(self.landmarks) or seeds[len(seeds) // 2 :][:1]
         if inner:
             below, above = [t for t in seeds if t < inner[0]], [t for t in seeds if t > inner[-1]]
             self.bulk = self._edge(below[::-1], self.span.lower), self._edge(above, self.span.upper)
@@ -130,7 +127,7 @@ class Scan:
         light = (t for t in points if max(self._log_masses(*sorted((t, end)))) < log(_LIGHT))
         return next(light, end)
 
-    def _log_masses(self, start: Point, stop: Point) -> list[Real]:
+    def _log_masses(self, start: Point, stop: Point) -> list[Mpf]:
         with adjusted(_MASS_BITS, more_guard=self.bits - _MASS_BITS):
             return [self.laws.log_mass(law, (start, stop)) for law in self.laws.marginals]
 
@@ -145,23 +142,27 @@ class Scan:
 
     def _seeds(self, reach: float) -> list[Point]:
         """The landmarks, and points at doubling distances from them on the axis, out to `reach`."""
-        places = sorted(map(self.axis.coordinate, self.marks)) or [ZERO]
+        places = sorted(map(self.axis.coordinate, self.landmarks)) or [ZERO]
         # The landmarks may all lie far to one side, as the mode of a wide log-normal law does.
         if not places[0] - 4 < 0 < places[-1] + 4:
             places = sorted([*places, ZERO])
         offsets = [0, *(2.0**k for k in range(-1, int(reach).bit_length())), reach]
         grid = [*(places[0] - d for d in offsets), *(places[-1] + d for d in offsets)]
-        return sorted({*self.marks, *self._usable([self.axis.point(u) for u in grid])})
+        return sorted({*self.landmarks, *self._usable([self.axis.point(u) for u in grid])})
 
     def _probe(self, t: Point) -> _Probe:
         """In the bulk of the laws, a slope that is lost in rounding is sought with more bits."""
         u, bits = self.axis.coordinate(t), self.bits
-        most = self.most_bits if self.bulk[0] <= t <= self.bulk[1] and t not in self.marks else bits
+        most = (
+            self.most_bits
+            if self.bulk[0] <= t <= self.bulk[1] and t not in self.landmarks
+            else bits
+        )
         while not (rise := self._rise(t, bits)) and bits < most:
             bits = min(2 * bits, most)
         return _Probe(t, u, rise * exp(self.axis.log_stretch(u, *self.axis.distances(u))), bits)
 
-    def _rise(self, t: Point, bits: int) -> Real:
+    def _rise(self, t: Point, bits: int) -> Mpf:
         """The slope in t, or 0 if that may be noise."""
         # Near 0, terms as large as 1/t can cancel.
         with adjusted(bits, more_guard=max(-magnitude(t), 0)):
@@ -212,7 +213,7 @@ class Scan:
             slack = abs(exponential) / 8
         low, high = sorted((linear, exponential))
         unforeseen = not low - slack - noise <= change <= high + slack + noise
-        if {a.t, b.t} & self.marks and abs(change - linear) > _FAINTEST + noise:
+        if {a.t, b.t} & self.landmarks and abs(change - linear) > _FAINTEST + noise:
             return True
         if self._fades(a, b) or (unforeseen and width > max(abs(a.u), real(1)) / 16):
             return True

@@ -11,8 +11,8 @@ from symcep.precise.arithmetic import (
     INF,
     ZERO,
     Interval,
+    Mpf,
     Point,
-    Real,
     log,
     log_complement,
     log_difference,
@@ -41,7 +41,7 @@ def _is_solvable(formula: Expr) -> bool:
     return all(node.row.precise for node in formula.atoms(Special))
 
 
-class Laws(FormulasAtDesign):
+class StatisticLaws(FormulasAtDesign):
     """The laws of the statistic under each hypothesis, and at the effect."""
 
     @cached_property
@@ -49,7 +49,7 @@ class Laws(FormulasAtDesign):
         return {}
 
     @once_per_precision
-    def log_mass(self, law: LawFormulas, interval: Interval) -> Real:
+    def log_mass(self, law: LawFormulas, interval: Interval) -> Mpf:
         """The log probability of an interval, to full relative accuracy however small it is."""
         (start, stop), (lower, upper) = interval, self.range()
         if not start < stop:
@@ -74,16 +74,16 @@ class Laws(FormulasAtDesign):
                     return self._difference(law, start, stop)[0]
         return self._total(law, start, stop)
 
-    def _total(self, law: LawFormulas, start: Point, stop: Point) -> Real:
+    def _total(self, law: LawFormulas, start: Point, stop: Point) -> Mpf:
         """An interval's log probability from the density itself."""
         totals = self._totals.get(law) or DensityTotals(
             law.log_density, self._arguments, self.design
         )
         self._totals[law] = totals
         if not self.discrete:
-            return totals.log_integral(start, stop, self._marks(law))
+            return totals.log_integral(start, stop, self._landmarks_of(law))
         lower, upper = self.range()
-        return totals.log_sum(start + 1, stop, self._marks(law), (lower + 1, upper))
+        return totals.log_sum(start + 1, stop, self._landmarks_of(law), (lower + 1, upper))
 
     def probability(self, law: LawFormulas, intervals: Sequence[Interval]) -> Estimate:
         if (exact := self.exact_mass(law, intervals)) is not None:
@@ -120,7 +120,7 @@ class Laws(FormulasAtDesign):
                 total += term
         return total
 
-    def _difference(self, law: LawFormulas, start: Point, stop: Point) -> tuple[Real, float]:
+    def _difference(self, law: LawFormulas, start: Point, stop: Point) -> tuple[Mpf, float]:
         """An interval's log probability from two tails, and the bits that cancel between them."""
         small = self._tail(law, law.log_cdf, start)
         if small < -0.1:
@@ -130,7 +130,7 @@ class Laws(FormulasAtDesign):
         mass = log_difference(large, small)
         return mass, 0 if large == -INF else float(large - mass) / LOG_2
 
-    def _tail(self, law: LawFormulas, formula: Expr, t: Point) -> Real:
+    def _tail(self, law: LawFormulas, formula: Expr, t: Point) -> Mpf:
         centre = self.record.shape.centre
         symmetric = centre is not None and not self.discrete and law in self.marginals
         if symmetric and t == self.constant(centre):
@@ -153,7 +153,7 @@ class Laws(FormulasAtDesign):
             raise PrecisionLost
         return ZERO if tail > 0 else tail
 
-    def _textbook(self, formula: Expr, t: Point) -> Real | None:
+    def _textbook(self, formula: Expr, t: Point) -> Mpf | None:
         """An integral's closed form, unless there is none or its terms cancel too much here."""
         closed = self.record.closed_form(formula)
         if closed.has(Bound) or not formula.has(Bound) or not _is_solvable(closed):

@@ -6,13 +6,13 @@ from gmpy2 import mpq
 from sympy import Expr, Symbol
 
 from symcep.precise import arithmetic
-from symcep.precise.arithmetic import Interval, Point, Real
-from symcep.precise.calculus.curves import curve
+from symcep.precise.arithmetic import Interval, Mpf, Point
+from symcep.precise.calculus.interpolants import interpolant
 from symcep.precise.calculus.mpfr import Mpfr, from_mpmath, real, to_mpmath
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.calculus.sums import add_up
 from symcep.precise.compiler import compile_integrand
-from symcep.precise.compiler.tabulation import with_curves
+from symcep.precise.compiler.tabulation import with_interpolants
 from symcep.precise.inputs import Exact, numeric
 from symcep.precise.precision import once_per_precision
 
@@ -25,7 +25,7 @@ class DensityTotals:
     def __init__(
         self, log_density: Expr, symbols: tuple[Symbol, ...], design: Sequence[Exact]
     ) -> None:
-        self.function = compile_integrand(with_curves(log_density, symbols[0]), symbols)
+        self.function = compile_integrand(with_interpolants(log_density, symbols[0]), symbols)
         self.design = design
 
     @once_per_precision
@@ -42,17 +42,15 @@ class DensityTotals:
     def _term(self, k: Mpfr) -> Mpfr:
         return self._outcome(k) if type(k) is mpq else self._density(k)
 
-    def log_integral(self, start: Point, stop: Point, landmarks: Sequence[Point]) -> Real:
-        lower, upper, *marks = map(from_mpmath, (start, stop, *landmarks))
-        total, _ = integrate(lambda t, *_: (self._density(t), None), lower, upper, marks)
+    def log_integral(self, start: Point, stop: Point, landmarks: Sequence[Point]) -> Mpf:
+        lower, upper, *breakpoints = map(from_mpmath, (start, stop, *landmarks))
+        total, _ = integrate(lambda t, *_: (self._density(t), None), lower, upper, breakpoints)
         return arithmetic.real(to_mpmath(total))
 
-    def log_sum(
-        self, first: Point, last: Point, landmarks: Sequence[Point], span: Interval
-    ) -> Real:
-        lower, upper, *marks = map(from_mpmath, (first, last, *landmarks))
+    def log_sum(self, first: Point, last: Point, landmarks: Sequence[Point], span: Interval) -> Mpf:
+        lower, upper, *breakpoints = map(from_mpmath, (first, last, *landmarks))
         term: Callable[[Mpfr], Mpfr] = self._term
         if last - first > _LONG_SUM:
-            term = curve(self._term, from_mpmath(span[0]), from_mpmath(span[1]), False)
-        total, _ = add_up(lambda k: (term(k), None), lower, upper, marks)
+            term = interpolant(self._term, from_mpmath(span[0]), from_mpmath(span[1]), False)
+        total, _ = add_up(lambda k: (term(k), None), lower, upper, breakpoints)
         return arithmetic.real(to_mpmath(total))

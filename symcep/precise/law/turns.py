@@ -4,20 +4,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-from symcep.precise.arithmetic import (
-    INF,
-    Interval,
-    Point,
-    Ratio,
-    whole,
-)
-from symcep.precise.law.pieces import Piece
-from symcep.precise.law.scan import Scan, Turn
-from symcep.precise.law.statistic import Laws
-from symcep.precise.precision import (
-    accuracy,
-    adjusted,
-)
+from symcep.precise.arithmetic import INF, Interval, Point, Ratio, whole
+from symcep.precise.law.pieces import MonotonePiece
+from symcep.precise.law.scan import Turn, TurnScan
+from symcep.precise.law.statistic import StatisticLaws
+from symcep.precise.precision import accuracy, adjusted
 from symcep.precise.roots import first_true
 from symcep.symbolic.record import Form
 
@@ -25,7 +16,7 @@ NO_TEST = "the two hypotheses are the same at this design, so there is no test"
 _MONOTONE = {Form.INCREASING: 1, Form.DECREASING: -1}
 
 
-def find_pieces(laws: Laws) -> list[Piece]:
+def find_pieces(laws: StatisticLaws) -> list[MonotonePiece]:
     """The pieces from left to right. Those of a symmetric law start at its centre."""
     shape = laws.record.shape
     lower, upper = laws.range()
@@ -42,9 +33,9 @@ def find_pieces(laws: Laws) -> list[Piece]:
     return pieces
 
 
-def _divided(laws: Laws, place: int, span: Interval) -> Iterator[Piece]:
+def _divided(laws: StatisticLaws, place: int, span: Interval) -> Iterator[MonotonePiece]:
     """The pieces between two breaks; none if neither law reaches there."""
-    shape, flat = laws.record.shape, Piece(laws, *span, int(laws.discrete))
+    shape, flat = laws.record.shape, MonotonePiece(laws, *span, int(laws.discrete))
     if shape.breaks or shape.has_atoms:
         inside = whole(flat.inside, up=True) if laws.discrete else flat.inside
         if all(laws.at(law.log_density, inside) == -INF for law in laws.marginals):
@@ -54,15 +45,15 @@ def _divided(laws: Laws, place: int, span: Interval) -> Iterator[Piece]:
             yield flat
             return
     if shape.form in _MONOTONE and not shape.has_atoms:
-        yield Piece(laws, *span, _MONOTONE[shape.form])
+        yield MonotonePiece(laws, *span, _MONOTONE[shape.form])
         return
     scans = _scans(laws.record.laws, shape, laws.design)
     if place not in scans:
-        scans[place] = Scan(flat).run()
+        scans[place] = TurnScan(flat).run()
     direction, turns = scans[place]
     stops = [span[0], *(_refine(laws, turn) for turn in turns), span[1]]
     for ends in pairwise(stops):
-        yield Piece(laws, *ends, direction or flat.direction)
+        yield MonotonePiece(laws, *ends, direction or flat.direction)
         direction = -direction
 
 
@@ -72,7 +63,7 @@ def _scans(*model_and_design: object) -> dict[int, tuple[int, list[Turn]]]:
     return {}
 
 
-def _refine(laws: Laws, turn: Turn) -> Point:
+def _refine(laws: StatisticLaws, turn: Turn) -> Point:
     """The turning point, to the accuracy in force."""
     left, right, sign, bits = turn
     if laws.discrete:
@@ -83,4 +74,6 @@ def _refine(laws: Laws, turn: Turn) -> Point:
 
     # B is flat here, so half the bits of the point give all the bits of its value.
     with adjusted(min(accuracy() // 2 + 10, accuracy()), more_guard=bits):
-        return Piece(laws, left, right, sign).solve(lambda t: sign * laws.slope(t), turn).place
+        return (
+            MonotonePiece(laws, left, right, sign).solve(lambda t: sign * laws.slope(t), turn).place
+        )

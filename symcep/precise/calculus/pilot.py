@@ -1,4 +1,4 @@
-"""A cheap first look at a log weight on the real line: where its peaks are, and how wide."""
+"""A pilot grid for a log weight on the real line: where its peaks are, and how wide."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from gmpy2 import is_nan
 
-from symcep.precise.axis import Axis
 from symcep.precise.calculus.mpfr import (
     INF,
     NAN,
@@ -19,14 +18,8 @@ from symcep.precise.calculus.mpfr import (
     real,
     sqrt,
 )
-from symcep.precise.precision import (
-    REACH,
-    SlowEnd,
-    accuracy,
-    adjusted,
-    depth,
-    precision,
-)
+from symcep.precise.line_map import LineMap
+from symcep.precise.precision import REACH, SlowEnd, accuracy, adjusted, depth, precision
 
 _BITS = 16
 # A peak is resolved once the samples on both sides are less than this far below it.
@@ -44,13 +37,13 @@ class Peak:
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What was seen.
+class PilotGrid:
+    """What the pilot grid shows.
 
     Attributes:
         top: The greatest log weight: ∞ if it never falls off, NaN if it is nowhere defined.
         peaks: Those that are not negligible, from left to right.
-        marks: The landmarks at which the weight is not negligible, each with its log weight.
+        breakpoints: The landmarks at which the weight is not negligible, each with its log weight.
         reach: The outermost samples that are not negligible.
         beyond: The next sample outside each of those.
         log_mass: Roughly the logarithm of the integral, and not much more.
@@ -58,7 +51,7 @@ class Survey:
 
     top: Mpfr
     peaks: Sequence[Peak] = ()
-    marks: Sequence[tuple[Mpfr, Mpfr]] = ()
+    breakpoints: Sequence[tuple[Mpfr, Mpfr]] = ()
     reach: tuple[Mpfr, Mpfr] = (-INF, INF)
     beyond: tuple[Mpfr, Mpfr] = (-INF, INF)
     log_mass: Mpfr = -INF
@@ -109,8 +102,8 @@ class _Samples:
             raise SlowEnd
         return False
 
-    def climb(self, index: int) -> Peak:
-        """Close in on the peak that a sample and its two neighbours bracket."""
+    def maximise(self, index: int) -> Peak:
+        """Safeguarded parabolic interpolation (Brent 1973, chapter 5), from three samples."""
         (left, middle, right), (low, top, high) = (
             values[index - 1 : index + 2] for values in (self.places, self.heights)
         )
@@ -143,46 +136,46 @@ class _Samples:
                 right, high = place, height
 
 
-def survey(
-    log_weight: Callable[[Mpfr], Mpfr], axis: Axis[Mpfr], landmarks: Sequence[Mpfr]
-) -> Survey:
-    """Look at every landmark, stride out to where the weight is negligible, and climb each peak."""
+def pilot_grid(
+    log_weight: Callable[[Mpfr], Mpfr], axis: LineMap[Mpfr], landmarks: Sequence[Mpfr]
+) -> PilotGrid:
+    """Sample each landmark, stride out to where the weight is negligible, and refine each peak."""
     cut = depth()
     samples = _Samples(log_weight)
     with adjusted(_BITS, more_guard=accuracy() - _BITS):
         inside = (x for x in map(real, landmarks) if real(axis.lower) < x < real(axis.upper))
         places = _distinct(list(map(axis.coordinate, inside)))
-        marks = [(place, samples.add(place)) for place in places]
+        breakpoints = [(place, samples.add(place)) for place in places]
         for left, right in pairwise(places):
             samples.fill(left, right)
-        if not any(height > -INF for _, height in marks):
+        if not any(height > -INF for _, height in breakpoints):
             for seed in _BLIND_SEEDS:
                 samples.add(real(seed))
         if max(samples.heights) == -INF:
-            return Survey(-INF if samples.defined else NAN)
+            return PilotGrid(-INF if samples.defined else NAN)
         ends = (0, axis.bounded_below), (-1, axis.bounded_above)
         if not all(samples.extend(end, cut, bounded) for end, bounded in ends):
-            return Survey(INF)
+            return PilotGrid(INF)
         heights = samples.heights
         if INF in heights:
-            return Survey(INF)
-        summits = [
+            return PilotGrid(INF)
+        maxima = [
             index
             for index in range(1, len(heights) - 1)
             if heights[index - 1] < heights[index] >= heights[index + 1]
         ]
         # From the right, because climbing inserts samples.
-        peaks = [samples.climb(index) for index in reversed(summits)][::-1]
+        peaks = [samples.maximise(index) for index in reversed(maxima)][::-1]
     top = max(heights)
     # What is negligible beside a peak's height need not be so beside its mass, if it is narrow.
     mass = max((peak.height + log(peak.width) for peak in peaks), default=top)
     cut += float(top - mass)
     kept = [index for index, height in enumerate(heights) if top - height < cut]
     places = samples.places
-    return Survey(
+    return PilotGrid(
         top,
         [peak for peak in peaks if top - peak.height < cut],
-        [mark for mark in marks if top - mark[1] < cut],
+        [point for point in breakpoints if top - point[1] < cut],
         (places[kept[0]], places[kept[-1]]),
         (places[max(kept[0] - 1, 0)], places[min(kept[-1] + 1, len(places) - 1)]),
         mass,

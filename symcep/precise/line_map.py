@@ -10,7 +10,7 @@ from typing import Generic
 from symcep.precise.arithmetic import Library, Number
 
 
-class Axis(Generic[Number]):
+class LineMap(Generic[Number]):
     """The map between the open interval (lower, upper) and u: a logit, a logarithm or asinh."""
 
     def __init__(self, lower: Number | int, upper: Number | int, library: Library[Number]) -> None:

@@ -1,7 +1,8 @@
 """Chebyshev series in place of a costly function of one number that is called again and again.
 
 The line is divided into cells. A cell is fitted only once the calls in it have cost as much as a
-fit does, so a function that is seldom called loses little. A cell that no series fits is halved.
+fit does, so a function that is seldom called loses little. A cell that no series fits is halved,
+as in Pachón, Platte and Trefethen's piecewise Chebfun (2010).
 """
 
 from bisect import bisect_left
@@ -13,7 +14,6 @@ from typing import cast
 
 from gmpy2 import const_pi, context, cos, fma
 
-from symcep.precise.axis import Axis
 from symcep.precise.calculus.mpfr import (
     MPFR,
     NAN,
@@ -26,6 +26,7 @@ from symcep.precise.calculus.mpfr import (
     power_of_two,
     real,
 )
+from symcep.precise.line_map import LineMap
 from symcep.precise.precision import (
     PrecisionLost,
     UnsettledError,
@@ -44,18 +45,18 @@ _MORE_BITS = 10
 _DEEPEST = 24
 
 
-def curve(
+def interpolant(
     function: Callable[..., Mpfr], lower: Mpfr, upper: Mpfr, relative: bool, *held: Mpfr
 ) -> Function:
-    """The attempt's one curve for x ↦ function(x, *held), between two limits."""
-    curves = cast(dict[Hashable, Function], current_attempt().curves)
-    if (function, held) not in curves:
-        axis = Axis(lower, upper, MPFR)
-        curves[function, held] = _Curve(lambda x: function(x, *held), axis, relative)
-    return curves[function, held]
+    """The attempt's one interpolant for x ↦ function(x, *held), between two limits."""
+    interpolants = cast(dict[Hashable, Function], current_attempt().interpolants)
+    if (function, held) not in interpolants:
+        axis = LineMap(lower, upper, MPFR)
+        interpolants[function, held] = _Interpolant(lambda x: function(x, *held), axis, relative)
+    return interpolants[function, held]
 
 
-class _Curve:
+class _Interpolant:
     """A smooth function, to the accuracy of the attempt that made this.
 
     Args:
@@ -64,7 +65,7 @@ class _Curve:
             not, the values are logarithms, whose unit is 1.
     """
 
-    def __init__(self, function: Function, axis: Axis[Mpfr], relative: bool) -> None:
+    def __init__(self, function: Function, axis: LineMap[Mpfr], relative: bool) -> None:
         self.function, self.axis, self.relative = function, axis, relative
         self.bits = current_attempt().bits
         # Cells that move with the accuracy keep two attempts from sharing their errors.

@@ -5,15 +5,15 @@ from functools import cached_property, lru_cache
 
 from gmpy2 import mpq
 
-from symcep.precise.arithmetic import Interval, Point, Real, ratio
+from symcep.precise.arithmetic import Interval, Mpf, Point, ratio
 from symcep.precise.inputs import Exact, read_number, symbolic
 from symcep.precise.law.continuous import ContinuousLaw
 from symcep.precise.law.discrete import DiscreteLaw
 from symcep.precise.law.interface import CDF1
-from symcep.precise.law.level_sets import LevelSets, Partition
+from symcep.precise.law.level_sets import Partition, ScalarLaw
 from symcep.precise.law.posterior import PosteriorLaw
 from symcep.precise.law.rule import DecisionRule
-from symcep.precise.law.statistic import Laws
+from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.results import ABSENT, Estimate
 
 # Kept from one attempt to the next, which starts from the quantiles that it found.
@@ -23,11 +23,11 @@ _posterior = lru_cache(maxsize=4)(PosteriorLaw)
 class PreciseTest:
     """The test at one design, for the length of one attempt."""
 
-    def __init__(self, laws: Laws, odds: Exact, loss_ratio: Exact) -> None:
+    def __init__(self, laws: StatisticLaws, odds: Exact, loss_ratio: Exact) -> None:
         self.laws, self.odds, self.loss_ratio = laws, odds, loss_ratio
 
     @cached_property
-    def law(self) -> LevelSets:
+    def law(self) -> ScalarLaw:
         return DiscreteLaw(self.laws) if self.laws.discrete else ContinuousLaw(self.laws)
 
     @cached_property
@@ -81,7 +81,7 @@ class PreciseTest:
     def posterior(self, t: Exact) -> PosteriorLaw:
         return _posterior(self.laws, t)
 
-    def log_prior(self) -> Real:
+    def log_prior(self) -> Mpf:
         """The log density of the prior under H1 at the effect."""
         return self.laws.constant(self.laws.effect.log_prior)
 
