@@ -111,6 +111,17 @@ def test_a_narrow_part_of_a_continuous_mixture(share, width, change):
     assert float(pieces) == pytest.approx(expected, abs=2e-5)
 
 
+def test_a_heavy_tail_whose_slope_is_noise_far_out():
+    scale, prior = Rational(1, 2), stats.Uniform(theta, -1, 1)
+    record = _record(stats.Cauchy(x, theta, scale), Eq(theta, Rational(1, 4)), prior)
+    # Cells of equal probability under H0, so that the tails are covered too.
+    edges = 0.25 + np.tan(np.linspace(-np.pi / 2, np.pi / 2, 400001)) / 2
+    t = (edges[1:] + edges[:-1]) / 2
+    m1 = np.arctan2(4, 4 * t * t - 3) / (2 * np.pi)
+    b = scipy.stats.cauchy.pdf(t, 0.25, 0.5) / m1
+    assert _number(record, "cdf0", "0.9", 6) == pytest.approx(np.mean(b <= 0.9), abs=2e-5)
+
+
 def test_the_slope_of_a_series_at_its_origin():
     y, j, size = Symbol("y", positive=True), Symbol("j", integer=True), Symbol("l", positive=True)
     prior = [stats.Poisson(j, size / 2), stats.Gamma(size, Rational(3, 2), 5)]
