@@ -37,6 +37,7 @@ INTEGRALS = {
 SERIES = {
     "Bessel": lambda a, b, c, p, q: (x * log(p) - G(x + 1) - G(x + a), x, 0, oo),
     "cosh": lambda a, b, c, p, q: (x * log(p) - G(2 * x + 1), x, 0, oo),
+    "cosh less 1": lambda a, b, c, p, q: (x * log(p) - G(2 * x + 1), x, 1, oo),
     "sinh": lambda a, b, c, p, q: (x * log(p) - G(2 * x + 2), x, 0, oo),
     "Kummer, late start": lambda a, b, c, p, q: (x * log(p) - G(x + a), x, 3, oo),
     "Kummer as Bessel": lambda a, b, c, p, q: (x * log(p) + G(x + a) - G(x + 2 * a) - G(x + 1), x, 0, oo),

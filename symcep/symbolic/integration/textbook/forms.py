@@ -21,7 +21,11 @@ from symcep.symbolic.integration.textbook.complete import (
     times_cylinder,
 )
 from symcep.symbolic.integration.textbook.partial import by_parts, skew_normal, times_polynomial
-from symcep.symbolic.integration.textbook.sums import hypergeometric, vandermonde
+from symcep.symbolic.integration.textbook.sums import (
+    hypergeometric,
+    vandermonde,
+    without_first_term,
+)
 from symcep.symbolic.integration.textbook.values import Formula, Summands, Value
 from symcep.symbolic.logform import collected, expanded, log_gamma, log_of, separate, split
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogIntegral, Special
@@ -89,7 +93,7 @@ def _by_named_rule(weight: Expr, over: Variable, facts: Facts) -> Value | None:
     forms = substitutions(weight, over, facts)
     _, f = next(forms)
     if over.discrete:
-        return hypergeometric(f) or vandermonde(f)
+        return hypergeometric(f) or without_first_term(f) or vandermonde(f)
     if f.others:
         return skew_normal(f) or by_parts(f, again)
     changed = (g for _, g in chain([("", f)], forms))

@@ -1,5 +1,7 @@
 """Series in which each term is a rational function of the index times the one before."""
 
+from dataclasses import replace
+
 from sympy import Add, Max, Min, S, expand, oo
 
 from symcep.symbolic.integration.kernels import FactoredIntegrand, product_root
@@ -52,6 +54,15 @@ def hypergeometric(f: FactoredIntegrand) -> Value | None:
         return Value.of(_SERIES, first + log_kummer(above[0], below[0], z, f.facts))
     function = log_bessel_0f1(below[0], product_root(z, f.facts), f.facts)
     return Value.of(_SERIES, first + function, nonzero=(z,))
+
+
+def without_first_term(f: FactoredIntegrand) -> Value | None:
+    """A series that is hypergeometric once the term before it is put back, as cosh z − 1 is."""
+    whole = hypergeometric(replace(f, lower=f.lower - 1))
+    if whole is None:
+        return None
+    first = f.weight.xreplace({f.x: f.lower - 1}).replace(LogGamma, log_gamma)
+    return replace(whole, summands=[*whole.summands, (S.NegativeOne, first)])
 
 
 def vandermonde(f: FactoredIntegrand) -> Value | None:
