@@ -143,3 +143,15 @@ def test_list_shows_every_model(run):
     assert status == 0
     assert all(f"{name}(" in output for name in catalogue.names())
     assert "t_two_sided(t; n, df=n - 1, scale=1)" in output
+
+
+def test_a_fixed_parameter_is_gone_from_the_module_and_the_document(tmp_path, capsys):
+    model = tmp_path / "a=b.py"
+    model.write_text(MODEL)
+    assert main(["derive", str(model), "other=1/2", "--out", str(tmp_path)]) == 0
+    assert runpy.run_path(str(tmp_path / "waiting.py"))["a"]() == pytest.approx(math.sqrt(2))
+    assert "texttt{other}" not in (tmp_path / "waiting.tex").read_text()
+    assert main(["show", str(model), "other=1/2"]) == 0
+    assert "ψ(b) = √(2 (2 − b))" in capsys.readouterr().out
+    assert main(["show", str(model), "another=1"]) != 0
+    assert "another" in capsys.readouterr().err

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial, reduce
 from math import ceil
 from operator import add, mul
-from typing import Any
+from typing import Any, cast
 
 import sympy
 from mpmath import mpf
@@ -55,11 +55,8 @@ _MPMATH_NAMES = {"Abs": "fabs", "ceiling": "ceil", "polygamma": "psi"}
 class Evaluable:
     """A node of a public formula. SymPy's own `evalf` misses narrow peaks, and loses far tails."""
 
-    free_symbols: set[Symbol]
-    is_number: bool
-
     def _eval_evalf(self, prec: int) -> Expr | None:
-        if self.free_symbols or not self.is_number:
+        if not cast(Expr, self).is_number:
             return None
         number = _settled(self, _BIT_STEP * ceil(prec / _BIT_STEP))
         return Float(number._mpf_, precision=prec) if number and number - number == 0 else S(number)
@@ -191,6 +188,7 @@ class _Compiler:
             return partial(self._margin, node.rel_op)
         if isinstance(node, AppliedUndef | Piecewise) or not isinstance(node, sympy.Function):
             return None
+        function: Callable[..., Any] | None
         if name in vars(special):
             function = partial(vars(special)[name], mp)
         elif isinstance(node, Special):
@@ -299,13 +297,18 @@ class _Compiler:
         lists = 2 if isinstance(node, nodes.Turns) else 1
         staged = [self._staged(part, x) for part in parts[:-lists]]
         listed = [self._points(part) for part in parts[-lists:]]
+        brackets: list[list[tuple[mpf, mpf, int]]] = []
 
         def compute(scope: Scope) -> Any:
-            line = Line(mp, *limits(scope), whole=bool(x.is_integer))
+            lower, upper = limits(scope)
+            line = Line(mp, lower, upper, whole=bool(x.is_integer))
             first, *rest = (part(scope) for part in staged)
             cuts = listed[0](scope)
             if isinstance(node, nodes.Turns):
-                return line.turns(first, rest, cuts, listed[1](scope))
+                # The search is made once, and only the points are refined at each precision.
+                if not brackets:
+                    brackets.append([*line.brackets(first, rest, cuts, listed[1](scope))])
+                return [*cuts, *(line.turn(first, *bracket) for bracket in brackets[0])]
             if isinstance(node, nodes.Chance):
                 return line.chance(first, rest[0], rest[1], cuts)
             if isinstance(node, nodes.Crossings):
@@ -341,7 +344,7 @@ class _Compiler:
         outside, self._integrating = self._integrating, True
         staged, marks = (
             self._staged(body, x),
-            self._points(_marks(body, Variable(x, *ends, discrete))),
+            self._points(_marks(body, Variable(x, ends[0], ends[1], discrete))),
         )
         self._integrating = outside
 

@@ -222,6 +222,6 @@ def standard(formula: Basic) -> Basic:
         return sqrt(2) * (erfinv(2 * p - 1) if p.as_coeff_Add()[0] == S.Half else -erfcinv(2 * p))
     if formula.is_Relational or isinstance(formula, sympy.Max | sympy.Min):
         return formula.func(*arguments, evaluate=False)
-    own = getattr(_LIBRARY, type(formula).__name__, None)
+    own: Any = getattr(_LIBRARY, type(formula).__name__, None)
     is_own = isinstance(own, type) and own.__module__ == __name__ and issubclass(own, type(formula))
     return (own if is_own else formula.func)(*arguments)

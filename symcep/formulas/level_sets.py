@@ -14,7 +14,7 @@ from symcep.formulas.calculus import Axis, Context, Function, Unsettled, root
 Interval = tuple[mpf, mpf]
 
 _FARTHEST_COUNT = 60
-_HEAVIEST_CELL = 1 / 64
+_HEAVIEST_CELL = 1 / 32
 _MOST_CELLS = 4000
 _SLACK = 1e-9
 
@@ -115,19 +115,17 @@ class Line:
                 found.append(sign * value(end))
         return sign * max(found, default=-mp.inf)
 
-    def turns(
+    def brackets(
         self, b: Function, cdfs: Sequence[Function], breaks: Sequence[mpf], marks: Sequence[mpf]
-    ) -> list[mpf]:
-        """The breaks and turning points of B, from its values at the edges of small cells."""
-        found = list(breaks)
+    ) -> Iterator[tuple[mpf, mpf, int]]:
+        """The arguments of `turn` for each turning point, from B at the edges of small cells."""
         for piece in self.pieces(breaks):
             grid = self._cells(b, cdfs, piece, marks)
             pairs = ((x, y, b(y) - b(x)) for x, y in pairwise(grid))
             moves = [(x, y, d > 0) for x, y, d in pairs if abs(d) > self.mp.tolerance * 64 * b(x)]
             for (low, _, rises), (_, high, still) in pairwise(moves):
                 if rises != still:
-                    found.append(self._turn(b, low, high, 1 if rises else -1))
-        return found
+                    yield low, high, 1 if rises else -1
 
     def _cells(
         self, b: Function, cdfs: Sequence[Function], piece: Interval, marks: Sequence[mpf]
@@ -163,7 +161,7 @@ class Line:
                 raise Unsettled("the turning points of B were not found")
         return sorted(grid)
 
-    def _turn(self, b: Function, low: mpf, high: mpf, sign: int) -> mpf:
+    def turn(self, b: Function, low: mpf, high: mpf, sign: int) -> mpf:
         """A golden-section search for a peak if `sign` is 1, and for a trough if it is −1."""
         mp = self.mp
         least = 3 if self.whole else (high - low) * mp.sqrt(mp.tolerance)

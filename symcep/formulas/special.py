@@ -40,9 +40,11 @@ def pcfd(mp: Context, order: mpf, z: mpf) -> mpf:
 
     def terms(nu: mpf, x: mpf) -> list[tuple[object, ...]]:
         bases = [2, mp.pi, mp.exp(-x * x / 4), -x]
-        even = bases, [nu / 2, 0.5, 1, 0], [], [(1 - nu) / 2], [-nu / 2], [0.5], x * x / 2
-        odd = bases, [(nu + 1) / 2, 0.5, 1, 1], [], [-nu / 2], [(1 - nu) / 2], [1.5], x * x / 2
-        return [even, odd] if x else [even]
+        parts: list[tuple[object, ...]] = [
+            (bases, [nu / 2, 0.5, 1, 0], [], [(1 - nu) / 2], [-nu / 2], [0.5], x * x / 2),
+            (bases, [(nu + 1) / 2, 0.5, 1, 1], [], [-nu / 2], [(1 - nu) / 2], [1.5], x * x / 2),
+        ]
+        return parts if x else parts[:1]
 
     return mp.hypercomb(terms, [order, z])
 

@@ -7,6 +7,7 @@ import sympy as sp
 import sympy.stats as st
 
 import symcep
+from tests.formulas.support import agree, number
 from tests.reference import rows
 
 QUICK = {"exponential_pair", "z_two_sided", "z_one_sided"}
@@ -18,15 +19,6 @@ CASES = [
     and (row["model"] in QUICK or row["params"] in ("n=6;p=4", "n=2;df1=10;df2=1;scale=1"))
     and row["params"] != "n=1000000;k=1"
 ]
-
-
-def number(formula, design, at=None, digits=30):
-    values = {s: sp.Rational(design.get(s.name, at)) for s in formula.free_symbols}
-    return formula.subs(values).evalf(digits)
-
-
-def agree(found, expected, digits):
-    return abs(found / sp.Float(expected, 50) - 1) < 10.0**-digits
 
 
 @pytest.mark.parametrize("row", CASES, ids=lambda r: f"{r['model']}-{r['quantity']}-{r['params']}")

@@ -78,10 +78,11 @@ def abbreviated(formula: Basic, part: Expr, name: Symbol) -> Basic:
 def _radicands(formula: Basic, roles: Roles) -> Iterator[Expr]:
     """The products of plain design factors that stand under one root."""
     for product in (part for part in preorder_traversal(formula) if part.is_Mul):
-        powers = (factor.as_base_exp() for factor in product.args)
-        under = [x for x, power in powers if power == S.Half and 0 < size(x) < 2 and x.free_symbols]
-        if len(under) > 1 and not roles.variables(Mul(*under)) and not Mul(*under).has(Dummy):
-            yield Mul(*under)
+        powers = [factor.as_base_exp() for factor in product.args]
+        for half in (S.Half, -S.Half):
+            under = Mul(*(x for x, k in powers if k == half and size(x) < 2 and x.free_symbols))
+            if under.is_Mul and not roles.variables(under) and not under.has(Dummy):
+                yield under
 
 
 def _parts(formula: Basic) -> Iterator[Expr]:
@@ -107,7 +108,7 @@ def _deserves_name(part: Expr, uses: int, roles: Roles) -> bool:
     if roles.statistic in variables:
         return size(part) > (13 if isinstance(part, Group) else 9)
     # 1 + kn is read at a glance, so it earns a name only by being everywhere.
-    return bool(variables) or size(part) > 4.5 or uses > 4
+    return bool(variables) or size(part) > 4.5 or (uses > 4 and isinstance(part, Group))
 
 
 def with_weights(formula: Basic, weights: Mapping[Expr, Expr], roles: Roles) -> Basic:

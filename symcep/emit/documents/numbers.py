@@ -182,7 +182,8 @@ class Numbers:
             (module.statistic_cdf0(points, **at), module.statistic_sf0(below, **at)),
             (module.statistic_cdf1(points, **at), module.statistic_sf1(below, **at)),
         )
-        return np.array(tails).min(axis=1)
+        smaller: Array = np.array(tails).min(axis=1)
+        return smaller
 
     def _likely(self, low: float, high: float) -> tuple[float, float]:
         """A range without any end that the statistic would hardly reach under either hypothesis."""

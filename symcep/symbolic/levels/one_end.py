@@ -46,10 +46,9 @@ class OneEnd(Case):
             for end, unbounded in ((lowest, S.Zero), (highest, S.Infinity))
         ]
         self.explicit = ends[0] if None not in limits else None
-        self.least, self.most = limits if self.explicit is not None else super().levels
-        if self.explicit is not None:
-            self.least = self._bound("B_min", self.least)
-            self.most = self._bound("B_max", self.most)
+        least, most = limits if self.explicit is not None else super().levels
+        self.least: Expr = self._bound("B_min", least)
+        self.most: Expr = self._bound("B_max", most)
 
     def _bound(self, name: str, value: Expr) -> Expr:
         return value if count_ops(value) <= 4 else self.define(Symbol(name), value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from sympy import Expr, S, Symbol
 
@@ -24,7 +25,7 @@ class Quantile(Written):
     """Arguments (*shapes, p). SciPy has a function of each subclass's name."""
 
     subscripts = 0
-    semicolons = ()
+    semicolons: ClassVar[tuple[int, ...]] = ()
     is_extended_real = True
 
 
@@ -41,17 +42,17 @@ class stdtrit(Quantile):
 
 class gammaincinv(Quantile):
     head = r"\mathrm{P}^{−1}"
-    legend = r"$\mathrm{P}^{−1}(s, p)$ is the quantile function of the gamma law with shape $s$"
+    legend = r"$\mathrm{P}^{−1}(s, p)$ is the gamma law’s quantile, by shape and probability"
 
 
 class gammainccinv(Quantile):
     head = r"\mathrm{Q}^{−1}"
-    legend = r"$\mathrm{Q}^{−1}(s, p)$ is the upper $p$ quantile of the gamma law with shape $s$"
+    legend = r"$\mathrm{Q}^{−1}(s, p)$ is the gamma law’s quantile, by shape and upper tail"
 
 
 class betaincinv(Quantile):
     head = "I^{−1}"
-    legend = "$I^{−1}(·, ·; p)$ is the quantile function of the beta law"
+    legend = "$I^{−1}(·, ·; p)$ is the beta law’s quantile, by shapes and probability"
     semicolons = (2,)
 
 
