@@ -203,6 +203,16 @@ def test_a_plan_for_rare_events(rare):
     assert found.n == bisect.bisect(range(tips[x]), 0.8, key=lambda n: stats.binom.sf(x - 1, n, p))
 
 
+def test_a_plan_for_events_as_rare_as_one_in_a_trillion():
+    found = symcep.plan("binomial", p0=1e-12, effect=3e-12, prior_b=1e12, max_n=10**15)
+    # In the Poisson limit the prior on the rate, in units of p0, is exponential.
+    x, e = np.arange(40), np.arange(1, 8, 1e-4)[:, None]
+    log_b = -e + (1 + x) * np.log1p(e) - special.gammaln(1 + x)
+    cuts = np.argmax((log_b <= -np.log(19)) & (x > e), axis=1)
+    reached = stats.poisson.sf(cuts - 1, 3 * e[:, 0]) >= 0.8
+    assert found.n / 1e12 == pytest.approx(e[reached.argmax(), 0], abs=1e-4)
+
+
 def test_a_size_that_another_parameter_limits():
     design = {"size": "m", "n": lambda m: m, "k": lambda m: 71 - m}
     found = symcep.plan("z_two_sided", effect=0.5, **design)

@@ -14,9 +14,8 @@ OfSizes = Callable[[Floats], Flags]
 
 _GROWTH = 4
 _FAR_SCORE, _TINY = 16.0, 1e-300
-_SIZES_AT_ONCE, _LONGEST_STRETCH = 4096, 2**20
+_SIZES_AT_ONCE, _MOST_PARTS = 2048, 256
 _FIRST_BLOCK = 32
-_STRIDE, _FEWEST_STRIDES = 512, 8
 _MOST_SCANNED = 1_000_000
 _NOISE = 1e-9
 
@@ -84,12 +83,19 @@ def first_in_scan(holds: OfSizes, steady: OfSizes, start: int, stop: int) -> int
 
 def _worth_trying(holds: OfSizes, steady: OfSizes, start: int, stop: int) -> Iterator[Floats]:
     # Short teeth stay near the target for a number of sizes that grows like their root.
-    direction, block, passed = (1 if stop >= start else -1), _FIRST_BLOCK + math.isqrt(start), 0
-    while (left := abs(stop - start) + 1 - passed) > 0:
-        sizes = start + direction * np.arange(passed, passed + min(block, left), dtype=float)
-        passed, block = passed + sizes.size, min(2 * block, _LONGEST_STRETCH)
-        if sizes.size > _STRIDE * _FEWEST_STRIDES:
-            marks = np.append(sizes[::_STRIDE], sizes[-1])
-            held = holds(marks)
-            sizes = sizes[np.repeat(held[:-1] | held[1:] | ~steady(marks), _STRIDE)[: sizes.size]]
-        yield from (sizes[i : i + _SIZES_AT_ONCE] for i in range(0, sizes.size, _SIZES_AT_ONCE))
+    direction, block = (1 if stop >= start else -1), _FIRST_BLOCK + math.isqrt(start)
+    while (left := (stop - start) * direction + 1) > 0:
+        yield from _unsteady(holds, steady, start, start + direction * (min(block, left) - 1))
+        start, block = start + direction * block, 2 * block
+
+
+def _unsteady(holds: OfSizes, steady: OfSizes, first: int, last: int) -> Iterator[Floats]:
+    """The sizes from `first` to `last`, less the stretches that fail at both ends of one tooth."""
+    if (count := abs(last - first) + 1) <= _SIZES_AT_ONCE:
+        yield first + np.sign(last - first) * np.arange(count, dtype=float)
+        return
+    parts = min(math.ceil(2 * count / _SIZES_AT_ONCE), _MOST_PARTS)
+    ends = np.linspace(first, last, parts + 1).round()
+    held = holds(ends)
+    for part in np.flatnonzero(held[:-1] | held[1:] | ~steady(ends)):
+        yield from _unsteady(holds, steady, int(ends[part]), int(ends[part + 1]))
