@@ -15,7 +15,7 @@ from symcep import runtime
 from symcep.emit.documents.typesetter import named_parts
 from symcep.emit.numpy import by_name, glossary, kernel_source, list_source
 from symcep.emit.numpy.code import Names, identifier
-from symcep.emit.numpy.stable import slope_of, with_constant_inside
+from symcep.emit.numpy.stable import slope_of, with_marginal_scale
 from symcep.emit.source import compacted, formula_lines, literal, prose, wrapped_literal
 from symcep.emit.standalone import inlined
 from symcep.files import BANNER
@@ -130,8 +130,7 @@ class _Printer:
         record, law = self._record, derived.law
 
         def scaled(formula: Expr) -> Expr:
-            marginal = record.laws[1].log_density
-            return with_constant_inside(formula, marginal, record.statistic.symbol)
+            return with_marginal_scale(formula, record.laws[1].log_density, record.statistic)
 
         law = LawFormulas(
             scaled(law.log_density), scaled(law.log_cdf), scaled(law.log_sf), law.landmarks

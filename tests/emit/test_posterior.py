@@ -108,6 +108,19 @@ def test_a_huge_sample_costs_no_digits():
     assert found == pytest.approx(joint - m.log_m1(3, **design), abs=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("name", "statistic", "design"),
+    [("multisample", 20, {"n": 1e7, "p": 5}), ("z_moment", 1e4, {"n": 1e9, "scale": 1})],
+)
+def test_the_mean_of_a_huge_sample_is_that_of_the_density(name, statistic, design):
+    found = module(name).posterior(statistic, **design)
+    edges = np.linspace(found.ppf(1e-13), found.isf(1e-13), 9)[:, None]
+    nodes, weights = np.polynomial.legendre.leggauss(24)
+    points = edges[:-1] + np.diff(edges, axis=0) * (nodes + 1) / 2
+    masses = np.diff(edges, axis=0) * weights / 2 * found.pdf(points)
+    assert [masses.sum(), (masses * points).sum()] == close([1, found.mean()])
+
+
 def test_a_mean_under_a_heavy_tailed_prior():
     found = module("z_cauchy").posterior(1, n=1, scale=2)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from symcep.emit.numpy.code import Binding, Code, Names, reachable
+from symcep.emit.numpy.code import LOOP_VARIABLE, Binding, Code, Names, reachable
 from symcep.emit.source import LINE_LENGTH
 from symcep.runtime import Work
 
@@ -87,9 +87,13 @@ def _deserve_names(order: Sequence[Code]) -> dict[Code, str]:
     limits = {part for code in tails for part in code.parts}
     below = [code.parts[-1] for code in order if code.prefixes[-1:] == (" / ",)]
     divisors = {*below, *(factor for code in below for factor in code.parts)}
-    costly: set[Code] = set()
+    costly, looped = set[Code](), set[Code]()
     labels, short = {}, _Layout()
     for code in order:
+        # What holds a loop's variable has no meaning outside the list that the loop fills.
+        if code.opening == LOOP_VARIABLE or (code.opening != "[" and looped & set(code.parts)):
+            looped.add(code)
+            continue
         special = code.work > Work.ELEMENTARY
         if special or costly.intersection(code.parts):
             costly.add(code)

@@ -3,7 +3,7 @@
 from symcep.emit.numpy.stable import nodes
 from symcep.emit.numpy.stable.nodes import Applied, Offset, Substituted
 from symcep.emit.numpy.stable.ranges import has_narrow_features
-from symcep.emit.numpy.stable.rewriting import stable, with_constant_inside
+from symcep.emit.numpy.stable.rewriting import stable, with_marginal_scale
 from symcep.emit.numpy.stable.slopes import slope_of
 
 __all__ = [
@@ -14,5 +14,5 @@ __all__ = [
     "nodes",
     "slope_of",
     "stable",
-    "with_constant_inside",
+    "with_marginal_scale",
 ]

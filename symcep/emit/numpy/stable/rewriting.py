@@ -62,6 +62,7 @@ from symcep.symbolic.nodes import (
     LogIntegral,
     LogMass,
 )
+from symcep.symbolic.record import Variable
 
 
 def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic:
@@ -77,21 +78,23 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     return _value(formula, variable, 0)
 
 
-def with_constant_inside(formula: Expr, log_marginal: Expr, statistic: Symbol) -> Expr:
-    """A formula of the posterior, with the marginal's constant put back into each integral.
+def with_marginal_scale(formula: Expr, log_marginal: Expr, statistic: Variable) -> Expr:
+    """A formula of the posterior, with the marginal's other factors put back into each integral.
 
-    It cancels from their ratios, but without it each is huge and their ratio loses its digits.
+    They cancel from ratios of the integrals, but without them each is huge, and a ratio loses its
+    digits. A continuous statistic's own factors stay out, since they may vanish at an end.
     """
-    constant = separate(log_marginal, statistic)[0]
-    if not formula.args or constant.has(Bound) or not log_marginal.has(Bound):
-        return formula
-    if isinstance(formula, Bound):
-        shifted = isinstance(formula, LogIntegral) and holds(formula, statistic)
-        return (
-            with_weight(formula, formula.log_weight + constant) - constant if shifted else formula
-        )
-    parts = [with_constant_inside(part, log_marginal, statistic) for part in formula.args]
-    return formula if tuple(parts) == formula.args else formula.func(*parts)
+    t = statistic.symbol
+    terms = log_marginal if statistic.discrete else separate(log_marginal, t)[0]
+    scale = Add(*(term for term in Add.make_args(terms) if not term.has(Bound)))
+
+    def scaled(part: Expr) -> Expr:
+        if isinstance(part, LogIntegral) and holds(part, t):
+            return with_weight(part, part.log_weight + scale) - scale
+        parts = part.args if isinstance(part, Bound) else tuple(map(scaled, part.args))
+        return part if parts == part.args else part.func(*parts)
+
+    return scaled(formula) if log_marginal.has(Bound) else formula
 
 
 def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
@@ -102,6 +105,9 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
         return total
     logs, rest = separated(total)
     varying = [node for node in logs if holds(node, variable) and _takes_factors(node, variable)]
+    if len(varying) > 1:
+        # An integral within another is good to a double's digits only, so it must not be huge.
+        varying = [node for node in varying if node.args[0].has(Bound) and logs[node] == 1]
     if len(varying) == 1 and abs(sign := logs[varying[0]]) == 1 and not rest.has(Bound):
         # Terms outside an integral cancel against terms inside it only once they are together.
         nested = varying[0].args[0].has(Bound)
