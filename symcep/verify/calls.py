@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from types import ModuleType
 from typing import Any
 
@@ -30,6 +32,7 @@ IN_A_BATCH = " in a batch"
 
 _POSITIONAL = ("at", "effect")
 _CRITICAL = ("r", "a", "c", "u_star", "no_decision0", "no_decision1")
+_POSTERIOR = {"pdf": "density", "cdf": "cdf", "sf": "sf", "ppf": "quantile", "mean": "mean"}
 # Enough values for a module to turn to its methods for large arrays.
 _MANY_STATISTICS, _MANY_ODDS = 50_000, 8
 _SPECK = 1e-12
@@ -120,6 +123,22 @@ class BatchCall(Call):
 
     def _with(self, batch: object) -> Call:
         return Call(self.function, {**self.arguments, self.along: batch}, self.attribute)
+
+
+class PosteriorCall(Call):
+    """A method of the posterior, at the argument "effect" or "probability" if it takes one."""
+
+    @property
+    def quantity(self) -> str:
+        return f"posterior_{_POSTERIOR[self.attribute]}"
+
+    def result(self, module: ModuleType, design: Inputs) -> Any:
+        t, *argument = self.arguments.values()
+        return getattr(module.posterior(t, **design), self.attribute)(*argument)
+
+    def source(self, design: Inputs) -> str:
+        t, *argument = map(str, self.arguments.values())
+        return f"posterior({_listed({'at': t}, design)}).{self.attribute}({''.join(argument)})"
 
 
 class Unnamed(Call):
@@ -227,12 +246,29 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
         yield ProbabilityCall("probability", effect, b=levels[0], region=region)
     if hasattr(trial.module, "prior_density"):
         yield from (PriorCall(name, effect) for name in ("prior_density", "log_prior_density"))
+    if trial.record.effect and trial.record.effect.posterior:
+        for t in statistics[1:3]:
+            yield from _posterior_calls(trial, t, effect, rng)
     weights = random_weights(rng)
     yield from (Call("critical", weights, name) for name in _CRITICAL if name in names)
     yield from (region_call("critical", weights, name) for name in ("reject", "accept"))
     for attribute in ("error_probability", "pvalue"):
         yield from (Call("test", {"at": t, **weights}, attribute) for t in statistics)
     yield from _batch_calls(statistics, weights, trial.record.statistic.discrete)
+
+
+def _posterior_calls(
+    trial: Trial, t: float, anywhere: Inputs, rng: np.random.Generator
+) -> Iterator[Call]:
+    """At an effect that the data make likely, and at one that pays no heed to them."""
+    probability = float(10 ** -(12 * rng.random() ** 3))
+    yield PosteriorCall("posterior", {"at": t}, "mean")
+    yield (quantile := PosteriorCall("posterior", {"at": t, "probability": probability}, "ppf"))
+    effects = [anywhere]
+    with suppress(ValueError):
+        effects.append({"effect": quantile.found(trial.module, trial.keywords)[0]})
+    for effect, method in product(effects, ("pdf", "cdf", "sf")):
+        yield PosteriorCall("posterior", {"at": t, **effect}, method)
 
 
 def _batch_calls(statistics: list[float], weights: Inputs, discrete: bool) -> Iterator[Call]:

@@ -19,13 +19,14 @@ from symcep.symbolic.levels import explicit_ends, has_atoms
 from symcep.symbolic.record import (
     EffectFormulas,
     Identity,
+    PosteriorFormulas,
     Record,
     ScalarRecord,
     Status,
     Step,
     Topic,
 )
-from symcep.verify import effects, laws, pairing, shape
+from symcep.verify import effects, laws, pairing, posterior, shape
 from symcep.verify.findings import UNDECIDED, Grade, Outcome, log_gap, overall, refined
 from symcep.verify.plain import NotEvaluable, plain, weight_of
 from symcep.verify.simulation import recipes_of
@@ -43,7 +44,8 @@ class Check:
     """A claim, its test at one design, and the steps that stand or fall with it.
 
     Attributes:
-        once: Whether it is so slow that one design has to do.
+        once: Whether it is so slow that one design has to do. That is the last, since the first
+            tends to have values such as 0 and 1, which hide faults.
     """
 
     claim: str
@@ -105,7 +107,7 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
         outcomes: dict[Trial, Outcome] = {}
         try:
             with time_limit(_SECONDS):
-                for trial in trials[:1] if check.once else trials:
+                for trial in trials[-1:] if check.once else trials:
                     outcomes[trial] = _run(check, trial)
         except Late:
             trials = trials[:1]
@@ -154,6 +156,9 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
     if record.effect:
         yield from _effect_checks(record, record.effect)
     yield Check("B = m0/m1", shape.factor_is_ratio, about(Topic.BAYES_FACTOR))
+    if record.closed_forms:
+        claim = "the closed forms equal their integrals"
+        yield Check(claim, shape.closed_forms_match, about(Topic.MARGINALS, Topic.BAYES_FACTOR))
     # All that is said of the law of B rests on its shape.
     resting = about(Topic.SHAPE, Topic.LAW_OF_B, Topic.CRITICAL)
     resting += () if has_atoms(record) else about(Topic.PAIRING)
@@ -194,6 +199,30 @@ def _effect_checks(record: ScalarRecord, effect: EffectFormulas) -> Iterator[Che
                 "the prior is the declared one", lambda t: laws.declaration_matches(t.prior)
             )
         yield check("the law at an effect, averaged over the prior, is m1", effects.mixture_matches)
+    if effect.posterior:
+        steps = tuple(step for step in record.steps if step.topic is Topic.POSTERIOR)
+        yield from _posterior_checks(effect.posterior, at_design, steps)
+
+
+def _posterior_checks(
+    formulas: PosteriorFormulas,
+    effect_at: Callable[[Trial], effects.EffectTrial],
+    steps: tuple[Step, ...],
+) -> Iterator[Check]:
+    at_design = cache(lambda trial: posterior.PosteriorTrial(effect_at(trial), formulas))
+
+    def check(claim: str, test: Callable[[posterior.PosteriorTrial], Outcome]) -> Check:
+        return Check(claim, lambda trial: test(at_design(trial)), steps, once=True)
+
+    yield check("the posterior follows from Bayes' theorem", posterior.follows_bayes)
+    yield check("the posterior has mass 1", lambda t: laws.mass_is_one(t.law))
+    yield check(
+        "the posterior's tails are integrals of its density", lambda t: laws.tails_match(t.law)
+    )
+    if formulas.mean is not None:
+        yield check("the posterior mean is that of its density", posterior.mean_matches)
+    if formulas.statements:
+        yield check("the posterior is the law named", posterior.name_matches)
 
 
 def _identities_hold(step: Step, trial: Trial) -> Outcome:

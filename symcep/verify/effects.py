@@ -12,7 +12,7 @@ from sympy import floor
 
 from symcep.precise import nesting
 from symcep.symbolic.record import EffectFormulas
-from symcep.verify.findings import Outcome, answered, log_gap, refined, within
+from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, refined, within
 from symcep.verify.laws import EmittedLaw
 from symcep.verify.plain import NotEvaluable, plain
 from symcep.verify.quadrature import Floats, Range, log_total
@@ -60,6 +60,33 @@ class EffectTrial:
         whole = any(condition.has(floor) for condition in self.effect.conditions)
         return self.law_at(round(value) if whole else value)
 
+    @cached_property
+    def observed(self) -> float:
+        """A value of the statistic that is ordinary under H1."""
+        return float(self.trial.marginals[1].typical[-1])
+
+    @cached_property
+    def joint(self) -> EmittedLaw:
+        """f(t|θ)·g(θ) there as a function of θ, whose mass is m1(t)."""
+        prior, effect = self.prior, self.effect
+
+        def log_density(theta: Floats) -> Floats:
+            found, values = prior.log_density(theta), {**prior.values, self.theta: theta}
+            # The law may have no meaning where the prior has no mass.
+            allowed = found > -np.inf
+            for condition in effect.conditions:
+                allowed &= plain(condition, values).astype(bool)
+            found[allowed] += self.trial.call("log_density", self.observed, theta[allowed])
+            return found
+
+        values = {**prior.values, self.trial.record.statistic.symbol: self.observed}
+        formula = effect.log_prior + effect.law.log_density
+        joint = EmittedLaw(prior.variable, values, formula, prior.landmarks, (), log_density)
+        if nesting(effect.law.log_density):
+            # An integral at an absurd effect is slow. Mass out of reach leaves a check undecided.
+            joint.reaches = [1e3 * (1 + abs(prior.typical).max())]
+        return joint
+
 
 def null_law_matches(trial: EffectTrial) -> Outcome:
     """f(t|θ0) = m0(t), in the density and in both tails."""
@@ -71,37 +98,8 @@ def null_law_matches(trial: EffectTrial) -> Outcome:
 
 def mixture_matches(trial: EffectTrial) -> Outcome:
     """∫ f(t|θ)·g(θ) dθ = m1(t)."""
-    alternative = trial.trial.marginals[1]
-    t = float(alternative.typical[-1])
-    joint, found = joint_law(trial, t), answered(alternative.log_density(np.array([t])))
+    joint, found = trial.joint, answered(trial.trial.call("log_m1", trial.observed))
     if joint.is_costly:
-        raise NotEvaluable
+        return UNDECIDED
     cuts = list(np.union1d(joint.cuts, trial.prior.cuts))
     return refined(lambda step: log_gap(found, log_total(joint.weight, joint.support, step, cuts)))
-
-
-def joint_law(trial: EffectTrial, t: float) -> EmittedLaw:
-    """f(t|θ)·g(θ) as a function of θ, whose mass is m1(t)."""
-    prior, effect = trial.prior, trial.effect
-
-    def log_density(theta: Floats) -> Floats:
-        found, values = prior.log_density(theta), {**prior.values, trial.theta: theta}
-        # The law may have no meaning where the prior has no mass.
-        allowed = found > -np.inf
-        for condition in effect.conditions:
-            allowed &= plain(condition, values).astype(bool)
-        found[allowed] += trial.trial.call("log_density", t, theta[allowed])
-        return found
-
-    return EmittedLaw(
-        prior.variable,
-        {**prior.values, trial.trial.record.statistic.symbol: t},
-        effect.log_prior + effect.law.log_density,
-        prior.landmarks,
-        (),
-        log_density,
-        # An integral at an absurd effect is slow. Mass beyond the reach leaves a check undecided.
-        reaches=[
-            np.inf if not nesting(effect.law.log_density) else 1e3 * (1 + abs(prior.typical).max())
-        ],
-    )

@@ -86,7 +86,7 @@ class EmittedLaw:
 
     def quantiles(self, probabilities: ArrayLike) -> Floats:
         """Distinct values close to the given quantiles."""
-        if self.is_costly:
+        if self.is_costly and self.recipes:
             drawn = simulate(self.recipes, self.values, _FEW_DRAWS, np.random.default_rng(0))
             found = np.quantile(drawn, np.asarray(probabilities), method="nearest")
         else:

@@ -39,6 +39,11 @@ def _add(*terms: Any) -> Floats:
     return np.where((size > 1e9) & (abs(total) < 1e-9 * size), np.nan, total)
 
 
+def _log_diff_exp(x: Floats, y: Floats) -> Floats:
+    cancelled = x - y < 1e-8 * (1 + abs(x))
+    return np.where(x == -np.inf, x, np.where(cancelled, np.nan, x + np.log(-np.expm1(y - x))))
+
+
 def _lambert(x: Floats, branch: float = 0) -> Floats:
     w = special.lambertw(x, int(branch))
     return np.where(w.imag == 0, w.real, np.nan)
@@ -65,7 +70,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.LambertW: _lambert,
     **{f: partial(row.scipy, special) for f, row in nodes.TABLE.items() if row.scipy},
     nodes.LogAddExp: _fold(np.logaddexp),
-    nodes.LogDiffExp: lambda x, y: x + np.log(-np.expm1(y - x)),
+    nodes.LogDiffExp: _log_diff_exp,
     **{
         getattr(sympy, name): getattr(np, name)
         for name in "log exp sign floor sin cos tan sinh cosh tanh".split()  # noqa: SIM905

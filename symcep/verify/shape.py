@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
+from sympy import Expr
 
 from symcep.precise import nesting
 from symcep.symbolic.record import Form
@@ -45,6 +46,24 @@ def factor_is_ratio(trial: Trial) -> Outcome:
     formula = partial(trial.plain, trial.record.log_b01, points)
     emitted = refined(lambda step: log_gap(answered(found), formula(step)))
     return overall([within(log_gap(found, ratio)), emitted])
+
+
+def closed_forms_match(trial: Trial) -> Outcome:
+    """Each form in special functions equals the integral or series that the module evaluates."""
+    record, t = trial.record, trial.typical
+    emitted = {record.log_b01: (t, partial(trial.call, "log_b01"))}
+    for formulas, law in zip(record.laws, trial.marginals, strict=True):
+        own = law.typical[law.typical < trial.support.upper]
+        emitted[formulas.log_density] = own, law.log_density
+        for formula, tail in zip((formulas.log_cdf, formulas.log_sf), law.tails, strict=True):
+            emitted[formula] = own, lambda at, tail=tail: np.log(tail(at))
+
+    def matches(formula: Expr, closed: Expr) -> Outcome:
+        points, function = emitted[formula]
+        found = answered(function(points))
+        return refined(lambda step: log_gap(found, trial.plain(closed, points, step)))
+
+    return overall(matches(*pair) for pair in record.closed_forms if pair[0] in emitted)
 
 
 def shape_holds(trial: Trial) -> Outcome:

@@ -181,8 +181,44 @@ def wrong_tail(name):
 )
 def test_a_wrong_prior_or_law_at_an_effect_is_caught(name, changes, claims):
     record = record_of(name)
-    effect = replace(record.effect, **changes(record.effect))
+    effect = replace(record.effect, posterior=None, **changes(record.effect))
     assert failures(replace(record, effect=effect, examples=record.examples[:1])) == claims
+
+
+def with_density(posterior, change):
+    return {"law": replace(posterior.law, log_density=posterior.law.log_density + change)}
+
+
+def named_wrongly(posterior):
+    (law,) = posterior.statements
+    return {"statements": (replace(law, arguments=law.arguments[::-1]),)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        (lambda p: with_density(p, sp.Rational(1, 10**4)), {"Bayes", "mass", "tails", "named"}),
+        (lambda p: {"law": replace(p.law, log_sf=p.law.log_cdf)}, {"tails"}),
+        (lambda p: {"mean": p.mean * sp.Rational(1001, 1000)}, {"mean"}),
+        (lambda p: {"mean": sp.oo}, {"mean"}),
+        (named_wrongly, {"named"}),
+    ],
+)
+def test_a_wrong_posterior_is_caught(changes, words):
+    record = record_of("binomial")
+    posterior = replace(record.effect.posterior, **changes(record.effect.posterior))
+    broken = replace(record, effect=replace(record.effect, posterior=posterior))
+    found = failures(replace(broken, examples=record.examples[:1]))
+    assert all("posterior" in claim for claim in found)
+    assert all(any(word in claim for claim in found) for word in words)
+
+
+def test_a_wrong_closed_form_is_caught():
+    record = record_of("hyper_g")
+    (formula, closed), *others = record.closed_forms
+    wrong = ((formula, closed + sp.Rational(1, 10**4)), *others)
+    broken = replace(record, closed_forms=wrong, examples=record.examples[:1])
+    assert failures(broken) == {"the closed forms equal their integrals"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,81 @@
+"""Checks of the tested parameter's posterior, at a statistic that is ordinary under H1."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from sympy import Float, stats
+
+from symcep.symbolic.record import PosteriorFormulas
+from symcep.verify.effects import EffectTrial
+from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, refined, within
+from symcep.verify.laws import EmittedLaw
+from symcep.verify.plain import plain
+from symcep.verify.quadrature import Floats, log_masses
+
+
+class PosteriorTrial:
+    """A trial of a model that has a posterior."""
+
+    def __init__(self, effect: EffectTrial, formulas: PosteriorFormulas) -> None:
+        self.effect, self.formulas = effect, formulas
+        self.frozen = effect.trial.module.posterior(effect.observed, **effect.trial.keywords)
+
+    @cached_property
+    def law(self) -> EmittedLaw:
+        frozen, law, joint = self.frozen, self.formulas.law, self.effect.joint
+        return EmittedLaw(
+            self.formulas.variable,
+            joint.values,
+            law.log_density,
+            law.landmarks,
+            (),
+            frozen.logpdf,
+            (frozen.cdf, frozen.sf),
+            list(joint.reaches),
+        )
+
+
+def follows_bayes(trial: PosteriorTrial) -> Outcome:
+    """The density is f(t|θ)·g(θ)/m1(t)."""
+    theta, effect = trial.law.typical, trial.effect
+    expected = effect.joint.log_density(theta) - effect.trial.call("log_m1", effect.observed)
+    return within(log_gap(trial.law.log_density(theta), expected))
+
+
+def mean_matches(trial: PosteriorTrial) -> Outcome:
+    """The mean is the first moment of the density, to within a share of the law's spread."""
+    law, mean = trial.law, answered(trial.frozen.mean())
+    centre, spread = np.median(law.typical), np.ptp(law.typical)
+    cuts = np.union1d(law.cuts, centre)
+    signs = np.where(np.append(cuts, np.inf) > centre, 1, -1)
+
+    def moment(theta: Floats) -> Floats:
+        return law.weight(theta) + np.log(abs(theta - centre))
+
+    def gap(step: float) -> Floats:
+        shift = signs @ np.exp(log_masses(moment, law.support, step, list(cuts)))
+        # A moment that diverges cannot be seen whole, and leaves the check undecided.
+        return np.asarray((centre + shift - mean) / (spread + abs(shift)))
+
+    return refined(gap)
+
+
+def name_matches(trial: PosteriorTrial) -> Outcome:
+    """The known law that is stated has this density in `sympy.stats`, but for any truncation."""
+    law, (stated, *truncations) = trial.law, trial.formulas.statements
+    logs = []
+    for part in stated.parts or [stated]:
+        arguments = [plain(argument, law.values) for argument in part.arguments]
+        if not np.isfinite(arguments).all():
+            return UNDECIDED
+        known = getattr(stats, str(part.law))("known", *(Float(float(a), 30) for a in arguments))
+        density, support = stats.density(known), known.pspace.distribution.set
+        values = (density(x).evalf(20) if x in support else 0 for x in map(Float, law.typical))
+        logs.append(np.log([float(value) for value in values]))
+    weights = [plain(weight, law.values) for weight in stated.arguments] if stated.parts else [1]
+    gaps = law.log_density(law.typical) - np.logaddexp.reduce(np.log(weights)[:, None] + logs)
+    # Far into the tail of a law that is truncated, its density underflows.
+    gaps = gaps[np.isfinite(gaps)] if truncations else gaps
+    return within(np.diff(gaps) if truncations else gaps)
