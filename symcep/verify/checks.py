@@ -18,6 +18,7 @@ from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
 from symcep.symbolic.record import (
     EffectFormulas,
+    Form,
     Identity,
     PosteriorFormulas,
     Record,
@@ -167,8 +168,9 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
         yield Check("the explicit ends solve B = b", pairing.ends_solve, about(Topic.LAW_OF_B))
     yield Check("f0* = b·f1*", pairing.densities_in_ratio, about(Topic.LAW_OF_B))
     if not has_atoms(record):
-        yield Check("F0(ψ(b)) = 1 − F1(b)", pairing.pairing_holds, about(Topic.PAIRING))
-        yield Check("ψ′ is the slope of ψ", pairing.slope_matches, about(Topic.PAIRING))
+        once = record.shape.form is Form.GENERAL or any(nesting(m.log_cdf) for m in record.laws)
+        yield Check("F0(ψ(b)) = 1 − F1(b)", pairing.pairing_holds, about(Topic.PAIRING), once)
+        yield Check("ψ′ is the slope of ψ", pairing.slope_matches, about(Topic.PAIRING), once)
     yield Check(
         "the critical values solve their equations",
         pairing.critical_values_hold,
