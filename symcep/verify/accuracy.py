@@ -7,7 +7,7 @@ call that comes near its target is held to settled digits.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -42,6 +42,7 @@ _MOST_LATE = 3
 _TINY = 1e-300
 _ULP = Fraction(1, 2**52)
 
+_Exact = Mapping[str, float | Fraction]
 Numbers = list[float | mpmath.mpf]
 
 
@@ -148,7 +149,7 @@ class _Comparer:
         shown = found if isinstance(found, str) else _shown(found)
         return self.measured(call, error, f"gave {shown}, not {_shown(expected)}")
 
-    def _problem(self, call: Call, inputs: Inputs) -> tuple[Problem, Computation | None]:
+    def _problem(self, call: Call, inputs: _Exact) -> tuple[Problem, Computation | None]:
         """The exact side of a call, at exactly the doubles that were given."""
         exact = {name: Fraction(value) for name, value in inputs.items()}
         requests = [(call.quantity, exact.get("at"))] if call.quantity else []
@@ -162,7 +163,7 @@ class _Comparer:
         guess = Fraction(start) if 0 < start < np.inf else None
         return problem.estimates(_ESTIMATE_BITS, self.shared, guess, compute)
 
-    def _expected(self, call: Call, inputs: Inputs) -> Numbers:
+    def _expected(self, call: Call, inputs: _Exact) -> Numbers:
         problem, compute = self._problem(call, inputs)
         return [value.number for value in problem.values(_DIGITS, compute)]
 
@@ -180,7 +181,7 @@ class _Comparer:
         whole |= {"at"} if record.statistic.discrete and takes is Takes.STATISTIC else set()
         total = 0.0
         for name in inputs.keys() - whole:
-            nudged = {**inputs, name: Fraction(inputs[name]) * (1 - _ULP)}
+            nudged: _Exact = {**inputs, name: Fraction(inputs[name]) * (1 - _ULP)}
             with suppress(ValueError):
                 change = self._error(call, self._expected(call, nudged), expected)
                 total += change if np.isfinite(change) else 0

@@ -26,7 +26,7 @@ from symcep.verify.inputs import (
 )
 from symcep.verify.trial import Trial
 
-Inputs = Mapping[str, Any]
+Inputs = Mapping[str, float]
 
 IN_A_BATCH = " in a batch"
 
@@ -121,7 +121,7 @@ class BatchCall(Call):
             self._with(f"np.append({self.arguments[self.along]}, {others})").source(design) + "[0]"
         )
 
-    def _with(self, batch: object) -> Call:
+    def _with(self, batch: Any) -> Call:
         return Call(self.function, {**self.arguments, self.along: batch}, self.attribute)
 
 
@@ -210,7 +210,7 @@ class PriorCall(Unnamed):
         return [Estimate.of(logarithm) if "log" in self.function else Estimate(logarithm)]
 
 
-def _listed(arguments: Inputs, design: Inputs) -> str:
+def _listed(arguments: Mapping[str, object], design: Inputs) -> str:
     positional = [str(arguments[name]) for name in _POSITIONAL if name in arguments]
     keywords = {**design, **{k: v for k, v in arguments.items() if k not in _POSITIONAL}}
     return ", ".join([*positional, *(f"{k}={v}".removesuffix(".0") for k, v in keywords.items())])

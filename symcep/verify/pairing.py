@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from sympy import Symbol
 
 from symcep.symbolic.levels import closed_forms, explicit_ends, has_atoms
 from symcep.verify.findings import Outcome, answered, log_gap, overall, refined, within
@@ -19,7 +20,7 @@ def ends_solve(trial: Trial) -> Outcome:
     record = trial.record
     points = trial.typical
     log_b = trial.call("log_b01", points)
-    values = {**trial.values, record.level: np.exp(log_b)}
+    values: dict[Symbol, Floats | float] = {**trial.values, record.level: np.exp(log_b)}
     ends = np.array([plain(end, values) for end in explicit_ends(record)])
     usable = (abs(log_b) < 200) & np.isfinite(ends).all(axis=0)
     disorder = np.minimum(np.diff(ends, axis=0), 0)[:, usable]

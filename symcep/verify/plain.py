@@ -20,7 +20,7 @@ from symcep.symbolic import nodes
 from symcep.symbolic.record import Variable
 from symcep.verify.quadrature import STEP, Floats, Range, Weight, log_total
 
-Values = Mapping[Symbol, Any]
+Values = Mapping[Symbol, Floats | float]
 
 _MOST_POINTS = 3e6
 _SMALLEST_MASS = 1e-290

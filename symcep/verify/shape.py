@@ -51,17 +51,16 @@ def factor_is_ratio(trial: Trial) -> Outcome:
 def closed_forms_match(trial: Trial) -> Outcome:
     """Each form in special functions equals the integral or series that the module evaluates."""
     record, t = trial.record, trial.typical
-    emitted = {record.log_b01: (t, partial(trial.call, "log_b01"))}
+    emitted = {record.log_b01: (t, trial.call("log_b01", t))}
     for formulas, law in zip(record.laws, trial.marginals, strict=True):
         own = law.typical[law.typical < trial.support.upper]
-        emitted[formulas.log_density] = own, law.log_density
+        emitted[formulas.log_density] = own, law.log_density(own)
         for formula, tail in zip((formulas.log_cdf, formulas.log_sf), law.tails, strict=True):
-            emitted[formula] = own, lambda at, tail=tail: np.log(tail(at))
+            emitted[formula] = own, np.log(tail(own))
 
     def matches(formula: Expr, closed: Expr) -> Outcome:
-        points, function = emitted[formula]
-        found = answered(function(points))
-        return refined(lambda step: log_gap(found, trial.plain(closed, points, step)))
+        points, found = emitted[formula]
+        return refined(lambda step: log_gap(answered(found), trial.plain(closed, points, step)))
 
     return overall(matches(*pair) for pair in record.closed_forms if pair[0] in emitted)
 
@@ -105,6 +104,7 @@ def _monotone_cells(trial: Trial) -> tuple[Floats, Floats, bool]:
     probabilities = np.r_[expit(np.linspace(-12, 12, tails)), np.arange(0.5, bulk) / bulk]
     breaks = trial.marginals[0].inside(trial.record.shape.breaks)
     found = [np.r_[law.quantiles(probabilities), law.cuts] for law in trial.marginals]
+    points: Floats
     if trial.support.discrete:
         points = np.union1d(*map(np.round, found))
     else:

@@ -35,7 +35,9 @@ class Trial:
         """A function of the generated module, at this design."""
         return np.asarray(getattr(self.module, function)(*at, **self.keywords), dtype=float)
 
-    def plain(self, formula: Expr, statistic: ArrayLike = np.nan, step: float = STEP) -> Floats:
+    def plain(
+        self, formula: Expr, statistic: Floats | float = np.nan, step: float = STEP
+    ) -> Floats:
         """A formula in the statistic, by the plain evaluator."""
         return plain(formula, {**self.values, self.record.statistic.symbol: statistic}, step)
 
