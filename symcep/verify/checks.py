@@ -16,10 +16,12 @@ from symcep.precise import nesting
 from symcep.runtime import AccuracyError
 from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import (
     EffectFormulas,
     Form,
     Identity,
+    LawFormulas,
     PosteriorFormulas,
     Record,
     ScalarRecord,
@@ -157,7 +159,7 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
     if record.effect:
         yield from _effect_checks(record, record.effect)
     yield Check("B = m0/m1", shape.factor_is_ratio, about(Topic.BAYES_FACTOR))
-    if record.closed_forms:
+    if _has_closed_form(record, *record.laws) or record.log_b01 in dict(record.closed_forms):
         claim = "the closed forms equal their integrals"
         yield Check(claim, shape.closed_forms_match, about(Topic.MARGINALS, Topic.BAYES_FACTOR))
     # All that is said of the law of B rests on its shape.
@@ -181,7 +183,7 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
 def _effect_checks(record: ScalarRecord, effect: EffectFormulas) -> Iterator[Check]:
     at_design = cache(partial(effects.EffectTrial, effect=effect))
     stating = tuple(step for step in record.steps if step.rule == "declared law")
-    once = nesting(effect.law.log_density) > 0
+    once = effect.law.log_density.has(Bound)
 
     def check(claim: str, test: Callable[[effects.EffectTrial], Outcome]) -> Check:
         return Check(claim, lambda trial: test(at_design(trial)), stating, once)
@@ -202,22 +204,25 @@ def _effect_checks(record: ScalarRecord, effect: EffectFormulas) -> Iterator[Che
             )
         yield check("the law at an effect, averaged over the prior, is m1", effects.mixture_matches)
     if effect.posterior:
-        steps = tuple(step for step in record.steps if step.topic is Topic.POSTERIOR)
-        yield from _posterior_checks(effect.posterior, at_design, steps)
+        yield from _posterior_checks(record, effect, effect.posterior, at_design)
 
 
 def _posterior_checks(
+    record: Record,
+    effect: EffectFormulas,
     formulas: PosteriorFormulas,
     effect_at: Callable[[Trial], effects.EffectTrial],
-    steps: tuple[Step, ...],
 ) -> Iterator[Check]:
+    steps = tuple(s for s in record.steps if s.topic is Topic.POSTERIOR)
     at_design = cache(lambda trial: posterior.PosteriorTrial(effect_at(trial), formulas))
 
     def check(claim: str, test: Callable[[posterior.PosteriorTrial], Outcome]) -> Check:
         return Check(claim, lambda trial: test(at_design(trial)), steps, once=True)
 
     yield check("the posterior follows from Bayes' theorem", posterior.follows_bayes)
-    yield check("the posterior has mass 1", lambda t: laws.mass_is_one(t.law))
+    # Where this is left out, it follows from that and from the average over the prior.
+    if not posterior.is_costly(effect):
+        yield check("the posterior has mass 1", lambda t: laws.mass_is_one(t.law))
     yield check(
         "the posterior's tails are integrals of its density", lambda t: laws.tails_match(t.law)
     )
@@ -225,6 +230,15 @@ def _posterior_checks(
         yield check("the posterior mean is that of its density", posterior.mean_matches)
     if formulas.statements:
         yield check("the posterior is the law named", posterior.name_matches)
+    if _has_closed_form(record, formulas.law):
+        yield check(
+            "the posterior's closed form equals its integral", posterior.closed_form_matches
+        )
+
+
+def _has_closed_form(record: Record, *given: LawFormulas) -> bool:
+    formulas = (f for law in given for f in (law.log_density, law.log_cdf, law.log_sf))
+    return not dict(record.closed_forms).keys().isdisjoint(formulas)
 
 
 def _identities_hold(step: Step, trial: Trial) -> Outcome:

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 from sympy import floor
 
-from symcep.precise import nesting
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import EffectFormulas
 from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, refined, within
 from symcep.verify.laws import EmittedLaw
@@ -82,7 +82,7 @@ class EffectTrial:
         values = {**prior.values, self.trial.record.statistic.symbol: self.observed}
         formula = effect.log_prior + effect.law.log_density
         joint = EmittedLaw(prior.variable, values, formula, prior.landmarks, (), log_density)
-        if nesting(effect.law.log_density):
+        if effect.law.log_density.has(Bound):
             # An integral at an absurd effect is slow. Mass out of reach leaves a check undecided.
             joint.reaches = [1e3 * (1 + abs(prior.typical).max())]
         return joint

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -13,7 +13,7 @@ from sympy import Expr
 from symcep.precise import nesting
 from symcep.runtime import AccuracyError
 from symcep.symbolic.nodes import LogAddExp
-from symcep.symbolic.record import Recipe, Variable
+from symcep.symbolic.record import LawFormulas, Recipe, Record, Variable
 from symcep.verify.findings import UNDECIDED, Grade, Outcome, answered, log_gap, refined, within
 from symcep.verify.plain import NotEvaluable, Values, kinks, plain
 from symcep.verify.quadrature import Floats, Range, Weight, log_masses, log_total, quantiles
@@ -137,12 +137,30 @@ def tails_match(law: EmittedLaw) -> Outcome:
 
 def _central_gaps(law: EmittedLaw, step: float) -> Floats:
     """The same on one short interval, which a Gauss–Legendre rule covers with few points."""
-    ends = law.quantiles([0.4, 0.6])[[0, -1]]
+    lower, middle = law.typical[:2]
+    ends = np.array([middle - (middle - lower) / 4, middle])
     nodes, weights = np.polynomial.legendre.leggauss(round(1 / step))
     half = (ends[1] - ends[0]) / 2
     mass = half * weights @ np.exp(law.log_density(ends.mean() + half * nodes))
     cdf, sf = (answered(tail(ends)) for tail in law.tails)
     return np.append(cdf + sf - 1, np.diff(cdf) - mass)
+
+
+def closed_form_outcomes(
+    law: EmittedLaw, formulas: LawFormulas, record: Record
+) -> Iterator[Outcome]:
+    """Whether each of the law's formulas that has a form in special functions equals it."""
+    points = law.typical[law.typical < law.support.upper]
+    values = {**law.values, law.variable.symbol: points}
+
+    def equals(closed: Expr, found: Floats) -> Outcome:
+        return refined(lambda step: log_gap(answered(found), plain(closed, values, step)))
+
+    if (closed := record.closed_form(formulas.log_density)) is not formulas.log_density:
+        yield equals(closed, law.log_density(points))
+    for formula, tail in zip((formulas.log_cdf, formulas.log_sf), law.tails, strict=True):
+        if (closed := record.closed_form(formula)) is not formula:
+            yield equals(closed, np.log(tail(points)))
 
 
 def declaration_matches(law: EmittedLaw) -> Outcome:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from sympy import Float, stats
+from sympy import Float, log, stats
 
-from symcep.symbolic.record import PosteriorFormulas
+from symcep.symbolic.nodes import Bound
+from symcep.symbolic.record import EffectFormulas, PosteriorFormulas
 from symcep.verify.effects import EffectTrial
-from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, refined, within
-from symcep.verify.laws import EmittedLaw
+from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, overall, refined, within
+from symcep.verify.laws import EmittedLaw, closed_form_outcomes
 from symcep.verify.plain import plain
 from symcep.verify.quadrature import Floats, log_masses
 
@@ -25,7 +26,7 @@ class PosteriorTrial:
     @cached_property
     def law(self) -> EmittedLaw:
         frozen, law, joint = self.frozen, self.formulas.law, self.effect.joint
-        return EmittedLaw(
+        found = EmittedLaw(
             self.formulas.variable,
             joint.values,
             law.log_density,
@@ -35,6 +36,18 @@ class PosteriorTrial:
             (frozen.cdf, frozen.sf),
             list(joint.reaches),
         )
+        found.is_costly = is_costly(self.effect.effect)
+        return found
+
+
+def is_costly(effect: EffectFormulas) -> bool:
+    """Whether the likelihood or the prior is an integral or a series."""
+    return bool((effect.law.log_density + effect.log_prior).has(Bound))
+
+
+def closed_form_matches(trial: PosteriorTrial) -> Outcome:
+    """Each form in special functions equals the integral or series that the module evaluates."""
+    return overall(closed_form_outcomes(trial.law, trial.formulas.law, trial.effect.trial.record))
 
 
 def follows_bayes(trial: PosteriorTrial) -> Outcome:
@@ -72,10 +85,10 @@ def name_matches(trial: PosteriorTrial) -> Outcome:
             return UNDECIDED
         known = getattr(stats, str(part.law))("known", *(Float(float(a), 30) for a in arguments))
         density, support = stats.density(known), known.pspace.distribution.set
-        values = (density(x).evalf(20) if x in support else 0 for x in map(Float, law.typical))
-        logs.append(np.log([float(value) for value in values]))
+        values = (
+            log(density(x)).evalf(20) if x in support else -np.inf for x in map(Float, law.typical)
+        )
+        logs.append([float(value) for value in values])
     weights = [plain(weight, law.values) for weight in stated.arguments] if stated.parts else [1]
     gaps = law.log_density(law.typical) - np.logaddexp.reduce(np.log(weights)[:, None] + logs)
-    # Far into the tail of a law that is truncated, its density underflows.
-    gaps = gaps[np.isfinite(gaps)] if truncations else gaps
     return within(np.diff(gaps) if truncations else gaps)

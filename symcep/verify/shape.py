@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
-from sympy import Expr
 
 from symcep.precise import nesting
 from symcep.symbolic.record import Form
@@ -21,6 +20,7 @@ from symcep.verify.findings import (
     refined,
     within,
 )
+from symcep.verify.laws import closed_form_outcomes
 from symcep.verify.quadrature import Floats
 from symcep.verify.trial import Trial
 
@@ -50,19 +50,13 @@ def factor_is_ratio(trial: Trial) -> Outcome:
 
 def closed_forms_match(trial: Trial) -> Outcome:
     """Each form in special functions equals the integral or series that the module evaluates."""
-    record, t = trial.record, trial.typical
-    emitted = {record.log_b01: (t, trial.call("log_b01", t))}
-    for formulas, law in zip(record.laws, trial.marginals, strict=True):
-        own = law.typical[law.typical < trial.support.upper]
-        emitted[formulas.log_density] = own, law.log_density(own)
-        for formula, tail in zip((formulas.log_cdf, formulas.log_sf), law.tails, strict=True):
-            emitted[formula] = own, np.log(tail(own))
-
-    def matches(formula: Expr, closed: Expr) -> Outcome:
-        points, found = emitted[formula]
-        return refined(lambda step: log_gap(answered(found), trial.plain(closed, points, step)))
-
-    return overall(matches(*pair) for pair in record.closed_forms if pair[0] in emitted)
+    record = trial.record
+    pairs = zip(trial.marginals, record.laws, strict=True)
+    outcomes = [found for pair in pairs for found in closed_form_outcomes(*pair, record)]
+    if (closed := record.closed_form(record.log_b01)) is not record.log_b01:
+        t, found = trial.typical, answered(trial.call("log_b01", trial.typical))
+        outcomes.append(refined(lambda step: log_gap(found, trial.plain(closed, t, step))))
+    return overall(outcomes)
 
 
 def shape_holds(trial: Trial) -> Outcome:
