@@ -55,9 +55,9 @@ def refined(gaps_at: Callable[[float], Floats]) -> Outcome:
         except NotEvaluable:
             return UNDECIDED
         least = np.fmin.reduce(np.abs(history))
-        if np.isnan(least).all():
+        if np.isnan(least).all() and step < STEP:
             return UNDECIDED
-        if (error := float(np.nanmax(least))) <= TOLERANCE:
+        if (error := float(np.fmax.reduce(least))) <= TOLERANCE:
             return Outcome(Grade.PASSED, error)
     steady = (np.ptp(history, axis=0) < 0.02 * least) & (least > 10 * TOLERANCE)
     return Outcome(Grade.FAILED if steady.any() else Grade.UNDECIDED, error)
