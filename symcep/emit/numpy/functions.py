@@ -19,7 +19,13 @@ from symcep.emit.numpy.code import (
 )
 from symcep.emit.numpy.layout import staged_function
 from symcep.emit.numpy.printer import Printer
-from symcep.emit.numpy.stable import Applied, Offset, Substituted, has_narrow_features, stable
+from symcep.emit.numpy.stable import (
+    ExactInnerFormula,
+    InnerFormula,
+    Substituted,
+    has_narrow_features,
+    stable,
+)
 from symcep.emit.source import LINE_LENGTH, prose
 from symcep.runtime import Work
 from symcep.symbolic.algebra import holds, symbols_of
@@ -149,7 +155,7 @@ class _Writer:
         parts = {by_name(part, local): name for part, name in self._abbreviations.items()}
         # The stable forms may have multiplied a part out.
         parts = {expand_mul(part): name for part, name in parts.items()} | parts
-        printer = Printer(local, variable, self._outsider, parts, variable in self._variables)
+        printer = Printer(local, variable, self._helper_call, parts, variable in self._variables)
         code = result(printer)
         parameters = [local[symbol] for symbol in fixed]
         source = staged_function(name, summary, parameters, local[variable], code, names)
@@ -170,10 +176,10 @@ class _Writer:
         known = [symbol for symbol in self._order if symbol in symbols]
         return known + [symbol for symbol in symbols if symbol not in known]
 
-    def _outsider(self, printer: Printer, node: Expr, condition: Code | None) -> Code:
+    def _helper_call(self, printer: Printer, node: Expr, condition: Code | None) -> Code:
         if isinstance(node, Substituted):
             return self._integral(printer, node, condition)
-        assert isinstance(node, Applied)
+        assert isinstance(node, InnerFormula)
         formula, variable, point = node.args
         fixed = self._in_order(formula, without=variable)
         role = f"given_{identifier(variable.name)}" if holds(formula, variable) else "constant"
@@ -181,7 +187,7 @@ class _Writer:
             role, formula, fixed, lambda name: self.kernel(name, formula, [variable, *fixed], True)
         )
         parts = [Code("xp"), *map(printer.value, (point, *fixed))]
-        method = "exactly" if isinstance(node, Offset) else "inside"
+        method = "exactly" if isinstance(node, ExactInnerFormula) else "inside"
         # A plain integral that leaves out the outer variable is soon interpolated.
         if work is Work.INTEGRAL and self._order[0] not in fixed:
             work = Work.DISTRIBUTION_FUNCTIONS

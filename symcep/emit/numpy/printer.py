@@ -17,7 +17,7 @@ from symcep.symbolic.algebra import holds
 from symcep.symbolic.products import Large
 
 # Makes the call for an integral or an inner formula, given the condition under which it is needed.
-Outsider: TypeAlias = Callable[["Printer", Expr, Code | None], Code]
+HelperCall: TypeAlias = Callable[["Printer", Expr, Code | None], Code]
 # Whether to negate it, and the code.
 _Signed: TypeAlias = tuple[bool, Code]
 
@@ -72,11 +72,11 @@ class Printer:
         self,
         names: Mapping[Symbol, str],
         variable: Symbol,
-        outsider: Outsider,
+        helper_call: HelperCall,
         abbreviations: Mapping[Expr, str],
         at_nodes: bool = False,
     ) -> None:
-        self._names, self._variable, self._outsider = names, variable, outsider
+        self._names, self._variable, self._helper_call = names, variable, helper_call
         self._abbreviations, self._at_nodes = abbreviations, at_nodes
         self._condition: Code | None = None
 
@@ -163,8 +163,8 @@ class Printer:
             return replace(test, label="case")
         if isinstance(formula, sympy.Piecewise):
             return self._piecewise(formula, self.value)
-        if isinstance(formula, stable_nodes.Substituted | stable_nodes.Applied):
-            return self._outsider(self, formula, self._condition)
+        if isinstance(formula, stable_nodes.Substituted | stable_nodes.InnerFormula):
+            return self._helper_call(self, formula, self._condition)
         return self._function(formula)
 
     def _function(self, formula: Basic) -> Code:
@@ -176,8 +176,8 @@ class Printer:
             return self._mass(arguments[0], "log_tail" if kind is nodes.LogMass else "log_mills")
         if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
             return call("xp.exp_excess", [self.value(arguments[0].args[0])])
-        if kind is stable_nodes.FirstValue:
-            return self._first_value(*arguments)
+        if kind is stable_nodes.Fallback:
+            return self._fallback(*arguments)
         if kind is sympy.log and self._may_cancel(arguments[0]):
             return call("xp.log", [call("xp.relative_total", self.log_terms(arguments[0]))])
         if kind is sympy.ITE:
@@ -227,7 +227,7 @@ class Printer:
             result = code if test is None else call("xp.where", [test, code, result], "choice")
         return result
 
-    def _first_value(self, first: Expr, second: Expr, case: Basic) -> Code:
+    def _fallback(self, first: Expr, second: Expr, case: Basic) -> Code:
         outer, tried = self._condition, self.value(first).named("first_try")
         found = operation(Binding.COMPARISON, ("", tried), (" > ", Code("-xp.inf")))
         failed = call("xp.both", [call("xp.negate", [found]), self.value(case)]).named("failed")

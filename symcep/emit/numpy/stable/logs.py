@@ -115,7 +115,7 @@ def with_rising_factorials(logs: Logs, variable: Expr) -> Logs:
     return logs
 
 
-def with_ratios(logs: Logs, variable: Expr, thrifty: bool) -> Logs:
+def with_ratios(logs: Logs, variable: Expr, fewest_logs: bool) -> Logs:
     """Join logs that share a coefficient, which may be huge, if their arguments share terms.
 
     n·log(n + t²) − n·log n has an error of n·log n roundings; n·log1p(t²/n) has a few. It is safest
@@ -123,7 +123,7 @@ def with_ratios(logs: Logs, variable: Expr, thrifty: bool) -> Logs:
     may be the large one.
 
     Args:
-        thrifty: Keep the coefficients whole if that takes fewer logs for each value.
+        fewest_logs: Keep the coefficients whole if that takes fewer logs for each value.
     """
     plain = {node: times for node, times in logs.items() if isinstance(node, log)}
     cleared, rest = separated(without_fractions(plain))
@@ -131,7 +131,7 @@ def with_ratios(logs: Logs, variable: Expr, thrifty: bool) -> Logs:
     forms = [_joined(cleared, lambda times: expand(times).as_coefficients_dict())]
     if rest != 0:
         forms[0][rest] = forms[0].get(rest, S.Zero) + 1
-    if thrifty:
+    if fewest_logs:
         forms.append(_joined(logs, _whole_coefficient))
     return min(forms, key=lambda form: sum(holds(node, variable) for node in form))
 

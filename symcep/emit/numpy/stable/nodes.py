@@ -69,7 +69,7 @@ class MeanExcess(Function):
     is_extended_real = True
 
 
-class FirstValue(Function):
+class Fallback(Function):
     """A value in two forms: arguments (first, second, where to try the second if the first fails).
 
     A form fails by being NaN, or −∞ through overflow.
@@ -79,7 +79,7 @@ class FirstValue(Function):
     is_extended_real = True
 
 
-class Applied(Expr):
+class InnerFormula(Expr):
     """A formula in its own right, evaluated at a point: arguments (formula, variable, point).
 
     An integrand that holds another integral is kept whole, so that the runtime can fit it once.
@@ -99,8 +99,8 @@ class Applied(Expr):
         return False
 
 
-class Offset(Applied):
-    """An `Applied` that may cancel against other terms, so that its absolute error counts."""
+class ExactInnerFormula(InnerFormula):
+    """An `InnerFormula` that may cancel against other terms, so that its absolute error counts."""
 
 
 class Substituted(Expr):

@@ -1,6 +1,8 @@
 """Gamma kernels, A·log v − c·v, and Poisson's, written about their peaks.
 
 Both terms are about A·log A, but near the peak their sum changes by only a few units.
+This is the saddle-point form of Loader (2000), "Fast and accurate computation of binomial
+probabilities".
 """
 
 from dataclasses import dataclass
@@ -9,7 +11,12 @@ from itertools import product
 from sympy import Add, Expr, Mul, S, Symbol, expand, log, pi, sqrt
 
 from symcep.emit.numpy.stable.logs import LARGE_COEFFICIENT, Logs, separated
-from symcep.emit.numpy.stable.nodes import Deviance, LogPoisson, Offset, StirlingRemainder
+from symcep.emit.numpy.stable.nodes import (
+    Deviance,
+    ExactInnerFormula,
+    LogPoisson,
+    StirlingRemainder,
+)
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.nodes import LogGamma
 
@@ -40,7 +47,7 @@ class GammaKernel:
 def gamma_kernel(logs: Logs, rest: Expr, variable: Symbol) -> GammaKernel | None:
     """The sum's gamma kernel, if it has one whose shape may be large."""
     terms = Add.make_args(
-        Add(*(_opened(t, variable) for t in Add.make_args(spread(rest, variable))))
+        Add(*(_opened(t, variable) for t in Add.make_args(multiplied_out(rest, variable))))
     )
     for node, times in logs.items():
         base = node.args[0]
@@ -64,7 +71,7 @@ def gamma_kernel(logs: Logs, rest: Expr, variable: Symbol) -> GammaKernel | None
     return None
 
 
-def spread(terms: Expr, variable: Symbol) -> Expr:
+def multiplied_out(terms: Expr, variable: Symbol) -> Expr:
     """Each c·(a − b) in the variable as c·a − c·b, which shows how large its rounding can be."""
 
     def products(term: Expr) -> list[Expr]:
@@ -107,7 +114,7 @@ def about_peak(kernel: GammaKernel, logs: Logs, variable: Symbol) -> Expr:
         factored(kernel.base**kernel.power * kernel.rate / kernel.shape), kernel.shape
     )
     kept = (term for term in terms if not term.free_symbols <= constants)
-    return Add(*kept, Offset(constant, Symbol("~unused"), S.Zero), -fall)
+    return Add(*kept, ExactInnerFormula(constant, Symbol("~unused"), S.Zero), -fall)
 
 
 def _by_stirling(x: Expr) -> Expr:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo, sin, sinh
 
 from symcep.emit.numpy.stable.logs import log_of_product, separated
-from symcep.emit.numpy.stable.nodes import LANDMARK, Applied, Log1p, LogRatio
+from symcep.emit.numpy.stable.nodes import LANDMARK, InnerFormula, Log1p, LogRatio
 from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangeOfVariable:
     """The old variable in terms of a new one, u.
 
     Attributes:
@@ -38,7 +38,7 @@ class Change:
     peak: tuple[Expr, ...] = ()
 
 
-def change_of_variable(node: Bound, depth: int) -> Change:
+def change_of_variable(node: Bound, depth: int) -> ChangeOfVariable:
     """The map for the node's range. `depth` keeps the variables of nested nodes apart."""
     lower, upper, old = node.lower, node.upper, LANDMARK
     u = Symbol(f"~u{depth}", real=True)
@@ -48,24 +48,24 @@ def change_of_variable(node: Bound, depth: int) -> Change:
         # Indices are exact only near the start, and a plain number is a likelier place for mass.
         upward = not lower.is_infinite and (upper is oo or lower.is_number or not upper.is_number)
         u, (start, side) = Symbol(u.name, integer=True), (lower, 1) if upward else (upper, -1)
-        return Change(u, u, start + side * u, S.Zero, {}, (), side * (old - start))
+        return ChangeOfVariable(u, u, start + side * u, S.Zero, {}, (), side * (old - start))
     if not ends:
         x, slope = Symbol(f"~x{depth}", real=True), Symbol(f"~slope{depth}", real=True)
         restore = {x: sinh(u), slope: log(cosh(u))}
-        return Change(u, x, x, slope, restore, (), asinh(old))
+        return ChangeOfVariable(u, x, x, slope, restore, (), asinh(old))
     r = Symbol(f"~r{depth}", positive=True)
     restore = {log(r): u, r: exp(u)}
     kernel = gamma_kernel(*separated(node.log_weight), node.variable) if ends == (0,) else None
     if kernel and kernel.base == node.variable:
         # Doubles are dense enough near u = 0 for the narrowest peak.
         peak, inverse = kernel.peak, _log_distance(old / kernel.peak)
-        return Change(u, r, peak * r, log(peak) + log(r), restore, ends, inverse, (peak,))
+        return ChangeOfVariable(u, r, peak * r, log(peak) + log(r), restore, ends, inverse, (peak,))
     if len(ends) == 1:
         inverse = _log_distance(side * (old - ends[0]))
-        return Change(u, r, ends[0] + side * r, log(r), restore, ends, inverse)
+        return ChangeOfVariable(u, r, ends[0] + side * r, log(r), restore, ends, inverse)
     log_slope = log(upper - lower) + log(r) - 2 * log(1 + r)
     inverse = _log_distance((old - lower) / (upper - old))
-    return Change(u, r, (lower + upper * r) / (1 + r), log_slope, restore, ends, inverse)
+    return ChangeOfVariable(u, r, (lower + upper * r) / (1 + r), log_slope, restore, ends, inverse)
 
 
 def _log_distance(distance: Expr) -> Expr:
@@ -74,24 +74,24 @@ def _log_distance(distance: Expr) -> Expr:
 
 
 def mapped_landmark(inverse: Expr, landmark: Expr) -> Expr:
-    """A `Change.inverse` at one landmark."""
+    """A `ChangeOfVariable.inverse` at one landmark."""
     if not isinstance(inverse, log):
         return inverse.xreplace({LANDMARK: landmark})
     distance = inverse.args[0].args[0].xreplace({LANDMARK: landmark})
     return log(distance) if distance.is_nonnegative else _log_distance(distance)
 
 
-def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
+def substituted(formula: Expr, x: Symbol, change: ChangeOfVariable) -> Expr:
     """The formula in the new variable, with each sum that vanishes at an end as a product."""
     if not holds(formula, x):
         return formula
-    if isinstance(formula, Applied):
+    if isinstance(formula, InnerFormula):
         return formula.func(*formula.args[:2], substituted(formula.args[2], x, change))
-    if formula.is_Add and formula.is_rational_function(x) and not formula.has(Bound, Applied):
+    if formula.is_Add and formula.is_rational_function(x) and not formula.has(Bound, InnerFormula):
         for end in change.ends:
             if factored(formula.xreplace({x: end})) == 0:
                 return factored(formula.xreplace({x: change.point}))
-    if isinstance(formula, log) and (wave := _wave(formula.args[0], x, change)) is not None:
+    if isinstance(formula, log) and (wave := _log_sinusoid(formula.args[0], x, change)) is not None:
         return wave
     if formula == x:
         return change.point
@@ -101,10 +101,10 @@ def substituted(formula: Expr, x: Symbol, change: Change) -> Expr:
     return formula.func(*arguments)
 
 
-def _wave(height: Expr, x: Symbol, change: Change) -> Expr | None:
+def _log_sinusoid(height: Expr, x: Symbol, change: ChangeOfVariable) -> Expr | None:
     """log of a sine or cosine, or of 1 ± one, by the angle from the nearest end where it is 0."""
     if isinstance(height, Abs) or (height.is_Pow and height.exp.is_even):
-        inner = _wave(height.args[0], x, change)
+        inner = _log_sinusoid(height.args[0], x, change)
         return None if inner is None else inner * height.as_base_exp()[1]
     level, wave = height.as_coeff_Add()
     size, wave = wave.as_coeff_Mul()

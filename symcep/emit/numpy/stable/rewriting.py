@@ -32,8 +32,13 @@ from symcep.emit.numpy.stable.logs import (
     with_ratios,
     with_rising_factorials,
 )
-from symcep.emit.numpy.stable.nodes import LANDMARK, Applied, Expm1, FirstValue, Substituted
-from symcep.emit.numpy.stable.peaks import about_peak, gamma_kernel, spread, with_poisson_kernel
+from symcep.emit.numpy.stable.nodes import LANDMARK, Expm1, Fallback, InnerFormula, Substituted
+from symcep.emit.numpy.stable.peaks import (
+    about_peak,
+    gamma_kernel,
+    multiplied_out,
+    with_poisson_kernel,
+)
 from symcep.emit.numpy.stable.ranges import change_of_variable, mapped_landmark, substituted
 from symcep.emit.numpy.stable.splits import (
     split_at_location,
@@ -42,6 +47,7 @@ from symcep.emit.numpy.stable.splits import (
     with_inner_kept_whole,
     with_weight,
 )
+from symcep.emit.numpy.stable.sums import summed_first, with_sums_centred
 from symcep.emit.numpy.stable.tails import (
     by_asymptotes,
     difference_of_exponentials,
@@ -51,7 +57,6 @@ from symcep.emit.numpy.stable.tails import (
     with_exponentials_joined,
     with_mills_ratios,
 )
-from symcep.emit.numpy.stable.tilts import summed_first, with_sums_centred
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.logform import separate
 from symcep.symbolic.nodes import (
@@ -132,8 +137,8 @@ def _stable_terms(total: Expr, variable: Symbol, depth: int) -> Expr:
     if kernel := gamma_kernel(logs, rest, variable):
         logs, rest = separated(about_peak(kernel, logs, variable))
     logs, rest = with_poisson_kernel(logs, rest, variable)
-    rest = spread(rest, variable) if depth else with_exponentials_joined(rest, variable)
-    logs = with_ratios(with_rising_factorials(logs, variable), variable, thrifty=depth == 0)
+    rest = multiplied_out(rest, variable) if depth else with_exponentials_joined(rest, variable)
+    logs = with_ratios(with_rising_factorials(logs, variable), variable, fewest_logs=depth == 0)
     terms = (_value(times * node, variable, depth) for node, times in logs.items())
     return Add(*terms, *(_term(term, variable, depth) for term in Add.make_args(rest)))
 
@@ -163,7 +168,7 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
         return formula
     if isinstance(formula, Bound):
         return _bound(formula, S.Zero, variable, depth)
-    if isinstance(formula, Applied):
+    if isinstance(formula, InnerFormula):
         return formula.func(*formula.args[:2], _value(formula.args[2], variable, depth))
     if isinstance(formula, Derivative):
         return _value(_shape_derivative(formula, depth), variable, depth)
@@ -247,8 +252,8 @@ def _cut(node: Bound, variable: Symbol, depth: int) -> Expr:
     whole = mapped(node)
     if (cut := split_at_location(node, variable)) is None:
         return whole
-    if cut.conspicuous:
-        return FirstValue(whole, mapped(cut.parts), cut.wanted)
+    if cut.is_normal:
+        return Fallback(whole, mapped(cut.parts), cut.wanted)
     return Piecewise((mapped(cut.parts), cut.wanted), (whole, True), evaluate=False)
 
 
@@ -268,13 +273,20 @@ def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     limits = (S.Zero, node.upper - node.lower) if node.discrete else (-oo, oo)
     # One formula serves all the landmarks, unless it cancels against one of them.
     places = {
-        mark: mapped_landmark(change.inverse, mark) for mark in (*change.peak, *node.landmarks)
+        landmark: mapped_landmark(change.inverse, landmark)
+        for landmark in (*change.peak, *node.landmarks)
     }
-    places = {mark: u for mark, u in places.items() if not u.has(S.NaN, S.ComplexInfinity)}
-    plain = [mark for mark, u in places.items() if u.has(mark) or count_ops(u) > count_ops(mark)]
+    places = {landmark: u for landmark, u in places.items() if not u.has(S.NaN, S.ComplexInfinity)}
+    plain = [
+        landmark
+        for landmark, u in places.items()
+        if u.has(landmark) or count_ops(u) > count_ops(landmark)
+    ]
     plain = plain if len(plain) > 1 and change.inverse.free_symbols - {LANDMARK} else []
-    landmarks = [_value(u, variable, depth) for mark, u in places.items() if mark not in plain]
-    others = Tuple(*(_value(mark, variable, depth) for mark in plain))
+    landmarks = [
+        _value(u, variable, depth) for landmark, u in places.items() if landmark not in plain
+    ]
+    others = Tuple(*(_value(landmark, variable, depth) for landmark in plain))
     restored = [formula.xreplace(change.restore) for formula in formulas]
     if change.ends:
         # Near u = 0 doubles are dense enough for any peak, but c·exp(u) − c would lose that.

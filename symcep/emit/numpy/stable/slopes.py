@@ -340,5 +340,5 @@ def _on_fixed_range(node: LogIntegral, s: Symbol) -> Expr:
     else:
         start, unit, top = lower, factored(upper - lower), S.One
     weight = node.log_weight.xreplace({node.variable: start + unit * s})
-    landmarks = [(mark - start) / unit for mark in node.landmarks]
+    landmarks = [(landmark - start) / unit for landmark in node.landmarks]
     return LogIntegral(weight, s, 0, top, landmarks) + (log(unit) if top == 1 else 0)

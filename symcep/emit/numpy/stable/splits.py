@@ -23,7 +23,7 @@ from sympy import (
 )
 
 from symcep.emit.numpy.stable.logs import separated
-from symcep.emit.numpy.stable.nodes import Applied, LogPoisson, Offset
+from symcep.emit.numpy.stable.nodes import ExactInnerFormula, InnerFormula, LogPoisson
 from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.logform import split
@@ -39,13 +39,13 @@ class Cut:
 
     Attributes:
         wanted: Where the peak is distant, and inside the range.
-        conspicuous: Whether the peak is a normal one. Quadrature cannot overlook that, so the
+        is_normal: Whether the peak is a normal one. Quadrature cannot overlook that, so the
             cut is needed only where the whole fails.
     """
 
     parts: Expr
     wanted: Basic
-    conspicuous: bool
+    is_normal: bool
 
 
 def with_range(node: Bound, lower: Expr, upper: Expr) -> Bound:
@@ -116,7 +116,7 @@ def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
         formulas = [formula.xreplace({x: centre * ratio}) for formula in node.args[:-4]]
         formulas[-1] += log(Abs(centre))
         near = [1 + side / distance for side in (-1, 1)]
-        landmarks = [*(mark / centre for mark in node.landmarks), *near]
+        landmarks = [*(landmark / centre for landmark in node.landmarks), *near]
         node = node.func(*formulas, ratio, lower, upper, landmarks)
         ranges = [(-oo, 0), (0, 1), (1, oo)]
         return Cut(joined([with_range(node, *ends) for ends in ranges]), distance > _FAR, normal)
@@ -160,20 +160,20 @@ def with_inner_kept_whole(node: Bound, variable: Symbol) -> Bound:
     inner = Add(*(term for term in terms if any(holds(b, x) for b in term.atoms(Bound))))
     if inner == 0:
         return node
-    anchors = [mark for mark in node.landmarks if not holds(mark, variable)]
+    anchors = [landmark for landmark in node.landmarks if not holds(landmark, variable)]
     centred = inner.has(LogPoisson)
     if holds(inner, variable) or not holds(node.log_weight, variable) or not (anchors or centred):
         # A prior that shares nothing with the rest stays outside, to be written about its peak.
         shared = inner.free_symbols - {x} | {variable}
         prior = Add(*(term for term in terms if not term.has(Bound) and not holds(term, *shared)))
         if not gamma_kernel(*separated(prior), x):
-            return with_weight(node, Applied(node.log_weight, x, x))
-        return with_weight(node, prior + Applied(Add(*terms) - prior, x, x))
+            return with_weight(node, InnerFormula(node.log_weight, x, x))
+        return with_weight(node, prior + InnerFormula(Add(*terms) - prior, x, x))
     # The inner formula is the same for all values of the variable. Taken from its value at a
     # landmark, it has less to cancel against the terms that do hold the variable. A sum about
     # its mode is small as it is.
     anchor = S.Zero if centred else inner.xreplace({x: anchors[0]})
     constant = Add(*(term for term in terms if not holds(term, x)), anchor)
     others = Add(*(term for term in terms if holds(term, x))) - inner
-    parts = Offset(inner - anchor, x, x), Offset(constant, variable, variable)
+    parts = ExactInnerFormula(inner - anchor, x, x), ExactInnerFormula(constant, variable, variable)
     return with_weight(node, Add(*parts, others))

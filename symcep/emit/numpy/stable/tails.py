@@ -170,27 +170,27 @@ def by_asymptotes(total: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
     logs, rest = separated(total)
     singles = (c * (single_log(n.args[0]) if isinstance(n, log) else n) for n, c in logs.items())
     logs, rest = split(Add(*singles, rest))
-    bends = {}
+    softplus = {}
     for node in logs:
         if isinstance(node, LogAddExp) and len(node.args) == 2 and holds(node, variable):
             slope = (node.args[0] - node.args[1]).diff(variable)
             if holds(slope, variable) or not (slope.is_positive or slope.is_negative):
                 return []
-            bends[node] = node.args if slope.is_positive else node.args[::-1]
-    others = Add(*(times * node for node, times in logs.items() if node not in bends))
+            softplus[node] = node.args if slope.is_positive else node.args[::-1]
+    others = Add(*(times * node for node, times in logs.items() if node not in softplus))
     straight = Add(*(term for term in Add.make_args(rest) if term.is_polynomial(variable)))
     sides, cancels = [], False
-    for side in (1, -1) if bends else ():
+    for side in (1, -1) if softplus else ():
         line, remainders = straight, others + (rest - straight)
-        for node, terms in bends.items():
+        for node, terms in softplus.items():
             larger, smaller = terms[::side]
             line += logs[node] * larger
             remainders += logs[node] * LogAddExp(0, smaller - larger)
         if factored(line.diff(variable)) == 0:
             line, cancels = line.xreplace({variable: S.Zero}), True
         sides.append(line + remainders)
-    if not cancels or (len(bends) == 1 and not holds(rest, variable)):
+    if not cancels or (len(softplus) == 1 and not holds(rest, variable)):
         return []
-    gaps = (rising - falling for rising, falling in bends.values())
+    gaps = (rising - falling for rising, falling in softplus.values())
     gap = min(gaps, key=lambda gap: len(gap.free_symbols))
     return [(sides[0], gap > 0), (sides[1], S.true)]

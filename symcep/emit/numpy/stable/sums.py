@@ -6,7 +6,7 @@ of w, and cancels against the statistic's own term. Taken from μ, neither is la
 
 from sympy import Add, Expr, Max, Min, Mul, Piecewise, S, Symbol, expand, floor
 
-from symcep.emit.numpy.stable.nodes import Applied, LogPoisson, LogRatio
+from symcep.emit.numpy.stable.nodes import InnerFormula, LogPoisson, LogRatio
 from symcep.emit.numpy.stable.splits import with_weight
 from symcep.symbolic.algebra import coefficients, holds
 from symcep.symbolic.logform import split
@@ -43,7 +43,7 @@ def _centred(total: LogSum, *varying: Symbol) -> Expr:
         return total
     # As a formula of its own the mode is always found in doubles, and so is rounded in one way.
     rounded = Max(lower, Min(upper, floor(-balance[0] / balance[1])))
-    mode = Applied(rounded, Symbol("~unused"), S.Zero)
+    mode = InnerFormula(rounded, Symbol("~unused"), S.Zero)
     top, bottom = (Mul(*side).xreplace({j: mode}) for side in (falling, rising))
     weight, level = (line[1] + LogRatio(top, bottom, top - bottom)) * (j - mode), S.Zero
     for argument in falling + rising:
@@ -75,6 +75,6 @@ def _swapped(outer: LogSum) -> Expr | None:
             terms = Add.make_args(outer.log_weight - inner + inner.log_weight)
             summed = with_weight(outer, Add(*(term for term in terms if holds(term, j))))
             weight = Add(summed, *(term for term in terms if not holds(term, j)))
-            marks = [mark for mark in inner.landmarks if not holds(mark, j)]
-            return LogIntegral(weight, inner.variable, inner.lower, inner.upper, marks)
+            landmarks = [landmark for landmark in inner.landmarks if not holds(landmark, j)]
+            return LogIntegral(weight, inner.variable, inner.lower, inner.upper, landmarks)
     return None
