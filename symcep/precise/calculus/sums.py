@@ -44,11 +44,13 @@ def add_up(term: Term, lower: mpq, upper: mpq, landmarks: Sequence[Mpfr] = ()) -
 
     def smooth(x: Mpfr, *_: Mpfr) -> Weighted:
         # Terms such as log Γ(x + a) − log Γ(x + b) cancel more as x grows.
-        spend(0.25)
+        if -256 < x < 256:
+            return term(x)
         with adjusted(more_guard=max(magnitude(x) - 8, 0)):
             return term(x)
 
     block = 2 * accuracy() + 60
+    spend(float(min(upper - lower, 2 * block)) / 8)
     if upper - lower < 2 * block:
         return _few([smooth(mpq(k)) for k in range(lower, upper + 1)])
     axis = LineMap(lower, upper, MPFR)
