@@ -53,6 +53,16 @@ def test_a_posterior_that_is_no_known_law():
     assert found("mean", 0) == found("quantile", 0, probability="1/2") == 0
 
 
+def test_a_mean_with_a_series_inside_its_integral():
+    # With one sample, y is t², and the tested parameter is the size of a Cauchy effect.
+    def weight(d):
+        return stats.ncf.pdf(0.7, 1, 14, 15 * d * d) / (1 + d * d)
+
+    total, moment = (integrate.quad(lambda d, k=k: d**k * weight(d), 0, 4)[0] for k in (0, 1))
+    found = settled("multisample", "posterior_mean", "0.7", 8, n=15).number
+    assert float(found) == pytest.approx(moment / total, rel=1e-7)
+
+
 def test_a_posterior_whose_range_moves_with_the_statistic():
     # It is Pareto, with minimum 0.8 and shape 6.
     design = {"n": 5, "theta0": 1, "prior_minimum": "0.5", "prior_shape": 1}

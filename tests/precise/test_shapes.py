@@ -111,6 +111,18 @@ def test_a_narrow_part_of_a_continuous_mixture(share, width, change):
     assert float(pieces) == pytest.approx(expected, abs=2e-5)
 
 
+def test_a_tail_where_b_is_constant_to_thousands_of_digits():
+    y, least = symbols("y least", positive=True)
+    prior = stats.LogNormal(least, 0, Rational(1, 40))
+    record = _record(stats.Pareto(y, least, Rational(3, 2)), Eq(least, Rational(1, 2)), prior)
+    # B is a constant over Φ(40·log y − 3/80), so it falls all the way.
+    assert _number(record, "pvalue", 200) == pytest.approx(400**-1.5, rel=1e-14)
+    # At even odds r has P1(B ≤ r) = P0(B > 1), and that is all but the chance of y < 1.
+    assert _number(record, "r", None, 6) == pytest.approx(0.5**1.5, rel=1e-3)
+    reports = [_number(record, "error_probability", at, 6) for at in ("1.1", 200)]
+    assert np.isnan(reports).tolist() == [True, False]
+
+
 def test_a_heavy_tail_whose_slope_is_noise_far_out():
     scale, prior = Rational(1, 2), stats.Uniform(theta, -1, 1)
     record = _record(stats.Cauchy(x, theta, scale), Eq(theta, Rational(1, 4)), prior)

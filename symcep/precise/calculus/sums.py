@@ -35,6 +35,8 @@ from symcep.precise.precision import PrecisionLost, accuracy, adjusted, depth, p
 # Takes an integer, or any real number between the limits.
 Term = Callable[[Mpfr], Weighted]
 
+_STEEP_FALL = 0.3
+
 
 def add_up(term: Term, lower: mpq, upper: mpq, landmarks: Sequence[Mpfr] = ()) -> Weighted:
     """log Σ exp(log weight) from `lower` to `upper`, and the mean of the term's value."""
@@ -101,7 +103,10 @@ def _walk(
         return start, False
     k = start
     count = most if abs(stop - start) > 3 * most else abs(stop - start) - 1
-    for _ in range(count):
+    # Differences converge slowly where the terms fall steeply, so those are taken one by one too.
+    while abs(k - start) < count or (
+        abs(stop - k) > 1 and terms[k - sign][0] - terms[k][0] > _STEEP_FALL
+    ):
         k += sign
         terms[k] = term(mpq(k))
         if terms[k][0] < cut and terms[k][0] <= terms[k - sign][0]:

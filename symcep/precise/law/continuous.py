@@ -19,6 +19,7 @@ from symcep.precise.arithmetic import (
     log,
     log_sum,
     magnitude,
+    power_of_two,
     real,
 )
 from symcep.precise.calculus.mpfr import from_mpmath
@@ -65,7 +66,10 @@ class ContinuousLaw(ScalarLaw):
             return (order > 0) == above
         if (side := self._atom_is_above(level)) is not None:
             return side == above
-        return level.places != self.extreme(highest=above).places
+        # B may be all but constant on a piece, and then only the places can tell.
+        region = self.outcomes(level, None) if above else self.outcomes(None, level)
+        slack = abs(real(outcome) or real(1)) * power_of_two(-(accuracy() // 2))
+        return any(start - slack <= outcome <= stop + slack for start, stop in region)
 
     def _divide(
         self,

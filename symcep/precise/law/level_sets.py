@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from gmpy2 import mpq
 
 from symcep.precise.arithmetic import INF, ZERO, Interval, Mpf, Point, log, log_sum
+from symcep.precise.inputs import brief
 from symcep.precise.law.interface import BayesFactorLaw, Level, Tail
 from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.law.turns import find_pieces
-from symcep.precise.precision import current_attempt
+from symcep.precise.precision import UnsettledError, current_attempt
 from symcep.precise.results import Estimate
 
 
@@ -58,6 +59,13 @@ class ScalarLaw(BayesFactorLaw[Partition, Point]):
     def outcomes(self, low: Partition | None, high: Partition | None) -> list[Interval]:
         """Those at which B is above one level and below another."""
         intervals, mirror = self._between(low, high), self.laws.mirror
+        for level in filter(None, (low, high)):
+            for piece, place in zip(self.pieces, level.places, strict=True):
+                if piece.axis.holds(place) and any(a <= place <= b for a, b in piece.blind):
+                    raise UnsettledError(
+                        f"B is so nearly constant around {brief(place)} that its values there "
+                        "cannot be put in order"
+                    )
         if not self.laws.folded:
             return intervals
         return _join([(mirror(b), mirror(a)) for a, b in reversed(intervals)] + intervals)

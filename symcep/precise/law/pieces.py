@@ -9,6 +9,7 @@ from symcep.precise.arithmetic import (
     MPMATH,
     NAN,
     ZERO,
+    Interval,
     Mpf,
     Point,
     is_finite,
@@ -37,12 +38,17 @@ _FARTHEST_HINT = 2**14
 
 @dataclass(frozen=True)
 class MonotonePiece:
-    """An `Interval` of the range, and whether B rises (1), falls (−1) or is constant (0) on it."""
+    """An `Interval` of the range, and whether B rises (1), falls (−1) or is constant (0) on it.
+
+    Attributes:
+        blind: Where the direction could not be seen, so that no level set may end there.
+    """
 
     laws: StatisticLaws
     lower: Point
     upper: Point
     direction: int
+    blind: tuple[Interval, ...] = ()
 
     @cached_property
     def axis(self) -> LineMap[Mpf]:

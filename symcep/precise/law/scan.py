@@ -48,6 +48,19 @@ class Turn(NamedTuple):
     bits: int
 
 
+class Scanned(NamedTuple):
+    """What the scan of a span found.
+
+    Attributes:
+        direction: The sign of the slope at the left, which is 0 if B is constant.
+        blind: Cells with some probability, where B is too nearly constant to show a slope.
+    """
+
+    direction: int
+    turns: list[Turn]
+    blind: list[Interval]
+
+
 class _Probe(NamedTuple):
     """A point, its coordinate u, and d log B/du there, which is 0 if its sign is lost."""
 
@@ -70,10 +83,9 @@ class TurnScan:
         self.reach = max(span.settled, 2**12 if quick else 2**8)
         self.landmarks: set[Point] = set()
         self.bulk: Interval = INF, -INF
-        self.blind: Point | None = None
+        self.blind: list[Interval] = []
 
-    def run(self) -> tuple[int, list[Turn]]:
-        """The sign of the slope at the left, which is 0 if B is constant, and the turns."""
+    def run(self) -> Scanned:
         shape = self.laws.record.shape
         with adjusted(self.bits):
             self.landmarks = set(self._usable(self.laws.landmarks()))
@@ -88,7 +100,9 @@ class TurnScan:
             for a, b in pairwise(probes)
             if (a.slope > 0) != (b.slope > 0)
         ]
-        return (1 if probes[0].slope > 0 else -1) if probes else 0, turns
+        if not probes:
+            return Scanned(0, [], [])
+        return Scanned(1 if probes[0].slope > 0 else -1, turns, self.blind)
 
     def _bounded(self, most_turns: int) -> list[_Probe]:
         """Clear probes, as few as will do where the derivation bounds the number of turns."""
@@ -114,13 +128,7 @@ class TurnScan:
         if inner:
             below, above = [t for t in seeds if t < inner[0]], [t for t in seeds if t > inner[-1]]
             self.bulk = self._edge(below[::-1], self.span.lower), self._edge(above, self.span.upper)
-        probes = self._refined(seeds, self._is_doubtful)
-        if probes and self.blind is not None and not self.laws.discrete:
-            raise UnsettledError(
-                f"B is so nearly constant around {brief(self.blind)} that its values there "
-                "cannot be put in order"
-            )
-        return probes
+        return self._refined(seeds, self._is_doubtful)
 
     def _edge(self, points: Sequence[Point], end: Point) -> Point:
         """The first of some points that leaves next to no probability between it and an end."""
@@ -158,20 +166,21 @@ class TurnScan:
             if self.bulk[0] <= t <= self.bulk[1] and t not in self.landmarks
             else bits
         )
-        while not (rise := self._rise(t, bits)) and bits < most:
-            bits = min(2 * bits, most)
+        while not (rise := self._rise(t, bits, bits == self.most_bits)) and bits < most:
+            bits = min(3 * bits, most)
         return _Probe(t, u, rise * exp(self.axis.log_stretch(u, *self.axis.distances(u))), bits)
 
-    def _rise(self, t: Point, bits: int) -> Mpf:
-        """The slope in t, or 0 if that may be noise."""
+    def _rise(self, t: Point, bits: int, last: bool) -> Mpf:
+        """The slope in t, or 0 if that may be noise. At the `last` try it may be of any size."""
         # Near 0, terms as large as 1/t can cancel.
         with adjusted(bits, more_guard=max(-magnitude(t), 0)):
             rise = self.laws.rise(t)
-            if not power_of_two(8 - bits - max(magnitude(t), 0)) < abs(rise) < INF:
+            least = ZERO if last else power_of_two(8 - bits - max(magnitude(t), 0))
+            if not least < abs(rise) < INF:
                 return ZERO
             if abs(rise) > power_of_two(8 - bits):
                 return rise
-            # Far out a slope is small, and the noise in it may or may not be as small.
+            # A small slope is not noise if more bits leave it as it is.
             with adjusted(bits + 16):
                 return rise if abs(self.laws.rise(t) - rise) < abs(rise) / 64 else ZERO
 
@@ -222,8 +231,8 @@ class TurnScan:
         masses = self._log_masses(a.t, b.t)
         if (mass := exp(max(masses))) < _LIGHT:
             return False
-        if not (a.slope or b.slope) and mass > 2.0**-12:
-            self.blind = a.t
+        if not (a.slope or b.slope) and mass > 2.0**-12 and not self.laws.discrete:
+            self.blind.append((a.t, b.t))
         mean, margin = masses[0] - masses[1], 2.0 ** (8 - _MASS_BITS) + noise
         monotone = min(heights) - margin <= mean <= max(heights) + margin
         return mass > _HEAVY or unforeseen or not monotone

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from symcep.precise.arithmetic import INF, Interval, Point, Ratio, whole
 from symcep.precise.law.pieces import MonotonePiece
-from symcep.precise.law.scan import Turn, TurnScan
+from symcep.precise.law.scan import Scanned, Turn, TurnScan
 from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.precision import accuracy, adjusted
 from symcep.precise.roots import first_true
@@ -50,15 +50,15 @@ def _divided(laws: StatisticLaws, place: int, span: Interval) -> Iterator[Monoto
     scans = _scans(laws.record.laws, shape, laws.design)
     if place not in scans:
         scans[place] = TurnScan(flat).run()
-    direction, turns = scans[place]
+    direction, turns, blind = scans[place]
     stops = [span[0], *(_refine(laws, turn) for turn in turns), span[1]]
     for ends in pairwise(stops):
-        yield MonotonePiece(laws, *ends, direction or flat.direction)
+        yield MonotonePiece(laws, *ends, direction or flat.direction, tuple(blind))
         direction = -direction
 
 
 @lru_cache(maxsize=64)
-def _scans(*model_and_design: object) -> dict[int, tuple[int, list[Turn]]]:
+def _scans(*model_and_design: object) -> dict[int, Scanned]:
     """What the scan of each span found, kept for other attempts and other quantities."""
     return {}
 
