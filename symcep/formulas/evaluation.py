@@ -36,7 +36,7 @@ from symcep.symbolic.display import readable, tabled
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.levels import nodes
-from symcep.symbolic.nodes import Mass, Special
+from symcep.symbolic.nodes import Mass, Special, StudentMass
 from symcep.symbolic.record import Variable
 
 # A value for each bound variable, and a function for each name.
@@ -73,12 +73,14 @@ def _settled(formula: Expr, bits: int) -> mpf:
     compiled, last, reason = _Compiler(mp)(formula), None, "its digits do not settle"
     slow = formula.has(sympy.Integral, sympy.Sum)
     guards = _GUARD_BITS[:_ATTEMPTS_WITH_INTEGRALS] if slow else _GUARD_BITS
+    spare = bits // 2 + 32
     for guard in guards:
-        mp.goal, mp.prec, mp.cancelled = bits + guard, 3 * (bits + guard) // 2 + 32, False
+        mp.goal, mp.prec, mp.cancelled = bits + guard, bits + 3 * guard // 2 + spare, False
         try:
             value = _real(compiled({}))
         except _FAILURES as error:
             last, reason = None, str(error) or "it has no finite value there"
+            spare += 2 * bits
             continue
         same = last is not None and abs(_difference(value, last)) < mp.ldexp(1, 6 - bits)
         if same and (not mp.cancelled or guard >= guards[-2]):
@@ -117,6 +119,7 @@ class _Compiler:
             return lambda scope: scope[node]()
         if isinstance(node, Symbol):
             return lambda scope: scope[node]
+        node = _without_cancellation(node)
         if not node.args and not isinstance(node, Tuple):
             return self._constant(node)
         if operation := self._operation(node):
@@ -150,6 +153,7 @@ class _Compiler:
         """The formula as a function of x, with its other parts worked out once."""
         if node == x:
             return lambda _: lambda value: value
+        node = _without_cancellation(node)
         operation, whole = self._operation(node), node.args
         if x not in node.free_symbols:
             constant = self(node)
@@ -356,6 +360,13 @@ class _Compiler:
             return area if lower <= upper else -area
 
         return compute
+
+
+def _without_cancellation(node: Basic) -> Basic:
+    """Student's c.d.f. as itself, since its form as a beta c.d.f. loses the far tail."""
+    if type(node).__name__ == "betainc_regularized" and isinstance(node, Evaluable):
+        return row if isinstance(row := node.in_table(), StudentMass) else node
+    return node
 
 
 def _first(value: mpf, _: mpf) -> mpf:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 
 from mpmath import mpf
@@ -127,12 +127,17 @@ def betaincinv(mp: Context, a: mpf, b: mpf, p: mpf) -> mpf:
     )
 
 
-def stdtrit(mp: Context, df: mpf, p: mpf) -> mpf:
-    def sf(t: mpf) -> mpf:
-        outside = _beta_cdf(mp, df / 2, mp.mpf(0.5), df / (df + t * t)) / 2
-        return outside if t > 0 else 1 - outside
+def StudentMass(mp: Context, df: mpf, _: mpf, t: mpf) -> mpf:
+    """The mass below t."""
+    if t * t < min(df, 1):
+        return (1 + mp.sign(t) * _beta_cdf(mp, mp.mpf(0.5), df / 2, t * t / (df + t * t))) / 2
+    outside = _beta_cdf(mp, df / 2, mp.mpf(0.5), df / (df + t * t)) / 2
+    return outside if t < 0 else 1 - outside
 
-    return mp.zero if p == 0.5 else _quantile(Axis(mp, -mp.inf, mp.inf), lambda t: sf(-t), sf, p)
+
+def stdtrit(mp: Context, df: mpf, p: mpf) -> mpf:
+    cdf, line = partial(StudentMass, mp, df, -mp.inf), Axis(mp, -mp.inf, mp.inf)
+    return mp.zero if p == 0.5 else _quantile(line, cdf, lambda t: cdf(-t), p)
 
 
 def gammaincinv(mp: Context, shape: mpf, p: mpf) -> mpf:

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from sympy import Eq, Rational, Symbol, sqrt, symbols
-from sympy.stats import Beta, Binomial, Exponential, Gamma, Normal
+from sympy import Eq, Rational, Symbol, log, sqrt, symbols
+from sympy.stats import Beta, Binomial, Exponential, Gamma, LogNormal, Normal
 
 import symcep
 from symcep import Mixture, Model, Sample
@@ -80,7 +80,34 @@ def spike():
     return Model("spike", data=Normal(z, theta, 1), null=Eq(theta, 0), alternative=prior)
 
 
-UNSEEN = {make.__name__: make for make in (markup, clashing, mixture, waiting, spike)}
+def hazard():
+    """Words for names, and a logarithm of the design in an exponent."""
+    z = Symbol("z", real=True)
+    ratio, deaths, spread, guess, p = symbols("ratio deaths s guess p", positive=True)
+    return Model(
+        "hazard",
+        data=Normal(z, sqrt(deaths * p * (1 - p)) * log(ratio), 1),
+        null=Eq(ratio, 1),
+        alternative=LogNormal(ratio, log(guess), spread),
+        example={deaths: 120, p: Rational(2, 5), guess: Rational(4, 5), spread: Rational(1, 4)},
+    )
+
+
+def far_cut():
+    """A shape that depends on the design, and one end of a level set far out in a tail."""
+    z, theta, centre = symbols("z theta centre", real=True)
+    v = Symbol("v", positive=True)
+    return Model(
+        "far_cut",
+        data=Normal(z, theta, 1),
+        null=Normal(theta, 0, sqrt(v)),
+        alternative=Normal(theta, centre, 1),
+        example={v: Rational(1, 2), centre: 4},
+    )
+
+
+_MAKERS = (markup, clashing, mixture, waiting, spike, hazard, far_cut)
+UNSEEN = {make.__name__: make for make in _MAKERS}
 
 
 @cache

@@ -33,9 +33,11 @@ def prose(name):
 def test_the_z_test_is_as_short_as_in_the_paper():
     text = prose("z_two_sided")
     assert "m₀(z) = φ(z)" in text
-    assert "m₁(z) = φ((z + √(k n) δ)/√(1 + k n))/√(1 + k n)" in text
-    assert "B(z) = √(1 + k n) exp{δ²/2 − (√(k n) z − δ)²/[2 (1 + k n)]}" in text
-    assert "z_b^± = δ/√(k n) ± √((1 + k n) [δ² + log((1 + k n)/b²)]/(k n))" in text
+    assert "m₁(z) = φ((z + √u δ)/√h)/√h, where u = k n and h = 1 + u" in text
+    assert "B(z) = √h exp{δ²/2 − (√u z − δ)²/(2 h)}" in text
+    assert "z_b^± = δ/√u ± √(h [δ² + log(h/b²)]/u)" in text
+    assert "Φ(−zₐ⁺) + Φ(zₐ⁻) = Φ((√u δ + zᵣ⁺)/√h) − Φ((√u δ + zᵣ⁻)/√h)" in text
+    assert "ψ(1) ≤ 1" not in text and "ψ⁻¹(1)" not in text
     assert "r = 1 and a = 3.260, so the test rejects if |z| ≥ 1.951" in text
     assert "accepts if |z| ≤ 1.176" in text
 
@@ -45,13 +47,56 @@ def test_the_analysis_of_variance_names_its_parts():
     for definition in ("ν₁ = p − 1", "ν₂ = p (n − 1)", "h = 1 + n ξ"):
         assert text.count(definition) == 1
     assert "10 1 2.976 F ≥ 3.215" in text
+    assert "as n varies, with p = 3 held fixed" in text
+
+
+def test_a_cut_is_not_named_like_a_distribution_function():
+    text = prose("anova")
+    assert "F₁(b) = 1 − G₁(t_b)" in text
+    assert not re.search(r"F[₀₁](?!\()", text)
+
+
+def test_the_users_names_are_kept_and_exponents_are_tidy():
+    text = prose("hazard")
+    assert "u = deaths p (1 − p)" in text
+    assert "m₁(z) = φ((z − √u log guess)/√h)" in text
+    assert "guess^" not in text and "√p" not in text
+
+
+def test_the_theory_gives_way_to_the_users_letters():
+    text = prose("clashing")
+    assert "σ ~ Beta(a, b)" in text and "B ≥ a_B" in text and "F₀(y) =" in text
+
+
+def test_the_example_and_the_figure_stay_where_the_statistic_is_likely():
+    numbers = Numbers(derived("far_cut").record)
+    # The test also rejects below −17, where neither law has any mass to speak of.
+    assert numbers.example.regions["reject"][0][1] < -17
+    assert numbers.span[0] > -7 and 2 < float(numbers.worked().statistic) < 6
+
+
+def test_each_case_of_the_design_has_its_own_formulas():
+    text = prose("far_cut")
+    assert all(f"Case {case}." in text for case in ("v < 1", "v > 1", "v = 1"))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("binomial", "p | x ~ Beta(α + x, n + β − x)"),
+        ("hyper_g", "₂F₁("),
+        ("z_one_sided", "is Owen’s function"),
+    ],
+)
+def test_known_laws_and_functions_are_named(name, words):
+    assert words in prose(name)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_step_is_there_with_its_status(format):
     record = derived("mixture").record
     text = " ".join(document("mixture", format).split())
-    found = re.findall(r"Step (\d+)\W+(?:emph\{)?([\w -]+)\W*; (\w+)\)", text)
+    found = re.findall(r"Step (\d+)\W+(?:emph\{)?([\w '-]+)\W*; (\w+)\)", text)
     assert found == [(str(i), s.rule, s.status) for i, s in enumerate(record.steps, 1)]
 
 

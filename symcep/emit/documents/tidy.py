@@ -116,6 +116,7 @@ def _oriented(formula: Expr, roles: Roles) -> Expr:
     def turned(total: Expr) -> Expr:
         plain = algebra.ungrouped(total)
         known = plain.free_symbols <= set(roles.facts.order) and plain.is_polynomial()
+        known = known and all(power.exp.is_Integer and power.exp < 3 for power in plain.atoms(Pow))
         negative = known and roles.facts.sign(plain) == -1
         return -special.Group(-total) if negative else special.Group(total)
 
@@ -133,7 +134,7 @@ def _merge_logarithms(weights: Powers) -> None:
 
 def _signed(formula: Expr, roles: Roles) -> Expr:
     """Tidy, with a minus sign in front if every letter has one: −(n − 1)/2, not (1 − n)/2."""
-    constant, rest = expand(formula).as_coeff_Add()
+    constant, rest = expand(formula, multinomial=False).as_coeff_Add()
     lettered = [term for term in Add.make_args(rest) if not term.is_number]
     # A large number leads, as in 100 − k.
     if lettered and constant < _LEADING and all(term.as_coeff_Mul()[0] < 0 for term in lettered):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from sympy import Rational
+from sympy import Dummy, Rational
 
 from symcep.emit.documents import figures, regions
 from symcep.emit.documents.blocks import (
@@ -27,6 +27,7 @@ from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms, solved
 from symcep.symbolic.record import DesignParameter, ScalarRecord
 
+_WIDEST_IN_A_TABLE = 2.5
 _UNDECIDED = (r"$P_0(\text{none})$", r"$P_1(\text{none})$")
 
 
@@ -158,7 +159,10 @@ class _Example:
         return [Paragraph(words), Listing(lines)]
 
     def _table(self) -> Table:
-        numbers, varied = self._numbers, self._numbers.varied
+        numbers, varied, t = self._numbers, self._numbers.varied, self._t
+        if self._page.flat(self._record.statistic.symbol).width > _WIDEST_IN_A_TABLE:
+            self._page.notation.introduce(short := Dummy(), "xytvwζ")
+            t = self._page.inline(short)
         head = [
             self._page.say(text) for text in ("$r$", "$a$", "Reject if", "Accept if", *_UNDECIDED)
         ]
@@ -168,7 +172,7 @@ class _Example:
                     (Formula(significant(x)),) if math.isfinite(x) else ("none",)
                     for x in (row.r, row.a)
                 ),
-                *(regions.in_numbers(self._t.tex, row, decision) for decision in row.regions),
+                *(regions.in_numbers(t.tex, row, decision) for decision in row.regions),
                 *((Formula(fixed(chance)),) for chance in row.no_decision),
             ]
             for row in numbers.grid
@@ -181,9 +185,10 @@ class _Example:
                 cells.insert(0, (Formula(_exact(row.design[varied.symbol])),))
             setting = say(" as {0} varies{1}", letter, self._others())
         caption = say(
-            "Critical values and regions{0}. The last two columns are the probabilities of no"
+            "Critical values and regions{0}.{1} The last two columns are the probabilities of no"
             " decision under $H_0$ and $H_1$.",
             setting,
+            say(" Here {0} stands for {1}.", t, self._t) if t != self._t else (),
         )
         return Table("rllccrr"[-len(head) :], tuple(head), tuple(map(tuple, rows)), caption)
 
