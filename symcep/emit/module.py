@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from types import ModuleType
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from sympy import Add, Basic, Expr, Mul, S, Symbol, sstr
+from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, Tuple, sqrt, sstr
 from sympy.core.relational import Relational
 
 from symcep import runtime
@@ -43,7 +43,6 @@ _ENVIRONMENT.globals.update(banner=BANNER, nan=S.NaN)
 _ENVIRONMENT.filters.update(
     literal=literal, wrapped=wrapped_literal, prose=prose, broken=formula_lines
 )
-_ENVIRONMENT.filters["stated"] = lambda statement, printer: printer.stated(statement)
 _ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
 
 
@@ -161,29 +160,41 @@ class _Printer:
 
     def shown(self, left: str, logarithm: Expr) -> list[str]:
         """An equation for a docstring, and after it the definition of each name that it uses."""
-        formula = exponential(logarithm)
-        definitions: dict[Symbol, Expr] = {}
-        for part, name in self._abbreviations.items():
-            part = by_name(part, formula.atoms(Symbol))
-            letter = Symbol(name, positive=part.is_positive)
-            # `subs` also finds a product among other factors.
-            shorter = (
-                formula.subs(part, letter) if part.is_Mul else formula.xreplace({part: letter})
-            )
-            if shorter != formula:
-                formula, definitions[letter] = shorter, part
+        formula, definitions = self._abbreviated(exponential(logarithm))
         if len(text := self.text(formula)) > _LONGEST_SHOWN:
             return [f"{left} is too long for here: see `symcep show`."]
-        return [f"{left} = {text}", *(f"{x} = {self.text(y)}" for x, y in definitions.items())]
+        return [f"{left} = {text}", *definitions]
 
-    def stated(self, statement: Statement) -> str:
-        """A line of a declaration, such as `p ~ Beta(a, b)`."""
-        if statement.law is None:
-            return self.text(statement.subject)
-        arguments = [self.text(argument) for argument in statement.arguments]
-        for place, part in enumerate(statement.parts):
-            arguments[place] = f"({arguments[place]}, {self.stated(part).partition(' ~ ')[2]})"
-        return f"{self.text(statement.subject)} ~ {statement.law}({', '.join(arguments)})"
+    def stated(self, statements: Sequence[Statement]) -> list[str]:
+        """`shown`, for the lines of a declaration, such as `p ~ Beta(a, b)`."""
+
+        def law(statement: Statement) -> Basic:
+            weighted = map(Tuple, statement.arguments, map(law, statement.parts))
+            return Function(statement.law)(*(weighted if statement.parts else statement.arguments))
+
+        laws, definitions = self._abbreviated(Tuple(*(law(s) for s in statements if s.law)))
+        endings = iter(f" ~ {self.text(found)}" for found in laws)
+        lines = (self.text(s.subject) + (next(endings) if s.law else "") for s in statements)
+        return [*lines, *definitions]
+
+    def _abbreviated(self, formula: Basic) -> tuple[Basic, list[str]]:
+        """The formula in the document's letters, and their definitions."""
+        meanings: dict[Symbol, Expr] = {}
+        # A later part may hold an earlier one.
+        for part, name in reversed(self._abbreviations.items()):
+            part = by_name(part, formula.atoms(Symbol))
+            letter = Symbol(name, positive=part.is_positive)
+            old = Tuple(formula, *meanings.values())
+            # `subs` also finds a product among other factors.
+            new = old.subs(part, letter) if part.is_Mul else old.xreplace({part: letter})
+            if part.is_Mul and part.is_positive:
+                new = new.subs(sqrt(part), sqrt(letter))
+            if new != old:
+                formula, meanings = (
+                    new[0],
+                    {**dict(zip(meanings, new[1:], strict=True)), letter: part},
+                )
+        return formula, [f"{x} = {self.text(part)}" for x, part in reversed(meanings.items())]
 
     def kernel(
         self, name: str, formula: Basic, arguments: Sequence[Symbol], logarithm: bool = True

@@ -110,8 +110,8 @@ class Printer:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
         if formula.is_Piecewise:
             return self._piecewise(formula, self.quantity)
-        if formula.is_Mul:
-            return _signed(*self._product(formula.args, self.quantity, formula))
+        if formula.is_Mul and formula not in self._abbreviations:
+            return _signed(*self._product(formula.args, self.quantity))
         rounded = formula.is_Add and not all(t.as_coeff_Mul()[1].is_Atom for t in formula.args)
         if not rounded or formula.is_nonnegative or not holds(formula, self._variable):
             return self.value(formula)
