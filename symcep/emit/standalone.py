@@ -155,7 +155,7 @@ class _Shaker:
         if isinstance(statement, ast.ClassDef) and not owner:
             parts = [*statement.bases, *statement.keywords, *statement.decorator_list]
             for member in statement.body:
-                self._offer(module, member, statement.name)
+                self._offer(module, member, statement)
         for part in parts:
             for found in _global_names(part):
                 home, name = self._home(module, found.id)
@@ -166,10 +166,13 @@ class _Shaker:
                 self._attributes.add(attribute)
                 self._pending += self._waiting.pop(attribute, ())
 
-    def _offer(self, module: _Module, member: ast.stmt, owner: str) -> None:
+    def _offer(self, module: _Module, member: ast.stmt, holder: ast.ClassDef) -> None:
         """Keep a member of a class at once, or when its name is met."""
+        owner = holder.name
         keys = [(owner * (owner == _ARITHMETIC), name) for name in _bound_by(member)]
-        implicit = isinstance(member, ast.AnnAssign) or any(n.startswith("__") for _, n in keys)
+        # A decorator or a base class may make a field of each annotation.
+        is_field = isinstance(member, ast.AnnAssign) and (holder.decorator_list or holder.bases)
+        implicit = is_field or any(name.startswith("__") for _, name in keys)
         if implicit or owner in self._public or self._attributes.intersection(keys):
             self._pending.append((module, member, owner))
         for key in keys:
