@@ -86,7 +86,7 @@ class _Module:
 
 
 class _Specialiser(ast.NodeTransformer):
-    """Drops each branch of an `if` that the module's own description of B rules out."""
+    """Drops what only a type checker reads, and each branch that the module's B rules out."""
 
     def __init__(self, own: _Module) -> None:
         calls = (x for s in own.statements for x in ast.walk(s) if isinstance(x, ast.Call))
@@ -97,6 +97,15 @@ class _Specialiser(ast.NodeTransformer):
             for k in made.keywords
         }
         self._factor = BayesFactor(**given)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
+        if "overload" in map(ast.unparse, node.decorator_list):
+            return None
+        node.returns = None
+        return self.generic_visit(node)
+
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        return ast.arg(node.arg)
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
