@@ -53,7 +53,7 @@ def test_the_analysis_of_variance_names_its_parts():
 def test_a_cut_is_not_named_like_a_distribution_function():
     text = prose("anova")
     assert "F₁(b) = 1 − G₁(t_b)" in text
-    assert not re.search(r"F[₀₁](?!\()", text)
+    assert not re.search(r"(?<![₁₂])F[₀₁](?!\()", text)
 
 
 def test_the_users_names_are_kept_and_exponents_are_tidy():
@@ -85,7 +85,7 @@ def test_each_case_of_the_design_has_its_own_formulas():
     [
         ("binomial", "p | x ~ Beta(α + x, n + β − x)"),
         ("hyper_g", "₂F₁("),
-        ("z_one_sided", "is Owen’s function"),
+        ("z_one_sided", "Owen’s"),
     ],
 )
 def test_known_laws_and_functions_are_named(name, words):

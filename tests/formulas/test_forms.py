@@ -65,7 +65,7 @@ def test_zellners_pairing_is_explicit_in_the_beta_quantile():
         x = (h - (b * h**13) ** (1 / m)) / g
         partner = mp.findroot(lambda y: cdf(y) - 1 + cdf(x / (h - g * x)), 0.2).real
         expected = h**-13 * (h - g * partner) ** m
-    assert agree(number(d.psi, {"df1": 3, "df2": 26, "g": 30}, "0.5"), expected, 29)
+        assert agree(number(d.psi, {"df1": 3, "df2": 26, "g": 30}, "0.5"), expected, 29)
 
 
 @pytest.mark.parametrize(

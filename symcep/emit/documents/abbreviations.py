@@ -46,7 +46,7 @@ def repeated_parts(formulas: Sequence[Basic], roles: Roles) -> dict[Expr, Symbol
     while len(names) < _MOST_NAMES:
         counts = Counter(part for formula in formulas for part in _parts(formula))
         savings = {
-            part: (counts[part] - 1) * (size(part) - 0.75)
+            part: (counts[part] - 1) * (size(part) - 0.75 + 1.5 * part.has(Dummy))
             for part in ordered(counts)
             if _deserves_name(part, counts[part], roles)
         }
@@ -103,7 +103,8 @@ def _deserves_name(part: Expr, uses: int, roles: Roles) -> bool:
     if terms and all(term.as_coeff_Mul()[1].is_Atom for term in terms):
         # Of the linear sums, only a factor such as 1 + g or a long one such as n − p − 1 is named.
         factor = (part.args[0] - 1).is_Symbol and not roles.counts(part)
-        return not variables and (uses > 9 if factor else len(terms) > 2 and uses > 7)
+        enough = 3 if part.has(Dummy) else 9
+        return not variables and (uses > enough if factor else len(terms) > 2 and uses > 7)
     # A name hides how a formula depends on the statistic, so it must save a great deal.
     if roles.statistic in variables:
         return size(part) > (13 if isinstance(part, Group) else 9)
