@@ -6,7 +6,7 @@ import sympy as sp
 
 from symcep.emit.documents.characters import GREEK
 
-_LETTER = r"\\(?:mathrm|bar|hat|tilde)\{[^{}]*\}|[^\W\d_]"
+_LETTER = r"\\(?:mathrm|mathcal|bar|hat|tilde)\{[^{}]*\}|[^\W\d_]"
 _NAME = re.compile(rf"(?:{_LETTER})′*(?:_\{{(?:\\mathrm\{{\w+\}}|[\w,])+\}})?")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
 _FENCED = {"|": sp.Abs, "⌊": sp.floor, "⌈": sp.ceiling}
@@ -32,7 +32,13 @@ _FUNCTIONS = {
     r"\mathrm{P}": lambda s, x: sp.lowergamma(s, x) / sp.gamma(s),
     r"\mathrm{Q}": lambda s, x: sp.uppergamma(s, x) / sp.gamma(s),
 }
-_INDEXED = {"T": student_cdf, "I": incomplete_beta, "W": lambda k, x: sp.LambertW(x, k)}
+_FUNCTIONS[r"\mathcal{Q}"] = _FUNCTIONS[r"\mathrm{Q}"]
+_INDEXED = {
+    "T": student_cdf,
+    "I": incomplete_beta,
+    "W": lambda k, x: sp.LambertW(x, k),
+    "D": sp.Function("pcfd"),
+}
 _OPERATORS = {"exp": sp.exp, "log": sp.log, "arctan": sp.atan, "min": sp.Min, "max": sp.Max}
 
 
@@ -80,12 +86,12 @@ class _Reader:
 
     def product(self):
         value = self.power()
-        while self.take("") and self.rest and self.rest[0] not in "+−,ⅆ":
+        while self.take("") and self.rest and self.rest[0] not in "+−,;ⅆ":
             if self.open and self.rest.startswith(self.open[-1]):
                 break
             if self.take("/"):
                 value /= self.power()
-                ends = ("+", "−", ",", "ⅆ", *self.open[-1:])
+                ends = ("+", "−", ",", ";", "ⅆ", *self.open[-1:])
                 assert self.take("") and (not self.rest or self.rest.startswith(ends)), "a/b c"
             else:
                 value *= self.power()
@@ -101,7 +107,7 @@ class _Reader:
         opening = next(sign for sign in _CLOSERS if self.take(sign))
         self.open.append(_CLOSERS[opening])
         values = [self.sum()]
-        while self.take(","):
+        while self.take(",") or self.take(";"):
             values.append(self.sum())
         assert self.take(self.open.pop())
         return [_FENCED[opening](*values)] if opening in _FENCED else values
@@ -114,6 +120,9 @@ class _Reader:
             return sp.Integer(number[0])
         if self.take(r"\frac"):
             return self.arguments()[0] / self.arguments()[0]
+        if self.take("{}_{2}F_{1}"):
+            a, b, c, z = self.arguments()
+            return sp.hyper((a, b), (c,), z)
         if self.take(r"\binom"):
             return sp.binomial(self.arguments()[0], self.arguments()[0])
         if self.take(r"\sqrt"):

@@ -39,7 +39,9 @@ def test_the_printed_bayes_factor_gives_the_printed_number(name):
     letters |= {letter: sp.Rational(value.replace("−", "-")) for letter, value in given.items()}
     t = next(iter(given))
     names = [
-        left for left in equations if re.fullmatch(r"(ν_\{\d\}|[a-zA-Z]|(h|g_\{1\})\(.\))", left)
+        left
+        for left in equations
+        if re.fullmatch(r"(ν_\{\d\}|[a-zA-Z]|([hLv]|g_\{1\})\(.\))", left)
     ]
     # A name may be defined after another that uses it.
     for left in 2 * [left for left in names if left not in given]:
@@ -48,9 +50,8 @@ def test_the_printed_bayes_factor_gives_the_printed_number(name):
     reciprocal = rf"\frac{{1}}{{B({t})}}"
     formula = read(equations.get(f"B({t})") or equations[reciprocal], letters)
     formula = formula.replace(sp.Sum, lambda *arguments: sp.Sum(*arguments).doit())
-    nested = any(integral.function.has(sp.Integral) for integral in formula.atoms(sp.Integral))
     with mpmath.workdps(7):
-        value = float(sp.lambdify([], formula, "scipy" if nested else "mpmath")())
+        value = float(sp.lambdify([], formula, "mpmath")())
     assert (1 / value if reciprocal in equations else value) == pytest.approx(
         float(opening[2]), rel=6e-4
     )

@@ -107,7 +107,7 @@ def _deserves_name(part: Expr, uses: int, roles: Roles) -> bool:
         return not variables and (uses > enough if factor else len(terms) > 2 and uses > 7)
     # A name hides how a formula depends on the statistic, so it must save a great deal.
     if roles.statistic in variables:
-        return size(part) > (13 if isinstance(part, Group) else 9)
+        return size(part) > (13 if isinstance(part, Group) else 9 if uses < 4 else 5)
     # 1 + kn is read at a glance, so it earns a name only by being everywhere.
     return bool(variables) or size(part) > 4.5 or (uses > 4 and isinstance(part, Group))
 

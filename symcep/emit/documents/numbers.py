@@ -22,6 +22,7 @@ Intervals = tuple[tuple[float, float], ...]
 
 _SIZES = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _MULTIPLES = tuple(map(Rational, ("1/10", "1/5", "1/2", "1", "2", "5", "10")))
+_NEAR_MULTIPLES = tuple(map(Rational, ("1/2", "3/4", "3/2", "2", "3", "4")))
 _CURVE_POINTS = 61
 _NOISE = 1e-9
 _UNLIKELY = 1e-3
@@ -136,6 +137,9 @@ class Numbers:
             # A location moves in steps of about half its size, and may change its sign.
             step = Rational(decimal(abs(float(given)) / 2 or 1, 1))
             values = [given + k * step for k in range(-3, 4)]
+        elif any(c.has(symbol) and len(c.free_symbols) > 2 for c in self._record.conditions):
+            # One count among several that bound each other, as a table's margins do, stays near.
+            values = [(given * multiple).ceiling() for multiple in _NEAR_MULTIPLES]
         elif given <= _SIZES[-1] and (given >= 5 or self.varied.integer):
             values = [Rational(size) for size in _SIZES if 25 * size >= given]
         else:

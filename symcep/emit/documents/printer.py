@@ -204,21 +204,25 @@ class Printer:
     def _row(self, factors: list[Factor], alone: bool) -> Math:
         if alone and len(factors) == 1 and factors[0].exponent == 1:
             return self._bare(factors[0].base)
-        math = Math()
+        math, last = Math(), ""
         for index, factor in enumerate(factors):
             printed = self._power(*factor).deeper(1)
             open_ended = isinstance(factor.base, special.Summation) and factor.exponent == 1
             if open_ended and factor != factors[-1]:
                 printed = bracketed(printed)
-            if index and printed.tex[0].isdigit():
+            words = index and all(
+                isinstance(f.base, Symbol) for f in factors[index - 1 : index + 1]
+            )
+            words = words and printed.tex.startswith(_WORD) and last.startswith(_WORD)
+            if words or (index and printed.tex[0].isdigit()):
                 math += gap(" · ")
             elif index:
                 before = factors[index - 1]
                 loose = before.exponent == S.Half or is_call(before.base) or is_call(factor.base)
-                loose |= math.pieces[-1].tex.startswith(_WORD) or printed.tex.startswith(_WORD)
+                loose |= last.startswith(_WORD) or printed.tex.startswith(_WORD)
                 spaces_itself = printed.tex.startswith((r"\log", r"\exp"))
                 math += gap(r"\," if loose and not spaces_itself else " ", "×")
-            math += printed
+            math, last = math + printed, printed.tex
         return math if factors else atom("1")
 
     def _bare(self, base: Expr) -> Math:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from sympy import Dummy, Expr, Function, Integral, Piecewise, Sum, Symbol, ordered
+from sympy import Dummy, Expr, Function, Integral, Mul, Piecewise, Sum, Symbol, exp, ordered
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
@@ -139,7 +139,12 @@ def _posterior(step: Step, weights: dict[Expr, Expr]) -> Step:
         Equation(Function("law")(theta, given), e.right, "~") for e in rest if e.relation == "~"
     ]
     if not laws and density.right.has(Integral, Sum):
-        density = Equation(density.left, density.right.as_independent(theta, as_Add=False)[1], "∝")
+        kernel = density.right.as_independent(theta, as_Add=False)[1]
+        factors = (
+            exp(x.exp.as_independent(theta, as_Add=True)[1]) if isinstance(x, exp) else x
+            for x in Mul.make_args(kernel)
+        )
+        density = Equation(density.left, Mul(*factors), "∝")
     means = [e for e in rest if e.relation == "=" and size(e.right) < _LONGEST_MEAN]
     means = [e for e in means if not any(law.right.name == "Normal" for law in laws)]
     step = replace(

@@ -25,6 +25,7 @@ from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
 from symcep.emit.documents.typesetter import Page
 from symcep.runtime import AccuracyError
 from symcep.symbolic.levels import has_atoms, solved
+from symcep.symbolic.levels.case import A, R
 from symcep.symbolic.record import DesignParameter, ScalarRecord
 
 _WIDEST_IN_A_TABLE = 2.5
@@ -53,13 +54,15 @@ def _rule(record: ScalarRecord, page: Page) -> tuple[Paragraph, Table]:
         [*map(say, ("Error to report", "$α^* = B/(1 + B)$", "none", "$β^* = 1/(1 + B)$"))],
     ]
     text = "Compute $B$ from {0}, and $r$ and $a$ from the design."
-    if named := solved(record).regions:
-        reject, accept = ((page.inline(region),) for region in named)
+    if ends := solved(record).regions:
+        reject, accept = ((page.inline(region),) for region in ends)
         columns.insert(2, [say("That is, if"), reject, say("otherwise"), accept])
         text += " Subscripts $r$ and $a$ mark the values of {0} at which $B$ is $r$ and $a$."
     if record.shape.has_atoms:
         text += " An atom that does not decide as a whole is undecided, even if it is $a$."
     head, *rows = zip(*columns, strict=True)
+    if all(named[R] == named[A] for _, named in solved(record).cases):
+        del rows[1]
     words = page.say(text, page.inline(record.statistic.symbol))
     return Paragraph(words), Table("l" * len(columns), head, tuple(rows))
 

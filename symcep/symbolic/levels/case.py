@@ -16,6 +16,7 @@ from sympy.core.function import AppliedUndef
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.levels.cases import design_facts
+from symcep.symbolic.levels.ends import with_one_root
 from symcep.symbolic.levels.nodes import Clamped, Root
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Bound, LogIntegral, LogMass, NormalMass
@@ -113,9 +114,9 @@ class Case:
     @cached_property
     def log_slope(self) -> Expr | None:
         """B′/B, if it is elementary."""
-        return slope_of(
-            self.record.log_b01, self.t, self.facts.with_variables(self.record.statistic)
-        )
+        log_b, back = with_one_root(self.record)
+        slope = slope_of(log_b, self.t, self.facts.with_variables(self.record.statistic))
+        return None if slope is None else slope.xreplace(back)
 
     def name_the_slope(self) -> list[Equation]:
         """Define B′, and state it unless it is too long to be of use to a reader."""

@@ -7,7 +7,22 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sympy import Add, Dummy, Expr, LambertW, Mul, Pow, S, Symbol, count_ops, exp, log, sign, sqrt
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    LambertW,
+    Mul,
+    Piecewise,
+    Pow,
+    S,
+    Symbol,
+    count_ops,
+    exp,
+    log,
+    sign,
+    sqrt,
+)
 from sympy.core.function import AppliedUndef
 
 from symcep.symbolic.algebra import factored, holds
@@ -29,7 +44,8 @@ def explicit_ends(record: ScalarRecord) -> tuple[Expr, ...]:
     """
     shape, statistic = record.shape, record.statistic
     t = statistic.symbol
-    constant, varying = record.log_b01.as_independent(t, as_Add=True)
+    log_b, back = with_one_root(record)
+    constant, varying = log_b.as_independent(t, as_Add=True)
     if shape.breaks or shape.form is Form.GENERAL or varying.has(Bound, LogMass):
         return ()
     target = log(record.level) - constant
@@ -37,7 +53,27 @@ def explicit_ends(record: ScalarRecord) -> tuple[Expr, ...]:
     if not ends or (shape.form in MONOTONE and len(ends) > 1):
         ends = _solve_transformed(varying, t, target) if statistic.lower.is_nonnegative else ()
     counts = {Form.PEAK: (2,), Form.TROUGH: (2,), Form.ONE_TURN: (1, 2)}.get(shape.form, (1,))
-    return ends if len(ends) in counts else ()
+    return tuple(end.xreplace(back) for end in ends) if len(ends) in counts else ()
+
+
+def with_one_root(record: ScalarRecord) -> tuple[Expr, dict[Expr, Expr]]:
+    """log B with one symbol for a root such as √(n·p·(1 − p)), and the way back.
+
+    Factoring would otherwise take 1 − p apart in terms of √p.
+    """
+    design = {parameter.symbol for parameter in record.parameters}
+    ratio = record.laws[0].log_density - record.laws[1].log_density
+    for product in () if ratio.has(Bound, Piecewise) else sorted(ratio.atoms(Mul), key=str):
+        powers = (factor.as_base_exp() for factor in product.args)
+        under = [x for x, power in powers if power == S.Half and x.free_symbols <= design]
+        in_sums = set().union(*(x.free_symbols for x in under if x.is_Add))
+        free = [x for x in under if x.is_Symbol and x not in in_sums]
+        if free and in_sums & set(under) and all(x.is_Symbol or not x.is_positive for x in under):
+            root, rest = Symbol("√", positive=True), [x for x in under if x != free[0]]
+            gone = {sqrt(free[0]): root / Mul(*map(sqrt, rest)), free[0]: root**2 / Mul(*rest)}
+            log_b = at_point(ratio.xreplace(gone), root, root, design_facts(record))
+            return log_b, {root: Mul(*map(sqrt, under))}
+    return record.log_b01, {}
 
 
 def folded_end(record: ScalarRecord, centre: Expr) -> tuple[Expr, ...]:

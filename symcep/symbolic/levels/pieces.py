@@ -56,6 +56,7 @@ from symcep.symbolic.levels.segments import Segment, on_piece, segments
 from symcep.symbolic.levels.two_ends import System
 from symcep.symbolic.record import Equation, Form, ScalarRecord, Step, Topic
 
+_LONGEST_LISTED = 16
 _P = Function("P_0"), Function("P_1")
 
 
@@ -101,7 +102,7 @@ class Pieces(System):
             for name, increase in zip(LEVEL_CDF, increases, strict=True)
         ]
         terms = [t, B(t) <= b, equals(B(t), b), low, high]
-        if isinstance(self.cuts, Tuple) and self.cuts:
+        if isinstance(self.cuts, Tuple) and self.cuts and count_ops(self.cuts) <= _LONGEST_LISTED:
             places = [f"{{{len(terms) + index}}}" for index in range(len(self.cuts))]
             text += f" The pieces meet at {' and '.join(places)}."
             terms += self.cuts

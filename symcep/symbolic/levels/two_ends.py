@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Abs, And, Basic, Expr, Function, Max, Min, Mul, Or, S, Symbol
 
+from symcep.symbolic.algebra import coefficients, zeros
 from symcep.symbolic.display import exponential
 from symcep.symbolic.levels import case
 from symcep.symbolic.levels.case import (
@@ -102,6 +103,8 @@ class TwoEnds(System):
     def _turn(self) -> tuple[Expr, list[Equation]]:
         """Define the extreme of B. Return its place, and the equations that state both."""
         t, points, turn = self.t, self.record.shape.turning_points, Symbol(f"{self.stem}^*")
+        if not points and self.log_slope is not None and coefficients(self.log_slope, t, 1):
+            points = tuple(map(self.facts.tidy, zeros(self.log_slope, t)))
         if not points or len(points) > 1:
             self.name_the_slope()
             sides = (0, B_SLOPE(t)) if self.peak else (B_SLOPE(t), 0)
