@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from sympy import Add, Expr, Max, Min, Mul, S, Symbol, floor
 
@@ -55,6 +56,16 @@ class Facts(Inequalities):
             or (limit.value == old.value and limit.closed)
         )
         return replace(self, limits=(*kept, limit))
+
+    def with_limits_ordered(self) -> Facts:
+        """Add that a symbol's limits are in order: 0 < p < n − 1 makes n > 1."""
+        facts = self
+        for low, high in permutations(self.limits, 2):
+            room = high.value - low.value
+            opposite = low.symbol == high.symbol and low.side > high.side
+            if opposite and room.free_symbols and facts.sign(room) is None:
+                facts = facts.assuming(room, strict=not (low.closed and high.closed))
+        return facts
 
     def limit_on(self, symbol: Symbol, formula: Expr, *, strict: bool) -> Limit | None:
         """`formula > 0` (or ≥) as a bound on the symbol, if it is linear with a known slope."""

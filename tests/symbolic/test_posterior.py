@@ -11,12 +11,12 @@ import sympy.stats as st
 from scipy import integrate, stats
 from sympy import Eq, Rational
 
-from symcep import Model
+from symcep import Mixture, Model
 from symcep.precise import evaluate
 from symcep.symbolic import budget
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.record import Topic
-from tests.symbolic.zoo import N9, ZOO, a, b, case, k, lam, n, theta, x, y
+from tests.symbolic.zoo import N9, ZOO, a, b, case, k, lam, n, on, theta, x, y
 
 
 def values_at(record, design, statistic):
@@ -102,6 +102,20 @@ def test_a_parameter_declared_as_a_function_of_another():
 
     model = case(
         st.Binomial(k, n, y), Eq(y, 0.5), logit, partial(stats.binom, 9), 0.5, (prior, 0, 1), 3, N9
+    )
+    check_against_quadrature(model, derive_record(model.model("m")))
+
+
+def test_parts_whose_ends_may_come_in_any_order():
+    c, d, e = sp.symbols("c d e", real=True)
+    parts = Mixture((0.25, st.Uniform(theta, c, c + a)), (0.75, st.Uniform(theta, d, e)))
+    priors = [
+        (0.25, on(stats.uniform(-1, 2), -1, 0.5, 1)),
+        (0.75, on(stats.uniform(0, 3), 0, 0.5, 3)),
+    ]
+    design = {"a": 2, "c": -1, "d": 0, "e": 3}
+    model = case(
+        st.Laplace(x, theta, 1), Eq(theta, 0), parts, stats.laplace, 0, priors, 0.5, design
     )
     check_against_quadrature(model, derive_record(model.model("m")))
 

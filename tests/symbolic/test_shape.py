@@ -142,6 +142,13 @@ def test_no_theorem_reaches_across_a_zero_of_a_density():
     assert set(map(str, shape.breaks)) == {"0", "m"}
 
 
+def test_a_bound_on_one_parameter_gives_the_sign_of_another():
+    n, p, g = sp.symbols("n p g", positive=True)
+    explained, left = g * st.ChiSquared(a, p), st.ChiSquared(b, n - p - 1)
+    data = Eq(w, explained / (explained + left))
+    assert derived(data, Eq(g, 1), st.Pareto(g, 1, 2)).shape.form is Form.DECREASING
+
+
 def test_a_kink_that_cannot_be_located_is_refused():
     data = st.ContinuousRV(x, (3 * x**2 + 1) * exp(-abs(x**3 + x - theta)) / 2)
     with pytest.raises(ModelError, match="cannot solve"):

@@ -86,7 +86,7 @@ class DesignDomain:
             )
         formula = self.facts.essential(formula)
         self._needs.append((formula, strict))
-        self.facts = self.facts.assuming(formula, strict=strict)
+        self.facts = self.facts.assuming(formula, strict=strict).with_limits_ordered()
 
     def require_on(self, formula: Expr, region: Facts, about: Symbol, strict: bool = True) -> None:
         """Require a formula to be positive wherever the random variables of `region` may lie."""

@@ -1,6 +1,6 @@
 """Terms that hold on different regions, put together as one piecewise formula."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sympy import And, Basic, Expr, Ge, Le, Piecewise, S
@@ -46,6 +46,12 @@ def cells(sums: Sequence[Sequence[Term]], facts: Facts, edges: tuple[Expr, ...] 
     return cells(inside, facts.assuming(edge, strict=not counted), (*edges, edge)) + cells(
         outside, facts.assuming(-edge), edges
     )
+
+
+def has_many_orders(terms: Iterable[Term]) -> bool:
+    """Whether the terms have so many moving edges that their cells are best not listed."""
+    edges = {edge for term in terms for edge in term.constraints if len(edge.free_symbols) > 1}
+    return len(edges) > _MOST_EDGES
 
 
 def piecewise(found: Sequence[Cell], values: Sequence[Expr], facts: Facts) -> Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ from sympy import Expr, Max, Min, Symbol, log
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted, zeros
 from symcep.symbolic.facts import Facts, sharpened
-from symcep.symbolic.integration.cells import log_total
+from symcep.symbolic.integration.cells import has_many_orders, log_total
 from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.rewrites import as_scale_mixture, rescaled
@@ -24,7 +25,6 @@ from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import LawFormulas, Variable
 
 _DEEPEST = 2
-_MOST_ORDERED_EDGES = 8
 
 
 @dataclass(frozen=True)
@@ -168,31 +168,38 @@ def laws_of(
     marks = [_where_mass_lies(m, statistic, facts) for m in sides]
     laws, tails = [], []
     for m, own in zip(sides, marks, strict=True):
-        totals = []
-        for part in _unordered_parts(m, design):
-            formulas = [polished(log_total(bound(part.reduced, facts), facts), (t,), facts)]
-            for side in (-1, 1):
+        parts = _addends(m)
+        densities = (log_total(bound(part.reduced, facts), facts) for part in parts)
+        formulas = [LogAddExp(*(polished(density, (t,), facts) for density in densities))]
+        for side in (-1, 1):
+            totals = []
+            for part in parts:
                 done = []
                 for term in _tail(part, statistic, design, running, side):
                     # One density may fall off a cliff where the other peaks.
                     runs = any(v.symbol == running for v in term.variables)
                     done += bound([term], within, sum(marks, own) if runs else ())
                     tails.append(term)
-                formulas.append(polished(log_total(done, within), (t, running), within))
-            totals.append(formulas)
-        formulas = [LogAddExp(*parts) for parts in zip(*totals, strict=True)]
+                totals.append(polished(log_total(done, within), (t, running), within))
+            formulas.append(LogAddExp(*totals))
         density, cdf, sf = map(with_bases_held, formulas)
         laws.append(LawFormulas(density, _or_complement(cdf, sf), _or_complement(sf, cdf), own))
     return laws, tails
 
 
-def _unordered_parts(m: Marginal, design: Facts) -> list[Marginal]:
-    """The whole mixture, or each of its parts if their kinks may come in too many orders."""
-    edges = {edge for term in m.reduced for edge in term.constraints if holds(edge, *design.order)}
-    if len(edges) <= _MOST_ORDERED_EDGES:
+def _addends(m: Marginal) -> list[Marginal]:
+    """The whole mixture, or its parts if their kinks may come in too many orders."""
+    if not has_many_orders(m.reduced):
         return [m]
-    pairs = zip(m.joint, m.parts, strict=True)
-    return [Marginal((joint,), (part,), m.mixed) for joint, part in pairs]
+    groups: dict[int, list[int]] = defaultdict(list)
+    for i, term in enumerate(m.joint):
+        # Cases of the statistic's value stay together, or both would count where they meet.
+        own = [v.symbol for v in term.variables]
+        groups[i if all(holds(edge, *own) for edge in term.constraints) else -1].append(i)
+    return [
+        Marginal(tuple(m.joint[i] for i in group), tuple(m.parts[i] for i in group), m.mixed)
+        for group in groups.values()
+    ]
 
 
 def _or_complement(tail: Expr, other: Expr) -> Expr:

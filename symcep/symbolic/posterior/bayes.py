@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, S, Symbol
 
-from symcep.symbolic.algebra import substituted
+from symcep.symbolic.algebra import holds, substituted
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.integration.cells import cells, piecewise
+from symcep.symbolic.integration.cells import cells, has_many_orders, log_total, piecewise
 from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced
 from symcep.symbolic.logform import collected, log_add
-from symcep.symbolic.nodes import Bound
+from symcep.symbolic.nodes import Bound, LogAddExp
 from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import Variable
 
@@ -43,14 +43,28 @@ class Bayes:
 
     def log_share(self, integrals: Sequence[Term], facts: Facts) -> Expr:
         """The logarithm of a sum of integrals over m1, after all that the kernels can do."""
-        done = []
-        for term in reduced(integrals, facts, first=self.running):
-            runs = any(v.symbol == self.running for v in term.variables)
-            done += bound([term], facts, self.landmarks if runs else ())
+        parts = []
+        for integral in integrals:
+            parts.append(list[Term]())
+            for term in reduced([integral], facts, first=self.running):
+                runs = any(v.symbol == self.running for v in term.variables)
+                parts[-1] += bound([term], facts, self.landmarks if runs else ())
+        done = [term for part in parts for term in part]
+        # Integrals that are cases of the statistic's value would both count where the cases meet.
+        additive = all(holds(c, self.running) for term in integrals for c in term.constraints)
+        if additive and has_many_orders([*self.evidence, *done]):
+            return self._without_cancelling(parts, facts)
         return self.log_ratio(done, facts)
+
+    def _without_cancelling(self, parts: Sequence[Sequence[Term]], facts: Facts) -> Expr:
+        """The same ratio, with cases for each part by itself."""
+        above = LogAddExp(*(log_total(part, facts) for part in parts))
+        return with_bases_held(above - log_total(self.evidence, facts))
 
     def log_ratio(self, terms: Sequence[Term], facts: Facts) -> Expr:
         """The logarithm of a sum of terms over m1. It is NaN where m1 is 0."""
+        if has_many_orders([*self.evidence, *terms]):
+            return self._without_cancelling([terms], facts)
         found, values = cells([self.evidence, terms], facts), []
         for cell in found:
             below, above = (log_add(weights, cell.facts) for weights in cell.weights)
