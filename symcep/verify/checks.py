@@ -16,7 +16,6 @@ from symcep.precise import nesting
 from symcep.runtime import AccuracyError
 from symcep.symbolic.budget import Late, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
-from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import (
     EffectFormulas,
     Form,
@@ -47,8 +46,8 @@ class Check:
     """A claim, its test at one design, and the steps that stand or fall with it.
 
     Attributes:
-        once: Whether it is so slow that one design has to do. That is the last, since the first
-            tends to have values such as 0 and 1, which hide faults.
+        once: Whether it is so slow that one design that settles it will do. The last comes
+            first, since the first tends to have values such as 0 and 1, which hide faults.
     """
 
     claim: str
@@ -110,8 +109,10 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
         outcomes: dict[Trial, Outcome] = {}
         try:
             with time_limit(_SECONDS):
-                for trial in trials[-1:] if check.once else trials:
+                for trial in trials[::-1][:2] if check.once else trials:
                     outcomes[trial] = _run(check, trial)
+                    if check.once and outcomes[trial].grade is not Grade.UNDECIDED:
+                        break
         except Late:
             trials = trials[:1]
         # A design that settles a claim is not undone by one at which it cannot be measured.
@@ -183,7 +184,7 @@ def _checks(record: ScalarRecord) -> Iterator[Check]:
 def _effect_checks(record: ScalarRecord, effect: EffectFormulas) -> Iterator[Check]:
     at_design = cache(partial(effects.EffectTrial, effect=effect))
     stating = tuple(step for step in record.steps if step.rule == "declared law")
-    once = effect.law.log_density.has(Bound)
+    once = effects.is_costly(effect)
 
     def check(claim: str, test: Callable[[effects.EffectTrial], Outcome]) -> Check:
         return Check(claim, lambda trial: test(at_design(trial)), stating, once)
@@ -221,7 +222,7 @@ def _posterior_checks(
 
     yield check("the posterior follows from Bayes' theorem", posterior.follows_bayes)
     # Where this is left out, it follows from that and from the average over the prior.
-    if not posterior.is_costly(effect):
+    if not effects.is_costly(effect):
         yield check("the posterior has mass 1", lambda t: laws.mass_is_one(t.law))
     yield check(
         "the posterior's tails are integrals of its density", lambda t: laws.tails_match(t.law)

@@ -88,6 +88,11 @@ class EffectTrial:
         return joint
 
 
+def is_costly(effect: EffectFormulas) -> bool:
+    """Whether the likelihood or the prior is an integral or a series."""
+    return any(f is not None and f.has(Bound) for f in (effect.law.log_density, effect.log_prior))
+
+
 def null_law_matches(trial: EffectTrial) -> Outcome:
     """f(t|θ0) = m0(t), in the density and in both tails."""
     null = trial.trial.marginals[0]

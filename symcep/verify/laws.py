@@ -12,7 +12,7 @@ from sympy import Expr
 
 from symcep.precise import nesting
 from symcep.runtime import AccuracyError
-from symcep.symbolic.nodes import LogAddExp
+from symcep.symbolic.nodes import Bound, LogAddExp
 from symcep.symbolic.record import LawFormulas, Recipe, Record, Variable
 from symcep.verify.findings import UNDECIDED, Grade, Outcome, answered, log_gap, refined, within
 from symcep.verify.plain import NotEvaluable, Values, kinks, plain
@@ -68,6 +68,8 @@ class EmittedLaw:
         The landmarks are the engine's, but a cut in a wrong place cannot make a wrong law pass.
         """
         mixed = len(self.recipes) > 1 or self.formula.has(LogAddExp)
+        # A prior that is itself an integral may have a cusp, as a normal scale mixture has.
+        mixed |= not self.tails and self.formula.has(Bound)
         own = kinks(self.formula, self.variable.symbol, self.values)
         return self.inside([*own, *(self.landmarks if mixed else ())])
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from sympy import Float, log, stats
 
-from symcep.symbolic.nodes import Bound
-from symcep.symbolic.record import EffectFormulas, PosteriorFormulas
-from symcep.verify.effects import EffectTrial
+from symcep.precise import nesting
+from symcep.symbolic.record import PosteriorFormulas
+from symcep.verify.effects import EffectTrial, is_costly
 from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, overall, refined, within
 from symcep.verify.laws import EmittedLaw, closed_form_outcomes
-from symcep.verify.plain import plain
+from symcep.verify.plain import NotEvaluable, plain
 from symcep.verify.quadrature import Floats, log_masses
 
 
@@ -23,9 +23,16 @@ class PosteriorTrial:
         self.effect, self.formulas = effect, formulas
         self.frozen = effect.trial.module.posterior(effect.observed, **effect.trial.keywords)
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether the density holds a double integral, and so is too slow to integrate again."""
+        return nesting(self.formulas.law.log_density) > 1
+
     @cached_property
     def law(self) -> EmittedLaw:
         frozen, law, joint = self.frozen, self.formulas.law, self.effect.joint
+        if self.is_nested:
+            raise NotEvaluable
         found = EmittedLaw(
             self.formulas.variable,
             joint.values,
@@ -40,11 +47,6 @@ class PosteriorTrial:
         return found
 
 
-def is_costly(effect: EffectFormulas) -> bool:
-    """Whether the likelihood or the prior is an integral or a series."""
-    return bool((effect.law.log_density + effect.log_prior).has(Bound))
-
-
 def closed_form_matches(trial: PosteriorTrial) -> Outcome:
     """Each form in special functions equals the integral or series that the module evaluates."""
     return overall(closed_form_outcomes(trial.law, trial.formulas.law, trial.effect.trial.record))
@@ -52,9 +54,10 @@ def closed_form_matches(trial: PosteriorTrial) -> Outcome:
 
 def follows_bayes(trial: PosteriorTrial) -> Outcome:
     """The density is f(t|θ)·g(θ)/m1(t)."""
-    theta, effect = trial.law.typical, trial.effect
+    effect = trial.effect
+    theta = (effect.prior if trial.is_nested else trial.law).typical
     expected = effect.joint.log_density(theta) - effect.trial.call("log_m1", effect.observed)
-    return within(log_gap(trial.law.log_density(theta), expected))
+    return within(log_gap(trial.frozen.logpdf(theta), expected))
 
 
 def mean_matches(trial: PosteriorTrial) -> Outcome:

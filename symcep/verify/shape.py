@@ -106,6 +106,9 @@ def _monotone_cells(trial: Trial) -> tuple[Floats, Floats, bool]:
         nudges, points = 1e-9 * (1 + abs(breaks)), np.union1d(*found)
         points = points[(abs(points[:, None] - breaks) > nudges).all(axis=1)]
         points = np.r_[points, breaks - nudges, breaks + nudges]
+    if trial.is_costly:
+        # Each value of a c.d.f. would take about a second.
+        return np.sort(points), trial.call("log_b01", np.sort(points)), True
     table = np.empty((4, 0))
     for _ in range(_MOST_SPLITS):
         points = points[(trial.support.lower <= points) & (points <= trial.support.upper)]
