@@ -13,6 +13,7 @@ from symcep.symbolic.algebra import substituted
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.levels import case, nodes, solved
 from symcep.symbolic.levels.cases import design_facts
+from symcep.symbolic.levels.ends import plain_log_b
 from symcep.symbolic.record import ScalarRecord
 
 _LONGEST_PLAIN = 40
@@ -53,7 +54,7 @@ def formula(record: ScalarRecord, name: str) -> Expr:
 
 def _of_the_statistic(record: ScalarRecord, name: str) -> Expr:
     if name == "log_b01":
-        return readable(record.closed_form(record.log_b01))
+        return readable(plain_log_b(record))
     if name != "posterior":
         return exponential(record.closed_form(record.laws[name == "m1"].log_density))
     if record.effect is None or (posterior := record.effect.posterior) is None:

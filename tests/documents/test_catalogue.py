@@ -45,7 +45,7 @@ def test_the_printed_bayes_factor_gives_the_printed_number(name):
     ]
     # A name may be defined after another that uses it.
     for left in 2 * [left for left in names if left not in given]:
-        with suppress(KeyError, TypeError, AssertionError):
+        with suppress(KeyError, TypeError, AssertionError, StopIteration):
             letters[left] = read(equations[left], letters)
     reciprocal = rf"\frac{{1}}{{B({t})}}"
     formula = read(equations.get(f"B({t})") or equations[reciprocal], letters)

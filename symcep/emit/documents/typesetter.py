@@ -90,7 +90,9 @@ class Typesetter:
     def _print(self, formula: Basic, inline: bool, room: float) -> Math:
         for part in preorder_traversal(formula):
             # A letter for an argument may have a meaning here already.
-            legend = re.sub(r"(?<=[( ])[^\W\d](?=[,;)][^$]*\$ is)", "·", legend_of(part))
+            legend = re.sub(
+                r"(?<=[( ])([^\W\d])(?=[,;)][^$]*\$ is)(?!.*\$\1\$)", "·", legend_of(part)
+            )
             if head := "W" if isinstance(part, LambertW) else getattr(part, "head", ""):
                 legend = legend.replace(f"${head}", f"${self.notation.head(head, part)}")
             if legend and legend not in self._met:

@@ -16,7 +16,7 @@ from sympy.core.function import AppliedUndef
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.levels.cases import design_facts
-from symcep.symbolic.levels.ends import with_one_root
+from symcep.symbolic.levels.ends import plain_log_b, with_one_root
 from symcep.symbolic.levels.nodes import Clamped, Root
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import Bound, LogIntegral, LogMass, NormalMass
@@ -63,7 +63,7 @@ class Case:
         statistic = record.statistic
         self.t, self.lower, self.upper = statistic.symbol, statistic.lower, statistic.upper
         self.b, self.facts = record.level, design_facts(record)
-        self.log_b = record.closed_form(record.log_b01)
+        self.log_b = plain_log_b(record)
         self.definitions: dict[Expr, Expr] = {}
         self._taken = {symbol.name for symbol in _symbols(record)}
         # The ends take the statistic's letter, unless F_b could then be mistaken for F_1.
@@ -122,7 +122,9 @@ class Case:
         """Define B′, and state it unless it is too long to be of use to a reader."""
         t, slope = self.t, self.log_slope
         if slope is None:
-            slope = self._under_the_integral() or readable(self.log_b.diff(t))
+            log_b, back = with_one_root(self.record)
+            plain = readable((log_b if back else self.log_b).diff(t)).xreplace(back)
+            slope = self._under_the_integral() or plain
         self.define(B_SLOPE(t), B(t) * slope)
         return [self.stated(B_SLOPE(t))] if count_ops(slope) <= _LONGEST_SHOWN else []
 

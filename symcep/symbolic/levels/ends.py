@@ -30,7 +30,7 @@ from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.logform import collected, expanded, split
-from symcep.symbolic.nodes import Bound, LogMass
+from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
 from symcep.symbolic.record import Form, ScalarRecord
 
 MONOTONE = (Form.DECREASING, Form.INCREASING)
@@ -56,6 +56,13 @@ def explicit_ends(record: ScalarRecord) -> tuple[Expr, ...]:
     return tuple(end.xreplace(back) for end in ends) if len(ends) in counts else ()
 
 
+def plain_log_b(record: ScalarRecord) -> Expr:
+    """log B as a person would write it."""
+    log_b, back = with_one_root(record)
+    return log_b.xreplace(back) if back else record.closed_form(log_b)
+
+
+@lru_cache(maxsize=64)
 def with_one_root(record: ScalarRecord) -> tuple[Expr, dict[Expr, Expr]]:
     """log B with one symbol for a root such as √(n·p·(1 − p)), and the way back.
 
@@ -63,7 +70,9 @@ def with_one_root(record: ScalarRecord) -> tuple[Expr, dict[Expr, Expr]]:
     """
     design = {parameter.symbol for parameter in record.parameters}
     ratio = record.laws[0].log_density - record.laws[1].log_density
-    for product in () if ratio.has(Bound, Piecewise) else sorted(ratio.atoms(Mul), key=str):
+    for product in (
+        () if ratio.has(Bound, Piecewise, LogAddExp) else sorted(ratio.atoms(Mul), key=str)
+    ):
         powers = (factor.as_base_exp() for factor in product.args)
         under = [x for x, power in powers if power == S.Half and x.free_symbols <= design]
         in_sums = set().union(*(x.free_symbols for x in under if x.is_Add))

@@ -52,8 +52,11 @@ class System(Case):
             stated, slope, scale = self.name_the_slope(), B_SLOPE(t), S.One
         else:
             stated, slope, scale = [], self.log_slope, b
-        sure = Mul(*(f for f in Mul.make_args(slope) if f.is_positive or f.is_negative))
-        value = density / (abs(sure) * Abs(slope / sure, evaluate=False))
+        inside = self.facts.with_variables(self.record.statistic)
+        signs = {f: None if f.has(B_SLOPE) else inside.sign(f) for f in Mul.make_args(slope)}
+        sure = Mul(*(sign * factor for factor, sign in signs.items() if sign))
+        unsure = Mul(*(factor for factor, sign in signs.items() if not sign))
+        value = density / (sure * Abs(unsure, evaluate=False)) if unsure != 1 else density / sure
         self.define(weight(t), Clamped(value, t, self.lower, 0, self.upper, 0))
         own = self.define(LEVEL_DENSITY(b), self.level_density(weight) / scale)
         value = -own / (b * LEVEL_DENSITY(PSI(b)))
