@@ -125,7 +125,7 @@ class Evaluation:
         return values
 
     def _all_moderate(self, x: Batch) -> bool:
-        if isinstance(x, float | int):
+        if isinstance(x, float):
             return _TINY < abs(x) < _MODERATE or x == 0
         if self.formula.work <= PLAIN_WORK and not self.formula.infinite:
             # Among a few elementary functions, an underflow that matters ends as an infinity.

@@ -52,9 +52,9 @@ class Kernel:
         self._cache: Callable[..., InterpolantCache]
         self._cache = functools.lru_cache(_REMEMBERED_DESIGNS)(new_cache)
 
+    @np.errstate(all="ignore")
     def __call__(self, x: ArrayLike = 0.0, /, *design: ArrayLike) -> Batch:
-        with np.errstate(all="ignore"):
-            return self.evaluate(x, design)
+        return self.evaluate(x, design)
 
     def evaluate(
         self,

@@ -86,7 +86,7 @@ def on_fixed_grid(
     if narrow_features:
         left, middle, right = heights[len(nodes) :].reshape(3, -1, *nodes.shape[1:])
         result = where(hides_spike(left, middle, right, level), NAN, result)
-    return where(usable, result, NAN)
+    return where(usable, result, NAN) if several else result
 
 
 def _pilot_range(weight: TermsFunction, centre: float, spread: float) -> slice:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +58,7 @@ def integrate(
         if not where:
             return np.float64(empty)
         if count is None:
-            points = [x for x in breakpoints if isinstance(x, float | int) and math.isfinite(x)]
+            points = [x for x in map(float, cast(Sequence[float], breakpoints)) if math.isfinite(x)]
             staged = weight(*arguments), value and value(*arguments)
             if math.isfinite(result := on_fixed_grid(*staged, points or [0.0], spiky, costly)):
                 return result

@@ -43,7 +43,8 @@ def is_resolved(roots: NDArray[np.floating], mass: Batch, level: Batch) -> Mask:
         roots: The square roots of the weights, whose sum is `mass`.
         level: The log of their unit. If that is large, they are no smoother than its rounding.
     """
-    a, b, c = _spectrum_rows(len(roots), roots.dtype).dot(roots).astype(float, copy=False)
+    spectrum = _spectrum_rows(len(roots), roots.dtype).dot(roots)
+    a, b, c = spectrum.astype(float) if roots.ndim > 1 else spectrum.tolist()
     error: Batch = (a * a + b * b + c * c) / mass
     return (error < _ALIASING + 1e-16 * absolute(level)) & (error < _MOST_ALIASING)
 
