@@ -62,10 +62,12 @@ def slope_of(logarithm: Expr, variable: Symbol, lower: Expr = -oo, upper: Expr =
     slopes = _Slopes(variable, tuple(end for end in (lower, upper) if not end.is_infinite))
     slope = slopes.of(logarithm)
     bases = [x.args[0] for x in slope.atoms(Pow, log) if not (x.is_Pow and x.exp.is_positive)]
-    if not any(map(slopes.vanishes_at_an_end, bases)):
-        return slope
-    sides = (Lt(*pair, evaluate=False) for pair in ((lower, variable), (variable, upper)))
-    return _cases((slope, And(*(side for side in sides if not side.has(oo, -oo)))), (S.NaN, S.true))
+    inside = [
+        Lt(*pair, evaluate=False)
+        for end, pair in ((lower, (lower, variable)), (upper, (variable, upper)))
+        if end in slopes.ends and any(map(replace(slopes, ends=(end,)).vanishes_at_an_end, bases))
+    ]
+    return _cases((slope, And(*inside)), (S.NaN, S.true)) if inside else slope
 
 
 @dataclass(frozen=True)
