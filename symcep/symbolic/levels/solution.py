@@ -112,7 +112,7 @@ def _by_symmetry(case: Case, image: Expr) -> list[Step]:
     )
     terms, decides = (
         (case.t, image, 1 / FACTOR),
-        "1 is its own partner, so the test always decides.",
+        "The value 1 is its own partner, so the test always decides.",
     )
     return [
         Step(Topic.PAIRING, "symmetry", text, terms, pairing, status=Status.PROVED),
