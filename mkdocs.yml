@@ -50,6 +50,7 @@ nav:
   - Your own models:
       - declaring.md
       - rules.md
+      - formulas.md
       - checking.md
       - modules.md
       - documents.md

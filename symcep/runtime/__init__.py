@@ -18,7 +18,7 @@ from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.formulas.protocols import Real, Staged, StagedTerms
 from symcep.runtime.integration.cumulative import CumulativeIntegral, log_integrals
 from symcep.runtime.law_of_b.atoms import ListedLaw
-from symcep.runtime.law_of_b.interface import TIE, Equation, LawOfB, LevelSet, tie_width
+from symcep.runtime.law_of_b.interface import TIE, LawOfB, LevelEquation, LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
 from symcep.runtime.laws import Law
 from symcep.runtime.level_sets.shape import BayesFactor
@@ -44,7 +44,6 @@ __all__ = [
     "Critical",
     "CumulativeIntegral",
     "Effect",
-    "Equation",
     "Flags",
     "Floats",
     "Indices",
@@ -52,6 +51,7 @@ __all__ = [
     "Kernel",
     "Law",
     "LawOfB",
+    "LevelEquation",
     "LevelSet",
     "ListedLaw",
     "Mask",

@@ -171,6 +171,11 @@ class Evaluation:
         settled = (closer == closest) | (np.abs(last_step) < 1e-11 * (1 + np.abs(closer)))
         unbounded = np.where(last_step / step > 0.99, last_step * np.inf, np.nan)
         found = np.where(settled | np.isinf(closest), closest, unbounded)
+        if (cancelled := np.isnan(close) & np.isinf(x)).any():
+            # Terms that cancel so far out may have reached their limit much sooner.
+            near, nearer = approach(20), approach(24)
+            reached = np.abs(nearer - near) < 1e-13 * (1 + np.abs(nearer))
+            found = np.where(cancelled & reached, nearer, found)
         if not (slow := np.isnan(found) & (last_step / step > 0)).any():
             return found
         # What converges like 1/log x is extrapolated, from much further out and twice over.

@@ -10,7 +10,7 @@ from scipy import special
 from symcep.runtime.arrays import Floats, Mask
 from symcep.runtime.batches import anywhere, apply_where, where
 from symcep.runtime.extended import Extended, Number, absolute, maximum, nearest
-from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, HALF_LOG_TWO_PI
+from symcep.runtime.functions.logarithms import DOUBLE_HEADROOM, EXTENDED_HEADROOM, HALF_LOG_TWO_PI
 
 # An interval with less than this share of a tail is integrated, not subtracted.
 _NARROW_SHARE = 0.02
@@ -60,8 +60,9 @@ class StandardLaw(ABC):
             weight * np.exp(nearest(self.log_density(lower + node * width, *shapes) - level))
             for node, weight in zip(*legendre_rule(12), strict=True)
         )
-        # In doubles, a width that is a difference of rounded ends may have lost its digits.
-        lost = (width * DOUBLE_HEADROOM < absolute(lower)) & (not isinstance(width, Extended))
+        # A width that is a difference of rounded ends may have lost its digits.
+        headroom = EXTENDED_HEADROOM if isinstance(width, Extended) else DOUBLE_HEADROOM
+        lost = width * headroom < absolute(lower)
         return where(lost, np.nan, level + np.log(mean * width))
 
 

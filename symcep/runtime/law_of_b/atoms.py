@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from symcep.runtime.arrays import Batch
 from symcep.runtime.batches import NAN
 from symcep.runtime.extended import nearest
-from symcep.runtime.law_of_b.interface import Equation, LawOfB, LevelSet, tie_width
+from symcep.runtime.law_of_b.interface import LawOfB, LevelEquation, LevelSet, tie_width
 
 
 class ListedLaw(LawOfB):
@@ -42,7 +42,7 @@ class ListedLaw(LawOfB):
     def lowest_beyond(self, level_set: LevelSet) -> Batch:
         return self._level(_count(level_set))
 
-    def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
+    def lowest(self, equation: LevelEquation, near: LevelSet | None = None) -> LevelSet:
         def reaches(level: float) -> bool:
             return bool(equation.residual(self, self.level_set(level)) >= -equation.slack)
 

@@ -45,7 +45,7 @@ class LevelSet(NamedTuple):
         return LevelSet(where(condition, other.level, self.level), cuts)
 
 
-class Equation(NamedTuple):
+class LevelEquation(NamedTuple):
     """`function(law, level_set, *arguments) = 0`, for a function that grows with the set.
 
     Attributes:
@@ -103,7 +103,7 @@ class LawOfB(ABC):
         inside = self.log_between(hypothesis, None, level_set)
         return inside - self.log_between(hypothesis, level_set, None)
 
-    def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
+    def lowest(self, equation: LevelEquation, near: LevelSet | None = None) -> LevelSet:
         """The smallest level set at which the equation's function is at least 0."""
         start = 0.0 if near is None else where(absolute(near.level) < INF, near.level, 0.0)
         return self.level_set(find_root(_residual_at, -INF, INF, start, 1.0, (self, equation)))
@@ -111,7 +111,7 @@ class LawOfB(ABC):
     def quantile(self, hypothesis: int, log_odds: Number, near: LevelSet | None = None) -> LevelSet:
         """The smallest level set that has at least these log odds."""
         slack = self.odds_tolerance(log_odds) if self.has_atoms else 0.0
-        equation = Equation(_odds_above, (hypothesis, log_odds), slack)
+        equation = LevelEquation(_odds_above, (hypothesis, log_odds), slack)
         rough, found = nearest(log_odds), self.unknown()
         found = apply_where(rough == -INF, found, LawOfB._least_level, self)
         found = apply_where(rough == INF, found, LawOfB._greatest_level, self)
@@ -151,5 +151,5 @@ def _odds_above(law: LawOfB, level_set: LevelSet, hypothesis: int, goal: Number)
     return law.log_odds(hypothesis, level_set) - goal
 
 
-def _residual_at(level: Batch, law: LawOfB, equation: Equation) -> Batch:
+def _residual_at(level: Batch, law: LawOfB, equation: LevelEquation) -> Batch:
     return np.float64(equation.residual(law, law.level_set(level)))

@@ -12,7 +12,7 @@ from scipy import special
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NAN, NO, apply_where, clamp, negated, where
 from symcep.runtime.extended import Number, absolute, nearest
-from symcep.runtime.law_of_b.interface import TIE, Equation, LawOfB, LevelSet, tie_width
+from symcep.runtime.law_of_b.interface import TIE, LawOfB, LevelEquation, LevelSet, tie_width
 
 # Two probabilities that differ by this share of their size plainly differ.
 _CLEAR_DIFFERENCE = 1e-9
@@ -86,7 +86,7 @@ def fixed_point(law: LawOfB, prior_odds10: Batch, near: LevelSet) -> Batch:
     """c, the root of ρ·F1(c) = 1 − F0(c)."""
     if law.discrete:
         raise ValueError("c does not exist for a discrete statistic: F0 and F1 move in steps")
-    return np.exp(law.lowest(Equation(_tails_above, (prior_odds10,)), near).level)
+    return np.exp(law.lowest(LevelEquation(_tails_above, (prior_odds10,)), near).level)
 
 
 def _scaled_odds(log_odds: Number, factor: Batch) -> Number:

@@ -13,7 +13,7 @@ from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.axis import Axis
 from symcep.runtime.batches import INF, NAN, NO, YES, anywhere, apply_where, clamp, negated, where
 from symcep.runtime.extended import Number, absolute, extend, nearest
-from symcep.runtime.law_of_b.interface import Equation, LevelSet
+from symcep.runtime.law_of_b.interface import LevelEquation, LevelSet
 from symcep.runtime.level_sets.cuts import LevelSets
 from symcep.runtime.level_sets.search import lowest_level_set
 from symcep.runtime.level_sets.shape import Piece
@@ -39,7 +39,7 @@ class LevelSetLaw(LevelSets):
     ) -> LevelSet:
         return self.placed(super().level_set(level, near, strict))
 
-    def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
+    def lowest(self, equation: LevelEquation, near: LevelSet | None = None) -> LevelSet:
         return self.placed(lowest_level_set(self, equation, near or self.unknown()))
 
     def resolves(self, level_set: LevelSet, log_odds: Number) -> Mask:

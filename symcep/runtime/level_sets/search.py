@@ -9,14 +9,14 @@ import numpy as np
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import INF, NO, apply_where, clamp, negated, where
 from symcep.runtime.extended import Number, absolute, nearest
-from symcep.runtime.law_of_b.interface import Equation, LevelSet, tie_width
+from symcep.runtime.law_of_b.interface import LevelEquation, LevelSet, tie_width
 from symcep.runtime.level_sets.cuts import LevelSets
 
 # A search that leaves a larger residual than this has met a jump.
 _SOLVED = 1e-11
 
 
-def lowest_level_set(law: LevelSets, equation: Equation, near: LevelSet) -> LevelSet:
+def lowest_level_set(law: LevelSets, equation: LevelEquation, near: LevelSet) -> LevelSet:
     """See `LawOfB.lowest`."""
     best = law.whole()
     settled: Mask = NO
@@ -33,7 +33,7 @@ def lowest_level_set(law: LevelSets, equation: Equation, near: LevelSet) -> Leve
 
 
 def _lowest_in(
-    law: LevelSets, equation: Equation, place: int, like: LevelSet
+    law: LevelSets, equation: LevelEquation, place: int, like: LevelSet
 ) -> tuple[LevelSet, Mask]:
     """The lowest set among one piece's levels (∞ if none), and whether no other can be better."""
     piece, problem = law.pieces[place], (law, equation, place, like)
@@ -47,7 +47,7 @@ def _lowest_in(
 
 
 def _from_ends(
-    law: LevelSets, equation: Equation, place: int, like: LevelSet
+    law: LevelSets, equation: LevelEquation, place: int, like: LevelSet
 ) -> tuple[LevelSet, Mask]:
     """`_search_along`, if the piece's lowest and highest levels do not settle the matter."""
     piece = law.pieces[place]
@@ -68,7 +68,7 @@ def _from_ends(
 
 
 def _search_along(
-    law: LevelSets, equation: Equation, place: int, like: LevelSet
+    law: LevelSets, equation: LevelEquation, place: int, like: LevelSet
 ) -> tuple[LevelSet, Mask]:
     piece = law.pieces[place]
     t = law.root(piece, like.cuts[place], _residual_along, law, equation, place, like)
@@ -85,7 +85,7 @@ def _search_along(
     found = _through(law, t, place, like)
     # The piece may not reach as high as was assumed.
     short = (t == piece.top) & (piece.most == INF)
-    left = apply_where(inside, INF, Equation.residual, equation, law, found)
+    left = apply_where(inside, INF, LevelEquation.residual, equation, law, found)
     return found._replace(level=where(short, INF, found.level)), absolute(left) < _SOLVED
 
 
@@ -99,7 +99,7 @@ def _through(law: LevelSets, t: Number, place: int, like: LevelSet) -> LevelSet:
 
 
 def _residual_along(
-    t: Number, law: LevelSets, equation: Equation, place: int, like: LevelSet
+    t: Number, law: LevelSets, equation: LevelEquation, place: int, like: LevelSet
 ) -> Batch:
     lone = len(law.pieces) == 1 and not law.has_atoms
     residual = equation.residual(

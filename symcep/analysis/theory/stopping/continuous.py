@@ -15,7 +15,16 @@ from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.stopping.steps import SMALLEST_B
 from symcep.analysis.theory.study import Truth
-from symcep.runtime import Batch, Equation, Floats, Indices, LawOfB, LevelSet, Number, find_root
+from symcep.runtime import (
+    Batch,
+    Floats,
+    Indices,
+    LawOfB,
+    LevelEquation,
+    LevelSet,
+    Number,
+    find_root,
+)
 
 _PANEL_ERROR = 1e-10
 _LOST_MASS = 1e-9
@@ -65,7 +74,7 @@ class StoppedDistribution(LawOfB):
         share = _RESOLUTION * (2 + 2 * np.cosh(cast(float, log_odds)))
         return np.float64(-np.log1p(-min(share, 1)))
 
-    def lowest(self, equation: Equation, near: LevelSet | None = None) -> LevelSet:
+    def lowest(self, equation: LevelEquation, near: LevelSet | None = None) -> LevelSet:
         def residual(level: Batch) -> Batch:
             return np.float64(equation.residual(self, LevelSet(level)))
 
