@@ -246,15 +246,15 @@ def random_calls(trial: Trial, rng: np.random.Generator) -> Iterator[Call]:
         yield ProbabilityCall("probability", effect, b=levels[0], region=region)
     if hasattr(trial.module, "prior_density"):
         yield from (PriorCall(name, effect) for name in ("prior_density", "log_prior_density"))
-    if trial.record.effect and trial.record.effect.posterior:
-        for t in statistics[1:3]:
-            yield from _posterior_calls(trial, t, effect, rng)
     weights = random_weights(rng)
     yield from (Call("critical", weights, name) for name in _CRITICAL if name in names)
     yield from (region_call("critical", weights, name) for name in ("reject", "accept"))
     for attribute in ("error_probability", "pvalue"):
         yield from (Call("test", {"at": t, **weights}, attribute) for t in statistics)
     yield from _batch_calls(statistics, weights, trial.record.statistic.discrete)
+    if trial.record.effect and trial.record.effect.posterior:
+        for t in statistics[1:3]:
+            yield from _posterior_calls(trial, t, effect, rng)
 
 
 def _posterior_calls(

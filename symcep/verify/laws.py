@@ -93,6 +93,8 @@ class EmittedLaw:
             found = np.quantile(drawn, np.asarray(probabilities), method="nearest")
         else:
             found = quantiles(self.weight, self.support, np.asarray(probabilities))
+            # A quantile is only rough, and may fall into a gap between the parts of a mixture.
+            found = np.where(self.weight(found) > -np.inf, found, np.nan)
         if np.isnan(found).all():
             raise NotEvaluable
         return np.unique(found[~np.isnan(found)])
@@ -139,7 +141,7 @@ def tails_match(law: EmittedLaw) -> Outcome:
 
 def _central_gaps(law: EmittedLaw, step: float) -> Floats:
     """The same on one short interval, which a Gauss–Legendre rule covers with few points."""
-    lower, middle = law.typical[:2]
+    lower, middle = law.typical[0], np.median(law.typical)
     ends = np.array([middle - (middle - lower) / 4, middle])
     nodes, weights = np.polynomial.legendre.leggauss(round(1 / step))
     half = (ends[1] - ends[0]) / 2

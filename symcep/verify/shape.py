@@ -118,7 +118,7 @@ def _monotone_cells(trial: Trial) -> tuple[Floats, Floats, bool]:
             *(m.tails[0](points) for m in trial.marginals),
         ]
         # Between the supports of a mixture's parts there may be no density, and so no B.
-        possible = ~np.isnan(rows[1])
+        possible = np.isfinite(rows[1])
         if not possible.all():
             possible |= np.maximum(*(m.log_density(points) for m in trial.marginals)) > -np.inf
         table = np.c_[table, np.array(rows)[:, possible]]

@@ -73,6 +73,7 @@ def test_generated_code_meets_its_targets_on_a_sample_of_the_domain(name):
         ("critical", lambda f: lambda **k: f(**{**k, "loss_ratio": 7}), "critical.reject"),
         ("test", lambda f: lambda t, **k: f(t, **{**k, "prior_odds10": 7}), "test.error_prob"),
         ("log_b01", lambda f: lambda t, **k: f(t, **k) + 1e-9 * (np.size(t) > 999), "in a batch"),
+        ("posterior", lambda f: lambda t, **k: f(t + 1e-7, **k), "posterior.mean"),
         ("region", lambda f: lambda b, **k: f(b * (1 - 1e-6), **k), "region"),
     ],
 )
