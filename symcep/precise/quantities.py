@@ -11,7 +11,7 @@ from sympy import Expr
 from symcep.precise.arithmetic import NAN, Interval
 from symcep.precise.inputs import Exact
 from symcep.precise.law.interface import CDF0, CDF1, SF0, SF1, Tail
-from symcep.precise.law.posterior import PosteriorLaw, posterior_formulas
+from symcep.precise.law.posterior import PrecisePosterior, posterior_formulas
 from symcep.precise.law.regions import PreciseTest
 from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.results import Estimate
@@ -141,10 +141,10 @@ QUANTITIES: dict[str, Quantity] = {
         lambda test, size: test.law.outcomes(None, test.rule.classical(size)),
     ),
     "classical_beta": Quantity(Takes.PROBABILITY, PreciseTest.classical_beta, at_effect=True),
-    "posterior_density": _posterior(PosteriorLaw.density, "log_density", "effect"),
-    "posterior_cdf": _posterior(partial(PosteriorLaw.tail, above=False), "log_cdf", "effect"),
-    "posterior_sf": _posterior(partial(PosteriorLaw.tail, above=True), "log_sf", "effect"),
-    "posterior_quantile": _posterior(PosteriorLaw.quantile, "log_cdf", "probability"),
+    "posterior_density": _posterior(PrecisePosterior.density, "log_density", "effect"),
+    "posterior_cdf": _posterior(partial(PrecisePosterior.tail, above=False), "log_cdf", "effect"),
+    "posterior_sf": _posterior(partial(PrecisePosterior.tail, above=True), "log_sf", "effect"),
+    "posterior_quantile": _posterior(PrecisePosterior.quantile, "log_cdf", "probability"),
     "posterior_mean": Quantity(
         Takes.STATISTIC,
         lambda test, t: test.posterior(t).mean(),

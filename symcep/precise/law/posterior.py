@@ -15,7 +15,7 @@ from symcep.symbolic.record import DesignParameter, Form, PosteriorFormulas, Sha
 _NO_POSTERIOR = Estimate(NAN, refusal="H1 cannot give this statistic, so there is no posterior")
 
 
-class PosteriorLaw:
+class PrecisePosterior:
     """The parameter takes the statistic's place, and the statistic joins the design."""
 
     def __init__(self, laws: StatisticLaws, t: Exact) -> None:

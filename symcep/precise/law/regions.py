@@ -11,13 +11,13 @@ from symcep.precise.law.continuous import ContinuousLaw
 from symcep.precise.law.discrete import DiscreteLaw
 from symcep.precise.law.interface import CDF1
 from symcep.precise.law.level_sets import Partition, ScalarLaw
-from symcep.precise.law.posterior import PosteriorLaw
+from symcep.precise.law.posterior import PrecisePosterior
 from symcep.precise.law.rule import DecisionRule
 from symcep.precise.law.statistic import StatisticLaws
 from symcep.precise.results import ABSENT, Estimate
 
 # Kept from one attempt to the next, which starts from the quantiles that it found.
-_posterior = lru_cache(maxsize=4)(PosteriorLaw)
+_posterior = lru_cache(maxsize=4)(PrecisePosterior)
 
 
 class PreciseTest:
@@ -78,7 +78,7 @@ class PreciseTest:
         ]
         return laws.probability(law, intervals)
 
-    def posterior(self, t: Exact) -> PosteriorLaw:
+    def posterior(self, t: Exact) -> PrecisePosterior:
         return _posterior(self.laws, t)
 
     def log_prior(self) -> Mpf:
