@@ -1,11 +1,11 @@
 """The probabilities of intervals of the statistic, at one design."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from gmpy2 import mpq
-from sympy import Expr
+from sympy import Dummy, Expr, Symbol
 
 from symcep.precise.arithmetic import (
     INF,
@@ -19,9 +19,11 @@ from symcep.precise.arithmetic import (
     log_sum,
     power_of_two,
 )
+from symcep.precise.compiler import compile_formula
 from symcep.precise.compiler.rationals import MOST_TERMS
+from symcep.precise.compiler.tabulation import with_interpolants
+from symcep.precise.inputs import numeric
 from symcep.precise.law.formulas import BEARABLE_LOSS, FormulasAtDesign
-from symcep.precise.law.totals import DensityTotals
 from symcep.precise.precision import (
     LOG_2,
     PrecisionLost,
@@ -31,8 +33,21 @@ from symcep.precise.precision import (
     once_per_precision,
 )
 from symcep.precise.results import Estimate
-from symcep.symbolic.nodes import Bound, Special
+from symcep.symbolic.nodes import Bound, LogIntegral, LogSum, Special
 from symcep.symbolic.record import LawFormulas
+
+_SHORT_RUN = 64
+
+
+@lru_cache(maxsize=128)
+def _compiled_total(
+    law: LawFormulas, symbols: tuple[Symbol, ...], discrete: bool
+) -> Callable[..., Mpf]:
+    """The density's sum or integral, as a function of its two limits and the design."""
+    (t, *design), limits = symbols, (Dummy("lower", real=True), Dummy("upper", real=True))
+    density = with_interpolants(law.log_density, t)
+    total = (LogSum if discrete else LogIntegral)(density, t, *limits, law.landmarks)
+    return compile_formula(total, (*limits, *design))
 
 
 @lru_cache(maxsize=128)
@@ -43,10 +58,6 @@ def _is_solvable(formula: Expr) -> bool:
 
 class StatisticLaws(FormulasAtDesign):
     """The laws of the statistic under each hypothesis, and at the effect."""
-
-    @cached_property
-    def _totals(self) -> dict[LawFormulas, DensityTotals]:
-        return {}
 
     @once_per_precision
     def log_mass(self, law: LawFormulas, interval: Interval) -> Mpf:
@@ -59,7 +70,7 @@ class StatisticLaws(FormulasAtDesign):
         inner = start > lower and stop < upper
         # A closed density is cheaper to add up than a c.d.f. that is itself an integral or a sum.
         direct = law.log_cdf.has(Bound) and not law.log_density.has(Bound)
-        if self.discrete and (direct or (inner and stop - start < 64)):
+        if self.discrete and (direct or (inner and stop - start < _SHORT_RUN)):
             return self._total(law, start, stop)
         if not inner:
             return self._tail(
@@ -76,14 +87,12 @@ class StatisticLaws(FormulasAtDesign):
 
     def _total(self, law: LawFormulas, start: Point, stop: Point) -> Mpf:
         """An interval's log probability from the density itself."""
-        totals = self._totals.get(law) or DensityTotals(
-            law.log_density, self._arguments, self.design
-        )
-        self._totals[law] = totals
-        if not self.discrete:
-            return totals.log_integral(start, stop, self._landmarks_of(law))
-        lower, upper = self.range()
-        return totals.log_sum(start + 1, stop, self._landmarks_of(law), (lower + 1, upper))
+        if self.discrete and stop - start < _SHORT_RUN:
+            # A search adds up much the same terms again and again, and `at` remembers them.
+            run = range(int(start) + 1, int(stop) + 1)
+            return log_sum(self.at(law.log_density, k) for k in run)
+        total = _compiled_total(law, self._arguments, self.discrete)
+        return total(start + 1 if self.discrete else start, stop, *map(numeric, self.design))
 
     def probability(self, law: LawFormulas, intervals: Sequence[Interval]) -> Estimate:
         if (exact := self.exact_mass(law, intervals)) is not None:
