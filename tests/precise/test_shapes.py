@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 import scipy.stats
-from sympy import Eq, Rational, S, Symbol, stats, symbols
+from sympy import Eq, Rational, S, Symbol, exp, log, sqrt, stats, symbols
 
 import symcep
 from symcep.precise import regions
@@ -123,6 +123,23 @@ def test_a_tail_where_b_is_constant_to_thousands_of_digits():
     assert np.isnan(reports).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("digits", range(4, 16, 2))
+def test_a_break_that_is_written_twice_and_one_that_is_not_real(digits):
+    record = _laplace()
+    twins = [log(exp(w / 3) + s - 1) * 3, -sqrt(2 * w**2 + s - 1) / sqrt(2), sqrt(s - 5)]
+    shape = replace(record.shape, breaks=(*twins, *record.shape.breaks), turning_points=None)
+    design = {"s": 1, "w": 3}
+    found = settled(replace(record, shape=shape), "r", None, digits, **design)
+    assert found.text == settled(record, "r", None, digits, **design).text
+
+
+def test_two_laws_that_share_no_outcome():
+    record = _record(stats.Uniform(x, theta - 1, theta + 1), Eq(theta, 0), _either(-s, s))
+    for gap in (2, 5):
+        reports = [settled(record, "error_probability", at, s=gap).text for at in (0, gap)]
+        assert (reports, settled(record, "no_decision1", s=gap).text) == (["0", "0"], "0")
+
+
 def test_a_heavy_tail_whose_slope_is_noise_far_out():
     scale, prior = Rational(1, 2), stats.Uniform(theta, -1, 1)
     record = _record(stats.Cauchy(x, theta, scale), Eq(theta, Rational(1, 4)), prior)
@@ -141,3 +158,7 @@ def test_the_slope_of_a_series_at_its_origin():
     found = settled(record, "log_b01_slope", 0, 20).number
     with mpmath.workdps(30):
         assert abs(found * 56 / 15 + 1) < 1e-19
+    # This b is paired with a statistic near the origin.
+    b, step = Fraction(1, 10**20), Fraction(1, 10**26)
+    low, high = (Fraction(settled(record, "psi", b + d, 30).text) for d in (-step, step))
+    assert _number(record, "psi_prime", b, 10) == pytest.approx((high - low) / (2 * step), 1e-9)

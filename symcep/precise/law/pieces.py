@@ -100,7 +100,7 @@ class MonotonePiece:
         if not is_finite(end):
             return NAN
         if any(end == self.laws.constant(point) for point in self.laws.record.shape.breaks):
-            nudge = power_of_two(4 - precision()) * (abs(real(end)) or power_of_two(-(2**20)))
+            nudge = power_of_two(14 - precision()) * (abs(real(end)) or power_of_two(-(2**20)))
             end = end + (nudge if end == self.lower else -nudge)
         if not (end in self.laws.range() and self.laws.record.log_b01.has(Bound)):
             return self.laws.log_b01(end)
