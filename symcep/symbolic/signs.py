@@ -177,12 +177,14 @@ def _regrouped(total: Add, facts: Inequalities) -> Iterator[tuple[Expr, Expr]]:
         first, second = total.args[:: sign_of(total.args[0], facts, strict=False) or 1]
         powers = [factor.as_base_exp() for factor in Mul.make_args(-first / second)]
         positive = (sign_of(base, facts, strict=True) == 1 for base, _ in powers)
-        varies = any(not power.is_number for _, power in powers)
+        varies = any(not power.is_number or abs(power) > HIGHEST_DEGREE for _, power in powers)
         if varies and all(positive) and sign_of(first, facts, strict=False) == 1:
             yield Add(*(power * log(base) for base, power in powers)), S.Zero
 
 
 def _sign_over_ranges(facts: Inequalities, formula: Expr, strict: bool) -> int | None:
+    if any(p.exp.is_Rational and abs(p.exp) > HIGHEST_DEGREE for p in formula.atoms(Pow)):
+        return None
     ends: list[Sequence[Limit | None]] = [
         [x for x in facts.limits if (x.symbol, x.side) == (symbol, side)][::-1] or [None]
         for symbol in facts.order

@@ -27,6 +27,7 @@ _CONCLUSIONS = {
     Form.ONE_TURN: "So {0} turns at most once, at a peak or a trough according to the design.",
     Form.GENERAL: "So {0} is monotone between the zeros of this slope.",
 }
+_EITHER_WAY = "So {0} is monotone, in a direction that depends on the design."
 _B = Symbol("B")
 
 
@@ -53,7 +54,9 @@ def shape_of(
     shape, step = proof
     if centre is not None and shape.form in (Form.PEAK, Form.TROUGH):
         shape = replace(shape, turning_points=(centre,))
-    step = replace(step, text=f"{step.text} {_CONCLUSIONS[shape.form]}")
+    never_turns = shape.form is Form.ONE_TURN and shape.turning_points == ()
+    conclusion = _EITHER_WAY if never_turns else _CONCLUSIONS[shape.form]
+    step = replace(step, text=f"{step.text} {conclusion}")
     return replace(shape, centre=centre), step
 
 
