@@ -149,6 +149,21 @@ def test_a_bound_on_one_parameter_gives_the_sign_of_another():
     assert derived(data, Eq(g, 1), st.Pareto(g, 1, 2)).shape.form is Form.DECREASING
 
 
+def test_a_sum_of_positive_parts_adds_no_break():
+    data = st.Pareto(a, rate, 5.51)
+    prior = Mixture((0.3, Eq(rate, 0.407)), (0.7, st.Uniform(rate, 0.298, 0.298 + w)))
+    shape = derived(data, Eq(rate, s), prior).shape
+    assert set(map(str, shape.breaks)) <= {"s", "407/1000", "149/500", "w + 149/500"}
+
+
+def test_an_example_at_which_b_is_constant_is_replaced():
+    prior = Mixture((0.5, Eq(rate, a)), (0.5, Eq(rate, 0.2)))
+    model = Model(
+        "m", data=st.Geometric(k, rate), null=Eq(rate, 0.2), alternative=prior, example={a: 0.2}
+    )
+    assert (Rational(1, 5),) not in derive_record(model).examples
+
+
 def test_a_kink_that_cannot_be_located_is_refused():
     data = st.ContinuousRV(x, (3 * x**2 + 1) * exp(-abs(x**3 + x - theta)) / 2)
     with pytest.raises(ModelError, match="cannot solve"):

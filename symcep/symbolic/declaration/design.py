@@ -124,7 +124,11 @@ def _designs(
 def is_met(condition: Basic, design: dict[Symbol, Rational]) -> bool:
     """Whether a relation holds at a design."""
     sides = [side.xreplace(design) for side in condition.args]
-    return all(side.is_real for side in sides) and bool(condition.func(*sides))
+    if not all(side.is_real for side in sides):
+        return False
+    # SymPy leaves a relation undecided if its sides agree to many digits, as log 4 and 2·log 2 do.
+    decided = condition.func(*sides)
+    return bool(condition.func(0, 0) if decided.is_Relational else decided)
 
 
 def _candidates(

@@ -45,11 +45,15 @@ def poles(slope: Expr, t: Symbol, facts: Facts) -> tuple[Expr, ...] | None:
         points = () if facts.sign(base) else all_zeros(base, t)
         if points is None:
             return None
-        found += [
+        inside = [
             point
             for point in points
             if not any(facts.is_nonnegative(end.side * (end.value - point)) for end in ends)
         ]
+        # Other roots are mostly false ones, of a sum whose sign the prover missed.
+        if inside and not base.is_polynomial(t):
+            return None
+        found += inside
     return tuple(dict.fromkeys(found))
 
 

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from sympy import Add, Expr, Mul, S, Symbol, count_ops, expand, log, oo
+from sympy import Add, Expr, Mul, Pow, S, Symbol, count_ops, expand, log, oo
 
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.kernels import FactoredIntegrand, product_root
 from symcep.symbolic.integration.textbook.values import (
-    Formula,
+    NamedRule,
     Value,
     log_bessel_k,
     log_beta,
@@ -24,28 +24,29 @@ from symcep.symbolic.integration.textbook.values import (
 )
 from symcep.symbolic.logform import expanded, log_gamma, log_of, separate
 from symcep.symbolic.nodes.table import Hyp2F1, UpperGamma, pcfd
+from symcep.symbolic.products import HIGHEST_DEGREE
 from symcep.symbolic.record import Variable
 
 _U = Symbol("~u", positive=True)
 
-_INCOMPLETE_GAMMA = Formula(
+_INCOMPLETE_GAMMA = NamedRule(
     "incomplete gamma function",
     "In a new variable the integrand is a power times an exponential, on a range away from 0.",
 )
-_EULER = Formula(
+_EULER = NamedRule(
     "Euler’s integral", "Powers of three linear factors integrate to a hypergeometric function."
 )
-_KUMMER = Formula("Kummer’s integral", "The integrand is a beta kernel times an exponential.")
-_TRICOMI = Formula(
+_KUMMER = NamedRule("Kummer’s integral", "The integrand is a beta kernel times an exponential.")
+_TRICOMI = NamedRule(
     "Tricomi’s integral", "The integrand is a gamma kernel times a power of a linear factor."
 )
-_BESSEL = Formula(
+_BESSEL = NamedRule(
     "Bessel’s function K", "The integrand is the kernel of a generalised inverse Gaussian law."
 )
-_CYLINDER = Formula(
+_CYLINDER = NamedRule(
     "parabolic cylinder function", "The integrand is a power times a normal kernel, on a half-line."
 )
-_QUADRANT = Formula(
+_QUADRANT = NamedRule(
     "series in the cross term",
     "Expanding the term that couples the two variables gives an even and an odd hypergeometric "
     "series.",
@@ -108,6 +109,9 @@ class HalfLine:
             return None
         f = _without_roots(f)
         if not all(part.is_rational_function(f.x) for part in (f.exponent, *f.powers)):
+            return None
+        powers = (power.exp for base in f.powers for power in base.atoms(Pow))
+        if any(power.is_Rational and abs(power) > HIGHEST_DEGREE for power in powers):
             return None
         facts = f.facts.with_variables(Variable(_U, S.Zero, oo))
         point, stretch = f.lower + _U if f.upper is oo else f.upper - _U, S.Zero

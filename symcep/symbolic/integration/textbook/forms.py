@@ -26,11 +26,14 @@ from symcep.symbolic.integration.textbook.sums import (
     vandermonde,
     without_first_term,
 )
-from symcep.symbolic.integration.textbook.values import Formula, Summands, Value
+from symcep.symbolic.integration.textbook.values import NamedRule, Summands, Value
 from symcep.symbolic.logform import collected, expanded, log_gamma, log_of, separate, split
 from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogIntegral, Special
 from symcep.symbolic.nodes.table import Hyp1F1, pcfd
 from symcep.symbolic.record import Identity, LawFormulas, Variable
+
+# Nobody reads a formula with more cases, and closing each of them is slow.
+_MOST_CASES = 16
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class ClosedForm:
     """
 
     logarithm: Expr
-    formulas: tuple[Formula, ...]
+    formulas: tuple[NamedRule, ...]
     conditions: tuple[Expr, ...]
     identity: Identity | None
 
@@ -53,7 +56,8 @@ class ClosedForm:
 @lru_cache(maxsize=256)
 def closed_form(logarithm: Expr, design: Facts, *free: Variable) -> ClosedForm | None:
     """None if no rule applies. The statistic is the first of the variables that it holds."""
-    if not logarithm.has(Bound):
+    cases = sum(len(part.args) for part in logarithm.atoms(Piecewise))
+    if not logarithm.has(Bound) or cases > _MOST_CASES:
         return None
     work = _Closing(tuple(v.symbol for v in free[:1]))
     closed, left, right = work.cases(logarithm, design.with_variables(*free))

@@ -7,7 +7,7 @@ from sympy import Expr, S, Symbol, degree, div, log, oo
 
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.integration.kernels import FactoredIntegrand, normal, product_root
-from symcep.symbolic.integration.textbook.values import Formula, Summands, Value, combined
+from symcep.symbolic.integration.textbook.values import NamedRule, Summands, Value, combined
 from symcep.symbolic.logform import log_mass
 from symcep.symbolic.nodes import LogMass, Mass, NormalMass
 from symcep.symbolic.nodes.table import bivariate_normal, owens_t
@@ -15,13 +15,15 @@ from symcep.symbolic.nodes.table import bivariate_normal, owens_t
 # From another log weight to its integral over the same range.
 Integrate = Callable[[Expr], Value | None]
 
-_OWEN = Formula("Owen’s T function", "The integrand is the kernel of a skew-normal law.")
-_BIVARIATE = Formula(
+_OWEN = NamedRule("Owen’s T function", "The integrand is the kernel of a skew-normal law.")
+_BIVARIATE = NamedRule(
     "bivariate normal law",
     "A normal density times a normal probability integrates to the probability of a quadrant.",
 )
-_PARTS = Formula("integration by parts", "Integrating by parts turns a probability into a density.")
-_MOMENTS = Formula(
+_PARTS = NamedRule(
+    "integration by parts", "Integrating by parts turns a probability into a density."
+)
+_MOMENTS = NamedRule(
     "partial moments", "The integrand is a polynomial times a kernel, and is taken term by term."
 )
 

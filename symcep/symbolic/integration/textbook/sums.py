@@ -7,7 +7,7 @@ from sympy import Add, Max, Min, S, expand, oo
 from symcep.symbolic.integration.kernels import FactoredIntegrand, product_root
 from symcep.symbolic.integration.series import HypergeometricTerm
 from symcep.symbolic.integration.textbook.values import (
-    Formula,
+    NamedRule,
     Value,
     log_bessel_0f1,
     log_gauss,
@@ -16,10 +16,10 @@ from symcep.symbolic.integration.textbook.values import (
 from symcep.symbolic.logform import log_gamma
 from symcep.symbolic.nodes import LogGamma
 
-_SERIES = Formula(
+_SERIES = NamedRule(
     "hypergeometric series", "The ratio of successive terms is a rational function of the index."
 )
-_VANDERMONDE = Formula(
+_VANDERMONDE = NamedRule(
     "Vandermonde’s identity", "The terms are those of a hypergeometric law, over its whole range."
 )
 

@@ -15,7 +15,7 @@ _HIGHEST_ELEMENTARY_ORDER = 4
 
 
 @dataclass(frozen=True)
-class Formula:
+class NamedRule:
     """A rule's name, and the sentence that a document gives it."""
 
     name: str
@@ -32,20 +32,20 @@ class Value:
         nonzero: Positive quantities that may touch 0, where this form may have no value.
     """
 
-    formulas: tuple[Formula, ...]
+    formulas: tuple[NamedRule, ...]
     summands: Summands
     conditions: tuple[Expr, ...] = ()
     nonzero: tuple[Expr, ...] = ()
 
     @classmethod
     def of(
-        cls, formula: Formula, logarithm: Expr, *conditions: Expr, nonzero: tuple[Expr, ...] = ()
+        cls, formula: NamedRule, logarithm: Expr, *conditions: Expr, nonzero: tuple[Expr, ...] = ()
     ) -> "Value":
         """A value that is one product."""
         return cls((formula,), [(S.One, logarithm)], conditions, nonzero)
 
 
-def combined(formula: Formula, summands: Summands, parts: list[tuple[Expr, Value]]) -> Value:
+def combined(formula: NamedRule, summands: Summands, parts: list[tuple[Expr, Value]]) -> Value:
     """The summands, plus a multiple of each of these values."""
     return Value(
         (formula, *(used for _, part in parts for used in part.formulas)),
