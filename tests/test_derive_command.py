@@ -145,13 +145,11 @@ def test_list_shows_every_model(run):
     assert "t_two_sided(t; n, df=n - 1, scale=1)" in output
 
 
-def test_a_fixed_parameter_is_gone_from_the_module_and_the_document(tmp_path, capsys):
-    model = tmp_path / "a=b.py"
-    model.write_text(MODEL)
-    assert main(["derive", str(model), "other=1/2", "--out", str(tmp_path)]) == 0
-    assert runpy.run_path(str(tmp_path / "waiting.py"))["a"]() == pytest.approx(math.sqrt(2))
-    assert "texttt{other}" not in (tmp_path / "waiting.tex").read_text()
-    assert main(["show", str(model), "other=1/2"]) == 0
-    assert "ψ(b) = √(2 (2 − b))" in capsys.readouterr().out
-    assert main(["show", str(model), "another=1"]) != 0
-    assert "another" in capsys.readouterr().err
+def test_a_fixed_parameter_is_gone_from_the_module_and_the_document(run):
+    Path("a=b.py").write_text(MODEL)
+    assert run("derive", "a=b.py", "other=1/2", "--out", "out")[0] == 0
+    assert runpy.run_path("out/waiting.py")["a"]() == pytest.approx(math.sqrt(2))
+    assert "texttt{other}" not in Path("out/waiting.tex").read_text()
+    assert "ψ(b) = √(2 (2 − b))" in run("show", "waiting.py", "other=1/2")[1]
+    code, _, error = run("show", "waiting.py", "another=1")
+    assert code != 0 and "another" in error

@@ -45,7 +45,11 @@ def formula(record: ScalarRecord, name: str) -> Expr:
         )
     cases: dict[Expr, list[Expr]] = {}
     for condition, definitions in solved(record).cases:
-        value = Where.closure(definitions.get(wanted, wanted), definitions)
+        body = definitions.get(wanted, wanted)
+        if name == "r" and isinstance(body, Min):
+            # ψ⁻¹ is the slower of the two to work out, and is seldom the one needed.
+            body = Piecewise((1, case.PSI(1) >= 1), (case.PSI_INVERSE(1), True))
+        value = Where.closure(body, definitions)
         cases.setdefault(value, []).append(condition)
     public = [(_public(value, record), Or(*conditions)) for value, conditions in cases.items()]
     found = public[0][0] if len(public) == 1 else Piecewise(*public)

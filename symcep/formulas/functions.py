@@ -8,10 +8,10 @@ trusted.
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 import sympy
-from sympy import Basic, Expr, Mul, S, exp, oo, sqrt
+from sympy import Basic, Expr, Mul, S, Symbol, exp, oo, sqrt
 from sympy.functions.special import beta_functions
 
 from symcep.formulas.evaluation import Evaluable
@@ -118,11 +118,26 @@ class besseli(_Inert, sympy.besseli):
     pass
 
 
-class hyperu(Evaluable, table.hyperu):
+class _Public(Evaluable):
+    """A function of the table that SymPy lacks."""
+
+    def _eval_derivative(self, x: Symbol) -> Expr:
+        return standard(readable(Special._eval_derivative(cast(Special, self), x)))
+
+
+class hyperu(_Public, table.hyperu):
     pass
 
 
-class pcfd(Evaluable, table.pcfd):
+class pcfd(_Public, table.pcfd):
+    pass
+
+
+class owens_t(_Public, table.owens_t):
+    pass
+
+
+class bivariate_normal(_Public, table.bivariate_normal):
     pass
 
 

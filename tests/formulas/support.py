@@ -65,5 +65,5 @@ def number(formula, design, at=None, digits=30):
 
 
 def agree(found, expected, digits):
-    expected = sp.Float(expected, 50) if isinstance(expected, str) else sp.S(expected)
+    expected = sp.Float(expected, 50)
     return found == expected or abs(found - expected) <= 10.0**-digits * abs(expected)

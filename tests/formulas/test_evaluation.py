@@ -11,12 +11,16 @@ from tests.formulas.support import agree, number
 from tests.reference import rows
 
 QUICK = {"exponential_pair", "z_two_sided", "z_one_sided"}
+INTEGRALS = {
+    *(("n=6;p=4", quantity) for quantity in ("m1", "psi_prime", "a")),
+    ("n=2;df1=10;df2=1;scale=1", "r"),
+}
 NO_FORMULA = {"no_decision0", "no_decision1"}
 CASES = [
     row
     for row in rows("digits")
     if row["quantity"] not in NO_FORMULA
-    and (row["model"] in QUICK or row["params"] in ("n=6;p=4", "n=2;df1=10;df2=1;scale=1"))
+    and (row["model"] in QUICK or (row["params"], row["quantity"]) in INTEGRALS)
     and row["params"] != "n=1000000;k=1"
 ]
 

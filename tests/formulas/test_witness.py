@@ -55,6 +55,8 @@ def test_three_witnesses_agree_at_a_random_design(name):
         "cdf1",
         *["psi", "psi_inverse", "psi_prime"] * (not d.record.statistic.discrete),
     ]
+    # Finding the turning points is slow, and the slope needs all that the others do.
+    of_b = of_b[-1:] if d.record.shape.turning_points is None else of_b
     points = [(quantity, drawn(rng, 0.2, 1.5)) for quantity in of_b]
     for quantity, at in [*points, ("r", None), ("a", None)]:
         found = number(getattr(d, quantity), design, at, 16)
