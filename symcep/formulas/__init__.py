@@ -84,13 +84,13 @@ def _public(formula: Where, record: ScalarRecord) -> Expr:
     names = {head: _private(head) for head in formula.definitions if not head.args}
 
     def private(*parts: Expr) -> tuple[Expr, ...]:
-        bound = {node.variable for part in parts for node in part.atoms(nodes.Binding)}
+        bound = {node.variable for part in parts for node in part.atoms(nodes.Binder)}
         bound |= set(parts[0].args if len(parts) > 1 else ()) - design
         own = names | {symbol: _private(symbol) for symbol in bound}
         return tuple(standard(part).xreplace(own) for part in parts)
 
     named = Where(*private(formula.body), *(private(*pair) for pair in formula.definitions.items()))
-    if named.has(nodes.Binding, Clamped):
+    if named.has(nodes.Binder, Clamped):
         return named
     plain = named.doit()
     return named if plain.has(Evaluable) or count_ops(plain) > _LONGEST_PLAIN else plain

@@ -44,7 +44,7 @@ class Context(MPContext):
 
 
 @dataclass(frozen=True)
-class Axis:
+class LineMap:
     """An interval as the image of the whole line, under the logistic function, exp or sinh."""
 
     mp: Context
@@ -81,7 +81,7 @@ class Axis:
         return bool(self.lower < x < self.upper)
 
 
-def root(gap: Function, axis: Axis, guess: mpf | None = None, spread: float = 1) -> mpf:
+def root(gap: Function, axis: LineMap, guess: mpf | None = None, spread: float = 1) -> mpf:
     """Where a rising function stops being negative, or the end of the axis if it has one sign."""
     mp = axis.mp
     if not axis.lower < axis.upper:
@@ -126,7 +126,7 @@ def _dekker(gap: Function, mp: Context, *ends: tuple[mpf, mpf]) -> mpf:
     return high
 
 
-def integral(f: Function, axis: Axis, marks: Sequence[mpf], splits: int = _MOST_SPLITS) -> mpf:
+def integral(f: Function, axis: LineMap, marks: Sequence[mpf], splits: int = _MOST_SPLITS) -> mpf:
     """The trapezoid rule after a sinh map about the peak (Trefethen and Weideman 2014).
 
     `marks` are hints as to where the mass lies. The range is split at them if there is more than
@@ -172,7 +172,7 @@ def integral(f: Function, axis: Axis, marks: Sequence[mpf], splits: int = _MOST_
     if not splits:
         raise Unsettled("an integral does not converge")
     cuts = sorted({axis.lower, axis.upper, *map(axis.point, (centre, *places))})
-    return mp.fsum(integral(f, Axis(mp, *part), (), splits - 1) for part in pairwise(cuts))
+    return mp.fsum(integral(f, LineMap(mp, *part), (), splits - 1) for part in pairwise(cuts))
 
 
 def _peak(height: Function, mp: Context, u: mpf) -> tuple[mpf, mpf, mpf]:

@@ -30,8 +30,8 @@ from sympy import (
 from sympy.core.function import AppliedUndef
 
 from symcep.formulas import special
-from symcep.formulas.calculus import Axis, Context, Function, Unsettled, integral, root, series
-from symcep.formulas.level_sets import Line
+from symcep.formulas.calculus import Context, Function, LineMap, Unsettled, integral, root, series
+from symcep.formulas.level_sets import Support
 from symcep.symbolic.display import readable, tabled
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.landmarks import landmarks
@@ -135,7 +135,7 @@ class _Compiler:
             (nodes.Where, self._where),
             (nodes.Clamped, self._clamped),
             (nodes.Root, self._root),
-            (nodes.Binding, self._level_set),
+            (nodes.Binder, self._level_set),
             (sympy.Integral | sympy.Sum, self._total),
         ):
             if isinstance(node, kind):
@@ -288,12 +288,14 @@ class _Compiler:
             # Start from this root at a lower precision, or else from the last one.
             key = tuple(mp.nstr(scope[symbol], 10) for symbol in given)
             guess = found.get(key, next(reversed(found.values()), None))
-            found[key] = root(gap, Axis(mp, *limits(scope)), guess, 1e-9 if key in found else 0.05)
+            found[key] = root(
+                gap, LineMap(mp, *limits(scope)), guess, 1e-9 if key in found else 0.05
+            )
             return found[key]
 
         return compute
 
-    def _level_set(self, node: nodes.Binding) -> Compiled:
+    def _level_set(self, node: nodes.Binder) -> Compiled:
         mp, (x, *ends) = self.mp, node.args[-1]
         limits, parts = self(Tuple(*ends)), list(node.args[:-1])
         if isinstance(node, nodes.Crossings):
@@ -305,7 +307,7 @@ class _Compiler:
 
         def compute(scope: Scope) -> Any:
             lower, upper = limits(scope)
-            line = Line(mp, lower, upper, whole=bool(x.is_integer))
+            line = Support(mp, lower, upper, whole=bool(x.is_integer))
             first, *rest = (part(scope) for part in staged)
             cuts = listed[0](scope)
             if isinstance(node, nodes.Turns):
@@ -356,7 +358,7 @@ class _Compiler:
             lower, upper = limits(scope)
             if discrete:
                 return series(staged(scope), mp, lower, upper, marks(scope))
-            area = integral(staged(scope), Axis(mp, *sorted((lower, upper))), marks(scope))
+            area = integral(staged(scope), LineMap(mp, *sorted((lower, upper))), marks(scope))
             return area if lower <= upper else -area
 
         return compute

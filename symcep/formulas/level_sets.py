@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from mpmath import mpf
 
-from symcep.formulas.calculus import Axis, Context, Function, Unsettled, root
+from symcep.formulas.calculus import Context, Function, LineMap, Unsettled, root
 
 Interval = tuple[mpf, mpf]
 
@@ -20,7 +20,7 @@ _SLACK = 1e-9
 
 
 @dataclass(frozen=True)
-class Line:
+class Support:
     """The statistic's range. Intervals of a `whole` one hold both of their ends."""
 
     mp: Context
@@ -42,7 +42,7 @@ class Line:
         """Two points of a piece, far enough apart to show which way a function runs."""
         low, high = piece
         if not self.whole:
-            axis = Axis(self.mp, low, high)
+            axis = LineMap(self.mp, low, high)
             return axis.point(-3), axis.point(3)
         if self.mp.isinf(low):
             low = min(high, 0) - self.mp.mpf(16)
@@ -53,7 +53,7 @@ class Line:
         return (self._whole_part if self.whole else self._real_part)(cache(margin), *piece)
 
     def _real_part(self, margin: Function, low: mpf, high: mpf) -> Interval | None:
-        axis = Axis(self.mp, low, high)
+        axis = LineMap(self.mp, low, high)
         for reach in (1, 8, 24):
             first, second = (margin(axis.point(u)) for u in (-reach, reach))
             if first != second:
@@ -111,7 +111,7 @@ class Line:
                     end = self.inner(part)[0]
                 elif not self.whole and end in piece and mp.isfinite(end):
                     # B may jump at a cut, so it is approached from inside.
-                    end = Axis(mp, *piece).point((2 * side - 1) * 0.8 * mp.goal)
+                    end = LineMap(mp, *piece).point((2 * side - 1) * 0.8 * mp.goal)
                 found.append(sign * value(end))
         return sign * max(found, default=-mp.inf)
 
@@ -132,7 +132,7 @@ class Line:
     ) -> list[mpf]:
         """Halve each cell that is heavy, or whose P0/P1 is not between B's values at its edges."""
         mp = self.mp
-        axis = Axis(mp, piece[0] - self.whole / 2, piece[1] + self.whole / 2)
+        axis = LineMap(mp, piece[0] - self.whole / 2, piece[1] + self.whole / 2)
 
         def point(u: mpf) -> mpf:
             x = axis.point(u)

@@ -7,7 +7,7 @@ from itertools import count
 
 from mpmath import mpf
 
-from symcep.formulas.calculus import Axis, Context, Function, integral, root
+from symcep.formulas.calculus import Context, Function, LineMap, integral, root
 from symcep.symbolic.nodes import table
 
 # Past 2 to this power an exponential is 0 or ∞ for any purpose, and slow to work out.
@@ -61,7 +61,7 @@ def _incomplete_gamma(mp: Context, shape: mpf, lower: mpf, upper: mpf) -> mpf:
     """mpmath's series stalls at a large shape, where the integral itself is quick."""
     if lower < upper and abs(shape) < _LARGEST_GAMMA_SHAPE:
         return mp.gammainc(shape, lower, upper)
-    axis = Axis(mp, mp.convert(lower), upper)
+    axis = LineMap(mp, mp.convert(lower), upper)
     return integral(lambda x: exp(mp, (shape - 1) * mp.log(x) - x), axis, [shape])
 
 
@@ -99,7 +99,7 @@ def log_ratio(mp: Context, left: mpf, right: mpf) -> mpf:
     return mp.asinh(mp.log(left / right))
 
 
-def _quantile(axis: Axis, cdf: Function, sf: Function, p: mpf) -> mpf:
+def _quantile(axis: LineMap, cdf: Function, sf: Function, p: mpf) -> mpf:
     mp = axis.mp
     if not 0 < p < 1:
         mp.cancelled = True
@@ -112,7 +112,7 @@ def _quantile(axis: Axis, cdf: Function, sf: Function, p: mpf) -> mpf:
 def erfcinv(mp: Context, x: mpf) -> mpf:
     if abs(1 - x) < 0.5:
         return mp.erfinv(1 - x)
-    line = Axis(mp, -mp.inf, mp.inf)
+    line = LineMap(mp, -mp.inf, mp.inf)
     return -_quantile(line, lambda y: erfc(mp, -y) / 2, lambda y: erfc(mp, y) / 2, x / 2)
 
 
@@ -121,7 +121,7 @@ def erfinv(mp: Context, x: mpf) -> mpf:
 
 
 def betaincinv(mp: Context, a: mpf, b: mpf, p: mpf) -> mpf:
-    unit = Axis(mp, mp.zero, mp.one)
+    unit = LineMap(mp, mp.zero, mp.one)
     return _quantile(
         unit, lambda x: _beta_cdf(mp, a, b, x), lambda x: _beta_cdf(mp, b, a, 1 - x), p
     )
@@ -136,17 +136,17 @@ def StudentMass(mp: Context, df: mpf, _: mpf, t: mpf) -> mpf:
 
 
 def stdtrit(mp: Context, df: mpf, p: mpf) -> mpf:
-    cdf, line = partial(StudentMass, mp, df, -mp.inf), Axis(mp, -mp.inf, mp.inf)
+    cdf, line = partial(StudentMass, mp, df, -mp.inf), LineMap(mp, -mp.inf, mp.inf)
     return mp.zero if p == 0.5 else _quantile(line, cdf, lambda t: cdf(-t), p)
 
 
 def gammaincinv(mp: Context, shape: mpf, p: mpf) -> mpf:
-    return _quantile(Axis(mp, mp.zero, mp.inf), *_gamma_tails(mp, shape), p)
+    return _quantile(LineMap(mp, mp.zero, mp.inf), *_gamma_tails(mp, shape), p)
 
 
 def gammainccinv(mp: Context, shape: mpf, p: mpf) -> mpf:
     cdf, sf = _gamma_tails(mp, shape)
-    return 1 / _quantile(Axis(mp, mp.zero, mp.inf), lambda x: sf(1 / x), lambda x: cdf(1 / x), p)
+    return 1 / _quantile(LineMap(mp, mp.zero, mp.inf), lambda x: sf(1 / x), lambda x: cdf(1 / x), p)
 
 
 def _gamma_tails(mp: Context, shape: mpf) -> tuple[Function, Function]:

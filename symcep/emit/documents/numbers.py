@@ -32,7 +32,7 @@ _WORKED_LOG_B = math.log(0.1)
 
 
 @dataclass(frozen=True)
-class Solved:
+class TestAtDesign:
     """The test at one design. An absent r is −∞ and an absent a is ∞.
 
     Attributes:
@@ -88,7 +88,7 @@ class Numbers:
     def _keywords(self, design: Design) -> dict[str, float]:
         return {p.keyword: float(design[p.symbol]) for p in self._record.parameters}
 
-    def _solve(self, design: Design) -> Solved:
+    def _solve(self, design: Design) -> TestAtDesign:
         at = self._keywords(design)
         found = self._module.critical(**at)
         low, high = self._module.support(**at)
@@ -102,7 +102,9 @@ class Numbers:
             jumps = {t: str(x.decision) for t, x in tested.items() if abs(x.log_b01) > _NOISE}
         chances = float(found.no_decision0), float(found.no_decision1)
         support = float(low), float(high)
-        return Solved(design, support, float(found.r), float(found.a), chances, regions, jumps)
+        return TestAtDesign(
+            design, support, float(found.r), float(found.a), chances, regions, jumps
+        )
 
     def _without_noise(self, intervals: Intervals, at: dict[str, float]) -> Intervals:
         """A cut at 0 or at infinity comes out as rounding error, which differs between machines."""
@@ -127,7 +129,7 @@ class Numbers:
         return any(row.a - row.r > _NOISE for row in self.grid)
 
     @cached_property
-    def grid(self) -> list[Solved]:
+    def grid(self) -> list[TestAtDesign]:
         """The test at those values of `varied` that the model's domain allows."""
         if self.varied is None:
             return [self.example]

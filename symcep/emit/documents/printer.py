@@ -124,7 +124,7 @@ class Printer:
             return self._cases(formula)
         if isinstance(formula, special.Total):
             return self._total(formula)
-        if isinstance(formula, nodes.Binding):
+        if isinstance(formula, nodes.Binder):
             return self._implicit(formula)
         if isinstance(formula, Tuple):
             return self._arguments(formula.args)
@@ -316,7 +316,7 @@ class Printer:
         above = f"({glyph.superscript})" if glyph.superscript.isdigit() else glyph.superscript
         return end + f"^{{{above}}}" if above else end
 
-    def _implicit(self, node: nodes.Binding) -> Math:
+    def _implicit(self, node: nodes.Binder) -> Math:
         """A number that a condition on its variable defines."""
         inline, (variable, lower, upper) = self._inline, node.args[-1]
         x, (first, second, *rest) = self(variable), node.args

@@ -1,11 +1,11 @@
 """The regions of the test on the statistic's scale, in numbers."""
 
 from symcep.emit.documents.blocks import Formula, Words, listed
-from symcep.emit.documents.numbers import Solved
+from symcep.emit.documents.numbers import TestAtDesign
 from symcep.emit.documents.rounding import digits_to_separate, significant
 
 
-def in_numbers(t: str, at: Solved, decision: str) -> Words:
+def in_numbers(t: str, at: TestAtDesign, decision: str) -> Words:
     """Where the test makes a decision, "reject" or "accept", at one design."""
     intervals, (least, most) = at.regions[decision], at.support
     digits = digits_to_separate([end for r in at.regions.values() for ends in r for end in ends])

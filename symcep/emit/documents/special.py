@@ -13,33 +13,33 @@ class Group(Function):
     nargs = 1
 
 
-class Special(Function):
+class Shorthand(Function):
     """An inert function, with the words that define it for the reader."""
 
     legend: ClassVar[str] = ""
 
 
-class NormalDensity(Special):
+class NormalDensity(Shorthand):
     legend = "$φ$ is the standard normal density"
 
 
-class Beta(Special):
+class Beta(Shorthand):
     legend = r"$\mathrm{Beta}(·, ·)$ is the beta function"
 
 
-class Choose(Special):
+class Choose(Shorthand):
     """The binomial coefficient."""
 
 
-class Factorial(Special):
+class Factorial(Shorthand):
     """x!"""
 
 
-class Gamma(Special):
+class Gamma(Shorthand):
     """Γ(x), which SymPy would evaluate for an integer x."""
 
 
-class Total(Special):
+class Total(Shorthand):
     """Arguments (body, variable, lower, upper)."""
 
     @property
@@ -56,11 +56,11 @@ class Summation(Total):
     """A sum, likewise."""
 
 
-class PlusMinus(Special):
+class PlusMinus(Shorthand):
     """Arguments (centre, spread)."""
 
 
-class Exp(Special):
+class Exp(Shorthand):
     """The exponential, which SymPy would otherwise split and merge."""
 
 
@@ -68,4 +68,4 @@ def legend_of(part: Basic) -> str:
     """The words that define a function for the reader, if it needs any."""
     if isinstance(part, LambertW):
         return "$W_{0}$ and $W_{−1}$ are the real branches of Lambert’s function"
-    return part.legend if isinstance(part, Special | Written) else ""
+    return part.legend if isinstance(part, Shorthand | Written) else ""

@@ -78,7 +78,7 @@ def for_levels(value: Expr, b: Expr, least: Expr, below: Any, most: Expr, above:
     return value if whole else Clamped(value, b, least, below, most, above)
 
 
-class Binding(Node):
+class Binder(Node):
     """A node whose last argument is (variable, lower, upper), and which binds that variable."""
 
     @property
@@ -93,7 +93,7 @@ class Binding(Node):
         return self if old == self.variable else None
 
 
-class Root(Binding):
+class Root(Binder):
     """Root(left, right, (x, lower, upper)): the x at which left = right, where left − right rises.
 
     The sides are not negative, unless one of them is 0. If they never meet, the value is the limit
@@ -109,7 +109,7 @@ class Root(Binding):
         return (-gap.diff(x) / gap.diff(self.variable)).xreplace({self.variable: self})
 
 
-class Turns(Binding):
+class Turns(Binder):
     """Turns(B(t), G0(t), G1(t), breaks, landmarks, (t, lower, upper)): where B turns or breaks.
 
     It stands for a tuple of points, in the place of the `cuts` of the nodes below. Between two
@@ -117,15 +117,15 @@ class Turns(Binding):
     """
 
 
-class Chance(Binding):
+class Chance(Binder):
     """Chance(condition, G(t), 1 − G(t), cuts, (t, lower, upper)): the condition's probability."""
 
 
-class Crossings(Binding):
+class Crossings(Binder):
     """Crossings(term, B(t), b, cuts, (t, lower, upper)): the term's sum over roots of B(t) = b."""
 
 
-class Largest(Binding):
+class Largest(Binder):
     """Largest(value, condition, cuts, (t, lower, upper)): the supremum where the condition holds.
 
     Between two cuts the value is monotone, and the condition changes at most once.

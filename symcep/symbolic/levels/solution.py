@@ -21,7 +21,7 @@ _TOPICS = (Topic.LAW_OF_B, Topic.PAIRING, Topic.CRITICAL)
 
 
 @dataclass(frozen=True)
-class Solution:
+class LevelFormulas:
     """F0, F1, ψ and the critical values.
 
     Attributes:
@@ -45,14 +45,14 @@ def level_steps(record: ScalarRecord) -> tuple[Step, ...]:
     return solved(record).steps
 
 
-def solved(record: ScalarRecord) -> Solution:
+def solved(record: ScalarRecord) -> LevelFormulas:
     """The law of B and all that follows from it, which need only B, its shape and the two laws."""
     earlier = (s for s in record.steps if s.topic not in (*_TOPICS, Topic.POSTERIOR))
     return _solved(replace(record, steps=tuple(earlier)))
 
 
 @lru_cache(maxsize=64)
-def _solved(record: ScalarRecord) -> Solution:
+def _solved(record: ScalarRecord) -> LevelFormulas:
     cases = [_form(narrowed, condition) for condition, narrowed in by_shape(record)]
     told = [[*case.law(), *_pairing(case, record)] for case in cases]
     steps = []
@@ -64,7 +64,7 @@ def _solved(record: ScalarRecord) -> Solution:
         shared = [step for step, listed in conditions.items() if len(listed) == len(cases)]
         steps += [*_labelled({s: c for s, c in conditions.items() if s not in shared}), *shared]
     definitions = tuple((case.condition, case.definitions) for case in cases)
-    return Solution(definitions, tuple(steps), None if cases[1:] else cases[0].regions())
+    return LevelFormulas(definitions, tuple(steps), None if cases[1:] else cases[0].regions())
 
 
 def _form(record: ScalarRecord, condition: Basic) -> Case:
