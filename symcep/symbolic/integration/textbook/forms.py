@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import chain, combinations, product
 
-from sympy import Add, And, Expr, Max, Ne, Piecewise, S, exp, expand, log, oo
+from sympy import Add, And, Expr, Max, Ne, Piecewise, Rational, S, exp, expand, log, oo
 from sympy.core.relational import Relational
 
 from symcep.symbolic.algebra import factored, substituted, symbols_of, zeros
@@ -34,6 +34,7 @@ from symcep.symbolic.record import Identity, LawFormulas, Variable
 
 # Nobody reads a formula with more cases, and closing each of them is slow.
 _MOST_CASES = 16
+_LONGEST_NUMBER = 1024  # bits
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def closed_form(logarithm: Expr, design: Facts, *free: Variable) -> ClosedForm |
         return None
     work = _Closing(tuple(v.symbol for v in free[:1]))
     closed, left, right = work.cases(logarithm, design.with_variables(*free))
-    if not work.values:
+    lengths = (max(abs(x.p), x.q).bit_length() for x in closed.atoms(Rational))
+    if not work.values or max(lengths, default=0) > _LONGEST_NUMBER:
         return None
     return ClosedForm(
         closed,
