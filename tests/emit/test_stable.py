@@ -5,11 +5,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy import special
-from sympy import Symbol, cosh, exp, lambdify, log, oo, pi, symbols
+from sympy import Rational, Symbol, cosh, exp, lambdify, log, oo, pi, symbols
 
 from symcep import runtime
 from symcep.emit.numpy import kernel_source
-from symcep.symbolic.nodes import GammaMass, LogDiffExp, LogGamma, LogIntegral, LogMass, NormalMass
+from symcep.symbolic.nodes import (
+    GammaMass,
+    LogAddExp,
+    LogDiffExp,
+    LogGamma,
+    LogIntegral,
+    LogMass,
+    NormalMass,
+    StudentMass,
+)
 from tests.numerics.support import assert_logs_close, compiled, mp
 
 x, y, n, m = symbols("x y n m", positive=True)
@@ -146,3 +155,11 @@ def test_a_huge_multiple_of_a_log_sum_of_exponentials():
 def test_a_gamma_law_is_normalised_in_doubles():
     formula = LogIntegral(n * log(x) + (n - 1) * log(y) - x * y - LogGamma(n), y, 0, oo, ())
     assert_logs_close(in_doubles(formula, {x: 3, n: 1e9}), 0)
+
+
+@pytest.mark.parametrize("width", [Rational(11, 10), y])
+def test_an_interval_whose_ends_round_together_keeps_its_share(width):
+    part = LogMass(StudentMass(1, (t - 4) / n, (t - 4 + width) / n)) + log(1 + t**2)
+    kernel = compiled(LogAddExp(0, part), t, n, y)
+    points = np.array([1e15, 1e16, 3e16, 1e17, 1e18, 3e18, 1e20, 1e34, 1e200])
+    assert_logs_close(kernel([points, -points], 6.0, 1.1), np.log1p(6.6 / np.pi))

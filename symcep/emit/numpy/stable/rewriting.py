@@ -12,7 +12,9 @@ from sympy import (
     Basic,
     Derivative,
     Expr,
+    Lt,
     Mul,
+    Or,
     Piecewise,
     S,
     Symbol,
@@ -52,12 +54,11 @@ from symcep.emit.numpy.stable.tails import (
     by_asymptotes,
     difference_of_exponentials,
     interval_as_tail,
-    narrow_intervals,
     tails_that_cancel,
     with_exponentials_joined,
     with_mills_ratios,
 )
-from symcep.symbolic.algebra import coefficients, holds
+from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.logform import separate
 from symcep.symbolic.nodes import (
     Average,
@@ -66,6 +67,7 @@ from symcep.symbolic.nodes import (
     LogDiffExp,
     LogIntegral,
     LogMass,
+    Mass,
 )
 from symcep.symbolic.record import Variable
 
@@ -125,7 +127,6 @@ def _log_sum(total: Expr, variable: Symbol, depth: int) -> Expr:
         forms = [(_stable_terms(form, variable, depth), case) for form, case in sides]
     else:
         cases = interval_as_tail(logs, rest, variable) or tails_that_cancel(logs, rest, variable)
-        cases += narrow_intervals(logs, rest)
         forms = [(_log_sum(form, variable, depth), case) for form, case in cases]
         forms.append((_stable_terms(total, variable, depth), S.true))
     return Piecewise(*forms, evaluate=False) if len(forms) > 1 else forms[0][0]
@@ -170,6 +171,8 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
         return _bound(formula, S.Zero, variable, depth)
     if isinstance(formula, InnerFormula):
         return formula.func(*formula.args[:2], _value(formula.args[2], variable, depth))
+    if isinstance(formula, LogMass) and _is_interval(formula.args[0]):
+        return _log_interval(formula.args[0], variable, depth)
     if isinstance(formula, Derivative):
         return _value(_shape_derivative(formula, depth), variable, depth)
     if (
@@ -197,6 +200,27 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
     if formula.is_Add:
         return _with_expm1(Add(*arguments))
     return formula if tuple(arguments) == formula.args else formula.func(*arguments)
+
+
+def _is_interval(mass: Mass) -> bool:
+    return mass.lower not in (mass.start, 0) and mass.upper is not oo
+
+
+def _log_interval(mass: Mass, variable: Symbol, depth: int) -> Expr:
+    """The log probability of an interval, whose ends may round to one number.
+
+    In doubles that gives NaN, which asks for more digits. An interval that is too narrow even for
+    those has its width times its density.
+    """
+    width = factored(mass.upper - mass.lower)
+    density = _log_sum(mass.log_density(mass.lower + width / 2), variable, depth)
+    ends = mass.func(*(_value(argument, variable, depth) for argument in mass.args))
+    narrow = Lt(abs(width), abs(ends.lower) / 10**18, evaluate=False)
+    distinct = Lt(ends.lower, ends.upper, evaluate=False)
+    if not width.is_positive:
+        distinct = Or(distinct, width <= 0, evaluate=False)
+    cases = (density + log(abs(width)), narrow), (LogMass(ends), distinct), (S.NaN, True)
+    return Piecewise(*cases, evaluate=False)
 
 
 def _with_expm1(total: Expr) -> Expr:

@@ -82,26 +82,6 @@ def interval_as_tail(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Exp
     return []
 
 
-def narrow_intervals(logs: Logs, rest: Expr) -> list[tuple[Expr, Basic]]:
-    """Cases (the sum, where) in which an interval is too narrow for its ends to show its width.
-
-    Its probability is then the width times the density.
-    """
-    cases = []
-    for node, times in logs.items():
-        mass = node.args[0]
-        if not isinstance(node, LogMass) or mass.lower in (mass.start, 0) or mass.upper is oo:
-            continue
-        width = factored(mass.upper - mass.lower)
-        # Only a factor of its own can make the width as small as that.
-        own = set(Mul.make_args(width)) - set(Mul.make_args(factored(mass.lower)))
-        if any(factor.is_Symbol for factor in own):
-            others = Add(*(c * other for other, c in logs.items() if other != node), rest)
-            area = mass.log_density(mass.lower + width / 2) + log(abs(width))
-            cases.append((others + times * area, abs(width) < abs(mass.lower) / 10**18))
-    return cases
-
-
 def tails_that_cancel(logs: Logs, rest: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
     """The case (the sum, where) in which normal tails are far out, if their squares cancel."""
     tails = {
