@@ -146,7 +146,9 @@ class Numbers:
             values = [Rational(size) for size in _SIZES if 25 * size >= given]
         else:
             values = [(given or 1) * multiple for multiple in _MULTIPLES]
-            values = [value.ceiling() for value in values] if self.varied.integer else values
+            # An example of 3 or 4 is most likely a count, such as degrees of freedom.
+            whole = self.varied.integer or given in (3, 4)
+            values = [value.ceiling() for value in values] if whole else values
         rows = []
         for value in sorted({given, *values}):
             # The module refuses a design that is outside the domain, or at which B is constant.

@@ -14,7 +14,6 @@ from sympy import (
     Le,
     Max,
     Min,
-    Or,
     Piecewise,
     S,
     Sum,
@@ -249,8 +248,10 @@ class Atoms(Pieces):
         if S.NegativeInfinity in branches:
             # Where nothing is left to pair, ψ is the least value of B, which H0 never gives.
             self.define(PSI(b), Clamped(self.at(PSI(b)), LEVEL_SF[1](b), 0, 0, S.Infinity, 0))
-        flat = (equals(PSI(b), exponential(x)) for x in branches if not holds(x, self.t))
-        self.define(PSI_SLOPE(b), Piecewise((0, Or(*flat)), (self.at(PSI_SLOPE(b)), True)))
+        heights = dict.fromkeys(x for x in branches if not holds(x, self.t))
+        # Left to itself, SymPy would compare every pair of these equations.
+        flat = [(S.Zero, equals(PSI(b), exponential(height))) for height in heights]
+        self.define(PSI_SLOPE(b), Piecewise(*flat, (self.at(PSI_SLOPE(b)), True), evaluate=False))
 
     def pairing(self) -> list[Step]:
         if not self.record.statistic.discrete:
