@@ -30,7 +30,7 @@ class Binding(IntEnum):
 
 
 @dataclass(frozen=True)
-class Code:
+class Expression:
     """An expression: `opening`, then each part after its prefix, then `closing`.
 
     Attributes:
@@ -42,7 +42,7 @@ class Code:
     """
 
     opening: str
-    parts: tuple[Code, ...] = ()
+    parts: tuple[Expression, ...] = ()
     prefixes: tuple[str, ...] = ()
     closing: str = ""
     binding: Binding = Binding.ATOM
@@ -51,44 +51,44 @@ class Code:
     label: str = ""
     always_named: bool = False
 
-    def named(self, label: str) -> Code:
+    def named(self, label: str) -> Expression:
         """The same, as a statement of its own unless it is a single name or number."""
         if self.always_named or not self.parts:
             return self
         return replace(self, label=label, always_named=True)
 
 
-def operation(binding: Binding, *terms: tuple[str, Code]) -> Code:
+def operation(binding: Binding, *terms: tuple[str, Expression]) -> Expression:
     """Parts, each after its operator. That of the first is empty, or a sign."""
     operators, parts = zip(*terms, strict=True)
     if operators == ("",):
         return terms[0][1]
-    return Code("", parts, operators, "", binding, any(part.varies for part in parts))
+    return Expression("", parts, operators, "", binding, any(part.varies for part in parts))
 
 
 def call(
     function: str,
-    parts: Sequence[Code],
+    parts: Sequence[Expression],
     label: str = "",
     work: Work = Work.ELEMENTARY,
-    keywords: Mapping[str, Code] | None = None,
-) -> Code:
+    keywords: Mapping[str, Expression] | None = None,
+) -> Expression:
     keywords = keywords or {}
     prefixes = (*[""] * len(parts), *(f"{name}=" for name in keywords))
     parts = (*parts, *keywords.values())
     varies = any(part.varies for part in parts)
-    return Code(f"{function}(", parts, prefixes, ")", Binding.ATOM, varies, work, label)
+    return Expression(f"{function}(", parts, prefixes, ")", Binding.ATOM, varies, work, label)
 
 
-def listed(parts: Sequence[Code]) -> Code:
+def listed(parts: Sequence[Expression]) -> Expression:
     return replace(call("", parts), opening="[", closing="]")
 
 
-def reachable(result: Code) -> list[Code]:
+def reachable(result: Expression) -> list[Expression]:
     """Every distinct expression in the result, each after its parts."""
-    found: dict[Code, None] = {}
+    found: dict[Expression, None] = {}
 
-    def visit(code: Code) -> None:
+    def visit(code: Expression) -> None:
         if code not in found:
             for part in code.parts:
                 visit(part)

@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Piecewise, Pow, Symbol, exp, expand_mul, sstr, sy
 from symcep.emit.numpy.code import (
     LOOP_VARIABLE,
     Binding,
-    Code,
+    Expression,
     Names,
     call,
     identifier,
@@ -18,7 +18,7 @@ from symcep.emit.numpy.code import (
     reachable,
 )
 from symcep.emit.numpy.layout import staged_function
-from symcep.emit.numpy.printer import Printer
+from symcep.emit.numpy.printer import NumPyPrinter
 from symcep.emit.numpy.stable import (
     ExactInnerFormula,
     InnerFormula,
@@ -111,12 +111,12 @@ class _Writer:
         self._order += [symbol for symbol in arguments if symbol not in self._order]
         body = stable(formula, variable, logarithm=logarithm)
 
-        def result(printer: Printer) -> Code:
+        def result(printer: NumPyPrinter) -> Expression:
             if logarithm:
                 return printer.logarithm(body)
             if isinstance(body, Expr):
                 return printer.quantity(body)
-            return call("xp.where", [printer.value(body), Code("1"), Code("0")])
+            return call("xp.where", [printer.value(body), Expression("1"), Expression("0")])
 
         function, work = self.function(f"{name}_formula", "", fixed, variable, result)
         sums = (node for node in formula.atoms(Bound) if node.discrete)
@@ -148,14 +148,16 @@ class _Writer:
         summary: str,
         fixed: Sequence[Symbol],
         variable: Symbol,
-        result: Callable[[Printer], Code],
+        result: Callable[[NumPyPrinter], Expression],
     ) -> _Defined:
         names = Names()
         local = {s: names.symbol(self._variables.get(s, s.name)) for s in (*fixed, variable)}
         parts = {by_name(part, local): name for part, name in self._abbreviations.items()}
         # The stable forms may have multiplied a part out.
         parts = {expand_mul(part): name for part, name in parts.items()} | parts
-        printer = Printer(local, variable, self._helper_call, parts, variable in self._variables)
+        printer = NumPyPrinter(
+            local, variable, self._helper_call, parts, variable in self._variables
+        )
         code = result(printer)
         parameters = [local[symbol] for symbol in fixed]
         source = staged_function(name, summary, parameters, local[variable], code, names)
@@ -176,7 +178,9 @@ class _Writer:
         known = [symbol for symbol in self._order if symbol in symbols]
         return known + [symbol for symbol in symbols if symbol not in known]
 
-    def _helper_call(self, printer: Printer, node: Expr, condition: Code | None) -> Code:
+    def _helper_call(
+        self, printer: NumPyPrinter, node: Expr, condition: Expression | None
+    ) -> Expression:
         if isinstance(node, Substituted):
             return self._integral(printer, node, condition)
         assert isinstance(node, InnerFormula)
@@ -186,7 +190,7 @@ class _Writer:
         name, work = self._helper(
             role, formula, fixed, lambda name: self.kernel(name, formula, [variable, *fixed], True)
         )
-        parts = [Code("xp"), *map(printer.value, (point, *fixed))]
+        parts = [Expression("xp"), *map(printer.value, (point, *fixed))]
         method = "exactly" if isinstance(node, ExactInnerFormula) else "inside"
         # A plain integral that leaves out the outer variable is soon interpolated.
         if work is Work.INTEGRAL and self._order[0] not in fixed:
@@ -194,7 +198,9 @@ class _Writer:
         label = "inner_value" if holds(formula, variable) else "inner_constant"
         return call(f"{name}.{method}", parts, label, max(work, Work.GAMMA_FUNCTIONS))
 
-    def _integral(self, printer: Printer, substituted: Substituted, condition: Code | None) -> Code:
+    def _integral(
+        self, printer: NumPyPrinter, substituted: Substituted, condition: Expression | None
+    ) -> Expression:
         node, old, _, inverse, unmapped = substituted.args
         u, average = node.variable, isinstance(node, Average)
         fixed = self._in_order(*node.args[:-4], without=u)
@@ -203,7 +209,7 @@ class _Writer:
         noun = "summand" if node.discrete else "integrand"
 
         def weight(name: str) -> _Defined:
-            def terms(inner: Printer) -> Code:
+            def terms(inner: NumPyPrinter) -> Expression:
                 return listed(inner.log_terms(node.log_weight, "log_constant"))
 
             summary = f"The terms of the log of the {'weight' if average else noun}."
@@ -225,7 +231,7 @@ class _Writer:
                 operation(Binding.SIGNED, ("*", operation(Binding.COMPARISON, *loop)))
             )
         parts = [
-            *(Code(name) for name, _ in helpers),
+            *(Expression(name) for name, _ in helpers),
             listed([printer.value(symbol) for symbol in fixed]),
             listed(breakpoints).named("breakpoints"),
         ]
@@ -233,8 +239,8 @@ class _Writer:
         options = {
             "count": printer.value(node.upper + 1) if node.discrete else None,
             "where": condition,
-            "spiky": Code("True") if has_narrow_features(node) else None,
-            "work": Code(f"Work.{inner.name}") if node.log_weight.has(Bound) else None,
+            "spiky": Expression("True") if has_narrow_features(node) else None,
+            "work": Expression(f"Work.{inner.name}") if node.log_weight.has(Bound) else None,
         }
         if inner >= Work.INTEGRAL:
             work = Work.NESTED_INTEGRALS

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from symcep.emit.numpy.code import LOOP_VARIABLE, Binding, Code, Names, reachable
+from symcep.emit.numpy.code import LOOP_VARIABLE, Binding, Expression, Names, reachable
 from symcep.emit.source import LINE_LENGTH
 from symcep.runtime import Work
 
@@ -15,16 +15,16 @@ class _Layout:
     """Writes expressions, with the names that some of their parts have been given."""
 
     def __init__(self) -> None:
-        self.names: dict[Code, str] = {}
+        self.names: dict[Expression, str] = {}
 
-    def _needs_brackets(self, code: Code, place: int) -> bool:
+    def _needs_brackets(self, code: Expression, place: int) -> bool:
         part = code.parts[place]
         if code.binding is Binding.ATOM or part in self.names:
             return False
         leads = place == 0 and code.binding in (Binding.SUM, Binding.PRODUCT)
         return part.binding < code.binding + (not leads)
 
-    def flat(self, code: Code) -> str:
+    def flat(self, code: Expression) -> str:
         if code in self.names:
             return self.names[code]
         texts = (
@@ -33,7 +33,9 @@ class _Layout:
         )
         return code.opening + (", " if code.closing else "").join(texts) + code.closing
 
-    def lines(self, code: Code, indent: str, start: str, end: str, enclosed: bool) -> list[str]:
+    def lines(
+        self, code: Expression, indent: str, start: str, end: str, enclosed: bool
+    ) -> list[str]:
         """The expression between `start` and `end`.
 
         Args:
@@ -64,11 +66,11 @@ class _Layout:
             lines += found
         return lines
 
-    def _in_parentheses(self, code: Code, indent: str, start: str, end: str) -> list[str]:
+    def _in_parentheses(self, code: Expression, indent: str, start: str, end: str) -> list[str]:
         inside = self.lines(code, indent + _INDENT, "", "", enclosed=True)
         return [f"{indent}{start}(", *inside, f"{indent}){end}"]
 
-    def _bracketed(self, code: Code, indent: str, start: str, end: str) -> list[str]:
+    def _bracketed(self, code: Expression, indent: str, start: str, end: str) -> list[str]:
         """A call or a list, with each item on its own lines unless they are few words in all."""
         inner = indent + _INDENT
         together = inner + self.flat(code)[len(code.opening) : -1]
@@ -80,14 +82,14 @@ class _Layout:
         return [indent + start + code.opening, *items, indent + code.closing + end]
 
 
-def _deserve_names(order: Sequence[Code]) -> dict[Code, str]:
+def _deserve_names(order: Sequence[Expression]) -> dict[Expression, str]:
     """Labels for those that always have one, or that would be long or costly to compute again."""
     uses = Counter(part for code in order for part in code.parts)
     tails = (code for code in order if code.work is Work.DISTRIBUTION_FUNCTIONS)
     limits = {part for code in tails for part in code.parts}
     below = [code.parts[-1] for code in order if code.prefixes[-1:] == (" / ",)]
     divisors = {*below, *(factor for code in below for factor in code.parts)}
-    costly, looped = set[Code](), set[Code]()
+    costly, looped = set[Expression](), set[Expression]()
     labels, short = {}, _Layout()
     for code in order:
         # What holds a loop's variable has no meaning outside the list that the loop fills.
@@ -113,7 +115,7 @@ def _deserve_names(order: Sequence[Code]) -> dict[Code, str]:
     return labels
 
 
-def _held_by_a_name(code: Code, order: Sequence[Code]) -> bool:
+def _held_by_a_name(code: Expression, order: Sequence[Expression]) -> bool:
     """Whether it is used only inside named constants, which the first stage computes."""
     users = [user for user in order if code in user.parts]
     return bool(users) and all(
@@ -122,7 +124,7 @@ def _held_by_a_name(code: Code, order: Sequence[Code]) -> bool:
 
 
 def staged_function(
-    name: str, summary: str, fixed: Sequence[str], variable: str, result: Code, names: Names
+    name: str, summary: str, fixed: Sequence[str], variable: str, result: Expression, names: Names
 ) -> str:
     """`def name(xp, *fixed)`, which names the constants and returns the function of the variable.
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import sympy
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, default_sort_key
 
-from symcep.emit.numpy.code import LOOP_VARIABLE, Binding, Code, call, operation, reachable
+from symcep.emit.numpy.code import LOOP_VARIABLE, Binding, Expression, call, operation, reachable
 from symcep.emit.numpy.stable import nodes as stable_nodes
 from symcep.runtime import Work
 from symcep.symbolic import nodes
@@ -17,9 +17,9 @@ from symcep.symbolic.algebra import holds
 from symcep.symbolic.products import Large
 
 # Makes the call for an integral or an inner formula, given the condition under which it is needed.
-HelperCall: TypeAlias = Callable[["Printer", Expr, Code | None], Code]
+HelperCall: TypeAlias = Callable[["NumPyPrinter", Expr, Expression | None], Expression]
 # Whether to negate it, and the code.
-_Signed: TypeAlias = tuple[bool, Code]
+_Signed: TypeAlias = tuple[bool, Expression]
 
 _SAME_NAMES = "log sign floor sinh cosh tanh asinh acosh atanh sin cos tan asin acos atan atan2"
 _ELEMENTARY = {
@@ -60,7 +60,7 @@ _CONSTANTS = {
 _EXACT_IN_A_DOUBLE = 2**53
 
 
-class Printer:
+class NumPyPrinter:
     """Prints formulas in the given symbols, of which `variable` is the one that varies.
 
     Args:
@@ -78,9 +78,9 @@ class Printer:
     ) -> None:
         self._names, self._variable, self._helper_call = names, variable, helper_call
         self._abbreviations, self._at_nodes = abbreviations, at_nodes
-        self._condition: Code | None = None
+        self._condition: Expression | None = None
 
-    def log_terms(self, total: Expr, label: str = "") -> list[Code]:
+    def log_terms(self, total: Expr, label: str = "") -> list[Expression]:
         """The terms of a log: first the sum of those that do not vary, then each of the others.
 
         Args:
@@ -92,21 +92,21 @@ class Printer:
             first = _checked_sum("subtotal", [self._log_term(term) for term in constant])
             long = len(constant) > 1 or any(c.work > Work.ELEMENTARY for c in reachable(first))
             terms.insert(0, first.named(label) if label and long else first)
-        return terms or [Code("0")]
+        return terms or [Expression("0")]
 
-    def logarithm(self, total: Expr) -> Code:
+    def logarithm(self, total: Expr) -> Expression:
         """A log, as a sum that watches for cancellation."""
         return _checked_sum("total", self.log_terms(total, "log_constant"))
 
-    def _inner_logarithm(self, total: Expr) -> Code:
+    def _inner_logarithm(self, total: Expr) -> Expression:
         return _checked_sum("subtotal", self.log_terms(total))
 
-    def _log_term(self, term: Expr, times: Expr = S.One) -> Code:
+    def _log_term(self, term: Expr, times: Expr = S.One) -> Expression:
         if times == 1 and term.is_Piecewise:
             return self._piecewise(term, self._inner_logarithm)
         return _signed(*self._product([*Mul.make_args(times), *Mul.make_args(term)]))
 
-    def quantity(self, formula: Expr) -> Code:
+    def quantity(self, formula: Expr) -> Expression:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
         if formula.is_Piecewise:
             return self._piecewise(formula, self.quantity)
@@ -131,19 +131,19 @@ class Printer:
             varying[moving].append(Mul(*(f for f in factors if not holds(f, self._variable))))
         return constant, [(Add(*times), moving) for moving, times in varying.items()]
 
-    def value(self, formula: Basic) -> Code:
+    def value(self, formula: Basic) -> Expression:
         code = self._value(formula)
         return code.named(self._abbreviations[formula]) if formula in self._abbreviations else code
 
-    def _value(self, formula: Basic) -> Code:
+    def _value(self, formula: Basic) -> Expression:
         if formula in _CONSTANTS:
-            return Code(_CONSTANTS[formula])
+            return Expression(_CONSTANTS[formula])
         if formula.is_Symbol:
             if formula not in self._names:
                 raise ValueError(f"the formula holds {formula}, which is not one of its arguments")
-            return Code(self._names[formula], varies=formula == self._variable)
+            return Expression(self._names[formula], varies=formula == self._variable)
         if formula is S.NegativeInfinity:
-            return _signed(True, Code("xp.inf"))
+            return _signed(True, Expression("xp.inf"))
         if isinstance(formula, Large):
             return _number(formula.value)
         if formula.is_Number or formula.is_NumberSymbol:
@@ -167,7 +167,7 @@ class Printer:
             return self._helper_call(self, formula, self._condition)
         return self._function(formula)
 
-    def _function(self, formula: Basic) -> Code:
+    def _function(self, formula: Basic) -> Expression:
         kind, arguments = formula.func, formula.args
         if kind in _OF_LOGS:
             label = "log_sum" if kind is nodes.LogAddExp else ""
@@ -203,7 +203,7 @@ class Printer:
         mixed = not all(term.is_nonnegative for term in Add.make_args(total))
         return len(rounded) > 1 and mixed and not self._at_nodes
 
-    def _mass(self, mass: nodes.Mass, method: str) -> Code:
+    def _mass(self, mass: nodes.Mass, method: str) -> Expression:
         if mass.lower == mass.start or mass.upper is S.Infinity:
             ends = (-1, mass.upper) if mass.lower == mass.start else (1, mass.lower)
         else:
@@ -211,7 +211,7 @@ class Printer:
         parts = [self.value(S(argument)) for argument in (*ends, *mass.shapes)]
         return call(f"xp.{mass.row.runtime}.{method}", parts, method, Work.DISTRIBUTION_FUNCTIONS)
 
-    def _piecewise(self, formula: Expr, branch: Callable[[Expr], Code]) -> Code:
+    def _piecewise(self, formula: Expr, branch: Callable[[Expr], Expression]) -> Expression:
         """Nested choices. Every branch is computed, but an integral only where it is chosen."""
         outer = remaining = self._condition
         cases = []
@@ -222,21 +222,21 @@ class Printer:
             cases.append((test, branch(value)))
             remaining = _both(remaining, test and call("xp.negate", [test]))
         self._condition = outer
-        result = Code("xp.nan")
+        result = Expression("xp.nan")
         for test, code in reversed(cases):
             result = code if test is None else call("xp.where", [test, code, result], "choice")
         return result
 
-    def _fallback(self, first: Expr, second: Expr, case: Basic) -> Code:
+    def _fallback(self, first: Expr, second: Expr, case: Basic) -> Expression:
         outer, tried = self._condition, self.value(first).named("first_try")
-        found = operation(Binding.COMPARISON, ("", tried), (" > ", Code("-xp.inf")))
+        found = operation(Binding.COMPARISON, ("", tried), (" > ", Expression("-xp.inf")))
         failed = call("xp.both", [call("xp.negate", [found]), self.value(case)]).named("failed")
         self._condition = _both(outer, failed)
         instead = self.value(second)
         self._condition = outer
         return call("xp.where", [failed, instead, tried], "choice")
 
-    def _sum(self, total: Expr) -> Code:
+    def _sum(self, total: Expr) -> Expression:
         added = [term for term in total.args if term.is_Symbol and term != self._variable]
         if len(added) == 2 and any((-term).is_Symbol for term in total.args):
             # Close numbers subtract exactly: (n − x) + b keeps digits of b that (n + b) − x loses.
@@ -264,7 +264,7 @@ class Printer:
     def _product(
         self,
         factors: Sequence[Expr],
-        factor_above: Callable[[Expr], Code] | None = None,
+        factor_above: Callable[[Expr], Expression] | None = None,
         whole: Expr | None = None,
     ) -> _Signed:
         """A fraction, in which constants come first, so that arrays are multiplied least often.
@@ -296,7 +296,7 @@ class Printer:
             return bool(number < 0), _number(abs(number))
         top, bottom = (
             [(" * " * bool(i), code) for i, code in enumerate(side)]
-            for side in (above or [Code("1")], below)
+            for side in (above or [Expression("1")], below)
         )
         quotient = [(" / ", operation(Binding.PRODUCT, *bottom))] if bottom else []
         return bool(number < 0), operation(Binding.PRODUCT, *top, *quotient)
@@ -314,38 +314,38 @@ def _with_product_as_one(product: Expr, powers: list[tuple[Expr, Expr]]) -> list
     return [(product, ratio), *(pair for pair in powers if pair[0] not in own)]
 
 
-def _power(base: Code, exponent: Expr, value: Callable[[Expr], Code]) -> Code:
+def _power(base: Expression, exponent: Expr, value: Callable[[Expr], Expression]) -> Expression:
     if exponent == 1:
         return base
     if exponent == S.Half:
         return call("xp.sqrt", [base])
     if exponent.is_Integer and exponent <= 64:
-        return operation(Binding.POWER, ("", base), ("**", Code(str(exponent))))
+        return operation(Binding.POWER, ("", base), ("**", Expression(str(exponent))))
     return call("xp.power", [base, value(exponent)])
 
 
-def _number(number: Rational) -> Code:
+def _number(number: Rational) -> Expression:
     """A number that keeps its digits in extended precision too."""
     if number < 0:
         return _signed(True, _number(-number))
     if number.is_Integer:
         if number <= _EXACT_IN_A_DOUBLE:
-            return Code(str(number))
+            return Expression(str(number))
         # Extended numbers hold about 106 bits, and doubles overflow and hand over to them.
         if (shift := number.p.bit_length() - 106) > 0:
-            scale = call("xp.power", [Code("2.0"), Code(str(shift))])
+            scale = call("xp.power", [Expression("2.0"), Expression(str(shift))])
             digits = _number(Rational(number.p >> shift))
             return operation(Binding.PRODUCT, ("", digits), (" * ", scale))
         head, tail = (_number(Rational(part)) for part in divmod(number.p, _EXACT_IN_A_DOUBLE))
-        scaled = operation(Binding.PRODUCT, ("", head), (" * ", Code("xp.number(2**53)")))
+        scaled = operation(Binding.PRODUCT, ("", head), (" * ", Expression("xp.number(2**53)")))
         return operation(Binding.SUM, ("", scaled), (" + ", tail))
     if 1024 % number.q == 0 and number.p < 10**6:
-        return Code(repr(number.p / number.q))
+        return Expression(repr(number.p / number.q))
     top = call("xp.number", [_number(Rational(number.p))])
     return operation(Binding.PRODUCT, ("", top), (" / ", _number(Rational(number.q))))
 
 
-def _signed(negative: bool, code: Code) -> Code:
+def _signed(negative: bool, code: Expression) -> Expression:
     if not negative:
         return code
     if code.binding is Binding.PRODUCT and not code.always_named:
@@ -353,7 +353,7 @@ def _signed(negative: bool, code: Code) -> Code:
     return operation(Binding.SIGNED, ("-", code))
 
 
-def _constancy(code: Code) -> int:
+def _constancy(code: Expression) -> int:
     if code.closing or code.always_named:
         return int(code.label.isupper())
     if code.parts:
@@ -361,9 +361,9 @@ def _constancy(code: Code) -> int:
     return 2 if code.opening[0].isdigit() else int(code.opening.isupper())
 
 
-def _checked_sum(function: str, terms: list[Code]) -> Code:
+def _checked_sum(function: str, terms: list[Expression]) -> Expression:
     return terms[0] if len(terms) == 1 else call(f"xp.{function}", terms)
 
 
-def _both(a: Code | None, b: Code | None) -> Code | None:
+def _both(a: Expression | None, b: Expression | None) -> Expression | None:
     return call("xp.both", [a, b], "needed") if a and b else a or b
