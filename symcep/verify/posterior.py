@@ -5,15 +5,17 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from sympy import Float, log, stats
+from sympy import Float, S, log, stats
 
 from symcep.precise import nesting
 from symcep.symbolic.record import PosteriorFormulas
 from symcep.verify.effects import EffectTrial, is_costly
 from symcep.verify.findings import UNDECIDED, Outcome, answered, log_gap, overall, refined, within
 from symcep.verify.laws import EmittedLaw, closed_form_outcomes
-from symcep.verify.plain import NotEvaluable, plain
+from symcep.verify.plain import NotEvaluable
 from symcep.verify.quadrature import Floats, log_masses
+
+_DIGITS = 25
 
 
 class PosteriorTrial:
@@ -81,17 +83,17 @@ def mean_matches(trial: PosteriorTrial) -> Outcome:
 def name_matches(trial: PosteriorTrial) -> Outcome:
     """The known law that is stated has this density in `sympy.stats`, but for any truncation."""
     law, (stated, *truncations) = trial.law, trial.formulas.statements
-    logs = []
-    for part in stated.parts or [stated]:
-        arguments = [plain(argument, law.values) for argument in part.arguments]
-        if not np.isfinite(arguments).all():
+    # These formulas are for display, and may hold powers beyond the range of doubles.
+    numbers = {symbol: Float(float(value), _DIGITS) for symbol, value in law.values.items()}
+    parts = zip(stated.arguments, stated.parts, strict=True) if stated.parts else [(S.One, stated)]
+    densities = [S.Zero] * len(law.typical)
+    for weight, part in parts:
+        share, *arguments = (f.evalf(_DIGITS, subs=numbers) for f in (weight, *part.arguments))
+        if not all(number.is_Number and number.is_finite for number in (share, *arguments)):
             return UNDECIDED
-        known = getattr(stats, str(part.law))("known", *(Float(float(a), 30) for a in arguments))
+        known = getattr(stats, str(part.law))("known", *arguments)
         density, support = stats.density(known), known.pspace.distribution.set
-        values = (
-            log(density(x)).evalf(20) if x in support else -np.inf for x in map(Float, law.typical)
-        )
-        logs.append([float(value) for value in values])
-    weights = [plain(weight, law.values) for weight in stated.arguments] if stated.parts else [1]
-    gaps = law.log_density(law.typical) - np.logaddexp.reduce(np.log(weights)[:, None] + logs)
+        for index, x in enumerate(Float(point, _DIGITS) for point in law.typical):
+            densities[index] += share * density(x).evalf(_DIGITS) if x in support else 0
+    gaps = law.log_density(law.typical) - [float(log(d)) if d else -np.inf for d in densities]
     return within(np.diff(gaps) if truncations else gaps)
