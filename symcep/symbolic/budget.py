@@ -4,9 +4,11 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 from mpmath.libmp import NoConvergence
 from sympy import BasePolynomialError
@@ -15,6 +17,9 @@ from symcep.errors import ModelError
 
 SECONDS = 30
 POSTERIOR_SECONDS = 10
+OPTIONAL_SECONDS = 5
+_Arguments = ParamSpec("_Arguments")
+_Found = TypeVar("_Found")
 _GIVING_UP = (
     ArithmeticError,
     AttributeError,
@@ -46,12 +51,13 @@ def time_limit(seconds: float) -> Iterator[None]:
         raise Late
 
     before = signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    outer, _ = signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
+        signal.setitimer(signal.ITIMER_VIRTUAL, outer)
 
 
 @contextmanager
@@ -76,6 +82,23 @@ def limited(seconds: float | None = None) -> Iterator[None]:
         ) from error
     finally:
         _deadline.reset(token)
+
+
+def optional(work: Callable[_Arguments, _Found | None]) -> Callable[_Arguments, _Found | None]:
+    """For a search that only improves the display: None if it is hard, and its time is its own."""
+
+    @wraps(work)
+    def attempt(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Found | None:
+        start = time.thread_time()
+        try:
+            with limited(OPTIONAL_SECONDS):
+                return work(*arguments, **keywords)
+        except ModelError:
+            return None
+        finally:
+            _deadline.set(_deadline.get() + time.thread_time() - start)
+
+    return attempt
 
 
 def check() -> None:

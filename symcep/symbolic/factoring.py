@@ -8,7 +8,7 @@ from collections import Counter
 from functools import lru_cache, reduce
 from typing import Any
 
-from sympy import ZZ, Add, Expr, Mul, S, default_sort_key, sring, together
+from sympy import ZZ, Add, Expr, Mul, S, default_sort_key, exp, sring, together
 from sympy.polys.polyutils import _sort_gens
 
 from symcep.symbolic.products import HIGHEST_DEGREE, is_expandable
@@ -91,6 +91,10 @@ def _split(polynomial: Any) -> list[Any]:
     for x in degrees:
         if times := polynomial.tail_degree(x):
             return [*[x] * times, *_split(polynomial.exquo(x**times))]
+    # 1 + exp(5·x) is no simpler for its cyclotomic factors.
+    grows = any(isinstance(ring.symbols[ring.index(x)], exp) and d > 2 for x, d in degrees.items())
+    if grows and len(polynomial) == 2:
+        return [polynomial]
     x = min(degrees, key=degrees.__getitem__)
     coefficients = [polynomial.coeff_wrt(x, k) for k in range(degrees[x] + 1)]
     common = reduce(lambda a, b: a.gcd(b), sorted(filter(None, coefficients), key=len))

@@ -12,6 +12,7 @@ from sympy import Eq, Interval, Rational, exp, oo, pi, sqrt
 from symcep import Mixture, Model, ModelError
 from symcep.precise import evaluate
 from symcep.symbolic.engine import derive_record
+from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import Form
 
 x, theta, m = sp.symbols("x theta m", real=True)
@@ -162,6 +163,24 @@ def test_an_example_at_which_b_is_constant_is_replaced():
         "m", data=st.Geometric(k, rate), null=Eq(rate, 0.2), alternative=prior, example={a: 0.2}
     )
     assert (Rational(1, 5),) not in derive_record(model).examples
+
+
+@pytest.mark.parametrize("effect", ["3.5", "-0.4", "1.1", "9", "-9"])
+def test_the_tails_at_an_effect_whose_support_meets_or_passes_an_end(effect):
+    record = derived(st.Uniform(x, theta - 4.3, theta + 4.3), Eq(theta, m), evenly(1.1, -0.4))
+    symbols = (record.parameters[0].symbol, record.effect.variable.symbol, record.statistic.symbol)
+    law, truth = record.effect.law, stats.uniform(float(effect) - 4.3, 8.6)
+    for point in (-4.6, 0.5, 4.05, 6):
+        at = dict(zip(symbols, map(Rational, ("3.5", effect, str(point))), strict=True))
+        found = [
+            np.exp(float(evaluate(tail.xreplace(at), 12))) for tail in (law.log_cdf, law.log_sf)
+        ]
+        assert found == pytest.approx([truth.cdf(point), truth.sf(point)])
+
+
+def test_a_logistic_law_with_a_decimal_scale_has_closed_tails():
+    record = derived(st.Logistic(x, theta, 1.7), Eq(theta, 0), evenly(-0.6, 0))
+    assert not any(law.log_cdf.has(Bound) for law in record.laws)
 
 
 def test_a_kink_that_cannot_be_located_is_refused():

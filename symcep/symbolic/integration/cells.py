@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import And, Basic, Expr, Ge, Le, Piecewise, S
+from sympy import And, Basic, Expr, Ge, Le, Piecewise, S, expand
 
 from symcep.errors import ModelError
 from symcep.symbolic.facts import Facts
@@ -37,12 +37,19 @@ def cells(sums: Sequence[Sequence[Term]], facts: Facts, edges: tuple[Expr, ...] 
     if edge is None:
         weights = tuple(tuple(expanded(term.weight, facts) for term in terms) for terms in sums)
         return [Cell(edges, facts, weights)]
-    inside = [
-        [replace(t, constraints=tuple(c for c in t.constraints if c != edge)) for t in terms]
-        for terms in sums
-    ]
-    outside = [[term for term in terms if edge not in term.constraints] for terms in sums]
     counted = is_counted(edge, facts)
+    # Two cases that meet at the edge must not both count there, even if no proof parts them.
+    others = () if counted else (c for terms in sums for t in terms for c in t.constraints)
+    opposite = {c for c in others if expand(c + edge) == 0}
+
+    def side(met: set[Expr], broken: set[Expr]) -> list[list[Term]]:
+        kept = ([term for term in terms if broken.isdisjoint(term.constraints)] for terms in sums)
+        return [
+            [replace(t, constraints=tuple(c for c in t.constraints if c not in met)) for t in terms]
+            for terms in kept
+        ]
+
+    inside, outside = side({edge}, opposite), side(opposite, {edge})
     return cells(inside, facts.assuming(edge, strict=not counted), (*edges, edge)) + cells(
         outside, facts.assuming(-edge), edges
     )

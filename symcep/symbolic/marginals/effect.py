@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from sympy import Add, Basic, Eq, Ge, Gt, Symbol, floor, log, oo
+from sympy import Add, Basic, Eq, Ge, Gt, S, Symbol, floor, log, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds, substituted
@@ -58,6 +58,11 @@ def effect_of(
     try:
         free, side, mapping = with_free_parameters(problem, domain, names)
         (branch,) = branches(side, free)
+        statistic = _widened(
+            statistic,
+            statistic_range(branch, free.facts),
+            set(mapping.values()) - set(domain.facts.order),
+        )
         joint = joint_terms(branch, [Term()], statistic, free.facts)
         m = marginal(joint, statistic, free.facts, spare)
         (at_effect,), _ = laws_of([m], statistic, free.facts, spare)
@@ -94,6 +99,16 @@ def effect_of(
         JointPrior([branch], free.facts).recipes(),
     )
     return EffectTerms(formulas, m.reduced, prior)
+
+
+def _widened(statistic: Variable, own: Variable, effects: set[Symbol]) -> Variable:
+    """A support that moves with the effect may reach beyond the two hypotheses' ranges."""
+    least = S.Zero if statistic.symbol.is_nonnegative else -oo
+    return replace(
+        statistic,
+        lower=least if holds(own.lower, *effects) else statistic.lower,
+        upper=oo if holds(own.upper, *effects) else statistic.upper,
+    )
 
 
 def _with_limit(condition: Basic, law: LawFormulas) -> Basic | None:

@@ -14,6 +14,7 @@ from symcep.symbolic.integration.kernels import product_root
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import expanded
 from symcep.symbolic.posterior.bayes import Bayes
+from symcep.symbolic.products import has_high_powers
 from symcep.symbolic.record import Statement, Variable
 
 _X = Symbol("~x", real=True)
@@ -82,7 +83,10 @@ def named(bayes: Bayes, support: Variable, facts: Facts) -> tuple[Statement, ...
         return laws[0]
     if any(len(law) != 1 for law in laws):
         return ()
-    shares = (bayes.log_share(bayes.integrals([term], facts), facts) for term in bayes.joint)
+    shares = [bayes.log_share(bayes.integrals([term], facts), facts) for term in bayes.joint]
+    if any(map(has_high_powers, shares)):
+        # The weights would be products of numbers that nobody can read, or hold in a double.
+        return ()
     weights = tuple(map(exponential, shares))
     return (Statement(support.symbol, "Mixture", weights, parts=tuple(law for (law,) in laws)),)
 

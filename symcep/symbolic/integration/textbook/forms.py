@@ -10,6 +10,7 @@ from itertools import chain, combinations, product
 from sympy import Add, And, Expr, Max, Ne, Piecewise, Rational, S, exp, expand, log, oo
 from sympy.core.relational import Relational
 
+from symcep.symbolic import budget
 from symcep.symbolic.algebra import factored, substituted, symbols_of, zeros
 from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
@@ -55,6 +56,7 @@ class ClosedForm:
 
 
 @lru_cache(maxsize=256)
+@budget.optional
 def closed_form(logarithm: Expr, design: Facts, *free: Variable) -> ClosedForm | None:
     """None if no rule applies. The statistic is the first of the variables that it holds."""
     cases = sum(len(part.args) for part in logarithm.atoms(Piecewise))
