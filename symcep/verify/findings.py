@@ -55,7 +55,7 @@ def refined(gaps_at: Callable[[float], Floats]) -> Outcome:
         except NotEvaluable:
             return UNDECIDED
         least = np.fmin.reduce(np.abs(history))
-        if np.isnan(least).all() and step < STEP:
+        if not least.size or (np.isnan(least).all() and step < STEP):
             return UNDECIDED
         if (error := float(np.fmax.reduce(least))) <= TOLERANCE:
             return Outcome(Grade.PASSED, error)
