@@ -9,6 +9,9 @@ Berger, Boukai and Wang (1997), Statistical Science 12(3), Example 6
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -30,7 +33,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -270,7 +276,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -333,12 +339,30 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(F: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = 2*sqrt(2)*delta**(p - 2)*p**(p/2 - 1/2)*(F*nu1/nu2 + 1)**(-n*p/2 + 1/2)
+        *exp(-delta**2*n*p/2)*gamma(p/2)
+        *Sum(F**j*delta**(2*j)*n**j*nu1**j*gamma(j + n*p/2 - 1/2)
+        /(2**j*(n - 1)**j*(F*nu1/nu2 + 1)**j*gamma(j + 1)*gamma(j + p/2 - 1/2)), (j, 0, oo))
+        /((delta**2*p + 1)**(p/2)*gamma(n*p/2 - 1/2)
+        *Integral(h**(1/2 - p/2)*(F*nu1/(h*nu2) + 1)**(-n*p/2 + 1/2)*exp(-1/(2*xi))/xi**(3/2),
+        (xi, 0, oo)))
+    nu1 = p - 1
+    nu2 = p*(n - 1)
+    h = n*xi + 1
+    """
+    return _MODEL.posterior(F, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_ratio(a, b, a − b): log(a/b)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   log_poisson(k, mean): the log of a Poisson probability
@@ -348,6 +372,7 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   inside(xp, x, *design): another `Kernel`'s value
 
 
 # fmt: off
@@ -426,13 +451,14 @@ def _log_m1_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
         h = 1 + n * xi
+        base = F * nu1 / (n - 1) + p * h
         return [
             log_constant,
             -log_xi / 2,
             -p * xp.log1p(n * xi) / 2,
-            n * p * xp.log_ratio(p * h, F * nu1 / (n - 1) + p * h, -F * nu1 / (n - 1)) / 2,
+            n * p * xp.log_ratio(p * h, base, -F * nu1 / (n - 1)) / 2,
             -1 / (2 * xi),
-            xp.log(F * nu1 / (n - 1) + p * h) / 2,
+            xp.log(base) / 2,
         ]
 
     return at
@@ -530,17 +556,14 @@ def _log_b01_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> Stage
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
         h = 1 + n * xi
+        base = F * nu1 / (n - 1) + p * h
         return [
             log_constant,
             -log_xi / 2,
             -p * xp.log1p(n * xi) / 2,
-            n * p * xp.log_ratio(
-                (p + F * nu1 / (n - 1)) * h,
-                F * nu1 / (n - 1) + p * h,
-                F * n * nu1 * xi / (n - 1),
-            ) / 2,
+            n * p * xp.log_ratio((p + F * nu1 / (n - 1)) * h, base, F * n * nu1 * xi / (n - 1)) / 2,
             -1 / (2 * xi),
-            xp.log(F * nu1 / (n - 1) + p * h) / 2,
+            xp.log(base) / 2,
         ]
 
     return at
@@ -584,16 +607,13 @@ def _slope_weight_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerm
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
         h = 1 + n * xi
+        base = F * nu1 / (n - 1) + p * h
         return [
             -log_xi / 2,
             -p * xp.log1p(n * xi) / 2,
-            n * p * xp.log_ratio(
-                (p + F * nu1 / (n - 1)) * h,
-                F * nu1 / (n - 1) + p * h,
-                F * n * nu1 * xi / (n - 1),
-            ) / 2,
+            n * p * xp.log_ratio((p + F * nu1 / (n - 1)) * h, base, F * n * nu1 * xi / (n - 1)) / 2,
             -1 / (2 * xi),
-            xp.log(F * nu1 / (n - 1) + p * h) / 2,
+            xp.log(base) / 2,
         ]
 
     return at
@@ -614,7 +634,8 @@ def _landmark_formula(xp: Arithmetic, p: Real) -> Staged:
     nu1 = p - 1
 
     def at(n: Real) -> Real:
-        return (p - 3) * (p * (n - 1)) / (nu1 * (2 - p + p * n))
+        nu2 = p * (n - 1)
+        return (p - 3) * nu2 / (nu1 * (2 - p + p * n))
 
     return at
 
@@ -626,7 +647,8 @@ def _second_landmark_formula(xp: Arithmetic, p: Real) -> Staged:
     nu1 = p - 1
 
     def at(n: Real) -> Real:
-        return (p - 3) * (p * (n - 1)) * (3 + n) / (3 * nu1 * (2 - p + p * n))
+        nu2 = p * (n - 1)
+        return (p - 3) * nu2 * (3 + n) / (3 * nu1 * (2 - p + p * n))
 
     return at
 
@@ -683,7 +705,7 @@ def _log_density_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Stage
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_summand_in_j(xp: Arithmetic, F: Real, n: Real, p: Real, delta: Real) -> StagedTerms:
@@ -759,6 +781,396 @@ def _log_prior_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_summand_in_j(
+    xp: Arithmetic, delta: Real, F: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j runs from 0.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -p * xp.log1p((delta**2 + 1) / (delta**2 * nu1)) / 2,
+        (0.5 - p / 2) * xp.log(n - 1),
+        -delta**2 * n * p / 2,
+        n * p * xp.log_ratio(p, p + F * nu1 / (n - 1), -F * nu1 / (n - 1)) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(p) / 2,
+        xp.log(p + F * nu1 / (n - 1)) / 2,
+        -xp.log_gamma(n * p / 2 - p / 2),
+        xp.log_rising(p / 2 - 0.5, 0.5),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (xp.log(F) + xp.log_ratio(n * p, (n - 1) * (p + F * nu1 / (n - 1)), -(F * p - F - p)))
+            * j,
+            xp.log(2) * (1 - j),
+            xp.log(nu1) * (j - 0.5),
+            xp.log(delta) * (2 * j - 2),
+            -xp.log_gamma(p / 2 - 0.5 + j),
+            xp.log_rising(1 + j, n * p / 2 - 1.5),
+        ]
+
+    return at
+
+
+def _log_posterior_integrand_in_xi(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -p * xp.log1p(1 / nu1) / 2,
+        (0.5 - p / 2) * xp.log(n - 1),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(nu1) / 2,
+        -xp.log_gamma(xp.minimum(p / 2 - 0.5, n * p / 2 - p / 2)),
+        xp.log_rising(
+            xp.maximum(p / 2 - 0.5, n * p / 2 - p / 2),
+            xp.minimum(p / 2 - 0.5, n * p / 2 - p / 2),
+        ),
+    )
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        base = F * nu1 / (n - 1) + p * h
+        return [
+            log_constant,
+            -log_xi / 2,
+            -p * xp.log1p(n * xi) / 2,
+            n * p * xp.log_ratio(p * h, base, -F * nu1 / (n - 1)) / 2,
+            -1 / (2 * xi),
+            xp.log(base) / 2,
+        ]
+
+    return at
+
+
+def _log_posterior_formula(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged:
+    breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+    log_constant = -xp.log_integral(_log_posterior_integrand_in_xi, [F, n, p], breakpoints)
+    nu1 = p - 1
+
+    def at(delta: Real) -> Real:
+        second_breakpoints = [n * p * delta**2 / 2 - 1, (F - 1) * nu1 / 2]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_summand_in_j,
+                [delta, F, n, p],
+                second_breakpoints,
+                count=xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_cdf_summand_in_j(
+    xp: Arithmetic, F: Real, n: Real, p: Real, s: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j runs from 0.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -p * xp.log1p((s**2 + 1) / (s**2 * nu1)) / 2,
+        (0.5 - p / 2) * xp.log(n - 1),
+        -n * p * s**2 / 2,
+        n * p * xp.log_ratio(p, p + F * nu1 / (n - 1), -F * nu1 / (n - 1)) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(p) / 2,
+        xp.log(p + F * nu1 / (n - 1)) / 2,
+        -xp.log_gamma(n * p / 2 - p / 2),
+        xp.log_rising(p / 2 - 0.5, 0.5),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (xp.log(F) + xp.log_ratio(n * p, (n - 1) * (p + F * nu1 / (n - 1)), -(F * p - F - p)))
+            * j,
+            xp.log(2) * (1 - j),
+            xp.log(nu1) * (j - 0.5),
+            xp.log(s) * (2 * j - 2),
+            -xp.log_gamma(p / 2 - 0.5 + j),
+            xp.log_rising(1 + j, n * p / 2 - 1.5),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_given_s_formula(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged:
+    breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+    log_constant = -xp.log_integral(_log_posterior_integrand_in_xi, [F, n, p], breakpoints)
+    nu1 = p - 1
+
+    def at(s: Real) -> Real:
+        second_breakpoints = [n * p * s**2 / 2 - 1, (F - 1) * nu1 / 2]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_summand_in_j,
+                [F, n, p, s],
+                second_breakpoints,
+                count=xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf_given_s = Kernel(
+    _log_posterior_cdf_given_s_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_s(
+    xp: Arithmetic, delta: Real, F: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = delta*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = delta * exp_u / (1 + exp_u)
+        return [
+            xp.log(delta),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_s.inside(xp, s, F, n, p),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged:
+    nu1 = p - 1
+    landmarks = [
+        xp.sqrt(2) * xp.sqrt(p - 2) / (2 * xp.sqrt(p)),
+        1 / (xp.sqrt(n) * xp.sqrt(p)),
+        xp.sqrt((F - 1) * nu1) / (xp.sqrt(n) * xp.sqrt(p)),
+    ]
+
+    def at(delta: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(point / (delta - point))) for point in landmarks)]
+        return xp.where(
+            delta > 0,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_s,
+                [delta, F, n, p],
+                breakpoints,
+                where=delta > 0,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+            -xp.inf,
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.NESTED_INTEGRALS)
+
+
+def _log_posterior_sf_integrand_in_s(
+    xp: Arithmetic, delta: Real, F: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = Min(0, delta)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = xp.minimum(0, delta) / (1 + exp_u)
+        return [
+            xp.log(-xp.minimum(0, delta)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_s.inside(xp, s, F, n, p),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_s(
+    xp: Arithmetic, delta: Real, F: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = exp(u) + Max(0, delta), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = xp.maximum(0, delta) + exp_u
+        return [u, _log_posterior_cdf_given_s.inside(xp, s, F, n, p)]
+
+    return at
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged:
+    nu1 = p - 1
+    landmarks = [
+        xp.sqrt(2) * xp.sqrt(p - 2) / (2 * xp.sqrt(p)),
+        xp.sqrt((F - 1) * nu1) / (xp.sqrt(n) * xp.sqrt(p)),
+    ]
+
+    def at(delta: Real) -> Real:
+        breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, delta)) / point)) for point in landmarks)
+        ]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point - xp.maximum(0, delta))) for point in landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, delta) > 0,
+                xp.log_integral(
+                    _log_posterior_sf_integrand_in_s,
+                    [delta, F, n, p],
+                    breakpoints,
+                    where=-xp.minimum(0, delta) > 0,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_posterior_sf_second_integrand_in_s,
+                [delta, F, n, p],
+                second_breakpoints,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.NESTED_INTEGRALS)
+
+
+def _posterior_mean_summand_in_j(xp: Arithmetic, F: Real, n: Real, p: Real, s: Real) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j runs from 0.
+    """
+    nu1 = p - 1
+    log_constant = xp.subtotal(
+        -p * xp.log1p((s**2 + 1) / (s**2 * nu1)) / 2,
+        (0.5 - p / 2) * xp.log(n - 1),
+        -n * p * s**2 / 2,
+        n * p * xp.log_ratio(p, p + F * nu1 / (n - 1), -F * nu1 / (n - 1)) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(p) / 2,
+        xp.log(p + F * nu1 / (n - 1)) / 2,
+        -xp.log_gamma(n * p / 2 - p / 2),
+        xp.log_rising(p / 2 - 0.5, 0.5),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (xp.log(F) + xp.log_ratio(n * p, (n - 1) * (p + F * nu1 / (n - 1)), -(F * p - F - p)))
+            * j,
+            -xp.log(2) * (0.5 + j),
+            xp.log(nu1) * (j - 0.5),
+            xp.log(s) * (2 * j - 1),
+            -xp.log_gamma(p / 2 - 0.5 + j),
+            xp.log_rising(1 + j, n * p / 2 - 1.5),
+        ]
+
+    return at
+
+
+def _posterior_mean_given_s_formula(xp: Arithmetic, F: Real, n: Real, p: Real) -> Staged:
+    breakpoints = [-xp.log(3), xp.log(xp.abs((F - 1) / n))]
+    log_constant = -xp.log_integral(_log_posterior_integrand_in_xi, [F, n, p], breakpoints)
+    nu1 = p - 1
+
+    def at(s: Real) -> Real:
+        second_breakpoints = [n * p * s**2 / 2 - 1, (F - 1) * nu1 / 2]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _posterior_mean_summand_in_j,
+                [F, n, p, s],
+                second_breakpoints,
+                count=xp.inf,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_given_s = Kernel(
+    _posterior_mean_given_s_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _posterior_mean_integrand_in_s(xp: Arithmetic, F: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = exp(log_s), and log_s runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_s: Real) -> list[Real]:
+        s = xp.exp(log_s)
+        return [log_s, _posterior_mean_given_s.inside(xp, s, F, n, p)]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
+    nu1 = p - 1
+
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs(xp.sqrt(2) * xp.sqrt(p - 2) / (2 * xp.sqrt(p)))),
+            xp.log(1 / (xp.sqrt(n) * xp.sqrt(p))),
+            xp.log(xp.abs(xp.sqrt(nu1 * (F - 1)) / (xp.sqrt(n) * xp.sqrt(p)))),
+        ]
+        return (
+            2 * xp.sqrt(2) * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_integrand_in_s,
+                    [F, n, p],
+                    breakpoints,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+                ),
+            )
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, p: Real) -> StagedTerms:
+    def at(F: Real) -> list[Real]:
+        return [
+            xp.sqrt((p - 1) * (F - 1)) / (xp.sqrt(n) * xp.sqrt(p)),
+            xp.sqrt(2) * xp.sqrt(p - 2) / (2 * xp.sqrt(p)),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -806,5 +1218,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

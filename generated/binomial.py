@@ -7,6 +7,9 @@ Does a probability of success differ from a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -257,7 +263,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -312,6 +318,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    p ~ Beta(prior_a + x, n + prior_b - x)
+    """
+    return _MODEL.posterior(x, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -415,11 +429,14 @@ def _log_cdf1_integrand_in_p(
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     def at(x: Real) -> Real:
         breakpoints = [
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
-            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
-            xp.log(prior_a / (prior_a + prior_b))
-            - xp.log(xp.abs(1 - prior_a / (prior_a + prior_b))),
-            xp.log((1 + x) / (n + 1)) - xp.log(xp.abs(1 - (1 + x) / (n + 1))),
+            xp.log(
+                xp.abs(
+                    (prior_a - 1)
+                    / ((1 - (prior_a - 1) / (prior_a + prior_b - 2)) * (prior_a + prior_b - 2)),
+                ),
+            ),
+            xp.log(xp.abs(prior_a / ((prior_a + prior_b) * (1 - prior_a / (prior_a + prior_b))))),
+            xp.log(xp.abs((1 + x) / ((n + 1) * (1 - (1 + x) / (n + 1))))),
         ]
         return xp.log_integral(
             _log_cdf1_integrand_in_p,
@@ -461,11 +478,14 @@ def _log_sf1_integrand_in_p(
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     def at(x: Real) -> Real:
         breakpoints = [
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
-            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
-            xp.log(prior_a / (prior_a + prior_b))
-            - xp.log(xp.abs(1 - prior_a / (prior_a + prior_b))),
-            xp.log((1 + x) / (n + 1)) - xp.log(xp.abs(1 - (1 + x) / (n + 1))),
+            xp.log(
+                xp.abs(
+                    (prior_a - 1)
+                    / ((1 - (prior_a - 1) / (prior_a + prior_b - 2)) * (prior_a + prior_b - 2)),
+                ),
+            ),
+            xp.log(xp.abs(prior_a / ((prior_a + prior_b) * (1 - prior_a / (prior_a + prior_b))))),
+            xp.log(xp.abs((1 + x) / ((n + 1) * (1 - (1 + x) / (n + 1))))),
         ]
         return xp.log_integral(
             _log_sf1_integrand_in_p,
@@ -594,6 +614,91 @@ def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a + x, xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b))),
+        xp.log_rising(
+            xp.maximum(prior_a + x, xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)),
+            xp.minimum(prior_a + x, xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)),
+        ),
+    )
+
+    def at(p: Real) -> Real:
+        return xp.total(
+            log_constant,
+            (prior_a + x - 1) * xp.log(p),
+            (xp.maximum(n, prior_b) - x - 1 + xp.minimum(n, prior_b)) * xp.log1p(-p),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    def at(p: Real) -> Real:
+        return xp.beta.log_tail(
+            -1,
+            p / (1 - p),
+            prior_a + x,
+            xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    def at(p: Real) -> Real:
+        return xp.beta.log_tail(
+            1,
+            p / (1 - p),
+            prior_a + x,
+            xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    def at(x: Real) -> Real:
+        return (prior_a + x) / (n + prior_a + prior_b)
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    def at(x: Real) -> list[Real]:
+        return [
+            (prior_a - 1 + x) / (n + prior_a + prior_b - 2),
+            (prior_a + x) / (n + prior_a + prior_b),
+            x / n,
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            prior_a / (prior_a + prior_b),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -652,5 +757,11 @@ _MODEL = CompiledModel(
         ],
         log_prior=_log_prior,
         null_value=lambda design: design["p0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: 1.0),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Does a probability of success exceed a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -77,10 +83,10 @@ def critical(
 def log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    B = h**(n - x)*p0**x*BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b)
-        *gamma(n + prior_a + prior_b)/(BetaMass(prior_a + x, n + prior_b - x, p0/h, oo)
-        *gamma(prior_a + prior_b)*gamma(prior_a + x)*gamma(n + prior_b - x))
-    h = 1 - p0
+    B = p0**x*(1 - p0)**(n - x)*BetaMass(prior_a, prior_b, p0/(1 - p0), oo)*gamma(prior_a)
+        *gamma(prior_b)*gamma(n + prior_a + prior_b)
+        /(BetaMass(prior_a + x, n + prior_b - x, p0/(1 - p0), oo)*gamma(prior_a + prior_b)
+        *gamma(prior_a + x)*gamma(n + prior_b - x))
     """
     return _MODEL.log_b01(x, design)
 
@@ -93,8 +99,7 @@ def log_b01_slope(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H0.
 
-    m0 = h**(n - x)*p0**x*gamma(n + 1)/(gamma(x + 1)*gamma(n - x + 1))
-    h = 1 - p0
+    m0 = p0**x*(1 - p0)**(n - x)*gamma(n + 1)/(gamma(x + 1)*gamma(n - x + 1))
     """
     return _MODEL.of_statistic("density", 0, x, design)
 
@@ -107,8 +112,7 @@ def log_m0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf0(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
-    G0 = BetaMass(x + 1, n - x, p0/h, oo)
-    h = 1 - p0
+    G0 = BetaMass(x + 1, n - x, p0/(1 - p0), oo)
     """
     return _MODEL.of_statistic("cdf", 0, x, design)
 
@@ -146,11 +150,10 @@ def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
 def m1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's probability under H1.
 
-    m1 = BetaMass(prior_a + x, n + prior_b - x, p0/h, oo)*gamma(n + 1)*gamma(prior_a + prior_b)
-        *gamma(prior_a + x)*gamma(n + prior_b - x)
-        /(BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b)*gamma(x + 1)
+    m1 = BetaMass(prior_a + x, n + prior_b - x, p0/(1 - p0), oo)*gamma(n + 1)
+        *gamma(prior_a + prior_b)*gamma(prior_a + x)*gamma(n + prior_b - x)
+        /(BetaMass(prior_a, prior_b, p0/(1 - p0), oo)*gamma(prior_a)*gamma(prior_b)*gamma(x + 1)
         *gamma(n + prior_a + prior_b)*gamma(n - x + 1))
-    h = 1 - p0
     """
     return _MODEL.of_statistic("density", 1, x, design)
 
@@ -165,8 +168,7 @@ def statistic_cdf1(x: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 
     G1 = gamma(prior_a + prior_b)*Integral(p**(prior_a - 1)*(1 - p)**(prior_b - 1)
         *BetaMass(x + 1, n - x, p/(1 - p), oo), (p, p0, 1))
-        /(BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b))
-    h = 1 - p0
+        /(BetaMass(prior_a, prior_b, p0/(1 - p0), oo)*gamma(prior_a)*gamma(prior_b))
     """
     return _MODEL.of_statistic("cdf", 1, x, design)
 
@@ -266,7 +268,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -303,8 +305,7 @@ def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
     g = p**(prior_a - 1)*(1 - p)**(prior_b - 1)*gamma(prior_a + prior_b)
-        /(BetaMass(prior_a, prior_b, p0/h, oo)*gamma(prior_a)*gamma(prior_b))
-    h = 1 - p0
+        /(BetaMass(prior_a, prior_b, p0/(1 - p0), oo)*gamma(prior_a)*gamma(prior_b))
     """
     return _MODEL.prior_density(effect, design)
 
@@ -324,6 +325,15 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    p ~ Beta(prior_a + x, n + prior_b - x)
+    p > p0
+    """
+    return _MODEL.posterior(x, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -331,10 +341,12 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   log_ratio(a, b, a − b): log(a/b)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
 #   beta: the law of the odds X/(1 − X) of a beta variable
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
@@ -362,10 +374,8 @@ _log_m0 = Kernel(_log_m0_formula, work=Work.GAMMA_FUNCTIONS)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(1, p0 / h, 1 + x, n - x)
+        return xp.beta.log_tail(1, p0 / (1 - p0), 1 + x, n - x)
 
     return at
 
@@ -374,10 +384,8 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
-
     def at(x: Real) -> Real:
-        return xp.beta.log_tail(-1, p0 / h, 1 + x, n - x)
+        return xp.beta.log_tail(-1, p0 / (1 - p0), 1 + x, n - x)
 
     return at
 
@@ -386,10 +394,9 @@ _log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
     log_constant = xp.subtotal(
         -xp.log_gamma(xp.minimum(prior_a, prior_b)),
-        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        -xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b),
         -xp.log_rising(n + 1, prior_a + prior_b - 1),
         xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
     )
@@ -399,7 +406,7 @@ def _log_m1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: R
             log_constant,
             xp.beta.log_tail(
                 1,
-                p0 / h,
+                p0 / (1 - p0),
                 prior_a + x,
                 xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b),
             ),
@@ -420,10 +427,9 @@ def _log_cdf1_integrand_in_p(
 
     p = (p0 + exp(u))/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
-    h = 1 - p0
     log_constant = xp.subtotal(
         -xp.log_gamma(xp.minimum(prior_a, prior_b)),
-        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        -xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b),
         xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
     )
 
@@ -433,7 +439,7 @@ def _log_cdf1_integrand_in_p(
             log_constant,
             u,
             prior_a * xp.log_ratio(p0 + exp_u, 1 + exp_u, p0 - 1),
-            -prior_b * xp.log1p((p0 + exp_u) / h),
+            -prior_b * xp.log1p((p0 + exp_u) / (1 - p0)),
             -xp.log(p0 + exp_u),
             xp.beta.log_tail(1, -(p0 + exp_u) / (p0 - 1), x + 1, n - x),
         ]
@@ -442,23 +448,20 @@ def _log_cdf1_integrand_in_p(
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
-
     def at(x: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2) - p0))
-            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 1) - p0))
-            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 1))),
-            xp.log(xp.abs((1 + x) / (n + 1) - p0)) - xp.log(xp.abs(1 - (1 + x) / (n + 1))),
+        landmarks = [
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            (prior_a - 1) / (prior_a + prior_b - 1),
+            (1 + x) / (n + 1),
         ]
+        breakpoints = [*(xp.log(xp.abs((point - p0) / (1 - point))) for point in landmarks)]
         return xp.where(
-            h > 0,
+            1 - p0 > 0,
             xp.log_integral(
                 _log_cdf1_integrand_in_p,
                 [x, n, p0, prior_a, prior_b],
                 breakpoints,
-                where=h > 0,
+                where=1 - p0 > 0,
                 spiky=True,
             ),
             -xp.inf,
@@ -477,10 +480,9 @@ def _log_sf1_integrand_in_p(
 
     p = (p0 + exp(u))/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
-    h = 1 - p0
     log_constant = xp.subtotal(
         -xp.log_gamma(xp.minimum(prior_a, prior_b)),
-        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        -xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b),
         xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
     )
 
@@ -490,7 +492,7 @@ def _log_sf1_integrand_in_p(
             log_constant,
             u,
             prior_a * xp.log_ratio(p0 + exp_u, 1 + exp_u, p0 - 1),
-            -prior_b * xp.log1p((p0 + exp_u) / h),
+            -prior_b * xp.log1p((p0 + exp_u) / (1 - p0)),
             -xp.log(p0 + exp_u),
             xp.beta.log_tail(-1, -(p0 + exp_u) / (p0 - 1), x + 1, n - x),
         ]
@@ -499,23 +501,20 @@ def _log_sf1_integrand_in_p(
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
-
     def at(x: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2) - p0))
-            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 2))),
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 1) - p0))
-            - xp.log(xp.abs(1 - (prior_a - 1) / (prior_a + prior_b - 1))),
-            xp.log(xp.abs((1 + x) / (n + 1) - p0)) - xp.log(xp.abs(1 - (1 + x) / (n + 1))),
+        landmarks = [
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            (prior_a - 1) / (prior_a + prior_b - 1),
+            (1 + x) / (n + 1),
         ]
+        breakpoints = [*(xp.log(xp.abs((point - p0) / (1 - point))) for point in landmarks)]
         return xp.where(
-            h > 0,
+            1 - p0 > 0,
             xp.log_integral(
                 _log_sf1_integrand_in_p,
                 [x, n, p0, prior_a, prior_b],
                 breakpoints,
-                where=h > 0,
+                where=1 - p0 > 0,
                 spiky=True,
             ),
             -xp.inf,
@@ -528,12 +527,11 @@ _log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
     log_constant = xp.subtotal(
         (1 - prior_a) * xp.log(p0),
         -(prior_b + 1) * xp.log1p(-p0),
         xp.log_gamma(xp.minimum(prior_a, prior_b)),
-        xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b),
         -xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
     )
 
@@ -542,7 +540,7 @@ def _log_b01_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: 
             log_constant,
             -xp.beta.log_mills(
                 1,
-                p0 / h,
+                p0 / (1 - p0),
                 prior_a + x,
                 xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b),
             ),
@@ -558,11 +556,10 @@ def _slope_averaged(
     xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
 ) -> Staged:
     """What is averaged over value."""
-    h = 1 - p0
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        value = p0 / h + exp_u
+        value = p0 / (1 - p0) + exp_u
         return xp.log(value)
 
     return at
@@ -575,11 +572,10 @@ def _slope_weight_in_value(
 
     value = p0/(1 - p0) + exp(u), and u runs over the real line. The Jacobian is included.
     """
-    h = 1 - p0
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        value = p0 / h + exp_u
+        value = p0 / (1 - p0) + exp_u
         return [
             u,
             -prior_a * xp.log1p(1 / value),
@@ -591,13 +587,11 @@ def _slope_weight_in_value(
 
 
 def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
-
     def at(x: Real) -> Real:
         limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
-        case = xp.beta.log_tail(1, p0 / h, prior_a + x, limit) < 0
+        case = xp.beta.log_tail(1, p0 / (1 - p0), prior_a + x, limit) < 0
         polygamma = xp.polygamma(0, limit)
-        breakpoints = [xp.log(xp.abs((prior_a + x) / limit - p0 / h))]
+        breakpoints = [xp.log(xp.abs((prior_a + x) / limit - p0 / (1 - p0)))]
         return xp.total(
             -xp.where(
                 case,
@@ -692,10 +686,9 @@ _log_sf = Kernel(_log_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
-    h = 1 - p0
     log_constant = xp.subtotal(
         -xp.log_gamma(xp.minimum(prior_a, prior_b)),
-        -xp.beta.log_tail(1, p0 / h, prior_a, prior_b),
+        -xp.beta.log_tail(1, p0 / (1 - p0), prior_a, prior_b),
         xp.log_rising(xp.maximum(prior_a, prior_b), xp.minimum(prior_a, prior_b)),
     )
 
@@ -706,6 +699,116 @@ def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a + x, limit)),
+        -xp.beta.log_tail(1, p0 / (1 - p0), prior_a + x, limit),
+        xp.log_rising(xp.maximum(prior_a + x, limit), xp.minimum(prior_a + x, limit)),
+    )
+
+    def at(p: Real) -> Real:
+        return xp.total(
+            log_constant,
+            (prior_a + x - 1) * xp.log(p),
+            (xp.maximum(n, prior_b) - x - 1 + xp.minimum(n, prior_b)) * xp.log1p(-p),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    log_constant = -xp.beta.log_tail(1, p0 / (1 - p0), prior_a + x, limit)
+    log_gamma = xp.log_gamma(xp.minimum(prior_a + x, limit))
+    log_rising = xp.log_rising(xp.maximum(prior_a + x, limit), xp.minimum(prior_a + x, limit))
+
+    def at(p: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.where(
+                xp.abs((p - p0) / ((p0 - 1) * (p - 1)))
+                < p0 * xp.abs(1 / (p0 - 1)) / (111 * xp.number(2**53) + 200882723749888),
+                xp.subtotal(
+                    xp.subtotal(-log_gamma, log_rising),
+                    -(n + prior_a + prior_b)
+                    * xp.log1p(p0 / (1 - p0) + (p - p0) / (2 * (p0 - 1) * (p - 1))),
+                    (prior_a + x - 1)
+                    * xp.log(xp.relative_total(p0 / (1 - p0), (p - p0) / (2 * (p0 - 1) * (p - 1)))),
+                    xp.log(xp.abs((p - p0) / ((p0 - 1) * (p - 1)))),
+                ),
+                xp.where(
+                    xp.either((p - p0) / ((p0 - 1) * (p - 1)) <= 0, p0 / (1 - p0) < p / (1 - p)),
+                    xp.beta.log_between(p0 / (1 - p0), p / (1 - p), prior_a + x, limit),
+                    xp.nan,
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    log_constant = -xp.beta.log_tail(1, p0 / (1 - p0), prior_a + x, limit)
+
+    def at(p: Real) -> Real:
+        return xp.total(log_constant, xp.beta.log_tail(1, p / (1 - p), prior_a + x, limit))
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    def at(x: Real) -> Real:
+        limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+        return (
+            (prior_a + x) * xp.exp(
+                xp.subtotal(
+                    -xp.beta.log_tail(1, p0 / (1 - p0), prior_a + x, limit),
+                    xp.beta.log_tail(1, p0 / (1 - p0), prior_a + 1 + x, limit),
+                ),
+            ) / (n + prior_a + prior_b)
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    def at(x: Real) -> list[Real]:
+        return [
+            (prior_a - 1 + x) / (n + prior_a + prior_b - 2),
+            (prior_a - 1 + x) / (n + prior_a + prior_b - 1),
+            x / n,
+            x / (n + 1),
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            (prior_a - 1) / (prior_a + prior_b - 1),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -763,5 +866,11 @@ _MODEL = CompiledModel(
         ],
         log_prior=_log_prior,
         null_value=lambda design: design["p0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: design["p0"], lambda design: 1.0),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

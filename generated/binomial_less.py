@@ -7,6 +7,9 @@ Does a probability of success fall below a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -262,7 +268,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -319,6 +325,15 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    p ~ Beta(prior_a + x, n + prior_b - x)
+    p < p0
+    """
+    return _MODEL.posterior(x, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -326,10 +341,12 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   log_ratio(a, b, a − b): log(a/b)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
 #   beta: the law of the odds X/(1 − X) of a beta variable
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
@@ -437,13 +454,12 @@ def _log_cdf1_integrand_in_p(
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     def at(x: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
-            - xp.log(xp.abs(p0 - (prior_a - 1) / (prior_a + prior_b - 2))),
-            xp.log(xp.abs(prior_a / (prior_a + prior_b - 1)))
-            - xp.log(xp.abs(p0 - prior_a / (prior_a + prior_b - 1))),
-            xp.log((1 + x) / (n + 1)) - xp.log(xp.abs(p0 - (1 + x) / (n + 1))),
+        landmarks = [
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            prior_a / (prior_a + prior_b - 1),
+            (1 + x) / (n + 1),
         ]
+        breakpoints = [*(xp.log(xp.abs(point / (p0 - point))) for point in landmarks)]
         return xp.log_integral(
             _log_cdf1_integrand_in_p,
             [x, n, p0, prior_a, prior_b],
@@ -491,13 +507,12 @@ def _log_sf1_integrand_in_p(
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real) -> Staged:
     def at(x: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs((prior_a - 1) / (prior_a + prior_b - 2)))
-            - xp.log(xp.abs(p0 - (prior_a - 1) / (prior_a + prior_b - 2))),
-            xp.log(xp.abs(prior_a / (prior_a + prior_b - 1)))
-            - xp.log(xp.abs(p0 - prior_a / (prior_a + prior_b - 1))),
-            xp.log((1 + x) / (n + 1)) - xp.log(xp.abs(p0 - (1 + x) / (n + 1))),
+        landmarks = [
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            prior_a / (prior_a + prior_b - 1),
+            (1 + x) / (n + 1),
         ]
+        breakpoints = [*(xp.log(xp.abs(point / (p0 - point))) for point in landmarks)]
         return xp.log_integral(
             _log_sf1_integrand_in_p,
             [x, n, p0, prior_a, prior_b],
@@ -576,8 +591,7 @@ def _slope_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Re
         limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
         case = xp.beta.log_tail(-1, p0 / (1 - p0), prior_a + x, limit) < 0
         breakpoints = [
-            xp.log(xp.abs((prior_a + x) / limit))
-            - xp.log(xp.abs(p0 / (1 - p0) - (prior_a + x) / limit)),
+            xp.log(xp.abs((prior_a + x) / ((p0 / (1 - p0) - (prior_a + x) / limit) * limit)))
         ]
         polygamma = xp.polygamma(0, limit)
         return xp.total(
@@ -690,6 +704,116 @@ def _log_prior_formula(xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    log_constant = xp.subtotal(
+        -xp.log_gamma(xp.minimum(prior_a + x, limit)),
+        -xp.beta.log_tail(-1, p0 / (1 - p0), prior_a + x, limit),
+        xp.log_rising(xp.maximum(prior_a + x, limit), xp.minimum(prior_a + x, limit)),
+    )
+
+    def at(p: Real) -> Real:
+        return xp.total(
+            log_constant,
+            (prior_a + x - 1) * xp.log(p),
+            (xp.maximum(n, prior_b) - x - 1 + xp.minimum(n, prior_b)) * xp.log1p(-p),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    log_constant = -xp.beta.log_tail(-1, p0 / (1 - p0), prior_a + x, limit)
+
+    def at(p: Real) -> Real:
+        return xp.total(log_constant, xp.beta.log_tail(-1, p / (1 - p), prior_a + x, limit))
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, x: Real, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+    log_constant = -xp.beta.log_tail(-1, p0 / (1 - p0), prior_a + x, limit)
+    log_gamma = xp.log_gamma(xp.minimum(prior_a + x, limit))
+    log_rising = xp.log_rising(xp.maximum(prior_a + x, limit), xp.minimum(prior_a + x, limit))
+
+    def at(p: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.where(
+                xp.abs((p - p0) / ((p0 - 1) * (p - 1)))
+                < p * xp.abs(1 / (p - 1)) / (111 * xp.number(2**53) + 200882723749888),
+                xp.subtotal(
+                    xp.subtotal(-log_gamma, log_rising),
+                    -(n + prior_a + prior_b)
+                    * xp.log1p(p / (1 - p) - (p - p0) / (2 * (p0 - 1) * (p - 1))),
+                    (prior_a + x - 1)
+                    * xp.log(xp.relative_total(p / (1 - p), -(p - p0) / (2 * (p0 - 1) * (p - 1)))),
+                    xp.log(xp.abs((p - p0) / ((p0 - 1) * (p - 1)))),
+                ),
+                xp.where(
+                    xp.either(-(p - p0) / ((p0 - 1) * (p - 1)) <= 0, p / (1 - p) < p0 / (1 - p0)),
+                    xp.beta.log_between(p / (1 - p), p0 / (1 - p0), prior_a + x, limit),
+                    xp.nan,
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> Staged:
+    def at(x: Real) -> Real:
+        limit = xp.maximum(n, prior_b) - x + xp.minimum(n, prior_b)
+        return (
+            (prior_a + x) * xp.exp(
+                xp.subtotal(
+                    -xp.beta.log_tail(-1, p0 / (1 - p0), prior_a + x, limit),
+                    xp.beta.log_tail(-1, p0 / (1 - p0), prior_a + 1 + x, limit),
+                ),
+            ) / (n + prior_a + prior_b)
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, p0: Real, prior_a: Real, prior_b: Real
+) -> StagedTerms:
+    def at(x: Real) -> list[Real]:
+        return [
+            (prior_a - 1 + x) / (n + prior_a + prior_b - 2),
+            (prior_a + x) / (n + prior_a + prior_b - 1),
+            x / n,
+            (1 + x) / (n + 1),
+            (prior_a - 1) / (prior_a + prior_b - 2),
+            prior_a / (prior_a + prior_b - 1),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -747,5 +871,11 @@ _MODEL = CompiledModel(
         ],
         log_prior=_log_prior,
         null_value=lambda design: design["p0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: design["p0"]),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

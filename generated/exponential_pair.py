@@ -11,7 +11,7 @@ B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Desig
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
 """
 
-from typing import TypedDict, Unpack
+from typing import NoReturn, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -30,6 +30,7 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Real,
     Region,
     Result,
@@ -244,7 +245,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -285,6 +286,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> NoReturn:
+    """Not available for this model: raises a `ValueError`."""
+    raise ValueError(
+        "a posterior needs a density for rate under H1, and there is none, as when H1 puts "
+        "probability on single values; declare a continuous prior",
+    )
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the

@@ -9,6 +9,9 @@ Berger, Boukai and Wang (1997), Statistical Science 12(3), Examples 5 and 6
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -30,7 +33,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -262,7 +268,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -317,6 +323,17 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(F: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = (F*df1/(df2*(n*xi + 1)) + 1)**(-df1/2 - df2/2)*exp(-scale**2/(2*xi))
+        /(xi**(3/2)*(n*xi + 1)**(df1/2)
+        *Integral((F*df1/(df2*(n*s + 1)) + 1)**(-df1/2 - df2/2)*exp(-scale**2/(2*s))
+        /(s**(3/2)*(n*s + 1)**(df1/2)), (s, 0, oo)))
+    """
+    return _MODEL.posterior(F, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -658,6 +675,253 @@ def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Rea
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_integrand_in_s(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = exp(log_s), and log_s runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(scale),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(log_s: Real) -> list[Real]:
+        s = xp.exp(log_s)
+        return [
+            log_constant,
+            -log_s / 2,
+            -df1 * xp.log(df2 + F * df1 + df2 * n * s) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (1 + n * s))) / 2,
+            -scale**2 / (2 * s),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((F - 1) / n))]
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(scale),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+        -xp.log_integral(_log_posterior_integrand_in_s, [F, df1, df2, n, scale], breakpoints),
+    )
+
+    def at(xi: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -df1 * xp.log(df2 + F * df1 + df2 * n * xi) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (1 + n * xi))) / 2,
+            -scale**2 / (2 * xi),
+            -3 * xp.log(xi) / 2,
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_integrand_in_s(
+    xp: Arithmetic, xi: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = xi*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(scale),
+        -xp.log(xi) / 2,
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            -u / 2,
+            -df1 * xp.log(df2 + F * df1 + (df2 + F * df1 + df2 * n * xi) * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 * (1 + exp_u) / (df2 * (1 + (n * xi + 1) * exp_u))) / 2,
+            (df1 / 2 - 0.5) * xp.log1p(exp_u),
+            -scale**2 * (1 + exp_u) / (2 * xi * exp_u),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((F - 1) / n))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_s,
+        [F, df1, df2, n, scale],
+        breakpoints,
+    )
+    landmarks = [scale**2 / 3, scale**2, (F - 1) / n]
+
+    def at(xi: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs(point / (xi - point))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.where(
+                xi > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_integrand_in_s,
+                    [xi, F, df1, df2, n, scale],
+                    second_breakpoints,
+                    where=xi > 0,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_sf_integrand_in_s(
+    xp: Arithmetic, xi: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = xi + exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(scale),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = xi + exp_u
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(df2 + F * df1 + df2 * n * xi + df2 * n * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (1 + n * s))) / 2,
+            -scale**2 / (2 * s),
+            -3 * xp.log(s) / 2,
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((F - 1) / n))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_s,
+        [F, df1, df2, n, scale],
+        breakpoints,
+    )
+    landmarks = [scale**2 / 3, (F - 1) / n]
+
+    def at(xi: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs(point - xi)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_sf_integrand_in_s,
+                [xi, F, df1, df2, n, scale],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL)
+
+
+def _posterior_mean_second_integrand_in_s(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = exp(log_s), and log_s runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(scale),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(log_s: Real) -> list[Real]:
+        s = xp.exp(log_s)
+        return [
+            log_constant,
+            log_s / 2,
+            -df1 * xp.log(df2 + F * df1 + df2 * n * s) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (1 + n * s))) / 2,
+            -scale**2 / (2 * s),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> Staged:
+    def at(F: Real) -> Real:
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((F - 1) / n))]
+        return xp.where(
+            df1 > 1,
+            xp.exp(
+                xp.subtotal(
+                    -xp.log_integral(
+                        _log_posterior_integrand_in_s,
+                        [F, df1, df2, n, scale],
+                        breakpoints,
+                        where=df1 > 1,
+                    ),
+                    xp.log_integral(
+                        _posterior_mean_second_integrand_in_s,
+                        [F, df1, df2, n, scale],
+                        breakpoints,
+                        where=df1 > 1,
+                    ),
+                ),
+            ),
+            xp.inf,
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real) -> StagedTerms:
+    def at(F: Real) -> list[Real]:
+        return [(F - 1) / n, scale**2 / 3]
+
+    return at
 # fmt: on
 
 
@@ -713,5 +977,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("xi >= 0", lambda design: design["xi"] >= 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Do the predictors of a linear model have any effect?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -256,7 +262,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -311,6 +317,16 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(F: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = (g + 1)**(-df1/2 - prior_a/2)*(F*df1/(df2*(g + 1)) + 1)**(-df1/2 - df2/2)
+        /Integral((v + 1)**(-df1/2 - prior_a/2)*(F*df1/(df2*(v + 1)) + 1)**(-df1/2 - df2/2),
+        (v, 0, oo))
+    """
+    return _MODEL.posterior(F, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -518,11 +534,10 @@ _log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL)
 
 def _slope_averaged(xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
     """What is averaged over g."""
-    u = df1 + df2
 
     def at(log_g: Real) -> Real:
         g = xp.exp(log_g)
-        return df1 * df2 * u * g / (2 * (df2 + F * df1) * (df2 + F * df1 + df2 * g))
+        return df1 * df2 * (df1 + df2) * g / (2 * (df2 + F * df1) * (df2 + F * df1 + df2 * g))
 
     return at
 
@@ -638,6 +653,266 @@ def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> S
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_integrand_in_v(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_a: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2),
+        xp.log(prior_a - 2),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [
+            log_constant,
+            log_v,
+            -df1 * xp.log(df2 + F * df1 + df2 * v) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (1 + v))) / 2,
+            -prior_a * xp.log1p(v) / 2,
+        ]
+
+    return at
+
+
+def _log_posterior_formula(xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_a: Real) -> Staged:
+    breakpoints = [xp.log(xp.abs(2 / (prior_a - 2))), xp.log(xp.abs(F - 1))]
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -df1 * xp.log(df2) / 2,
+        -xp.log(2),
+        xp.log(prior_a - 2),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+        -xp.log_integral(_log_posterior_integrand_in_v, [F, df1, df2, prior_a], breakpoints),
+    )
+
+    def at(g: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(df1 / 2 + df2 / 2) * xp.log1p(F * df1 / (df2 * (1 + g))),
+            -(df1 / 2 + prior_a / 2) * xp.log1p(g),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, g: Real, F: Real, df1: Real, df2: Real, prior_a: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = g*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2),
+        xp.log(g),
+        xp.log(prior_a - 2),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = g * exp_u / (1 + exp_u)
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(df2 + F * df1 + (df2 + F * df1 + df2 * g) * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 * (1 + exp_u) / (df2 * (1 + (g + 1) * exp_u))) / 2,
+            -prior_a * xp.log1p(v) / 2,
+            (df1 / 2 - 2) * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_a: Real
+) -> Staged:
+    breakpoints = [xp.log(xp.abs(2 / (prior_a - 2))), xp.log(xp.abs(F - 1))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [F, df1, df2, prior_a],
+        breakpoints,
+    )
+    landmarks = [
+        2 / (prior_a - 2),
+        F - 1,
+        (F * df1 * (df2 - prior_a) - df2 * (df1 + prior_a)) / (df2 * (df1 + prior_a)),
+    ]
+
+    def at(g: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs(point / (g - point))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.where(
+                g > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_integrand_in_v,
+                    [g, F, df1, df2, prior_a],
+                    second_breakpoints,
+                    where=g > 0,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, g: Real, F: Real, df1: Real, df2: Real, prior_a: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = g + exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2),
+        xp.log(prior_a - 2),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = g + exp_u
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(df2 + F * df1 + df2 * g + df2 * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (v + 1))) / 2,
+            -prior_a * xp.log1p(v) / 2,
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_a: Real
+) -> Staged:
+    breakpoints = [xp.log(xp.abs(2 / (prior_a - 2))), xp.log(xp.abs(F - 1))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [F, df1, df2, prior_a],
+        breakpoints,
+    )
+    landmarks = [
+        F - 1,
+        (F * df1 * (df2 - prior_a) - df2 * (df1 + prior_a)) / (df2 * (df1 + prior_a)),
+        2 / (prior_a - 2),
+    ]
+
+    def at(g: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs(point - g)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_sf_integrand_in_v,
+                [g, F, df1, df2, prior_a],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL)
+
+
+def _posterior_mean_second_integrand_in_v(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_a: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -xp.log(2),
+        xp.log(prior_a - 2),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [
+            log_constant,
+            2 * log_v,
+            -df1 * xp.log(df2 + F * df1 + df2 * v) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * (1 + v))) / 2,
+            -prior_a * xp.log1p(v) / 2,
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> Staged:
+    def at(F: Real) -> Real:
+        breakpoints = [xp.log(xp.abs(2 / (prior_a - 2))), xp.log(xp.abs(F - 1))]
+        second_breakpoints = [
+            xp.log(xp.abs(2 / (prior_a - 2))),
+            xp.log(xp.abs(F - 1)),
+            xp.log(
+                xp.abs(
+                    (df1 * (df2 - prior_a) * F - df2 * (df1 + prior_a)) / (df2 * (df1 + prior_a)),
+                ),
+            ),
+        ]
+        return xp.where(
+            df1 + prior_a > 4,
+            xp.exp(
+                xp.subtotal(
+                    -xp.log_integral(
+                        _log_posterior_integrand_in_v,
+                        [F, df1, df2, prior_a],
+                        breakpoints,
+                        where=df1 + prior_a > 4,
+                    ),
+                    xp.log_integral(
+                        _posterior_mean_second_integrand_in_v,
+                        [F, df1, df2, prior_a],
+                        second_breakpoints,
+                        where=df1 + prior_a > 4,
+                    ),
+                ),
+            ),
+            xp.inf,
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, df1: Real, df2: Real, prior_a: Real) -> StagedTerms:
+    def at(F: Real) -> list[Real]:
+        return [
+            (df1 * (df2 - prior_a) * F - df2 * (df1 + prior_a)) / (df2 * (df1 + prior_a)),
+            F - 1,
+            2 / (prior_a - 2),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -691,5 +966,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("g >= 0", lambda design: design["g"] >= 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

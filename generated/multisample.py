@@ -9,6 +9,9 @@ Berger, Boukai and Wang (1997), Statistical Science 12(3), Example 5
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -30,7 +33,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -76,9 +82,8 @@ def critical(
 def log_b01(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    B = sqrt(2)*sqrt(pi)/Integral((1 + y/u)**(n*p/2)*exp(-1/(2*xi))
-        /(h**(p/2)*xi**(3/2)*(1 + y/(h*u))**(n*p/2)), (xi, 0, oo))
-    u = n - 1
+    B = sqrt(2)*sqrt(pi)/Integral((y/(n - 1) + 1)**(n*p/2)*exp(-1/(2*xi))
+        /(h**(p/2)*xi**(3/2)*(1 + y/(h*(n - 1)))**(n*p/2)), (xi, 0, oo))
     h = n*xi + 1
     """
     return _MODEL.log_b01(y, design)
@@ -92,8 +97,8 @@ def log_b01_slope(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def m0(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H0.
 
-    m0 = y**(p/2 - 1)*gamma(n*p/2)/(u**(p/2)*(1 + y/u)**(n*p/2)*gamma(p/2)*gamma(n*p/2 - p/2))
-    u = n - 1
+    m0 = y**(p/2 - 1)*gamma(n*p/2)/((n - 1)**(p/2)*(y/(n - 1) + 1)**(n*p/2)*gamma(p/2)
+        *gamma(n*p/2 - p/2))
     """
     return _MODEL.of_statistic("density", 0, y, design)
 
@@ -106,8 +111,7 @@ def log_m0(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf0(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H0 of a statistic at most this large.
 
-    G0 = BetaMass(p/2, n*p/2 - p/2, 0, y/u)
-    u = n - 1
+    G0 = BetaMass(p/2, n*p/2 - p/2, 0, y/(n - 1))
     """
     return _MODEL.of_statistic("cdf", 0, y, design)
 
@@ -146,9 +150,8 @@ def m1(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
     m1 = sqrt(2)*y**(p/2 - 1)*gamma(n*p/2)
-        *Integral(exp(-1/(2*xi))/(h**(p/2)*xi**(3/2)*(1 + y/(h*u))**(n*p/2)), (xi, 0, oo))
-        /(2*sqrt(pi)*u**(p/2)*gamma(p/2)*gamma(n*p/2 - p/2))
-    u = n - 1
+        *Integral(exp(-1/(2*xi))/(h**(p/2)*xi**(3/2)*(1 + y/(h*(n - 1)))**(n*p/2)), (xi, 0, oo))
+        /(2*sqrt(pi)*(n - 1)**(p/2)*gamma(p/2)*gamma(n*p/2 - p/2))
     h = n*xi + 1
     """
     return _MODEL.of_statistic("density", 1, y, design)
@@ -162,9 +165,8 @@ def log_m1(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(y: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*Integral(exp(-1/(2*xi))*BetaMass(p/2, n*p/2 - p/2, 0, y/(h*u))/xi**(3/2),
+    G1 = sqrt(2)*Integral(exp(-1/(2*xi))*BetaMass(p/2, n*p/2 - p/2, 0, y/(h*(n - 1)))/xi**(3/2),
         (xi, 0, oo))/(2*sqrt(pi))
-    u = n - 1
     h = n*xi + 1
     """
     return _MODEL.of_statistic("cdf", 1, y, design)
@@ -265,7 +267,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -275,9 +277,8 @@ def density(y: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Bat
 
     f = y**(p/2 - 1)*exp(-delta**2*n*p/2)
         *Sum(n**j*p**j*y**j*Abs(delta)**(2*j)*gamma(j + n*p/2)
-        /(2**j*u**j*(1 + y/u)**j*gamma(j + 1)*gamma(j + p/2)), (j, 0, oo))
-        /(u**(p/2)*(1 + y/u)**(n*p/2)*gamma(n*p/2 - p/2))
-    u = n - 1
+        /(2**j*(n - 1)**j*(y/(n - 1) + 1)**j*gamma(j + 1)*gamma(j + p/2)), (j, 0, oo))
+        /((n - 1)**(p/2)*(y/(n - 1) + 1)**(n*p/2)*gamma(n*p/2 - p/2))
     """
     return _MODEL.of_statistic("density", None, y, design, effect)
 
@@ -326,12 +327,26 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(y: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = 2*sqrt(2)*delta**(p - 1)*p**(p/2)*(delta**2*p + 1)**(-p/2 - 1/2)*exp(-delta**2*n*p/2)
+        *gamma(p/2 + 1/2)*Sum(delta**(2*j)*n**j*p**j*y**j*gamma(j + n*p/2)
+        /(2**j*(n - 1)**j*(y/(n - 1) + 1)**j*gamma(j + 1)*gamma(j + p/2)), (j, 0, oo))
+        /((y/(n - 1) + 1)**(n*p/2)*gamma(n*p/2)
+        *Integral(exp(-1/(2*xi))/(h**(p/2)*xi**(3/2)*(1 + y/(h*(n - 1)))**(n*p/2)), (xi, 0, oo)))
+    h = n*xi + 1
+    """
+    return _MODEL.posterior(y, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_ratio(a, b, a − b): log(a/b)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   log_poisson(k, mean): the log of a Poisson probability
@@ -341,19 +356,19 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   inside(xp, x, *design): another `Kernel`'s value
 
 
 # fmt: off
 def _log_m0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    u = n - 1
     log_constant = xp.subtotal(
-        -p * xp.log(u) / 2,
+        -p * xp.log(n - 1) / 2,
         -xp.log_gamma(xp.minimum(p / 2, n * p / 2 - p / 2)),
         xp.log_rising(xp.maximum(p / 2, n * p / 2 - p / 2), xp.minimum(p / 2, n * p / 2 - p / 2)),
     )
 
     def at(y: Real) -> Real:
-        return xp.total(log_constant, (p / 2 - 1) * xp.log(y), -n * p * xp.log1p(y / u) / 2)
+        return xp.total(log_constant, (p / 2 - 1) * xp.log(y), -n * p * xp.log1p(y / (n - 1)) / 2)
 
     return at
 
@@ -362,10 +377,8 @@ _log_m0 = Kernel(_log_m0_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    u = n - 1
-
     def at(y: Real) -> Real:
-        return xp.beta.log_tail(-1, y / u, p / 2, n * p / 2 - p / 2)
+        return xp.beta.log_tail(-1, y / (n - 1), p / 2, n * p / 2 - p / 2)
 
     return at
 
@@ -374,10 +387,8 @@ _log_cdf0 = Kernel(_log_cdf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf0_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
-    u = n - 1
-
     def at(y: Real) -> Real:
-        return xp.beta.log_tail(1, y / u, p / 2, n * p / 2 - p / 2)
+        return xp.beta.log_tail(1, y / (n - 1), p / 2, n * p / 2 - p / 2)
 
     return at
 
@@ -390,9 +401,8 @@ def _log_m1_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged
 
     xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
     """
-    u = n - 1
     log_constant = xp.subtotal(
-        -p * xp.log(u) / 2,
+        -p * xp.log(n - 1) / 2,
         (p / 2 - 1) * xp.log(y),
         -xp.log(2) / 2,
         -xp.log(xp.pi) / 2,
@@ -407,7 +417,7 @@ def _log_m1_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged
             log_constant,
             -log_xi / 2,
             -p * xp.log1p(n * xi) / 2,
-            n * p * xp.log_ratio(h, y / u + 1 + n * xi, -y / u) / 2,
+            n * p * xp.log_ratio(h, y / (n - 1) + 1 + n * xi, -y / (n - 1)) / 2,
             -1 / (2 * xi),
         ]
 
@@ -431,7 +441,6 @@ def _log_cdf1_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Stag
     xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    u = n - 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
@@ -440,7 +449,7 @@ def _log_cdf1_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Stag
             log_constant,
             -log_xi / 2,
             -1 / (2 * xi),
-            xp.beta.log_tail(-1, y / (u * h), p / 2, n * p / 2 - p / 2),
+            xp.beta.log_tail(-1, y / ((n - 1) * h), p / 2, n * p / 2 - p / 2),
         ]
 
     return at
@@ -463,7 +472,6 @@ def _log_sf1_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Stage
     xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    u = n - 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
@@ -472,7 +480,7 @@ def _log_sf1_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Stage
             log_constant,
             -log_xi / 2,
             -1 / (2 * xi),
-            xp.beta.log_tail(1, y / (u * h), p / 2, n * p / 2 - p / 2),
+            xp.beta.log_tail(1, y / ((n - 1) * h), p / 2, n * p / 2 - p / 2),
         ]
 
     return at
@@ -495,7 +503,6 @@ def _log_b01_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Stage
     xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2)
-    u = n - 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
@@ -504,7 +511,9 @@ def _log_b01_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> Stage
             log_constant,
             -log_xi / 2,
             -p * xp.log1p(n * xi) / 2,
-            n * p * xp.log_ratio((y / u + 1) * h, y / u + 1 + n * xi, n * y * xi / u) / 2,
+            n * p
+            * xp.log_ratio((y / (n - 1) + 1) * h, y / (n - 1) + 1 + n * xi, n * y * xi / (n - 1))
+            / 2,
             -1 / (2 * xi),
         ]
 
@@ -524,11 +533,12 @@ _log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL)
 
 def _slope_averaged(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
     """What is averaged over xi."""
-    u = n - 1
 
     def at(log_xi: Real) -> Real:
         xi = xp.exp(log_xi)
-        return n**2 * p * u * xi / (2 * (n + y - 1) * (y - 1 + n**2 * xi - n * xp.expm1(log_xi)))
+        return (
+            n**2 * p * (n - 1) * xi / (2 * (n + y - 1) * (y - 1 + n**2 * xi - n * xp.expm1(log_xi)))
+        )
 
     return at
 
@@ -538,7 +548,6 @@ def _slope_weight_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> StagedTerm
 
     xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
     """
-    u = n - 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
@@ -546,7 +555,9 @@ def _slope_weight_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> StagedTerm
         return [
             -log_xi / 2,
             -p * xp.log1p(n * xi) / 2,
-            n * p * xp.log_ratio((y / u + 1) * h, y / u + 1 + n * xi, n * y * xi / u) / 2,
+            n * p
+            * xp.log_ratio((y / (n - 1) + 1) * h, y / (n - 1) + 1 + n * xi, n * y * xi / (n - 1))
+            / 2,
             -1 / (2 * xi),
         ]
 
@@ -566,8 +577,7 @@ _slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 def _landmark_formula(xp: Arithmetic, p: Real) -> Staged:
     def at(n: Real) -> Real:
-        u = n - 1
-        return (p - 2) * u / (2 - p + p * n)
+        return (p - 2) * (n - 1) / (2 - p + p * n)
 
     return at
 
@@ -577,8 +587,7 @@ _landmark = Kernel(_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 def _second_landmark_formula(xp: Arithmetic, p: Real) -> Staged:
     def at(n: Real) -> Real:
-        u = n - 1
-        return (p - 2) * u * (3 + n) / (3 * (2 - p + p * n))
+        return (p - 2) * (n - 1) * (3 + n) / (3 * (2 - p + p * n))
 
     return at
 
@@ -593,11 +602,10 @@ def _log_density_summand_in_j(
 
     j runs from 0.
     """
-    u = n - 1
     log_constant = xp.subtotal(
-        -p * xp.log(u) / 2,
+        -p * xp.log(n - 1) / 2,
         -delta**2 * n * p / 2,
-        -n * p * xp.log1p(y / u) / 2,
+        -n * p * xp.log1p(y / (n - 1)) / 2,
     )
 
     def at(j: Real) -> list[Real]:
@@ -606,7 +614,7 @@ def _log_density_summand_in_j(
             (
                 xp.log(p)
                 + 2 * xp.log(xp.abs(delta))
-                + xp.log_ratio(n, u * (y / u + 1), -(y - 1))
+                + xp.log_ratio(n, (n - 1) * (y / (n - 1) + 1), -(y - 1))
                 - xp.log(2)
             ) * j,
             xp.log(y) * (p / 2 - 1 + j),
@@ -634,7 +642,7 @@ def _log_density_formula(xp: Arithmetic, n: Real, p: Real, delta: Real) -> Stage
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_summand_in_j(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real) -> StagedTerms:
@@ -642,11 +650,10 @@ def _log_cdf_summand_in_j(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real
 
     j runs from 0.
     """
-    u = n - 1
 
     def at(j: Real) -> list[Real]:
         return [
-            xp.beta.log_tail(-1, y / u, p / 2 + j, n * p / 2 - p / 2),
+            xp.beta.log_tail(-1, y / (n - 1), p / 2 + j, n * p / 2 - p / 2),
             xp.log_poisson(j, delta**2 * n * p / 2),
         ]
 
@@ -670,11 +677,10 @@ def _log_sf_summand_in_j(xp: Arithmetic, y: Real, n: Real, p: Real, delta: Real)
 
     j runs from 0.
     """
-    u = n - 1
 
     def at(j: Real) -> list[Real]:
         return [
-            xp.beta.log_tail(1, y / u, p / 2 + j, n * p / 2 - p / 2),
+            xp.beta.log_tail(1, y / (n - 1), p / 2 + j, n * p / 2 - p / 2),
             xp.log_poisson(j, delta**2 * n * p / 2),
         ]
 
@@ -712,6 +718,377 @@ def _log_prior_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_summand_in_j(
+    xp: Arithmetic, delta: Real, y: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j runs from 0.
+    """
+    log_constant = xp.subtotal(
+        -p * xp.log(n - 1) / 2,
+        -p * xp.log1p(1 / (delta**2 * p)) / 2,
+        -delta**2 * n * p / 2,
+        -n * p * xp.log1p(y / (n - 1)) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log1p(delta**2 * p) / 2,
+        xp.log_rising(p / 2, 0.5),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (xp.log(p) + xp.log(y) + xp.log_ratio(n, (n - 1) * (y / (n - 1) + 1), -(y - 1))) * j,
+            xp.log(2) * (1 - j),
+            xp.log(delta) * (2 * j - 1),
+            -xp.log_gamma(1 + j),
+            -xp.log_gamma(xp.minimum(p / 2 + j, n * p / 2 - p / 2)),
+            xp.log_rising(
+                xp.maximum(p / 2 + j, n * p / 2 - p / 2),
+                xp.minimum(p / 2 + j, n * p / 2 - p / 2),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_integrand_in_xi(xp: Arithmetic, y: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -p * xp.log(n - 1) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log_gamma(xp.minimum(p / 2, n * p / 2 - p / 2)),
+        xp.log_rising(xp.maximum(p / 2, n * p / 2 - p / 2), xp.minimum(p / 2, n * p / 2 - p / 2)),
+    )
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            -log_xi / 2,
+            -p * xp.log1p(n * xi) / 2,
+            n * p * xp.log_ratio(h, y / (n - 1) + 1 + n * xi, -y / (n - 1)) / 2,
+            -1 / (2 * xi),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
+    breakpoints = [-xp.log(3), xp.log(xp.abs((y - 1) / n))]
+    log_constant = -xp.log_integral(_log_posterior_integrand_in_xi, [y, n, p], breakpoints)
+
+    def at(delta: Real) -> Real:
+        second_breakpoints = [n * p * delta**2 / 2 - 1, p * (y - 1) / 2]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_summand_in_j,
+                [delta, y, n, p],
+                second_breakpoints,
+                count=xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_cdf_summand_in_j(
+    xp: Arithmetic, y: Real, n: Real, p: Real, s: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j runs from 0.
+    """
+    log_constant = xp.subtotal(
+        -p * xp.log(n - 1) / 2,
+        -p * xp.log1p(1 / (p * s**2)) / 2,
+        -n * p * s**2 / 2,
+        -n * p * xp.log1p(y / (n - 1)) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log1p(p * s**2) / 2,
+        xp.log_rising(p / 2, 0.5),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (xp.log(p) + xp.log(y) + xp.log_ratio(n, (n - 1) * (y / (n - 1) + 1), -(y - 1))) * j,
+            xp.log(2) * (1 - j),
+            xp.log(s) * (2 * j - 1),
+            -xp.log_gamma(1 + j),
+            -xp.log_gamma(xp.minimum(p / 2 + j, n * p / 2 - p / 2)),
+            xp.log_rising(
+                xp.maximum(p / 2 + j, n * p / 2 - p / 2),
+                xp.minimum(p / 2 + j, n * p / 2 - p / 2),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_given_s_formula(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
+    breakpoints = [-xp.log(3), xp.log(xp.abs((y - 1) / n))]
+    log_constant = -xp.log_integral(_log_posterior_integrand_in_xi, [y, n, p], breakpoints)
+
+    def at(s: Real) -> Real:
+        second_breakpoints = [n * p * s**2 / 2 - 1, p * (y - 1) / 2]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_summand_in_j,
+                [y, n, p, s],
+                second_breakpoints,
+                count=xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf_given_s = Kernel(
+    _log_posterior_cdf_given_s_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_s(
+    xp: Arithmetic, delta: Real, y: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = delta*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = delta * exp_u / (1 + exp_u)
+        return [
+            xp.log(delta),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_s.inside(xp, s, y, n, p),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
+    landmarks = [
+        xp.sqrt(2) * xp.sqrt(p - 1) / (2 * xp.sqrt(p)),
+        1,
+        1 / (xp.sqrt(n) * xp.sqrt(p)),
+        xp.sqrt(y - 1) / xp.sqrt(n),
+    ]
+
+    def at(delta: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(point / (delta - point))) for point in landmarks)]
+        return xp.where(
+            delta > 0,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_s,
+                [delta, y, n, p],
+                breakpoints,
+                where=delta > 0,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+            -xp.inf,
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.NESTED_INTEGRALS)
+
+
+def _log_posterior_sf_integrand_in_s(
+    xp: Arithmetic, delta: Real, y: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = Min(0, delta)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = xp.minimum(0, delta) / (1 + exp_u)
+        return [
+            xp.log(-xp.minimum(0, delta)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_s.inside(xp, s, y, n, p),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_s(
+    xp: Arithmetic, delta: Real, y: Real, n: Real, p: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = exp(u) + Max(0, delta), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        s = xp.maximum(0, delta) + exp_u
+        return [u, _log_posterior_cdf_given_s.inside(xp, s, y, n, p)]
+
+    return at
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
+    landmarks = [xp.sqrt(2) * xp.sqrt(p - 1) / (2 * xp.sqrt(p)), xp.sqrt(y - 1) / xp.sqrt(n)]
+
+    def at(delta: Real) -> Real:
+        breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, delta)) / point)) for point in landmarks)
+        ]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point - xp.maximum(0, delta))) for point in landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, delta) > 0,
+                xp.log_integral(
+                    _log_posterior_sf_integrand_in_s,
+                    [delta, y, n, p],
+                    breakpoints,
+                    where=-xp.minimum(0, delta) > 0,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_posterior_sf_second_integrand_in_s,
+                [delta, y, n, p],
+                second_breakpoints,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.NESTED_INTEGRALS)
+
+
+def _posterior_mean_summand_in_j(xp: Arithmetic, y: Real, n: Real, p: Real, s: Real) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j runs from 0.
+    """
+    log_constant = xp.subtotal(
+        -p * xp.log(n - 1) / 2,
+        -p * xp.log1p(1 / (p * s**2)) / 2,
+        -n * p * s**2 / 2,
+        -n * p * xp.log1p(y / (n - 1)) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log1p(p * s**2) / 2,
+        xp.log_rising(p / 2, 0.5),
+    )
+
+    def at(j: Real) -> list[Real]:
+        return [
+            log_constant,
+            (
+                xp.log(p)
+                + 2 * xp.log(s)
+                + xp.log(y)
+                + xp.log_ratio(n, (n - 1) * (y / (n - 1) + 1), -(y - 1))
+            ) * j,
+            -xp.log(2) * (0.5 + j),
+            -xp.log_gamma(1 + j),
+            -xp.log_gamma(xp.minimum(p / 2 + j, n * p / 2 - p / 2)),
+            xp.log_rising(
+                xp.maximum(p / 2 + j, n * p / 2 - p / 2),
+                xp.minimum(p / 2 + j, n * p / 2 - p / 2),
+            ),
+        ]
+
+    return at
+
+
+def _posterior_mean_given_s_formula(xp: Arithmetic, y: Real, n: Real, p: Real) -> Staged:
+    breakpoints = [-xp.log(3), xp.log(xp.abs((y - 1) / n))]
+    log_constant = -xp.log_integral(_log_posterior_integrand_in_xi, [y, n, p], breakpoints)
+
+    def at(s: Real) -> Real:
+        second_breakpoints = [n * p * s**2 / 2 - 1, p * (y - 1) / 2]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _posterior_mean_summand_in_j,
+                [y, n, p, s],
+                second_breakpoints,
+                count=xp.inf,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_given_s = Kernel(
+    _posterior_mean_given_s_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _posterior_mean_integrand_in_s(xp: Arithmetic, y: Real, n: Real, p: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    s = exp(log_s), and log_s runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_s: Real) -> list[Real]:
+        s = xp.exp(log_s)
+        return [log_s, _posterior_mean_given_s.inside(xp, s, y, n, p)]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, p: Real) -> Staged:
+    def at(y: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs(xp.sqrt(2) * xp.sqrt(p - 1) / (2 * xp.sqrt(p)))),
+            xp.log(1 / (xp.sqrt(n) * xp.sqrt(p))),
+            xp.log(xp.abs(xp.sqrt(y - 1) / xp.sqrt(n))),
+        ]
+        return (
+            2 * xp.sqrt(2) * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_integrand_in_s,
+                    [y, n, p],
+                    breakpoints,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+                ),
+            )
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, p: Real) -> StagedTerms:
+    def at(y: Real) -> list[Real]:
+        return [xp.sqrt(y - 1) / xp.sqrt(n), xp.sqrt(2) * xp.sqrt(p - 1) / (2 * xp.sqrt(p))]
+
+    return at
 # fmt: on
 
 
@@ -762,5 +1139,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

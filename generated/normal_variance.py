@@ -7,6 +7,9 @@ Does a normal variance differ from a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,11 +31,15 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -252,7 +259,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -306,6 +313,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(Q: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    tau ~ GammaInverse(df/2 + prior_shape, Q/2 + prior_scale)
+    """
+    return _MODEL.posterior(Q, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -560,6 +575,99 @@ def _log_prior_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df + 2 * prior_shape) / 2,
+        -xp.stirling_remainder(df / 2 + prior_shape),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_constant = _log_posterior_constant.exactly(xp, 0, Q, df, prior_scale, prior_shape)
+
+    def at(tau: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(df / 2 + prior_shape) * xp.deviance(
+                (Q + 2 * prior_scale) / ((df + 2 * prior_shape) * tau),
+                df / 2 + prior_shape,
+            ),
+            -xp.log(tau),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    def at(tau: Real) -> Real:
+        return xp.gamma.log_tail(1, (Q + 2 * prior_scale) / (2 * tau), df / 2 + prior_shape)
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    def at(tau: Real) -> Real:
+        return xp.gamma.log_tail(-1, (Q + 2 * prior_scale) / (2 * tau), df / 2 + prior_shape)
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    def at(Q: Real) -> Real:
+        return xp.where(
+            df + 2 * prior_shape > 2,
+            (2 * prior_scale + Q) / (df + 2 * prior_shape - 2),
+            xp.inf,
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real
+) -> StagedTerms:
+    def at(Q: Real) -> list[Real]:
+        return [
+            (2 * prior_scale + Q) / (df + 2 * prior_shape + 2),
+            Q / df,
+            prior_scale / (prior_shape + 1),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -614,5 +722,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("tau > 0", lambda design: design["tau"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 1.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

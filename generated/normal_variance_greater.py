@@ -7,6 +7,9 @@ Does a normal variance exceed a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -74,10 +80,9 @@ def critical(
 def log_b01(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    B = prior_scale**(df/2)*(Q/(2*prior_scale) + 1)**u*exp(-Q/2)
+    B = prior_scale**(df/2)*(Q/(2*prior_scale) + 1)**(df/2 + prior_shape)*exp(-Q/2)
         *GammaMass(prior_shape, 0, prior_scale)*gamma(prior_shape)
-        /(GammaMass(u, 0, Q/2 + prior_scale)*gamma(u))
-    u = df/2 + prior_shape
+        /(GammaMass(df/2 + prior_shape, 0, Q/2 + prior_scale)*gamma(df/2 + prior_shape))
     """
     return _MODEL.log_b01(Q, design)
 
@@ -142,10 +147,9 @@ def m1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
     m1 = Q**(df/2 - 1)*(Q/(2*prior_scale) + 1)**(-df/2 - prior_shape)
-        *GammaMass(u, 0, Q/2 + prior_scale)*gamma(u)
+        *GammaMass(df/2 + prior_shape, 0, Q/2 + prior_scale)*gamma(df/2 + prior_shape)
         /(2**(df/2)*prior_scale**(df/2)*GammaMass(prior_shape, 0, prior_scale)*gamma(df/2)
         *gamma(prior_shape))
-    u = df/2 + prior_shape
     """
     return _MODEL.of_statistic("density", 1, Q, design)
 
@@ -158,11 +162,11 @@ def log_m1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(Q: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = gamma(u)*Integral(v**(df/2 - 1)*(1 + v/(2*prior_scale))**(-df/2 - prior_shape)
-        *GammaMass(u, 0, prior_scale + v/2), (v, 0, Q))
+    G1 = gamma(df/2 + prior_shape)*Integral(v**(df/2 - 1)
+        *(1 + v/(2*prior_scale))**(-df/2 - prior_shape)
+        *GammaMass(df/2 + prior_shape, 0, prior_scale + v/2), (v, 0, Q))
         /(2**(df/2)*prior_scale**(df/2)*GammaMass(prior_shape, 0, prior_scale)*gamma(df/2)
         *gamma(prior_shape))
-    u = df/2 + prior_shape
     """
     return _MODEL.of_statistic("cdf", 1, Q, design)
 
@@ -262,7 +266,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -319,6 +323,15 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(Q: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    tau ~ GammaInverse(df/2 + prior_shape, Q/2 + prior_scale)
+    tau > 1
+    """
+    return _MODEL.posterior(Q, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -326,11 +339,13 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   deviance(y, its coefficient): y − 1 − log y
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -396,14 +411,13 @@ def _log_m1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Re
         -xp.gamma.log_tail(-1, prior_scale, prior_shape),
         xp.log_rising(xp.maximum(df / 2, prior_shape), xp.minimum(df / 2, prior_shape)),
     )
-    u = df / 2 + prior_shape
 
     def at(Q: Real) -> Real:
         return xp.total(
             log_constant,
-            -u * xp.log1p(Q / (2 * prior_scale)),
+            -(df / 2 + prior_shape) * xp.log1p(Q / (2 * prior_scale)),
             (df / 2 - 1) * xp.log(Q),
-            xp.gamma.log_tail(-1, prior_scale + Q / 2, u),
+            xp.gamma.log_tail(-1, prior_scale + Q / 2, df / 2 + prior_shape),
         )
 
     return at
@@ -417,40 +431,42 @@ def _log_cdf1_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = Q*exp(w)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    v = Q*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -xp.log_gamma(xp.minimum(df / 2, prior_shape)),
         -xp.gamma.log_tail(-1, prior_scale, prior_shape),
         xp.log_rising(xp.maximum(df / 2, prior_shape), xp.minimum(df / 2, prior_shape)),
     )
-    u = df / 2 + prior_shape
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
         return [
             log_constant,
-            -df * xp.log1p(2 * prior_scale * (1 + exp_w) / (Q * exp_w)) / 2,
-            -prior_shape * xp.log1p(Q * exp_w / (2 * prior_scale * (1 + exp_w))),
-            -xp.log1p(exp_w),
-            xp.gamma.log_tail(-1, prior_scale + Q * exp_w / (2 * (1 + exp_w)), u),
+            -df * xp.log1p(2 * prior_scale * (1 + exp_u) / (Q * exp_u)) / 2,
+            -prior_shape * xp.log1p(Q * exp_u / (2 * prior_scale * (1 + exp_u))),
+            -xp.log1p(exp_u),
+            xp.gamma.log_tail(
+                -1,
+                prior_scale + Q * exp_u / (2 * (1 + exp_u)),
+                df / 2 + prior_shape,
+            ),
         ]
 
     return at
 
 
 def _log_cdf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
+    landmarks = [
+        df + 2 * prior_shape - 2 * prior_scale,
+        prior_scale * (df - 2) / (prior_shape + 1),
+        df * prior_scale / prior_shape,
+        df - 2,
+        df,
+    ]
+
     def at(Q: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs(df + 2 * prior_shape - 2 * prior_scale))
-            - xp.log(xp.abs(2 * prior_scale - df - 2 * prior_shape + Q)),
-            xp.log(xp.abs(prior_scale * (df - 2) / (prior_shape + 1)))
-            - xp.log(xp.abs(Q - prior_scale * (df - 2) / (prior_shape + 1))),
-            xp.log(df * prior_scale / prior_shape)
-            - xp.log(xp.abs(Q - df * prior_scale / prior_shape)),
-            xp.log(xp.abs(df - 2)) - xp.log(xp.abs(2 - df + Q)),
-            xp.log(df) - xp.log(xp.abs(Q - df)),
-        ]
+        breakpoints = [*(xp.log(xp.abs(point / (Q - point))) for point in landmarks)]
         return xp.log_integral(
             _log_cdf1_integrand_in_v,
             [Q, df, prior_scale, prior_shape],
@@ -469,39 +485,40 @@ def _log_sf1_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = Q + exp(w), and w runs over the real line. The Jacobian is included.
+    v = Q + exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -xp.log_gamma(xp.minimum(df / 2, prior_shape)),
         -xp.gamma.log_tail(-1, prior_scale, prior_shape),
         xp.log_rising(xp.maximum(df / 2, prior_shape), xp.minimum(df / 2, prior_shape)),
     )
-    u = df / 2 + prior_shape
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = Q + exp_w
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = Q + exp_u
         return [
             log_constant,
-            w,
+            u,
             -df * xp.log1p(2 * prior_scale / v) / 2,
             -prior_shape * xp.log1p(v / (2 * prior_scale)),
             -xp.log(v),
-            xp.gamma.log_tail(-1, Q / 2 + prior_scale + exp_w / 2, u),
+            xp.gamma.log_tail(-1, Q / 2 + prior_scale + exp_u / 2, df / 2 + prior_shape),
         ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
+    landmarks = [
+        df + 2 * prior_shape - 2 * prior_scale,
+        prior_scale * (df - 2) / (prior_shape + 1),
+        df * prior_scale / prior_shape,
+        df - 2,
+        df,
+    ]
+
     def at(Q: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs(df + 2 * prior_shape - 2 * prior_scale - Q)),
-            xp.log(xp.abs(prior_scale * (df - 2) / (prior_shape + 1) - Q)),
-            xp.log(xp.abs(df * prior_scale / prior_shape - Q)),
-            xp.log(xp.abs(df - 2 - Q)),
-            xp.log(xp.abs(df - Q)),
-        ]
+        breakpoints = [*(xp.log(xp.abs(point - Q)) for point in landmarks)]
         return xp.log_integral(
             _log_sf1_integrand_in_v,
             [Q, df, prior_scale, prior_shape],
@@ -523,13 +540,12 @@ def _log_b01_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: R
         xp.log_gamma(prior_shape),
         xp.gamma.log_tail(-1, prior_scale, prior_shape),
     )
-    u = df / 2 + prior_shape
 
     def at(Q: Real) -> Real:
         return xp.total(
             log_constant,
             xp.log(2 * prior_scale + Q),
-            -xp.gamma.log_mills(-1, prior_scale + Q / 2, u),
+            -xp.gamma.log_mills(-1, prior_scale + Q / 2, df / 2 + prior_shape),
         )
 
     return at
@@ -557,21 +573,23 @@ def _slope_weight_in_step(
 
     step = exp(log_step), and log_step runs over the real line. The Jacobian is included.
     """
-    u = df / 2 + prior_shape
 
     def at(log_step: Real) -> list[Real]:
         step = xp.exp(log_step)
-        return [log_step, -(Q / 2 + prior_scale) / (1 + step), -(u + 1) * xp.log1p(step)]
+        return [
+            log_step,
+            -(Q / 2 + prior_scale) / (1 + step),
+            -(df / 2 + prior_shape + 1) * xp.log1p(step),
+        ]
 
     return at
 
 
 def _slope_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real) -> Staged:
-    u = df / 2 + prior_shape
-    breakpoints = [0, xp.log(1 / u)]
+    breakpoints = [0, xp.log(1 / (df / 2 + prior_shape))]
 
     def at(Q: Real) -> Real:
-        case = xp.gamma.log_tail(-1, prior_scale + Q / 2, u) < -5
+        case = xp.gamma.log_tail(-1, prior_scale + Q / 2, df / 2 + prior_shape) < -5
         return xp.where(
             case,
             -xp.average(
@@ -583,7 +601,7 @@ def _slope_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Rea
             ),
             xp.relative_total(
                 -(2 * prior_scale - df - 2 * prior_shape + Q) / (2 * (2 * prior_scale + Q)),
-                -xp.exp(-xp.gamma.log_mills(-1, prior_scale + Q / 2, u)) / 2,
+                -xp.exp(-xp.gamma.log_mills(-1, prior_scale + Q / 2, df / 2 + prior_shape)) / 2,
             ),
         )
 
@@ -693,6 +711,149 @@ def _log_prior_formula(xp: Arithmetic, df: Real, prior_scale: Real, prior_shape:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df + 2 * prior_shape) / 2,
+        -xp.gamma.log_tail(-1, Q / 2 + prior_scale, df / 2 + prior_shape),
+        -xp.stirling_remainder(df / 2 + prior_shape),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_constant = _log_posterior_constant.exactly(xp, 0, Q, df, prior_scale, prior_shape)
+
+    def at(tau: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(df / 2 + prior_shape) * xp.deviance(
+                (Q + 2 * prior_scale) / ((df + 2 * prior_shape) * tau),
+                df / 2 + prior_shape,
+            ),
+            -xp.log(tau),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_tail = xp.gamma.log_tail(-1, Q / 2 + prior_scale, df / 2 + prior_shape)
+    log_gamma = xp.log_gamma(df / 2 + prior_shape)
+
+    def at(tau: Real) -> Real:
+        limit = (Q + 2 * prior_scale) / (2 * tau)
+        return xp.where(
+            xp.both(
+                xp.both(
+                    limit > 5 * df + 10 * prior_shape,
+                    (Q + 2 * prior_scale) * (tau - 1) / (2 * tau) > 0,
+                ),
+                (Q + 2 * prior_scale) * (tau - 1) / (2 * tau) > 45,
+            ),
+            xp.subtotal(-log_tail, xp.gamma.log_tail(1, limit, df / 2 + prior_shape)),
+            xp.subtotal(
+                -log_tail,
+                xp.where(
+                    (Q + 2 * prior_scale) * xp.abs(tau - 1) / (2 * tau)
+                    < (Q + 2 * prior_scale) / ((222 * xp.number(2**53) + 401765447499776) * tau),
+                    xp.subtotal(
+                        -log_gamma,
+                        (df / 2 + prior_shape - 1) * xp.log(
+                            xp.relative_total(
+                                (Q / 2 + prior_scale) / tau,
+                                (Q / 4 + prior_scale / 2) * (tau - 1) / tau,
+                            ),
+                        ),
+                        -(Q / 4 + prior_scale / 2) * (1 + tau) / tau,
+                        xp.log((Q + 2 * prior_scale) * xp.abs(tau - 1) / (2 * tau)),
+                    ),
+                    xp.where(
+                        xp.either(
+                            (Q + 2 * prior_scale) * (tau - 1) / (2 * tau) <= 0,
+                            limit < Q / 2 + prior_scale,
+                        ),
+                        xp.gamma.log_between(limit, Q / 2 + prior_scale, df / 2 + prior_shape),
+                        xp.nan,
+                    ),
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, Q: Real, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_constant = -xp.gamma.log_tail(-1, Q / 2 + prior_scale, df / 2 + prior_shape)
+
+    def at(tau: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.gamma.log_tail(-1, (Q + 2 * prior_scale) / (2 * tau), df / 2 + prior_shape),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    def at(Q: Real) -> Real:
+        return xp.where(
+            df + 2 * prior_shape > 2,
+            2 * prior_scale * (1 + Q / (2 * prior_scale)) * xp.exp(
+                xp.subtotal(
+                    -xp.gamma.log_tail(-1, prior_scale + Q / 2, df / 2 + prior_shape),
+                    xp.gamma.log_tail(-1, prior_scale + Q / 2, df / 2 + prior_shape - 1),
+                ),
+            ) / (df + 2 * prior_shape - 2),
+            xp.inf,
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, df: Real, prior_scale: Real, prior_shape: Real
+) -> StagedTerms:
+    def at(Q: Real) -> list[Real]:
+        return [
+            (2 * prior_scale + Q) / (df + 2 * prior_shape + 2),
+            Q / df,
+            prior_scale / (prior_shape + 1),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -747,5 +908,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("tau > 0", lambda design: design["tau"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 1.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 1.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

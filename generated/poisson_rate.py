@@ -7,6 +7,9 @@ Does a rate of events differ from a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,11 +31,15 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -253,7 +260,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -307,6 +314,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    rate ~ Gamma(prior_shape + x, 1/(exposure + prior_rate))
+    """
+    return _MODEL.posterior(x, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -522,6 +537,93 @@ def _log_prior_formula(
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, x: Real, prior_shape: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_shape + x) / 2,
+        -xp.stirling_remainder(prior_shape + x),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    log_constant = _log_posterior_constant.exactly(xp, 0, x, prior_shape)
+
+    def at(rate: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(prior_shape + x)
+            * xp.deviance((exposure + prior_rate) * rate / (prior_shape + x), prior_shape + x),
+            -xp.log(rate),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    def at(rate: Real) -> Real:
+        return xp.gamma.log_tail(-1, (exposure + prior_rate) * rate, prior_shape + x)
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    def at(rate: Real) -> Real:
+        return xp.gamma.log_tail(1, (exposure + prior_rate) * rate, prior_shape + x)
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    def at(x: Real) -> Real:
+        return (prior_shape + x) / (exposure + prior_rate)
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> StagedTerms:
+    def at(x: Real) -> list[Real]:
+        return [
+            (prior_shape - 1 + x) / (exposure + prior_rate),
+            (prior_shape + x) / (exposure + prior_rate),
+            x / exposure,
+            (prior_shape - 1) / prior_rate,
+            prior_shape / prior_rate,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -576,5 +678,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("rate > 0", lambda design: design["rate"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["rate0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

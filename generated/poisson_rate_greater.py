@@ -7,6 +7,9 @@ Does a rate of events exceed a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -259,7 +265,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -316,6 +322,15 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    rate ~ Gamma(prior_shape + x, 1/(exposure + prior_rate))
+    rate > rate0
+    """
+    return _MODEL.posterior(x, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -323,11 +338,13 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   log_poisson(k, mean): the log of a Poisson probability
 #   deviance(y, its coefficient): y − 1 − log y
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -429,10 +446,8 @@ def _log_cdf1_formula(
     xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
     def at(x: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs((prior_shape - 1) / prior_rate - rate0)),
-            xp.log(xp.abs((1 + x) / exposure - rate0)),
-        ]
+        landmarks = [(prior_shape - 1) / prior_rate, (1 + x) / exposure]
+        breakpoints = [*(xp.log(xp.abs(point - rate0)) for point in landmarks)]
         return xp.log_integral(
             _log_cdf1_integrand_in_rate,
             [x, exposure, prior_rate, prior_shape, rate0],
@@ -477,10 +492,8 @@ def _log_sf1_formula(
     xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
 ) -> Staged:
     def at(x: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs((prior_shape - 1) / prior_rate - rate0)),
-            xp.log(xp.abs((1 + x) / exposure - rate0)),
-        ]
+        landmarks = [(prior_shape - 1) / prior_rate, (1 + x) / exposure]
+        breakpoints = [*(xp.log(xp.abs(point - rate0)) for point in landmarks)]
         return xp.log_integral(
             _log_sf1_integrand_in_rate,
             [x, exposure, prior_rate, prior_shape, rate0],
@@ -669,6 +682,173 @@ def _log_prior_formula(
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, x: Real, prior_shape: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_shape + x) / 2,
+        -xp.stirling_remainder(prior_shape + x),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.gamma.log_tail(1, rate0 * (exposure + prior_rate), prior_shape + x),
+        _log_posterior_constant.exactly(xp, 0, x, prior_shape),
+    )
+
+    def at(rate: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(prior_shape + x)
+            * xp.deviance((exposure + prior_rate) * rate / (prior_shape + x), prior_shape + x),
+            -xp.log(rate),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_constant_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        rate0 * (exposure / 2 + prior_rate / 2),
+        -rate0 * (exposure + prior_rate) / 2,
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(prior_shape + x) / 2,
+        -xp.stirling_remainder(prior_shape + x),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_cdf_constant = Kernel(
+    _log_posterior_cdf_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    limit = rate0 * (exposure + prior_rate)
+    log_tail = xp.gamma.log_tail(1, limit, prior_shape + x)
+    inner_constant = _log_posterior_cdf_constant.exactly(
+        xp, 0, x, exposure, prior_rate, prior_shape, rate0
+    )
+
+    def at(rate: Real) -> Real:
+        second_limit = (exposure + prior_rate) * rate
+        return xp.where(
+            xp.both(
+                xp.both(
+                    limit > 10 * prior_shape + 10 * x,
+                    (exposure + prior_rate) * (rate - rate0) > 0,
+                ),
+                (exposure + prior_rate) * (rate - rate0) > 45,
+            ),
+            0,
+            xp.subtotal(
+                -log_tail,
+                xp.where(
+                    (exposure + prior_rate) * xp.abs(rate - rate0)
+                    < rate0 * (exposure + prior_rate) / (111 * xp.number(2**53) + 200882723749888),
+                    xp.subtotal(
+                        xp.subtotal(xp.log(2), inner_constant),
+                        -(prior_shape + x) * xp.deviance(
+                            (exposure + prior_rate) * (rate0 + rate) / (2 * (prior_shape + x)),
+                            prior_shape + x,
+                        ),
+                        xp.log((exposure + prior_rate) * xp.abs(rate - rate0)),
+                        -xp.log(exposure * rate0 + prior_rate * rate0 + second_limit),
+                    ),
+                    xp.where(
+                        xp.either(
+                            (exposure + prior_rate) * (rate - rate0) <= 0,
+                            limit < second_limit,
+                        ),
+                        xp.gamma.log_between(limit, second_limit, prior_shape + x),
+                        xp.nan,
+                    ),
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, x: Real, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    log_constant = -xp.gamma.log_tail(1, rate0 * (exposure + prior_rate), prior_shape + x)
+
+    def at(rate: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.gamma.log_tail(1, (exposure + prior_rate) * rate, prior_shape + x),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> Staged:
+    limit = rate0 * (exposure + prior_rate)
+
+    def at(x: Real) -> Real:
+        return (
+            (prior_shape + x) * xp.exp(
+                xp.subtotal(
+                    -xp.gamma.log_tail(1, limit, prior_shape + x),
+                    xp.gamma.log_tail(1, limit, prior_shape + 1 + x),
+                ),
+            ) / (exposure + prior_rate)
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, exposure: Real, prior_rate: Real, prior_shape: Real, rate0: Real
+) -> StagedTerms:
+    def at(x: Real) -> list[Real]:
+        return [
+            (prior_shape - 1 + x) / (exposure + prior_rate),
+            x / exposure,
+            (prior_shape - 1) / prior_rate,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -722,5 +902,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("rate > 0", lambda design: design["rate"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["rate0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: design["rate0"], lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Does the scale of Rayleigh amplitudes differ from a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,12 +31,16 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Reduction,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -254,7 +261,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -309,6 +316,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(T: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    variance ~ GammaInverse(n + prior_shape, T/2 + prior_scale)
+    """
+    return _MODEL.posterior(T, design)
 
 
 def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Design]) -> Batch:
@@ -604,6 +619,95 @@ def _log_prior_formula(
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
+def _log_posterior_constant_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_scale: Real, prior_shape: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(n + prior_shape) / 2,
+        -xp.stirling_remainder(n + prior_shape),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
+) -> Staged:
+    log_constant = _log_posterior_constant.exactly(xp, 0, T, n, prior_scale, prior_shape)
+
+    def at(variance: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(n + prior_shape) * xp.deviance(
+                (T + 2 * prior_scale) / (2 * (n + prior_shape) * variance),
+                n + prior_shape,
+            ),
+            -xp.log(variance),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
+) -> Staged:
+    def at(variance: Real) -> Real:
+        return xp.gamma.log_tail(1, (T + 2 * prior_scale) / (2 * variance), n + prior_shape)
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
+) -> Staged:
+    def at(variance: Real) -> Real:
+        return xp.gamma.log_tail(-1, (T + 2 * prior_scale) / (2 * variance), n + prior_shape)
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
+) -> Staged:
+    def at(T: Real) -> Real:
+        return (2 * prior_scale + T) / (2 * (n + prior_shape - 1))
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
+) -> StagedTerms:
+    def at(T: Real) -> list[Real]:
+        return [
+            (2 * prior_scale + T) / (2 * (n + prior_shape + 1)),
+            T / (2 * n),
+            prior_scale / (prior_shape + 1),
+        ]
+
+    return at
+
+
 def _term_formula(
     xp: Arithmetic, n: Real, prior_scale: Real, prior_shape: Real, variance0: Real
 ) -> Staged:
@@ -668,6 +772,12 @@ _MODEL = CompiledModel(
         conditions=[Condition("variance > 0", lambda design: design["variance"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["variance0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
     reduction=Reduction(
         term=_term,

@@ -7,6 +7,9 @@ Does a normal mean, or a difference of two, differ from a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -266,7 +272,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -324,12 +330,28 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = sqrt(2)*sqrt(h)*(1 + t**2/df)**(-df/2 - 1/2)*(1 + t**2/(df*h))**(df/2 + 1/2)
+        *exp(-d**2*df*n/(2*(df + t**2)) + df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + t**2))
+        - (d - prior_mean)**2/(2*prior_sd**2))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(2*sqrt(pi)*prior_sd*Integral(V**(df/2 - 1/2)
+        *exp(-(sqrt(V) - sqrt(n)*prior_mean*t/(sqrt(h)*sqrt(df*n*prior_sd**2 + df + t**2)))**2/2),
+        (V, 0, oo)))
+    h = n*prior_sd**2 + 1
+    """
+    return _MODEL.posterior(t, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_ratio(a, b, a − b): log(a/b)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
@@ -398,7 +420,7 @@ def _log_m1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     h = n * prior_sd**2 + 1
     log_constant = xp.subtotal(
@@ -410,12 +432,12 @@ def _log_m1_integrand_in_V(
         _log_m1_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(v / 2)
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
             / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
         ]
 
@@ -423,18 +445,15 @@ def _log_m1_integrand_in_V(
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
-            ),
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * h * (df + df * n * prior_sd**2 + t**2) / (n * prior_mean**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_m1_integrand_in_V,
             [t, n, prior_mean, prior_sd, df],
@@ -469,18 +488,18 @@ def _log_cdf1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_constant.exactly(xp, 0, df)
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                (xp.sqrt(df) * t * xp.exp(v / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_mean)
+                (xp.sqrt(df) * t * xp.exp(u / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_mean)
                 / (xp.sqrt(df) * xp.sqrt(h)),
             ),
         ]
@@ -492,7 +511,8 @@ def _log_cdf1_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(n * prior_mean**2 / t**2))]
+        landmarks = [df - 2, df * n * prior_mean**2 / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_cdf1_integrand_in_V,
             [t, n, prior_mean, prior_sd, df],
@@ -511,18 +531,18 @@ def _log_sf1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_constant.exactly(xp, 0, df)
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                -(xp.sqrt(df) * t * xp.exp(v / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_mean)
+                -(xp.sqrt(df) * t * xp.exp(u / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_mean)
                 / (xp.sqrt(df) * xp.sqrt(h)),
             ),
         ]
@@ -532,7 +552,8 @@ def _log_sf1_integrand_in_V(
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(n * prior_mean**2 / t**2))]
+        landmarks = [df - 2, df * n * prior_mean**2 / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_sf1_integrand_in_V,
             [t, n, prior_mean, prior_sd, df],
@@ -570,7 +591,7 @@ def _log_b01_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     h = n * prior_sd**2 + 1
     log_constant = xp.subtotal(
@@ -582,12 +603,12 @@ def _log_b01_integrand_in_V(
         _log_b01_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(v / 2)
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
             / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
         ]
 
@@ -595,18 +616,15 @@ def _log_b01_integrand_in_V(
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
-            ),
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * h * (df + df * n * prior_sd**2 + t**2) / (n * prior_mean**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return -xp.log_integral(
             _log_b01_integrand_in_V,
             [t, n, prior_mean, prior_sd, df],
@@ -623,13 +641,12 @@ def _slope_averaged(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
     """What is averaged over V."""
-    u = df + 1
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> Real:
+    def at(u: Real) -> Real:
         return (
-            df * n * prior_sd**2 * t * u / ((df + t**2) * (df + t**2 + df * n * prior_sd**2))
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_mean * xp.sqrt(h) * xp.exp(v / 2)
+            df * n * prior_sd**2 * t * (df + 1) / ((df + t**2) * (df + t**2 + df * n * prior_sd**2))
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_mean * xp.sqrt(h) * xp.exp(u / 2)
             / xp.power(df + t**2 + df * n * prior_sd**2, 1.5)
         )
 
@@ -641,15 +658,15 @@ def _slope_weight_in_V(
 ) -> StagedTerms:
     """The terms of the log of the weight.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(v / 2)
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
             / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
         ]
 
@@ -657,18 +674,15 @@ def _slope_weight_in_V(
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
-            ),
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * h * (df + df * n * prior_sd**2 + t**2) / (n * prior_mean**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return -xp.average(
             _slope_averaged,
             _slope_weight_in_V,
@@ -705,7 +719,7 @@ _second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logari
 def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / df) / 2,
@@ -716,12 +730,12 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
         _log_m1_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(v / 2) / xp.sqrt(df + t**2),
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
         ]
 
     return at
@@ -730,15 +744,9 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
 def _log_density_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
-    u = df + 1
-
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
-        ]
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
@@ -750,17 +758,17 @@ _log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
 def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                (xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                (xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -771,7 +779,8 @@ def _log_cdf_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -783,17 +792,17 @@ _log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
 def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                -(xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                -(xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -804,7 +813,8 @@ def _log_sf_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -825,6 +835,431 @@ def _log_prior_formula(
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -2 * xp.log(2),
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -(d - prior_mean)**2 / (2 * prior_sd**2),
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log(prior_sd),
+        -xp.log(df + t**2) / 2,
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_second_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        -n * prior_mean**2 * t**2 / (2 * h * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log1p(n * prior_sd**2) / 2,
+        _log_m1_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
+            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+    )
+
+    def at(d: Real) -> Real:
+        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_integrand_in_V,
+                [d, t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_cdf_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -(df / 2 + 0.5) * xp.log(2),
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2),
+        -xp.log_gamma(df / 2),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 0.5) * log_V,
+            -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+            -t * (
+                t * (n * prior_mean**2 + V)
+                - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * h),
+            xp.normal.log_tail(
+                -1,
+                -(
+                    xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
+                    - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+                ) / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+    )
+
+    def at(d: Real) -> Real:
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(
+                xp.abs(
+                    (
+                        prior_mean * xp.sqrt(df + t**2)
+                        - (n * prior_sd**2 * xp.sqrt(df + t**2) + xp.sqrt(df + t**2)) * d
+                    )**2 / (n * prior_sd**4 * t**2),
+                ),
+            ),
+            xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_V,
+                [d, t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(
+    _log_posterior_cdf_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+)
+
+
+def _log_posterior_sf_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -(df / 2 + 0.5) * xp.log(2),
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2),
+        -xp.log_gamma(df / 2),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 0.5) * log_V,
+            -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+            -t * (
+                t * (n * prior_mean**2 + V)
+                - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * h),
+            xp.normal.log_tail(
+                -1,
+                (
+                    xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
+                    - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+                ) / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+    )
+
+    def at(d: Real) -> Real:
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(
+                xp.abs(
+                    (
+                        (n * prior_sd**2 * xp.sqrt(df + t**2) + xp.sqrt(df + t**2)) * d
+                        - prior_mean * xp.sqrt(df + t**2)
+                    )**2 / (n * prior_sd**4 * t**2),
+                ),
+            ),
+            xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_sf_integrand_in_V,
+                [d, t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_second_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -(df / 2 + 0.5) * xp.log(2),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        -xp.log_gamma(df / 2),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 0.5) * log_V,
+            -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+            -t * (
+                t * (n * prior_mean**2 + V)
+                - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * h),
+        ]
+
+    return at
+
+
+def _posterior_mean_third_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -(df / 2 + 0.5) * xp.log(2),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        -xp.log_gamma(df / 2),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 1) * log_V,
+            -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+            -t * (
+                t * (n * prior_mean**2 + V)
+                - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * h),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+
+    def at(t: Real) -> Real:
+        denominator = df + df * n * prior_sd**2 + t**2
+        landmarks = [df - 1, df + 1, 4 * h * denominator / (n * prior_mean**2 * t**2)]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
+        ]
+        return xp.total(
+            prior_mean * xp.exp(
+                xp.subtotal(
+                    (df / 2 + 0.5) * xp.log_ratio(
+                        1 + t**2 / (df * h),
+                        1 + t**2 / df,
+                        (1 / (df * h) - 1 / df) * t**2,
+                    ),
+                    df * n * prior_mean**2 / (2 * denominator),
+                    -xp.log_integral(
+                        _log_posterior_second_integrand_in_V,
+                        [t, n, prior_mean, prior_sd, df],
+                        breakpoints,
+                    ),
+                    xp.log_integral(
+                        _posterior_mean_second_integrand_in_V,
+                        [t, n, prior_mean, prior_sd, df],
+                        second_breakpoints,
+                    ),
+                ),
+            ) / h,
+            xp.sqrt(n) * prior_sd**2 * t * xp.exp(
+                xp.subtotal(
+                    (df / 2 + 0.5) * xp.log_ratio(
+                        1 + t**2 / (df * h),
+                        1 + t**2 / df,
+                        (1 / (df * h) - 1 / df) * t**2,
+                    ),
+                    df * n * prior_mean**2 / (2 * denominator),
+                    -xp.log_integral(
+                        _log_posterior_second_integrand_in_V,
+                        [t, n, prior_mean, prior_sd, df],
+                        breakpoints,
+                    ),
+                    xp.log_integral(
+                        _posterior_mean_third_integrand_in_V,
+                        [t, n, prior_mean, prior_sd, df],
+                        second_breakpoints,
+                    ),
+                ),
+            ) / (h * xp.sqrt(df + t**2)),
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    def at(t: Real) -> list[Real]:
+        return [
+            xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            prior_mean,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -878,5 +1313,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

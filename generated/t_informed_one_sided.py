@@ -7,6 +7,9 @@ Does a normal mean, or a difference of two, exceed a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -275,7 +281,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -334,12 +340,30 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = sqrt(2)*sqrt(h)*(1 + t**2/df)**(-df/2 - 1/2)*(1 + t**2/(df*h))**(df/2 + 1/2)
+        *exp(-d**2*df*n/(2*(df + t**2)) + df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + t**2))
+        - (d - prior_mean)**2/(2*prior_sd**2))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(2*sqrt(pi)*prior_sd*Integral(V**(df/2 - 1/2)
+        *exp(-(sqrt(V) - sqrt(n)*prior_mean*t/(sqrt(h)*sqrt(df*n*prior_sd**2 + df + t**2)))**2/2)
+        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*prior_sd**2*t
+        /sqrt(df*n*prior_sd**2 + df + t**2) + sqrt(df)*prior_mean)/(sqrt(df)*sqrt(h)*prior_sd)),
+        (V, 0, oo)))
+    h = n*prior_sd**2 + 1
+    """
+    return _MODEL.posterior(t, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   number(x): x in the precision at hand
 #   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
@@ -347,6 +371,7 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   exp_excess(u): exp(u) − 1 − u
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -414,7 +439,7 @@ def _log_m1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -prior_mean**2 / (2 * prior_sd**2),
@@ -423,18 +448,18 @@ def _log_m1_integrand_in_V(
     )
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
         return [
             log_constant,
-            v / 2,
-            -df * xp.deviance((df + t**2) * h * exp_v / (df + t**2 + df * n * prior_sd**2), df / 2)
+            u / 2,
+            -df * xp.deviance((df + t**2) * h * exp_u / (df + t**2 + df * n * prior_sd**2), df / 2)
             / 2,
             xp.normal.log_mills(
                 -1,
                 (
                     xp.sqrt(df) * prior_mean
-                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(u / 2)
                     / xp.sqrt(df + t**2 + df * n * prior_sd**2)
                 ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
             ),
@@ -444,24 +469,17 @@ def _log_m1_integrand_in_V(
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    prior_mean**2 * (df + df * n * prior_sd**2 + t**2)
-                    / (df * n * prior_sd**4 * h * t**2),
-                ),
-            ),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
-            ),
+        base = df + df * n * prior_sd**2 + t**2
+        landmarks = [
+            df - 1,
+            df + 1,
+            prior_mean**2 * base / (n * prior_sd**4 * h * t**2),
+            4 * h * base / (n * prior_mean**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_m1_integrand_in_V,
             [t, n, prior_mean, prior_sd, df],
@@ -501,7 +519,7 @@ def _log_cdf1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(w), and w runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -prior_mean**2 / (2 * prior_sd**2),
@@ -510,18 +528,18 @@ def _log_cdf1_integrand_in_V(
     )
     h = n * prior_sd**2 + 1
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
         return [
             log_constant,
-            w / 2,
-            -df * xp.deviance((df + v**2) * h * exp_w / (df + v**2 + df * n * prior_sd**2), df / 2)
+            u / 2,
+            -df * xp.deviance((df + v**2) * h * exp_u / (df + v**2 + df * n * prior_sd**2), df / 2)
             / 2,
             xp.normal.log_mills(
                 -1,
                 (
                     xp.sqrt(df) * prior_mean
-                    + df * xp.sqrt(n) * prior_sd**2 * v * xp.sqrt(h) * xp.exp(w / 2)
+                    + df * xp.sqrt(n) * prior_sd**2 * v * xp.sqrt(h) * xp.exp(u / 2)
                     / xp.sqrt(df + v**2 + df * n * prior_sd**2)
                 ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
             ),
@@ -533,24 +551,17 @@ def _log_cdf1_integrand_in_V(
 def _log_cdf1_given_v_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(v: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    prior_mean**2 * (df + df * n * prior_sd**2 + v**2)
-                    / (df * n * prior_sd**4 * h * v**2),
-                ),
-            ),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + v**2) / (df * n * prior_mean**2 * v**2))
-            ),
+        base = df + df * n * prior_sd**2 + v**2
+        landmarks = [
+            df - 1,
+            df + 1,
+            prior_mean**2 * base / (n * prior_sd**4 * h * v**2),
+            4 * h * base / (n * prior_mean**2 * v**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_cdf1_integrand_in_V,
             [n, prior_mean, prior_sd, df, v],
@@ -573,13 +584,13 @@ def _log_cdf1_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = -exp(w) + Min(0, t), and w runs over the real line. The Jacobian is included.
+    v = -exp(u) + Min(0, t), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.minimum(0, t) - exp_w
-        return [w, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, t) - exp_u
+        return [u, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
 
     return at
 
@@ -589,16 +600,16 @@ def _log_cdf1_second_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = exp(w)*Max(0, t)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    v = exp(u)*Max(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.maximum(0, t) * exp_w / (1 + exp_w)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, t) * exp_u / (1 + exp_u)
         return [
             xp.log(xp.maximum(0, t)),
-            w,
-            -2 * xp.log1p(exp_w),
+            u,
+            -2 * xp.log1p(exp_u),
             _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df),
         ]
 
@@ -608,69 +619,28 @@ def _log_cdf1_second_integrand_in_v(
 def _log_cdf1_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    u = df + 1
+    landmarks = [
+        0,
+        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
+        xp.sqrt(n) * prior_mean,
+    ]
+    second_landmarks = [
+        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
+        xp.sqrt(n) * prior_mean,
+    ]
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs(xp.minimum(0, t))),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u)
-                    + xp.minimum(0, t),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.minimum(0, t)
-                    - xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u),
-                ),
-            ),
-            xp.log(
-                xp.abs(xp.minimum(0, t) - xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2))
-            ),
-            xp.log(xp.abs(xp.minimum(0, t) - xp.sqrt(n) * prior_mean)),
-        ]
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, t) - point)) for point in landmarks)]
         second_breakpoints = [
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u),
-                ),
-            )
-            - xp.log(
-                xp.abs(
-                    xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u)
-                    + xp.maximum(0, t),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u),
-                ),
-            )
-            - xp.log(
-                xp.abs(
-                    xp.maximum(0, t)
-                    - xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u),
-                ),
-            ),
-            xp.log(xp.abs(xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2)))
-            - xp.log(
-                xp.abs(xp.maximum(0, t) - xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2))
-            ),
-            xp.log(xp.abs(xp.sqrt(n) * prior_mean))
-            - xp.log(xp.abs(xp.maximum(0, t) - xp.sqrt(n) * prior_mean)),
+            *(xp.log(xp.abs(point / (xp.maximum(0, t) - point))) for point in second_landmarks)
         ]
         return xp.log_add_exp(
             xp.log_integral(
@@ -678,7 +648,7 @@ def _log_cdf1_formula(
                 [t, n, prior_mean, prior_sd, df],
                 breakpoints,
                 spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
             xp.where(
                 xp.maximum(0, t) > 0,
@@ -688,7 +658,7 @@ def _log_cdf1_formula(
                     second_breakpoints,
                     where=xp.maximum(0, t) > 0,
                     spiky=True,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
                 ),
                 -xp.inf,
             ),
@@ -697,7 +667,7 @@ def _log_cdf1_formula(
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_sf1_integrand_in_v(
@@ -705,16 +675,16 @@ def _log_sf1_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = Min(0, t)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    v = Min(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.minimum(0, t) / (1 + exp_w)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, t) / (1 + exp_u)
         return [
             xp.log(-xp.minimum(0, t)),
-            w,
-            -2 * xp.log1p(exp_w),
+            u,
+            -2 * xp.log1p(exp_u),
             _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df),
         ]
 
@@ -726,81 +696,42 @@ def _log_sf1_second_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = exp(w) + Max(0, t), and w runs over the real line. The Jacobian is included.
+    v = exp(u) + Max(0, t), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.maximum(0, t) + exp_w
-        return [w, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, t) + exp_u
+        return [u, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
+    landmarks = [
+        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
+        xp.sqrt(n) * prior_mean,
+    ]
+    second_landmarks = [
+        0,
+        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
+        / xp.sqrt(df + 1),
+        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
+        xp.sqrt(n) * prior_mean,
+    ]
 
     def at(t: Real) -> Real:
         breakpoints = [
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u)
-                    - xp.minimum(0, t),
-                ),
-            )
-            - xp.log(
-                xp.abs(
-                    xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u)
-                    - xp.minimum(0, t),
-                ),
-            )
-            - xp.log(
-                xp.abs(
-                    -xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u),
-                ),
-            ),
-            xp.log(
-                xp.abs(xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2) - xp.minimum(0, t))
-            )
-            - xp.log(xp.abs(-xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2))),
-            xp.log(xp.abs(xp.sqrt(n) * prior_mean - xp.minimum(0, t)))
-            - xp.log(xp.abs(-xp.sqrt(n) * prior_mean)),
+            *(xp.log(xp.abs(-(point - xp.minimum(0, t)) / point)) for point in landmarks)
         ]
         second_breakpoints = [
-            xp.log(xp.abs(-xp.maximum(0, t))),
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u)
-                    - xp.maximum(0, t),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(df)
-                    * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-                    / xp.sqrt(u)
-                    - xp.maximum(0, t),
-                ),
-            ),
-            xp.log(
-                xp.abs(xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2) - xp.maximum(0, t))
-            ),
-            xp.log(xp.abs(xp.sqrt(n) * prior_mean - xp.maximum(0, t))),
+            *(xp.log(xp.abs(point - xp.maximum(0, t))) for point in second_landmarks)
         ]
         return xp.log_add_exp(
             xp.where(
@@ -811,7 +742,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
                     breakpoints,
                     where=-xp.minimum(0, t) > 0,
                     spiky=True,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
                 ),
                 -xp.inf,
             ),
@@ -820,14 +751,14 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
                 [t, n, prior_mean, prior_sd, df],
                 second_breakpoints,
                 spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
         )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
@@ -856,7 +787,7 @@ def _log_b01_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -prior_mean**2 / (2 * prior_sd**2),
@@ -865,18 +796,18 @@ def _log_b01_integrand_in_V(
     )
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
         return [
             log_constant,
-            v / 2,
-            -df * xp.deviance((df + t**2) * h * exp_v / (df + t**2 + df * n * prior_sd**2), df / 2)
+            u / 2,
+            -df * xp.deviance((df + t**2) * h * exp_u / (df + t**2 + df * n * prior_sd**2), df / 2)
             / 2,
             xp.normal.log_mills(
                 -1,
                 (
                     xp.sqrt(df) * prior_mean
-                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(u / 2)
                     / xp.sqrt(df + t**2 + df * n * prior_sd**2)
                 ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
             ),
@@ -886,24 +817,17 @@ def _log_b01_integrand_in_V(
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    prior_mean**2 * (df + df * n * prior_sd**2 + t**2)
-                    / (df * n * prior_sd**4 * h * t**2),
-                ),
-            ),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
-            ),
+        base = df + df * n * prior_sd**2 + t**2
+        landmarks = [
+            df - 1,
+            df + 1,
+            prior_mean**2 * base / (n * prior_sd**4 * h * t**2),
+            4 * h * base / (n * prior_mean**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return -xp.log_integral(
             _log_b01_integrand_in_V,
             [t, n, prior_mean, prior_sd, df],
@@ -921,20 +845,19 @@ def _slope_averaged(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
     """What is averaged over V."""
-    u = df + 1
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> Real:
+    def at(u: Real) -> Real:
         return (
-            df * n * prior_sd**2 * t * u / ((df + t**2) * (df + t**2 + df * n * prior_sd**2))
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_mean * xp.sqrt(h) * xp.exp(v / 2)
+            df * n * prior_sd**2 * t * (df + 1) / ((df + t**2) * (df + t**2 + df * n * prior_sd**2))
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_mean * xp.sqrt(h) * xp.exp(u / 2)
             / xp.power(df + t**2 + df * n * prior_sd**2, 1.5)
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_sd * h * xp.exp(v / 2) * xp.exp(
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_sd * h * xp.exp(u / 2) * xp.exp(
                 -xp.normal.log_mills(
                     -1,
                     (
                         xp.sqrt(df) * prior_mean
-                        + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                        + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(u / 2)
                         / xp.sqrt(df + t**2 + df * n * prior_sd**2)
                     ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
                 ),
@@ -949,21 +872,21 @@ def _slope_weight_in_V(
 ) -> StagedTerms:
     """The terms of the log of the weight.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     h = n * prior_sd**2 + 1
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
         return [
-            v / 2,
-            -df * xp.deviance((df + t**2) * h * exp_v / (df + t**2 + df * n * prior_sd**2), df / 2)
+            u / 2,
+            -df * xp.deviance((df + t**2) * h * exp_u / (df + t**2 + df * n * prior_sd**2), df / 2)
             / 2,
             xp.normal.log_mills(
                 -1,
                 (
                     xp.sqrt(df) * prior_mean
-                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(v / 2)
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(u / 2)
                     / xp.sqrt(df + t**2 + df * n * prior_sd**2)
                 ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
             ),
@@ -973,24 +896,17 @@ def _slope_weight_in_V(
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    u = df + 1
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    prior_mean**2 * (df + df * n * prior_sd**2 + t**2)
-                    / (df * n * prior_sd**4 * h * t**2),
-                ),
-            ),
-            xp.log(
-                xp.abs(4 * h * (df + df * n * prior_sd**2 + t**2) / (df * n * prior_mean**2 * t**2))
-            ),
+        base = df + df * n * prior_sd**2 + t**2
+        landmarks = [
+            df - 1,
+            df + 1,
+            prior_mean**2 * base / (n * prior_sd**4 * h * t**2),
+            4 * h * base / (n * prior_mean**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return -xp.average(
             _slope_averaged,
             _slope_weight_in_V,
@@ -1044,7 +960,7 @@ _log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTA
 def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / df) / 2,
@@ -1055,12 +971,12 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
         _log_density_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(v / 2) / xp.sqrt(df + t**2),
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
         ]
 
     return at
@@ -1069,15 +985,9 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
 def _log_density_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
-    u = df + 1
-
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
-        ]
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
@@ -1106,17 +1016,17 @@ _log_cdf_constant = Kernel(_log_cdf_constant_formula, work=Work.ELEMENTARY, inne
 def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                (xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                (xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -1127,7 +1037,8 @@ def _log_cdf_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -1139,17 +1050,17 @@ _log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
 def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                -(xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                -(xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -1160,7 +1071,8 @@ def _log_sf_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -1186,6 +1098,566 @@ def _log_prior_formula(
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -2 * xp.log(2),
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -(d - prior_mean)**2 / (2 * prior_sd**2),
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log(prior_sd),
+        -xp.log(df + t**2) / 2,
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_second_constant_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -2 * xp.log(2),
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_second_constant = Kernel(
+    _log_posterior_second_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
+
+
+def _log_posterior_second_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -prior_mean**2 * (df + t**2) / (2 * prior_sd**2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        _log_posterior_second_constant.exactly(xp, 0, t, n, prior_sd, df),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.deviance((df + t**2) * h * exp_u / (df + t**2 + df * n * prior_sd**2), df / 2)
+            / 2,
+            xp.normal.log_mills(
+                -1,
+                (
+                    xp.sqrt(df) * prior_mean
+                    + df * xp.sqrt(n) * prior_sd**2 * t * xp.sqrt(h) * xp.exp(u / 2)
+                    / xp.sqrt(df + t**2 + df * n * prior_sd**2)
+                ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        prior_mean**2 * (df + t**2 + df * n * prior_sd**2) / (n * prior_sd**4 * t**2 * h),
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(d: Real) -> Real:
+        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_integrand_in_V,
+                [d, t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -2 * xp.log(2),
+        -3 * xp.log(xp.pi) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_cdf_constant = Kernel(
+    _log_posterior_cdf_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    h = n * prior_sd**2 + 1
+    log_tail = xp.normal.log_tail(-1, prior_mean / prior_sd)
+    inner_constant = _log_posterior_cdf_constant.exactly(xp, 0, df)
+    log_gamma = xp.log_gamma(df / 2)
+
+    def at(log_V: Real) -> list[Real]:
+        base = prior_mean * xp.sqrt(df + t**2) + xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
+        V = xp.exp(log_V)
+        limit = base / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h))
+        second_base = (
+            xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
+            - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+        )
+        second_limit = -second_base / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h))
+        return [
+            xp.where(
+                xp.both(
+                    d * xp.sqrt(h) / prior_sd > 0,
+                    d * base / (prior_sd**2 * xp.sqrt(df + t**2)) < -40,
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2))
+                        / 2,
+                        -prior_mean**2 * (df + t**2)
+                        / (2 * prior_sd**2 * (df + t**2 + df * n * prior_sd**2)),
+                        -xp.log(df + t**2) / 2,
+                        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+                        -xp.log1p(n * prior_sd**2),
+                        -log_tail,
+                        inner_constant,
+                    ),
+                    log_V / 2,
+                    -df * xp.deviance(V / df, df / 2) / 2,
+                    xp.normal.log_mills(-1, limit),
+                ),
+                xp.where(
+                    xp.both(
+                        d * xp.sqrt(h) / prior_sd > 0,
+                        d * second_base / (prior_sd**2 * xp.sqrt(df + t**2)) > 40,
+                    ),
+                    xp.subtotal(
+                        xp.subtotal(
+                            -df
+                            * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2))
+                            / 2,
+                            -(df / 2 + 0.5) * xp.log(2),
+                            df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+                            -xp.log(xp.pi) / 2,
+                            -xp.log(df) / 2,
+                            -xp.log(df + t**2) / 2,
+                            xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+                            -xp.log1p(n * prior_sd**2),
+                            -log_gamma,
+                            -log_tail,
+                        ),
+                        (df / 2 + 0.5) * log_V,
+                        -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+                        -t * (
+                            t * (n * prior_mean**2 + V)
+                            - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+                        ) / (2 * (df + t**2) * h),
+                        xp.normal.log_tail(-1, second_limit),
+                    ),
+                    xp.subtotal(
+                        xp.subtotal(
+                            -df
+                            * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2))
+                            / 2,
+                            -(df / 2 + 0.5) * xp.log(2),
+                            df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+                            -xp.log(xp.pi) / 2,
+                            -xp.log(df) / 2,
+                            -xp.log(df + t**2) / 2,
+                            xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+                            -xp.log1p(n * prior_sd**2),
+                            -log_gamma,
+                            -log_tail,
+                        ),
+                        (df / 2 + 0.5) * log_V,
+                        -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+                        -t * (
+                            t * (n * prior_mean**2 + V)
+                            - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+                        ) / (2 * (df + t**2) * h),
+                        xp.where(
+                            xp.sqrt(h) * xp.abs(d) / prior_sd < xp.abs(base) / (
+                                (111 * xp.number(2**53) + 200882723749888) * prior_sd
+                                * xp.sqrt(df + t**2) * xp.sqrt(h)
+                            ),
+                            xp.subtotal(
+                                xp.subtotal(
+                                    -xp.log(2) / 2,
+                                    -xp.log(xp.pi) / 2,
+                                    xp.log(xp.sqrt(h) * xp.abs(d) / prior_sd),
+                                ),
+                                -(d * xp.sqrt(h) / (2 * prior_sd) - limit)**2 / 2,
+                            ),
+                            xp.where(
+                                xp.either(
+                                    d * xp.sqrt(h) / prior_sd <= 0,
+                                    limit
+                                    > second_base / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
+                                ),
+                                xp.normal.log_between(
+                                    -base / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
+                                    second_limit,
+                                ),
+                                xp.nan,
+                            ),
+                        ),
+                    ),
+                ),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        prior_mean**2 * (df + t**2 + df * n * prior_sd**2) / (n * prior_sd**4 * t**2 * h),
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(d: Real) -> Real:
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
+            xp.log(
+                xp.abs(
+                    (
+                        prior_mean * xp.sqrt(df + t**2)
+                        - (n * prior_sd**2 * xp.sqrt(df + t**2) + xp.sqrt(df + t**2)) * d
+                    )**2 / (n * prior_sd**4 * t**2),
+                ),
+            ),
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_V,
+                [d, t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(
+    _log_posterior_cdf_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+)
+
+
+def _log_posterior_sf_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -(df / 2 + 0.5) * xp.log(2),
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2),
+        -xp.log_gamma(df / 2),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 0.5) * log_V,
+            -df * (n * (prior_mean**2 + prior_sd**2 * V) + V) / (2 * (df + t**2) * h),
+            -t * (
+                t * (n * prior_mean**2 + V)
+                - 2 * xp.sqrt(n) * prior_mean * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * h),
+            xp.normal.log_tail(
+                -1,
+                (
+                    xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
+                    - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+                ) / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        prior_mean**2 * (df + t**2 + df * n * prior_sd**2) / (n * prior_sd**4 * t**2 * h),
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(d: Real) -> Real:
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(
+                xp.abs(
+                    (
+                        (n * prior_sd**2 * xp.sqrt(df + t**2) + xp.sqrt(df + t**2)) * d
+                        - prior_mean * xp.sqrt(df + t**2)
+                    )**2 / (n * prior_sd**4 * t**2),
+                ),
+            ),
+            xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_sf_integrand_in_V,
+                [d, t, n, prior_mean, prior_sd, df],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
+        -(v - prior_mean)**2 / (2 * prior_sd**2),
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -df * n * v**2 / (2 * (df + t**2)),
+        -n * t**2 * v**2 / (2 * (df + t**2)),
+        xp.log(v),
+        -xp.log(df + t**2) / 2,
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2),
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        _log_density_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _posterior_mean_given_v_formula(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    landmarks = [
+        df - 1,
+        df + 1,
+        prior_mean**2 * (df + t**2 + df * n * prior_sd**2) / (n * prior_sd**4 * t**2 * h),
+        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
+    ]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    log_constant = -xp.log_integral(
+        _log_posterior_second_integrand_in_V,
+        [t, n, prior_mean, prior_sd, df],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(v: Real) -> Real:
+        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _posterior_mean_integrand_in_V,
+                [t, n, prior_mean, prior_sd, df, v],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_given_v = Kernel(_posterior_mean_given_v_formula, work=Work.INTEGRAL, inner=True)
+
+
+def _posterior_mean_integrand_in_v(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [log_v, _posterior_mean_given_v.inside(xp, v, t, n, prior_mean, prior_sd, df)]
+
+    return at
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+
+    def at(t: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs(prior_mean)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+        ]
+        return (
+            xp.sqrt(2) * xp.sqrt(h) * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_integrand_in_v,
+                    [t, n, prior_mean, prior_sd, df],
+                    breakpoints,
+                    spiky=True,
+                    work=Work.INTEGRAL,
+                ),
+            ) / (2 * xp.sqrt(xp.pi) * prior_sd)
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
+) -> StagedTerms:
+    def at(t: Real) -> list[Real]:
+        return [
+            xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            prior_mean,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -1238,5 +1710,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Does a normal mean, or a difference of two, differ from a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -273,7 +279,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -333,12 +339,30 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = 2**(prior_df/2)*(1 + t**2/df)**(-df/2 - 1/2)
+        *(prior_df*prior_scale**2 + (d - prior_location)**2)**(-prior_df/2 - 1/2)
+        *exp(-d**2*df*n/(2*(df + t**2)))*gamma(prior_df/2 + 1/2)
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(sqrt(pi)*Integral(xi**(-prior_df/2 - 1)*(1 + t**2/(df*h))**(-df/2 - 1/2)
+        *exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2)) - prior_df*prior_scale**2/(2*xi))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
+        - sqrt(n)*prior_location*t/(sqrt(h)*sqrt(df*n*xi + df + t**2)))**2/2), (V, 0, oo))/sqrt(h),
+        (xi, 0, oo)))
+    h = n*xi + 1
+    """
+    return _MODEL.posterior(t, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
@@ -412,7 +436,7 @@ def _log_m1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / (df * (n * xi + 1))) / 2,
@@ -424,12 +448,12 @@ def _log_m1_integrand_in_V(
         _log_m1_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
             / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
         ]
 
@@ -439,20 +463,13 @@ def _log_m1_integrand_in_V(
 def _log_m1_given_xi_formula(
     xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    u = df + 1
-
     def at(xi: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    4 * (1 + n * xi) * (df + t**2 + df * n * xi)
-                    / (df * n * prior_location**2 * t**2),
-                ),
-            ),
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_m1_integrand_in_V,
             [t, n, prior_location, df, prior_df, xi],
@@ -493,16 +510,16 @@ def _log_m1_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_m1_second_constant.exactly(xp, 0, prior_df)
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
-        xi = prior_scale**2 * exp_v
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
             log_constant,
-            -prior_df * xp.exp_excess(-v) / 2,
+            -prior_df * xp.exp_excess(-u) / 2,
             _log_m1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
         ]
 
@@ -513,35 +530,24 @@ def _log_m1_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
+        landmarks = [
+            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+            - xp.sqrt(
+                df**2 * n**2 * prior_location**4
+                + (2 * df + df**2 + 1) * t**4
+                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
+            ) / (2 * df * n),
+            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+            + xp.sqrt(
+                df**2 * n**2 * prior_location**4
+                + (2 * df + df**2 + 1) * t**4
+                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
+            ) / (2 * df * n),
+        ]
         breakpoints = [
             0,
             xp.log(prior_df / (prior_df + 2)),
-            xp.log(
-                xp.abs(
-                    (
-                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-                        - xp.sqrt(
-                            df**2 * n**2 * prior_location**4
-                            + (2 * df + df**2 + 1) * t**4
-                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
-                            * t**2,
-                        ) / (2 * df * n)
-                    ) / prior_scale**2,
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    (
-                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-                        + xp.sqrt(
-                            df**2 * n**2 * prior_location**4
-                            + (2 * df + df**2 + 1) * t**4
-                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
-                            * t**2,
-                        ) / (2 * df * n)
-                    ) / prior_scale**2,
-                ),
-            ),
+            *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
         ]
         return xp.log_integral(
             _log_m1_integrand_in_xi,
@@ -578,17 +584,17 @@ def _log_cdf1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                (xp.sqrt(df) * t * xp.exp(v / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
+                (xp.sqrt(df) * t * xp.exp(u / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
                 / (xp.sqrt(df) * xp.sqrt(n * xi + 1)),
             ),
         ]
@@ -599,7 +605,8 @@ def _log_cdf1_integrand_in_V(
 def _log_cdf1_given_xi_formula(
     xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(n * prior_location**2 / t**2))]
+    landmarks = [df - 2, df * n * prior_location**2 / t**2]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
 
     def at(xi: Real) -> Real:
         return xp.log_integral(
@@ -651,16 +658,16 @@ def _log_cdf1_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
-        xi = prior_scale**2 * exp_v
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
             log_constant,
-            -prior_df * xp.exp_excess(-v) / 2,
+            -prior_df * xp.exp_excess(-u) / 2,
             _log_cdf1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
         ]
 
@@ -692,17 +699,17 @@ def _log_sf1_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                -(xp.sqrt(df) * t * xp.exp(v / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
+                -(xp.sqrt(df) * t * xp.exp(u / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
                 / (xp.sqrt(df) * xp.sqrt(n * xi + 1)),
             ),
         ]
@@ -713,7 +720,8 @@ def _log_sf1_integrand_in_V(
 def _log_sf1_given_xi_formula(
     xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(n * prior_location**2 / t**2))]
+    landmarks = [df - 2, df * n * prior_location**2 / t**2]
+    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
 
     def at(xi: Real) -> Real:
         return xp.log_integral(
@@ -744,16 +752,16 @@ def _log_sf1_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
-        xi = prior_scale**2 * exp_v
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
             log_constant,
-            -prior_df * xp.exp_excess(-v) / 2,
+            -prior_df * xp.exp_excess(-u) / 2,
             _log_sf1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
         ]
 
@@ -804,7 +812,7 @@ def _log_b01_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
@@ -816,12 +824,12 @@ def _log_b01_integrand_in_V(
         _log_b01_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
             / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
         ]
 
@@ -831,20 +839,13 @@ def _log_b01_integrand_in_V(
 def _log_b01_given_xi_formula(
     xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
 ) -> Staged:
-    u = df + 1
-
     def at(xi: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    4 * (1 + n * xi) * (df + t**2 + df * n * xi)
-                    / (df * n * prior_location**2 * t**2),
-                ),
-            ),
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(
             _log_b01_integrand_in_V,
             [t, n, prior_location, df, prior_df, xi],
@@ -868,16 +869,16 @@ def _log_b01_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
-        xi = prior_scale**2 * exp_v
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
             log_constant,
-            -prior_df * xp.exp_excess(-v) / 2,
+            -prior_df * xp.exp_excess(-u) / 2,
             _log_b01_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
         ]
 
@@ -888,35 +889,24 @@ def _log_b01_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
+        landmarks = [
+            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+            - xp.sqrt(
+                df**2 * n**2 * prior_location**4
+                + (2 * df + df**2 + 1) * t**4
+                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
+            ) / (2 * df * n),
+            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+            + xp.sqrt(
+                df**2 * n**2 * prior_location**4
+                + (2 * df + df**2 + 1) * t**4
+                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
+            ) / (2 * df * n),
+        ]
         breakpoints = [
             0,
             xp.log(prior_df / (prior_df + 2)),
-            xp.log(
-                xp.abs(
-                    (
-                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-                        - xp.sqrt(
-                            df**2 * n**2 * prior_location**4
-                            + (2 * df + df**2 + 1) * t**4
-                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
-                            * t**2,
-                        ) / (2 * df * n)
-                    ) / prior_scale**2,
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    (
-                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-                        + xp.sqrt(
-                            df**2 * n**2 * prior_location**4
-                            + (2 * df + df**2 + 1) * t**4
-                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
-                            * t**2,
-                        ) / (2 * df * n)
-                    ) / prior_scale**2,
-                ),
-            ),
+            *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
         ]
         return -xp.log_integral(
             _log_b01_integrand_in_xi,
@@ -932,40 +922,39 @@ _log_b01 = Kernel(_log_b01_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _slope_second_averaged(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, v: Real
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, u: Real
 ) -> Staged:
     """What is averaged over V."""
-    u = df + 1
-    exp_v = xp.exp(v)
-    h = n * prior_scale**2 * exp_v + 1
+    exp_u = xp.exp(u)
+    h = n * prior_scale**2 * exp_u + 1
 
-    def at(w: Real) -> Real:
+    def at(v: Real) -> Real:
         return (
-            df * n * prior_scale**2 * t * u * exp_v
-            / ((df + t**2) * (df + t**2 + df * n * prior_scale**2 * exp_v))
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_location * xp.sqrt(h) * xp.exp(w / 2)
-            / xp.power(df + t**2 + df * n * prior_scale**2 * exp_v, 1.5)
+            df * n * prior_scale**2 * t * (df + 1) * exp_u
+            / ((df + t**2) * (df + t**2 + df * n * prior_scale**2 * exp_u))
+            + xp.power(df, 1.5) * xp.sqrt(n) * prior_location * xp.sqrt(h) * xp.exp(v / 2)
+            / xp.power(df + t**2 + df * n * prior_scale**2 * exp_u, 1.5)
         )
 
     return at
 
 
 def _slope_weight_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, v: Real
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, u: Real
 ) -> StagedTerms:
     """The terms of the log of the weight.
 
-    V = df*exp(w), and w runs over the real line. The Jacobian is included.
+    V = df*exp(v), and v runs over the real line. The Jacobian is included.
     """
-    exp_v = xp.exp(v)
-    h = n * prior_scale**2 * exp_v + 1
+    exp_u = xp.exp(u)
+    h = n * prior_scale**2 * exp_u + 1
 
-    def at(w: Real) -> list[Real]:
+    def at(v: Real) -> list[Real]:
         return [
-            w / 2,
-            -df * xp.exp_excess(w) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(w / 2)
-            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_scale**2 * exp_v)),
+            v / 2,
+            -df * xp.exp_excess(v) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_scale**2 * exp_u)),
         ]
 
     return at
@@ -981,24 +970,20 @@ def _slope_averaged(
     prior_df: Real,
 ) -> Staged:
     """What is averaged over xi."""
-    u = df + 1
 
-    def at(v: Real) -> Real:
-        exp_v = xp.exp(v)
-        h = 1 + n * prior_scale**2 * exp_v
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                4 * xp.abs(1 / (prior_location**2 * t**2)) * h
-                * (df + t**2 + df * n * prior_scale**2 * exp_v) / (df * n),
-            ),
+    def at(u: Real) -> Real:
+        exp_u = xp.exp(u)
+        h = 1 + n * prior_scale**2 * exp_u
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * h * (df + t**2 + df * n * prior_scale**2 * exp_u) / (n * prior_location**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.average(
             _slope_second_averaged,
             _slope_weight_in_V,
-            [t, n, prior_location, prior_scale, df, v],
+            [t, n, prior_location, prior_scale, df, u],
             breakpoints,
         )
 
@@ -1022,7 +1007,7 @@ def _slope_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
@@ -1033,12 +1018,12 @@ def _slope_integrand_in_V(
         _slope_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
             / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
         ]
 
@@ -1048,20 +1033,13 @@ def _slope_integrand_in_V(
 def _slope_given_xi_formula(
     xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real
 ) -> Staged:
-    u = df + 1
-
     def at(xi: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(
-                xp.abs(
-                    4 * (1 + n * xi) * (df + t**2 + df * n * xi)
-                    / (df * n * prior_location**2 * t**2),
-                ),
-            ),
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
         ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_slope_integrand_in_V, [t, n, prior_location, df, xi], breakpoints)
 
     return at
@@ -1081,14 +1059,14 @@ def _slope_weight_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the weight.
 
-    xi = prior_scale**2*exp(v), and v runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
-        xi = prior_scale**2 * exp_v
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
-            -prior_df * xp.exp_excess(-v) / 2,
+            -prior_df * xp.exp_excess(-u) / 2,
             _slope_given_xi.inside(xp, xi, t, n, prior_location, df),
         ]
 
@@ -1099,35 +1077,24 @@ def _slope_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
+        landmarks = [
+            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+            - xp.sqrt(
+                df**2 * n**2 * prior_location**4
+                + (2 * df + df**2 + 1) * t**4
+                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
+            ) / (2 * df * n),
+            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
+            + xp.sqrt(
+                df**2 * n**2 * prior_location**4
+                + (2 * df + df**2 + 1) * t**4
+                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
+            ) / (2 * df * n),
+        ]
         breakpoints = [
             0,
             xp.log(prior_df / (prior_df + 2)),
-            xp.log(
-                xp.abs(
-                    (
-                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-                        - xp.sqrt(
-                            df**2 * n**2 * prior_location**4
-                            + (2 * df + df**2 + 1) * t**4
-                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
-                            * t**2,
-                        ) / (2 * df * n)
-                    ) / prior_scale**2,
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    (
-                        (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-                        + xp.sqrt(
-                            df**2 * n**2 * prior_location**4
-                            + (2 * df + df**2 + 1) * t**4
-                            + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2)
-                            * t**2,
-                        ) / (2 * df * n)
-                    ) / prior_scale**2,
-                ),
-            ),
+            *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
         ]
         return -xp.average(
             _slope_averaged,
@@ -1187,7 +1154,7 @@ _log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTA
 def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / df) / 2,
@@ -1198,12 +1165,12 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
         _log_density_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(v / 2) / xp.sqrt(df + t**2),
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
         ]
 
     return at
@@ -1218,15 +1185,9 @@ def _log_density_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
-    u = df + 1
-
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
-        ]
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
@@ -1238,17 +1199,17 @@ _log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
 def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                (xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                (xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -1265,7 +1226,8 @@ def _log_cdf_formula(
     d: Real,
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -1277,17 +1239,17 @@ _log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
 def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf1_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                -(xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                -(xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -1304,7 +1266,8 @@ def _log_sf_formula(
     d: Real,
 ) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -1333,6 +1296,890 @@ def _log_prior_formula(
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -3 * xp.log(2) / 2,
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_integrand_in_V(
+    xp: Arithmetic,
+    d: Real,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        -xp.log(prior_df * prior_scale**2 + (d - prior_location)**2) / 2,
+        xp.log_rising(prior_df / 2, 0.5),
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    landmarks = [
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        - xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        + xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+    ]
+    breakpoints = [
+        0,
+        xp.log(prior_df / (prior_df + 2)),
+        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+    ]
+    log_constant = -xp.log_integral(
+        _log_m1_integrand_in_xi,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+        work=Work.DISTRIBUTION_FUNCTIONS,
+    )
+
+    def at(d: Real) -> Real:
+        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_integrand_in_V,
+                [d, t, n, prior_location, prior_scale, df, prior_df],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_cdf_integrand_in_V(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+    v: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -prior_df * xp.log1p((v - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
+        -df * n * v**2 / (2 * (df + t**2)),
+        -n * t**2 * v**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        -xp.log(prior_df * prior_scale**2 + (v - prior_location)**2) / 2,
+        xp.log_rising(prior_df / 2, 0.5),
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_given_v_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    landmarks = [
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        - xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        + xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+    ]
+    breakpoints = [
+        0,
+        xp.log(prior_df / (prior_df + 2)),
+        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+    ]
+    log_constant = -xp.log_integral(
+        _log_m1_integrand_in_xi,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+        work=Work.DISTRIBUTION_FUNCTIONS,
+    )
+
+    def at(v: Real) -> Real:
+        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_V,
+                [t, n, prior_location, prior_scale, df, prior_df, v],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf_given_v = Kernel(
+    _log_posterior_cdf_given_v_formula,
+    work=Work.INTEGRAL,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic,
+    d: Real,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) - exp_u
+        return [
+            u,
+            _log_posterior_cdf_given_v.inside(
+                xp,
+                v,
+                t,
+                n,
+                prior_location,
+                prior_scale,
+                df,
+                prior_df,
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_second_integrand_in_v(
+    xp: Arithmetic,
+    d: Real,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) * exp_u / (1 + exp_u)
+        return [
+            xp.log(xp.maximum(0, d)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(
+                xp,
+                v,
+                t,
+                n,
+                prior_location,
+                prior_scale,
+                df,
+                prior_df,
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    landmarks = [
+        prior_location,
+        0,
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+    second_landmarks = [
+        prior_location,
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point / (xp.maximum(0, d) - point))) for point in second_landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_v,
+                [d, t, n, prior_location, prior_scale, df, prior_df],
+                breakpoints,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+            xp.where(
+                xp.maximum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_second_integrand_in_v,
+                    [d, t, n, prior_location, prior_scale, df, prior_df],
+                    second_breakpoints,
+                    where=xp.maximum(0, d) > 0,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(
+    _log_posterior_cdf_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic,
+    d: Real,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) / (1 + exp_u)
+        return [
+            xp.log(-xp.minimum(0, d)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(
+                xp,
+                v,
+                t,
+                n,
+                prior_location,
+                prior_scale,
+                df,
+                prior_df,
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_v(
+    xp: Arithmetic,
+    d: Real,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) + exp_u
+        return [
+            u,
+            _log_posterior_cdf_given_v.inside(
+                xp,
+                v,
+                t,
+                n,
+                prior_location,
+                prior_scale,
+                df,
+                prior_df,
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    landmarks = [
+        prior_location,
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+    second_landmarks = [
+        prior_location,
+        0,
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
+        ]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point - xp.maximum(0, d))) for point in second_landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_sf_integrand_in_v,
+                    [d, t, n, prior_location, prior_scale, df, prior_df],
+                    breakpoints,
+                    where=-xp.minimum(0, d) > 0,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_posterior_sf_second_integrand_in_v,
+                [d, t, n, prior_location, prior_scale, df, prior_df],
+                second_breakpoints,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_integrand_in_V(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+    xi: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        prior_df * xp.log(prior_df) / 2,
+        prior_df * xp.log(prior_scale),
+        -(prior_df / 2 + 1) * xp.log(xi),
+        -(df / 2 + prior_df / 2 + 0.5) * xp.log(2),
+        -prior_df * prior_scale**2 / (2 * xi),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df + t**2) / 2,
+        -3 * xp.log1p(n * xi) / 2,
+        -xp.log_gamma(df / 2),
+        -xp.log_gamma(prior_df / 2),
+    )
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 0.5) * log_V,
+            -df * (n * (prior_location**2 + xi * V) + V) / (2 * (df + t**2) * (n * xi + 1)),
+            -t * (
+                t * (n * prior_location**2 + V)
+                - 2 * xp.sqrt(n) * prior_location * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * (n * xi + 1)),
+        ]
+
+    return at
+
+
+def _posterior_mean_second_integrand_in_V(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+    xi: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / (df * (n * xi + 1))) / 2,
+        -prior_df * xp.log(2) / 2,
+        prior_df * xp.log(prior_df) / 2,
+        prior_df * xp.log(prior_scale),
+        -(prior_df / 2 + 1) * xp.log(xi),
+        -prior_df * prior_scale**2 / (2 * xi),
+        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
+        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
+        xp.log(df) / 2,
+        -xp.log(df + t**2 + df * n * xi) / 2,
+        -xp.log_gamma(prior_df / 2),
+        _log_density_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
+            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
+        ]
+
+    return at
+
+
+def _posterior_mean_second_given_xi_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    def at(xi: Real) -> Real:
+        landmarks = [
+            df - 1,
+            df + 1,
+            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
+        ]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        return xp.log_integral(
+            _posterior_mean_second_integrand_in_V,
+            [t, n, prior_location, prior_scale, df, prior_df, xi],
+            breakpoints,
+        )
+
+    return at
+
+
+_posterior_mean_second_given_xi = Kernel(
+    _posterior_mean_second_given_xi_formula,
+    work=Work.INTEGRAL,
+    inner=True,
+)
+
+
+def _posterior_mean_second_integrand_in_xi(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        return [
+            log_xi,
+            _posterior_mean_second_given_xi.inside(
+                xp, xi, t, n, prior_location, prior_scale, df, prior_df
+            ),
+        ]
+
+    return at
+
+
+def _posterior_mean_given_xi_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    breakpoints = [
+        xp.log(prior_df * prior_scale**2 / (prior_df + 2)),
+        xp.log(
+            xp.abs(
+                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+                - xp.sqrt(
+                    t**4
+                    + 2 * df * t**4
+                    + df**2 * t**4
+                    + df**2 * n**2 * prior_location**4
+                    + 2 * df**2 * n * prior_location**2 * t**2
+                    - 2 * df * n * prior_location**2 * t**2,
+                ) / (2 * df * n),
+            ),
+        ),
+        xp.log(
+            xp.abs(
+                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+                + xp.sqrt(
+                    t**4
+                    + 2 * df * t**4
+                    + df**2 * t**4
+                    + df**2 * n**2 * prior_location**4
+                    + 2 * df**2 * n * prior_location**2 * t**2
+                    - 2 * df * n * prior_location**2 * t**2,
+                ) / (2 * df * n),
+            ),
+        ),
+    ]
+    log_constant = -xp.log_integral(
+        _posterior_mean_second_integrand_in_xi,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+        work=Work.INTEGRAL,
+    )
+
+    def at(xi: Real) -> Real:
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(xp.abs(prior_location**2 * (df + t**2) / (n * t**2 * xi**2))),
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _posterior_mean_integrand_in_V,
+                [t, n, prior_location, prior_scale, df, prior_df, xi],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_given_xi = Kernel(_posterior_mean_given_xi_formula, work=Work.INTEGRAL, inner=True)
+
+
+def _posterior_mean_integrand_in_xi(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        return [
+            log_xi,
+            _posterior_mean_given_xi.inside(
+                xp, xi, t, n, prior_location, prior_scale, df, prior_df
+            ),
+        ]
+
+    return at
+
+
+def _posterior_mean_third_integrand_in_V(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+    xi: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        prior_df * xp.log(prior_df) / 2,
+        prior_df * xp.log(prior_scale),
+        -prior_df * xp.log(xi) / 2,
+        -(df / 2 + prior_df / 2 + 0.5) * xp.log(2),
+        -prior_df * prior_scale**2 / (2 * xi),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df + t**2) / 2,
+        -3 * xp.log1p(n * xi) / 2,
+        -xp.log_gamma(df / 2),
+        -xp.log_gamma(prior_df / 2),
+    )
+
+    def at(log_V: Real) -> list[Real]:
+        V = xp.exp(log_V)
+        return [
+            log_constant,
+            (df / 2 + 1) * log_V,
+            -df * (n * (prior_location**2 + xi * V) + V) / (2 * (df + t**2) * (n * xi + 1)),
+            -t * (
+                t * (n * prior_location**2 + V)
+                - 2 * xp.sqrt(n) * prior_location * xp.sqrt(df + t**2) * xp.exp(log_V / 2)
+            ) / (2 * (df + t**2) * (n * xi + 1)),
+        ]
+
+    return at
+
+
+def _posterior_mean_third_given_xi_formula(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> Staged:
+    breakpoints = [
+        xp.log(prior_df * prior_scale**2 / (prior_df + 2)),
+        xp.log(
+            xp.abs(
+                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+                - xp.sqrt(
+                    t**4
+                    + 2 * df * t**4
+                    + df**2 * t**4
+                    + df**2 * n**2 * prior_location**4
+                    + 2 * df**2 * n * prior_location**2 * t**2
+                    - 2 * df * n * prior_location**2 * t**2,
+                ) / (2 * df * n),
+            ),
+        ),
+        xp.log(
+            xp.abs(
+                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+                + xp.sqrt(
+                    t**4
+                    + 2 * df * t**4
+                    + df**2 * t**4
+                    + df**2 * n**2 * prior_location**4
+                    + 2 * df**2 * n * prior_location**2 * t**2
+                    - 2 * df * n * prior_location**2 * t**2,
+                ) / (2 * df * n),
+            ),
+        ),
+    ]
+    log_constant = -xp.log_integral(
+        _posterior_mean_second_integrand_in_xi,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+        work=Work.INTEGRAL,
+    )
+
+    def at(xi: Real) -> Real:
+        second_breakpoints = [
+            xp.log(xp.abs(df - 1)),
+            xp.log1p(df),
+            xp.log(xp.abs(prior_location**2 * (df + t**2) / (n * t**2 * xi**2))),
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _posterior_mean_third_integrand_in_V,
+                [t, n, prior_location, prior_scale, df, prior_df, xi],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_third_given_xi = Kernel(
+    _posterior_mean_third_given_xi_formula,
+    work=Work.INTEGRAL,
+    inner=True,
+)
+
+
+def _posterior_mean_third_integrand_in_xi(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        return [
+            log_xi,
+            _posterior_mean_third_given_xi.inside(
+                xp, xi, t, n, prior_location, prior_scale, df, prior_df
+            ),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
+) -> Staged:
+    breakpoints = [xp.log(prior_df * prior_scale**2 / (prior_df + 2))]
+    second_breakpoints = [xp.log(prior_df * prior_scale**2 / (prior_df + 2)), xp.log(2 / n)]
+
+    def at(t: Real) -> Real:
+        return xp.total(
+            prior_location * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_integrand_in_xi,
+                    [t, n, prior_location, prior_scale, df, prior_df],
+                    breakpoints,
+                    work=Work.INTEGRAL,
+                ),
+            ),
+            xp.sqrt(n) * t * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_third_integrand_in_xi,
+                    [t, n, prior_location, prior_scale, df, prior_df],
+                    second_breakpoints,
+                    work=Work.INTEGRAL,
+                ),
+            ) / xp.sqrt(df + t**2),
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
+) -> StagedTerms:
+    def at(t: Real) -> list[Real]:
+        return [
+            xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            prior_location,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -1388,5 +2235,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Is a normal mean, or a difference of two, above a given value?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -78,10 +84,9 @@ def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 
     B = sqrt(2)*sqrt(pi)/(2*scale*Integral((1 + t**2/df)**(df/2 + 1/2)
         *(1 + t**2/(df*h))**(-df/2 - 1/2)*exp(-scale**2/(2*xi))
-        *StudentMass(u, -oo, sqrt(n)*t*sqrt(u)*sqrt(xi)/sqrt(df*n*xi + df + t**2))
+        *StudentMass(df + 1, -oo, sqrt(n)*t*sqrt(xi)*sqrt(df + 1)/sqrt(df*n*xi + df + t**2))
         /(sqrt(h)*xi**(3/2)), (xi, 0, oo)))
     h = n*xi + 1
-    u = df + 1
     """
     return _MODEL.log_b01(t, design)
 
@@ -147,10 +152,9 @@ def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 
     m1 = sqrt(2)*scale*gamma(df/2 + 1/2)
         *Integral((1 + t**2/(df*h))**(-df/2 - 1/2)*exp(-scale**2/(2*xi))
-        *StudentMass(u, -oo, sqrt(n)*t*sqrt(u)*sqrt(xi)/sqrt(df*n*xi + df + t**2))
+        *StudentMass(df + 1, -oo, sqrt(n)*t*sqrt(xi)*sqrt(df + 1)/sqrt(df*n*xi + df + t**2))
         /(sqrt(h)*xi**(3/2)), (xi, 0, oo))/(pi*sqrt(df)*gamma(df/2))
     h = n*xi + 1
-    u = df + 1
     """
     return _MODEL.of_statistic("density", 1, t, design)
 
@@ -165,10 +169,9 @@ def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 
     G1 = sqrt(2)*scale*gamma(df/2 + 1/2)
         *Integral((1 + v**2/(df*h))**(-df/2 - 1/2)*exp(-scale**2/(2*xi))
-        *StudentMass(u, -oo, sqrt(n)*sqrt(u)*v*sqrt(xi)/sqrt(df*n*xi + df + v**2))
+        *StudentMass(df + 1, -oo, sqrt(n)*v*sqrt(xi)*sqrt(df + 1)/sqrt(df*n*xi + df + v**2))
         /(sqrt(h)*xi**(3/2)), (xi, 0, oo), (v, -oo, t))/(pi*sqrt(df)*gamma(df/2))
     h = n*xi + 1
-    u = df + 1
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
@@ -268,7 +271,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -324,6 +327,20 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = (1 + t**2/df)**(-df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(2**(df/2)*sqrt(pi)*(d**2 + scale**2)*gamma(df/2 + 1/2)
+        *Integral((1 + t**2/(df*h))**(-df/2 - 1/2)*exp(-scale**2/(2*xi))
+        *StudentMass(df + 1, -oo, sqrt(n)*t*sqrt(xi)*sqrt(df + 1)/sqrt(df*n*xi + df + t**2))
+        /(sqrt(h)*xi**(3/2)), (xi, 0, oo)))
+    h = n*xi + 1
+    """
+    return _MODEL.posterior(t, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -389,21 +406,21 @@ def _log_m1_integrand_in_xi(xp: Arithmetic, t: Real, n: Real, df: Real, scale: R
         xp.log(scale),
         xp.log_rising(df / 2, 0.5),
     )
-    u = df + 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
         h = 1 + n * xi
+        denominator = df + t**2 + df * n * xi
         return [
             log_constant,
             -log_xi / 2,
             -df * xp.log1p(t**2 / (df * h)) / 2,
             -scale**2 / (2 * xi),
-            -xp.log(df + t**2 + df * n * xi) / 2,
+            -xp.log(denominator) / 2,
             xp.student.log_tail(
                 -1,
-                xp.sqrt(n) * t * xp.sqrt(u) * xp.exp(log_xi / 2) / xp.sqrt(df + t**2 + df * n * xi),
-                u,
+                xp.sqrt(n) * t * xp.sqrt(df + 1) * xp.exp(log_xi / 2) / xp.sqrt(denominator),
+                df + 1,
             ),
         ]
 
@@ -434,21 +451,21 @@ def _log_cdf1_integrand_in_xi(
         xp.log(scale),
         xp.log_rising(df / 2, 0.5),
     )
-    u = df + 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
         h = 1 + n * xi
+        denominator = df + v**2 + df * n * xi
         return [
             log_constant,
             -log_xi / 2,
             -df * xp.log1p(v**2 / (df * h)) / 2,
             -scale**2 / (2 * xi),
-            -xp.log(df + v**2 + df * n * xi) / 2,
+            -xp.log(denominator) / 2,
             xp.student.log_tail(
                 -1,
-                xp.sqrt(n) * v * xp.sqrt(u) * xp.exp(log_xi / 2) / xp.sqrt(df + v**2 + df * n * xi),
-                u,
+                xp.sqrt(n) * v * xp.sqrt(df + 1) * xp.exp(log_xi / 2) / xp.sqrt(denominator),
+                df + 1,
             ),
         ]
 
@@ -480,13 +497,13 @@ def _log_cdf1_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = -exp(w) + Min(0, t), and w runs over the real line. The Jacobian is included.
+    v = -exp(u) + Min(0, t), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.minimum(0, t) - exp_w
-        return [w, _log_cdf1_given_v.inside(xp, v, n, df, scale)]
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, t) - exp_u
+        return [u, _log_cdf1_given_v.inside(xp, v, n, df, scale)]
 
     return at
 
@@ -496,16 +513,16 @@ def _log_cdf1_second_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = exp(w)*Max(0, t)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    v = exp(u)*Max(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.maximum(0, t) * exp_w / (1 + exp_w)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, t) * exp_u / (1 + exp_u)
         return [
             xp.log(xp.maximum(0, t)),
-            w,
-            -2 * xp.log1p(exp_w),
+            u,
+            -2 * xp.log1p(exp_u),
             _log_cdf1_given_v.inside(xp, v, n, df, scale),
         ]
 
@@ -521,7 +538,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
                 [t, n, df, scale],
                 breakpoints,
                 spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
             xp.where(
                 xp.maximum(0, t) > 0,
@@ -531,7 +548,7 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
                     [],
                     where=xp.maximum(0, t) > 0,
                     spiky=True,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
                 ),
                 -xp.inf,
             ),
@@ -540,22 +557,22 @@ def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_sf1_integrand_in_v(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = Min(0, t)/(exp(w) + 1), and w runs over the real line. The Jacobian is included.
+    v = Min(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.minimum(0, t) / (1 + exp_w)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, t) / (1 + exp_u)
         return [
             xp.log(-xp.minimum(0, t)),
-            w,
-            -2 * xp.log1p(exp_w),
+            u,
+            -2 * xp.log1p(exp_u),
             _log_cdf1_given_v.inside(xp, v, n, df, scale),
         ]
 
@@ -567,13 +584,13 @@ def _log_sf1_second_integrand_in_v(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = exp(w) + Max(0, t), and w runs over the real line. The Jacobian is included.
+    v = exp(u) + Max(0, t), and u runs over the real line. The Jacobian is included.
     """
 
-    def at(w: Real) -> list[Real]:
-        exp_w = xp.exp(w)
-        v = xp.maximum(0, t) + exp_w
-        return [w, _log_cdf1_given_v.inside(xp, v, n, df, scale)]
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, t) + exp_u
+        return [u, _log_cdf1_given_v.inside(xp, v, n, df, scale)]
 
     return at
 
@@ -590,7 +607,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
                     [],
                     where=-xp.minimum(0, t) > 0,
                     spiky=True,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
                 ),
                 -xp.inf,
             ),
@@ -599,14 +616,14 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
                 [t, n, df, scale],
                 breakpoints,
                 spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
         )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_b01_integrand_in_xi(
@@ -622,20 +639,20 @@ def _log_b01_integrand_in_xi(
         xp.log(scale),
         xp.log(df + t**2) / 2,
     )
-    u = df + 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
+        denominator = df + t**2 + df * n * xi
         return [
             log_constant,
             -log_xi / 2,
-            df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+            df * xp.log1p(n * t**2 * xi / denominator) / 2,
             -scale**2 / (2 * xi),
-            -xp.log(df + t**2 + df * n * xi) / 2,
+            -xp.log(denominator) / 2,
             xp.student.log_tail(
                 -1,
-                xp.sqrt(n) * t * xp.sqrt(u) * xp.exp(log_xi / 2) / xp.sqrt(df + t**2 + df * n * xi),
-                u,
+                xp.sqrt(n) * t * xp.sqrt(df + 1) * xp.exp(log_xi / 2) / xp.sqrt(denominator),
+                df + 1,
             ),
         ]
 
@@ -660,29 +677,26 @@ _log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
 
 def _slope_averaged(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     """What is averaged over xi."""
-    u = df + 1
     log_rising = xp.log_rising(df / 2 + 0.5, 0.5)
 
     def at(log_xi: Real) -> Real:
         xi = xp.exp(log_xi)
+        denominator = df + t**2 + df * n * xi
         h = 1 + n * xi
         return (
-            df * n * t * u * xi / ((df + t**2) * (df + t**2 + df * n * xi))
+            df * n * t * (df + 1) * xi / ((df + t**2) * denominator)
             + df * xp.sqrt(n) * h * xp.exp(log_xi / 2) * xp.exp(
                 xp.subtotal(
                     log_rising,
-                    -df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+                    -df * xp.log1p(n * t**2 * xi / denominator) / 2,
                     -xp.student.log_tail(
                         -1,
-                        xp.sqrt(n) * t * xp.sqrt(u) * xp.exp(log_xi / 2)
-                        / xp.sqrt(df + t**2 + df * n * xi),
-                        u,
+                        xp.sqrt(n) * t * xp.sqrt(df + 1) * xp.exp(log_xi / 2)
+                        / xp.sqrt(denominator),
+                        df + 1,
                     ),
                 ),
-            ) / (
-                xp.sqrt(xp.pi) * xp.sqrt(df + t**2 + df * n * xi)
-                * (df + t**2 + (df * n + n * t**2) * xi)
-            )
+            ) / (xp.sqrt(xp.pi) * xp.sqrt(denominator) * (df + t**2 + (df * n + n * t**2) * xi))
         )
 
     return at
@@ -693,19 +707,19 @@ def _slope_weight_in_xi(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real)
 
     xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
     """
-    u = df + 1
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
+        denominator = df + t**2 + df * n * xi
         return [
             -log_xi / 2,
-            df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+            df * xp.log1p(n * t**2 * xi / denominator) / 2,
             -scale**2 / (2 * xi),
-            -xp.log(df + t**2 + df * n * xi) / 2,
+            -xp.log(denominator) / 2,
             xp.student.log_tail(
                 -1,
-                xp.sqrt(n) * t * xp.sqrt(u) * xp.exp(log_xi / 2) / xp.sqrt(df + t**2 + df * n * xi),
-                u,
+                xp.sqrt(n) * t * xp.sqrt(df + 1) * xp.exp(log_xi / 2) / xp.sqrt(denominator),
+                df + 1,
             ),
         ]
 
@@ -749,7 +763,7 @@ _log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTA
 def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / df) / 2,
@@ -760,27 +774,21 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
         _log_density_constant.exactly(xp, 0, df),
     )
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(v / 2) / xp.sqrt(df + t**2),
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
         ]
 
     return at
 
 
 def _log_density_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
-    u = df + 1
-
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log(u / df),
-            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
-        ]
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
@@ -809,17 +817,17 @@ _log_cdf_constant = Kernel(_log_cdf_constant_formula, work=Work.ELEMENTARY, inne
 def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                (xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                (xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -828,7 +836,8 @@ def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real)
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -840,17 +849,17 @@ _log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS
 def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = _log_cdf_constant.exactly(xp, 0, df)
 
-    def at(v: Real) -> list[Real]:
+    def at(u: Real) -> list[Real]:
         return [
             log_constant,
-            -df * xp.exp_excess(v) / 2,
+            -df * xp.exp_excess(u) / 2,
             xp.normal.log_tail(
                 -1,
-                -(xp.sqrt(df) * t * xp.exp(v / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
+                -(xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
             ),
         ]
 
@@ -859,7 +868,8 @@ def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -878,6 +888,403 @@ def _log_prior_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -2 * xp.log(xp.pi),
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        xp.log(scale),
+        -xp.log(d**2 + scale**2),
+        -xp.log(df + t**2) / 2,
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(
+        _log_m1_integrand_in_xi,
+        [t, n, df, scale],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(d: Real) -> Real:
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_integrand_in_V,
+                [d, t, n, df, scale],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_cdf_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -df * n * v**2 / (2 * (df + t**2)),
+        -n * t**2 * v**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        xp.log(scale),
+        -xp.log(df + t**2) / 2,
+        -xp.log(scale**2 + v**2),
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_given_v_formula(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
+) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(
+        _log_m1_integrand_in_xi,
+        [t, n, df, scale],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(v: Real) -> Real:
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_V,
+                [t, n, df, scale, v],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf_given_v = Kernel(
+    _log_posterior_cdf_given_v_formula,
+    work=Work.INTEGRAL,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = d*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = d * exp_u / (1 + exp_u)
+        return [
+            xp.log(d),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    landmarks = [
+        scale,
+        xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n)),
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(point / (d - point))) for point in landmarks)]
+        return xp.where(
+            d > 0,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_v,
+                [d, t, n, df, scale],
+                breakpoints,
+                where=d > 0,
+                spiky=True,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+            -xp.inf,
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(
+    _log_posterior_cdf_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) / (1 + exp_u)
+        return [
+            xp.log(-xp.minimum(0, d)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) + exp_u
+        return [u, _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale)]
+
+    return at
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    landmarks = [
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        scale,
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
+        ]
+        second_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_sf_integrand_in_v,
+                    [d, t, n, df, scale],
+                    breakpoints,
+                    where=-xp.minimum(0, d) > 0,
+                    spiky=True,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_posterior_sf_second_integrand_in_v,
+                [d, t, n, df, scale],
+                second_breakpoints,
+                spiky=True,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_posterior_mean_constant = Kernel(
+    _posterior_mean_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
+
+
+def _posterior_mean_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -df * n * v**2 / (2 * (df + t**2)),
+        -n * t**2 * v**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        xp.log(scale),
+        xp.log(v),
+        -xp.log(df + t**2) / 2,
+        -xp.log(scale**2 + v**2),
+        _posterior_mean_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _posterior_mean_given_v_formula(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
+) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(
+        _log_m1_integrand_in_xi,
+        [t, n, df, scale],
+        breakpoints,
+        spiky=True,
+    )
+
+    def at(v: Real) -> Real:
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _posterior_mean_integrand_in_V,
+                [t, n, df, scale, v],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_given_v = Kernel(_posterior_mean_given_v_formula, work=Work.INTEGRAL, inner=True)
+
+
+def _posterior_mean_integrand_in_v(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [log_v, _posterior_mean_given_v.inside(xp, v, t, n, df, scale)]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
+    def at(t: Real) -> Real:
+        breakpoints = [
+            xp.log(scale),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+        ]
+        return (
+            xp.exp(
+                xp.log_integral(
+                    _posterior_mean_integrand_in_v,
+                    [t, n, df, scale],
+                    breakpoints,
+                    spiky=True,
+                    work=Work.INTEGRAL,
+                ),
+            ) / xp.sqrt(xp.pi)
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, df: Real, scale: Real) -> StagedTerms:
+    def at(t: Real) -> list[Real]:
+        return [
+            xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            scale,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -925,5 +1332,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -9,6 +9,9 @@ Berger, Boukai and Wang (1997), Statistical Science 12(3), Example 5
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -30,7 +33,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -262,7 +268,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -320,12 +326,26 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = (1 + t**2/df)**(-df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
+        /(2**(df/2)*sqrt(pi)*(d**2 + scale**2)*gamma(df/2 + 1/2)
+        *Integral((1 + t**2/(df*h))**(-df/2 - 1/2)*exp(-scale**2/(2*xi))/(sqrt(h)*xi**(3/2)),
+        (xi, 0, oo)))
+    h = n*xi + 1
+    """
+    return _MODEL.posterior(t, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
@@ -334,6 +354,7 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
+#   inside(xp, x, *design): another `Kernel`'s value
 #   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
@@ -494,12 +515,13 @@ def _log_b01_integrand_in_xi(
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
+        denominator = df + t**2 + df * n * xi
         return [
             log_constant,
             -log_xi / 2,
-            df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+            df * xp.log1p(n * t**2 * xi / denominator) / 2,
             -scale**2 / (2 * xi),
-            -xp.log(df + t**2 + df * n * xi) / 2,
+            -xp.log(denominator) / 2,
         ]
 
     return at
@@ -534,11 +556,12 @@ def _slope_weight_in_xi(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real)
 
     def at(log_xi: Real) -> list[Real]:
         xi = xp.exp(log_xi)
+        denominator = df + t**2 + df * n * xi
         return [
             -log_xi / 2,
-            df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
+            df * xp.log1p(n * t**2 * xi / denominator) / 2,
             -scale**2 / (2 * xi),
-            -xp.log(df + t**2 + df * n * xi) / 2,
+            -xp.log(denominator) / 2,
         ]
 
     return at
@@ -599,12 +622,8 @@ def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: R
 
 def _log_density_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [
-            0,
-            xp.log(xp.abs((df - 1) / df)),
-            xp.log((df + 1) / df),
-            xp.log(xp.abs(4 * (df + t**2) / (d**2 * df * n * t**2))),
-        ]
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
 
     return at
@@ -652,7 +671,8 @@ def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real)
 
 def _log_cdf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_cdf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -683,7 +703,8 @@ def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) 
 
 def _log_sf_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [0, xp.log(xp.abs((df - 2) / df)), xp.log(xp.abs(d**2 * n / t**2))]
+        landmarks = [df - 2, d**2 * df * n / t**2]
+        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.log_integral(_log_sf_integrand_in_V, [t, n, df, d], breakpoints, spiky=True)
 
     return at
@@ -702,6 +723,376 @@ def _log_prior_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -3 * xp.log(2) / 2,
+        -2 * xp.log(xp.pi),
+        xp.log(df) / 2,
+        -xp.stirling_remainder(df / 2),
+    )
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
+
+
+def _log_posterior_integrand_in_V(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -d**2 * df * n / (2 * (df + t**2)),
+        -d**2 * n * t**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        xp.log(scale),
+        -xp.log(d**2 + scale**2),
+        -xp.log(df + t**2) / 2,
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints)
+
+    def at(d: Real) -> Real:
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_integrand_in_V,
+                [d, t, n, df, scale],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_cdf_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -df * n * v**2 / (2 * (df + t**2)),
+        -n * t**2 * v**2 / (2 * (df + t**2)),
+        xp.log(df) / 2,
+        xp.log(scale),
+        -xp.log(df + t**2) / 2,
+        -xp.log(scale**2 + v**2),
+        _log_posterior_constant.exactly(xp, 0, df),
+    )
+
+    def at(u: Real) -> list[Real]:
+        return [
+            log_constant,
+            u / 2,
+            -df * xp.exp_excess(u) / 2,
+            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_given_v_formula(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
+) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints)
+
+    def at(v: Real) -> Real:
+        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_V,
+                [t, n, df, scale, v],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf_given_v = Kernel(
+    _log_posterior_cdf_given_v_formula,
+    work=Work.INTEGRAL,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) - exp_u
+        return [u, _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale)]
+
+    return at
+
+
+def _log_posterior_cdf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) * exp_u / (1 + exp_u)
+        return [
+            xp.log(xp.maximum(0, d)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    landmarks = [
+        0,
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+    second_landmarks = [
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point / (xp.maximum(0, d) - point))) for point in second_landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_v,
+                [d, t, n, df, scale],
+                breakpoints,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+            xp.where(
+                xp.maximum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_second_integrand_in_v,
+                    [d, t, n, df, scale],
+                    second_breakpoints,
+                    where=xp.maximum(0, d) > 0,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(
+    _log_posterior_cdf_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) / (1 + exp_u)
+        return [
+            xp.log(-xp.minimum(0, d)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) + exp_u
+        return [u, _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale)]
+
+    return at
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    landmarks = [
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+    second_landmarks = [
+        0,
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
+        ]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point - xp.maximum(0, d))) for point in second_landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_sf_integrand_in_v,
+                    [d, t, n, df, scale],
+                    breakpoints,
+                    where=-xp.minimum(0, d) > 0,
+                    work=Work.DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_posterior_sf_second_integrand_in_v,
+                [d, t, n, df, scale],
+                second_breakpoints,
+                work=Work.DISTRIBUTION_FUNCTIONS,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_second_integrand_in_xi(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi),
+        xp.log(df) / 2,
+        xp.log(scale),
+        xp.log_rising(df / 2, 0.5),
+    )
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            log_xi / 2,
+            -df * xp.log1p(t**2 / (df * h)) / 2,
+            -scale**2 / (2 * xi),
+            -xp.log(df + t**2 + df * n * xi),
+            -xp.log1p(n * xi) / 2,
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
+    log_rising = xp.log_rising(df / 2, 0.5)
+
+    def at(t: Real) -> Real:
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (1 + t) / n))]
+        second_breakpoints = [
+            xp.log(scale**2 / 3),
+            xp.log(
+                xp.abs(
+                    (df + (df + 1) * t**2) / (2 * df * n)
+                    - xp.sqrt(
+                        9 * df**2 + (2 * df + df**2 + 1) * t**4 + (10 * df + 2 * df**2) * t**2,
+                    ) / (2 * df * n),
+                ),
+            ),
+            xp.log(
+                (df + (df + 1) * t**2) / (2 * df * n)
+                + xp.sqrt(9 * df**2 + (2 * df + df**2 + 1) * t**4 + (10 * df + 2 * df**2) * t**2)
+                / (2 * df * n),
+            ),
+        ]
+        return (
+            xp.sqrt(2) * df * xp.sqrt(n) * t * xp.sqrt(1 + t**2 / df) * xp.exp(
+                xp.subtotal(
+                    -log_rising,
+                    -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints),
+                    xp.log_integral(
+                        _posterior_mean_second_integrand_in_xi,
+                        [t, n, df, scale],
+                        second_breakpoints,
+                    ),
+                ),
+            ) / (2 * xp.sqrt(df + t**2))
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, df: Real, scale: Real) -> StagedTerms:
+    def at(t: Real) -> list[Real]:
+        return [
+            xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+            0,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -751,5 +1142,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

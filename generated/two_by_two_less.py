@@ -28,7 +28,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -269,7 +272,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -327,6 +330,19 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(x: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = exp(theta*x - theta**2/(2*prior_sd**2))
+        /(Integral(exp(v*x - v**2/(2*prior_sd**2))
+        /Sum(exp(j*v)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))), (v, -oo, 0))
+        *Sum(exp(j*theta)/(gamma(j + 1)*gamma(-j + m + 1)*gamma(-j + n1 + 1)*gamma(j - m + n2 + 1)),
+        (j, Max(0, m - n2), Min(m, n1))))
+    """
+    return _MODEL.posterior(x, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -334,6 +350,7 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_ratio(a, b, a − b): log(a/b)
 #   log_poisson(k, mean): the log of a Poisson probability
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
@@ -445,7 +462,7 @@ def _log_cdf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Rea
     return at
 
 
-_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.INTEGRAL, smooth=False)
+_log_cdf0 = Kernel(_log_cdf0_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, smooth=False)
 
 
 def _log_sf0_summand_in_v(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real) -> StagedTerms:
@@ -488,7 +505,7 @@ def _log_sf0_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
     return at
 
 
-_log_sf0 = Kernel(_log_sf0_formula, work=Work.INTEGRAL, smooth=False)
+_log_sf0 = Kernel(_log_sf0_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, smooth=False)
 
 
 def _log_m1_constant_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> Staged:
@@ -546,7 +563,11 @@ def _log_m1_given_theta_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real) -> 
     return at
 
 
-_log_m1_given_theta = Kernel(_log_m1_given_theta_formula, work=Work.INTEGRAL, inner=True)
+_log_m1_given_theta = Kernel(
+    _log_m1_given_theta_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
 
 
 def _log_m1_given_x_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
@@ -611,13 +632,13 @@ def _log_m1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real)
             _log_m1_integrand_in_theta,
             [x, m, n1, n2, prior_sd],
             breakpoints,
-            work=Work.DISTRIBUTION_FUNCTIONS,
+            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+_log_m1 = Kernel(_log_m1_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _log_cdf1_summand_in_v(xp: Arithmetic, m: Real, n1: Real, n2: Real, theta: Real) -> StagedTerms:
@@ -681,7 +702,11 @@ def _log_cdf1_given_theta_formula(
     return at
 
 
-_log_cdf1_given_theta = Kernel(_log_cdf1_given_theta_formula, work=Work.INTEGRAL, inner=True)
+_log_cdf1_given_theta = Kernel(
+    _log_cdf1_given_theta_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
 
 
 def _log_cdf1_integrand_in_theta(
@@ -770,17 +795,13 @@ def _log_cdf1_given_v_formula(
             _log_cdf1_second_integrand_in_theta,
             [m, n1, n2, prior_sd, v],
             breakpoints,
-            work=Work.DISTRIBUTION_FUNCTIONS,
+            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_cdf1_given_v = Kernel(
-    _log_cdf1_given_v_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
+_log_cdf1_given_v = Kernel(_log_cdf1_given_v_formula, work=Work.NESTED_INTEGRALS, inner=True)
 
 
 def _log_cdf1_second_summand_in_v(
@@ -810,7 +831,7 @@ def _log_cdf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Rea
                 [x, m, n1, n2, prior_sd],
                 breakpoints,
                 where=x - xp.maximum(0, m - n2) > 500,
-                work=Work.INTEGRAL,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
             xp.log_integral(
                 _log_cdf1_second_summand_in_v,
@@ -818,7 +839,7 @@ def _log_cdf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Rea
                 second_breakpoints,
                 count=1 - xp.maximum(0, m - n2) + x,
                 where=xp.negate(x - xp.maximum(0, m - n2) > 500),
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                work=Work.NESTED_INTEGRALS,
             ),
         )
 
@@ -891,7 +912,11 @@ def _log_sf1_given_theta_formula(
     return at
 
 
-_log_sf1_given_theta = Kernel(_log_sf1_given_theta_formula, work=Work.INTEGRAL, inner=True)
+_log_sf1_given_theta = Kernel(
+    _log_sf1_given_theta_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
 
 
 def _log_sf1_integrand_in_theta(
@@ -937,7 +962,7 @@ def _log_sf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
                 [x, m, n1, n2, prior_sd],
                 breakpoints,
                 where=xp.minimum(m, n1) - 1 - x > 500,
-                work=Work.INTEGRAL,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
             xp.log_integral(
                 _log_sf1_second_summand_in_v,
@@ -945,7 +970,7 @@ def _log_sf1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
                 second_breakpoints,
                 count=xp.minimum(m, n1) - x,
                 where=xp.negate(xp.minimum(m, n1) - 1 - x > 500),
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                work=Work.NESTED_INTEGRALS,
             ),
         )
 
@@ -1040,13 +1065,13 @@ def _log_b01_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
             _log_b01_integrand_in_theta,
             [x, m, n1, n2, prior_sd],
             breakpoints,
-            work=Work.DISTRIBUTION_FUNCTIONS,
+            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+_log_b01 = Kernel(_log_b01_formula, work=Work.NESTED_INTEGRALS)
 
 
 def _slope_averaged(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
@@ -1054,8 +1079,7 @@ def _slope_averaged(xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_
 
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
-        theta = -exp_u
-        return theta
+        return -exp_u
 
     return at
 
@@ -1090,13 +1114,13 @@ def _slope_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) 
             _slope_weight_in_theta,
             [x, m, n1, n2, prior_sd],
             breakpoints,
-            work=Work.DISTRIBUTION_FUNCTIONS,
+            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
 
 
 def _landmark_formula(xp: Arithmetic, n1: Real, n2: Real, prior_sd: Real) -> Staged:
@@ -1180,7 +1204,7 @@ def _log_cdf_formula(
     return at
 
 
-_log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL, smooth=False)
+_log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, smooth=False)
 
 
 def _log_sf_formula(
@@ -1207,7 +1231,7 @@ def _log_sf_formula(
     return at
 
 
-_log_sf = Kernel(_log_sf_formula, work=Work.INTEGRAL, smooth=False)
+_log_sf = Kernel(_log_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, smooth=False)
 
 
 def _log_prior_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
@@ -1220,6 +1244,441 @@ def _log_prior_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Re
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_summand_in_j(
+    xp: Arithmetic, theta: Real, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+    log_constant = xp.subtotal(
+        theta**2 / (2 * prior_sd**2),
+        -theta * x,
+        -xp.log(2) / 2,
+        xp.log(xp.pi) / 2,
+        xp.log(prior_sd),
+        xp.log_gamma(x + 1),
+        xp.log_gamma(m + 1 - x),
+        xp.log_gamma(n1 + 1 - x),
+        xp.log_gamma(xp.maximum(n2, x) + 1 - m + xp.minimum(n2, x)),
+    )
+
+    def at(i: Real) -> list[Real]:
+        j = xp.maximum(0, m - n2) + i
+        return [
+            log_constant,
+            theta * j,
+            -xp.log_gamma(xp.maximum(0, m - n2) + 1 + i),
+            -xp.log_gamma(m + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n1 + 1 - xp.maximum(0, m - n2) - i),
+            -xp.log_gamma(n2 + xp.maximum(0, m - n2) + 1 - m + i),
+        ]
+
+    return at
+
+
+def _log_posterior_second_summand_in_j(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    log_constant = xp.subtotal(
+        v**2 / (2 * prior_sd**2),
+        -v * x,
+        v * inner_constant,
+        -xp.log(2) / 2,
+        xp.log(xp.pi) / 2,
+        xp.log(prior_sd),
+        xp.log_gamma(x + 1),
+        -xp.log_gamma(inner_constant + 1),
+        xp.log_gamma(m + 1 - x),
+        -xp.log_gamma(m + 1 - inner_constant),
+        xp.log_gamma(n1 + 1 - x),
+        -xp.log_gamma(n1 + 1 - inner_constant),
+        xp.log_gamma(xp.maximum(n2, x) + 1 - m + xp.minimum(n2, x)),
+        -xp.log_gamma(n2 + inner_constant + 1 - m),
+        -xp.log_poisson(m - inner_constant, m + 1 - inner_constant),
+        -xp.log_poisson(n1 - inner_constant, n1 + 1 - inner_constant),
+        -xp.log_poisson(n2 + inner_constant - m, n2 + inner_constant + 1 - m),
+        -xp.log_poisson(inner_constant, inner_constant + 1),
+    )
+
+    def at(i: Real) -> list[Real]:
+        j = xp.maximum(0, m - n2) + i
+        return [
+            log_constant,
+            (
+                v
+                + xp.log_ratio(
+                    (m + 1 - inner_constant) * (n1 + 1 - inner_constant),
+                    (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                    (m + 1 - inner_constant) * (n1 + 1 - inner_constant)
+                    - (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                )
+            ) * (xp.maximum(0, m - n2) - inner_constant + i),
+            xp.log_poisson(j, inner_constant + 1),
+            xp.log_poisson(m - xp.maximum(0, m - n2) - i, m + 1 - inner_constant),
+            xp.log_poisson(n1 - xp.maximum(0, m - n2) - i, n1 + 1 - inner_constant),
+            xp.log_poisson(n2 + xp.maximum(0, m - n2) - m + i, n2 + inner_constant + 1 - m),
+        ]
+
+    return at
+
+
+def _log_posterior_given_v_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
+
+    def at(v: Real) -> Real:
+        return -xp.log_integral(
+            _log_posterior_second_summand_in_j,
+            [x, m, n1, n2, prior_sd, v],
+            breakpoints,
+            count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+        )
+
+    return at
+
+
+_log_posterior_given_v = Kernel(
+    _log_posterior_given_v_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _log_posterior_integrand_in_v(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = -exp_u
+        return [u, _log_posterior_given_v.inside(xp, v, x, m, n1, n2, prior_sd)]
+
+    return at
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    breakpoints = [xp.log(prior_sd), xp.log(xp.abs(1 / x))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [x, m, n1, n2, prior_sd],
+        breakpoints,
+        work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    )
+
+    def at(theta: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -xp.log_integral(
+                _log_posterior_summand_in_j,
+                [theta, x, m, n1, n2, prior_sd],
+                [],
+                count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_cdf_given_v_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    breakpoints = [xp.log(prior_sd), xp.log(xp.abs(1 / x))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [x, m, n1, n2, prior_sd],
+        breakpoints,
+        work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    )
+    second_breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
+
+    def at(v: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -xp.log_integral(
+                _log_posterior_second_summand_in_j,
+                [x, m, n1, n2, prior_sd, v],
+                second_breakpoints,
+                count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf_given_v = Kernel(
+    _log_posterior_cdf_given_v_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, theta: Real, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u) + Min(0, theta), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, theta) - exp_u
+        return [u, _log_posterior_cdf_given_v.inside(xp, v, x, m, n1, n2, prior_sd)]
+
+    return at
+
+
+def _log_posterior_cdf_third_integrand_in_v(
+    xp: Arithmetic, theta: Real, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, theta)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, theta) * exp_u / (1 + exp_u)
+        return [
+            xp.log(xp.maximum(0, theta)),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(xp, v, x, m, n1, n2, prior_sd),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    landmarks = [prior_sd * (prior_sd * x - xp.sqrt(prior_sd**2 * x**2 + 4)) / 2, -1 / x, -prior_sd]
+
+    def at(theta: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, theta) - point)) for point in landmarks)]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point / (xp.maximum(0, theta) - point))) for point in landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(
+                _log_posterior_cdf_integrand_in_v,
+                [theta, x, m, n1, n2, prior_sd],
+                breakpoints,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+            xp.where(
+                xp.maximum(0, theta) > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_third_integrand_in_v,
+                    [theta, x, m, n1, n2, prior_sd],
+                    second_breakpoints,
+                    where=xp.maximum(0, theta) > 0,
+                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.NESTED_INTEGRALS)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, theta: Real, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = theta/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = theta / (1 + exp_u)
+        return [
+            xp.log(-theta),
+            u,
+            -2 * xp.log1p(exp_u),
+            _log_posterior_cdf_given_v.inside(xp, v, x, m, n1, n2, prior_sd),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    landmarks = [-prior_sd, -1 / x, prior_sd * (prior_sd * x - xp.sqrt(prior_sd**2 * x**2 + 4)) / 2]
+
+    def at(theta: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(-(point - theta) / point)) for point in landmarks)]
+        return xp.where(
+            -theta > 0,
+            xp.log_integral(
+                _log_posterior_sf_integrand_in_v,
+                [theta, x, m, n1, n2, prior_sd],
+                breakpoints,
+                where=-theta > 0,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+            -xp.inf,
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.NESTED_INTEGRALS)
+
+
+def _posterior_mean_summand_in_j(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real, v: Real
+) -> StagedTerms:
+    """The terms of the log of the summand.
+
+    j = i + Max(0, m - n2), and i runs from 0.
+    """
+    inner_constant = _log_m1_constant.inside(xp, 0, m, n1, n2)
+    log_constant = xp.subtotal(
+        v**2 / (2 * prior_sd**2),
+        -v * x,
+        v * inner_constant,
+        -xp.log(2) / 2,
+        xp.log(xp.pi) / 2,
+        xp.log(prior_sd),
+        -xp.log(-v),
+        xp.log_gamma(x + 1),
+        -xp.log_gamma(inner_constant + 1),
+        xp.log_gamma(m + 1 - x),
+        -xp.log_gamma(m + 1 - inner_constant),
+        xp.log_gamma(n1 + 1 - x),
+        -xp.log_gamma(n1 + 1 - inner_constant),
+        xp.log_gamma(xp.maximum(n2, x) + 1 - m + xp.minimum(n2, x)),
+        -xp.log_gamma(n2 + inner_constant + 1 - m),
+        -xp.log_poisson(m - inner_constant, m + 1 - inner_constant),
+        -xp.log_poisson(n1 - inner_constant, n1 + 1 - inner_constant),
+        -xp.log_poisson(n2 + inner_constant - m, n2 + inner_constant + 1 - m),
+        -xp.log_poisson(inner_constant, inner_constant + 1),
+    )
+
+    def at(i: Real) -> list[Real]:
+        j = xp.maximum(0, m - n2) + i
+        return [
+            log_constant,
+            (
+                v
+                + xp.log_ratio(
+                    (m + 1 - inner_constant) * (n1 + 1 - inner_constant),
+                    (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                    (m + 1 - inner_constant) * (n1 + 1 - inner_constant)
+                    - (inner_constant + 1) * (n2 + inner_constant + 1 - m),
+                )
+            ) * (xp.maximum(0, m - n2) - inner_constant + i),
+            xp.log_poisson(j, inner_constant + 1),
+            xp.log_poisson(m - xp.maximum(0, m - n2) - i, m + 1 - inner_constant),
+            xp.log_poisson(n1 - xp.maximum(0, m - n2) - i, n1 + 1 - inner_constant),
+            xp.log_poisson(n2 + xp.maximum(0, m - n2) - m + i, n2 + inner_constant + 1 - m),
+        ]
+
+    return at
+
+
+def _posterior_mean_given_v_formula(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> Staged:
+    breakpoints = [xp.log(prior_sd), xp.log(xp.abs(1 / x))]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [x, m, n1, n2, prior_sd],
+        breakpoints,
+        work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    )
+    second_breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
+
+    def at(v: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -xp.log_integral(
+                _posterior_mean_summand_in_j,
+                [x, m, n1, n2, prior_sd, v],
+                second_breakpoints,
+                count=xp.minimum(m, n1) + 1 - xp.maximum(0, m - n2),
+            ),
+        )
+
+    return at
+
+
+_posterior_mean_given_v = Kernel(
+    _posterior_mean_given_v_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    inner=True,
+)
+
+
+def _posterior_mean_integrand_in_v(
+    xp: Arithmetic, x: Real, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = -exp_u
+        return [u, _posterior_mean_given_v.inside(xp, v, x, m, n1, n2, prior_sd)]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real) -> Staged:
+    def at(x: Real) -> Real:
+        breakpoints = [
+            xp.log(prior_sd),
+            xp.log(xp.abs(1 / x)),
+            xp.log(xp.abs(-prior_sd * (prior_sd * x - xp.sqrt(4 + prior_sd**2 * x**2)) / 2)),
+        ]
+        return -xp.exp(
+            xp.log_integral(
+                _posterior_mean_integrand_in_v,
+                [x, m, n1, n2, prior_sd],
+                breakpoints,
+                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            ),
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
+) -> StagedTerms:
+    def at(x: Real) -> list[Real]:
+        return [prior_sd * (prior_sd * x - xp.sqrt(4 + prior_sd**2 * x**2)) / 2, -1 / x, -prior_sd]
+
+    return at
 # fmt: on
 
 
@@ -1273,5 +1732,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: 0.0),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: 0.0),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

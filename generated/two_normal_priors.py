@@ -7,6 +7,9 @@ Which of two normal priors did a normal mean come from?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,11 +31,15 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -259,7 +266,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -313,6 +320,15 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    theta ~ Normal(g1*sqrt(n)*z/u, sqrt(g1)/sqrt(u))
+    u = g1*n + 1
+    """
+    return _MODEL.posterior(z, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -468,6 +484,73 @@ def _log_prior_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(xp: Arithmetic, z: Real, n: Real, g0: Real, g1: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(g1) / 2,
+        xp.log1p(g1 * n) / 2,
+    )
+    u = g1 * n + 1
+
+    def at(theta: Real) -> Real:
+        return xp.total(log_constant, -(g1 * xp.sqrt(n) * z - u * theta)**2 / (2 * g1 * u))
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, z: Real, n: Real, g0: Real, g1: Real) -> Staged:
+    u = g1 * n + 1
+
+    def at(theta: Real) -> Real:
+        return xp.normal.log_tail(
+            -1,
+            -(g1 * xp.sqrt(n) * z - u * theta) / (xp.sqrt(g1) * xp.sqrt(u)),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, z: Real, n: Real, g0: Real, g1: Real) -> Staged:
+    u = g1 * n + 1
+
+    def at(theta: Real) -> Real:
+        return xp.normal.log_tail(
+            -1,
+            (g1 * xp.sqrt(n) * z - u * theta) / (xp.sqrt(g1) * xp.sqrt(u)),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> Staged:
+    u = g1 * n + 1
+
+    def at(z: Real) -> Real:
+        return g1 * xp.sqrt(n) * z / u
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, g0: Real, g1: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [g1 * xp.sqrt(n) * z / (g1 * n + 1), z / xp.sqrt(n), 0]
+
+    return at
 # fmt: on
 
 
@@ -516,5 +599,11 @@ _MODEL = CompiledModel(
         law=Law(_log_density, _log_cdf, _log_sf),
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

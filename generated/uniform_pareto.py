@@ -28,12 +28,16 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Reduction,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -258,7 +262,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -312,6 +316,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(T: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    theta ~ Pareto(Max(T, prior_minimum), n + prior_shape)
+    """
+    return _MODEL.posterior(T, design)
 
 
 def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Design]) -> Batch:
@@ -590,6 +602,109 @@ def _log_prior_formula(
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
+def _log_posterior_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
+) -> Staged:
+    def at(theta: Real) -> Real:
+        return xp.where(
+            prior_minimum >= T,
+            xp.subtotal(
+                xp.subtotal((n + prior_shape) * xp.log(prior_minimum), xp.log(n + prior_shape)),
+                -(n + prior_shape + 1) * xp.log(theta),
+            ),
+            xp.subtotal(
+                xp.subtotal((n + prior_shape) * xp.log(T), xp.log(n + prior_shape)),
+                -(n + prior_shape + 1) * xp.log(theta),
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
+) -> Staged:
+    def at(theta: Real) -> Real:
+        return xp.where(
+            prior_minimum >= T,
+            xp.log_diff_exp(
+                0,
+                xp.subtotal(
+                    (n + prior_shape) * xp.log(prior_minimum),
+                    -(n + prior_shape) * xp.log(theta),
+                ),
+            ),
+            xp.log_diff_exp(
+                0,
+                xp.subtotal((n + prior_shape) * xp.log(T), -(n + prior_shape) * xp.log(theta)),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, T: Real, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
+) -> Staged:
+    def at(theta: Real) -> Real:
+        return xp.where(
+            prior_minimum >= T,
+            xp.subtotal(
+                (n + prior_shape) * xp.log(prior_minimum),
+                -(n + prior_shape) * xp.log(theta),
+            ),
+            xp.subtotal((n + prior_shape) * xp.log(T), -(n + prior_shape) * xp.log(theta)),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.ELEMENTARY)
+
+
+def _posterior_limit_formula(
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
+) -> Staged:
+    def at(T: Real) -> Real:
+        return xp.maximum(T, prior_minimum)
+
+    return at
+
+
+_posterior_limit = Kernel(_posterior_limit_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_mean_formula(
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
+) -> Staged:
+    def at(T: Real) -> Real:
+        return xp.where(
+            prior_minimum >= T,
+            prior_minimum * (n + prior_shape) / (n + prior_shape - 1),
+            (n + prior_shape) * T / (n + prior_shape - 1),
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(
+    xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
+) -> StagedTerms:
+    def at(T: Real) -> list[Real]:
+        return [T]
+
+    return at
+
+
 def _term_formula(
     xp: Arithmetic, n: Real, prior_minimum: Real, prior_shape: Real, theta0: Real
 ) -> Staged:
@@ -659,6 +774,12 @@ _MODEL = CompiledModel(
         conditions=[Condition("theta > 0", lambda design: design["theta"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: design["theta0"],
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: _posterior_limit(*design.values()), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
     reduction=Reduction(
         term=_term,

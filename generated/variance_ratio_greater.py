@@ -7,6 +7,9 @@ Does one normal variance exceed another?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -262,7 +268,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -319,6 +325,16 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(F: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = tau**(-df1/2 + prior_shape - 1)*(F*df1/(df2*tau) + 1)**(-df1/2 - df2/2)
+        /((tau + 1)**(2*prior_shape)*Integral(v**(-df1/2 + prior_shape - 1)
+        *(F*df1/(df2*v) + 1)**(-df1/2 - df2/2)/(v + 1)**(2*prior_shape), (v, 1, oo)))
+    """
+    return _MODEL.posterior(F, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -800,6 +816,373 @@ def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) 
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_integrand_in_v(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = 1 + exp_u
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(df2 + F * df1 + df2 * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * v)) / 2,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            (prior_shape - 1) * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> Staged:
+    breakpoints = [
+        xp.log(
+            xp.abs(
+                (2 * prior_shape + 1) / (2 * prior_shape)
+                - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                - 1,
+            ),
+        ),
+        xp.log(
+            xp.abs(
+                (2 * prior_shape + 1) / (2 * prior_shape)
+                + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                - 1,
+            ),
+        ),
+        xp.log(xp.abs(F - 1)),
+    ]
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -df1 * xp.log(df2) / 2,
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+        -xp.log_integral(
+            _log_posterior_integrand_in_v,
+            [F, df1, df2, prior_shape],
+            breakpoints,
+            spiky=True,
+        ),
+    )
+
+    def at(tau: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -2 * prior_shape * xp.log1p(tau),
+            -(df1 / 2 + df2 / 2) * xp.log1p(F * df1 / (df2 * tau)),
+            (prior_shape - df1 / 2 - 1) * xp.log(tau),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, tau: Real, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = (tau*exp(u) + 1)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        xp.log(tau - 1),
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = (1 + tau * exp_u) / (1 + exp_u)
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(df2 + F * df1 + (F * df1 + df2 * tau) * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * v)) / 2,
+            -2 * prior_shape * xp.log(2 + (tau + 1) * exp_u),
+            (prior_shape - 1) * xp.log1p(tau * exp_u),
+            (df1 / 2 + prior_shape - 1) * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> Staged:
+    breakpoints = [
+        xp.log(
+            xp.abs(
+                (2 * prior_shape + 1) / (2 * prior_shape)
+                - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                - 1,
+            ),
+        ),
+        xp.log(
+            xp.abs(
+                (2 * prior_shape + 1) / (2 * prior_shape)
+                + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                - 1,
+            ),
+        ),
+        xp.log(xp.abs(F - 1)),
+    ]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [F, df1, df2, prior_shape],
+        breakpoints,
+        spiky=True,
+    )
+    landmarks = [
+        (2 * prior_shape + 1) / (2 * prior_shape)
+        - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape),
+        (2 * prior_shape + 1) / (2 * prior_shape)
+        + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape),
+        F,
+        (2 * prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / (2 * prior_shape),
+        (2 * prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / (2 * prior_shape),
+    ]
+
+    def at(tau: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs((point - 1) / (tau - point))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.where(
+                tau - 1 > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_integrand_in_v,
+                    [tau, F, df1, df2, prior_shape],
+                    second_breakpoints,
+                    where=tau - 1 > 0,
+                    spiky=True,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, tau: Real, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = tau + exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = tau + exp_u
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(F * df1 + df2 * tau + df2 * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * v)) / 2,
+            -2 * prior_shape * xp.log1p(v),
+            (prior_shape - 1) * xp.log(v),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> Staged:
+    breakpoints = [
+        xp.log(
+            xp.abs(
+                (2 * prior_shape + 1) / (2 * prior_shape)
+                - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                - 1,
+            ),
+        ),
+        xp.log(
+            xp.abs(
+                (2 * prior_shape + 1) / (2 * prior_shape)
+                + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                - 1,
+            ),
+        ),
+        xp.log(xp.abs(F - 1)),
+    ]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [F, df1, df2, prior_shape],
+        breakpoints,
+        spiky=True,
+    )
+    landmarks = [
+        F,
+        (2 * prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / (2 * prior_shape),
+        (2 * prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / (2 * prior_shape),
+    ]
+
+    def at(tau: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs(point - tau)) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_integral(
+                _log_posterior_sf_integrand_in_v,
+                [tau, F, df1, df2, prior_shape],
+                second_breakpoints,
+                spiky=True,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL)
+
+
+def _posterior_mean_second_integrand_in_v(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, prior_shape: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + 1, and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        df1 * xp.log(df1) / 2,
+        -2 * xp.log_gamma(prior_shape),
+        xp.log_gamma(2 * prior_shape),
+        -xp.log_gamma(xp.minimum(df1 / 2, df2 / 2)),
+        -xp.beta.log_tail(1, 1, prior_shape, prior_shape),
+        xp.log_rising(xp.maximum(df1 / 2, df2 / 2), xp.minimum(df1 / 2, df2 / 2)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = 1 + exp_u
+        return [
+            log_constant,
+            u,
+            -df1 * xp.log(df2 + F * df1 + df2 * exp_u) / 2,
+            -df2 * xp.log1p(F * df1 / (df2 * v)) / 2,
+            -2 * prior_shape * xp.log(2 + exp_u),
+            prior_shape * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> Staged:
+    def at(F: Real) -> Real:
+        breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+        ]
+        second_breakpoints = [
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    - xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(
+                xp.abs(
+                    (2 * prior_shape + 1) / (2 * prior_shape)
+                    + xp.sqrt(8 * prior_shape + 1) / (2 * prior_shape)
+                    - 1,
+                ),
+            ),
+            xp.log(xp.abs(F - 1)),
+            xp.log(
+                xp.abs((2 * prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / (2 * prior_shape) - 1)
+            ),
+            xp.log(
+                xp.abs((2 * prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / (2 * prior_shape) - 1)
+            ),
+        ]
+        return xp.where(
+            df1 + 2 * prior_shape > 2,
+            xp.exp(
+                xp.subtotal(
+                    -xp.log_integral(
+                        _log_posterior_integrand_in_v,
+                        [F, df1, df2, prior_shape],
+                        breakpoints,
+                        where=df1 + 2 * prior_shape > 2,
+                        spiky=True,
+                    ),
+                    xp.log_integral(
+                        _posterior_mean_second_integrand_in_v,
+                        [F, df1, df2, prior_shape],
+                        second_breakpoints,
+                        where=df1 + 2 * prior_shape > 2,
+                        spiky=True,
+                    ),
+                ),
+            ),
+            xp.inf,
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, df1: Real, df2: Real, prior_shape: Real) -> StagedTerms:
+    def at(F: Real) -> list[Real]:
+        return [
+            F,
+            (2 * prior_shape + 1 - xp.sqrt(8 * prior_shape + 1)) / (2 * prior_shape),
+            (2 * prior_shape + xp.sqrt(8 * prior_shape + 1) + 1) / (2 * prior_shape),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -855,5 +1238,11 @@ _MODEL = CompiledModel(
         conditions=[Condition("tau > 0", lambda design: design["tau"] > 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 1.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 1.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

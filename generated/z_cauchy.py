@@ -7,6 +7,9 @@ Does a normal mean differ from a given value, with the variance known?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -256,7 +262,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -312,12 +318,24 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = sqrt(2)*exp(-(-d*sqrt(n) + z)**2/2)
+        /(sqrt(pi)*(d**2 + scale**2)*Integral(exp(-scale**2/(2*xi) - z**2/(2*h))
+        /(sqrt(h)*xi**(3/2)), (xi, 0, oo)))
+    h = n*xi + 1
+    """
+    return _MODEL.posterior(z, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
+#   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
@@ -562,6 +580,234 @@ def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (z + 1) / n))]
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(scale),
+        -xp.log_integral(_log_m1_integrand_in_xi, [z, n, scale], breakpoints),
+    )
+
+    def at(d: Real) -> Real:
+        return xp.total(log_constant, -(z - xp.sqrt(n) * d)**2 / 2, -xp.log(scale**2 + d**2))
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -3 * xp.log(xp.pi) / 2, xp.log(scale))
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) - exp_u
+        return [log_constant, u, -(z - xp.sqrt(n) * v)**2 / 2, -xp.log(scale**2 + v**2)]
+
+    return at
+
+
+def _log_posterior_cdf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(scale),
+        xp.log(xp.maximum(0, d)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -(z - xp.sqrt(n) * xp.maximum(0, d) * exp_u / (1 + exp_u))**2 / 2,
+            -xp.log(scale**2 * (1 + exp_u)**2 + xp.maximum(0, d)**2 * xp.exp(2 * u)),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (z + 1) / n))]
+    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [z, n, scale], breakpoints)
+    landmarks = [0, z / xp.sqrt(n)]
+
+    def at(d: Real) -> Real:
+        second_breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
+        third_breakpoints = [xp.log(xp.abs(z / (xp.sqrt(n) * (xp.maximum(0, d) - z / xp.sqrt(n)))))]
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
+                xp.log_integral(
+                    _log_posterior_cdf_integrand_in_v,
+                    [d, z, n, scale],
+                    second_breakpoints,
+                    spiky=True,
+                ),
+                xp.where(
+                    xp.maximum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_cdf_second_integrand_in_v,
+                        [d, z, n, scale],
+                        third_breakpoints,
+                        where=xp.maximum(0, d) > 0,
+                    ),
+                    -xp.inf,
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -3 * xp.log(xp.pi) / 2,
+        xp.log(scale),
+        xp.log(-xp.minimum(0, d)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) / (1 + exp_u)
+        return [
+            log_constant,
+            u,
+            -(z - xp.sqrt(n) * v)**2 / 2,
+            -xp.log(xp.minimum(0, d)**2 + scale**2 * (1 + exp_u)**2),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2) / 2, -3 * xp.log(xp.pi) / 2, xp.log(scale))
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) + exp_u
+        return [log_constant, u, -(z - xp.sqrt(n) * v)**2 / 2, -xp.log(scale**2 + v**2)]
+
+    return at
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (z + 1) / n))]
+    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [z, n, scale], breakpoints)
+    landmarks = [0, z / xp.sqrt(n)]
+
+    def at(d: Real) -> Real:
+        second_breakpoints = [xp.log(xp.abs(-xp.sqrt(n) * (z / xp.sqrt(n) - xp.minimum(0, d)) / z))]
+        third_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_sf_integrand_in_v,
+                        [d, z, n, scale],
+                        second_breakpoints,
+                        where=-xp.minimum(0, d) > 0,
+                    ),
+                    -xp.inf,
+                ),
+                xp.log_integral(
+                    _log_posterior_sf_second_integrand_in_v,
+                    [d, z, n, scale],
+                    third_breakpoints,
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL)
+
+
+def _posterior_mean_second_integrand_in_xi(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(-xp.log(2), -xp.log(xp.pi), xp.log(scale))
+
+    def at(log_xi: Real) -> list[Real]:
+        xi = xp.exp(log_xi)
+        h = 1 + n * xi
+        return [
+            log_constant,
+            log_xi / 2,
+            -scale**2 / (2 * xi),
+            -z**2 / (2 * h),
+            -3 * xp.log1p(n * xi) / 2,
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
+    def at(z: Real) -> Real:
+        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((z - 1) * (1 + z) / n))]
+        return (
+            xp.sqrt(n) * z * xp.exp(
+                xp.subtotal(
+                    -xp.log_integral(_log_m1_integrand_in_xi, [z, n, scale], breakpoints),
+                    xp.log_integral(
+                        _posterior_mean_second_integrand_in_xi,
+                        [z, n, scale],
+                        breakpoints,
+                    ),
+                ),
+            )
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, scale: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [z / xp.sqrt(n), 0]
+
+    return at
 # fmt: on
 
 
@@ -609,5 +855,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

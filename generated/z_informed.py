@@ -7,6 +7,9 @@ Does a normal mean differ from a given value, with the variance known?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,11 +31,15 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -254,7 +261,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -308,6 +315,15 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    d ~ Normal((sqrt(n)*prior_sd**2*z + prior_mean)/h, prior_sd/sqrt(h))
+    h = n*prior_sd**2 + 1
+    """
+    return _MODEL.posterior(z, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -482,6 +498,86 @@ def _log_prior_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log1p(n * prior_sd**2) / 2,
+    )
+    h = n * prior_sd**2 + 1
+
+    def at(d: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(prior_mean + xp.sqrt(n) * prior_sd**2 * z - h * d)**2 / (2 * prior_sd**2 * h),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+
+    def at(d: Real) -> Real:
+        return xp.normal.log_tail(
+            -1,
+            -(prior_mean + xp.sqrt(n) * prior_sd**2 * z - h * d) / (prior_sd * xp.sqrt(h)),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+
+    def at(d: Real) -> Real:
+        return xp.normal.log_tail(
+            -1,
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z - h * d) / (prior_sd * xp.sqrt(h)),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
+    h = n * prior_sd**2 + 1
+
+    def at(z: Real) -> Real:
+        return xp.relative_total(prior_mean, xp.sqrt(n) * prior_sd**2 * z) / h
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (n * prior_sd**2 + 1),
+            z / xp.sqrt(n),
+            prior_mean,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -529,5 +625,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Does a normal mean exceed a given value, with the variance known?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -261,7 +267,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -318,6 +324,16 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    d ~ Normal((sqrt(n)*prior_sd**2*z + prior_mean)/h, prior_sd/sqrt(h))
+    d > 0
+    h = n*prior_sd**2 + 1
+    """
+    return _MODEL.posterior(z, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -325,9 +341,12 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
+#   mean_excess(x): E[X − x | X > x]
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -456,17 +475,13 @@ def _log_cdf1_second_integrand_in_v(
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
+    landmarks = [-prior_mean / (xp.sqrt(n) * prior_sd**2), xp.sqrt(n) * prior_mean, 0]
+    second_landmarks = [-prior_mean / (xp.sqrt(n) * prior_sd**2), xp.sqrt(n) * prior_mean]
+
     def at(z: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs(prior_mean / (xp.sqrt(n) * prior_sd**2) + xp.minimum(0, z))),
-            xp.log(xp.abs(xp.minimum(0, z) - xp.sqrt(n) * prior_mean)),
-            xp.log(xp.abs(xp.minimum(0, z))),
-        ]
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, z) - point)) for point in landmarks)]
         second_breakpoints = [
-            xp.log(xp.abs(-prior_mean / (xp.sqrt(n) * prior_sd**2)))
-            - xp.log(xp.abs(prior_mean / (xp.sqrt(n) * prior_sd**2) + xp.maximum(0, z))),
-            xp.log(xp.abs(xp.sqrt(n) * prior_mean))
-            - xp.log(xp.abs(xp.maximum(0, z) - xp.sqrt(n) * prior_mean)),
+            *(xp.log(xp.abs(point / (xp.maximum(0, z) - point))) for point in second_landmarks)
         ]
         return xp.log_add_exp(
             xp.log_integral(
@@ -559,17 +574,15 @@ def _log_sf1_second_integrand_in_v(
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
+    landmarks = [-prior_mean / (xp.sqrt(n) * prior_sd**2), xp.sqrt(n) * prior_mean]
+    second_landmarks = [-prior_mean / (xp.sqrt(n) * prior_sd**2), xp.sqrt(n) * prior_mean, 0]
+
     def at(z: Real) -> Real:
         breakpoints = [
-            xp.log(xp.abs(-prior_mean / (xp.sqrt(n) * prior_sd**2) - xp.minimum(0, z)))
-            - xp.log(xp.abs(prior_mean / (xp.sqrt(n) * prior_sd**2))),
-            xp.log(xp.abs(xp.sqrt(n) * prior_mean - xp.minimum(0, z)))
-            - xp.log(xp.abs(-xp.sqrt(n) * prior_mean)),
+            *(xp.log(xp.abs(-(point - xp.minimum(0, z)) / point)) for point in landmarks)
         ]
         second_breakpoints = [
-            xp.log(xp.abs(-prior_mean / (xp.sqrt(n) * prior_sd**2) - xp.maximum(0, z))),
-            xp.log(xp.abs(xp.sqrt(n) * prior_mean - xp.maximum(0, z))),
-            xp.log(xp.abs(-xp.maximum(0, z))),
+            *(xp.log(xp.abs(point - xp.maximum(0, z))) for point in second_landmarks)
         ]
         return xp.log_add_exp(
             xp.where(
@@ -626,32 +639,15 @@ def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) ->
     h = n * prior_sd**2 + 1
 
     def at(z: Real) -> Real:
-        limit = (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h))
+        base = prior_mean + xp.sqrt(n) * prior_sd**2 * z
+        limit = -base / (prior_sd * xp.sqrt(h))
         return xp.where(
-            -(prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h)) > 30,
-            -xp.sqrt(n) * prior_sd / (
-                xp.sqrt(h) * (
-                    2 / (
-                        3 / (
-                            4 / (
-                                5 / (
-                                    -(prior_mean + xp.sqrt(n) * prior_sd**2 * z)
-                                    / (prior_sd * xp.sqrt(h))
-                                    - 6 * prior_sd * xp.sqrt(h)
-                                    / (prior_mean + xp.sqrt(n) * prior_sd**2 * z)
-                                )
-                                - limit
-                            )
-                            - limit
-                        )
-                        - limit
-                    )
-                    - limit
-                )
-            ),
+            limit > 0,
+            -xp.sqrt(n) * prior_sd * xp.normal.mean_excess(limit) / xp.sqrt(h),
             xp.relative_total(
                 -xp.sqrt(n) * xp.relative_total(prior_mean, xp.sqrt(n) * prior_sd**2 * z) / h,
-                -xp.sqrt(n) * prior_sd * xp.exp(-xp.normal.log_mills(-1, limit)) / xp.sqrt(h),
+                -xp.sqrt(n) * prior_sd
+                * xp.exp(-xp.normal.log_mills(-1, base / (prior_sd * xp.sqrt(h)))) / xp.sqrt(h),
             ),
         )
 
@@ -730,6 +726,269 @@ def _log_prior_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log1p(n * prior_sd**2) / 2,
+        -xp.normal.log_tail(
+            -1,
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h)),
+        ),
+    )
+
+    def at(d: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(prior_mean + xp.sqrt(n) * prior_sd**2 * z - h * d)**2 / (2 * prior_sd**2 * h),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    limit = (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h))
+    log_tail = xp.normal.log_tail(-1, limit)
+    third_limit = -(prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h))
+
+    def at(d: Real) -> Real:
+        base = prior_mean + xp.sqrt(n) * prior_sd**2 * z - h * d
+        second_limit = -base / (prior_sd * xp.sqrt(h))
+        return xp.where(
+            xp.both(
+                -(prior_mean + xp.sqrt(n) * prior_sd**2 * z) * d / prior_sd**2 > 40,
+                xp.sqrt(h) * d / prior_sd > 0,
+            ),
+            0,
+            xp.where(
+                xp.both(xp.sqrt(h) * d / prior_sd > 0, -d * base / prior_sd**2 < -40),
+                xp.subtotal(-log_tail, xp.normal.log_tail(-1, second_limit)),
+                xp.subtotal(
+                    -log_tail,
+                    xp.where(
+                        xp.sqrt(h) * xp.abs(d) / prior_sd
+                        < xp.abs(prior_mean + xp.sqrt(n) * prior_sd**2 * z)
+                        / ((111 * xp.number(2**53) + 200882723749888) * prior_sd * xp.sqrt(h)),
+                        xp.subtotal(
+                            xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                            -(xp.sqrt(h) * d / (2 * prior_sd) - limit)**2 / 2,
+                            xp.log(xp.sqrt(h) * xp.abs(d) / prior_sd),
+                        ),
+                        xp.where(
+                            xp.either(xp.sqrt(h) * d / prior_sd <= 0, third_limit < second_limit),
+                            xp.normal.log_between(third_limit, second_limit),
+                            xp.nan,
+                        ),
+                    ),
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> Staged:
+    h = n * prior_sd**2 + 1
+    log_constant = -xp.normal.log_tail(
+        -1,
+        (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h)),
+    )
+
+    def at(d: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.normal.log_tail(
+                -1,
+                (prior_mean + xp.sqrt(n) * prior_sd**2 * z - h * d) / (prior_sd * xp.sqrt(h)),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+    h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        (z - xp.sqrt(n) * prior_mean)**2 / (2 * h),
+        -xp.normal.log_tail(
+            -1,
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h)),
+        ),
+    )
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [
+            log_constant,
+            2 * log_v,
+            -(v - prior_mean)**2 / (2 * prior_sd**2),
+            -(z - xp.sqrt(n) * v)**2 / 2,
+        ]
+
+    return at
+
+
+def _posterior_mean_second_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = (sqrt(n)*prior_sd**2*z + prior_mean)*exp(u)/((n*prior_sd**2 + 1)*(exp(u) + 1)), and u runs
+    over the real line. The Jacobian is included.
+    """
+    h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        2 * xp.log(prior_mean + xp.sqrt(n) * prior_sd**2 * z),
+        -2 * xp.log1p(n * prior_sd**2),
+        -xp.normal.log_tail(
+            -1,
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h)),
+        ),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            2 * u,
+            -(prior_mean + xp.sqrt(n) * prior_sd**2 * z)**2
+            / (2 * prior_sd**2 * h * (1 + exp_u)**2),
+            -3 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_third_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, prior_mean: Real, prior_sd: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + (sqrt(n)*prior_sd**2*z + prior_mean)/(n*prior_sd**2 + 1), and u runs over the real
+    line. The Jacobian is included.
+    """
+    h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        -xp.log1p(n * prior_sd**2),
+        -xp.normal.log_tail(
+            -1,
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (prior_sd * xp.sqrt(h)),
+        ),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -h * xp.exp(2 * u) / (2 * prior_sd**2),
+            xp.log(prior_mean + xp.sqrt(n) * prior_sd**2 * z + h * exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> Staged:
+    h = n * prior_sd**2 + 1
+
+    def at(z: Real) -> Real:
+        base = prior_mean + xp.sqrt(n) * prior_sd**2 * z
+        breakpoints = [
+            xp.log(xp.abs(prior_mean)), xp.log(xp.abs(z / xp.sqrt(n))), xp.log(xp.abs(base / h))
+        ]
+        first_try = xp.log_integral(
+            _posterior_mean_integrand_in_v,
+            [z, n, prior_mean, prior_sd],
+            breakpoints,
+            spiky=True,
+        )
+        failed = xp.both(
+            xp.negate(first_try > -xp.inf),
+            xp.both(base / h > 0, xp.sqrt(2) * xp.abs(base) / (2 * prior_sd * xp.sqrt(h)) > 1000),
+        )
+        landmarks = [
+            prior_mean,
+            z / xp.sqrt(n),
+            base / h - xp.sqrt(2) * prior_sd * base / (xp.sqrt(h) * xp.abs(base)),
+            base / h + xp.sqrt(2) * prior_sd * base / (xp.sqrt(h) * xp.abs(base)),
+        ]
+        second_breakpoints = [*(xp.log(xp.abs(point / (base / h - point))) for point in landmarks)]
+        second_landmarks = [prior_mean, z / xp.sqrt(n)]
+        third_breakpoints = [
+            xp.log(xp.abs(-xp.sqrt(2) * prior_sd * base / (xp.sqrt(h) * xp.abs(base)))),
+            xp.log(xp.abs(xp.sqrt(2) * prior_sd * base / (xp.sqrt(h) * xp.abs(base)))),
+            *(xp.log(xp.abs(point - base / h)) for point in second_landmarks),
+        ]
+        return (
+            xp.sqrt(2) * xp.sqrt(h) * xp.exp(
+                xp.where(
+                    failed,
+                    xp.log_add_exp(
+                        xp.where(
+                            base / h > 0,
+                            xp.log_integral(
+                                _posterior_mean_second_integrand_in_v,
+                                [z, n, prior_mean, prior_sd],
+                                second_breakpoints,
+                                where=xp.both(failed, base / h > 0),
+                                spiky=True,
+                            ),
+                            -xp.inf,
+                        ),
+                        xp.log_integral(
+                            _posterior_mean_third_integrand_in_v,
+                            [z, n, prior_mean, prior_sd],
+                            third_breakpoints,
+                            where=failed,
+                            spiky=True,
+                        ),
+                    ),
+                    first_try,
+                ),
+            ) / (2 * xp.sqrt(xp.pi) * prior_sd)
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [
+            (prior_mean + xp.sqrt(n) * prior_sd**2 * z) / (n * prior_sd**2 + 1),
+            z / xp.sqrt(n),
+            prior_mean,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -780,5 +1039,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Does a normal mean differ from a given value, with the variance known?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -261,7 +267,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -317,6 +323,26 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = Piecewise((sqrt(2)*sqrt(n)
+        *exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2)
+        - (-d*n*scale + sqrt(n)*scale*z - 1)**2/(2*n*scale**2))
+        /(2*sqrt(pi)*(exp((2*sqrt(n)*scale*z + 1)/(2*n*scale**2))
+        *NormalMass(-oo, -(sqrt(n)*scale*z + 1)/(sqrt(n)*scale))
+        + exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2))
+        *NormalMass(-oo, (sqrt(n)*scale*z - 1)/(sqrt(n)*scale)))), d >= 0),
+        (sqrt(2)*sqrt(n)*exp((2*sqrt(n)*scale*z + 1)/(2*n*scale**2)
+        - (-d*n*scale + sqrt(n)*scale*z + 1)**2/(2*n*scale**2))
+        /(2*sqrt(pi)*(exp((2*sqrt(n)*scale*z + 1)/(2*n*scale**2))
+        *NormalMass(-oo, -(sqrt(n)*scale*z + 1)/(sqrt(n)*scale))
+        + exp(-(2*sqrt(n)*scale*z - 1)/(2*n*scale**2))
+        *NormalMass(-oo, (sqrt(n)*scale*z - 1)/(sqrt(n)*scale)))), True))
+    """
+    return _MODEL.posterior(z, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -324,9 +350,12 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
+#   mean_excess(x): E[X − x | X > x]
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -507,10 +536,11 @@ def _log_cdf1_third_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.minimum(0, z) - exp_u
-        limit = -(1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale)
+        base = 1 + xp.sqrt(n) * scale * v
+        limit = -base / (xp.sqrt(n) * scale)
         return [
             xp.where(
-                (1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale) > 30,
+                base / (xp.sqrt(n) * scale) > 30,
                 xp.subtotal(
                     xp.subtotal(
                         -3 * xp.log(2) / 2,
@@ -544,14 +574,11 @@ def _log_cdf1_fourth_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Rea
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        limit = (
-            -(1 + xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u))
-            / (xp.sqrt(n) * scale)
-        )
+        base = 1 + xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u)
+        limit = -base / (xp.sqrt(n) * scale)
         return [
             xp.where(
-                (1 + xp.sqrt(n) * scale * xp.maximum(0, z) * exp_u / (1 + exp_u))
-                / (xp.sqrt(n) * scale) > 30,
+                base / (xp.sqrt(n) * scale) > 30,
                 xp.subtotal(
                     xp.subtotal(
                         -3 * xp.log(2) / 2,
@@ -585,28 +612,21 @@ def _log_cdf1_fourth_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Rea
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
+    landmarks = [1 / (xp.sqrt(n) * scale), -1 / (xp.sqrt(n) * scale), 0]
+    second_landmarks = [1 / (xp.sqrt(n) * scale), -1 / (xp.sqrt(n) * scale)]
+    third_landmarks = [-1 / (xp.sqrt(n) * scale), 1 / (xp.sqrt(n) * scale), 0]
+    fourth_landmarks = [-1 / (xp.sqrt(n) * scale), 1 / (xp.sqrt(n) * scale)]
+
     def at(z: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs(xp.minimum(0, z) - 1 / (xp.sqrt(n) * scale))),
-            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) + xp.minimum(0, z))),
-            xp.log(xp.abs(xp.minimum(0, z))),
-        ]
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, z) - point)) for point in landmarks)]
         second_breakpoints = [
-            xp.log(1 / (xp.sqrt(n) * scale))
-            - xp.log(xp.abs(xp.maximum(0, z) - 1 / (xp.sqrt(n) * scale))),
-            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale)))
-            - xp.log(1 / (xp.sqrt(n) * scale) + xp.maximum(0, z)),
+            *(xp.log(xp.abs(point / (xp.maximum(0, z) - point))) for point in second_landmarks)
         ]
         third_breakpoints = [
-            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) + xp.minimum(0, z))),
-            xp.log(xp.abs(xp.minimum(0, z) - 1 / (xp.sqrt(n) * scale))),
-            xp.log(xp.abs(xp.minimum(0, z))),
+            *(xp.log(xp.abs(xp.minimum(0, z) - point)) for point in third_landmarks)
         ]
         fourth_breakpoints = [
-            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale)))
-            - xp.log(1 / (xp.sqrt(n) * scale) + xp.maximum(0, z)),
-            xp.log(1 / (xp.sqrt(n) * scale))
-            - xp.log(xp.abs(xp.maximum(0, z) - 1 / (xp.sqrt(n) * scale))),
+            *(xp.log(xp.abs(point / (xp.maximum(0, z) - point))) for point in fourth_landmarks)
         ]
         return xp.log_add_exp(
             xp.log_add_exp(
@@ -741,10 +761,11 @@ def _log_sf1_third_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real)
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.minimum(0, z) / (1 + exp_u)
-        limit = -(1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale)
+        base = 1 + xp.sqrt(n) * scale * v
+        limit = -base / (xp.sqrt(n) * scale)
         return [
             xp.where(
-                (1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale) > 30,
+                base / (xp.sqrt(n) * scale) > 30,
                 xp.subtotal(
                     xp.subtotal(
                         -3 * xp.log(2) / 2,
@@ -786,10 +807,11 @@ def _log_sf1_fourth_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.maximum(0, z) + exp_u
-        limit = -(1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale)
+        base = 1 + xp.sqrt(n) * scale * v
+        limit = -base / (xp.sqrt(n) * scale)
         return [
             xp.where(
-                (1 + xp.sqrt(n) * scale * v) / (xp.sqrt(n) * scale) > 30,
+                base / (xp.sqrt(n) * scale) > 30,
                 xp.subtotal(
                     xp.subtotal(
                         -3 * xp.log(2) / 2,
@@ -816,28 +838,23 @@ def _log_sf1_fourth_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
+    landmarks = [1 / (xp.sqrt(n) * scale), -1 / (xp.sqrt(n) * scale)]
+    second_landmarks = [1 / (xp.sqrt(n) * scale), -1 / (xp.sqrt(n) * scale), 0]
+    third_landmarks = [-1 / (xp.sqrt(n) * scale), 1 / (xp.sqrt(n) * scale)]
+    fourth_landmarks = [-1 / (xp.sqrt(n) * scale), 1 / (xp.sqrt(n) * scale), 0]
+
     def at(z: Real) -> Real:
         breakpoints = [
-            xp.log(1 / (xp.sqrt(n) * scale) - xp.minimum(0, z))
-            - xp.log(xp.abs(-1 / (xp.sqrt(n) * scale))),
-            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.minimum(0, z)))
-            - xp.log(1 / (xp.sqrt(n) * scale)),
+            *(xp.log(xp.abs(-(point - xp.minimum(0, z)) / point)) for point in landmarks)
         ]
         second_breakpoints = [
-            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
-            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
-            xp.log(xp.abs(-xp.maximum(0, z))),
+            *(xp.log(xp.abs(point - xp.maximum(0, z))) for point in second_landmarks)
         ]
         third_breakpoints = [
-            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.minimum(0, z)))
-            - xp.log(1 / (xp.sqrt(n) * scale)),
-            xp.log(1 / (xp.sqrt(n) * scale) - xp.minimum(0, z))
-            - xp.log(xp.abs(-1 / (xp.sqrt(n) * scale))),
+            *(xp.log(xp.abs(-(point - xp.minimum(0, z)) / point)) for point in third_landmarks)
         ]
         fourth_breakpoints = [
-            xp.log(xp.abs(-1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
-            xp.log(xp.abs(1 / (xp.sqrt(n) * scale) - xp.maximum(0, z))),
-            xp.log(xp.abs(-xp.maximum(0, z))),
+            *(xp.log(xp.abs(point - xp.maximum(0, z))) for point in fourth_landmarks)
         ]
         return xp.log_add_exp(
             xp.log_add_exp(
@@ -907,32 +924,21 @@ _log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     def at(z: Real) -> Real:
-        limit = (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
-        log_tail = xp.normal.log_tail(-1, limit)
-        second_limit = -(1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
-        second_log_tail = xp.normal.log_tail(-1, second_limit)
+        base = xp.sqrt(n) * scale * z - 1
+        limit = -base / (xp.sqrt(n) * scale)
+        second_limit = base / (xp.sqrt(n) * scale)
+        log_tail = xp.normal.log_tail(-1, second_limit)
+        second_base = 1 + xp.sqrt(n) * scale * z
+        third_limit = -second_base / (xp.sqrt(n) * scale)
+        second_log_tail = xp.normal.log_tail(-1, third_limit)
+        fourth_limit = second_base / (xp.sqrt(n) * scale)
         return xp.relative_total(
             -xp.where(
-                -(xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale) > 30,
-                1 / (
-                    2 / (
-                        3 / (
-                            4 / (
-                                5 / (
-                                    -(xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
-                                    - 6 * xp.sqrt(n) * scale / (xp.sqrt(n) * scale * z - 1)
-                                )
-                                - limit
-                            )
-                            - limit
-                        )
-                        - limit
-                    )
-                    - limit
-                ),
+                limit > 0,
+                xp.normal.mean_excess(limit),
                 xp.relative_total(
                     xp.relative_total(-1, xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale),
-                    xp.exp(-xp.normal.log_mills(-1, limit)),
+                    xp.exp(-xp.normal.log_mills(-1, second_limit)),
                 ),
             ) * xp.exp(
                 -xp.log_add_exp(
@@ -941,26 +947,11 @@ def _slope_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
                 ),
             ),
             -xp.where(
-                (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale) > 30,
-                -1 / (
-                    (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
-                    + 2 / (
-                        (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
-                        + 3 / (
-                            (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
-                            + 4 / (
-                                (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
-                                + 5 / (
-                                    (1 + xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale)
-                                    + 6 * xp.sqrt(n) * scale / (1 + xp.sqrt(n) * scale * z)
-                                )
-                            )
-                        )
-                    )
-                ),
+                fourth_limit > 0,
+                -xp.normal.mean_excess(fourth_limit),
                 xp.relative_total(
                     xp.relative_total(1, xp.sqrt(n) * scale * z) / (xp.sqrt(n) * scale),
-                    -xp.exp(-xp.normal.log_mills(-1, second_limit)),
+                    -xp.exp(-xp.normal.log_mills(-1, third_limit)),
                 ),
             ) * xp.exp(
                 -xp.log_add_exp(
@@ -1040,6 +1031,722 @@ def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    log_tail = xp.normal.log_tail(-1, (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale))
+    second_log_tail = xp.normal.log_tail(-1, -(xp.sqrt(n) * scale * z + 1) / (xp.sqrt(n) * scale))
+
+    def at(d: Real) -> Real:
+        return xp.where(
+            d >= 0,
+            xp.subtotal(
+                xp.subtotal(
+                    -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                    -xp.log_add_exp(
+                        xp.subtotal(
+                            -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                            log_tail,
+                        ),
+                        xp.subtotal(
+                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                            second_log_tail,
+                        ),
+                    ),
+                    -xp.log(2) / 2,
+                    -xp.log(xp.pi) / 2,
+                    xp.log(n) / 2,
+                ),
+                -(xp.sqrt(n) * scale * z - 1 - n * scale * d)**2 / (2 * n * scale**2),
+            ),
+            xp.subtotal(
+                xp.subtotal(
+                    (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                    -xp.log_add_exp(
+                        xp.subtotal(
+                            -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                            log_tail,
+                        ),
+                        xp.subtotal(
+                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                            second_log_tail,
+                        ),
+                    ),
+                    -xp.log(2) / 2,
+                    -xp.log(xp.pi) / 2,
+                    xp.log(n) / 2,
+                ),
+                -(xp.sqrt(n) * scale * z + 1 - n * scale * d)**2 / (2 * n * scale**2),
+            ),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    limit = (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
+    log_tail = xp.normal.log_tail(-1, limit)
+    second_log_tail = xp.normal.log_tail(-1, -(xp.sqrt(n) * scale * z + 1) / (xp.sqrt(n) * scale))
+    third_limit = -(xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale)
+
+    def at(d: Real) -> Real:
+        base = xp.sqrt(n) * scale * z - 1 - n * scale * d
+        second_limit = -base / (xp.sqrt(n) * scale)
+        fourth_limit = -(xp.sqrt(n) * scale * z + 1 - n * scale * d) / (xp.sqrt(n) * scale)
+        return xp.where(
+            d >= 0,
+            xp.log_add_exp(
+                xp.where(
+                    xp.both(xp.sqrt(n) * d > 0, -(xp.sqrt(n) * scale * z - 1) * d / scale > 40),
+                    xp.subtotal(
+                        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                        -xp.log_add_exp(
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                log_tail,
+                            ),
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                second_log_tail,
+                            ),
+                        ),
+                        log_tail,
+                    ),
+                    xp.where(
+                        xp.both(xp.sqrt(n) * d > 0, -d * base / scale < -40),
+                        xp.where(
+                            second_limit < -30,
+                            xp.subtotal(
+                                xp.subtotal(
+                                    -z**2 / 2,
+                                    -xp.log_add_exp(
+                                        xp.subtotal(
+                                            -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                            log_tail,
+                                        ),
+                                        xp.subtotal(
+                                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                            second_log_tail,
+                                        ),
+                                    ),
+                                    -xp.log(2) / 2,
+                                    -xp.log(xp.pi) / 2,
+                                ),
+                                (xp.sqrt(n) * z - 1 / scale) * d,
+                                -n * d**2 / 2,
+                                xp.normal.log_mills(-1, second_limit),
+                            ),
+                            xp.subtotal(
+                                xp.subtotal(
+                                    -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                    -xp.log_add_exp(
+                                        xp.subtotal(
+                                            -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                            log_tail,
+                                        ),
+                                        xp.subtotal(
+                                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                            second_log_tail,
+                                        ),
+                                    ),
+                                ),
+                                xp.normal.log_tail(-1, second_limit),
+                            ),
+                        ),
+                        xp.subtotal(
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                -xp.log_add_exp(
+                                    xp.subtotal(
+                                        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                        log_tail,
+                                    ),
+                                    xp.subtotal(
+                                        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                        second_log_tail,
+                                    ),
+                                ),
+                            ),
+                            xp.where(
+                                xp.sqrt(n) * xp.abs(d) < xp.abs(xp.sqrt(n) * scale * z - 1)
+                                / ((111 * xp.number(2**53) + 200882723749888) * xp.sqrt(n) * scale),
+                                xp.subtotal(
+                                    xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                                    -(xp.sqrt(n) * d / 2 - limit)**2 / 2,
+                                    xp.log(xp.sqrt(n) * xp.abs(d)),
+                                ),
+                                xp.where(
+                                    xp.either(xp.sqrt(n) * d <= 0, third_limit < second_limit),
+                                    xp.normal.log_between(third_limit, second_limit),
+                                    xp.nan,
+                                ),
+                            ),
+                        ),
+                    ),
+                ),
+                xp.subtotal(
+                    (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                    -xp.log_add_exp(
+                        xp.subtotal(
+                            -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                            log_tail,
+                        ),
+                        xp.subtotal(
+                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                            second_log_tail,
+                        ),
+                    ),
+                    second_log_tail,
+                ),
+            ),
+            xp.where(
+                fourth_limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -z**2 / 2,
+                        -xp.log_add_exp(
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                log_tail,
+                            ),
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                second_log_tail,
+                            ),
+                        ),
+                        -xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                    ),
+                    (1 / scale + xp.sqrt(n) * z) * d,
+                    -n * d**2 / 2,
+                    xp.normal.log_mills(-1, fourth_limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                        -xp.log_add_exp(
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                log_tail,
+                            ),
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                second_log_tail,
+                            ),
+                        ),
+                    ),
+                    xp.normal.log_tail(-1, fourth_limit),
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    log_tail = xp.normal.log_tail(-1, (xp.sqrt(n) * scale * z - 1) / (xp.sqrt(n) * scale))
+    limit = -(xp.sqrt(n) * scale * z + 1) / (xp.sqrt(n) * scale)
+    second_log_tail = xp.normal.log_tail(-1, limit)
+
+    def at(d: Real) -> Real:
+        base = xp.sqrt(n) * scale * z + 1 - n * scale * d
+        second_limit = base / (xp.sqrt(n) * scale)
+        third_limit = -base / (xp.sqrt(n) * scale)
+        fourth_limit = (xp.sqrt(n) * scale * z - 1 - n * scale * d) / (xp.sqrt(n) * scale)
+        return xp.where(
+            d <= 0,
+            xp.log_add_exp(
+                xp.subtotal(
+                    -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                    -xp.log_add_exp(
+                        xp.subtotal(
+                            -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                            log_tail,
+                        ),
+                        xp.subtotal(
+                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                            second_log_tail,
+                        ),
+                    ),
+                    log_tail,
+                ),
+                xp.where(
+                    xp.both(-xp.sqrt(n) * d > 0, d * base / scale > 40),
+                    xp.where(
+                        second_limit < -30,
+                        xp.subtotal(
+                            xp.subtotal(
+                                -z**2 / 2,
+                                -xp.log_add_exp(
+                                    xp.subtotal(
+                                        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                        log_tail,
+                                    ),
+                                    xp.subtotal(
+                                        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                        second_log_tail,
+                                    ),
+                                ),
+                                -xp.log(2) / 2,
+                                -xp.log(xp.pi) / 2,
+                            ),
+                            (1 / scale + xp.sqrt(n) * z) * d,
+                            -n * d**2 / 2,
+                            xp.normal.log_mills(-1, second_limit),
+                        ),
+                        xp.subtotal(
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                -xp.log_add_exp(
+                                    xp.subtotal(
+                                        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                        log_tail,
+                                    ),
+                                    xp.subtotal(
+                                        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                        second_log_tail,
+                                    ),
+                                ),
+                            ),
+                            xp.normal.log_tail(-1, second_limit),
+                        ),
+                    ),
+                    xp.where(
+                        xp.both(
+                            -xp.sqrt(n) * d > 0,
+                            (xp.sqrt(n) * scale * z + 1) * d / scale < -40,
+                        ),
+                        xp.subtotal(
+                            (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                            -xp.log_add_exp(
+                                xp.subtotal(
+                                    -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                    log_tail,
+                                ),
+                                xp.subtotal(
+                                    (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                    second_log_tail,
+                                ),
+                            ),
+                            second_log_tail,
+                        ),
+                        xp.subtotal(
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                -xp.log_add_exp(
+                                    xp.subtotal(
+                                        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                        log_tail,
+                                    ),
+                                    xp.subtotal(
+                                        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                        second_log_tail,
+                                    ),
+                                ),
+                            ),
+                            xp.where(
+                                xp.sqrt(n) * xp.abs(d) < xp.abs(base)
+                                / ((111 * xp.number(2**53) + 200882723749888) * xp.sqrt(n) * scale),
+                                xp.subtotal(
+                                    xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                                    -(-xp.sqrt(n) * d / 2 - second_limit)**2 / 2,
+                                    xp.log(xp.sqrt(n) * xp.abs(d)),
+                                ),
+                                xp.where(
+                                    xp.either(-xp.sqrt(n) * d <= 0, third_limit < limit),
+                                    xp.normal.log_between(third_limit, limit),
+                                    xp.nan,
+                                ),
+                            ),
+                        ),
+                    ),
+                ),
+            ),
+            xp.where(
+                fourth_limit < -30,
+                xp.subtotal(
+                    xp.subtotal(
+                        -z**2 / 2,
+                        -xp.log_add_exp(
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                log_tail,
+                            ),
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                second_log_tail,
+                            ),
+                        ),
+                        -xp.log(2) / 2,
+                        -xp.log(xp.pi) / 2,
+                    ),
+                    (xp.sqrt(n) * z - 1 / scale) * d,
+                    -n * d**2 / 2,
+                    xp.normal.log_mills(-1, fourth_limit),
+                ),
+                xp.subtotal(
+                    xp.subtotal(
+                        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                        -xp.log_add_exp(
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                log_tail,
+                            ),
+                            xp.subtotal(
+                                (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+                                second_log_tail,
+                            ),
+                        ),
+                    ),
+                    xp.normal.log_tail(-1, fourth_limit),
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [2 * log_v, -v / scale, -(z - xp.sqrt(n) * v)**2 / 2]
+
+    return at
+
+
+def _posterior_mean_second_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = (sqrt(n)*scale*z - 1)*exp(u)/(n*scale*(exp(u) + 1)), and u runs over the real line. The
+    Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+        -2 * xp.log(n),
+        -2 * xp.log(scale),
+        2 * xp.log(xp.sqrt(n) * scale * z - 1),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            2 * u,
+            -(xp.sqrt(n) * scale * z - 1)**2 / (2 * n * scale**2 * (1 + exp_u)**2),
+            -3 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_third_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + (sqrt(n)*scale*z - 1)/(n*scale), and u runs over the real line. The Jacobian is
+    included.
+    """
+    log_constant = xp.subtotal(
+        -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+        -xp.log(n),
+        -xp.log(scale),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -n * xp.exp(2 * u) / 2,
+            xp.log(xp.sqrt(n) * scale * z - 1 + n * scale * exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_fourth_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [2 * u, -exp_u / scale, -(z + xp.sqrt(n) * exp_u)**2 / 2]
+
+    return at
+
+
+def _posterior_mean_fifth_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u) + (sqrt(n)*scale*z + 1)/(n*scale), and u runs over the real line. The Jacobian is
+    included.
+    """
+    log_constant = xp.subtotal(
+        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+        -xp.log(n),
+        -xp.log(scale),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -n * xp.exp(2 * u) / 2,
+            xp.log(-xp.sqrt(n) * scale * z - 1 + n * scale * exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_sixth_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = (sqrt(n)*scale*z + 1)/(n*scale*(exp(u) + 1)), and u runs over the real line. The Jacobian is
+    included.
+    """
+    log_constant = xp.subtotal(
+        (2 * xp.sqrt(n) * scale * z + 1) / (2 * n * scale**2),
+        -2 * xp.log(n),
+        -2 * xp.log(scale),
+        2 * xp.log(-xp.sqrt(n) * scale * z - 1),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -(xp.sqrt(n) * scale * z + 1)**2 * xp.exp(2 * u) / (2 * n * scale**2 * (1 + exp_u)**2),
+            -3 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
+    def at(z: Real) -> Real:
+        base = xp.sqrt(n) * scale * z - 1
+        limit = base / (xp.sqrt(n) * scale)
+        second_base = 1 + xp.sqrt(n) * scale * z
+        second_limit = -second_base / (xp.sqrt(n) * scale)
+        breakpoints = [
+            xp.log(scale),
+            xp.log(xp.abs(z / xp.sqrt(n))),
+            xp.log(xp.abs(base / (n * scale))),
+            xp.log(xp.abs(second_base / (n * scale))),
+        ]
+        first_try = xp.log_integral(_posterior_mean_integrand_in_v, [z, n, scale], breakpoints)
+        failed = xp.both(
+            xp.negate(first_try > -xp.inf),
+            xp.both(
+                base / (n * scale) > 0,
+                xp.sqrt(2) * xp.abs(base) / (2 * xp.sqrt(n) * scale) > 1000,
+            ),
+        )
+        landmarks = [
+            scale,
+            z / xp.sqrt(n),
+            second_base / (n * scale),
+            base / (n * scale) - xp.sqrt(2) * base / (xp.sqrt(n) * xp.abs(base)),
+            base / (n * scale) + xp.sqrt(2) * base / (xp.sqrt(n) * xp.abs(base)),
+        ]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point / (base / (n * scale) - point))) for point in landmarks)
+        ]
+        second_landmarks = [scale, z / xp.sqrt(n), second_base / (n * scale), 0]
+        third_breakpoints = [
+            xp.log(xp.abs(-xp.sqrt(2) * base / (xp.sqrt(n) * xp.abs(base)))),
+            xp.log(xp.abs(xp.sqrt(2) * base / (xp.sqrt(n) * xp.abs(base)))),
+            *(xp.log(xp.abs(point - base / (n * scale))) for point in second_landmarks),
+        ]
+        fourth_breakpoints = [
+            xp.log(scale),
+            xp.log(xp.abs(-z / xp.sqrt(n))),
+            xp.log(xp.abs(-base / (n * scale))),
+            xp.log(xp.abs(-second_base / (n * scale))),
+        ]
+        second_first_try = xp.log_integral(
+            _posterior_mean_fourth_integrand_in_v,
+            [z, n, scale],
+            fourth_breakpoints,
+        )
+        second_failed = xp.both(
+            xp.negate(second_first_try > -xp.inf),
+            xp.both(
+                -second_base / (n * scale) > 0,
+                xp.sqrt(2) * xp.abs(second_base) / (2 * xp.sqrt(n) * scale) > 1000,
+            ),
+        )
+        third_landmarks = [-scale, z / xp.sqrt(n), base / (n * scale), 0]
+        fifth_breakpoints = [
+            xp.log(xp.abs(xp.sqrt(2) * second_base / (xp.sqrt(n) * xp.abs(second_base)))),
+            xp.log(xp.abs(-xp.sqrt(2) * second_base / (xp.sqrt(n) * xp.abs(second_base)))),
+            *(xp.log(xp.abs(second_base / (n * scale) - point)) for point in third_landmarks),
+        ]
+        fourth_landmarks = [
+            -scale,
+            z / xp.sqrt(n),
+            base / (n * scale),
+            second_base / (n * scale)
+            - xp.sqrt(2) * second_base / (xp.sqrt(n) * xp.abs(second_base)),
+            second_base / (n * scale)
+            + xp.sqrt(2) * second_base / (xp.sqrt(n) * xp.abs(second_base)),
+        ]
+        sixth_breakpoints = [
+            *(
+                xp.log(xp.abs(-(point - second_base / (n * scale)) / point))
+                for point in fourth_landmarks
+            ),
+        ]
+        return xp.total(
+            xp.sqrt(2) * xp.sqrt(n) * xp.exp(
+                xp.subtotal(
+                    -xp.log_add_exp(
+                        xp.where(
+                            limit < -30,
+                            xp.subtotal(
+                                xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                                -z**2 / 2,
+                                xp.normal.log_mills(-1, limit),
+                            ),
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                xp.normal.log_tail(-1, limit),
+                            ),
+                        ),
+                        xp.where(
+                            second_limit < -30,
+                            xp.subtotal(
+                                xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                                -z**2 / 2,
+                                xp.normal.log_mills(-1, second_limit),
+                            ),
+                            xp.subtotal(
+                                (1 + 2 * xp.sqrt(n) * scale * z) / (2 * n * scale**2),
+                                xp.normal.log_tail(-1, second_limit),
+                            ),
+                        ),
+                    ),
+                    xp.where(
+                        failed,
+                        xp.log_add_exp(
+                            xp.where(
+                                base / (n * scale) > 0,
+                                xp.log_integral(
+                                    _posterior_mean_second_integrand_in_v,
+                                    [z, n, scale],
+                                    second_breakpoints,
+                                    where=xp.both(failed, base / (n * scale) > 0),
+                                ),
+                                -xp.inf,
+                            ),
+                            xp.log_integral(
+                                _posterior_mean_third_integrand_in_v,
+                                [z, n, scale],
+                                third_breakpoints,
+                                where=failed,
+                            ),
+                        ),
+                        first_try,
+                    ),
+                ),
+            ) / (2 * xp.sqrt(xp.pi)),
+            -xp.sqrt(2) * xp.sqrt(n) * xp.exp(
+                xp.subtotal(
+                    -xp.log_add_exp(
+                        xp.where(
+                            limit < -30,
+                            xp.subtotal(
+                                xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                                -z**2 / 2,
+                                xp.normal.log_mills(-1, limit),
+                            ),
+                            xp.subtotal(
+                                -(2 * xp.sqrt(n) * scale * z - 1) / (2 * n * scale**2),
+                                xp.normal.log_tail(-1, limit),
+                            ),
+                        ),
+                        xp.where(
+                            second_limit < -30,
+                            xp.subtotal(
+                                xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                                -z**2 / 2,
+                                xp.normal.log_mills(-1, second_limit),
+                            ),
+                            xp.subtotal(
+                                (1 + 2 * xp.sqrt(n) * scale * z) / (2 * n * scale**2),
+                                xp.normal.log_tail(-1, second_limit),
+                            ),
+                        ),
+                    ),
+                    xp.where(
+                        second_failed,
+                        xp.log_add_exp(
+                            xp.log_integral(
+                                _posterior_mean_fifth_integrand_in_v,
+                                [z, n, scale],
+                                fifth_breakpoints,
+                                where=second_failed,
+                            ),
+                            xp.where(
+                                -second_base / (n * scale) > 0,
+                                xp.log_integral(
+                                    _posterior_mean_sixth_integrand_in_v,
+                                    [z, n, scale],
+                                    sixth_breakpoints,
+                                    where=xp.both(second_failed, -second_base / (n * scale) > 0),
+                                ),
+                                -xp.inf,
+                            ),
+                        ),
+                        second_first_try,
+                    ),
+                ),
+            ) / (2 * xp.sqrt(xp.pi)),
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, scale: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [
+            (xp.sqrt(n) * scale * z - 1) / (n * scale),
+            (1 + xp.sqrt(n) * scale * z) / (n * scale),
+            z / xp.sqrt(n),
+            0,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -1091,5 +1798,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,6 +7,9 @@ Does a normal mean differ from a given value, with the variance known?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -28,7 +31,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -255,7 +261,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -309,6 +315,16 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    density = sqrt(2)*d**2*h**(3/2)*exp(-(-d*n*scale**2 - d + sqrt(n)*scale**2*z)**2/(2*h*scale**2))
+        /(2*sqrt(pi)*scale**3*(1 + n*scale**2*z**2/h))
+    h = n*scale**2 + 1
+    """
+    return _MODEL.posterior(z, design)
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
@@ -415,64 +431,24 @@ def _log_cdf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Rea
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     h = n * scale**2 + 1
+    landmarks = [
+        0,
+        xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+    ]
+    second_landmarks = [
+        xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+    ]
 
     def at(z: Real) -> Real:
-        breakpoints = [
-            xp.log(xp.abs(xp.minimum(0, z))),
-            xp.log(
-                xp.abs(
-                    xp.minimum(0, z)
-                    - xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
-                    + xp.minimum(0, z),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.minimum(0, z)
-                    - xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
-                    + xp.minimum(0, z),
-                ),
-            ),
-        ]
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, z) - point)) for point in landmarks)]
         second_breakpoints = [
-            xp.log(xp.abs(xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)))
-            - xp.log(
-                xp.abs(
-                    xp.maximum(0, z)
-                    - xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
-                ),
-            ),
-            xp.log(xp.abs(-xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)))
-            - xp.log(
-                xp.abs(
-                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
-                    + xp.maximum(0, z),
-                ),
-            ),
-            xp.log(xp.abs(xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)))
-            - xp.log(
-                xp.abs(
-                    xp.maximum(0, z)
-                    - xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
-                ),
-            ),
-            xp.log(xp.abs(-xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)))
-            - xp.log(
-                xp.abs(
-                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
-                    + xp.maximum(0, z),
-                ),
-            ),
+            *(xp.log(xp.abs(point / (xp.maximum(0, z) - point))) for point in second_landmarks)
         ]
         return xp.log_add_exp(
             xp.log_integral(_log_cdf1_integrand_in_v, [z, n, scale], breakpoints, spiky=True),
@@ -539,68 +515,26 @@ def _log_sf1_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
     h = n * scale**2 + 1
+    landmarks = [
+        xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+    ]
+    second_landmarks = [
+        0,
+        xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale),
+        xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+        -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale),
+    ]
 
     def at(z: Real) -> Real:
         breakpoints = [
-            xp.log(
-                xp.abs(
-                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
-                    - xp.minimum(0, z),
-                ),
-            )
-            - xp.log(
-                xp.abs(-xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale))
-            ),
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
-                    - xp.minimum(0, z),
-                ),
-            )
-            - xp.log(
-                xp.abs(xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale))
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
-                    - xp.minimum(0, z),
-                ),
-            )
-            - xp.log(xp.abs(-xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale))),
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
-                    - xp.minimum(0, z),
-                ),
-            )
-            - xp.log(xp.abs(xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale))),
+            *(xp.log(xp.abs(-(point - xp.minimum(0, z)) / point)) for point in landmarks)
         ]
         second_breakpoints = [
-            xp.log(xp.abs(-xp.maximum(0, z))),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
-                    - xp.maximum(0, z),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(n * scale**2 + 2 * n**2 * scale**4 - 1) / (xp.sqrt(n) * scale)
-                    - xp.maximum(0, z),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
-                    - xp.maximum(0, z),
-                ),
-            ),
-            xp.log(
-                xp.abs(
-                    -xp.sqrt(h) * xp.sqrt(2 * n * scale**2 - 1) / (xp.sqrt(n) * scale)
-                    - xp.maximum(0, z),
-                ),
-            ),
+            *(xp.log(xp.abs(point - xp.maximum(0, z))) for point in second_landmarks)
         ]
         return xp.log_add_exp(
             xp.where(
@@ -717,6 +651,544 @@ def _log_prior_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -3 * xp.log(scale),
+        5 * xp.log1p(n * scale**2) / 2,
+        -xp.log1p(n * scale**2 + n * scale**2 * z**2),
+    )
+    h = n * scale**2 + 1
+
+    def at(d: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(xp.sqrt(n) * scale**2 * z - h * d)**2 / (2 * scale**2 * h),
+            2 * xp.log(xp.abs(d)),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
+    """
+    h = n * scale**2 + 1
+    log_constant = xp.subtotal(
+        z**2 / (2 * h),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -3 * xp.log(scale),
+        5 * xp.log1p(n * scale**2) / 2,
+        -xp.log1p(n * scale**2 + n * scale**2 * z**2),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) - exp_u
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * scale**2),
+            -(z - xp.sqrt(n) * v)**2 / 2,
+            2 * xp.log(exp_u - xp.minimum(0, d)),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    h = n * scale**2 + 1
+    log_constant = xp.subtotal(
+        z**2 / (2 * h),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -3 * xp.log(scale),
+        3 * xp.log(xp.maximum(0, d)),
+        5 * xp.log1p(n * scale**2) / 2,
+        -xp.log1p(n * scale**2 + n * scale**2 * z**2),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            3 * u,
+            -xp.maximum(0, d)**2 * xp.exp(2 * u) / (2 * scale**2 * (1 + exp_u)**2),
+            -(z - xp.sqrt(n) * xp.maximum(0, d) * exp_u / (1 + exp_u))**2 / 2,
+            -4 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    h = n * scale**2 + 1
+    landmarks = [
+        xp.sqrt(2) * scale,
+        -xp.sqrt(2) * scale,
+        z / xp.sqrt(n),
+        scale * (xp.sqrt(n) * scale * z - xp.sqrt(8 * n * scale**2 + n * scale**2 * z**2 + 8))
+        / (2 * h),
+        scale * (xp.sqrt(n) * scale * z + xp.sqrt(8 * n * scale**2 + n * scale**2 * z**2 + 8))
+        / (2 * h),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point / (xp.maximum(0, d) - point))) for point in landmarks)
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(_log_posterior_cdf_integrand_in_v, [d, z, n, scale], breakpoints),
+            xp.where(
+                xp.maximum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_second_integrand_in_v,
+                    [d, z, n, scale],
+                    second_breakpoints,
+                    where=xp.maximum(0, d) > 0,
+                ),
+                -xp.inf,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.INTEGRAL)
+
+
+def _log_posterior_sf_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    h = n * scale**2 + 1
+    log_constant = xp.subtotal(
+        z**2 / (2 * h),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -3 * xp.log(scale),
+        3 * xp.log(-xp.minimum(0, d)),
+        5 * xp.log1p(n * scale**2) / 2,
+        -xp.log1p(n * scale**2 + n * scale**2 * z**2),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) / (1 + exp_u)
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * scale**2),
+            -(z - xp.sqrt(n) * v)**2 / 2,
+            -4 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_second_integrand_in_v(
+    xp: Arithmetic, d: Real, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
+    """
+    h = n * scale**2 + 1
+    log_constant = xp.subtotal(
+        z**2 / (2 * h),
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -3 * xp.log(scale),
+        5 * xp.log1p(n * scale**2) / 2,
+        -xp.log1p(n * scale**2 + n * scale**2 * z**2),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.maximum(0, d) + exp_u
+        return [
+            log_constant,
+            u,
+            -v**2 / (2 * scale**2),
+            -(z - xp.sqrt(n) * v)**2 / 2,
+            2 * xp.log(v),
+        ]
+
+    return at
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, z: Real, n: Real, scale: Real) -> Staged:
+    h = n * scale**2 + 1
+    landmarks = [
+        xp.sqrt(2) * scale,
+        -xp.sqrt(2) * scale,
+        z / xp.sqrt(n),
+        scale * (xp.sqrt(n) * scale * z - xp.sqrt(8 * n * scale**2 + n * scale**2 * z**2 + 8))
+        / (2 * h),
+        scale * (xp.sqrt(n) * scale * z + xp.sqrt(8 * n * scale**2 + n * scale**2 * z**2 + 8))
+        / (2 * h),
+    ]
+
+    def at(d: Real) -> Real:
+        breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
+        ]
+        second_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
+        return xp.log_add_exp(
+            xp.where(
+                -xp.minimum(0, d) > 0,
+                xp.log_integral(
+                    _log_posterior_sf_integrand_in_v,
+                    [d, z, n, scale],
+                    breakpoints,
+                    where=-xp.minimum(0, d) > 0,
+                ),
+                -xp.inf,
+            ),
+            xp.log_integral(
+                _log_posterior_sf_second_integrand_in_v,
+                [d, z, n, scale],
+                second_breakpoints,
+            ),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL)
+
+
+def _posterior_mean_integrand_in_v(xp: Arithmetic, z: Real, n: Real, scale: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+    h = n * scale**2 + 1
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [
+            z**2 / (2 * h),
+            4 * log_v,
+            -xp.exp(2 * log_v) / (2 * scale**2),
+            -(z - xp.sqrt(n) * v)**2 / 2,
+        ]
+
+    return at
+
+
+def _posterior_mean_second_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = sqrt(n)*scale**2*z*exp(u)/((n*scale**2 + 1)*(exp(u) + 1)), and u runs over the real line.
+    The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        2 * xp.log(n),
+        8 * xp.log(scale),
+        4 * xp.log(z),
+        -4 * xp.log1p(n * scale**2),
+    )
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            4 * u,
+            -n * scale**2 * z**2 / (2 * h * (1 + exp_u)**2),
+            -5 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_third_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = sqrt(n)*scale**2*z/(n*scale**2 + 1) + exp(u), and u runs over the real line. The Jacobian is
+    included.
+    """
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            -3 * xp.log1p(n * scale**2),
+            u,
+            -h * xp.exp(2 * u) / (2 * scale**2),
+            3 * xp.log(xp.sqrt(n) * scale**2 * z + h * exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_fourth_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = -exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            z**2 / (2 * h),
+            4 * u,
+            -xp.exp(2 * u) / (2 * scale**2),
+            -(z + xp.sqrt(n) * exp_u)**2 / 2,
+        ]
+
+    return at
+
+
+def _posterior_mean_fifth_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = sqrt(n)*scale**2*z/(n*scale**2 + 1) - exp(u), and u runs over the real line. The Jacobian is
+    included.
+    """
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            -3 * xp.log1p(n * scale**2),
+            u,
+            -h * xp.exp(2 * u) / (2 * scale**2),
+            3 * xp.log(h * exp_u - xp.sqrt(n) * scale**2 * z),
+        ]
+
+    return at
+
+
+def _posterior_mean_sixth_integrand_in_v(
+    xp: Arithmetic, z: Real, n: Real, scale: Real
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = sqrt(n)*scale**2*z/((n*scale**2 + 1)*(exp(u) + 1)), and u runs over the real line. The
+    Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        2 * xp.log(n),
+        8 * xp.log(scale),
+        4 * xp.log(-z),
+        -4 * xp.log1p(n * scale**2),
+    )
+    h = n * scale**2 + 1
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -n * scale**2 * z**2 * xp.exp(2 * u) / (2 * h * (1 + exp_u)**2),
+            -5 * xp.log1p(exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, scale: Real) -> Staged:
+    h = n * scale**2 + 1
+
+    def at(z: Real) -> Real:
+        base = xp.sqrt(n) * scale * z - xp.sqrt(8 * n * scale**2 + 8 + n * scale**2 * z**2)
+        second_base = xp.sqrt(n) * scale * z + xp.sqrt(8 * n * scale**2 + 8 + n * scale**2 * z**2)
+        breakpoints = [
+            xp.log(xp.sqrt(2) * scale),
+            xp.log(xp.abs(z / xp.sqrt(n))),
+            xp.log(xp.abs(scale * base / (2 * h))),
+            xp.log(xp.abs(scale * second_base / (2 * h))),
+            xp.log(xp.abs(-xp.sqrt(2) * scale)),
+        ]
+        first_try = xp.log_integral(_posterior_mean_integrand_in_v, [z, n, scale], breakpoints)
+        failed = xp.both(
+            xp.negate(first_try > -xp.inf),
+            xp.both(
+                xp.sqrt(n) * scale**2 * z / h > 0,
+                xp.sqrt(2) * xp.sqrt(n) * scale * xp.abs(z) / (2 * xp.sqrt(h)) > 1000,
+            ),
+        )
+        third_base = (
+            xp.sqrt(n) * scale**2 * z / h - xp.sqrt(2) * scale * z / (xp.sqrt(h) * xp.abs(z))
+        )
+        fourth_base = (
+            xp.sqrt(n) * scale**2 * z / h + xp.sqrt(2) * scale * z / (xp.sqrt(h) * xp.abs(z))
+        )
+        landmarks = [
+            xp.sqrt(2) * scale,
+            z / xp.sqrt(n),
+            scale * base / (2 * h),
+            scale * second_base / (2 * h),
+            -xp.sqrt(2) * scale,
+            third_base,
+            fourth_base,
+        ]
+        second_breakpoints = [
+            *(
+                xp.log(xp.abs(point / (xp.sqrt(n) * scale**2 * z / h - point)))
+                for point in landmarks
+            ),
+        ]
+        second_landmarks = [
+            xp.sqrt(2) * scale,
+            z / xp.sqrt(n),
+            scale * base / (2 * h),
+            scale * second_base / (2 * h),
+            -xp.sqrt(2) * scale,
+        ]
+        third_breakpoints = [
+            xp.log(xp.abs(-xp.sqrt(2) * scale * z / (xp.sqrt(h) * xp.abs(z)))),
+            xp.log(xp.abs(xp.sqrt(2) * scale * z / (xp.sqrt(h) * xp.abs(z)))),
+            *(xp.log(xp.abs(point - xp.sqrt(n) * scale**2 * z / h)) for point in second_landmarks),
+        ]
+        fourth_breakpoints = [
+            xp.log(xp.sqrt(2) * scale),
+            xp.log(xp.abs(-z / xp.sqrt(n))),
+            xp.log(xp.abs(-scale * base / (2 * h))),
+            xp.log(xp.abs(-scale * second_base / (2 * h))),
+            xp.log(xp.abs(-xp.sqrt(2) * scale)),
+        ]
+        second_first_try = xp.log_integral(
+            _posterior_mean_fourth_integrand_in_v,
+            [z, n, scale],
+            fourth_breakpoints,
+        )
+        second_failed = xp.both(
+            xp.negate(second_first_try > -xp.inf),
+            xp.both(
+                -xp.sqrt(n) * scale**2 * z / h > 0,
+                xp.sqrt(2) * xp.sqrt(n) * scale * xp.abs(z) / (2 * xp.sqrt(h)) > 1000,
+            ),
+        )
+        third_landmarks = [
+            -xp.sqrt(2) * scale,
+            z / xp.sqrt(n),
+            scale * base / (2 * h),
+            scale * second_base / (2 * h),
+            xp.sqrt(2) * scale,
+        ]
+        fifth_breakpoints = [
+            xp.log(xp.abs(xp.sqrt(2) * scale * z / (xp.sqrt(h) * xp.abs(z)))),
+            xp.log(xp.abs(-xp.sqrt(2) * scale * z / (xp.sqrt(h) * xp.abs(z)))),
+            *(xp.log(xp.abs(xp.sqrt(n) * scale**2 * z / h - point)) for point in third_landmarks),
+        ]
+        fourth_landmarks = [
+            -xp.sqrt(2) * scale,
+            z / xp.sqrt(n),
+            scale * base / (2 * h),
+            scale * second_base / (2 * h),
+            xp.sqrt(2) * scale,
+            third_base,
+            fourth_base,
+        ]
+        sixth_breakpoints = [
+            *(
+                xp.log(xp.abs(-(point - xp.sqrt(n) * scale**2 * z / h) / point))
+                for point in fourth_landmarks
+            ),
+        ]
+        return xp.total(
+            xp.sqrt(2) * xp.power(h, 1.5) * xp.exp(
+                xp.where(
+                    failed,
+                    xp.log_add_exp(
+                        xp.where(
+                            xp.sqrt(n) * scale**2 * z / h > 0,
+                            xp.log_integral(
+                                _posterior_mean_second_integrand_in_v,
+                                [z, n, scale],
+                                second_breakpoints,
+                                where=xp.both(failed, xp.sqrt(n) * scale**2 * z / h > 0),
+                            ),
+                            -xp.inf,
+                        ),
+                        xp.log_integral(
+                            _posterior_mean_third_integrand_in_v,
+                            [z, n, scale],
+                            third_breakpoints,
+                            where=failed,
+                        ),
+                    ),
+                    first_try,
+                ),
+            ) / (2 * xp.sqrt(xp.pi) * scale**3 * (1 + n * scale**2 * z**2 / h)),
+            -xp.sqrt(2) * xp.power(h, 1.5) * xp.exp(
+                xp.where(
+                    second_failed,
+                    xp.log_add_exp(
+                        xp.log_integral(
+                            _posterior_mean_fifth_integrand_in_v,
+                            [z, n, scale],
+                            fifth_breakpoints,
+                            where=second_failed,
+                        ),
+                        xp.where(
+                            -xp.sqrt(n) * scale**2 * z / h > 0,
+                            xp.log_integral(
+                                _posterior_mean_sixth_integrand_in_v,
+                                [z, n, scale],
+                                sixth_breakpoints,
+                                where=xp.both(second_failed, -xp.sqrt(n) * scale**2 * z / h > 0),
+                            ),
+                            -xp.inf,
+                        ),
+                    ),
+                    second_first_try,
+                ),
+            ) / (2 * xp.sqrt(xp.pi) * scale**3 * (1 + n * scale**2 * z**2 / h)),
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, scale: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [
+            scale * (xp.sqrt(n) * scale * z - xp.sqrt(8 * n * scale**2 + 8 + n * scale**2 * z**2))
+            / (2 * (n * scale**2 + 1)),
+            scale * (xp.sqrt(n) * scale * z + xp.sqrt(8 * n * scale**2 + 8 + n * scale**2 * z**2))
+            / (2 * (n * scale**2 + 1)),
+            z / xp.sqrt(n),
+            xp.sqrt(2) * scale,
+            -xp.sqrt(2) * scale,
+        ]
+
+    return at
 # fmt: on
 
 
@@ -768,5 +1240,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -9,6 +9,9 @@ Berger, Boukai and Wang (1997), Statistical Science 12(3), Example 4
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -30,7 +33,10 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
@@ -257,7 +263,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -313,6 +319,16 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    d ~ Normal(k*sqrt(n)*z/h, sqrt(k)/sqrt(h))
+    d > 0
+    h = k*n + 1
+    """
+    return _MODEL.posterior(z, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -320,9 +336,12 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
 #   relative_total(a, b, …): a `total` that keeps its relative precision near 0
+#   number(x): x in the precision at hand
 #   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_between(a, b, *shapes): log P(a < X < b)
+#   mean_excess(x): E[X − x | X > x]
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -544,26 +563,14 @@ def _slope_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
     h = k * n + 1
 
     def at(z: Real) -> Real:
-        limit = xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)
+        limit = -xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)
         return xp.where(
-            -xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h) > 30,
-            -xp.sqrt(k) * xp.sqrt(n) / (
-                xp.sqrt(h) * (
-                    2 / (
-                        3 / (
-                            4 / (
-                                5 / (-6 * xp.sqrt(h) / (xp.sqrt(k) * xp.sqrt(n) * z) - limit)
-                                - limit
-                            )
-                            - limit
-                        )
-                        - limit
-                    )
-                    - limit
-                )
-            ),
+            limit > 0,
+            -xp.sqrt(k) * xp.sqrt(n) * xp.normal.mean_excess(limit) / xp.sqrt(h),
             xp.relative_total(
-                -xp.sqrt(k) * xp.sqrt(n) * xp.exp(-xp.normal.log_mills(-1, limit)) / xp.sqrt(h),
+                -xp.sqrt(k) * xp.sqrt(n)
+                * xp.exp(-xp.normal.log_mills(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)))
+                / xp.sqrt(h),
                 -k * n * z / h,
             ),
         )
@@ -616,6 +623,223 @@ def _log_prior_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
+    h = k * n + 1
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(k) / 2,
+        xp.log1p(k * n) / 2,
+        -xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)),
+    )
+
+    def at(d: Real) -> Real:
+        return xp.total(log_constant, -(k * xp.sqrt(n) * z - h * d)**2 / (2 * k * h))
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
+    h = k * n + 1
+    limit = xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)
+    log_tail = xp.normal.log_tail(-1, limit)
+    third_limit = -xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)
+
+    def at(d: Real) -> Real:
+        base = k * xp.sqrt(n) * z - h * d
+        second_limit = -base / (xp.sqrt(k) * xp.sqrt(h))
+        return xp.where(
+            xp.both(xp.sqrt(h) * d / xp.sqrt(k) > 0, -xp.sqrt(n) * z * d > 40),
+            0,
+            xp.where(
+                xp.both(xp.sqrt(h) * d / xp.sqrt(k) > 0, -d * base / k < -40),
+                xp.subtotal(-log_tail, xp.normal.log_tail(-1, second_limit)),
+                xp.subtotal(
+                    -log_tail,
+                    xp.where(
+                        xp.sqrt(h) * xp.abs(d) / xp.sqrt(k) < xp.sqrt(k) * xp.sqrt(n) * xp.abs(z)
+                        / ((111 * xp.number(2**53) + 200882723749888) * xp.sqrt(h)),
+                        xp.subtotal(
+                            xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2),
+                            -(xp.sqrt(h) * d / (2 * xp.sqrt(k)) - limit)**2 / 2,
+                            xp.log(xp.sqrt(h) * xp.abs(d) / xp.sqrt(k)),
+                        ),
+                        xp.where(
+                            xp.either(xp.sqrt(h) * d / xp.sqrt(k) <= 0, third_limit < second_limit),
+                            xp.normal.log_between(third_limit, second_limit),
+                            xp.nan,
+                        ),
+                    ),
+                ),
+            ),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, z: Real, n: Real, k: Real) -> Staged:
+    h = k * n + 1
+    log_constant = -xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h))
+
+    def at(d: Real) -> Real:
+        return xp.total(
+            log_constant,
+            xp.normal.log_tail(-1, (k * xp.sqrt(n) * z - h * d) / (xp.sqrt(k) * xp.sqrt(h))),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
+    """
+    h = k * n + 1
+    log_constant = xp.subtotal(
+        z**2 / (2 * h),
+        -xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)),
+    )
+
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
+        return [log_constant, 2 * log_v, -xp.exp(2 * log_v) / (2 * k), -(z - xp.sqrt(n) * v)**2 / 2]
+
+    return at
+
+
+def _posterior_mean_second_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = k*sqrt(n)*z*exp(u)/((k*n + 1)*(exp(u) + 1)), and u runs over the real line. The Jacobian is
+    included.
+    """
+    h = k * n + 1
+    log_constant = xp.subtotal(
+        2 * xp.log(k),
+        xp.log(n),
+        2 * xp.log(z),
+        -2 * xp.log1p(k * n),
+        -xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h)),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [log_constant, 2 * u, -k * n * z**2 / (2 * h * (1 + exp_u)**2), -3 * xp.log1p(exp_u)]
+
+    return at
+
+
+def _posterior_mean_third_integrand_in_v(xp: Arithmetic, z: Real, n: Real, k: Real) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = k*sqrt(n)*z/(k*n + 1) + exp(u), and u runs over the real line. The Jacobian is included.
+    """
+    h = k * n + 1
+    log_constant = xp.subtotal(
+        -xp.log1p(k * n), -xp.normal.log_tail(-1, xp.sqrt(k) * xp.sqrt(n) * z / xp.sqrt(h))
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -h * xp.exp(2 * u) / (2 * k),
+            xp.log(k * xp.sqrt(n) * z + h * exp_u),
+        ]
+
+    return at
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, k: Real) -> Staged:
+    h = k * n + 1
+
+    def at(z: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.sqrt(k)),
+            xp.log(xp.abs(z / xp.sqrt(n))),
+            xp.log(xp.abs(k * xp.sqrt(n) * z / h)),
+        ]
+        first_try = xp.log_integral(
+            _posterior_mean_integrand_in_v,
+            [z, n, k],
+            breakpoints,
+            spiky=True,
+        )
+        failed = xp.both(
+            xp.negate(first_try > -xp.inf),
+            xp.both(
+                k * xp.sqrt(n) * z / h > 0,
+                xp.sqrt(2) * xp.sqrt(k) * xp.sqrt(n) * xp.abs(z) / (2 * xp.sqrt(h)) > 1000,
+            ),
+        )
+        landmarks = [
+            xp.sqrt(k),
+            z / xp.sqrt(n),
+            k * xp.sqrt(n) * z / h - xp.sqrt(2) * xp.sqrt(k) * z / (xp.sqrt(h) * xp.abs(z)),
+            k * xp.sqrt(n) * z / h + xp.sqrt(2) * xp.sqrt(k) * z / (xp.sqrt(h) * xp.abs(z)),
+        ]
+        second_breakpoints = [
+            *(xp.log(xp.abs(point / (k * xp.sqrt(n) * z / h - point))) for point in landmarks)
+        ]
+        second_landmarks = [xp.sqrt(k), z / xp.sqrt(n)]
+        third_breakpoints = [
+            xp.log(xp.abs(-xp.sqrt(2) * xp.sqrt(k) * z / (xp.sqrt(h) * xp.abs(z)))),
+            xp.log(xp.abs(xp.sqrt(2) * xp.sqrt(k) * z / (xp.sqrt(h) * xp.abs(z)))),
+            *(xp.log(xp.abs(point - k * xp.sqrt(n) * z / h)) for point in second_landmarks),
+        ]
+        return (
+            xp.sqrt(2) * xp.sqrt(h) * xp.exp(
+                xp.where(
+                    failed,
+                    xp.log_add_exp(
+                        xp.where(
+                            k * xp.sqrt(n) * z / h > 0,
+                            xp.log_integral(
+                                _posterior_mean_second_integrand_in_v,
+                                [z, n, k],
+                                second_breakpoints,
+                                where=xp.both(failed, k * xp.sqrt(n) * z / h > 0),
+                                spiky=True,
+                            ),
+                            -xp.inf,
+                        ),
+                        xp.log_integral(
+                            _posterior_mean_third_integrand_in_v,
+                            [z, n, k],
+                            third_breakpoints,
+                            where=failed,
+                            spiky=True,
+                        ),
+                    ),
+                    first_try,
+                ),
+            ) / (2 * xp.sqrt(xp.pi) * xp.sqrt(k))
+        )
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.INTEGRAL, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, k: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [k * xp.sqrt(n) * z / (k * n + 1), z / xp.sqrt(n), xp.sqrt(k)]
+
+    return at
 # fmt: on
 
 
@@ -661,5 +885,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: 0.0, lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: 0.0, lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

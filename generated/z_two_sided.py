@@ -9,6 +9,9 @@ Berger, Boukai and Wang (1997), Statistical Science 12(3), Examples 1 and 3
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
 from typing import Required, TypedDict, Unpack
@@ -30,11 +33,15 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
+    Posterior,
+    PosteriorLaw,
     Real,
     Region,
     Result,
     Staged,
+    StagedTerms,
     Work,
 )
 
@@ -77,8 +84,9 @@ def critical(
 def log_b01(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    B = sqrt(h)*exp(delta**2/2 - (-delta + sqrt(k)*sqrt(n)*z)**2/(2*h))
-    h = k*n + 1
+    B = sqrt(h)*exp(delta**2/2 - (-delta + sqrt(u)*z)**2/(2*h))
+    u = k*n
+    h = u + 1
     """
     return _MODEL.log_b01(z, design)
 
@@ -142,8 +150,9 @@ def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
 def m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = sqrt(2)*exp(-(delta*sqrt(k)*sqrt(n) + z)**2/(2*h))/(2*sqrt(pi)*sqrt(h))
-    h = k*n + 1
+    m1 = sqrt(2)*exp(-(delta*sqrt(u) + z)**2/(2*h))/(2*sqrt(pi)*sqrt(h))
+    u = k*n
+    h = u + 1
     """
     return _MODEL.of_statistic("density", 1, z, design)
 
@@ -156,8 +165,9 @@ def log_m1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(z: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = NormalMass(-oo, (delta*sqrt(k)*sqrt(n) + z)/sqrt(h))
-    h = k*n + 1
+    G1 = NormalMass(-oo, (delta*sqrt(u) + z)/sqrt(h))
+    u = k*n
+    h = u + 1
     """
     return _MODEL.of_statistic("cdf", 1, z, design)
 
@@ -257,7 +267,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -313,6 +323,16 @@ def null_effect(**design: Unpack[Design]) -> Batch:
     return _MODEL.null_effect(design)
 
 
+def posterior(z: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
+    """The law of the tested parameter under H1, given the statistic.
+
+    d ~ Normal(sqrt(k)*(-delta + sqrt(u)*z)/h, sqrt(k)/sqrt(h))
+    u = k*n
+    h = u + 1
+    """
+    return _MODEL.posterior(z, design)
+
+
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
 # function `at` of its variable. `xp` is NumPy in doubles or in extended precision: where a formula
 # overflows or gives NaN in the first, its `Kernel` tries the second. Besides NumPy's functions:
@@ -357,11 +377,12 @@ _log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_m1_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(k * n) / 2)
-    h = k * n + 1
+    u = k * n
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log1p(u) / 2)
+    h = u + 1
 
     def at(z: Real) -> Real:
-        return xp.total(log_constant, -(delta * xp.sqrt(k) * xp.sqrt(n) + z)**2 / (2 * h))
+        return xp.total(log_constant, -(delta * xp.sqrt(u) + z)**2 / (2 * h))
 
     return at
 
@@ -370,10 +391,11 @@ _log_m1 = Kernel(_log_m1_formula, work=Work.ELEMENTARY)
 
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    h = k * n + 1
+    u = k * n
+    h = u + 1
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, (delta * xp.sqrt(k) * xp.sqrt(n) + z) / xp.sqrt(h))
+        return xp.normal.log_tail(-1, (delta * xp.sqrt(u) + z) / xp.sqrt(h))
 
     return at
 
@@ -382,10 +404,11 @@ _log_cdf1 = Kernel(_log_cdf1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    h = k * n + 1
+    u = k * n
+    h = u + 1
 
     def at(z: Real) -> Real:
-        return xp.normal.log_tail(-1, -(delta * xp.sqrt(k) * xp.sqrt(n) + z) / xp.sqrt(h))
+        return xp.normal.log_tail(-1, -(delta * xp.sqrt(u) + z) / xp.sqrt(h))
 
     return at
 
@@ -394,11 +417,12 @@ _log_sf1 = Kernel(_log_sf1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    log_constant = xp.subtotal(delta**2 / 2, xp.log1p(k * n) / 2)
-    h = k * n + 1
+    u = k * n
+    log_constant = xp.subtotal(delta**2 / 2, xp.log1p(u) / 2)
+    h = u + 1
 
     def at(z: Real) -> Real:
-        return xp.total(log_constant, -(xp.sqrt(k) * xp.sqrt(n) * z - delta)**2 / (2 * h))
+        return xp.total(log_constant, -(xp.sqrt(u) * z - delta)**2 / (2 * h))
 
     return at
 
@@ -407,10 +431,11 @@ _log_b01 = Kernel(_log_b01_formula, work=Work.ELEMENTARY)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
-    h = k * n + 1
+    u = k * n
+    h = u + 1
 
     def at(z: Real) -> Real:
-        return -xp.sqrt(k) * xp.sqrt(n) * xp.relative_total(-delta, xp.sqrt(k) * xp.sqrt(n) * z) / h
+        return -xp.sqrt(u) * xp.relative_total(-delta, xp.sqrt(u) * z) / h
 
     return at
 
@@ -420,7 +445,8 @@ _slope = Kernel(_slope_formula, work=Work.ELEMENTARY, logarithm=False)
 
 def _turning_point_formula(xp: Arithmetic, delta: Real, k: Real) -> Staged:
     def at(n: Real) -> Real:
-        return delta / (xp.sqrt(k) * xp.sqrt(n))
+        u = k * n
+        return delta / xp.sqrt(u)
 
     return at
 
@@ -430,7 +456,8 @@ _turning_point = Kernel(_turning_point_formula, work=Work.ELEMENTARY, logarithm=
 
 def _landmark_formula(xp: Arithmetic, delta: Real, k: Real) -> Staged:
     def at(n: Real) -> Real:
-        return -delta * xp.sqrt(k) * xp.sqrt(n)
+        u = k * n
+        return -delta * xp.sqrt(u)
 
     return at
 
@@ -480,6 +507,79 @@ def _log_prior_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
 
 
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_formula(xp: Arithmetic, z: Real, n: Real, delta: Real, k: Real) -> Staged:
+    u = k * n
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, -xp.log(k) / 2, xp.log1p(u) / 2)
+    h = u + 1
+
+    def at(d: Real) -> Real:
+        return xp.total(
+            log_constant,
+            -(k * xp.sqrt(n) * z - delta * xp.sqrt(k) - h * d)**2 / (2 * k * h),
+        )
+
+    return at
+
+
+_log_posterior = Kernel(_log_posterior_formula, work=Work.ELEMENTARY)
+
+
+def _log_posterior_cdf_formula(xp: Arithmetic, z: Real, n: Real, delta: Real, k: Real) -> Staged:
+    u = k * n
+    h = u + 1
+
+    def at(d: Real) -> Real:
+        return xp.normal.log_tail(
+            -1,
+            -(k * xp.sqrt(n) * z - delta * xp.sqrt(k) - h * d) / (xp.sqrt(k) * xp.sqrt(h)),
+        )
+
+    return at
+
+
+_log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_posterior_sf_formula(xp: Arithmetic, z: Real, n: Real, delta: Real, k: Real) -> Staged:
+    u = k * n
+    h = u + 1
+
+    def at(d: Real) -> Real:
+        return xp.normal.log_tail(
+            -1,
+            (k * xp.sqrt(n) * z - delta * xp.sqrt(k) - h * d) / (xp.sqrt(k) * xp.sqrt(h)),
+        )
+
+    return at
+
+
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _posterior_mean_formula(xp: Arithmetic, n: Real, delta: Real, k: Real) -> Staged:
+    u = k * n
+    h = u + 1
+
+    def at(z: Real) -> Real:
+        return xp.sqrt(k) * xp.relative_total(-delta, xp.sqrt(u) * z) / h
+
+    return at
+
+
+_posterior_mean = Kernel(_posterior_mean_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
+def _posterior_landmarks(xp: Arithmetic, n: Real, delta: Real, k: Real) -> StagedTerms:
+    def at(z: Real) -> list[Real]:
+        return [
+            xp.sqrt(k) * (xp.sqrt(k) * xp.sqrt(n) * z - delta) / (k * n + 1),
+            z / xp.sqrt(n),
+            -delta * xp.sqrt(k),
+        ]
+
+    return at
 # fmt: on
 
 
@@ -527,5 +627,11 @@ _MODEL = CompiledModel(
         limits=(lambda design: float("-inf"), lambda design: float("inf")),
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
+    ),
+    posterior=PosteriorLaw(
+        law=Law(_log_posterior, _log_posterior_cdf, _log_posterior_sf),
+        limits=(lambda design: float("-inf"), lambda design: float("inf")),
+        mean=_posterior_mean,
+        landmarks=_posterior_landmarks,
     ),
 )

@@ -7,9 +7,12 @@ Do the predictors of a linear model have any effect?
 
 B = m0/m1 is the Bayes factor for H0. Design parameters are keywords (see `Design`), every argument
 broadcasts, and scalars give scalars. Start with `test` and `critical`.
+
+In the formulas, `NormalMass(x, y)` is the probability of the interval (x, y) under the standard
+law. `StudentMass`, `GammaMass` and `BetaMass` take the law's shapes first, and the last takes odds.
 """
 
-from typing import Required, TypedDict, Unpack
+from typing import NoReturn, Required, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -28,6 +31,7 @@ from symcep.runtime import (  # noqa: E402
     Info,
     Kernel,
     Law,
+    Mask,
     Parameter,
     Real,
     Region,
@@ -253,7 +257,7 @@ def support(**design: Unpack[Design]) -> tuple[Batch, Batch]:
     return _MODEL.support(design)
 
 
-def degenerate(**design: Unpack[Design]) -> Batch:
+def degenerate(**design: Unpack[Design]) -> Mask:
     """Whether B is 1 whatever is observed, so that `test` and `critical` refuse the design."""
     return _MODEL.degenerate(design)
 
@@ -295,6 +299,14 @@ def effect_range(**design: Unpack[Design]) -> tuple[Batch, Batch]:
 def null_effect(**design: Unpack[Design]) -> Batch:
     """The tested parameter under H0, or NaN if H0 is composite."""
     return _MODEL.null_effect(design)
+
+
+def posterior(F: ArrayLike, /, **design: Unpack[Design]) -> NoReturn:
+    """Not available for this model: raises a `ValueError`."""
+    raise ValueError(
+        "a posterior needs a density for xi under H1, and there is none, as when H1 puts "
+        "probability on single values; declare a continuous prior",
+    )
 
 
 # The model's formulas, in forms that keep their digits. Each takes the design, and returns the
