@@ -8,6 +8,7 @@ from itertools import product
 
 from sympy import Expr, Function, S, Symbol, cancel, count_ops, exp, expand, log, oo
 
+from symcep.symbolic import budget
 from symcep.symbolic.algebra import factored, holds, zeros
 from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
@@ -21,6 +22,7 @@ _LONGEST_EXPANDED = 40
 
 
 @lru_cache(maxsize=64)
+@budget.optional
 def swapping(record: ScalarRecord) -> Expr | None:
     """A map of the statistic, its own inverse, that carries each hypothesis's law to the other."""
     if record.shape.form in (Form.PEAK, Form.TROUGH):
@@ -36,6 +38,7 @@ def swapping(record: ScalarRecord) -> Expr | None:
 
 
 @lru_cache(maxsize=64)
+@budget.optional
 def centre(record: ScalarRecord) -> Expr | None:
     """The one turning point of B, if a reflection in it leaves both laws as they are."""
     shape = record.shape
