@@ -49,7 +49,7 @@ def command(
     """Tabulate quantities, with every digit right."""
     from symcep.cli.table_layout import FORMATS, two_way
     from symcep.cli.table_lists import read_list
-    from symcep.cli.table_rows import Table, tabulate
+    from symcep.cli.table_rows import ValueTable, tabulate
     from symcep.derivation import derive
 
     form = (form or _SUFFIXES.get(out.suffix.lower() if out else "", "csv")).lower()
@@ -65,7 +65,7 @@ def command(
         raise ValueError(f"{out} is a folder; give a file's name")
     if out is not None and out.exists() and Path(model).exists() and out.samefile(model):
         raise ValueError(f"{out} is the model file; write the table somewhere else")
-    table = Table(derive(model).record, quantities, grid, points, digits)
+    table = ValueTable(derive(model).record, quantities, grid, points, digits)
     header = [*table.inputs, *quantities]
     if across == "at" and points:
         across = header[len(grid)]

@@ -20,7 +20,7 @@ Row = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Table:
+class ValueTable:
     """What to tabulate.
 
     Attributes:
@@ -85,7 +85,7 @@ class Table:
 
 
 def tabulate(
-    table: Table, progress: Callable[[int, int], None], jobs: int | None = None
+    table: ValueTable, progress: Callable[[int, int], None], jobs: int | None = None
 ) -> list[Row]:
     """Compute the whole table. `progress` is told how many rows are done, and of how many."""
     rows, done = table.rows(), []
@@ -107,5 +107,5 @@ def tabulate(
     return done
 
 
-def _compute_run(table: Table, rows: Sequence[Row]) -> list[Row]:
+def _compute_run(table: ValueTable, rows: Sequence[Row]) -> list[Row]:
     return list(table.compute(rows))

@@ -101,7 +101,7 @@ def test_a_users_names_stay_text_in_latex(run, tmp_path):
 def test_workers_change_nothing(monkeypatch):
     record = symcep.derive("exponential_rate").record
     grid = {"n": ["1", "400", "2", "1e6"], "rate0": ["1", "0.01"], "prior_shape": ["2"]}
-    table = table_rows.Table(
+    table = table_rows.ValueTable(
         record, ["r", "a", "accept_cut"], {**grid, "prior_rate": ["3", "90"]}, [], 12
     )
     alone = table_rows.tabulate(table, lambda *_: None, jobs=1)
@@ -117,7 +117,7 @@ def test_an_interrupt_leaves_the_old_file(monkeypatch, tmp_path, run):
         raise KeyboardInterrupt
 
     (out := tmp_path / "table.csv").write_text("old")
-    monkeypatch.setattr(table_rows.Table, "compute", interrupted)
+    monkeypatch.setattr(table_rows.ValueTable, "compute", interrupted)
     run(f"table z_two_sided a n=1:9 --out {out}", 130)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
