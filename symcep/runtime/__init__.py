@@ -6,7 +6,7 @@ on working for as long as its interface version is accepted.
 
 from symcep.runtime.arrays import Batch, Flags, Floats, Indices, Mask
 from symcep.runtime.axis import Axis
-from symcep.runtime.batches import anywhere, blocks_of
+from symcep.runtime.batches import anywhere, blocks_of, quiet_exp
 from symcep.runtime.compiled import CompiledModel
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
@@ -25,7 +25,7 @@ from symcep.runtime.level_sets.shape import BayesFactor
 from symcep.runtime.maximise import local_maxima
 from symcep.runtime.posterior import Posterior, PosteriorLaw
 from symcep.runtime.regions import Region
-from symcep.runtime.result import Result, quiet_exp
+from symcep.runtime.result import Result
 from symcep.runtime.roots import find_root
 from symcep.runtime.sources import module_from_source, unpickled_module
 from symcep.runtime.statistic import Effect, Reduction

@@ -72,6 +72,12 @@ def clamp(value: Number, lowest: Number, highest: Number) -> Number:
     return lowest if under else highest if over else value
 
 
+@np.errstate(over="ignore", under="ignore")
+def quiet_exp(level: Batch) -> Batch:
+    """exp, with no warning where it leaves the range of doubles."""
+    return np.exp(level)
+
+
 def rearranged(nested: Nested, move: Callable[[Any], Any]) -> Nested:
     """`move` applied to every array in nested tuples. Anything else is left as it is."""
     found: Any = nested

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
-from symcep.runtime.batches import INF, NAN, anywhere, blockwise, negated, where
+from symcep.runtime.batches import INF, NAN, anywhere, blockwise, negated, quiet_exp, where
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import (
     DesignFormula,
@@ -19,6 +19,7 @@ from symcep.runtime.designs import (
     as_batch,
     as_numbers,
     as_shaped,
+    checked_probability,
     common_shape,
     insist,
     show_values,
@@ -35,7 +36,7 @@ from symcep.runtime.level_sets.pieces import flat_level
 from symcep.runtime.level_sets.shape import BayesFactor
 from symcep.runtime.posterior import STATISTIC, Posterior, PosteriorLaw
 from symcep.runtime.regions import Region
-from symcep.runtime.result import Result, checked_odds, quiet_exp
+from symcep.runtime.result import Result, checked_odds
 from symcep.runtime.sources import unpickled_module
 from symcep.runtime.statistic import (
     Effect,
@@ -155,7 +156,7 @@ class CompiledModel:
         paired = name in PAIRED or name == "psi_prime"
         if paired and self.info.discrete:
             raise ValueError(f"{name} does not exist for a discrete statistic; use `critical`")
-        x = _checked_probability(argument) if name in OF_PROBABILITY else _checked_b(argument)
+        x = checked_probability(argument) if name in OF_PROBABILITY else _checked_b(argument)
         design = self._domain.checked(given)
         shape = design.shape_with({"the argument": x})
         function = OF_B.get(name) or OF_PROBABILITY.get(name) or psi_prime
@@ -306,12 +307,6 @@ def _own(value: Batch) -> Batch:
 def _checked_b(b: object) -> Batch:
     value = as_numbers("b", b)
     insist(negated(value < 0), "b", value, "at least 0, being a Bayes factor")
-    return value
-
-
-def _checked_probability(probability: object) -> Batch:
-    value = as_numbers("the probability", probability)
-    insist(negated((value < 0) | (value > 1)), "the probability", value, "between 0 and 1")
     return value
 
 

@@ -111,6 +111,13 @@ def insist(holds: Mask, name: str, value: Batch, wanted: str) -> None:
         raise ValueError(f"{name} must be {wanted}, but {show_values({name: value}, broken)}")
 
 
+def checked_probability(probability: object, name: str = "the probability") -> Batch:
+    """A probability as a float or an array, which may hold NaN."""
+    value = as_numbers(name, probability)
+    insist(negated((value < 0) | (value > 1)), name, value, "between 0 and 1")
+    return value
+
+
 def common_shape(values: Values) -> tuple[int, ...]:
     """The shape that the values broadcast to."""
     if np.ndarray not in map(type, values.values()):

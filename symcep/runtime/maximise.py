@@ -94,11 +94,10 @@ def _refined_maxima(
         return
     inner = values[1:-1]
     prominence = (inner - np.maximum(values[:-2], values[2:])) / np.maximum(1, abs(inner))
-    others = sorted(
-        set(np.flatnonzero(prominence > _LEAST_PROMINENCE) + 1) - {best}, key=values.item
-    )
+    prominent: list[int] = (np.flatnonzero(prominence > _LEAST_PROMINENCE) + 1).tolist()
+    others = sorted(set(prominent) - {best}, key=lambda place: float(values[place]))
     for place in [best, *others[::-1][: rivals[0] if rivals else 0]]:
-        if (top := _interpolated_maximum(grid, values, int(place))) is not None:
+        if (top := _interpolated_maximum(grid, values, place)) is not None:
             yield top, float(at(np.array([top]))[0])
         else:
             ends = grid[max(place - 2, 0)], grid[min(place + 2, grid.size - 1)]
@@ -116,5 +115,7 @@ def _interpolated_maximum(grid: Floats, values: Floats, place: int) -> float | N
     terms = np.linalg.solve(powers, values[stencil] - values[place])
     if not (terms[2] < 0 and abs(terms[-2:]).sum() < _HEIGHT_ERROR):
         return None
-    shift = find_root(polynomial.polyval, -1.0, 1.0, 0.0, 0.5, (-polynomial.polyder(terms),))
+    shift = find_root(
+        lambda x: -polynomial.polyval(x, polynomial.polyder(terms)), -1.0, 1.0, 0.0, 0.5
+    )
     return float(grid[place] + shift * spacing)

@@ -8,15 +8,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.runtime.arrays import Batch
-from symcep.runtime.batches import INF, NAN, anywhere, apply_where, blockwise, negated, where
+from symcep.runtime.batches import (
+    INF,
+    NAN,
+    anywhere,
+    apply_where,
+    blockwise,
+    quiet_exp,
+    where,
+)
 from symcep.runtime.designs import (
     DesignFormula,
     Values,
     as_batch,
     as_numbers,
     as_shaped,
+    checked_probability,
     common_shape,
-    insist,
     show_values,
 )
 from symcep.runtime.extended import nearest
@@ -86,7 +94,7 @@ class Posterior:
 
     def pdf(self, x: ArrayLike) -> Batch:
         """The density."""
-        return _exp(self.logpdf(x))
+        return quiet_exp(self.logpdf(x))
 
     def logpdf(self, x: ArrayLike) -> Batch:
         """The natural logarithm of the density."""
@@ -94,7 +102,7 @@ class Posterior:
 
     def cdf(self, x: ArrayLike) -> Batch:
         """The probability of a value at most x."""
-        return _exp(self.logcdf(x))
+        return quiet_exp(self.logcdf(x))
 
     def logcdf(self, x: ArrayLike) -> Batch:
         """The natural logarithm of `cdf`."""
@@ -102,7 +110,7 @@ class Posterior:
 
     def sf(self, x: ArrayLike) -> Batch:
         """The probability of a value above x."""
-        return _exp(self.logsf(x))
+        return quiet_exp(self.logsf(x))
 
     def logsf(self, x: ArrayLike) -> Batch:
         """The natural logarithm of `sf`."""
@@ -110,11 +118,11 @@ class Posterior:
 
     def ppf(self, q: ArrayLike) -> Batch:
         """The quantile with probability q below it."""
-        return self._quantile(_checked_probability("the probability", q), -1.0)
+        return self._quantile(checked_probability(q), -1.0)
 
     def isf(self, q: ArrayLike) -> Batch:
         """The quantile with probability q above it."""
-        return self._quantile(_checked_probability("the probability", q), 1.0)
+        return self._quantile(checked_probability(q), 1.0)
 
     def median(self) -> Batch:
         """The median."""
@@ -122,7 +130,7 @@ class Posterior:
 
     def interval(self, confidence: ArrayLike) -> tuple[Batch, Batch]:
         """The credible interval with this probability, and equal tails."""
-        tail = (1 - _checked_probability("the confidence", confidence)) / 2
+        tail = (1 - checked_probability(confidence, "the confidence")) / 2
         return self.ppf(tail), self.isf(tail)
 
     def support(self) -> tuple[Batch, Batch]:
@@ -165,17 +173,6 @@ class Posterior:
         if anywhere(lost):
             shown = show_values(self._values, lost)
             raise AccuracyError(f"the posterior {name} cannot be computed at {shown}")
-
-
-def _checked_probability(name: str, probability: ArrayLike) -> Batch:
-    value = as_numbers(name, probability)
-    insist(negated((value < 0) | (value > 1)), name, value, "between 0 and 1")
-    return value
-
-
-def _exp(logarithm: Batch) -> Batch:
-    with np.errstate(over="ignore", under="ignore"):
-        return np.exp(logarithm)
 
 
 def _log_tail(law: Law, setting: Setting, x: Batch, side: Batch) -> Batch:

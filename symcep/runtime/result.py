@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from symcep.runtime.arrays import Batch, Mask
-from symcep.runtime.batches import blocks_of
+from symcep.runtime.batches import blocks_of, quiet_exp
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import Info, Values, as_numbers, common_shape, insist
 from symcep.runtime.fields import computed_once
@@ -35,12 +35,6 @@ def checked_odds(name: str, value: object) -> Batch:
     number = as_numbers(name, value)
     insist((number > 0) & (number < np.inf), name, number, "positive and finite")
     return number
-
-
-def quiet_exp(level: Batch) -> Batch:
-    """exp, with no warning where it leaves the range of doubles."""
-    with np.errstate(over="ignore", under="ignore"):
-        return np.exp(level)
 
 
 def _entries(table: NDArray[Any], places: int | NDArray[np.int8]) -> Any:

@@ -103,7 +103,7 @@ class CumulativeIntegral:
             return float(axis.lower if below < above else axis.upper)
 
         def excess(u: float) -> float:
-            first, second = log_integrals(self._log_f, [axis.lower, axis.point(u), axis.upper])
+            first, second = log_integrals(self._log_f, np.r_[axis.lower, axis.point(u), axis.upper])
             return np.float64(first - second - np.log(below / above))
 
         u = find_root(excess, -np.inf, np.inf, 0.0, 1.0, tolerance=_QUANTILE_TOLERANCE)
