@@ -87,7 +87,7 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         return _constant(formula)
     named = formula.args[0] if isinstance(formula, sympy.log | nodes.LogMass) else formula
     if isinstance(named, nodes.Special) and named.row.scipy is None:
-        return plain(nodes.by_definition(formula, "scipy"), values, step)
+        return _by_definition(formula, named, values, step)
     if isinstance(formula, nodes.LogIntegral):
         variable = Variable(formula.variable, formula.lower, formula.upper, formula.discrete)
         weight, over = weight_of(formula.log_weight, variable, values, step)
@@ -108,6 +108,16 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         # By the record's convention, 0·log 0 is 0.
         return np.where(reduce(np.logical_or, [a == 0 for a in arguments]), 0.0, result)
     return result
+
+
+def _by_definition(formula: Basic, function: nodes.Special, values: Values, step: float) -> Floats:
+    """A special function or its logarithm; NaN where the rounding of its argument decides it."""
+    *parameters, last = function.args
+    z, argument = sympy.Dummy("z", real=True), plain(last, values, step)
+    held = formula.xreplace({function: function.func(*parameters, z)})
+    defined = nodes.by_definition(held, "scipy")
+    found, moved = (plain(defined, {**values, z: argument * f}, step) for f in (1, 1 - 1e-14))
+    return np.where(np.isclose(found, moved, rtol=1e-9, atol=1e-7), found, np.nan)
 
 
 def _piecewise(formula: Piecewise, values: Values, step: float) -> Floats:

@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sympy import Symbol, log
 
+from symcep.symbolic.nodes.table import Hyp2F1
 from symcep.verify.findings import Grade, refined
+from symcep.verify.plain import plain
 from symcep.verify.quadrature import STEP, Range, log_total, quantiles
 
 LAWS = [
@@ -47,6 +50,14 @@ def test_quantiles_are_near_enough_to_simulate_with(law):
 @pytest.mark.parametrize("law", [stats.beta(1, 0.1), stats.zipf(2)], ids=["spike", "long tail"])
 def test_mass_that_cannot_be_seen_is_not_guessed(law):
     assert np.isnan(log_total(*weight_and_range(law), STEP))
+
+
+def test_a_function_whose_argument_rounds_to_its_pole_is_not_guessed():
+    x = Symbol("x", positive=True)
+    # ₂F₁(3, 1; 3; z) = 1/(1 − z), which is 1 + x here.
+    found = plain(log(Hyp2F1(3, 1, 3, x / (1 + x))), {x: np.array([0.5, 1e15])})
+    assert found[0] == pytest.approx(np.log(1.5))
+    assert np.isnan(found[1])
 
 
 def test_only_a_steady_disagreement_fails():
