@@ -71,6 +71,18 @@ def test_a_density_that_could_be_negative_narrows_the_domain():
     assert {"shift <= 1", "shift >= -1"} <= set(map(str, record.conditions))
 
 
+def test_a_truncation_to_two_intervals_must_keep_mass_in_one():
+    c = sp.Symbol("c", positive=True)
+    module = symcep.derive(z_model([st.Uniform(theta, shift, shift + 2), abs(theta) > c])).module
+    for start, cut, low, high in ((0.5, 1, 1, 2.5), (-2, 1, -2, -1), (1, 1, 1, 3)):
+        m1 = (stats.norm.cdf(0.3 - low) - stats.norm.cdf(0.3 - high)) / (high - low)
+        expected = math.log(stats.norm.pdf(0.3) / m1)
+        assert module.log_b01(0.3, shift=start, c=cut) == pytest.approx(expected)
+    for start, cut in ((0.6, 3.5), (-1, 1)):
+        with pytest.raises(ValueError, match="shift"):
+            module.log_b01(0.3, shift=start, c=cut)
+
+
 def test_a_huge_count_is_never_worked_out():
     trials, seen = 104_490_000, 52_263_471
     p = sp.Symbol("p", positive=True)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
-from sympy import Add, Expr, Piecewise, S, oo
+from sympy import Add, Expr, Max, Min, Piecewise, S, expand, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
@@ -15,7 +16,14 @@ from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.pieces import regions
 from symcep.symbolic.integration.remainder import bound
-from symcep.symbolic.integration.terms import Term, is_counted, products, reduced, sharp_terms
+from symcep.symbolic.integration.terms import (
+    Term,
+    is_counted,
+    limit_from,
+    products,
+    reduced,
+    sharp_terms,
+)
 from symcep.symbolic.logform import log_of
 from symcep.symbolic.marginals.branches import Branch, law_terms
 from symcep.symbolic.products import with_bases_held
@@ -63,19 +71,38 @@ class JointPrior:
 
     def _kept(self, branch: Branch, index: int) -> tuple[list[Term], Facts]:
         """The same probability as terms, and the facts about the symbols that they hold."""
-        own = [item for _, item in branch.picks[:index] if isinstance(item, Density)]
-        outside = self._outside(branch, own)
-        rivals = (other for other in self.branches if other.path[index:] == branch.path[index:])
-        terms = sharp_terms([t for b in rivals for t in self.terms(b, index + 1)], outside)
+        terms, outside = self._truncated(branch, index)
         kept = bound(reduced(terms, outside), outside)
         if not kept:
             raise ModelError(f"the prior gives no mass to {branch.cuts[index].condition}")
         return kept, outside
 
+    def _truncated(self, branch: Branch, index: int) -> tuple[list[Term], Facts]:
+        own = [item for _, item in branch.picks[:index] if isinstance(item, Density)]
+        outside = self._outside(branch, own)
+        rivals = (other for other in self.branches if other.path[index:] == branch.path[index:])
+        return sharp_terms([t for b in rivals for t in self.terms(b, index + 1)], outside), outside
+
+    def _width(self, term: Term) -> Expr:
+        """A quantity in the design that is positive if the term has mass; ∞ if none is known."""
+        if len(term.variables) != 1 or (v := term.variables[0]).discrete:
+            return oo
+        inside = self.facts.with_variables(v)
+        limits = [limit_from(c, v, inside) for c in term.constraints if holds(c, v.symbol)]
+        ends = [(1, v.lower), (-1, v.upper), *filter(None, limits)]
+        gaps = [c for c in term.constraints if not holds(c, v.symbol)]
+        gaps += [high - low for (a, low), (b, high) in product(ends, ends) if a > b]
+        known = (x for x in gaps if not x.is_infinite and x.free_symbols <= set(self.facts.order))
+        return Min(*(expand(gap) for gap in known if not self.facts.is_positive(gap)))
+
     def room(self) -> Iterator[Expr]:
         """Quantities in the design that must be positive for each truncation to keep some mass."""
         for branch in self.branches:
             for index in branch.cuts:
+                # A truncation to several intervals needs mass in only one of them.
+                widths = [self._width(term) for term in self._truncated(branch, index)[0]]
+                if len(widths) > 1 and oo not in widths:
+                    yield Max(*widths)
                 terms, facts = self._kept(branch, index)
                 for edge in dict.fromkeys(c for term in terms for c in term.constraints):
                     without = facts.assuming(-edge)
