@@ -115,7 +115,6 @@ def _interpolated_maximum(grid: Floats, values: Floats, place: int) -> float | N
     terms = np.linalg.solve(powers, values[stencil] - values[place])
     if not (terms[2] < 0 and abs(terms[-2:]).sum() < _HEIGHT_ERROR):
         return None
-    shift = find_root(
-        lambda x: -polynomial.polyval(x, polynomial.polyder(terms)), -1.0, 1.0, 0.0, 0.5
-    )
+    descent = -polynomial.polyder(terms)
+    shift = find_root(lambda x: np.float64(polynomial.polyval(x, descent)), -1.0, 1.0, 0.0, 0.5)
     return float(grid[place] + shift * spacing)
