@@ -29,7 +29,7 @@ _MOST_BITS = (2**15, 2**12, 2**9)
 _MOST_GUARD = 2**12
 _MARGIN, _STEP = 12, 20
 # The work, in short formulas, that the first full attempt may take, and that later ones may share.
-_FIRST_WORK, _LATER_WORK, _LATER_TIMES = (3e5, 1e6, 2e7), 1.5e5, 40
+_FIRST_WORK, _LATER_WORK, _LATER_TIMES = (3e5, 1e6, 4e6), 1.5e5, 40
 
 
 @dataclass(frozen=True)

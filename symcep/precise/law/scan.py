@@ -7,7 +7,7 @@ between the values of B at its ends, as it must if B is monotone.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from symcep.precise.arithmetic import (
@@ -26,7 +26,7 @@ from symcep.precise.arithmetic import (
 )
 from symcep.precise.inputs import brief
 from symcep.precise.law.pieces import MonotonePiece
-from symcep.precise.precision import UnsettledError, adjusted
+from symcep.precise.precision import PrecisionLost, SlowEnd, UnsettledError, adjusted
 from symcep.symbolic.nodes import Bound, Special
 from symcep.symbolic.record import Form
 
@@ -128,12 +128,32 @@ class TurnScan:
         if inner:
             below, above = [t for t in seeds if t < inner[0]], [t for t in seeds if t > inner[-1]]
             self.bulk = self._edge(below[::-1], self.span.lower), self._edge(above, self.span.upper)
+            # Beyond the bulk, a point that the formulas cannot reach is not worth more guard bits.
+            below = list(takewhile(self._is_in_reach, below[::-1]))[::-1]
+            seeds = [*below, *(t for t in seeds if inner[0] <= t <= inner[-1])]
+            seeds += takewhile(self._is_in_reach, above)
         return self._refined(seeds, self._is_doubtful)
+
+    def _is_in_reach(self, t: Point) -> bool:
+        if not self.bulk[0] <= t <= self.bulk[1]:
+            try:
+                self.laws.log_b01(t)
+                self._probe(t)
+            except (PrecisionLost, SlowEnd):
+                return False
+        return True
 
     def _edge(self, points: Sequence[Point], end: Point) -> Point:
         """The first of some points that leaves next to no probability between it and an end."""
-        light = (t for t in points if max(self._log_masses(*sorted((t, end)))) < log(_LIGHT))
-        return next(light, end)
+        for t in points:
+            if is_finite(end) and not self.laws.discrete:
+                # Next to a finite end the density tells, and the tails would only cancel.
+                density = max(self.laws.at(law.log_density, t) for law in self.laws.marginals)
+                if density + log(abs(real(t - end))) > log(_LIGHT):
+                    continue
+            if max(self._log_masses(*sorted((t, end)))) < log(_LIGHT):
+                return t
+        return end
 
     def _log_masses(self, start: Point, stop: Point) -> list[Mpf]:
         with adjusted(_MASS_BITS, more_guard=self.bits - _MASS_BITS):
