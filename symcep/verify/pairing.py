@@ -27,7 +27,9 @@ def ends_solve(trial: Trial) -> Outcome:
     # B is flat at a turning point, where an end is known to only half of the digits.
     nearest = abs(ends - points).min(axis=0) / np.maximum(1, abs(points))
     levels = trial.plain(record.log_b01, ends)
-    gaps = np.nan_to_num(log_gap(levels, log_b), posinf=0, neginf=0)[:, usable]
+    # An end outside the range bounds nothing, and may be lost in rounding beside a pole there.
+    bounding = (trial.support.lower <= ends) & (ends <= trial.support.upper)
+    gaps = np.nan_to_num(log_gap(levels, log_b), posinf=0, neginf=0)[bounding & usable]
     outcomes = [within(np.concatenate([nearest[usable] / 100, gaps.ravel(), disorder.ravel()]))]
     if closed := closed_forms(record):
         values[record.level] = trial.levels
