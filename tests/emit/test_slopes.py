@@ -140,3 +140,14 @@ def test_an_informed_t_test_levels_off_as_a_cube():
     # log B = limit + K/t², so K is read off at a moderate t.
     expected = -2 * (module.log_b01(3e3, **design) - limit) * 9e6
     assert module.log_b01_slope(points, **design) * points**3 == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_moving_limit_of_an_integrand_that_has_cases():
+    weight = LogMass(StudentMass(1, y, y + c))
+    found = slope(LogIntegral(weight, y, x, oo, (1,)) + LogMass(StudentMass(1, 1, 2)) * x)
+
+    def mass(y):
+        return mp.atan(2 / (1 + y * (y + 2))) / mp.pi
+
+    expected = mp.log(mp.atan(mp.one / 3) / mp.pi) - mass(3) / mp.quad(mass, [3, 10, mp.inf])
+    assert found(3.0, 2.0) == pytest.approx(float(expected), rel=1e-9)

@@ -108,7 +108,7 @@ class NumPyPrinter:
 
     def quantity(self, formula: Expr) -> Expression:
         """A value that is wanted to relative precision, as a sum that watches for cancellation."""
-        if formula.is_Piecewise:
+        if isinstance(formula, sympy.Piecewise | stable_nodes.BySign):
             return self._piecewise(formula, self.quantity)
         if formula.is_Mul and formula not in self._abbreviations:
             return _signed(*self._product(formula.args, self.quantity))
@@ -161,7 +161,7 @@ class NumPyPrinter:
                 formula, left, right = formula.reversed, right, left
             test = operation(Binding.COMPARISON, ("", left), (f" {formula.rel_op} ", right))
             return replace(test, label="case")
-        if isinstance(formula, sympy.Piecewise):
+        if isinstance(formula, sympy.Piecewise | stable_nodes.BySign):
             return self._piecewise(formula, self.value)
         if isinstance(formula, stable_nodes.Substituted | stable_nodes.InnerFormula):
             return self._helper_call(self, formula, self._condition)
@@ -214,8 +214,10 @@ class NumPyPrinter:
     def _piecewise(self, formula: Expr, branch: Callable[[Expr], Expression]) -> Expression:
         """Nested choices. Every branch is computed, but an integral only where it is chosen."""
         outer = remaining = self._condition
-        cases = []
-        for value, case in formula.args:
+        cases, pieces = [], formula.args
+        if isinstance(formula, stable_nodes.BySign):
+            pieces = (pieces[1], sympy.Ge(pieces[0], 0, evaluate=False)), (pieces[2], S.true)
+        for value, case in pieces:
             self._condition = remaining
             test = None if case is S.true else self.value(case)
             self._condition = _both(remaining, test)

@@ -69,6 +69,16 @@ class MeanExcess(Function):
     is_extended_real = True
 
 
+class BySign(Function):
+    """Arguments (test, the value where that is at least 0, the value elsewhere).
+
+    Unlike a `Piecewise` it may test an integral, out of which SymPy would fold any inner cases.
+    """
+
+    nargs = 3
+    is_extended_real = True
+
+
 class Fallback(Function):
     """A value in two forms: arguments (first, second, where to try the second if the first fails).
 

@@ -24,7 +24,6 @@ from sympy import (
     log,
     oo,
 )
-from sympy.core.relational import Relational
 
 from symcep.emit.numpy.stable.logs import (
     combined,
@@ -190,12 +189,8 @@ def _value(formula: Basic, variable: Symbol, depth: int) -> Basic:
     if formula.is_Add and (ratio := difference_of_logs(formula)) is not None:
         return _value(ratio, variable, depth)
     if isinstance(formula, Piecewise):
-        cases = ([_value(part, variable, depth) for part in case.args] for case in formula.args)
+        cases = ((_value(value, variable, depth), case) for value, case in formula.args)
         return Piecewise(*cases, evaluate=False)
-    if isinstance(formula, Relational):
-        if not formula.has(Bound, LogAddExp):
-            return formula
-        return formula.func(*(_value(x, variable, depth) for x in formula.args), evaluate=False)
     arguments = [_value(argument, variable, depth) for argument in formula.args]
     if formula.is_Add:
         return _with_expm1(Add(*arguments))
@@ -215,6 +210,9 @@ def _log_interval(mass: Mass, variable: Symbol, depth: int) -> Expr:
     width = factored(mass.upper - mass.lower)
     density = _log_sum(mass.log_density(mass.lower + width / 2), variable, depth)
     ends = mass.func(*(_value(argument, variable, depth) for argument in mass.args))
+    if not Tuple(mass.lower, mass.upper).free_symbols:
+        is_narrow = abs(width) < abs(mass.lower) / 10**18
+        return density + log(abs(width)) if is_narrow else LogMass(ends)
     narrow = Lt(abs(width), abs(ends.lower) / 10**18, evaluate=False)
     distinct = Lt(ends.lower, ends.upper, evaluate=False)
     if not width.is_positive:

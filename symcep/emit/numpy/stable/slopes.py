@@ -29,7 +29,7 @@ from sympy import (
 )
 
 from symcep.emit.numpy.stable.logs import combined, separated, single_log
-from symcep.emit.numpy.stable.nodes import Expm1, MeanExcess
+from symcep.emit.numpy.stable.nodes import BySign, Expm1, MeanExcess
 from symcep.emit.numpy.stable.tails import interval_as_tail
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.logform import split
@@ -153,7 +153,7 @@ class _Slopes:
         gap = combined(parts[0] - parts[1], self.t)
         tilt = self.of(gap) * Expm1(gap) / (Expm1(gap) + 2) / 2
         if gap.has(*_COMPOUND):
-            return _cases((mean, Abs(gap) > S.One / 10**6), (S.NaN, S.true))
+            return BySign(Abs(gap) - S.One / 10**6, mean, S.NaN)
         return _cases((self.of(Add(*parts) / 2 + outside) + tilt, Abs(gap) < 1), (mean, S.true))
 
     def _has_root_at_an_end(self, formula: Expr) -> bool:
@@ -192,9 +192,9 @@ class _Slopes:
         if edges == 0:
             return mean
         # What a moving limit sweeps in may cancel the rest, as when the range shrinks to a point.
-        sound = 1000 * Abs(mean + edges) - Abs(edges) >= 0
+        margin = 1000 * Abs(mean + edges) - Abs(edges)
         fixed = _on_fixed_range(node, self._new_variable())
-        return _cases((mean + edges, sound), (self.of(fixed + outside), S.true))
+        return BySign(margin, mean + edges, self.of(fixed + outside))
 
     def _mean(self, node: Bound, logarithm: Expr) -> Expr:
         """The mean, under the node's weight, of the slope of a log."""
