@@ -104,6 +104,9 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         raise NotEvaluable
     arguments = [plain(argument, values, step) for argument in formula.args]
     result: Floats = _FUNCTIONS[type(formula)](*arguments)
+    if isinstance(formula, sympy.log) and formula.has(sympy.exp, nodes.Special):
+        # The argument has overflowed or underflowed.
+        return np.where(np.isinf(result), np.nan, result)
     if formula.is_Mul and formula.has(sympy.log):
         # By the record's convention, 0·log 0 is 0.
         return np.where(reduce(np.logical_or, [a == 0 for a in arguments]), 0.0, result)
