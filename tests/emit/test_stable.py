@@ -163,3 +163,10 @@ def test_an_interval_whose_ends_round_together_keeps_its_share(width):
     kernel = compiled(LogAddExp(0, part), t, n, y)
     points = np.array([1e15, 1e16, 3e16, 1e17, 1e18, 3e18, 1e20, 1e34, 1e200])
     assert_logs_close(kernel([points, -points], 6.0, 1.1), np.log1p(6.6 / np.pi))
+
+
+def test_a_far_logistic_interval_keeps_its_share_of_a_mixture():
+    between = LogDiffExp(0, -log((exp(y) + exp(t)) / (1 + exp(t)))) - LogAddExp(0, t)
+    kernel = compiled(2 * LogAddExp(0, t) + LogAddExp(between, -2 * LogAddExp(1, t)), t, y)
+    # Far out both parts fall as exp(−2t), with the weights exp(y) − 1 and 1.
+    assert_logs_close(kernel([1e3, 1e8, 2e8, 1e20, 1e200, np.inf], 0.3), 0.3)

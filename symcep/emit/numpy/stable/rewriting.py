@@ -54,6 +54,7 @@ from symcep.emit.numpy.stable.tails import (
     difference_of_exponentials,
     interval_as_tail,
     tails_that_cancel,
+    with_exponential_fractions_joined,
     with_exponentials_joined,
     with_mills_ratios,
 )
@@ -79,6 +80,7 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     Args:
         logarithm: Whether the formula is a log, so that its absolute error is what counts.
     """
+    formula = with_exponential_fractions_joined(formula)
     if logarithm:
         return _log_sum(summed_first(formula), variable, 0)
     return _value(formula, variable, 0)
@@ -149,7 +151,9 @@ def _takes_factors(node: Expr, variable: Symbol) -> bool:
         return isinstance(node, LogIntegral)
     plain = (separated(term)[1] for term in node.args)
     squares = (t.is_polynomial(variable) and not coefficients(t, variable, 1) for t in plain)
-    return node.has(Bound, LogMass) or any(squares)
+    # Far out an inner log-sum is a straight line, which may cancel that of another.
+    lines = (holds(inner, variable) for term in node.args for inner in term.atoms(LogAddExp))
+    return node.has(Bound, LogMass) or any(squares) or any(lines)
 
 
 def _term(term: Expr, variable: Symbol, depth: int) -> Expr:

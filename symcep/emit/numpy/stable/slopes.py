@@ -30,7 +30,7 @@ from sympy import (
 
 from symcep.emit.numpy.stable.logs import combined, separated, single_log
 from symcep.emit.numpy.stable.nodes import BySign, Expm1, MeanExcess
-from symcep.emit.numpy.stable.tails import interval_as_tail
+from symcep.emit.numpy.stable.tails import interval_as_tail, with_exponential_fractions_joined
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import (
@@ -60,7 +60,7 @@ def slope_of(logarithm: Expr, variable: Symbol, lower: Expr = -oo, upper: Expr =
     At an end where it divides by 0 it is NaN, for which the runtime takes the limit from within.
     """
     slopes = _Slopes(variable, tuple(end for end in (lower, upper) if not end.is_infinite))
-    slope = slopes.of(logarithm)
+    slope = slopes.of(with_exponential_fractions_joined(logarithm))
     bases = [x.args[0] for x in slope.atoms(Pow, log) if not (x.is_Pow and x.exp.is_positive)]
     inside = [
         Lt(*pair, evaluate=False)

@@ -1,6 +1,21 @@
 """Forms for the far tails, where huge terms cancel exactly and leave a moderate remainder."""
 
-from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, count_ops, exp, expand, log, oo
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Expr,
+    Mul,
+    Piecewise,
+    S,
+    Symbol,
+    Tuple,
+    count_ops,
+    exp,
+    expand,
+    log,
+    oo,
+)
 
 from symcep.emit.numpy.stable.logs import (
     Logs,
@@ -18,6 +33,7 @@ from symcep.symbolic.nodes import (
     Bound,
     GammaMass,
     LogAddExp,
+    LogDiffExp,
     LogGamma,
     LogMass,
     Mass,
@@ -140,6 +156,34 @@ def difference_of_exponentials(larger: Expr, smaller: Expr) -> Expr | None:
             (larger + Log1p(-exp(-gap)), True),
         )
     return None
+
+
+def with_exponential_fractions_joined(formula: Basic) -> Basic:
+    """Each difference of fractions in exponentials over one denominator, as a sum of logs.
+
+    Far out the two are equal to any precision, as for an interval under the logistic law.
+    """
+
+    def joined(larger: Expr, smaller: Expr) -> Expr:
+        both = Tuple(larger, smaller)
+        if (
+            not both.has(exp, LogAddExp)
+            or both.has(Bound, LogMass, LogGamma)
+            or has_high_powers(both)
+        ):
+            return LogDiffExp(larger, smaller)
+        product = factored(exponential(larger) - exponential(smaller))
+        sums = [f.as_base_exp() for f in Mul.make_args(product) if f.as_base_exp()[0].is_Add]
+        whole = all(power.is_Integer for _, power in sums)
+        if not (whole and any(base.has(exp) and power < 0 for base, power in sums)):
+            return LogDiffExp(larger, smaller)
+        logs, rest = split(log_of_product(product))
+        singles = (
+            c * (single_log(n.args[0]) if isinstance(n, log) else n) for n, c in logs.items()
+        )
+        return Add(rest, *singles)
+
+    return formula.replace(LogDiffExp, joined) if formula.has(LogDiffExp) else formula
 
 
 def by_asymptotes(total: Expr, variable: Symbol) -> list[tuple[Expr, Basic]]:
