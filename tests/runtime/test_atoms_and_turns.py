@@ -29,6 +29,8 @@ BOX = laws.Uniform(x, theta - w, theta + w)
 MODELS = {
     "boxes": (BOX, Eq(theta, m), either(m - s, m + s)),
     "laplace": (laws.Laplace(x, theta, s), Eq(theta, 0), either(-w, w)),
+    "lopsided": (laws.Laplace(x, theta, 1), Eq(theta, 0), either(-w, s)),
+    "logistic_box": (laws.Logistic(x, theta, s), Eq(theta, 0), laws.Uniform(theta, m, m + w)),
     "blurred_box": (BOX, Eq(theta, 0), laws.Normal(theta, 0, s)),
     "spiked_counts": (
         laws.Poisson(k, n * rate),
@@ -99,6 +101,30 @@ def test_flat_tails_are_one_atom():
     beside = 0.5 + np.append(0, np.outer([-1, 1], 10.0 ** -np.arange(3, 17)))
     for loss in (0.95, 1, 1.05):
         assert_regions_hold_the_decisions(laplace.test(beside, s=1, w=0.5, loss_ratio=loss))
+
+
+def test_an_atom_at_a_level_that_another_piece_crosses():
+    rng = np.random.default_rng(1)
+    left, right, loss = rng.uniform([[0.1], [2], [0.6]], [[1], [5], [1.2]], (3, 300))
+    found = declared("lopsided").critical(w=left, s=right, loss_ratio=loss)
+    accepted = np.nansum(
+        np.diff(stats.laplace.cdf([found.accept.lower, found.accept.upper]), axis=0)[0], axis=1
+    )
+    assert np.isfinite(found.boundary_atom).sum() > 30
+    assert (accepted <= found.u_star + 1e-12).all()
+
+
+def test_a_formula_that_overflows_far_out_does_not_turn_a_piece_round():
+    def b01(t):
+        law = stats.logistic(0, 0.6)
+        return law.pdf(t) * 0.5 / (law.sf(t - 0.2) - law.sf(t + 0.3))
+
+    # Far out, m0/m1 is w/(s·(e^((m + w)/s) − e^(m/s))).
+    design, limit = {"s": 0.6, "m": -0.3, "w": 0.5}, 0.5 / 0.6 / (np.exp(1 / 3) - np.exp(-0.5))
+    # B passes a shallow peak, and then falls back to that limit.
+    region = declared("logistic_box").region(limit * (1 + 1e-6), **design)
+    peak = optimize.minimize_scalar(lambda t: -b01(t), bounds=(0, 9)).x
+    assert region.contains([-5, peak, 50]).tolist() == [True, False, True]
 
 
 def test_a_decision_at_a_cut_agrees_with_the_regions():

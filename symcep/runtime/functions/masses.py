@@ -48,7 +48,9 @@ class StandardLaw(ABC):
         if anywhere(narrow):
             narrow = narrow & self._smooth_between(lower, upper)
             result = apply_where(narrow, result, self._log_narrow, lower, upper, *shapes)
-        return where((lower >= upper) | (whole == -np.inf), -np.inf, result)
+        result = where((lower >= upper) | (whole == -np.inf), -np.inf, result)
+        # Two infinite ends have overflowed, and may hold any mass between them.
+        return where((lower == upper) & (absolute(lower) == np.inf), np.nan, result)
 
     def _smooth_between(self, lower: Number, upper: Number) -> Mask:
         """Whether the density's singularities are far from the interval."""

@@ -223,9 +223,11 @@ def _probed_limit(
     first, second = (setting.attempt(factor.log_b01, t) for t in points)
     change = where(absolute(second) == INF, second, second - first)
     slowing = absolute(change) <= 1
-    still = absolute(change) <= _LEVEL_NOISE * absolute(second)
+    still = (absolute(change) <= _LEVEL_NOISE * absolute(second)) & slowing
     farthest = where(absolute(end) < INF, end, far * where(still, 1e12, 1e20))
     last = apply_where(slowing, NAN, Setting.attempt, setting, factor.log_b01, farthest)
+    # A formula that has levelled off, and then gives an infinity or no value, has overflowed.
+    last = where(still & negated(absolute(last) < INF) & (absolute(end) == INF), second, last)
     converged = absolute(last - second) <= absolute(change) / 100 + _LEVEL_NOISE * (
         1 + absolute(last)
     )

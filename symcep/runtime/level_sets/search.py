@@ -29,7 +29,13 @@ def lowest_level_set(law: LevelSets, equation: LevelEquation, near: LevelSet) ->
         new, solved = apply_where(open_, blank, _lowest_in, law, equation, place, like)
         better = (negated(new.level > best.level) | solved) & (new.level != INF)
         best, settled = best.replaced_where(better, new), settled | solved | np.isnan(new.level)
-    return best
+    if not law.has_atoms or law.discrete:
+        return best
+    # A search that met the jump at an atom may have stopped just short of it.
+    met: Mask = NO
+    for piece in law.pieces:
+        met = met | (piece.flat & (absolute(piece.most - best.level) <= tie_width(best.level)))
+    return apply_where(met & negated(settled), best, LevelSets.level_set, law, best.level)
 
 
 def _lowest_in(
