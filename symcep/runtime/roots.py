@@ -194,7 +194,7 @@ def _narrow(
         done = settled | (high - low <= 2 * margin) | (absolute(f_best) <= equation.tolerance)
         answer = where(settled, x, best)
     undefined = f_near != f_near
-    done, answer = done | undefined, where(undefined, NAN, answer)
+    done, answer = done | undefined, apply_where(undefined, answer, _root_or_nan, equation, near)
 
     x = clamp(x, low + margin, high - margin)
     value = apply_where(negated(done), NAN, equation.function, x, *equation.arguments)
@@ -202,6 +202,13 @@ def _narrow(
     kept = where(crossed, near, far), where(crossed, f_near, f_far)
     dropped = where(crossed, far, near), where(crossed, f_far, f_near)
     return done, answer, (equation, _Bracket(x, value, *kept, *dropped), anchor, floor, count + 1)
+
+
+def _root_or_nan(equation: _Equation, x: Batch) -> Batch:
+    """x, if the function has no value there only because it cancels to nothing at its root."""
+    step = _NEGLIGIBLE_IN_VALUE * absolute(x)
+    below, above = (equation.function(x + side * step, *equation.arguments) for side in (-1, 1))
+    return where((below <= 0) & (above >= 0), x, NAN)
 
 
 def _is_settled(equation: _Equation, bracket: _Bracket, x: Batch) -> Mask:

@@ -54,3 +54,10 @@ def test_a_guess_on_a_far_plateau(guess, upper):
     batch = find_root(lambda x, goal: np.arctan(x) - goal, *arguments, (goals,))
     single = [find_root(lambda x, goal: np.arctan(x) - goal, *arguments, (g,)) for g in goals]
     assert_allclose([batch, single], [np.tan(goals)] * 2, rtol=1e-13)
+
+
+def test_a_function_that_has_no_value_at_its_root():
+    def function(x):
+        return np.where(abs(x * x - 2) < 1e-14, np.nan, 1e200 * (x * x - 2))[()]
+
+    assert find_root(function, 0, np.inf, 1.0, 1.0) == pytest.approx(np.sqrt(2), rel=1e-14)

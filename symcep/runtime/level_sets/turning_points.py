@@ -6,8 +6,18 @@ from itertools import pairwise
 import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats
-from symcep.runtime.batches import INF, NAN, apply_where, batch_size, clamp, rows_of, where
+from symcep.runtime.batches import (
+    INF,
+    NAN,
+    anywhere,
+    apply_where,
+    batch_size,
+    clamp,
+    rows_of,
+    where,
+)
 from symcep.runtime.extended import absolute
+from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.laws import Law, Setting
 from symcep.runtime.level_sets.grid import verified_grid
 from symcep.runtime.level_sets.shape import BayesFactor, Break, Piece
@@ -26,6 +36,8 @@ def only_turn(factor: BayesFactor, setting: Setting, whole: Piece) -> Batch:
     reach = _FARTHEST_TURN * (1 + absolute(whole.guess))
     first, last = clamp(whole.start + setting.discrete, -reach, INF), clamp(whole.end, -INF, reach)
     turn = find_root(_signed_slope, first, last, whole.guess, whole.step, arguments)
+    if anywhere(turn != turn):
+        raise AccuracyError("the turning point of B cannot be found at this design")
     return where((first < turn) & (turn < last), turn, NAN)
 
 
