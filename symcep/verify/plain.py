@@ -88,6 +88,9 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
     named = formula.args[0] if isinstance(formula, sympy.log | nodes.LogMass) else formula
     if isinstance(named, nodes.Special) and named.row.scipy is None:
         return _by_definition(formula, named, values, step)
+    if isinstance(formula, sympy.log) and named.has(nodes.Special) and not named.is_Function:
+        sign, size = _signed_log(named, values, step)
+        return np.where(sign > 0, size, np.nan)
     if isinstance(formula, nodes.LogIntegral):
         variable = Variable(formula.variable, formula.lower, formula.upper, formula.discrete)
         weight, over = weight_of(formula.log_weight, variable, values, step)
@@ -121,6 +124,26 @@ def _by_definition(formula: Basic, function: nodes.Special, values: Values, step
     defined = nodes.by_definition(held, "scipy")
     found, moved = (plain(defined, {**values, z: argument * f}, step) for f in (1, 1 - 1e-14))
     return np.where(np.isclose(found, moved, rtol=1e-9, atol=1e-7), found, np.nan)
+
+
+def _signed_log(formula: Basic, values: Values, step: float) -> tuple[Floats, Floats]:
+    """The sign and log size of a sum of products, whose factors may be out of range alone."""
+    if isinstance(formula, sympy.exp):
+        return np.ones(()), plain(formula.args[0], values, step)
+    if isinstance(formula, nodes.Special) and formula.is_positive:
+        return np.ones(()), plain(sympy.log(formula, evaluate=False), values, step)
+    if not (formula.is_Add or formula.is_Mul):
+        value = plain(formula, values, step)
+        return np.sign(value), np.log(abs(value))
+    parts = [x for part in formula.args for x in _signed_log(part, values, step)]
+    table = np.array(np.broadcast_arrays(*parts))
+    signs, sizes = table[::2], table[1::2]
+    if formula.is_Mul:
+        return signs.prod(axis=0), sizes.sum(axis=0)
+    largest = sizes.max(axis=0)
+    total = (signs * np.exp(sizes - largest)).sum(axis=0)
+    # Each term may carry the error of a quadrature, which cancellation would magnify.
+    return np.sign(total), np.where(abs(total) > 1e-3, largest + np.log(abs(total)), np.nan)
 
 
 def _piecewise(formula: Piecewise, values: Values, step: float) -> Floats:
