@@ -161,7 +161,11 @@ def _log_integrals(log_integrand, cuts, log_negligible):
         rounding += 1e-15 * np.nan_to_num(abs(top), posinf=0)
         so_far = log_totals.copy()
         np.logaddexp.at(so_far, rows, log_mass)
-        matters = log_mass + np.log(unresolved) > np.maximum(so_far[rows] - 28, log_negligible)
+        # Where the integrand is steep, a peak between two nodes may stand far above both.
+        hidden = np.nan_to_num(top - np.sort(logs, axis=1)[:, -3], posinf=0)
+        matters = log_mass + hidden + np.log(unresolved) > np.maximum(
+            so_far[rows] - 28, log_negligible
+        )
         halved = matters & (unresolved > rounding) & (halvings_left > 0)
         np.logaddexp.at(log_totals, rows[~halved], log_mass[~halved])
         log_error = log_mass + np.log(unresolved + rounding)

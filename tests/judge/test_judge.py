@@ -122,7 +122,7 @@ def test_a_model_keeps_its_form_from_design_to_design():
             assert sum(masses) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("seed", [2, 4, 7, 10, 13, 16, 22, 25, 27, 32, 3021, 3069])
+@pytest.mark.parametrize("seed", [2, 4, 7, 10, 13, 16, 22, 25, 27, 32, 3021, 3069, 3179])
 def test_both_back_ends_are_right_on_a_random_model(seed):
     hearing = hear(seed)
     assert hearing.remarks == [], f"see python -m tests.judge --replay {seed}"
