@@ -14,7 +14,7 @@ from symcep.emit.module import load_module
 from symcep.errors import ModelError
 from symcep.precise import nesting
 from symcep.runtime import AccuracyError
-from symcep.symbolic.budget import Late, time_limit
+from symcep.symbolic.budget import Late, limited, time_limit
 from symcep.symbolic.levels import explicit_ends, has_atoms
 from symcep.symbolic.record import (
     EffectFormulas,
@@ -86,7 +86,8 @@ def verified(record: ScalarRecord, progress: Progress | None = None) -> ScalarRe
 
 def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator[Finding]:
     """Run every check at each of the record's example designs."""
-    module = load_module(record)
+    with limited():
+        module = load_module(record)
     trials = [Trial(record, module, design) for design in record.examples or [()]]
     try:
         with suppress(Late), time_limit(_SECONDS):

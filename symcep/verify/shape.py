@@ -74,8 +74,8 @@ def shape_holds(trial: Trial) -> Outcome:
         claimed = trial.marginals[0].inside((*shape.turning_points, *shape.breaks))
         brackets = zip(grid[moving[turns]], grid[moving[turns + 1] + 1], strict=True)
         holds &= all(((left <= claimed) & (claimed <= right)).any() for left, right in brackets)
-    elif holds and shape.form is Form.GENERAL:
-        # Any pattern will do, so the claim is that the module's search finds every turn.
+    if holds and (shape.form is Form.GENERAL or shape.turning_points):
+        # The module must find each turn, whether by a search or from its own copy of a formula.
         heights = log_b[np.r_[0, moving[turns] + 1, -1]].clip(-200, 200)
         holds = _level_sets_hold(trial, grid, log_b, 0.53 * heights[1:] + 0.47 * heights[:-1])
     if shape.centre is not None:
