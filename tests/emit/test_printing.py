@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from sympy import Add, Function, Mul, Symbol, besselj, log, oo, sqrt, symbols, sympify
+from sympy import Add, Function, Mul, S, Symbol, besselj, log, oo, sqrt, symbols, sympify
 
 from symcep.derivations import anova
 from symcep.emit.module import named_parts, render_module
@@ -15,6 +15,7 @@ from symcep.emit.source import formula_lines
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.nodes import LogIntegral
 from symcep.symbolic.nodes.table import BesselI, BesselK
+from symcep.symbolic.products import Large
 from tests.numerics.support import assert_logs_close, compiled, mp
 
 NAMES = ["lambda", "σ", "sigma", "np", "xp", "at", "n_{1}", "l", "u", "exp", "_k", "2", "a b\n'''#"]
@@ -33,6 +34,16 @@ def test_names_stay_names():
     values = np.arange(2.0, len(NAMES) + 2)
     expected = np.log(values.prod() / (values @ np.arange(1, len(NAMES) + 1)))
     assert_logs_close(compiled(formula, *arguments)(*values), expected)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [(Large(S(39)) / 39, 1), (7 / Large(S(100)), 0.07), (2 ** (Large(S(30)) / 10), 8)],
+    ids=str,
+)
+def test_a_number_that_is_held_back_keeps_its_value(formula, expected):
+    x = Symbol("x", positive=True)
+    assert_logs_close(compiled(log(x + formula), x)(1.0), np.log(1 + expected))
 
 
 def test_long_formulas_need_no_formatting():

@@ -14,7 +14,7 @@ from symcep.emit.numpy.stable import nodes as stable_nodes
 from symcep.runtime import Work
 from symcep.symbolic import nodes
 from symcep.symbolic.algebra import holds
-from symcep.symbolic.products import Large
+from symcep.symbolic.products import Large, released
 
 # Makes the call for an integral or an inner formula, given the condition under which it is needed.
 HelperCall: TypeAlias = Callable[["NumPyPrinter", Expr, Expression | None], Expression]
@@ -275,6 +275,7 @@ class NumPyPrinter:
             factor_above: How to print a factor of the numerator, if not as a `value`.
             whole: The product, if it is being printed in full, as for its own abbreviation.
         """
+        factors = [released(f) if _is_held_number(f) else f for f in factors]
         number = Mul(*(factor for factor in factors if factor.is_Rational))
         powers: list[tuple[Expr, Expr]] = []
         for factor in (factor for factor in factors if not factor.is_Rational):
@@ -294,7 +295,7 @@ class NumPyPrinter:
                 below.append(_power(self.value(base), -power, self.value))
             else:
                 above.append(_power((factor_above or self.value)(base), power, self.value))
-        if not any(code.parts or not code.opening[0].isdigit() for code in above + below):
+        if not powers and not any(code.parts for code in above + below):
             return bool(number < 0), _number(abs(number))
         top, bottom = (
             [(" * " * bool(i), code) for i, code in enumerate(side)]
@@ -302,6 +303,11 @@ class NumPyPrinter:
         )
         quotient = [(" / ", operation(Binding.PRODUCT, *bottom))] if bottom else []
         return bool(number < 0), operation(Binding.PRODUCT, *top, *quotient)
+
+
+def _is_held_number(factor: Expr) -> bool:
+    base, power = factor.as_base_exp()
+    return isinstance(base, Large) and power in (1, -1)
 
 
 def _with_product_as_one(product: Expr, powers: list[tuple[Expr, Expr]]) -> list[tuple[Expr, Expr]]:

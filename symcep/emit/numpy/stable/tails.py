@@ -144,7 +144,8 @@ def difference_of_exponentials(larger: Expr, smaller: Expr) -> Expr | None:
         larger + smaller
     ):
         product = factored(exponential(larger) - exponential(smaller))
-        if product.is_positive and not any(f.is_Add for f in Mul.make_args(product)):
+        # In this order, since SymPy finds the sign of a long polynomial from its roots.
+        if not any(f.is_Add for f in Mul.make_args(product)) and product.is_positive:
             return -log(expand(1 / product))
     gap = larger - smaller
     if gap.is_positive and any(isinstance(factor, exp) for factor in Mul.make_args(gap)):
