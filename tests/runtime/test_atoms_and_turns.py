@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 from sympy import Eq, Rational, S
 from sympy import stats as laws
 
-from symcep import Mixture, Model
+from symcep import Mixture, Model, Sample
 from symcep.emit.module import load_module
 from symcep.runtime import AccuracyError
 from symcep.symbolic.engine import derive_record
@@ -210,3 +210,15 @@ def test_no_decision_between_cuts_that_doubles_cannot_part(size):
     expected *= (found.a / top) ** (size / (size + 1))
     assert found.no_decision0 == pytest.approx(expected, rel=1e-10, abs=0)
     assert module("uniform_pareto").cdf0_inverse(1, **design) == pytest.approx(top, rel=1e-11)
+
+
+def test_r_stays_at_one_where_b_shoots_up_within_the_rounding_of_a_break():
+    # B passes 1 about 1e-40 short of the end of H1's range.
+    slab = laws.Uniform(rate, S("103/500"), S("103/500") + w)
+    model = Model(
+        "steep_end",
+        data=Sample(laws.Uniform(x, 0, rate), size=3),
+        null=laws.Pareto(rate, S("11/10"), S("831/10")),
+        alternative=Mixture((S("893/1000"), Eq(rate, s)), (S("107/1000"), slab)),
+    )
+    assert module_of(model).critical(w=3.5, s=0.6).r == pytest.approx(1, rel=1e-12)

@@ -231,6 +231,9 @@ class LevelSets(LawOfB, Batched):
             )
             crossed = (piece.start < cut) & (cut < piece.end) & (not self.discrete)
             found = where(crossed, level_set.level, piece.most if inside else piece.least)
+            if not self.discrete:
+                # A cut may round to the end of a piece on which B goes on past the level.
+                found = (np.minimum if inside else np.maximum)(found, level_set.level)
             unknown = occupied & negated(known | crossed)
             found = where(occupied, found, NAN)
             levels.append(apply_where(unknown, found, _level_or_limit, self, piece, nearest(t)))
