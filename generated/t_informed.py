@@ -351,15 +351,16 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #
 #   total(a, b, …): the sum, or NaN if its terms cancel too far
 #   subtotal(a, b, …): a stricter `total`, for a sum that other terms may cancel
-#   log_ratio(a, b, a − b): log(a/b)
+#   relative_total(a, b, …): a `total` that keeps its relative precision near 0
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
+#   chi_normal_mean(df, slope, x): E[R | slope·R + Z = x]
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
-#   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
 #   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
@@ -398,72 +399,29 @@ def _log_sf0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
 _log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_m1_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    h = n * prior_sd**2 + 1
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / (df * h)) / 2,
-        -df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -n * prior_mean**2 * t**2 / (2 * h * (df + t**2 + df * n * prior_sd**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        _log_m1_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
-            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
-        ]
-
-    return at
-
-
 def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(df) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        xp.log_rising(df / 2, 0.5),
+    )
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * h * (df + df * n * prior_sd**2 + t**2) / (n * prior_mean**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_m1_integrand_in_V,
-            [t, n, prior_mean, prior_sd, df],
-            breakpoints,
+        return xp.total(
+            log_constant,
+            xp.log_chi_normal(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_mean / xp.sqrt(h),
+            ),
         )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL)
+_log_m1 = Kernel(_log_m1_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -567,133 +525,45 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
 _log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        0.5,
-        -df * xp.log1p(1 / df) / 2,
-        -xp.log(2),
-        -xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2 + 0.5),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_b01_constant = Kernel(_log_b01_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_b01_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    h = n * prior_sd**2 + 1
-    log_constant = xp.subtotal(
-        df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
-        -df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -n * prior_mean**2 * t**2 / (2 * h * (df + t**2 + df * n * prior_sd**2)),
-        xp.log(df + t**2) / 2,
-        -xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        _log_b01_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
-            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
-        ]
-
-    return at
-
-
 def _log_b01_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+    log_constant = xp.subtotal(-xp.log(2) / 2, -xp.log(xp.pi) / 2, xp.log1p(n * prior_sd**2) / 2)
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * h * (df + df * n * prior_sd**2 + t**2) / (n * prior_mean**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return -xp.log_integral(
-            _log_b01_integrand_in_V,
-            [t, n, prior_mean, prior_sd, df],
-            breakpoints,
+        return xp.total(
+            log_constant,
+            -(df / 2 + 0.5) * xp.log1p(t**2 / df),
+            -xp.log_chi_normal(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_mean / xp.sqrt(h),
+            ),
         )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL)
-
-
-def _slope_averaged(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> Staged:
-    """What is averaged over V."""
-    h = n * prior_sd**2 + 1
-
-    def at(u: Real) -> Real:
-        return (
-            df * n * prior_sd**2 * t * (df + 1) / ((df + t**2) * (df + t**2 + df * n * prior_sd**2))
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_mean * xp.sqrt(h) * xp.exp(u / 2)
-            / xp.power(df + t**2 + df * n * prior_sd**2, 1.5)
-        )
-
-    return at
-
-
-def _slope_weight_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the weight.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    h = n * prior_sd**2 + 1
-
-    def at(u: Real) -> list[Real]:
-        return [
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
-            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
-        ]
-
-    return at
+_log_b01 = Kernel(_log_b01_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _slope_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * h * (df + df * n * prior_sd**2 + t**2) / (n * prior_mean**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return -xp.average(
-            _slope_averaged,
-            _slope_weight_in_V,
-            [t, n, prior_mean, prior_sd, df],
-            breakpoints,
+        return xp.relative_total(
+            -xp.sqrt(n) * prior_mean * xp.chi_normal_mean(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_mean / xp.sqrt(h),
+            ) / (xp.sqrt(df) * h * (1 + t**2 / (df * h))),
+            -df * n * prior_sd**2 * (df + 1) * t
+            / ((df + t**2) * (df + df * n * prior_sd**2 + t**2)),
         )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
 def _landmark_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
@@ -716,43 +586,18 @@ def _second_landmark_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, d
 _second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        _log_m1_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_density_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
+
     def at(t: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
+        return xp.total(log_constant, xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n)))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
@@ -837,112 +682,33 @@ def _log_prior_formula(
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -2 * xp.log(2),
-        -3 * xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_posterior_integrand_in_V(
-    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
-        -(d - prior_mean)**2 / (2 * prior_sd**2),
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -xp.log(prior_sd),
-        -xp.log(df + t**2) / 2,
-        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        -xp.log1p(n * prior_sd**2) / 2,
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _log_posterior_second_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    h = n * prior_sd**2 + 1
-    log_constant = xp.subtotal(
-        -n * prior_mean**2 * t**2 / (2 * h * (df + t**2 + df * n * prior_sd**2)),
-        -xp.log1p(n * prior_sd**2) / 2,
-        _log_m1_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_mean * t * xp.exp(u / 2)
-            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_sd**2)),
-        ]
-
-    return at
-
-
 def _log_posterior_formula(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
     h = n * prior_sd**2 + 1
-    landmarks = [
-        df - 1,
-        df + 1,
-        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
-    ]
-    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-    log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
-        [t, n, prior_mean, prior_sd, df],
-        breakpoints,
+    log_constant = xp.subtotal(
+        -xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(prior_sd),
+        xp.log1p(n * prior_sd**2) / 2,
+        -xp.log_chi_normal(
+            df + 1,
+            t / (xp.sqrt(df) * xp.sqrt(h)),
+            xp.sqrt(n) * prior_mean / xp.sqrt(h),
+        ),
     )
 
     def at(d: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _log_posterior_integrand_in_V,
-                [d, t, n, prior_mean, prior_sd, df],
-                second_breakpoints,
-            ),
+            -(d - prior_mean)**2 / (2 * prior_sd**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         )
 
     return at
 
 
-_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+_log_posterior = Kernel(_log_posterior_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_posterior_cdf_integrand_in_V(
@@ -952,18 +718,20 @@ def _log_posterior_cdf_integrand_in_V(
 
     V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
-        -(df / 2 + 0.5) * xp.log(2),
-        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -xp.log(xp.pi) / 2,
-        -xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        -xp.log1p(n * prior_sd**2),
-        -xp.log_gamma(df / 2),
-    )
     h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -(df / 2 + 1) * xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        -xp.log_chi_normal(
+            df + 1,
+            t / (xp.sqrt(df) * xp.sqrt(h)),
+            xp.sqrt(n) * prior_mean / xp.sqrt(h),
+        ),
+        -xp.log_gamma(df / 2 + 0.5),
+    )
 
     def at(log_V: Real) -> list[Real]:
         V = xp.exp(log_V)
@@ -990,21 +758,8 @@ def _log_posterior_cdf_integrand_in_V(
 def _log_posterior_cdf_formula(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    h = n * prior_sd**2 + 1
-    landmarks = [
-        df - 1,
-        df + 1,
-        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
-    ]
-    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-    log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
-        [t, n, prior_mean, prior_sd, df],
-        breakpoints,
-    )
-
     def at(d: Real) -> Real:
-        second_breakpoints = [
+        breakpoints = [
             xp.log(xp.abs(df - 1)),
             xp.log1p(df),
             xp.log(
@@ -1017,14 +772,11 @@ def _log_posterior_cdf_formula(
             ),
             xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
         ]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_V,
-                [d, t, n, prior_mean, prior_sd, df],
-                second_breakpoints,
-                spiky=True,
-            ),
+        return xp.log_integral(
+            _log_posterior_cdf_integrand_in_V,
+            [d, t, n, prior_mean, prior_sd, df],
+            breakpoints,
+            spiky=True,
         )
 
     return at
@@ -1043,18 +795,20 @@ def _log_posterior_sf_integrand_in_V(
 
     V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
-        -(df / 2 + 0.5) * xp.log(2),
-        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -xp.log(xp.pi) / 2,
-        -xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        -xp.log1p(n * prior_sd**2),
-        -xp.log_gamma(df / 2),
-    )
     h = n * prior_sd**2 + 1
+    log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
+        -(df / 2 + 1) * xp.log(2),
+        -xp.log(xp.pi) / 2,
+        xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
+        -xp.log_chi_normal(
+            df + 1,
+            t / (xp.sqrt(df) * xp.sqrt(h)),
+            xp.sqrt(n) * prior_mean / xp.sqrt(h),
+        ),
+        -xp.log_gamma(df / 2 + 0.5),
+    )
 
     def at(log_V: Real) -> list[Real]:
         V = xp.exp(log_V)
@@ -1081,21 +835,8 @@ def _log_posterior_sf_integrand_in_V(
 def _log_posterior_sf_formula(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    h = n * prior_sd**2 + 1
-    landmarks = [
-        df - 1,
-        df + 1,
-        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
-    ]
-    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-    log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
-        [t, n, prior_mean, prior_sd, df],
-        breakpoints,
-    )
-
     def at(d: Real) -> Real:
-        second_breakpoints = [
+        breakpoints = [
             xp.log(xp.abs(df - 1)),
             xp.log1p(df),
             xp.log(
@@ -1108,14 +849,11 @@ def _log_posterior_sf_formula(
             ),
             xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
         ]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _log_posterior_sf_integrand_in_V,
-                [d, t, n, prior_mean, prior_sd, df],
-                second_breakpoints,
-                spiky=True,
-            ),
+        return xp.log_integral(
+            _log_posterior_sf_integrand_in_V,
+            [d, t, n, prior_mean, prior_sd, df],
+            breakpoints,
+            spiky=True,
         )
 
     return at
@@ -1124,21 +862,27 @@ def _log_posterior_sf_formula(
 _log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _posterior_mean_second_integrand_in_V(
+def _posterior_mean_integrand_in_V(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
     V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
     """
+    h = n * prior_sd**2 + 1
     log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
         -(df / 2 + 0.5) * xp.log(2),
         -xp.log(xp.pi) / 2,
-        -xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
         -xp.log1p(n * prior_sd**2) / 2,
-        -xp.log_gamma(df / 2),
+        -xp.log_chi_normal(
+            df + 1,
+            t / (xp.sqrt(df) * xp.sqrt(h)),
+            xp.sqrt(n) * prior_mean / xp.sqrt(h),
+        ),
+        -xp.log_gamma(df / 2 + 0.5),
     )
-    h = n * prior_sd**2 + 1
 
     def at(log_V: Real) -> list[Real]:
         V = xp.exp(log_V)
@@ -1155,21 +899,27 @@ def _posterior_mean_second_integrand_in_V(
     return at
 
 
-def _posterior_mean_third_integrand_in_V(
+def _posterior_mean_second_integrand_in_V(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
     V = exp(log_V), and log_V runs over the real line. The Jacobian is included.
     """
+    h = n * prior_sd**2 + 1
     log_constant = xp.subtotal(
+        -df * xp.log1p(t**2 / df) / 2,
         -(df / 2 + 0.5) * xp.log(2),
         -xp.log(xp.pi) / 2,
-        -xp.log(df) / 2,
+        -xp.log(df + t**2) / 2,
         -xp.log1p(n * prior_sd**2) / 2,
-        -xp.log_gamma(df / 2),
+        -xp.log_chi_normal(
+            df + 1,
+            t / (xp.sqrt(df) * xp.sqrt(h)),
+            xp.sqrt(n) * prior_mean / xp.sqrt(h),
+        ),
+        -xp.log_gamma(df / 2 + 0.5),
     )
-    h = n * prior_sd**2 + 1
 
     def at(log_V: Real) -> list[Real]:
         V = xp.exp(log_V)
@@ -1192,55 +942,26 @@ def _posterior_mean_formula(
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
-        denominator = df + df * n * prior_sd**2 + t**2
-        landmarks = [df - 1, df + 1, 4 * h * denominator / (n * prior_mean**2 * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        second_breakpoints = [
+        breakpoints = [
             xp.log(xp.abs(df - 1)),
             xp.log1p(df),
             xp.log(xp.abs(prior_mean**2 * (df + t**2) / (n * prior_sd**4 * t**2))),
         ]
         return xp.total(
-            prior_mean * xp.exp(
-                xp.subtotal(
-                    (df / 2 + 0.5) * xp.log_ratio(
-                        1 + t**2 / (df * h),
-                        1 + t**2 / df,
-                        (1 / (df * h) - 1 / df) * t**2,
-                    ),
-                    df * n * prior_mean**2 / (2 * denominator),
-                    -xp.log_integral(
-                        _log_posterior_second_integrand_in_V,
-                        [t, n, prior_mean, prior_sd, df],
-                        breakpoints,
-                    ),
-                    xp.log_integral(
-                        _posterior_mean_second_integrand_in_V,
-                        [t, n, prior_mean, prior_sd, df],
-                        second_breakpoints,
-                    ),
+            xp.sqrt(2) * xp.sqrt(df) * prior_mean * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_integrand_in_V,
+                    [t, n, prior_mean, prior_sd, df],
+                    breakpoints,
                 ),
-            ) / h,
-            xp.sqrt(n) * prior_sd**2 * t * xp.exp(
-                xp.subtotal(
-                    (df / 2 + 0.5) * xp.log_ratio(
-                        1 + t**2 / (df * h),
-                        1 + t**2 / df,
-                        (1 / (df * h) - 1 / df) * t**2,
-                    ),
-                    df * n * prior_mean**2 / (2 * denominator),
-                    -xp.log_integral(
-                        _log_posterior_second_integrand_in_V,
-                        [t, n, prior_mean, prior_sd, df],
-                        breakpoints,
-                    ),
-                    xp.log_integral(
-                        _posterior_mean_third_integrand_in_V,
-                        [t, n, prior_mean, prior_sd, df],
-                        second_breakpoints,
-                    ),
+            ) / (2 * xp.sqrt(h)),
+            xp.sqrt(2) * xp.sqrt(df) * xp.sqrt(n) * prior_sd**2 * t * xp.exp(
+                xp.log_integral(
+                    _posterior_mean_second_integrand_in_V,
+                    [t, n, prior_mean, prior_sd, df],
+                    breakpoints,
                 ),
-            ) / (h * xp.sqrt(df + t**2)),
+            ) / (2 * xp.sqrt(h) * xp.sqrt(df + t**2)),
         )
 
     return at

@@ -372,6 +372,7 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
 #   log_between(a, b, *shapes): log P(a < X < b)
+#   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -940,60 +941,18 @@ def _second_landmark_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, d
 _second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_density_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, d: Real
 ) -> Staged:
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
+
     def at(t: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
+        return xp.total(log_constant, xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n)))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -1100,56 +1059,7 @@ def _log_prior_formula(
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -2 * xp.log(2),
-        -3 * xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_posterior_integrand_in_V(
-    xp: Arithmetic, d: Real, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
-        -(d - prior_mean)**2 / (2 * prior_sd**2),
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -xp.log(prior_sd),
-        -xp.log(df + t**2) / 2,
-        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        -xp.log1p(n * prior_sd**2) / 2,
-        -xp.normal.log_tail(-1, prior_mean / prior_sd),
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _log_posterior_second_constant_formula(
+def _log_posterior_constant_formula(
     xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real
 ) -> Staged:
     log_constant = xp.subtotal(
@@ -1167,14 +1077,10 @@ def _log_posterior_second_constant_formula(
     return at
 
 
-_log_posterior_second_constant = Kernel(
-    _log_posterior_second_constant_formula,
-    work=Work.ELEMENTARY,
-    inner=True,
-)
+_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_posterior_second_integrand_in_V(
+def _log_posterior_integrand_in_V(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
@@ -1184,7 +1090,7 @@ def _log_posterior_second_integrand_in_V(
     log_constant = xp.subtotal(
         -prior_mean**2 * (df + t**2) / (2 * prior_sd**2 * (df + t**2 + df * n * prior_sd**2)),
         -xp.normal.log_tail(-1, prior_mean / prior_sd),
-        _log_posterior_second_constant.exactly(xp, 0, t, n, prior_sd, df),
+        _log_posterior_constant.exactly(xp, 0, t, n, prior_sd, df),
     )
     h = n * prior_sd**2 + 1
 
@@ -1219,30 +1125,35 @@ def _log_posterior_formula(
         4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
     ]
     breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-    log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
-        [t, n, prior_mean, prior_sd, df],
-        breakpoints,
-        spiky=True,
+    log_constant = xp.subtotal(
+        df * xp.log1p(t**2 / (df * h)) / 2,
+        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
+        -xp.log(xp.pi) / 2,
+        -xp.log(df),
+        -xp.log(prior_sd),
+        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
+        -xp.log1p(n * prior_sd**2) / 2,
+        -xp.normal.log_tail(-1, prior_mean / prior_sd),
+        xp.log_rising(df / 2, 0.5),
+        -xp.log_integral(
+            _log_posterior_integrand_in_V,
+            [t, n, prior_mean, prior_sd, df],
+            breakpoints,
+            spiky=True,
+        ),
     )
 
     def at(d: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _log_posterior_integrand_in_V,
-                [d, t, n, prior_mean, prior_sd, df],
-                second_breakpoints,
-                spiky=True,
-            ),
+            -(d - prior_mean)**2 / (2 * prior_sd**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         )
 
     return at
 
 
-_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+_log_posterior = Kernel(_log_posterior_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_posterior_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -1403,7 +1314,7 @@ def _log_posterior_cdf_formula(
     ]
     breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
     log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
+        _log_posterior_integrand_in_V,
         [t, n, prior_mean, prior_sd, df],
         breakpoints,
         spiky=True,
@@ -1497,7 +1408,7 @@ def _log_posterior_sf_formula(
     ]
     breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
     log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
+        _log_posterior_integrand_in_V,
         [t, n, prior_mean, prior_sd, df],
         breakpoints,
         spiky=True,
@@ -1533,75 +1444,6 @@ def _log_posterior_sf_formula(
 _log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _posterior_mean_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real, v: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(n * prior_sd**2 * t**2 / (df + t**2 + df * n * prior_sd**2)) / 2,
-        -(v - prior_mean)**2 / (2 * prior_sd**2),
-        df * n * prior_mean**2 / (2 * (df + t**2 + df * n * prior_sd**2)),
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(v),
-        -xp.log(df + t**2) / 2,
-        xp.log(df + t**2 + df * n * prior_sd**2) / 2,
-        -xp.log1p(n * prior_sd**2),
-        -xp.normal.log_tail(-1, prior_mean / prior_sd),
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _posterior_mean_given_v_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> Staged:
-    h = n * prior_sd**2 + 1
-    landmarks = [
-        df - 1,
-        df + 1,
-        prior_mean**2 * (df + t**2 + df * n * prior_sd**2) / (n * prior_sd**4 * t**2 * h),
-        4 * h * (df + t**2 + df * n * prior_sd**2) / (n * prior_mean**2 * t**2),
-    ]
-    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-    log_constant = -xp.log_integral(
-        _log_posterior_second_integrand_in_V,
-        [t, n, prior_mean, prior_sd, df],
-        breakpoints,
-        spiky=True,
-    )
-
-    def at(v: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _posterior_mean_integrand_in_V,
-                [t, n, prior_mean, prior_sd, df, v],
-                second_breakpoints,
-                spiky=True,
-            ),
-        )
-
-    return at
-
-
-_posterior_mean_given_v = Kernel(_posterior_mean_given_v_formula, work=Work.INTEGRAL, inner=True)
-
-
 def _posterior_mean_integrand_in_v(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> StagedTerms:
@@ -1612,7 +1454,11 @@ def _posterior_mean_integrand_in_v(
 
     def at(log_v: Real) -> list[Real]:
         v = xp.exp(log_v)
-        return [log_v, _posterior_mean_given_v.inside(xp, v, t, n, prior_mean, prior_sd, df)]
+        return [
+            2 * log_v,
+            -(v - prior_mean)**2 / (2 * prior_sd**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
+        ]
 
     return at
 
@@ -1620,31 +1466,55 @@ def _posterior_mean_integrand_in_v(
 def _posterior_mean_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
+    log_tail = xp.normal.log_tail(-1, prior_mean / prior_sd)
+    log_rising = xp.log_rising(df / 2, 0.5)
     h = n * prior_sd**2 + 1
 
     def at(t: Real) -> Real:
+        denominator = df + df * n * prior_sd**2 + t**2
         breakpoints = [
             xp.log(xp.abs(prior_mean)),
             xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
             xp.log(xp.abs(xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
             xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
         ]
+        landmarks = [
+            df - 1,
+            df + 1,
+            prior_mean**2 * denominator / (n * prior_sd**4 * h * t**2),
+            4 * h * denominator / (n * prior_mean**2 * t**2),
+        ]
+        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return (
-            xp.sqrt(2) * xp.sqrt(h) * xp.exp(
-                xp.log_integral(
-                    _posterior_mean_integrand_in_v,
-                    [t, n, prior_mean, prior_sd, df],
-                    breakpoints,
-                    spiky=True,
-                    work=Work.INTEGRAL,
+            xp.exp(
+                xp.subtotal(
+                    xp.subtotal(-log_tail, log_rising),
+                    (df / 2 + 0.5) * xp.log1p(t**2 / (df * h)),
+                    df * n * prior_mean**2 / (2 * denominator),
+                    xp.log_integral(
+                        _posterior_mean_integrand_in_v,
+                        [t, n, prior_mean, prior_sd, df],
+                        breakpoints,
+                    ),
+                    -xp.log_integral(
+                        _log_posterior_integrand_in_V,
+                        [t, n, prior_mean, prior_sd, df],
+                        second_breakpoints,
+                        spiky=True,
+                    ),
                 ),
-            ) / (2 * xp.sqrt(xp.pi) * prior_sd)
+            ) / (xp.sqrt(xp.pi) * xp.sqrt(df) * prior_sd)
         )
 
     return at
 
 
-_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+_posterior_mean = Kernel(
+    _posterior_mean_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    logarithm=False,
+)
 
 
 def _posterior_landmarks(

@@ -174,12 +174,10 @@ def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = 2**(-df/2 - prior_df/2)*prior_df**(prior_df/2)*prior_scale**prior_df
-        *Integral(xi**(-prior_df/2 - 1)*exp(-prior_df*prior_scale**2/(2*xi))
-        *Integral(V**(df/2 - 1)*exp(-V/2)
-        *NormalMass(-oo, (sqrt(V)*t - sqrt(df)*sqrt(n)*prior_location)/(sqrt(df)*sqrt(h))),
-        (V, 0, oo)), (xi, 0, oo))/(gamma(df/2)*gamma(prior_df/2))
-    h = n*xi + 1
+    G1 = 2**(-df/2 - 1/2)*sqrt(n)*Integral(exp(-d**2*df*n/(2*(df + t**2)))
+        *StudentMass(prior_df, -oo, (d - prior_location)/prior_scale)
+        *Integral(V**(df/2 - 1)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo)),
+        (d, -oo, oo))/(sqrt(pi)*(1 + t**2/df)**(df/2)*gamma(df/2))
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
@@ -367,6 +365,8 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
+#   chi_normal_mean(df, slope, x): E[R | slope·R + Z = x]
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
@@ -414,78 +414,10 @@ def _log_sf0_formula(
 _log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_m1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+def _log_m1_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
     log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
+        -xp.log(2) / 2,
         -xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_m1_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / (df * (n * xi + 1))) / 2,
-        -prior_df * xp.log(2) / 2,
-        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
-        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2 + df * n * xi) / 2,
-        _log_m1_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
-            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
-        ]
-
-    return at
-
-
-def _log_m1_given_xi_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
-) -> Staged:
-    def at(xi: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_m1_integrand_in_V,
-            [t, n, prior_location, df, prior_df, xi],
-            breakpoints,
-        )
-
-    return at
-
-
-_log_m1_given_xi = Kernel(_log_m1_given_xi_formula, work=Work.INTEGRAL, inner=True)
-
-
-def _log_m1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        (prior_df / 2 - 1) * xp.log(2),
-        -xp.log(xp.pi),
         xp.log(prior_df) / 2,
         -xp.stirling_remainder(prior_df / 2),
     )
@@ -496,7 +428,7 @@ def _log_m1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
     return at
 
 
-_log_m1_second_constant = Kernel(_log_m1_second_constant_formula, work=Work.ELEMENTARY, inner=True)
+_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_m1_integrand_in_xi(
@@ -512,15 +444,24 @@ def _log_m1_integrand_in_xi(
 
     xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
-    log_constant = _log_m1_second_constant.exactly(xp, 0, prior_df)
+    log_constant = xp.subtotal(
+        -xp.log(df) / 2,
+        xp.log_rising(df / 2, 0.5),
+        _log_m1_constant.exactly(xp, 0, prior_df),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
+        h = 1 + n * prior_scale**2 * exp_u
         return [
             log_constant,
             -prior_df * xp.exp_excess(-u) / 2,
-            _log_m1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
+            -xp.log1p(n * prior_scale**2 * exp_u) / 2,
+            xp.log_chi_normal(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_location / xp.sqrt(h),
+            ),
         ]
 
     return at
@@ -553,65 +494,48 @@ def _log_m1_formula(
             _log_m1_integrand_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
-            work=Work.INTEGRAL,
         )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=Work.NESTED_INTEGRALS)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -xp.log(2),
-        -xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_cdf1_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
+def _log_cdf1_integrand_in_d(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    d = sinh(u), and u runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
 
     def at(u: Real) -> list[Real]:
+        d = xp.sinh(u)
         return [
-            log_constant,
-            -df * xp.exp_excess(u) / 2,
-            xp.normal.log_tail(
-                -1,
-                (xp.sqrt(df) * t * xp.exp(u / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
-                / (xp.sqrt(df) * xp.sqrt(n * xi + 1)),
-            ),
+            xp.log(n) / 2,
+            xp.log(xp.cosh(u)),
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.student.log_tail(-1, (d - prior_location) / prior_scale, prior_df),
         ]
 
     return at
 
 
-def _log_cdf1_given_xi_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
+def _log_cdf1_formula(
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    landmarks = [df - 2, df * n * prior_location**2 / t**2]
-    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-
-    def at(xi: Real) -> Real:
+    def at(t: Real) -> Real:
+        breakpoints = [xp.asinh(prior_location), 0, xp.asinh(t / xp.sqrt(n))]
         return xp.log_integral(
-            _log_cdf1_integrand_in_V,
-            [t, n, prior_location, df, prior_df, xi],
+            _log_cdf1_integrand_in_d,
+            [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
             spiky=True,
         )
@@ -619,17 +543,56 @@ def _log_cdf1_given_xi_formula(
     return at
 
 
-_log_cdf1_given_xi = Kernel(
-    _log_cdf1_given_xi_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
+def _log_sf1_integrand_in_d(
+    xp: Arithmetic,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    d = sinh(u), and u runs over the real line. The Jacobian is included.
+    """
+
+    def at(u: Real) -> list[Real]:
+        d = xp.sinh(u)
+        return [
+            xp.log(n) / 2,
+            xp.log(xp.cosh(u)),
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.student.log_tail(-1, -(d - prior_location) / prior_scale, prior_df),
+        ]
+
+    return at
+
+
+def _log_sf1_formula(
+    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
+) -> Staged:
+    def at(t: Real) -> Real:
+        breakpoints = [xp.asinh(prior_location), 0, xp.asinh(t / xp.sqrt(n))]
+        return xp.log_integral(
+            _log_sf1_integrand_in_d,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+            spiky=True,
+        )
+
+    return at
+
+
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
+
+
+def _log_b01_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
     log_constant = xp.subtotal(
-        (prior_df / 2 - 1) * xp.log(2),
-        -xp.log(xp.pi) / 2,
+        -xp.log(2) / 2,
         xp.log(prior_df) / 2,
         -xp.stirling_remainder(prior_df / 2),
     )
@@ -640,222 +603,7 @@ def _log_cdf1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
     return at
 
 
-_log_cdf1_second_constant = Kernel(
-    _log_cdf1_second_constant_formula,
-    work=Work.ELEMENTARY,
-    inner=True,
-)
-
-
-def _log_cdf1_integrand_in_xi(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
-        return [
-            log_constant,
-            -prior_df * xp.exp_excess(-u) / 2,
-            _log_cdf1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
-        ]
-
-    return at
-
-
-def _log_cdf1_formula(
-    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
-) -> Staged:
-    breakpoints = [0, xp.log(prior_df / (prior_df + 2))]
-
-    def at(t: Real) -> Real:
-        return xp.log_integral(
-            _log_cdf1_integrand_in_xi,
-            [t, n, prior_location, prior_scale, df, prior_df],
-            breakpoints,
-            spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-        )
-
-    return at
-
-
-_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
-
-
-def _log_sf1_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(-prior_df * xp.log(2) / 2, _log_cdf1_constant.exactly(xp, 0, df))
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            -df * xp.exp_excess(u) / 2,
-            xp.normal.log_tail(
-                -1,
-                -(xp.sqrt(df) * t * xp.exp(u / 2) - xp.sqrt(df) * xp.sqrt(n) * prior_location)
-                / (xp.sqrt(df) * xp.sqrt(n * xi + 1)),
-            ),
-        ]
-
-    return at
-
-
-def _log_sf1_given_xi_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
-) -> Staged:
-    landmarks = [df - 2, df * n * prior_location**2 / t**2]
-    breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-
-    def at(xi: Real) -> Real:
-        return xp.log_integral(
-            _log_sf1_integrand_in_V,
-            [t, n, prior_location, df, prior_df, xi],
-            breakpoints,
-            spiky=True,
-        )
-
-    return at
-
-
-_log_sf1_given_xi = Kernel(
-    _log_sf1_given_xi_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
-
-
-def _log_sf1_integrand_in_xi(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
-        return [
-            log_constant,
-            -prior_df * xp.exp_excess(-u) / 2,
-            _log_sf1_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
-        ]
-
-    return at
-
-
-def _log_sf1_formula(
-    xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
-) -> Staged:
-    breakpoints = [0, xp.log(prior_df / (prior_df + 2))]
-
-    def at(t: Real) -> Real:
-        return xp.log_integral(
-            _log_sf1_integrand_in_xi,
-            [t, n, prior_location, prior_scale, df, prior_df],
-            breakpoints,
-            spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-        )
-
-    return at
-
-
-_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
-
-
-def _log_b01_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        0.5,
-        -df * xp.log1p(1 / df) / 2,
-        -xp.log(2),
-        -xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2 + 0.5),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
 _log_b01_constant = Kernel(_log_b01_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_b01_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real, xi: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
-        -prior_df * xp.log(2) / 2,
-        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
-        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
-        xp.log(df + t**2) / 2,
-        -xp.log(df + t**2 + df * n * xi) / 2,
-        _log_b01_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
-            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
-        ]
-
-    return at
-
-
-def _log_b01_given_xi_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, prior_df: Real
-) -> Staged:
-    def at(xi: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_b01_integrand_in_V,
-            [t, n, prior_location, df, prior_df, xi],
-            breakpoints,
-        )
-
-    return at
-
-
-_log_b01_given_xi = Kernel(_log_b01_given_xi_formula, work=Work.INTEGRAL, inner=True)
 
 
 def _log_b01_integrand_in_xi(
@@ -871,15 +619,25 @@ def _log_b01_integrand_in_xi(
 
     xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
-    log_constant = _log_cdf1_second_constant.exactly(xp, 0, prior_df)
+    log_constant = xp.subtotal(
+        df * xp.log1p(t**2 / df) / 2,
+        -xp.log(df) / 2,
+        xp.log(df + t**2) / 2,
+        _log_b01_constant.exactly(xp, 0, prior_df),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
+        h = 1 + n * prior_scale**2 * exp_u
         return [
             log_constant,
             -prior_df * xp.exp_excess(-u) / 2,
-            _log_b01_given_xi.inside(xp, xi, t, n, prior_location, df, prior_df),
+            -xp.log1p(n * prior_scale**2 * exp_u) / 2,
+            xp.log_chi_normal(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_location / xp.sqrt(h),
+            ),
         ]
 
     return at
@@ -912,52 +670,12 @@ def _log_b01_formula(
             _log_b01_integrand_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
-            work=Work.INTEGRAL,
         )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=Work.NESTED_INTEGRALS)
-
-
-def _slope_second_averaged(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, u: Real
-) -> Staged:
-    """What is averaged over V."""
-    exp_u = xp.exp(u)
-    h = n * prior_scale**2 * exp_u + 1
-
-    def at(v: Real) -> Real:
-        return (
-            df * n * prior_scale**2 * t * (df + 1) * exp_u
-            / ((df + t**2) * (df + t**2 + df * n * prior_scale**2 * exp_u))
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_location * xp.sqrt(h) * xp.exp(v / 2)
-            / xp.power(df + t**2 + df * n * prior_scale**2 * exp_u, 1.5)
-        )
-
-    return at
-
-
-def _slope_weight_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, u: Real
-) -> StagedTerms:
-    """The terms of the log of the weight.
-
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
-    """
-    exp_u = xp.exp(u)
-    h = n * prior_scale**2 * exp_u + 1
-
-    def at(v: Real) -> list[Real]:
-        return [
-            v / 2,
-            -df * xp.exp_excess(v) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(v / 2)
-            / (xp.sqrt(h) * xp.sqrt(df + t**2 + df * n * prior_scale**2 * exp_u)),
-        ]
-
-    return at
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _slope_averaged(
@@ -974,78 +692,17 @@ def _slope_averaged(
     def at(u: Real) -> Real:
         exp_u = xp.exp(u)
         h = 1 + n * prior_scale**2 * exp_u
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * h * (df + t**2 + df * n * prior_scale**2 * exp_u) / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.average(
-            _slope_second_averaged,
-            _slope_weight_in_V,
-            [t, n, prior_location, prior_scale, df, u],
-            breakpoints,
+        return (
+            xp.sqrt(n) * prior_location * xp.chi_normal_mean(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_location / xp.sqrt(h),
+            ) / (xp.sqrt(df) * (1 + t**2 / (df * h)) * h)
+            + df * n * prior_scale**2 * t * (df + 1) * exp_u
+            / ((df + t**2) * (df + t**2 + df * n * prior_scale**2 * exp_u))
         )
 
     return at
-
-
-def _slope_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(-df / 2, (df / 2 + 0.5) * xp.log(df))
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _slope_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, xi: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        df * xp.log1p(n * t**2 * xi / (df + t**2 + df * n * xi)) / 2,
-        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
-        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
-        xp.log(df + t**2) / 2,
-        -xp.log(df + t**2 + df * n * xi) / 2,
-        _slope_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
-            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
-        ]
-
-    return at
-
-
-def _slope_given_xi_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real
-) -> Staged:
-    def at(xi: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_slope_integrand_in_V, [t, n, prior_location, df, xi], breakpoints)
-
-    return at
-
-
-_slope_given_xi = Kernel(_slope_given_xi_formula, work=Work.INTEGRAL, inner=True)
 
 
 def _slope_weight_in_xi(
@@ -1064,10 +721,15 @@ def _slope_weight_in_xi(
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
+        h = 1 + n * prior_scale**2 * exp_u
         return [
             -prior_df * xp.exp_excess(-u) / 2,
-            _slope_given_xi.inside(xp, xi, t, n, prior_location, df),
+            -xp.log1p(n * prior_scale**2 * exp_u) / 2,
+            xp.log_chi_normal(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_location / xp.sqrt(h),
+            ),
         ]
 
     return at
@@ -1101,13 +763,12 @@ def _slope_formula(
             _slope_weight_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
-            work=Work.INTEGRAL,
         )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
 def _landmark_formula(
@@ -1134,10 +795,30 @@ def _second_landmark_formula(
 _second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
+def _log_density_formula(
+    xp: Arithmetic,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+    d: Real,
+) -> Staged:
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
+
+    def at(t: Real) -> Real:
+        return xp.total(log_constant, xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n)))
+
+    return at
+
+
+_log_density = Kernel(_log_density_formula, work=Work.DISTRIBUTION_FUNCTIONS)
+
+
+def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
     log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
+        -xp.log(2),
+        -xp.log(xp.pi) / 2,
         xp.log(df) / 2,
         -xp.stirling_remainder(df / 2),
     )
@@ -1148,52 +829,7 @@ def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
     return at
 
 
-_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _log_density_formula(
-    xp: Arithmetic,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    d: Real,
-) -> Staged:
-    def at(t: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
-
-    return at
-
-
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_cdf_constant = Kernel(_log_cdf_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
 def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
@@ -1201,7 +837,7 @@ def _log_cdf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real)
 
     V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
-    log_constant = _log_cdf1_constant.exactly(xp, 0, df)
+    log_constant = _log_cdf_constant.exactly(xp, 0, df)
 
     def at(u: Real) -> list[Real]:
         return [
@@ -1241,7 +877,7 @@ def _log_sf_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) 
 
     V = df*exp(u), and u runs over the real line. The Jacobian is included.
     """
-    log_constant = _log_cdf1_constant.exactly(xp, 0, df)
+    log_constant = _log_cdf_constant.exactly(xp, 0, df)
 
     def at(u: Real) -> list[Real]:
         return [
@@ -1298,16 +934,9 @@ def _log_prior_formula(
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -3 * xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
+def _log_posterior_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
     def at(unused: Real) -> Real:
-        return log_constant
+        return -prior_df / 2
 
     return at
 
@@ -1315,9 +944,8 @@ def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
 _log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
 
 
-def _log_posterior_integrand_in_V(
+def _log_posterior_integrand_in_xi(
     xp: Arithmetic,
-    d: Real,
     t: Real,
     n: Real,
     prior_location: Real,
@@ -1327,26 +955,25 @@ def _log_posterior_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        -xp.log(prior_df * prior_scale**2 + (d - prior_location)**2) / 2,
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_posterior_constant.exactly(xp, 0, df),
+        -prior_df * xp.log(prior_scale),
+        _log_posterior_constant.exactly(xp, 0, prior_df),
     )
 
     def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        h = 1 + n * prior_scale**2 * exp_u
         return [
             log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+            -prior_df * xp.exp_excess(-u) / 2,
+            -xp.log1p(n * prior_scale**2 * exp_u) / 2,
+            xp.log_chi_normal(
+                df + 1,
+                t / (xp.sqrt(df) * xp.sqrt(h)),
+                xp.sqrt(n) * prior_location / xp.sqrt(h),
+            ),
         ]
 
     return at
@@ -1386,69 +1013,106 @@ def _log_posterior_formula(
         xp.log(prior_df / (prior_df + 2)),
         *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
     ]
-    log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
-        [t, n, prior_location, prior_scale, df, prior_df],
-        breakpoints,
-        work=Work.DISTRIBUTION_FUNCTIONS,
+    log_constant = xp.subtotal(
+        prior_df * xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log_gamma(prior_df / 2 + 0.5),
+        -xp.log_integral(
+            _log_posterior_integrand_in_xi,
+            [t, n, prior_location, prior_scale, df, prior_df],
+            breakpoints,
+        ),
     )
 
     def at(d: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _log_posterior_integrand_in_V,
-                [d, t, n, prior_location, prior_scale, df, prior_df],
-                second_breakpoints,
-            ),
+            -(prior_df / 2 + 0.5) * xp.log(prior_df * prior_scale**2 + (d - prior_location)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         )
 
     return at
 
 
-_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
+_log_posterior = Kernel(_log_posterior_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_posterior_cdf_integrand_in_V(
+def _log_posterior_cdf_integrand_in_v(
     xp: Arithmetic,
+    d: Real,
     t: Real,
     n: Real,
     prior_location: Real,
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-    v: Real,
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -prior_df * xp.log1p((v - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        -xp.log(prior_df * prior_scale**2 + (v - prior_location)**2) / 2,
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_posterior_constant.exactly(xp, 0, df),
+        prior_df * xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log_gamma(prior_df / 2 + 0.5),
     )
 
     def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        v = xp.minimum(0, d) - exp_u
         return [
             log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
+            u,
+            -(prior_df / 2 + 0.5)
+            * xp.log(prior_df * prior_scale**2 + (xp.minimum(0, d) - prior_location - exp_u)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
 
 
-def _log_posterior_cdf_given_v_formula(
+def _log_posterior_cdf_second_integrand_in_v(
+    xp: Arithmetic,
+    d: Real,
+    t: Real,
+    n: Real,
+    prior_location: Real,
+    prior_scale: Real,
+    df: Real,
+    prior_df: Real,
+) -> StagedTerms:
+    """The terms of the log of the integrand.
+
+    v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    """
+    log_constant = xp.subtotal(
+        prior_df * xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(xp.maximum(0, d)),
+        xp.log_gamma(prior_df / 2 + 0.5),
+    )
+
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        return [
+            log_constant,
+            u,
+            -(prior_df / 2 + 0.5) * xp.log(
+                prior_df * prior_scale**2 * (1 + exp_u)**2
+                + ((xp.maximum(0, d) - prior_location) * exp_u - prior_location)**2,
+            ),
+            (prior_df - 1) * xp.log1p(exp_u),
+            xp.log_chi_normal(
+                df + 1,
+                t / xp.sqrt(df),
+                xp.sqrt(n) * xp.maximum(0, d) * exp_u / (1 + exp_u),
+            ),
+        ]
+
+    return at
+
+
+def _log_posterior_cdf_formula(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -1483,149 +1147,51 @@ def _log_posterior_cdf_given_v_formula(
         *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
     ]
     log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
+        _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
-        work=Work.DISTRIBUTION_FUNCTIONS,
     )
-
-    def at(v: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_V,
-                [t, n, prior_location, prior_scale, df, prior_df, v],
-                second_breakpoints,
-            ),
-        )
-
-    return at
-
-
-_log_posterior_cdf_given_v = Kernel(
-    _log_posterior_cdf_given_v_formula,
-    work=Work.INTEGRAL,
-    inner=True,
-)
-
-
-def _log_posterior_cdf_integrand_in_v(
-    xp: Arithmetic,
-    d: Real,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
-    """
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.minimum(0, d) - exp_u
-        return [
-            u,
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
-            ),
-        ]
-
-    return at
-
-
-def _log_posterior_cdf_second_integrand_in_v(
-    xp: Arithmetic,
-    d: Real,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
-    """
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.maximum(0, d) * exp_u / (1 + exp_u)
-        return [
-            xp.log(xp.maximum(0, d)),
-            u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
-            ),
-        ]
-
-    return at
-
-
-def _log_posterior_cdf_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    landmarks = [
+    second_landmarks = [
         prior_location,
         0,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
-    second_landmarks = [
+    third_landmarks = [
         prior_location,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
         second_breakpoints = [
-            *(xp.log(xp.abs(point / (xp.maximum(0, d) - point))) for point in second_landmarks)
+            *(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in second_landmarks)
         ]
-        return xp.log_add_exp(
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_v,
-                [d, t, n, prior_location, prior_scale, df, prior_df],
-                breakpoints,
-                work=Work.DISTRIBUTION_FUNCTIONS,
-            ),
-            xp.where(
-                xp.maximum(0, d) > 0,
+        third_breakpoints = [
+            *(xp.log(xp.abs(point / (xp.maximum(0, d) - point))) for point in third_landmarks)
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
                 xp.log_integral(
-                    _log_posterior_cdf_second_integrand_in_v,
+                    _log_posterior_cdf_integrand_in_v,
                     [d, t, n, prior_location, prior_scale, df, prior_df],
                     second_breakpoints,
-                    where=xp.maximum(0, d) > 0,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+                    spiky=True,
                 ),
-                -xp.inf,
+                xp.where(
+                    xp.maximum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_cdf_second_integrand_in_v,
+                        [d, t, n, prior_location, prior_scale, df, prior_df],
+                        third_breakpoints,
+                        where=xp.maximum(0, d) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
+                ),
             ),
         )
 
@@ -1652,24 +1218,25 @@ def _log_posterior_sf_integrand_in_v(
 
     v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        prior_df * xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log(-xp.minimum(0, d)),
+        xp.log_gamma(prior_df / 2 + 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.minimum(0, d) / (1 + exp_u)
         return [
-            xp.log(-xp.minimum(0, d)),
+            log_constant,
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
+            -(prior_df / 2 + 0.5) * xp.log(
+                prior_df * prior_scale**2 * (1 + exp_u)**2
+                + (xp.minimum(0, d) - prior_location - prior_location * exp_u)**2,
             ),
+            (prior_df - 1) * xp.log1p(exp_u),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -1689,22 +1256,21 @@ def _log_posterior_sf_second_integrand_in_v(
 
     v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        prior_df * xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        xp.log_gamma(prior_df / 2 + 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.maximum(0, d) + exp_u
         return [
+            log_constant,
             u,
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
-            ),
+            -(prior_df / 2 + 0.5)
+            * xp.log(prior_df * prior_scale**2 + (xp.maximum(0, d) - prior_location + exp_u)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -1720,41 +1286,76 @@ def _log_posterior_sf_formula(
     prior_df: Real,
 ) -> Staged:
     landmarks = [
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        - xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        + xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+    ]
+    breakpoints = [
+        0,
+        xp.log(prior_df / (prior_df + 2)),
+        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+    ]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_xi,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+    )
+    second_landmarks = [
         prior_location,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
-    second_landmarks = [
+    third_landmarks = [
         prior_location,
         0,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [
-            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
-        ]
         second_breakpoints = [
-            *(xp.log(xp.abs(point - xp.maximum(0, d))) for point in second_landmarks)
+            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in second_landmarks)
         ]
-        return xp.log_add_exp(
-            xp.where(
-                -xp.minimum(0, d) > 0,
-                xp.log_integral(
-                    _log_posterior_sf_integrand_in_v,
-                    [d, t, n, prior_location, prior_scale, df, prior_df],
-                    breakpoints,
-                    where=-xp.minimum(0, d) > 0,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+        third_breakpoints = [
+            *(xp.log(xp.abs(point - xp.maximum(0, d))) for point in third_landmarks)
+        ]
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_sf_integrand_in_v,
+                        [d, t, n, prior_location, prior_scale, df, prior_df],
+                        second_breakpoints,
+                        where=-xp.minimum(0, d) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
                 ),
-                -xp.inf,
-            ),
-            xp.log_integral(
-                _log_posterior_sf_second_integrand_in_v,
-                [d, t, n, prior_location, prior_scale, df, prior_df],
-                second_breakpoints,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                xp.log_integral(
+                    _log_posterior_sf_second_integrand_in_v,
+                    [d, t, n, prior_location, prior_scale, df, prior_df],
+                    third_breakpoints,
+                    spiky=True,
+                ),
             ),
         )
 
@@ -1765,14 +1366,7 @@ _log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DIST
 
 
 def _posterior_mean_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, xi: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
@@ -1780,16 +1374,10 @@ def _posterior_mean_integrand_in_V(
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / df) / 2,
-        prior_df * xp.log(prior_df) / 2,
-        prior_df * xp.log(prior_scale),
-        -(prior_df / 2 + 1) * xp.log(xi),
-        -(df / 2 + prior_df / 2 + 0.5) * xp.log(2),
-        -prior_df * prior_scale**2 / (2 * xi),
-        -xp.log(xp.pi) / 2,
+        -(df / 2 + 1) * xp.log(2),
         -xp.log(df + t**2) / 2,
         -3 * xp.log1p(n * xi) / 2,
-        -xp.log_gamma(df / 2),
-        -xp.log_gamma(prior_df / 2),
+        -xp.log_gamma(df / 2 + 0.5),
     )
 
     def at(log_V: Real) -> list[Real]:
@@ -1807,105 +1395,6 @@ def _posterior_mean_integrand_in_V(
     return at
 
 
-def _posterior_mean_second_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / (df * (n * xi + 1))) / 2,
-        -prior_df * xp.log(2) / 2,
-        prior_df * xp.log(prior_df) / 2,
-        prior_df * xp.log(prior_scale),
-        -(prior_df / 2 + 1) * xp.log(xi),
-        -prior_df * prior_scale**2 / (2 * xi),
-        -df * n * prior_location**2 / (2 * (df + t**2 + df * n * xi)),
-        -n * prior_location**2 * t**2 / (2 * (n * xi + 1) * (df + t**2 + df * n * xi)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2 + df * n * xi) / 2,
-        -xp.log_gamma(prior_df / 2),
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * prior_location * t * xp.exp(u / 2)
-            / (xp.sqrt(n * xi + 1) * xp.sqrt(df + t**2 + df * n * xi)),
-        ]
-
-    return at
-
-
-def _posterior_mean_second_given_xi_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    def at(xi: Real) -> Real:
-        landmarks = [
-            df - 1,
-            df + 1,
-            4 * (1 + n * xi) * (df + t**2 + df * n * xi) / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _posterior_mean_second_integrand_in_V,
-            [t, n, prior_location, prior_scale, df, prior_df, xi],
-            breakpoints,
-        )
-
-    return at
-
-
-_posterior_mean_second_given_xi = Kernel(
-    _posterior_mean_second_given_xi_formula,
-    work=Work.INTEGRAL,
-    inner=True,
-)
-
-
-def _posterior_mean_second_integrand_in_xi(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
-    """
-
-    def at(log_xi: Real) -> list[Real]:
-        xi = xp.exp(log_xi)
-        return [
-            log_xi,
-            _posterior_mean_second_given_xi.inside(
-                xp, xi, t, n, prior_location, prior_scale, df, prior_df
-            ),
-        ]
-
-    return at
-
-
 def _posterior_mean_given_xi_formula(
     xp: Arithmetic,
     t: Real,
@@ -1915,40 +1404,35 @@ def _posterior_mean_given_xi_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
+    landmarks = [
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        - xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        + xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+    ]
     breakpoints = [
-        xp.log(prior_df * prior_scale**2 / (prior_df + 2)),
-        xp.log(
-            xp.abs(
-                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-                - xp.sqrt(
-                    t**4
-                    + 2 * df * t**4
-                    + df**2 * t**4
-                    + df**2 * n**2 * prior_location**4
-                    + 2 * df**2 * n * prior_location**2 * t**2
-                    - 2 * df * n * prior_location**2 * t**2,
-                ) / (2 * df * n),
-            ),
-        ),
-        xp.log(
-            xp.abs(
-                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-                + xp.sqrt(
-                    t**4
-                    + 2 * df * t**4
-                    + df**2 * t**4
-                    + df**2 * n**2 * prior_location**4
-                    + 2 * df**2 * n * prior_location**2 * t**2
-                    - 2 * df * n * prior_location**2 * t**2,
-                ) / (2 * df * n),
-            ),
-        ),
+        0,
+        xp.log(prior_df / (prior_df + 2)),
+        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
     ]
     log_constant = -xp.log_integral(
-        _posterior_mean_second_integrand_in_xi,
+        _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
-        work=Work.INTEGRAL,
     )
 
     def at(xi: Real) -> Real:
@@ -1961,7 +1445,7 @@ def _posterior_mean_given_xi_formula(
             log_constant,
             xp.log_integral(
                 _posterior_mean_integrand_in_V,
-                [t, n, prior_location, prior_scale, df, prior_df, xi],
+                [t, n, prior_location, df, xi],
                 second_breakpoints,
             ),
         )
@@ -1970,6 +1454,22 @@ def _posterior_mean_given_xi_formula(
 
 
 _posterior_mean_given_xi = Kernel(_posterior_mean_given_xi_formula, work=Work.INTEGRAL, inner=True)
+
+
+def _posterior_mean_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
+    log_constant = xp.subtotal(-prior_df / 2, -xp.log(xp.pi) / 2)
+
+    def at(unused: Real) -> Real:
+        return log_constant
+
+    return at
+
+
+_posterior_mean_second_constant = Kernel(
+    _posterior_mean_second_constant_formula,
+    work=Work.ELEMENTARY,
+    inner=True,
+)
 
 
 def _posterior_mean_integrand_in_xi(
@@ -1983,30 +1483,36 @@ def _posterior_mean_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        -prior_df * xp.log(prior_scale),
+        _posterior_mean_second_constant.exactly(xp, 0, prior_df),
+    )
 
-    def at(log_xi: Real) -> list[Real]:
-        xi = xp.exp(log_xi)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
-            log_xi,
+            log_constant,
+            -prior_df * xp.exp_excess(-u) / 2,
             _posterior_mean_given_xi.inside(
-                xp, xi, t, n, prior_location, prior_scale, df, prior_df
+                xp,
+                xi,
+                t,
+                n,
+                prior_location,
+                prior_scale,
+                df,
+                prior_df,
             ),
         ]
 
     return at
 
 
-def _posterior_mean_third_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
+def _posterior_mean_second_integrand_in_V(
+    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, xi: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
@@ -2014,16 +1520,10 @@ def _posterior_mean_third_integrand_in_V(
     """
     log_constant = xp.subtotal(
         -df * xp.log1p(t**2 / df) / 2,
-        prior_df * xp.log(prior_df) / 2,
-        prior_df * xp.log(prior_scale),
-        -prior_df * xp.log(xi) / 2,
-        -(df / 2 + prior_df / 2 + 0.5) * xp.log(2),
-        -prior_df * prior_scale**2 / (2 * xi),
-        -xp.log(xp.pi) / 2,
+        -(df / 2 + 1) * xp.log(2),
         -xp.log(df + t**2) / 2,
         -3 * xp.log1p(n * xi) / 2,
-        -xp.log_gamma(df / 2),
-        -xp.log_gamma(prior_df / 2),
+        -xp.log_gamma(df / 2 + 0.5),
     )
 
     def at(log_V: Real) -> list[Real]:
@@ -2041,7 +1541,7 @@ def _posterior_mean_third_integrand_in_V(
     return at
 
 
-def _posterior_mean_third_given_xi_formula(
+def _posterior_mean_second_given_xi_formula(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -2050,40 +1550,35 @@ def _posterior_mean_third_given_xi_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
+    landmarks = [
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        - xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
+        + xp.sqrt(
+            t**4
+            + 2 * df * t**4
+            + df**2 * t**4
+            + df**2 * n**2 * prior_location**4
+            + 2 * df**2 * n * prior_location**2 * t**2
+            - 2 * df * n * prior_location**2 * t**2,
+        ) / (2 * df * n),
+    ]
     breakpoints = [
-        xp.log(prior_df * prior_scale**2 / (prior_df + 2)),
-        xp.log(
-            xp.abs(
-                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-                - xp.sqrt(
-                    t**4
-                    + 2 * df * t**4
-                    + df**2 * t**4
-                    + df**2 * n**2 * prior_location**4
-                    + 2 * df**2 * n * prior_location**2 * t**2
-                    - 2 * df * n * prior_location**2 * t**2,
-                ) / (2 * df * n),
-            ),
-        ),
-        xp.log(
-            xp.abs(
-                (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-                + xp.sqrt(
-                    t**4
-                    + 2 * df * t**4
-                    + df**2 * t**4
-                    + df**2 * n**2 * prior_location**4
-                    + 2 * df**2 * n * prior_location**2 * t**2
-                    - 2 * df * n * prior_location**2 * t**2,
-                ) / (2 * df * n),
-            ),
-        ),
+        0,
+        xp.log(prior_df / (prior_df + 2)),
+        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
     ]
     log_constant = -xp.log_integral(
-        _posterior_mean_second_integrand_in_xi,
+        _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
-        work=Work.INTEGRAL,
     )
 
     def at(xi: Real) -> Real:
@@ -2095,8 +1590,8 @@ def _posterior_mean_third_given_xi_formula(
         return xp.total(
             log_constant,
             xp.log_integral(
-                _posterior_mean_third_integrand_in_V,
-                [t, n, prior_location, prior_scale, df, prior_df, xi],
+                _posterior_mean_second_integrand_in_V,
+                [t, n, prior_location, df, xi],
                 second_breakpoints,
             ),
         )
@@ -2104,8 +1599,8 @@ def _posterior_mean_third_given_xi_formula(
     return at
 
 
-_posterior_mean_third_given_xi = Kernel(
-    _posterior_mean_third_given_xi_formula,
+_posterior_mean_second_given_xi = Kernel(
+    _posterior_mean_second_given_xi_formula,
     work=Work.INTEGRAL,
     inner=True,
 )
@@ -2122,15 +1617,29 @@ def _posterior_mean_third_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        (2 - prior_df) * xp.log(prior_scale),
+        _posterior_mean_second_constant.exactly(xp, 0, prior_df),
+    )
 
-    def at(log_xi: Real) -> list[Real]:
-        xi = xp.exp(log_xi)
+    def at(u: Real) -> list[Real]:
+        exp_u = xp.exp(u)
+        xi = prior_scale**2 * exp_u
         return [
-            log_xi,
-            _posterior_mean_third_given_xi.inside(
-                xp, xi, t, n, prior_location, prior_scale, df, prior_df
+            log_constant,
+            u,
+            -prior_df * xp.exp_excess(-u) / 2,
+            _posterior_mean_second_given_xi.inside(
+                xp,
+                xi,
+                t,
+                n,
+                prior_location,
+                prior_scale,
+                df,
+                prior_df,
             ),
         ]
 
@@ -2140,12 +1649,12 @@ def _posterior_mean_third_integrand_in_xi(
 def _posterior_mean_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    breakpoints = [xp.log(prior_df * prior_scale**2 / (prior_df + 2))]
-    second_breakpoints = [xp.log(prior_df * prior_scale**2 / (prior_df + 2)), xp.log(2 / n)]
+    breakpoints = [0, xp.log(prior_df / (prior_df + 2))]
+    second_breakpoints = [0, xp.log(prior_df / (prior_df + 2)), xp.log(2 / (n * prior_scale**2))]
 
     def at(t: Real) -> Real:
         return xp.total(
-            prior_location * xp.exp(
+            xp.sqrt(df) * prior_location * xp.exp(
                 xp.log_integral(
                     _posterior_mean_integrand_in_xi,
                     [t, n, prior_location, prior_scale, df, prior_df],
@@ -2153,7 +1662,7 @@ def _posterior_mean_formula(
                     work=Work.INTEGRAL,
                 ),
             ),
-            xp.sqrt(n) * t * xp.exp(
+            xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(
                 xp.log_integral(
                     _posterior_mean_third_integrand_in_xi,
                     [t, n, prior_location, prior_scale, df, prior_df],

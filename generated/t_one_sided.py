@@ -167,11 +167,9 @@ def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = sqrt(2)*scale*gamma(df/2 + 1/2)
-        *Integral((1 + v**2/(df*h))**(-df/2 - 1/2)*exp(-scale**2/(2*xi))
-        *StudentMass(df + 1, -oo, sqrt(n)*v*sqrt(xi)*sqrt(df + 1)/sqrt(df*n*xi + df + v**2))
-        /(sqrt(h)*xi**(3/2)), (xi, 0, oo), (v, -oo, t))/(pi*sqrt(df)*gamma(df/2))
-    h = n*xi + 1
+    G1 = 2**(1/2 - df/2)*sqrt(n)*Integral(exp(-d**2*df*n/(2*(df + t**2)))*StudentMass(1, 0, d/scale)
+        *Integral(V**(df/2 - 1)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo)),
+        (d, 0, oo))/(sqrt(pi)*(1 + t**2/df)**(df/2)*gamma(df/2))
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
@@ -354,11 +352,12 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_between(a, b, *shapes): log P(a < X < b)
+#   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
-#   inside(xp, x, *design): another `Kernel`'s value
 #   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
@@ -438,92 +437,22 @@ def _log_m1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 _log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_integrand_in_xi(
-    xp: Arithmetic, n: Real, df: Real, scale: Real, v: Real
+def _log_cdf1_integrand_in_d(
+    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = exp(log_xi), and log_xi runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(
-        xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(scale),
-        xp.log_rising(df / 2, 0.5),
-    )
+    log_constant = xp.subtotal(xp.log(2), xp.log(n) / 2)
 
-    def at(log_xi: Real) -> list[Real]:
-        xi = xp.exp(log_xi)
-        h = 1 + n * xi
-        denominator = df + v**2 + df * n * xi
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
         return [
             log_constant,
-            -log_xi / 2,
-            -df * xp.log1p(v**2 / (df * h)) / 2,
-            -scale**2 / (2 * xi),
-            -xp.log(denominator) / 2,
-            xp.student.log_tail(
-                -1,
-                xp.sqrt(n) * v * xp.sqrt(df + 1) * xp.exp(log_xi / 2) / xp.sqrt(denominator),
-                df + 1,
-            ),
-        ]
-
-    return at
-
-
-def _log_cdf1_given_v_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
-    def at(v: Real) -> Real:
-        breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((v - 1) * (1 + v) / n))]
-        return xp.log_integral(
-            _log_cdf1_integrand_in_xi,
-            [n, df, scale, v],
-            breakpoints,
-            spiky=True,
-        )
-
-    return at
-
-
-_log_cdf1_given_v = Kernel(
-    _log_cdf1_given_v_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
-
-
-def _log_cdf1_integrand_in_v(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    v = -exp(u) + Min(0, t), and u runs over the real line. The Jacobian is included.
-    """
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.minimum(0, t) - exp_u
-        return [u, _log_cdf1_given_v.inside(xp, v, n, df, scale)]
-
-    return at
-
-
-def _log_cdf1_second_integrand_in_v(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    v = exp(u)*Max(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
-    """
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.maximum(0, t) * exp_u / (1 + exp_u)
-        return [
-            xp.log(xp.maximum(0, t)),
-            u,
-            -2 * xp.log1p(exp_u),
-            _log_cdf1_given_v.inside(xp, v, n, df, scale),
+            log_d,
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.student.log_between(0, d / scale, 1),
         ]
 
     return at
@@ -531,99 +460,73 @@ def _log_cdf1_second_integrand_in_v(
 
 def _log_cdf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [xp.log(xp.abs(xp.minimum(0, t)))]
-        return xp.log_add_exp(
-            xp.log_integral(
-                _log_cdf1_integrand_in_v,
-                [t, n, df, scale],
-                breakpoints,
-                spiky=True,
-                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-            ),
-            xp.where(
-                xp.maximum(0, t) > 0,
-                xp.log_integral(
-                    _log_cdf1_second_integrand_in_v,
-                    [t, n, df, scale],
-                    [],
-                    where=xp.maximum(0, t) > 0,
-                    spiky=True,
-                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-                ),
-                -xp.inf,
-            ),
-        )
+        breakpoints = [
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))), xp.log(xp.abs(t / xp.sqrt(n)))
+        ]
+        return xp.log_integral(_log_cdf1_integrand_in_d, [t, n, df, scale], breakpoints, spiky=True)
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_integrand_in_v(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> StagedTerms:
+def _log_sf1_integrand_in_d(xp: Arithmetic, t: Real, n: Real, df: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = Min(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    d = -exp(u), and u runs over the real line. The Jacobian is included.
     """
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        v = xp.minimum(0, t) / (1 + exp_u)
-        return [
-            xp.log(-xp.minimum(0, t)),
-            u,
-            -2 * xp.log1p(exp_u),
-            _log_cdf1_given_v.inside(xp, v, n, df, scale),
-        ]
+        return [xp.log(n) / 2, u, xp.log_chi_normal(df, t / xp.sqrt(df), -xp.sqrt(n) * exp_u)]
 
     return at
 
 
-def _log_sf1_second_integrand_in_v(
+def _log_sf1_second_integrand_in_d(
     xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = exp(u) + Max(0, t), and u runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(xp.log(2), xp.log(n) / 2)
 
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.maximum(0, t) + exp_u
-        return [u, _log_cdf1_given_v.inside(xp, v, n, df, scale)]
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
+        return [
+            log_constant,
+            log_d,
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.student.log_tail(-1, -d / scale, 1),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     def at(t: Real) -> Real:
-        breakpoints = [xp.log(xp.abs(-xp.maximum(0, t)))]
+        breakpoints = [
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))), xp.log(xp.abs(-t / xp.sqrt(n)))
+        ]
+        second_breakpoints = [
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))), xp.log(xp.abs(t / xp.sqrt(n)))
+        ]
         return xp.log_add_exp(
-            xp.where(
-                -xp.minimum(0, t) > 0,
-                xp.log_integral(
-                    _log_sf1_integrand_in_v,
-                    [t, n, df, scale],
-                    [],
-                    where=-xp.minimum(0, t) > 0,
-                    spiky=True,
-                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-                ),
-                -xp.inf,
-            ),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints),
             xp.log_integral(
-                _log_sf1_second_integrand_in_v,
+                _log_sf1_second_integrand_in_d,
                 [t, n, df, scale],
-                breakpoints,
+                second_breakpoints,
                 spiky=True,
-                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
         )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_integrand_in_xi(
@@ -743,58 +646,16 @@ def _slope_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 _slope = Kernel(_slope_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_density_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
+
     def at(t: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
+        return xp.total(log_constant, xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n)))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -890,139 +751,28 @@ def _log_prior_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -xp.log(2) / 2,
-        -2 * xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_posterior_integrand_in_V(
-    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        xp.log(scale),
-        -xp.log(d**2 + scale**2),
-        -xp.log(df + t**2) / 2,
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_posterior_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
-    log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
-        [t, n, df, scale],
-        breakpoints,
-        spiky=True,
+    log_constant = xp.subtotal(
+        3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log_rising(df / 2, 0.5),
+        -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints, spiky=True),
     )
 
     def at(d: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _log_posterior_integrand_in_V,
-                [d, t, n, df, scale],
-                second_breakpoints,
-            ),
+            -xp.log(scale**2 + d**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         )
 
     return at
 
 
-_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
-
-
-def _log_posterior_cdf_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real, v: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        xp.log(scale),
-        -xp.log(df + t**2) / 2,
-        -xp.log(scale**2 + v**2),
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _log_posterior_cdf_given_v_formula(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
-) -> Staged:
-    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
-    log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
-        [t, n, df, scale],
-        breakpoints,
-        spiky=True,
-    )
-
-    def at(v: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_V,
-                [t, n, df, scale, v],
-                second_breakpoints,
-            ),
-        )
-
-    return at
-
-
-_log_posterior_cdf_given_v = Kernel(
-    _log_posterior_cdf_given_v_formula,
-    work=Work.INTEGRAL,
-    inner=True,
-)
+_log_posterior = Kernel(_log_posterior_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_posterior_cdf_integrand_in_v(
@@ -1032,41 +782,57 @@ def _log_posterior_cdf_integrand_in_v(
 
     v = d*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        xp.log(d),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        v = d * exp_u / (1 + exp_u)
         return [
-            xp.log(d),
+            log_constant,
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+            -xp.log(d**2 * xp.exp(2 * u) + scale**2 * (1 + exp_u)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n) * exp_u / (1 + exp_u)),
         ]
 
     return at
 
 
 def _log_posterior_cdf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(
+        _log_m1_integrand_in_xi,
+        [t, n, df, scale],
+        breakpoints,
+        spiky=True,
+    )
     landmarks = [
         scale,
         xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n)),
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(point / (d - point))) for point in landmarks)]
-        return xp.where(
-            d > 0,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_v,
-                [d, t, n, df, scale],
-                breakpoints,
-                where=d > 0,
-                spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+        second_breakpoints = [*(xp.log(xp.abs(point / (d - point))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.where(
+                d > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_integrand_in_v,
+                    [d, t, n, df, scale],
+                    second_breakpoints,
+                    where=d > 0,
+                ),
+                -xp.inf,
             ),
-            -xp.inf,
         )
 
     return at
@@ -1085,15 +851,23 @@ def _log_posterior_sf_integrand_in_v(
 
     v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log(-xp.minimum(0, d)),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.minimum(0, d) / (1 + exp_u)
         return [
-            xp.log(-xp.minimum(0, d)),
+            log_constant,
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+            -xp.log(xp.minimum(0, d)**2 + scale**2 * (1 + exp_u)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -1106,109 +880,28 @@ def _log_posterior_sf_second_integrand_in_v(
 
     v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        3 * xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.maximum(0, d) + exp_u
-        return [u, _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale)]
+        return [
+            log_constant,
+            u,
+            -xp.log(scale**2 + v**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
+        ]
 
     return at
 
 
 def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
-    landmarks = [
-        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
-        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
-        scale,
-    ]
-
-    def at(d: Real) -> Real:
-        breakpoints = [
-            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
-        ]
-        second_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
-        return xp.log_add_exp(
-            xp.where(
-                -xp.minimum(0, d) > 0,
-                xp.log_integral(
-                    _log_posterior_sf_integrand_in_v,
-                    [d, t, n, df, scale],
-                    breakpoints,
-                    where=-xp.minimum(0, d) > 0,
-                    spiky=True,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
-                ),
-                -xp.inf,
-            ),
-            xp.log_integral(
-                _log_posterior_sf_second_integrand_in_v,
-                [d, t, n, df, scale],
-                second_breakpoints,
-                spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
-            ),
-        )
-
-    return at
-
-
-_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
-
-
-def _posterior_mean_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -xp.log(2) / 2,
-        -3 * xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_posterior_mean_constant = Kernel(
-    _posterior_mean_constant_formula,
-    work=Work.ELEMENTARY,
-    inner=True,
-)
-
-
-def _posterior_mean_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real, v: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        xp.log(scale),
-        xp.log(v),
-        -xp.log(df + t**2) / 2,
-        -xp.log(scale**2 + v**2),
-        _posterior_mean_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _posterior_mean_given_v_formula(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
-) -> Staged:
     breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
     log_constant = -xp.log_integral(
         _log_m1_integrand_in_xi,
@@ -1216,23 +909,43 @@ def _posterior_mean_given_v_formula(
         breakpoints,
         spiky=True,
     )
+    landmarks = [
+        t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        scale,
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
+    ]
 
-    def at(v: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    def at(d: Real) -> Real:
+        second_breakpoints = [
+            *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
+        ]
+        third_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _posterior_mean_integrand_in_V,
-                [t, n, df, scale, v],
-                second_breakpoints,
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_sf_integrand_in_v,
+                        [d, t, n, df, scale],
+                        second_breakpoints,
+                        where=-xp.minimum(0, d) > 0,
+                    ),
+                    -xp.inf,
+                ),
+                xp.log_integral(
+                    _log_posterior_sf_second_integrand_in_v,
+                    [d, t, n, df, scale],
+                    third_breakpoints,
+                ),
             ),
         )
 
     return at
 
 
-_posterior_mean_given_v = Kernel(_posterior_mean_given_v_formula, work=Work.INTEGRAL, inner=True)
+_log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _posterior_mean_integrand_in_v(
@@ -1245,35 +958,50 @@ def _posterior_mean_integrand_in_v(
 
     def at(log_v: Real) -> list[Real]:
         v = xp.exp(log_v)
-        return [log_v, _posterior_mean_given_v.inside(xp, v, t, n, df, scale)]
+        return [
+            2 * log_v,
+            -xp.log(scale**2 + xp.exp(2 * log_v)),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
+        ]
 
     return at
 
 
 def _posterior_mean_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
+    log_rising = xp.log_rising(df / 2, 0.5)
+
     def at(t: Real) -> Real:
         breakpoints = [
             xp.log(scale),
             xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
             xp.log(xp.abs(xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
             xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
         ]
+        second_breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (1 + t) / n))]
         return (
-            xp.exp(
-                xp.log_integral(
-                    _posterior_mean_integrand_in_v,
-                    [t, n, df, scale],
-                    breakpoints,
-                    spiky=True,
-                    work=Work.INTEGRAL,
+            2 * xp.sqrt(2) * scale * xp.exp(
+                xp.subtotal(
+                    log_rising,
+                    xp.log_integral(_posterior_mean_integrand_in_v, [t, n, df, scale], breakpoints),
+                    -xp.log_integral(
+                        _log_m1_integrand_in_xi,
+                        [t, n, df, scale],
+                        second_breakpoints,
+                        spiky=True,
+                    ),
                 ),
-            ) / xp.sqrt(xp.pi)
+            ) / (xp.pi * xp.sqrt(df))
         )
 
     return at
 
 
-_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+_posterior_mean = Kernel(
+    _posterior_mean_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    logarithm=False,
+)
 
 
 def _posterior_landmarks(xp: Arithmetic, n: Real, df: Real, scale: Real) -> StagedTerms:

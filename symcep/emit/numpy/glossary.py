@@ -18,6 +18,9 @@ _MEANINGS = {
     "log_tail(side, x, *shapes)": "log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1",
     "log_mills(side, x, *shapes)": "the log of that tail over the density at x (Mills' ratio)",
     "log_between(a, b, *shapes)": "log P(a < X < b)",
+    "log_interval(a, b, b − a, *shapes)": "log P(a < X < b)",
+    "log_chi_normal(df, slope, x)": "the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)",
+    "chi_normal_mean(df, slope, x)": "E[R | slope·R + Z = x]",
     "mean_excess(x)": "E[X − x | X > x]",
     "beta": "the law of the odds X/(1 − X) of a beta variable",
     "log_integral(terms, arguments, breakpoints)": (

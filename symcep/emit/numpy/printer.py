@@ -37,6 +37,11 @@ _PARTS_OF_GAMMA_FUNCTIONS = {
     stable_nodes.LogPoisson: "log_poisson",
     stable_nodes.StirlingRemainder: "stirling_remainder",
 }
+_LIKE_DISTRIBUTION_FUNCTIONS = {
+    stable_nodes.MeanExcess: "normal.mean_excess",
+    stable_nodes.LogChiNormal: "log_chi_normal",
+    stable_nodes.ChiNormalMean: "chi_normal_mean",
+}
 _OF_LOGS = {sympy.exp: "exp", nodes.LogAddExp: "log_add_exp", nodes.LogDiffExp: "log_diff_exp"}
 _FOLDED = {sympy.Max: "maximum", sympy.Min: "minimum", sympy.And: "both", sympy.Or: "either"}
 _RECIPROCALS = {
@@ -174,6 +179,11 @@ class NumPyPrinter:
             return call(f"xp.{_OF_LOGS[kind]}", [*map(self._inner_logarithm, arguments)], label)
         if kind in (nodes.LogMass, stable_nodes.LogMills):
             return self._mass(arguments[0], "log_tail" if kind is nodes.LogMass else "log_mills")
+        if kind is stable_nodes.LogInterval:
+            mass, width = arguments
+            parts = [*map(self.value, (mass.lower, mass.upper, width, *mass.shapes))]
+            name = f"xp.{mass.row.runtime}.log_interval"
+            return call(name, parts, "log_interval", Work.DISTRIBUTION_FUNCTIONS)
         if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
             return call("xp.exp_excess", [self.value(arguments[0].args[0])])
         if kind is stable_nodes.Fallback:
@@ -190,8 +200,8 @@ class NumPyPrinter:
         parts = [self.value(argument) for argument in arguments]
         if kind in _ELEMENTARY:
             return call(f"xp.{_ELEMENTARY[kind]}", parts)
-        if kind is stable_nodes.MeanExcess:
-            return call("xp.normal.mean_excess", parts, "mean_excess", Work.DISTRIBUTION_FUNCTIONS)
+        if name := _LIKE_DISTRIBUTION_FUNCTIONS.get(kind):
+            return call(f"xp.{name}", parts, name.split(".")[-1], Work.DISTRIBUTION_FUNCTIONS)
         name = nodes.TABLE[kind].runtime if kind in nodes.TABLE else None
         if not (name := name or _PARTS_OF_GAMMA_FUNCTIONS.get(kind)):
             raise ValueError(f"there is no NumPy form for the function {kind.__name__}")

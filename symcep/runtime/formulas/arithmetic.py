@@ -35,6 +35,7 @@ from symcep.runtime.functions.logarithms import (
 )
 from symcep.runtime.functions.masses import NormalLaw
 from symcep.runtime.functions.positive_laws import GammaLaw
+from symcep.runtime.integration.chi_normal import chi_normal_mean, log_chi_normal
 from symcep.runtime.integration.quadrature import integrate
 
 _integrate: RealFunction = integrate
@@ -110,6 +111,12 @@ class Arithmetic:
 
     def exp_excess(self, u: Real) -> Real:
         return self._typed(exp_excess)(u)
+
+    def log_chi_normal(self, df: Real, slope: Real, x: Real) -> Real:
+        return self._typed(log_chi_normal)(df, slope, x)
+
+    def chi_normal_mean(self, df: Real, slope: Real, x: Real) -> Real:
+        return self._typed(chi_normal_mean)(df, slope, x)
 
     def log_integral(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from symcep.runtime.arrays import Batch, Floats
-from symcep.runtime.batches import anywhere, apply_where, where
+from symcep.runtime.batches import anywhere, apply_where, negated, where
 from symcep.runtime.extended import Number, absolute, minimum, nearest
 from symcep.runtime.functions.logarithms import (
     HALF_LOG_TWO_PI,
@@ -100,8 +100,9 @@ class StudentLaw(StandardLaw):
     def log_tail(self, side: int, x: Number, *shapes: Number) -> Number:
         (df,) = shapes
         rough = nearest(x)
-        tail = _stdtr(nearest(df), -side * rough)
-        if anywhere(cauchy := df == 1):
+        cauchy = df == 1
+        tail = _stdtr(nearest(df), -side * rough) if anywhere(negated(cauchy)) else rough
+        if anywhere(cauchy):
             # With one degree of freedom SciPy loses digits near 0.
             tail = where(cauchy, np.arctan2(1, side * rough) / np.pi, tail)
         far = (tail < SMALLEST_TAIL) | (absolute(rough) > 1e100)

@@ -38,17 +38,32 @@ class StandardLaw(ABC):
 
     def log_between(self, lower: Number, upper: Number, *shapes: Number) -> Number:
         """The log probability of an interval, from the two tails on its nearer side."""
+        return self._log_between(
+            lower, upper, where(lower >= upper, 0.0, upper - lower), False, *shapes
+        )
+
+    def log_interval(self, lower: Number, upper: Number, width: Number, *shapes: Number) -> Number:
+        """The same, given a width that keeps its digits where the ends round to one number."""
+        return self._log_between(lower, upper, width, True, *shapes)
+
+    def _log_between(
+        self, lower: Number, upper: Number, width: Number, exact: bool, *shapes: Number
+    ) -> Number:
         below, above = self.log_tail(-1, upper, *shapes), self.log_tail(1, lower, *shapes)
         left = below < above
         whole = where(left, below, above)
         part = where(left, self.log_tail(-1, lower, *shapes), self.log_tail(1, upper, *shapes))
         share = -np.expm1(nearest(part - whole))
         result: Number = whole + np.log(share)
-        narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(upper - lower))
+        narrow = (share < _NARROW_SHARE) & np.isfinite(nearest(width))
         if anywhere(narrow):
             narrow = narrow & self._smooth_between(lower, upper)
-            result = apply_where(narrow, result, self._log_narrow, lower, upper, *shapes)
-        result = where((lower >= upper) | (whole == -np.inf), -np.inf, result)
+            result = apply_where(narrow, result, self._log_narrow, lower, width, *shapes)
+            # A width that is a difference of rounded ends may have lost its digits.
+            headroom = EXTENDED_HEADROOM if isinstance(width, Extended) else DOUBLE_HEADROOM
+            lost = narrow & (width * headroom < absolute(lower)) & (not exact)
+            result = where(lost, np.nan, result)
+        result = where((width <= 0) | (whole == -np.inf), -np.inf, result)
         # Two infinite ends have overflowed, and may hold any mass between them.
         return where((lower == upper) & (absolute(lower) == np.inf), np.nan, result)
 
@@ -56,16 +71,12 @@ class StandardLaw(ABC):
         """Whether the density's singularities are far from the interval."""
         return upper - lower < maximum(absolute(lower), 1.0)
 
-    def _log_narrow(self, lower: Number, upper: Number, *shapes: Number) -> Number:
-        width, level = upper - lower, self.log_density(lower, *shapes)
-        mean = sum(
-            weight * np.exp(nearest(self.log_density(lower + node * width, *shapes) - level))
-            for node, weight in zip(*legendre_rule(12), strict=True)
-        )
-        # A width that is a difference of rounded ends may have lost its digits.
-        headroom = EXTENDED_HEADROOM if isinstance(width, Extended) else DOUBLE_HEADROOM
-        lost = width * headroom < absolute(lower)
-        return where(lost, np.nan, level + np.log(mean * width))
+    def _log_narrow(self, lower: Number, width: Number, *shapes: Number) -> Number:
+        level, (nodes, weights) = self.log_density(lower, *shapes), legendre_rule(12)
+        points = lower + width * nodes.reshape(-1, *[1] * np.ndim(nearest(level + width)))
+        heights = np.exp(nearest(self.log_density(points, *shapes) - level))
+        found: Number = level + np.log(width * np.einsum("i,i...", weights, heights))
+        return found
 
 
 class NormalLaw(StandardLaw):

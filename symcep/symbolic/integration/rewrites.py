@@ -1,15 +1,18 @@
 """Other ways to write a term's integral, which leave its value alone."""
 
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
-from sympy import Add, S, Symbol, log, sqrt
+from sympy import Add, Expr, S, Symbol, expand, log, sqrt
 
-from symcep.symbolic.algebra import completed_square, holds
+from symcep.symbolic.algebra import coefficients, completed_square, factored, holds, substituted
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.kernels import product_root
-from symcep.symbolic.integration.terms import Term
+from symcep.symbolic.integration.terms import Term, reduced, tightened
 from symcep.symbolic.logform import collected, expanded, log_gamma, log_of, separate, split
+from symcep.symbolic.nodes import LogMass, NormalMass
 from symcep.symbolic.record import Variable
 
 
@@ -69,3 +72,60 @@ def rescaled(term: Term, t: Symbol, facts: Facts) -> Term:
             kept = (factor for factor in term.factors if not holds(factor, x))
             return replace(term, factors=(*kept, own, collected(whole - own)))
     return term
+
+
+class ChiKernel(NamedTuple):
+    """The log weight (df/2 − 1)·log x − (√x − centre)²/2 + constant, as `rescaled` leaves it."""
+
+    df: Expr
+    centre: Expr
+    constant: Expr
+
+
+@lru_cache(maxsize=1024)
+def chi_kernel(weight: Expr, x: Symbol) -> ChiKernel | None:
+    """The weight in that form, if it has it."""
+    if not weight.has(sqrt(x)):
+        return None
+    constant, varying = separate(weight, x)
+    logs, exponent = split(varying)
+    root = Symbol("~root", positive=True)
+    square = completed_square(exponent.xreplace({x: root**2}), root)
+    if set(logs) - {log(x)} or not square or square[0] != -S.Half or square[1] == 0:
+        return None
+    df = expand(2 * logs.get(log(x), S.Zero) + 2)
+    return None if holds(df, x) else ChiKernel(df, square[1], constant + square[2])
+
+
+def by_parts(term: Term, t: Symbol, facts: Facts, running: Symbol) -> list[Term] | None:
+    """∬ g(x)·Φ(a(V) − b·x) by parts in x, if that leaves a `ChiKernel` in V.
+
+    Φ is the integral of a normal density. With that integral outermost, the prior g becomes its own
+    distribution function, and the inner integrand has a peak in place of a cliff.
+    """
+    if len(term.variables) != 2:
+        return None
+    declared = term.variables[0].symbol
+    x, y = Symbol(running.name, **declared.assumptions0), Symbol(declared.name, real=True)
+    term = replace(substituted(replace(term, uses=()), {declared: x}), uses=term.uses)
+    (outer, inner), logs = term.variables, split(term.weight)[0]
+    masses = [node for node in logs if isinstance(node, LogMass) and holds(node, x)]
+    if outer.discrete or len(masses) != 1 or logs[masses[0]] != 1:
+        return None
+    mass = masses[0].args[0]
+    one_tail = isinstance(mass, NormalMass) and mass.lower.is_infinite
+    line = coefficients(mass.upper, x, 1) if one_tail else None
+    if not line or not (side := facts.sign(slope := factored(line[1]))):
+        return None
+    density = mass.log_density(line[0] + slope * y) + log_of(side * slope, facts)
+    swapped = Term(
+        (*(factor.xreplace({masses[0]: S.Zero}) for factor in term.factors), density),
+        (Variable(y, -S.Infinity, S.Infinity), inner, outer),
+        (*term.constraints, side * (x - y)),
+        term.uses,
+    )
+    done = [rescaled(tightened(p, facts), t, facts) for p in reduced([swapped], facts, goal=2)]
+    left = ([v.symbol for v in part.variables] for part in done)
+    if any(symbols != [y, inner.symbol] for symbols in left):
+        return None
+    return done if all(chi_kernel(part.weight, inner.symbol) for part in done) else None

@@ -14,13 +14,13 @@ from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import has_many_orders, log_total
 from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.remainder import bound
-from symcep.symbolic.integration.rewrites import as_scale_mixture, rescaled
+from symcep.symbolic.integration.rewrites import as_scale_mixture, by_parts, rescaled
 from symcep.symbolic.integration.terms import Term, depth, reduced, tightened
 from symcep.symbolic.logform import split
 from symcep.symbolic.marginals.joint import joint_terms, statistic_range
 from symcep.symbolic.marginals.modes import at_typical_values, term_modes
 from symcep.symbolic.marginals.prior import JointPrior
-from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogMass
 from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import LawFormulas, Variable
 
@@ -34,12 +34,17 @@ class Marginal:
     Attributes:
         joint: With every variable still in it.
         parts: For each of those terms, what is left of it after the kernels.
-        mixed: Whether a Student prior was written as a scale mixture of normal ones.
+        declared: Those terms as they were before any prior was written as a scale mixture.
     """
 
     joint: tuple[Term, ...]
     parts: tuple[tuple[Term, ...], ...]
-    mixed: bool
+    declared: tuple[Term, ...]
+
+    @property
+    def mixed(self) -> bool:
+        """Whether a Student prior was written as a scale mixture of normal ones."""
+        return self.joint != self.declared
 
     @property
     def reduced(self) -> tuple[Term, ...]:
@@ -102,7 +107,7 @@ def marginal(
     for term in joint:
         done = reduced([term], facts, hopeful=True)
         mixture = as_scale_mixture(term, t, facts, spare.variance) if depth(done) else None
-        if mixture and depth(attempt := reduced([mixture], facts, hopeful=True)) <= depth(done):
+        if mixture and _cost(attempt := reduced([mixture], facts, hopeful=True)) <= _cost(done):
             term, done = mixture, attempt
         starts.append(term)
         parts.append(tuple(rescaled(part, t, facts) for part in done))
@@ -113,7 +118,13 @@ def marginal(
             f"no rule integrates out {left}, and symcep keeps at most {_DEEPEST} nested integrals; "
             "use a conjugate prior, or a fixed value, for one of them"
         )
-    return Marginal(tuple(starts), tuple(parts), starts != joint)
+    return Marginal(tuple(starts), tuple(parts), tuple(joint))
+
+
+def _cost(terms: list[Term]) -> tuple[float, bool]:
+    """The depth, and whether a probability is integrated, which would deepen each tail."""
+    own = ((term.weight, [v.symbol for v in term.variables]) for term in terms)
+    return depth(terms), any(holds(x, *over) for weight, over in own for x in weight.atoms(LogMass))
 
 
 def _where_mass_lies(m: Marginal, statistic: Variable, facts: Facts) -> tuple[Expr, ...]:
@@ -142,14 +153,18 @@ def _tail(
         moved = (substituted(replace(term, uses=()), {t: running}) for term in terms)
         return [kept for term in moved if (kept := (frame * term * cut).pruned(facts))]
 
+    def from_joint(terms: tuple[Term, ...]) -> list[Term]:
+        return reduced(over_the_tail(terms), facts, hopeful=True, goal=depth(m.reduced))
+
     best = reduced(
         over_the_tail(m.reduced), facts, hopeful=True, goal=depth(m.reduced), first=running
     )
     if depth(best) > depth(m.reduced) and m.reduced != m.joint:
-        other = reduced(over_the_tail(m.joint), facts, hopeful=True, goal=depth(m.reduced))
-        if depth(other) < depth(best):
-            return other
-    return best
+        best = min(best, from_joint(m.joint), key=depth)
+    if depth(best) < _DEEPEST:
+        return best
+    swapped = [by_parts(term, t, facts, running) for term in from_joint(m.declared)]
+    return [part for parts in swapped for part in parts or ()] if all(swapped) else best
 
 
 def _tail_facts(statistic: Variable, design: Facts) -> Facts:
@@ -197,7 +212,7 @@ def _addends(m: Marginal) -> list[Marginal]:
         own = [v.symbol for v in term.variables]
         groups[i if all(holds(edge, *own) for edge in term.constraints) else -1].append(i)
     return [
-        Marginal(tuple(m.joint[i] for i in group), tuple(m.parts[i] for i in group), m.mixed)
+        Marginal(*(tuple(field[i] for i in group) for field in (m.joint, m.parts, m.declared)))
         for group in groups.values()
     ]
 

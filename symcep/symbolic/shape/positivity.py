@@ -2,14 +2,19 @@
 
 The kernel exp(η(θ)·T(t)), with monotone η and T, is totally positive. So m0 − b·m1 changes sign no
 more often than the difference of the priors does, and in the same order if as often.
+
+The same holds for the noncentral t, which is such a family in the product of θ and a χ variable. On
+each side of 0, the density of that product is a totally positive kernel in turn (Karlin 1968, Total
+Positivity).
 """
 
 from dataclasses import replace
 
 from sympy import Expr, Mul, Symbol, oo
 
-from symcep.symbolic.algebra import factored, holds, substituted
+from symcep.symbolic.algebra import coefficients, factored, holds, substituted
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.rewrites import chi_kernel, rescaled
 from symcep.symbolic.integration.terms import Term
 from symcep.symbolic.logform import collected
 from symcep.symbolic.marginals.marginal import Marginal, hull
@@ -17,8 +22,8 @@ from symcep.symbolic.record import Form, Shape, Status, Step, Topic, Variable
 from symcep.symbolic.shape.slopes import MIRROR, from_slope, poles, slope_of
 
 _TEXT = (
-    "The law of {1} is an exponential family in {2}, so {0} crosses any level no more often than "
-    "the ratio of the two priors does."
+    "The law of {1} is FAMILY, so {0} crosses any level no more often than the ratio of the two "
+    "priors does."
 )
 
 
@@ -26,12 +31,14 @@ def by_total_positivity(
     sides: tuple[Marginal, Marginal], t: Symbol, facts: Facts
 ) -> tuple[Shape, Step] | None:
     """The shape, if both hypotheses give one parameter a prior and nothing else differs."""
-    first = sides[0].joint[0]
+    plain = _without_chi(sides, t, facts)
+    joints = plain or [side.joint for side in sides]
+    first = joints[0][0]
     tested = [v.symbol for v in first.variables if holds(first.factors[-1], v.symbol)]
     if len(tested) != 1:
         return None
     theta = Symbol(tested[0].name, real=True)
-    null, alternative = ([_in_terms_of(theta, term) for term in side.joint] for side in sides)
+    null, alternative = ([_in_terms_of(theta, term) for term in joint] for joint in joints)
     way = _direction([*null, *alternative], theta, t, facts)
     if way is None:
         return None
@@ -43,9 +50,38 @@ def by_total_positivity(
         return None
     monotone = form in (Form.INCREASING, Form.DECREASING)
     shape = Shape(form if way > 0 else MIRROR[form], ()) if monotone else Shape(form, None)
+    family = "an exponential family in {2}" + (" times a χ variable" if plain else "")
+    text = _TEXT.replace("FAMILY", family)
     return shape, Step(
-        Topic.SHAPE, "total positivity", _TEXT, (Symbol("B"), t, theta), status=Status.PROVED
+        Topic.SHAPE, "total positivity", text, (Symbol("B"), t, theta), status=Status.PROVED
     )
+
+
+def _without_chi(
+    sides: tuple[Marginal, Marginal], t: Symbol, facts: Facts
+) -> list[tuple[Term, ...]] | None:
+    """The terms with their χ variable at 1, if it multiplies all that θ and t share."""
+    found, degrees = [], set()
+    for side in sides:
+        terms = []
+        for term in (rescaled(term, t, facts) for term in side.declared):
+            if len(term.variables) != 2 or term.constraints:
+                return None
+            over, chi = term.variables
+            kernel = chi_kernel(term.weight, chi.symbol)
+            if kernel is None or (chi.lower, chi.upper) != (0, oo):
+                return None
+            theta, centre = over.symbol, kernel.centre
+            apart = kernel.constant - centre**2 / 2
+            line = coefficients(centre, theta, 1)
+            if not line or line[1] == 0 or holds(factored(line[0] / line[1]), t):
+                return None
+            if holds(kernel.df, theta, t) or factored(apart.diff(t).diff(theta)) != 0:
+                return None
+            degrees.add(kernel.df)
+            terms.append(Term((apart, centre), (over,)))
+        found.append(tuple(terms))
+    return found if len(degrees) == 1 else None
 
 
 def _in_terms_of(theta: Symbol, term: Term) -> Term:
@@ -92,8 +128,10 @@ def _of_priors(
             return bool(low == -oo or high == oo)
         return facts.is_nonnegative(high - low)
 
-    if all(in_order(v.upper, inner.lower) or in_order(inner.upper, v.lower) for v in outer):
-        return Form.PEAK
+    under = [in_order(v.upper, inner.lower) for v in outer]
+    over = [in_order(inner.upper, v.lower) for v in outer]
+    if all(a or b for a, b in zip(under, over, strict=True)):
+        return Form.INCREASING if all(under) else Form.DECREASING if all(over) else Form.PEAK
     if len(below) > 1 or len(above[0].variables + below[0].variables) > 2:
         return None
     inside = facts.with_variables(inner)

@@ -125,11 +125,16 @@ def _is_symmetric(sides: tuple[Marginal, Marginal], statistic: Variable) -> bool
         return False
 
     def mirrors(term: Term, other: Term) -> bool:
-        turned = [statistic, *(v for v in term.variables if v.lower == -v.upper)]
-        mirror = term.weight.xreplace({v.symbol: -v.symbol for v in turned})
-        gap = expanded(mirror, Facts()) - expanded(other.weight, Facts())
-        plain = not (term.constraints or other.constraints) and term.variables == other.variables
-        return plain and factored(expand(gap, log=False)) == 0
+        if term.constraints or other.constraints or len(term.variables) != len(other.variables):
+            return False
+        turned = {statistic.symbol: -statistic.symbol}
+        for v, image in zip(term.variables, other.variables, strict=True):
+            if v == replace(image, symbol=v.symbol, lower=-image.upper, upper=-image.lower):
+                turned[v.symbol] = -image.symbol
+            elif v != image:
+                return False
+        gap = expanded(term.weight.xreplace(turned), Facts()) - expanded(other.weight, Facts())
+        return bool(factored(expand(gap, log=False)) == 0)
 
     def even(terms: tuple[Term, ...]) -> bool:
         images = [sum(mirrors(term, other) for other in terms) for term in terms]

@@ -69,6 +69,33 @@ class MeanExcess(Function):
     is_extended_real = True
 
 
+class LogChiNormal(Function):
+    """The log density of slope·R + Z, for R ~ χ(df) and a normal Z: arguments (df, slope, x)."""
+
+    nargs = 3
+    is_extended_real = True
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        (df, slope, x), mean = self.args, ChiNormalMean(*self.args)
+        if argindex == 1:
+            return super().fdiff(argindex)
+        return (x * mean - slope * df) / (1 + slope**2) if argindex == 2 else slope * mean - x
+
+
+class ChiNormalMean(Function):
+    """The mean of R given that sum, with the same arguments."""
+
+    nargs = 3
+    is_extended_real = True
+
+
+class LogInterval(Function):
+    """The log of a `Mass`: arguments (the mass, its width in a form that does not cancel)."""
+
+    nargs = 2
+    is_extended_real = True
+
+
 class BySign(Function):
     """Arguments (test, the value where that is at least 0, the value elsewhere).
 

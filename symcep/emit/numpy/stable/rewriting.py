@@ -25,6 +25,7 @@ from sympy import (
     oo,
 )
 
+from symcep.emit.numpy.stable.chi import with_chi_normals
 from symcep.emit.numpy.stable.logs import (
     combined,
     difference_of_logs,
@@ -33,7 +34,14 @@ from symcep.emit.numpy.stable.logs import (
     with_ratios,
     with_rising_factorials,
 )
-from symcep.emit.numpy.stable.nodes import LANDMARK, Expm1, Fallback, InnerFormula, Substituted
+from symcep.emit.numpy.stable.nodes import (
+    LANDMARK,
+    Expm1,
+    Fallback,
+    InnerFormula,
+    LogInterval,
+    Substituted,
+)
 from symcep.emit.numpy.stable.peaks import (
     about_peak,
     gamma_kernel,
@@ -80,7 +88,7 @@ def stable(formula: Basic, variable: Symbol, *, logarithm: bool = True) -> Basic
     Args:
         logarithm: Whether the formula is a log, so that its absolute error is what counts.
     """
-    formula = with_exponential_fractions_joined(formula)
+    formula = with_exponential_fractions_joined(with_chi_normals(formula))
     if logarithm:
         return _log_sum(summed_first(formula), variable, 0)
     return _value(formula, variable, 0)
@@ -208,12 +216,14 @@ def _is_interval(mass: Mass) -> bool:
 def _log_interval(mass: Mass, variable: Symbol, depth: int) -> Expr:
     """The log probability of an interval, whose ends may round to one number.
 
-    In doubles that gives NaN, which asks for more digits. An interval that is too narrow even for
-    those has its width times its density.
+    A width that is plainly positive does not cancel, and is passed on. Otherwise doubles give NaN,
+    which asks for more digits. An interval too narrow even for those has width times density.
     """
     width = factored(mass.upper - mass.lower)
-    density = _log_sum(mass.log_density(mass.lower + width / 2), variable, depth)
     ends = mass.func(*(_value(argument, variable, depth) for argument in mass.args))
+    if width.is_positive and width.free_symbols:
+        return LogInterval(ends, _value(width, variable, depth))
+    density = _log_sum(mass.log_density(mass.lower + width / 2), variable, depth)
     if not Tuple(mass.lower, mass.upper).free_symbols:
         is_narrow = abs(width) < abs(mass.lower) / 10**18
         return density + log(abs(width)) if is_narrow else LogMass(ends)

@@ -28,6 +28,7 @@ from sympy import (
     oo,
 )
 
+from symcep.emit.numpy.stable.chi import with_chi_normals
 from symcep.emit.numpy.stable.logs import combined, separated, single_log
 from symcep.emit.numpy.stable.nodes import BySign, Expm1, MeanExcess
 from symcep.emit.numpy.stable.tails import interval_as_tail, with_exponential_fractions_joined
@@ -60,7 +61,7 @@ def slope_of(logarithm: Expr, variable: Symbol, lower: Expr = -oo, upper: Expr =
     At an end where it divides by 0 it is NaN, for which the runtime takes the limit from within.
     """
     slopes = _Slopes(variable, tuple(end for end in (lower, upper) if not end.is_infinite))
-    slope = slopes.of(with_exponential_fractions_joined(logarithm))
+    slope = slopes.of(with_exponential_fractions_joined(with_chi_normals(logarithm)))
     bases = [x.args[0] for x in slope.atoms(Pow, log) if not (x.is_Pow and x.exp.is_positive)]
     inside = [
         Lt(*pair, evaluate=False)
