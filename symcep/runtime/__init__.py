@@ -9,7 +9,15 @@ from symcep.runtime.axis import Axis
 from symcep.runtime.batches import anywhere, blocks_of, quiet_exp
 from symcep.runtime.compiled import CompiledModel
 from symcep.runtime.critical import Critical
-from symcep.runtime.designs import Condition, Info, Parameter, as_numbers, common_shape, insist
+from symcep.runtime.designs import (
+    BackwardLaw,
+    Condition,
+    Info,
+    Parameter,
+    as_numbers,
+    common_shape,
+    insist,
+)
 from symcep.runtime.extended import Number, absolute
 from symcep.runtime.fields import computed_once
 from symcep.runtime.formulas.arithmetic import DOUBLE_ARITHMETIC, Arithmetic
@@ -37,6 +45,7 @@ __all__ = [
     "AccuracyError",
     "Arithmetic",
     "Axis",
+    "BackwardLaw",
     "Batch",
     "BayesFactor",
     "CompiledModel",

@@ -45,6 +45,27 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class BackwardLaw:
+    """The law of a statistic given its value in a larger study, which is free of the parameter.
+
+    The statistic is `centre` + `scale`·X, and `family` says what X is.
+
+    Attributes:
+        family: "normal": X has variance 1, and goes back as a Brownian bridge. "Student": that over
+            the root of a χ² variable with `df` degrees of freedom, going back by a random rotation.
+            "gamma": a sum, of which a beta share came earlier. "binomial", "Poisson" or "negative
+            binomial": a count, of which a hypergeometric, binomial or beta-binomial part did.
+        information: Proportional to the amount of data. It is a gamma's shape, a binomial's trials.
+    """
+
+    family: str
+    information: DesignFormula = field(repr=False, compare=False)
+    centre: DesignFormula = field(default=lambda design: 0.0, repr=False, compare=False)
+    scale: DesignFormula = field(default=lambda design: 1.0, repr=False, compare=False)
+    df: DesignFormula = field(default=lambda design: 0.0, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
 class Info:
     """A model's description. Formulas are text.
 
@@ -53,6 +74,7 @@ class Info:
         null_averaged: Whether H0 is averaged over a prior, and with it the Type I error.
         has_atoms: Whether a single value of B may have positive probability.
         effect: The tested parameter's name, or None unless there is exactly one.
+        backward: One for each component of the statistic, or none if none was derived.
     """
 
     interface: int
@@ -71,6 +93,7 @@ class Info:
     effect: str | None = None
     effect_range: tuple[str, str] | None = None
     null_effect: str | None = None
+    backward: Sequence[BackwardLaw] = field(default=(), hash=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parameters", tuple(self.parameters))
