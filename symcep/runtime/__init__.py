@@ -37,6 +37,17 @@ from symcep.runtime.result import Result
 from symcep.runtime.roots import find_root
 from symcep.runtime.sources import module_from_source, unpickled_module
 from symcep.runtime.statistic import Effect, Reduction
+from symcep.runtime.vectors.bounds import BoundedLaw, SimulatedLaw
+from symcep.runtime.vectors.description import (
+    Component,
+    Draw,
+    Likelihood,
+    Marginal,
+    Section,
+    Term,
+    Total,
+)
+from symcep.runtime.vectors.model import NamedLaw, VectorModel
 
 __all__ = [
     "DOUBLE_ARITHMETIC",
@@ -48,10 +59,13 @@ __all__ = [
     "BackwardLaw",
     "Batch",
     "BayesFactor",
+    "BoundedLaw",
     "CompiledModel",
+    "Component",
     "Condition",
     "Critical",
     "CumulativeIntegral",
+    "Draw",
     "Effect",
     "Flags",
     "Floats",
@@ -62,8 +76,11 @@ __all__ = [
     "LawOfB",
     "LevelEquation",
     "LevelSet",
+    "Likelihood",
     "ListedLaw",
+    "Marginal",
     "Mask",
+    "NamedLaw",
     "Number",
     "Parameter",
     "Posterior",
@@ -72,9 +89,14 @@ __all__ = [
     "Reduction",
     "Region",
     "Result",
+    "Section",
+    "SimulatedLaw",
     "Solution",
     "Staged",
     "StagedTerms",
+    "Term",
+    "Total",
+    "VectorModel",
     "Work",
     "absolute",
     "anywhere",

@@ -56,7 +56,28 @@ _OF_STATISTIC: dict[str, Callable[[Law, Setting, Batch], Batch]] = {
 }
 
 
-class CompiledModel:
+class ModuleModel:
+    """The `_MODEL` of a generated module, of which `formula` is any function."""
+
+    def __init__(self, module: str, info: Info, formula: DesignFormula) -> None:
+        self.info, self._module = info, module
+        self._namespace = getattr(formula, "__globals__", {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Lets a result cross to another process, which imports the module again or runs its text.
+        if source := self._namespace.get("__source__"):
+            return _compiled_from, (self._module, source)
+        if getattr(sys.modules.get(self._module), "_MODEL", None) is not self:
+            raise PicklingError(
+                f"to pickle a result, write {self.info.name} to a file and import it"
+            )
+        return _compiled_in, (self._module,)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class CompiledModel(ModuleModel):
     """What a generated module's functions call. `given` is always the caller's design keywords.
 
     A `hypothesis` is 0, 1, or None for the law at an effect.
@@ -75,10 +96,10 @@ class CompiledModel:
         posterior: PosteriorLaw | None = None,
         reduction: Reduction | None = None,
     ) -> None:
-        self.info, self._module, self._domain = info, module, Domain(info, support)
+        super().__init__(module, info, support[0])
+        self._domain = Domain(info, support)
         self._laws, self._factor = (null, alternative), factor
         self._effect, self._posterior, self._reduction = effect, posterior, reduction
-        self._namespace = getattr(support[0], "__globals__", {})
         self._family = Family(info, self._domain, factor, self._laws)
         for law in self._laws:
             law.log_density.breakpoints = law.log_cdf.breakpoints = law.log_sf.breakpoints = (
@@ -86,19 +107,6 @@ class CompiledModel:
             )
         factor.log_b01.breakpoints = self._landmarks
         self._seen_critical: Callable[..., Critical] = lru_cache(DESIGNS_KEPT)(self._new_critical)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Lets a result cross to another process, which imports the module again or runs its text.
-        if source := self._namespace.get("__source__"):
-            return _compiled_from, (self._module, source)
-        if getattr(sys.modules.get(self._module), "_MODEL", None) is not self:
-            raise PicklingError(
-                f"to pickle a result, write {self.info.name} to a file and import it"
-            )
-        return _compiled_in, (self._module,)
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
     def complete_design(self, given: Values) -> dict[str, Batch]:
         """The checked design with its defaults."""
@@ -156,7 +164,7 @@ class CompiledModel:
         paired = name in PAIRED or name == "psi_prime"
         if paired and self.info.discrete:
             raise ValueError(f"{name} does not exist for a discrete statistic; use `critical`")
-        x = checked_probability(argument) if name in OF_PROBABILITY else _checked_b(argument)
+        x = checked_probability(argument) if name in OF_PROBABILITY else checked_b(argument)
         design = self._domain.checked(given)
         shape = design.shape_with({"the argument": x})
         function = OF_B.get(name) or OF_PROBABILITY.get(name) or psi_prime
@@ -165,7 +173,7 @@ class CompiledModel:
 
     def region(self, b: object, given: Values, *, strict: bool = False) -> Region:
         """{B ≤ b}, or {B < b}."""
-        value, design = _checked_b(b), self._domain.checked(given)
+        value, design = checked_b(b), self._domain.checked(given)
         insist(value == value, "b", value, "a number")
         shape = design.shape_with({"the argument": value})
         return self._family.region(design, shape, value, strict=strict)
@@ -177,7 +185,7 @@ class CompiledModel:
 
     def critical(self, prior_odds10: object, loss_ratio: object, given: Values) -> Critical:
         """The critical values."""
-        odds = _checked_weights(prior_odds10, loss_ratio)
+        odds = checked_weights(prior_odds10, loss_ratio)
         design = self._domain.checked(given)
         if not (shape := design.shape_with(odds)):
             return self._seen_critical((*odds.values(), *design.values.values()), shape)
@@ -188,7 +196,7 @@ class CompiledModel:
         """The test's result."""
         design = self._domain.checked(given)
         t = as_numbers("the statistic", statistic)
-        odds = _checked_weights(prior_odds10, loss_ratio)
+        odds = checked_weights(prior_odds10, loss_ratio)
         shape = design.shape_with({"the statistic": t, **odds})
         self._check_statistic(t, design)
         level = self._factor.log_b01(t, *design.values.values())
@@ -202,10 +210,10 @@ class CompiledModel:
         if not shape:
             return Result(self, t, level, dict(design.values), *odds.values())
         # Fields are computed later, by when the caller may have reused its arrays.
-        values = {name: _own(value) for name, value in design.values.items()}
+        values = {name: own_copy(value) for name, value in design.values.items()}
         t = np.array(np.broadcast_to(t, shape))
         level = level if np.shape(level) == shape else np.array(np.broadcast_to(level, shape))
-        return Result(self, t, level, values, *map(_own, odds.values()))
+        return Result(self, t, level, values, *map(own_copy, odds.values()))
 
     def pvalue(self, statistic: Batch, level: Batch, given: Values) -> Batch:
         """P0(B ≤ the observed B), given the statistic and its log B."""
@@ -256,7 +264,7 @@ class CompiledModel:
         t, values = self.checked(statistic, given)
         level = self._factor.log_b01(t, *values.values())
         insist(negated(level == INF), "the statistic", t, "possible under H1")
-        t, values = _own(t), {name: _own(value) for name, value in values.items()}
+        t, values = own_copy(t), {name: own_copy(value) for name, value in values.items()}
         return Posterior(self._posterior, {STATISTIC: t, **values}, (self.posterior, (t, values)))
 
     def _landmarks(self, design: Sequence[Batch]) -> list[float]:
@@ -300,17 +308,17 @@ def _compiled_from(module: str, source: str) -> Any:
     return unpickled_module(module, source)._MODEL
 
 
-def _own(value: Batch) -> Batch:
+def own_copy(value: Batch) -> Batch:
     return value.copy() if type(value) is np.ndarray else value
 
 
-def _checked_b(b: object) -> Batch:
+def checked_b(b: object) -> Batch:
     value = as_numbers("b", b)
     insist(negated(value < 0), "b", value, "at least 0, being a Bayes factor")
     return value
 
 
-def _checked_weights(prior_odds10: object, loss_ratio: object) -> dict[str, Batch]:
+def checked_weights(prior_odds10: object, loss_ratio: object) -> dict[str, Batch]:
     return {
         "prior_odds10": checked_odds("prior_odds10", prior_odds10),
         "loss_ratio": checked_odds("loss_ratio", loss_ratio),

@@ -68,9 +68,18 @@ class Critical:
         return self._spread(self._bounds[2]), self._spread(self._bounds[3])
 
     @computed_once
+    def bounded(self) -> Mask:
+        """Whether r and a are bounds, r from below and a from above, and not exact.
+
+        The error probability is exact all the same. `u_star` is then a lower bound, and the
+        probabilities of no decision are upper bounds.
+        """
+        return np.zeros(self._shape, bool)[()]
+
+    @computed_once
     def c(self) -> Batch:
         """The cut of the test that always decides: the root of ρ·F1(c) = 1 − F0(c)."""
-        return self._field(Solved.c)
+        return self._field(lambda part: part.c())
 
     @computed_once
     def u_star(self) -> Batch:

@@ -19,12 +19,19 @@ DesignFormula: TypeAlias = Callable[[Values], Any]
 
 @dataclass(frozen=True)
 class Parameter:
-    """A design parameter. `default` is a formula as text, or None if the parameter is required."""
+    """A design parameter. `default` is a formula as text, or None if the parameter is required.
+
+    Attributes:
+        axes: For an array, the names of its lengths.
+        simplex: Whether it adds up to 1 along its last axis.
+    """
 
     name: str
     integer: bool = False
     default: str | None = None
     fill: DesignFormula | None = field(default=None, repr=False, compare=False)
+    axes: tuple[str, ...] = ()
+    simplex: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,7 @@ class Info:
         has_atoms: Whether a single value of B may have positive probability.
         effect: The tested parameter's name, or None unless there is exactly one.
         backward: One for each component of the statistic, or none if none was derived.
+        components: The names of the parts of a vector statistic; none if it is one number.
     """
 
     interface: int
@@ -89,11 +97,12 @@ class Info:
     alternative_averaged: bool
     parameters: Sequence[Parameter] = ()
     conditions: Sequence[Condition] = ()
-    example: Mapping[str, float] = field(default_factory=dict, hash=False)
+    example: Mapping[str, Any] = field(default_factory=dict, hash=False)
     effect: str | None = None
     effect_range: tuple[str, str] | None = None
     null_effect: str | None = None
     backward: Sequence[BackwardLaw] = field(default=(), hash=False)
+    components: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parameters", tuple(self.parameters))

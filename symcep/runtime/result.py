@@ -124,6 +124,11 @@ class Result:
         """The smallest value of B that accepts."""
         return self._for_each(self.critical.a)
 
+    @property
+    def bounded(self) -> Mask:
+        """Whether `r`, `a` and `pvalue` are bounds. The error probability is exact in any case."""
+        return self.critical.bounded
+
     @computed_once
     def rejected(self) -> Mask:
         """Whether H0 is rejected."""
@@ -189,6 +194,8 @@ class Result:
 
     def __repr__(self) -> str:
         fields = [f"{name}={_shown(getattr(self, name))}" for name in _FIELDS]
+        if np.any(self.bounded):
+            fields.append("r_and_a='bounds'")
         if self.null_averaged:
             fields.append("type_i_error='averaged over the prior under H0'")
         return f"{type(self).__name__}({', '.join(fields)})"

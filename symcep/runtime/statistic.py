@@ -46,6 +46,7 @@ class Reduction:
     Attributes:
         limits: Those of one observation.
         size_parameter: The design parameter that is the number of observations, if one is.
+        sample: Which sample it is of, where a vector statistic has several.
     """
 
     term: Kernel
@@ -54,9 +55,12 @@ class Reduction:
     discrete: bool
     size: DesignFormula
     size_parameter: str | None = None
+    sample: int = 0
 
-    def apply(self, info: Info, observations: object, axis: int, given: Values) -> Batch:
-        """The statistic of the observations along `axis`."""
+    def apply(
+        self, info: Info, observations: object, axis: int, given: Values, *earlier: Batch
+    ) -> Batch:
+        """The statistic of the observations along `axis`. `term` may take `earlier` components."""
         sample = np.moveaxis(np.atleast_1d(as_numbers("the observations", observations)), axis, -1)
         count = sample.shape[-1]
         if self.size_parameter:
@@ -71,7 +75,8 @@ class Reduction:
         lower, upper = (limit(values) for limit in self.limits)
         check_range("observation", sample, lower, upper, self.discrete)
         combine: Callable[..., Batch] = getattr(np, self.operation)
-        return combine(self.term(sample, *values.values()), axis=-1)
+        others = (np.expand_dims(component, -1) for component in earlier)
+        return combine(self.term(sample, *values.values(), *others), axis=-1)
 
 
 def check_range(name: str, t: Batch, lower: Batch, upper: Batch, discrete: bool) -> None:

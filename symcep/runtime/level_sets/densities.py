@@ -33,7 +33,7 @@ def psi_prime(law: LevelSetLaw, b: Batch) -> Batch:
     partner = law.quantile(0, where(law.resolves(known, -log_odds), log_odds, NAN), known)
     # The density at a far cut matters however little mass lies beyond it.
     partner = law.placed(partner, log_negligible=-INF)
-    here, there = _log_density(law, known), _log_density(law, partner)
+    here, there = log_level_density(law, known), log_level_density(law, partner)
     for sign in (1, -1):
         turn = _extreme_turn(law, sign)
         near = (law, sign, turn, partner.level, there, special.log_expit(-sign * nearest(log_odds)))
@@ -43,7 +43,7 @@ def psi_prime(law: LevelSetLaw, b: Batch) -> Batch:
     return where(np.isnan(known.level) | np.isnan(partner.level), NAN, found)
 
 
-def _log_density(law: LevelSets, at: LevelSet) -> Number:
+def log_level_density(law: LevelSets, at: LevelSet) -> Number:
     """The log density of log B under H1."""
     found: Number = -INF
     for piece, cut in zip(law.pieces, at.cuts, strict=True):
@@ -94,7 +94,7 @@ def _parabolic_depth(turn: Batch) -> Batch:
 def _log_density_near_turn(
     law: LevelSets, sign: int, turn: Batch, level: Batch, direct: Number, log_tail: Batch
 ) -> Number:
-    """`_log_density` where log B is too flat for its level to fix the cuts.
+    """`log_level_density` where log B is too flat for its level to fix the cuts.
 
     There log B is a parabola, so the density times the tail beyond the level is all but constant.
     That product is extrapolated from two levels further out. If it varies, B has a plateau there,
@@ -104,7 +104,9 @@ def _log_density_near_turn(
 
     def log_product(multiple: int) -> Number:
         at = LevelSets.level_set(law, turn - sign * multiple * depth)
-        return _log_density(law, at) + law.log_between(0, *((at, None) if sign > 0 else (None, at)))
+        return log_level_density(law, at) + law.log_between(
+            0, *((at, None) if sign > 0 else (None, at))
+        )
 
     first, distance = log_product(1), absolute(turn - level)
     change = log_product(2) - first

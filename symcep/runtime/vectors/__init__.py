@@ -1,0 +1,1 @@
+"""Models whose statistic has several components, and their laws of B. Start at `model`."""
