@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from sympy import Basic, Eq, Expr, Function, S, Symbol, SympifyError, sympify
+from sympy import Basic, Eq, Expr, Function, S, Symbol, SympifyError, Tuple, sympify
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import And, BooleanTrue, Or
 from sympy.stats.rv import RandomSymbol
@@ -101,11 +101,14 @@ class Model:
     Args:
         name: A Python identifier, which names the generated files.
         data: The statistic's law; or `Eq(statistic, expression)`, in independent laws or in the
-            summaries of a normal `Sample`; or a `Sample`, for its sufficient statistic.
+            summaries of a normal `Sample`; or a `Sample`, for its sufficient statistic; or a list
+            of laws and samples, for a vector statistic. A later law may hold an earlier statistic.
         null: One item or a list: `Eq(parameter, value)`, a parameter's law, a `Mixture`, or an
             inequality, which truncates and renormalises the laws listed before it. A later item
             may give the law of an earlier one's hyperparameter.
         alternative: The same, for H1.
+        shapes: The symbols that stand for each element of an array, with its lengths, such as
+            `{x: (rows, columns), n: rows}`. A length is a design parameter.
         defaults: Values of design parameters, which may be expressions in the others.
         nuisance: Symbols that must cancel from the law of the statistic.
         where: Inequalities that narrow the design's domain.
@@ -122,9 +125,10 @@ class Model:
         self,
         name: str,
         *,
-        data: RandomSymbol | Eq | Sample,
+        data: RandomSymbol | Eq | Sample | Iterable[RandomSymbol | Sample],
         null: Item | Iterable[Item],
         alternative: Item | Iterable[Item],
+        shapes: Mapping[Symbol, Symbol | Iterable[Symbol]] | None = None,
         defaults: Mapping[Symbol, Any] | None = None,
         nuisance: Symbol | Iterable[Symbol] = (),
         where: Relational | Iterable[Relational] = (),
@@ -138,19 +142,15 @@ class Model:
                 f"the name {name!r} cannot name a Python module: use letters, digits and "
                 "underscores, and put free text in `title`"
             )
-        if not isinstance(data, RandomSymbol | Eq | Sample):
-            raise ModelError(
-                f"`data` must be a sympy.stats law, Eq(statistic, expression) or a Sample, "
-                f"not {data!r}"
-            )
         if not all(isinstance(text, str) for text in (title, question, citation)):
             raise ModelError("`title`, `question` and `citation` must be strings")
         self.name = name
-        self.data = data
+        self.shapes = _shapes(shapes)
+        self.data = _data(data, is_array=bool(self.shapes))
         self.null = _hypothesis(null, "null")
         self.alternative = _hypothesis(alternative, "alternative")
         self.defaults = _values(defaults, "defaults")
-        self.example = _values(example, "example")
+        self.example = _values(example, "example", self.shapes)
         self.nuisance = _listed(nuisance)
         if not all(isinstance(symbol, Symbol) for symbol in self.nuisance):
             raise ModelError("`nuisance` must list symbols")
@@ -164,7 +164,33 @@ class Model:
 
 
 def _listed(items: Any) -> tuple[Any, ...]:
-    return tuple(items) if isinstance(items, list | tuple) else (items,)
+    """One item or a list, in which a joint law is itself a list."""
+    return sum(map(_listed, items), ()) if isinstance(items, list | tuple) else (items,)
+
+
+def _data(given: Any, *, is_array: bool) -> Any:
+    """The one item of a statistic that is a number, or else a tuple of them."""
+    items = _listed(given)
+    if len(items) == 1 and not is_array and isinstance(items[0], RandomSymbol | Eq | Sample):
+        return items[0]
+    if not items or not all(isinstance(item, RandomSymbol | Sample) for item in items):
+        raise ModelError(
+            "`data` must be a sympy.stats law, Eq(statistic, expression) or a Sample, or a list "
+            f"of laws and Samples, not {given!r}"
+        )
+    return items
+
+
+def _shapes(given: Mapping[Symbol, Any] | None) -> dict[Symbol, tuple[Symbol, ...]]:
+    given = {} if given is None else given
+    if isinstance(given, Mapping):
+        shapes = {symbol: _listed(lengths) for symbol, lengths in given.items()}
+        if all(isinstance(x, Symbol) for key, shape in shapes.items() for x in (key, *shape)):
+            return {symbol: shape for symbol, shape in shapes.items() if shape}
+    raise ModelError(
+        "`shapes` must map symbols to the symbols of their lengths, such as {x: k}. For a given "
+        "length, derive with `fixed={k: 3}`"
+    )
 
 
 def as_expression(value: Any, role: str) -> Expr:
@@ -185,11 +211,18 @@ def _fraction(text: str) -> Fraction:
     return Fraction(text)
 
 
-def _values(given: Mapping[Symbol, Any] | None, role: str) -> dict[Symbol, Expr]:
+def _values(
+    given: Mapping[Symbol, Any] | None, role: str, arrays: Container[Symbol] = ()
+) -> dict[Symbol, Expr]:
+    def read(key: Symbol, value: Any) -> Expr:
+        if key in arrays and isinstance(value, list | tuple) and value:
+            return Tuple(*(read(key, element) for element in value))
+        return as_expression(value, f"`{role}` of {key}")
+
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(isinstance(key, Symbol) for key in given):
         raise ModelError(f"`{role}` must map symbols to values, such as {{n: 20}}")
-    return {key: as_expression(value, f"`{role}` of {key}") for key, value in given.items()}
+    return {key: read(key, value) for key, value in given.items()}
 
 
 def _is_true(item: Any) -> bool:

@@ -8,7 +8,8 @@ from typing import Any
 from sympy import Symbol
 
 from symcep.errors import ModelError
-from symcep.model import Model
+from symcep.joint import JOINT_LAWS
+from symcep.model import Model, Sample
 from symcep.symbolic import budget, narrative
 from symcep.symbolic.algebra import holds, substituted, symbols_of
 from symcep.symbolic.bayes_factor import log_ratios
@@ -33,15 +34,25 @@ from symcep.symbolic.posterior import Derived, posterior_of
 from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.symbolic.shape import shape_of
+from symcep.symbolic.vectors.derivation import vector_record
+from symcep.symbolic.vectors.reading import read_vector
+from symcep.symbolic.vectors.record import VectorRecord
+from symcep.symbolic.vectors.samples import has_pair
 
 
-def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> ScalarRecord:
+def derive_record(
+    model: Model, fixed: Mapping[Any, Any] | None = None
+) -> ScalarRecord | VectorRecord:
     """Derive everything that the other stages need, or raise `ModelError`.
 
     Args:
         fixed: Numbers to put in for some design parameters, by keyword or by symbol.
     """
     with budget.limited():
+        if _is_vector(model, fixed):
+            problem, names, layout = read_vector(model)
+            problem, domain = _in_domain(problem, names, fixed)
+            return vector_record(model, problem, names, layout, domain)
         record, posterior = _test(model, fixed)
     if posterior is None or record.effect is None:
         return record
@@ -58,6 +69,13 @@ def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> Scala
         steps=(*record.steps, step),
         closed_forms=record.closed_forms + closed,
     )
+
+
+def _is_vector(model: Model, fixed: Mapping[Any, Any] | None) -> bool:
+    if isinstance(model.data, Sample):
+        problem, names, domain = _declared(model, fixed)
+        return has_pair(problem, domain, names)
+    return isinstance(model.data, tuple)
 
 
 def _test(
@@ -141,14 +159,27 @@ def _test(
 def _declared(
     model: Model, fixed: Mapping[Any, Any] | None
 ) -> tuple[Declaration, SymbolTable, DesignDomain]:
-    """Reduce summaries to laws, find the domain, and give each parameter its known sign."""
+    """Reduce summaries to laws, and find the domain."""
     problem, names = read_problem(model)
+    if any(said.law in JOINT_LAWS for lines in problem.statements for said in lines):
+        raise ModelError(
+            "a Multinomial or Dirichlet law needs a vector statistic: list the cells in `data`, "
+            "or give their number with `shapes`"
+        )
     problem = without_nuisances(from_summaries(problem, names), names)
+    problem, domain = _in_domain(problem, names, fixed)
+    return problem, names, domain
+
+
+def _in_domain(
+    problem: Declaration, names: SymbolTable, fixed: Mapping[Any, Any] | None
+) -> tuple[Declaration, DesignDomain]:
+    """Find the domain, put in the fixed values, and give each parameter its known sign."""
     domain = _domain(problem, names)
     if fixed is not None and fixed != {}:
         problem = special_case(problem, domain, fixed)
         domain = _domain(problem, names, domain.facts.integers)
-    return substituted(problem, domain.sharpen()), names, domain
+    return substituted(problem, domain.sharpen()), domain
 
 
 def _domain(

@@ -47,7 +47,7 @@ def statistic_steps(
     unproved: Sequence[Doubt], t: Symbol, effect: EffectFormulas | None
 ) -> list[Step]:
     """That the declared laws are laws, and the statistic's own before any prior."""
-    steps = [_mass_step(unproved)]
+    steps = [mass_step(unproved)]
     if effect and not effect.law.log_density.has(Bound):
         theta = effect.variable.symbol
         equation = Equation(_named("f", t, (theta,)), exponential(effect.law.log_density))
@@ -60,7 +60,7 @@ def statistic_steps(
     return steps
 
 
-def _mass_step(unproved: Sequence[Doubt]) -> Step:
+def mass_step(unproved: Sequence[Doubt]) -> Step:
     if not unproved:
         text = "Each declared density is a known kernel with the right constant, so it has mass 1."
         return Step(Topic.STATISTIC, "unit mass", text, status=Status.PROVED)
@@ -70,11 +70,11 @@ def _mass_step(unproved: Sequence[Doubt]) -> Step:
     return Step(Topic.STATISTIC, "unit mass", text, symbols, status=Status.CHECKED)
 
 
-def _uses(terms: Sequence[Term]) -> list[Use]:
+def uses_of(terms: Sequence[Term]) -> list[Use]:
     return list(dict.fromkeys(use for term in terms for use in term.uses))
 
 
-def _identities(uses: Sequence[Use], statistic: Variable, design: Facts) -> tuple[Identity, ...]:
+def identities_of(uses: Sequence[Use], statistic: Variable, design: Facts) -> tuple[Identity, ...]:
     found = []
     for use in uses:
         if not use.after.constraints:
@@ -133,7 +133,7 @@ def _kernel_steps(
         text = "A Student or Cauchy prior is a normal one whose variance has an inverse-gamma law."
         steps.append(Step(Topic.MARGINALS, "scale mixture", text, status=Status.PROVED))
     groups: dict[tuple[str, str], list[Use]] = {}
-    for use in _uses(m.reduced):
+    for use in uses_of(m.reduced):
         groups.setdefault((use.over.symbol.name, use.kernel.name), []).append(use)
     for place, ((_, kernel), uses) in enumerate(groups.items(), 1):
         midway = len(m.reduced) == 1 and place < len(groups)
@@ -150,7 +150,7 @@ def _kernel_steps(
                 _so_far(uses[0], name, t, facts) if midway else (),
                 conditions=_conditions((c for use in uses for c in use.kernel.conditions), design),
                 status=Status.PROVED,
-                identities=_identities(uses, statistic, design),
+                identities=identities_of(uses, statistic, design),
             )
         )
     equations: tuple[Equation, ...] = (Equation(_named(name, t), exponential(law.log_density)),)
@@ -256,7 +256,7 @@ def tail_step(
         (t,),
         tuple(equations),
         status=Status.PROVED,
-        identities=_identities(_uses(tails), valid, design) + _claims(lower + upper),
+        identities=identities_of(uses_of(tails), valid, design) + _claims(lower + upper),
     )
 
 

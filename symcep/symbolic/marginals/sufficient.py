@@ -78,7 +78,7 @@ def _total(
 ) -> tuple[Density, SufficientStatistic, Step]:
     x = one.symbol
     term, span = _natural_statistic(one, tested, domain.facts)
-    kernel = _kernel_of_term(one, term, span, domain)
+    kernel = kernel_of_term(one, term, span, domain)
     law = _law_of_sum(kernel, size, t) if kernel and kernel.log_share == 0 else None
     if kernel is None or law is None:
         raise ModelError(
@@ -90,12 +90,12 @@ def _total(
         "The observations form an exponential family, so {0} is sufficient. One term has "
         f"{one_of(kernel.name)} law, and that family is closed under sums."
     )
-    equations = (Equation(t, Sum(each, (Symbol("j"), 1, size))), *_law_line(law))
+    equations = (Equation(t, Sum(each, (Symbol("j"), 1, size))), *law_line(law))
     step = Step(Topic.STATISTIC, "sufficiency", text, (t,), equations, status=Status.PROVED)
     return law, SufficientStatistic(one.variable, term, "sum", size), step
 
 
-def _kernel_of_term(
+def kernel_of_term(
     one: Density, term: Expr, span: Variable, domain: DesignDomain
 ) -> KernelIntegral | None:
     """The law of a function of one observation, if it is a kernel's."""
@@ -112,7 +112,7 @@ def _kernel_of_term(
     return recognise(log_add(found[0].weights[0], inside), y, facts) if len(found) == 1 else None
 
 
-def _law_line(law: Density) -> tuple[Equation, ...]:
+def law_line(law: Density) -> tuple[Equation, ...]:
     said = law.statement
     return (Equation(law.symbol, Function(said.law)(*said.arguments), "~"),) if said.law else ()
 

@@ -78,7 +78,7 @@ def named(bayes: Bayes, support: Variable, facts: Facts) -> tuple[Statement, ...
     """The posterior as a known law and the cuts that truncate it, or a mixture of whole ones."""
     inside = facts.with_variables(support)
     terms = [term.pruned(inside) for term in bayes.joint]
-    laws = [_law(term, support, inside) if term else () for term in terms]
+    laws = [law_of(term, support, inside) if term else () for term in terms]
     if len(laws) == 1:
         return laws[0]
     if any(len(law) != 1 for law in laws):
@@ -91,7 +91,8 @@ def named(bayes: Bayes, support: Variable, facts: Facts) -> tuple[Statement, ...
     return (Statement(support.symbol, "Mixture", weights, parts=tuple(law for (law,) in laws)),)
 
 
-def _law(term: Term, over: Variable, facts: Facts) -> tuple[Statement, ...]:
+def law_of(term: Term, over: Variable, facts: Facts) -> tuple[Statement, ...]:
+    """The known law that has this term for a kernel, and any cuts of its range; or nothing."""
     theta = over.symbol
     if term.variables or term.constraints:
         return ()

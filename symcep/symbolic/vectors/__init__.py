@@ -1,0 +1,1 @@
+"""Models whose statistic is several numbers; start at `derivation`."""
