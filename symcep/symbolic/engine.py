@@ -12,6 +12,7 @@ from symcep.joint import JOINT_LAWS
 from symcep.model import Model, Sample
 from symcep.symbolic import budget, narrative
 from symcep.symbolic.algebra import holds, substituted, symbols_of
+from symcep.symbolic.backward import backward_laws
 from symcep.symbolic.bayes_factor import log_ratios
 from symcep.symbolic.declaration.design import examples, parameters, usable
 from symcep.symbolic.declaration.domain import DesignDomain
@@ -36,13 +37,11 @@ from symcep.symbolic.record import Hypothesis, ScalarRecord
 from symcep.symbolic.shape import shape_of
 from symcep.symbolic.vectors.derivation import vector_record
 from symcep.symbolic.vectors.reading import read_vector
-from symcep.symbolic.vectors.record import VectorRecord
+from symcep.symbolic.vectors.record import AnyRecord
 from symcep.symbolic.vectors.samples import has_pair
 
 
-def derive_record(
-    model: Model, fixed: Mapping[Any, Any] | None = None
-) -> ScalarRecord | VectorRecord:
+def derive_record(model: Model, fixed: Mapping[Any, Any] | None = None) -> AnyRecord:
     """Derive everything that the other stages need, or raise `ModelError`.
 
     Args:
@@ -147,6 +146,7 @@ def _test(
         shape=shape,
         effect=effect,
         reduction=problem.reduction,
+        backward=backward_laws(problem, domain, names) or (),
         steps=steps,
         declared=tuple((s, names.declared.get(s.name, s)) for s in symbols),
     )

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from sympy import Basic, Expr, Rational, Symbol
+from sympy import Basic, Expr, Rational, S, Symbol
 
 
 class Status(StrEnum):
@@ -224,6 +224,22 @@ class SufficientStatistic:
 
 
 @dataclass(frozen=True)
+class BackwardLaw:
+    """How a statistic depends on its value in a larger study; see `runtime.BackwardLaw`."""
+
+    family: str
+    information: Expr
+    centre: Expr = S.Zero
+    scale: Expr = S.One
+    df: Expr = S.Zero
+
+    @property
+    def formulas(self) -> tuple[Expr, ...]:
+        """All but the family, in order."""
+        return self.information, self.centre, self.scale, self.df
+
+
+@dataclass(frozen=True)
 class Equation:
     """A displayed line: `left relation right`. Named functions, such as m_0(z), are undefined ones.
 
@@ -290,6 +306,7 @@ class Record:
         declared: Pairs (symbol here, the user's own symbol).
         closed_forms: Pairs (a formula here, the same with its integrals and series as named
             functions), for people to read.
+        backward: One for each component of the statistic, or none if a rule is lacking.
     """
 
     name: str
@@ -307,6 +324,7 @@ class Record:
     steps: tuple[Step, ...]
     declared: tuple[tuple[Symbol, Symbol], ...]
     closed_forms: tuple[tuple[Expr, Expr], ...] = field(default=(), kw_only=True)
+    backward: tuple[BackwardLaw, ...] = field(default=(), kw_only=True)
 
     def closed_form(self, formula: Expr) -> Expr:
         """The formula as a textbook has it, if that differs."""

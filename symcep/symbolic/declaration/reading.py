@@ -35,8 +35,12 @@ from symcep.symbolic.declaration.problem import (
 from symcep.symbolic.record import Statement
 
 
-def read_problem(model: Model) -> tuple[Declaration, SymbolTable]:
-    """Read a model, and refuse it if its parts do not fit together."""
+def read_problem(model: Model, *, as_declared: bool = False) -> tuple[Declaration, SymbolTable]:
+    """Read a model, and refuse it if its parts do not fit together.
+
+    Args:
+        as_declared: Keep each prior on its own symbol, even if a parameter is a line in that.
+    """
     declared = model.data.law if isinstance(model.data, Sample) else model.data
     specified = {choice.symbol for choice in _choices(model.null + model.alternative)}
     data = _data(declared, specified)
@@ -69,7 +73,7 @@ def read_problem(model: Model) -> tuple[Declaration, SymbolTable]:
     for role, symbols in mentions.items():
         if strays := symbols - (design - random - own):
             raise ModelError(f"`{role}` holds {_listing(strays)}, which is not a design parameter")
-    null, alternative = (_with_affine_priors(side, parents) for side in sides)
+    null, alternative = (s if as_declared else _with_affine_priors(s, parents) for s in sides)
     problem = Declaration(
         null,
         alternative,

@@ -11,10 +11,11 @@ from symcep.joint import JOINT_LAWS
 from symcep.model import Model
 from symcep.symbolic import narrative
 from symcep.symbolic.algebra import factored, holds, substituted
+from symcep.symbolic.backward import backward_laws
 from symcep.symbolic.declaration.design import examples, parameters
 from symcep.symbolic.declaration.domain import DesignDomain
-from symcep.symbolic.declaration.problem import Declaration, Fixed, SymbolTable
 from symcep.symbolic.declaration.laws import Density
+from symcep.symbolic.declaration.problem import Declaration, Fixed, SymbolTable
 from symcep.symbolic.facts import Facts, sharpened
 from symcep.symbolic.integration.cells import Cell, cells, log_total, piecewise
 from symcep.symbolic.integration.polish import polished
@@ -44,6 +45,7 @@ from symcep.symbolic.vectors.elimination import (
 from symcep.symbolic.vectors.examples import vector_examples
 from symcep.symbolic.vectors.reading import Layout, is_array_law, joined, sum_of
 from symcep.symbolic.vectors.record import (
+    RENORMALISED,
     Axis,
     FixedSum,
     JointPosterior,
@@ -75,7 +77,9 @@ def vector_record(
     problem, reductions = from_samples(declared, layout, domain, names)
     found = [branches(side, domain) for side in (problem.null, problem.alternative)]
     raw = [branches(side, domain) for side in (declared.null, declared.alternative)]
-    joint_laws = [x for side in found for b in side for x in b.laws if x.statement.law in JOINT_LAWS]
+    joint_laws = [
+        x for side in found for b in side for x in b.laws if x.statement.law in JOINT_LAWS
+    ]
     for law in (law for law in joint_laws if is_array_law(law.statement)):
         domain.require(lengths[layout.shapes[law.symbol.name][-1]] - 1, about=law.symbol)
     doubts = masses.doubts(raw, domain) + (masses.doubts(found, domain) if raw != found else [])
@@ -94,7 +98,10 @@ def vector_record(
     arrays.facts = design.with_variables(*components)
     counted = _sums(found[0][0].data.laws)
     shares = _design_probabilities(found, arrays, problem.design)
-    listed, conditions = parameters(problem.design, dict(problem.defaults), design), domain.conditions()
+    listed, conditions = (
+        parameters(problem.design, dict(problem.defaults), design),
+        domain.conditions(),
+    )
     masses.check_numerically(doubts, listed, examples(listed, conditions, dict(problem.example)))
 
     spare = SpareSymbols(
@@ -142,11 +149,14 @@ def vector_record(
         null=_hypothesis(said[1], null, arrays, design),
         alternative=_hypothesis(said[2], alternative, arrays, design),
         log_b01=log_b01,
+        backward=backward_laws(problem, domain, names) or (),
         steps=(*first_steps, narrative.mass_step(doubts)),
         declared=tuple((x, names.declared.get(x.name, x)) for x in symbols),
     )
     sides = null.marginal, alternative.marginal
-    nested = None if counted else section_of(record, components, sides, (parts, ratios), domain, spare)
+    nested = (
+        None if counted else section_of(record, components, sides, (parts, ratios), domain, spare)
+    )
     vector = VectorRecord(
         **vars(record),
         components=components,
@@ -229,13 +239,14 @@ def _design_probabilities(
         for group in groups_of(branch.laws):
             if group[0].statement.law != "Multinomial":
                 continue
-            chances, axis = [law.statement.arguments[1] for law in group], arrays.shape(group[0].symbol)[-1:]
+            chances = [law.statement.arguments[1] for law in group]
+            axis = arrays.shape(group[0].symbol)[-1:]
             if chances[0] in design and axis and arrays.shape(chances[0])[-1:] == axis:
                 needed.append(FixedSum((chances[0],), S.One))
             elif (total := factored(across(group, chances, arrays)[0].xreplace(last))) != 1:
                 raise ModelError(
                     f"the probabilities of {', '.join(law.symbol.name for law in group)} add up to "
-                    f"{total}, not 1; give them a Dirichlet law, or write the last as 1 less the rest"
+                    f"{total}, not 1; give them a Dirichlet law, or make the last 1 less the rest"
                 )
     return tuple(dict.fromkeys(needed))
 
@@ -262,7 +273,9 @@ def _side(
         terms.append(joint.term * Term(tuple(arrays.total(x, axes) for axes, x in apart.items())))
     given = arrays.with_totals(design.with_variables(*components[:-1]))
     removals = tuple(removal for joint in done for removal in joint.removals)
-    return _Side(found, prior, joints, removals, marginal(terms, components[-1], given, spare), layers)
+    return _Side(
+        found, prior, joints, removals, marginal(terms, components[-1], given, spare), layers
+    )
 
 
 def _log_ratio(cell: Cell) -> Expr:
@@ -275,20 +288,13 @@ def _log_ratio(cell: Cell) -> Expr:
 def _hypothesis(
     said: tuple[Statement, ...], side: _Side, arrays: Arrays, design: Facts
 ) -> Hypothesis:
-    branch, prior = side.branches[0], side.prior
-    unknown = [law.symbol for law in branch.priors]
-    masses = (prior.normaliser(b, place) for b in prior.branches for place in b.cuts)
-    if any(holds(mass, *unknown) for mass in masses):
-        note = "renormalised given the laws that follow"
-        said = tuple(replace(s, note=note) if is_cut(s) else s for s in said)
-    plain = all(is_plain(law, arrays) for b in side.branches for law in b.laws)
-    recipes = JointPrior(side.branches, design).recipes() if plain else ()
-    return Hypothesis(joined(said), prior.averaged or bool(branch.priors), recipes)
-
-
-def is_cut(said: Statement) -> bool:
-    """Whether a line of a hypothesis is an inequality."""
-    return said.law is None and not said.subject.is_Equality
+    kept = (side.prior.normaliser(b, place) for b in side.prior.branches for place in b.cuts)
+    if any(not mass.free_symbols <= {*design.order} for mass in kept):
+        cuts = [s for s in said if not (s.law or s.subject.is_Equality)]
+        said = tuple(replace(s, note=RENORMALISED) if s in cuts else s for s in said)
+    plain = all(is_plain(law, arrays) for branch in side.branches for law in branch.laws)
+    whole = JointPrior(side.branches, design)
+    return Hypothesis(joined(said), whole.averaged, whole.recipes() if plain else ())
 
 
 def _likelihood(
@@ -358,7 +364,7 @@ def _named(side: _Side, facts: Facts) -> list[Statement]:
     if side.marginal.mixed or done.variables or not all(laws):
         return []
     cuts = (Statement(Gt(*_sides(edge), evaluate=False)) for edge in term.constraints)
-    return sorted([*(said for law in laws for said in law), *cuts], key=is_cut)
+    return sorted([*(said for law in laws for said in law), *cuts], key=lambda said: not said.law)
 
 
 def _sides(edge: Expr) -> tuple[Expr, Expr]:

@@ -133,9 +133,11 @@ def joint_density(
 
 def _shared_factor(group: Group, arrays: Arrays) -> Layers:
     """The part of a joint law's constant that belongs to no one cell."""
-    total, axes = across(group, (law.statement.arguments[-2] for law in group), arrays)
     said = group[0].statement
-    return arrays.layered(log_gamma(total if said.law == "Dirichlet" else sum_of(said) + 1), axes)
+    if said.law == "Multinomial":
+        return arrays.layered(log_gamma(sum_of(said) + 1), arrays.shape(group[0].symbol)[:-1])
+    total, axes = across(group, (law.statement.arguments[0] for law in group), arrays)
+    return arrays.layered(log_gamma(total), axes)
 
 
 def eliminated(joint: Joint, branch: Branch, arrays: Arrays) -> Joint:
@@ -148,7 +150,7 @@ def eliminated(joint: Joint, branch: Branch, arrays: Arrays) -> Joint:
         raise ModelError("no support or inequality may hold part of a Dirichlet law")
     layers, removals = added(joint.layers, {(): Add(*moved)}), []
     facts = arrays.facts.with_variables(*(branch.box(x) for x in unknown))
-    for group in sorted(reversed(inner), key=lambda g: -len(arrays.shape(g[0].symbol))):
+    for group in sorted(inner[::-1], key=lambda g: -len(arrays.shape(g[0].symbol))):
         own = [law.symbol for law in group]
         weight, layers = _taken_out(layers, own, arrays.shape(own[0]), arrays, unknown)
         rule = _dirichlet if group[0].statement.law == "Dirichlet" else _elementwise
@@ -165,13 +167,13 @@ def _taken_out(
     layers: Layers, symbols: list[Symbol], axes: Axes, arrays: Arrays, unknown: list[Symbol]
 ) -> tuple[Expr, Layers]:
     """The terms that hold the symbols, summed down to one element of these axes; and the rest."""
-    weight, rest = [], {}
+    weight, rest = [], []
     for own, formula in layers.items():
         extra = set(own) - set(axes)
         terms = monomials(formula, multiplied_out=bool(extra) and holds(formula, *symbols))
-        rest[own] = Add(*(term for term in terms if not holds(term, *symbols)))
+        rest.append(arrays.layered(Add(*(x for x in terms if not holds(x, *symbols))), own))
         weight += [arrays.total(term, extra, unknown) for term in terms if holds(term, *symbols)]
-    return collected(Add(*weight)), added(rest)
+    return collected(Add(*weight)), added(*rest)
 
 
 def _elementwise(

@@ -31,7 +31,9 @@ def vector_examples(
                 sizes = ({length: Integer(k)} for k in range(3 - (row + axis) % 2, _LONGEST))
                 fits = (x for x in sizes if all(is_met(c, design | x) for c in conditions))
                 design |= next(fits, {})
-        shapes = {x: [int(lengths[a].subs(design)) for a in layout.shapes.get(x.name, ())] for x in design}
+        shapes = {
+            x: [int(lengths[a].subs(design)) for a in layout.shapes.get(x.name, ())] for x in design
+        }
         arrays = {
             x: layout.example[x.name]
             if not row and x.name in layout.example
@@ -73,7 +75,7 @@ def _array(
         weights = [1 + uneven * place for place in range(last)]
         elements = [Rational(weight, sum(weights)) for weight in weights] * prod(shape[:-1])
     else:
-        step = (1 if value.is_Integer else value / 8) * uneven
+        step = (1 if value.is_Integer else value / 8) if uneven else 0
         elements = [value + step * place for place in range(prod(shape))]
         if not all(c.free_symbols == {x} and is_met(c, {x: e}) for c in own for e in elements):
             elements = [value] * len(elements)

@@ -64,7 +64,7 @@ def read_vector(model: Model) -> tuple[Declaration, SymbolTable, Layout]:
     whole = copy(model)
     whole.data = Eq(_WHOLE, Add(*laws, *counts), evaluate=False)
     whole.example = {x: flatten([value])[0] for x, value in model.example.items()}
-    problem, names = read_problem(whole)
+    problem, names = read_problem(whole, as_declared=True)
     working = {x: Symbol(x.name, real=True) for x in names.declared.values()}
     layout = Layout(
         tuple(length.name for length in lengths),

@@ -11,9 +11,17 @@ from typing import TypeAlias
 
 from sympy import Add, Basic, Expr, Function, Symbol
 
-from symcep.symbolic.record import Record, ScalarRecord, Statement, SufficientStatistic, Variable
+from symcep.symbolic.record import (
+    Record,
+    ScalarRecord,
+    Statement,
+    SufficientStatistic,
+    Variable,
+)
 
 Axes: TypeAlias = tuple[int, ...]
+# The note on an inequality whose mass depends on a hyperparameter, so that no rejection draws it.
+RENORMALISED = "renormalised given the laws that follow"
 
 
 class Over(Function):
@@ -142,3 +150,6 @@ class VectorRecord(Record):
     def shape(self, symbol: Symbol) -> Axes:
         """A symbol's axes; none if it is one number."""
         return dict(self.shapes).get(symbol.name, ())
+
+
+AnyRecord: TypeAlias = ScalarRecord | VectorRecord

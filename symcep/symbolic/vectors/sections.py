@@ -59,11 +59,15 @@ def section_of(
     """The section whose level sets are simplest, with the proof of its shape; if there is one."""
     choices = []
     for outer, inner in (components, components[::-1]) if len(components) == 2 else ():
-        if not inner.discrete and not any(holds(x, inner.symbol) for x in (outer.lower, outer.upper)):
+        if not inner.discrete and not any(
+            holds(x, inner.symbol) for x in (outer.lower, outer.upper)
+        ):
             given = domain.copy()
             given.facts = given.facts.with_variables(outer)
             try:
-                choices.append(_Choice(inner, outer, given, *shape_of(*ratios, sides, inner, given)))
+                choices.append(
+                    _Choice(inner, outer, given, *shape_of(*ratios, sides, inner, given))
+                )
             except ModelError:
                 continue
     found = []

@@ -80,7 +80,7 @@ def vector_steps(
     status = shape.status if shape else Status.PROVED
     later = [_law_of_b(record, t), *(_atoms if record.discrete else _pairing)(record.level)]
     steps += [replace(step, status=status) for step in later]
-    return steps + [_posterior_step(record, t)] if record.posterior else steps
+    return [*steps, _posterior_step(record, t)] if record.posterior else steps
 
 
 def _step(topic: Topic, rule: str, text: str, terms: tuple[Expr, ...], *shown: Equation) -> Step:
@@ -146,7 +146,7 @@ def _law_of_b(record: VectorRecord, t: list[Symbol]) -> Step:
     total, equations = Sum if outer.discrete else Integral, []
     for i, density in enumerate(section.log_densities):
         own, chance = Function(f"m_{i}")(outer.symbol), Function(f"P_{i}")
-        mass = chance(FACTOR <= b, _GIVEN(outer.symbol))
+        mass = chance(b >= FACTOR, _GIVEN(outer.symbol))
         equations += [
             Equation(LEVEL_CDF[i](b), total(own * mass, (outer.symbol, outer.lower, outer.upper))),
             Equation(own, exponential(density)),
