@@ -10,10 +10,18 @@ from sympy import S
 from symcep import runtime
 from symcep.emit.numpy import glossary
 from symcep.emit.printer import ScalarPrinter
-from symcep.emit.source import compacted, formula_lines, literal, prose, wrapped_literal
+from symcep.emit.source import (
+    compacted,
+    formula_lines,
+    literal,
+    prose,
+    with_calls_broken,
+    wrapped_literal,
+)
 from symcep.emit.standalone import inlined
 from symcep.emit.vectors import VectorPrinter
 from symcep.files import BANNER
+from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 
 # The version of the runtime's interface that the template is written for.
@@ -30,6 +38,7 @@ _ENVIRONMENT.globals.update(banner=BANNER, nan=S.NaN)
 _ENVIRONMENT.filters.update(
     literal=literal, wrapped=wrapped_literal, prose=prose, broken=formula_lines
 )
+_ENVIRONMENT.filters["keyword"] = lambda symbol: keyword_for(symbol.name)
 _ENVIRONMENT.filters["formula"] = lambda formula, printer: printer.text(formula)
 
 
@@ -40,6 +49,8 @@ def render_module(record: AnyRecord, *, standalone: bool = False) -> str:
     names = sorted(name for name in used.intersection(runtime.__all__) if name[0].isupper())
     typing = ", ".join(sorted(used & {"NoReturn", "Required", "TypedDict", "Unpack"}))
     imports = [f"from typing import {typing}", "from numpy.typing import ArrayLike"]
+    if "Mapping" in used:
+        imports[0] = f"from collections.abc import Mapping\n{imports[0]}"
     from_runtime = f"from symcep.runtime import {', '.join(names)}"
     return _ENVIRONMENT.get_template("module.py.jinja").render(
         record=record,
@@ -64,7 +75,7 @@ def _body(record: AnyRecord) -> str:
     vector = isinstance(record, VectorRecord)
     context = {"record": record, "printer": printer, "interface": INTERFACE, "vector": vector}
     template = _ENVIRONMENT.get_template("vector_model.py.jinja" if vector else "model.py.jinja")
-    model = compacted(template.render(context))
+    model = with_calls_broken(compacted(template.render(context)))
     formulas = "\n\n\n".join(printer.sources)
     return _ENVIRONMENT.get_template("functions.py.jinja").render(
         context, formulas=formulas, glossary=glossary(formulas), model=model.rstrip()

@@ -146,6 +146,7 @@ class ScalarPrinter(Printer):
     def __init__(self, record: ScalarRecord) -> None:
         super().__init__(record, {part: name for name, part in named_parts(record).items()})
         self._record = record
+        self.parameters, self.discrete = list(record.parameters), record.statistic.discrete
         if record.effect:
             key = record.effect.variable.symbol.name
             while key in self.keywords:

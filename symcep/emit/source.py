@@ -7,6 +7,7 @@ import unicodedata
 LINE_LENGTH = 100
 
 _OPERATOR = re.compile(r" [-+=] |(?<=,) |(?<!\*)\*(?!\*)|/")
+_LAST_CALL = re.compile(r"^( +)((?:(?:\w+=)?lambda v: )?_\w+\()(.*)\),$", re.MULTILINE)
 _SET_OUT = re.compile(
     r"^(?P<start>( +).*[(\[{])\n(?P<items>(?:\2    \S.*,\n)+)\2(?P<end>[)\]}],)$", re.MULTILINE
 )
@@ -76,3 +77,17 @@ def compacted(source: str) -> str:
 
     shorter = _SET_OUT.sub(joined, source)
     return source if shorter == source else compacted(shorter)
+
+
+def with_calls_broken(source: str) -> str:
+    """The source with the arguments of each call that ends too long a line on their own line."""
+
+    def broken(found: re.Match[str]) -> str:
+        indent, start, arguments = found.groups()
+        if len(found[0]) <= LINE_LENGTH:
+            return found[0]
+        if len(indent) + 4 + len(arguments) > LINE_LENGTH:
+            arguments = re.sub(r"(?<=\]), ", f",\n{indent}    ", arguments) + ","
+        return f"{indent}{start}\n{indent}    {arguments}\n{indent}),"
+
+    return _LAST_CALL.sub(broken, source)

@@ -53,7 +53,7 @@ from symcep.symbolic.vectors.record import (
     VectorRecord,
 )
 from symcep.symbolic.vectors.samples import from_samples
-from symcep.symbolic.vectors.sections import section_of
+from symcep.symbolic.vectors.sections import section_of, with_likelihood
 from symcep.symbolic.vectors.steps import vector_steps
 
 
@@ -129,7 +129,7 @@ def vector_record(
     said, first_steps, reductions = substituted(
         (problem.statements, problem.steps, reductions), sharper
     )
-    likelihood = _likelihood(problem, sharper, components, counted, arrays, domain, names)
+    likelihood, at_truth = _likelihood(problem, sharper, components, counted, arrays, domain, names)
     posterior = _posterior(alternative, totals[1], arrays)
     drawn = (law.symbol for side in found for branch in side for law in branch.laws)
     symbols = dict.fromkeys([*drawn, *problem.design, *likelihood.parameters])
@@ -166,7 +166,7 @@ def vector_record(
         sums=known,
         log_marginals=(finished(totals[0], null.layers), finished(totals[1], alternative.layers)),
         likelihood=likelihood,
-        section=nested[0] if nested else None,
+        section=with_likelihood(nested[0], *at_truth, spare) if nested else None,
         posterior=posterior,
         reductions=reductions,
     )
@@ -305,7 +305,8 @@ def _likelihood(
     arrays: Arrays,
     domain: DesignDomain,
     names: SymbolTable,
-) -> Likelihood:
+) -> tuple[Likelihood, tuple[list[Term], Facts]]:
+    """The law at given parameters; and its terms, with what is known of the symbols in them."""
     free, side, mapping = with_free_parameters(problem, domain, names)
     (branch,) = substituted(tuple(branches(side, free)), sharper)
     tested = tuple(mapping[x] for x in problem.tested)
@@ -319,13 +320,14 @@ def _likelihood(
         for group in groups_of(branch.laws)
         if group[0].statement.law == "Multinomial"
     )
-    return Likelihood(
+    likelihood = Likelihood(
         tested,
         tuple(c for c in free.conditions() if holds(c, *tested)),
         tuple(FixedSum(chances, S.One) for chances in cells if set(chances) <= set(tested)),
         with_bases_held(scalar + as_formula(joints[0].layers)),
         joined(law.statement for law in branch.laws),
     )
+    return likelihood, ([joint.term for joint in joints], free.facts)
 
 
 def _posterior(side: _Side, log_m1: Expr, arrays: Arrays) -> JointPosterior | None:

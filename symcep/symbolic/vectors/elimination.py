@@ -150,7 +150,8 @@ def eliminated(joint: Joint, branch: Branch, arrays: Arrays) -> Joint:
         raise ModelError("no support or inequality may hold part of a Dirichlet law")
     layers, removals = added(joint.layers, {(): Add(*moved)}), []
     facts = arrays.facts.with_variables(*(branch.box(x) for x in unknown))
-    for group in sorted(inner[::-1], key=lambda g: -len(arrays.shape(g[0].symbol))):
+    # The most axes go first, and among equals the last in ancestral order.
+    for group in sorted(inner, key=lambda g: len(arrays.shape(g[0].symbol)))[::-1]:
         own = [law.symbol for law in group]
         weight, layers = _taken_out(layers, own, arrays.shape(own[0]), arrays, unknown)
         rule = _dirichlet if group[0].statement.law == "Dirichlet" else _elementwise

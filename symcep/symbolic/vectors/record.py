@@ -9,9 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from sympy import Add, Basic, Expr, Function, Symbol
+from sympy import Add, Basic, Expr, Function, Piecewise, Symbol
 
 from symcep.symbolic.record import (
+    LawFormulas,
     Record,
     ScalarRecord,
     Statement,
@@ -85,12 +86,14 @@ class Section:
             are conditional, but its log B is that of the pair.
         log_densities: The outer component's own, under H0 and under H1.
         landmarks: Where these have their mass.
+        likelihood: The outer's log density and the inner's conditional law at given parameters.
     """
 
     inner: ScalarRecord
     outer: Variable
     log_densities: tuple[Expr, Expr]
     landmarks: tuple[Expr, ...]
+    likelihood: tuple[Expr, LawFormulas] | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,13 @@ class VectorRecord(Record):
         return all(component.discrete for component in self.components)
 
     @property
+    def has_atoms(self) -> bool:
+        """Whether some value of B may have a positive probability."""
+        if self.section:
+            return self.section.inner.shape.has_atoms
+        return self.discrete or self.log_b01.has(Piecewise)
+
+    @property
     def why_no_posterior(self) -> str:
         """The words of a refusal to give the posterior; empty if there is one."""
         if self.posterior:
@@ -146,6 +156,14 @@ class VectorRecord(Record):
             "a posterior needs a density for the parameters under H1, and there is none, as when "
             "H1 puts probability on single values; declare a continuous prior"
         )
+
+    def totals_in(self, formula: Basic) -> list[tuple[Symbol, Over]]:
+        """The totals that a formula needs, each after those that it holds."""
+        found: list[tuple[Symbol, Over]] = []
+        for total, node in reversed(self.totals):
+            if formula.has(total) or any(later.has(total) for _, later in found):
+                found.insert(0, (total, node))
+        return found
 
     def shape(self, symbol: Symbol) -> Axes:
         """A symbol's axes; none if it is one number."""

@@ -9,6 +9,7 @@ from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.declaration.domain import DesignDomain
+from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.cells import Cell, log_total
 from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.integration.remainder import bound
@@ -20,6 +21,7 @@ from symcep.symbolic.products import with_bases_held
 from symcep.symbolic.record import (
     DesignParameter,
     Form,
+    LawFormulas,
     Record,
     ScalarRecord,
     Shape,
@@ -36,7 +38,6 @@ class _Choice:
 
     inner: Variable
     outer: Variable
-    domain: DesignDomain
     shape: Shape
     step: Step
 
@@ -65,9 +66,7 @@ def section_of(
             given = domain.copy()
             given.facts = given.facts.with_variables(outer)
             try:
-                choices.append(
-                    _Choice(inner, outer, given, *shape_of(*ratios, sides, inner, given))
-                )
+                choices.append(_Choice(inner, outer, *shape_of(*ratios, sides, inner, given)))
             except ModelError:
                 continue
     found = []
@@ -89,31 +88,50 @@ def _section(
     domain: DesignDomain,
     spare: SpareSymbols,
 ) -> Section:
-    inner, outer, given = choice.inner, choice.outer, choice.domain.facts
-    densities, marks, conditionals = [], [], []
-    for side in sides:
-        whole = [term * Term((), (inner,)) for term in side.joint]
-        own = marginal(whole, outer, domain.facts, spare)
-        density = polished(log_total(bound(own.reduced, given), given), (outer.symbol,), given)
-        if density.has(Piecewise):
-            raise ModelError(f"the law of {outer.symbol} is not one formula")
-        densities.append(density)
-        marks += [x for term in (*own.reduced, *whole) for x in term_modes(term, outer, given)][:2]
-        joint, *parts = (
-            tuple(replace(x, factors=(-density, *x.factors)) for x in terms)
-            for terms in (side.joint, *side.parts)
-        )
-        conditionals.append(Marginal(joint, tuple(parts), side.mixed))
-    laws, _ = laws_of(conditionals, inner, given, spare)
+    inner, outer = choice.inner, choice.outer
+    (null, null_marks, null_law), (alternative, marks, law) = (
+        _factorised(side, inner, outer, domain.facts, spare) for side in sides
+    )
     key = keyword_for(outer.symbol.name)
     parameters = (*record.parameters, DesignParameter(outer.symbol, key, outer.discrete, None))
     scalar = ScalarRecord(
         **vars(replace(record, parameters=parameters, examples=(), steps=())),
         statistic=inner,
-        laws=(laws[0], laws[1]),
+        laws=(null_law, law),
         shape=choice.shape,
         effect=None,
         reduction=None,
     )
-    null, alternative = map(with_bases_held, densities)
-    return Section(scalar, outer, (null, alternative), tuple(dict.fromkeys(marks)))
+    return Section(scalar, outer, (null, alternative), tuple(dict.fromkeys(null_marks + marks)))
+
+
+def with_likelihood(
+    section: Section, terms: list[Term], facts: Facts, spare: SpareSymbols
+) -> Section:
+    """Add the law at given parameters, of which `facts` know, if the rules find it."""
+    inner, outer = section.inner.statistic, section.outer
+    try:
+        whole = marginal(terms, inner, facts.with_variables(outer), spare)
+        density, _, law = _factorised(whole, inner, outer, facts, spare)
+    except ModelError:
+        return section
+    return replace(section, likelihood=(density, law))
+
+
+def _factorised(
+    pair: Marginal, inner: Variable, outer: Variable, design: Facts, spare: SpareSymbols
+) -> tuple[Expr, list[Expr], LawFormulas]:
+    """The outer's log density, its modes, and the inner's law given the outer."""
+    given = design.with_variables(outer)
+    whole = [term * Term((), (inner,)) for term in pair.joint]
+    own = marginal(whole, outer, design, spare).reduced
+    density = polished(log_total(bound(own, given), given), (outer.symbol,), given)
+    if density.has(Piecewise):
+        raise ModelError(f"the law of {outer.symbol} is not one formula")
+    modes = [x for term in own for x in term_modes(term, outer, given)]
+    joint, *parts = (
+        tuple(replace(term, factors=(-density, *term.factors)) for term in terms)
+        for terms in (pair.joint, *pair.parts)
+    )
+    (law,), _ = laws_of([Marginal(joint, tuple(parts), pair.mixed)], inner, given, spare)
+    return with_bases_held(density), modes, law

@@ -78,7 +78,7 @@ def vector_steps(
             replace(shape, text=f"{fixed} {shape.text}", terms=terms, equations=tuple(equations))
         )
     status = shape.status if shape else Status.PROVED
-    later = [_law_of_b(record, t), *(_atoms if record.discrete else _pairing)(record.level)]
+    later = [_law_of_b(record, t), *(_atoms if record.has_atoms else _pairing)(record.level)]
     steps += [replace(step, status=status) for step in later]
     return [*steps, _posterior_step(record, t)] if record.posterior else steps
 
