@@ -19,7 +19,7 @@ from symcep.runtime.vectors.layout import Design
 from symcep.runtime.vectors.terms import accurate_sum, joined, split
 
 _MOST_LINES, _MOST_CELLS, _LONGEST_TABLE = 1_500_000, 12_000_000, 2**18
-_STRETCHES_AT_ONCE = 2**14
+_STRETCHES_AT_ONCE, _SAMPLED = 2**14, 61
 # Into how many parts a stretch is divided, and a margin that is far beyond the tables' rounding.
 _BRANCHES, _MARGIN = 4, 1e-3
 
@@ -197,7 +197,7 @@ def pruned(
     falls = [np.r_[0, 0, np.cumsum(np.maximum(-np.diff(x.values, 2), 0))] for x in tables]
     kept, count = [], 0
 
-    def search(line: Indices, start: Indices, length: Indices, widest: int) -> None:
+    def search(line: Indices, start: Indices, length: Indices, widest: int, allowed: float) -> None:
         nonlocal count
         if separable:
             near = far = constant[line]
@@ -210,7 +210,7 @@ def pruned(
             line, start, length = line[possible], start[possible], length[possible]
         if widest == width:
             kept.append((line, start, length))
-            if (count := count + int(length.sum())) > most:
+            if (count := count + int(length.sum())) > allowed:
                 raise OutOfReach("there are too many outcomes")
             return
         widest //= _BRANCHES
@@ -218,15 +218,16 @@ def pruned(
         for rows in blocks_of(len(owner), _STRETCHES_AT_ONCE):
             parent, skipped = owner[rows], part[rows] * widest
             rest = np.minimum(length[parent] - skipped, widest)
-            search(line[parent], start[parent] + skipped, rest, widest)
+            search(line[parent], start[parent] + skipped, rest, widest, allowed)
 
     widest = width
     while widest < lines.lengths.max():
         widest *= _BRANCHES
-    # Small first blocks end a hopeless search early.
-    for rows in blocks_of(len(lines.lengths), max(_STRETCHES_AT_ONCE * 64 // widest, 1)):
-        line = np.arange(rows.start, rows.stop)
-        search(line, 0 * line, lines.lengths[rows], widest)
+    # A sample of the lines goes first, to end a hopeless search early.
+    every = np.arange(len(lines.lengths))
+    sampled = every % _SAMPLED == _SAMPLED // 2
+    for line, allowed in ((every[sampled], 1.25 * most / _SAMPLED), (every[~sampled], most)):
+        search(line, 0 * line, lines.lengths[line], widest, allowed)
     line, start, length = np.concatenate([np.zeros((3, 0), np.intp), *kept], axis=1)
     return lines._replace(
         starts=lines.starts[line] + start[:, None] * lines.direction, lengths=length

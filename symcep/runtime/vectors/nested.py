@@ -16,7 +16,7 @@ from symcep.runtime.batches import INF, NAN, anywhere, apply_where
 from symcep.runtime.extended import nearest
 from symcep.runtime.fields import computed_once
 from symcep.runtime.formulas.kernel import Kernel
-from symcep.runtime.law_of_b.interface import LawOfB, LevelEquation, LevelSet
+from symcep.runtime.law_of_b.interface import LawOfB, LevelEquation, LevelSet, tie_width
 from symcep.runtime.laws import Interval, Law, Setting, log_mass
 from symcep.runtime.level_sets.cuts import LevelSets
 from symcep.runtime.level_sets.densities import log_level_density
@@ -33,6 +33,7 @@ _SCAN, _SECTIONS, _SECTIONINGS = 8, 128, 6
 _MOST_KINKS, _MOST_OUTCOMES = 64, 2**17
 # Relative errors: sought of a panel, bearable in the whole, and sought of a density.
 _TOLERANCE, _BEARABLE, _DENSITY_TOLERANCE = 1e-11, 1e-9, 1e-9
+_LEVEL_NOISE, _SMALL = 1e-14, 1e-3
 
 
 class _Outer(NamedTuple):
@@ -81,7 +82,9 @@ class NestedLaw(LawOfB):
         def residual(level: Batch) -> Batch:
             return np.float64(equation.residual(self, LevelSet(level)))
 
-        low, high = self._bottom, self._top
+        low, high = (
+            x - side * 10 * tie_width(x) for x, side in ((self._bottom, -1), (self._top, 1))
+        )
         room = min((high - low) / 4, 0.01)
         start = np.clip(
             np.nan_to_num(near.level if near else 0.0, posinf=0, neginf=0), low + room, high - room
@@ -91,9 +94,10 @@ class NestedLaw(LawOfB):
     def psi_prime(self, b: Batch) -> Batch:
         """ψ′(b) = −f1*(b)/f0*(ψ(b)), where f0*(b) = b·f1*(b)."""
         known = LevelSet(np.log(b))
+        if b == INF or (b > 0 and not self._bottom <= known.level <= self._top):
+            return np.float64(-0.0)
         partner = self.quantile(0, -self.log_odds(1, known), known)
-        here = self._density(float(known.level))
-        return -here / (b * self._density(float(partner.level))) if here else np.float64(-0.0)
+        return -self._density(float(known.level)) / (b * self._density(float(partner.level)))
 
     def _new_tails(self, level: float) -> Floats:
         """P(log B ≤ level) and P(log B > level), in a row for each law."""
@@ -139,7 +143,7 @@ class NestedLaw(LawOfB):
             return np.exp(np.where(flat, NAN, found) + self._log_weight(self._laws[1], w))[None]
 
         if not self._bottom < level < self._top:
-            return np.float64(NAN if level in (self._bottom, self._top) else 0.0)
+            return NAN
         small = self._tails(level).min()
         depth = next((x for x in _DEPTHS if small > np.exp(_SPARE_DEPTH - x)), _DEPTHS[-1])
         return np.float64(self._total(integrand, level, depth, _DENSITY_TOLERANCE)[0])
@@ -150,7 +154,14 @@ class NestedLaw(LawOfB):
         edges = self._edges(depth)
         if self._counted:
             return np.asarray(integrands(edges).sum(1))
-        return integrals(integrands, np.union1d(edges, self._kinks(level, depth)), tolerance)
+        # Near an extreme of B, the small side of a level set feels the rounding of the level.
+        noise = (
+            _LEVEL_NOISE
+            * max(abs(level), 1)
+            / min(self._top - level, level - self._bottom, key=abs)
+        )
+        edges = np.union1d(edges, self._kinks(level, depth))
+        return integrals(integrands, edges, lambda x: tolerance + abs(noise) * (x < _SMALL))
 
     def _point(self, w: Floats) -> Floats:
         return w if self._counted else np.asarray(self._axis.point(w))

@@ -61,11 +61,14 @@ def span(
     return np.clip(axis.point(np.array(found)), *support) if whole else np.array(found)
 
 
-def integrals(integrands: Integrands, edges: Floats, tolerance: float) -> Floats:
+def integrals(
+    integrands: Integrands, edges: Floats, tolerance: Callable[[Floats], Batch]
+) -> Floats:
     """The integral of each positive function, or NaN if it does not settle.
 
     Between two edges the variable is the square of a sine, which makes a square root at either of
-    them smooth, and its inverse too. Gauss–Legendre panels are halved until the halves agree.
+    them smooth, and its inverse too. Gauss–Legendre panels are halved until the halves agree,
+    to within the relative `tolerance` of integrals of their size.
     """
     nodes, weights = legendre_rule(_NODES)
 
@@ -79,15 +82,17 @@ def integrals(integrands: Integrands, edges: Floats, tolerance: float) -> Floats
     count = len(edges) - 1
     panels = np.array([np.arange(count), np.zeros(count), np.ones(count)])
     coarse, settled = rule(*panels), 0.0
-    best, least = np.full(len(coarse), NAN), _LENIENCE * tolerance
+    best, least = np.full(len(coarse), NAN), float(_LENIENCE)
     for _ in range(_MOST_ROUNDS):
         owner, start, width = panels
         panels = np.c_[[owner, start, width / 2], [owner, start + width / 2, width / 2]]
         halves = rule(*panels)
         fine = halves.reshape(len(halves), 2, -1).sum(1)
         total = settled + fine.sum(1)
-        errors = (np.abs(fine - coarse) / np.maximum(total, 1e-300)[:, None]).max(0)
-        if not (rough := errors > tolerance).any():
+        errors = (
+            np.abs(fine - coarse) / np.maximum(total * tolerance(total), 1e-300)[:, None]
+        ).max(0)
+        if not (rough := errors > 1).any():
             return np.asarray(total)
         if errors.sum() < least:
             best, least = total, errors.sum()
