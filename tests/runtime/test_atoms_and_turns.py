@@ -212,7 +212,7 @@ def test_no_decision_between_cuts_that_doubles_cannot_part(size):
     assert module("uniform_pareto").cdf0_inverse(1, **design) == pytest.approx(top, rel=1e-11)
 
 
-def test_r_stays_at_one_where_b_shoots_up_within_the_rounding_of_a_break():
+def test_r_is_the_largest_b_that_rejects_where_b_shoots_up_beside_a_break():
     # B passes 1 about 1e-40 short of the end of H1's range.
     slab = laws.Uniform(rate, S("103/500"), S("103/500") + w)
     model = Model(
@@ -221,4 +221,9 @@ def test_r_stays_at_one_where_b_shoots_up_within_the_rounding_of_a_break():
         null=laws.Pareto(rate, S("11/10"), S("831/10")),
         alternative=Mixture((S("893/1000"), Eq(rate, s)), (S("107/1000"), slab)),
     )
-    assert module_of(model).critical(w=3.5, s=0.6).r == pytest.approx(1, rel=1e-12)
+    found = module_of(model).critical(w=3.5, s=0.6)
+    cut = found.reject.upper[0]
+    # Both densities over 3·cut², where cut lies between the slab's start and the point mass.
+    m0 = 83.1 / 86.1 / 1.1**3
+    m1 = 0.893 / 0.6**3 + 0.107 / 3.5 * (cut**-2 - 3.706**-2) / 2
+    assert found.r == pytest.approx(m0 / m1, rel=1e-12)
