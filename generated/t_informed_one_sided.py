@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -173,15 +174,11 @@ def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = 2**(-df/2 - 1/2)*Integral((1 + v**2/(df*h))**(-df/2 - 1/2)
-        *exp(-df*n*prior_mean**2/(2*(df*n*prior_sd**2 + df + v**2)))
-        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
-        - sqrt(n)*prior_mean*v/(sqrt(h)*sqrt(df*n*prior_sd**2 + df + v**2)))**2/2)
-        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*prior_sd**2*v
-        /sqrt(df*n*prior_sd**2 + df + v**2) + sqrt(df)*prior_mean)/(sqrt(df)*sqrt(h)*prior_sd)),
-        (V, 0, oo)), (v, -oo, t))/(sqrt(pi)*sqrt(df)*sqrt(h)*NormalMass(-oo, prior_mean/prior_sd)
+    G1 = 2**(-df/2 - 1/2)*sqrt(n)*Integral(exp(-d**2*df*n/(2*(df + t**2)))
+        *NormalMass(-prior_mean/prior_sd, (d - prior_mean)/prior_sd)
+        *Integral(V**(df/2 - 1)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo)),
+        (d, 0, oo))/(sqrt(pi)*(1 + t**2/df)**(df/2)*NormalMass(-oo, prior_mean/prior_sd)
         *gamma(df/2))
-    h = n*prior_sd**2 + 1
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
@@ -372,16 +369,26 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
 #   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
 #   log_between(a, b, *shapes): log P(a < X < b)
+#   log_interval(a, b, b − a, *shapes): log P(a < X < b)
 #   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
-#   inside(xp, x, *design): another `Kernel`'s value
 #   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
 # fmt: off
+def _scale_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     log_constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
 
@@ -494,124 +501,39 @@ def _log_m1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, d
 _log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_cdf1_constant_formula(
-    xp: Arithmetic, n: Real, prior_sd: Real, df: Real, v: Real
-) -> Staged:
-    log_constant = xp.subtotal(
-        -df * xp.log1p(v**2 / df) / 2,
-        -2 * xp.log(2),
-        -3 * xp.log(xp.pi) / 2,
-        xp.log(df),
-        -xp.log(df + v**2 + df * n * prior_sd**2) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_cdf1_integrand_in_V(
-    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real, v: Real
+def _log_cdf1_integrand_in_d(
+    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(
-        -prior_mean**2 / (2 * prior_sd**2),
-        -xp.normal.log_tail(-1, prior_mean / prior_sd),
-        _log_cdf1_constant.exactly(xp, 0, n, prior_sd, df, v),
-    )
-    h = n * prior_sd**2 + 1
+    log_tail = xp.normal.log_tail(-1, prior_mean / prior_sd)
 
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
+        log_chi_normal = xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d)
+        limit = (d - prior_mean) / prior_sd
         return [
-            log_constant,
-            u / 2,
-            -df * xp.deviance((df + v**2) * h * exp_u / (df + v**2 + df * n * prior_sd**2), df / 2)
-            / 2,
-            xp.normal.log_mills(
-                -1,
-                (
-                    xp.sqrt(df) * prior_mean
-                    + df * xp.sqrt(n) * prior_sd**2 * v * xp.sqrt(h) * xp.exp(u / 2)
-                    / xp.sqrt(df + v**2 + df * n * prior_sd**2)
-                ) / (xp.sqrt(df) * prior_sd * xp.sqrt(h)),
+            xp.where(
+                prior_mean * d / prior_sd**2 < -40,
+                xp.subtotal(xp.log(n) / 2, log_d, log_chi_normal),
+                xp.where(
+                    (d - prior_mean) * d / prior_sd**2 < -40,
+                    xp.subtotal(
+                        xp.subtotal(xp.log(n) / 2, -log_tail),
+                        log_d,
+                        log_chi_normal,
+                        xp.normal.log_tail(-1, limit),
+                    ),
+                    xp.subtotal(
+                        xp.subtotal(xp.log(n) / 2, -log_tail),
+                        log_d,
+                        log_chi_normal,
+                        xp.normal.log_interval(-prior_mean / prior_sd, limit, d / prior_sd),
+                    ),
+                ),
             ),
-        ]
-
-    return at
-
-
-def _log_cdf1_given_v_formula(
-    xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> Staged:
-    h = n * prior_sd**2 + 1
-
-    def at(v: Real) -> Real:
-        base = df + df * n * prior_sd**2 + v**2
-        landmarks = [
-            df - 1,
-            df + 1,
-            prior_mean**2 * base / (n * prior_sd**4 * h * v**2),
-            4 * h * base / (n * prior_mean**2 * v**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_cdf1_integrand_in_V,
-            [n, prior_mean, prior_sd, df, v],
-            breakpoints,
-            spiky=True,
-        )
-
-    return at
-
-
-_log_cdf1_given_v = Kernel(
-    _log_cdf1_given_v_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
-
-
-def _log_cdf1_integrand_in_v(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    v = -exp(u) + Min(0, t), and u runs over the real line. The Jacobian is included.
-    """
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.minimum(0, t) - exp_u
-        return [u, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
-
-    return at
-
-
-def _log_cdf1_second_integrand_in_v(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    v = exp(u)*Max(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
-    """
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.maximum(0, t) * exp_u / (1 + exp_u)
-        return [
-            xp.log(xp.maximum(0, t)),
-            u,
-            -2 * xp.log1p(exp_u),
-            _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df),
         ]
 
     return at
@@ -620,146 +542,83 @@ def _log_cdf1_second_integrand_in_v(
 def _log_cdf1_formula(
     xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> Staged:
-    landmarks = [
-        0,
-        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
-        xp.sqrt(n) * prior_mean,
-    ]
-    second_landmarks = [
-        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
-        xp.sqrt(n) * prior_mean,
-    ]
-
     def at(t: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, t) - point)) for point in landmarks)]
-        second_breakpoints = [
-            *(xp.log(xp.abs(point / (xp.maximum(0, t) - point))) for point in second_landmarks)
+        breakpoints = [
+            xp.log(xp.abs(prior_mean)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(t / xp.sqrt(n))),
         ]
-        return xp.log_add_exp(
-            xp.log_integral(
-                _log_cdf1_integrand_in_v,
-                [t, n, prior_mean, prior_sd, df],
-                breakpoints,
-                spiky=True,
-                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-            ),
-            xp.where(
-                xp.maximum(0, t) > 0,
-                xp.log_integral(
-                    _log_cdf1_second_integrand_in_v,
-                    [t, n, prior_mean, prior_sd, df],
-                    second_breakpoints,
-                    where=xp.maximum(0, t) > 0,
-                    spiky=True,
-                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-                ),
-                -xp.inf,
-            ),
+        return xp.log_integral(
+            _log_cdf1_integrand_in_d,
+            [t, n, prior_mean, prior_sd, df],
+            breakpoints,
+            spiky=True,
         )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_integrand_in_v(
-    xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
-) -> StagedTerms:
+def _log_sf1_integrand_in_d(xp: Arithmetic, t: Real, n: Real, df: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = Min(0, t)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    d = -exp(u), and u runs over the real line. The Jacobian is included.
     """
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        v = xp.minimum(0, t) / (1 + exp_u)
-        return [
-            xp.log(-xp.minimum(0, t)),
-            u,
-            -2 * xp.log1p(exp_u),
-            _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df),
-        ]
+        return [xp.log(n) / 2, u, xp.log_chi_normal(df, t / xp.sqrt(df), -xp.sqrt(n) * exp_u)]
 
     return at
 
 
-def _log_sf1_second_integrand_in_v(
+def _log_sf1_second_integrand_in_d(
     xp: Arithmetic, t: Real, n: Real, prior_mean: Real, prior_sd: Real, df: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    v = exp(u) + Max(0, t), and u runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(xp.log(n) / 2, -xp.normal.log_tail(-1, prior_mean / prior_sd))
 
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        v = xp.maximum(0, t) + exp_u
-        return [u, _log_cdf1_given_v.inside(xp, v, n, prior_mean, prior_sd, df)]
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
+        return [
+            log_constant,
+            log_d,
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.normal.log_tail(-1, -(d - prior_mean) / prior_sd),
+        ]
 
     return at
 
 
 def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
-    landmarks = [
-        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
-        xp.sqrt(n) * prior_mean,
-    ]
-    second_landmarks = [
-        0,
-        -xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n * prior_mean**2 - df - n * prior_sd**2 - df * n * prior_sd**2 - 1)
-        / xp.sqrt(df + 1),
-        xp.sqrt(df) * xp.sqrt(n) * prior_mean / xp.sqrt(df - 2),
-        xp.sqrt(n) * prior_mean,
-    ]
-
     def at(t: Real) -> Real:
         breakpoints = [
-            *(xp.log(xp.abs(-(point - xp.minimum(0, t)) / point)) for point in landmarks)
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))), xp.log(xp.abs(-t / xp.sqrt(n)))
         ]
         second_breakpoints = [
-            *(xp.log(xp.abs(point - xp.maximum(0, t))) for point in second_landmarks)
+            xp.log(xp.abs(prior_mean)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(t / xp.sqrt(n))),
         ]
         return xp.log_add_exp(
-            xp.where(
-                -xp.minimum(0, t) > 0,
-                xp.log_integral(
-                    _log_sf1_integrand_in_v,
-                    [t, n, prior_mean, prior_sd, df],
-                    breakpoints,
-                    where=-xp.minimum(0, t) > 0,
-                    spiky=True,
-                    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-                ),
-                -xp.inf,
-            ),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints),
             xp.log_integral(
-                _log_sf1_second_integrand_in_v,
+                _log_sf1_second_integrand_in_d,
                 [t, n, prior_mean, prior_sd, df],
                 second_breakpoints,
                 spiky=True,
-                work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
             ),
         )
 
     return at
 
 
-_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, prior_sd: Real, df: Real) -> Staged:
@@ -1557,6 +1416,14 @@ INFO = Info(
     effect="d",
     effect_range=("0", "oo"),
     null_effect="0",
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

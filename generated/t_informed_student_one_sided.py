@@ -24,6 +24,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -86,16 +87,13 @@ def critical(
 def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The natural logarithm of B.
 
-    B = 2**(df/2 + prior_df/2 + 1/2)*StudentMass(prior_df, -oo, prior_location/prior_scale)
+    B = 2**(df/2 + 1/2)*sqrt(pi)*StudentMass(prior_df, -oo, prior_location/prior_scale)
         *gamma(prior_df/2)*gamma(df/2 + 1/2)
-        /(prior_df**(prior_df/2)*prior_scale**prior_df
-        *Integral(xi**(-prior_df/2 - 1)*exp(-prior_df*prior_scale**2/(2*xi))
-        *Integral(V**(df/2 - 1/2)*(1 + t**2/df)**(df/2 + 1/2)*(1 + t**2/(df*h))**(-df/2 - 1/2)
-        *exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2))
-        - (sqrt(V) - sqrt(n)*prior_location*t/(sqrt(h)*sqrt(df*n*xi + df + t**2)))**2/2)
-        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*t*xi/sqrt(df*n*xi + df + t**2)
-        + sqrt(df)*prior_location)/(sqrt(df)*sqrt(h)*sqrt(xi))), (V, 0, oo))/sqrt(h), (xi, 0, oo)))
-    h = n*xi + 1
+        /(prior_df**(prior_df/2)*prior_scale**prior_df*gamma(prior_df/2 + 1/2)
+        *Integral(L**(-prior_df/2 - 1/2)
+        *Integral(V**(df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2))
+        - (sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo)), (d, 0, oo)))
+    L = prior_df*prior_scale**2 + (d - prior_location)**2
     """
     return _MODEL.log_b01(t, design)
 
@@ -159,16 +157,12 @@ def sf0_inverse(probability: ArrayLike, **design: Unpack[Design]) -> Batch:
 def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The statistic's density under H1.
 
-    m1 = 2**(-df/2 - prior_df/2 - 1/2)*prior_df**(prior_df/2)*prior_scale**prior_df
-        *Integral(xi**(-prior_df/2 - 1)*(1 + t**2/(df*h))**(-df/2 - 1/2)
-        *exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2)) - prior_df*prior_scale**2/(2*xi))
-        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
-        - sqrt(n)*prior_location*t/(sqrt(h)*sqrt(df*n*xi + df + t**2)))**2/2)
-        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*t*xi/sqrt(df*n*xi + df + t**2)
-        + sqrt(df)*prior_location)/(sqrt(df)*sqrt(h)*sqrt(xi))), (V, 0, oo))/sqrt(h), (xi, 0, oo))
-        /(sqrt(pi)*sqrt(df)*StudentMass(prior_df, -oo, prior_location/prior_scale)*gamma(df/2)
+    m1 = 2**(-df/2 - 1/2)*prior_df**(prior_df/2)*prior_scale**prior_df*(1 + t**2/df)**(-df/2 - 1/2)
+        *gamma(prior_df/2 + 1/2)*Integral(L**(-prior_df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo)),
+        (d, 0, oo))/(pi*sqrt(df)*StudentMass(prior_df, -oo, prior_location/prior_scale)*gamma(df/2)
         *gamma(prior_df/2))
-    h = n*xi + 1
+    L = prior_df*prior_scale**2 + (d - prior_location)**2
     """
     return _MODEL.of_statistic("density", 1, t, design)
 
@@ -181,12 +175,11 @@ def log_m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 def statistic_cdf1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     """The probability under H1 of a statistic at most this large.
 
-    G1 = prior_df**(prior_df/2)*prior_scale**prior_df*gamma(prior_df/2 + 1/2)
-        *Integral((prior_df*prior_scale**2 + (d - prior_location)**2)**(-prior_df/2 - 1/2)
-        *Integral(V**(df/2 - 1)*exp(-V/2)
-        *NormalMass(-oo, (sqrt(V)*t - d*sqrt(df)*sqrt(n))/sqrt(df)), (V, 0, oo)), (d, 0, oo))
-        /(2**(df/2)*sqrt(pi)*StudentMass(prior_df, -oo, prior_location/prior_scale)*gamma(df/2)
-        *gamma(prior_df/2))
+    G1 = 2**(-df/2 - 1/2)*sqrt(n)*Integral(exp(-d**2*df*n/(2*(df + t**2)))
+        *StudentMass(prior_df, -prior_location/prior_scale, (d - prior_location)/prior_scale)
+        *Integral(V**(df/2 - 1)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo)),
+        (d, 0, oo))/(sqrt(pi)*(1 + t**2/df)**(df/2)
+        *StudentMass(prior_df, -oo, prior_location/prior_scale)*gamma(df/2))
     """
     return _MODEL.of_statistic("cdf", 1, t, design)
 
@@ -324,10 +317,9 @@ def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) 
 def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = prior_df**(prior_df/2)*prior_scale**prior_df
-        *(prior_df*prior_scale**2 + (d - prior_location)**2)**(-prior_df/2 - 1/2)
-        *gamma(prior_df/2 + 1/2)/(sqrt(pi)*StudentMass(prior_df, -oo, prior_location/prior_scale)
-        *gamma(prior_df/2))
+    g = L**(-prior_df/2 - 1/2)*prior_df**(prior_df/2)*prior_scale**prior_df*gamma(prior_df/2 + 1/2)
+        /(sqrt(pi)*StudentMass(prior_df, -oo, prior_location/prior_scale)*gamma(prior_df/2))
+    L = prior_df*prior_scale**2 + (d - prior_location)**2
     """
     return _MODEL.prior_density(effect, design)
 
@@ -350,17 +342,13 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
     """The law of the tested parameter under H1, given the statistic.
 
-    density = 2**(prior_df/2)*(1 + t**2/df)**(-df/2 - 1/2)
-        *(prior_df*prior_scale**2 + (d - prior_location)**2)**(-prior_df/2 - 1/2)
-        *exp(-d**2*df*n/(2*(df + t**2)))*gamma(prior_df/2 + 1/2)
+    density = L**(-prior_df/2 - 1/2)*exp(-d**2*df*n/(2*(df + t**2)))
         *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
-        /(sqrt(pi)*Integral(xi**(-prior_df/2 - 1)*(1 + t**2/(df*h))**(-df/2 - 1/2)
-        *exp(-df*n*prior_location**2/(2*(df*n*xi + df + t**2)) - prior_df*prior_scale**2/(2*xi))
-        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V)
-        - sqrt(n)*prior_location*t/(sqrt(h)*sqrt(df*n*xi + df + t**2)))**2/2)
-        *NormalMass(-oo, (sqrt(V)*sqrt(df)*sqrt(h)*sqrt(n)*t*xi/sqrt(df*n*xi + df + t**2)
-        + sqrt(df)*prior_location)/(sqrt(df)*sqrt(h)*sqrt(xi))), (V, 0, oo))/sqrt(h), (xi, 0, oo)))
-    h = n*xi + 1
+        /Integral((prior_df*prior_scale**2 + (-prior_location + v)**2)**(-prior_df/2 - 1/2)
+        *exp(-df*n*v**2/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - sqrt(n)*t*v/sqrt(df + t**2))**2/2), (V, 0, oo)),
+        (v, 0, oo))
+    L = prior_df*prior_scale**2 + (d - prior_location)**2
     """
     return _MODEL.posterior(t, design)
 
@@ -374,19 +362,31 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #   log_add_exp(a, b, …): log(exp(a) + exp(b) + …)
 #   log_rising(x, d): log Γ(x + d) − log Γ(x)
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
-#   deviance(y, its coefficient): y − 1 − log y
 #   exp_excess(u): exp(u) − 1 − u
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
-#   log_mills(side, x, *shapes): the log of that tail over the density at x (Mills' ratio)
+#   log_interval(a, b, b − a, *shapes): log P(a < X < b)
+#   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
+#   chi_normal_mean(df, slope, x): E[R | slope·R + Z = x]
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
-#   inside(xp, x, *design): another `Kernel`'s value
 #   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
 # fmt: off
+def _scale_formula(
+    xp: Arithmetic, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
+) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
@@ -425,26 +425,7 @@ def _log_sf0_formula(
 _log_sf0 = Kernel(_log_sf0_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
-def _log_m1_constant_formula(xp: Arithmetic, t: Real, n: Real, df: Real, xi: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -2 * xp.log(2),
-        -xp.log(xp.pi),
-        xp.log(df),
-        -xp.log(df + t**2 + df * n * xi) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_m1_constant = Kernel(_log_m1_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_m1_integrand_in_V(
+def _log_m1_integrand_in_d(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -452,114 +433,29 @@ def _log_m1_integrand_in_V(
     prior_scale: Real,
     df: Real,
     prior_df: Real,
-    xi: Real,
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
     log_constant = xp.subtotal(
-        -prior_df * xp.log(2) / 2,
-        -prior_location**2 / (2 * xi),
+        xp.log(2) / 2,
+        -xp.log(xp.pi) / 2,
+        -xp.log(df) / 2,
         -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        _log_m1_constant.exactly(xp, 0, t, n, df, xi),
+        xp.log_rising(df / 2, 0.5),
+        xp.log_rising(prior_df / 2, 0.5),
     )
 
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
+        L = prior_df * prior_scale**2 + (d - prior_location)**2
         return [
             log_constant,
-            u / 2,
-            -df
-            * xp.deviance((df + t**2) * (n * xi + 1) * exp_u / (df + t**2 + df * n * xi), df / 2)
-            / 2,
-            xp.normal.log_mills(
-                -1,
-                (
-                    xp.sqrt(df) * prior_location
-                    + df * xp.sqrt(n) * t * xi * xp.sqrt(n * xi + 1) * xp.exp(u / 2)
-                    / xp.sqrt(df + t**2 + df * n * xi)
-                ) / (xp.sqrt(df) * xp.sqrt(xi) * xp.sqrt(n * xi + 1)),
-            ),
-        ]
-
-    return at
-
-
-def _log_m1_given_xi_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    def at(xi: Real) -> Real:
-        base = df + t**2 + df * n * xi
-        landmarks = [
-            df - 1,
-            df + 1,
-            prior_location**2 * base / (n * t**2 * xi**2 * (1 + n * xi)),
-            4 * (1 + n * xi) * base / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_m1_integrand_in_V,
-            [t, n, prior_location, prior_scale, df, prior_df, xi],
-            breakpoints,
-            spiky=True,
-        )
-
-    return at
-
-
-_log_m1_given_xi = Kernel(
-    _log_m1_given_xi_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
-
-
-def _log_m1_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        (prior_df / 2 - 1) * xp.log(2),
-        -xp.log(xp.pi),
-        xp.log(prior_df) / 2,
-        -xp.stirling_remainder(prior_df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_m1_second_constant = Kernel(_log_m1_second_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_m1_integrand_in_xi(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = _log_m1_second_constant.exactly(xp, 0, prior_df)
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
-        return [
-            log_constant,
-            -prior_df * xp.exp_excess(-u) / 2,
-            _log_m1_given_xi.inside(xp, xi, t, n, prior_location, prior_scale, df, prior_df),
+            log_d,
+            -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
+            -xp.log(L) / 2,
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         ]
 
     return at
@@ -569,118 +465,22 @@ def _log_m1_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        landmarks = [
-            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-            - xp.sqrt(
-                df**2 * n**2 * prior_location**4
-                + (2 * df + df**2 + 1) * t**4
-                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
-            ) / (2 * df * n),
-            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-            + xp.sqrt(
-                df**2 * n**2 * prior_location**4
-                + (2 * df + df**2 + 1) * t**4
-                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
-            ) / (2 * df * n),
-        ]
         breakpoints = [
-            0,
-            xp.log(prior_df / (prior_df + 2)),
-            *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+            xp.log(xp.abs(prior_location)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
         ]
         return xp.log_integral(
-            _log_m1_integrand_in_xi,
+            _log_m1_integrand_in_d,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
             spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_m1 = Kernel(_log_m1_formula, work=Work.NESTED_INTEGRALS)
-
-
-def _log_cdf1_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -xp.log(2),
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_cdf1_constant = Kernel(_log_cdf1_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_cdf1_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    d: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -xp.log(prior_df * prior_scale**2 + (d - prior_location)**2) / 2,
-        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_cdf1_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            -df * xp.exp_excess(u) / 2,
-            xp.normal.log_tail(
-                -1,
-                (xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
-            ),
-        ]
-
-    return at
-
-
-def _log_cdf1_given_d_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    def at(d: Real) -> Real:
-        landmarks = [df - 2, df * n * d**2 / t**2]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_cdf1_integrand_in_V,
-            [t, n, prior_location, prior_scale, df, prior_df, d],
-            breakpoints,
-            spiky=True,
-        )
-
-    return at
-
-
-_log_cdf1_given_d = Kernel(
-    _log_cdf1_given_d_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
+_log_m1 = Kernel(_log_m1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf1_integrand_in_d(
@@ -696,12 +496,23 @@ def _log_cdf1_integrand_in_d(
 
     d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        xp.log(n) / 2,
+        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
+    )
 
     def at(log_d: Real) -> list[Real]:
         d = xp.exp(log_d)
         return [
+            log_constant,
             log_d,
-            _log_cdf1_given_d.inside(xp, d, t, n, prior_location, prior_scale, df, prior_df),
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.student.log_interval(
+                -prior_location / prior_scale,
+                (d - prior_location) / prior_scale,
+                d / prior_scale,
+                prior_df,
+            ),
         ]
 
     return at
@@ -710,88 +521,39 @@ def _log_cdf1_integrand_in_d(
 def _log_cdf1_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    breakpoints = [xp.log(xp.abs(prior_location))]
-
     def at(t: Real) -> Real:
+        breakpoints = [
+            xp.log(xp.abs(prior_location)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(t / xp.sqrt(n))),
+        ]
         return xp.log_integral(
             _log_cdf1_integrand_in_d,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
             spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.NESTED_INTEGRALS)
+_log_cdf1 = Kernel(_log_cdf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf1_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    d: Real,
-) -> StagedTerms:
+def _log_sf1_integrand_in_d(xp: Arithmetic, t: Real, n: Real, df: Real) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    d = -exp(u), and u runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(
-        -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -xp.log(prior_df * prior_scale**2 + (d - prior_location)**2) / 2,
-        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_cdf1_constant.exactly(xp, 0, df),
-    )
 
     def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            -df * xp.exp_excess(u) / 2,
-            xp.normal.log_tail(
-                -1,
-                -(xp.sqrt(df) * t * xp.exp(u / 2) - d * xp.sqrt(df) * xp.sqrt(n)) / xp.sqrt(df),
-            ),
-        ]
+        exp_u = xp.exp(u)
+        return [xp.log(n) / 2, u, xp.log_chi_normal(df, t / xp.sqrt(df), -xp.sqrt(n) * exp_u)]
 
     return at
 
 
-def _log_sf1_given_d_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    def at(d: Real) -> Real:
-        landmarks = [df - 2, df * n * d**2 / t**2]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_sf1_integrand_in_V,
-            [t, n, prior_location, prior_scale, df, prior_df, d],
-            breakpoints,
-            spiky=True,
-        )
-
-    return at
-
-
-_log_sf1_given_d = Kernel(
-    _log_sf1_given_d_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
-
-
-def _log_sf1_integrand_in_d(
+def _log_sf1_second_integrand_in_d(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -804,12 +566,18 @@ def _log_sf1_integrand_in_d(
 
     d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        xp.log(n) / 2,
+        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
+    )
 
     def at(log_d: Real) -> list[Real]:
         d = xp.exp(log_d)
         return [
+            log_constant,
             log_d,
-            _log_sf1_given_d.inside(xp, d, t, n, prior_location, prior_scale, df, prior_df),
+            xp.log_chi_normal(df, t / xp.sqrt(df), xp.sqrt(n) * d),
+            xp.student.log_tail(-1, -(d - prior_location) / prior_scale, prior_df),
         ]
 
     return at
@@ -818,143 +586,32 @@ def _log_sf1_integrand_in_d(
 def _log_sf1_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
-    breakpoints = [xp.log(xp.abs(prior_location))]
-
     def at(t: Real) -> Real:
-        return xp.log_integral(
-            _log_sf1_integrand_in_d,
-            [t, n, prior_location, prior_scale, df, prior_df],
-            breakpoints,
-            spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-        )
-
-    return at
-
-
-_log_sf1 = Kernel(_log_sf1_formula, work=Work.NESTED_INTEGRALS)
-
-
-def _log_b01_constant_formula(xp: Arithmetic, t: Real, n: Real, df: Real, xi: Real) -> Staged:
-    log_constant = xp.subtotal(
-        0.5,
-        -df * xp.log1p(1 / df) / 2,
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        xp.log(df + t**2) / 2,
-        -xp.log(df + t**2 + df * n * xi) / 2,
-        -xp.stirling_remainder(df / 2 + 0.5),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_b01_constant = Kernel(_log_b01_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_b01_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    xi: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -prior_df * xp.log(2) / 2,
-        -prior_location**2 / (2 * xi),
-        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        _log_b01_constant.exactly(xp, 0, t, n, df, xi),
-    )
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        return [
-            log_constant,
-            u / 2,
-            -df
-            * xp.deviance((df + t**2) * (n * xi + 1) * exp_u / (df + t**2 + df * n * xi), df / 2)
-            / 2,
-            xp.normal.log_mills(
-                -1,
-                (
-                    xp.sqrt(df) * prior_location
-                    + df * xp.sqrt(n) * t * xi * xp.sqrt(n * xi + 1) * xp.exp(u / 2)
-                    / xp.sqrt(df + t**2 + df * n * xi)
-                ) / (xp.sqrt(df) * xp.sqrt(xi) * xp.sqrt(n * xi + 1)),
+        breakpoints = [
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))), xp.log(xp.abs(-t / xp.sqrt(n)))
+        ]
+        second_breakpoints = [
+            xp.log(xp.abs(prior_location)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(t / xp.sqrt(n))),
+        ]
+        return xp.log_add_exp(
+            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints),
+            xp.log_integral(
+                _log_sf1_second_integrand_in_d,
+                [t, n, prior_location, prior_scale, df, prior_df],
+                second_breakpoints,
+                spiky=True,
             ),
-        ]
-
-    return at
-
-
-def _log_b01_given_xi_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    def at(xi: Real) -> Real:
-        base = df + t**2 + df * n * xi
-        landmarks = [
-            df - 1,
-            df + 1,
-            prior_location**2 * base / (n * t**2 * xi**2 * (1 + n * xi)),
-            4 * (1 + n * xi) * base / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(
-            _log_b01_integrand_in_V,
-            [t, n, prior_location, prior_scale, df, prior_df, xi],
-            breakpoints,
-            spiky=True,
         )
 
     return at
 
 
-_log_b01_given_xi = Kernel(
-    _log_b01_given_xi_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
+_log_sf1 = Kernel(_log_sf1_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_b01_second_constant_formula(xp: Arithmetic, prior_df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        (prior_df / 2 - 1) * xp.log(2),
-        -xp.log(xp.pi) / 2,
-        xp.log(prior_df) / 2,
-        -xp.stirling_remainder(prior_df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_b01_second_constant = Kernel(
-    _log_b01_second_constant_formula,
-    work=Work.ELEMENTARY,
-    inner=True,
-)
-
-
-def _log_b01_integrand_in_xi(
+def _log_b01_integrand_in_d(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -965,17 +622,26 @@ def _log_b01_integrand_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
-    log_constant = _log_b01_second_constant.exactly(xp, 0, prior_df)
+    log_constant = xp.subtotal(
+        df * xp.log1p(t**2 / df) / 2,
+        xp.log(2) / 2,
+        -xp.log(df) / 2,
+        xp.log(df + t**2) / 2,
+        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
+        xp.log_rising(prior_df / 2, 0.5),
+    )
 
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
+        L = prior_df * prior_scale**2 + (d - prior_location)**2
         return [
             log_constant,
-            -prior_df * xp.exp_excess(-u) / 2,
-            _log_b01_given_xi.inside(xp, xi, t, n, prior_location, prior_scale, df, prior_df),
+            log_d,
+            -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
+            -xp.log(L) / 2,
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         ]
 
     return at
@@ -985,97 +651,22 @@ def _log_b01_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        landmarks = [
-            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-            - xp.sqrt(
-                df**2 * n**2 * prior_location**4
-                + (2 * df + df**2 + 1) * t**4
-                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
-            ) / (2 * df * n),
-            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-            + xp.sqrt(
-                df**2 * n**2 * prior_location**4
-                + (2 * df + df**2 + 1) * t**4
-                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
-            ) / (2 * df * n),
-        ]
         breakpoints = [
-            0,
-            xp.log(prior_df / (prior_df + 2)),
-            *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+            xp.log(xp.abs(prior_location)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
         ]
         return -xp.log_integral(
-            _log_b01_integrand_in_xi,
+            _log_b01_integrand_in_d,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
             spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_log_b01 = Kernel(_log_b01_formula, work=Work.NESTED_INTEGRALS)
-
-
-def _slope_second_averaged(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, u: Real
-) -> Staged:
-    """What is averaged over V."""
-    exp_u = xp.exp(u)
-    h = n * prior_scale**2 * exp_u + 1
-
-    def at(v: Real) -> Real:
-        return (
-            df * n * prior_scale**2 * t * (df + 1) * exp_u
-            / ((df + t**2) * (df + t**2 + df * n * prior_scale**2 * exp_u))
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_location * xp.sqrt(h) * xp.exp(v / 2)
-            / xp.power(df + t**2 + df * n * prior_scale**2 * exp_u, 1.5)
-            + xp.power(df, 1.5) * xp.sqrt(n) * prior_scale * h * xp.exp(u / 2) * xp.exp(v / 2)
-            * xp.exp(
-                -xp.normal.log_mills(
-                    -1,
-                    xp.exp(-u / 2) * (
-                        xp.sqrt(df) * prior_location
-                        + df * xp.sqrt(n) * prior_scale**2 * t * xp.sqrt(h) * exp_u * xp.exp(v / 2)
-                        / xp.sqrt(df + t**2 + df * n * prior_scale**2 * exp_u)
-                    ) / (xp.sqrt(df) * prior_scale * xp.sqrt(h)),
-                ),
-            ) / xp.power(df + t**2 + df * n * prior_scale**2 * exp_u, 1.5)
-        )
-
-    return at
-
-
-def _slope_weight_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, prior_scale: Real, df: Real, u: Real
-) -> StagedTerms:
-    """The terms of the log of the weight.
-
-    V = df*exp(v), and v runs over the real line. The Jacobian is included.
-    """
-    exp_u = xp.exp(u)
-    h = n * prior_scale**2 * exp_u + 1
-
-    def at(v: Real) -> list[Real]:
-        exp_v = xp.exp(v)
-        return [
-            v / 2,
-            -df * xp.deviance(
-                (df + t**2) * h * exp_v / (df + t**2 + df * n * prior_scale**2 * exp_u),
-                df / 2,
-            ) / 2,
-            xp.normal.log_mills(
-                -1,
-                xp.exp(-u / 2) * (
-                    xp.sqrt(df) * prior_location
-                    + df * xp.sqrt(n) * prior_scale**2 * t * xp.sqrt(h) * exp_u * xp.exp(v / 2)
-                    / xp.sqrt(df + t**2 + df * n * prior_scale**2 * exp_u)
-                ) / (xp.sqrt(df) * prior_scale * xp.sqrt(h)),
-            ),
-        ]
-
-    return at
+_log_b01 = Kernel(_log_b01_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
 def _slope_averaged(
@@ -1087,106 +678,19 @@ def _slope_averaged(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    """What is averaged over xi."""
+    """What is averaged over d."""
 
-    def at(u: Real) -> Real:
-        exp_u = xp.exp(u)
-        base = df + t**2 + df * n * prior_scale**2 * exp_u
-        h = 1 + n * prior_scale**2 * exp_u
-        landmarks = [
-            df - 1,
-            df + 1,
-            prior_location**2 * base * xp.exp(-2 * u) / (n * prior_scale**4 * t**2 * h),
-            4 * h * base / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.average(
-            _slope_second_averaged,
-            _slope_weight_in_V,
-            [t, n, prior_location, prior_scale, df, u],
-            breakpoints,
+    def at(log_d: Real) -> Real:
+        d = xp.exp(log_d)
+        return (
+            xp.sqrt(n) * d * xp.chi_normal_mean(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d)
+            / (xp.sqrt(df) * (t**2 / df + 1))
         )
 
     return at
 
 
-def _slope_constant_formula(xp: Arithmetic, t: Real, n: Real, df: Real, xi: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -df / 2,
-        (df / 2 + 0.5) * xp.log(df),
-        -xp.log(2) / 2,
-        -xp.log(xp.pi) / 2,
-        xp.log(df + t**2) / 2,
-        -xp.log(df + t**2 + df * n * xi) / 2,
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_slope_constant = Kernel(_slope_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _slope_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real, xi: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -prior_location**2 / (2 * xi),
-        _slope_constant.exactly(xp, 0, t, n, df, xi),
-    )
-
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        return [
-            log_constant,
-            u / 2,
-            -df
-            * xp.deviance((df + t**2) * (n * xi + 1) * exp_u / (df + t**2 + df * n * xi), df / 2)
-            / 2,
-            xp.normal.log_mills(
-                -1,
-                (
-                    xp.sqrt(df) * prior_location
-                    + df * xp.sqrt(n) * t * xi * xp.sqrt(n * xi + 1) * xp.exp(u / 2)
-                    / xp.sqrt(df + t**2 + df * n * xi)
-                ) / (xp.sqrt(df) * xp.sqrt(xi) * xp.sqrt(n * xi + 1)),
-            ),
-        ]
-
-    return at
-
-
-def _slope_given_xi_formula(
-    xp: Arithmetic, t: Real, n: Real, prior_location: Real, df: Real
-) -> Staged:
-    def at(xi: Real) -> Real:
-        base = df + t**2 + df * n * xi
-        landmarks = [
-            df - 1,
-            df + 1,
-            prior_location**2 * base / (n * t**2 * xi**2 * (1 + n * xi)),
-            4 * (1 + n * xi) * base / (n * prior_location**2 * t**2),
-        ]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_slope_integrand_in_V, [t, n, prior_location, df, xi], breakpoints)
-
-    return at
-
-
-_slope_given_xi = Kernel(
-    _slope_given_xi_formula,
-    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    inner=True,
-)
-
-
-def _slope_weight_in_xi(
+def _slope_weight_in_d(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -1197,15 +701,16 @@ def _slope_weight_in_xi(
 ) -> StagedTerms:
     """The terms of the log of the weight.
 
-    xi = prior_scale**2*exp(u), and u runs over the real line. The Jacobian is included.
+    d = exp(log_d), and log_d runs over the real line. The Jacobian is included.
     """
 
-    def at(u: Real) -> list[Real]:
-        exp_u = xp.exp(u)
-        xi = prior_scale**2 * exp_u
+    def at(log_d: Real) -> list[Real]:
+        d = xp.exp(log_d)
+        L = prior_df * prior_scale**2 + (d - prior_location)**2
         return [
-            -prior_df * xp.exp_excess(-u) / 2,
-            _slope_given_xi.inside(xp, xi, t, n, prior_location, df),
+            log_d,
+            -(prior_df / 2 + 0.5) * xp.log(L),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         ]
 
     return at
@@ -1215,38 +720,23 @@ def _slope_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
     def at(t: Real) -> Real:
-        landmarks = [
-            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-            - xp.sqrt(
-                df**2 * n**2 * prior_location**4
-                + (2 * df + df**2 + 1) * t**4
-                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
-            ) / (2 * df * n),
-            (df * n * prior_location**2 - 2 * df + (df - 1) * t**2) / (2 * df * n)
-            + xp.sqrt(
-                df**2 * n**2 * prior_location**4
-                + (2 * df + df**2 + 1) * t**4
-                + (2 * df**2 * n * prior_location**2 - 2 * df * n * prior_location**2) * t**2,
-            ) / (2 * df * n),
-        ]
         breakpoints = [
-            0,
-            xp.log(prior_df / (prior_df + 2)),
-            *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+            xp.log(xp.abs(prior_location)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
         ]
         return -xp.average(
             _slope_averaged,
-            _slope_weight_in_xi,
+            _slope_weight_in_d,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
             spiky=True,
-            work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
 
     return at
 
 
-_slope = Kernel(_slope_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+_slope = Kernel(_slope_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS, logarithm=False)
 
 
 def _landmark_formula(
@@ -1273,48 +763,6 @@ def _second_landmark_formula(
 _second_landmark = Kernel(_second_landmark_formula, work=Work.ELEMENTARY, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_density_formula(
     xp: Arithmetic,
     n: Real,
@@ -1324,15 +772,15 @@ def _log_density_formula(
     prior_df: Real,
     d: Real,
 ) -> Staged:
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
+
     def at(t: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
+        return xp.total(log_constant, xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n)))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -1444,10 +892,8 @@ def _log_prior_formula(
     )
 
     def at(d: Real) -> Real:
-        return xp.total(
-            log_constant,
-            -(prior_df / 2 + 0.5) * xp.log(prior_df * prior_scale**2 + (d - prior_location)**2),
-        )
+        L = prior_df * prior_scale**2 + (d - prior_location)**2
+        return xp.total(log_constant, -(prior_df / 2 + 0.5) * xp.log(L))
 
     return at
 
@@ -1455,26 +901,8 @@ def _log_prior_formula(
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -3 * xp.log(xp.pi) / 2,
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_posterior_integrand_in_V(
+def _log_posterior_integrand_in_v(
     xp: Arithmetic,
-    d: Real,
     t: Real,
     n: Real,
     prior_location: Real,
@@ -1484,27 +912,15 @@ def _log_posterior_integrand_in_V(
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
+    v = exp(log_v), and log_v runs over the real line. The Jacobian is included.
     """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -prior_df * xp.log1p((d - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        -xp.log(prior_df * prior_scale**2 + (d - prior_location)**2) / 2,
-        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
 
-    def at(u: Real) -> list[Real]:
+    def at(log_v: Real) -> list[Real]:
+        v = xp.exp(log_v)
         return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
+            log_v,
+            -(prior_df / 2 + 0.5) * xp.log(prior_df * prior_scale**2 + (v - prior_location)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -1519,159 +935,30 @@ def _log_posterior_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
-    landmarks = [
-        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-        - xp.sqrt(
-            t**4
-            + 2 * df * t**4
-            + df**2 * t**4
-            + df**2 * n**2 * prior_location**4
-            + 2 * df**2 * n * prior_location**2 * t**2
-            - 2 * df * n * prior_location**2 * t**2,
-        ) / (2 * df * n),
-        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-        + xp.sqrt(
-            t**4
-            + 2 * df * t**4
-            + df**2 * t**4
-            + df**2 * n**2 * prior_location**4
-            + 2 * df**2 * n * prior_location**2 * t**2
-            - 2 * df * n * prior_location**2 * t**2,
-        ) / (2 * df * n),
-    ]
     breakpoints = [
-        0,
-        xp.log(prior_df / (prior_df + 2)),
-        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
+        xp.log(xp.abs(prior_location)),
+        xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+        xp.log(xp.abs(t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)))),
     ]
     log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
+        _log_posterior_integrand_in_v,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
         spiky=True,
-        work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
     )
 
     def at(d: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
+        L = prior_df * prior_scale**2 + (d - prior_location)**2
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _log_posterior_integrand_in_V,
-                [d, t, n, prior_location, prior_scale, df, prior_df],
-                second_breakpoints,
-                spiky=True,
-            ),
+            -(prior_df / 2 + 0.5) * xp.log(L),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         )
 
     return at
 
 
-_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
-
-
-def _log_posterior_cdf_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    v: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -prior_df * xp.log1p((v - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        -xp.log(prior_df * prior_scale**2 + (v - prior_location)**2) / 2,
-        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _log_posterior_cdf_given_v_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    landmarks = [
-        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-        - xp.sqrt(
-            t**4
-            + 2 * df * t**4
-            + df**2 * t**4
-            + df**2 * n**2 * prior_location**4
-            + 2 * df**2 * n * prior_location**2 * t**2
-            - 2 * df * n * prior_location**2 * t**2,
-        ) / (2 * df * n),
-        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-        + xp.sqrt(
-            t**4
-            + 2 * df * t**4
-            + df**2 * t**4
-            + df**2 * n**2 * prior_location**4
-            + 2 * df**2 * n * prior_location**2 * t**2
-            - 2 * df * n * prior_location**2 * t**2,
-        ) / (2 * df * n),
-    ]
-    breakpoints = [
-        0,
-        xp.log(prior_df / (prior_df + 2)),
-        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
-    ]
-    log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
-        [t, n, prior_location, prior_scale, df, prior_df],
-        breakpoints,
-        spiky=True,
-        work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    )
-
-    def at(v: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_V,
-                [t, n, prior_location, prior_scale, df, prior_df, v],
-                second_breakpoints,
-                spiky=True,
-            ),
-        )
-
-    return at
-
-
-_log_posterior_cdf_given_v = Kernel(
-    _log_posterior_cdf_given_v_formula,
-    work=Work.INTEGRAL,
-    inner=True,
-)
+_log_posterior = Kernel(_log_posterior_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_posterior_cdf_integrand_in_v(
@@ -1691,21 +978,15 @@ def _log_posterior_cdf_integrand_in_v(
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        v = d * exp_u / (1 + exp_u)
         return [
             xp.log(d),
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
+            -(prior_df / 2 + 0.5) * xp.log(
+                prior_df * prior_scale**2 * (1 + exp_u)**2
+                + ((d - prior_location) * exp_u - prior_location)**2,
             ),
+            (prior_df - 1) * xp.log1p(exp_u),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n) * exp_u / (1 + exp_u)),
         ]
 
     return at
@@ -1720,26 +1001,40 @@ def _log_posterior_cdf_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
+    breakpoints = [
+        xp.log(xp.abs(prior_location)),
+        xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+        xp.log(xp.abs(t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)))),
+    ]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+        spiky=True,
+    )
     landmarks = [
         prior_location,
         xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n)),
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(point / (d - point))) for point in landmarks)]
-        return xp.where(
-            d > 0,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_v,
-                [d, t, n, prior_location, prior_scale, df, prior_df],
-                breakpoints,
-                where=d > 0,
-                spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+        second_breakpoints = [*(xp.log(xp.abs(point / (d - point))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.where(
+                d > 0,
+                xp.log_integral(
+                    _log_posterior_cdf_integrand_in_v,
+                    [d, t, n, prior_location, prior_scale, df, prior_df],
+                    second_breakpoints,
+                    where=d > 0,
+                    spiky=True,
+                ),
+                -xp.inf,
             ),
-            -xp.inf,
         )
 
     return at
@@ -1772,17 +1067,12 @@ def _log_posterior_sf_integrand_in_v(
         return [
             xp.log(-xp.minimum(0, d)),
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
+            -(prior_df / 2 + 0.5) * xp.log(
+                prior_df * prior_scale**2 * (1 + exp_u)**2
+                + (xp.minimum(0, d) - prior_location - prior_location * exp_u)**2,
             ),
+            (prior_df - 1) * xp.log1p(exp_u),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -1808,16 +1098,9 @@ def _log_posterior_sf_second_integrand_in_v(
         v = xp.maximum(0, d) + exp_u
         return [
             u,
-            _log_posterior_cdf_given_v.inside(
-                xp,
-                v,
-                t,
-                n,
-                prior_location,
-                prior_scale,
-                df,
-                prior_df,
-            ),
+            -(prior_df / 2 + 0.5)
+            * xp.log(prior_df * prior_scale**2 + (xp.maximum(0, d) - prior_location + exp_u)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -1832,36 +1115,49 @@ def _log_posterior_sf_formula(
     df: Real,
     prior_df: Real,
 ) -> Staged:
+    breakpoints = [
+        xp.log(xp.abs(prior_location)),
+        xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+        xp.log(xp.abs(t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)))),
+    ]
+    log_constant = -xp.log_integral(
+        _log_posterior_integrand_in_v,
+        [t, n, prior_location, prior_scale, df, prior_df],
+        breakpoints,
+        spiky=True,
+    )
     landmarks = [
         prior_location,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [
+        second_breakpoints = [
             *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
         ]
-        second_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
-        return xp.log_add_exp(
-            xp.where(
-                -xp.minimum(0, d) > 0,
-                xp.log_integral(
-                    _log_posterior_sf_integrand_in_v,
-                    [d, t, n, prior_location, prior_scale, df, prior_df],
-                    breakpoints,
-                    where=-xp.minimum(0, d) > 0,
-                    spiky=True,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+        third_breakpoints = [*(xp.log(xp.abs(point - xp.maximum(0, d))) for point in landmarks)]
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_sf_integrand_in_v,
+                        [d, t, n, prior_location, prior_scale, df, prior_df],
+                        second_breakpoints,
+                        where=-xp.minimum(0, d) > 0,
+                        spiky=True,
+                    ),
+                    -xp.inf,
                 ),
-                -xp.inf,
-            ),
-            xp.log_integral(
-                _log_posterior_sf_second_integrand_in_v,
-                [d, t, n, prior_location, prior_scale, df, prior_df],
-                second_breakpoints,
-                spiky=True,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                xp.log_integral(
+                    _log_posterior_sf_second_integrand_in_v,
+                    [d, t, n, prior_location, prior_scale, df, prior_df],
+                    third_breakpoints,
+                    spiky=True,
+                ),
             ),
         )
 
@@ -1871,107 +1167,7 @@ def _log_posterior_sf_formula(
 _log_posterior_sf = Kernel(_log_posterior_sf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _posterior_mean_integrand_in_V(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-    v: Real,
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -prior_df * xp.log1p((v - prior_location)**2 / (prior_df * prior_scale**2)) / 2,
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        xp.log(v),
-        -xp.log(df + t**2) / 2,
-        -xp.log(prior_df * prior_scale**2 + (v - prior_location)**2) / 2,
-        -xp.student.log_tail(-1, prior_location / prior_scale, prior_df),
-        xp.log_rising(prior_df / 2, 0.5),
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _posterior_mean_given_v_formula(
-    xp: Arithmetic,
-    t: Real,
-    n: Real,
-    prior_location: Real,
-    prior_scale: Real,
-    df: Real,
-    prior_df: Real,
-) -> Staged:
-    landmarks = [
-        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-        - xp.sqrt(
-            t**4
-            + 2 * df * t**4
-            + df**2 * t**4
-            + df**2 * n**2 * prior_location**4
-            + 2 * df**2 * n * prior_location**2 * t**2
-            - 2 * df * n * prior_location**2 * t**2,
-        ) / (2 * df * n),
-        (df * t**2 + df * n * prior_location**2 - 2 * df - t**2) / (2 * df * n)
-        + xp.sqrt(
-            t**4
-            + 2 * df * t**4
-            + df**2 * t**4
-            + df**2 * n**2 * prior_location**4
-            + 2 * df**2 * n * prior_location**2 * t**2
-            - 2 * df * n * prior_location**2 * t**2,
-        ) / (2 * df * n),
-    ]
-    breakpoints = [
-        0,
-        xp.log(prior_df / (prior_df + 2)),
-        *(xp.log(xp.abs(point / prior_scale**2)) for point in landmarks),
-    ]
-    log_constant = -xp.log_integral(
-        _log_m1_integrand_in_xi,
-        [t, n, prior_location, prior_scale, df, prior_df],
-        breakpoints,
-        spiky=True,
-        work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
-    )
-
-    def at(v: Real) -> Real:
-        second_landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in second_landmarks)]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _posterior_mean_integrand_in_V,
-                [t, n, prior_location, prior_scale, df, prior_df, v],
-                second_breakpoints,
-                spiky=True,
-            ),
-        )
-
-    return at
-
-
-_posterior_mean_given_v = Kernel(_posterior_mean_given_v_formula, work=Work.INTEGRAL, inner=True)
-
-
-def _posterior_mean_integrand_in_v(
+def _posterior_mean_second_integrand_in_v(
     xp: Arithmetic,
     t: Real,
     n: Real,
@@ -1988,8 +1184,9 @@ def _posterior_mean_integrand_in_v(
     def at(log_v: Real) -> list[Real]:
         v = xp.exp(log_v)
         return [
-            log_v,
-            _posterior_mean_given_v.inside(xp, v, t, n, prior_location, prior_scale, df, prior_df),
+            2 * log_v,
+            -(prior_df / 2 + 0.5) * xp.log(prior_df * prior_scale**2 + (v - prior_location)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -2002,25 +1199,40 @@ def _posterior_mean_formula(
         breakpoints = [
             xp.log(xp.abs(prior_location)),
             xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
+        ]
+        second_breakpoints = [
+            xp.log(xp.abs(prior_location)),
+            xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))),
             xp.log(xp.abs(xp.sqrt(df - 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
             xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(n) * xp.sqrt(df + t**2)))),
+            xp.log(xp.abs(xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n)))),
         ]
-        return (
-            xp.exp(
-                xp.log_integral(
-                    _posterior_mean_integrand_in_v,
+        return xp.exp(
+            xp.subtotal(
+                -xp.log_integral(
+                    _log_posterior_integrand_in_v,
                     [t, n, prior_location, prior_scale, df, prior_df],
                     breakpoints,
                     spiky=True,
-                    work=Work.INTEGRAL,
                 ),
-            ) / xp.sqrt(xp.pi)
+                xp.log_integral(
+                    _posterior_mean_second_integrand_in_v,
+                    [t, n, prior_location, prior_scale, df, prior_df],
+                    second_breakpoints,
+                    spiky=True,
+                ),
+            ),
         )
 
     return at
 
 
-_posterior_mean = Kernel(_posterior_mean_formula, work=Work.NESTED_INTEGRALS, logarithm=False)
+_posterior_mean = Kernel(
+    _posterior_mean_formula,
+    work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+    logarithm=False,
+)
 
 
 def _posterior_landmarks(
@@ -2065,6 +1277,14 @@ INFO = Info(
     effect="d",
     effect_range=("0", "oo"),
     null_effect="0",
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

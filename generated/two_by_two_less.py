@@ -633,6 +633,7 @@ def _log_m1_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real)
             [x, m, n1, n2, prior_sd],
             breakpoints,
             work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            shared=True,
         )
 
     return at
@@ -796,6 +797,7 @@ def _log_cdf1_given_v_formula(
             [m, n1, n2, prior_sd, v],
             breakpoints,
             work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            shared=True,
         )
 
     return at
@@ -1066,6 +1068,7 @@ def _log_b01_formula(xp: Arithmetic, m: Real, n1: Real, n2: Real, prior_sd: Real
             [x, m, n1, n2, prior_sd],
             breakpoints,
             work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+            shared=True,
         )
 
     return at
@@ -1378,6 +1381,7 @@ def _log_posterior_formula(
         [x, m, n1, n2, prior_sd],
         breakpoints,
         work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+        shared=True,
     )
 
     def at(theta: Real) -> Real:
@@ -1406,6 +1410,7 @@ def _log_posterior_cdf_given_v_formula(
         [x, m, n1, n2, prior_sd],
         breakpoints,
         work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+        shared=True,
     )
     second_breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
 
@@ -1610,6 +1615,7 @@ def _posterior_mean_given_v_formula(
         [x, m, n1, n2, prior_sd],
         breakpoints,
         work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
+        shared=True,
     )
     second_breakpoints = [_log_m1_constant.inside(xp, 0, m, n1, n2) - xp.maximum(0, m - n2)]
 

@@ -199,7 +199,7 @@ class CompiledModel(ModuleModel):
         odds = checked_weights(prior_odds10, loss_ratio)
         shape = design.shape_with({"the statistic": t, **odds})
         self._check_statistic(t, design)
-        level = self._factor.log_b01(t, *design.values.values())
+        level = self._family.level(design, t)
         if self._factor.breaks and not self.info.discrete:
             level = self._family.apply(level_beside_breaks, design, np.shape(level), t, level)
         # With one design, a single clear value shows that B is not always 1.
@@ -294,9 +294,8 @@ class CompiledModel(ModuleModel):
         return self._effect.law, setting, shape
 
     def _new_critical(self, batches: tuple[Batch, ...], shape: tuple[int, ...]) -> Critical:
-        return Critical(
-            self._family.solved, batches, shape, partial(self._new_critical, batches, shape)
-        )
+        again = partial(self._new_critical, batches, shape)
+        return Critical(self._family, batches, shape, again)
 
 
 def _compiled_in(module: str) -> Any:

@@ -1,11 +1,12 @@
 """The critical values and regions as callers see them, in the shape of their designs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from symcep.runtime.arrays import Batch, Mask
 from symcep.runtime.batches import (
+    BLOCK_SIZE,
     anywhere,
     batch_size,
     blocks_of,
@@ -18,6 +19,7 @@ from symcep.runtime.designs import as_shaped
 from symcep.runtime.fields import computed_once
 from symcep.runtime.law_of_b.interface import tie_width
 from symcep.runtime.law_of_b.retry import Solved
+from symcep.runtime.level_sets.family import Family
 from symcep.runtime.regions import Region
 
 # A solution takes some thirty numbers a design. With more designs than this only r and a are kept,
@@ -35,18 +37,27 @@ class Critical:
 
     def __init__(
         self,
-        solve: Callable[[tuple[Batch, ...]], Solved],
+        family: Family,
         batches: tuple[Batch, ...],
         shape: tuple[int, ...],
         again: Callable[[], "Critical"],
     ) -> None:
         """Solve the distinct problems in the batch. `again` stands for all this in a pickle."""
-        self._solve, self._shape, self._again = solve, shape, again
-        self._problems, self._count = batches, batch_size(batches)
+        self._solve, self._shape, self._again = family.solved, shape, again
+        self._count = batch_size(batches)
+        # The problems that are solved together, and how many there are in each such part.
+        self._parts = [(batches, 1)]
         if self._count is not None:
-            chosen, self._rows = distinct_rows(batches)
-            self._problems, self._count = rows_of(batches, chosen), len(chosen)
-        self._kept = solve(self._problems) if (self._count or 0) <= _MOST_KEPT else None
+            chosen, places = distinct_rows(batches)
+            alone = np.full(len(chosen), family.alone(rows_of(batches[2:], chosen), len(chosen)))
+            self._rows = np.argsort(np.argsort(alone, kind="stable"))[places]
+            self._count, together = len(chosen), chosen[~alone]
+            size = BLOCK_SIZE if self._count > _MOST_KEPT else _MOST_KEPT
+            blocks = [together[rows] for rows in blocks_of(len(together), size)]
+            parts = [*blocks, *chosen[alone]] or [together]
+            self._parts = [(rows_of(batches, rows), rows.size) for rows in parts]
+        keep = (self._count or 0) <= _MOST_KEPT
+        self._kept = [self._solve(problems) for problems, _ in self._parts] if keep else []
         self._bounds = self._for_each(lambda part: part.solution[:4])
 
     def __reduce__(self) -> tuple[Callable[[], "Critical"], tuple[()]]:
@@ -140,20 +151,20 @@ class Critical:
     @computed_once
     def _margins(self) -> tuple[Batch, Batch, Batch, Batch]:
         """The ends of the bands around the two `levels`. Outcomes need none."""
-        (low, high), discrete = self.levels, self._kept is not None and self._kept.law.discrete
+        (low, high), discrete = self.levels, any(x.law.discrete for x in self._kept[:1])
         under, over = (_CLOSE_TO_A_LEVEL * tie_width(x) * (not discrete) for x in self.levels)
         return low - under, low + under, high - over, high + over
 
     def _for_each(self, fields: Callable[[Solved], Sequence[Batch]]) -> Sequence[Batch]:
         """Batches with an entry for each distinct problem."""
-        if self._kept is not None:
-            return fields(self._kept)
-        assert self._count is not None
-        blocks = []
-        for rows in blocks_of(self._count):
-            found = fields(self._solve(rows_of(self._problems, rows)))
-            blocks.append([np.broadcast_to(x, rows.stop - rows.start) for x in found])
+        if self._count is None:
+            return fields(self._kept[0])
+        blocks = [[np.broadcast_to(x, size) for x in fields(part)] for part, size in self._solved()]
         return list(np.concatenate(blocks, axis=1))
+
+    def _solved(self) -> Iterator[tuple[Solved, int]]:
+        for place, (problems, size) in enumerate(self._parts):
+            yield self._kept[place] if self._kept else self._solve(problems), size
 
     def _spread(self, batch: Batch) -> Batch:
         return as_shaped(batch if self._count is None else rows_of(batch, self._rows), self._shape)
@@ -162,13 +173,10 @@ class Critical:
         return self._spread(self._for_each(lambda part: [field(part)])[0])
 
     def _region(self, place: int) -> Region:
-        if self._kept is not None:
-            if self._count is None:
-                return self._kept.region(place, self._shape)
-            return self._kept.region(place, (self._count,)).arranged(self._rows, self._shape)
-        assert self._count is not None
-        regions = Region.in_blocks(
-            lambda part, shape: self._solve(part).region(place, shape), self._problems, self._count
+        if self._count is None:
+            return self._kept[0].region(place, self._shape)
+        regions = Region.concatenated(
+            [part.region(place, (size,)) for part, size in self._solved()]
         )
         return regions.arranged(self._rows, self._shape)
 

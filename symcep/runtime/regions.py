@@ -1,14 +1,14 @@
 """Sets of values of the statistic."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.runtime.arrays import Batch, Floats, Mask
-from symcep.runtime.batches import INF, NAN, Rows, blocks_of, clamp, rows_of, where
+from symcep.runtime.batches import INF, NAN, Rows, clamp, where
 from symcep.runtime.designs import as_batch, as_numbers, as_shaped
 from symcep.runtime.extended import Number, nearest
 
@@ -77,13 +77,13 @@ class Region:
         return cls(lower, upper, discrete, (start + discrete, end))
 
     @classmethod
-    def in_blocks(cls, find: Callable[[Any, tuple[int]], Self], batches: Any, count: int) -> Self:
-        """A flat array of `count` regions, from `find(batches, shape)` on some rows at a time."""
-        parts = list(blocks_of(count))
-        blocks = [find(rows_of(batches, rows), (rows.stop - rows.start,)) for rows in parts]
-        ends = np.full((2, count, max(block.lower.shape[1] for block in blocks)), NAN)
-        for rows, block in zip(parts, blocks, strict=True):
-            ends[:, rows, : block.lower.shape[1]] = block.lower, block.upper
+    def concatenated(cls, blocks: Sequence[Self]) -> Self:
+        """Flat arrays of regions, one after another."""
+        stops = np.cumsum([len(block.lower) for block in blocks])
+        ends = np.full((2, stops[-1], max(block.lower.shape[1] for block in blocks)), NAN)
+        for stop, block in zip(stops, blocks, strict=True):
+            rows, columns = block.lower.shape
+            ends[:, stop - rows : stop, :columns] = block.lower, block.upper
         least, most = (np.concatenate([block.support[i] for block in blocks]) for i in (0, 1))
         return cls(ends[0], ends[1], blocks[0].discrete, (least, most))
 

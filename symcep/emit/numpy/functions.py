@@ -78,6 +78,14 @@ def _has_infinite_branch(formula: Basic) -> bool:
     return any(value.is_infinite for value in branches) and tame
 
 
+def _is_shared(node: Bound, variable: Symbol) -> bool:
+    """Whether the totals inside an integral are the same for all values of the outer variable."""
+    inner = [x for x in node.log_weight.atoms(InnerFormula) if x.has(Bound)]
+    moving = [x for x in inner if holds(x, node.variable)]
+    plain = not (node.discrete or isinstance(node, Average))
+    return plain and bool(moving) and not any(holds(x, variable) for x in moving)
+
+
 class _Defined(NamedTuple):
     """A definition's name, and the costliest thing that it does for each value."""
 
@@ -241,6 +249,7 @@ class _Writer:
             "where": condition,
             "spiky": Expression("True") if has_narrow_features(node) else None,
             "work": Expression(f"Work.{inner.name}") if node.log_weight.has(Bound) else None,
+            "shared": Expression("True") if _is_shared(node, printer.variable) else None,
         }
         if inner >= Work.INTEGRAL:
             work = Work.NESTED_INTEGRALS

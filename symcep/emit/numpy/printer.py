@@ -81,7 +81,7 @@ class NumPyPrinter:
         abbreviations: Mapping[Expr, str],
         at_nodes: bool = False,
     ) -> None:
-        self._names, self._variable, self._helper_call = names, variable, helper_call
+        self._names, self.variable, self._helper_call = names, variable, helper_call
         self._abbreviations, self._at_nodes = abbreviations, at_nodes
         self._condition: Expression | None = None
 
@@ -118,7 +118,7 @@ class NumPyPrinter:
         if formula.is_Mul and formula not in self._abbreviations:
             return _signed(*self._product(formula.args, self.quantity))
         rounded = formula.is_Add and not all(t.as_coeff_Mul()[1].is_Atom for t in formula.args)
-        if not rounded or formula.is_nonnegative or not holds(formula, self._variable):
+        if not rounded or formula.is_nonnegative or not holds(formula, self.variable):
             return self.value(formula)
         terms = [self.quantity(term) for term in sorted(formula.args, key=default_sort_key)]
         # More digits would do nothing for an integral's relative error.
@@ -128,12 +128,12 @@ class NumPyPrinter:
         """The constant terms, and the others as (coefficient, what varies), like ones joined."""
         constant, varying = [], defaultdict(list)
         for term in sorted(Add.make_args(total), key=default_sort_key):
-            if not holds(term, self._variable):
+            if not holds(term, self.variable):
                 constant += [term] if term != 0 else []
                 continue
             factors = Mul.make_args(term)
-            moving = Mul(*(factor for factor in factors if holds(factor, self._variable)))
-            varying[moving].append(Mul(*(f for f in factors if not holds(f, self._variable))))
+            moving = Mul(*(factor for factor in factors if holds(factor, self.variable)))
+            varying[moving].append(Mul(*(f for f in factors if not holds(f, self.variable))))
         return constant, [(Add(*times), moving) for moving, times in varying.items()]
 
     def value(self, formula: Basic) -> Expression:
@@ -146,7 +146,7 @@ class NumPyPrinter:
         if formula.is_Symbol:
             if formula not in self._names:
                 raise ValueError(f"the formula holds {formula}, which is not one of its arguments")
-            return Expression(self._names[formula], varies=formula == self._variable)
+            return Expression(self._names[formula], varies=formula == self.variable)
         if formula is S.NegativeInfinity:
             return _signed(True, Expression("xp.inf"))
         if isinstance(formula, Large):
@@ -182,8 +182,8 @@ class NumPyPrinter:
         if kind is stable_nodes.LogInterval:
             mass, width = arguments
             parts = [*map(self.value, (mass.lower, mass.upper, width, *mass.shapes))]
-            name = f"xp.{mass.row.runtime}.log_interval"
-            return call(name, parts, "log_interval", Work.DISTRIBUTION_FUNCTIONS)
+            method = f"xp.{mass.row.runtime}.log_interval"
+            return call(method, parts, "log_interval", Work.DISTRIBUTION_FUNCTIONS)
         if kind is stable_nodes.Deviance and isinstance(arguments[0], sympy.exp):
             return call("xp.exp_excess", [self.value(arguments[0].args[0])])
         if kind is stable_nodes.Fallback:
@@ -249,7 +249,7 @@ class NumPyPrinter:
         return call("xp.where", [failed, instead, tried], "choice")
 
     def _sum(self, total: Expr) -> Expression:
-        added = [term for term in total.args if term.is_Symbol and term != self._variable]
+        added = [term for term in total.args if term.is_Symbol and term != self.variable]
         if len(added) == 2 and any((-term).is_Symbol for term in total.args):
             # Close numbers subtract exactly: (n − x) + b keeps digits of b that (n + b) − x loses.
             larger, smaller = (kind(*added, evaluate=False) for kind in (sympy.Max, sympy.Min))
@@ -299,7 +299,7 @@ class NumPyPrinter:
             if part.is_Mul and part != whole:
                 powers = _with_product_as_one(part, powers)
         above, below = ([_number(Rational(n))] * (n != 1) for n in (abs(number.p), number.q))
-        powers.sort(key=lambda pair: (holds(Add(*pair), self._variable), default_sort_key(pair[0])))
+        powers.sort(key=lambda pair: (holds(Add(*pair), self.variable), default_sort_key(pair[0])))
         for base, power in powers:
             if power.is_negative:
                 below.append(_power(self.value(base), -power, self.value))

@@ -48,6 +48,7 @@ class IntegralOptions(TypedDict, total=False):
     where: Mask
     spiky: bool
     work: int
+    shared: bool
 
 
 def _as_member(function: Callable[..., Any]) -> "staticmethod[..., Real]":

@@ -116,12 +116,28 @@ class Evaluation:
             values = np.full(count, np.nan)
             if np.any(usable):
                 values[usable] = self._part(usable).in_doubles(rows_of(x, usable))
-        doubtful = np.flatnonzero(
-            np.isnan(values) if self.formula.infinite else ~np.isfinite(values)
-        )
-        for part in blocks_of(len(doubtful), _EXTENDED_AT_ONCE):
-            index = doubtful[part]
-            values[index] = self._part(index)._redone(np.broadcast_to(x, count)[index], strict)
+        return self._completed(values, np.broadcast_to(x, count), strict)
+
+    def columns(self, x: Floats) -> Floats:
+        """The values at a column of x for each design, which shares what depends on it alone."""
+        if not (self._moderate and self._all_moderate(x)):
+            flat = self._part(np.arange(x.size) % x.shape[1])
+            return flat.block(x.ravel(), x.size).reshape(x.shape)
+        values = np.array(np.broadcast_to(self.in_doubles(x), x.shape), float)
+        # A column is redone whole unless its values cost much more than its design may.
+        most = len(x) / 2 if self.formula.work >= INTEGRAL_WORK else 1
+        lost = np.flatnonzero(np.isnan(values).sum(axis=0) > most)
+        for part in blocks_of(len(lost), math.ceil(_EXTENDED_AT_ONCE / len(x))):
+            whole = lost[part]
+            values[:, whole] = nearest(self._part(whole).in_extended(extend(x[:, whole])))
+        return self._completed(values, x, strict=True)
+
+    def _completed(self, values: Floats, x: Floats, strict: bool) -> Floats:
+        """The values, with those that doubles left in doubt redone."""
+        doubtful = np.nonzero(np.isnan(values) if self.formula.infinite else ~np.isfinite(values))
+        for part in blocks_of(len(doubtful[0]), _EXTENDED_AT_ONCE):
+            index = tuple(places[part] for places in doubtful)
+            values[index] = self._part(index[-1])._redone(x[index], strict)
         return values
 
     def _all_moderate(self, x: Batch) -> bool:

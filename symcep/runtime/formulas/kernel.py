@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from symcep.runtime.arrays import Batch, Floats, Mask
-from symcep.runtime.batches import apply_where, distinct_rows, negated, rows_of, where
+from symcep.runtime.batches import apply_where, blocks_of, distinct_rows, negated, rows_of, where
 from symcep.runtime.extended import Extended, Number, extend, nearest
 from symcep.runtime.formulas.arithmetic import EXTENDED_ARITHMETIC, Arithmetic
 from symcep.runtime.formulas.cache import VALUES_AT_ONCE, Breakpoints, InterpolantCache
@@ -96,6 +96,10 @@ class Kernel:
         values = self.evaluate(where(held, point, np.nan), tuple(rest))
         return extend(nearest(apply_where(negated(held), values, self.in_extended, *given)))
 
+    def in_arithmetic(self, xp: Arithmetic, x: Batch, *design: Batch) -> Batch:
+        """The formula as it stands in another arithmetic of doubles, with no second try."""
+        return nearest(self._formula.staged(xp, *design)(x))
+
     def in_extended(self, *arguments: Number) -> Number:
         """The value at (x, *design) in `Extended` numbers, or NaN where it has only a limit."""
         x, *design = map(extend, arguments)
@@ -117,6 +121,11 @@ class Kernel:
         result = np.empty(shape)
         if (groups := self._groups(design, result.size)) is not None:
             return self._by_groups(result, x, *groups)
+        varied = np.broadcast_shapes((1,) * len(shape), *map(np.shape, design))
+        # An inner formula may be quick in x, and yet hold a sum that depends on the design.
+        costly = self.work > PLAIN_WORK or self._formula.inner
+        if costly and 1 < result.size // math.prod(varied) <= VALUES_AT_ONCE:
+            return self._by_columns(np.broadcast_to(x, shape), design, varied)
         operands = [result, *(arguments[place] for place in places)]
         access: Any = [["writeonly"], *[["readonly"]] * len(places)]
         with np.nditer(
@@ -127,6 +136,19 @@ class Kernel:
                     arguments[place] = part
                 out[...] = Evaluation(self._formula, arguments[1:]).block(arguments[0], len(out))
         return result
+
+    def _by_columns(self, x: Floats, design: list[Batch], varied: tuple[int, ...]) -> Floats:
+        """The values, where the design has the shape `varied` and x has further axes."""
+        order = np.argsort(np.greater(varied, 1), kind="stable")
+        moved = x.transpose(order)
+        columns = moved.reshape(-1, math.prod(varied))
+        flat = tuple(np.broadcast_to(v, varied).ravel() if np.ndim(v) else v for v in design)
+        result = np.empty(columns.shape)
+        for part in blocks_of(columns.shape[1], VALUES_AT_ONCE // len(columns)):
+            result[:, part] = Evaluation(self._formula, rows_of(flat, part)).columns(
+                columns[:, part]
+            )
+        return np.ascontiguousarray(result.reshape(moved.shape).transpose(np.argsort(order)))
 
     def _groups(
         self, design: list[Batch], count: int

@@ -61,8 +61,7 @@ def _log_correction(power: int, df: Batch, tilt: Batch) -> Batch:
 
 def _from_series(power: int, df: Batch, tilt: Batch) -> Batch:
     """Clenshaw's recurrence, with as many terms as the least df needs."""
-    of_many = isinstance(df, np.ndarray)
-    first, *others = _series_at(power, df) if of_many else _kept_series_at(power, df)
+    first, *others = _kept_series(power, df) if isinstance(df, float) else _series_at(power, df)
     twice, near, far = 2 * tilt, 0 * (tilt + df), 0.0
     for coefficient in reversed(others):
         following = twice * near
@@ -83,7 +82,7 @@ def _series_at(power: int, df: Batch) -> Floats:
     return found.reshape(-1, *np.shape(df))
 
 
-_kept_series_at = functools.lru_cache(64)(_series_at)
+_kept_series = functools.lru_cache(64)(_series_at)
 
 
 @functools.cache

@@ -28,12 +28,20 @@ _WIDEST_BREAKPOINTS, _FURTHEST_BREAKPOINT = 60, 200
 
 
 @functools.cache
-def _fixed_grid() -> tuple[Floats, Floats]:
+def _whole_grid(fineness: int) -> tuple[Floats, Floats]:
     """Nodes that are a step apart at first and spread out to ±90, and their log spacing."""
-    steps = np.arange(-120.0, 121.0)
+    steps = np.arange(-120.0 * fineness, 120 * fineness + 1) / fineness
     growth = 2 * 73 * math.exp(-120 / 9)
     spacing = _GRID_STEP + growth / 9 * np.cosh(steps / 9)
-    return steps * _GRID_STEP + growth * np.sinh(steps / 9), np.log(spacing)
+    return steps * _GRID_STEP + growth * np.sinh(steps / 9), np.log(spacing / fineness)
+
+
+def fixed_grid(fineness: int, low: float, high: float) -> tuple[Floats, Floats]:
+    """The part of that grid which covers a range, with this many nodes to a step."""
+    offsets, log_spacing = _whole_grid(fineness)
+    first, last = offsets.searchsorted([low, high])
+    part = slice(max(first - 1, 0), last + 1)
+    return offsets[part], log_spacing[part]
 
 
 def on_fixed_grid(
@@ -48,7 +56,7 @@ def on_fixed_grid(
     Args:
         costly: Whether a pilot grid, to find the nodes that count, is cheaper than all the nodes.
     """
-    offsets, log_spacing = _fixed_grid()
+    offsets, log_spacing = _whole_grid(1)
     low: Batch
     if several := isinstance(breakpoints, np.ndarray):
         low, high = np.min(breakpoints, axis=0), np.max(breakpoints, axis=0)
@@ -60,8 +68,9 @@ def on_fixed_grid(
     if not several and not usable:
         return NAN
     if costly and not several:
-        part = _pilot_range(weight, float(centre), float(high - centre))
-        offsets, log_spacing = offsets[part], log_spacing[part]
+        side = math.ceil(high - centre + 3)
+        reach = pilot_range(weight, float(centre), np.arange(-side, side + 1.0))
+        offsets, log_spacing = fixed_grid(1, *reach)
 
     points = nodes = offsets + centre
     if narrow_features:
@@ -89,16 +98,21 @@ def on_fixed_grid(
     return where(usable, result, NAN) if several else result
 
 
-def _pilot_range(weight: TermsFunction, centre: float, spread: float) -> slice:
-    """The part of the grid where the weight counts, from a few nodes and the chords beyond them."""
-    pilot = np.arange(-1.0 * math.ceil(spread + 3), spread + 4)
-    heights = by_nodes(weight(pilot + centre), pilot)[1]
-    above = heights - (heights.max() - NEGLIGIBLE_DROP - 10)
+def pilot_range(weight: TermsFunction, centre: float, pilot: Floats) -> tuple[float, float]:
+    """The offsets at which any weight counts, from a few nodes and the chords beyond them.
+
+    Args:
+        pilot: Their offsets from the centre, evenly spaced along the first axis.
+    """
+    heights = by_nodes(weight(pilot + centre), pilot)[1].reshape(len(pilot), -1)
+    pilot = pilot.ravel()
+    above = (heights - heights.max(axis=0)).max(axis=1) + NEGLIGIBLE_DROP + 10
     if not (counted := pilot[above > 0]).size:
-        return slice(None)
+        return -math.inf, math.inf
     low, high = (
-        counted[end] + side * (1 + max(above[end], 0) / max(above[end - side] - above[end], 0.01))
+        counted[end]
+        + (pilot[end] - pilot[end - side])
+        * (1 + max(above[end], 0) / max(above[end - side] - above[end], 0.01))
         for end, side in ((0, -1), (-1, 1))
     )
-    first, last = _fixed_grid()[0].searchsorted([low, high])
-    return slice(max(first - 1, 0), last + 1)
+    return low, high

@@ -14,6 +14,7 @@ from symcep.runtime.integration.adaptive import adaptive_rule
 from symcep.runtime.integration.fixed_grid import on_fixed_grid
 from symcep.runtime.integration.integrands import Integrand, NumberFunction, TermsFunction
 from symcep.runtime.integration.peak_grid import PEAKS_IN_ONE_CALL, on_peak_grid
+from symcep.runtime.integration.shared import integrals_on_shared_grid, sums_on_shared_indices
 from symcep.runtime.integration.sums import by_strides, term_by_term, terms_needed
 
 # Given each sum's number of terms, and whether to extend, it gives the results in two parts.
@@ -29,6 +30,8 @@ _STRIDED_AT_ONCE = 256
 _FEW_TAKEN_SINGLY = 3
 _FEW_INTEGRALS = 96
 _FEW_WITH_NARROW_FEATURES = 8
+# With more elements to a design than this, an inner formula is quicker by its interpolant.
+_MOST_SHARING = 2048
 
 
 def integrate(
@@ -41,6 +44,7 @@ def integrate(
     where: Mask = True,
     spiky: bool = False,
     work: int = 0,
+    shared: bool = False,
     extended: bool = False,
 ) -> Number:
     """The log of the total weight, or the weighted average of `value`; NaN where it is in doubt.
@@ -52,6 +56,7 @@ def integrate(
         where: Elements for which it is false are skipped, as having an empty range.
         spiky: Whether the integrand has `narrow_features`.
         work: Positive if the weight holds an integral or a sum of its own.
+        shared: Whether that inner total is the same for all the elements of a design.
     """
     empty, costly = -np.inf if value is None else 0.0, work > 0
     if not (extended or np.ndarray in map(type, (where, count, *arguments))):
@@ -82,6 +87,11 @@ def integrate(
             terms = None if counts is None else counts[index]
             heads[index], tails[index] = rule(integrand.take(index), terms, extended)
 
+    if value is None and not extended and wanted.all() and wanted.size:
+        if count is not None and _in_columns(count, shape):
+            heads = sums_on_shared_indices(weight, arguments, np.asarray(count), shape).ravel()
+        elif shared and not spiky and (columns := _as_columns(arguments, shape)):
+            heads = integrals_on_shared_grid(weight, *columns, integrand.breakpoints).ravel()
     if counts is not None:
         needed = terms_needed(integrand, counts)
         short = needed <= (_SHORT_SUM // 4 if costly or extended else _SHORT_SUM)
@@ -98,6 +108,23 @@ def integrate(
     if extended:
         return extend(heads.reshape(shape)) + tails.reshape(shape)
     return (heads + tails).reshape(shape)[()]
+
+
+def _in_columns(count: Number, shape: tuple[int, ...]) -> bool:
+    """Whether the sums are short, and each column of them has one length."""
+    columns = len(shape) == 2 and np.shape(count) == shape[1:]
+    return columns and bool(np.max(nearest(count)) <= _SHORT_SUM // 4)
+
+
+def _as_columns(
+    arguments: Sequence[Number], shape: tuple[int, ...]
+) -> tuple[Sequence[Number], tuple[int, ...]] | None:
+    """The arguments and their shape with a column for each design, if a shared grid may pay."""
+    if len(shape) == 1 and sum(len(np.shape(x)) for x in arguments) == 1:
+        arguments, shape = rearranged(tuple(arguments), lambda x: x[:, None]), (*shape, 1)
+    shape = (1, *shape) if len(shape) == 1 else shape
+    suitable = len(shape) == 2 and shape[0] <= _MOST_SHARING
+    return (arguments, shape) if suitable and math.prod(shape) > _FEW_TAKEN_SINGLY else None
 
 
 def _usable(breakpoints: Sequence[Number], shape: tuple[int, ...]) -> Floats:

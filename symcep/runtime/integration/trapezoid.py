@@ -43,7 +43,8 @@ def is_resolved(roots: NDArray[np.floating], mass: Batch, level: Batch) -> Mask:
         roots: The square roots of the weights, whose sum is `mass`.
         level: The log of their unit. If that is large, they are no smoother than its rounding.
     """
-    spectrum = _spectrum_rows(len(roots), roots.dtype).dot(roots)
+    rows = _spectrum_rows(len(roots), roots.dtype)
+    spectrum = rows.dot(roots) if roots.ndim < 3 else np.tensordot(rows, roots, 1)
     a, b, c = spectrum.astype(float) if roots.ndim > 1 else spectrum.tolist()
     error: Batch = (a * a + b * b + c * c) / mass
     return (error < _ALIASING + 1e-16 * absolute(level)) & (error < _MOST_ALIASING)
@@ -58,11 +59,15 @@ def log_total(
         constant: A further term of the log weight.
         size: The magnitude of what was added to get `level`.
     """
+    total = without_cancelled(mass, level, constant, size)
+    return where(is_resolved(roots, mass, level), total, NAN)
+
+
+def without_cancelled(mass: Batch, level: Batch, constant: Batch, size: Batch) -> Batch:
+    """That total on any grid, or NaN where its terms cancel too far."""
     total = constant + level + np.log(mass)
     share = (size + absolute(constant)) / DOUBLE_HEADROOM
-    return where(
-        is_resolved(roots, mass, level) & ((share < 1) | (share < absolute(total))), total, NAN
-    )
+    return where((share < 1) | (share < absolute(total)), total, NAN)
 
 
 def weighted_mean(

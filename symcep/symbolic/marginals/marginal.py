@@ -153,17 +153,16 @@ def _tail(
         moved = (substituted(replace(term, uses=()), {t: running}) for term in terms)
         return [kept for term in moved if (kept := (frame * term * cut).pruned(facts))]
 
-    def from_joint(terms: tuple[Term, ...]) -> list[Term]:
-        return reduced(over_the_tail(terms), facts, hopeful=True, goal=depth(m.reduced))
+    def tail_of(terms: tuple[Term, ...], first: Symbol | None) -> list[Term]:
+        goal = depth(m.reduced)
+        return reduced(over_the_tail(terms), facts, hopeful=True, goal=goal, first=first)
 
-    best = reduced(
-        over_the_tail(m.reduced), facts, hopeful=True, goal=depth(m.reduced), first=running
-    )
+    best = tail_of(m.reduced, running)
     if depth(best) > depth(m.reduced) and m.reduced != m.joint:
-        best = min(best, from_joint(m.joint), key=depth)
+        best = min(best, tail_of(m.joint, None), key=depth)
     if depth(best) < _DEEPEST:
         return best
-    swapped = [by_parts(term, t, facts, running) for term in from_joint(m.declared)]
+    swapped = [by_parts(term, t, facts, running) for term in tail_of(m.declared, running)]
     return [part for parts in swapped for part in parts or ()] if all(swapped) else best
 
 
@@ -211,10 +210,8 @@ def _addends(m: Marginal) -> list[Marginal]:
         # Cases of the statistic's value stay together, or both would count where they meet.
         own = [v.symbol for v in term.variables]
         groups[i if all(holds(edge, *own) for edge in term.constraints) else -1].append(i)
-    return [
-        Marginal(*(tuple(field[i] for i in group) for field in (m.joint, m.parts, m.declared)))
-        for group in groups.values()
-    ]
+    rows = list(zip(m.joint, m.parts, m.declared, strict=True))
+    return [Marginal(*zip(*(rows[i] for i in group), strict=True)) for group in groups.values()]
 
 
 def _or_complement(tail: Expr, other: Expr) -> Expr:
