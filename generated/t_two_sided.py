@@ -24,6 +24,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -350,15 +351,25 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 #   stirling_remainder(x): log Γ(x) − (x − ½)·log x + x − ½·log 2π
 #   exp_excess(u): exp(u) − 1 − u
 #   log_tail(side, x, *shapes): log P(X ≤ x) if the side is -1, and log P(X > x) if it is 1
+#   log_chi_normal(df, slope, x): the log density of slope·R + Z, for R ~ χ(df) and Z ~ N(0, 1)
 #   log_integral(terms, arguments, breakpoints): log ∫ exp(the sum of the terms), or the log of
 #       a sum of `count` values. The breakpoints show where the mass may lie, and `spiky` says that
 #       it may be in a narrow feature
 #   average(value, terms, arguments, breakpoints): the mean of a value under such a weight
-#   inside(xp, x, *design): another `Kernel`'s value
 #   exactly(xp, x, *design): another `Kernel`'s value, in the precision at hand
 
 
 # fmt: off
+def _scale_formula(xp: Arithmetic, df: Real, scale: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
     log_constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
 
@@ -578,58 +589,16 @@ def _slope_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
 _slope = Kernel(_slope_formula, work=Work.INTEGRAL, logarithm=False)
 
 
-def _log_density_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_density_constant = Kernel(_log_density_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_density_integrand_in_V(xp: Arithmetic, t: Real, n: Real, df: Real, d: Real) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        -xp.log(df + t**2) / 2,
-        _log_density_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_density_formula(xp: Arithmetic, n: Real, df: Real, scale: Real, d: Real) -> Staged:
+    log_constant = xp.subtotal(xp.log(2) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
+
     def at(t: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (d**2 * n * t**2)]
-        breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.log_integral(_log_density_integrand_in_V, [t, n, df, d], breakpoints)
+        return xp.total(log_constant, xp.log_chi_normal(df + 1, t / xp.sqrt(df), d * xp.sqrt(n)))
 
     return at
 
 
-_log_density = Kernel(_log_density_formula, work=Work.INTEGRAL)
+_log_density = Kernel(_log_density_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_cdf_constant_formula(xp: Arithmetic, df: Real) -> Staged:
@@ -725,129 +694,28 @@ def _log_prior_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged
 _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
-def _log_posterior_constant_formula(xp: Arithmetic, df: Real) -> Staged:
-    log_constant = xp.subtotal(
-        -3 * xp.log(2) / 2,
-        -2 * xp.log(xp.pi),
-        xp.log(df) / 2,
-        -xp.stirling_remainder(df / 2),
-    )
-
-    def at(unused: Real) -> Real:
-        return log_constant
-
-    return at
-
-
-_log_posterior_constant = Kernel(_log_posterior_constant_formula, work=Work.ELEMENTARY, inner=True)
-
-
-def _log_posterior_integrand_in_V(
-    xp: Arithmetic, d: Real, t: Real, n: Real, df: Real, scale: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
-    log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -d**2 * df * n / (2 * (df + t**2)),
-        -d**2 * n * t**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
-        xp.log(scale),
-        -xp.log(d**2 + scale**2),
-        -xp.log(df + t**2) / 2,
-        _log_posterior_constant.exactly(xp, 0, df),
-    )
-
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            d * xp.sqrt(df) * xp.sqrt(n) * t * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
 def _log_posterior_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
     breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
-    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints)
-
-    def at(d: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * d**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
-        return xp.total(
-            log_constant,
-            xp.log_integral(
-                _log_posterior_integrand_in_V,
-                [d, t, n, df, scale],
-                second_breakpoints,
-            ),
-        )
-
-    return at
-
-
-_log_posterior = Kernel(_log_posterior_formula, work=Work.INTEGRAL)
-
-
-def _log_posterior_cdf_integrand_in_V(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real, v: Real
-) -> StagedTerms:
-    """The terms of the log of the integrand.
-
-    V = df*exp(u), and u runs over the real line. The Jacobian is included.
-    """
     log_constant = xp.subtotal(
-        -df * xp.log1p(t**2 / df) / 2,
-        -df * n * v**2 / (2 * (df + t**2)),
-        -n * t**2 * v**2 / (2 * (df + t**2)),
-        xp.log(df) / 2,
+        xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
         xp.log(scale),
-        -xp.log(df + t**2) / 2,
-        -xp.log(scale**2 + v**2),
-        _log_posterior_constant.exactly(xp, 0, df),
+        xp.log_rising(df / 2, 0.5),
+        -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints),
     )
 
-    def at(u: Real) -> list[Real]:
-        return [
-            log_constant,
-            u / 2,
-            -df * xp.exp_excess(u) / 2,
-            xp.sqrt(df) * xp.sqrt(n) * t * v * xp.exp(u / 2) / xp.sqrt(df + t**2),
-        ]
-
-    return at
-
-
-def _log_posterior_cdf_given_v_formula(
-    xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real
-) -> Staged:
-    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
-    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints)
-
-    def at(v: Real) -> Real:
-        landmarks = [df - 1, df + 1, 4 * (df + t**2) / (n * t**2 * v**2)]
-        second_breakpoints = [0, *(xp.log(xp.abs(point / df)) for point in landmarks)]
+    def at(d: Real) -> Real:
         return xp.total(
             log_constant,
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_V,
-                [t, n, df, scale, v],
-                second_breakpoints,
-            ),
+            -xp.log(scale**2 + d**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * d),
         )
 
     return at
 
 
-_log_posterior_cdf_given_v = Kernel(
-    _log_posterior_cdf_given_v_formula,
-    work=Work.INTEGRAL,
-    inner=True,
-)
+_log_posterior = Kernel(_log_posterior_formula, work=Work.DISTRIBUTION_FUNCTIONS)
 
 
 def _log_posterior_cdf_integrand_in_v(
@@ -857,11 +725,23 @@ def _log_posterior_cdf_integrand_in_v(
 
     v = -exp(u) + Min(0, d), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.minimum(0, d) - exp_u
-        return [u, _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale)]
+        return [
+            log_constant,
+            u,
+            -xp.log(scale**2 + v**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
+        ]
 
     return at
 
@@ -873,53 +753,70 @@ def _log_posterior_cdf_second_integrand_in_v(
 
     v = exp(u)*Max(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log(xp.maximum(0, d)),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        v = xp.maximum(0, d) * exp_u / (1 + exp_u)
         return [
-            xp.log(xp.maximum(0, d)),
+            log_constant,
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+            -xp.log(scale**2 * (1 + exp_u)**2 + xp.maximum(0, d)**2 * xp.exp(2 * u)),
+            xp.log_chi_normal(
+                df + 1,
+                t / xp.sqrt(df),
+                xp.sqrt(n) * xp.maximum(0, d) * exp_u / (1 + exp_u),
+            ),
         ]
 
     return at
 
 
 def _log_posterior_cdf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints)
     landmarks = [
         0,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
     second_landmarks = [
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
-        second_breakpoints = [
+        second_breakpoints = [*(xp.log(xp.abs(xp.minimum(0, d) - point)) for point in landmarks)]
+        third_breakpoints = [
             *(xp.log(xp.abs(point / (xp.maximum(0, d) - point))) for point in second_landmarks)
         ]
-        return xp.log_add_exp(
-            xp.log_integral(
-                _log_posterior_cdf_integrand_in_v,
-                [d, t, n, df, scale],
-                breakpoints,
-                work=Work.DISTRIBUTION_FUNCTIONS,
-            ),
-            xp.where(
-                xp.maximum(0, d) > 0,
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
                 xp.log_integral(
-                    _log_posterior_cdf_second_integrand_in_v,
+                    _log_posterior_cdf_integrand_in_v,
                     [d, t, n, df, scale],
                     second_breakpoints,
-                    where=xp.maximum(0, d) > 0,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+                    spiky=True,
                 ),
-                -xp.inf,
+                xp.where(
+                    xp.maximum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_cdf_second_integrand_in_v,
+                        [d, t, n, df, scale],
+                        third_breakpoints,
+                        where=xp.maximum(0, d) > 0,
+                    ),
+                    -xp.inf,
+                ),
             ),
         )
 
@@ -939,15 +836,23 @@ def _log_posterior_sf_integrand_in_v(
 
     v = Min(0, d)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log(-xp.minimum(0, d)),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.minimum(0, d) / (1 + exp_u)
         return [
-            xp.log(-xp.minimum(0, d)),
+            log_constant,
             u,
-            -2 * xp.log1p(exp_u),
-            _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale),
+            -xp.log(xp.minimum(0, d)**2 + scale**2 * (1 + exp_u)**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
         ]
 
     return at
@@ -960,50 +865,67 @@ def _log_posterior_sf_second_integrand_in_v(
 
     v = exp(u) + Max(0, d), and u runs over the real line. The Jacobian is included.
     """
+    log_constant = xp.subtotal(
+        xp.log(2) / 2,
+        -xp.log(xp.pi),
+        -xp.log(df) / 2,
+        xp.log(scale),
+        xp.log_rising(df / 2, 0.5),
+    )
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
         v = xp.maximum(0, d) + exp_u
-        return [u, _log_posterior_cdf_given_v.inside(xp, v, t, n, df, scale)]
+        return [
+            log_constant,
+            u,
+            -xp.log(scale**2 + v**2),
+            xp.log_chi_normal(df + 1, t / xp.sqrt(df), xp.sqrt(n) * v),
+        ]
 
     return at
 
 
 def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale: Real) -> Staged:
+    breakpoints = [xp.log(scale**2 / 3), xp.log(xp.abs((t - 1) * (t + 1) / n))]
+    log_constant = -xp.log_integral(_log_m1_integrand_in_xi, [t, n, df, scale], breakpoints)
     landmarks = [
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
     second_landmarks = [
         0,
         t * xp.sqrt(df - 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
         t * xp.sqrt(df + 1) / (xp.sqrt(n) * xp.sqrt(df + t**2)),
+        t * xp.sqrt(df + 1) / (xp.sqrt(df) * xp.sqrt(n)),
     ]
 
     def at(d: Real) -> Real:
-        breakpoints = [
+        second_breakpoints = [
             *(xp.log(xp.abs(-(point - xp.minimum(0, d)) / point)) for point in landmarks)
         ]
-        second_breakpoints = [
+        third_breakpoints = [
             *(xp.log(xp.abs(point - xp.maximum(0, d))) for point in second_landmarks)
         ]
-        return xp.log_add_exp(
-            xp.where(
-                -xp.minimum(0, d) > 0,
-                xp.log_integral(
-                    _log_posterior_sf_integrand_in_v,
-                    [d, t, n, df, scale],
-                    breakpoints,
-                    where=-xp.minimum(0, d) > 0,
-                    work=Work.DISTRIBUTION_FUNCTIONS,
+        return xp.total(
+            log_constant,
+            xp.log_add_exp(
+                xp.where(
+                    -xp.minimum(0, d) > 0,
+                    xp.log_integral(
+                        _log_posterior_sf_integrand_in_v,
+                        [d, t, n, df, scale],
+                        second_breakpoints,
+                        where=-xp.minimum(0, d) > 0,
+                    ),
+                    -xp.inf,
                 ),
-                -xp.inf,
-            ),
-            xp.log_integral(
-                _log_posterior_sf_second_integrand_in_v,
-                [d, t, n, df, scale],
-                second_breakpoints,
-                work=Work.DISTRIBUTION_FUNCTIONS,
+                xp.log_integral(
+                    _log_posterior_sf_second_integrand_in_v,
+                    [d, t, n, df, scale],
+                    third_breakpoints,
+                ),
             ),
         )
 
@@ -1121,6 +1043,14 @@ INFO = Info(
     effect="d",
     effect_range=("-oo", "oo"),
     null_effect="0",
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

@@ -4,6 +4,8 @@ Each rule recognises a family in which the parameter only tilts a running total.
 sufficient, so given a later total the earlier one has the same law under every hypothesis.
 """
 
+from collections.abc import Sequence
+
 from sympy import Abs, Expr, S, Symbol, sqrt
 
 from symcep.symbolic import budget
@@ -36,9 +38,39 @@ def backward_laws(
     kernels = {law.symbol: _kernel(law, free.facts) for law in branch.laws}
     null = {mapping[x]: problem.null.choices[x].only for x in problem.tested}
     values = {x: fixed.value if isinstance(fixed, Fixed) else x for x, fixed in null.items()}
-    found = _law(branch.data.expression, kernels, values, free.facts)
+    if branch.data.expression.is_number:
+        found = _independent_counts(branch.laws, kernels, values)
+        priors = (x.parents for side in (problem.null, problem.alternative) for x in side.items)
+        in_priors = {x.name for x in set().union(*priors)}
+        if any(x.name in in_priors for law in found for x in law.information.free_symbols):
+            return None
+    else:
+        law = _law(branch.data.expression, kernels, values, free.facts)
+        found = (law,) if law else ()
     known = set(domain.facts.order)
-    return (found,) if found and all(f.free_symbols <= known for f in found.formulas) else None
+    return found if all(f.free_symbols <= known for x in found for f in x.formulas) else None
+
+
+def _independent_counts(
+    laws: Sequence[Density], kernels: dict[Symbol, KernelIntegral | None], null: dict[Symbol, Expr]
+) -> tuple[BackwardLaw, ...]:
+    """The components of a vector go back one by one, if none depends on another."""
+    if len(laws) < 2 or any(law.parents & set(kernels) for law in laws):
+        return ()
+    found = [_count(kernels[law.symbol], null) for law in laws]
+    return tuple(filter(None, found)) if all(found) else ()
+
+
+def _count(kernel: KernelIntegral | None, null: dict[Symbol, Expr]) -> BackwardLaw | None:
+    if kernel is None or (name := _family(kernel)) not in _COUNTS or kernel.origin != 0:
+        return None
+    size = kernel.parameters[0]
+    fixed = name == "Poisson" or not holds(size, *null)
+    return BackwardLaw(name, _size_factor(size, null)) if fixed else None
+
+
+def _family(kernel: KernelIntegral) -> str:
+    return _SAME_FAMILY.get(kernel.name, kernel.name)
 
 
 def _kernel(law: Density, facts: Facts) -> KernelIntegral | None:
@@ -56,14 +88,12 @@ def _law(
     """Write the statistic in standard variables, and see how the tested parameters enter."""
     families: dict[str, Expr] = {}
     for x, kernel in kernels.items():
-        if kernel is None or (name := _SAME_FAMILY.get(kernel.name, kernel.name)) in families:
+        if kernel is None or (name := _family(kernel)) in families:
             return None
+        if name in _COUNTS:
+            return _count(kernel, null) if statistic == x and len(kernels) == 1 else None
         first, second = kernel.parameters[0], kernel.parameters[-1]
         families[name] = first
-        if name in _COUNTS:
-            whole = statistic == x and kernel.origin == 0 and len(kernels) == 1
-            whole &= name == "Poisson" or not holds(first, *null)
-            return BackwardLaw(name, _size_factor(first, null)) if whole else None
         standard = first + second * _NORMAL if name == "normal" else kernel.origin + _GAMMA / second
         statistic = statistic.xreplace({x: standard})
 

@@ -1,1 +1,1 @@
-"""Sequential tests. Start at `design`, which takes the stopped law from `lattice` or `spread`."""
+"""Sequential tests. Start at `design`, whose stopped law comes from `continuous` or `lattice`."""

@@ -1,77 +1,139 @@
-"""The law of the stopped B for a continuous sum, from the density of the sum at each look.
+"""The law of the stopped B for a continuous statistic.
 
-The density is carried from look to look by the recursion of Armitage, McPherson and Rowe (1969).
+The paths that stop at a look have the fixed-sample density, times the chance of getting that far.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import cast
 
 import numpy as np
 
-from symcep.analysis.theory.stopping.adaptive import carry_adaptively
-from symcep.analysis.theory.stopping.panels import PiecewisePolynomial
-from symcep.analysis.theory.stopping.regular import carry_regularly, panel_width
+from symcep.analysis.theory.stopping.panels import Panels, tabulate
 from symcep.analysis.theory.stopping.schedule import Schedule
-from symcep.analysis.theory.stopping.steps import SMALLEST_B
+from symcep.analysis.theory.stopping.survival import NEGLIGIBLE, stopping_parts
+from symcep.analysis.theory.stopping.trajectory import no_backward_law
 from symcep.analysis.theory.study import Truth
 from symcep.runtime import (
     Batch,
     Floats,
-    Indices,
     LawOfB,
     LevelEquation,
     LevelSet,
     Number,
+    Region,
     find_root,
 )
 
-_PANEL_ERROR = 1e-10
-_LOST_MASS = 1e-9
-_MOST_SPREAD = 1e6
+SMALLEST_B = 1e-300
+TOLERANCE = 1e-7
+# The stopped masses must add up to 1 this nearly. By far more, the model is at fault.
+_LOST_MASS, _PLAINLY_LOST = 1e-7, 1e-5
+_PANEL_MASS_ERROR = 1e-10
+_FARTHEST_CUT = 1e14
 _CUTS_KEPT = 32
 # Two probabilities that are this close cannot be told apart.
 _RESOLUTION = 1e-11
 
 
-class StoppedDistribution(LawOfB):
-    """The stopped paths. Hypothesis 0 is the truth that was followed; if that is H0, 1 is H1."""
+class StoppedLaw(LawOfB):
+    """The stopped paths. A hypothesis is a place in `truths`, which start with H0 and H1.
 
-    def __init__(
-        self, schedule: Schedule, reached: Iterable[tuple[PiecewisePolynomial, Indices]]
-    ) -> None:
-        """Take the density on the paths that reach each look; keep the panels where some stop."""
-        parts, part_looks, going = [], [], np.zeros(1)
-        for panels, looks in reached:
-            whole = schedule.goes_on(looks, panels.left, panels.right)
-            going = going + schedule.tally(looks, panels.integrals * whole)
-            kept = ~whole & (panels.integrals[0] != 0)
-            parts.append(panels[kept])
-            part_looks.append(looks[kept])
-        self._schedule, self._looks = schedule, np.concatenate(part_looks)
-        self.panels = PiecewisePolynomial.joined(parts)
-        self._last = self.panels[self._looks == schedule.sizes.size - 1]
-        above_low, above_high = (
-            schedule.tally(self._looks, self.panels.integrals_between(*ends[:, self._looks]))
-            for ends in schedule.intervals
-        )
-        self.mean_size = schedule.mean_size(going + above_low - above_high, above_high)
-        self._stopped_above = above_high[:, :-1].sum(axis=1)
-        # A panel that a boundary cuts also holds paths that go on.
-        self._unstopped: Floats = (above_low - above_high)[:, :-1].sum(axis=1)
-        self.total = self.panels.integrals[0].sum() - self._unstopped[0]
+    Attributes:
+        lost: How far each truth's masses are from adding up to 1, which nothing forces on them.
+        mean_sizes: The mean size at stopping under each truth.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, schedule: Schedule, truths: Sequence[Truth], tolerance: float) -> None:
+        self._schedule, self._trajectory, self._truths = schedule, schedule.trajectory, truths
+        parts = list(stopping_parts(self._cuts(), self._trajectory.moves(), tolerance))
+        looks = np.repeat(np.arange(len(parts)), [part.left.size for part in parts])
+        survival = replace(Panels.joined(parts), owner=looks)
+        flat = survival.variation <= NEGLIGIBLE
+        self._flat, self._varying = survival[flat], self._densities(survival[~flat])
+        self._flat_masses = self._masses_of(self._flat, self._flat.left, self._flat.right)
+        by_look = self._between(np.array([[-np.inf], [np.inf]]).repeat(schedule.sizes.size, 1))
+        self._totals = by_look.sum(axis=1)
+        self.lost: Floats = abs(self._totals - 1)
+        self.mean_sizes: Floats = by_look @ schedule.sizes / self._totals
         self._above = lru_cache(_CUTS_KEPT)(self._chances_above)
+
+    def _cuts(self) -> Floats:
+        outer, inner = (self._trajectory.standardised(ends) for ends in self._schedule.intervals)
+        if self._trajectory.family == "gamma":
+            outer, inner = (np.where(ends < 0, ends, np.inf) for ends in (outer, inner))
+        inner = np.where(inner[0] < inner[1], inner.clip(*outer), outer.clip(*outer)[1])
+        # With no gap, the two empty cuts go where a symmetric design would have them.
+        inner = np.where((inner[0] == inner[1]) & (outer[0] < 0) & (outer[1] > 0), 0, inner)
+        cuts = np.array([outer[0], *inner, outer[1]]).T[:-1]
+        return np.where(abs(cuts) > _FARTHEST_CUT, cuts * np.inf, cuts)
+
+    def _densities(self, survival: Panels) -> Panels:
+        """The stopped density under each truth, per unit of a panel's own variable."""
+
+        def values(panels: Panels) -> Floats:
+            x, looks = panels.nodes, survival.owner[panels.owner]
+            statistic, slope = self._trajectory.statistic(x, looks)
+            study = self._trajectory.at(looks)
+            logs = [study.log_likelihood(statistic, truth) for truth in self._truths]
+            found: Floats = np.exp(logs) * (survival[panels.owner](x) * slope * panels.stretch)
+            return found
+
+        def allowed(panels: Panels) -> Floats:
+            nearest = self._trajectory.from_bulk(panels.nodes, survival.owner[panels.owner])
+            # The nodes of a far wider panel could all miss a density.
+            wide = panels.right - panels.left > 12 * nearest.min(axis=0)
+            return np.where(wide, -1, _PANEL_MASS_ERROR)
+
+        owners = np.arange(survival.left.size)
+        panels = Panels.over(survival.left, survival.right, survival.roots, owners)
+        if not owners.size:
+            return replace(panels, powers=np.array([panels.powers] * len(self._truths)))
+        panels = tabulate(values, panels, allowed)
+        return replace(panels, owner=survival.owner[panels.owner])
+
+    def _masses_of(self, flat: Panels, lower: Floats, upper: Floats) -> Floats:
+        """Where the chance of getting there is constant, the fixed-sample law gives the mass."""
+        if not flat.left.size:
+            return np.empty((len(self._truths), 0))
+        study = self._trajectory.at(flat.owner)
+        ends = self._trajectory.statistic(np.array([lower, upper]), flat.owner)[0][..., None]
+        region = Region(ends[0], ends[1], False, study.support())
+        return np.array([study.chance(region, truth) for truth in self._truths]) * flat.powers[0]
+
+    def _between(self, ends: Floats) -> Floats:
+        """The chance of stopping at each look between its two ends, under each truth."""
+        flat, varying, tally = self._flat, self._varying, self._schedule.tally
+        lower, upper = ends[:, flat.owner].clip(flat.left, flat.right)
+        whole = (lower == flat.left) & (upper == flat.right)
+        masses, part = self._flat_masses * whole, ~whole & (lower < upper)
+        masses[:, part] = self._masses_of(flat[part], lower[part], upper[part])
+        inside = varying.integrals(*ends[:, varying.owner])
+        return tally(flat.owner, masses) + tally(varying.owner, inside)
+
+    @np.errstate(all="ignore")
+    def _chances_above(self, b: float) -> Floats:
+        schedule, trajectory = self._schedule, self._trajectory
+        if not 0 < b < np.inf:
+            return np.full(len(self._truths), float(b <= 0))
+        if schedule.stop_below <= b <= schedule.stop_above:
+            ends = schedule.intervals[1].copy()
+            ends[:, -1] = trajectory.above(b, -1)
+        else:
+            ends = trajectory.above(b)
+        found: Floats = self._between(trajectory.standardised(ends)).sum(axis=1) / self._totals
+        return found
 
     def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Batch:
         low, high = (x.level if x else end for x, end in ((inner, -np.inf), (outer, np.inf)))
-        if hypothesis and -np.inf < high < np.log(SMALLEST_B):
-            raise ValueError(f"the stopped law under H1 is known only for b >= {SMALLEST_B:g}")
         upper, lower = (self._above(float(np.exp(x)))[hypothesis].clip(0, 1) for x in (low, high))
         return np.float64(np.log(max(upper - lower, 0)))
 
     def odds_tolerance(self, log_odds: Number) -> Batch:
         """The accuracy is absolute, so far log odds are known the less well."""
-        share = _RESOLUTION * (2 + 2 * np.cosh(cast(float, log_odds)))
+        share = max(_RESOLUTION, *self.lost[:2]) * (2 + 2 * np.cosh(cast(float, log_odds)))
         return np.float64(-np.log1p(-min(share, 1)))
 
     def lowest(self, equation: LevelEquation, near: LevelSet | None = None) -> LevelSet:
@@ -81,39 +143,22 @@ class StoppedDistribution(LawOfB):
         # Between the boundaries only the last look counts, which makes a search there cheap.
         low, high = np.log(SMALLEST_B), np.inf
         boundaries = np.log([self._schedule.stop_below, self._schedule.stop_above])
-        for level in [start := float(near.level) if near else 0.0, *boundaries]:
+        for level in [start := float(near.level) if near else 0.0, *boundaries[::-1]]:
             if low < level < high:
                 low, high = (level, high) if residual(level) < 0 else (low, level)
-        return LevelSet(find_root(residual, low, high, np.clip(start, low, high), 1.0))
-
-    def _chances_above(self, b: float) -> Floats:
-        schedule = self._schedule
-        if not 0 < b < np.inf:
-            return np.full(self.mean_size.size, float(b <= 0))
-        if schedule.stop_below <= b <= schedule.stop_above:
-            ends = schedule.walk.above(b, float(schedule.sizes[-1]))
-            found = self._last.integrals_between(*ends).sum(axis=1) + self._stopped_above
-        else:
-            ends = schedule.walk.above(b, schedule.sizes)[:, self._looks]
-            found = self.panels.integrals_between(*ends).sum(axis=1)
-        stopped: Floats = found - self._unstopped * (b < schedule.stop_below)
-        return stopped
+        guess = np.clip(start, low, high)
+        return LevelSet(find_root(residual, low, high, guess, 1.0, tolerance=_RESOLUTION))
 
 
-def integrate_paths(schedule: Schedule, truth: Truth) -> tuple[StoppedDistribution, Floats]:
-    """The stopped law and the mean sizes: under H0 and H1, or under the one effect."""
-    sizes, steps = schedule.sizes, schedule.steps(truth)
-    # Panels are as wide as the smallest batch allows, and the sum spreads like √size.
-    if np.sqrt(sizes / np.diff(sizes).min(initial=sizes[-1])).sum() > _MOST_SPREAD:
-        raise ValueError("the batches are too small for so large a study; raise `every`")
-    if width := panel_width(schedule, steps):
-        law = StoppedDistribution(schedule, carry_regularly(schedule, steps, width))
-        if abs(law.total - 1) < _LOST_MASS and (law.panels.errors < _PANEL_ERROR).all():
-            return law, law.mean_size
-    law = StoppedDistribution(schedule, carry_adaptively(schedule, steps))
-    if not abs(law.total - 1) < _LOST_MASS:
-        raise ValueError(
-            f"the stopped law of {schedule.walk.study.info.name} cannot be had accurately at these "
-            "looks; look less often (`every`), or in batches of even size"
-        )
-    return law, law.mean_size
+def integrate_paths(schedule: Schedule, truths: Sequence[Truth]) -> StoppedLaw:
+    """The stopped law, refused unless its masses add up to 1 under every truth."""
+    for tolerance in (TOLERANCE, TOLERANCE / 100):
+        law = StoppedLaw(schedule, truths, tolerance)
+        if law.lost.max() < _LOST_MASS:
+            return law
+        if law.lost[0] < _LOST_MASS and law.lost.max() > _PLAINLY_LOST:
+            raise no_backward_law(schedule.trajectory.study)
+    raise ValueError(
+        f"the stopped law of {schedule.trajectory.study.info.name} cannot be had accurately at "
+        "these looks; look less often (`every`), or later (`first`)"
+    )

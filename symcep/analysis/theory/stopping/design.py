@@ -1,9 +1,7 @@
 """A sequential design: its stopping rule, and T1* on the law of the stopped B."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,27 +10,12 @@ from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import Decisions, beyond_cuts, decision_names, reported_error
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.rules import DecisionProbabilities
-from symcep.analysis.theory.stopping.continuous import integrate_paths
-from symcep.analysis.theory.stopping.lattice import count_paths
+from symcep.analysis.theory.size_path import SampleSizePath
+from symcep.analysis.theory.stopping.paths import Paths, stopped_paths
 from symcep.analysis.theory.stopping.schedule import Schedule
-from symcep.analysis.theory.stopping.steps import RandomWalk
-from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import Batch, Floats, LawOfB
-
-
-def stopped_law(schedule: Schedule, truth: Truth) -> tuple[LawOfB, Floats]:
-    """Follow every path under H0, which gives H1 too, or at an effect. Also give the mean sizes."""
-    return (count_paths if schedule.walk.study.info.discrete else integrate_paths)(schedule, truth)
-
-
-@np.errstate(divide="ignore", over="ignore")
-def tail(law: LawOfB, hypothesis: int, b: float, *, upper: bool = False) -> float:
-    """P(B ≤ b), or P(B ≥ b). No B meets a cut at -inf, or an upper one at inf."""
-    if b < 0 or (upper and b == np.inf):
-        return 0.0
-    cut = law.level_set(np.log(b), strict=upper)
-    log_p = law.log_between(hypothesis, *((cut, None) if upper else (None, cut)))
-    return min(math.exp(cast(float, log_p)), 1.0)
+from symcep.analysis.theory.stopping.trajectory import Trajectory
+from symcep.analysis.theory.study import Study
+from symcep.runtime import Batch, Floats
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +29,10 @@ class SequentialDesign(Report):
         gamma: The share of that atom which a randomised test would decide.
         design: The model's parameters at `max_n`, the prior's among them.
         expected_n: The mean size at stopping, under "null", "alternative" and "at_effect".
+        bounded: True if the law of the stopped B was simulated. Then r, `u_star` and the chances of
+            deciding are lower bounds, a is an upper bound, and the mean sizes are estimates.
+        power: After a search, the chance of rejecting with an error of at most `level`.
+        fixed_n: After a search, the size at which a study with one look has the wanted power.
     """
 
     model: str
@@ -55,7 +42,7 @@ class SequentialDesign(Report):
     max_n: int
     prior_odds10: float
     loss_ratio: float
-    effect: float | None
+    effect: float | dict[str, float] | None
     r: float
     a: float
     u_star: float
@@ -66,6 +53,12 @@ class SequentialDesign(Report):
     _study: Study = field(compare=False)
     _size: str
     _looks: tuple[float, ...]
+    # A pickle of an earlier release lacks these.
+    bounded: bool | None = None
+    level: float | None = None
+    power: float | None = None
+    fixed_n: int | None = None
+    _path: SampleSizePath | None = field(default=None, compare=False)
 
     @property
     def looks(self) -> Floats:
@@ -75,15 +68,15 @@ class SequentialDesign(Report):
     # `sequential` fills these in, and a test that comes out of a pickle works them out again.
     @cached_property
     def _schedule(self) -> Schedule:
-        walk = RandomWalk.of(self._study, self._size, self.looks)
-        return Schedule(walk, self.looks, self.stop_below, self.stop_above)
+        path = self._path or SampleSizePath(self._study, {self._size: None})
+        return Schedule(Trajectory.of(path, self.looks), self.stop_below, self.stop_above)
 
     @cached_property
-    def _law(self) -> LawOfB:
-        return stopped_law(self._schedule, "H0")[0]
+    def _paths(self) -> Paths:
+        return stopped_paths(self._schedule, ["H0", "H1"])
 
     def cdf0(self, b: ArrayLike) -> Batch:
-        """P0(the stopped B ≤ b), to an absolute accuracy of about 1e-10."""
+        """P0(the stopped B ≤ b), or a lower bound on it if the design is `bounded`."""
         return self._cdf(b, 0)
 
     def cdf1(self, b: ArrayLike) -> Batch:
@@ -92,7 +85,7 @@ class SequentialDesign(Report):
 
     def _cdf(self, b: ArrayLike, hypothesis: int) -> Batch:
         def cdf(b: float) -> float:
-            return tail(self._law, hypothesis, checks.number("b", b))
+            return self._paths.tail(hypothesis, checks.number("b", b))
 
         found: Batch = np.vectorize(cdf, [float])(b)[()]
         return found
@@ -107,5 +100,10 @@ class SequentialDesign(Report):
     def _layout(self) -> dict[str, object]:
         content = self._content()
         del content["probabilities"]
+        if self.bounded:
+            content["bounded"] = (
+                "by simulation: r, u_star, reject and accept from below, a from above"
+            )
         rows = zip(self.probabilities.rows(), self.expected_n.values(), strict=True)
-        return content | {"expected_n": [{**row, "expected_n": mean} for row, mean in rows]}
+        fixed = {"fixed_n": content.pop("fixed_n")} if self.fixed_n else {}
+        return content | {"expected_n": [{**row, "expected_n": n, **fixed} for row, n in rows]}

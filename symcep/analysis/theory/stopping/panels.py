@@ -1,136 +1,147 @@
-"""Densities held as piecewise polynomials, so that any part of their integral can be read off.
+"""Piecewise polynomials through Gauss–Legendre nodes, which may end in a square root.
 
-Each panel holds the values at its Gauss–Legendre nodes, which makes a convolution a product with a
-matrix: Nyström's method (Atkinson 1997, The Numerical Solution of Integral Equations, chapter 4).
+Interpolating at those nodes leaves an error that is nearly orthogonal to smooth weights, so
+integrals of the polynomials are far more accurate than their values.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
-from numpy.typing import NDArray
+from numpy.polynomial import legendre
 
 from symcep.runtime import Flags, Floats, Indices
 
 ORDER = 16
 _ROOTS, _GAUSS_WEIGHTS = legendre.leggauss(ORDER)
-# The Gauss rule on (0, 1).
-NODES, WEIGHTS = (_ROOTS + 1) / 2, _GAUSS_WEIGHTS / 2
-_TO_LAST_TERMS = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))[-2:].T
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_ROOTS, ORDER - 1))
-_TO_ANTIDERIVATIVE = chebyshev.chebint(_TO_SERIES, lbnd=-1) / 2
-
-_MOST_HALVINGS = 40
-_MOST_ROUGH_PANELS = 400
-
-
-def _series(coefficients: NDArray[np.floating], fractions: Floats) -> Floats:
-    """Sum Chebyshev series on (0, 1), one for each column of the coefficients."""
-    # T_k(x) = cos(k arccos x).
-    angles = np.arccos((2 * fractions - 1).clip(-1, 1))
-    values: Floats = np.cos(angles[..., None] * np.arange(len(coefficients))) @ coefficients
-    return values
+# The Gauss rule on (0, 1), as columns.
+NODES, WEIGHTS = (_ROOTS[:, None] + 1) / 2, _GAUSS_WEIGHTS[:, None] / 2
+_TO_SERIES = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))
+_TO_POWERS = np.array(
+    [np.pad(legendre.leg2poly(unit), (0, ORDER - 1 - i)) for i, unit in enumerate(np.eye(ORDER))]
+).T
+_MOST_HALVINGS = 60
+_MOST_ADDED = 100
 
 
-def last_terms(values: Floats) -> Floats:
-    """The larger of the last two terms of the series through these values at `NODES`."""
-    terms = abs(values.reshape(-1, ORDER) @ _TO_LAST_TERMS)
-    larger: Floats = np.maximum(terms[:, 0], terms[:, 1])
-    return larger.reshape(values.shape[:-1])
+@dataclass(frozen=True, slots=True)
+class Panels:
+    """Polynomials in 2v − 1, where x = origin + span·v, or origin + span·v² if `rooted`.
 
-
-def interpolation(fractions: Floats) -> Floats:
-    """Rows that take the values at `NODES` to those at `fractions` of the panel."""
-    return _series(_TO_SERIES, fractions)
-
-
-def lower_parts(fractions: Floats) -> Floats:
-    """Matrices that set a panel to 0 above a fraction, as nearly as a polynomial can."""
-    return _series(_lower_part_series(), fractions).reshape(*fractions.shape, ORDER, ORDER)
-
-
-@cache
-def _lower_part_series() -> Floats:
-    """Each entry of such a matrix is an integral of two polynomials, and so is one itself."""
-    points = chebyshev.chebpts1(2 * ORDER)
-    fractions = (points[:, None] + 1) / 2
-    rows = interpolation(fractions * NODES)
-    parts = np.einsum("fki,fk,fkj->fij", rows / WEIGHTS, fractions * WEIGHTS, rows)
-    return np.linalg.solve(chebyshev.chebvander(points, 2 * ORDER - 1), parts.reshape(-1, ORDER**2))
-
-
-def nodes_of(left: Floats, right: Floats) -> Floats:
-    """The Gauss nodes of each panel, along a new last axis."""
-    return left[:, None] + (right - left)[:, None] * NODES
-
-
-@dataclass(frozen=True)
-class PiecewisePolynomial:
-    """Intervals, and the values of functions at their nodes, as (function, panel, node)."""
+    Attributes:
+        left: With `right`, where each holds. A constant may reach to infinity.
+        owner: Each panel's place in some list of the caller's.
+        powers: The coefficients, as (function, power, panel); the first axis may be absent.
+    """
 
     left: Floats
     right: Floats
-    values: Floats
-
-    def __getitem__(self, chosen: Flags | Indices) -> "PiecewisePolynomial":
-        return PiecewisePolynomial(self.left[chosen], self.right[chosen], self.values[:, chosen])
+    origin: Floats
+    span: Floats
+    rooted: Flags
+    owner: Indices
+    powers: Floats
 
     @staticmethod
-    def joined(parts: "list[PiecewisePolynomial]") -> "PiecewisePolynomial":
-        """All the panels of `parts`, in that order."""
-        return PiecewisePolynomial(
-            np.concatenate([part.left for part in parts]),
-            np.concatenate([part.right for part in parts]),
-            np.concatenate([part.values for part in parts], axis=1),
-        )
+    def over(left: Floats, right: Floats, roots: Floats, owner: Indices) -> "Panels":
+        """Panels that hold 0. One that ends at its entry of `roots` is rooted there."""
+        backwards, width = right == roots, right - left
+        origin, span = np.where(backwards, right, left), np.where(backwards, -width, width)
+        powers = np.zeros((ORDER, left.size))
+        return Panels(left, right, origin, span, origin == roots, owner, powers)
 
-    @cached_property
-    def integrals(self) -> Floats:
-        """Each function's integral over each panel."""
-        return self.values @ WEIGHTS * (self.right - self.left)
+    @staticmethod
+    def constant(left: float, right: float, value: float) -> "Panels":
+        """One panel."""
+        powers = np.zeros((ORDER, 1))
+        powers[0] = value
+        ends = np.array([[left], [right], [0], [np.inf]])
+        return Panels(ends[0], ends[1], ends[2], ends[3], ends[2] > 0, np.zeros(1, int), powers)
+
+    @staticmethod
+    def joined(parts: "Sequence[Panels]") -> "Panels":
+        """All the panels of `parts`, in that order."""
+        fields = ([getattr(part, name) for part in parts] for name in Panels.__slots__)
+        return Panels(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+
+    def __getitem__(self, chosen: Flags | Indices | slice) -> "Panels":
+        return Panels(*[getattr(self, name)[..., chosen] for name in Panels.__slots__])
+
+    def mirrored(self) -> "Panels":
+        """The same function of −x."""
+        ends = -self.right, -self.left, -self.origin, -self.span
+        return Panels(*ends, self.rooted, self.owner, self.powers)[::-1]
 
     @property
-    def errors(self) -> Floats:
-        """How far part of a panel's integral may be off, judged by the series' last terms."""
-        errors: Floats = last_terms(self.values).max(axis=0) * (self.right - self.left) / ORDER
-        return errors
+    def roots(self) -> Floats:
+        """Where each has its square root, or NaN."""
+        return np.where(self.rooted, self.origin, np.nan)
 
-    def integrals_below(self, limits: Floats | float) -> Floats:
-        """Each function's integral over the part of each panel below its limit."""
-        width = self.right - self.left
-        fractions = (limits - self.left) / width
-        found = self.integrals * (fractions >= 1)
-        cut = np.flatnonzero((fractions > 0) & (fractions < 1))
-        rows = _series(_TO_ANTIDERIVATIVE, fractions[cut])
-        found[:, cut] = (self.values[:, cut] * rows).sum(axis=-1) * width[cut]
+    @property
+    def nodes(self) -> Floats:
+        """As (node, panel)."""
+        return self.origin + self.span * np.where(self.rooted, NODES**2, NODES)
+
+    @property
+    def stretch(self) -> Floats:
+        """|dx/dv| at the nodes."""
+        return abs(self.span) * np.where(self.rooted, 2 * NODES, 1)
+
+    @property
+    def variation(self) -> Floats:
+        """A bound on how far each is from its value at the middle."""
+        found: Floats = abs(self.powers[1:]).sum(axis=0)
         return found
 
-    def integrals_between(self, lower: Floats | float, upper: Floats | float) -> Floats:
-        """The same over the part between two limits."""
-        return self.integrals_below(upper) - self.integrals_below(lower)
+    def __call__(self, x: Floats) -> Floats:
+        """Each polynomial at a column of points."""
+        return _horner(self.powers, self._variable(x))
+
+    def integrals(self, lower: Floats, upper: Floats) -> Floats:
+        """Each polynomial's integral with respect to v, over the x between two limits."""
+        ends = self._variable(np.clip([lower, upper], self.left, self.right))
+        powers = np.moveaxis(self.powers / np.arange(1, ORDER + 1)[:, None], -2, 0)[..., None, :]
+        antiderivative = ends * _horner(powers, ends)
+        found: Floats = np.diff(antiderivative, axis=-2)[..., 0, :] * np.sign(self.span) / 2
+        return found
+
+    def _variable(self, x: Floats) -> Floats:
+        v = (x - self.origin) * (2 / self.span)
+        if self.rooted.any():
+            v = np.where(self.rooted, np.sqrt(2 * abs(v)), v)
+        return v - 1
+
+
+def _horner(powers: Floats, x: Floats) -> Floats:
+    total: Floats = powers[-1] * x
+    for coefficient in powers[-2:0:-1]:
+        total += coefficient
+        total *= x
+    total += powers[0]
+    return total
 
 
 def tabulate(
-    functions: Callable[[Floats, Floats], Floats], edges: Floats, error: float
-) -> PiecewisePolynomial:
-    """Halve the panels between `edges` until each is within `error`, or halving stops helping.
+    functions: Callable[[Panels], Floats], panels: Panels, allowed: Callable[[Panels], Floats]
+) -> Panels:
+    """Fit the values at the nodes, halving each panel whose last terms are more than `allowed`.
 
-    `functions` takes the panels' ends and returns the values. Callers check the total against
-    a value that they know, since noise or a singularity can leave a panel rough.
+    Noise can leave a panel rough, so callers check a total that they know.
     """
-    left, right = edges[:-1], edges[1:]
-    done = []
+    done, most = [], panels.left.size + _MOST_ADDED
     for halvings_left in range(_MOST_HALVINGS, -1, -1):
-        panels = PiecewisePolynomial(left, right, functions(left, right))
-        middle = (left + right) / 2
-        rough = (panels.errors > error) & (left < middle) & (middle < right)
-        if not (halvings_left and 0 < rough.sum() <= _MOST_ROUGH_PANELS):
+        series = _TO_SERIES @ functions(panels)
+        panels = replace(panels, powers=_TO_POWERS @ series)
+        last_terms = abs(series[..., -2:, :]).reshape(-1, panels.left.size).max(axis=0)
+        rough = last_terms > allowed(panels)
+        if not (halvings_left and 0 < np.count_nonzero(rough) <= most):
             break
         done.append(panels[~rough])
-        left, right = np.append(left[rough], middle[rough]), np.append(middle[rough], right[rough])
+        split = panels[rough]
+        middle = (split.left + split.right) / 2
+        ends = np.append(split.left, middle), np.append(middle, split.right)
+        panels = Panels.over(*ends, np.tile(split.roots, 2), np.tile(split.owner, 2))
     if not done:
         return panels
-    panels = PiecewisePolynomial.joined([*done, panels])
+    panels = Panels.joined([*done, panels])
     return panels[np.argsort(panels.left)]
