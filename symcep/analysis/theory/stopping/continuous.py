@@ -4,7 +4,6 @@ The paths that stop at a look have the fixed-sample density, times the chance of
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import cast
 
@@ -50,7 +49,7 @@ class StoppedLaw(LawOfB):
         self._schedule, self._trajectory, self._truths = schedule, schedule.trajectory, truths
         parts = list(stopping_parts(self._cuts(), self._trajectory.moves(), tolerance))
         looks = np.repeat(np.arange(len(parts)), [part.left.size for part in parts])
-        survival = replace(Panels.joined(parts), owner=looks)
+        survival = Panels.joined(parts).owned_by(looks)
         flat = survival.variation <= NEGLIGIBLE
         self._flat, self._varying = survival[flat], self._densities(survival[~flat])
         self._flat_masses = self._masses_of(self._flat, self._flat.left, self._flat.right)
@@ -90,9 +89,9 @@ class StoppedLaw(LawOfB):
         owners = np.arange(survival.left.size)
         panels = Panels.over(survival.left, survival.right, survival.roots, owners)
         if not owners.size:
-            return replace(panels, powers=np.array([panels.powers] * len(self._truths)))
+            return Panels(panels.layout, np.array([panels.powers] * len(self._truths)))
         panels = tabulate(values, panels, allowed)
-        return replace(panels, owner=survival.owner[panels.owner])
+        return panels.owned_by(survival.owner[panels.owner])
 
     def _masses_of(self, flat: Panels, lower: Floats, upper: Floats) -> Floats:
         """Where the chance of getting there is constant, the fixed-sample law gives the mass."""
@@ -146,8 +145,9 @@ class StoppedLaw(LawOfB):
         for level in [start := float(near.level) if near else 0.0, *boundaries[::-1]]:
             if low < level < high:
                 low, high = (level, high) if residual(level) < 0 else (low, level)
-        guess = np.clip(start, low, high)
-        return LevelSet(find_root(residual, low, high, guess, 1.0, tolerance=_RESOLUTION))
+        # The law piles up just above `stop_above`.
+        guess, stride = np.clip(start, low, high), 0.1 if low >= boundaries[1] else 1.0
+        return LevelSet(find_root(residual, low, high, guess, stride, tolerance=_RESOLUTION))
 
 
 def integrate_paths(schedule: Schedule, truths: Sequence[Truth]) -> StoppedLaw:

@@ -3,9 +3,11 @@
 A move is a function of the later value and of one random variable, its noise, whose law is fixed.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
@@ -14,7 +16,8 @@ from symcep.runtime import Floats
 
 # The noise is cut off where this much lies beyond.
 _TAIL = 1e-13
-_NORMAL_RANGE = float(special.ndtri(_TAIL)) * np.array([1.0, -1.0])
+_NORMAL_REACH = -float(special.ndtri(_TAIL))
+_Values = TypeVar("_Values", float, Floats)
 
 
 class Move(ABC):
@@ -27,7 +30,7 @@ class Move(ABC):
 
     @property
     @abstractmethod
-    def range(self) -> Floats:
+    def range(self) -> tuple[float, float]:
         """The least and the greatest noise."""
 
     @abstractmethod
@@ -39,7 +42,7 @@ class Move(ABC):
         """The move itself."""
 
     @abstractmethod
-    def later(self, earlier: Floats, noise: Floats) -> Floats:
+    def later(self, earlier: _Values, noise: _Values) -> _Values:
         """Its inverse, which increases with the earlier value."""
 
     @abstractmethod
@@ -51,9 +54,9 @@ class Move(ABC):
         """A distance from 0 at which the mean of a smooth function has a kink, and its order."""
         return 0, np.inf
 
-    def fold(self, earlier: Floats) -> tuple[Floats, Floats]:
-        """The noise at which `later` is farthest from 0, and its value there; NaN if none is."""
-        return earlier * np.nan, earlier * np.nan
+    def fold(self, earlier: float) -> tuple[float, float] | None:
+        """The extreme of `later` over the noise, if it has one, and the relative density there."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,8 @@ class Bridge(Move):
     lost: float
 
     @property
-    def range(self) -> Floats:
-        return _NORMAL_RANGE
+    def range(self) -> tuple[float, float]:
+        return -_NORMAL_REACH, _NORMAL_REACH
 
     def log_density(self, noise: Floats) -> Floats:
         return -0.5 * noise * noise
@@ -77,7 +80,7 @@ class Bridge(Move):
     def earlier(self, later: Floats, noise: Floats) -> Floats:
         return self.kept * later - self.lost * noise
 
-    def later(self, earlier: Floats, noise: Floats) -> Floats:
+    def later(self, earlier: _Values, noise: _Values) -> _Values:
         return (earlier + self.lost * noise) / self.kept
 
     def noises(self, later: Floats, earlier: Floats) -> list[Floats]:
@@ -108,13 +111,13 @@ class Rotation(Move):
         return self.lost / self.kept, self.df
 
     @cached_property
-    def range(self) -> Floats:
-        shapes = np.array([self.dropped, self.df]) / 2
-        least = special.betaincinv(shapes, shapes[::-1], _TAIL)
-        sines, cosines = np.sqrt([[least[0], 1 - least[1]], [1 - least[0], least[1]]])
-        low, high = np.minimum(sines / (1 + cosines), 1 - _TAIL)
+    def range(self) -> tuple[float, float]:
+        sine = special.betaincinv(self.dropped / 2, self.df / 2, _TAIL) ** 0.5
+        cosine = special.betaincinv(self.df / 2, self.dropped / 2, _TAIL) ** 0.5
+        low = float(sine / (1 + math.sqrt(1 - sine**2)))
+        high = min(math.sqrt((1 - cosine) / (1 + cosine)), 1 - _TAIL)
         # The density is smooth in the noise at 0, and so the rule loses nothing by starting there.
-        return np.array([-high if self.lost else low * (low > high / 20), high])
+        return -high if self.lost else low * (low > high / 20), high
 
     def log_density(self, noise: Floats) -> Floats:
         square = noise * noise
@@ -127,7 +130,7 @@ class Rotation(Move):
         square = noise * noise
         return (self.kept * later * (1 + square) - 2 * self.lost * noise) / (1 - square)
 
-    def later(self, earlier: Floats, noise: Floats) -> Floats:
+    def later(self, earlier: _Values, noise: _Values) -> _Values:
         square = noise * noise
         return (earlier * (1 - square) + 2 * self.lost * noise) / (self.kept * (1 + square))
 
@@ -138,7 +141,10 @@ class Rotation(Move):
         root = self.lost + np.sqrt(self.lost**2 - total * gap)
         return [gap / root, root / total]
 
-    def fold(self, earlier: Floats) -> tuple[Floats, Floats]:
-        reach = np.copysign(np.hypot(earlier, self.lost), earlier)
-        noise, (low, high) = self.lost / (reach + earlier), self.range
-        return noise, np.where((low <= noise) & (noise <= high), reach / self.kept, np.nan)
+    def fold(self, earlier: float) -> tuple[float, float] | None:
+        if not self.lost:
+            return (earlier / self.kept, 1) if self.range[0] == 0 else None
+        reach = math.hypot(earlier, self.lost)
+        if self.lost > self.range[1] * (reach + abs(earlier)):
+            return None
+        return math.copysign(reach, earlier) / self.kept, abs(earlier / reach) ** (self.df - 1)

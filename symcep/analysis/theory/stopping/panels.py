@@ -5,7 +5,6 @@ integrals of the polynomials are far more accurate than their values.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -20,57 +19,65 @@ _TO_SERIES = np.linalg.inv(legendre.legvander(_ROOTS, ORDER - 1))
 _TO_POWERS = np.array(
     [np.pad(legendre.leg2poly(unit), (0, ORDER - 1 - i)) for i, unit in enumerate(np.eye(ORDER))]
 ).T
+_ONE, _MIRROR = np.eye(ORDER, 1), np.array([-1, -1, -1, -1, 1, 1])[:, None]
 _MOST_HALVINGS = 60
 _MOST_ADDED = 100
 
 
-@dataclass(frozen=True, slots=True)
 class Panels:
     """Polynomials in 2v − 1, where x = origin + span·v, or origin + span·v² if `rooted`.
 
     Attributes:
         left: With `right`, where each holds. A constant may reach to infinity.
-        owner: Each panel's place in some list of the caller's.
         powers: The coefficients, as (function, power, panel); the first axis may be absent.
     """
 
-    left: Floats
-    right: Floats
-    origin: Floats
-    span: Floats
-    rooted: Flags
-    owner: Indices
-    powers: Floats
+    # A look costs mostly in calls to NumPy, so the six numbers of a panel share one array.
+    def __init__(self, layout: Floats, powers: Floats) -> None:
+        self.layout, self.powers = layout, powers
+        self.left, self.right, self.origin, self.span = layout[0], layout[1], layout[2], layout[3]
 
     @staticmethod
-    def over(left: Floats, right: Floats, roots: Floats, owner: Indices) -> "Panels":
+    def over(left: Floats, right: Floats, roots: Floats, owner: Floats | Indices) -> "Panels":
         """Panels that hold 0. One that ends at its entry of `roots` is rooted there."""
-        backwards, width = right == roots, right - left
-        origin, span = np.where(backwards, right, left), np.where(backwards, -width, width)
-        powers = np.zeros((ORDER, left.size))
-        return Panels(left, right, origin, span, origin == roots, owner, powers)
+        origin = np.where(right == roots, right, left)
+        layout = [left, right, origin, left - origin + (right - origin), origin == roots, owner]
+        return Panels(np.array(layout), np.zeros((ORDER, left.size)))
 
     @staticmethod
     def constant(left: float, right: float, value: float) -> "Panels":
         """One panel."""
-        powers = np.zeros((ORDER, 1))
-        powers[0] = value
-        ends = np.array([[left], [right], [0], [np.inf]])
-        return Panels(ends[0], ends[1], ends[2], ends[3], ends[2] > 0, np.zeros(1, int), powers)
+        return Panels(np.array([left, right, 0, np.inf, 0, 0])[:, None], _ONE * value)
 
     @staticmethod
     def joined(parts: "Sequence[Panels]") -> "Panels":
         """All the panels of `parts`, in that order."""
-        fields = ([getattr(part, name) for part in parts] for name in Panels.__slots__)
-        return Panels(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+        layout = np.concatenate([part.layout for part in parts], axis=1)
+        return Panels(layout, np.concatenate([part.powers for part in parts], axis=-1))
 
-    def __getitem__(self, chosen: Flags | Indices | slice) -> "Panels":
-        return Panels(*[getattr(self, name)[..., chosen] for name in Panels.__slots__])
+    def __getitem__(self, chosen: Flags | Indices | list[int] | slice) -> "Panels":
+        if isinstance(chosen, slice) or (isinstance(chosen, np.ndarray) and chosen.dtype == bool):
+            return Panels(self.layout[:, chosen], self.powers[..., chosen])
+        return Panels(self.layout.take(chosen, 1), self.powers.take(chosen, -1))
 
     def mirrored(self) -> "Panels":
         """The same function of −x."""
-        ends = -self.right, -self.left, -self.origin, -self.span
-        return Panels(*ends, self.rooted, self.owner, self.powers)[::-1]
+        return Panels(self.layout.take([1, 0, 2, 3, 4, 5], 0) * _MIRROR, self.powers)[::-1]
+
+    def owned_by(self, owner: Indices) -> "Panels":
+        """The same with other owners."""
+        return Panels(np.vstack([self.layout[:-1], owner]), self.powers)
+
+    @property
+    def owner(self) -> Indices:
+        """Each panel's place in some list of the caller's."""
+        return self.layout[5].astype(int)
+
+    @property
+    def rooted(self) -> Flags:
+        """Which are polynomials in the root of the distance from their origin."""
+        found: Flags = self.layout[4] > 0
+        return found
 
     @property
     def roots(self) -> Floats:
@@ -107,9 +114,10 @@ class Panels:
 
     def _variable(self, x: Floats) -> Floats:
         v = (x - self.origin) * (2 / self.span)
-        if self.rooted.any():
+        if np.count_nonzero(self.layout[4]):
             v = np.where(self.rooted, np.sqrt(2 * abs(v)), v)
-        return v - 1
+        v -= 1
+        return v
 
 
 def _horner(powers: Floats, x: Floats) -> Floats:
@@ -131,7 +139,7 @@ def tabulate(
     done, most = [], panels.left.size + _MOST_ADDED
     for halvings_left in range(_MOST_HALVINGS, -1, -1):
         series = _TO_SERIES @ functions(panels)
-        panels = replace(panels, powers=_TO_POWERS @ series)
+        panels = Panels(panels.layout, _TO_POWERS @ series)
         last_terms = abs(series[..., -2:, :]).reshape(-1, panels.left.size).max(axis=0)
         rough = last_terms > allowed(panels)
         if not (halvings_left and 0 < np.count_nonzero(rough) <= most):
