@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from symcep.derivation import Derivation as Derivation
     from symcep.derivation import derive as derive
     from symcep.errors import ModelError as ModelError
+    from symcep.joint import Dirichlet as Dirichlet
+    from symcep.joint import Multinomial as Multinomial
     from symcep.model import Mixture as Mixture
     from symcep.model import Model as Model
     from symcep.model import Sample as Sample
@@ -20,15 +22,16 @@ __version__ = "0.2.0"
 # A name's module is loaded on first use, so that testing data never imports SymPy.
 _EXPORTS = {
     "model": "Mixture Model Sample",
+    "joint": "Dirichlet Multinomial",
     "errors": "ModelError",
     "derivation": "Derivation derive",
     "runtime": "AccuracyError Result",
     "analysis.data": """
-        DataResult binomtest f_oneway f_oneway_from_f f_oneway_from_stats fisher_exact
-        pearsonr pearsonr_from_stats poisson_ratio_test poisson_test regression
+        DataResult LinearTable binomtest f_oneway f_oneway_from_f f_oneway_from_stats fisher_exact
+        linear_test pearsonr pearsonr_from_stats poisson_ratio_test poisson_test regression
         regression_from_stats ttest_1samp ttest_1samp_from_stats ttest_from_t ttest_ind
         ttest_ind_from_stats ttest_rel variance_ratio_test variance_ratio_test_from_stats
-        variance_test variance_test_from_stats ztest ztest_from_stats
+        variance_test variance_test_from_stats ztest ztest_from_estimate ztest_from_stats
     """,
     "analysis.theory": """
         ancillarity bayes_rule calibrated_test chernoff_rate compare_rules

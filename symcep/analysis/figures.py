@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,8 @@ def figure_bytes(figure: Figure, format: str) -> bytes:
     if format not in ("png", "pdf", "svg"):
         raise ValueError(f"a plot's file name must end in .png, .pdf or .svg, not {format!r}")
     buffer = BytesIO()
-    with rc_context({"svg.hashsalt": "symcep", "pdf.fonttype": 42}):
+    with rc_context({"svg.hashsalt": "symcep", "pdf.fonttype": 42}), warnings.catch_warnings():
+        # A label in a script that the font lacks is drawn as boxes, and is whole in the text.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(buffer, format=format, dpi=150, metadata=_UNDATED.get(format))
     return buffer.getvalue()

@@ -137,7 +137,7 @@ def test_html_report_stands_alone(tmp_path):
     tags, texts = [], []
     Page().feed(write_report(tmp_path / "r.html"))
     assert ODD_NAME in texts and ("b", None) not in tags
-    assert [source[:5] for _, source in tags if source] == ["data:"] * 2
+    assert [source[:5] for _, source in tags if source] == ["data:"] * 4
     assert symcep.__version__ in "".join(texts) and "symcep test 'a b'" in texts
     assert len(list(tmp_path.iterdir())) == 1
 
@@ -146,7 +146,7 @@ def test_markdown_report_links_its_pictures(tmp_path):
     text = write_report(tmp_path / "my (first) report.md")
     assert "<b>" not in text and "[l](u)" not in text
     pictures = re.findall(r"!\[.*\]\((.*)\)", text)
-    assert [(tmp_path / name).read_bytes()[1:4] for name in pictures] == [b"PNG"] * 2
+    assert [(tmp_path / name).read_bytes()[1:4] for name in pictures] == [b"PNG"] * 4
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

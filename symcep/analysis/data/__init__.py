@@ -7,6 +7,7 @@ from symcep.analysis.data.linear import (
     regression,
     regression_from_stats,
 )
+from symcep.analysis.data.linear_models.table import LinearTable, linear_test
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.proportions import binomtest, fisher_exact
 from symcep.analysis.data.rates import poisson_ratio_test, poisson_test
@@ -24,15 +25,17 @@ from symcep.analysis.data.variances import (
     variance_test,
     variance_test_from_stats,
 )
-from symcep.analysis.data.ztests import ztest, ztest_from_stats
+from symcep.analysis.data.ztests import ztest, ztest_from_estimate, ztest_from_stats
 
 __all__ = [
     "DataResult",
+    "LinearTable",
     "binomtest",
     "f_oneway",
     "f_oneway_from_f",
     "f_oneway_from_stats",
     "fisher_exact",
+    "linear_test",
     "pearsonr",
     "pearsonr_from_stats",
     "poisson_ratio_test",
@@ -50,5 +53,6 @@ __all__ = [
     "variance_test",
     "variance_test_from_stats",
     "ztest",
+    "ztest_from_estimate",
     "ztest_from_stats",
 ]

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from types import ModuleType
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data import checks
+from symcep.analysis.data import checks, posteriors
 from symcep.analysis.data.checks import Faults, NanPolicy, quietly
 from symcep.analysis.data.intervals import f_noncentrality
 from symcep.analysis.data.moments import Moments, within_groups
 from symcep.analysis.data.presentation import DataResult
-from symcep.analysis.data.priors import f_prior
+from symcep.analysis.data.priors import PriorScale, f_prior, generated
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import Sampler, given_moments
@@ -34,6 +35,14 @@ class AnovaResult(DataResult):
         """H0 and H1 in words."""
         return "all groups have the same mean", "the groups' means differ"
 
+    def effect_scale(self) -> posteriors.Scale:
+        """Return the map from the noncentrality to the share of the variance explained."""
+        return posteriors.share(self.design["df1"] + self.design["df2"] + 1)
+
+    @property
+    def _effect_model(self) -> ModuleType:
+        return generated("f_noncentral")
+
     def _effect(self) -> Batch:
         return self.tested / (self.tested + self.design["df2"] / self.design["df1"])
 
@@ -41,7 +50,7 @@ class AnovaResult(DataResult):
         noncentrality = f_noncentrality(
             self.tested, self.design["df1"], self.design["df2"], probability
         )
-        return noncentrality / (noncentrality + self.n)
+        return self.effect_scale().effect(noncentrality)
 
 
 @quietly
@@ -51,11 +60,15 @@ def f_oneway(
     equal_var: bool = True,
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
-    prior_scale: ArrayLike = 1,
+    prior_scale: PriorScale = 1,
     **options: Unpack[Options],
 ) -> AnovaResult:
     """Test whether groups with one variance have the same mean. Their sizes may differ."""
-    checks.require_equal_variances(equal_var)
+    if not equal_var:
+        raise ValueError(
+            "equal_var=False (Welch's F) is not offered, since no error probability is known to "
+            "hold for it; ttest_ind compares two groups with unequal variances"
+        )
     _require_groups(len(samples), "; pass each as an argument of its own, as in f_oneway(*groups)")
     run = Run("two-sided", options)
     named = {f"sample {number}": sample for number, sample in enumerate(samples, 1)}
@@ -69,7 +82,7 @@ def f_oneway_from_stats(
     stds: ArrayLike,
     nobs: ArrayLike,
     *,
-    prior_scale: ArrayLike = 1,
+    prior_scale: PriorScale = 1,
     **options: Unpack[Options],
 ) -> AnovaResult:
     """`f_oneway` from the groups' means, standard deviations (ddof=1) and sizes.
@@ -93,7 +106,7 @@ def f_oneway_from_stats(
 
 @quietly
 def f_oneway_from_f(
-    f: ArrayLike, nobs: ArrayLike, *, prior_scale: ArrayLike = 1, **options: Unpack[Options]
+    f: ArrayLike, nobs: ArrayLike, *, prior_scale: PriorScale = 1, **options: Unpack[Options]
 ) -> AnovaResult:
     """`f_oneway` from a reported F and the list of the groups' sizes."""
     run = Run("two-sided", options)
@@ -117,7 +130,7 @@ def _anova_design(faults: Faults, sizes: Sequence[Batch]) -> dict[str, Batch]:
     return {"n": effective, "df1": df1, "df2": total - len(sizes)}
 
 
-def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike) -> AnovaResult:
+def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: PriorScale) -> AnovaResult:
     sizes = [group.size for group in groups]
     design = _anova_design(run.faults, sizes)
     means = [group.above(groups[0].origin) for group in groups]
@@ -134,10 +147,8 @@ def _anova_of_groups(run: Run, groups: Sequence[Moments], prior_scale: ArrayLike
 
 
 def _anova(
-    run: Run, f: Batch, sizes: Sequence[Batch], design: dict[str, Batch], scale: ArrayLike
+    run: Run, f: Batch, sizes: Sequence[Batch], design: dict[str, Batch], scale: PriorScale
 ) -> AnovaResult:
-    prior = f_prior(
-        run, scale, "multivariate Cauchy on the standardised group effects, scale {scale}"
-    )
+    prior = f_prior(run, scale, slopes=False)
     question = Question("one-way analysis of variance", sizes=tuple(sizes))
     return AnovaResult(run, prior, question, f, design)

@@ -123,25 +123,18 @@ def finite(name: str, values: ArrayLike) -> Batch:
 
 def positive(name: str, values: ArrayLike) -> Batch:
     """Return a setting that must be above zero."""
+    if isinstance(values, str):
+        raise ValueError(f"{name} must be a number here; {values!r} has no meaning for this test")
     array = own_numbers(name, values)
     if not all_true((array > 0) & (array < np.inf)):
         raise ValueError(f"{name} must be positive and finite, not {array}")
     return array
 
 
-def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+def require_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     """Refuse a value that is not among the choices."""
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def require_equal_variances(equal_var: bool) -> None:
-    """Refuse Welch's test."""
-    if not equal_var:
-        raise ValueError(
-            "equal_var=False (Welch's test) is outside the theory: its statistic's law under H0 "
-            "depends on the unknown ratio of the variances, so no error probability is exact"
-        )
 
 
 def require_exact_method(method: object) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from symcep.analysis.data import checks
+from symcep.analysis.data import checks, posteriors
 from symcep.analysis.data.checks import quietly
 from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile, solve
 from symcep.analysis.data.presentation import DataResult
@@ -131,7 +131,13 @@ class RateRatioResult(CountResult):
 
     statistic_name = "first count"
     effect_name = "rate ratio"
+    comparison = "over"
+    given_totals = True
     exposure_ratio: Batch
+
+    def effect_scale(self) -> posteriors.Scale:
+        """Return the map from the first sample's share of the events to the rate ratio."""
+        return posteriors.odds(self.exposure_ratio)
 
     def _effect_limit(self, probability: float) -> Batch:
         odds = _clopper_pearson_odds(self.tested, self.design["n"], probability)
@@ -143,6 +149,12 @@ class TableResult(CountResult):
 
     statistic_name = "top-left count"
     effect_name = "odds ratio"
+    comparison = "over"
+    given_totals = True
+
+    def effect_scale(self) -> posteriors.Scale:
+        """Return the map from the log odds ratio to the odds ratio."""
+        return posteriors.EXPONENTIAL
 
     def _null_mean(self) -> Batch:
         design = self.design

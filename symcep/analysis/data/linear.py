@@ -6,26 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from symcep.analysis.data import checks
+from symcep.analysis.data import checks, posteriors
 from symcep.analysis.data.anova import AnovaResult
 from symcep.analysis.data.checks import TOO_LARGE, Alternative, Faults, NanPolicy, quietly
+from symcep.analysis.data.descriptives import Naming, thinned
 from symcep.analysis.data.moments import Moments, centred, line, norm
-from symcep.analysis.data.priors import f_prior, t_prior
+from symcep.analysis.data.priors import SLOPE_SCALES, PriorScale, f_prior, named_scale, t_prior
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.samples import OBSERVATIONS, Sampler, observations
 from symcep.analysis.data.ttests import TResult
 from symcep.runtime import Batch, Floats
 
-_EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
+EXACT_FIT = "zero residual variance: the fit is exact, so the statistic is infinite"
 # Closer to singular than this, a design's F would keep fewer than about seven digits.
-_LEAST_SINGULAR_VALUE = 1e-9
+LEAST_SINGULAR_VALUE = 1e-9
 
 
 class RegressionResult(AnovaResult):
     """The result of a regression's overall test. Its `effect_size` is R²."""
 
     effect_name = "R squared"
+    comparison = "against"
 
     def hypotheses(self) -> tuple[str, str]:
         """H0 and H1 in words."""
@@ -38,6 +40,15 @@ class PearsonResult(TResult):
     statistic_name = "correlation"
     effect_name = "correlation"
     parameter_range = (-1, 1)
+    comparison = "against"
+
+    @property
+    def difference(self) -> None:
+        """None: a correlation compares no means."""
+
+    def effect_scale(self) -> posteriors.Scale:
+        """Return the map from the standardised slope to the correlation."""
+        return posteriors.correlation(self.question.sign or 1)
 
     @property
     def correlation(self) -> Batch:
@@ -64,7 +75,7 @@ class PearsonResult(TResult):
 def pearsonr(
     x: ArrayLike,
     y: ArrayLike,
-    prior_scale: ArrayLike = 1,
+    prior_scale: PriorScale = 1,
     *,
     alternative: Alternative = "two-sided",
     method: None = None,
@@ -80,12 +91,13 @@ def pearsonr(
     first, second = sampler.arrange({"x": x, "y": y}, paired=True)
     fit = line(first.values, second.values, (first.precision, second.precision))
     across, along = (sampler.screened(part, [first, second]) for part in (fit.x, fit.y))
+    run.samples += across, along
     _require_pairs(run.faults, across.size)
     cause = "zero variance: x or y is constant, up to rounding, so there is no correlation"
     run.faults.refuse(across.constant | along.constant, cause)
     explained, residual = sampler.shaped(fit.explained), sampler.shaped(fit.residual)
-    rounding = _rounding(fit.x, first.precision) + _rounding(fit.y, second.precision)
-    run.faults.refuse(residual / along.norm <= sampler.shaped(rounding), _EXACT_FIT)
+    rounding = rounding_share(fit.x, first.precision) + rounding_share(fit.y, second.precision)
+    run.faults.refuse(residual / along.norm <= sampler.shaped(rounding), EXACT_FIT)
     return _correlation(run, explained / residual, across.size, prior_scale)
 
 
@@ -93,7 +105,7 @@ def pearsonr(
 def pearsonr_from_stats(
     r: ArrayLike,
     nobs: ArrayLike,
-    prior_scale: ArrayLike = 1,
+    prior_scale: PriorScale = 1,
     *,
     alternative: Alternative = "two-sided",
     **options: Unpack[Options],
@@ -103,7 +115,7 @@ def pearsonr_from_stats(
     correlation, size = run.summary("r", r), run.count("nobs", nobs)
     _require_pairs(run.faults, size)
     run.faults.refuse(np.abs(correlation) > 1, "a correlation must lie between -1 and 1")
-    run.faults.refuse(np.abs(correlation) == 1, _EXACT_FIT)
+    run.faults.refuse(np.abs(correlation) == 1, EXACT_FIT)
     slope = correlation / np.sqrt((1 - correlation) * (1 + correlation))
     return _correlation(run, slope, size, prior_scale)
 
@@ -112,7 +124,7 @@ def pearsonr_from_stats(
 def regression(
     X: ArrayLike,
     y: ArrayLike,
-    prior_scale: ArrayLike = 1,
+    prior_scale: PriorScale = 1,
     *,
     axis: int | None = 0,
     nan_policy: NanPolicy = "propagate",
@@ -145,7 +157,15 @@ def regression(
         np.copyto(columns, np.nan, where=~usable.all(axis=-2, keepdims=True))
     precision = np.empty(columns.shape[:-1])
     precision[..., :-1], precision[..., -1] = design.precision, response.precision
-    ratio, size = _explained_over_residual(columns, precision, run.faults, sampler)
+    names = getattr(X, "columns", [getattr(X, "name", None)] * count)
+    names = [f"x{i}" if name in (None, "") else str(name) for i, name in enumerate(names, 1)]
+    run.naming = (
+        Naming((*(run.naming.groups or ["y"]), *names))
+        if run.naming.groups or hasattr(X, "columns")
+        else Naming()
+    )
+    run.points = [*np.roll(thinned(columns), 1, axis=0)] if columns.ndim == 2 else []
+    ratio, size = _explained_over_residual(columns, precision, run, sampler)
     return _regression(run, ratio, size, np.float64(count), prior_scale)
 
 
@@ -154,7 +174,7 @@ def regression_from_stats(
     r_squared: ArrayLike,
     nobs: ArrayLike,
     predictors: ArrayLike,
-    prior_scale: ArrayLike = 1,
+    prior_scale: PriorScale = 1,
     **options: Unpack[Options],
 ) -> RegressionResult:
     """`regression` from R² (not adjusted) and the numbers of observations and predictors."""
@@ -164,7 +184,7 @@ def regression_from_stats(
     run.faults.refuse(count < 1, "a regression needs at least 1 predictor")
     _require_rows(run.faults, size, count)
     run.faults.refuse((share < 0) | (share > 1), "r_squared must lie between 0 and 1")
-    run.faults.refuse(share == 1, _EXACT_FIT)
+    run.faults.refuse(share == 1, EXACT_FIT)
     return _regression(run, share / (1 - share), size, count, prior_scale)
 
 
@@ -177,29 +197,32 @@ def _require_rows(faults: Faults, size: Batch, predictors: Batch | int) -> None:
     faults.refuse(size < predictors + 2, cause)
 
 
-def _rounding(sample: Moments, precision: Batch) -> Batch:
+def rounding_share(sample: Moments, precision: Batch) -> Batch:
     """Return the share of a sample's spread that may be rounding, but never a visible share."""
     arithmetic: Batch = checks.EPSILON * (8 + np.sqrt(sample.size))
     given: Batch = np.minimum(sample.rounding / sample.norm, precision**0.4)
     return arithmetic + given
 
 
-def _correlation(run: Run, slope: Batch, size: Batch, scale: ArrayLike) -> PearsonResult:
+def _correlation(run: Run, slope: Batch, size: Batch, scale: PriorScale) -> PearsonResult:
     name = "Zellner-Siow (Cauchy) on the standardised slope, scale {scale}"
-    prior = t_prior(run, scale)._replace(name=name)
+    prior = t_prior(run, named_scale(scale, SLOPE_SCALES))._replace(name=name)
     question = Question("test of correlation", "the correlation", 0, run.sign, (size,), "pairs")
     t = (run.sign or 1) * slope * np.sqrt(size - 2)
     return PearsonResult(run, prior, question, t, {"n": size, "df": size - 2})
 
 
 def _explained_over_residual(
-    columns: Floats, precision: Batch, faults: Faults, sampler: Sampler
+    columns: Floats, precision: Batch, run: Run, sampler: Sampler
 ) -> tuple[Batch, Batch]:
     """Return R²/(1 − R²) of the last column on the others, and the number of complete rows."""
     count = columns.shape[-2] - 1
     deviations, moments = centred(columns, precision)
     size = sampler.shaped(np.broadcast_to(moments.size, columns.shape[:-1])[..., 0])
-    _require_rows(faults, size, count)
+    by_column = [np.broadcast_to(field, columns.shape[:-1]) for field in moments]
+    for place in range(-1, count):
+        run.samples.append(sampler.shaped_moments(Moments(*(x[..., place][()] for x in by_column))))
+    _require_rows(run.faults, size, count)
     if columns.shape[-1] < count + 2:
         return np.nan * size, size
     huge = np.asarray(~np.isfinite(moments.norm).all(axis=-1))
@@ -211,19 +234,19 @@ def _explained_over_residual(
     sampler.refuse(constant.any(axis=-1), cause)
     deviations /= np.where(constant, 1, moments.norm)[..., None]
     triangle = np.asarray(np.linalg.qr(np.swapaxes(deviations, -1, -2), mode="r"))
-    rounding = np.sum(_rounding(moments, precision), axis=-1)
+    rounding = np.sum(rounding_share(moments, precision), axis=-1)
     least = np.linalg.svdvals(triangle[..., :-1, :-1])[..., -1]
-    collinear = least <= _LEAST_SINGULAR_VALUE + rounding
+    collinear = least <= LEAST_SINGULAR_VALUE + rounding
     sampler.refuse(collinear, "collinear design: a predictor is a linear combination of the others")
     residual = abs(triangle[..., -1, -1])
-    sampler.refuse(residual <= rounding, _EXACT_FIT)
+    sampler.refuse(residual <= rounding, EXACT_FIT)
     return sampler.shaped((norm(triangle[..., :-1, -1]) / residual) ** 2), size
 
 
 def _regression(
-    run: Run, ratio: Batch, size: Batch, count: Batch, scale: ArrayLike
+    run: Run, ratio: Batch, size: Batch, count: Batch, scale: PriorScale
 ) -> RegressionResult:
-    prior = f_prior(run, scale, "Zellner-Siow (Cauchy) on the standardised slopes, scale {scale}")
+    prior = f_prior(run, scale, slopes=True)
     design = {"n": size, "df1": count, "df2": size - count - 1}
     question = Question("test of a linear regression", sizes=(size,))
     return RegressionResult(run, prior, question, ratio * design["df2"] / count, design)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from symcep.analysis.data.checks import EPSILON, quietly
+from symcep.analysis.data.checks import EPSILON, all_true, quietly
 from symcep.runtime import Batch, Flags, Floats, Mask, anywhere
 
 # BLAS multiplies fastest, but on longer vectors than this it would start threads.
@@ -20,6 +20,8 @@ _SAFE_NORMS = (1e-140, 1e140)
 # A few operations on one number leave results whose standard deviation is below this many times
 # their relative spacing.
 _ROUNDING_UNITS = 3
+# A variance this small beside the mean square keeps only some eleven digits in sums of powers.
+_LEAST_SPREAD = 1e-4
 
 
 class Moments(NamedTuple):
@@ -67,13 +69,28 @@ def summarised(size: Batch, origin: Batch, shift: Batch, norm: Batch, precision:
     return Moments(size, origin, shift, norm, rounding)
 
 
-def difference_moments(first: Floats, second: Floats, precision: Batch) -> Moments:
-    """Return the moments of the paired differences, which keep the rounding of their terms."""
-    found, length = centred(first - second, precision, overwrite=True)[1], norm(first)
-    if anywhere(length != length):
-        highest, lowest = (bound.reduce(first, axis=-1, initial=0) for bound in (np.fmax, np.fmin))
-        length = np.maximum(highest, -lowest) * np.sqrt(found.size)
-    return found._replace(rounding=found.rounding + _ROUNDING_UNITS * precision * length)
+def paired_moments(first: Floats, second: Floats, precision: Batch) -> list[Moments]:
+    """Return the moments of each sample over the complete pairs, and those of the differences.
+
+    The differences keep the rounding of their terms.
+    """
+    found = centred(first - second, precision, overwrite=True)[1]
+    if anywhere(found.size < first.shape[-1]):
+        incomplete = np.isnan(first) | np.isnan(second)
+        first, second = np.where(incomplete, 0, first), np.where(incomplete, 0, second)
+    else:
+        incomplete = np.False_
+    terms = [_from_sums(values, found.size, incomplete, precision) for values in (first, second)]
+    return [*terms, found._replace(rounding=found.rounding + terms[0].rounding)]
+
+
+def _from_sums(values: Floats, size: Batch, left_out: Mask, precision: Batch) -> Moments:
+    """Return moments by sums of powers, which needs no copy, unless an offset would cancel."""
+    mean, squares = _sum(values) / size, _dot(values, values)
+    spread = np.sqrt(squares - size * mean**2)
+    if _any_unsafe(spread) or not all_true(spread**2 > _LEAST_SPREAD * squares):
+        return centred(np.where(left_out, np.nan, values), precision)[1]
+    return summarised(size, mean, np.float64(0), spread, precision)
 
 
 def line(x: Floats, y: Floats, precisions: tuple[Batch, Batch]) -> LineFit:
@@ -99,10 +116,11 @@ def within_groups(groups: Sequence[Moments], between: Batch) -> tuple[Batch, Mas
 
 
 @quietly
-def pooling_misleads(sizes: Sequence[Batch], norms: Sequence[Batch]) -> Mask:
-    """Whether variances differ by Bartlett's test at 1%, and by enough to matter at these sizes.
+def compare_variances(sizes: Sequence[Batch], norms: Sequence[Batch]) -> tuple[Mask, Mask]:
+    """Return whether variances plainly differ, and whether pooling them misleads at these sizes.
 
-    They matter if Brown and Forsythe's (1974) denominator of F is far from the pooled one.
+    Both need Bartlett's test to reject at 1%. The first needs one standard deviation to be twice
+    another, and the second Brown and Forsythe's (1974) denominator of F to be far from the pooled.
     """
     n, spread = np.split(np.array(np.broadcast_arrays(*sizes, *norms)), 2)
     df, total, between_df = n - 1, n.sum(axis=0), len(n) - 1
@@ -111,8 +129,9 @@ def pooling_misleads(sizes: Sequence[Batch], norms: Sequence[Batch]) -> Mask:
     correction = 1 + ((1 / df).sum(axis=0) - 1 / within_df) / (3 * between_df)
     bartlett = -(df * np.log(over_pooled)).sum(axis=0) / correction
     distortion = ((1 - n / total) * over_pooled).sum(axis=0) / between_df
-    found: Mask = (special.chdtrc(between_df, bartlett) < 0.01) & (abs(np.log(distortion)) > 0.4)
-    return found
+    differ = special.chdtrc(between_df, bartlett) < 0.01
+    fourfold = over_pooled.max(axis=0) > 4 * over_pooled.min(axis=0)
+    return differ & fourfold, differ & (abs(np.log(distortion)) > 0.4)
 
 
 def centred(array: Floats, precision: Batch, overwrite: bool = False) -> tuple[Floats, Moments]:

@@ -4,14 +4,21 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symcep.analysis.data.checks import numbers
+from symcep.analysis.data.checks import numbers, require_choice
 from symcep.analysis.data.run import Run
 from symcep.runtime import Batch, anywhere
+
+PriorScale: TypeAlias = ArrayLike | Literal["medium", "wide", "ultrawide"]
+
+# The squares of what R's BayesFactor calls "ultrawide" for t, group effects and slopes. Those of
+# "wide" are half as large, and those of "medium" a quarter.
+T_SCALES, GROUP_SCALES, SLOPE_SCALES = 2.0, 1.0, 0.5
+_SCALE_NAMES = ("medium", "wide", "ultrawide")
 
 
 class Prior(NamedTuple):
@@ -44,31 +51,53 @@ def sided(model: str, sign: int) -> str:
     return model + ("", "_greater", "_less")[sign]
 
 
-def t_prior(run: Run, scale: ArrayLike, location: ArrayLike = 0, df: float = 1) -> Prior:
+def named_scale(scale: PriorScale, widest_square: float) -> ArrayLike:
+    """Return the number that a scale's name stands for, or a number as it is."""
+    if not isinstance(scale, str):
+        return scale
+    require_choice("a named prior_scale", scale, _SCALE_NAMES)
+    return float(np.sqrt(widest_square / (4, 2, 1)[_SCALE_NAMES.index(scale)]))
+
+
+def t_prior(
+    run: Run,
+    scale: PriorScale,
+    location: ArrayLike = 0,
+    df: float = 1,
+    margin: ArrayLike | None = None,
+) -> Prior:
     """Return location + scale × Student's t on the standardised effect.
 
     The one-sided models look upwards. For "less", the statistic and the location are negated.
     """
-    scale, location = run.positive("prior_scale", scale), run.finite("prior_location", location)
+    scale = run.positive("prior_scale", named_scale(scale, T_SCALES))
+    location = run.finite("prior_location", location)
     if (given := numbers("prior_df", df)).ndim or not (df := float(given)) > 0:
         raise ValueError(f"prior_df must be one positive number, or infinity, not {given}")
     shown = {"location": location, "width": scale}
     law = {1: "Cauchy", np.inf: "normal"}.get(df) or f"Student's t with {df:g} df"
     name = law + " on the standardised effect, centre {location}, scale {width}"
-    if df == 1 and not anywhere(location != 0):
+    default = df == 1 and not anywhere(location != 0)
+    if margin is not None:
+        if not default:
+            raise ValueError(
+                "margin takes the Cauchy prior about 0: leave out prior_location and prior_df"
+            )
+        model = "t_noninferiority" if run.sign else "t_interval"
+        name += ", cut at the margin" * (not run.sign)
+        parameters = {"margin": run.positive("margin", margin), "scale": scale}
+        return Prior(model, parameters, name, {"scale": 1}, shown)
+    if default:
         model = "t_one_sided" if run.sign else "t_two_sided"
         return Prior(model, {"scale": scale}, name, {"scale": 1}, shown)
     if df == np.inf:
         model = "t_informed_one_sided" if run.sign else "t_informed"
         parameters = {"prior_mean": (run.sign or 1) * location, "prior_sd": scale}
         return Prior(model, parameters, name, {"prior_sd": 1}, shown)
-    if run.sign:
-        raise ValueError(
-            "a one-sided test takes a Cauchy prior centred at 0, or a normal prior: "
-            "set prior_df to infinity for an informed one"
-        )
-    parameters = {"prior_location": location, "prior_scale": scale, "prior_df": df}
-    return Prior("t_informed_student", parameters, name, {"prior_scale": 1}, shown)
+    model = "t_informed_student_one_sided" if run.sign else "t_informed_student"
+    centre = (run.sign or 1) * location
+    parameters = {"prior_location": centre, "prior_scale": scale, "prior_df": df}
+    return Prior(model, parameters, name, {"prior_scale": 1}, shown)
 
 
 def z_prior(run: Run, k: ArrayLike | None, scale: ArrayLike | None, location: ArrayLike) -> Prior:
@@ -90,9 +119,15 @@ def z_prior(run: Run, k: ArrayLike | None, scale: ArrayLike | None, location: Ar
     return Prior(model, parameters, name, {"prior_sd": 1}, shown)
 
 
-def f_prior(run: Run, scale: ArrayLike, name: str) -> Prior:
-    """Return the multivariate Cauchy prior of the F tests."""
-    return Prior("f_test", {"scale": run.positive("prior_scale", scale)}, name, {"scale": 1})
+def f_prior(run: Run, scale: PriorScale, slopes: bool) -> Prior:
+    """Return the multivariate Cauchy prior of the F tests, on slopes or on group effects."""
+    width = run.positive(
+        "prior_scale", named_scale(scale, SLOPE_SCALES if slopes else GROUP_SCALES)
+    )
+    name = "multivariate Cauchy on the standardised group effects, scale {scale}"
+    if slopes:
+        name = "Zellner-Siow (Cauchy) on the standardised slopes, scale {scale}"
+    return Prior("f_test", {"scale": width}, name, {"scale": 1})
 
 
 def conjugate_prior(run: Run, model: str, name: str, **parameters: ArrayLike) -> Prior:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Alternative, quietly
 from symcep.analysis.data.counts import BinomialResult, TableResult
+from symcep.analysis.data.descriptives import Counts, Naming
 from symcep.analysis.data.priors import Prior, beta_prior, sided
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
@@ -39,6 +40,7 @@ def binomtest(
     run.faults.refuse(trials < 1, "too few observations: n must be at least 1")
     run.faults.refuse(successes > trials, "k, the successes, must not exceed n, the trials")
     question = Question("binomial test", "the probability", null, run.sign, (trials,), "trials")
+    run.samples = [Counts(successes, trials)]
     result = BinomialResult(run, prior, question, successes, {"n": trials, "p0": null})
     result.estimate = successes / trials
     return result
@@ -71,8 +73,12 @@ def fisher_exact(
         raise ValueError(f"the table must be 2 by 2, but its shape is {cells.shape}")
     a, b, c, d = (run.count("each cell", cells[..., i, j]) for i, j in np.ndindex(2, 2))
     empty = (a + b == 0) | (c + d == 0) | (a + c == 0) | (b + d == 0)
-    run.faults.refuse(empty, "too few observations: a row or a column of the table is all zeros")
+    # With rare events a batch is bound to hold such tables.
+    refuse = run.faults.flag if cells.ndim > 2 else run.faults.refuse
+    refuse(empty, "too few observations: a row or a column of the table is all zeros")
     question = Question("test of a 2 by 2 table", "the odds ratio", 1, run.sign, (a + b, c + d))
+    run.samples = [Counts(a, a + b), Counts(c, c + d)]
+    run.naming = Naming.of_table(table)
     result = TableResult(run, prior, question, a, {"n1": a + b, "n2": c + d, "m": a + c})
     result.estimate = (a * d) / (b * c)
     return result

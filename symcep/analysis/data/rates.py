@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from symcep.analysis.data.checks import Alternative, quietly
 from symcep.analysis.data.counts import PoissonResult, RateRatioResult
+from symcep.analysis.data.descriptives import Counts
 from symcep.analysis.data.priors import beta_prior, conjugate_prior, sided
 from symcep.analysis.data.result import Question
 from symcep.analysis.data.run import Options, Run
@@ -40,6 +41,7 @@ def poisson_test(
     )
     count, extent = run.count("k", k), _exposure(run, "exposure", exposure)
     question = Question("test of a Poisson rate", "the rate", null, run.sign, (extent,), _EXPOSURE)
+    run.samples = [Counts(count, extent)]
     result = PoissonResult(run, prior, question, count, {"exposure": extent, "rate0": null})
     result.estimate = count / extent
     return result
@@ -73,6 +75,7 @@ def poisson_ratio_test(
     subject = "the ratio of the rates"
     question = Question("test of two Poisson rates", subject, 1, run.sign, sizes, _EXPOSURE)
     design = {"n": first + second, "p0": sizes[0] / (sizes[0] + sizes[1])}
+    run.samples = [Counts(first, sizes[0]), Counts(second, sizes[1])]
     result = RateRatioResult(run, prior, question, first, design)
     result.exposure_ratio, result.estimate = ratio, first / second / ratio
     return result

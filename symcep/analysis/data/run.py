@@ -1,6 +1,6 @@
 """What every call of a test starts from: its direction, its rule and its checked arguments."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Faults, all_true, require_choice
-from symcep.runtime import Batch
+from symcep.analysis.data.descriptives import Counts, Naming
+from symcep.analysis.data.moments import Moments
+from symcep.runtime import Batch, Floats
 
 SIDES = ("two-sided", "greater", "less")
 
@@ -19,11 +21,15 @@ class Options(TypedDict, total=False):
     Attributes:
         prior_odds10: The prior odds for H1 that the test is built with; 1 by default.
         loss_ratio: The loss of a wrong acceptance over that of a wrong rejection; 1 by default.
+        level: The largest error probability at which the test decides; by default, any.
+        names: What the samples are called; by default, the names of pandas or Polars series.
         invalid: With "flag", data that cannot be tested give NaN and a `status`, not an error.
     """
 
     prior_odds10: ArrayLike
     loss_ratio: ArrayLike
+    level: ArrayLike | None
+    names: Sequence[str] | None
     invalid: Literal["raise", "flag"]
 
 
@@ -34,19 +40,43 @@ class Run:
         sign: 0 for a two-sided alternative, 1 for "greater" and -1 for "less". It indexes `SIDES`.
         rule: The prior odds and the loss ratio, where they were given.
         offered: The observations or pairs that each test was given, missing ones included.
+        samples: What the descriptive statistics are made of.
+        points: Some observations of each sample, for the plot of a single test.
     """
 
     def __init__(self, alternative: str, options: Options) -> None:
         require_choice("alternative", alternative, SIDES)
         self.sign = (0, 1, -1)[SIDES.index(alternative)]
-        self.rule = dict(options)
+        self.rule: dict[str, Any] = dict(options)
         self.faults = Faults(self.rule.pop("invalid", "raise"))
         self.offered: int | None = None
         self._labels: dict[Hashable, tuple[str, Any]] = {}
+        self.samples: list[Moments | Counts] = []
+        self.points: list[Floats] = []
+        self.naming = Naming()
+        self._names, self.level = self.rule.pop("names", None), self.rule.pop("level", None)
+        if self.level is not None:
+            self.level = self.finite("level", self.level)
+            if not all_true((self.level > 0) & (self.level < 1)):
+                raise ValueError(f"level must lie strictly between 0 and 1, not {self.level}")
         for name, setting in self.rule.items():
             if name not in Options.__annotations__:
                 raise TypeError(f"this test takes no keyword argument {name!r}")
             self.align(name, setting)
+
+    def named(self) -> Naming:
+        """Return the names of the data, with those that the caller gave the samples."""
+        if self._names is None:
+            return self.naming
+        names = [self._names] if isinstance(self._names, str) else self._names
+        if len(names) != len(self.samples):
+            raise ValueError(f"names must hold {len(self.samples)} names, one for each sample")
+        return self.naming._replace(groups=tuple(map(str, names)))
+
+    @property
+    def outcomes(self) -> Any:
+        """The pandas labels along the last axis of the tests, or None."""
+        return self._labels.get(-1, ("", None))[1]
 
     def align(self, name: str, values: Any, axes: Iterable[Hashable] | None = None) -> None:
         """Refuse a pandas object that pairs with an earlier one differently by label and by order.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from symcep.analysis.data import checks
 from symcep.analysis.data.checks import TOO_LARGE, all_true, is_masked, numbers, require_choice
+from symcep.analysis.data.descriptives import Naming, thinned
 from symcep.analysis.data.moments import Moments, centred, summarised
 from symcep.analysis.data.run import Run
 from symcep.runtime import Batch, Floats, Mask, anywhere
@@ -46,10 +47,12 @@ class Sampler:
 
     def summaries(self, samples: Mapping[str, ArrayLike]) -> list[Moments]:
         """Return the moments of independent samples."""
-        return [
+        found = [
             self.screened(centred(sample.values, sample.precision)[1], [sample])
             for sample in self.arrange(samples)
         ]
+        self._run.samples += found
+        return found
 
     def arrange(self, samples: Mapping[str, ArrayLike], paired: bool = False) -> list[Observations]:
         """Return each sample with its observations on the last axis."""
@@ -63,7 +66,10 @@ class Sampler:
             sizes = " and ".join(map(str, lengths))
             raise ValueError(f"paired samples must have equal lengths, but have {sizes} values")
         self._run.offered = lengths[0] if paired else sum(lengths)
-        if self._ndim > 1:
+        self._run.naming = Naming.of(samples.values())
+        if found[0].values.ndim == 1:
+            self._run.points = [thinned(sample.values) for sample in found]
+        else:
             try:
                 np.broadcast_shapes(*(sample.values.shape[:-1] for sample in found))
             except ValueError:
@@ -79,6 +85,10 @@ class Sampler:
             for sample in samples:
                 self.screen(sample)
             self.refuse(~np.isfinite(found.norm), TOO_LARGE)
+        return self.shaped_moments(found)
+
+    def shaped_moments(self, found: Moments) -> Moments:
+        """Give moments the shape of the result."""
         return Moments(*map(self.shaped, found)) if self._keepdims else found
 
     def screen(self, sample: Observations) -> None:
@@ -143,18 +153,25 @@ class Sampler:
 
 def given_moments(
     run: Run,
-    mean: ArrayLike,
-    std: ArrayLike,
+    mean: ArrayLike | None,
+    std: ArrayLike | None,
     nobs: ArrayLike,
     suffix: str = "",
     precision: Batch | None = None,
 ) -> Moments:
-    """Return the moments of a sample from its mean, standard deviation (ddof=1) and size."""
+    """Return a sample's moments from its mean, standard deviation (ddof=1) and size.
+
+    None stands for a summary that the test does not need.
+    """
     size = run.count("nobs" + suffix, nobs)
-    origin = run.summary("mean" + suffix, mean)
-    norm = run.spread("std" + suffix, std) * np.sqrt(size - (size > 0))
+    origin = np.nan if mean is None else run.summary("mean" + suffix, mean)
+    deviation = np.nan if std is None else run.spread("std" + suffix, std)
     precision = checks.precision(mean) if precision is None else precision
-    return summarised(size, origin, np.float64(0), norm, precision)
+    found = summarised(
+        size, origin, np.float64(0), deviation * np.sqrt(size - (size > 0)), precision
+    )
+    run.samples.append(found)
+    return found
 
 
 def _refuse_column_beside_vector(arrays: list[Floats]) -> None:

@@ -5,6 +5,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from symcep.analysis.data import posteriors
 from symcep.analysis.data.checks import Alternative, NanPolicy, quietly
 from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile
 from symcep.analysis.data.moments import Moments
@@ -23,6 +24,10 @@ class VarianceResult(DataResult):
     effect_name = "standard deviation"
     parameter_range = (0, np.inf)
 
+    def effect_scale(self) -> posteriors.Scale:
+        """Return the map from the variance over H0's to the standard deviation."""
+        return posteriors.power(0.5, self.question.null)
+
     def _effect(self) -> Batch:
         return self.question.null * np.sqrt(self.tested / self.design["df"])
 
@@ -38,6 +43,11 @@ class VarianceRatioResult(DataResult):
     effect_name = "variance ratio"
     parameter_range = (0, np.inf)
     logarithmic = True
+    comparison = "over"
+
+    def effect_scale(self) -> posteriors.Scale:
+        """Return the map that undoes the exchange of the samples, if there was one."""
+        return posteriors.power(-1) if self.question.sign < 0 else posteriors.linear()
 
     @computed_once
     def df(self) -> tuple[Batch, Batch]:
@@ -102,7 +112,7 @@ def variance_test_from_stats(
 ) -> VarianceResult:
     """`variance_test` from the sample's standard deviation (ddof=1) and size."""
     run = Run(alternative, options)
-    sample = given_moments(run, 0, std, nobs)
+    sample = given_moments(run, None, std, nobs)
     return _one_variance(run, sample, run.positive("sigma", sigma), prior_shape, prior_scale)
 
 
@@ -140,14 +150,15 @@ def variance_ratio_test_from_stats(
 ) -> VarianceRatioResult:
     """`variance_ratio_test` from each sample's standard deviation (ddof=1) and size."""
     run = Run(alternative, options)
-    first = given_moments(run, 0, std1, nobs1, "1")
-    return _two_variances(run, first, given_moments(run, 0, std2, nobs2, "2"), prior_shape)
+    first = given_moments(run, None, std1, nobs1, "1")
+    return _two_variances(run, first, given_moments(run, None, std2, nobs2, "2"), prior_shape)
 
 
 def _require_spread(run: Run, sample: Moments) -> None:
     run.faults.refuse(sample.size < 2, "too few observations: a variance needs at least 2")
     run.faults.refuse(
-        sample.constant, "zero variance: all values of a sample are equal, up to rounding"
+        sample.constant | (sample.norm == 0),
+        "zero variance: all values of a sample are equal, up to rounding",
     )
 
 

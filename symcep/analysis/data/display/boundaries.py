@@ -19,6 +19,13 @@ def boundaries(result: Inference, digits: int) -> list[tuple[str, ...]]:
     }
     if not rejects and not accepts:
         on_b["no decision"] = "always"
+    if not result.has_regions:
+        on_b |= {
+            kind: "never"
+            for kind, occurs in (("reject", rejects), ("accept", accepts))
+            if not occurs
+        }
+        return [("Decision", "Bayes factor"), *on_b.items()]
     regions, symbol = result.regions(), result.statistic_name
     if all(_is_symmetric(intervals) for intervals in regions.values()):
         symbol = f"|{symbol}|"

@@ -40,6 +40,8 @@ def sentences(result: Inference) -> list[str]:
 
 def _cautions(result: Inference) -> list[Caution]:
     number, offered, _ = result.dropped
+    differ = result.variance_checks[0]
+    welch = ". Welch's form (equal_var=False) allows for them" * (result.statistic_name == "t")
     return [
         Caution(
             np.isfinite(result.log_b01) & (number > 0) & (number >= _MANY * offered),
@@ -50,7 +52,19 @@ def _cautions(result: Inference) -> list[Caution]:
             np.isfinite(result.log_b01) & result.unequal_variances,
             "unequal variances",
             " in groups of unequal size. The test assumes one variance, so its decision and error "
-            "probability cannot be trusted",
+            "probability cannot be trusted" + welch,
+        ),
+        Caution(
+            np.isfinite(result.log_b01) & differ & np.logical_not(result.unequal_variances),
+            "unequal variances",
+            ". The test assumes one variance. At these group sizes that matters less, but its "
+            "error probability is only approximate" + welch,
+        ),
+        Caution(
+            result.assumes_sphericity,
+            "assumes sphericity",
+            ", that is, equal variances for all differences between a subject's values. Without "
+            "it the test rejects too often",
         ),
         Caution(
             result.opposite,

@@ -1,4 +1,4 @@
-"""The two pictures of a test: its regions, and its sensitivity to the prior."""
+"""The two pictures of a Bayes factor: its regions, and its sensitivity to the prior."""
 
 from itertools import groupby
 
@@ -83,7 +83,7 @@ def plot_sensitivity(result: Inference, ax: Axes | None = None) -> Axes:
 
 def _grid(result: Inference) -> Floats:
     """Return values of the module's statistic that span the boundaries and the observation."""
-    lowest, highest = map(float, result.critical.reject.support)
+    lowest, highest = map(float, result.tested_regions()["reject"].support)
     marks = np.append(_cuts(result), result.tested)
     if result.logarithmic:
         margin = max(marks.max() / marks.min(), 1.01) ** 0.4
@@ -102,7 +102,7 @@ def _grid(result: Inference) -> Floats:
 
 def _cuts(result: Inference) -> Floats:
     """Return the values of the module's statistic at which the decision changes."""
-    regions = (result.critical.reject, result.critical.accept)
+    regions = [result.tested_regions()[decision] for decision in ("reject", "accept")]
     lowest, highest = regions[0].support
     ends = np.concatenate([end for region in regions for end in (region.lower, region.upper)])
     return ends[(lowest < ends) & (ends < highest)]
@@ -122,7 +122,7 @@ def _logarithmic_x(ax: Axes) -> None:
     ax.set_xscale("log")
     low, high = ax.dataLim.intervalx
     ax.set_xticks(_round_values(np.log10(low), np.log10(high)))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick(np.log10(value))))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: power_label(np.log10(value))))
     ax.minorticks_off()
 
 
@@ -150,7 +150,7 @@ def _finish(ax: Axes, x: Batch, log_b01: Batch, label: str) -> None:
         ax.set_yticks(np.log10(_round_values(low, high)))
     else:
         ax.yaxis.set_major_locator(_whole_powers())
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda power, _: _tick(power)))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda power, _: power_label(power)))
     ax.set_ylabel("Bayes factor for H0, B01")
     keys = [Patch(color=colour, alpha=2 * SHADE, linewidth=0) for colour in COLOURS.values()]
     ax.legend(
@@ -166,7 +166,8 @@ def _finish(ax: Axes, x: Batch, log_b01: Batch, label: str) -> None:
     )
 
 
-def _tick(power: float) -> str:
+def power_label(power: float) -> str:
+    """Return the label of a tick at this power of ten."""
     if abs(power) < 4.5:
         return f"{10**power:.5g}"
     return (

@@ -3,16 +3,16 @@
 import re
 import unicodedata
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 from zlib import crc32
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from symcep import __version__
 from symcep.analysis.data.display import wording
-from symcep.analysis.data.result import Inference
 from symcep.analysis.figures import figure_bytes, new_figure
 
 _PICTURE_FORMATS = {"html": "svg", "md": "png", "tex": "pdf"}
@@ -21,6 +21,10 @@ _CAPTIONS = {
     "dotted lines its bounds on B01.",
     "sensitivity": "The Bayes factor and the decision for these data under narrower and wider "
     "priors. The dotted lines are the bounds for rejecting and for accepting.",
+    "data": "The data. Of a sample with more than 1,000 observations, that many are drawn.",
+    "posterior": "The prior and the posterior of the effect size, both given that H1 holds.",
+    "screen": "The estimated false discovery rates, with the tests in the order of their evidence.",
+    "evidence": "Each test's Bayes factor. The grey bar is its interval of no decision.",
 }
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -45,6 +49,21 @@ for _name in _GREEK.split():
     _LATEX[_letter] = f"$\\{_name}$"
 
 
+class Page(NamedTuple):
+    """A report's content. `plots` draw on given axes, under names that start with a caption's."""
+
+    title: str
+    summary: wording.Description
+    methods: str
+    plots: Mapping[str, Callable[[Any], object]]
+
+
+class Reportable(Protocol):
+    """Whatever has a report."""
+
+    def page(self, source: Sequence[wording.Row] = ()) -> Page: ...
+
+
 def _report_format(path: Path) -> str:
     """Return "html", "md" or "tex" according to the file's name."""
     suffix = path.suffix.lower().removeprefix(".")
@@ -53,39 +72,34 @@ def _report_format(path: Path) -> str:
     return suffix
 
 
-def _picture(result: Inference, kind: str, format: str) -> bytes:
-    """Return the plot of "regions" or of "sensitivity" as a file's contents."""
-    # A notebook shows a result through this module, and need not wait for Matplotlib.
-    from symcep.analysis.data.display.plots import plot_regions, plot_sensitivity
-
+def _picture(draw: Callable[[Any], object], format: str) -> bytes:
     figure = new_figure()
-    (plot_regions if kind == "regions" else plot_sensitivity)(result, figure.add_subplot())
+    draw(figure.add_subplot())
     return figure_bytes(figure, format)
 
 
 def report_files(
-    result: Inference, path: Path, source: Sequence[wording.Row] = (), command: str = ""
+    result: Reportable, path: Path, source: Sequence[wording.Row] = (), command: str = ""
 ) -> dict[Path, str | bytes]:
     """Return the report, and its pictures beside it unless the format can hold them."""
     format = _report_format(path)
-    result.require_single()
+    title, summary, methods, plots = result.page(source)
     files: dict[Path, str | bytes] = {}
     figures = []
-    for kind, caption in _CAPTIONS.items():
-        content = _picture(result, kind, _PICTURE_FORMATS[format])
+    for kind, draw in plots.items():
+        content = _picture(draw, _PICTURE_FORMATS[format])
         if format == "html":
             address = "data:image/svg+xml;base64," + b64encode(content).decode()
         else:
             address = f"{_safe_stem(path)}-{kind}.{_PICTURE_FORMATS[format]}"
             files[path.with_name(address)] = content
-        figures.append((address, caption))
-    title = result.question.title
+        figures.append((address, _CAPTIONS[kind.partition("-")[0]]))
     template = _templates().get_template(f"report.{format}.jinja")
     files[path] = template.render(
         title=title if title[1] == "-" else title[0].upper() + title[1:],
-        summary=wording.summary(result, source),
+        summary=summary,
         figures=figures,
-        methods=wording.methods(result),
+        methods=methods,
         citation=wording.CITATION,
         version=__version__,
         command=command,
@@ -93,9 +107,9 @@ def report_files(
     return files
 
 
-def notebook_html(result: Inference) -> str:
-    """Return the result as a piece of HTML."""
-    return _templates().get_template("summary.html.jinja").render(summary=wording.summary(result))
+def notebook_html(summary: wording.Description) -> str:
+    """Return a summary as a piece of HTML."""
+    return _templates().get_template("summary.html.jinja").render(summary=summary)
 
 
 def _safe_stem(path: Path) -> str:

@@ -17,6 +17,7 @@ def text(parts: Description) -> str:
         [_wrapped(sentence) for sentence in (parts.verdict, *parts.meaning)],
         [_wrapped(words, label.ljust(indent)) for label, words in parts.evidence],
         _aligned(parts.table, indent - 2 if parts.evidence else 0),
+        *(_aligned(table, indent - 2) for table in parts.further),
         [_wrapped(words, label.ljust(indent)) for label, words in parts.details],
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines).translate(_CONTROLS)

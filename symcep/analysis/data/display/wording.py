@@ -1,46 +1,40 @@
 """A result in words. The terminal, the notebook and the reports all lay out these same texts."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import islice
-from typing import Any, NamedTuple, SupportsFloat
+from collections.abc import Sequence
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
 from symcep import __version__
+from symcep.analysis.data.descriptives import Rate
 from symcep.analysis.data.display import cautions
 from symcep.analysis.data.display.boundaries import boundaries
 from symcep.analysis.data.numerals import digits_apart, from_log, number, setting
 from symcep.analysis.data.result import Inference
+from symcep.runtime import AccuracyError, Batch
 
 Row = tuple[str, ...]
-Column = tuple[str, Sequence[str]]
-Record = dict[str, Any]
 
 CITATION = (
     "Berger, J. O., Boukai, B. and Wang, Y. (1997). Unified frequentist and Bayesian testing of a "
     "precise hypothesis. Statistical Science 12(3)."
 )
-_BATCH_FIELDS = (
-    "status",
-    "decision",
-    "log_error_probability",
-    "log_b01",
-    "statistic",
-    "pvalue",
-    "n",
+FORM = (
+    "in the unified Bayesian and conditional frequentist form of Berger, Boukai and Wang (1997), "
+    f"using symcep {__version__}"
 )
-_MOST_TESTS_SHOWN = 10
+_MOST_GROUPS_SHOWN = 40
 
 
 class Description(NamedTuple):
-    """Everything that is shown of a result. `table` starts with its header."""
+    """Everything that is shown of a result. `table` and each of `further` start with a header."""
 
     verdict: str
     meaning: list[str]
     evidence: list[Row]
     table: list[Row]
     details: list[Row]
+    further: Sequence[Sequence[Row]] = ()
 
 
 def prior(result: Inference) -> str:
@@ -51,117 +45,113 @@ def prior(result: Inference) -> str:
 
 
 def summary(result: Inference, source: Sequence[Row] = ()) -> Description:
-    """Describe a result. `source` has further rows on where the data came from."""
-    if np.ndim(result.log_b01):
-        return _first_of_batch(result)
+    """Describe one test. `source` has further rows on where the data came from."""
     if result.status != "ok":
-        return Description(f"No result: {result.status}.", [], [], [], _asked(result, source))
+        return Description(f"No result: {result.status}.", [], [], [], asked(result, source))
     digits = digits_apart([result.b01, result.r, result.a], 3)
     details = [
         ("Statistic", _statistic(result)),
-        ("p-value", f"{_pvalue(result.pvalue)} (classical; not an error probability)"),
-        ("Effect size", _effect(result)),
-        ("n", _size(result)),
+        ("p-value", f"{pvalue(result.pvalue)} (classical; not an error probability)"),
+        ("Effect size", effect(result)),
+        *(
+            ("Posterior", f"{name} under H1: 95% credible interval {ends}")
+            for name, ends in credible(result).items()
+        ),
+        *((result.difference_name, words) for words in _difference(result)),
+        ("n", size(result)),
     ]
     evidence: list[Row] = [("Bayes factor", _bayes_factor(result, digits))]
     table = boundaries(result, digits)
     verdict, meaning = _verdict(result)
-    remarks = [*cautions.sentences(result), meaning]
-    return Description(verdict, remarks, evidence, table, details + _asked(result, source))
+    remarks = [*cautions.sentences(result), meaning, *result.remarks()]
+    details += asked(result, source)
+    return Description(verdict, remarks, evidence, table, details, [descriptives(result)])
 
 
-def batch_fields(result: Inference) -> Record:
-    """Return the fields that a table of many tests shows."""
-    fields = {name: getattr(result, name) for name in _BATCH_FIELDS}
-    return fields | {"caution": cautions.brief(result)}
+def descriptives(result: Inference) -> list[Row]:
+    """Return a header and a row for each sample, or nothing if only a statistic was given."""
+    if not (groups := result.descriptives[:_MOST_GROUPS_SHOWN]):
+        return []
+    columns = np.array([group[1:] for group in groups], float).T
+    headings = ("n", "events", "rate") if isinstance(groups[0], Rate) else ("n", "mean", "SD")
+    table = [[result.naming.factor or "Sample", *(group.name for group in groups)]]
+    for heading, values in zip(headings, columns, strict=True):
+        digits = 6 if heading in ("n", "events") else digits_apart(values[values == values], 4)
+        if not np.isnan(values).all():
+            table.append([heading, *(number(value, digits) for value in values)])
+    more = [("...", *[""] * (len(table) - 1))] * (len(result.descriptives) > len(groups))
+    return [*zip(*table, strict=True), *more]
 
 
-def batch_columns(records: Sequence[Record]) -> list[Column]:
-    """Format the `batch_fields` of some tests, as columns under their headings."""
-    headings = ("decision", "caution", "error probability", "B01", "statistic", "p-value", "n")
-    columns = zip(headings, zip(*map(_batch_row, records), strict=True), strict=False)
-    return [(heading, cells) for heading, cells in columns if heading != "caution" or any(cells)]
+def method(result: Inference) -> str:
+    """Say for a paper what was tested, and how."""
+    null, alternative = result.hypotheses()
+    return (
+        f"We tested H0, that {null}, against H1, that {alternative}{_about(result)}, by the "
+        f"{result.question.title} {FORM}. The prior under H1 was {prior(result)}{rule(result)}."
+    )
 
 
-def batch_summary(
-    result: Inference,
-    tests: Mapping[str, Sequence[str]],
-    columns: Sequence[Column],
-    source: Sequence[Row] = (),
-    posterior: str = "posterior_null(0.02)",
-) -> Description:
-    """Describe many tests like `result`.
+def rule(result: Inference) -> str:
+    """Return a clause on the settings of the decision that are not the defaults."""
+    settings = [f"the {label[0].lower()}{label[1:]} set to {x}" for label, x in rule_rows(result)]
+    return f", with {' and '.join(settings)}" if settings else ""
 
-    Args:
-        tests: The "status", "decision" and "caution" of every test.
-        columns: The table, which may leave tests out.
-        posterior: How the reader gets Pr(H0 | data) at prior odds of 0.02.
-    """
-    outcomes = zip(tests["status"], tests["decision"], strict=True)
-    found = Counter(decision if status == "ok" else None for status, decision in outcomes)
-    kinds = {"reject": "reject H0", "no decision": "no decision", "accept": "accept H0"}
-    counts = [f"{found[kind]} {words}" for kind, words in kinds.items()]
-    if found[None]:
-        counts.append(f"{found[None]} without a result")
-    tally = f"{found.total()} test{'s' * (found.total() != 1)}: {', '.join(counts)}."
-    meaning = [
-        f"Each error probability is for its own test, {_odds(result)}. If most nulls are true, far "
-        f"more of the rejections are false: for 1 real effect in 50, {posterior} gives the chance "
-        "that H0 holds. B01 > 1 favours H0."
-    ]
-    if result.question.sign:
-        meaning.append(f"To accept H0 means only that {_accepted(result)}.")
-    if many := sum("dropped" in caution for caution in tests["caution"]):
-        meaning.insert(0, f"Caution: {many} of them dropped a tenth or more of the data.")
-    table = [*zip(*((heading, *cells) for heading, cells in columns), strict=True)]
-    return Description(tally, meaning, [], table, _asked(result, source))
+
+def outcome(result: Inference) -> str:
+    """Return a clause on the Bayes factor, the decision and the estimates."""
+    decided = "no decision was reached"
+    if result.decision != "no decision":
+        error = from_log(result.log_error_probability)
+        decided = f"H0 was {result.decision}ed, with a conditional error probability of {error}"
+        decided += ", which is weak evidence" * bool(result.weak)
+    if result.accepted and result.question.sign:
+        decided += f", meaning only that {result.acceptance()}"
+    p = pvalue(result.pvalue)
+    return (
+        f"the Bayes factor for H0 was B01 = {from_log(result.log_b01)} and {decided} "
+        f"({_statistic(result)}; p {'= ' * (p[0] != '<')}{p}; {effect(result)})"
+    )
 
 
 def methods(result: Inference) -> str:
     """Describe the method and the outcome for a paper."""
-    null, alternative = result.hypotheses()
-    settings = [f"the {label[0].lower()}{label[1:]} set to {x}" for label, x in _rule(result)]
-    rule = f", with {' and '.join(settings)}" if settings else ""
-    outcome = "no decision was reached"
-    if result.decision != "no decision":
-        error = from_log(result.log_error_probability)
-        outcome = f"H0 was {result.decision}ed, with a conditional error probability of {error}"
-    if result.accepted and result.question.sign:
-        outcome += f", meaning only that {_accepted(result)}"
-    pvalue = _pvalue(result.pvalue)
-    return (
-        f"We tested H0, that {null}, against H1, that {alternative}, by the "
-        f"{result.question.title} in the unified Bayesian and conditional frequentist form of "
-        f"Berger, Boukai and Wang (1997), using symcep {__version__}. "
-        f"The prior under H1 was {prior(result)}{rule}. "
-        f"With {_size(result)}, the Bayes factor for H0 was B01 = {from_log(result.log_b01)} and "
-        f"{outcome} ({_statistic(result)}; p {'= ' * (pvalue[0] != '<')}{pvalue}; "
-        f"{_effect(result)})."
-    ) + "".join(f" {sentence}" for sentence in cautions.sentences(result))
+    sentences = [method(result), f"With {size(result)}, {outcome(result)}."]
+    sentences += [
+        f"Under H1, the 95% credible interval for {name} was {ends}."
+        for name, ends in credible(result).items()
+    ]
+    header, *groups = descriptives(result) or [()]
+    if result.naming.groups and 0 < len(groups) <= 6:
+        parts = (
+            f"{name} ({', '.join(map(' = '.join, zip(header[1:], cells, strict=True)))})"
+            for name, *cells in groups
+        )
+        sentences.append(f"The samples were {', '.join(parts)}.")
+    return " ".join([*sentences, *cautions.sentences(result), *result.remarks()])
+
+
+def _about(result: Inference) -> str:
+    return f" ({result.about})" if result.about else ""
 
 
 def _verdict(result: Inference) -> tuple[str, str]:
     if result.decision == "no decision":
+        limit = "" if result.level is None else f" with an error of at most {setting(result.level)}"
         return (
-            "No decision: these data neither reject H0 nor accept it.",
+            f"No decision: these data{_about(result)} neither reject H0 nor accept it{limit}.",
             "Nothing is concluded, so there is no error probability. This is not evidence for H0.",
         )
-    verdict = f"Reject H0: {result.hypotheses()[1]}."
+    verdict = f"Reject H0: {result.hypotheses()[1]}{_about(result)}."
     if result.accepted:
-        verdict = f"Accept H0: {_accepted(result)}."
-    error = from_log(result.log_error_probability)
-    return verdict, f"The probability that this decision is wrong is {error}, {_odds(result)}."
+        verdict = f"Accept H0: {result.acceptance()}{_about(result)}."
+    error = "about " * result.approximate + from_log(result.log_error_probability)
+    meaning = f"The probability that this decision is wrong is {error}, {odds(result)}."
+    return verdict, meaning + " That is large, so the evidence is weak." * bool(result.weak)
 
 
-def _accepted(result: Inference) -> str:
-    """Say what accepting H0 shows. A one-sided test says nothing of the other side."""
-    if not result.question.sign:
-        return result.hypotheses()[0]
-    subject, null = result.question.subject, setting(result.question.null)
-    return f"{subject} is not {'above' if result.question.sign > 0 else 'below'} {null}"
-
-
-def _odds(result: Inference) -> str:
+def odds(result: Inference) -> str:
+    """Say which prior odds the error probability starts from."""
     if np.all(result.prior_odds10 == 1):
         return "starting from even odds for H0 and H1"
     if np.ptp(result.prior_odds10):
@@ -183,55 +173,61 @@ def _statistic(result: Inference) -> str:
     return f"{words}, df = {' and '.join(map(number, np.array(result.df, ndmin=1)))}"
 
 
-def _pvalue(pvalue: SupportsFloat) -> str:
-    return "< 1e-300" if float(pvalue) < 1e-300 else number(pvalue)
+def pvalue(p: SupportsFloat) -> str:
+    """Format a p-value."""
+    return "< 1e-300" if float(p) < 1e-300 else number(p)
 
 
-def _effect(result: Inference) -> str:
-    values = [result.effect_size, *result.effect_interval()]
-    size, low, high = (number(value, digits_apart(values, 3)) for value in values)
+def effect(result: Inference) -> str:
+    """Give the effect size with its confidence interval."""
     sides = "two-sided " * abs(result.question.sign)
-    return f"{result.effect_name} = {size}, {sides}95% confidence interval {low} to {high}"
+    return f"{result.effect_name} = {estimate(result.effect_size, result.effect_interval(), sides)}"
 
 
-def _size(result: Inference) -> str:
-    sizes = [number(size, 6) for size in map(float, result.question.sizes)]
+def estimate(value: Batch, interval: Sequence[Batch] | None, sides: str = "") -> str:
+    """Give a number with its confidence interval, if it has one."""
+    values = [float(x) for x in (value, *(interval or ()))]
+    centre, *ends = (number(x, digits_apart(values, 3)) for x in values)
+    return f"{centre}, {sides}95% confidence interval {ends[0]} to {ends[1]}" if ends else centre
+
+
+def span(ends: Sequence[Batch]) -> str:
+    """Give an interval, with the digits that tell its ends apart."""
+    values = [float(end) for end in ends]
+    return " to ".join(number(value, digits_apart(values, 3)) for value in values)
+
+
+def credible(result: Inference) -> dict[str, str]:
+    """Give the 95% credible interval of each effect."""
+    try:
+        return {name: span(ends) for name, ends in result.credible_intervals().items()}
+    except AccuracyError:
+        return {result.effect_name: "beyond the reach of doubles"}
+
+
+def _difference(result: Inference) -> list[str]:
+    if result.difference is None:
+        return []
+    interval = result.difference_interval()
+    return [estimate(result.difference, interval, "two-sided " * abs(result.question.sign))]
+
+
+def size(result: Inference) -> str:
+    """Say how much data there were."""
+    sizes = [number(part, 6) for part in map(float, result.question.sizes)]
     parts = f" ({' + '.join(sizes)})" if 1 < len(sizes) <= 12 else ""
     return f"{number(result.n, 6)} {result.question.unit}{parts}"
 
 
-def _rule(result: Inference) -> list[Row]:
+def rule_rows(result: Inference) -> list[Row]:
+    """Return the settings of the decision that are not the defaults."""
     settings = (("Prior odds for H1", result.prior_odds10), ("Loss ratio", result.loss_ratio))
-    return [(label, setting(value, 4)) for label, value in settings if np.any(value != 1)]
+    rows: list[Row] = [(label, setting(x, 4)) for label, x in settings if np.any(x != 1)]
+    return rows if result.level is None else [*rows, ("Largest error", setting(result.level))]
 
 
-def _asked(result: Inference, source: Sequence[Row]) -> list[Row]:
+def asked(result: Inference, source: Sequence[Row]) -> list[Row]:
+    """Return the rows that say what was tested."""
     null, alternative = result.hypotheses()
     hypotheses = [("H0", null), ("H1", alternative), ("Prior under H1", prior(result))]
-    return [("Test", result.question.title), *hypotheses, *_rule(result), *source]
-
-
-def _batch_row(test: Record) -> Row:
-    if test["status"] != "ok":
-        cause = test["status"].partition(":")[0].partition(";")[0]
-        return (f"({cause})", test["caution"], "", "", "", "", "")
-    return (
-        test["decision"],
-        test["caution"],
-        "" if test["decision"] == "no decision" else from_log(test["log_error_probability"]),
-        from_log(test["log_b01"]),
-        number(test["statistic"], 4),
-        _pvalue(test["pvalue"]),
-        number(test["n"], 6),
-    )
-
-
-def _first_of_batch(result: Inference) -> Description:
-    tests = {name: np.ravel(values).tolist() for name, values in batch_fields(result).items()}
-    indices = [*islice(np.ndindex(np.shape(result.log_b01)), _MOST_TESTS_SHOWN)]
-    records = [{name: tests[name][place] for name in tests} for place in range(len(indices))]
-    columns = [("index", [", ".join(map(str, at)) for at in indices]), *batch_columns(records)]
-    found = batch_summary(result, tests, columns)
-    if np.size(result.log_b01) > _MOST_TESTS_SHOWN:
-        found.table.append(("...", *[""] * (len(columns) - 1)))
-    return found
+    return [("Test", result.question.title), *hypotheses, *rule_rows(result), *source]

@@ -6,14 +6,18 @@ import math
 import re
 from collections.abc import Callable
 from io import StringIO
+from typing import Any
 
 import numpy as np
 
 from symcep.analysis.data import numerals
 from symcep.analysis.data.display import cautions, terminal, wording
-from symcep.analysis.data.display.wording import Record
+from symcep.analysis.data.display.batches import Tests, shown_fields
 from symcep.analysis.data.presentation import DataResult
+from symcep.analysis.data.screens import Screen, screen_of
 from symcep.analysis.data.studies.study import FileAnalysis
+
+Record = dict[str, Any]
 
 # These say what was asked, so they stand even where the layout leaves no result.
 _SETTINGS = ("test", "alternative", "prior", "prior_odds10", "loss_ratio", "effect_name")
@@ -47,22 +51,22 @@ def as_text(study: FileAnalysis, posterior_odds: float | None = None) -> str:
     first, source = study.batches[0].result, source_rows(study, posterior_odds)
     if not study.keys:
         return terminal.text(wording.summary(first, source))
-    found = _records(study, posterior_odds, wording.batch_fields)
-    columns: list[wording.Column] = [*zip(study.keys, zip(*study.labels, strict=True), strict=True)]
-    columns += wording.batch_columns(found)
-    for name, heading in (("posterior_null", "Pr(H0 | data)"), ("dropped", "dropped")):
-        if name in found[0]:
-            values = (record[name] for record in found)
-            columns.append((heading, [numerals.number(x) if x == x else "" for x in values]))
-    tests = {name: [record[name] for record in found] for name in ("status", "decision", "caution")}
-    summary = wording.batch_summary(first, tests, columns, source, "--posterior-odds 0.02")
-    return terminal.text(summary)
+    return terminal.text(tests_of(study, posterior_odds).summary(source))
+
+
+def tests_of(study: FileAnalysis, posterior_odds: float | None = None) -> Tests:
+    """Return the tests of a screen."""
+    found = _records(study, posterior_odds, shown_fields)
+    fields = {name: np.array([record[name] for record in found], object) for name in found[0]}
+    fields["log_b01"] = fields["log_b01"].astype(float)
+    first, label = study.batches[0].result, study.labels.__getitem__
+    return Tests(first, study.keys, label, fields, _screen(found), "--posterior-odds 0.02")
 
 
 def as_json(study: FileAnalysis, posterior_odds: float | None = None) -> str:
     """Return one object, or a list of them for a screening. What is not finite is null."""
     objects = []
-    for labels, record in zip(study.labels, _records(study, posterior_odds), strict=True):
+    for labels, record in zip(study.labels, _full_records(study, posterior_odds), strict=True):
         tokens = {"by": json.dumps(dict(zip(study.keys, labels, strict=True)))} if labels else {}
         for name, value in record.items():
             tokens[name] = json.dumps(value) if isinstance(value, str) else _number(record, name)
@@ -83,7 +87,7 @@ def as_json(study: FileAnalysis, posterior_odds: float | None = None) -> str:
 
 def as_csv(study: FileAnalysis, posterior_odds: float | None = None) -> str:
     """Return a header and a row for each test."""
-    found, buffer = _records(study, posterior_odds), StringIO()
+    found, buffer = _full_records(study, posterior_odds), StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     keys = [f"by_{key}" if key in found[0] else key for key in study.keys]
     writer.writerow([*map(_inert, keys), *found[0]])
@@ -97,6 +101,8 @@ def as_csv(study: FileAnalysis, posterior_odds: float | None = None) -> str:
 
 
 def _all_fields(result: DataResult) -> Record:
+    # A screen's estimates come from all its batches together.
+    result.screen = None
     fields = result.to_dict()
     return {"decision": fields["decision"], "caution": cautions.brief(result)} | fields
 
@@ -104,7 +110,7 @@ def _all_fields(result: DataResult) -> Record:
 def _records(
     study: FileAnalysis,
     posterior_odds: float | None,
-    chosen: Callable[[DataResult], Record] = _all_fields,
+    chosen: Callable[[DataResult], Record],
 ) -> list[Record]:
     """Return each test's fields, in the order of `study.labels`."""
     found: dict[int, Record] = {}
@@ -120,6 +126,24 @@ def _records(
         blank = {name: math.nan for name in found[place] if name not in (*_SETTINGS, "data")}
         found[place] |= blank | {"status": problem, "caution": ""}
     return [found[place] for place in range(len(found))]
+
+
+def _screen(records: list[Record]) -> Screen | None:
+    return screen_of(*np.array([(x["log_b01"], x["statistic"]) for x in records], float).T)
+
+
+def _full_records(study: FileAnalysis, posterior_odds: float | None) -> list[Record]:
+    """Return all fields, with a screen's estimates after each decision."""
+    found = _records(study, posterior_odds, _all_fields)
+    if (screen := _screen(found)) is None:
+        return found
+    columns = {name: np.broadcast_to(x, len(found)).tolist() for name, x in screen.fields().items()}
+    return [
+        {"decision": None, "caution": None}
+        | {name: columns[name][place] for name in columns}
+        | record
+        for place, record in enumerate(found)
+    ]
 
 
 def _number(record: Record, name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symcep.analysis.data.descriptives import Naming
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.reading import Source
 from symcep.analysis.data.result import Dropped
@@ -78,11 +79,19 @@ def run_study(
         raise ValueError(layout.subsets.problems[0])
 
     count = len(layout.outcomes)
+    names = tuple(sample.name for sample in layout.samples)
+    naming = (
+        Naming(names, layout.outcomes[0], table.columns["group"][0])
+        if columns.group
+        else Naming(names)
+    )
+    if several:
+        naming = Naming()
     return FileAnalysis(
         _describe(procedure, table, columns, layout),
         by + ["value"] * several,
         [(*label, *[name] * several) for label in subsets.labels for name in layout.outcomes],
-        _run(procedure, table, layout, keywords, screening, wide=not columns.group),
+        _run(procedure, table, layout, keywords, screening, not columns.group, naming),
         {
             subset * count + outcome: problem
             for subset, problem in layout.subsets.problems.items()
@@ -155,6 +164,7 @@ def _run(
     keywords: Mapping[str, Any],
     screening: bool,
     wide: bool,
+    naming: Naming,
 ) -> list[Placed]:
     samples, count = layout.samples, len(layout.outcomes)
     # Independent samples side by side lose single cells, and all other layouts whole rows.
@@ -179,6 +189,7 @@ def _run(
         invalid = "flag" if screening else "raise"
         result = procedure.function(*procedure.arguments(arrays), **keywords, invalid=invalid)
         result.dropped = Dropped(lost, given, "cell" if cells else "row")
+        result.naming = naming
         batches.append(Placed(result, subsets * count + np.arange(count)[:, None]))
     return batches
 

@@ -1,0 +1,1 @@
+"""Tests of the terms of a linear model, from a formula."""
