@@ -25,6 +25,7 @@ class AnovaResult(DataResult):
 
     statistic_name = "F"
     effect_name = "eta squared"
+    parameter_range = (0, 1)
 
     @computed_once
     def pvalue(self) -> Batch:
@@ -37,10 +38,11 @@ class AnovaResult(DataResult):
 
     def effect_scale(self) -> posteriors.Scale:
         """Return the map from the noncentrality to the share of the variance explained."""
-        return posteriors.share(self.design["df1"] + self.design["df2"] + 1)
+        return posteriors.share(self.n)
 
     @property
-    def _effect_model(self) -> ModuleType:
+    def effect_model(self) -> ModuleType:
+        """The same test with the noncentrality as its parameter."""
         return generated("f_noncentral")
 
     def _effect(self) -> Batch:

@@ -62,6 +62,7 @@ class Inference(ResultAtLevel):
         has_regions: Whether the statistic is one number, so that each decision has its intervals.
         given_totals: Whether the design is made of the data's totals, which may leave B always 1.
         approximate: Whether the statistic's law under H0 is only near the model's.
+        pooled_contrasts: How many of each subject's contrasts an F pools, assuming sphericity.
     """
 
     design: Mapping[str, Batch]
@@ -77,7 +78,7 @@ class Inference(ResultAtLevel):
     has_regions = True
     given_totals = False
     approximate = False
-    assumes_sphericity = False
+    pooled_contrasts = 1
     _samples: Sequence[Moments | Counts] = ()
     _uninformative: Mask = False
     _outcomes: Any = None
@@ -232,7 +233,7 @@ class Inference(ResultAtLevel):
     @computed_once
     def posterior(self) -> EffectPosterior:
         """The law of the effect size under H1, given the data."""
-        law = self._effect_model.posterior(self.tested, **self.design)
+        law = self.effect_model.posterior(self.tested, **self.design)
         return EffectPosterior(self.effect_name, law, self.effect_scale, self.effect_size)
 
     def effect_scale(self) -> Scale:
@@ -253,7 +254,7 @@ class Inference(ResultAtLevel):
         grids = np.linspace([low, ends[0]], [high, ends[1]], _PLOTTED_POINTS // 2)
         # A density may be infinite at the ends of its range.
         x = np.unique(grids)[1:-1]
-        prior = partial(self._effect_model.prior_density, **self.design)
+        prior = partial(self.effect_model.prior_density, **self.design)
         return {self.effect_name: (x, law.carried(prior, x), law.pdf(x))}
 
     def remarks(self) -> list[str]:
@@ -388,7 +389,7 @@ class Inference(ResultAtLevel):
         return 2
 
     @property
-    def _effect_model(self) -> ModuleType:
+    def effect_model(self) -> ModuleType:
         """The module whose tested parameter `effect_scale` takes."""
         return generated(self.prior.model)
 

@@ -61,7 +61,7 @@ def _cautions(result: Inference) -> list[Caution]:
             "error probability is only approximate" + welch,
         ),
         Caution(
-            result.assumes_sphericity,
+            result.pooled_contrasts > 1,
             "assumes sphericity",
             ", that is, equal variances for all differences between a subject's values. Without "
             "it the test rejects too often",

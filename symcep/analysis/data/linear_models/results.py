@@ -9,12 +9,13 @@ from scipy import special
 from symcep.analysis.data.anova import AnovaResult
 from symcep.analysis.data.checks import EPSILON
 from symcep.analysis.data.moments import norm
+from symcep.analysis.data.posteriors import Scale, share
 from symcep.analysis.data.priors import t_prior
 from symcep.analysis.data.result import ConfidenceInterval
 from symcep.analysis.data.run import Options, Run
 from symcep.analysis.data.ttests import TResult
 from symcep.analysis.data.ztests import mean_result
-from symcep.runtime import Floats
+from symcep.runtime import Batch, Floats
 
 _MOST_LEVELS = 60
 
@@ -71,6 +72,22 @@ class TermResult(AnovaResult):
             return None
         (value, error), df = self.estimate, self.design["df2"]
         return self._interval(lambda p: value + special.stdtrit(df, p) * error, confidence_level, 0)
+
+    def effect_scale(self) -> Scale:
+        """Return the map from the noncentrality to partial η²."""
+        return share(self.n * self.pooled_contrasts)
+
+    def extrapolated(self, larger: "TermResult", steps: Batch) -> "TermResult":
+        """Return this term in a balanced design that has grown `steps` times as `larger` has."""
+
+        def moved(own: Batch, other: Batch) -> Batch:
+            return own + steps * (other - own)
+
+        design = {key: moved(self.design[key], larger.design[key]) for key in ("n", "df1", "df2")}
+        question = self.question._replace(sizes=(moved(self.n, larger.n),))
+        result = TermResult(Run("two-sided", {}), self.prior, question, self.tested, design)
+        result.pooled_contrasts = self.pooled_contrasts
+        return result
 
     def hypotheses(self) -> tuple[str, str]:
         """H0 and H1 in words."""

@@ -84,7 +84,7 @@ class _Stratum:
         result = TermResult(run, prior, question, ratio * df2 / df1, design)
         result.term, result.response = name, data.response.name
         result.variables = tuple(part.name for part in parts)
-        result.assumes_sphericity = pooled and responses > 1
+        result.pooled_contrasts = responses if pooled else 1
         result.dropped = Dropped(data.offered - len(data.response.values), data.offered, "row")
         if len(parts) == 1:
             self._add_estimates(result, term, projection)
