@@ -20,7 +20,7 @@ from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
 from symcep.runtime.vectors.description import Term
 from symcep.runtime.vectors.layout import Design
-from symcep.runtime.vectors.terms import ROUNDING, plain_sum
+from symcep.runtime.vectors.terms import quick_sum, work_of
 
 # The chance, over all seeds, that any bound at a design is wrong.
 _FAILURE = 1e-9
@@ -36,13 +36,13 @@ def simulated_levels(
     design: Design, log_b01: Sequence[Term], draw: Callable[[int, np.random.Generator], Floats]
 ) -> tuple[Floats, Floats]:
     """log B for as many draws as take a moment, the same on every call, and its rounding."""
-    work = design.cells + sum(term.kernel.work for term in log_b01) // _CELL_WORK
+    work = design.cells + work_of(log_b01) // _CELL_WORK
     count = min(max(_CELLS_DRAWN // work, _FEWEST_DRAWS), _MOST_DRAWS)
-    rng, levels, sizes = np.random.default_rng(_SEED), np.empty(count), np.empty(count)
+    rng, levels, errors = np.random.default_rng(_SEED), np.empty(count), np.empty(count)
     for rows in blocks_of(count, 1 + _CELLS_AT_ONCE // design.cells):
         values = design.named(draw(rows.stop - rows.start, rng))
-        levels[rows], sizes[rows] = plain_sum(log_b01, values)
-    return levels, ROUNDING * sizes
+        levels[rows], errors[rows] = quick_sum(log_b01, values)
+    return levels, errors
 
 
 class SimulatedLaw(NamedTuple):

@@ -18,12 +18,12 @@ from symcep.runtime.law_of_b.interface import LawOfB, LevelEquation, LevelSet, t
 from symcep.runtime.vectors.description import OutOfReach, Term
 from symcep.runtime.vectors.layout import Design
 from symcep.runtime.vectors.lines import FormulaOnLines, Lines, all_lines, inseparable, pruned
-from symcep.runtime.vectors.terms import accurate_sum
+from symcep.runtime.vectors.terms import tie_proof_sum, work_of
 
 _FLOORS = (-1 / 8, -4.0, -32.0, -256.0, -(2.0**11), -(2.0**14), -(2.0**18), -(2.0**23))
 _FEW_OUTCOMES, _MOST_RETAINED, _OUTCOMES_AT_ONCE = 2**13, 2**20, 2**14
-# Nanoseconds for one pass, for an outcome that is looked up, and for one that is computed.
-_BUDGET, _LOOK_UP_WORK, _COMPUTING_WORK = 3e8, 15, 100
+# How many outcomes may be looked up in tables, and the nanoseconds for those that are computed.
+_MOST_LOOKED_UP, _BUDGET = 20_000_000, 2_000_000_000
 # The error in a complement, and the probability that may be left out under either law.
 _NOISE, _NEGLIGIBLE = 1e-13, 1e-14
 # Relative errors: what is sought, and what will do if the floor cannot be lowered.
@@ -40,12 +40,21 @@ def lattice_law(
 ) -> LawOfB:
     """The law at a single design. `densities` are log m0 and log m1."""
     lines = all_lines(design, _FIRST_REACH)
-    if lines.truncated or lines.size > _FEW_OUTCOMES:
+    # With no tables there is no bound on B, and every outcome is visited in any case.
+    terms = [*log_b01, *densities[0]]
+    few = _affordable(design, terms) // 2 if inseparable(design, log_b01) else _FEW_OUTCOMES
+    if lines.truncated or lines.size > min(few, _affordable(design, terms)):
         return LatticeLaw(design, log_b01, densities)
-    values = design.named(lines.outcomes())
-    level, *logs = np.broadcast_arrays(*(accurate_sum(x, values) for x in (log_b01, *densities)))
-    possible = np.maximum(*logs) > -INF
-    return ListedLaw(level[possible], np.exp(logs[0][possible]), np.exp(logs[1][possible]))
+    cells = lines.outcomes()
+    found = np.empty((3, len(cells)))
+    for rows in blocks_of(len(cells), _OUTCOMES_AT_ONCE):
+        values = design.named(cells[rows])
+        found[0, rows], found[1, rows] = (tie_proof_sum(x, values) for x in (log_b01, densities[0]))
+    found[2] = found[1] - found[0]
+    if (unknown := np.isnan(found[2])).any():
+        found[2, unknown] = tie_proof_sum(densities[1], design.named(cells[unknown]))
+    levels, *logs = found[:, found[1:].max(0) > -INF]
+    return ListedLaw(levels, np.exp(logs[0]), np.exp(logs[1]))
 
 
 def lattice_cdf(
@@ -69,8 +78,8 @@ def _width(lines: Lines) -> int:
 
 def _affordable(design: Design, terms: Sequence[Term]) -> int:
     """How many outcomes one pass may visit."""
-    computed = sum(_COMPUTING_WORK + term.kernel.work for term in inseparable(design, terms))
-    return int(_BUDGET / (_LOOK_UP_WORK + computed))
+    work = work_of(inseparable(design, terms))
+    return min(_BUDGET // work, 2 * _MOST_RETAINED) if work else _MOST_LOOKED_UP
 
 
 def _covering(design: Design, densities: Sequence[Sequence[Term]]) -> Lines:

@@ -16,7 +16,7 @@ from symcep.runtime.batches import blocks_of
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.vectors.description import OutOfReach, Term
 from symcep.runtime.vectors.layout import Design
-from symcep.runtime.vectors.terms import accurate_sum, joined, split
+from symcep.runtime.vectors.terms import joined, split, tie_proof_sum
 
 _MOST_LINES, _MOST_CELLS, _LONGEST_TABLE = 1_500_000, 12_000_000, 2**18
 _STRETCHES_AT_ONCE, _SAMPLED = 2**14, 61
@@ -256,5 +256,5 @@ class FormulaOnLines:
         if self._rest and found.size:
             line, place = np.nonzero(wanted)
             cells = self._lines.starts[rows][line] + place[:, None] * self._lines.direction
-            found += accurate_sum(self._rest, self._design.named(cells))
+            found += tie_proof_sum(self._rest, self._design.named(cells))
         return found

@@ -15,20 +15,24 @@ from symcep.runtime.designs import Values
 from symcep.runtime.extended import extend
 from symcep.runtime.formulas.evaluation import INTEGRAL_WORK
 from symcep.runtime.formulas.kernel import Kernel
-from symcep.runtime.vectors.description import Term
+from symcep.runtime.law_of_b.interface import tie_width
+from symcep.runtime.vectors.description import OutOfReach, Term
+from symcep.runtime.vectors.unguarded import unguarded
 
 Split: TypeAlias = NDArray[np.complex128]
 
-ROUNDING = 1e-12
-"""The most by which a plain sum may be wrong, relative to the size of its terms."""
-
+# The most by which a plain sum may be wrong, relative to the size of its terms, and how many times
+# the errors of an integral may exceed those that were seen.
+_ROUNDING, _SAFETY = 1e-12, 100
+# An integral takes longer than its `Work` says where each row has other arguments.
+_INTEGRAL_FACTOR = 4
 # How many times larger than max(1, |sum|) the terms may be.
 _HEADROOM = 64.0
 # The sizes up to which a term is accurate enough in doubles: in closed form, and as an integral.
 _SMALL, _SMALL_INTEGRAL = 16.0, 1024.0
 
 
-def plain_sum(terms: Sequence[Term], values: Values) -> tuple[Batch, Batch]:
+def _plain_sum(terms: Sequence[Term], values: Values) -> tuple[Batch, Batch]:
     """The sum for each row in doubles, and the sum of the sizes of its terms."""
     total: Batch = 0.0
     size: Batch = 0.0
@@ -39,9 +43,41 @@ def plain_sum(terms: Sequence[Term], values: Values) -> tuple[Batch, Batch]:
     return total, size
 
 
+def quick_sum(terms: Sequence[Term], values: Values) -> tuple[Batch, Batch]:
+    """The sum for each row in doubles alone, and a bound on its error."""
+    total, size = _plain_sum([x for x in terms if x.kernel.work < INTEGRAL_WORK], values)
+    integrals, error = _integrals(terms, values)
+    return total + integrals, _ROUNDING * size + _SAFETY * error
+
+
+def tie_proof_sum(terms: Sequence[Term], values: Values) -> Batch:
+    """The sum for each of many rows, accurate enough to tell which values tie."""
+    integrals, error = _integrals(terms, values)
+    if np.any(error > tie_width(integrals) / 2):
+        raise OutOfReach("there are too many outcomes that each need a precise integral")
+    return accurate_sum([x for x in terms if x.kernel.work < INTEGRAL_WORK], values) + integrals
+
+
+def _integrals(terms: Sequence[Term], values: Values) -> tuple[Batch, Batch]:
+    """The sum of the terms that hold an integral, `unguarded`, and an estimate of its error."""
+    total: Batch = 0.0
+    error: Batch = 0.0
+    for term in (x for x in terms if x.kernel.work >= INTEGRAL_WORK):
+        value, relative = unguarded(term.kernel, term.arguments(values))
+        total, error = total + _by_row(value), error + relative * _by_row(np.fmax(np.abs(value), 1))
+    return total, error
+
+
+def work_of(terms: Sequence[Term]) -> int:
+    """Roughly the nanoseconds that `quick_sum` takes for a row, if there are no axes."""
+    return sum(
+        x.kernel.work * (_INTEGRAL_FACTOR if x.kernel.work >= INTEGRAL_WORK else 1) for x in terms
+    )
+
+
 def accurate_sum(terms: Sequence[Term], values: Values) -> Batch:
     """The sum for each row, to 12 digits of max(1, |sum|)."""
-    total, size = plain_sum(terms, values)
+    total, size = _plain_sum(terms, values)
     cancels = size > _HEADROOM * np.maximum(np.abs(total), 1)
     if not np.any(cancels):
         return total
