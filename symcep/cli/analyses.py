@@ -5,7 +5,7 @@ import inspect
 import json
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -16,7 +16,7 @@ import typer
 from symcep.cli.arguments import settings
 from symcep.files import write_files
 
-DesignValue = float | Callable[[float], float]
+DesignValue = float | tuple[Any, ...] | Callable[[float], Any]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plot = Annotated[Path | None, typer.Option(help="Write a plot to this .png, .pdf or .svg file.")]
 Effect = Annotated[float | None, typer.Option(help="A value of the tested parameter.")]
@@ -52,15 +52,21 @@ def module_of(model: str | ModuleType) -> ModuleType:
     return load(model)
 
 
-def read_design(words: list[str] | None, size: str | None = None) -> dict[str, DesignValue]:
-    """Read NAME=VALUE words. A value is arithmetic; if it uses `size`, it becomes a function."""
+def read_design(
+    words: list[str] | None, size: str | None = None, lists: Collection[str] = ()
+) -> dict[str, DesignValue]:
+    """Read NAME=VALUE words. A value is arithmetic; if it uses `size`, it becomes a function.
+
+    Only the names in `lists` take several values with commas between, so 10,500 is not misread.
+    """
     design: dict[str, DesignValue] = {}
     for name, text in settings(words).items():
         try:
             tree = ast.parse(text.replace("^", "**"), mode="eval").body
             follows = any(isinstance(x, ast.Name) and x.id == size for x in ast.walk(tree))
-            value = _evaluate(tree, size, math.nan if follows else 0.0)
-            design[name] = partial(_evaluate, tree, size) if follows else float(value)
+            evaluate = _evaluate if name in lists else _arithmetic
+            value = evaluate(tree, size, math.nan if follows else 0.0)
+            design[name] = partial(evaluate, tree, size) if follows else _real(value)
         except (SyntaxError, TypeError, ValueError, ArithmeticError, RecursionError, MemoryError):
             also = f", or arithmetic in {size} such as 2*{size}-2" if size else ""
             raise ValueError(
@@ -69,8 +75,18 @@ def read_design(words: list[str] | None, size: str | None = None) -> dict[str, D
     return design
 
 
-def _evaluate(node: ast.expr, size: str | None, n: float) -> float:
-    part = partial(_evaluate, size=size, n=n)
+def _real(value: Any) -> Any:
+    return tuple(map(_real, value)) if isinstance(value, tuple) else float(value)
+
+
+def _evaluate(node: ast.expr, size: str | None, n: float) -> Any:
+    if isinstance(node, ast.Tuple | ast.List):
+        return tuple(_evaluate(item, size, n) for item in node.elts)
+    return _arithmetic(node, size, n)
+
+
+def _arithmetic(node: ast.expr, size: str | None, n: float) -> float:
+    part = partial(_arithmetic, size=size, n=n)
     match node:
         case ast.Constant(value=int() | float() as value):
             return float(value)

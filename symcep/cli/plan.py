@@ -6,7 +6,6 @@ import typer
 
 from symcep.cli.analyses import (
     DesignValue,
-    Effect,
     Json,
     LossRatio,
     Plot,
@@ -30,7 +29,10 @@ def command(
         str | None,
         typer.Option(help="reject (at --effect, or else under H1) or accept. [default: reject]"),
     ] = None,
-    effect: Effect = None,
+    effect: Annotated[
+        str | None,
+        typer.Option(help="A value of the tested parameter, or of several, as in 0.1,0.15."),
+    ] = None,
     level: Annotated[
         float | None,
         typer.Option(
@@ -54,8 +56,13 @@ def command(
     If the design gives the size, as in n=20, print the chance of each decision instead.
     Other parameters may follow the size, as in df2=n-3.
     """
-    module, values = module_of(model), read_design(design, size)
-    options = {"effect": effect, "prior_odds10": prior_odds10, "loss_ratio": loss_ratio}
+    from symcep.analysis.theory.study import Study
+
+    study = Study(module := module_of(model), {})
+    lists = [*study.array_parameters, "effect"] if study.is_vector else []
+    values = read_design(design, size, lists)
+    truth = None if effect is None else read_design([f"effect={effect}"], None, lists)["effect"]
+    options = {"effect": truth, "prior_odds10": prior_odds10, "loss_ratio": loss_ratio}
     search = {"goal": goal, "power": power, "max_n": max_n}
     search = {name: value for name, value in search.items() if value is not None}
     if _size_is_open(module.INFO, values, size):

@@ -107,6 +107,8 @@ def test_plots(run, tmp_path, line, shown):
         ("plan z_two_sided k=1/0", "not a number"),
         ("plan z_two_sided k=9**9**9", "not a number"),
         ("plan z_two_sided k=0,5", "not a number"),
+        ("plan z_two_sided n=10,500", "not a number"),
+        ("plan z_two_sided --effect 0,5", "not a number"),
         ("plan z_two_sided --effect 1 --plot plot.doc", ".png"),
         ("plan absent.py", "no file"),
         ("theory bounds z_two_sided n=20", "either"),

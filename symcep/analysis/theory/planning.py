@@ -5,24 +5,24 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.modules import ModelLike
-from symcep.analysis.theory.power import PowerTarget
-from symcep.analysis.theory.report import Report
+from symcep.analysis.theory.power import PowerTarget, VectorPowerTarget
+from symcep.analysis.theory.report import Report, cell
 from symcep.analysis.theory.rules import DecisionCriterion, DecisionProbabilities
 from symcep.analysis.theory.size_path import SampleSizePath, SizeFunction
-from symcep.analysis.theory.study import Truth
+from symcep.analysis.theory.study import Effect, Truth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
 MAX_N = 10**9
-_PLOTTED_SIZES = 400
+_PLOTTED_SIZES, _PLOTTED_VECTOR_SIZES = 400, 30
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,12 +36,12 @@ class Plan(Report):
 
     model: str
     goal: str
-    effect: float | None
+    effect: Effect | None
     level: float
     power: float
     size: str
     n: int
-    design: dict[str, float]
+    design: dict[str, Any]
     _path: SampleSizePath = field(compare=False)
     _criterion: DecisionCriterion
     _sizes: tuple[int, int]
@@ -55,8 +55,7 @@ class Plan(Report):
 
     @property
     def _target(self) -> PowerTarget:
-        truth = _truth(self.goal, self.effect)
-        return PowerTarget(self._path, self._criterion, self.goal, truth, self.power)
+        return _target(self._path, self._criterion, self.goal, self.effect, self.power)
 
     @cached_property
     def probability(self) -> float:
@@ -71,9 +70,14 @@ class Plan(Report):
     @cached_property
     def stable_n(self) -> int | None:
         """For a discrete statistic, the size from which no tooth of the saw falls below `power`."""
-        if not self._path.study.info.discrete:
+        if not self._path.study.info.discrete or self.simulated:
             return None
         return self._target.stable(self.n, self._sizes[1])
+
+    @cached_property
+    def simulated(self) -> bool:
+        """Whether the law of B at `n` is only bounded, so that the probabilities are estimates."""
+        return self._path.study.is_vector and bool(self._path.at(self.n).critical().bounded)
 
     def at(self, sizes: ArrayLike) -> DecisionProbabilities:
         """The same as `probabilities`, at other sizes."""
@@ -84,7 +88,8 @@ class Plan(Report):
         """Draw the chance of each decision against the size, under the truth planned for."""
         first, largest = self._sizes
         target, last = self._target, min(max(2 * self.n, first + 10), largest)
-        sizes = np.union1d(np.linspace(first, last, _PLOTTED_SIZES).round(), [self.n])
+        count = _PLOTTED_VECTOR_SIZES if self._path.study.is_vector else _PLOTTED_SIZES
+        sizes = np.union1d(np.linspace(first, last, count).round(), [self.n])
         found = self.at(sizes)
         truths = {"H0": found.null, "H1": found.alternative}
         chances = truths[target.truth] if isinstance(target.truth, str) else found.at_effect
@@ -97,18 +102,30 @@ class Plan(Report):
         content = super()._content() | {"probability": self.probability}
         if self.stable_n is not None:
             content["stable_n"] = self.stable_n
+        if self.simulated:
+            content["simulated"] = True
+        if self._path.study.is_vector and self._path.study.info.null_averaged:
+            content["null"] = "averaged over the prior under H0"
         return content | {"probabilities": self.probabilities}
 
     def _layout(self) -> dict[str, object]:
         return self._content() | {"probabilities": self.probabilities.rows()}
 
 
-def _truth(goal: str, effect: float | None) -> Truth:
-    return "H0" if goal == "accept" else "H1" if effect is None else effect
+def _target(
+    path: SampleSizePath,
+    criterion: DecisionCriterion,
+    goal: str,
+    effect: Effect | None,
+    power: float,
+) -> PowerTarget:
+    truth: Truth = "H0" if goal == "accept" else "H1" if effect is None else effect
+    kind = VectorPowerTarget if path.study.is_vector else PowerTarget
+    return kind(path, criterion, goal, truth, power)
 
 
 def _in_words(truth: Truth) -> str:
-    return f"under {truth}" if isinstance(truth, str) else f"at effect {truth:g}"
+    return f"under {truth}" if isinstance(truth, str) else f"at effect {cell(truth)}"
 
 
 def plan(
@@ -116,21 +133,22 @@ def plan(
     /,
     *,
     goal: Literal["reject", "accept"] = "reject",
-    effect: float | None = None,
+    effect: ArrayLike | Effect | None = None,
     level: float = 0.05,
     power: float = 0.8,
     size: str = "n",
     max_n: int = MAX_N,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
-    **design: float | SizeFunction,
+    **design: ArrayLike | SizeFunction,
 ) -> Plan:
     """Find the smallest study that is likely to decide with an error of at most `level`.
 
     Args:
         model: A catalogue name, a generated module or its path, or a `Derivation`.
         goal: "reject" plans at `effect`, or under H1 if there is none; "accept" plans under H0.
-        effect: A value of the tested parameter.
+        effect: A value of the tested parameter. For a vector statistic, the parameters of the
+            data's law, in their declared order or by name.
         power: The probability wanted for that decision.
         size: The design parameter that is searched, over whole numbers up to `max_n`.
         design: The other parameters. A function, such as `df2=lambda n: n - 3`, follows the size.
@@ -140,11 +158,8 @@ def plan(
     level, power = checks.probability("level", level), checks.probability("power", power)
     path = SampleSizePath.of(model, size, design)
     effect = path.study.checked_effect(effect)
-    truth, criterion = (
-        _truth(goal, effect),
-        DecisionCriterion.checked(level, prior_odds10, loss_ratio),
-    )
-    target = PowerTarget(path, criterion, goal, truth, power)
+    criterion = DecisionCriterion.checked(level, prior_odds10, loss_ratio)
+    target = _target(path, criterion, goal, effect, power)
 
     smallest, largest = path.limits(checks.count("max_n", max_n))
     n = target.first(smallest, largest)
@@ -152,7 +167,7 @@ def plan(
         best = np.max(target.chance(np.geomspace(smallest, largest, 24).round()))
         raise ValueError(
             f"no {size} up to {largest:,} gives probability {power:g} to {goal} with an "
-            f"error of at most {level:g} {_in_words(truth)}; the best is about {best:.3g}"
+            f"error of at most {level:g} {_in_words(target.truth)}; the best is about {best:.3g}"
             + ", as uneven prior odds leave much undecided"
             * (criterion.prior_odds10 != 1)
         )

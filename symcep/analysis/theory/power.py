@@ -1,7 +1,8 @@
 """What a plan must reach, and the search for the sizes that reach it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from symcep.runtime import TIE, Batch, Flags, Floats, Region
 
 # Among so few outcomes the teeth follow no trend, so every size is tried.
 _SMALL_SIZES = 128
+# For a vector, the fewest and the most sizes that are tried beyond one that changes the answer.
+_FEWEST_BEYOND, _MOST_BEYOND = 8, 64
 
 
 @dataclass(frozen=True)
@@ -129,3 +132,37 @@ class PowerTarget:
     def _after_last_dip(self, first: int, safe: int) -> int:
         dip = first_in_scan(lambda sizes: ~self._reaches(sizes), self._steady, safe, first)
         return first if dip is None else dip + 1
+
+
+@dataclass(frozen=True)
+class VectorPowerTarget(PowerTarget):
+    """The same for a vector statistic, whose many outcomes make the teeth of the saw small.
+
+    Their depth is measured, and sizes are tried until the chance is further than that from `power`.
+    """
+
+    def _search(self, low: int, high: int) -> int | None:
+        chance = cache(self.chance)
+        found = first_on_curve(chance, self.threshold, low, high)
+        if found is None or not self.path.study.info.discrete:
+            return found
+        if found <= _SMALL_SIZES:
+            return next(size for size in range(low, found + 1) if chance(size) >= self.threshold)
+        return self._last_tooth(chance, range(found, low - 1, -1))
+
+    def stable(self, first: int, high: int) -> int | None:
+        target = replace(self, by_level_alone=self._level_binds(first, margin=2))
+        last_dip = target._last_tooth(target.chance, range(first, high + 1))
+        return first if last_dip == first else last_dip + 1
+
+    def _last_tooth(self, chance: Callable[[int], Batch], sizes: range) -> int:
+        """The last size to reach the power going down, or miss it going up; else the first."""
+        last, gaps, depth = 0, np.zeros(0), 0.0
+        for place, size in enumerate(sizes):
+            gaps = np.append(gaps, sizes.step * (chance(size) - self.threshold))
+            depth = max(depth, gaps.max() - gaps[-1])
+            last = place if gaps[-1] < 0 else last
+            clear = gaps[-_FEWEST_BEYOND:].min() > depth and place - last >= _FEWEST_BEYOND
+            if clear or place - last >= _MOST_BEYOND:
+                break
+        return sizes[last]

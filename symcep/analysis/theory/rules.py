@@ -11,7 +11,7 @@ from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import beyond_cuts, ties
 from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.report import Report, Row, rows_of
-from symcep.analysis.theory.study import Study, Truth
+from symcep.analysis.theory.study import Effect, Study, Truth
 from symcep.runtime import TIE, Batch, Flags, Region, tie_width
 
 _SMALLEST_CUT = np.finfo(float).tiny
@@ -40,7 +40,7 @@ class DecisionProbabilities(Report):
     at_effect: Chances | None
 
     @classmethod
-    def of(cls, chances: Callable[[Truth], Chances], effect: float | None) -> Self:
+    def of(cls, chances: Callable[[Truth], Chances], effect: Effect | None) -> Self:
         """Collect `chances` under each truth."""
         return cls(chances("H0"), chances("H1"), None if effect is None else chances(effect))
 
@@ -163,9 +163,14 @@ class DecisionCriterion:
     def test(self, study: Study) -> Rule:
         """T1* itself, whatever the level."""
         test = study.critical(prior_odds10=self.prior_odds10, loss_ratio=self.loss_ratio)
+        if study.is_vector:
+            if np.any((test.r == 0) & (test.levels[0] > -np.inf)):
+                require_in_range(0, "the test")
+            accept = study.region_below(test.a).complement()
+            return Rule(study, test.r, test.a, study.region(test.r), accept)
         return Rule(study, test.r, test.a, test.reject, test.accept, test.no_decision)
 
-    def probabilities(self, study: Study, effect: float | None) -> DecisionProbabilities:
+    def probabilities(self, study: Study, effect: Effect | None) -> DecisionProbabilities:
         """The chances at each of the study's designs."""
         test = self.test(study)
         if self.level is None:
@@ -186,7 +191,7 @@ def decision_probabilities(
     model: ModelLike,
     /,
     *,
-    effect: float | None = None,
+    effect: ArrayLike | Effect | None = None,
     level: float | None = None,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
@@ -196,7 +201,8 @@ def decision_probabilities(
 
     Args:
         model: A catalogue name, a generated module or its path, or a `Derivation`.
-        effect: A value of the tested parameter at which to give them too.
+        effect: A value of the tested parameter at which to give them too. For a vector statistic,
+            the parameters of the data's law, in their declared order or by name.
         level: If given, a decision whose reported error is above it counts as no decision.
     """
     study = Study.of(model, design)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from symcep.analysis.theory.search import first_on_curve
 from symcep.analysis.theory.study import Study
 from symcep.runtime import Batch
 
-SizeFunction = Callable[[float], float]
+SizeFunction = Callable[[float], Any]
 
 _SMALL_SIZES = 64
 
@@ -40,6 +40,15 @@ class SampleSizePath:
         }
         fixed = {name: value for name, value in given.design.items() if name not in tied}
         study = Study.single(given.module, fixed)
+        free = [name for name in study.parameters if name not in given.design]
+        if size in study.array_parameters and size not in tied:
+            raise ValueError(
+                f"{size} has several values, so say how they follow the size: {size}=lambda n: "
+                f"[n, n] in Python, or {size}={size},{size} in a command"
+            )
+        if study.is_vector and not tied and size not in study.parameters:
+            # Groups of sizes n1, n2, … are all of size n.
+            tied = {name: None for name in free if name.rstrip("0123456789") == size}
         if size not in tied and (size in study.parameters or not tied):
             study.require_free(size, "to use as the size")
             tied[size] = None
@@ -51,7 +60,10 @@ class SampleSizePath:
     def at(self, sizes: ArrayLike) -> Study:
         """The study at one size, or at an array of them."""
         given = np.asarray(sizes, dtype=float)[()]
-        return self.study.at(**{name: _follow(name, f, given) for name, f in self.tied.items()})
+        arrays = self.study.array_parameters
+        return self.study.at(
+            **{name: _follow(name, f, given, name in arrays) for name, f in self.tied.items()}
+        )
 
     def limits(self, most: int) -> tuple[int, int]:
         """The first and the last size, up to `most`, with a valid design and a B that varies."""
@@ -110,9 +122,10 @@ class _Stored:
         return self._function(size)
 
 
-def _follow(name: str, function: SizeFunction | None, sizes: Batch) -> Batch:
+def _follow(name: str, function: SizeFunction | None, sizes: Batch, array: bool) -> Batch:
     """A user's function is given one size at a time, as it may hold `round` or an `if`."""
     if function is None:
         return sizes
-    values = [checks.number(name, function(size)) for size in np.ravel(sizes).tolist()]
-    return np.reshape(values, np.shape(sizes))[()]
+    checked = checks.finite_array if array else checks.number
+    values = np.array([checked(name, function(size)) for size in np.ravel(sizes).tolist()])
+    return values.reshape(np.shape(sizes) + values.shape[1:])[()]

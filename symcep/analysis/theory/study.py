@@ -4,17 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal, Protocol, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks, modules
 from symcep.analysis.theory.modules import ModelLike
+from symcep.analysis.theory.vectors import SideOfB, TrueValues, frozen
 from symcep.runtime import Batch, Critical, Floats, Info, Region, Result, find_root, local_maxima
 
-# What is taken to be true: a hypothesis, or a value of the tested parameter.
-Truth = Literal["H0", "H1"] | float
+# What is taken to be true: a hypothesis, or the value of the tested parameter or parameters.
+Effect = float | TrueValues
+Truth = Literal["H0", "H1"] | Effect
 
 # No double lies next to 0 at a relative distance, so this stands in for one.
 _NEXT_TO_ZERO = 1e-50
@@ -47,8 +49,6 @@ class _ModuleFunctions:
     sf0_inverse: _ShapeKeeping
     sf1_inverse: _ShapeKeeping
     conditioning_statistic: _ShapeKeeping
-    region: Callable[[ArrayLike], Region]
-    region_below: Callable[[ArrayLike], Region]
     probability0: Callable[[Region], Batch]
     probability1: Callable[[Region], Batch]
     probability: Callable[[Region, ArrayLike], Batch]
@@ -67,6 +67,9 @@ class _ModuleFunctions:
     log_prior_density: _ShapeKeeping
     effect_range: Callable[[], tuple[float, float]]
     null_effect: Callable[[], float]
+    # A vector statistic.
+    cdf_bounds: Callable[[int, ArrayLike], tuple[Batch, Batch]]
+    cdf_at: Callable[[ArrayLike, Effect], Batch]
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,14 @@ class Study(_ModuleFunctions):
     @classmethod
     def single(cls, model: ModelLike, design: Mapping[str, object]) -> "Study":
         """The same, for an analysis that takes one design and not an array of them."""
-        return cls.of(model, {name: checks.number(name, value) for name, value in design.items()})
+        study = cls.of(model, design)
+        arrays = study.array_parameters
+        return study.at(
+            **{
+                name: frozen(name, value) if name in arrays else checks.number(name, value)
+                for name, value in study.design.items()
+            }
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restored, (*modules.reduced(self.module), dict(self.design))
@@ -96,6 +106,11 @@ class Study(_ModuleFunctions):
         def __getattr__(self, name):
             if name.startswith("_"):
                 raise AttributeError(name)
+            if self.is_vector and not hasattr(self.module, name):
+                raise ValueError(
+                    f"this needs a statistic that is one number, but that of {self.info.name} is "
+                    "a vector"
+                )
             return partial(getattr(self.module, name), **self.design)
 
     @property
@@ -110,6 +125,16 @@ class Study(_ModuleFunctions):
         return [parameter.name for parameter in self.info.parameters]
 
     @property
+    def is_vector(self) -> bool:
+        """Whether the statistic has several components. Older modules do not say."""
+        return bool(getattr(self.info, "components", ()))
+
+    @property
+    def array_parameters(self) -> list[str]:
+        """The design parameters that have a value for each cell, row or column."""
+        return [x.name for x in self.info.parameters if self.is_vector and x.axes]
+
+    @property
     def has_prior(self) -> bool:
         """Whether H1 is a density over one parameter."""
         return hasattr(self.module, "prior_density")
@@ -118,9 +143,9 @@ class Study(_ModuleFunctions):
         """The same model at a changed design."""
         return Study(self.module, {**self.design, **changes})
 
-    def whole_design(self) -> dict[str, float]:
+    def whole_design(self) -> dict[str, Any]:
         """One design with its defaults filled in."""
-        return {name: float(value) for name, value in self.complete_design().items()}
+        return {name: frozen(name, value) for name, value in self.complete_design().items()}
 
     def require_free(self, name: str, purpose: str) -> None:
         """Refuse unless `name` is a design parameter that has been left open."""
@@ -157,10 +182,12 @@ class Study(_ModuleFunctions):
         """Whether H1 spans a range of one tested parameter, and not a single value."""
         return self.info.effect is not None and bool(np.less(*self.effect_range()))
 
-    def checked_effect(self, effect: object) -> float | None:
-        """One optional value of the tested parameter."""
+    def checked_effect(self, effect: object) -> Effect | None:
+        """One optional value of the tested parameter, or of each that a vector's law has."""
         if effect is None:
             return None
+        if self.is_vector:
+            return cast(Effect, frozen("effect", effect))
         self.require_effect()
         return checks.finite("effect", effect)
 
@@ -177,12 +204,24 @@ class Study(_ModuleFunctions):
         gap = max(abs(float(np.spacing(found))), _NEXT_TO_ZERO)
         return found + gap if found == lower else found - gap
 
+    def region(self, b: Batch) -> Region:
+        """{B ≤ b}. Of a vector's, only `chance` and `complement` may be asked."""
+        return cast(Region, SideOfB(b) if self.is_vector else self.module.region(b, **self.design))
+
+    def region_below(self, b: Batch) -> Region:
+        """{B < b}."""
+        if self.is_vector:
+            return cast(Region, SideOfB.below(b))
+        return cast(Region, self.module.region_below(b, **self.design))
+
     def at_most(self, b: float) -> Region:
         """{B ≤ b}, where b = -inf stands for a cut that nothing meets."""
         return self.region(b) if b >= 0 else self.region_below(0)
 
     def chance(self, region: Region, truth: Truth | Floats) -> Batch:
         """The probability that the statistic falls in `region`."""
+        if self.is_vector:
+            return cast(SideOfB, region).chance(self, cast(Truth, truth))
         if isinstance(truth, str):
             return self.probability0(region) if truth == "H0" else self.probability1(region)
         return self.probability(region, truth)
