@@ -17,6 +17,7 @@ from symcep.loading import is_path, load_model
 from symcep.model import Model
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.record import ScalarRecord, Step
+from symcep.symbolic.vectors.record import AnyRecord
 from symcep.text import printable
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def derive(
 
 
 @cache
-def _catalogue_record(name: str) -> ScalarRecord:
+def _catalogue_record(name: str) -> AnyRecord:
     return derive_record(load_model(catalogue.FOLDER / f"{name}.py"))
 
 
@@ -82,7 +83,7 @@ class Derivation:
     m1 = _formula("m1", "The statistic's density under H1.")
     log_b01 = _formula("log_b01", "log B, where B = m0/m1.")
     posterior = _formula(
-        "posterior", "The tested parameter's density under H1, given the statistic."
+        "posterior", "The tested parameters' density under H1, given the statistic."
     )
     cdf0 = _formula("cdf0", "F0(b), the probability under H0 that B ≤ b.")
     cdf1 = _formula("cdf1", "F1(b), the probability under H1 that B ≤ b.")
@@ -94,15 +95,25 @@ class Derivation:
     a = _formula("a", "The test accepts when B ≥ a.")
     c = _formula("c", "The fixed point of ψ.")
 
-    def __init__(self, record: ScalarRecord, progress: Progress | None = None) -> None:
+    def __init__(self, record: AnyRecord, progress: Progress | None = None) -> None:
         self.record = record
         self._progress = progress
-        self._checked: ScalarRecord | None = None
+        self._checked: AnyRecord | None = None
 
     @property
     def name(self) -> str:
         """The model's name."""
         return self.record.name
+
+    @property
+    def scalar_record(self) -> ScalarRecord:
+        """The record, for work that needs the statistic to be one number."""
+        if not isinstance(self.record, ScalarRecord):
+            raise ValueError(
+                f"this needs a statistic that is one number, and that of {self.name} is a vector; "
+                "`value` and the generated module serve it"
+            )
+        return self.record
 
     @property
     def b(self) -> Expr:
@@ -121,7 +132,7 @@ class Derivation:
 
         return load_module(self.record)
 
-    def checked(self) -> ScalarRecord:
+    def checked(self) -> AnyRecord:
         """The record after the self-check, which runs once."""
         from symcep.verify import verified
 
@@ -136,7 +147,8 @@ class Derivation:
 
         Args:
             quantity: A name such as "log_b01", "psi" or "a".
-            at: The statistic, or the value b of B, for the quantities that take one.
+            at: The statistic, or the value b of B, for the quantities that take one. A vector
+                statistic is a list, or a list of rows.
             digits: The number of significant digits.
             design: The design parameters. Strings and fractions are exact.
         """

@@ -90,13 +90,13 @@ class _Specialiser(ast.NodeTransformer):
 
     def __init__(self, own: _Module) -> None:
         calls = (x for s in own.statements for x in ast.walk(s) if isinstance(x, ast.Call))
-        (made,) = (x for x in calls if ast.unparse(x.func) == BayesFactor.__name__)
+        made = next((x for x in calls if ast.unparse(x.func) == BayesFactor.__name__), None)
         # Of a formula, or a list of them, it only matters that it is there.
         given: dict[str, Any] = {
             str(k.arg): k.value.value if isinstance(k.value, ast.Constant) else True
-            for k in made.keywords
+            for k in (made.keywords if made else ())
         }
-        self._factor = BayesFactor(**given)
+        self._factor = BayesFactor(**given) if made else None
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
         if "overload" in map(ast.unparse, node.decorator_list):

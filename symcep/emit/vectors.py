@@ -1,6 +1,5 @@
 """A vector model's formulas as terms, each an ordinary kernel of some arrays and their totals."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,15 +9,11 @@ from sympy import (
     Basic,
     Expr,
     Mul,
-    Piecewise,
     Rational,
-    S,
     Sum,
     Symbol,
     Tuple,
-    expand,
     flatten,
-    ordered,
 )
 
 from symcep.emit.numpy.code import identifier
@@ -28,10 +23,8 @@ from symcep.emit.source import literal
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.declaration.problem import in_ancestral_order
-from symcep.symbolic.logform import collected
-from symcep.symbolic.nodes import Bound
 from symcep.symbolic.record import DesignParameter, Hypothesis, LawFormulas, Statement, Variable
-from symcep.symbolic.vectors.arrays import monomials
+from symcep.symbolic.vectors.forms import by_linear_form, in_terms_of
 from symcep.symbolic.vectors.record import RENORMALISED, FixedSum, VectorRecord, layers_of
 from symcep.symbolic.vectors.steps import limits, product_form
 
@@ -61,9 +54,6 @@ class VectorPrinter(Printer):
         super().__init__(record, {})
         self._record, self._totals = record, dict(record.totals)
         self.discrete = record.discrete
-        self._moving = [v.symbol for v in record.components]
-        for total, node in record.totals:
-            self._moving += [total] if holds(node, *self._moving) else []
         # A length that an array gives is no keyword.
         required = (p.symbol for p in record.parameters if p.default is None)
         read = {record.axes[axis].length for x in required for axis in record.shape(x)}
@@ -117,7 +107,7 @@ class VectorPrinter(Printer):
         """For each term of a logarithm: its kernel, its arguments, and whether it is linear."""
         found = []
         for axes, layer in layers_of(logarithm).items():
-            for form, part in self._by_linear_form(layer).items():
+            for form, part in by_linear_form(self._record, layer).items():
                 held = {axis for x in part.free_symbols for axis in self._record.shape(x)}
                 part *= Mul(*(self._record.axes[a].length for a in axes if a not in held))
                 by = "".join(f"_by_{identifier(self._record.axes[a].name)}" for a in axes)
@@ -127,52 +117,18 @@ class VectorPrinter(Printer):
     def _term(
         self, stem: str, by: str, form: Expr | None, part: Expr
     ) -> tuple[str, list[str], bool]:
-        moving = [x for x in reversed(self._moving) if holds(part, x)]
+        moving = [x for x in reversed(self._record.observed) if holds(part, x)]
         values: dict[Symbol, Expr] = {x: x for x in moving}
         role = ("joint" if moving else "constant") + by
         if form is not None and moving:
             role = "_".join(identifier(x.name) for x in symbols_of(form))
             if not form.is_Symbol:
                 total = Symbol(f"{role}_sum", real=True, nonnegative=form.is_nonnegative)
-                part, values = _in_terms_of(part, form, total), {total: form}
+                part, values = in_terms_of(part, form, total), {total: form}
         values |= {x: x for x in symbols_of(part) if x not in values}
         name = self._kernels.get((part, tuple(values))) or f"_{self._roles.role(f'{stem}_{role}')}"
         arguments = [self.code(value, "count") for value in values.values()] or ["0.0"]
         return self.kernel(name, part, tuple(values)), arguments, bool(moving) and form is not None
-
-    def _by_linear_form(self, layer: Expr) -> dict[Expr | None, Expr]:
-        """The terms by the one integer combination of counts that they hold, or else by None."""
-        if layer == 0:
-            return {}
-        if not self.discrete or layer.has(Piecewise):
-            return {None: layer}
-        groups: dict[Expr | None, Expr] = defaultdict(lambda: S.Zero)
-        for term in monomials(layer, multiplied_out=False):
-            groups[self._linear_form(term)] += term
-        # An integral keeps its digits only with the terms that cancel it.
-        if groups.get(None, S.Zero).has(Bound):
-            return {None: layer}
-        order = [*ordered(form for form in groups if form is not None), None]
-        return {form: collected(groups[form]) for form in order if form in groups}
-
-    def _linear_form(self, term: Expr) -> Expr | None:
-        moving = [x for x in self._moving if holds(term, x)]
-        if not all(map(self._is_count, moving)):
-            return None
-        if len(moving) < 2:
-            return Add(*moving)
-        for total in ordered(term.atoms(Add)):
-            slopes = [total.diff(x) for x in moving]
-            if all(slope.is_Rational and slope != 0 for slope in slopes):
-                form = Add(*map(Mul, slopes, moving)).as_content_primitive()[1]
-                form *= 1 if slopes[0] > 0 else -1
-                if not holds(_in_terms_of(term, form, Symbol("~sum")), *moving):
-                    return form
-        return None
-
-    def _is_count(self, symbol: Symbol) -> bool:
-        term = self._totals[symbol].term if symbol in self._totals else None
-        return term is None or (term.is_Symbol and self._is_count(term))
 
     def draws(self, statements: Sequence[Statement]) -> list[Drawn]:
         """The laws and the ties among some statements, each after those that it holds."""
@@ -249,13 +205,6 @@ class VectorPrinter(Printer):
         totals = record.totals_in(logarithm)
         sums = (f"{x} = {self.text(Sum(s.term, *limits(record, s.axes)))}" for x, s in totals)
         return [*super().shown(left, logarithm), *sums]
-
-
-def _in_terms_of(formula: Expr, form: Expr, total: Symbol) -> Expr:
-    """The formula with one of a linear form's symbols replaced, so that the form is `total`."""
-    x = symbols_of(form)[-1]
-    moved = formula.xreplace({x: expand(x + (total - form) / form.diff(x))})
-    return moved.replace(lambda part: part.is_Add and part.is_polynomial(), expand)
 
 
 def _tuple(items: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from sympy import And, Dummy, Expr, Ge, Le, Min, Or, Piecewise, Symbol, count_op
 
 from symcep.formulas.evaluation import Evaluable
 from symcep.formulas.functions import Clamped, standard
+from symcep.formulas.vectors import vector_formula
 from symcep.formulas.where import Where
 from symcep.symbolic.algebra import substituted
 from symcep.symbolic.display import exponential, readable
@@ -15,13 +16,16 @@ from symcep.symbolic.levels import case, nodes, solved
 from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.levels.ends import plain_log_b
 from symcep.symbolic.record import ScalarRecord
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 
 _LONGEST_PLAIN = 40
 _LONGEST_UNNAMED = 90
 
 
-def formula(record: ScalarRecord, name: str) -> Expr:
+def formula(record: AnyRecord, name: str) -> Expr:
     """The formula that `Derivation` has under this name."""
+    if isinstance(record, VectorRecord):
+        return vector_formula(record, name)
     declared = dict(record.declared)
     if name in ("m0", "m1", "log_b01", "posterior"):
         found = standard(_of_the_statistic(record, name)).xreplace(declared)

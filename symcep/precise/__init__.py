@@ -15,7 +15,9 @@ from symcep.precise.problem import Computation, Problem, SharedWork
 from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
 from symcep.precise.results import ABSENT, Estimate, SettledValue
 from symcep.precise.settle import Effort, settle
+from symcep.precise.vectors.problem import VectorProblem
 from symcep.symbolic.record import ScalarRecord
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 
 __all__ = [
     "QUANTITIES",
@@ -31,20 +33,30 @@ __all__ = [
     "evaluate",
     "find_quantity",
     "nesting",
+    "problem_of",
     "read_design",
     "regions",
     "value",
 ]
 
 
+def problem_of(
+    record: AnyRecord, requests: Sequence[tuple[str, object]], design: Mapping[str, object]
+) -> Problem | VectorProblem:
+    """Some quantities at one design, checked and ready to compute, for any kind of statistic."""
+    if isinstance(record, VectorRecord):
+        return VectorProblem(record, requests, design)
+    return Problem(record, requests, design)
+
+
 def value(
-    record: ScalarRecord, quantity: str, at: object, digits: int, design: Mapping[str, object]
+    record: AnyRecord, quantity: str, at: object, digits: int, design: Mapping[str, object]
 ) -> mpmath.mpf:
     """A quantity, right to `digits` significant digits whatever mpmath's precision is.
 
     `design` may also hold `prior_odds10` and `loss_ratio`.
     """
-    return Problem(record, [(quantity, at)], design).values(digits)[0].number
+    return problem_of(record, [(quantity, at)], design).values(digits)[0].number
 
 
 def evaluate(

@@ -66,7 +66,7 @@ class Problem:
         if effect is not None:
             _check_effect(record, values, effect)
         self.laws = StatisticLaws(record, values, effect)
-        self.odds, self.loss_ratio = (_read_ratio(name, settings) for name in SETTINGS[:2])
+        self.odds, self.loss_ratio = (read_ratio(name, settings) for name in SETTINGS[:2])
         self.requests = [
             (
                 quantity,
@@ -157,7 +157,7 @@ class Problem:
         return found
 
 
-def _read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
+def read_ratio(name: str, settings: Mapping[str, object]) -> Exact:
     given = read_number(name, settings.get(name, 1))
     if not (given > 0 and given != INF):
         raise ValueError(f"{name} must be positive and finite, not {settings[name]}")

@@ -153,13 +153,18 @@ QUANTITIES: dict[str, Quantity] = {
 }
 
 
-def find_quantity(name: str, record: ScalarRecord) -> Quantity:
-    """Raises a `ValueError` if there is no such quantity, or if the record cannot have it."""
+def known_quantity(name: str) -> Quantity:
+    """Raises a `ValueError` if there is no such quantity."""
     if name not in QUANTITIES:
         close = get_close_matches(str(name), QUANTITIES, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(QUANTITIES)}"
         raise ValueError(f"unknown quantity {name!r}; {hint}")
-    if record.statistic.discrete and QUANTITIES[name].continuous:
+    return QUANTITIES[name]
+
+
+def find_quantity(name: str, record: ScalarRecord) -> Quantity:
+    """Raises a `ValueError` if there is no such quantity, or if the record cannot have it."""
+    if known_quantity(name).continuous and record.statistic.discrete:
         raise ValueError(
             f"{name} needs a continuous statistic, and that of {record.name} is discrete; "
             "r, a, cdf0 and cdf1 describe its test"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import TypeVar
+from types import ModuleType
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,17 +29,18 @@ from symcep.symbolic.record import (
     Step,
     Topic,
 )
-from symcep.verify import effects, laws, pairing, posterior, shape
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
+from symcep.verify import effects, laws, pairing, posterior, shape, vectors
 from symcep.verify.findings import UNDECIDED, Grade, Outcome, log_gap, overall, refined
 from symcep.verify.plain import NotEvaluable, plain, weight_of
 from symcep.verify.simulation import recipes_of
-from symcep.verify.trial import Trial
+from symcep.verify.trial import Design, Trial
 
 # A last resort against a hang, far above what any check takes on a model of the catalogue.
 _SECONDS = 6
 
 Progress = Callable[[str], object]
-AnyRecord = TypeVar("AnyRecord", bound=Record)
+_Record = TypeVar("_Record", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Check:
     """
 
     claim: str
-    test: Callable[[Trial], Outcome]
+    test: Callable[[Any], Outcome]
     steps: tuple[Step, ...]
     once: bool = False
 
@@ -65,7 +67,7 @@ class Finding:
     design: str
 
 
-def verified(record: ScalarRecord, progress: Progress | None = None) -> ScalarRecord:
+def verified(record: AnyRecord, progress: Progress | None = None) -> AnyRecord:
     """The record with each step labelled proved, checked or undecided.
 
     Raises:
@@ -84,11 +86,11 @@ def verified(record: ScalarRecord, progress: Progress | None = None) -> ScalarRe
     return labelled(record, found)
 
 
-def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator[Finding]:
+def findings(record: AnyRecord, progress: Progress | None = None) -> Iterator[Finding]:
     """Run every check at each of the record's example designs."""
     with limited():
         module = load_module(record)
-    trials = [Trial(record, module, design) for design in record.examples or [()]]
+    trials = [trial_of(record, module, design) for design in record.examples or [()]]
     try:
         with suppress(Late), time_limit(_SECONDS):
             trials = [trial for trial in trials if not module.degenerate(**trial.keywords)]
@@ -104,10 +106,10 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
             "`example`"
         )
     trials = trials[:1] if trials[0].is_costly else trials
-    for check in _checks(record):
+    for check in _vector_checks(record) if isinstance(record, VectorRecord) else _checks(record):
         if progress:
             progress(f"checking that {check.claim}")
-        outcomes: dict[Trial, Outcome] = {}
+        outcomes: dict[Design, Outcome] = {}
         try:
             with time_limit(_SECONDS):
                 for trial in trials[::-1][:2] if check.once else trials:
@@ -122,7 +124,16 @@ def findings(record: ScalarRecord, progress: Progress | None = None) -> Iterator
         yield Finding(check, outcome, next(places, ""))
 
 
-def labelled(record: AnyRecord, found: list[Finding]) -> AnyRecord:
+def trial_of(
+    record: AnyRecord, module: ModuleType, design: Sequence[Any]
+) -> Trial | vectors.VectorTrial:
+    """The model at one design, whose values are in the order of the record's parameters."""
+    if isinstance(record, VectorRecord):
+        return vectors.VectorTrial(record, module, design)
+    return Trial(record, module, design)
+
+
+def labelled(record: _Record, found: list[Finding]) -> _Record:
     """A step that no theorem proves is checked if all checks that bear on it have passed."""
 
     def label(step: Step) -> Step:
@@ -135,7 +146,7 @@ def labelled(record: AnyRecord, found: list[Finding]) -> AnyRecord:
     return replace(record, steps=tuple(map(label, record.steps)))
 
 
-def _run(check: Check, trial: Trial) -> Outcome:
+def _run(check: Check, trial: Design) -> Outcome:
     try:
         with np.errstate(all="ignore"):
             return check.test(trial)
@@ -143,18 +154,48 @@ def _run(check: Check, trial: Trial) -> Outcome:
         return UNDECIDED
 
 
+def _about(record: Record, *topics: Topic) -> tuple[Step, ...]:
+    return tuple(s for s in record.steps if s.topic in topics and not s.identities)
+
+
+def _identity_checks(record: Record) -> Iterator[Check]:
+    for number, step in enumerate(record.steps, 1):
+        if step.identities:
+            claim = f"step {number} ({step.rule}) agrees with quadrature"
+            yield Check(claim, partial(_identities_hold, step), (step,))
+
+
+def _vector_checks(record: VectorRecord) -> Iterator[Check]:
+    about = partial(_about, record)
+    marginals, factor = about(Topic.STATISTIC, Topic.MARGINALS), about(Topic.BAYES_FACTOR)
+    resting = about(Topic.SHAPE, Topic.LAW_OF_B, Topic.PAIRING, Topic.CRITICAL)
+    yield from _identity_checks(record)
+    yield Check("the module computes m0, m1 and B = m0/m1", vectors.code_matches, factor)
+    if record.null.recipes or record.alternative.recipes:
+        claim = "m0 and m1 follow from the declared laws"
+        yield Check(claim, vectors.marginals_by_quadrature, marginals, once=True)
+    if record.discrete:
+        yield Check("m0 and m1 are the simulated frequencies", vectors.frequencies_match, marginals)
+    yield Check("B reweights draws under H1 into draws under H0", vectors.factor_reweights, factor)
+    yield Check("F0 and F1 are the simulated frequencies", vectors.law_matches, resting)
+    if record.section and not record.has_atoms:
+        yield Check("ψ′ is the slope of ψ", vectors.slope_matches, (), once=True)
+    if record.discrete or record.section:
+        claim = "the critical values solve their equations"
+        yield Check(claim, vectors.critical_values_hold, about(Topic.CRITICAL))
+    if record.posterior and record.posterior.statements:
+        claim = "the posterior is the law named"
+        yield Check(claim, vectors.posterior_matches, about(Topic.POSTERIOR))
+
+
 def _checks(record: ScalarRecord) -> Iterator[Check]:
-    def about(*topics: Topic) -> tuple[Step, ...]:
-        return tuple(s for s in record.steps if s.topic in topics and not s.identities)
+    about = partial(_about, record)
 
     def of_marginals(claim: str, test: laws.LawCheck) -> Check:
         steps = about(Topic.STATISTIC, Topic.MARGINALS)
         return Check(claim, lambda trial: overall(map(test, trial.marginals)), steps)
 
-    for number, step in enumerate(record.steps, 1):
-        if step.identities:
-            claim = f"step {number} ({step.rule}) agrees with quadrature"
-            yield Check(claim, partial(_identities_hold, step), (step,))
+    yield from _identity_checks(record)
     yield of_marginals("m0 and m1 have mass 1", laws.mass_is_one)
     yield of_marginals("G0 and G1 are the integrals of m0 and m1", laws.tails_match)
     yield of_marginals("m0 and m1 follow from the declared laws", laws.declaration_matches)
@@ -243,11 +284,11 @@ def _has_closed_form(record: Record, *given: LawFormulas) -> bool:
     return not dict(record.closed_forms).keys().isdisjoint(formulas)
 
 
-def _identities_hold(step: Step, trial: Trial) -> Outcome:
+def _identities_hold(step: Step, trial: Design) -> Outcome:
     return overall(_identity_holds(trial, identity) for identity in step.identities)
 
 
-def _identity_holds(trial: Trial, identity: Identity) -> Outcome:
+def _identity_holds(trial: Design, identity: Identity) -> Outcome:
     """Integrate what a rule recognised, at three values of the symbols that stay free."""
     values = dict(trial.values)
     for index, variable in enumerate(identity.free):

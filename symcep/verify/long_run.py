@@ -12,11 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from symcep.precise import nesting
-from symcep.symbolic.levels import has_atoms
 from symcep.verify.quadrature import Floats
-from symcep.verify.simulation import simulate
-from symcep.verify.trial import Trial
+from symcep.verify.trial import Design
 
 _BANDS = (0.01, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
 # Beyond these values B is not a double, and all such trials are spread out like one atom.
@@ -53,15 +50,17 @@ class ErrorBand:
         return abs(self.observed - self.reported) <= 5 * self.standard_error + 3 / self.trials
 
 
-def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[ErrorBand]:
+def error_rates(trial: Design, draws: int, rng: np.random.Generator) -> Iterator[ErrorBand]:
     """Simulate `draws` statistics under each hypothesis, and test them with the module."""
     critical = trial.module.critical(**trial.keywords)
     with np.errstate(all="ignore"):
-        drawn = [simulate(law.recipes, trial.values, draws, rng) for law in trial.marginals]
+        drawn = [trial.simulate(index, draws, rng) for index in (0, 1)]
     results = [trial.module.test(statistics, **trial.keywords) for statistics in drawn]
     call = _law_of_b(trial, np.concatenate([result.log_b01 for result in results]))
     for index, result in enumerate(results):
-        u = _conditioning_value(call, result.log_b01, has_atoms(trial.record), rng)
+        u = _conditioning_value(
+            call, result.log_b01, trial.has_atoms and not trial.law_is_slow, rng
+        )
         paired = u < critical.u_star
         wrong = (result.accepted if index else result.rejected)[paired]
         partners = call("sf0_inverse" if index else "cdf1_inverse", u[paired])
@@ -79,12 +78,12 @@ def error_rates(trial: Trial, draws: int, rng: np.random.Generator) -> Iterator[
             yield ErrorBand(index, len(shown), shown.min(), shown.max(), shown.mean(), rate)
 
 
-def _law_of_b(trial: Trial, log_b: Floats) -> Call:
-    """The module's cdf1, sf0 and their inverses; from a table, if they are double integrals."""
-    if has_atoms(trial.record) or all(nesting(law.log_cdf) < 2 for law in trial.record.laws):
+def _law_of_b(trial: Design, log_b: Floats) -> Call:
+    """The module's cdf1, sf0 and their inverses; from a table, if they are slow or only bounded."""
+    if not trial.law_is_slow:
         return trial.call
     nodes = np.unique(np.quantile(log_b.clip(-_LOG_LIMIT, _LOG_LIMIT), np.linspace(0, 1, _NODES)))
-    table = {name: trial.call(name, np.exp(nodes)) for name in ("cdf1", "sf0")}
+    table = {name: trial.tail(name, np.exp(nodes)) for name in ("cdf1", "sf0")}
 
     def call(function: str, at: Floats) -> Floats:
         if function in table:

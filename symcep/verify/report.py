@@ -10,14 +10,17 @@ import numpy as np
 
 from symcep.emit.module import load_module
 from symcep.precise import read_design
-from symcep.symbolic.record import ScalarRecord
+from symcep.precise.vectors.inputs import read_vector_design
+from symcep.runtime import AccuracyError
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 from symcep.verify.accuracy import TOO_SLOW, Measurement, comparisons, target
 from symcep.verify.checks import findings, labelled
 from symcep.verify.findings import Grade
 from symcep.verify.inputs import random_trial
 from symcep.verify.long_run import error_rates
 from symcep.verify.plain import NotEvaluable
-from symcep.verify.trial import Trial
+from symcep.verify.trial import Design, Trial
+from symcep.verify.vectors import VectorTrial, vector_comparisons
 from symcep.workers import mapped
 
 _MOST_LISTED = 5
@@ -43,7 +46,7 @@ class CheckReport:
     jobs: int
     failures: int = 0
 
-    def everything(self, records: Iterable[ScalarRecord]) -> Iterator[str]:
+    def everything(self, records: Iterable[AnyRecord]) -> Iterator[str]:
         """All three sections for each model in turn."""
         for record in records:
             trial = self._chosen_trial(record)
@@ -57,24 +60,28 @@ class CheckReport:
                 yield ""
         yield f"{Grade.FAILED}: {self.failures} checks" if self.failures else "No check failed."
 
-    def _chosen_trial(self, record: ScalarRecord) -> Trial:
+    def _chosen_trial(self, record: AnyRecord) -> Trial | VectorTrial:
         module = load_module(record)
-        required = [p.keyword for p in record.parameters if p.default is None]
         example = dict(module.INFO.example)
+        required = [p.name for p in module.INFO.parameters if p.default is None]
         given = (
             {name: example[name] for name in required} | dict(self.design)
             if self.design
             else example
         )
+        if isinstance(record, VectorRecord):
+            return VectorTrial(record, module, read_vector_design(record, given, None).as_example())
         return Trial(record, module, read_design(record, given))
 
-    def _comparisons(self, record: ScalarRecord) -> list[Measurement]:
+    def _comparisons(self, record: AnyRecord) -> list[Measurement]:
         # A model's inputs are the same whichever other models are checked with it.
         chosen = self._chosen_trial(record)
+        if isinstance(chosen, VectorTrial):
+            return list(vector_comparisons(chosen, self.patience))
         found: list[Measurement] = []
         for index in range(1 + self.designs):
             rng = np.random.default_rng([self.seed, index, *record.name.encode()])
-            trial = random_trial(record, chosen.module, rng) if index else chosen
+            trial = random_trial(chosen.record, chosen.module, rng) if index else chosen
             found += comparisons(trial, rng, self.patience)
         return found
 
@@ -82,7 +89,7 @@ class CheckReport:
         self.failures += not holds
         return Grade.PASSED if holds else Grade.FAILED
 
-    def _derivation(self, record: ScalarRecord) -> Iterator[str]:
+    def _derivation(self, record: AnyRecord) -> Iterator[str]:
         """The self-check, and the label that it leaves on each step."""
         found = list(findings(record))
         yield "Steps"
@@ -97,7 +104,7 @@ class CheckReport:
                 notes += [f"at {finding.design}"] if finding.design else []
             yield f"  {grade:<9}  {finding.check.claim:<54} {' '.join(notes)}".rstrip()
 
-    def accuracy(self, records: Sequence[ScalarRecord]) -> Iterator[str]:
+    def accuracy(self, records: Sequence[AnyRecord]) -> Iterator[str]:
         """Each model's first calls that miss a target, then each function's errors."""
         every: list[Measurement] = []
         yield "Generated code against exact values"
@@ -135,14 +142,14 @@ class CheckReport:
         if any(c.error > target(c.function) and not c.misses for c in compared):
             yield "  * Changing the inputs in their last bit moves the true value as much."
 
-    def _long_run(self, trial: Trial) -> Iterator[str]:
+    def _long_run(self, trial: Design) -> Iterator[str]:
         """Reported against observed error rates, in groups by the conditioning statistic."""
         yield f"Error rates in {self.draws} simulated trials under each hypothesis" + (
             f", at {trial}" if trial.keywords else ""
         )
         try:
             groups = list(error_rates(trial, self.draws, np.random.default_rng(self.seed)))
-        except NotEvaluable:
+        except (NotEvaluable, AccuracyError):
             yield f"  {Grade.UNDECIDED}  the declared laws could not be simulated"
             return
         if not groups:

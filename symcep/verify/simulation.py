@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from sympy import And, Basic, Expr, Piecewise, S, Symbol, log, oo
+from sympy import Add, And, Basic, Expr, Piecewise, S, Symbol, log, oo
 
 from symcep.symbolic.nodes import LogAddExp, LogIntegral, LogSum
 from symcep.symbolic.record import Draw, Recipe
@@ -78,6 +78,22 @@ def declared_log_density(recipes: Sequence[Recipe], symbol: Symbol) -> Expr:
         kept.append(log(recipe.weight) + share)
     if not joint:
         raise NotEvaluable
+    return LogAddExp(*joint) - LogAddExp(*kept)
+
+
+def joint_log_density(recipes: Sequence[Recipe], count: int) -> Expr:
+    """The density of the last `count` draws of each recipe, as nested integrals."""
+    if not recipes:
+        raise NotEvaluable
+    joint, kept = [], []
+    for recipe in recipes:
+        priors, data = recipe.draws[:-count], recipe.draws[-count:]
+        ranges = (draw.variable for draw in data)
+        inside = [And(x.lower <= x.symbol, x.symbol <= x.upper) for x in ranges]
+        density = _where(Add(*(draw.log_density for draw in data)), [*inside, *recipe.keep])
+        joint.append(log(recipe.weight) + _averaged(priors, density))
+        share = _averaged(priors, _where(S.Zero, recipe.keep)) if recipe.keep else 0
+        kept.append(log(recipe.weight) + share)
     return LogAddExp(*joint) - LogAddExp(*kept)
 
 

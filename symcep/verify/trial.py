@@ -2,38 +2,72 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, partial
 from types import ModuleType
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sympy import Expr
+from sympy import Expr, Symbol
 
+from symcep.precise import nesting
+from symcep.symbolic.levels import has_atoms
 from symcep.symbolic.record import ScalarRecord
 from symcep.verify.laws import EmittedLaw
 from symcep.verify.plain import plain
 from symcep.verify.quadrature import STEP, Floats, Range
+from symcep.verify.simulation import simulate
 
 
-class Trial:
-    """A record, its generated module, and the values of the design parameters."""
+class Design(ABC):
+    """A generated module, and the values of the design parameters by symbol and by keyword."""
 
-    def __init__(
-        self, record: ScalarRecord, module: ModuleType, design: Sequence[SupportsFloat]
-    ) -> None:
-        self.record, self.module = record, module
-        pairs = list(zip(record.parameters, map(float, design), strict=True))
-        self.values = {parameter.symbol: value for parameter, value in pairs}
-        self.keywords = {parameter.keyword: value for parameter, value in pairs}
+    module: ModuleType
+    values: dict[Symbol, Any]
+    keywords: dict[str, Any]
+    has_atoms: bool
 
     def __str__(self) -> str:
-        return ", ".join(f"{name}={value:.12g}" for name, value in self.keywords.items())
+        shown = (f"{x:.12g}" if isinstance(x, float) else x for x in self.keywords.values())
+        return ", ".join(f"{name}={x}" for name, x in zip(self.keywords, shown, strict=True))
 
     def call(self, function: str, *at: ArrayLike) -> Floats:
         """A function of the generated module, at this design."""
         return np.asarray(getattr(self.module, function)(*at, **self.keywords), dtype=float)
+
+    def tail(self, function: str, b: Floats) -> Floats:
+        """A tail of B, such as "cdf1", as well as it is known."""
+        return self.call(function, b)
+
+    @property
+    @abstractmethod
+    def law_is_slow(self) -> bool:
+        """Whether the law of B is best read from a table, when it is wanted at many values."""
+
+    @abstractmethod
+    def simulate(self, hypothesis: int, count: int, rng: np.random.Generator) -> Floats:
+        """Statistics from the declared laws."""
+
+
+class Trial(Design):
+    """A model whose statistic is one number, at one design."""
+
+    def __init__(
+        self, record: ScalarRecord, module: ModuleType, design: Sequence[SupportsFloat]
+    ) -> None:
+        self.record, self.module, self.has_atoms = record, module, has_atoms(record)
+        pairs = list(zip(record.parameters, map(float, design), strict=True))
+        self.values = {parameter.symbol: value for parameter, value in pairs}
+        self.keywords = {parameter.keyword: value for parameter, value in pairs}
+
+    @property
+    def law_is_slow(self) -> bool:
+        return not self.has_atoms and any(nesting(law.log_cdf) > 1 for law in self.record.laws)
+
+    def simulate(self, hypothesis: int, count: int, rng: np.random.Generator) -> Floats:
+        return simulate(self.marginals[hypothesis].recipes, self.values, count, rng)
 
     def plain(
         self, formula: Expr, statistic: Floats | float = np.nan, step: float = STEP

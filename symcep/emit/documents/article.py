@@ -6,10 +6,10 @@ from symcep.emit.documents.formats import FORMATS, write
 from symcep.emit.documents.steps import derivation, summary
 from symcep.emit.documents.typesetter import Page
 from symcep.emit.documents.usage import usage
-from symcep.symbolic.record import ScalarRecord
+from symcep.symbolic.vectors.record import AnyRecord
 
 
-def render(record: ScalarRecord, format: str) -> str:
+def render(record: AnyRecord, format: str) -> str:
     """Write the record's document as "latex", "fragment", "markdown" or "text"."""
     if format not in FORMATS:
         raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")

@@ -16,28 +16,32 @@ from symcep.emit.documents.blocks import (
 )
 from symcep.emit.documents.layout import LINE, Math, atom, bracketed, gap, joined
 from symcep.emit.documents.printer import RELATIONS
-from symcep.emit.documents.survey import statements
+from symcep.emit.documents.survey import components, statements
 from symcep.emit.documents.typesetter import Page
+from symcep.joint import JOINT_LAWS
 from symcep.symbolic.record import ScalarRecord, Statement, Variable
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
+from symcep.symbolic.vectors.steps import by_rows, indices, statistic_of, whole
 
 # Laws that need brackets as parts of a mixture.
 _WORDY = (None, "Mixture", "density", "probability")
 
 
-def declaration(record: ScalarRecord, page: Page) -> list[Block]:
+def declaration(record: AnyRecord, page: Page) -> list[Block]:
     """The data, the two hypotheses, and the table of symbols."""
-    t = page.inline(record.statistic.symbol)
+    t = page.inline(statistic_symbol(record))
     blocks: list[Block] = [Heading("The model")]
     for lead, lines in (
         (say("The test is based on the statistic {0}, where", t), record.data),
         (say("Under the null hypothesis $H_0$,"), record.null.statements),
         (say("Under the alternative $H_1$,"), record.alternative.statements),
     ):
-        rows = [_statement(statement, page) for statement in lines]
+        shown = (by_rows(s, record) if isinstance(record, VectorRecord) else s for s in lines)
+        rows = [_statement(statement, page) for statement in shown]
         blocks += [Paragraph(lead), page.display(rows, numbered=False)]
         if news := page.news():
             blocks.append(Paragraph(say("where {0}.", news)))
-    notes = []
+    notes = _about_arrays(record, page) if isinstance(record, VectorRecord) else []
     if any(s.law == "Normal" for s in statements(record)):
         notes.append(say(r"The arguments of $\mathrm{N}$ are the mean and the variance."))
     if record.null.averaged:
@@ -54,6 +58,30 @@ def declaration(record: ScalarRecord, page: Page) -> list[Block]:
         relations = listed([(page.inline(condition),) for condition in shared])
         blocks.append(Paragraph(say("The design must also satisfy {0}.", relations)))
     return blocks
+
+
+def statistic_symbol(record: AnyRecord) -> Basic:
+    """The statistic as a whole."""
+    return statistic_of(record) if isinstance(record, VectorRecord) else record.statistic.symbol
+
+
+def _about_arrays(record: VectorRecord, page: Page) -> list[Words]:
+    notes = [say("Each law is given the symbols in it, and is otherwise independent of the rest.")]
+    if record.axes:
+        runs = (
+            Variable(i, S.One, x.length, True)
+            for i, x in zip(indices(record), record.axes, strict=True)
+        )
+        ranges = listed([(Formula(_range(run, page).tex),) for run in runs])
+        notes.append(say("Each line holds for every value of its indices, {0}.", ranges))
+    if record.axes and any(s.law in JOINT_LAWS for s in statements(record)):
+        dot = " A dot stands for all the values of an index." * (len(record.axes) > 1)
+        notes.append(say(f"One number in a Dirichlet law serves every cell.{dot}"))
+    design = {parameter.symbol for parameter in record.parameters}
+    for fixed in (fixed for fixed in record.sums if fixed.members[0] in design):
+        shares = page.inline(whole(fixed.members[0], record))
+        notes.append(say("The probabilities {0} add up to 1.", shares))
+    return notes
 
 
 def _statement(statement: Statement, page: Page) -> tuple[Math, Math]:
@@ -109,16 +137,18 @@ def _range(variable: Variable, page: Page) -> Math:
     return symbol + " = " + start + between + upper
 
 
-def _symbols(record: ScalarRecord, page: Page) -> Table:
+def _symbols(record: AnyRecord, page: Page) -> Table:
     parameters = {parameter.symbol.name: parameter for parameter in record.parameters}
     recipes = (*record.null.recipes, *record.alternative.recipes)
     drawn = [draw.variable for recipe in recipes for draw in recipe.draws]
     known = {variable.symbol.name: ("random variable", variable) for variable in drawn}
-    for role, variable in (
-        ("observation", record.reduction and record.reduction.observation),
-        ("tested parameter", record.effect and record.effect.variable),
-        ("statistic", record.statistic),
-    ):
+    roles: list[tuple[str, Variable | None]] = []
+    if isinstance(record, ScalarRecord):
+        roles.append(("observation", record.reduction.observation if record.reduction else None))
+        roles.append(("tested parameter", record.effect.variable if record.effect else None))
+    else:
+        roles += [("observation", rule.observation) for _, rule in record.reductions]
+    for role, variable in (*roles, *(("statistic", v) for v in components(record))):
         if variable:
             known[variable.symbol.name] = (role, variable)
     rows = []

@@ -112,6 +112,7 @@ class Notation:
     def __init__(self, declared: Sequence[Symbol], level: Symbol, others: Iterable[str]) -> None:
         """Give distinct letters to the user's symbols, apart from the derivation's `others`."""
         self._own: dict[str, Glyph] = {}
+        self._indexed: dict[str, Glyph] = {}
         self._heads: dict[str, type] = {}
         self._taken = {_parse(name) for name in _RESERVED}
         for symbol in declared:
@@ -144,11 +145,20 @@ class Notation:
         """Write a symbol in our own TeX."""
         self._added[symbol] = Glyph(tex)
 
+    def subscript(self, name: str, indices: str, stem: str) -> None:
+        """Write the symbol of this name as the letter of the user's `stem`, with some indices."""
+        letter = self._own[stem]
+        self._indexed[name] = replace(
+            letter, subscripts=letter.subscripts + (indices,) * bool(indices)
+        )
+
     def glyph(self, symbol: Symbol) -> Glyph:
         """A symbol's letter. One named after a user's, as `xbar_i` is, shares that letter."""
         name = symbol.name
         if symbol in self._added:
             return self._added[symbol]
+        if name in self._indexed:
+            return self._indexed[name]
         # The theory's own symbols are the ones without assumptions.
         if name in _RESERVED and symbol == Symbol(name):
             return _parse(name) or Glyph(name)

@@ -348,7 +348,13 @@ class Printer:
         inside = inside if sign_of(body) > 0 else bracketed(atom("−") + inside)
         if isinstance(total, special.Summation):
             start = inline(variable) + "=" + inline(lower)
-            sign = scripted(scripted(atom("∑"), "_", start), "^", inline(upper))
+            sign = scripted(
+                scripted(
+                    atom("∏" if isinstance(total, special.Multiplication) else "∑"), "_", start
+                ),
+                "^",
+                inline(upper),
+            )
             end = Math()
         else:
             sign = scripted(scripted(atom("∫"), "_", inline(lower)), "^", inline(upper))

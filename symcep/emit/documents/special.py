@@ -56,6 +56,10 @@ class Summation(Total):
     """A sum, likewise."""
 
 
+class Multiplication(Summation):
+    """A product, which is set as a sum is."""
+
+
 class PlusMinus(Shorthand):
     """Arguments (centre, spread)."""
 

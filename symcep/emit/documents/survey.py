@@ -20,7 +20,8 @@ from symcep.symbolic.levels.case import B
 from symcep.symbolic.levels.cases import design_facts
 from symcep.symbolic.logform import collected
 from symcep.symbolic.nodes import Bound, Mass, Special
-from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topic
+from symcep.symbolic.record import Equation, ScalarRecord, Statement, Step, Topic, Variable
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 
 # How the derivation names an observation, a mean and a sum of squares after the user's symbol.
 _DERIVED = re.compile(r"(?:W_(.+))|(.+?)(?:bar|bar_i|_i|_j|_ij)")
@@ -30,7 +31,11 @@ _LONGEST_MEAN = 16
 OPENING = (Topic.STATISTIC, Topic.MARGINALS, Topic.BAYES_FACTOR, Topic.SHAPE)
 
 
-def statements(record: ScalarRecord) -> list[Statement]:
+def components(record: AnyRecord) -> tuple[Variable, ...]:
+    return record.components if isinstance(record, VectorRecord) else (record.statistic,)
+
+
+def statements(record: AnyRecord) -> list[Statement]:
     """Every line of the declaration, the parts of mixtures included."""
     found = [*record.data, *record.null.statements, *record.alternative.statements]
     for statement in found:
@@ -38,13 +43,13 @@ def statements(record: ScalarRecord) -> list[Statement]:
     return found
 
 
-def step_symbols(record: ScalarRecord) -> Iterator[Symbol]:
+def step_symbols(record: AnyRecord) -> Iterator[Symbol]:
     for step in record.steps:
         for part in (*step.terms, *(side for e in step.equations for side in (e.left, e.right))):
             yield from part.atoms(Symbol)
 
 
-def step_names(record: ScalarRecord) -> Iterator[str]:
+def step_names(record: AnyRecord) -> Iterator[str]:
     """The names of the symbols and functions in the steps, apart from the level's."""
     yield from (symbol.name for symbol in step_symbols(record) if symbol != record.level)
     for equation in (equation for step in record.steps for equation in step.equations):
@@ -52,14 +57,18 @@ def step_names(record: ScalarRecord) -> Iterator[str]:
             yield from (call.name for call in side.atoms(AppliedUndef))
 
 
-def declared(record: ScalarRecord) -> list[Symbol]:
+def declared(record: AnyRecord) -> list[Symbol]:
     """The user's symbols that the document shows, one for each name."""
     parts = [part for s in statements(record) for part in (s.subject, *s.arguments)]
     stated = list(ordered(set().union(*(part.free_symbols for part in parts))))
     shown = {symbol.name for symbol in (*stated, *step_symbols(record))}
-    effect = [record.effect.variable.symbol] if record.effect else []
+    effect = (
+        [record.effect.variable.symbol]
+        if isinstance(record, ScalarRecord) and record.effect
+        else []
+    )
     symbols = [
-        record.statistic.symbol,
+        *(component.symbol for component in components(record)),
         *(symbol for symbol in effect if symbol.name in shown),
         *(parameter.symbol for parameter in record.parameters),
         *stated,
@@ -72,7 +81,7 @@ def declared(record: ScalarRecord) -> list[Symbol]:
     return list(by_name.values())
 
 
-def degrees(record: ScalarRecord) -> dict[Symbol, Expr]:
+def degrees(record: AnyRecord) -> dict[Symbol, Expr]:
     """A symbol for the degrees of freedom of each chi-squared variable, if several are formulas."""
     laws = [e.right for step in record.steps for e in step.equations if e.relation == "~"]
     found = {factor_product(x.args[0]) for x in laws if x.name == "ChiSquared" and x.args[0].args}
@@ -80,13 +89,24 @@ def degrees(record: ScalarRecord) -> dict[Symbol, Expr]:
     return named if len(named) > 1 else {}
 
 
-def roles_in(record: ScalarRecord, constants: Sequence[Symbol]) -> Roles:
-    t = record.statistic
-    whole = [p.symbol for p in record.parameters if p.integer] + [t.symbol] * t.discrete
+def roles_in(record: AnyRecord, constants: Sequence[Symbol]) -> Roles:
+    parts = components(record)
+    whole = [p.symbol for p in record.parameters if p.integer]
+    whole += [v.symbol for v in parts if v.discrete]
     design = [*(p.symbol for p in record.parameters), *constants]
+    t = record.statistic.symbol if isinstance(record, ScalarRecord) else None
     return Roles(
-        frozenset(design), frozenset(whole), t.symbol, design_facts(record).with_variables(t)
+        frozenset(design), frozenset(whole), t, design_facts(record).with_variables(*parts)
     )
+
+
+def tidied(step: Step, roles: Roles) -> Step:
+    """The step with its equations tidied, and no more."""
+    equations = (
+        e if e.relation == "~" else replace(e, left=tidy(e.left, roles), right=tidy(e.right, roles))
+        for e in step.equations
+    )
+    return replace(step, equations=tuple(equations))
 
 
 def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -> Iterator[Step]:
@@ -111,10 +131,10 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
                 )
             if isinstance(left, AppliedUndef) and left.name.startswith("g_"):
                 weights[left] = equation.right
-            tidied = right if equation.relation == "~" else tidy(right, roles)
+            short = right if equation.relation == "~" else tidy(right, roles)
             if left == B(record.statistic.symbol) and not right.has(Integral, Sum, Piecewise):
-                tidied = min([tidied, *_as_a_ratio(record, roles)], key=size)
-            equations.append(replace(equation, left=tidy(left, roles), right=tidied))
+                short = min([short, *_as_a_ratio(record, roles)], key=size)
+            equations.append(replace(equation, left=tidy(left, roles), right=short))
         yield replace(step, equations=tuple(equations))
 
 

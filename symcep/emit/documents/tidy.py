@@ -13,6 +13,7 @@ from sympy import (
     Mul,
     Piecewise,
     Pow,
+    Product,
     S,
     Sum,
     exp,
@@ -59,8 +60,9 @@ def tidy(formula: Basic, roles: Roles) -> Basic:
     if isinstance(formula, Piecewise):
         cases = ((tidy(value, roles), _needed(case, roles)) for value, case in formula.args)
         return Piecewise(*cases, evaluate=False)
-    if isinstance(formula, Integral | Sum):
+    if isinstance(formula, Integral | Sum | Product):
         kind = special.Summation if isinstance(formula, Sum) else special.Integration
+        kind = special.Multiplication if isinstance(formula, Product) else kind
         whole = roles.whole.union(formula.variables if isinstance(formula, Sum) else ())
         inside = tidy(formula.function, replace(roles, whole=whole))
         for limit in formula.limits:

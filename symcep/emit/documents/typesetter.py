@@ -21,6 +21,8 @@ from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import Group, Total, legend_of
 from symcep.emit.documents.tidy import tidy
 from symcep.symbolic.record import Equation, ScalarRecord, Step
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
+from symcep.symbolic.vectors.steps import indices
 
 _WIDEST_LEFT = 9.0
 _WIDEST_INLINE = 12.0
@@ -175,7 +177,7 @@ class Typesetter:
 class Page(Typesetter):
     """The typesetter of one record's document."""
 
-    def __init__(self, record: ScalarRecord, flat: bool) -> None:
+    def __init__(self, record: AnyRecord, flat: bool) -> None:
         self.declared = survey.declared(record)
         names = {symbol.name for symbol in self.declared}
         others = (name for name in survey.step_names(record) if name not in names)
@@ -185,10 +187,19 @@ class Page(Typesetter):
         for index, letter in enumerate(degrees, 1):
             notation.introduce(letter, "νk", str(index))
         # Generated code shares the names in the opening steps, so later ones must not sway them.
-        self._later = survey.shortened(record, degrees, self.roles)
+        if isinstance(record, VectorRecord):
+            self._later: Iterator[Step] = (survey.tidied(s, self.roles) for s in record.steps)
+            _index_arrays(record, notation)
+        else:
+            self._later = survey.shortened(record, degrees, self.roles)
+        # A letter for a part of a formula would hide that part's indices.
+        self._has_arrays = isinstance(record, VectorRecord) and bool(record.axes)
         opening = sum(step.topic in survey.OPENING for step in record.steps)
         self._opening = list(islice(self._later, opening))
         self.name_parts(equation for step in self._opening for equation in step.equations)
+
+    def name_parts(self, equations: Iterable[Equation]) -> None:
+        super().name_parts(() if self._has_arrays else equations)
 
     def steps(self) -> list[Step]:
         """The record's steps, in the form that `equations` takes. Call this once."""
@@ -217,6 +228,24 @@ class Page(Typesetter):
             return re.sub(r"(?<![\w\\])[raSU](?!\w)", letter, formula[0])
 
         return say(re.sub(r"\$[^$]+\$", math, pattern), *values)
+
+
+def _index_arrays(record: VectorRecord, notation: Notation) -> None:
+    """Write an element with its indices, a row with a dot, and a total with a plus sign."""
+    letters = [notation.glyph(index).tex for index in indices(record)]
+    marks: dict[str, tuple[str, dict[int, str]]] = {}
+    totals = {total.name: node for total, node in record.totals}
+    for name, axes in record.shapes:
+        if name not in totals:
+            marks[name] = name, {axis: letters[axis] for axis in axes}
+        elif totals[name].term.is_Symbol and totals[name].term.name in marks:
+            stem, own = marks[totals[name].term.name]
+            marks[name] = stem, own | dict.fromkeys(totals[name].axes, "+")
+    for name, (stem, own) in marks.items():
+        written = "".join(own.values())
+        notation.subscript(name, written, stem)
+        notation.subscript(f"{name}^row", written[:-1] and f"{written[:-1]}·", stem)
+        notation.subscript(f"{name}^all", "", stem)
 
 
 def _set_out(rows: Sequence[Sides], numbered: bool) -> Display:

@@ -1,7 +1,6 @@
 """The second half of a document: the test, a worked example, a table and figures."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 from sympy import Dummy, Rational
@@ -13,31 +12,39 @@ from symcep.emit.documents.blocks import (
     Code,
     Formula,
     Heading,
-    Listing,
     Paragraph,
     Table,
     Words,
     listed,
     say,
 )
+from symcep.emit.documents.declaration import statistic_symbol
+from symcep.emit.documents.example import exact, worked_example
 from symcep.emit.documents.numbers import Numbers
-from symcep.emit.documents.rounding import decimal, fixed, shortest, significant
+from symcep.emit.documents.rounding import decimal, fixed, significant
 from symcep.emit.documents.typesetter import Page
+from symcep.emit.documents.vectors import VectorExample
 from symcep.runtime import AccuracyError
+from symcep.runtime.vectors.description import OutOfReach
 from symcep.symbolic.levels import has_atoms, solved
 from symcep.symbolic.levels.case import A, R
 from symcep.symbolic.record import DesignParameter, ScalarRecord
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 
 _WIDEST_IN_A_TABLE = 2.5
 _UNDECIDED = (r"$P_0(\text{none})$", r"$P_1(\text{none})$")
 
 
-def usage(record: ScalarRecord, page: Page, with_figures: bool) -> list[Block]:
+def usage(record: AnyRecord, page: Page, with_figures: bool) -> list[Block]:
     """What a reader needs to run the test from the page."""
     try:
-        example = _Example(record, page)
+        example = (
+            VectorExample(record, page)
+            if isinstance(record, VectorRecord)
+            else _Example(record, page)
+        )
         closing, numerical = example.cuts(), example.blocks(with_figures)
-    except AccuracyError as error:
+    except (AccuracyError, OutOfReach) as error:
         # The derivation stands without the numbers, and other designs may well have them.
         closing = say(
             "No numerical values are shown, as {0}. Try another {1}.", str(error), Code("example")
@@ -47,33 +54,35 @@ def usage(record: ScalarRecord, page: Page, with_figures: bool) -> list[Block]:
     return [Heading("The test"), box, Paragraph(_meaning(record, page)), *numerical]
 
 
-def _rule(record: ScalarRecord, page: Page) -> tuple[Paragraph, Table]:
+def _rule(record: AnyRecord, page: Page) -> tuple[Paragraph, Table]:
     columns = [
         [*map(say, ("Decision", "Reject $H_0$", "No decision", "Accept $H_0$"))],
         [*map(page.say, ("If", "$B ≤ r$", "$r < B < a$", "$B ≥ a$"))],
         [*map(say, ("Error to report", "$α^* = B/(1 + B)$", "none", "$β^* = 1/(1 + B)$"))],
     ]
     text = "Compute $B$ from {0}, and $r$ and $a$ from the design."
-    if ends := solved(record).regions:
+    scalar = record if isinstance(record, ScalarRecord) else None
+    if ends := scalar and solved(scalar).regions:
         reject, accept = ((page.inline(region),) for region in ends)
         columns.insert(2, [say("That is, if"), reject, say("otherwise"), accept])
         text += " Subscripts $r$ and $a$ mark the values of {0} at which $B$ is $r$ and $a$."
-    if record.shape.has_atoms:
+    if scalar and scalar.shape.has_atoms:
         text += " An atom that does not decide as a whole is undecided, even if it is $a$."
     head, *rows = zip(*columns, strict=True)
-    if all(named[R] == named[A] for _, named in solved(record).cases):
+    if scalar and all(named[R] == named[A] for _, named in solved(scalar).cases):
         del rows[1]
-    words = page.say(text, page.inline(record.statistic.symbol))
+    words = page.say(text, page.inline(statistic_symbol(record)))
     return Paragraph(words), Table("l" * len(columns), head, tuple(rows))
 
 
-def _meaning(record: ScalarRecord, page: Page) -> Words:
+def _meaning(record: AnyRecord, page: Page) -> Words:
     def average(averaged: bool, index: int) -> str:
         return f", as a prior average over $H_{index}$" if averaged else ""
 
+    atoms = record.has_atoms if isinstance(record, VectorRecord) else has_atoms(record)
     return page.say(
         "At even prior odds, $α^*$ is the posterior probability of $H_0$ and $β^*$ that of"
-        f" $H_1$. Given ${'U' if has_atoms(record) else 'S'}$, they are also frequentist: $α^*$"
+        f" $H_1$. Given ${'U' if atoms else 'S'}$, they are also frequentist: $α^*$"
         f" is the conditional probability of a Type I error{average(record.null.averaged, 0)},"
         f" and $β^*$ that of a Type II error{average(record.alternative.averaged, 1)}."
     )
@@ -101,7 +110,7 @@ class _Example:
     def _setting(self, parameter: DesignParameter, tied: bool = False) -> Words:
         inline = self._page.inline
         value = self._numbers.example.design[parameter.symbol]
-        shown = inline(parameter.default).tex if tied else _exact(value)
+        shown = inline(parameter.default).tex if tied else exact(value)
         return (Formula(f"{inline(parameter.symbol).tex} = {shown}"),)
 
     def cuts(self) -> Words:
@@ -123,43 +132,17 @@ class _Example:
 
     def _worked_example(self) -> list[Block]:
         record, worked = self._record, self._numbers.worked()
-        observed = Formula(f"{self._t.tex} = {_exact(Rational(worked.statistic))}")
-        error = significant(worked.error_probability, 3) if worked.decision != "no decision" else ""
-        outcome = {
-            "reject": f"at most $r$. The test rejects $H_0$ and reports $α^* = {error}$",
-            "accept": f"at least $a$. The test accepts $H_0$ and reports $β^* = {error}$",
-            "no decision": "between $r$ and $a$. The test makes no decision",
-        }[worked.decision]
-        words = self._page.say(
-            f"Suppose that {{0}} is observed{{1}}. Then $B = {significant(worked.b01)}$, which is"
-            f" {outcome}. With the module that {{2}} writes:",
-            observed,
-            self._at_example,
-            Code("symcep derive"),
-        )
+        observed = Formula(f"{self._t.tex} = {exact(Rational(worked.statistic))}")
         design = self._numbers.example.design
         arguments = [
             worked.statistic,
             *(
-                f"{p.keyword}={_exact(design[p.symbol], partial(decimal, digits=9))}"
+                f"{p.keyword}={exact(design[p.symbol], partial(decimal, digits=9))}"
                 for p in record.parameters
             ),
         ]
-        call = [f">>> result = {record.name}.test({', '.join(arguments)})"]
-        if len(call[0]) > Listing.WIDTH:
-            call = [f">>> result = {record.name}.test(", "...    "]
-            for argument in arguments:
-                if len(call[-1]) + len(argument) + 2 > Listing.WIDTH:
-                    call.append("...    ")
-                call[-1] += f" {argument},"
-            call[-1] = call[-1][:-1] + ")"
-        lines = (
-            f">>> import {record.name}",
-            *call,
-            ">>> print(result.decision, round(result.error_probability, 4))",
-            f"{worked.decision} {round(round(worked.error_probability, 9), 4)}",
-        )
-        return [Paragraph(words), Listing(lines)]
+        supposed = say("{0} is observed{1}", observed, self._at_example)
+        return worked_example(record.name, self._page, supposed, arguments, worked)
 
     def _table(self) -> Table:
         numbers, varied, t = self._numbers, self._numbers.varied, self._t
@@ -185,7 +168,7 @@ class _Example:
             letter = self._page.inline(varied.symbol)
             head.insert(0, (letter,))
             for cells, row in zip(rows, numbers.grid, strict=True):
-                cells.insert(0, (Formula(_exact(row.design[varied.symbol])),))
+                cells.insert(0, (Formula(exact(row.design[varied.symbol])),))
             setting = say(" as {0} varies{1}", letter, self._others())
         caption = say(
             "Critical values and regions{0}.{1} The last two columns are the probabilities of no"
@@ -210,11 +193,6 @@ class _Example:
         if numbers.varied and len(numbers.grid) > 1 and numbers.withholds:
             shown.append(figures.no_decision(numbers, self._page))
         return shown
-
-
-def _exact(value: Rational, spell: Callable[[float], str] = shortest) -> str:
-    """A value as a decimal if it is a short one, and otherwise as a fraction."""
-    return spell(float(value)) if Rational(decimal(float(value), 9)) == value else str(value)
 
 
 def from_catalogue(document: str, name: str) -> str:

@@ -141,6 +141,14 @@ class VectorRecord(Record):
         return all(component.discrete for component in self.components)
 
     @property
+    def observed(self) -> list[Symbol]:
+        """The components, and the totals that hold them."""
+        found = [component.symbol for component in self.components]
+        for total, node in self.totals:
+            found += [total] * node.has(*found)
+        return found
+
+    @property
     def has_atoms(self) -> bool:
         """Whether some value of B may have a positive probability."""
         if self.section:

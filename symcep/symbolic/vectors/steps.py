@@ -1,11 +1,13 @@
 """The steps that tell the derivation of a vector model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sympy import Expr, Function, Ge, Integral, Max, Min, Mul, Product, S, Sum, Symbol
+from sympy import Basic, Expr, Function, Ge, Integral, Max, Min, Mul, Product, S, Sum, Symbol, Tuple
 
-from symcep.symbolic.display import exponential
+from symcep.joint import JOINT_LAWS
+from symcep.symbolic.algebra import substituted, symbols_of
+from symcep.symbolic.display import exponential, readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.levels.case import (
     FACTOR,
@@ -20,7 +22,7 @@ from symcep.symbolic.levels.case import (
 )
 from symcep.symbolic.marginals.marginal import Marginal
 from symcep.symbolic.narrative import identities_of, one_of, uses_of
-from symcep.symbolic.record import Equation, Status, Step, Topic
+from symcep.symbolic.record import Equation, Statement, Status, Step, Topic
 from symcep.symbolic.vectors.elimination import Removal
 from symcep.symbolic.vectors.record import VectorRecord, layers_of
 
@@ -48,6 +50,21 @@ def product_form(record: VectorRecord, logarithm: Expr) -> Expr:
 def whole(symbol: Symbol, record: VectorRecord) -> Symbol:
     """An array itself, as opposed to its elements; or a single number."""
     return Symbol(f"{symbol.name}^all") if record.shape(symbol) else symbol
+
+
+def statistic_of(record: VectorRecord) -> Basic:
+    """The whole statistic, for display."""
+    symbols = [whole(component.symbol, record) for component in record.components]
+    return Tuple(*symbols) if symbols[1:] else symbols[0]
+
+
+def by_rows(said: Statement, record: VectorRecord) -> Statement:
+    """A joint law of an array, in symbols for all the cells along its last axis."""
+    if said.law not in JOINT_LAWS or not said.subject.is_Symbol:
+        return said
+    last, held = record.shape(said.subject)[-1], symbols_of(said.subject, *said.arguments)
+    rows = {x: Symbol(f"{x.name}^row") for x in held if record.shape(x)[-1:] == (last,)}
+    return substituted(said, rows)
 
 
 def vector_steps(
@@ -80,7 +97,19 @@ def vector_steps(
     status = shape.status if shape else Status.PROVED
     later = [_law_of_b(record, t), *(_atoms if record.has_atoms else _pairing)(record.level)]
     steps += [replace(step, status=status) for step in later]
-    return [*steps, _posterior_step(record, t)] if record.posterior else steps
+    steps += [_posterior_step(record, t)] if record.posterior else []
+    return list(_with_totals(record, steps))
+
+
+def _with_totals(record: VectorRecord, steps: Sequence[Step]) -> Iterator[Step]:
+    """Each total is defined in the first step that shows it."""
+    met: set[Symbol] = set()
+    for step in steps:
+        needed = record.totals_in(Tuple(*(equation.right for equation in step.equations)))
+        new = [(total, node) for total, node in needed if total not in met]
+        met |= {total for total, _ in new}
+        sums = (Equation(x, Sum(readable(s.term), *limits(record, s.axes))) for x, s in new)
+        yield replace(step, equations=(*step.equations, *sums))
 
 
 def _step(topic: Topic, rule: str, text: str, terms: tuple[Expr, ...], *shown: Equation) -> Step:
@@ -215,7 +244,7 @@ def _pairing(b: Symbol) -> list[Step]:
 
 def _posterior_step(record: VectorRecord, t: list[Symbol]) -> Step:
     assert record.posterior is not None
-    said = record.posterior.statements
+    said = [by_rows(statement, record) for statement in record.posterior.statements]
     text = "By Bayes' theorem, the posterior under {0} is the likelihood times the prior, over m1."
     equations = [Equation(s.subject, Function(s.law)(*s.arguments), "~") for s in said if s.law]
     cuts = [s.subject for s in said if not s.law]

@@ -1,0 +1,1 @@
+"""The quantities of a model with a vector statistic, to any precision; start at `problem`."""
