@@ -11,18 +11,23 @@ if TYPE_CHECKING:
     from symcep.errors import ModelError as ModelError
     from symcep.joint import Dirichlet as Dirichlet
     from symcep.joint import Multinomial as Multinomial
+    from symcep.laws import NoncentralChiSquared as NoncentralChiSquared
+    from symcep.laws import NoncentralF as NoncentralF
+    from symcep.laws import NoncentralT as NoncentralT
+    from symcep.laws import Posterior as Posterior
     from symcep.model import Mixture as Mixture
     from symcep.model import Model as Model
     from symcep.model import Sample as Sample
     from symcep.runtime import AccuracyError as AccuracyError
     from symcep.runtime import Result as Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # A name's module is loaded on first use, so that testing data never imports SymPy.
 _EXPORTS = {
     "model": "Mixture Model Sample",
     "joint": "Dirichlet Multinomial",
+    "laws": "NoncentralChiSquared NoncentralF NoncentralT Posterior",
     "errors": "ModelError",
     "derivation": "Derivation derive",
     "runtime": "AccuracyError Result",

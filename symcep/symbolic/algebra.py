@@ -2,6 +2,7 @@
 
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache, partial
+from itertools import combinations
 from typing import Any, TypeVar
 
 from sympy import (
@@ -30,7 +31,7 @@ from symcep.symbolic.factoring import factor_product
 _Part = TypeVar("_Part")
 _LONGEST_FACTORED = 600
 # The search for a short form takes exponential time, and a longer sum stays unreadable anyway.
-_MOST_COMPACTED_TERMS = 16
+_MOST_COMPACTED_TERMS, _MOST_COMPACTED_SYMBOLS = 16, 6
 
 
 def symbols_of(*formulas: Expr) -> list[Symbol]:
@@ -125,6 +126,8 @@ def compact(total: Expr) -> Expr:
     """A short form of a sum that does not factor. Equal sums get the same form."""
     if not total.is_Add or not 3 <= len(total.args) <= _MOST_COMPACTED_TERMS:
         return total
+    if len(total.free_symbols) > _MOST_COMPACTED_SYMBOLS:
+        return _with_a_square(total)
     forms = [total]
     for x in symbols_of(total):
         without, within = total.as_independent(x, as_Add=True)
@@ -134,6 +137,24 @@ def compact(total: Expr) -> Expr:
         if square and square[1] != 0 and square[1].as_numer_denom()[1] == 1:
             forms.append(square[0] * (x - square[1]) ** 2 + square[2])
     return min(forms, key=count_ops)
+
+
+def _with_a_square(total: Expr) -> Expr:
+    """The sum with three of its terms as a square, and the others as a product, if it has one."""
+    for first, second in combinations(total.args, 2):
+        roots = [_monomial_root(term) for term in (first, second)]
+        for side in (1, -1) if all(roots) else ():
+            if (cross := 2 * side * Mul(*roots)) in total.args:
+                rest = factored(total - first - second - cross)
+                return Add(roots[0], side * roots[1]) ** 2 + rest
+    return total
+
+
+def _monomial_root(term: Expr) -> Expr:
+    """A square root of either sign; 0 if there is no plain one."""
+    powers = [factor.as_base_exp() for factor in Mul.make_args(term)]
+    real = all(base.is_positive or power.is_even for base, power in powers)
+    return Mul(*(base ** (power / 2) for base, power in powers)) if real else S.Zero
 
 
 def _compact_product(total: Expr) -> Expr:

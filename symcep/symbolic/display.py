@@ -14,6 +14,7 @@ from sympy import (
     exp,
     hyper,
     log,
+    zeta,
 )
 
 from symcep.symbolic.nodes import (
@@ -25,7 +26,7 @@ from symcep.symbolic.nodes import (
     LogIntegral,
     LogMass,
 )
-from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1, Hyp2F1
+from symcep.symbolic.nodes.table import BesselI, BesselK, Hyp1F1, Hyp2F1, Zeta
 from symcep.symbolic.products import gamma_of, power_of
 
 _LOGARITHMS = (log, LogGamma, LogMass, LogAddExp, LogDiffExp, LogIntegral, Piecewise)
@@ -59,9 +60,11 @@ def readable(formula: Expr) -> Expr:
 
 
 def tabled(function: Basic) -> Basic:
-    """One of SymPy's Bessel or hypergeometric functions as its row of the table."""
+    """One of SymPy's Bessel, hypergeometric or zeta functions as its row of the table."""
     if isinstance(function, besseli | besselk):
         return (BesselI if isinstance(function, besseli) else BesselK)(*function.args)
+    if isinstance(function, zeta):
+        return Zeta(*(*function.args, S.One)[:2])
     if isinstance(function, hyper):
         upper, lower, z = function.args
         kind = {(1, 1): Hyp1F1, (2, 1): Hyp2F1}.get((len(upper), len(lower)))

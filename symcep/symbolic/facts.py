@@ -43,7 +43,7 @@ class Facts(Inequalities):
 
     def assuming(self, formula: Expr, *, strict: bool = True) -> Facts:
         """Add that the formula is positive, or not negative."""
-        formula = self.essential(formula)
+        formula, strict = unrounded(self.essential(formula), strict)
         present = [symbol for symbol in self.order if holds(formula, symbol)]
         limit = self.limit_on(present[-1], formula, strict=strict) if present else None
         if limit is None:
@@ -123,6 +123,14 @@ class Facts(Inequalities):
             else:
                 pieces.append(compact(base) ** power if base.is_Add else piece)
         return Mul(*pieces)
+
+
+def unrounded(formula: Expr, strict: bool) -> tuple[Expr, bool]:
+    """The same inequality without its floor, if it is ⌊y⌋ + k > 0 or ≥ 0 for a whole k."""
+    shift, rest = formula.as_coeff_Add()
+    if isinstance(rest, floor) and shift.is_Integer:
+        return rest.args[0] + shift - int(strict), False
+    return formula, strict
 
 
 def sharpened(symbol: Symbol, facts: Facts) -> Symbol:

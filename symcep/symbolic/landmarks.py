@@ -11,7 +11,7 @@ from symcep.symbolic.logform import split
 from symcep.symbolic.nodes import LogGamma, LogMass
 from symcep.symbolic.record import Variable
 
-_LONGEST = 60
+_LONGEST, _MOST_SYMBOLS = 60, 6
 
 
 def landmarks(factors: Iterable[Expr], over: Variable, facts: Facts) -> tuple[Expr, ...]:
@@ -26,6 +26,9 @@ def landmarks(factors: Iterable[Expr], over: Variable, facts: Facts) -> tuple[Ex
             elif isinstance(node, LogGamma) and coefficients(node.args[0], x, 1):
                 # Stirling's formula is near enough for a hint.
                 smooth += times * node.args[0] * (log(node.args[0]) - 1)
+            elif len(node.free_symbols) > _MOST_SYMBOLS:
+                # It would leave no peak with a short formula, where the other terms have one.
+                continue
             elif not holds(node, x) or isinstance(node, log):
                 smooth += times * node
         if holds(smooth, x):

@@ -24,9 +24,11 @@ from sympy import (
     Pow,
     S,
     Symbol,
+    ceiling,
     count_ops,
     exp,
     expand,
+    floor,
     gamma,
     log,
     together,
@@ -34,7 +36,7 @@ from sympy import (
 
 from symcep.symbolic import budget
 from symcep.symbolic.algebra import completed_square, factored, holds, symbols_of
-from symcep.symbolic.nodes import LogMass, NormalMass
+from symcep.symbolic.nodes import LogMass, NormalMass, Special
 from symcep.symbolic.products import HIGHEST_DEGREE, is_expandable
 
 _MOST_BOUND_CHOICES = 8
@@ -94,7 +96,7 @@ def _sign(facts: Inequalities, formula: Expr, strict: bool) -> int | None:
     if isinstance(formula, Mul):
         signs = [of(part) for part in formula.args]
         return None if None in signs else int(Mul(*signs))
-    if isinstance(formula, exp | gamma):
+    if isinstance(formula, exp | gamma) or (isinstance(formula, Special) and formula.is_positive):
         return 1
     if isinstance(formula, Pow) and formula.exp.is_odd:
         return of(formula.base)
@@ -107,6 +109,12 @@ def _sign(facts: Inequalities, formula: Expr, strict: bool) -> int | None:
     if extremes := sorted(formula.atoms(Max, Min), key=str):
         found = (_sign_by_cases(facts, formula, extreme, strict) for extreme in extremes)
         return next((sign for sign in found if sign is not None), None)
+    if rounded := sorted(formula.atoms(floor, ceiling), key=str):
+        last = next((symbol for symbol in reversed(facts.order) if holds(formula, symbol)), None)
+        linear = last and formula.coeff(last).is_number and formula.coeff(last) != 0
+        alone = linear and not holds(formula - formula.coeff(last) * last, last)
+        by_limit = _sign_of_line(facts, formula, strict) if alone else None
+        return by_limit or _sign_of_rounded(facts, formula, rounded[0], strict)
     if isinstance(formula, Add):
         weak = {of(part, False) for part in formula.args}
         if weak in ({1}, {-1}) and any(of(part) for part in formula.args):
@@ -152,6 +160,22 @@ def _sign_by_cases(facts: Inequalities, formula: Expr, extreme: Expr, strict: bo
         if pull in signs or (0 in signs and not strict):
             return pull
     return None
+
+
+def _sign_of_rounded(facts: Inequalities, formula: Expr, whole: Expr, strict: bool) -> int | None:
+    """A line in ⌊y⌋ lies between its values with y and with y − 1 in its place."""
+    (y,), way, times = whole.args, -1 if isinstance(whole, floor) else 1, formula.coeff(whole)
+    if not times.is_number or times == 0 or (formula - times * whole).has(whole):
+        return None
+    pull = way * (1 if times > 0 else -1)
+    near, far = (formula.xreplace({whole: end}) for end in (y, y + way))
+    if sign_of(near, facts, strict=strict) in ({pull} if strict else {pull, 0}):
+        return pull
+    if sign_of(far, facts, strict=False) in (-pull, 0):
+        return -pull
+    # Rounding y ≥ 0 down, or y ≤ 0 up, never takes it past 0.
+    kept = not strict and formula == times * whole and sign_of(y, facts, strict=False) == -way
+    return -pull if kept else None
 
 
 def _regrouped(total: Add, facts: Inequalities) -> Iterator[tuple[Expr, Expr]]:

@@ -22,7 +22,7 @@ from symcep.verify.quadrature import STEP, Floats, Range, Weight, log_total
 
 Values = Mapping[Symbol, Floats | float]
 
-_MOST_POINTS = 3e6
+_MOST_POINTS, _FEW_POINTS = 3e6, 64
 _SMALLEST_MASS = 1e-290
 
 
@@ -86,8 +86,8 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
     if not formula.args:
         return _constant(formula)
     named = formula.args[0] if isinstance(formula, sympy.log | nodes.LogMass) else formula
-    if isinstance(named, nodes.Special) and named.row.scipy is None:
-        return _by_definition(formula, named, values, step)
+    if isinstance(named, nodes.Special) and named.row.runtime is None:
+        return _special(formula, named, values, step)
     if isinstance(formula, sympy.log) and named.has(nodes.Special) and not named.is_Function:
         sign, size = _signed_log(named, values, step)
         return np.where(sign > 0, size, np.nan)
@@ -116,12 +116,30 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
     return result
 
 
+def _special(formula: Basic, function: nodes.Special, values: Values, step: float) -> Floats:
+    """For many points SciPy's function stands in, if it agrees with the definition at a few."""
+    held = list(function.free_symbols)
+    points = np.broadcast_arrays(*(values[symbol] for symbol in held), 0.0)
+    if function.row.scipy and points[0].size > _FEW_POINTS:
+        arguments = (plain(argument, values, step) for argument in function.args)
+        value = _FUNCTIONS[type(function)](*arguments)
+        logs = np.where((value > _SMALLEST_MASS) & (value < np.inf), np.log(value), np.nan)
+        known = np.flatnonzero(~np.isnan(logs))
+        picks = known[np.argsort(logs.flat[known])[:: len(known) // 8 + 1]]
+        sample = {symbol: x.flat[picks] for symbol, x in zip(held, points, strict=False)}
+        logarithm = sympy.log(function, evaluate=False)
+        gaps = abs(_by_definition(logarithm, function, sample, step) - logs.flat[picks])
+        if (gaps < 1e-7).any() and not (gaps > 1e-7).any():
+            return np.exp(logs) if formula is function else logs
+    return _by_definition(formula, function, values, step)
+
+
 def _by_definition(formula: Basic, function: nodes.Special, values: Values, step: float) -> Floats:
     """A special function or its logarithm; NaN where the rounding of its argument decides it."""
     *parameters, last = function.args
     z, argument = sympy.Dummy("z", real=True), plain(last, values, step)
     held = formula.xreplace({function: function.func(*parameters, z)})
-    defined = nodes.by_definition(held, "scipy")
+    defined = nodes.by_definition(held, "runtime")
     found, moved = (plain(defined, {**values, z: argument * f}, step) for f in (1, 1 - 1e-14))
     return np.where(np.isclose(found, moved, rtol=1e-9, atol=1e-7), found, np.nan)
 

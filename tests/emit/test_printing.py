@@ -9,7 +9,8 @@ import pytest
 from sympy import Add, Function, Mul, S, Symbol, besselj, log, oo, sqrt, symbols, sympify
 
 from symcep.derivations import anova
-from symcep.emit.module import named_parts, render_module
+from symcep.emit.documents.typesetter import named_parts
+from symcep.emit.module import render_module
 from symcep.emit.numpy import kernel_source
 from symcep.emit.source import formula_lines
 from symcep.symbolic.engine import derive_record

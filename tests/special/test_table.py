@@ -29,6 +29,7 @@ CALLS = [
     table.Hyp2F1(R(13, 3), R(7, 2), R(3, 2), R(2, 5)),
     table.BesselK(R(-7, 3), R(3, 2)),
     table.BesselI(R(-2, 3), R(7, 2)),
+    table.Zeta(R(7, 2), R(3, 2)),
     table.pcfd(R(-7, 3), R(-3, 2)),
     table.owens_t(R(3, 2), R(-7, 3)),
     table.bivariate_normal(R(3, 2), R(-1, 3), R(-3, 5)),
@@ -46,6 +47,7 @@ def number(formula):
         return formula.in_terms_of(lambda *tail: sp.Float(named(formula, "mpmath", mp, tail)))
     if isinstance(formula, LogIntegral):
         own = {"LogGamma": mp.loggamma, "LogMass": mp.log, "NormalMass": lambda _, x: mp.ncdf(x)}
+        own["LogDiffExp"] = lambda a, b: a + mp.log(-mp.expm1(b - a))
         weight = sp.lambdify(formula.variable, formula.log_weight, [own, "mpmath"])
         total = mp.nsum if formula.discrete else mp.quad
         ends = [number(formula.lower), number(formula.upper)]

@@ -23,6 +23,7 @@ _ARGUMENTS = {
 _AGREED = ("Normal", "Beta", "BetaPrime", "Binomial", "Poisson", "Uniform", "FDistribution")
 _NAMES = {"Normal": "N", "GammaInverse": "InverseGamma", "FDistribution": "F"}
 _INDEXED = {"ChiSquared": "χ^{2}", "StudentT": "t", "Chi": "χ"}
+_NONCENTRAL = {"NoncentralT": "t", "NoncentralChiSquared": "χ^{2}", "NoncentralF": "F"}
 
 
 def law(
@@ -32,6 +33,9 @@ def law(
     if name == "Normal":
         arguments = (arguments[0], arguments[1] ** 2)
     printed = [show(argument).deeper(1) for argument in arguments]
+    if name in _NONCENTRAL:
+        degrees = joined(printed[:-1], atom(","))
+        return scripted(atom(_NONCENTRAL[name]), "_", degrees) + fenced(printed[-1])
     if name in _INDEXED:
         return scripted(atom(_INDEXED[name]), "_", printed[0])
     for index, label in enumerate(() if name in _AGREED else _ARGUMENTS.get(name, labels)):

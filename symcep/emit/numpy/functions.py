@@ -26,10 +26,11 @@ from symcep.emit.numpy.stable import (
     has_narrow_features,
     stable,
 )
+from symcep.emit.numpy.stable.nodes import Definition
 from symcep.emit.source import LINE_LENGTH, prose
 from symcep.runtime import Work
 from symcep.symbolic.algebra import holds, symbols_of
-from symcep.symbolic.nodes import Average, Bound, by_definition
+from symcep.symbolic.nodes import Average, Bound
 
 
 def kernel_source(
@@ -53,7 +54,7 @@ def kernel_source(
         abbreviations: Names for parts of the formula.
     """
     writer = _Writer(name, {} if shared is None else shared, abbreviations or {}, arguments)
-    writer.kernel(name, by_definition(sympify(formula), "runtime"), arguments, logarithm)
+    writer.kernel(name, sympify(formula), arguments, logarithm)
     return "\n\n\n".join(writer.definitions)
 
 
@@ -199,7 +200,7 @@ class _Writer:
             role, formula, fixed, lambda name: self.kernel(name, formula, [variable, *fixed], True)
         )
         parts = [Expression("xp"), *map(printer.value, (point, *fixed))]
-        method = "exactly" if isinstance(node, ExactInnerFormula) else "inside"
+        method = {ExactInnerFormula: "exactly", Definition: "closely"}.get(type(node), "inside")
         # A plain integral that leaves out the outer variable is soon interpolated.
         if work is Work.INTEGRAL and self._order[0] not in fixed:
             work = Work.DISTRIBUTION_FUNCTIONS

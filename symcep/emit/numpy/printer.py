@@ -174,6 +174,9 @@ class NumPyPrinter:
 
     def _function(self, formula: Basic) -> Expression:
         kind, arguments = formula.func, formula.args
+        named = arguments[0] if kind in (sympy.log, nodes.LogMass) else formula
+        if isinstance(named, nodes.Special) and named.row.runtime is None:
+            return self._by_definition(named, in_logs=named is not formula)
         if kind in _OF_LOGS:
             label = "log_sum" if kind is nodes.LogAddExp else ""
             return call(f"xp.{_OF_LOGS[kind]}", [*map(self._inner_logarithm, arguments)], label)
@@ -206,6 +209,16 @@ class NumPyPrinter:
         if not (name := name or _PARTS_OF_GAMMA_FUNCTIONS.get(kind)):
             raise ValueError(f"there is no NumPy form for the function {kind.__name__}")
         return call(f"xp.{name}", parts, name, Work.GAMMA_FUNCTIONS)
+
+    def _by_definition(self, function: nodes.Special, in_logs: bool) -> Expression:
+        """A function that the runtime lacks, as a formula in one argument, which is fitted once."""
+        places = list(enumerate(function.args))
+        place, point = max(places, key=lambda pair: (holds(pair[1], self.variable), pair[0]))
+        z = Symbol("~z", real=True)
+        held = function.func(*(z if i == place else argument for i, argument in places))
+        formula = nodes.by_definition(sympy.log(held, evaluate=False), "runtime")
+        inner = stable_nodes.Definition(formula, z, point)
+        return self.value(inner if in_logs else sympy.exp(inner))
 
     def _may_cancel(self, total: Expr) -> bool:
         """Whether rounded terms of both signs are added."""

@@ -163,12 +163,15 @@ class Evaluation:
             point = extend(points if len(points) > 1 else points[0])
             values[plain] = nearest(self._part(plain).in_extended(point))
         # An integral that fails at an ordinary point would fail just beside it too.
-        approachable = given & ((x == 0) | np.isinf(x) | (self.formula.work < INTEGRAL_WORK))
+        # But before a refusal it is worth a try, since the point may be an end of the range.
+        refusing = strict and self.formula.logarithm and not self.formula.inner
+        ends = refusing and len(np.unique(x[given & np.isnan(values)])) <= 2
+        approachable = given & ((x == 0) | np.isinf(x) | ends | (self.formula.work < INTEGRAL_WORK))
         for side in (1, -1):
             if (undefined := approachable & np.isnan(values) & (x != -side * np.inf)).any():
                 values[undefined] = self._part(undefined)._limit(x[undefined], side)
         lost = given & np.isnan(values)
-        if strict and self.formula.logarithm and not self.formula.inner and lost.any():
+        if refusing and lost.any():
             place = ", ".join(repr(float(v)) for v in rows_of((x, *self.design), lost.argmax()))
             raise AccuracyError(f"no value can be computed to full accuracy at ({place})")
         return values

@@ -26,6 +26,7 @@ from symcep.runtime.integration.integrands import NumberFunction
 _Design: TypeAlias = tuple[Batch, ...]
 
 _REMEMBERED_DESIGNS = 32
+_LARGEST_IN_DOUBLES = 100
 _MOST_GROUPS, _LEAST_IN_A_GROUP = 256, 2000
 # Nanoseconds: a few times what a fit costs.
 _WORK_FOR_A_GROUP = 3_000_000
@@ -99,6 +100,12 @@ class Kernel:
     def in_arithmetic(self, xp: Arithmetic, x: Batch, *design: Batch) -> Batch:
         """The formula as it stands in another arithmetic of doubles, with no second try."""
         return nearest(self._formula.staged(xp, *design)(x))
+
+    def closely(self, xp: Arithmetic, x: Real, *design: Real) -> Real:
+        """The value within another formula, to a small absolute error however large it is."""
+        values = cast(Number, self.inside(xp, x, *design))
+        large = xp.extended and np.abs(nearest(values)) > _LARGEST_IN_DOUBLES
+        return apply_where(large, values, self.in_extended, *cast(tuple[Number, ...], (x, *design)))
 
     def in_extended(self, *arguments: Number) -> Number:
         """The value at (x, *design) in `Extended` numbers, or NaN where it has only a limit."""

@@ -30,7 +30,8 @@ from sympy import (
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds, substituted, symbols_of, zeros
-from symcep.symbolic.facts import Facts, sharpened
+from symcep.symbolic.facts import Facts, sharpened, unrounded
+from symcep.symbolic.nodes import Special
 
 
 class DesignDomain:
@@ -76,6 +77,7 @@ class DesignDomain:
 
     def require(self, formula: Expr, *, strict: bool = True, about: Symbol | None = None) -> None:
         """Narrow the domain to where the formula is positive, or not negative."""
+        formula, strict = unrounded(formula, strict)
         if self.facts.is_positive(formula) if strict else self.facts.is_nonnegative(formula):
             return
         if (strict and self.facts.is_nonnegative(-formula)) or self.facts.is_positive(-formula):
@@ -193,6 +195,8 @@ def needs_of(product: Expr) -> list[tuple[Expr, bool]]:
     for_real |= {function.args[0] for function in product.atoms(gamma, log)}
     # A sum's index is not a variable of the density.
     needs = [(f, True) for f in for_real if f.free_symbols <= product.free_symbols]
+    called = (need for function in product.atoms(Special) for need in function.needs())
+    needs += [(f, False) for f in called if f.free_symbols <= product.free_symbols]
     turn = S.One
     for factor in Mul.make_args(product):
         base, power = factor.as_base_exp()

@@ -13,6 +13,7 @@ from sympy import (
     Expr,
     FiniteSet,
     Float,
+    Integral,
     Intersection,
     Interval,
     Lambda,
@@ -38,7 +39,8 @@ from sympy.stats.frv import SingleFiniteDistribution
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
-from symcep.symbolic.algebra import factored, substituted
+from symcep.laws import NoncentralDistribution, PosteriorDistribution
+from symcep.symbolic.algebra import factored, holds, substituted
 from symcep.symbolic.products import in_gammas
 from symcep.symbolic.record import Statement, Variable
 
@@ -64,12 +66,14 @@ class Density:
 
     Attributes:
         points: For a law that lists its values, each with its probability.
+        needs: Quantities in the design that cannot be negative, beyond what the formula shows.
     """
 
     variable: Variable
     formula: Expr
     statement: Statement
     points: tuple[tuple[Expr, Expr], ...] = ()
+    needs: tuple[Expr, ...] = ()
 
     @property
     def symbol(self) -> Symbol:
@@ -147,13 +151,26 @@ def nested_laws(formula: Basic) -> list[RandomSymbol]:
             pending[:0] = part.args
         elif part not in found:
             found.append(part)
-            pending += _distribution(part).args
+            distribution = _distribution(part)
+            pending += () if isinstance(distribution, PosteriorDistribution) else distribution.args
     return found
+
+
+def constructed(formula: Expr) -> Expr:
+    """The formula with each noncentral law built from central ones, which are easy to draw from."""
+    if isinstance(formula, RandomSymbol):
+        law = _distribution(formula)
+        built = isinstance(law, NoncentralDistribution)
+        return law.construction(formula.symbol) if built else formula
+    parts = tuple(map(constructed, formula.args))
+    return formula if parts == formula.args else formula.func(*parts)
 
 
 def read_law(rv: RandomSymbol) -> Density:
     """The density and support of a `sympy.stats` random variable."""
     distribution = _distribution(rv)
+    if isinstance(distribution, PosteriorDistribution):
+        return _posterior(rv.symbol, *distribution.args)
     distribution = Basic.__new__(type(distribution), *map(exact, distribution.args))
     x, discrete = symbol_of(rv), not isinstance(distribution, SingleContinuousDistribution)
     name = type(distribution).__name__.removesuffix("Distribution")
@@ -188,6 +205,37 @@ def read_law(rv: RandomSymbol) -> Density:
         arguments = tuple(distribution.args[: count or None])
         statement = Statement(x, name, arguments, names[:count])
     return Density(variable, formula, statement, points)
+
+
+def _posterior(theta: Symbol, data: RandomSymbol, prior: RandomSymbol | None = None) -> Density:
+    """Bayes' theorem, with the integral that normalises it left for the rules."""
+    flat = Variable(theta, S.Zero if theta.is_nonnegative else -oo, oo)
+    before = Density(flat, S.One, Statement(theta)) if prior is None else read_law(prior)
+    earlier, over = read_law(data), before.variable
+    seen = earlier.variable
+    if any(nested_laws(law)[1:] for law in (data, prior) if law is not None):
+        raise ModelError(f"the laws in the Posterior of {theta} cannot hold other laws")
+    if over.symbol != theta or over.discrete or theta not in earlier.parents:
+        raise ModelError(
+            f"the Posterior of {theta} needs a statistic whose law holds {theta}, and any prior "
+            f"must be a continuous law of {theta}"
+        )
+    if seen.discrete and not seen.symbol.is_integer:
+        raise ModelError(f"{seen.symbol} is a count, so declare it with integer=True")
+    ends = ((1, seen.lower), (-1, seen.upper))
+    margins = [side * (seen.symbol - end) for side, end in ends if not end.is_infinite]
+    joint = before.formula * earlier.formula
+    for margin in (margin for margin in margins if holds(margin, theta)):
+        joint = Piecewise((joint, margin >= 0), (0, True))
+    u = Dummy("u", real=True)
+    evidence = Integral(joint.xreplace({theta: u}), (u, over.lower, over.upper))
+    parts = (earlier.statement, *([] if prior is None else [before.statement]))
+    return Density(
+        over,
+        joint / evidence,
+        Statement(theta, "Posterior", parts=parts),
+        needs=(*before.needs, *(margin for margin in margins if not holds(margin, theta))),
+    )
 
 
 def _formula(distribution: Basic, x: Symbol) -> Expr:

@@ -16,6 +16,7 @@ from symcep.symbolic.algebra import coefficients, substituted
 from symcep.symbolic.declaration.laws import (
     Density,
     affine_image,
+    constructed,
     exact,
     nested_laws,
     read_law,
@@ -121,6 +122,7 @@ def _data(declared: RandomSymbol | Eq, specified: set[Symbol]) -> Data:
         statistic, expression = declared.args
         if not isinstance(statistic, Symbol) or not nested_laws(expression):
             raise ModelError("`data` as an equation must be Eq(symbol, expression in laws)")
+    expression = constructed(expression)
     laws = [read_law(rv) for rv in nested_laws(expression)]
     if len({law.symbol for law in laws}) < len(laws):
         raise ModelError("two different laws in `data` share one name; give each its own")

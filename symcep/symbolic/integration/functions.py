@@ -6,20 +6,23 @@ from sympy import (
     Add,
     Derivative,
     DiracDelta,
+    Ei,
     Eq,
     Expr,
     Function,
     Heaviside,
-    Integral,
     KroneckerDelta,
     Max,
     Min,
+    Mul,
     Piecewise,
     Product,
     Sum,
     Symbol,
     atanh,
     besseli,
+    besselk,
+    ceiling,
     cos,
     cosh,
     cot,
@@ -30,8 +33,10 @@ from sympy import (
     erf,
     erfc,
     exp,
+    expint,
     floor,
     gamma,
+    hyper,
     log,
     loggamma,
     lowergamma,
@@ -44,16 +49,19 @@ from sympy import (
     sqrt,
     tanh,
     uppergamma,
+    zeta,
 )
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import holds
+from symcep.symbolic.display import tabled
 from symcep.symbolic.facts import Facts
-from symcep.symbolic.nodes import GammaMass, LogMass, NormalMass
+from symcep.symbolic.nodes import GammaMass, LogMass, NormalMass, Special
+from symcep.symbolic.nodes.table import UpperGamma
 from symcep.symbolic.products import gamma_of
 
 _KNOWN_FUNCTIONS = {
-    *("exp", "log", "gamma", "LogMass", "NormalMass", "GammaMass", "Abs", "Piecewise"),
+    *("exp", "log", "gamma", "LogMass", "Abs", "Piecewise"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh"),
 }
 _IN_KNOWN_FUNCTIONS = {
@@ -67,7 +75,13 @@ _IN_KNOWN_FUNCTIONS = {
     loggamma: lambda z: log(gamma(z)),
     erfc: lambda z: 1 - erf(z),
     lowergamma: lambda a, z: gamma_of(a) * exp(LogMass(GammaMass(a, 0, z))),
-    uppergamma: lambda a, z: gamma_of(a) * exp(LogMass(GammaMass(a, z, oo))),
+    uppergamma: lambda a, z: (
+        UpperGamma(a, z)
+        if a.could_extract_minus_sign()
+        else gamma_of(a) * exp(LogMass(GammaMass(a, z, oo)))
+    ),
+    expint: lambda order, z: z ** (order - 1) * UpperGamma(1 - order, z),
+    Ei: lambda z: -UpperGamma(0, -z),
     KroneckerDelta: lambda i, j: Piecewise((1, Eq(i, j)), (0, True)),
 }
 
@@ -78,7 +92,8 @@ def in_known_functions(formula: Expr, x: Symbol, facts: Facts) -> Expr:
         formula = formula.replace(function, rewritten) if formula.has(function) else formula
     formula = formula.replace(lambda part: part.is_Add and part.has(cos), _half_angle)
     formula = _with_normal_masses(formula)
-    formula = _with_bessel_series(formula, x, facts)
+    formula = _with_series(formula, x, facts)
+    formula = formula.replace(lambda part: isinstance(part, hyper | besselk | zeta), tabled)
     formula = formula.replace(
         lambda part: isinstance(part, Heaviside | sign | Max | Min) and holds(part, x),
         lambda part: part.rewrite(Piecewise),
@@ -87,12 +102,12 @@ def in_known_functions(formula: Expr, x: Symbol, facts: Facts) -> Expr:
         raise ModelError(
             f"the density of {x} holds DiracDelta(); declare a point mass in a Mixture"
         )
-    calls = formula.atoms(Function, Integral, Product, Derivative)
-    for function in sorted(calls, key=default_sort_key):
-        if type(function).__name__ not in _KNOWN_FUNCTIONS and not _in_condition(function, formula):
+    for function in sorted(formula.atoms(Function, Product, Derivative), key=default_sort_key):
+        known = isinstance(function, Special) or type(function).__name__ in _KNOWN_FUNCTIONS
+        if not (known or _is_harmless_rounding(function, formula, facts)):
             raise ModelError(
                 f"the density of {x} holds {type(function).__name__}(), which symcep has no rule "
-                "for; write it with powers, exp, log, gamma, erf, sums and trigonometric functions"
+                "for here; write it with simpler functions, or as a sum or an integral"
             )
     return formula
 
@@ -124,14 +139,20 @@ def _normal_forms(function: erf) -> tuple[Expr, Expr]:
     return 2 * exp(LogMass(NormalMass(-oo, z))) - 1, 1 - 2 * exp(LogMass(NormalMass(-oo, -z)))
 
 
-def _in_condition(function: Expr, formula: Expr) -> bool:
-    """Whether it is the floor in x = ⌊x⌋, by which SymPy states that x is whole."""
+def _is_harmless_rounding(function: Expr, formula: Expr, facts: Facts) -> bool:
+    """Whether it is a floor or a ceiling that puts no steps into a continuous variable."""
     sides = {function, *function.args}
-    return isinstance(function, floor) and any(set(r.args) == sides for r in formula.atoms(Eq))
+    # SymPy states that x is whole as x = ⌊x⌋.
+    stated = any(set(relation.args) == sides for relation in formula.atoms(Eq))
+    counted = function.free_symbols <= facts.integers
+    return isinstance(function, floor | ceiling) and (stated or counted)
 
 
-def _with_bessel_series(formula: Expr, x: Symbol, facts: Facts) -> Expr:
-    """Each series gets an index of its own, since those of two laws may meet in one term."""
+def _with_series(formula: Expr, x: Symbol, facts: Facts) -> Expr:
+    """Bessel's I and hypergeometric functions as series, where each term may be a kernel.
+
+    Each series gets an index of its own, since those of two laws may meet in one term.
+    """
     taken = {symbol.name for symbol in (*facts.order, *formula.atoms(Symbol))}
     names = (f"{letter}{i or ''}_{x.name}" for i in count() for letter in "jil")
     free = (Symbol(name, integer=True) for name in names if name not in taken)
@@ -140,4 +161,23 @@ def _with_bessel_series(formula: Expr, x: Symbol, facts: Facts) -> Expr:
         j = next(free)
         return Sum((z / 2) ** (2 * j + order) / (gamma(j + 1) * gamma(j + order + 1)), (j, 0, oo))
 
-    return formula.replace(besseli, series)
+    def hypergeometric(function: hyper) -> Expr:
+        above, below, z = function.args
+        if (len(above), len(below), facts.sign(z)) == (1, 1, -1):
+            # Kummer's transformation [DLMF 13.2.39] gives positive terms.
+            return exp(z) * hypergeometric(hyper([below[0] - above[0]], below, -z, evaluate=False))
+        positive = facts.sign(z) == 1 and not any(a.could_extract_minus_sign() for a in above)
+        # A sum in z would tie the variables together in every term, and leave no kernel.
+        useful = holds(z, x) and not z.as_coeff_Mul()[1].is_Add
+        if (
+            not positive
+            or len(above) > len(below) + 1
+            or not (useful or tabled(function) == function)
+        ):
+            return function
+        j = next(free)
+        top, bottom = (Mul(*(gamma(a + j) / gamma_of(a) for a in side)) for side in (above, below))
+        return Sum(top / bottom * z**j / gamma(j + 1), (j, 0, oo))
+
+    formula = formula.replace(besseli, series)
+    return formula.replace(lambda part: isinstance(part, hyper), hypergeometric)

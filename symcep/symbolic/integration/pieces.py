@@ -1,6 +1,7 @@
 """A declared density as smooth positive pieces, and a condition as regions that do not overlap."""
 
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from sympy import (
@@ -9,6 +10,7 @@ from sympy import (
     Basic,
     Eq,
     Expr,
+    Integral,
     Mul,
     Ne,
     Piecewise,
@@ -16,17 +18,22 @@ from sympy import (
     Sum,
     Symbol,
     default_sort_key,
+    exp,
     floor,
+    oo,
 )
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import And, Or
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds
+from symcep.symbolic.asymptotics import tail_power
 from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.cells import log_total
 from symcep.symbolic.integration.functions import in_known_functions
-from symcep.symbolic.integration.terms import Term, is_counted
-from symcep.symbolic.logform import vanishing_edges
+from symcep.symbolic.integration.remainder import bound
+from symcep.symbolic.integration.terms import Term, is_counted, reduced, sharp_terms
+from symcep.symbolic.logform import log_of, vanishing_edges
 from symcep.symbolic.products import in_gammas
 from symcep.symbolic.record import Variable
 
@@ -97,7 +104,11 @@ def _where_positive(gap: Expr, strict: bool, facts: Facts) -> list[tuple[Expr, .
 
 def pieces(formula: Expr, x: Symbol, facts: Facts) -> list[Term]:
     """Terms that add up to a density in x. Each has one factor, which is a plain product."""
-    found, pending = [], [Term((in_known_functions(formula, x, facts),))]
+    return _smooth_pieces(Term((in_known_functions(formula, x, facts),)), x, facts)
+
+
+def _smooth_pieces(whole: Term, x: Symbol, facts: Facts) -> list[Term]:
+    found, pending = [], [whole]
     while pending:
         term = pending.pop(0)
         parts = _split_once(term, x, term.facts(facts))
@@ -116,6 +127,13 @@ def _split_once(term: Term, x: Symbol, facts: Facts) -> list[Term] | None:
     def part(new: Expr, *constraints: Expr) -> Term:
         return replace(term, factors=(new,), constraints=term.constraints + constraints)
 
+    if formula.has(Integral):
+        for factor in Mul.make_args(formula):
+            if isinstance(factor, Integral) and holds(factor, x):
+                return [replace(term, factors=()) * _opened(factor, formula / factor, x, facts)]
+        outer = [i for i in formula.atoms(Integral) if i.free_symbols <= set(facts.order)]
+        if not any(holds(integral, x) for integral in outer) or not formula.is_Piecewise:
+            return [part(formula.xreplace({i: _worked_out(i, x, facts) for i in outer}))]
     for cases in sorted(formula.atoms(Piecewise), key=default_sort_key):
         parts, remaining = [], [()]
         for value, condition in cases.args:
@@ -133,18 +151,53 @@ def _split_once(term: Term, x: Symbol, facts: Facts) -> list[Term] | None:
         ]
     for factor in Mul.make_args(formula):
         if isinstance(factor, Sum) and len(factor.limits) == 1 and holds(factor, x):
-            old, lower, upper = factor.limits[0]
-            if holds(lower, x) or holds(upper, x):
-                raise ModelError(f"the density of {x} is a sum whose limits move with {x}")
-            index = Symbol(f"{old.name}_{x.name}" if old.is_Dummy else old.name, real=True)
-            summand = in_gammas(factor.function, {old: index})
-            over = Variable(index, lower, upper, discrete=True)
-            nonzero = vanishing_edges(summand, facts.with_variables(over))
-            inner = part(formula / factor * summand, *nonzero)
-            return [replace(inner, variables=(*term.variables, over))]
+            return [replace(term, factors=()) * _opened(factor, formula / factor, x, facts)]
         if isinstance(factor, Add) and _is_mixture(factor, x, facts):
             return [part(formula / factor * summand) for summand in factor.args]
+    # Inside a sum or another function, a series is one of the record's nodes.
+    inner = {s for node in formula.atoms(Add) for s in node.atoms(Sum)}
+    if inner := {s for s in inner if s.free_symbols <= set(facts.order)}:
+        return [part(formula.xreplace({s: exp(log_of(s, facts)) for s in inner}))]
     return None
+
+
+def _opened(total: Sum | Integral, times: Expr, x: Symbol, facts: Facts) -> Term:
+    """A multiple of a sum or an integral in the density of x, as a term with one more variable."""
+    *inner, (old, *ends) = total.limits
+    discrete = isinstance(total, Sum)
+    if len(ends) != 2:
+        raise ModelError(f"the integral over {old} in the density of {x} needs both its limits")
+    if discrete and x not in facts.integers and any(holds(end, x) for end in ends):
+        raise ModelError(f"the density of {x} is a sum whose limits move with {x}")
+    index = Symbol(old.name if discrete and not old.is_Dummy else f"{old.name}_{x.name}", real=True)
+    body = in_gammas(total.func(total.function, *inner) if inner else total.function, {old: index})
+    box, edges = [], []
+    for side, end in zip((1, -1), ends, strict=True):
+        moves = holds(end, x) or not (discrete or end.is_number)
+        box.append(-side * oo if moves else end)
+        edges += [side * (index - end)] if moves else []
+    over = Variable(index, box[0], box[1], discrete)
+    edges += vanishing_edges(body, facts.with_variables(over)) if discrete else []
+    return Term((times * body,), (over,), tuple(edges))
+
+
+@lru_cache(maxsize=64)
+def _worked_out(integral: Integral, x: Symbol, facts: Facts) -> Expr:
+    """An integral in the density of x, such as its constant, after all that the kernels can do."""
+    whole = _opened(integral, S.One, x, facts)
+    terms = [
+        replace(piece, factors=(log_of(piece.factors[0], piece.facts(facts)),))
+        for piece in _smooth_pieces(whole, whole.variables[0].symbol, facts)
+    ]
+    done = reduced(sharp_terms(terms, facts), facts, hopeful=True)
+    for term, side in product(done, (-1, 1)):
+        if len(term.variables) == 1 and not term.constraints:
+            power = tail_power(replace(term, variables=()), term.variables[0], side, facts)
+            if power is oo or (
+                power is not None and power.is_finite and facts.is_nonnegative(power + 1)
+            ):
+                raise ModelError(f"the law of {x} is improper: the integral in it is infinite")
+    return exp(log_total(bound(done, facts), facts))
 
 
 def _is_mixture(total: Add, x: Symbol, facts: Facts) -> bool:

@@ -19,6 +19,11 @@ def polished(total: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
         return total
     logs, rest = split(total)
     terms = [times * _node(node, statistics, facts) for node, times in logs.items()]
+    added = Add.make_args(rest)
+    for i, term in enumerate(terms):
+        # Factoring writes 1 − exp(−y) as exp(−y)·(exp(y) − 1), which cancels at a large y.
+        if isinstance(term, LogDiffExp) and term.args[1] == 0 and -term.args[0] in added:
+            terms[i], rest = LogDiffExp(0, -term.args[0]), rest + term.args[0]
     return with_numbers_merged(collected(Add(*terms, _merged(rest, statistics, facts))))
 
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import permutations, product
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol, ceiling, expand_power_base, floor, log, oo
 
 from symcep.symbolic.algebra import factored, holds, solutions, substituted
 from symcep.symbolic.facts import Facts, separate_limits, sharpened
 from symcep.symbolic.integration.integrals import recognise
 from symcep.symbolic.integration.kernels import KernelIntegral
-from symcep.symbolic.logform import collected, expanded, separate
+from symcep.symbolic.logform import collected, expanded, separate, split
+from symcep.symbolic.nodes import LogMass
 from symcep.symbolic.record import Variable
 
 
@@ -113,8 +114,29 @@ def reduced(
             if parts is not None:
                 attempt = reduced(parts, facts, goal=goal, hopeful=hopeful)
                 best = attempt if depth(attempt) < depth(best) else best
+        if len(term.variables) > 1 and best == [term] and depth(best) > goal:
+            parts = _by_common_scale(term, facts, hopeful)
+            best = reduced(parts, facts, goal=goal, hopeful=hopeful) if parts else best
         found += best
     return found
+
+
+def _by_common_scale(term: Term, facts: Facts, hopeful: bool) -> list[Term] | None:
+    """Of two χ²-like variables, as behind two t statistics, measure one in units of the other."""
+    scales = [v for v in term.variables if (v.lower, v.upper, v.discrete) == (0, oo, False)]
+    for unit, other in permutations(scales[::-1], 2):
+        x, y = unit.symbol, other.symbol
+        logs = {node for node in split(term.weight)[0] if holds(node, x, y)}
+        plain = all(node in (log(x), log(y)) or isinstance(node, LogMass) for node in logs)
+        if plain and not any(holds(constraint, x, y) for constraint in term.constraints):
+            moved = (expand_power_base(f.xreplace({y: x * y})) for f in term.factors)
+            factors = tuple(expanded(factor, term.facts(facts)) for factor in (*moved, log(x)))
+            if parts := _integrated(replace(term, factors=factors), unit, facts, hopeful):
+                (part,) = parts
+                *before, use = part.uses
+                kernel = replace(use.kernel, name=f"common-scale {use.kernel.name}")
+                return [replace(part, uses=(*before, replace(use, kernel=kernel)))]
+    return None
 
 
 def _integrated(term: Term, variable: Variable, facts: Facts, hopeful: bool) -> list[Term] | None:
@@ -215,6 +237,8 @@ def limit_from(constraint: Expr, variable: Variable, facts: Facts) -> tuple[int,
     x = variable.symbol
     if linear := facts.limit_on(x, constraint, strict=False):
         whole = not variable.discrete or facts.is_integer(linear.value)
+        if not whole and linear.value.free_symbols <= facts.integers:
+            return linear.side, (ceiling if linear.side > 0 else floor)(linear.value)
         return (linear.side, linear.value) if whole else None
     side, roots = facts.sign(constraint.diff(x)), solutions(constraint, x, S.Zero)
     return (

@@ -164,6 +164,13 @@ def _with_law(branch: Branch, law: Density, of_data: bool, domain: DesignDomain)
 def _with_requirements(law: Density, region: Facts, domain: DesignDomain) -> Density:
     """Record what the law needs, and narrow its support to where its formula is defined."""
     v = law.variable
+    if law.statement.law == "Posterior" and not law.parents <= set(domain.facts.order):
+        raise ModelError(
+            f"the Posterior of {v.symbol} holds another uncertain parameter, of which the earlier "
+            "data would tell too; fix that parameter, or average over it in the laws themselves"
+        )
+    for need in law.needs:
+        domain.require(need, strict=False, about=v.symbol)
     if not (v.lower.is_infinite or v.upper.is_infinite):
         domain.require_on(v.upper - v.lower, region, v.symbol)
     for piece in pieces(law.formula, v.symbol, domain.within(region).with_variables(v)):

@@ -51,7 +51,7 @@ class RoughEvaluator:
             return values[0] + mp.log(-mp.expm1(max(values[1] - values[0], -_LONGEST_EXPONENT)))
         if formula.is_Add or isinstance(formula, LogMass):
             return mp.fsum(values) if formula.is_Add else mp.log(*values)
-        name = type(formula).__name__
+        name = type(formula).__name__.replace("ceiling", "ceil")
         special = {"Pow": mp.power, "Abs": abs, "Max": max, "Min": min, "exp": self._exp}
         return (special.get(name) or getattr(mp, name))(*values)
 

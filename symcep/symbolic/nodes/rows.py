@@ -98,6 +98,10 @@ class Special(Function):
         """The partial derivatives that have a formula, by the argument's place from 0."""
         raise NotImplementedError
 
+    def needs(self) -> tuple[Expr, ...]:
+        """What must be positive for the definition to hold, where a declared density calls this."""
+        return ()
+
     def spare(self) -> Symbol:
         """A variable for the definition that no argument holds."""
         taken = {symbol.name for symbol in self.atoms(Symbol)}

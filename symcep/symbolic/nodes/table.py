@@ -12,7 +12,7 @@ from typing import Any
 from sympy import Basic, Expr, Piecewise, S, Symbol, exp, log, oo, pi, polygamma, sqrt
 
 from symcep.symbolic.nodes.rows import TABLE, LogMass, Mass, Public, Row, Special, written
-from symcep.symbolic.nodes.totals import LogIntegral, LogSum
+from symcep.symbolic.nodes.totals import LogDiffExp, LogIntegral, LogSum
 
 _GAMMA = written("Gamma", r"\Gamma", "")
 
@@ -228,6 +228,9 @@ class UpperGamma(Special):
         arb="gamma_upper",
     )
 
+    def needs(self) -> tuple[Expr, ...]:
+        return (self.args[1],)
+
     def log_definition(self, u: Symbol) -> Expr:
         s, x = self.args
         return LogIntegral((s - 1) * log(u) - u, u, x, oo, (s,))
@@ -251,8 +254,12 @@ class Hyp1F1(Special):
         ),
         sympy=lambda sp, a, b, z: sp.hyper((a,), (b,), z),
         mpmath=_by_series("hyp1f1"),
+        scipy=lambda special, *arguments: special.hyp1f1(*arguments),
         arb="hypgeom_1f1",
     )
+
+    def needs(self) -> tuple[Expr, ...]:
+        return tuple(self.args[:2])
 
     def log_definition(self, u: Symbol) -> Expr:
         a, b, z = self.args
@@ -303,8 +310,16 @@ class Hyp2F1(Special):
         ),
         sympy=lambda sp, a, b, c, z: sp.hyper((a, b), (c,), z),
         mpmath=_by_series("hyp2f1"),
+        scipy=lambda special, *arguments: special.hyp2f1(*arguments),
         arb="hypgeom_2f1",
     )
+
+    def needs(self) -> tuple[Expr, ...]:
+        a, b, c, z = self.args
+        for first, second in ((a, b), (b, a)):
+            if first.could_extract_minus_sign():
+                return second, c - second, 1 - z
+        return a, b, c, 1 - z
 
     def log_definition(self, u: Symbol) -> Expr:
         a, b, c, z = self.args
@@ -332,8 +347,12 @@ class BesselK(Special):
         ),
         sympy=lambda sp, order, z: sp.besselk(order, z),
         mpmath=_by_series("besselk"),
+        scipy=lambda special, *arguments: special.kv(*arguments),
         arb="bessel_k",
     )
+
+    def needs(self) -> tuple[Expr, ...]:
+        return (self.args[1],)
 
     def log_definition(self, u: Symbol) -> Expr:
         order, z = self.args
@@ -368,6 +387,37 @@ class BesselI(Special):
     def derivatives(self) -> dict[int, Expr]:
         order, z = self.args
         return {1: BesselI(order + 1, z) + order / z * self}
+
+
+_RIEMANN = written("Riemann", "ζ", "$ζ(·)$ is Riemann’s zeta function")
+_HURWITZ = written("Hurwitz", "ζ", "$ζ(·, ·)$ is Hurwitz’s zeta function")
+
+
+class Zeta(Special):
+    """Hurwitz's ζ(s, a) for s > 1 and a > 0 [25.11.1]. Riemann's is the case a = 1."""
+
+    nargs = 2
+    is_positive = True
+    row = Row(
+        latex=lambda s, a: _RIEMANN(s) if a == 1 else _HURWITZ(s, a),
+        sympy=lambda sp, s, a: sp.zeta(s, a),
+        mpmath=lambda mp, s, a: mp.zeta(s, a),
+        scipy=lambda special, s, a: special.zeta(s, a),
+    )
+
+    def needs(self) -> tuple[Expr, ...]:
+        s, a = self.args
+        return s - 1, a
+
+    def log_definition(self, u: Symbol) -> Expr:
+        s, a = self.args
+        # The series converges too slowly near s = 1, so this is [25.11.25].
+        weight = (s - 1) * log(u) - a * u - LogDiffExp(0, -u)
+        return LogIntegral(weight, u, 0, oo, ((s - 1) / a,)) - LogGamma(s)
+
+    def derivatives(self) -> dict[int, Expr]:
+        s, a = self.args
+        return {1: -s * Zeta(s + 1, a)}
 
 
 class pcfd(Public):

@@ -6,7 +6,7 @@ from symcep.symbolic.algebra import all_zeros, coefficients, holds, solutions
 from symcep.symbolic.display import readable
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.logform import separate
-from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma, LogMass
+from symcep.symbolic.nodes import Bound, LogAddExp, LogDiffExp, LogGamma, LogMass, Special
 from symcep.symbolic.products import has_high_powers
 from symcep.symbolic.record import Form, Shape
 
@@ -22,7 +22,8 @@ _LONGEST_SLOPE = 400
 def slope_of(log_b: Expr, t: Symbol, facts: Facts) -> Expr | None:
     """The derivative, factored, if it is elementary."""
     _, varying = separate(log_b, t)
-    hard = any(holds(node, t) for node in varying.atoms(Bound, LogMass))
+    special = varying.atoms(Bound, LogMass, Special) - varying.atoms(LogGamma)
+    hard = any(holds(node, t) for node in special)
     if hard or count_ops(varying) > _LONGEST_SLOPE:
         return None
     sums = varying.atoms(LogAddExp, LogDiffExp)

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from sympy import Expr, Mul, S, Symbol
+from sympy import And, Expr, Mul, Piecewise, S, Symbol, log
 
 from symcep.symbolic.algebra import factored, holds
 from symcep.symbolic.bayes_factor import is_closed
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.rewrites import rescaled
 from symcep.symbolic.integration.terms import Term
-from symcep.symbolic.logform import collected
+from symcep.symbolic.logform import collected, expanded, split
 from symcep.symbolic.marginals.marginal import Marginal
-from symcep.symbolic.record import Form, Shape, Status, Step, Topic
+from symcep.symbolic.nodes import LogIntegral, Special
+from symcep.symbolic.record import Form, Shape, Status, Step, Topic, Variable
 from symcep.symbolic.shape.slopes import MIRROR, from_slope, poles, slope_of
 
 _B = Symbol("B")
@@ -40,7 +41,7 @@ def _ratio_slopes(
     """For each term, the slope in t of its logarithm less the reference, and where that holds."""
     found = []
     for term in terms:
-        term = rescaled(term, t, facts)
+        term = _with_definition(rescaled(term, t, facts), t, facts)
         ranges = [end for v in term.variables for end in (v.lower, v.upper)]
         inside = term.facts(facts)
         slope = slope_of(collected(term.weight - reference), t, inside)
@@ -51,6 +52,27 @@ def _ratio_slopes(
             return None
         found.append((slope, inside))
     return found
+
+
+def _with_definition(term: Term, t: Symbol, facts: Facts) -> Term:
+    """A special function of t as its defining integral, which is one more mixture."""
+    inside = term.facts(facts)
+
+    def is_true(case: Expr) -> bool:
+        return all(c is S.true or inside.is_positive(c.gts - c.lts) for c in And.make_args(case))
+
+    for node, times in split(term.weight)[0].items():
+        function = node.args[0]
+        if times == 1 and isinstance(node, log) and isinstance(function, Special) and node.has(t):
+            forms = function.log_definition(function.spare())
+            cases = forms.args if isinstance(forms, Piecewise) else [(forms, S.true)]
+            form = next(value for value, case in cases if case is not S.false and is_true(case))
+            (total,) = form.atoms(LogIntegral)
+            over = Variable(total.variable, total.lower, total.upper, total.discrete)
+            weight = term.weight - node + form - total + total.log_weight
+            weight = expanded(weight, inside.with_variables(over))
+            return Term((weight,), (*term.variables, over), term.constraints)
+    return term
 
 
 def _of_mixture(

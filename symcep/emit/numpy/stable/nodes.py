@@ -140,6 +140,10 @@ class ExactInnerFormula(InnerFormula):
     """An `InnerFormula` that may cancel against other terms, so that its absolute error counts."""
 
 
+class Definition(InnerFormula):
+    """The log of a special function. Only where it is large does it need more than 16 digits."""
+
+
 class Substituted(Expr):
     """An integral or a sum after a change of variable.
 

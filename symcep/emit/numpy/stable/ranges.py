@@ -11,7 +11,7 @@ from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo
 from symcep.emit.numpy.stable.logs import log_of_product, separated
 from symcep.emit.numpy.stable.nodes import LANDMARK, InnerFormula, Log1p, LogInterval, LogRatio
 from symcep.emit.numpy.stable.peaks import gamma_kernel
-from symcep.symbolic.algebra import factored, holds
+from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
 
 
@@ -68,6 +68,44 @@ def change_of_variable(node: Bound, depth: int) -> ChangeOfVariable:
     return ChangeOfVariable(u, r, (lower + upper * r) / (1 + r), log_slope, restore, ends, inverse)
 
 
+def in_odds(node: Bound) -> Bound:
+    """An outer integral over part of a bounded support, in the odds of that support.
+
+    An inner formula gets its argument as a double, which would lose the distance to an end.
+    """
+    x, (logs, _) = node.variable, separated(node.log_weight)
+    if node.discrete or not any(holds(inner, x) for inner in node.log_weight.atoms(Bound)):
+        return node
+    lines = (coefficients(term.args[0], x, 1) for term in logs if isinstance(term, log))
+    roots = {
+        (bool(line[1] > 0), -line[0] / line[1])
+        for line in lines
+        if line and line[1].is_Number and line[1] != 0 and line[0].is_Number
+    }
+    if sorted(rising for rising, _ in roots) != [False, True]:
+        return node
+    (_, high), (_, low) = sorted(roots)
+    w = Symbol(f"odds_{x.name}", positive=True)
+
+    def moved(part: Expr) -> Expr:
+        if not holds(part, x) or part == x:
+            return part.xreplace({x: (low + high * w) / (1 + w)})
+        arguments = [moved(argument) for argument in part.args]
+        plain = isinstance(part, log) or (part.is_Pow and part.exp.is_negative)
+        if plain and part.args[0].is_polynomial(x):
+            arguments[0] = factored(arguments[0])
+        return log_of_product(arguments[0]) if isinstance(part, log) else part.func(*arguments)
+
+    def odds(point: Expr) -> Expr:
+        return oo if point == high else Abs((point - low) / (high - point))
+
+    *values, weight = map(moved, node.args[:-4])
+    weight += log(high - low) - 2 * log(1 + w)
+    landmarks = [odds(landmark) for landmark in node.landmarks if landmark != high]
+    made: Bound = node.func(*values, weight, w, odds(node.lower), odds(node.upper), landmarks)
+    return made
+
+
 def _log_distance(distance: Expr) -> Expr:
     """A landmark beyond an end still shows the scale on which the weight changes near that end."""
     return log(Abs(distance, evaluate=False), evaluate=False)
@@ -96,9 +134,22 @@ def substituted(formula: Expr, x: Symbol, change: ChangeOfVariable) -> Expr:
     if formula == x:
         return change.point
     arguments = [substituted(argument, x, change) for argument in formula.args]
+    if isinstance(formula, log) or (formula.is_Pow and formula.exp.is_negative):
+        arguments[0] = _between_its_ends(formula.args[0], x, change) or arguments[0]
     if isinstance(formula, log):
         return log_of_product(arguments[0]) if not arguments[0].is_Add else log(arguments[0])
     return formula.func(*arguments)
+
+
+def _between_its_ends(line: Expr, x: Symbol, change: ChangeOfVariable) -> Expr | None:
+    """A line such as 1 − t·x as a mean of its values at the ends, which may be nearly 0."""
+    found = coefficients(line, x, 1) if len(change.ends) == 2 and line.is_polynomial(x) else None
+    if not (found and found[1].free_symbols and found[0] != 0) or line.has(Bound, InnerFormula):
+        return None
+    if not all(end.is_number for end in change.ends):
+        return None
+    first, last = (factored(line.xreplace({x: end})) for end in change.ends)
+    return (first + last * change.stand_in) / (1 + change.stand_in)
 
 
 def _log_sinusoid(height: Expr, x: Symbol, change: ChangeOfVariable) -> Expr | None:

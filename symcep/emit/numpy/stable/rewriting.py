@@ -48,7 +48,12 @@ from symcep.emit.numpy.stable.peaks import (
     multiplied_out,
     with_poisson_kernel,
 )
-from symcep.emit.numpy.stable.ranges import change_of_variable, mapped_landmark, substituted
+from symcep.emit.numpy.stable.ranges import (
+    change_of_variable,
+    in_odds,
+    mapped_landmark,
+    substituted,
+)
 from symcep.emit.numpy.stable.splits import (
     split_at_location,
     split_at_pole,
@@ -281,7 +286,7 @@ def _cut(node: Bound, variable: Symbol, depth: int) -> Expr:
     """The node, or its parts, on standard ranges."""
     if (halves := split_at_pole(node)) is not None:
         return _each_part(halves, lambda part: _cut(part, variable, depth))
-    node = with_inner_kept_whole(with_sums_centred(node, variable), variable)
+    node = with_inner_kept_whole(with_sums_centred(in_odds(node), variable), variable)
     mapped = partial(_each_part, change=lambda part: _on_standard_range(part, variable, depth))
     if (parts := split_at_zero(node, variable)) is not None:
         return mapped(parts)
