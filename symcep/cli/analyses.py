@@ -75,6 +75,21 @@ def read_design(
     return design
 
 
+def read_keywords(words: list[str] | None) -> dict[str, Any]:
+    """Read the keywords of a test on data: numbers, words, within=a,b and levels=a:2,b:3."""
+    found: dict[str, Any] = {}
+    for name, text in settings(words).items():
+        if name == "levels":
+            found[name] = read_design(text.replace(":", "=").split(","))
+        elif name == "within":
+            found[name] = tuple(text.split(","))
+        elif name in ("formula", "term") or text.replace("-", "").isalpha():
+            found[name] = {"true": True, "false": False, "inf": math.inf}.get(text.lower(), text)
+        else:
+            found |= read_design([f"{name}={text}"])
+    return found
+
+
 def _real(value: Any) -> Any:
     return tuple(map(_real, value)) if isinstance(value, tuple) else float(value)
 
@@ -111,12 +126,13 @@ def analyse(
 ) -> Any:
     """Call the analysis of this name, keeping the design's names apart from its options."""
     from symcep.analysis import theory
+    from symcep.analysis.theory.named_tests import is_test
 
     function = getattr(theory, name)
     parameters = inspect.signature(function).parameters.values()
     taken = {parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY}
-    module = module_of(model)
-    known = {parameter.name for parameter in module.INFO.parameters}
+    module = model if is_test(model) else module_of(model)
+    known = set() if isinstance(module, str) else {x.name for x in module.INFO.parameters}
     for word in sorted(taken.intersection(design) - known):
         raise ValueError(
             f"{word} is not a design parameter; write --{word.replace('_', '-')} VALUE"

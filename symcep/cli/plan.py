@@ -14,6 +14,7 @@ from symcep.cli.analyses import (
     analyse,
     module_of,
     read_design,
+    read_keywords,
     show,
 )
 from symcep.cli.arguments import DesignArgument, ModelArgument
@@ -31,7 +32,7 @@ def command(
     ] = None,
     effect: Annotated[
         str | None,
-        typer.Option(help="A value of the tested parameter, or of several, as in 0.1,0.15."),
+        typer.Option(help="The effect size, or several true parameters, as in 0.1,0.15."),
     ] = None,
     level: Annotated[
         float | None,
@@ -54,18 +55,26 @@ def command(
     """Find the smallest study that is likely to decide with a small error.
 
     If the design gives the size, as in n=20, print the chance of each decision instead.
-    Other parameters may follow the size, as in df2=n-3.
+    Other parameters may follow the size, as in df2=n-3. MODEL may be a test on data, with its own
+    keywords, as in `symcep plan ttest_ind alternative=greater --effect 0.5`.
     """
+    from symcep.analysis.theory.named_tests import is_test
     from symcep.analysis.theory.study import Study
 
-    study = Study(module := module_of(model), {})
-    lists = [*study.array_parameters, "effect"] if study.is_vector else []
-    values = read_design(design, size, lists)
+    module = model if is_test(model) else module_of(model)
+    if isinstance(module, str):
+        values, lists = read_keywords(design), ["effect"]
+        is_open = "n" not in values
+    else:
+        study = Study(module, {})
+        lists = [*study.array_parameters, "effect"] if study.is_vector else []
+        values = read_design(design, size, lists)
+        is_open = _size_is_open(module.INFO, values, size)
     truth = None if effect is None else read_design([f"effect={effect}"], None, lists)["effect"]
     options = {"effect": truth, "prior_odds10": prior_odds10, "loss_ratio": loss_ratio}
     search = {"goal": goal, "power": power, "max_n": max_n}
     search = {name: value for name, value in search.items() if value is not None}
-    if _size_is_open(module.INFO, values, size):
+    if is_open:
         levels = {} if level is None else {"level": level}
         found = analyse("plan", module, values, size=size, **levels, **search, **options)
         show(found, as_json, plot)

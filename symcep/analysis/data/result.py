@@ -92,8 +92,16 @@ class Inference(ResultAtLevel):
         tested: Batch,
         design: Mapping[str, Batch],
     ) -> None:
-        module = generated(prior.model)
-        faults, design = run.faults, {**design, **prior.parameters}
+        self._test(run, generated(prior.model), tested, {**design, **prior.parameters})
+        self.prior, self.question, self._faults = prior, question, run.faults
+        self._offered, self._samples, self.points = run.offered, run.samples, run.points
+        self.level, self.naming, self._outcomes = run.level, run.named(), run.outcomes
+
+    def _test(
+        self, run: Run, module: ModuleType, tested: Batch, design: Mapping[str, Batch]
+    ) -> None:
+        """Take the fields of the module's result, with NaN for the tests that have a fault."""
+        faults = run.faults
         if not all_true(np.isfinite(tested)):
             faults.refuse(~np.isfinite(tested), "the statistic is too large for a double")
         degenerate: Mask = False
@@ -114,9 +122,6 @@ class Inference(ResultAtLevel):
         else:
             self.__dict__ = vars(module.test(tested, **design, **run.rule))
             self.tested: Batch = np.float64(vars(self).pop("statistic"))
-        self.prior, self.question, self._faults = prior, question, faults
-        self._offered, self._samples, self.points = run.offered, run.samples, run.points
-        self.level, self.naming, self._outcomes = run.level, run.named(), run.outcomes
 
     def _test_where_informative(
         self,

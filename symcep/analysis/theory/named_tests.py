@@ -4,6 +4,7 @@ The model, the prior and the scale of the effect are read from the result of the
 function, run on a placeholder statistic. So the plan and the analysis cannot differ.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,6 +18,8 @@ from scipy import special
 
 from symcep.analysis import data
 from symcep.analysis.data.checks import quietly
+from symcep.analysis.data.display import wording
+from symcep.analysis.data.linear_models.formula import parsed
 from symcep.analysis.data.linear_models.results import TermResult
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.theory import checks
@@ -27,10 +30,11 @@ from symcep.runtime import Batch, Floats, Region
 
 # Gauss and Hermite's rule, for a mean over the normal scores of a chi-squared variable.
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
-_MOST_CELLS = 200
+_MOST_CELLS, _AMPLE_SIZE = 200, 1000
 
 
-def _second_size(n: Batch, ratio: float) -> Batch:
+def second_size(n: Batch, ratio: float) -> Batch:
+    """The size of a second group that is `ratio` times the first, rounded up."""
     return np.ceil(np.round(n * checks.positive("ratio", ratio), 9))
 
 
@@ -41,7 +45,7 @@ def _one_sample(n: Batch, **options: Any) -> DataResult:
 def _two_samples(n: Batch, ratio: float = 1, equal_var: bool = True, **options: Any) -> DataResult:
     if not equal_var:
         raise ValueError("Welch's form has no exact law to design for; design the pooled test")
-    return data.ttest_ind_from_stats(0, 1, n, 0, 1, _second_size(n, ratio), **options)
+    return data.ttest_ind_from_stats(0, 1, n, 0, 1, second_size(n, ratio), **options)
 
 
 def _one_way(n: Batch, groups: int, **options: Any) -> DataResult:
@@ -84,8 +88,6 @@ def _balanced(
     options: tuple[tuple[str, Any], ...],
 ) -> Mapping[str, TermResult]:
     """Run `linear_test` on noise, with this many subjects in each between-subject cell."""
-    from symcep.analysis.data.linear_models.formula import parsed
-
     model, names = parsed(formula), [name for name, _ in levels]
     if absent := [x.name for x in model.predictors if x.name not in names]:
         raise ValueError(f"a plan is for factors alone, and levels has no count for {absent[0]}")
@@ -114,10 +116,11 @@ TESTS: dict[str, Callable[..., DataResult]] = {
         sigma, n, sigma, **options
     ),
     "variance_ratio_test": lambda n, ratio=1, **options: data.variance_ratio_test_from_stats(
-        1, n, 1, _second_size(n, ratio), **options
+        1, n, 1, second_size(n, ratio), **options
     ),
     "binomtest": lambda n, **options: data.binomtest(0, n, **options),
     "poisson_test": lambda n, **options: data.poisson_test(0, n, **options),
+    # Given the total count, which is n.
     "poisson_ratio_test": lambda n, exposure1=1, exposure2=1, **options: data.poisson_ratio_test(
         0, exposure1, n, exposure2, **options
     ),
@@ -152,7 +155,7 @@ class StudyOfTest(Study):
     @quietly
     def parameter(self, truth: Truth | Floats) -> Any:
         """Carry a value of the test's effect size to the model's tested parameter."""
-        if isinstance(truth, str) or not self.result.has_regions:
+        if isinstance(truth, str) or self.is_vector:
             return truth
         low, high = self.result.parameter_range
         found = self.result.effect_scale().parameter(np.float64(truth))
@@ -174,7 +177,26 @@ class PathOfTest(SampleSizePath):
         """Check the keywords, at a size that any test takes."""
         if any(map(callable, options.values())) or "n" in options:
             raise ValueError(f"{name} takes the test's own keywords here, and its size n is varied")
-        return cls(Study(_study(name, np.float64(10**4), options).module, {}), {}, name, options)
+        study = _study(name, np.float64(_AMPLE_SIZE), options)
+        if np.ndim(study.result.log_b01):
+            raise ValueError(f"each keyword of {name} must be one value here, not an array")
+        return cls(Study(study.module, {}), {}, name, options)
+
+    @property
+    def title(self) -> str:
+        """The test's name."""
+        return self.name
+
+    def described(self, size: int) -> dict[str, object]:
+        """The size of all groups together, what the effect measures, and the prior."""
+        study = self.at(size)
+        return {
+            "total": wording.size(study.result),
+            "effect_name": "each group's probability"
+            if study.is_vector
+            else study.result.effect_name,
+            "prior": wording.prior(study.result),
+        }
 
     def at(self, sizes: ArrayLike) -> StudyOfTest:
         """The study at one size, or at an array of them."""
@@ -210,6 +232,7 @@ def study_of(model: ModelLike, design: Mapping[str, Any]) -> Study:
 def _study(name: str, n: Batch, options: Mapping[str, Any]) -> StudyOfTest:
     try:
         result = TESTS[name](n, **options)
-    except TypeError as error:
-        raise ValueError(f"{name}: {str(error).rpartition('() ')[2]}") from None
+    except TypeError as error:  # A keyword is missing or unknown.
+        cause = re.sub(r".*required positional arguments?:", "a design needs", str(error))
+        raise ValueError(f"{name}: {cause.rpartition('() ')[2]}") from None
     return StudyOfTest(result.effect_model, result.design, result, _RANDOM_PREDICTORS.get(name, 0))

@@ -11,10 +11,11 @@ import numpy as np
 
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.modules import ModelLike
+from symcep.analysis.theory.named_tests import path_of
 from symcep.analysis.theory.power import PowerTarget, VectorPowerTarget
 from symcep.analysis.theory.report import Report, cell
 from symcep.analysis.theory.rules import DecisionCriterion, DecisionProbabilities
-from symcep.analysis.theory.size_path import SampleSizePath, SizeFunction
+from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.study import Effect, Truth
 
 if TYPE_CHECKING:
@@ -99,7 +100,8 @@ class Plan(Report):
         return plots.plan(sizes, vars(chances).values(), goal, title, ax)
 
     def _content(self) -> dict[str, object]:
-        content = super()._content() | {"probability": self.probability}
+        content = super()._content() | self._path.described(self.n)
+        content["probability"] = self.probability
         if self.stable_n is not None:
             content["stable_n"] = self.stable_n
         if self.simulated:
@@ -140,23 +142,25 @@ def plan(
     max_n: int = MAX_N,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
-    **design: ArrayLike | SizeFunction,
+    **design: Any,
 ) -> Plan:
     """Find the smallest study that is likely to decide with an error of at most `level`.
 
     Args:
-        model: A catalogue name, a generated module or its path, or a `Derivation`.
+        model: The name of a test on data, such as "ttest_ind", whose n is per group; or a catalogue
+            name, a generated module or its path, or a `Derivation`.
         goal: "reject" plans at `effect`, or under H1 if there is none; "accept" plans under H0.
-        effect: A value of the tested parameter. For a vector statistic, the parameters of the
-            data's law, in their declared order or by name.
+        effect: The test's own effect size, or a value of the model's tested parameter. For a vector
+            statistic, the parameters of the data's law, in their declared order or by name.
         power: The probability wanted for that decision.
         size: The design parameter that is searched, over whole numbers up to `max_n`.
-        design: The other parameters. A function, such as `df2=lambda n: n - 3`, follows the size.
+        design: The test's own keywords, or the model's other parameters. A function, such as
+            `df2=lambda n: n - 3`, follows the size.
     """
     if goal not in ("reject", "accept"):
         raise ValueError(f"goal must be 'reject' or 'accept', but is {goal!r}")
     level, power = checks.probability("level", level), checks.probability("power", power)
-    path = SampleSizePath.of(model, size, design)
+    path = path_of(model, size, design)
     effect = path.study.checked_effect(effect)
     criterion = DecisionCriterion.checked(level, prior_odds10, loss_ratio)
     target = _target(path, criterion, goal, effect, power)
@@ -172,7 +176,6 @@ def plan(
             * (criterion.prior_odds10 != 1)
         )
     whole = path.at(n).whole_design()
-    name = path.study.info.name
     return Plan(
-        name, goal, effect, level, power, size, n, whole, path, criterion, (smallest, largest)
+        path.title, goal, effect, level, power, size, n, whole, path, criterion, (smallest, largest)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.decisions import beyond_cuts, ties
 from symcep.analysis.theory.modules import ModelLike
+from symcep.analysis.theory.named_tests import study_of
 from symcep.analysis.theory.report import Report, Row, rows_of
 from symcep.analysis.theory.study import Effect, Study, Truth
 from symcep.runtime import TIE, Batch, Flags, Region, tie_width
@@ -195,16 +196,15 @@ def decision_probabilities(
     level: float | None = None,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
-    **design: ArrayLike,
+    **design: Any,
 ) -> DecisionProbabilities:
     """The probabilities that T1* rejects, makes no decision and accepts. Designs broadcast.
 
     Args:
-        model: A catalogue name, a generated module or its path, or a `Derivation`.
-        effect: A value of the tested parameter at which to give them too. For a vector statistic,
-            the parameters of the data's law, in their declared order or by name.
+        model: As in `plan`: a test's name, a catalogue name, a generated module or a `Derivation`.
+        effect: An effect, as in `plan`, at which to give them too.
         level: If given, a decision whose reported error is above it counts as no decision.
     """
-    study = Study.of(model, design)
+    study = study_of(model, design)
     criterion = DecisionCriterion.checked(level, prior_odds10, loss_ratio)
     return criterion.probabilities(study, study.checked_effect(effect))

@@ -57,6 +57,15 @@ class SampleSizePath:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"tied": {name: f and _Stored.of(f) for name, f in self.tied.items()}}
 
+    @property
+    def title(self) -> str:
+        """The name under which it was asked for."""
+        return self.study.info.name
+
+    def described(self, size: int) -> dict[str, object]:
+        """What a reader needs beside the design, at this size."""
+        return {}
+
     def at(self, sizes: ArrayLike) -> Study:
         """The study at one size, or at an array of them."""
         given = np.asarray(sizes, dtype=float)[()]
