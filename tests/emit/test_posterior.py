@@ -100,6 +100,13 @@ def test_the_t_test_against_quadrature(t, n):
     assert found.mean() == close(area(lambda d: d * weight(d), lower, upper) / total)
 
 
+def test_a_posterior_that_is_cut_far_out_in_its_tail():
+    module = import_module("symcep.generated.binomial_greater")
+    found = module.posterior(4, n=2307, p0=0.206, prior_a=0.0489, prior_b=0.752)
+    assert found.mean() == pytest.approx(0.20634626372508616, rel=1e-12)
+    assert found.sf(0.20600000027653276) == pytest.approx(0.9999992017382561, rel=1e-12)
+
+
 def test_a_huge_sample_costs_no_digits():
     m, design = module("t_informed_student"), {"n": 2e7, "prior_location": 0.35}
     design |= {"prior_scale": 0.1, "prior_df": 3}

@@ -54,6 +54,18 @@ def test_beta_tails(side):
     check(kernel, points, [log_odds_tail(side, *p) for p in points], spreads)
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_ratios_of_tails_that_are_tiny_and_yet_doubles(side):
+    def tail(point):
+        return LogMass(BetaMass(a, b, *((0, point) if side < 0 else (point, oo))))
+
+    kernel, rng = compiled(tail(x) - tail(y), x, y, a, b), np.random.default_rng(side + 1)
+    for near, far, depth in zip(*10 ** rng.uniform([-2, 3, 2], [1, 5, 2.8], (8, 3)).T, strict=True):
+        shapes, point = (near, far)[::side], np.expm1(depth / far) ** side
+        first, second = (log_odds_tail(side, v, *shapes) for v in (point, point * 1.0001))
+        assert_logs_close(kernel(point, point * 1.0001, *shapes), first - second)
+
+
 def test_student_tails_out_to_the_largest_double():
     points = [(-v, df) for v in (1e-9, 2, 37, 1e8, 1e120, 1.7e308) for df in (0.1, 1, 5, 1e3, 1e9)]
     expected = [log_odds_tail(-1, df / mp.mpf(v) ** 2, df / 2, 0.5) - mp.log(2) for v, df in points]

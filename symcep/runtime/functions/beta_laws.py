@@ -17,7 +17,7 @@ from symcep.runtime.functions.logarithms import (
     stirling_remainder,
 )
 from symcep.runtime.functions.masses import StandardLaw
-from symcep.runtime.functions.positive_laws import SMALLEST_TAIL, PositiveLaw
+from symcep.runtime.functions.positive_laws import PositiveLaw, is_tiny
 
 _betainc: Callable[..., Batch] = special.betainc
 _betaincc: Callable[..., Batch] = special.betaincc
@@ -105,7 +105,7 @@ class StudentLaw(StandardLaw):
         if anywhere(cauchy):
             # With one degree of freedom SciPy loses digits near 0.
             tail = where(cauchy, np.arctan2(1, side * rough) / np.pi, tail)
-        far = (tail < SMALLEST_TAIL) | (absolute(rough) > 1e100)
+        far = is_tiny(tail, x, nearest(df)) | (absolute(rough) > 1e100)
         return apply_where(far, np.log(tail), self._log_tail_by_odds, side, x, df)
 
     def _log_tail_by_odds(self, side: int, x: Number, df: Number) -> Number:

@@ -19,7 +19,9 @@ from symcep.runtime.extended import Extended, Number, absolute, extend, minimum,
 from symcep.runtime.functions.logarithms import exp_excess, log_gamma_kernel
 from symcep.runtime.functions.masses import StandardLaw, legendre_rule
 
-SMALLEST_TAIL = 1e-250
+# Smaller tails are integrated. In `Extended` numbers that starts sooner, as the logs of two tails
+# in doubles would not bear being subtracted, unless it is a slight shape that makes them small.
+_SMALLEST_TAIL, _SMALLEST_EXTENDED_TAIL, _SLIGHT_SHAPE = 1e-250, 1e-40, 1e-10
 # With no shape below this, log X is so nearly normal that a Gauss rule serves up to the mode.
 _NARROW_SHAPE = 1e4
 # Near the mode of a law with larger shapes than these, the rounding of x shows in Mills' ratio,
@@ -31,6 +33,13 @@ _HEAVY_SHAPE = 0.06
 _INTEGRATED_DROP = 40.0
 # From this many standard deviations out, the log kernel is nearly straight.
 _STEEP = 15
+
+
+def is_tiny(tail: Batch, x: Number, least_shape: Batch) -> Mask:
+    """Whether a tail in doubles is too small to give its log in the precision of x."""
+    if not isinstance(x, Extended):
+        return tail < _SMALLEST_TAIL
+    return tail < where(least_shape > _SLIGHT_SHAPE, _SMALLEST_EXTENDED_TAIL, _SMALLEST_TAIL)
 
 
 @functools.cache
@@ -114,7 +123,7 @@ class PositiveLaw(StandardLaw):
         tail = self._tail(side, *rough)
         if not extended and anywhere(heavy := least < _HEAVY_SHAPE):
             tail = where(heavy & ((x > 1e300) | (x < 1e-300)), np.nan, tail)
-        if anywhere(tiny := tail < SMALLEST_TAIL):
+        if anywhere(tiny := is_tiny(tail, x, least)):
             unfit = unfit | (tiny & (x > 0) & (x < np.inf))
         return tail, unfit
 
