@@ -8,6 +8,7 @@ from functools import partial
 from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, Tuple, sqrt, sstr
 from sympy.core.relational import Relational
 
+from symcep.emit.documents.algebra import without_namesakes
 from symcep.emit.documents.typesetter import named_parts
 from symcep.emit.numpy import by_name, kernel_source, list_source
 from symcep.emit.numpy.code import Names, identifier
@@ -86,6 +87,7 @@ class Printer:
     def _abbreviated(self, formula: Basic) -> tuple[Basic, list[str]]:
         """The formula in the document's letters, and their definitions."""
         meanings: dict[Symbol, Expr] = {}
+        formula = without_namesakes(formula)
         # A later part may hold an earlier one.
         for part, name in reversed(self._abbreviations.items()):
             part = by_name(part, formula.atoms(Symbol))

@@ -154,7 +154,9 @@ def _kernel_steps(
             )
         )
     equations: tuple[Equation, ...] = (Equation(_named(name, t), exponential(law.log_density)),)
-    left = tuple(dict.fromkeys(v.symbol for term in m.reduced for v in term.variables))
+    remaining = (v.symbol for term in m.reduced for v in term.variables)
+    # Each part of a range may assume something else of one variable.
+    left = tuple({symbol.name: symbol for symbol in remaining}.values())
     if not left:
         if steps:
             return [*steps[:-1], replace(steps[-1], equations=equations)]

@@ -110,6 +110,17 @@ class Rationalised:
         return form.xreplace({symbol: self._tidy(part) for part, symbol in self._stand_ins.items()})
 
 
+def without_namesakes(formula: Basic) -> Basic:
+    """The formula with one symbol for each name: the one that assumes least.
+
+    Integrals over the parts of a range may differ in what they know of their variable's sign.
+    """
+    symbols = [x for x in ordered(formula.atoms(Symbol)) if not x.is_Dummy]
+    symbols.sort(key=lambda x: (-len(x.assumptions0), str(sorted(x.assumptions0.items()))))
+    plainest = {x.name: x for x in symbols}
+    return formula.xreplace({x: plainest[x.name] for x in symbols if plainest[x.name] != x})
+
+
 def is_algebraic(formula: Expr) -> bool:
     """Whether the formula is made of arithmetic and roots alone."""
     if isinstance(formula, Pow):

@@ -9,7 +9,7 @@ from sympy import Dummy, Expr, Function, Integral, Mul, Piecewise, Sum, Symbol, 
 from sympy.core.function import AppliedUndef
 
 from symcep.emit.documents.abbreviations import with_degrees, with_weights
-from symcep.emit.documents.algebra import size
+from symcep.emit.documents.algebra import size, without_namesakes
 from symcep.emit.documents.roles import Roles
 from symcep.emit.documents.special import PlusMinus
 from symcep.emit.documents.tidy import tidy
@@ -117,7 +117,7 @@ def shortened(record: ScalarRecord, letters: dict[Symbol, Expr], roles: Roles) -
         equations = []
         step = _posterior(step, weights) if step.topic is Topic.POSTERIOR else step
         for equation in paired(step.equations):
-            left, right = equation.left, equation.right
+            left, right = equation.left, without_namesakes(equation.right)
             if left == B(record.statistic.symbol) and _is_under_the_bar(right, left.args[0]):
                 left, right = 1 / left, 1 / right
             if equation.relation == "=" and size(right) > _WORTH_CITING and step.topic in OPENING:
@@ -159,12 +159,7 @@ def _posterior(step: Step, weights: dict[Expr, Expr]) -> Step:
         Equation(Function("law")(theta, given), e.right, "~") for e in rest if e.relation == "~"
     ]
     if not laws and density.right.has(Integral, Sum):
-        kernel = density.right.as_independent(theta, as_Add=False)[1]
-        factors = (
-            exp(x.exp.as_independent(theta, as_Add=True)[1]) if isinstance(x, exp) else x
-            for x in Mul.make_args(kernel)
-        )
-        density = Equation(density.left, Mul(*factors), "∝")
+        density = Equation(density.left, _kernel(density.right, theta), "∝")
     means = [e for e in rest if e.relation == "=" and size(e.right) < _LONGEST_MEAN]
     means = [e for e in means if not any(law.right.name == "Normal" for law in laws)]
     step = replace(
@@ -175,6 +170,18 @@ def _posterior(step: Step, weights: dict[Expr, Expr]) -> Step:
     # The letter is taken by the density of some other variable.
     calls = {call for part in (*step.terms, density.left) for call in part.atoms(AppliedUndef)}
     return substituted(step, {x: Function("g")(*x.args) for x in calls if x.name == "g_1"})
+
+
+def _kernel(density: Expr, theta: Symbol) -> Expr:
+    """The density without its constant factor, even if that stands in its one nonzero case."""
+    kernel = density.as_independent(theta, as_Add=False)[1]
+    if isinstance(kernel, Piecewise) and sum(value != 0 for value, _ in kernel.args) == 1:
+        return Piecewise(*((value and _kernel(value, theta), case) for value, case in kernel.args))
+    factors = (
+        exp(x.exp.as_independent(theta, as_Add=True)[1]) if isinstance(x, exp) else x
+        for x in Mul.make_args(kernel)
+    )
+    return Mul(*factors)
 
 
 def paired(equations: Sequence[Equation]) -> list[Equation]:
