@@ -85,7 +85,7 @@ def _against_pingouin(rng: np.random.Generator) -> Iterator[Case]:
         yield case(name, functools.partial(t_two_sided.log_b01, huge, n=n), count=huge.size)
 
 
-def _in_r(call: str, *columns: np.ndarray) -> Callable[[], Seconds] | None:
+def in_r(call: str, *columns: np.ndarray) -> Callable[[], Seconds] | None:
     """Times `call` on the first rows x[i], y[i], … of the columns, after R has warmed up."""
     command = ["Rscript", "-e", "suppressMessages(library(BayesFactor))"]
     if not shutil.which("Rscript") or subprocess.run(command, capture_output=True).returncode:
@@ -113,14 +113,14 @@ def _against_bayesfactor(rng: np.random.Generator) -> Iterator[Case]:
         "f_test.log_b01, 10⁵ values, each its own design",
         lambda: f_test.log_b01(f, n=n, df1=groups - 1, df2=groups * (n - 1)),
         "BayesFactor::oneWayAOV.Fstat",
-        _in_r("oneWayAOV.Fstat(x[i], y[i], z[i], rscale = 1)", f, n, groups),
+        in_r("oneWayAOV.Fstat(x[i], y[i], z[i], rscale = 1)", f, n, groups),
         target=500,
     )
     yield case(
         "t_one_sided.log_b01, 10⁵ values, each its own n",
         lambda: t_one_sided.log_b01(t, n=n),
         "BayesFactor::ttest.tstat",
-        _in_r("ttest.tstat(x[i], y[i], nullInterval = c(0, Inf), rscale = 1)", t, n),
+        in_r("ttest.tstat(x[i], y[i], nullInterval = c(0, Inf), rscale = 1)", t, n),
         target=50,
     )
 

@@ -24,6 +24,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -90,13 +91,12 @@ def log_b01(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
 
     B = 2*StudentMass(1, -oo, -margin/scale)
         *Integral(exp(-d**2*df*n/(2*(df + t**2)))
-        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
-        /(d**2 + scale**2), (d, -margin, margin))
-        /((Integral(exp(-d**2*df*n/(2*(df + t**2)))
         *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))/L,
-        (d, margin, oo)) + Integral(exp(-d**2*df*n/(2*(df + t**2)))
-        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
-        /(d**2 + scale**2), (d, -oo, -margin)))*StudentMass(1, -margin/scale, margin/scale))
+        (d, -margin, margin))/((Integral(exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))/L,
+        (d, -oo, -margin)) + Integral(exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))/L,
+        (d, margin, oo)))*StudentMass(1, -margin/scale, margin/scale))
     L = d**2 + scale**2
     """
     return _MODEL.log_b01(t, design)
@@ -175,10 +175,9 @@ def m1(t: ArrayLike, /, **design: Unpack[Design]) -> Batch:
     m1 = 2**(-df/2 - 3/2)*scale*(1 + t**2/df)**(-df/2 - 1/2)
         *(Integral(exp(-d**2*df*n/(2*(df + t**2)))
         *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))/L,
-        (d, margin, oo)) + Integral(exp(-d**2*df*n/(2*(df + t**2)))
-        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))
-        /(d**2 + scale**2), (d, -oo, -margin)))
-        /(pi**(3/2)*sqrt(df)*StudentMass(1, -oo, -margin/scale)*gamma(df/2))
+        (d, -oo, -margin)) + Integral(exp(-d**2*df*n/(2*(df + t**2)))
+        *Integral(V**(df/2 - 1/2)*exp(-(sqrt(V) - d*sqrt(n)*t/sqrt(df + t**2))**2/2), (V, 0, oo))/L,
+        (d, margin, oo)))/(pi**(3/2)*sqrt(df)*StudentMass(1, -oo, -margin/scale)*gamma(df/2))
     L = d**2 + scale**2
     """
     return _MODEL.of_statistic("density", 1, t, design)
@@ -398,6 +397,16 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 
 
 # fmt: off
+def _scale_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
+    def at(margin: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_integrand_in_d(
     xp: Arithmetic, t: Real, margin: Real, n: Real, df: Real, scale: Real
 ) -> StagedTerms:
@@ -508,7 +517,7 @@ def _log_cdf0_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Re
             *(xp.log(xp.abs((margin + point) / (margin - point))) for point in landmarks)
         ]
         return xp.log_add_exp(
-            xp.log_integral(_log_cdf0_integrand_in_d, [t, margin, n, df], breakpoints),
+            xp.log_integral(_log_cdf0_integrand_in_d, [t, margin, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_cdf0_second_integrand_in_d,
                 [t, margin, n, df, scale],
@@ -583,7 +592,7 @@ def _log_sf0_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Rea
             *(xp.log(xp.abs((margin + point) / (margin - point))) for point in landmarks)
         ]
         return xp.log_add_exp(
-            xp.log_integral(_log_sf0_integrand_in_d, [t, margin, n, df], breakpoints),
+            xp.log_integral(_log_sf0_integrand_in_d, [t, margin, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_sf0_second_integrand_in_d,
                 [t, margin, n, df, scale],
@@ -770,6 +779,7 @@ def _log_cdf1_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Re
                 _log_cdf1_second_integrand_in_d,
                 [t, margin, n, df],
                 second_breakpoints,
+                spiky=True,
             ),
             xp.log_integral(
                 _log_cdf1_third_integrand_in_d,
@@ -860,7 +870,7 @@ def _log_sf1_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Rea
         second_breakpoints = [xp.log(xp.abs(t / xp.sqrt(n) - margin))]
         third_breakpoints = [xp.log(xp.abs(-margin - t / xp.sqrt(n)))]
         return xp.log_add_exp(
-            xp.log_integral(_log_sf1_integrand_in_d, [t, margin, n, df], breakpoints),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, margin, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_sf1_second_integrand_in_d,
                 [t, margin, n, df, scale],
@@ -964,7 +974,12 @@ def _log_b01_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Rea
         return xp.total(
             log_constant,
             -xp.log_add_exp(
-                xp.log_integral(_log_b01_integrand_in_d, [t, margin, n, df, scale], breakpoints),
+                xp.log_integral(
+                    _log_b01_integrand_in_d,
+                    [t, margin, n, df, scale],
+                    breakpoints,
+                    spiky=True,
+                ),
                 xp.log_integral(
                     _log_b01_second_integrand_in_d,
                     [t, margin, n, df, scale],
@@ -1117,6 +1132,7 @@ def _slope_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Real)
             _log_b01_integrand_in_d,
             [t, margin, n, df, scale],
             second_breakpoints,
+            spiky=True,
         )
         landmarks = [0, xp.sqrt(df + 1) * t / (xp.sqrt(df) * xp.sqrt(n))]
         third_breakpoints = [
@@ -1129,6 +1145,7 @@ def _slope_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Real)
                 _slope_weight_in_d,
                 [t, margin, n, df, scale],
                 second_breakpoints,
+                spiky=True,
             ),
             -xp.exp(-xp.log_add_exp(xp.subtotal(-log_integral, second_log_integral), 0))
             * xp.average(
@@ -1371,6 +1388,7 @@ def _log_posterior_formula(
                         [t, margin, n, df, scale],
                         breakpoints,
                         where=xp.either(d >= margin, d <= -margin),
+                        spiky=True,
                     ),
                     xp.log_integral(
                         _log_posterior_second_integrand_in_v,
@@ -1519,6 +1537,7 @@ def _log_posterior_cdf_formula(
                             [t, margin, n, df, scale],
                             breakpoints,
                             where=d >= margin,
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1547,6 +1566,7 @@ def _log_posterior_cdf_formula(
                             [t, margin, n, df, scale],
                             breakpoints,
                             where=d >= margin,
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1574,6 +1594,7 @@ def _log_posterior_cdf_formula(
                             [t, margin, n, df, scale],
                             breakpoints,
                             where=xp.both(xp.negate(d >= margin), d >= -margin),
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1598,6 +1619,7 @@ def _log_posterior_cdf_formula(
                             [t, margin, n, df, scale],
                             breakpoints,
                             where=xp.both(xp.negate(d >= margin), xp.negate(d >= -margin)),
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1625,6 +1647,7 @@ def _log_posterior_cdf_formula(
                                     xp.both(xp.negate(d >= margin), xp.negate(d >= -margin)),
                                     xp.maximum(0, d) > 0,
                                 ),
+                                spiky=True,
                             ),
                             -xp.inf,
                         ),
@@ -1762,6 +1785,7 @@ def _log_posterior_sf_formula(
                             [t, margin, n, df, scale],
                             breakpoints,
                             where=xp.both(d <= -margin, d <= margin),
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1776,6 +1800,7 @@ def _log_posterior_sf_formula(
                         [t, margin, n, df, scale],
                         third_breakpoints,
                         where=xp.both(d <= -margin, d <= margin),
+                        spiky=True,
                     ),
                 ),
                 xp.subtotal(
@@ -1785,6 +1810,7 @@ def _log_posterior_sf_formula(
                             [t, margin, n, df, scale],
                             breakpoints,
                             where=xp.both(d <= -margin, d <= margin),
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1819,6 +1845,7 @@ def _log_posterior_sf_formula(
                                 xp.negate(xp.both(d <= -margin, d <= margin)),
                                 d <= margin,
                             ),
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1836,6 +1863,7 @@ def _log_posterior_sf_formula(
                         [t, margin, n, df, scale],
                         third_breakpoints,
                         where=xp.both(xp.negate(xp.both(d <= -margin, d <= margin)), d <= margin),
+                        spiky=True,
                     ),
                 ),
                 xp.subtotal(
@@ -1848,6 +1876,7 @@ def _log_posterior_sf_formula(
                                 xp.negate(xp.both(d <= -margin, d <= margin)),
                                 xp.negate(d <= margin),
                             ),
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1874,6 +1903,7 @@ def _log_posterior_sf_formula(
                                     ),
                                     -xp.minimum(0, d) > 0,
                                 ),
+                                spiky=True,
                             ),
                             -xp.inf,
                         ),
@@ -1885,6 +1915,7 @@ def _log_posterior_sf_formula(
                                 xp.negate(xp.both(d <= -margin, d <= margin)),
                                 xp.negate(d <= margin),
                             ),
+                            spiky=True,
                         ),
                     ),
                 ),
@@ -1969,6 +2000,7 @@ def _posterior_mean_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, sca
                             _log_posterior_integrand_in_v,
                             [t, margin, n, df, scale],
                             breakpoints,
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -1992,6 +2024,7 @@ def _posterior_mean_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, sca
                             _log_posterior_integrand_in_v,
                             [t, margin, n, df, scale],
                             breakpoints,
+                            spiky=True,
                         ),
                         xp.log_integral(
                             _log_posterior_second_integrand_in_v,
@@ -2004,6 +2037,7 @@ def _posterior_mean_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, sca
                         _posterior_mean_fourth_integrand_in_v,
                         [t, margin, n, df, scale],
                         fourth_breakpoints,
+                        spiky=True,
                     ),
                 ),
             ),
@@ -2061,6 +2095,14 @@ INFO = Info(
     ],
     effect="d",
     effect_range=("-oo", "oo"),
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

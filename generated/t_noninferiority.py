@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -381,6 +382,16 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 
 
 # fmt: off
+def _scale_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
+    def at(margin: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_integrand_in_d(
     xp: Arithmetic, t: Real, margin: Real, n: Real, df: Real, scale: Real
 ) -> StagedTerms:
@@ -470,7 +481,7 @@ def _log_cdf0_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Re
         breakpoints = [*(xp.log(xp.abs(margin + point)) for point in landmarks)]
         second_breakpoints = [xp.log(xp.abs(-margin - t / xp.sqrt(n)))]
         return xp.log_add_exp(
-            xp.log_integral(_log_cdf0_integrand_in_d, [t, margin, n, df], breakpoints),
+            xp.log_integral(_log_cdf0_integrand_in_d, [t, margin, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_cdf0_second_integrand_in_d,
                 [t, margin, n, df, scale],
@@ -655,7 +666,7 @@ def _log_sf1_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, scale: Rea
         landmarks = [0, t / xp.sqrt(n)]
         second_breakpoints = [*(xp.log(xp.abs(margin + point)) for point in landmarks)]
         return xp.log_add_exp(
-            xp.log_integral(_log_sf1_integrand_in_d, [t, margin, n, df], breakpoints),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, margin, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_sf1_second_integrand_in_d,
                 [t, margin, n, df, scale],
@@ -1168,6 +1179,7 @@ def _log_posterior_sf_formula(
                         [d, t, n, df, scale],
                         second_breakpoints,
                         where=-xp.minimum(0, d) > 0,
+                        spiky=True,
                     ),
                     -xp.inf,
                 ),
@@ -1175,6 +1187,7 @@ def _log_posterior_sf_formula(
                     _log_posterior_sf_second_integrand_in_v,
                     [d, t, n, df, scale],
                     third_breakpoints,
+                    spiky=True,
                 ),
             ),
         )
@@ -1259,6 +1272,7 @@ def _posterior_mean_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, sca
                         _posterior_mean_second_integrand_in_v,
                         [t, n, df, scale],
                         second_breakpoints,
+                        spiky=True,
                     ),
                 ),
             ),
@@ -1274,6 +1288,7 @@ def _posterior_mean_formula(xp: Arithmetic, margin: Real, n: Real, df: Real, sca
                         _posterior_mean_third_integrand_in_v,
                         [t, margin, n, df, scale],
                         third_breakpoints,
+                        spiky=True,
                     ),
                 ),
             ),
@@ -1329,6 +1344,14 @@ INFO = Info(
     ],
     effect="d",
     effect_range=("-margin", "oo"),
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

@@ -153,3 +153,12 @@ def test_a_fixed_parameter_is_gone_from_the_module_and_the_document(run):
     assert "ψ(b) = √(2 (2 − b))" in run("show", "waiting.py", "other=1/2")[1]
     code, _, error = run("show", "waiting.py", "another=1")
     assert code != 0 and "another" in error
+
+
+def test_a_terminal_is_shown_each_stage(tmp_path, capsys, monkeypatch):
+    (file := tmp_path / "waiting.py").write_text(MODEL)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with pytest.raises(SystemExit):
+        main(["derive", str(file), "--out", str(tmp_path / "out")])
+    stages = [line.split(": ")[-1].split()[0] for line in capsys.readouterr().err.splitlines()]
+    assert [x for x in dict.fromkeys(stages) if x != "a"] == ["deriving", "checking", "writing"]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from symcep.runtime.arrays import Batch, Floats
-from symcep.runtime.batches import anywhere, apply_where, where
+from symcep.runtime.batches import BLOCK_SIZE, anywhere, apply_where, blocks_of, where
 from symcep.runtime.extended import Number, absolute, nearest
 from symcep.runtime.functions.logarithms import HALF_LOG_TWO_PI, exp_excess, stirling_remainder
 from symcep.runtime.integration.integrands import TermsFunction
@@ -60,6 +60,17 @@ def _log_correction(power: int, df: Batch, tilt: Batch) -> Batch:
 
 
 def _from_series(power: int, df: Batch, tilt: Batch) -> Batch:
+    if np.size(tilt) <= 2 * BLOCK_SIZE or np.shape(df) != np.shape(tilt)[-1:]:
+        return _clenshaw(power, df, tilt)
+    # A block stays in the cache, and one of large df needs few terms.
+    df, tilt = np.asarray(df), np.asarray(tilt)
+    found, order = np.empty(tilt.shape), df.argsort()
+    for part in blocks_of(len(df), math.ceil(BLOCK_SIZE * len(df) / tilt.size)):
+        found[..., order[part]] = _clenshaw(power, df[order[part]], tilt.take(order[part], -1))
+    return found
+
+
+def _clenshaw(power: int, df: Batch, tilt: Batch) -> Batch:
     """Clenshaw's recurrence, with as many terms as the least df needs."""
     first, *others = _kept_series(power, df) if isinstance(df, float) else _series_at(power, df)
     twice, near, far = 2 * tilt, 0 * (tilt + df), 0.0
@@ -75,7 +86,7 @@ def _from_series(power: int, df: Batch, tilt: Batch) -> Batch:
 def _series_at(power: int, df: Batch) -> Floats:
     """The coefficients in the tilt, along a new first axis."""
     table = _series(power)
-    basis = np.cos(np.arange(len(table))[:, None] * np.arccos(2 / np.ravel(df) - 1))
+    basis = chebyshev.chebvander(2 / np.ravel(df) - 1, len(table) - 1).T
     widest = basis[:, np.nan_to_num(basis[1], nan=-1).argmax()] @ table
     count = np.flatnonzero(abs(widest) > _NEGLIGIBLE_TERM).max(initial=0) + 2
     found: Floats = table[:, :count].T @ basis

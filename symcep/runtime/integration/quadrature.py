@@ -163,10 +163,10 @@ def _try_peak_grids(integrand: Integrand, results: Floats) -> None:
         # The coarsest grid saves arithmetic, at the risk of a second round of calls.
         if (fineness == 1 and len(pending) < 256) or (fineness == 4 and len(pending) < 32):
             continue
-        if fineness > 1 and len(pending) > 128:
-            # Cliffs defeat every grid, which a few of the elements are enough to show.
+        if (fineness > 1 or integrand.narrow_features) and len(pending) > 128:
+            # Cliffs defeat a grid, which a few of the elements are enough to show.
             pilot = on_peak_grid(integrand.take(pending[:: len(pending) // 16]), fineness)
-            if np.isnan(pilot).mean() > 0.7:
+            if np.isnan(pilot).mean() > (0.7 if fineness > 1 else 0.5):
                 continue
         everything = len(pending) == len(results)
         at_once = PEAKS_IN_ONE_CALL if integrand.narrow_features else _PEAKS_AT_ONCE

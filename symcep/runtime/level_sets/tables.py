@@ -20,6 +20,8 @@ from symcep.runtime.laws import Law, Setting
 from symcep.runtime.level_sets.shape import BayesFactor
 
 _MOST_OUTCOMES, _MOST_ENTRIES = 2000, 2**21
+# With more outcomes than this, a test whose B is an integral of a sum would take minutes.
+_MOST_SEARCHED = 1e12
 # Designs are worked out together if their numbers of outcomes are within this factor.
 _LIKE_SIZES = 1.3
 
@@ -61,6 +63,11 @@ def tabulated(
     shape = np.broadcast(setting.start, setting.end, *setting.design).shape
     first, last = (np.broadcast_to(x, shape).ravel() for x in (setting.start + 1, setting.end))
     sizes = last - first + 1
+    too_many = sizes[(sizes > _MOST_SEARCHED) & (sizes < INF)]
+    if len(too_many) and factor.log_b01.work >= Work.NESTED_INTEGRALS:
+        raise ValueError(
+            f"this model's statistic may have at most 10^12 outcomes, but has {too_many[0]:.3g}"
+        )
     order = np.argsort(sizes, kind="stable")
     order = order[(sizes[order] <= _MOST_OUTCOMES) & (sizes[order].cumsum() <= _MOST_ENTRIES)]
     if not len(order):

@@ -9,7 +9,14 @@ from dataclasses import dataclass
 from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo, sin, sinh
 
 from symcep.emit.numpy.stable.logs import log_of_product, separated
-from symcep.emit.numpy.stable.nodes import LANDMARK, InnerFormula, Log1p, LogInterval, LogRatio
+from symcep.emit.numpy.stable.nodes import (
+    LANDMARK,
+    InnerFormula,
+    Log1p,
+    LogChiNormal,
+    LogInterval,
+    LogRatio,
+)
 from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import coefficients, factored, holds
 from symcep.symbolic.nodes import Bound, LogAddExp, LogMass
@@ -185,7 +192,7 @@ def has_narrow_features(node: Bound) -> bool:
         size for part in parts if part != log(cosh(u)) for size in part.atoms(Pow, Abs, sinh)
     )
     return not node.discrete and (
-        node.log_weight.has(LogMass, LogInterval)
+        node.log_weight.has(LogMass, LogInterval, LogChiNormal)
         or any(isinstance(part, LogAddExp) for part in parts)
         or any(holds(r, u) and (not r.is_Pow or not r.base.is_positive) for r in residuals)
     )
