@@ -40,7 +40,7 @@ class PearsonResult(TResult):
     statistic_name = "correlation"
     effect_name = "correlation"
     parameter_range = (-1, 1)
-    comparison = "against"
+    comparison = "with"
 
     @property
     def difference(self) -> None:

@@ -41,7 +41,8 @@ def sentences(result: Inference) -> list[str]:
 def _cautions(result: Inference) -> list[Caution]:
     number, offered, _ = result.dropped
     differ = result.variance_checks[0]
-    welch = ". Welch's form (equal_var=False) allows for them" * (result.statistic_name == "t")
+    has_welch = bool(result.pooled_norms) and result.statistic_name == "t"
+    welch = ". Welch's form (equal_var=False, or --welch) allows for them" * has_welch
     return [
         Caution(
             np.isfinite(result.log_b01) & (number > 0) & (number >= _MANY * offered),

@@ -52,11 +52,11 @@ def plot_data(result: Inference, ax: Axes | None = None) -> Axes:
     if not result.descriptives and not result.points:
         raise ValueError("this test was given its statistic alone, so it has no data to draw")
     ax, groups = styled_axes(ax), result.descriptives[:_MOST_GROUPS]
-    if result.comparison == "against":
+    if result.comparison in ("against", "with"):
         _scatter(ax, result)
         return ax
     if isinstance(groups[0], Rate):
-        _rates(ax, [group for group in groups if isinstance(group, Rate)])
+        _rates(ax, result, [group for group in groups if isinstance(group, Rate)])
     else:
         _measurements(ax, result, [group for group in groups if isinstance(group, Measurements)])
     names = [_plain(group.name) for group in groups]
@@ -122,23 +122,32 @@ def _measurements(ax: Axes, result: Inference, groups: Sequence[Measurements]) -
     else:
         ax.bar(range(len(groups)), deviations, 0.5, color=_BLUE, alpha=0.6, label="SD")
     if len(groups) == 1 and (result.difference is not None or not known):
-        ax.axhline(float(result.question.null), color="0.35", linestyle=":", label="H0")
+        _null_line(ax, result)
     ax.set_ylabel(_plain(result.naming.outcome))
     _legend(ax)
 
 
-def _rates(ax: Axes, groups: Sequence[Rate]) -> None:
+def _rates(ax: Axes, result: Inference, groups: Sequence[Rate]) -> None:
     bars = ax.bar(range(len(groups)), [x.rate for x in groups], 0.5, color=_BLUE, alpha=0.6)
     if len(groups) <= 8:
         ax.bar_label(bars, [f"{group.events:.10g} in {group.n:.10g}" for group in groups])
-    ax.set_ylabel("rate")
+    if len(groups) == 1:
+        _null_line(ax, result)
+        _legend(ax)
+    outcome = _plain(result.naming.outcome)
+    ax.set_ylabel(f"rate of {outcome}" if outcome else "rate")
     ax.margins(y=0.12)
 
 
+def _null_line(ax: Axes, result: Inference) -> None:
+    ax.axhline(float(result.question.null), color="0.35", linestyle=":", label="H0")
+
+
 def _scatter(ax: Axes, result: Inference) -> None:
-    """Draw the first variable against the second, or against its fit on all the others."""
-    y, *others = np.array(result.points)[:, ~np.isnan(result.points).any(axis=0)]
-    names = result.naming.groups or ("first variable", "second variable")
+    """Draw y against x, or against its fit on several predictors."""
+    order = -1 if result.comparison == "with" else 1  # A correlation has x first.
+    y, *others = np.array(result.points)[::order, ~np.isnan(result.points).any(axis=0)]
+    names = result.naming.groups[::order] or ("y", "x")
     centred = np.transpose([x - x.mean() for x in others])
     scaled = centred / np.maximum(abs(centred).max(axis=0), np.finfo(float).tiny)
     fitted = y.mean() + scaled @ np.linalg.lstsq(scaled, y - y.mean())[0]

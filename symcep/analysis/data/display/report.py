@@ -21,7 +21,7 @@ _CAPTIONS = {
     "dotted lines its bounds on B01.",
     "sensitivity": "The Bayes factor and the decision for these data under narrower and wider "
     "priors. The dotted lines are the bounds for rejecting and for accepting.",
-    "data": "The data. Of a sample with more than 1,000 observations, that many are drawn.",
+    "data": "The data, with at most 1,000 observations of each sample.",
     "posterior": "The prior and the posterior of the effect size, both given that H1 holds.",
     "screen": "The estimated false discovery rates, with the tests in the order of their evidence.",
     "evidence": "Each test's Bayes factor. The grey bar is its interval of no decision.",

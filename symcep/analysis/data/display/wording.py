@@ -127,7 +127,8 @@ def methods(result: Inference) -> str:
             f"{name} ({', '.join(map(' = '.join, zip(header[1:], cells, strict=True)))})"
             for name, *cells in groups
         )
-        sentences.append(f"The samples were {', '.join(parts)}.")
+        kind = f"levels of {result.naming.factor}" if result.naming.factor else "samples"
+        sentences.append(f"The {kind} were {', '.join(parts)}.")
     return " ".join([*sentences, *cautions.sentences(result), *result.remarks()])
 
 

@@ -1,17 +1,19 @@
 """A model formula as its variables and terms. Formulaic parses it, and nothing in it is run."""
 
 import ast
+import keyword
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import combinations
+from itertools import accumulate, combinations
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symcep.runtime import Batch, Floats
 
-_LONGEST, _MOST_CROSSINGS = 5000, 10
+_LONGEST, _MOST_TERMS = 5000, 10_000
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
     "I": np.positive,
@@ -24,7 +26,10 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.USub: np.negative,
 }
-_BACKTICKS = "a name with spaces or signs in it, or one such as class, goes in backticks: `my name`"
+_BACKTICKS = "a name with spaces or signs in it goes in backticks: `my name`"
+# A column's name: in backticks, in Patsy's Q(), or bare.
+_NAME = re.compile(r"""`([^`]*)`|\bQ\((?:'([^']*)'|"([^"]*)")\)|((?:\w|[^\s\0-\x7f])+)""")
+_MASK = re.compile(r"_masked_([0-9a-f]+)_")
 
 
 class Variable(NamedTuple):
@@ -72,11 +77,11 @@ def parsed(text: str) -> Formula:
         raise ValueError("the formula needs one outcome to the left of ~")
     if not any(str(term) == "1" for term in right):
         raise ValueError("an intercept is always fitted: take 0 or -1 out of the formula")
-    written = {str(term): term.factors for term in right if str(term) != "1"}
-    if not written:
+    tested = [term.factors for term in right if str(term) != "1"]
+    if not tested:
         raise ValueError("the formula has no term to test")
-    distinct = {factor.expr: factor for factors in written.values() for factor in factors}
-    variables = {expression: _variable(factor) for expression, factor in distinct.items()}
+    variables = {factor.expr: _variable(factor) for factors in tested for factor in factors}
+    written = {":".join(variables[x.expr].text for x in factors): factors for factors in tested}
     response = _variable(left[0].factors[0])
     if response.is_factor or response.name in {variable.name for variable in variables.values()}:
         raise ValueError(f"the outcome {response.text} must be numbers, and no predictor as well")
@@ -100,11 +105,10 @@ def _sides(text: str) -> tuple[list[Any], list[Any]]:
 
     if not isinstance(text, str) or len(text) > _LONGEST:
         raise ValueError(f"the formula must be text of at most {_LONGEST} characters")
-    # Each crossing doubles the terms that the parser lists.
-    plain = re.sub(r"`[^`]*`|I\([^()]*\)", "x", text)
-    powers = re.findall(r"(?:\*\*|\^)\s*(\d+)", plain)
-    if max([plain.count("*") - 2 * len(powers), *(2 * int(x) for x in powers)]) > _MOST_CROSSINGS:
-        raise ValueError(f"the formula crosses too many variables: the most is {_MOST_CROSSINGS} *")
+    masked = _NAME.sub(_masked, text)
+    plain = re.sub(r"I\([^()]*\)", "x", masked)
+    if _most_terms(plain) > _MOST_TERMS:
+        raise ValueError(f"the formula crosses too many variables: over {_MOST_TERMS:,} terms")
     if re.search(r"[~+]\s*\.(?!\w)", plain):
         raise ValueError("name each predictor: . for all the other columns is not read")
     if "|" in plain or "Error(" in plain:
@@ -112,18 +116,50 @@ def _sides(text: str) -> tuple[list[Any], list[Any]]:
     if plain.count("~") != 1:
         raise ValueError("the formula needs one ~, as in y ~ x + C(group)")
     try:
-        found: Any = formulaic.Formula(text, _ordering="none")
+        found: Any = formulaic.Formula(masked, _ordering="none")
         return list(found.lhs), list(found.rhs)
     except (FormulaicError, SyntaxError, AttributeError, RecursionError) as error:
-        cause = str(error).partition("\n")[0].partition(" (<")[0].rstrip(".")
+        cause = _as_written(str(error)).partition("\n")[0].partition(" (<")[0].rstrip(".")
         raise ValueError(f"the formula cannot be read ({cause}); {_BACKTICKS}") from None
 
 
+def _most_terms(text: str) -> int:
+    """Bound the products that the parser would list, which grow exponentially."""
+    depths = accumulate((character == "(") - (character == ")") for character in text)
+    outer = "".join(x if depth or x != "+" else "~" for x, depth in zip(text, depths, strict=True))
+    total = 0
+    for summand in outer.replace("**", "^").split("~"):
+        choices = prod(part.count("+") + 2 for part in re.split(r"[*:/]", summand))
+        total += choices ** min(prod(map(int, re.findall(r"\^[\s(]*(\d+)", summand))), 20)
+    return total
+
+
+def _masked(name: re.Match[str]) -> str:
+    """Hide from the parsers any name that they might take for more than a name."""
+    bare = name[name.lastindex or 0]
+    is_plain = bare.isascii() and (name[4] or bare.isidentifier()) and not keyword.iskeyword(bare)
+    return bare if is_plain and name[0][-1] != ")" else f"_masked_{name[0].encode().hex()}_"
+
+
+def _as_written(text: str) -> str:
+    return _MASK.sub(lambda mask: bytes.fromhex(mask[1]).decode(), text)
+
+
+def _unquoted(text: str) -> str:
+    return _NAME.sub(lambda name: name[name.lastindex or 0], _as_written(text))
+
+
+def term_key(name: str) -> list[str]:
+    """Return what two spellings of a term share, whatever their spaces, quotes and order."""
+    return sorted("".join(_unquoted(name).split()).replace("^", "**").split(":"))
+
+
 def _variable(factor: Any) -> Variable:
-    text = factor.expr
     if factor.eval_method.name == "LOOKUP":
-        return Variable(text if re.fullmatch(r"[\w.]+", text) else f"`{text}`", (text,))
-    tree = ast.parse(re.sub(r"`([^`]*)`", lambda name: f"Q({name[1]!r})", text), mode="eval").body
+        return Variable(_as_written(factor.expr), (_unquoted(factor.expr),))
+    token = factor.token
+    source = token.source[token.source_start : token.source_end + 1].removeprefix("{")
+    text, tree = _as_written(source), ast.parse(source.strip().replace("^", "**"), mode="eval").body
     match tree:
         # No test depends on how a factor is coded, so C's other arguments are not looked at.
         case ast.Call(func=ast.Name(id="C" | "factor"), args=[first, *_]) if name := _column(first):
@@ -144,12 +180,12 @@ def _variable(factor: Any) -> Variable:
 
 
 def _column(node: ast.expr) -> str | None:
-    """Return the column that a node names, as x, as x.y or as Q("x y")."""
+    """Return the column that a node names, as x or as x.y."""
     match node:
-        case ast.Name(id=name) | ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(str(name))]):
-            return name
+        case ast.Name(id=name):
+            return _unquoted(name)
         case ast.Attribute(value=owner, attr=name) if prefix := _column(owner):
-            return f"{prefix}.{name}"
+            return f"{prefix}.{_unquoted(name)}"
     return None
 
 
@@ -170,8 +206,8 @@ def _evaluate(node: ast.expr, numbers: Callable[[str], Floats]) -> Batch:
             function, operands = None, []
     if function is None:
         raise ValueError(
-            f"{ast.unparse(node)[:60]} is not allowed in a formula, which takes columns, C(), "
-            f"arithmetic in I(), and {', '.join([*_FUNCTIONS][:-1])}"
+            f"{_as_written(ast.unparse(node))[:60]} is not allowed in a formula, which takes "
+            f"columns, C(), arithmetic in I(), and {', '.join([*_FUNCTIONS][:-1])}"
         )
     found: Batch = function(*(_evaluate(operand, numbers) for operand in operands))
     return found

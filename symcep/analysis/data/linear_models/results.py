@@ -46,6 +46,7 @@ class TermResult(AnovaResult):
 
     Attributes:
         term: The term as the formula writes it.
+        is_factorial: Whether all its variables are factors.
         estimate: A slope, or the difference of two levels, with its standard error.
     """
 
@@ -53,6 +54,7 @@ class TermResult(AnovaResult):
     term: str
     response: str
     variables: tuple[str, ...]
+    is_factorial: bool
     estimate: tuple[float, float] | None = None
     level_effects: LevelEffects | None = None
 

@@ -12,7 +12,7 @@ from symcep.analysis.data.checks import quietly, require_choice
 from symcep.analysis.data.display import cautions, wording
 from symcep.analysis.data.display.batches import Tests, shown_fields
 from symcep.analysis.data.display.wording import Description, Row
-from symcep.analysis.data.linear_models.formula import parsed
+from symcep.analysis.data.linear_models.formula import parsed, term_key
 from symcep.analysis.data.linear_models.results import TermResult
 from symcep.analysis.data.numerals import number
 from symcep.analysis.data.presentation import DataResult, Presentable
@@ -34,7 +34,9 @@ _MOST_PLOTTED = 7
 class ResultTable(Presentable, Mapping[str, _Result], Generic[_Result]):
     """Several tests on one model, each a result under its name."""
 
-    def __init__(self, results: Mapping[str, _Result], key: str, model: Sequence[Row]) -> None:
+    _raw = "difference"
+
+    def __init__(self, results: dict[str, _Result], key: str, model: Sequence[Row]) -> None:
         self._results, self._key, self._model = results, key, model
 
     def __getitem__(self, name: str) -> _Result:
@@ -76,7 +78,7 @@ class ResultTable(Presentable, Mapping[str, _Result], Generic[_Result]):
             *source,
         ]
         table = tests.table(range(len(results)))
-        further = [self._effects(), self._descriptives()]
+        further = [self._effects(), *self._descriptives()]
         return Description(tests.tally(self._key), meaning, [], table, details, further)
 
     def methods(self) -> str:
@@ -102,8 +104,10 @@ class ResultTable(Presentable, Mapping[str, _Result], Generic[_Result]):
         from symcep.analysis.data.display.report import Page
 
         plots: dict[str, Callable[[Axes], object]] = {"evidence": self.plot}
+        # A factor's interaction with a covariate has the same groups as the factor.
+        drawn = {result.naming: name for name, result in reversed(self._results.items())}
         for place, (name, result) in enumerate([*self.items()][:_MOST_PLOTTED], 1):
-            if result.points:
+            if result.points and drawn[result.naming] == name:
                 plots[f"data-{place}"] = result.plot_data
             plots[f"posterior-{place}"] = partial(result.plot_posterior, subject=name)
         return Page(
@@ -127,9 +131,7 @@ class ResultTable(Presentable, Mapping[str, _Result], Generic[_Result]):
 
     def _effects(self) -> list[Row]:
         name = next(iter(self.values())).effect_name
-        rows: list[Row] = [
-            (self._key, name, "95% credible (H1)", "slope or difference (95% confidence)")
-        ]
+        rows: list[Row] = [(self._key, name, "95% credible (H1)", f"{self._raw} (95% confidence)")]
         for key, result in self.items():
             raw, interval = "", result.difference_interval()
             if result.difference is not None and interval:
@@ -137,7 +139,7 @@ class ResultTable(Presentable, Mapping[str, _Result], Generic[_Result]):
             rows.append((key, number(result.effect_size), *wording.credible(result).values(), raw))
         return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
 
-    def _descriptives(self) -> list[Row]:
+    def _descriptives(self) -> list[list[Row]]:
         return []
 
 
@@ -149,6 +151,13 @@ def _dropped(result: DataResult) -> str:
 class LinearTable(ResultTable[TermResult]):
     """The test of each term of a linear model. `table[term]` is a result like any other."""
 
+    _raw = "slope or difference"
+
+    def __getitem__(self, name: str) -> TermResult:
+        if name not in self._results:
+            name = next((term for term in self if term_key(term) == term_key(str(name))), name)
+        return super().__getitem__(name)
+
     @property
     def terms(self) -> list[str]:
         """The terms, as the formula writes them."""
@@ -159,27 +168,21 @@ class LinearTable(ResultTable[TermResult]):
 
         The comparisons have names such as "a - b". Each is one contrast of the factor's term.
         """
-        known = {x.variables[0]: x for x in self.values() if not x.variables[1:]} | dict(self)
-        if factor not in known:
+        by_column = {x.variables[0]: x for x in self.values() if not x.variables[1:]}
+        if (term := self.get(factor, by_column.get(factor))) is None:
             raise ValueError(f"there is no term {factor!r}; there are {listed(self.terms)}")
-        model = [*self._model, ("Compared", f"the levels of {known[factor].variables[0]}")]
-        return ResultTable(known[factor].comparisons(), "comparison", model)
+        model = [*self._model, ("Compared", f"the levels of {term.variables[0]}")]
+        return ResultTable(term.comparisons(), "comparison", model)
 
-    def _descriptives(self) -> list[Row]:
-        """Return the cells of the terms whose factors no other term has more of."""
-        cells = {x.naming.factor: x for x in self.values() if x.naming.factor}
-        parts = {name: set(name.split(", ")) for name in cells}
-        rows: list[Row] = []
-        for name, result in cells.items():
-            if not any(parts[name] < other for other in parts.values()):
-                header, *groups = wording.descriptives(result)
-                rows = rows or [(result.response, *header[1:])]
-                rows += [
-                    (f"{name}: {label}", *numbers)
-                    for label, *numbers in groups
-                    if len(numbers) == len(rows[0]) - 1
-                ]
-        return rows
+    def _descriptives(self) -> list[list[Row]]:
+        """Return the cells of each term of factors that no other such term contains."""
+        factorial = [(x, set(x.variables)) for x in self.values() if x.is_factorial]
+        tables = []
+        for result, parts in factorial:
+            if not any(parts < other for _, other in factorial):
+                header, *cells = wording.descriptives(result)
+                tables.append([(result.naming.phrase(""), *header[1:]), *cells])
+        return tables
 
 
 @quietly

@@ -72,6 +72,7 @@ class _Stratum:
         parts = [column for variable, column in data.predictors.items() if variable in term]
         factors = [part for part in parts if isinstance(part, Factor)]
         run = Run("two-sided", settings.rule)
+        is_factorial = len(factors) == len(parts)
         if factors:
             self._describe_cells(run, factors)
         elif isinstance(only := parts[0], Covariate) and not parts[1:]:
@@ -79,11 +80,11 @@ class _Stratum:
             run.naming = Naming((data.response.name, only.name), f"{data.response.name}, adjusted")
         title = ("F test of a term", "Hotelling test of a term")[not pooled] + " of a linear model"
         question = Question(title, sizes=(len(self._units.values),), unit=self._units.name)
-        prior = f_prior(run, settings.prior_scale, slopes=len(factors) < len(parts))
+        prior = f_prior(run, settings.prior_scale, slopes=not is_factorial)
         design = {"n": projection.size, "df1": float(df1), "df2": float(df2)}
         result = TermResult(run, prior, question, ratio * df2 / df1, design)
         result.term, result.response = name, data.response.name
-        result.variables = tuple(part.name for part in parts)
+        result.variables, result.is_factorial = tuple(part.name for part in parts), is_factorial
         result.pooled_contrasts = responses if pooled else 1
         result.dropped = Dropped(data.offered - len(data.response.values), data.offered, "row")
         if len(parts) == 1:
