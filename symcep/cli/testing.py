@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from symcep.cli.arguments import settings
+from symcep.cli.file_options import Decimal, Encoding, Missing, Sheet, Skip
 
 _SETTINGS = (
     *("alternative", "popmean", "sigma", "p", "rate", "prior_odds10", "loss_ratio", "k"),
@@ -66,9 +67,11 @@ def command(
     posterior_odds: Annotated[
         float | None, _option("X", "Also give Pr(H0 | data) at these prior odds for H1.")
     ] = None,
-    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
-    decimal: Annotated[str | None, _option("MARK", "The decimal mark, if it is in doubt.")] = None,
-    encoding: Annotated[str, _option("NAME", "A text file's encoding; else UTF-8.")] = "utf-8",
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    missing: Missing = None,
+    skip: Skip = 0,
     format: Annotated[
         Literal["text", "json", "csv"] | None, typer.Option(help="The output; else text.")
     ] = None,
@@ -118,7 +121,10 @@ def command(
     )
     chosen = {name: given[name] for name in _SETTINGS if name in given}
     study = run_study(
-        procedure_for(function), Source(file, sheet, encoding, decimal, all_rows), columns, chosen
+        procedure_for(function),
+        Source(file, sheet, encoding, decimal, all_rows, missing or (), skip),
+        columns,
+        chosen,
     )
     writers = {"text": output.as_text, "json": output.as_json, "csv": output.as_csv}
     printed = writers[min(formats, default="text")](study, posterior_odds)

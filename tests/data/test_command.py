@@ -133,7 +133,7 @@ def test_every_function(run, command, content, function, arguments):
         (UNPAIRED, LONG + "1,3,1\n", "has 3 with values"),
         (UNPAIRED, LONG.replace("ID", "extra"), "more than once"),
         (UNPAIRED, LONG.replace("extra", "gain"), "no column 'extra'; the header has 'gain'"),
-        (UNPAIRED, LONG.replace("ID", "é").encode("cp1252"), "--encoding"),
+        (UNPAIRED, LONG.encode("utf-16-le"), "--encoding"),
         (UNPAIRED, "extra,group\n", "no rows"),
         (UNPAIRED, "", "empty"),
         (UNPAIRED + " --sigma 2", LONG, "--sigma does not apply"),

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count, repeat
 from string import ascii_lowercase
 
@@ -18,13 +18,17 @@ _MISSING = frozenset(
     | {"#n/a", "#na", "#n/a n/a", "#nv", "#null!"}
     | {"." + letter for letter in ascii_lowercase}
 )
+_NO_VALUE = "<NA>"
 # A formula that failed, such as #DIV/0! or #NAME?. It is no label, and an error among numbers.
 _FAILED_FORMULA = re.compile(r"#[A-Z][A-Z/0_]+[!?]|Err:5\d\d")
 # Terminal colours, HTML and Markdown that were pasted along with a label.
 _MARKUP = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|^([*_`]{1,2})(?P<emphasised>.+)\1$")
 _OTHER_MARK = {".": ",", ",": "."}
-_THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_THOUSANDS = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
+_TRUTH = {"true": "1", "false": "0"}
+_SIGN = "[%$€£¥]"
+_SIGNED = re.compile(rf"([-+\N{{MINUS SIGN}}]?)({_SIGN}?)\s*(.*\d)\s*({_SIGN}?)")
 _SPACED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\s\d{3})+([.,]\d*)?")
 
 
@@ -39,13 +43,45 @@ def place(row: int, column: str, cell: str) -> str:
     return f"row {row}, column {column!r}: {shown[:40] + '...' * (len(shown) > 40)!r}"
 
 
-class NumberReader:
-    """Reads a file's numbers, and makes sure that its decimal mark is beyond doubt."""
+def cell_texts(cells: Iterable[object], mark: str) -> list[str]:
+    """Return typed cells as a text file with this decimal mark would hold them."""
+    return [
+        repr(float(cell)).removesuffix(".0").replace(".", mark)
+        if isinstance(cell, float)
+        else str(_NO_VALUE if cell is None else getattr(cell, "value", cell))
+        for cell in cells
+    ]
 
-    def __init__(self, separator: str, decimal: str | None) -> None:
+
+class MissingCodes:
+    """The user's codes for a missing value. They match in any letter case or number format."""
+
+    def __init__(self, codes: Iterable[str]) -> None:
+        self._texts = {tidied(code).casefold() for code in codes}
+        self.numbers = [number for number, text in map(order, self._texts) if not text]
+
+    def __bool__(self) -> bool:
+        return bool(self._texts)
+
+    def blanked(self, cells: Iterable[str]) -> list[str]:
+        """Return cells with a standard mark in place of each that is written as a code is."""
+        return [_NO_VALUE if cell.strip().casefold() in self._texts else cell for cell in cells]
+
+    def apply(self, labels: "Labels") -> "Labels":
+        """Return labels with those that are codes missing."""
+        names = self.blanked(labels.names)
+        return labels.renamed(_NO_VALUE if order(x)[0] in self.numbers else x for x in names)
+
+
+class NumberReader:
+    """Reads a file's numbers, and makes sure that their decimal mark and unit are beyond doubt."""
+
+    def __init__(self, separator: str, decimal: str | None, missing: MissingCodes) -> None:
         self._separator = separator
         self._decimal = decimal
+        self._missing = missing
         self._examples: dict[str, str] = {}
+        self._signs: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._proved = False
         self._has_whole_hundreds = False
 
@@ -58,10 +94,19 @@ class NumberReader:
 
     def read(self, cells: Sequence[str], rows: Sequence[int], column: str) -> Floats:
         """Return the cells as numbers, with NaN where one is missing."""
-        text = "".join(cells)
+        written = cells = self._missing.blanked(cells) if self._missing else cells
+        text, signs = "".join(cells), [""] * len(cells)
         values = None if "_" in text or self._decimal == "," else _as_python_reads(cells)
         if values is None:
+            if re.search(f"{_SIGN}|true|false", text.casefold()):
+                cells, signs = map(list, zip(*map(_without_sign, cells), strict=True))
             values = np.array([*map(self._number, cells, rows, repeat(column))])
+        if self._missing:
+            values[np.isin(values, self._missing.numbers)] = np.nan
+        if set(signs) != self._signs[column].keys():
+            # Zero is the same in every unit.
+            for i in np.flatnonzero(np.nan_to_num(values)):
+                self._note_sign(signs[i], rows[i], column, written[i])
         if self._decimal is None:
             for mark in ".,":
                 if mark in text and not (self._proved and mark in self._examples):
@@ -98,8 +143,20 @@ class NumberReader:
             # Python would read 1_5 as 15.
             return float(text.replace(",", ".").replace("_", " "))
         except ValueError:
-            hint = "; with thousands separators, give --decimal" if _grouped(text) else ""
+            hint = "; if it stands for a missing value, name it with --missing"
+            if any(map(str.isdigit, text)):
+                hint = "; with thousands separators, give --decimal" * _grouped(text)
             raise ValueError(f"{place(row, column, cell)} is not a number{hint}") from None
+
+    def _note_sign(self, sign: str, row: int, column: str, cell: str) -> None:
+        examples = self._signs[column]
+        if sign not in examples:
+            examples[sign] = place(row, column, cell)
+            if len(examples) > 1:
+                raise ValueError(
+                    f"the numbers may be in different units ({'; '.join(examples.values())}); "
+                    "write them alike"
+                )
 
     def _note_mark(self, mark: str, cells: Sequence[str], rows: Sequence[int], column: str) -> None:
         marked = [
@@ -117,8 +174,23 @@ class NumberReader:
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell looks like a number, with either decimal mark."""
-    return bool(_NUMBER.fullmatch(cell.strip()))
+    """Whether a cell looks like a number, with either decimal mark and any sign of its unit."""
+    number, sign = _without_sign(cell)
+    return sign not in _TRUTH and bool(_NUMBER.fullmatch(number))
+
+
+def are_numbers(cells: Sequence[str]) -> bool:
+    """Whether most of these cells look like numbers."""
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def _without_sign(cell: str) -> tuple[str, str]:
+    """Split a cell such as 4.2% or $3 into its number and its unit. TRUE is 1, in its own unit."""
+    text = cell.strip()
+    if text.casefold() in _TRUTH:
+        return _TRUTH[text.casefold()], "true"
+    found = _SIGNED.fullmatch(text) if len(text) < 100 else None
+    return (found[1] + found[3], found[2] + found[4]) if found else (text, "")
 
 
 def _as_python_reads(cells: Sequence[str]) -> Floats | None:
@@ -134,21 +206,47 @@ def _grouped(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Labels:
-    """A column of text: the distinct labels in order of appearance, and each row's index there."""
+    """A column of text: the distinct labels in order of appearance, and each row's index there.
+
+    Attributes:
+        value_labels: The label of each code that a statistical package stored in its place.
+    """
 
     column: str
     names: list[str]
     codes: Indices
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+
+    def at(self, rows: Indices | Flags) -> "Labels":
+        """Return the column in some rows."""
+        return replace(self, codes=self.codes[rows])
+
+    def renamed(self, names: Iterable[str]) -> "Labels":
+        """Return the column with a new name for each label. Those named alike become one."""
+        merged = _numbering()
+        codes = _codes(merged, names)[self.codes]
+        return replace(self, names=list(merged), codes=codes)
+
+    def labelled(self, value_labels: Mapping[str, str]) -> "Labels":
+        """Return the column with its codes' labels. Codes that share a label stay apart."""
+        uses = Counter(map(tidied, value_labels.values()))
+        names = {
+            tidied(code): tidied(label) + f" ({code})" * (uses[tidied(label)] > 1)
+            for code, label in value_labels.items()
+            if label.strip()
+        }
+        return replace(self.renamed(names.get(x, x) for x in self.names), value_labels=names)
 
     def missing(self) -> Flags:
         """Mark the rows that have no label."""
         return np.array([*map(is_missing, self.names)])[self.codes]
 
     def find(self, name: str) -> int:
-        """Return the index of a label, in another letter case or number format if need be."""
+        """Return the index of a label, by its code or in another case or format if need be."""
         wanted = tidied(name)
-        if wanted in self.names:
-            return self.names.index(wanted)
+        for exact in (wanted, self.value_labels.get(wanted)):
+            if exact in self.names:
+                return self.names.index(exact)
         close = [i for i, label in enumerate(self.names) if order(label) == order(wanted)]
         if len(close) != 1:
             raise ValueError(f"column {self.column!r} has no {name!r}; it has {listed(self.names)}")
@@ -192,10 +290,8 @@ class LabelReader:
 
     def finish(self, column: str) -> Labels:
         """Return the whole column, in which texts that look the same are one label."""
-        texts, codes = list(self._numbering), np.concatenate(self._blocks)
-        merged = _numbering()
-        codes = _codes(merged, map(tidied, texts))[codes]
-        return Labels(column, list(merged), codes)
+        texts = Labels(column, list(self._numbering), np.concatenate(self._blocks))
+        return texts.renamed(map(tidied, texts.names))
 
 
 def _numbering() -> defaultdict[str, int]:

@@ -3,21 +3,30 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
-from symcep.analysis.data.tables.cells import LabelReader, Labels, NumberReader
-from symcep.analysis.data.tables.header import Header, column_places
+from symcep.analysis.data.tables.cells import (
+    LabelReader,
+    Labels,
+    MissingCodes,
+    NumberReader,
+    are_numbers,
+    is_missing,
+    place,
+)
+from symcep.analysis.data.tables.header import Header, Wanted, column_places, further_headings
+from symcep.analysis.data.tables.source import Source
 from symcep.analysis.data.tables.summaries import refuse_summary_rows
-from symcep.runtime import Floats, Indices
-
-Roles = Mapping[str, Sequence[str]]
+from symcep.runtime import Flags, Floats, Indices
 
 # Few enough rows to be freed before Python's garbage collector looks at them.
 BLOCK_ROWS = 320
 # This many rows at each end of a table are kept whole, to be searched for summaries.
 _END_ROWS = 200
+# The missing codes do not apply to these roles: 99 may well be a subject's number too.
+_IDENTIFIERS = ("pair", "subject")
 
 
 @dataclass(frozen=True)
@@ -39,71 +48,158 @@ class DataTable:
         """The number of rows."""
         return len(self.rows)
 
+    def at(self, rows: Indices | Flags) -> "DataTable":
+        """Return some of the rows."""
+        numbers = {name: values[rows] for name, values in self.numbers.items()}
+        labels = {name: column.at(rows) for name, column in self.labels.items()}
+        return DataTable(self.columns, numbers, labels, self.rows[rows])
+
 
 class Collector:
     """Takes the rows under a header in order, and keeps the wanted columns.
 
     Attributes:
         next_row: The number of the row that comes next.
-        number_places: The indices of the wanted columns of numbers, and `label_places` of labels.
+        number_places: The indices of the columns that must hold numbers.
+        label_places: Those of the other wanted columns.
+        value_labels: For a column of codes, the label of each.
     """
 
-    def __init__(self, header: Header, numbers: Roles, labels: Roles, decimal: str | None) -> None:
-        self.header, self.next_row = header, header.row + 1
-        self._places = column_places(header, {**labels, **numbers})
-        self._number_reader = NumberReader(header.separator, decimal)
-        self._numbers = {place: list[Floats]() for role in numbers for place in self._places[role]}
-        self._labels = {place: LabelReader() for role in labels for place in self._places[role]}
-        self.number_places, self.label_places = self._numbers.keys(), self._labels.keys()
+    def __init__(self, header: Header, wanted: Wanted, source: Source) -> None:
+        self.header, self.wanted, self.next_row = header, wanted, header.row + 1
+        self.value_labels: dict[int, dict[str, str]] = {}
+        self._source, self._missing = source, MissingCodes(source.missing)
+        self._places = column_places(header, wanted.roles)
+        self._number_reader = NumberReader(header.separator, source.decimal, self._missing)
         self._rows: list[Indices] = []
         self._head: list[list[str]] = []
         self._tail: deque[list[str]] = deque(maxlen=_END_ROWS)
+        self._make_readers()
 
     def add_rows(self, block: list[list[str]]) -> None:
         """Take some rows of cells."""
-        width = len(self.header.names)
-        rows: Sequence[int] = range(self.next_row, self.next_row + len(block))
+        skipped = max(self.header.row + self._source.skip + 1 - self.next_row, 0)
+        rows: Sequence[int] = range(self.next_row, self.next_row + len(block))[skipped:]
         self.next_row += len(block)
-        if set(map(len, block)) != {width}:
-            block = [_fitted(cells, width, row) for cells, row in zip(block, rows, strict=True)]
+        block = block[skipped:]
         filled = [*map(str.strip, map("".join, block))]
         if not all(filled):
             rows, block = [*compress(rows, filled)], [*compress(block, filled)]
         if not block:
             return
+        if set(map(len, block)) != {len(self.header.names)}:
+            block = [*map(self._fitted, block, rows)]
+        columns = [*zip(*block, strict=True)]
+        if not self._rows:
+            self._fill_open_roles(columns)
+            self._refuse_headings(block, rows)
         self._rows.append(np.array(rows))
         self._head += block[: _END_ROWS - len(self._head)]
         self._tail += block
-        columns = [*zip(*block, strict=True)]
-        for place, column in self._numbers.items():
-            column.append(self._number_reader.read(columns[place], rows, self.header.names[place]))
-        for place, reader in self._labels.items():
-            reader.add(columns[place])
+        for index in [*self._undecided]:
+            self._decide(index, columns[index])
+        for index, column in self._numbers.items():
+            column.append(self._number_reader.read(columns[index], rows, self.header.names[index]))
+        for index, reader in self._labels.items():
+            reader.add(columns[index])
 
-    def finish(self, all_rows: bool) -> DataTable:
-        """Return the table. Unless `all_rows`, refuse one with rows that summarise the others."""
+    def finish(self) -> DataTable:
+        """Return the table, and refuse one with rows that summarise the others."""
         if not self._rows:
             raise ValueError("the table has a header but no rows of data")
         self._number_reader.finish()
         names, rows = self.header.names, np.concatenate(self._rows)
-        numbers = {place: np.concatenate(blocks) for place, blocks in self._numbers.items()}
-        labels = {place: reader.finish(names[place]) for place, reader in self._labels.items()}
-        if not all_rows:
+        numbers = {index: np.concatenate(blocks) for index, blocks in self._numbers.items()}
+        labels = {index: x for index in self._labels if (x := self._finished(index)) is not None}
+        if not self._source.all_rows:
             ends = dict(enumerate(self._head))
             ends |= enumerate(self._tail, len(rows) - len(self._tail))
             refuse_summary_rows(ends, rows, numbers, labels)
         return DataTable(
-            {role: [names[place] for place in places] for role, places in self._places.items()},
-            {names[place]: column for place, column in numbers.items()},
-            {names[place]: column for place, column in labels.items()},
+            {role: [names[index] for index in places] for role, places in self._places.items()},
+            {names[index]: column for index, column in numbers.items()},
+            {names[index]: column for index, column in labels.items()},
             rows,
         )
 
-
-def _fitted(cells: list[str], width: int, row: int) -> list[str]:
-    if "".join(cells[width:]).strip():
-        raise ValueError(
-            f"row {row} has more cells than the header's {width}; "
-            "a separator or a decimal comma may lack quotes, or a column its name"
+    def _make_readers(self) -> None:
+        numbers, labels, either = (
+            dict.fromkeys(index for role in roles for index in self._places[role])
+            for roles in (self.wanted.numbers, self.wanted.labels, self.wanted.either)
         )
-    return cells[:width] + [""] * (width - len(cells))
+        self.number_places, self.label_places = {*numbers}, {*labels, *either}
+        # A column that may be either is read both ways until it has a value.
+        self._undecided = {*either} - {*labels}
+        self._either = {*self._undecided}
+        self._numbers = {index: list[Floats]() for index in (*numbers, *self._undecided)}
+        self._labels = {index: LabelReader() for index in (*labels, *either)}
+
+    def _fill_open_roles(self, columns: Sequence[Sequence[str]]) -> None:
+        """Give their columns to the roles `first` and `rest`, where these name none."""
+        names, places = self.header.names, self._places
+        first, rest = self.wanted.first, self.wanted.rest
+        if not (first or rest):
+            return
+        taken = {*chain(*places.values())}
+        filled = [i for i, cells in enumerate(columns) if (names[i] + "".join(cells)).strip()]
+        if first and not places[first] and filled[0] not in taken:
+            places[first] = [filled.pop(0)]
+        if rest and not places[rest]:
+            places[rest] = [index for index in filled if index not in taken]
+        for index in chain(*places.values()):
+            names[index] = names[index] or f"column {index + 1}"
+        if len({names[i] for i in places.get(rest, ())}) < len(places.get(rest, ())):
+            raise ValueError("the header has a name more than once")
+        self._make_readers()
+
+    def _refuse_headings(self, block: list[list[str]], rows: Sequence[int]) -> None:
+        if self._source.all_rows or not (found := further_headings(block)):
+            return
+        among_numbers = [cell for cell in found if cell[1] in self.number_places]
+        unread = self._missing.blanked(block[i][index] for i, index in among_numbers)
+        # A row with no value where one is needed is dropped anyway.
+        if self.number_places and all(map(is_missing, unread)):
+            return
+        (i, index), last = (among_numbers or found)[0], rows[found[-1][0]]
+        problem = "is not a number" if among_numbers else "is unlike the rest of its column"
+        raise ValueError(
+            f"{place(rows[i], self.header.names[index], block[i][index])} {problem}; if the header "
+            f"goes on to row {last}, give --skip {last - self.header.row}"
+            + ", and otherwise --all-rows"
+            * (not among_numbers)
+        )
+
+    def _decide(self, index: int, cells: Sequence[str]) -> None:
+        """Keep a column as numbers or as labels, and one of labelled codes as both."""
+        if filled := [cell for cell in self._missing.blanked(cells) if not is_missing(cell)]:
+            self._undecided.remove(index)
+            if not are_numbers(filled):
+                del self._numbers[index]
+            elif index not in self.value_labels:
+                del self._labels[index]
+
+    def _finished(self, index: int) -> Labels | None:
+        """Return a column's labels; None if it may be numbers, and some of them have no label."""
+        labels = self._labels[index].finish(self.header.names[index])
+        identifies = any(index in self._places.get(role, ()) for role in _IDENTIFIERS)
+        codes = MissingCodes(()) if identifies else self._missing
+        labels = codes.apply(labels) if codes else labels
+        value_labels = self.value_labels.get(index, {})
+        unlabelled = (name not in value_labels and not is_missing(name) for name in labels.names)
+        if index in self._either and index in self._numbers and any(unlabelled):
+            return None
+        return codes.apply(labels.labelled(value_labels)) if value_labels else labels
+
+    def _fitted(self, cells: list[str], row: int) -> list[str]:
+        width = len(self.header.names)
+        if "".join(cells[width:]).strip():
+            raise ValueError(
+                f"row {row} has more cells than the header's {width}; "
+                "a separator or a decimal comma may lack quotes, or a column its name"
+            )
+        if len(cells) < width and self.header.separator == " ":
+            raise ValueError(
+                f"row {row} has fewer cells than the header's {width}; where spaces separate the "
+                "cells, write NA for a missing one"
+            )
+        return cells[:width] + [""] * (width - len(cells))

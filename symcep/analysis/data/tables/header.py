@@ -2,14 +2,46 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
-from symcep.analysis.data.tables.cells import listed
+from symcep.analysis.data.tables.cells import are_numbers, is_missing, is_number, listed
 
 # The header is looked for in this many rows.
 ROWS_SEARCHED = 100
+# It may go on for this many rows under the names.
+_MOST_HEADINGS = 5
+
+Roles = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to read, by name under their roles.
+
+    Attributes:
+        either: Columns of numbers or of labels, according to what they hold.
+        first: A role of labels that, if it names no column, takes the table's first unused one.
+        rest: A role of numbers that, if it names no column, takes all that have no other role.
+    """
+
+    numbers: Roles
+    labels: Roles
+    either: Roles = field(default_factory=dict)
+    first: str = ""
+    rest: str = ""
+
+    @property
+    def roles(self) -> Roles:
+        """The roles of all kinds."""
+        return {**self.labels, **self.either, **self.numbers}
+
+    @property
+    def names(self) -> list[str]:
+        """The names that the header must have."""
+        return [*chain(*self.roles.values())]
 
 
 class Header(NamedTuple):
@@ -28,7 +60,7 @@ def find_header(candidates: Iterable[Header], wanted: Sequence[str]) -> Header:
     ranked = sorted(candidates, key=_rank)
     if not any(name.strip() for row in ranked for name in row.names):
         raise ValueError("the table is empty")
-    for row in ranked:
+    for row in ranked if wanted else [_widest(ranked)]:
         if holds(row, wanted):
             return row._replace(names=[name.strip() for name in row.names])
     found = max(ranked, key=lambda row: (sum(holds(row, [name]) for name in wanted), _words(row)))
@@ -36,10 +68,55 @@ def find_header(candidates: Iterable[Header], wanted: Sequence[str]) -> Header:
     raise ValueError(f"there is no column {listed(absent)}; the header has {listed(found.names)}")
 
 
-def _rank(row: Header) -> tuple[bool, int, int, int]:
+def _rank(row: Header) -> tuple[bool, bool, int, int, int]:
     # A lone cell that names the one wanted column is a title if a wider row names it too.
     filled = sum(bool(name.strip()) for name in row.names)
-    return filled < 2, row.row, -filled, -len(row.names)
+    return filled < 2, row.separator == " ", row.row, -filled, -len(row.names)
+
+
+def _widest(ranked: Sequence[Header]) -> Header:
+    """Return the header of a table of counts: the first row that reaches its last column."""
+
+    def reach(row: Header) -> int:
+        return max((i for i, name in enumerate(row.names, 1) if name.strip()), default=0)
+
+    counted = [row for row in ranked if reach(row) > 1 and is_number(row.names[reach(row) - 1])]
+    if not counted:
+        raise ValueError("there is no table of counts; name the outcome's column with --value")
+    separator = Counter(row.separator for row in counted).most_common(1)[0][0]
+    width = max(reach(row) for row in counted if row.separator == separator)
+    rows = sorted(row for row in ranked if row.separator == separator and reach(row))
+    place = next(i for i, row in enumerate(rows) if reach(row) >= width and not _rank(row)[0])
+    # R's `write.table` puts no cell above the rows' labels.
+    is_data = rows[place] in counted and rows[place].names[0].strip()
+    return rows[place - bool(place and is_data and len(rows[place - 1].names) == width - 1)]
+
+
+def further_headings(rows: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
+    """Find more of the header, such as a survey's questions or units, in the rows under it.
+
+    Such a row has no number, and no cell that another row has. It stands above a column of
+    numbers, or above two of labels that repeat.
+
+    Returns:
+        The index of each such row, paired with that of each column that gives it away.
+    """
+
+    def is_heading(cells: Sequence[str]) -> bool:
+        return all(
+            is_missing(cell) or (not is_number(cell) and sum(x[place] == cell for x in rows) == 1)
+            for place, cell in enumerate(cells)
+        )
+
+    top = len([*takewhile(is_heading, rows[:_MOST_HEADINGS])])
+    numeric, repeating = [], []
+    for place in range(len(rows[0])) if top else ():
+        below = [cells[place] for cells in rows[top:] if not is_missing(cells[place])]
+        if below and not all(is_missing(cells[place]) for cells in rows[:top]):
+            numeric += [place] * are_numbers(below)
+            repeating += [place] * (len(below) >= 3 * len(set(below)))
+    places = numeric or repeating * (len(repeating) > 1)
+    return [(i, place) for i in range(top) for place in places if not is_missing(rows[i][place])]
 
 
 def _words(row: Header) -> int:
@@ -55,7 +132,7 @@ def holds(row: Header, wanted: Sequence[str]) -> bool:
     """Whether a row names every wanted column. Patterns alone do not match a row of numbers."""
     names = _Names(row.names)
     only_patterns = all("*" in name for name in wanted)
-    return all(map(names.matches, wanted)) and not (only_patterns and not _words(row))
+    return all(map(names.matches, wanted)) and not (wanted and only_patterns and not _words(row))
 
 
 class _Names:
@@ -82,7 +159,7 @@ class _Names:
         return [[index] for index in sorted(fitting) if index not in taken]
 
 
-def column_places(header: Header, roles: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
+def column_places(header: Header, roles: Roles) -> dict[str, list[int]]:
     """Return the indices of each role's columns."""
     names, places = _Names(header.names), dict[str, list[int]]()
     # Patterns come last, and leave out the columns that have another role.

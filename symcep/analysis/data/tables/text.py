@@ -2,46 +2,36 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import TextIO
 
 from symcep.analysis.data.tables.cells import is_missing, is_number
 from symcep.analysis.data.tables.collector import BLOCK_ROWS, Collector
-from symcep.analysis.data.tables.header import ROWS_SEARCHED, Header, find_header
+from symcep.analysis.data.tables.header import ROWS_SEARCHED, Header, Wanted, find_header
+from symcep.analysis.data.tables.source import Source
 
-_SEPARATORS = "\t;,|"
+_SEPARATORS = "\t;,| "
 
 
-def read_text(
-    stream: TextIO, wanted: Sequence[str], start: Callable[[Header], Collector]
-) -> Collector:
+def read_text(source: Source, wanted: Wanted) -> Collector:
     """Find the header, and collect the rows under it."""
     csv.field_size_limit(2**31 - 1)
+    stream = source.text()
     top = list(islice(stream, ROWS_SEARCHED))
-    candidates = (
-        Header(row, cells, separator)
-        for separator in _SEPARATORS
-        for row, cells in enumerate(_leniently(top, separator), 1)
-    )
-    header = find_header(candidates, wanted)
+    header = find_header(chain(*(_candidates(top, x) for x in _SEPARATORS)), wanted.names)
     separator, lines = header.separator, iter(top)
     for _ in islice(_leniently(lines, separator), header.row):
         pass
     body = [*lines]
-    if _has_row_names(start(header), body):
+    if _has_row_names(Collector(header, wanted, source), body[source.skip :]):
         header.names.insert(0, "")
     # A cell under no name may be the second half of a number with a decimal comma.
     while separator == "," and not header.names[-1]:
         header.names.pop()
-    collector = start(header)
-    # Unless the reader is strict, a quote that is never closed swallows the rows after it.
-    # But a strict reader also refuses spaces after a closing quote, so those are removed.
-    unspace = partial(re.compile(f'" +(?=[{separator}\\n]|$)').sub, '"')
-    unspaced = map(unspace, chain(body, stream))
-    reader = csv.reader(unspaced, delimiter=separator, skipinitialspace=True, strict=True)
+    collector = Collector(header, wanted, source)
+    reader = _rows(chain(body, stream), separator, strict=True)
     while True:
         block: list[list[str]] = []
         try:
@@ -54,9 +44,32 @@ def read_text(
         collector.add_rows(block)
 
 
+def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    # Unless the reader is strict, a quote that is never closed swallows the rows after it.
+    # But a strict reader also refuses spaces after a closing quote, so those are removed.
+    unspace = partial(re.compile(f'" +(?=[{separator}\\n]|$)').sub, '"')
+    tidied = map(_single_spaced if separator == " " else unspace, lines)
+    return csv.reader(tidied, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
+def _single_spaced(line: str) -> str:
+    """Close the gaps that line columns up. R quotes a row's name, and its gaps are empty cells."""
+    return line if re.match(r'"[^"]*" \S', line) else " ".join(line.split())
+
+
 def _leniently(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     with suppress(csv.Error):
-        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        yield from _rows(lines, separator, strict=False)
+
+
+def _candidates(top: Sequence[str], separator: str) -> Iterator[Header]:
+    """Yield the rows that may be the header. Spaces split one only if they split others alike."""
+    rows = [*_leniently(top, separator)]
+    for row, cells in enumerate(rows, 1):
+        below = [len(other) - len(cells) for other in rows[row:] if other]
+        alike = len(cells) > 1 and 2 * (below.count(0) + below.count(1)) >= max(len(below), 1)
+        if separator != " " or alike:
+            yield Header(row, cells, separator)
 
 
 def _has_row_names(collector: Collector, lines: Sequence[str]) -> bool:
@@ -83,18 +96,22 @@ def _has_row_names(collector: Collector, lines: Sequence[str]) -> bool:
         return all(filled.values()) and all(numeric)
 
     # R quotes the rows' names, even if they are numbers, and never quotes a number of the data.
-    line = next(filter(str.strip, lines))
+    line, text = next(filter(str.strip, lines)), "".join(lines)
     as_r_quotes = line.startswith('"') and bool(re.search(rf"[{separator}]-?\d", line))
-    if "".join(columns[-1]).strip():
-        return as_r_quotes
+    counts_rows = first == tuple(map(str, range(1, len(rows) + 1)))
+    if last_is_filled := "".join(columns[-1]).strip():
+        decimal_commas = separator == "," and re.search(r"\d,\d", text) and "." not in text
+        if as_r_quotes or decimal_commas:
+            return as_r_quotes
     if fits(0) != fits(1):
         return fits(1)
     if as_r_quotes or not fits(0):
         return as_r_quotes
-    counts_rows = first == tuple(map(str, range(1, len(rows) + 1)))
+    if last_is_filled and (counts_rows or line.startswith('"') or not first[0].isdigit()):
+        return True
     if counts_rows and separator == "\t" and 0 in collector.number_places:
         return True
     raise ValueError(
         f"every row has one cell more than the header's {len(names)}: either a row name comes "
-        "first or a separator last; add a separator at the start or the end of the header"
+        "first or a cell with no name last; add a separator at the start or the end of the header"
     )

@@ -1,12 +1,19 @@
 """Reading a table from a sheet of a workbook."""
 
-from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from symcep.analysis.data.tables.cells import listed
+from symcep.analysis.data.tables.cells import cell_texts, listed
 from symcep.analysis.data.tables.collector import BLOCK_ROWS, Collector
-from symcep.analysis.data.tables.header import ROWS_SEARCHED, Header, find_header, folded, holds
+from symcep.analysis.data.tables.header import (
+    ROWS_SEARCHED,
+    Header,
+    Wanted,
+    find_header,
+    folded,
+    holds,
+)
+from symcep.analysis.data.tables.source import Source
 
 if TYPE_CHECKING:
     from symcep.analysis.data.tables.markup import Markup
@@ -14,22 +21,13 @@ if TYPE_CHECKING:
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_workbook(
-    path: str,
-    sheet: str | None,
-    mark: str,
-    wanted: Sequence[str],
-    start: Callable[[Header], Collector],
-) -> Collector:
-    """Find the sheet and the header that have the wanted columns, and collect the rows.
-
-    Args:
-        mark: The decimal mark of numbers that are stored as text.
-    """
+def read_workbook(source: Source, wanted: Wanted) -> Collector:
+    """Find the sheet and the header that have the wanted columns, and collect the rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     from symcep.analysis.data.tables.markup import read_markup
 
+    path, sheet, mark = source.path, source.sheet, source.decimal or "."
     with open(path, "rb") as file:
         try:
             book = CalamineWorkbook.from_filelike(file)
@@ -44,17 +42,17 @@ def read_workbook(
         raise ValueError(f"there is no sheet {sheet!r}; there are {listed(book.sheet_names)}")
     tops = {
         title: [
-            Header(row, _cell_texts(cells, mark), ",")
+            Header(row, cell_texts(cells, mark), ",")
             for row, cells in enumerate(found.to_python(False, nrows=ROWS_SEARCHED), 1)
         ]
         for title, found in sheets.items()
     }
-    fitting = [title for title, top in tops.items() if any(holds(row, wanted) for row in top)]
+    fitting = [title for title, top in tops.items() if any(holds(x, wanted.names) for x in top)]
     if len(fitting) > 1:
         raise ValueError(f"the sheets {listed(fitting)} all have these columns; give --sheet")
-    collector = start(find_header(chain.from_iterable(tops.values()), wanted))
+    collector = Collector(find_header(chain(*tops.values()), wanted.names), wanted, source)
     rows = [
-        _cell_texts(cells, mark)
+        cell_texts(cells, mark)
         for cells in sheets[fitting[0]].to_python(False, preserve_errors=True)
     ]
     _apply(read_markup(path, book, fitting[0]), rows, collector)
@@ -67,7 +65,7 @@ def _apply(markup: "Markup", rows: list[list[str]], collector: Collector) -> Non
     """Give a merged cell's label to all its rows, and refuse numbers that cannot be trusted."""
     header, wanted = collector.header, collector.number_places | collector.label_places
     for row, column in markup.uncalculated:
-        if row >= header.row and column in wanted:
+        if row >= header.row and (column in wanted or collector.wanted.rest):
             raise ValueError(
                 f"row {row + 1}, column {header.names[column]!r} is a formula with no stored "
                 "value; open the workbook in a spreadsheet program, recalculate it and save it"
@@ -80,18 +78,8 @@ def _apply(markup: "Markup", rows: list[list[str]], collector: Collector) -> Non
                 f"rows {top + 1} to {bottom + 1} of column {header.names[left]!r} are one merged "
                 "cell, which may be one observation or several; unmerge it"
             )
-        for column in collector.label_places & range(left, min(right, len(header.names)) + 1):
+        for column in collector.label_places.intersection(range(left, right + 1)):
             for cells in rows[top : bottom + 1]:
                 # A row that the merged cell alone spans stays blank.
                 if any(cells):
                     cells[column] = rows[top][left]
-
-
-def _cell_texts(cells: Sequence[object], mark: str) -> list[str]:
-    """Return a workbook's cells as a text file with this decimal mark would hold them."""
-    return [
-        repr(cell).removesuffix(".0").replace(".", mark)
-        if isinstance(cell, float)
-        else str(getattr(cell, "value", cell))
-        for cell in cells
-    ]
