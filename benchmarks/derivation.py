@@ -12,7 +12,7 @@ import sympy
 
 import symcep
 from benchmarks.harness import Case, Seconds, run_symcep
-from symcep import catalogue
+from benchmarks.plain import scalar_models
 from symcep.symbolic.display import exponential
 from symcep.symbolic.nodes import Bound
 
@@ -29,7 +29,7 @@ model = Model("new", data=Binomial(x, {trials}, p), null=Eq(p, 0.5), alternative
 
 def _conjugate() -> list[str]:
     """The catalogue's models whose m1 is an integral over the effect with a closed form."""
-    records = (symcep.derive(name).record for name in catalogue.names())
+    records = (symcep.derive(name).record for name in scalar_models())
     return [
         record.name
         for record in records

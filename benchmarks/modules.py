@@ -18,8 +18,7 @@ from sympy.stats import Gamma, Logistic, LogNormal, Normal, Poisson
 
 import symcep
 from benchmarks.harness import Case, spread_statistics
-from benchmarks.plain import catalogue_derivations, plain_critical
-from symcep import catalogue
+from benchmarks.plain import catalogue_derivations, plain_critical, scalar_models
 from symcep.emit.module import load_module
 from symcep.generated import f_test, t_two_sided, z_two_sided
 
@@ -77,7 +76,7 @@ def _declared_here(rng: np.random.Generator) -> Iterator[symcep.Model]:
 
 def _in_duplicate(rng: np.random.Generator) -> Iterator[tuple[Any, Any]]:
     """Each model's module twice, so that choosing statistics with one leaves the other cold."""
-    for name in catalogue.names():
+    for name in scalar_models():
         module = import_module(f"symcep.generated.{name}")
         yield module, SimpleNamespace(**runpy.run_path(str(module.__file__)))
     for model in _declared_here(rng):

@@ -4,6 +4,7 @@ import functools
 import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,14 @@ _SPECIAL = {"hyper": lambda above, below, x: special.hyp2f1(*above, *below, x)}
 
 
 def catalogue_derivations() -> Iterator[Derivation]:
-    """Every built-in model's derivation."""
-    return map(_derived, catalogue.names())
+    """The derivation of every built-in model whose statistic is one number."""
+    return map(_derived, scalar_models())
+
+
+def scalar_models() -> list[str]:
+    """Those models' names. The others have benchmarks of their own."""
+    modules = {name: import_module(f"symcep.generated.{name}") for name in catalogue.names()}
+    return [name for name, module in modules.items() if not module.INFO.components]
 
 
 @functools.cache

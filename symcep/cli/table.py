@@ -26,7 +26,9 @@ def command(
     at: Annotated[
         str | None,
         typer.Option(
-            metavar="VALUES", help="The statistics, b's or probabilities to take them at."
+            metavar="VALUES",
+            help="The statistics, b's or probabilities to take them at. Spaces part vectors, as "
+            "in '12,6 0:17,8'.",
         ),
     ] = None,
     digits: Annotated[int, typer.Option(metavar="D", help="Significant digits.")] = 6,
@@ -48,7 +50,6 @@ def command(
 ) -> None:
     """Tabulate quantities, with every digit right."""
     from symcep.cli.table_layout import FORMATS, two_way
-    from symcep.cli.table_lists import read_list
     from symcep.cli.table_rows import ValueTable, tabulate
     from symcep.derivation import derive
 
@@ -59,16 +60,14 @@ def command(
     if not quantities:
         raise ValueError("name at least one quantity, such as a or reject_cut")
     given = settings(word for word in words if "=" in word)
-    grid = {name: read_list(name, text) for name, text in given.items()}
-    points = [] if at is None else read_list("--at", at)
     if out is not None and out.is_dir():
         raise ValueError(f"{out} is a folder; give a file's name")
     if out is not None and out.exists() and Path(model).exists() and out.samefile(model):
         raise ValueError(f"{out} is the model file; write the table somewhere else")
-    table = ValueTable(derive(model).record, quantities, grid, points, digits)
+    table = ValueTable.read(derive(model).record, quantities, given, at, digits)
     header = [*table.inputs, *quantities]
-    if across == "at" and points:
-        across = header[len(grid)]
+    if across == "at" and table.points:
+        across = header[len(given)]
     if across is not None and across not in table.inputs:
         raise ValueError(f"--across must name one of the inputs: {', '.join(table.inputs)}")
     with _progress() as progress:

@@ -1,6 +1,8 @@
 """Lists and ranges of values, as a table's command line gives them."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice, product
 
 from gmpy2 import mpq
 
@@ -23,6 +25,21 @@ def read_list(name: str, text: str) -> list[str]:
             values.append(value)
             if len(values) > MOST_ROWS:
                 raise ValueError(f"{name}={text:.40} has more than {MOST_ROWS:,} values")
+    return values
+
+
+def read_arrays(name: str, text: str) -> list[str]:
+    """The arrays in a list such as "12,6 0:17,8", each as text.
+
+    Spaces part the arrays, since commas part their cells. A cell may be a range.
+    """
+    values: list[str] = []
+    for item in re.sub(r"\s*([,;])\s*", r"\1", text).split():
+        parts = re.split(r"([,;\[\]]+)", item)
+        choices = (read_list(name, part) if ":" in part else [part] for part in parts)
+        values += map("".join, islice(product(*choices), MOST_ROWS + 1))
+        if len(values) > MOST_ROWS:
+            raise ValueError(f"{name}={text:.40} has more than {MOST_ROWS:,} values")
     return values
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import prod
+from typing import Self
 
-from symcep.cli.table_lists import MOST_ROWS
-from symcep.precise import Problem, Takes, find_quantity
-from symcep.symbolic.record import ScalarRecord
+from symcep.cli.table_lists import MOST_ROWS, read_arrays, read_list
+from symcep.precise import Problem, Takes, VectorProblem, known_quantity, problem_of
+from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 from symcep.workers import cores, mapped
 
 # A table that takes less than this is done before other processes could have started.
@@ -28,16 +29,37 @@ class ValueTable:
         points: The values of `at`, for the quantities that take one.
     """
 
-    record: ScalarRecord
+    record: AnyRecord
     quantities: Sequence[str]
     grid: Mapping[str, Sequence[str]]
     points: Sequence[str]
     digits: int
 
+    @classmethod
+    def read(
+        cls,
+        record: AnyRecord,
+        quantities: Sequence[str],
+        design: Mapping[str, str],
+        at: str | None,
+        digits: int,
+    ) -> Self:
+        """The table whose lists of values are given as text."""
+        arrays = set()
+        if isinstance(record, VectorRecord):
+            arrays = {p.keyword for p in record.parameters if record.shape(p.symbol)}
+            arrays |= {"--at" for name in quantities if _takes(name) is Takes.STATISTIC}
+
+        def values(name: str, text: str) -> list[str]:
+            return (read_arrays if name in arrays else read_list)(name, text)
+
+        grid = {name: values(name, text) for name, text in design.items()}
+        return cls(record, quantities, grid, [] if at is None else values("--at", at), digits)
+
     @property
     def inputs(self) -> dict[str, Sequence[str]]:
         """The input columns and their values. That of the points is named for what they are."""
-        kinds = set(map(self._takes, self.quantities)) - {Takes.NOTHING}
+        kinds = set(map(_takes, self.quantities)) - {Takes.NOTHING}
         if len(kinds) > 1:
             needs = " and ".join(sorted(kind.value for kind in kinds))
             raise ValueError(f"--at cannot be both {needs}; make two tables")
@@ -46,21 +68,18 @@ class ValueTable:
         if not kinds:
             raise ValueError("these quantities depend on the design alone, so they take no --at")
         name = {
-            Takes.STATISTIC: self.record.statistic.symbol.name,
+            Takes.STATISTIC: ",".join(v.symbol.name for v in self.record.components),
             Takes.LEVEL: self.record.level.name,
             Takes.PROBABILITY: "probability",
         }[kinds.pop()]
         return {**self.grid, "at" if name in (*self.grid, *self.quantities) else name: self.points}
 
-    def _takes(self, name: str) -> Takes:
-        return find_quantity(name, self.record).takes
-
-    def problem(self, row: Row) -> Problem:
+    def problem(self, row: Row) -> Problem | VectorProblem:
         at = row[-1] if self.points else None
         requests = [
-            (name, None if self._takes(name) is Takes.NOTHING else at) for name in self.quantities
+            (name, None if _takes(name) is Takes.NOTHING else at) for name in self.quantities
         ]
-        return Problem(self.record, requests, dict(zip(self.grid, row, strict=False)))
+        return problem_of(self.record, requests, dict(zip(self.grid, row, strict=False)))
 
     def rows(self) -> list[Row]:
         """Every row's inputs, checked before any is computed."""
@@ -82,6 +101,10 @@ class ValueTable:
                 where = ", ".join(map("=".join, zip(self.inputs, row, strict=True)))
                 raise ValueError(f"at {where}: {error}") from None
             yield (*row, *(value.text for value in values))
+
+
+def _takes(name: str) -> Takes:
+    return known_quantity(name).takes
 
 
 def tabulate(

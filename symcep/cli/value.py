@@ -19,7 +19,12 @@ def command(
     ],
     design: DesignArgument = None,
     at: Annotated[
-        str | None, typer.Option(metavar="X", help="The statistic, b or probability to take it at.")
+        str | None,
+        typer.Option(
+            metavar="X",
+            help="The statistic, b or probability to take it at. A vector is 12,6 and a table "
+            "'1,2;3,4'.",
+        ),
     ] = None,
     digits: Annotated[int, typer.Option(metavar="D", help="Significant digits.")] = 15,
     fraction: Annotated[
@@ -31,15 +36,17 @@ def command(
 ) -> None:
     """Print a quantity to any number of digits. 0.1, 1/3 and 1e-30 are read exactly."""
     from symcep.derivation import derive
-    from symcep.precise import Problem
+    from symcep.precise import Problem, problem_of
 
     if fraction and certify:
         raise ValueError("give --fraction or --certify, not both")
     given = settings(design)
-    problem = Problem(derive(model).record, [(quantity, at)], given)
+    problem = problem_of(derive(model).record, [(quantity, at)], given)
     if certify:
         from symcep.precise.certify import enclose
 
+        if not isinstance(problem, Problem):
+            raise ValueError("--certify needs a statistic that is one number; leave it out")
         print("[{}, {}]".format(*enclose(problem, quantity, digits)))
         return
     (value,) = problem.values(digits)

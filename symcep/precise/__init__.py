@@ -12,7 +12,7 @@ from symcep.precise.inputs import Size, numeric, read_design, read_number
 from symcep.precise.law.regions import PreciseTest
 from symcep.precise.precision import PrecisionLost, UnsettledError, current_attempt
 from symcep.precise.problem import Computation, Problem, SharedWork
-from symcep.precise.quantities import QUANTITIES, Takes, find_quantity
+from symcep.precise.quantities import QUANTITIES, Takes, known_quantity
 from symcep.precise.results import ABSENT, Estimate, SettledValue
 from symcep.precise.settle import Effort, settle
 from symcep.precise.vectors.problem import VectorProblem
@@ -30,8 +30,9 @@ __all__ = [
     "SharedWork",
     "Takes",
     "UnsettledError",
+    "VectorProblem",
     "evaluate",
-    "find_quantity",
+    "known_quantity",
     "nesting",
     "problem_of",
     "read_design",

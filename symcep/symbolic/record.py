@@ -349,6 +349,11 @@ class ScalarRecord(Record):
     reduction: SufficientStatistic | None
 
     @property
+    def components(self) -> tuple[Variable, ...]:
+        """The statistic, as a vector of length 1."""
+        return (self.statistic,)
+
+    @property
     def why_no_posterior(self) -> str:
         """The words of a refusal to give the posterior; empty if there is one."""
         if self.effect is None:

@@ -12,6 +12,7 @@ import pytest
 import sympy as sp
 
 from symcep import catalogue
+from tests.catalogue import SCALARS
 from tests.documents.reader import definitions, in_unicode, inline_equations, read
 
 
@@ -29,7 +30,7 @@ def test_the_worked_example_runs(name, monkeypatch):
     assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)
 
 
-@pytest.mark.parametrize("name", catalogue.names())
+@pytest.mark.parametrize("name", SCALARS)
 def test_the_printed_bayes_factor_gives_the_printed_number(name):
     tex = in_unicode(committed(name)[1])
     equations = definitions(tex)

@@ -8,9 +8,9 @@ import pytest
 import sympy as sp
 
 import symcep
-from symcep import catalogue
 from symcep.formulas.functions import Root
 from symcep.symbolic.record import Status, Topic
+from tests.catalogue import SCALARS
 from tests.formulas.support import agree, derived, number
 
 OF_B = ("cdf0", "cdf1", "psi", "psi_inverse", "psi_prime", "conditioning_statistic", "r", "a", "c")
@@ -103,7 +103,7 @@ def test_the_wider_of_two_normal_laws_settles_which_critical_value_is_1():
     assert derived("f_test").r != 1
 
 
-@pytest.mark.parametrize("name", catalogue.names())
+@pytest.mark.parametrize("name", SCALARS)
 def test_no_formula_of_the_catalogue_is_a_bare_definition(name):
     d = symcep.derive(name)
     design = {dict(d.record.declared)[p.symbol] for p in d.record.parameters}

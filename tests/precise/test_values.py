@@ -15,11 +15,11 @@ from flint import acb, arb, fmpq
 from sympy import stats
 
 import symcep
-from symcep import catalogue
 from symcep.precise import Problem, UnsettledError, evaluate, regions
 from symcep.precise.balls import ball, ball_precision, enclosure, exponential
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.nodes import Bound
+from tests.catalogue import SCALARS
 from tests.precise.support import decimal, rounded, settled
 from tests.precise.witness import holds
 
@@ -30,7 +30,7 @@ def _example(record):
     return {p.keyword: x for p, x in zip(record.parameters, record.examples[0], strict=True)}
 
 
-@pytest.mark.parametrize("model", catalogue.names())
+@pytest.mark.parametrize("model", SCALARS)
 def test_digits_are_the_rounding_of_twice_as_many(model):
     record, rng = symcep.derive(model).record, random.Random(model)
     design = _example(record)
@@ -50,7 +50,7 @@ def test_digits_are_the_rounding_of_twice_as_many(model):
         assert Decimal(many.text) == rounded(mpmath.nstr(many.number, 2 * digits + 8), 2 * digits)
 
 
-@pytest.mark.parametrize("model", catalogue.names())
+@pytest.mark.parametrize("model", SCALARS)
 def test_closed_forms_lie_in_arbs_balls(model):
     record = symcep.derive(model).record
     design = _example(record)

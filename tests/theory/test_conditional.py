@@ -3,9 +3,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import symcep
-from symcep import catalogue
 from symcep.analysis.theory.modules import load
 from symcep.analysis.theory.study import Study
+from tests.catalogue import SCALARS
 from tests.theory.figures import rounded
 
 
@@ -64,7 +64,7 @@ def test_against_the_chances_of_a_thin_band_of_s(odds):
     assert integrate.quad(errors.posterior, -4, 4)[0] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("model", catalogue.names())
+@pytest.mark.parametrize("model", SCALARS)
 def test_theorem_1(model):
     info = load(model).INFO
     study = Study.of(model, info.example)

@@ -15,7 +15,7 @@ from symcep.precise.precision import accuracy
 from symcep.precise.problem import SETTINGS, read_ratio
 from symcep.precise.quantities import QUANTITIES, Takes, known_quantity
 from symcep.precise.results import Estimate, SettledValue
-from symcep.precise.settle import Effort, settle
+from symcep.precise.settle import Effort, check_digits, settle
 from symcep.precise.vectors.inputs import checked_outcome, read_array, read_vector_design
 from symcep.precise.vectors.lattice import LatticeLaw
 from symcep.precise.vectors.nested import NestedLaw
@@ -100,6 +100,9 @@ class VectorProblem:
         nested = solves and not record.discrete
         height = max(size.height, Size.of([self._odds, self._loss_ratio]).height)
         return Effort(2 if nested else depth, size, height, nested)
+
+    def check(self, digits: int) -> None:
+        check_digits(digits, self.effort.nesting)
 
     def values(self, digits: int) -> list[SettledValue]:
         """Each quantity, with every digit settled."""
