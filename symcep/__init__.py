@@ -32,11 +32,12 @@ _EXPORTS = {
     "derivation": "Derivation derive",
     "runtime": "AccuracyError Result",
     "analysis.data": """
-        DataResult LinearTable binomtest f_oneway f_oneway_from_f f_oneway_from_stats fisher_exact
-        linear_test pearsonr pearsonr_from_stats poisson_ratio_test poisson_test regression
-        regression_from_stats ttest_1samp ttest_1samp_from_stats ttest_from_t ttest_ind
-        ttest_ind_from_stats ttest_rel variance_ratio_test variance_ratio_test_from_stats
-        variance_test variance_test_from_stats ztest ztest_from_estimate ztest_from_stats
+        DataResult LinearTable binomtest contingency_test f_oneway f_oneway_from_f
+        f_oneway_from_stats fisher_exact linear_test multinomial_test pearsonr pearsonr_from_stats
+        poisson_ratio_test poisson_test proportions_test regression regression_from_stats
+        ttest_1samp ttest_1samp_from_stats ttest_from_t ttest_ind ttest_ind_from_stats ttest_rel
+        variance_ratio_test variance_ratio_test_from_stats variance_test variance_test_from_stats
+        ztest ztest_from_estimate ztest_from_stats
     """,
     "analysis.theory": """
         ancillarity bayes_rule calibrated_test chernoff_rate compare_rules

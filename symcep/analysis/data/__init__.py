@@ -1,6 +1,7 @@
 """Tests on data. Their names and arguments follow `scipy.stats`."""
 
 from symcep.analysis.data.anova import f_oneway, f_oneway_from_f, f_oneway_from_stats
+from symcep.analysis.data.categories import contingency_test, multinomial_test
 from symcep.analysis.data.linear import (
     pearsonr,
     pearsonr_from_stats,
@@ -9,7 +10,7 @@ from symcep.analysis.data.linear import (
 )
 from symcep.analysis.data.linear_models.table import LinearTable, linear_test
 from symcep.analysis.data.presentation import DataResult
-from symcep.analysis.data.proportions import binomtest, fisher_exact
+from symcep.analysis.data.proportions import binomtest, fisher_exact, proportions_test
 from symcep.analysis.data.rates import poisson_ratio_test, poisson_test
 from symcep.analysis.data.ttests import (
     ttest_1samp,
@@ -31,15 +32,18 @@ __all__ = [
     "DataResult",
     "LinearTable",
     "binomtest",
+    "contingency_test",
     "f_oneway",
     "f_oneway_from_f",
     "f_oneway_from_stats",
     "fisher_exact",
     "linear_test",
+    "multinomial_test",
     "pearsonr",
     "pearsonr_from_stats",
     "poisson_ratio_test",
     "poisson_test",
+    "proportions_test",
     "regression",
     "regression_from_stats",
     "ttest_1samp",

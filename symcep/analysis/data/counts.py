@@ -4,11 +4,10 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from symcep.analysis.data import checks, posteriors
 from symcep.analysis.data.checks import quietly
-from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile, solve
+from symcep.analysis.data.intervals import beta_odds_quantile, gamma_quantile, solve, wilson_limit
 from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import ConfidenceInterval
@@ -103,10 +102,9 @@ class BinomialResult(CountResult):
         return self._interval(limit, confidence_level, self.question.sign)
 
     def _wilson(self, probability: float, correction: float) -> Batch:
-        z, n = special.ndtri(probability), self.design["n"]
-        k = np.clip(self.tested + np.sign(z) * correction, 0, n)
-        limit: Batch = (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z)
-        return limit
+        n = self.design["n"]
+        k = np.clip(self.tested + np.sign(probability - 0.5) * correction, 0, n)
+        return wilson_limit(k, n, probability)
 
     def _effect_limit(self, probability: float) -> Batch:
         return 1 / (1 + 1 / _clopper_pearson_odds(self.tested, self.design["n"], probability))

@@ -14,6 +14,8 @@ from symcep.runtime import Batch, Flags, Floats, find_root
 
 # Beyond this noncentrality SciPy's series grow slow, and then fail.
 _LARGEST_FOR_SCIPY = 1e4
+# Beyond this one, the root of a noncentral χ² is normal.
+_NEARLY_NORMAL = 1e6
 # The terms of a Poisson mixture that are summed, in standard deviations from its mean.
 _POISSON_NODES = np.arange(-9, 9.1, 0.5)[:, None]
 
@@ -47,6 +49,13 @@ def gamma_quantile(shape: Batch, probability: float) -> Batch:
     return solve(excess, 0.0, guess, guess / np.sqrt(shape + 1) / 8, shape)
 
 
+def wilson_limit(k: Batch, n: Batch, probability: float) -> Batch:
+    """Return Wilson's score limit for a proportion."""
+    z = special.ndtri(probability)
+    limit: Batch = (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z)
+    return limit
+
+
 def t_noncentrality(t: Batch, df: Batch, probability: float) -> Batch:
     """Return the δ at which P(T > t) is `probability`."""
     t, df = np.broadcast_arrays(t, df)
@@ -64,6 +73,11 @@ def f_noncentrality(f: Batch, df1: Batch, df2: Batch, probability: float) -> Bat
     """Return the λ at which P(F > f) is `probability`, or 0 if it is more even there."""
     guess = df1 * f
     return solve(_f_excess, 0.0, guess, 1 + guess / 4, f, df1, df2, np.asarray(probability))
+
+
+def chi_squared_noncentrality(x: Batch, df: Batch, probability: float) -> Batch:
+    """Return the λ at which P(χ² > x) is `probability`, or 0 if it is more even there."""
+    return solve(_chi_squared_excess, 0.0, x, 1 + np.sqrt(x), x, df, np.asarray(probability))
 
 
 def solve(
@@ -97,6 +111,14 @@ def _f_excess(noncentrality: Floats, f: Floats, df1: Floats, df2: Floats, tail: 
     cdf: Floats = special.ncfdtr(df1, df2, np.minimum(noncentrality, _LARGEST_FOR_SCIPY), f)
     cdf = _with_far_f(cdf, noncentrality > _LARGEST_FOR_SCIPY, noncentrality, f, df1, df2)
     return 1 - tail - _filled(cdf, df1 * f > df1 + noncentrality)
+
+
+def _chi_squared_excess(noncentrality: Floats, x: Floats, df: Floats, tail: Floats) -> Floats:
+    cdf: Floats = special.chndtr(x, df, np.minimum(noncentrality, _NEARLY_NORMAL))
+    variance = (noncentrality + df / 2) / (noncentrality + df)
+    far = special.ndtr((np.sqrt(x) - np.sqrt(noncentrality + df - variance)) / np.sqrt(variance))
+    cdf = np.where(noncentrality > _NEARLY_NORMAL, far, cdf)
+    return 1 - tail - _filled(cdf, x > df + noncentrality)
 
 
 def _with_far_f(cdf: Floats, far: Flags, *arguments: Floats) -> Floats:

@@ -251,16 +251,21 @@ class Inference(ResultAtLevel):
 
     def densities(self) -> dict[str, tuple[Floats, Batch, Batch]]:
         """Return values of each effect that span its posterior, with the prior and posterior."""
-        law = self.posterior
-        ends = np.array([*law.interval(0.998), np.clip(self._null_effect, *law.support())])
+        prior = partial(self.effect_model.prior_density, **self.design)
+        return self._densities(self.posterior, prior, self._null_effect)
+
+    @staticmethod
+    def _densities(
+        law: EffectPosterior, prior: Callable[[Batch], Batch], null: Batch
+    ) -> dict[str, tuple[Floats, Batch, Batch]]:
+        ends = np.array([*law.interval(0.998), np.clip(null, *law.support())])
         low, high = np.clip(
             [ends.min(), ends.max()] + np.ptp(ends) * np.array([-0.2, 0.2]), *law.support()
         )
         grids = np.linspace([low, ends[0]], [high, ends[1]], _PLOTTED_POINTS // 2)
         # A density may be infinite at the ends of its range.
         x = np.unique(grids)[1:-1]
-        prior = partial(self.effect_model.prior_density, **self.design)
-        return {self.effect_name: (x, law.carried(prior, x), law.pdf(x))}
+        return {law.name: (x, law.carried(prior, x), law.pdf(x))}
 
     def remarks(self) -> list[str]:
         """Return sentences about this kind of test that belong beside its decision."""
@@ -371,8 +376,12 @@ class Inference(ResultAtLevel):
         self.require_single()
         wider = checks.positive("factors", factors)
         moved = {key: self.design[key] * wider**by for key, by in self.prior.widening.items()}
+        return self.retested(self.tested, {**self.design, **moved})
+
+    def retested(self, tested: Batch, design: Mapping[str, Batch]) -> Result:
+        """Apply this test's model and rule to another statistic, or at another design."""
         rule = {"prior_odds10": self.prior_odds10, "loss_ratio": self.loss_ratio}
-        varied = generated(self.prior.model).test(self.tested, **{**self.design, **moved}, **rule)
+        varied = generated(self.prior.model).test(tested, **design, **rule)
         result = ResultAtLevel.__new__(ResultAtLevel)
         result.__dict__ = vars(varied) | {"level": self.level}
         return result

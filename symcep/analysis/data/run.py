@@ -10,7 +10,7 @@ from symcep.analysis.data import checks
 from symcep.analysis.data.checks import Faults, all_true, require_choice
 from symcep.analysis.data.descriptives import Counts, Naming
 from symcep.analysis.data.moments import Moments
-from symcep.runtime import Batch, Floats
+from symcep.runtime import Batch, Floats, Mask
 
 SIDES = ("two-sided", "greater", "less")
 
@@ -113,6 +113,26 @@ class Run:
         array = self.summary(name, values)
         self.faults.refuse(np.abs(array) != np.floor(array), f"{name} must be a whole number >= 0")
         return array
+
+    def cells(self, name: str, values: Floats, rank: int) -> Floats:
+        """Return counts of which each test has an array with `rank` axes."""
+        faults = {
+            "is missing (NaN)": (self.faults.flag, np.isnan(values)),
+            "is infinite": (self.faults.refuse, np.isinf(values)),
+            "is not a whole number >= 0": (self.faults.refuse, np.abs(values) != np.floor(values)),
+        }
+        for fault, (note, found) in faults.items():
+            note(found.any(tuple(range(-rank, 0))), f"{name} {fault}")
+        return values
+
+    @property
+    def failed(self) -> Mask:
+        """The tests that have no result."""
+        return self.faults.failed() if self.faults else False
+
+    def or_ones(self, values: Batch, rank: int = 0) -> Floats:
+        """Return a copy with ones for the tests that have no result, which need a valid design."""
+        return np.where(np.expand_dims(self.failed, tuple(range(-rank, 0))), 1.0, values)
 
     def spread(self, name: str, values: ArrayLike) -> Batch:
         """Return a standard deviation, which must not be negative."""

@@ -12,7 +12,7 @@ from symcep.analysis.theory.decisions import posterior_null
 from symcep.analysis.theory.modules import ModelLike, load
 from symcep.analysis.theory.report import Report
 from symcep.analysis.theory.study import Study
-from symcep.runtime import Batch, CumulativeIntegral, common_shape, insist, quiet_exp
+from symcep.runtime import Batch, CumulativeIntegral, common_shape, quiet_exp
 
 _AREA_TOLERANCE = 1e-7
 _LEAST_LEVEL = 1e-8
@@ -108,13 +108,9 @@ def line_against_plane(y1: ArrayLike, y2: ArrayLike, sigma: ArrayLike = 1) -> Ba
     """
     first, second = checks.finite_array("y1", y1), checks.finite_array("y2", y2)
     deviation = checks.finite_array("sigma", sigma)
-    insist(deviation > 0, "sigma", deviation, "positive")
     common_shape({"y1": first, "y2": second, "sigma": deviation})
-    variance = deviation**2
-    # Along the diagonal and across it, the data are independent under both models.
-    along, across = (first + second) / np.sqrt(2), (first - second) / np.sqrt(2)
-    log_b01 = load("two_normal_priors").log_b01(along, n=1, g0=2 * variance, g1=variance)
-    return quiet_exp(log_b01 + load("z_two_sided").log_b01(across, n=1, k=variance))
+    pairs = np.stack(np.broadcast_arrays(first, second), -1)
+    return quiet_exp(load("line_against_plane").log_b01(pairs, sigma=deviation))
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,11 +137,7 @@ def replication(counts: ArrayLike, copies: int = 1) -> Replication:
         raise ValueError("counts must be two or more whole numbers, none negative and not all 0")
     cells = cells * copies
     chi_squared = float(((cells - cells.mean()) ** 2).sum() / cells.mean())
-    # Given the earlier cells, each count is binomial, with an independent beta prior.
-    left, rivals = np.cumsum(cells[::-1])[:0:-1], np.arange(cells.size - 1, 0, -1)
-    live = left > 0
-    parts = load("binomial").log_b01(
-        cells[:-1][live], n=left[live], p0=1 / (1 + rivals[live]), prior_b=rivals[live]
-    )
-    pvalue, log_b01 = float(special.chdtrc(cells.size - 1, chi_squared)), float(parts.sum())
+    equal = np.full(cells.size, 1 / cells.size)
+    log_b01 = float(load("multinomial").log_b01(cells, n=cells.sum(), p0=equal))
+    pvalue = float(special.chdtrc(cells.size - 1, chi_squared))
     return Replication(copies, chi_squared, pvalue, float(quiet_exp(log_b01)), log_b01)

@@ -54,6 +54,18 @@ def _one_way(n: Batch, groups: int, **options: Any) -> DataResult:
     return data.f_oneway_from_f(1, [n] * count, **options)
 
 
+def _multinomial(n: Batch, p: ArrayLike, **options: Any) -> DataResult:
+    return data.multinomial_test(np.multiply.outer(n, np.eye(np.size(p))[0]), p, **options)
+
+
+def _contingency(n: Batch, rows: int, columns: int, **options: Any) -> DataResult:
+    table = np.zeros(
+        [checks.count(*x, _MOST_CELLS) for x in (("rows", rows), ("columns", columns))]
+    )
+    table[:, 0] = 1
+    return data.contingency_test(np.multiply.outer(n, table), **options)
+
+
 def _term(
     n: Batch,
     formula: str,
@@ -120,6 +132,11 @@ TESTS: dict[str, Callable[..., DataResult]] = {
     ),
     "binomtest": lambda n, **options: data.binomtest(0, n, **options),
     "poisson_test": lambda n, **options: data.poisson_test(0, n, **options),
+    "proportions_test": lambda n, ratio=1, **options: data.proportions_test(
+        0, n, 0, second_size(n, ratio), **options
+    ),
+    "multinomial_test": _multinomial,
+    "contingency_test": _contingency,
     # Given the total count, which is n.
     "poisson_ratio_test": lambda n, exposure1=1, exposure2=1, **options: data.poisson_ratio_test(
         0, exposure1, n, exposure2, **options

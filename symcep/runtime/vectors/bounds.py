@@ -147,15 +147,26 @@ class BoundedLaw(NamedTuple):
     def _surely_rejected(self, prior_odds10: float, kappa: float) -> float:
         """A level that rejects even where the hypotheses are too far apart for the draws to meet.
 
-        As dF0 = b·dF1, the rule's ρ·F1(b) + F0(κ) is at most max(ρ, κ)·F1(κ) + b. So b = P1(B > κ)
-        rejects if ρ and κ are at most 1, and P1(B > κ) is at least P0(κ < B ≤ t)/t for any t.
+        As dF0 = b·dF1, the rule's ρ·F1(b) + F0(κ) is at most max(ρ, κ)·F1(κ) + F0(b). So if ρ and κ
+        are at most 1, b rejects where F0(b) ≤ P1(B > κ), which is at least P0(κ < B ≤ t)/t.
         """
         if max(prior_odds10, kappa) > 1:
             return NAN
         cut, levels = np.log(kappa), self.null.raised
         between = self.null.least_below(levels) - self.cdf(0, cut)[1]
         found = np.log(between[between > 0]) - levels[between > 0]
-        return min(found.max(), cut) if found.size else NAN
+        return min(self._level_with_null_mass(found.max()), cut) if found.size else NAN
+
+    def _level_with_null_mass(self, log_mass: float) -> float:
+        """A log b at which F0(b) is at most this mass, by F0(b) ≤ ∫ P1(B > t) dt from 0 to b."""
+        knots = np.r_[-INF, self.alternative.raised]
+        log_above = np.log1p(-self.alternative.least_below(knots))
+        log_widths = knots[1:] + np.log(-np.expm1(knots[:-1] - knots[1:]))
+        log_parts = np.nan_to_num(log_above[:-1] + log_widths, nan=-INF, posinf=INF, neginf=-INF)
+        log_integrals = np.logaddexp.accumulate(np.r_[-INF, log_parts])
+        last = log_integrals.searchsorted(log_mass) - 1
+        log_rest = log_mass + np.log(-np.expm1(log_integrals[last] - log_mass))
+        return float(np.logaddexp(knots[last], log_rest - log_above[last]))
 
 
 class Bounded(NamedTuple):

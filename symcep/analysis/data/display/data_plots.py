@@ -29,7 +29,7 @@ def plot_posterior(result: Inference, ax: Axes | None = None, subject: str = "")
     for place, (name, (x, prior, posterior)) in enumerate(densities.items()):
         colour, several = (_BLUE, _ORANGE, f"C{place}")[min(place, 2)], len(densities) > 1
         ax.plot(x, prior, "--", color="0.35", linewidth=1.1, label="_" * bool(place) + "prior")
-        ax.plot(x, posterior, color=colour, label=_plain(name) if several else "posterior")
+        ax.plot(x, posterior, color=colour, label=plain(name) if several else "posterior")
         inside = (intervals[name][0] <= x) & (x <= intervals[name][1])
         label = "_" * bool(place) + "95% credible interval"
         ax.fill_between(
@@ -38,11 +38,11 @@ def plot_posterior(result: Inference, ax: Axes | None = None, subject: str = "")
         # A density that is infinite at an end would flatten the rest.
         heights = np.asarray(posterior)
         top = max(top, min(heights.max(), 2 * np.quantile(heights[inside], 0.9)))
-    label = ", ".join(map(_plain, [*densities][:3])) + f" of {_plain(subject, 50)}" * bool(subject)
+    label = ", ".join(map(plain, [*densities][:3])) + f" of {plain(subject, 50)}" * bool(subject)
     ax.set(xlabel=label, ylabel="density under H1")
     ax.set_ylim(0, 1.08 * top)
     ax.margins(x=0)
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -59,11 +59,16 @@ def plot_data(result: Inference, ax: Axes | None = None) -> Axes:
         _rates(ax, result, [group for group in groups if isinstance(group, Rate)])
     else:
         _measurements(ax, result, [group for group in groups if isinstance(group, Measurements)])
-    names = [_plain(group.name) for group in groups]
+    label_groups(ax, [group.name for group in groups], result.naming.factor)
+    return ax
+
+
+def label_groups(ax: Axes, groups: Sequence[str], label: str) -> None:
+    """Name the places 0, 1, … on the horizontal axis."""
+    names = list(map(plain, groups))
     crowded = len(names) * max(map(len, names)) > 70
     ax.set_xticks(range(len(names)), names, rotation=45 * crowded, ha=("center", "right")[crowded])
-    ax.set(xlim=(-0.6, len(names) - 0.4), xlabel=_plain(result.naming.factor))
-    return ax
+    ax.set(xlim=(-0.6, len(names) - 0.4), xlabel=plain(label))
 
 
 def plot_screen(screen: Screen, ax: Axes | None = None) -> Axes:
@@ -80,7 +85,7 @@ def plot_screen(screen: Screen, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xlabel="tests, from the smallest B01", ylabel="share of true nulls")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.set(xlim=(1, len(ordered)), ylim=(-0.02, 1.02))
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -95,11 +100,11 @@ def plot_evidence(
         ax.plot(result.log_b01 / np.log(10), place, "o", color=COLOURS[str(result.decision)])
     for decision, colour in COLOURS.items():
         ax.plot([], [], "o", color=colour, label=decision)
-    ax.set_yticks(places, [_plain(name) for name in names[: len(places)]])
+    ax.set_yticks(places, [plain(name) for name in names[: len(places)]])
     ax.set(ylim=(len(places) - 0.5, -0.5), xlabel="Bayes factor for H0, B01")
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True))
     ax.xaxis.set_major_formatter(lambda power, _: power_label(power))
-    _legend(ax)
+    legend(ax)
     return ax
 
 
@@ -123,8 +128,8 @@ def _measurements(ax: Axes, result: Inference, groups: Sequence[Measurements]) -
         ax.bar(range(len(groups)), deviations, 0.5, color=_BLUE, alpha=0.6, label="SD")
     if len(groups) == 1 and (result.difference is not None or not known):
         _null_line(ax, result)
-    ax.set_ylabel(_plain(result.naming.outcome))
-    _legend(ax)
+    ax.set_ylabel(plain(result.naming.outcome))
+    legend(ax)
 
 
 def _rates(ax: Axes, result: Inference, groups: Sequence[Rate]) -> None:
@@ -133,8 +138,8 @@ def _rates(ax: Axes, result: Inference, groups: Sequence[Rate]) -> None:
         ax.bar_label(bars, [f"{group.events:.10g} in {group.n:.10g}" for group in groups])
     if len(groups) == 1:
         _null_line(ax, result)
-        _legend(ax)
-    outcome = _plain(result.naming.outcome)
+        legend(ax)
+    outcome = plain(result.naming.outcome)
     ax.set_ylabel(f"rate of {outcome}" if outcome else "rate")
     ax.margins(y=0.12)
 
@@ -155,7 +160,7 @@ def _scatter(ax: Axes, result: Inference) -> None:
     _dots(ax, x, y)
     ends = [x.argmin(), x.argmax()]
     ax.plot(x[ends], fitted[ends], color="black", linewidth=1.1)
-    ax.set(xlabel=_plain(label, 60), ylabel=_plain(result.naming.outcome or names[0], 45))
+    ax.set(xlabel=plain(label, 60), ylabel=plain(result.naming.outcome or names[0], 45))
 
 
 def _dots(ax: Axes, x: Floats, y: Floats) -> None:
@@ -163,11 +168,12 @@ def _dots(ax: Axes, x: Floats, y: Floats) -> None:
     ax.plot(x, y, "o", color=_BLUE, alpha=alpha, markersize=size, markeredgewidth=0)
 
 
-def _legend(ax: Axes) -> None:
+def legend(ax: Axes) -> None:
+    """Put the legend above the axes."""
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, fontsize="small")
 
 
-def _plain(name: str, longest: int = _LONGEST_NAME) -> str:
+def plain(name: str, longest: int = _LONGEST_NAME) -> str:
     """Shorten a user's name, and keep Matplotlib from reading it as mathematics."""
     text = "".join(filter(str.isprintable, name))
     return (text[: longest - 1] + "…" if len(text) > longest else text).replace("$", r"\$")

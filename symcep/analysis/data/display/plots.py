@@ -12,15 +12,15 @@ from symcep.analysis.data.checks import quietly
 from symcep.analysis.data.priors import generated
 from symcep.analysis.data.result import Inference
 from symcep.analysis.figures import COLOURS, SHADE, styled_axes
-from symcep.runtime import Batch, Floats
+from symcep.runtime import Batch, Floats, Result
 
 _LOG_TEN = np.log(10)
 _POINTS = 300
 _MOST_DOTS = 80
 _FAR = 12
 _BOUND_POWERS = 4
-# From a tenth of the prior's width to ten times it.
-_FACTORS = np.logspace(-1, 1, 61)
+# The priors that are tried. Each takes a moment where the statistic is a vector.
+_PRIORS, _VECTOR_PRIORS = 61, 9
 _PRIOR_LABELS = {"k": "prior variance k", "prior_a": "prior's first shape"}
 
 
@@ -38,9 +38,7 @@ def plot_regions(result: Inference, ax: Axes | None = None) -> Axes:
     for decision, intervals in regions.items():
         for low, high in intervals:
             _shade(ax, max(low - half, left), min(high + half, right), decision)
-    for bound in map(float, (result.r, result.a)):
-        if 0 < bound < np.inf:
-            ax.axhline(np.log10(bound), color="0.35", linewidth=0.7, linestyle=":")
+    _mark_bounds(ax, result.r, result.a)
     if result.logarithmic:
         _logarithmic_x(ax)
     elif _is_far(result):
@@ -56,10 +54,12 @@ def plot_regions(result: Inference, ax: Axes | None = None) -> Axes:
 @quietly
 def plot_sensitivity(result: Inference, ax: Axes | None = None) -> Axes:
     """Draw B, its two bounds and the decision against the prior's width."""
-    varied = result.sensitivity(_FACTORS)
+    factors = np.logspace(-1, 1, _PRIORS if result.has_regions else _VECTOR_PRIORS)
+    varied = result.sensitivity(factors)
     ax = styled_axes(ax)
-    name = next(iter(result.prior.widening))
-    x = varied.design[name]
+    name, power = next(iter(result.prior.widening.items()))
+    used = np.min(result.design[name])
+    x = used * factors**power
     ax.plot(x, varied.log_b01 / _LOG_TEN, color="black", linewidth=1.3)
     for bound, decision in ((varied.r, "reject"), (varied.a, "accept")):
         ax.plot(x, np.log10(bound), color=COLOURS[decision], linewidth=1, linestyle=":")
@@ -68,17 +68,28 @@ def plot_sensitivity(result: Inference, ax: Axes | None = None) -> Axes:
     seen = np.append(varied.log_b01 / _LOG_TEN, bounds[abs(bounds) < _BOUND_POWERS])
     margin = 0.05 * np.ptp(seen) + 0.01
     ax.set_ylim(seen.min() - margin, seen.max() + margin)
-    edges = np.concatenate([x[:1], np.sqrt(x[:-1] * x[1:]), x[-1:]])
-    for decision, run in groupby(range(len(x)), key=varied.decision.__getitem__):
-        indices = list(run)
-        _shade(ax, edges[indices[0]], edges[indices[-1] + 1], decision)
+    _shade_runs(ax, np.concatenate([x[:1], np.sqrt(x[:-1] * x[1:]), x[-1:]]), varied)
     _logarithmic_x(ax)
     label = _PRIOR_LABELS.get(name, "prior shape" if "shape" in name else "prior scale")
-    if result.prior.widening[name] < 0:
+    if not result.has_regions and len(result.prior.widening) == 1:
+        label = "prior's least shape"
+    if power < 0:
         label += " (smaller is wider)"
     ax.set(xlim=(x.min(), x.max()), xlabel=label)
-    _finish(ax, result.design[name], result.log_b01, "prior used")
+    _finish(ax, used, result.log_b01, "prior used")
     return ax
+
+
+def draw_along_counts(ax: Axes, counts: Floats, varied: Result, seen: int) -> None:
+    """Draw the B and the decision of one design's tests against counts, and mark that at `seen`."""
+    style = "." if len(counts) <= _MOST_DOTS else "-"
+    ax.plot(counts, varied.log_b01 / _LOG_TEN, style, color="black", linewidth=1.3)
+    edges = np.r_[counts[0] - 0.5, (counts[:-1] + counts[1:]) / 2, counts[-1] + 0.5]
+    _shade_runs(ax, edges, varied)
+    _mark_bounds(ax, np.max(varied.r), np.max(varied.a))
+    ax.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    ax.set_xlim(edges[0], edges[-1])
+    _finish(ax, counts[seen], np.asarray(varied.log_b01)[seen], "observed")
 
 
 def _grid(result: Inference) -> Floats:
@@ -116,6 +127,19 @@ def _is_far(result: Inference) -> bool:
 
 def _shade(ax: Axes, low: float, high: float, decision: str) -> None:
     ax.axvspan(low, high, color=COLOURS[decision], alpha=SHADE, linewidth=0)
+
+
+def _shade_runs(ax: Axes, edges: Floats, varied: Result) -> None:
+    """Shade by the decisions of tests that each lie between two of the edges."""
+    for decision, run in groupby(range(len(edges) - 1), key=varied.decision.__getitem__):
+        indices = list(run)
+        _shade(ax, edges[indices[0]], edges[indices[-1] + 1], decision)
+
+
+def _mark_bounds(ax: Axes, r: Batch, a: Batch) -> None:
+    for bound in map(float, (r, a)):
+        if 0 < bound < np.inf:
+            ax.axhline(np.log10(bound), color="0.35", linewidth=0.7, linestyle=":")
 
 
 def _logarithmic_x(ax: Axes) -> None:
