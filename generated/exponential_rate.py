@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -349,6 +350,16 @@ def statistic(observations: ArrayLike, /, axis: int = -1, **design: Unpack[Desig
 
 
 # fmt: off
+def _scale_formula(xp: Arithmetic, prior_rate: Real, prior_shape: Real, rate0: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return 1 / rate0
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_constant_formula(xp: Arithmetic, n: Real) -> Staged:
     log_constant = xp.subtotal(
         -xp.log(2) / 2,
@@ -738,6 +749,13 @@ INFO = Info(
     effect="rate",
     effect_range=("0", "oo"),
     null_effect="rate0",
+    backward=[
+        BackwardLaw(
+            "gamma",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -365,6 +366,16 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 
 
 # fmt: off
+def _scale_formula(xp: Arithmetic, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, df: Real) -> Staged:
     log_constant = xp.subtotal(-xp.log(xp.pi) / 2, -xp.log(df) / 2, xp.log_rising(df / 2, 0.5))
 
@@ -1010,6 +1021,14 @@ INFO = Info(
     effect="d",
     effect_range=("-oo", "oo"),
     null_effect="0",
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -376,6 +377,18 @@ def posterior(t: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
 
 
 # fmt: off
+def _scale_formula(
+    xp: Arithmetic, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
+) -> Staged:
+    def at(n: Real) -> Real:
+        return xp.sqrt(df)
+
+    return at
+
+
+_scale = Kernel(_scale_formula, work=Work.ELEMENTARY, logarithm=False)
+
+
 def _log_m0_formula(
     xp: Arithmetic, n: Real, prior_location: Real, prior_scale: Real, df: Real, prior_df: Real
 ) -> Staged:
@@ -1720,6 +1733,14 @@ INFO = Info(
     effect="d",
     effect_range=("-oo", "oo"),
     null_effect="0",
+    backward=[
+        BackwardLaw(
+            "Student",
+            information=lambda design: design["n"],
+            scale=lambda design: _scale(*design.values()),
+            df=lambda design: design["df"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(
