@@ -1,4 +1,4 @@
-"""Planning, sequential tests and the discussants' methods, some beside simulation."""
+"""Planning and the discussants' methods, some beside simulation."""
 
 import subprocess
 import sys
@@ -18,7 +18,6 @@ _SIMULATION = "one probability from 10⁴ studies with pingouin"
 def cases(rng: np.random.Generator) -> Iterator[Case]:
     """Every call takes a new prior scale or design, so that none profits from a cache."""
     yield from _planning(rng)
-    yield from _sequential(rng)
     yield from _other_analyses(rng)
     yield from _commands(rng)
 
@@ -42,32 +41,6 @@ def _planning(rng: np.random.Generator) -> Iterator[Case]:
         lambda: symcep.decision_probabilities("z_two_sided", n=20, k=rng.uniform(1, 3, 10_000)),
         count=10_000,
     )
-
-
-def _sequential(rng: np.random.Generator) -> Iterator[Case]:
-    near = partial(rng.uniform, 0.9, 1.1)
-    designs: dict[str, Callable[[], dict[str, float]]] = {
-        "z_two_sided": lambda: {"k": 2 * near()},
-        "binomial": lambda: {"p0": near() / 2},
-        "exponential_rate": lambda: {"rate0": 1, "prior_shape": 1, "prior_rate": near()},
-    }
-
-    def design(model: str, max_n: int, high: float) -> object:
-        options: dict[str, Any] = designs[model]()
-        return symcep.sequential(model, max_n=max_n, stop_above=high, **options)
-
-    for model in designs:
-        for max_n, high in ((50, 10), (1000, 10)):
-            yield Case(
-                f"sequential, {model}, {max_n:,} looks, stopping at B ≥ {high}",
-                partial(design, model, max_n, high),
-                "10⁴ simulated studies under each hypothesis in NumPy",
-                partial(peers.stopped_studies, rng, model, max_n, high),
-            )
-    test = symcep.sequential("z_two_sided", max_n=10**6, every=10**4, stop_above=np.inf)
-    x = rng.normal(100, 15, 10**6)
-    yield Case("monitor, one observation", lambda: test.monitor(100, 15).update(x[0]))
-    yield Case("monitor, 10⁶ observations", lambda: test.monitor(100, 15).update(x))
 
 
 def _other_analyses(rng: np.random.Generator) -> Iterator[Case]:

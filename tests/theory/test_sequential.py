@@ -229,7 +229,6 @@ def test_a_bad_observation_changes_nothing(bad):
         ("t_two_sided", {"first": 1}, "size 1 is too early"),
         ("multisample", {}, "running sum"),
         ("z_two_sided", {"max_n": None}, "give max_n"),
-        ("z_two_sided", {"level": 0.05}, "give the power"),
         ("t_two_sided", {"df": 1000}, "a degree of freedom"),
         ("two_normal_priors", {"g0": 1, "g1": 2}, "simple H0"),
     ],

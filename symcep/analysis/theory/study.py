@@ -70,6 +70,8 @@ class _ModuleFunctions:
     # A vector statistic.
     cdf_bounds: Callable[[int, ArrayLike], tuple[Batch, Batch]]
     cdf_at: Callable[[ArrayLike, Effect], Batch]
+    quick_log_b01: Callable[[ArrayLike], tuple[Floats, Floats, int]]
+    simulate: Callable[[int | Truth, int, int], Floats]
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from symcep.runtime.vectors.description import (
 from symcep.runtime.vectors.family import VectorCritical, VectorFamily
 from symcep.runtime.vectors.layout import Design, Layout
 from symcep.runtime.vectors.nested import NestedLaw
-from symcep.runtime.vectors.terms import accurate_sum
+from symcep.runtime.vectors.terms import accurate_sum, quick_sum, work_of
 
 _CELLS_AT_ONCE = 2**16
 
@@ -78,6 +78,15 @@ class VectorModel(ModuleModel):
         """log B."""
         x = _as_statistic(statistic)
         return _at_statistic(self._log_b01, self._layout.design(given, x), x)
+
+    @np.errstate(all="ignore")
+    def quick_log_b01(self, statistic: object, given: Values) -> tuple[Batch, Batch, int]:
+        """log B in doubles alone, a bound on its error, and the work for each outcome."""
+        x = _as_statistic(statistic)
+        shape, rows, cells = _in_rows(self._layout.design(given, x), x)
+        rows.check(cells)
+        level, error = quick_sum(self._log_b01, rows.named(cells))
+        return np.reshape(level, shape)[()], np.reshape(error, shape)[()], work_of(self._log_b01)
 
     def of_statistic(
         self, name: str, hypothesis: int | None, statistic: object, given: Values, truth: Any = None

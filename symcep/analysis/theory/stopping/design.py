@@ -14,7 +14,7 @@ from symcep.analysis.theory.size_path import SampleSizePath
 from symcep.analysis.theory.stopping.paths import Paths, stopped_paths
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.stopping.trajectory import Trajectory
-from symcep.analysis.theory.study import Study
+from symcep.analysis.theory.study import Effect
 from symcep.runtime import Batch, Floats
 
 
@@ -28,21 +28,24 @@ class SequentialDesign(Report):
         boundary_atom: For a discrete statistic, the undecided value of B that straddles `u_star`.
         gamma: The share of that atom which a randomised test would decide.
         design: The model's parameters at `max_n`, the prior's among them.
+        prior: For a test on data, its prior in words.
         expected_n: The mean size at stopping, under "null", "alternative" and "at_effect".
         bounded: True if the law of the stopped B was simulated. Then r, `u_star` and the chances of
             deciding are lower bounds, a is an upper bound, and the mean sizes are estimates.
-        power: After a search, the chance of rejecting with an error of at most `level`.
+        level: The largest error probability at which the test decides, or None for any.
+        power: After a search, the chance of rejecting that `max_n` gives.
         fixed_n: After a search, the size at which a study with one look has the wanted power.
     """
 
     model: str
     design: dict[str, float]
+    prior: str | None
     stop_below: float
     stop_above: float
     max_n: int
     prior_odds10: float
     loss_ratio: float
-    effect: float | dict[str, float] | None
+    effect: Effect | None
     r: float
     a: float
     u_star: float
@@ -50,15 +53,12 @@ class SequentialDesign(Report):
     gamma: float | None
     probabilities: DecisionProbabilities
     expected_n: dict[str, float]
-    _study: Study = field(compare=False)
-    _size: str
+    bounded: bool | None
+    level: float | None
+    power: float | None
+    fixed_n: int | None
+    _path: SampleSizePath = field(compare=False)
     _looks: tuple[float, ...]
-    # A pickle of an earlier release lacks these.
-    bounded: bool | None = None
-    level: float | None = None
-    power: float | None = None
-    fixed_n: int | None = None
-    _path: SampleSizePath | None = field(default=None, compare=False)
 
     @property
     def looks(self) -> Floats:
@@ -68,8 +68,7 @@ class SequentialDesign(Report):
     # `sequential` fills these in, and a test that comes out of a pickle works them out again.
     @cached_property
     def _schedule(self) -> Schedule:
-        path = self._path or SampleSizePath(self._study, {self._size: None})
-        return Schedule(Trajectory.of(path, self.looks), self.stop_below, self.stop_above)
+        return Schedule(Trajectory.of(self._path, self.looks), self.stop_below, self.stop_above)
 
     @cached_property
     def _paths(self) -> Paths:
@@ -93,7 +92,7 @@ class SequentialDesign(Report):
     def decide(self, log_b01: Batch) -> tuple[Decisions, Batch]:
         """The decision and its error probability, for any array of stopped values of log B."""
         log_b01 = np.asarray(log_b01, dtype=float)
-        rejected, accepted = beyond_cuts(log_b01, self.r, self.a, self._study.info.discrete)
+        rejected, accepted = beyond_cuts(log_b01, self.r, self.a, self._path.study.info.discrete)
         error = reported_error(log_b01, rejected, accepted, self.prior_odds10)
         return decision_names(rejected, accepted), error
 

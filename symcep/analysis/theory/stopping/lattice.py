@@ -65,8 +65,8 @@ class ListedPaths:
         seen = masses[:2].any(axis=0)
         law = ListedLaw(levels[seen], masses[0, seen], masses[1, seen])
         self.laws = [(law, 0), (law, 1), *((ListedLaw(levels, row, row), 0) for row in masses[2:])]
-        if schedule.stop_below == 0:
-            # Such paths are lost from sight, yet go on to the end.
+        if schedule.stop_below == 0 or schedule.trajectory.study.is_vector:
+            # Every stop is listed then, and what is out of sight goes on.
             going_on = 1 - ended.cumsum(axis=1)
         self.mean_sizes: Floats = schedule.sizes[0] + going_on[:, :-1] @ np.diff(schedule.sizes)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -11,8 +12,9 @@ from scipy import special
 from symcep.analysis.theory import plots
 from symcep.analysis.theory.report import Report, as_text, plain, rows_of
 from symcep.analysis.theory.stopping.design import SequentialDesign
-from symcep.analysis.theory.stopping.trajectory import Trajectory, is_vector
-from symcep.runtime import Batch, Flags, Floats, Indices, as_numbers, quiet_exp
+from symcep.analysis.theory.stopping.sampling import Sampling
+from symcep.analysis.theory.stopping.trajectory import Trajectory
+from symcep.runtime import Flags, Floats, Indices, as_numbers, quiet_exp
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,21 +26,8 @@ _LEAST_SCALE, _MOST_SCALE, _BY_CHANCE = 0.1, 1.5, 1e-9
 _CONSTANT = 1e-12
 # Values that differ by this share of their size differ only by rounding.
 _ROUNDING = 8 * np.finfo(float).eps
-_LARGEST = 1e150
-
-
-class Sampling(NamedTuple):
-    """How observations arrive.
-
-    Attributes:
-        groups: The number of samples that each grow by one with the size.
-        paired: Whether the one sample is the difference of two.
-        sign: -1 if the model looks upwards for a test that looks downwards.
-    """
-
-    groups: int = 1
-    paired: bool = False
-    sign: int = 1
+# The squares of values between these are doubles with all their digits.
+_SMALLEST, _LARGEST = 1e-130, 1e150
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,28 +46,28 @@ class Monitor:
     """A running study. It takes observations until it stops, and counts any after that as unused.
 
     Attributes:
-        n: The number of observations used; with two samples, the number from each.
+        n: The number of observations used; with two samples, the number from the first.
         unused: The number that came after stopping, counted likewise.
         sizes: The looks so far, and `path` log B at each.
         decision: "continue" until it has `stopped`; then "reject", "no decision" or "accept".
         error_probability: That decision's error probability, and NaN if there is none.
     """
 
-    _sampling = Sampling()
-    # The observations of each group that have no partner in the other yet.
-    _waiting: tuple[Floats, ...] = (np.empty(0), np.empty(0))
-
     def __init__(
         self, test: SequentialDesign, sampling: Sampling, popmean: float, sigma: float | None
     ) -> None:
         self.test, self._sampling, self._popmean, self._sigma = test, sampling, popmean, sigma
-        self._sum: Batch = 0.0
+        self._sums: dict[Hashable, float] = {}
+        # The observations of each sample that the other has not caught up with.
+        self._waiting: list[Floats] = [np.empty(0)] * sampling.samples
         # The mean and the sum of squared deviations of the terms, kept while sigma is only assumed.
         self._mean = self._squares = 0.0
         self.n = self.unused = 0
         self.sizes: Floats = np.empty(0)
         self.path: Floats = np.empty(0)
         self.decision, self.error_probability = "continue", np.nan
+        if (popmean or sigma) and test._path.study.is_vector:
+            raise ValueError("observations of 0 and 1 take no popmean and no sigma")
         if popmean and self._assumes_scale:
             raise ValueError(
                 "measurements with a popmean need their standard deviation, sigma, too"
@@ -88,6 +77,11 @@ class Monitor:
     def stopped(self) -> bool:
         """Whether the study is over."""
         return self.decision != "continue"
+
+    @property
+    def paired(self) -> bool:
+        """Whether it takes pairs, and tests their differences."""
+        return self._sampling.paired
 
     @property
     def waiting(self) -> int:
@@ -110,21 +104,28 @@ class Monitor:
         Args:
             second: Those of the second sample. The two may also be the columns of `observations`.
         """
-        terms, waiting = self._matched(observations, second)
-        count = terms.shape[1]
-        taken = 0 if self.stopped else min(count, self.test.max_n - self.n)
-        state = self._checked_scale(terms) if count and self._assumes_scale else {}
-        if taken:
-            state |= self._advanced(terms[:, :taken])
-        used = state.get("n", self.n) - self.n
-        vars(self).update(state, unused=self.unused + count - used, _waiting=waiting)
+        rows, sampling, seen = (
+            self._rows(observations, second),
+            self._sampling,
+            self.n + self.unused,
+        )
+        before = sampling.counts(seen)
+        size = sampling.size(before + list(map(len, rows)))
+        state = self._checked_scale(rows[0]) if size > seen and self._assumes_scale else {}
+        if not self.stopped and (n := min(size, self.test.max_n)) > seen:
+            taken = zip(rows, sampling.counts(n) - before, strict=True)
+            state |= self._advanced([row[:count] for row, count in taken], n)
+        ahead = zip(rows, sampling.counts(size) - before, strict=True)
+        state["_waiting"] = [row[count:].copy() for row, count in ahead]
+        vars(self).update(state, unused=size - state.get("n", self.n))
         return self
 
-    def _advanced(self, terms: Floats) -> dict[str, Any]:
-        """The state after these terms, or after as many as it takes to stop."""
-        schedule, n = self.test._schedule, self.n + terms.shape[1]
+    def _advanced(self, rows: list[Floats], n: int) -> dict[str, Any]:
+        """The state at size n, or at the look before it where the study stops."""
+        schedule = self.test._schedule
         looks = np.arange(*schedule.sizes.searchsorted([self.n, n], "right"))
-        looks, statistics, state = self._statistics(terms, looks)
+        state: dict[str, Any] = {"_sums": {}}
+        looks, statistics = self._statistics(rows, looks, state)
         if looks.size:
             sizes, path = schedule.sizes[looks], schedule.trajectory.at(looks).log_b01(statistics)
             if (stops := np.flatnonzero(~schedule.continues(path, sizes))).size:
@@ -136,22 +137,28 @@ class Monitor:
             raise ValueError("zero variance: the values do not vary, so t is undefined")
         return state | {"n": n}
 
-    def _running(self, start: Batch, terms: Floats, looks: Indices) -> tuple[Floats, Floats]:
-        """Each row's sum at the looks and at the end. Any portions give the same rounding."""
-        terms[:, 0] += start
-        sums = np.cumsum(terms, axis=1, out=terms)
-        places = self.test._schedule.sizes[looks].astype(int) - self.n - 1
-        return sums[:, places], sums[:, -1].copy()
+    def _added(self, looks: Indices) -> Indices:
+        """For each sample, how many of the new observations have come by each look."""
+        counts = self._sampling.counts(np.append(self.n, self.test._schedule.sizes[looks]))
+        return counts[:, 1:] - counts[:, :1]
 
-    def _statistics(self, terms: Floats, looks: Indices) -> tuple[Indices, Floats, dict[str, Any]]:
-        """The looks that have a statistic, its values, and the sums to go on from."""
-        trajectory, one = self.test._schedule.trajectory, self._one
-        sums, last = self._running(self._sum, terms, looks)
-        if is_vector(one.study):
-            return looks, sums.T, {"_sum": last}
-        sizes = trajectory.sizes[looks]
+    def _running(self, name: Hashable, terms: Floats, state: dict[str, Any]) -> Floats:
+        """A sum so far and after each term, which any portions round alike. It goes in `state`."""
+        sums = np.append(self._sums.get(name, 0.0), terms)
+        state["_sums"][name] = float(np.cumsum(sums, out=sums)[-1])
+        return sums
+
+    def _statistics(
+        self, rows: list[Floats], looks: Indices, state: dict[str, Any]
+    ) -> tuple[Indices, Floats]:
+        """The looks that have a statistic, and its values."""
+        trajectory, added = self.test._schedule.trajectory, self._added(looks)
+        sums = [self._running(i, row, state)[added[i]] for i, row in enumerate(rows)]
+        if trajectory.study.is_vector:
+            return looks, np.transpose(sums)
+        one, sizes = self._one, trajectory.sizes[looks]
         x = (sums[0] - sizes * one.centre) / one.scale / sizes ** (0.5 * (one.family == "normal"))
-        return looks, trajectory.centre[looks] + trajectory.scale[looks] * x, {"_sum": last}
+        return looks, trajectory.centre[looks] + trajectory.scale[looks] * x
 
     @property
     def _one(self) -> Trajectory:
@@ -178,56 +185,51 @@ class Monitor:
             )
         return {"_mean": self._mean + shift * terms.size / count, "_squares": squares}
 
-    def _matched(
-        self, observations: ArrayLike, second: ArrayLike | None
-    ) -> tuple[Floats, tuple[Floats, ...]]:
-        """A row of terms for each sample, as far as all have come, and those that are ahead."""
-        groups, paired, _ = self._sampling
+    def _rows(self, observations: ArrayLike, second: ArrayLike | None) -> list[Floats]:
+        """The checked terms of each sample, after those of it that were waiting."""
+        samples = self._sampling.samples
         given = [np.atleast_1d(as_numbers("observations", observations))]
         if second is not None:
             given.append(np.atleast_1d(as_numbers("observations", second)))
-        elif (groups == 2 or paired) and given[0].shape[1:] == (2,):
+        elif samples == 2 and given[0].shape[1:] == (2,):
             given = list(given[0].T)
         if shapes := [x.shape for x in given if x.ndim > 1]:
             raise ValueError(f"observations must be one sequence, but have shape {shapes[0]}")
-        if len(given) != groups and not paired:
-            wanted = "two samples" if groups == 2 else "one sample"
-            raise ValueError(f"this test takes the observations of {wanted}")
-        if paired and given[0].size != given[-1].size:
+        if len(given) != samples:
+            wanted = "two samples" if samples == 2 else "one sample"
+            hint = "; for differences, use ttest_1samp" * self.paired
+            raise ValueError(f"{self.test.model} takes the observations of {wanted}{hint}")
+        if self.paired and given[0].size != given[1].size:
             raise ValueError(f"paired observations differ in number: {[x.size for x in given]}")
-        rows = [self._terms(x, group) for group, x in enumerate(given)]
-        if len(rows) == 1:
-            return rows[0][None], self._waiting
-        rows = [np.append(*both) for both in zip(self._waiting, rows, strict=True)]
-        count = min(map(len, rows))
-        return np.array([row[:count] for row in rows]), tuple(row[count:] for row in rows)
+        rows = zip(self._waiting, map(self._terms, given, range(samples)), strict=True)
+        return [np.append(waiting, new) if waiting.size else new for waiting, new in rows]
 
-    def _terms(self, given: Floats, group: int) -> Floats:
+    def _terms(self, given: Floats, sample: int) -> Floats:
         """What each observation adds to the sum: the statistic of a study of size 1."""
+        if self.test._path.study.is_vector:
+            self._refuse((given != 0) & (given != 1), given, sample)
+            return given
         one = self._one.at(0)
         with np.errstate(over="ignore"):
             terms: Floats = given - self._popmean
             terms /= self._sampling.sign * (self._sigma or 1)
-        self._refuse(~np.isfinite(terms), given, group)
-        if is_vector(one):
-            lower, upper = 0.0, 1.0
-        else:
-            if terms.size and hasattr(one.module, "statistic"):
-                terms = one.statistic(terms[:, None])
-            lower, upper = one.support()
-        self._refuse((terms < lower) | (terms > upper), given, group)
+        self._refuse(~np.isfinite(terms), given, sample)
+        if terms.size and hasattr(one.module, "statistic"):
+            terms = one.statistic(terms[:, None])
+        lower, upper = one.support()
+        self._refuse((terms < lower) | (terms > upper), given, sample)
         if one.info.discrete:
-            self._refuse(terms != terms.round(), given, group)
+            self._refuse(terms != terms.round(), given, sample)
         return terms
 
-    def _refuse(self, invalid: Flags, given: Floats, group: int) -> None:
+    def _refuse(self, invalid: Flags, given: Floats, sample: int) -> None:
         if invalid.any():
-            index = int(invalid.argmax())
-            place = self.n + self.unused + self._waiting[group].size + index + 1
-            two = self._sampling.groups == 2 or self._sampling.paired
+            index, before = int(invalid.argmax()), self._sampling.counts(self.n + self.unused)
+            place = before[sample] + self._waiting[sample].size + index + 1
+            which = f" of sample {sample + 1}" * (self._sampling.samples == 2)
             raise ValueError(
-                f"observation {place}{f' of sample {group + 1}' * two} is {given[index]:g}, which "
-                f"one observation of {self.test.model} cannot be"
+                f"observation {place}{which} is {given[index]:g}, which one observation of "
+                f"{self.test.model} cannot be"
             )
 
     def table(self) -> Looks:
@@ -240,7 +242,11 @@ class Monitor:
         if not np.isnan(self.error_probability):
             title += f", with error probability {self.error_probability:.3g}"
         boundaries = plots.Boundaries(test.stop_below, test.stop_above, test.max_n, test.r, test.a)
-        return plots.monitor(self.sizes, self.path, boundaries, title, ax)
+        drawn = plots.monitor(self.sizes, self.path, boundaries, title, ax)
+        if self._sampling.samples == 2:
+            group = "each group" if self._sampling.ratio == 1 else "the first group"
+            drawn.set_xlabel("pairs" if self.paired else f"observations in {group}")
+        return drawn
 
     def _content(self) -> dict[str, object]:
         names = ("n", "unused", "stopped", "b01", "log_b01", "decision", "error_probability")
@@ -261,26 +267,38 @@ class StudentMonitor(Monitor):
     """A running t-test. A look at values that are all equal has no t, and is passed over."""
 
     # Sums are taken about each sample's first value, so that a large mean costs no digits.
-    _origin: Floats | None = None
-    _largest = 0.0
+    _origins: Floats | None = None
+    # For each sample, the largest absolute value so far.
+    _largest: Sequence[float] = (_SMALLEST, _SMALLEST)
 
-    def _terms(self, given: Floats, group: int) -> Floats:
-        self._refuse(~(abs(given) < _LARGEST), given, group)
+    def _terms(self, given: Floats, sample: int) -> Floats:
+        self._refuse(~(abs(given) < _LARGEST), given, sample)
         return given
 
-    def _statistics(self, terms: Floats, looks: Indices) -> tuple[Indices, Floats, dict[str, Any]]:
-        trajectory, (groups, paired, sign) = self.test._schedule.trajectory, self._sampling
-        sizes = trajectory.sizes[looks]
-        largest = np.maximum.accumulate(abs(terms).max(axis=0).clip(self._largest))
-        if paired and len(terms) == 2:
-            terms = terms[:1] - terms[1:]
-        origin = terms[:, 0].copy() if self._origin is None else self._origin
-        terms = terms - origin[:, None]
-        sums, last = self._running(self._sum, np.vstack([terms, terms**2]), looks)
-        shifts = sums[:groups] / sizes
-        within = (sums[groups:] - shifts * sums[:groups]).sum(axis=0)
-        signs = np.array([1.0, -1.0])[:groups]
-        z = (signs @ origin - self._popmean + signs @ shifts) * np.sqrt(sizes / groups)
-        varies = within > sizes * (_ROUNDING * largest[sizes.astype(int) - self.n - 1]) ** 2
-        statistics = sign * trajectory.scale[looks[varies]] * z[varies] / np.sqrt(within[varies])
-        return looks[varies], statistics, {"_sum": last, "_origin": origin, "_largest": largest[-1]}
+    def _statistics(
+        self, rows: list[Floats], looks: Indices, state: dict[str, Any]
+    ) -> tuple[Indices, Floats]:
+        trajectory, added = self.test._schedule.trajectory, self._added(looks)
+        counts = self._sampling.counts(trajectory.sizes[looks])
+        starts = zip(self._largest, rows, strict=False)
+        largest = [np.maximum.accumulate(np.append(start, abs(row))) for start, row in starts]
+        rounding = _ROUNDING * np.max([x[i] for x, i in zip(largest, added, strict=True)], axis=0)
+        if self.paired:
+            rows, counts = [rows[0] - rows[1]], counts[:1]
+        origins = np.array([row[0] for row in rows]) if self._origins is None else self._origins
+        state |= {"_origins": origins, "_largest": [float(x[-1]) for x in largest]}
+        sums, squares = (
+            np.array(
+                [
+                    self._running((i, power), (row - origins[i]) ** power, state)[added[i]]
+                    for i, row in enumerate(rows)
+                ]
+            )
+            for power in (1, 2)
+        )
+        shifts, signs = sums / counts, np.array([1.0, -1.0])[: len(rows)]
+        within = (squares - shifts * sums).sum(axis=0)
+        z = (signs @ origins - self._popmean + signs @ shifts) / np.sqrt((1 / counts).sum(axis=0))
+        varies = within > counts.sum(axis=0) * rounding**2
+        scale = self._sampling.sign * trajectory.scale[looks[varies]]
+        return looks[varies], scale * z[varies] / np.sqrt(within[varies])

@@ -13,54 +13,116 @@ from symcep.analysis.theory.stopping.lattice import Outcomes
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.stopping.trajectory import Trajectory
 from symcep.analysis.theory.study import Study, Truth
-from symcep.runtime import BoundedLaw, Floats, SimulatedLaw, Solution, blocks_of, tie_width
+from symcep.runtime import (
+    BoundedLaw,
+    Flags,
+    Floats,
+    Indices,
+    SimulatedLaw,
+    Solution,
+    blocks_of,
+    tie_width,
+)
 
-MOST_CELLS, _MOST_CELLS_OF_A_LOOK = 3e7, 4.1e6
+# Work is in nanoseconds, roughly: the most for a design, and that for each cell of a look.
+_MOST_WORK, _CELL_WORK, _MASS_WORK, _DRAW_WORK = 5e9, 30, 2500, 400
+_MOST_CELLS = 4.1e6
+# log B to all its digits takes this many times the work of a quick one.
+_PRECISE_FACTOR = 50
 _NEGLIGIBLE = 1e-18
 _ROWS_AT_ONCE = 64
-_DRAWS_OVER_ALL_LOOKS, _FEWEST_DRAWS, _MOST_DRAWS = 2**22, 2**11, 2**18
+_FEWEST_DRAWS, _MOST_DRAWS = 2**11, 2**18
 _SEED = 1999
 
 
-def trials(trajectory: Trajectory) -> np.ndarray:
+class LatticeTooLarge(Exception):
+    """Following every outcome would take more than a few seconds."""
+
+
+def trials(trajectory: Trajectory) -> Indices:
     """The two numbers of trials, in a row for each look."""
     study = trajectory.study
     laws, design = study.info.backward, study.complete_design()
-    if [law.family for law in laws] != ["binomial"] * 2 or len(trajectory.path.tied) > 2:
+
+    def at(**changes: Floats) -> Indices:
+        counts = (law.information(design | changes) for law in laws)
+        return np.stack(np.broadcast_arrays(*counts, trajectory.sizes)[:2], axis=1).astype(int)
+
+    # The derivation has shown that no prior holds a parameter of the trials.
+    if [law.family for law in laws] != ["binomial"] * 2 or any(
+        np.ptp(x) and (at(**{name: x[0]}) == at()).all() for name, x in trajectory.varying.items()
+    ):
         raise ValueError(
             f"{study.info.name} cannot be run sequentially: a vector statistic must be two "
             "binomial counts, under one prior at every size"
         )
-    columns = np.broadcast_arrays(*(law.information(design) for law in laws), trajectory.sizes)
-    found = np.stack(columns[:2], axis=1).astype(int)
-    if (np.diff(found, axis=0) < 0).any():
+    if (np.diff(found := at(), axis=0) < 0).any():
         raise ValueError("a group's size must not fall as the study grows")
     return found
 
 
-def fits_on_a_lattice(trajectory: Trajectory) -> bool:
-    """Whether every outcome can be followed in a few seconds."""
-    cells = (trials(trajectory) + 1.0).prod(axis=1)
-    return bool(cells.sum() <= MOST_CELLS and cells[-1] <= _MOST_CELLS_OF_A_LOOK)
+def _quick_look(
+    schedule: Schedule, look: int, outcomes: Floats | Indices
+) -> tuple[Floats, Floats, Flags]:
+    """log B in doubles alone, a bound on its error, and where the study goes on."""
+    study, size = schedule.trajectory.at(look), schedule.sizes[look]
+    log_b01, error, _ = study.quick_log_b01(outcomes)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        boundaries = np.log([[schedule.stop_below], [schedule.stop_above]])
+        doubtful = ~(abs(log_b01 - boundaries) > error + tie_width(log_b01)).all(axis=0)
+    if doubtful.any():
+        log_b01[doubtful] = study.log_b01(outcomes[doubtful])
+    return log_b01, error, schedule.continues(log_b01, size)
 
 
-def reached_pairs(schedule: Schedule, truths: Sequence[Truth]) -> Iterator[Outcomes]:
+def _work_of_b(study: Study) -> int:
+    return study.quick_log_b01(np.zeros((1, 2)))[2]
+
+
+def reached_pairs(
+    schedule: Schedule, truths: Sequence[Truth], stopped_only: bool
+) -> Iterator[Outcomes]:
     """The outcomes of each look. The chance of getting to one is the same under every truth."""
-    counts = trials(schedule.trajectory)
+    counts, each = trials(schedule.trajectory), _work_of_b(schedule.trajectory.at(0))
+    cells = (counts + 1.0).prod(axis=1)
+    spare = _MOST_WORK - _CELL_WORK * cells.sum()
+
+    def spend(work: float, looks_left: int) -> None:
+        nonlocal spare
+        # Later looks seldom cost less, so a hopeless design is given up early.
+        if work * looks_left > spare or cells[-1] > _MOST_CELLS:
+            raise LatticeTooLarge
+        spare -= work
+
+    spend(0, 0)
     survival = np.ones(counts[0] + 1)
-    for look, size in enumerate(schedule.sizes.tolist()):
+    for look in range(len(counts)):
         if look:
             for before, after in zip(counts[look - 1], counts[look], strict=True):
                 survival = _after_more_trials(survival, before, after).T
         places = (survival > _NEGLIGIBLE).nonzero()
         if not places[0].size:
             return
+        looks_left, reached = len(counts) - look if look else 1, survival[places]
+        spend(each * reached.size, looks_left)
         study, outcomes = schedule.trajectory.at(look), np.stack(places, axis=1).astype(float)
-        log_b01, log_m1 = study.log_b01(outcomes), study.log_m1(outcomes)
-        logs = [log_m1 + log_b01, log_m1, *(study.log_density(outcomes, x) for x in truths[2:])]
-        going = schedule.continues(log_b01, size)
-        yield Outcomes(np.full(going.size, look), log_b01, np.exp(logs) * survival[places], going)
+        log_b01, error, going = _quick_look(schedule, look, outcomes)
         survival[places] *= going
+        # Ties among the stopped values must be seen. The bound is some 100 times the error.
+        rough = ~going & (error > 10 * tie_width(log_b01))
+        listed = ~going if stopped_only else slice(None)
+        work = (
+            _PRECISE_FACTOR * each * rough.sum() + _MASS_WORK * (len(truths) - 1) * (~going).sum()
+        )
+        spend(work, looks_left)
+        if rough.any():
+            log_b01[rough] = study.log_b01(outcomes[rough])
+        outcomes, log_b01, going = outcomes[listed], log_b01[listed], going[listed]
+        if going.size:
+            log_m0 = study.log_m0(outcomes)
+            logs = [log_m0, log_m0 - log_b01, *(study.log_density(outcomes, x) for x in truths[2:])]
+            masses = np.exp(logs) * reached[listed]
+            yield Outcomes(np.full(going.size, look), log_b01, masses, going)
 
 
 def _after_more_trials(survival: Floats, before: int, after: int) -> Floats:
@@ -90,21 +152,27 @@ class SimulatedPaths:
     """
 
     def __init__(self, schedule: Schedule, truths: Sequence[Truth]) -> None:
-        count = min(max(_DRAWS_OVER_ALL_LOOKS // schedule.sizes.size, _FEWEST_DRAWS), _MOST_DRAWS)
-        last: Study = schedule.trajectory.at(-1)
-        seeds = np.random.SeedSequence(_SEED).spawn(len(truths) + 1)
-        drawn = zip([0, 1, *truths[2:]], seeds, strict=False)
-        outcomes = np.array([last.simulate(truth, count, seed) for truth, seed in drawn], int)
-        rng, counts = np.random.default_rng(seeds[-1]), trials(schedule.trajectory)
-        levels, sizes = np.empty((2, len(truths), count))
-        for look, size in reversed(list(enumerate(schedule.sizes.tolist()))):
-            log_b01 = schedule.trajectory.at(look).log_b01(outcomes)
-            stops = ~schedule.continues(log_b01, size)
-            levels[stops], sizes[stops] = log_b01[stops], size
-            if look:
-                added = counts[look] - counts[look - 1]
-                outcomes -= rng.hypergeometric(outcomes, counts[look] - outcomes, added)
-        self.laws = [SimulatedLaw.of(row) for row in levels]
+        last, looks = schedule.trajectory.at(-1), schedule.sizes.size
+        most = int(_MOST_WORK / 3 / (_DRAW_WORK + _work_of_b(last)))
+        if looks * _FEWEST_DRAWS > most:
+            raise ValueError(
+                f"so large a study of {last.info.name} can have at most "
+                f"{most // _FEWEST_DRAWS:,} looks; raise `every`"
+            )
+        count = min(max(most // (3 * looks), _FEWEST_DRAWS), _MOST_DRAWS)
+        rng, counts = np.random.default_rng(_SEED), trials(schedule.trajectory)
+        self.laws, sizes = [], np.empty((len(truths), count))
+        for place, truth in enumerate([0, 1, *truths[2:]]):
+            outcomes = last.simulate(truth, count, _SEED + 1 + place).astype(int)
+            levels, errors = np.empty((2, count))
+            for look in reversed(range(looks)):
+                log_b01, error, going = _quick_look(schedule, look, outcomes)
+                levels, errors = np.where(going, [levels, errors], [log_b01, error])
+                sizes[place, ~going] = schedule.sizes[look]
+                if look:
+                    added = counts[look] - counts[look - 1]
+                    outcomes -= rng.hypergeometric(outcomes, counts[look] - outcomes, added)
+            self.laws.append(SimulatedLaw.of(levels, errors))
         self.mean_sizes: Floats = sizes.mean(axis=1)
 
     def tail(self, truth: int, b: float, *, upper: bool = False) -> float:

@@ -15,9 +15,9 @@ from symcep.analysis.theory.stopping.lattice import (
     Outcomes,
     reached_counts,
 )
-from symcep.analysis.theory.stopping.pairs import SimulatedPaths, fits_on_a_lattice, reached_pairs
+from symcep.analysis.theory.stopping.pairs import LatticeTooLarge, SimulatedPaths, reached_pairs
 from symcep.analysis.theory.stopping.schedule import Schedule
-from symcep.analysis.theory.stopping.trajectory import is_vector, no_backward_law
+from symcep.analysis.theory.stopping.trajectory import no_backward_law
 from symcep.analysis.theory.study import Truth
 from symcep.runtime import Floats, LawOfB, Solution, solve_critical
 
@@ -67,15 +67,19 @@ def stopped_paths(schedule: Schedule, truths: Sequence[Truth]) -> Paths:
     if not study.info.discrete:
         law = integrate_paths(schedule, truths)
         return ExactPaths([(law, place) for place in range(len(truths))], law.mean_sizes)
-    if is_vector(study) and not fits_on_a_lattice(schedule.trajectory):
+    try:
+        listed = ListedPaths(schedule, reached_outcomes(schedule, truths, stopped_only=True))
+    except LatticeTooLarge:
         return SimulatedPaths(schedule, truths)
-    listed = ListedPaths(schedule, reached_outcomes(schedule, truths))
-    if is_vector(study) and not abs(listed.lost).max() < _LOST_MASS:
+    if study.is_vector and not abs(listed.lost).max() < _LOST_MASS:
         raise no_backward_law(study)
     return ExactPaths(listed.laws, listed.mean_sizes)
 
 
-def reached_outcomes(schedule: Schedule, truths: Sequence[Truth]) -> Iterator[Outcomes]:
-    """All that a discrete statistic can reach."""
-    vector = is_vector(schedule.trajectory.study)
-    return (reached_pairs if vector else reached_counts)(schedule, truths)
+def reached_outcomes(
+    schedule: Schedule, truths: Sequence[Truth], *, stopped_only: bool = False
+) -> Iterator[Outcomes]:
+    """All that a discrete statistic can reach. A lattice may omit where the study goes on."""
+    if schedule.trajectory.study.is_vector:
+        return reached_pairs(schedule, truths, stopped_only)
+    return reached_counts(schedule, truths)

@@ -36,9 +36,9 @@ class Trajectory:
         design, info = study.complete_design(), study.info
         # A module of runtime interface 2 lacks the field.
         law = next(iter(getattr(info, "backward", ())), None)
-        if info.null_averaged and not (law and (law.family == "Student" or is_vector(study))):
+        if info.null_averaged and not (law and (law.family == "Student" or study.is_vector)):
             raise ValueError(f"a sequential test needs a simple H0, and {info.name} has none")
-        if (info.has_atoms and not info.discrete) or (law is None and is_vector(study)):
+        if (info.has_atoms and not info.discrete) or (law is None and study.is_vector):
             raise no_backward_law(study)
         if law is None:
             return cls(path, sizes, *_read_from_density(study, sizes))
@@ -52,14 +52,19 @@ class Trajectory:
         return self.path.at(self.sizes)
 
     @cached_property
+    def varying(self) -> dict[str, Floats]:
+        """The design parameters that follow the size."""
+        return {name: x for name, x in self.study.design.items() if isinstance(x, np.ndarray)}
+
+    @cached_property
     def of_one(self) -> "Trajectory":
         """The study of a single observation."""
         return Trajectory.of(self.path, np.ones(1))
 
     def at(self, looks: int | Indices | slice) -> Study:
         """Some of those."""
-        tied = {name: np.asarray(self.study.design[name])[looks] for name in self.path.tied}
-        return self.study.at(**tied)
+        varying = {name: x[looks] for name, x in self.varying.items()}
+        return Study(self.study.module, {**self.study.design, **varying})
 
     def above(self, b: Batch, looks: int | slice = slice(None), inclusive: bool = False) -> Floats:
         """The lower and upper ends of the statistics at which B > b; both are ∞ if there are none.
@@ -151,16 +156,11 @@ def _read_from_density(study: Study, sizes: Floats) -> tuple[str, Floats, Floats
     )
 
 
-def is_vector(study: Study) -> bool:
-    """Whether the statistic has several components."""
-    return bool(getattr(study.info, "components", ()))
-
-
 def no_backward_law(study: Study) -> ValueError:
     """The refusal of a statistic that does not hold all that the earlier ones said."""
+    advice = "; for a t, derive the module again" if study.info.interface < 3 else ""
     return ValueError(
         f"{study.info.name} cannot be run sequentially: its statistic must be a running sum, a "
         "mean or a t that holds all that the observations say, under one prior at every size"
-        + "; for a t, derive the module again"
-        * (study.info.interface < 3)
+        + advice
     )
