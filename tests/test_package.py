@@ -10,6 +10,7 @@ import pytest
 
 import symcep
 from symcep.analysis import data, theory
+from symcep.cli import main
 
 ROOT = Path(__file__).parent.parent
 
@@ -17,6 +18,16 @@ ROOT = Path(__file__).parent.parent
 def test_every_public_name_is_exported():
     assert set(data.__all__) | set(theory.__all__) <= set(symcep.__all__)
     assert all(callable(getattr(symcep, name)) for name in symcep.__all__)
+
+
+def test_the_version_is_the_same_everywhere(capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["--version"])
+    assert stop.value.code == 0
+    version = capsys.readouterr().out.removeprefix("symcep ").strip()
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert changelog.startswith(f"# Changelog\n\n## {version}\n")
 
 
 def test_running_a_test_imports_no_algebra():
@@ -46,6 +57,7 @@ def test_main_job_runs_once_installed(source, tmp_path):
         command = [sys.executable, *arguments]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
+    assert list(site.glob("symcep-*.dist-info/licenses/LICENSE"))
     python("-m", "symcep", "derive", "exponential_pair", "--out", "out")
     code = (
         "import out.exponential_pair as mine, symcep.generated.exponential_pair as shipped;"

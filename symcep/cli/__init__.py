@@ -7,11 +7,12 @@ import signal
 import sys
 from collections import Counter
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from symcep import __version__
 from symcep.errors import Terminated
 from symcep.text import printable
 
@@ -43,6 +44,12 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"symcep {__version__}")
+        raise typer.Exit
+
+
 def _build(names: list[str]) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
@@ -52,7 +59,11 @@ def _build(names: list[str]) -> typer.Typer:
     )
 
     @app.callback()
-    def about() -> None:
+    def about(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+        ] = False,
+    ) -> None:
         """Derive, evaluate and run the unified Bayesian and conditional frequentist test."""
 
     for name in names:
@@ -79,7 +90,9 @@ def main(arguments: list[str] | None = None) -> None:
             stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr)
         )
     # Loading only the subcommand that was asked for keeps start-up short.
-    wanted = [name for name in arguments[:1] if name in _COMMANDS] or list(_COMMANDS)
+    wanted = [name for name in arguments[:1] if name in _COMMANDS]
+    if not wanted and arguments != ["--version"]:
+        wanted = list(_COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name need not be valid in any encoding.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
