@@ -46,24 +46,34 @@ validation:
 
 nav:
   - Home: index.md
-  - tutorial.md
-  - Your own models:
-      - declaring.md
-      - rules.md
-      - formulas.md
-      - checking.md
-      - modules.md
-      - documents.md
+  - the-test.md
   - Analysing data:
+      - tutorial-data.md
+      - choosing.md
+      - other-software.md
       - data.md
+      - linear-models.md
+      - counts.md
+      - screens.md
       - files.md
       - planning.md
       - monitoring.md
       - losses.md
       - comparing.md
+  - Your own models:
+      - tutorial.md
+      - declaring.md
+      - vectors.md
+      - rules.md
+      - formulas.md
+      - checking.md
+      - modules.md
+      - documents.md
   - Exact numbers:
+      - tutorial-values.md
       - values.md
       - tables.md
+      - test-vectors.md
       - misprints.md
   - Reference:
       - api.md
