@@ -138,10 +138,11 @@ def _refuse_totals(cells: Floats, labels: Sequence[str], part: str) -> None:
 
 
 def _labels(counts: Any, axis: int) -> tuple[str, ...]:
-    """Return the labels on an axis of a pandas object, unless they only number its places."""
-    if not hasattr(counts, "iloc") or type(counts.axes[axis]).__name__ == "RangeIndex":
-        return ()
-    return tuple(map(str, counts.axes[axis]))
+    """Return the labels on an axis of a data frame or series, unless they only number it."""
+    if not hasattr(counts, "iloc"):
+        return tuple(map(str, getattr(counts, "columns", ()))) if axis else ()
+    labels = counts.axes[axis]
+    return () if type(labels).__name__ == "RangeIndex" else tuple(map(str, labels))
 
 
 def _axis_name(counts: Any, axis: int) -> str:

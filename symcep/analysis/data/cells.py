@@ -328,7 +328,8 @@ class CategoriesResult(CellsResult):
         return self._effect_of(self._chi_squared())
 
     def _effect_limit(self, probability: float) -> Batch:
-        return self._effect_of(chi_squared_noncentrality(self._chi_squared(), self.df, probability))
+        seen = np.where(self.df == 0, np.nan, self._chi_squared())
+        return self._effect_of(chi_squared_noncentrality(seen, self.df, probability))
 
     def _effect_of(self, chi_squared: Batch) -> Batch:
         return np.sqrt(chi_squared / self.n)

@@ -14,13 +14,13 @@ from scipy import special
 
 from symcep.runtime.arrays import Batch, Floats, Indices
 from symcep.runtime.batches import INF, NAN, blocks_of
-from symcep.runtime.formulas.evaluation import AccuracyError
+from symcep.runtime.formulas.evaluation import INTEGRAL_WORK, AccuracyError
 from symcep.runtime.law_of_b.atoms import ListedLaw
 from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
 from symcep.runtime.vectors.description import Term
 from symcep.runtime.vectors.layout import Design
-from symcep.runtime.vectors.terms import quick_sum, work_of
+from symcep.runtime.vectors.terms import accurate_sum, quick_sum, work_of
 
 # The chance, over all seeds, that any bound at a design is wrong.
 _FAILURE = 1e-9
@@ -30,6 +30,8 @@ _FEWEST_DRAWS, _MOST_DRAWS = 2**11, 2**18
 # Nanoseconds to draw one cell.
 _CELL_WORK = 100
 _RANKS = 2048
+# An error in log B that would widen the bounds, as it does with billions of trials.
+_COARSE = 0.25
 
 
 def simulated_levels(
@@ -42,6 +44,8 @@ def simulated_levels(
     for rows in blocks_of(count, 1 + _CELLS_AT_ONCE // design.cells):
         values = design.named(draw(rows.stop - rows.start, rng))
         levels[rows], errors[rows] = quick_sum(log_b01, values)
+        if errors[rows].min() > _COARSE and work_of(log_b01) < INTEGRAL_WORK:
+            levels[rows], errors[rows] = accurate_sum(log_b01, values), 0
     return levels, errors
 
 

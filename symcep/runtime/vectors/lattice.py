@@ -33,6 +33,8 @@ _BIN_SHIFT, _BINS = 42, 26 * 1024
 _FIRST_REACH, _REACH_GROWTH = 16, 1.5
 # The mass that a truncated lattice may seem to lack through the rounding of its sum.
 _UNCOUNTED = 1e-12
+# Endless outcomes may have dense values of B, so r and a are taken from those at least this likely.
+LEAST_CRITICAL_MASS = 1e-11
 
 
 def lattice_law(
@@ -166,6 +168,7 @@ class _Histogram:
             self._counts[: len(counts)] += counts
             for masses, log_mass in zip(self._masses, (logs, logs - levels), strict=True):
                 masses[: len(counts)] += np.bincount(bins, np.exp(log_mass))
+        self._least_mass = LEAST_CRITICAL_MASS * every.truncated
         self._filled = np.flatnonzero(self._counts)
         self._sorted: dict[int, Floats] = {}
         self.complete = not every.truncated and self._counts.sum() == every.size
@@ -219,9 +222,11 @@ class _Histogram:
     def neighbour(self, level: float, side: int) -> float:
         """The highest log B up to a level (side −1) or the lowest above it (1); NaN if none is."""
         own = self._bin(max(level, self.floor))
-        for place in self._filled[side * (self._filled - own) >= 0][::side][:2]:
-            levels = self._outcomes_in(place)[0]
-            if (found := levels[(levels > level) == (side > 0)]).size:
+        heavy = self._filled[self._masses[:, self._filled].max(0) >= self._least_mass]
+        for place in heavy[side * (heavy - own) >= 0][::side]:
+            levels, *masses = self._outcomes_in(place)
+            counted = np.maximum(*masses) >= self._least_mass
+            if (found := levels[counted & ((levels > level) == (side > 0))]).size:
                 return np.float64(found[0 if side > 0 else -1])
         return NAN
 

@@ -16,6 +16,7 @@ from symcep.runtime.designs import (
     as_numbers,
     checked_design,
     common_shape,
+    insist,
     show_values,
 )
 from symcep.runtime.statistic import check_range
@@ -23,6 +24,8 @@ from symcep.runtime.vectors.description import Component, Total
 
 # How far from 1 probabilities may add up, and the distance that is only rounding.
 _NEARLY_ONE, _ROUNDED_ONE = 1e-9, 1e-15
+# Sums of counts must be exact in doubles.
+_LARGEST_COUNT = 1e14
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,8 @@ class Layout:
         values = checked_design(replace(self.info, conditions=()), values)
         if not complete:
             raise ValueError(f"{self._open_length(lengths)} cannot be read from the design")
+        for name in (name for name, parameter in parameters.items() if parameter.integer):
+            insist(values[name] <= _LARGEST_COUNT, name, values[name], "at most 1e14")
         defaults = [p for p in parameters.values() if p.fill and p.name not in given]
         for condition in self.info.conditions:
             condition.check(values | named, defaults)
