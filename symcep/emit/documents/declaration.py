@@ -24,7 +24,7 @@ from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 from symcep.symbolic.vectors.steps import by_rows, indices, statistic_of, whole
 
 # Laws that need brackets as parts of a mixture.
-_WORDY = (None, "Mixture", "density", "probability")
+_WORDY = (None, "Mixture", "density", "probability", "Posterior")
 
 
 def declaration(record: AnyRecord, page: Page) -> list[Block]:
@@ -108,6 +108,12 @@ def _law(statement: Statement, page: Page) -> Math:
             for weight, part in zip(arguments, statement.parts, strict=True)
         )
         return joined(parts, gap(" + "))
+    if law == "Posterior":
+        earlier, *prior = statement.parts
+        seen = page.math(earlier.subject) + " ∼ " + _law(earlier, page).deeper(1)
+        start = atom(r"\text{the prior }") + _law(*prior, page).deeper(1) if prior else None
+        origin = gap(r"\ ") + atom(r"\text{and }") + (start or atom(r"\text{a flat prior}"))
+        return atom(r"\text{the posterior from }") + seen + origin
     if law in ("density", "probability"):
         formula, lower, upper = arguments
         where = _range(Variable(statement.subject, lower, upper, law == "probability"), page)
