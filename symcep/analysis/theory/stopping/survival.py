@@ -105,7 +105,7 @@ class _Average:
     def tabulated(self, tolerance: float, even: bool) -> _Survival:
         """The mean as a function of the later statistic, which may be known to be `even`."""
         kinks, fronts = self._kinks(tolerance), self._fronts()
-        edges = self._edges([kink.place for kink in kinks], fronts)
+        edges = self._edges(sorted(kink.place for kink in kinks), fronts)
         if even:
             edges = [0, *(edge for edge in edges if edge > 0)]
         rooted = {kink.place for kink in kinks if kink.order % 1}
@@ -152,8 +152,9 @@ class _Average:
                 offset, step = 0.0, math.copysign(_FIRST_PANEL * width, border - centre)
                 while abs(offset + step / 4) < abs(border - centre):
                     # An edge beside a kink would leave the next panel nearly singular.
-                    if all(abs(centre + offset - kink) > abs(step) / 4 for kink in kinks):
-                        edges.add(centre + offset)
+                    edge, room = centre + offset, abs(step) / 4
+                    if bisect(kinks, edge - room) == bisect(kinks, edge + room):
+                        edges.add(edge)
                     offset, step = offset + step, 2 * step if offset else step
         return sorted(edges)
 
