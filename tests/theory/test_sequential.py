@@ -1,5 +1,7 @@
+from dataclasses import replace
 from fractions import Fraction
 from math import comb
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import integrate, special, stats
 import symcep
 from symcep.analysis.theory.modules import load
 from tests.theory.figures import rounded
+from tests.theory.stopped_studies import check_chances, check_reports, stopped
 
 GAMMA_PRIOR = {"rate0": 1, "prior_shape": 2, "prior_rate": 2}
 
@@ -140,36 +143,60 @@ def count_paths(rng, null, shape):
 def test_the_reports_hold_under_optional_stopping(model, design, paths):
     rng, studies, max_n = np.random.default_rng(1997), 60_000, 25
     test = symcep.sequential(model, max_n=max_n, stop_below=0.15, stop_above=3.1, **design)
-    stopped = []
+    found = []
     for truth in ("null", "alternative"):
-        log_b = paths(rng, truth == "null", (studies, max_n))
-        stops = (log_b <= np.log(0.15)) | (log_b >= np.log(3.1))
-        stops[:, -1] = True
-        last = stops.argmax(axis=1)
-        assert abs(last.mean() + 1 - test.expected_n[truth]) < 4 * last.std() / studies**0.5
-        stopped.append(log_b[np.arange(studies), last])
-        decisions = test.decide(stopped[-1])[0]
-        shares = [np.mean(decisions == name) for name in ("reject", "no decision", "accept")]
-        expected = list(vars(getattr(test.probabilities, truth)).values())
-        assert shares == pytest.approx(expected, abs=4 * 0.5 / studies**0.5)
+        log_b, sizes = stopped(test, paths(rng, truth == "null", (studies, max_n)))
+        check_chances(test, truth, log_b, sizes)
+        found.append(log_b)
+    check_reports(test, *found, rng)
 
-    # Among the studies that report about the same error, that share of the decisions is wrong.
-    decisions, errors = test.decide(np.concatenate(stopped))
-    null = np.arange(2 * studies) < studies
-    wrong = np.where(null, decisions == "reject", decisions == "accept")
-    for decision in ("reject", "accept"):
-        made = rng.permutation(np.flatnonzero(decisions == decision))
-        for part in np.array_split(made[np.argsort(errors[made].round(9), kind="stable")], 4):
-            assert abs(wrong[part].sum() - errors[part].sum()) < 4 * errors[part].sum() ** 0.5 + 1
 
-    if test.gamma is None:
-        # The frequentist reading: under H0 alone, within a band of S, that share rejects.
-        b, low, high = np.exp(stopped[0]), 0.1, 0.14
-        partners = np.quantile(b, 1 - test.cdf1([high, low]))
-        rejections = b[(b > low) & (b <= high)]
-        total = rejections.size + ((b > partners[0]) & (b <= partners[1])).sum()
-        reported = np.mean(rejections / (1 + rejections))
-        assert rejections.size / total == pytest.approx(reported, rel=4 / rejections.size**0.5)
+def test_a_module_of_release_0_2_0_has_no_backward_law_and_still_runs():
+    stored = Path(__file__).parents[1] / "runtime" / "version2"
+    options = {"max_n": 12, "size": "exposure"} | GAMMA_PRIOR
+    old, new = (
+        symcep.sequential(x, **options) for x in (stored / "poisson_rate.py", "poisson_rate")
+    )
+    assert [old.r, old.a, old.u_star] == pytest.approx([new.r, new.a, new.u_star], rel=1e-10)
+    with pytest.raises(ValueError, match="derive the module again"):
+        symcep.sequential(stored / "t_one_sided.py", max_n=12)
+
+
+@pytest.mark.parametrize(
+    ("model", "design"), [("z_two_sided", {}), ("exponential_rate", GAMMA_PRIOR | {"rate0": 3})]
+)
+def test_a_continuous_law_can_be_read_from_a_module_that_lacks_it(monkeypatch, model, design):
+    derived, module = symcep.sequential(model, max_n=9, **design), load(model)
+    assert module.INFO.backward
+    monkeypatch.setattr(module, "INFO", replace(module.INFO, backward=()))
+    read = symcep.sequential(model, max_n=9, **design)
+    assert [read.a, read.u_star] == pytest.approx([derived.a, derived.u_star], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "model", "design"),
+    [
+        ("ztest", {"alternative": "greater", "k": 3}, "z_one_sided", {"k": 3}),
+        ("binomtest", {"p": 0.25}, "binomial", {"p0": 0.25, "prior_a": 1, "prior_b": 3}),
+    ],
+)
+def test_a_test_by_name_has_its_own_prior(name, options, model, design):
+    named = symcep.sequential(name, max_n=15, effect=0.5, **options)
+    plain = symcep.sequential(model, max_n=15, effect=0.5, **design)
+    assert named.a == pytest.approx(plain.a, rel=1e-10)
+    assert named.expected_n == pytest.approx(plain.expected_n, rel=1e-10)
+    assert named.monitor().update(x := [1, 0, 1]).b01 == pytest.approx(
+        plain.monitor().update(x).b01
+    )
+
+
+def test_the_search_finds_the_first_tooth_of_a_saw():
+    options = {"effect": 0.75, "p0": 0.5, "level": 0.2}
+    found = symcep.sequential("binomial", power=0.7, **options)
+    tests = (symcep.sequential("binomial", max_n=n, **options) for n in range(2, found.max_n + 1))
+    powers = [test.probabilities.at_effect.reject for test in tests]
+    assert max(powers[:-1]) < 0.7 <= powers[-1] == found.power
+    assert found.fixed_n == symcep.plan("binomial", power=0.7, **options).n
 
 
 def test_a_monitor_takes_observations_in_any_portions():

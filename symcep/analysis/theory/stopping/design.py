@@ -30,8 +30,8 @@ class SequentialDesign(Report):
         design: The model's parameters at `max_n`, the prior's among them.
         prior: For a test on data, its prior in words.
         expected_n: The mean size at stopping, under "null", "alternative" and "at_effect".
-        bounded: True if the law of the stopped B was simulated. Then r, `u_star` and the chances of
-            deciding are lower bounds, a is an upper bound, and the mean sizes are estimates.
+        bounded: True if the law of the stopped B was simulated. The test then decides only where
+            the exact one would, the chances of deciding are lower bounds, and sizes are estimates.
         level: The largest error probability at which the test decides, or None for any.
         power: After a search, the chance of rejecting that `max_n` gives.
         fixed_n: After a search, the size at which a study with one look has the wanted power.
@@ -100,9 +100,7 @@ class SequentialDesign(Report):
         content = self._content()
         del content["probabilities"]
         if self.bounded:
-            content["bounded"] = (
-                "by simulation: r, u_star, reject and accept from below, a from above"
-            )
+            content["bounded"] = "by simulation: u_star, reject and accept are lower bounds"
         rows = zip(self.probabilities.rows(), self.expected_n.values(), strict=True)
         fixed = {"fixed_n": content.pop("fixed_n")} if self.fixed_n else {}
         return content | {"expected_n": [{**row, "expected_n": n, **fixed} for row, n in rows]}

@@ -183,7 +183,7 @@ class SimulatedPaths:
         return float((law.least_above if upper else law.least_below)(np.log(b)))
 
     def solution(self, criterion: DecisionCriterion) -> Solution:
-        """A test whose r is at most the true one, and whose a is at least that."""
+        """A test that decides only where the exact one would."""
         bounds = BoundedLaw(*self.laws[:2])
         found = bounds.solved(criterion.prior_odds10, criterion.loss_ratio).solution
         # B = a itself is not known to accept.
