@@ -82,7 +82,11 @@ def identities_of(uses: Sequence[Use], statistic: Variable, design: Facts) -> tu
             marks = landmarks([use.weight], over, design.with_variables(*free, over))
             node = LogSum if over.discrete else LogIntegral
             left = node(use.weight, over.symbol, over.lower, over.upper, marks)
-            held = tuple(v for v in free if holds(left, v.symbol) or holds(use.result, v.symbol))
+            held: tuple[Variable, ...] = ()
+            for v in reversed(free):
+                limits = (limit for later in held for limit in (later.lower, later.upper))
+                if any(holds(formula, v.symbol) for formula in (left, use.result, *limits)):
+                    held = (v, *held)
             found.append(Identity(left, use.result, held))
     return tuple(found)
 

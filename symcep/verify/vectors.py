@@ -161,7 +161,9 @@ def frequencies_match(trial: VectorTrial) -> Outcome:
 def _levels(trial: VectorTrial) -> Floats:
     """Ordinary values of log B, each just clear of any atom."""
     pooled = np.concatenate(trial.log_b)
-    return np.unique(np.quantile(pooled[np.abs(pooled) < 4], [0.2, 0.5, 0.8])) + 1e-7
+    # Hypotheses that are far apart give no draw near B = 1.
+    ordinary = np.append(pooled[np.abs(pooled) < 4], 0)
+    return np.unique(np.quantile(ordinary, [0.2, 0.5, 0.8])) + 1e-7
 
 
 def factor_reweights(trial: VectorTrial) -> Outcome:
@@ -202,7 +204,7 @@ def critical_values_hold(trial: VectorTrial) -> Outcome:
 
 def slope_matches(trial: VectorTrial) -> Outcome:
     """ψ′ is the slope of ψ."""
-    b, step = 0.7, 1e-3
+    b, step = 0.7, 1e-5
     low, high = trial.call("psi", [b - step, b + step])
     return within((high - low) / (2 * step) / trial.call("psi_prime", b) - 1, 1e-3)
 

@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 
 from tests.judge.hearing import FAULTS, REFUSED, RIGHT, hear
+from tests.judge.vector_hearing import hear_vector
 
 
 def main():
@@ -11,13 +12,15 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the first model's seed")
     parser.add_argument("--models", type=int, default=20, help="how many seeds to judge")
     parser.add_argument("--replay", type=int, metavar="SEED", help="print one model as a file")
+    parser.add_argument("--vectors", action="store_true", help="models with a vector statistic")
     options = parser.parse_args()
+    hearing_of = hear_vector if options.vectors else hear
     if options.replay is not None:
-        return replay(options.replay)
+        return replay(hearing_of(options.replay))
     outcomes, kinds, counts, seconds = Counter(), Counter(), Counter(), Counter()
     streak = 0
     for seed in range(options.seed, options.seed + options.models):
-        hearing = hear(seed)
+        hearing = hearing_of(seed)
         outcomes[hearing.outcome] += 1
         kinds.update({(outcome, kind) for outcome, kind, _ in hearing.remarks})
         counts.update(hearing.counts)
@@ -38,9 +41,8 @@ def main():
     return streak < options.models
 
 
-def replay(seed):
+def replay(hearing):
     """Print the model file, with what came of it in comments."""
-    hearing = hear(seed)
     notes = [f"{hearing.outcome}; {_times(hearing.seconds)}"]
     notes += [f"{outcome}, {kind}\n{detail}" for outcome, kind, detail in hearing.remarks]
     print(hearing.source, *(f"# {line}" for note in notes for line in note.splitlines()), sep="\n")

@@ -34,7 +34,7 @@ class ListedLaw(LawOfB):
 
     def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Batch:
         atoms = slice(inner and _count(inner), outer and _count(outer))
-        return np.float64(np.log(self._masses[hypothesis][atoms].sum()))
+        return np.float64(np.log(min(self._masses[hypothesis][atoms].sum(), 1.0)))
 
     def highest_within(self, level_set: LevelSet) -> Batch:
         return self._level(_count(level_set) - 1)

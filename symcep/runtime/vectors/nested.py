@@ -33,7 +33,7 @@ _SCAN, _SECTIONS, _SECTIONINGS = 8, 128, 6
 _MOST_KINKS, _MOST_OUTCOMES = 64, 2**17
 # Relative errors: sought of a panel, bearable in the whole, and sought of a density.
 _TOLERANCE, _BEARABLE, _DENSITY_TOLERANCE = 1e-11, 1e-9, 1e-9
-_LEVEL_NOISE, _SMALL = 1e-14, 1e-3
+_LEVEL_NOISE, _SMALL, _SAME_KINK = 1e-14, 1e-3, 1e-11
 
 
 class _Outer(NamedTuple):
@@ -239,7 +239,9 @@ class NestedLaw(LawOfB):
                 break
             grid = np.linspace(low, high, _SECTIONS + 1, axis=1)
             limits = self._limits(grid.ravel())
-        return (low + high) / 2
+        # Rounding can show one kink as several, between which a density is all noise.
+        kinks = np.sort(low + high) / 2
+        return kinks[np.diff(kinks, prepend=-INF) > _SAME_KINK * np.maximum(abs(kinks), 1)]
 
     @computed_once
     def _top(self) -> float:
