@@ -23,7 +23,7 @@ from symcep.runtime.batches import (
     where,
 )
 from symcep.runtime.extended import Extended, Number, absolute, extend, nearest
-from symcep.runtime.formulas.evaluation import AccuracyError
+from symcep.runtime.formulas.evaluation import AccuracyError, Work
 from symcep.runtime.formulas.kernel import Kernel
 from symcep.runtime.functions.masses import legendre_rule
 
@@ -35,7 +35,8 @@ _LEAST_SHARE = 1 / 128
 _GAUSS_NODES = 12
 _GRADED_FROM, _GRADES = 16, 40
 _MANY_GAUSS_PANELS = 64
-_MOST_GAUSS_PANELS = 8192
+# The second is for a density that is an integral in `Extended` numbers, at a millisecond a node.
+_MOST_GAUSS_PANELS, _MOST_COSTLY_PANELS = 8192, 128
 _MOST_TERMS = 4096
 _INTERVALS_AT_ONCE = 256
 
@@ -167,7 +168,8 @@ def _log_panels(
     # A kink or a run of outcomes converges slowly, so less is asked of a rule with many panels.
     tolerance = 1e-12 if panels < _MANY_GAUSS_PANELS else 1e-9
     unsettled = absolute(nearest(fine - coarse)) > tolerance * (1 + absolute(nearest(fine)))
-    if panels == _MOST_GAUSS_PANELS and np.any(unsettled):
+    costly = isinstance(logs, Extended) and law.log_density.work >= Work.INTEGRAL
+    if panels >= (_MOST_COSTLY_PANELS if costly else _MOST_GAUSS_PANELS) and np.any(unsettled):
         raise AccuracyError("the probability of a region cannot be computed to full accuracy")
     return apply_where(unsettled, fine, _log_panels, law, setting, low, high, 2 * panels, fine)
 

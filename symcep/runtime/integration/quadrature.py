@@ -87,14 +87,16 @@ def integrate(
             terms = None if counts is None else counts[index]
             heads[index], tails[index] = rule(integrand.take(index), terms, extended)
 
+    # Sums with a length for each column have several designs, which share no terms.
+    in_columns = count is not None and len(shape) == 2 and np.shape(count) == shape[1:]
     if value is None and not extended and wanted.all() and wanted.size:
-        if count is not None and _in_columns(count, shape):
+        if in_columns:
             heads = sums_on_shared_indices(weight, arguments, np.asarray(count), shape).ravel()
         elif shared and not spiky and (columns := _as_columns(arguments, shape)):
             heads = integrals_on_shared_grid(weight, *columns, integrand.breakpoints).ravel()
     if counts is not None:
         needed = terms_needed(integrand, counts)
-        short = needed <= (_SHORT_SUM // 4 if costly or extended else _SHORT_SUM)
+        short = needed <= (_SHORT_SUM // 4 if costly or extended or in_columns else _SHORT_SUM)
         fill_in(term_by_term, short, int(_TERMS_AT_ONCE // needed[short].max(initial=1)))
         fill_in(by_strides, ~short & (not costly), _STRIDED_AT_ONCE)
     elif not extended:
@@ -108,12 +110,6 @@ def integrate(
     if extended:
         return extend(heads.reshape(shape)) + tails.reshape(shape)
     return (heads + tails).reshape(shape)[()]
-
-
-def _in_columns(count: Number, shape: tuple[int, ...]) -> bool:
-    """Whether the sums are short, and each column of them has one length."""
-    columns = len(shape) == 2 and np.shape(count) == shape[1:]
-    return columns and bool(np.max(nearest(count)) <= _SHORT_SUM // 4)
 
 
 def _as_columns(

@@ -17,7 +17,7 @@ from symcep.runtime.integration.fixed_grid import fixed_grid, pilot_range
 from symcep.runtime.integration.integrands import OFF_CENTRE, TermsFunction, by_nodes
 from symcep.runtime.integration.trapezoid import log_total, without_cancelled
 
-_TERMS_AT_ONCE = 2**18
+_MOST_TERMS, _TERMS_AT_ONCE = 1024, 2**18
 _FINEST_GRID, _WIDEST_BREAKPOINTS = 16, 16
 # Smaller roots would underflow when squared, which is slow.
 _LEAST_LOG_ROOT = -350.0
@@ -29,9 +29,10 @@ def sums_on_shared_indices(
     count: Floats,
     shape: tuple[int, ...],
 ) -> Floats:
-    """Every term of sums whose number of terms depends on the column alone."""
-    found, order = np.empty(shape), np.argsort(count)
-    for part in blocks_of(len(order), _width(shape[0] * count.max())):
+    """Every term of the short ones among sums whose number of terms depends on the column alone."""
+    found, order = np.full(shape, np.nan), np.argsort(count)
+    order = order[count[order] <= _MOST_TERMS]
+    for part in blocks_of(len(order), _width(shape[0] * count[order].max(initial=0))):
         columns = order[part]
         last = count[columns] - 1
         index = np.arange(max(last[-1] + 1, 1))[:, None, None]

@@ -35,7 +35,7 @@ from symcep.runtime.level_sets.tables import fits_a_table, tabulated, wants_tabl
 from symcep.runtime.regions import Region
 
 # Up to these numbers of problems, the calls on arrays cost more than they save.
-_FEW, _FEW_COSTLY = 8, 2
+_FEW, _FEW_COSTLY, _FEW_DISCRETE = 12, 7, 40
 
 
 class Family:
@@ -55,8 +55,8 @@ class Family:
 
     def alone(self, design: tuple[Batch, ...], count: int) -> Mask:
         """Which of `count` problems are quicker one at a time than in a batch."""
-        costly = self._laws[1].log_cdf.work > Work.INTEGRAL
-        if count <= (_FEW_COSTLY if costly else _FEW):
+        few = _FEW_DISCRETE if self._info.discrete else _FEW
+        if count <= (_FEW_COSTLY if self._factor.log_b01.work > Work.INTEGRAL else few):
             return YES
         # Without a table, the sums at each design need that design's interpolants.
         tables = wants_tables(self._factor, self._info.discrete)
