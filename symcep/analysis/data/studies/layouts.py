@@ -1,5 +1,6 @@
 """From a table in long or wide form to the samples of one test, or of many."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symcep.analysis.data.tables.cells import Labels, is_missing, listed, order
+from symcep.analysis.data.tables.cells import Labels, is_missing, order
 from symcep.runtime import Flags, Floats, Indices
 
 # Each may be a group, such as North America or a negative result, or stand for a missing one.
@@ -40,26 +41,33 @@ class Subsets:
         """Return the rows that are in a subset."""
         return np.flatnonzero(self.of_row >= 0)
 
-    def sizes(self) -> Indices:
-        """Count each subset's rows."""
-        return np.bincount(self.of_row[self.tested_rows()], minlength=len(self.labels))
+    def sizes(self, frequencies: Floats | None = None) -> Indices:
+        """Count each subset's rows, each as often as its frequency says."""
+        rows = self.tested_rows()
+        weights = None if frequencies is None else frequencies[rows]
+        return np.bincount(self.of_row[rows], weights, len(self.labels)).astype(int)
+
+    def problems_of(self, outcomes: int) -> dict[int, str]:
+        """Return the problems by each test's place, if a subset has a test for several outcomes."""
+        return {
+            subset * outcomes + outcome: problem
+            for subset, problem in self.problems.items()
+            for outcome in range(outcomes)
+        }
 
     def without(self, rows: Flags) -> "Subsets":
         """Leave out the marked rows."""
         return replace(self, of_row=np.where(rows, -1, self.of_row))
 
 
-def split(by: Sequence[Labels], kept: Flags) -> Subsets:
-    """Split the kept rows by their labels in the columns `by`."""
-    if not kept.any():
-        raise ValueError("no row meets every --where")
+def split(by: Sequence[Labels], size: int) -> Subsets:
+    """Split a table's rows by their labels in the columns `by`."""
     if not by:
-        return Subsets([()], kept.astype(np.int64) - 1)
+        return Subsets([()], np.zeros(size, np.int64))
     key = reduce(_joint_key, by[1:], by[0].codes)
-    first_rows = _first_rows(key, np.flatnonzero(kept))
-    firsts = np.sort(first_rows[first_rows < len(kept)])
-    subset_of_key = np.searchsorted(firsts, first_rows)
-    of_row = np.where(kept, subset_of_key[key], -1)
+    first_rows = _first_rows(key, np.arange(size))
+    firsts = np.sort(first_rows[first_rows < size])
+    of_row = np.searchsorted(firsts, first_rows)[key]
     names = [[labels.names[code] for code in labels.codes[firsts]] for labels in by]
     found = list(zip(*names, strict=True))
     unnamed = {
@@ -70,12 +78,15 @@ def split(by: Sequence[Labels], kept: Flags) -> Subsets:
     return Subsets(found, of_row, unnamed)
 
 
+def listed_levels(labels: Labels, names: Sequence[str]) -> list[str]:
+    """Return the groups that the user named, alone or in a list with commas."""
+    known = set(labels.names)
+    return [x.strip() for name in names for x in ([name] if name in known else name.split(","))]
+
+
 def named_levels(labels: Labels, names: Sequence[str]) -> list[int]:
-    """Return the codes of the groups that the user named, alone or in a list with commas."""
-    parts = (
-        part for name in names for part in ([name] if name in labels.names else name.split(","))
-    )
-    codes = [labels.find(part) for part in parts]
+    """Return the codes of the groups that the user named."""
+    codes = [*map(labels.find, listed_levels(labels, names))]
     if len(set(codes)) < len(codes):
         raise ValueError("--levels names a group twice")
     return codes
@@ -88,10 +99,13 @@ def found_levels(labels: Labels, rows: Flags, any_number: bool) -> list[int]:
     present = np.flatnonzero(occurs).tolist()
     names = {labels.names[code] for code in present}
     doubtful = names.intersection(_DOUBTFUL) - ({"-", "--"} if "+" in names else set())
+    # NA may be a group only among abbreviations like it.
+    if not any(re.fullmatch("[A-Z]{2,5}", name) for name in names - {"NA"}):
+        doubtful -= {"NA"}
     if any_number and doubtful:
         raise ValueError(
             f"{min(doubtful)!r} in column {labels.column!r} may be a group or a missing one; "
-            "name the groups with --levels"
+            f"give --missing={min(doubtful)}, or else rename it or name the groups with --levels"
         )
     named = (code for code in present if not is_missing(labels.names[code]))
     return sorted(named, key=lambda code: (order(labels.names[code]), labels.names[code]))
@@ -174,12 +188,3 @@ def batches(
             array[:, used] = sample.columns[:, rows[(start[chosen, None] + steps)[used]]]
             arrays.append(array)
         yield chosen, arrays
-
-
-def indicator(labels: Labels, success: str) -> Floats:
-    """Return 1 where a column of two labels has `success`, 0 elsewhere, and NaN if missing."""
-    levels = found_levels(labels, np.ones(len(labels.codes), bool), any_number=False)
-    if len(levels) > 2:
-        names = listed([labels.names[code] for code in levels])
-        raise ValueError(f"column {labels.column!r} must have two outcomes, but has {names}")
-    return np.where(labels.missing(), np.nan, labels.codes == labels.find(success))

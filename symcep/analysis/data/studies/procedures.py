@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from symcep.analysis import data
-from symcep.analysis.data.presentation import DataResult
 from symcep.analysis.data.run import Options
 from symcep.runtime import Floats
 
@@ -22,10 +21,12 @@ def _as_design(samples: Sequence[Floats]) -> Sequence[Floats]:
 
 
 def _as_totals(samples: Sequence[Floats]) -> Sequence[Floats]:
-    """Add up counts and their trials or exposures, which alternate, over the complete rows."""
-    pairs = zip(samples[::2], samples[1::2], strict=True)
-    complete = ((~np.isnan(counts + sizes), counts, sizes) for counts, sizes in pairs)
-    return [np.where(used, part, 0).sum(axis=-1) for used, *parts in complete for part in parts]
+    """Add up each sample's counts and trials or exposures, from these and their frequencies."""
+    totals = []
+    for counts, sizes, times in zip(samples[::3], samples[1::3], samples[2::3], strict=True):
+        used = ~np.isnan(counts + sizes)
+        totals += [np.where(used, part * times, 0).sum(axis=-1) for part in (counts, sizes)]
+    return totals
 
 
 def _as_table(samples: Sequence[Floats]) -> Sequence[Floats]:
@@ -42,14 +43,17 @@ class Procedure(NamedTuple):
         aligned: Whether an observation has a value in every sample.
         size: For counts, the option that names each row's number of trials or its exposure.
         arguments: Turns the samples into the function's leading arguments.
+        form: What the function takes: samples of numbers, the counts of categories, the numbers
+            of one row, or a formula and its columns.
     """
 
-    function: Callable[..., DataResult]
+    function: Callable[..., Any]
     samples: tuple[int, float]
     comparison: str = ""
     aligned: bool = False
     size: Literal["trials", "exposure"] | None = None
     arguments: Callable[[Sequence[Floats]], Sequence[Floats]] = _as_samples
+    form: Literal["samples", "categories", "rows", "formula"] = "samples"
 
     @property
     def name(self) -> str:
@@ -61,6 +65,25 @@ class Procedure(NamedTuple):
         """Whether the samples after the first are predictors."""
         return self.function in (data.pearsonr, data.regression)
 
+    @property
+    def is_paired(self) -> bool:
+        """Whether it compares two values of each subject."""
+        return self.aligned and not self.has_predictors
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether an observation is a label, such as success or failure."""
+        return self.size == "trials" or self.form == "categories"
+
+    @property
+    def needed(self) -> str:
+        """How many samples a test of several takes."""
+        return "2" if self.samples[1] == 2 else "at least 2"
+
+    def joined(self, names: Sequence[str]) -> str:
+        """Name the samples, with the way in which they are compared."""
+        return (f" {self.comparison} " if self.comparison else ", ").join(names)
+
     def keywords(self, settings: Mapping[str, object]) -> dict[str, Any]:
         """Check the user's settings against the function, and add those that a table needs."""
         parameters = signature(self.function).parameters
@@ -69,9 +92,11 @@ class Procedure(NamedTuple):
                 raise ValueError(f"{option(name)} does not apply to {self.name}")
         fixed = {"popmean": 0, "axis": -1, "nan_policy": "omit"}
         keywords = {name: fixed[name] for name in fixed if name in parameters} | dict(settings)
-        for name in ("sigma", "rate"):
+        for name in ("sigma", "rate", *["prior_scale"] * (self.form == "rows")):
             if name in parameters and name not in keywords:
                 raise ValueError(f"{self.name} needs {option(name)}")
+        if self.form != "categories" and np.ndim(keywords.get("p")):
+            raise ValueError(f"--p must be one number for {self.name}")
         return keywords
 
 
@@ -83,13 +108,18 @@ PROCEDURES = {
         Procedure(data.ttest_rel, _TWO, "minus", aligned=True),
         Procedure(data.ttest_ind, _TWO, "minus"),
         Procedure(data.ztest, _ONE),
+        Procedure(data.ztest_from_estimate, _ONE, form="rows"),
         Procedure(data.f_oneway, _MANY),
+        Procedure(data.linear_test, _MANY, form="formula"),
         Procedure(data.pearsonr, _TWO, aligned=True),
         Procedure(data.regression, _MANY, aligned=True, arguments=_as_design),
         Procedure(data.variance_test, _ONE),
         Procedure(data.variance_ratio_test, _TWO, "over"),
         Procedure(data.binomtest, _ONE, size="trials", arguments=_as_totals),
         Procedure(data.fisher_exact, _TWO, "over", size="trials", arguments=_as_table),
+        Procedure(data.proportions_test, _TWO, "minus", size="trials", arguments=_as_totals),
+        Procedure(data.multinomial_test, _ONE, form="categories"),
+        Procedure(data.contingency_test, _MANY, form="categories"),
         Procedure(data.poisson_test, _ONE, size="exposure", arguments=_as_totals),
         Procedure(data.poisson_ratio_test, _TWO, "over", size="exposure", arguments=_as_totals),
     )
@@ -108,4 +138,5 @@ def procedure_for(function: str) -> Procedure:
 
 def option(name: str) -> str:
     """Return a keyword as the command line spells it."""
-    return "--" + name.replace("_", "-")
+    flags = {"equal_var": "welch", "correction": "no-correction"}
+    return "--" + flags.get(name, name).replace("_", "-")

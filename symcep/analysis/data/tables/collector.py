@@ -26,7 +26,7 @@ BLOCK_ROWS = 320
 # This many rows at each end of a table are kept whole, to be searched for summaries.
 _END_ROWS = 200
 # The missing codes do not apply to these roles: 99 may well be a subject's number too.
-_IDENTIFIERS = ("pair", "subject")
+_IDENTIFIERS = ("pair", "subject", "outcome")
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Collector:
         names, rows = self.header.names, np.concatenate(self._rows)
         numbers = {index: np.concatenate(blocks) for index, blocks in self._numbers.items()}
         labels = {index: x for index in self._labels if (x := self._finished(index)) is not None}
-        if not self._source.all_rows:
+        if not (self._source.all_rows or self.wanted.totals):
             ends = dict(enumerate(self._head))
             ends |= enumerate(self._tail, len(rows) - len(self._tail))
             refuse_summary_rows(ends, rows, numbers, labels)
@@ -141,13 +141,19 @@ class Collector:
         if not (first or rest):
             return
         taken = {*chain(*places.values())}
-        filled = [i for i, cells in enumerate(columns) if (names[i] + "".join(cells)).strip()]
-        if first and not places[first] and filled[0] not in taken:
-            places[first] = [filled.pop(0)]
+        free = [
+            index
+            for index, cells in enumerate(columns)
+            if index not in taken and (names[index] + "".join(cells)).strip()
+        ]
+        before_numbers = free and free[0] < min(self.number_places, default=len(names))
+        if first and not places[first] and before_numbers:
+            places[first] = [free.pop(0)]
+            names[places[first][0]] = names[places[first][0]] or first
         if rest and not places[rest]:
-            places[rest] = [index for index in filled if index not in taken]
-        for index in chain(*places.values()):
-            names[index] = names[index] or f"column {index + 1}"
+            places[rest] = free
+            for index in free:
+                names[index] = names[index] or f"column {index + 1}"
         if len({names[i] for i in places.get(rest, ())}) < len(places.get(rest, ())):
             raise ValueError("the header has a name more than once")
         self._make_readers()

@@ -23,8 +23,10 @@ class Wanted:
 
     Attributes:
         either: Columns of numbers or of labels, according to what they hold.
-        first: A role of labels that, if it names no column, takes the table's first unused one.
+        first: A role of labels that, if it names no column, takes the first one that has no role,
+            if that stands before the named columns of numbers.
         rest: A role of numbers that, if it names no column, takes all that have no other role.
+        totals: Whether rows that summarise others are let through.
     """
 
     numbers: Roles
@@ -32,6 +34,7 @@ class Wanted:
     either: Roles = field(default_factory=dict)
     first: str = ""
     rest: str = ""
+    totals: bool = False
 
     @property
     def roles(self) -> Roles:
