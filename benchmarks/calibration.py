@@ -28,7 +28,7 @@ _SIZE, _NULL_SHARE, _Q = 12, 0.8, 0.05
 
 
 def nominal_rates(n1: int, n2: int, ratio: float) -> list[float]:
-    """Return the chance of each cut under the law that Welch's form assumes, at the true spreads."""
+    """Return the chance of each cut under the law that Welch's form takes at the true spreads."""
     design = symcep.ttest_ind_from_stats(0, ratio, n1, 0, 1, n2, equal_var=False).design
     return [float(t_two_sided.cdf0(cut, **design)) for cut in _CUTS]
 

@@ -41,3 +41,11 @@ def test_a_stored_result_keeps_its_prior_and_its_methods(stored):
     assert "Beta(1, 1)" in result.methods()
     assert result.sensitivity([1]).log_b01 == approx([stored["binomtest"]["fields"]["log_b01"]])
     assert result.plot(new_figure().add_subplot()).lines
+
+
+@pytest.mark.parametrize("kind", ["ttest_ind", "pearsonr", "f_oneway", "poisson_ratio_test"])
+def test_a_stored_result_gains_a_posterior_and_draws_its_report(stored, kind):
+    result = stored[kind]["read"]
+    assert "credible interval" in result.methods()
+    for draw in result.page().plots.values():
+        assert draw(new_figure().add_subplot()).lines

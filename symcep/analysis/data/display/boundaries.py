@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symcep.analysis.data.numerals import digits_apart, number
+from symcep.analysis.data.numerals import digits_apart, from_log, number
 from symcep.analysis.data.result import Inference
 
 
@@ -12,6 +12,12 @@ def boundaries(result: Inference, digits: int) -> list[tuple[str, ...]]:
     """Return a header and a row for each decision, with B to this many digits."""
     r, a = number(result.r, digits), number(result.a, digits)
     rejects, accepts = result.r > -math.inf, result.a < math.inf
+    if not result.has_regions:
+        # With hundreds of categories, r and a may lie beyond the range of doubles.
+        low, high = result.critical.levels
+        r = from_log(low, digits) if result.r == 0 and low > -math.inf else r
+        if not accepts and high < math.inf:
+            a, accepts = from_log(high, digits), True
     on_b = {
         "reject": f"B01 <= {r}",
         "no decision": f"{r} < " * int(rejects) + "B01" + f" < {a}" * int(accepts),
