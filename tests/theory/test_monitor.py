@@ -28,6 +28,7 @@ def like(run):
     ("name", "options"),
     [
         ("ttest_1samp", {"popmean": 1e6 + 0.7}),
+        ("ztest", {"popmean": 1e6 + 0.7, "sigma": 1.2, "alternative": "less"}),
         ("ttest_rel", {"alternative": "less"}),
         ("ttest_ind", {"prior_location": -0.5, "prior_df": np.inf}),
         ("ttest_ind", {"ratio": 1.5}),
@@ -35,7 +36,7 @@ def like(run):
     ],
 )
 def test_each_look_is_the_fixed_test_in_any_portions(name, options):
-    test, samples = designed(name, **options), [A] if name == "ttest_1samp" else [A, B]
+    test, samples = designed(name, **options), [A] if "popmean" in options else [A, B]
     whole = test.monitor().update(*samples)
     own = {key: value for key, value in options.items() if key != "ratio"}
     for n, log_b01 in zip(whole.sizes, whole.path, strict=True):

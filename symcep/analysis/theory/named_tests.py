@@ -119,7 +119,9 @@ TESTS: dict[str, Callable[..., DataResult]] = {
     "ttest_1samp": _one_sample,
     "ttest_rel": _one_sample,
     "ttest_ind": _two_samples,
-    "ztest": lambda n, **options: data.ztest_from_stats(0, n, 0, 1, **options),
+    "ztest": lambda n, popmean=0, sigma=1, **options: data.ztest_from_stats(
+        popmean, n, popmean, sigma, **options
+    ),
     "f_oneway": _one_way,
     "linear_test": _term,
     "pearsonr": lambda n, **options: data.pearsonr_from_stats(0, n, **options),

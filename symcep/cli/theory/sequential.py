@@ -34,9 +34,9 @@ Level = Annotated[float | None, typer.Option(help="The largest error at which th
 
 
 def _designed(model: str, words: list[str] | None, size: str, **options: object) -> Any:
-    from symcep.analysis.theory.named_tests import is_test
+    from symcep.analysis.theory.stopping.sampling import is_sequential_test
 
-    design = read_keywords(words) if is_test(model) else read_design(words, size)
+    design = read_keywords(words) if is_sequential_test(model) else read_design(words, size)
     return analyse("sequential", model, design, size=size, **options)
 
 

@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from symcep.analysis.theory.stopping.panels import Panels, tabulate
+from symcep.analysis.theory.stopping.panels import Polynomials, tabulate
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.stopping.survival import NEGLIGIBLE, stopping_parts
 from symcep.analysis.theory.stopping.trajectory import no_backward_law
@@ -49,7 +49,7 @@ class StoppedLaw(LawOfB):
         self._schedule, self._trajectory, self._truths = schedule, schedule.trajectory, truths
         parts = list(stopping_parts(self._cuts(), self._trajectory.moves(), tolerance))
         looks = np.repeat(np.arange(len(parts)), [part.left.size for part in parts])
-        survival = Panels.joined(parts).owned_by(looks)
+        survival = Polynomials.joined(parts).owned_by(looks)
         flat = survival.variation <= NEGLIGIBLE
         self._flat, self._varying = survival[flat], self._densities(survival[~flat])
         self._flat_masses = self._masses_of(self._flat, self._flat.left, self._flat.right)
@@ -69,10 +69,10 @@ class StoppedLaw(LawOfB):
         cuts = np.array([outer[0], *inner, outer[1]]).T[:-1]
         return np.where(abs(cuts) > _FARTHEST_CUT, cuts * np.inf, cuts)
 
-    def _densities(self, survival: Panels) -> Panels:
+    def _densities(self, survival: Polynomials) -> Polynomials:
         """The stopped density under each truth, per unit of a panel's own variable."""
 
-        def values(panels: Panels) -> Floats:
+        def values(panels: Polynomials) -> Floats:
             x, looks = panels.nodes, survival.owner[panels.owner]
             statistic, slope = self._trajectory.statistic(x, looks)
             study = self._trajectory.at(looks)
@@ -80,20 +80,20 @@ class StoppedLaw(LawOfB):
             found: Floats = np.exp(logs) * (survival[panels.owner](x) * slope * panels.stretch)
             return found
 
-        def allowed(panels: Panels) -> Floats:
+        def allowed(panels: Polynomials) -> Floats:
             nearest = self._trajectory.from_bulk(panels.nodes, survival.owner[panels.owner])
             # The nodes of a far wider panel could all miss a density.
             wide = panels.right - panels.left > 12 * nearest.min(axis=0)
             return np.where(wide, -1, _PANEL_MASS_ERROR)
 
         owners = np.arange(survival.left.size)
-        panels = Panels.over(survival.left, survival.right, survival.roots, owners)
+        panels = Polynomials.over(survival.left, survival.right, survival.roots, owners)
         if not owners.size:
-            return Panels(panels.layout, np.array([panels.powers] * len(self._truths)))
+            return Polynomials(panels.layout, np.array([panels.powers] * len(self._truths)))
         panels = tabulate(values, panels, allowed)
         return panels.owned_by(survival.owner[panels.owner])
 
-    def _masses_of(self, flat: Panels, lower: Floats, upper: Floats) -> Floats:
+    def _masses_of(self, flat: Polynomials, lower: Floats, upper: Floats) -> Floats:
         """Where the chance of getting there is constant, the fixed-sample law gives the mass."""
         if not flat.left.size:
             return np.empty((len(self._truths), 0))

@@ -53,10 +53,8 @@ class Monitor:
         error_probability: That decision's error probability, and NaN if there is none.
     """
 
-    def __init__(
-        self, test: SequentialDesign, sampling: Sampling, popmean: float, sigma: float | None
-    ) -> None:
-        self.test, self._sampling, self._popmean, self._sigma = test, sampling, popmean, sigma
+    def __init__(self, test: SequentialDesign, sampling: Sampling) -> None:
+        self.test, self._sampling = test, sampling
         self._sums: dict[Hashable, float] = {}
         # The observations of each sample that the other has not caught up with.
         self._waiting: list[Floats] = [np.empty(0)] * sampling.samples
@@ -66,9 +64,9 @@ class Monitor:
         self.sizes: Floats = np.empty(0)
         self.path: Floats = np.empty(0)
         self.decision, self.error_probability = "continue", np.nan
-        if (popmean or sigma) and test._path.study.is_vector:
+        if (sampling.popmean or sampling.sigma) and test._path.study.is_vector:
             raise ValueError("observations of 0 and 1 take no popmean and no sigma")
-        if popmean and self._assumes_scale:
+        if sampling.popmean and self._assumes_scale:
             raise ValueError(
                 "measurements with a popmean need their standard deviation, sigma, too"
             )
@@ -167,7 +165,7 @@ class Monitor:
     @property
     def _assumes_scale(self) -> bool:
         """Whether sigma was left out for observations that range over the whole line."""
-        return self._sigma is None and self.test._schedule.trajectory.family == "normal"
+        return self._sampling.sigma is None and self.test._schedule.trajectory.family == "normal"
 
     def _checked_scale(self, terms: Floats) -> dict[str, Any]:
         """Refuse a spread that no effect explains, by the chi-squared test of a variance."""
@@ -211,8 +209,8 @@ class Monitor:
             return given
         one = self._one.at(0)
         with np.errstate(over="ignore"):
-            terms: Floats = given - self._popmean
-            terms /= self._sampling.sign * (self._sigma or 1)
+            terms: Floats = given - self._sampling.popmean
+            terms /= self._sampling.sign * (self._sampling.sigma or 1)
         self._refuse(~np.isfinite(terms), given, sample)
         if terms.size and hasattr(one.module, "statistic"):
             terms = one.statistic(terms[:, None])
@@ -298,7 +296,9 @@ class StudentMonitor(Monitor):
         )
         shifts, signs = sums / counts, np.array([1.0, -1.0])[: len(rows)]
         within = (squares - shifts * sums).sum(axis=0)
-        z = (signs @ origins - self._popmean + signs @ shifts) / np.sqrt((1 / counts).sum(axis=0))
+        z = (signs @ origins - self._sampling.popmean + signs @ shifts) / np.sqrt(
+            (1 / counts).sum(axis=0)
+        )
         varies = within > counts.sum(axis=0) * rounding**2
         scale = self._sampling.sign * trajectory.scale[looks[varies]]
         return looks[varies], scale * z[varies] / np.sqrt(within[varies])

@@ -25,10 +25,10 @@ from symcep.runtime import (
 )
 
 # Work is in nanoseconds, roughly: the most for a design, and that for each cell of a look.
-_MOST_WORK, _CELL_WORK, _MASS_WORK, _DRAW_WORK = 5e9, 30, 2500, 400
+_MOST_WORK, _CELL_WORK, _MASS_WORK, _DRAW_WORK = 1e10, 30, 2500, 400
 _MOST_CELLS = 4.1e6
 # log B to all its digits takes this many times the work of a quick one.
-_PRECISE_FACTOR = 50
+_PRECISE_FACTOR = 25
 _NEGLIGIBLE = 1e-18
 _ROWS_AT_ONCE = 64
 _FEWEST_DRAWS, _MOST_DRAWS = 2**11, 2**18
@@ -36,7 +36,7 @@ _SEED = 1999
 
 
 class LatticeTooLarge(Exception):
-    """Following every outcome would take more than a few seconds."""
+    """Following every outcome would take more than about ten seconds."""
 
 
 def trials(trajectory: Trajectory) -> Indices:
@@ -76,7 +76,27 @@ def _quick_look(
 
 
 def _work_of_b(study: Study) -> int:
-    return study.quick_log_b01(np.zeros((1, 2)))[2]
+    """A module's own figure is for small counts, and those of later looks take longer."""
+    return 2 * study.quick_log_b01(np.zeros((1, 2)))[2]
+
+
+class _Budget:
+    """The work that is left for a lattice with these numbers of cells at its looks."""
+
+    def __init__(self, cells: Floats) -> None:
+        self._spare = _MOST_WORK - _CELL_WORK * cells.sum()
+        if self._spare < 0 or cells[-1] > _MOST_CELLS:
+            raise LatticeTooLarge
+        # The outcomes reached lie in a band, so a look's work grows like the lattice's side at
+        # least. Only the first look reaches them all.
+        sides = np.sqrt(cells)
+        self._still_to_do = np.append(1, (sides[::-1].cumsum()[::-1] / sides)[1:])
+
+    def spend(self, look: int, work: float) -> None:
+        """Give up as soon as the later looks would overspend."""
+        if work * self._still_to_do[look] > self._spare:
+            raise LatticeTooLarge
+        self._spare -= work
 
 
 def reached_pairs(
@@ -84,39 +104,26 @@ def reached_pairs(
 ) -> Iterator[Outcomes]:
     """The outcomes of each look. The chance of getting to one is the same under every truth."""
     counts, each = trials(schedule.trajectory), _work_of_b(schedule.trajectory.at(0))
-    cells = (counts + 1.0).prod(axis=1)
-    spare = _MOST_WORK - _CELL_WORK * cells.sum()
-
-    def spend(work: float, looks_left: int) -> None:
-        nonlocal spare
-        # Later looks seldom cost less, so a hopeless design is given up early.
-        if work * looks_left > spare or cells[-1] > _MOST_CELLS:
-            raise LatticeTooLarge
-        spare -= work
-
-    spend(0, 0)
+    budget = _Budget((counts + 1.0).prod(axis=1))
     survival = np.ones(counts[0] + 1)
     for look in range(len(counts)):
         if look:
             for before, after in zip(counts[look - 1], counts[look], strict=True):
                 survival = _after_more_trials(survival, before, after).T
         places = (survival > _NEGLIGIBLE).nonzero()
-        if not places[0].size:
+        if not (reached := survival[places]).size:
             return
-        looks_left, reached = len(counts) - look if look else 1, survival[places]
-        spend(each * reached.size, looks_left)
+        budget.spend(look, each * reached.size)
         study, outcomes = schedule.trajectory.at(look), np.stack(places, axis=1).astype(float)
         log_b01, error, going = _quick_look(schedule, look, outcomes)
         survival[places] *= going
         # Ties among the stopped values must be seen. The bound is some 100 times the error.
         rough = ~going & (error > 10 * tie_width(log_b01))
-        listed = ~going if stopped_only else slice(None)
-        work = (
-            _PRECISE_FACTOR * each * rough.sum() + _MASS_WORK * (len(truths) - 1) * (~going).sum()
-        )
-        spend(work, looks_left)
+        masses_work = _MASS_WORK * (len(truths) - 1) * (~going).sum()
+        budget.spend(look, _PRECISE_FACTOR * each * rough.sum() + masses_work)
         if rough.any():
             log_b01[rough] = study.log_b01(outcomes[rough])
+        listed = ~going if stopped_only else slice(None)
         outcomes, log_b01, going = outcomes[listed], log_b01[listed], going[listed]
         if going.size:
             log_m0 = study.log_m0(outcomes)
@@ -144,7 +151,7 @@ def _log_binomials(count: int) -> Floats:
 
 
 class SimulatedPaths:
-    """Seeded studies, each drawn at its full size and then followed back to the first look.
+    """Seeded studies, each drawn at its full size and then dealt out over the looks.
 
     Attributes:
         laws: The draws of the stopped log B under each truth.
@@ -159,20 +166,22 @@ class SimulatedPaths:
                 f"so large a study of {last.info.name} can have at most "
                 f"{most // _FEWEST_DRAWS:,} looks; raise `every`"
             )
-        count = min(max(most // (3 * looks), _FEWEST_DRAWS), _MOST_DRAWS)
+        count = min(max(most // looks, _FEWEST_DRAWS), _MOST_DRAWS)
+        drawn = enumerate([0, 1, *truths[2:]], _SEED + 1)
+        to_come = np.vstack([last.simulate(x, count, seed) for seed, x in drawn]).astype(int)
         rng, counts = np.random.default_rng(_SEED), trials(schedule.trajectory)
-        self.laws, sizes = [], np.empty((len(truths), count))
-        for place, truth in enumerate([0, 1, *truths[2:]]):
-            outcomes = last.simulate(truth, count, _SEED + 1 + place).astype(int)
-            levels, errors = np.empty((2, count))
-            for look in reversed(range(looks)):
-                log_b01, error, going = _quick_look(schedule, look, outcomes)
-                levels, errors = np.where(going, [levels, errors], [log_b01, error])
-                sizes[place, ~going] = schedule.sizes[look]
-                if look:
-                    added = counts[look] - counts[look - 1]
-                    outcomes -= rng.hypergeometric(outcomes, counts[look] - outcomes, added)
-            self.laws.append(SimulatedLaw.of(levels, errors))
+        found = np.empty((3, len(to_come)))
+        running, outcomes = np.arange(len(to_come)), np.zeros_like(to_come)
+        for look, added in enumerate(np.diff(counts, axis=0, prepend=0)):
+            trials_left = counts[-1] - counts[look] + added
+            new = rng.hypergeometric(to_come, trials_left - to_come, added)
+            log_b01, error, going = _quick_look(schedule, look, outcomes := outcomes + new)
+            found[:, running] = log_b01, error, np.full(running.size, schedule.sizes[look])
+            running, outcomes, to_come = running[going], outcomes[going], (to_come - new)[going]
+            if not running.size:
+                break
+        levels, errors, sizes = found.reshape(3, len(truths), count)
+        self.laws = list(map(SimulatedLaw.of, levels, errors))
         self.mean_sizes: Floats = sizes.mean(axis=1)
 
     def tail(self, truth: int, b: float, *, upper: bool = False) -> float:

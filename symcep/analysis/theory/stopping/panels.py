@@ -24,7 +24,7 @@ _MOST_HALVINGS = 60
 _MOST_ADDED = 100
 
 
-class Panels:
+class Polynomials:
     """Polynomials in 2v − 1, where x = origin + span·v, or origin + span·v² if `rooted`.
 
     Attributes:
@@ -38,35 +38,35 @@ class Panels:
         self.left, self.right, self.origin, self.span = layout[0], layout[1], layout[2], layout[3]
 
     @staticmethod
-    def over(left: Floats, right: Floats, roots: Floats, owner: Floats | Indices) -> "Panels":
-        """Panels that hold 0. One that ends at its entry of `roots` is rooted there."""
+    def over(left: Floats, right: Floats, roots: Floats, owner: Floats | Indices) -> "Polynomials":
+        """Zeros. A panel that ends at its entry of `roots` is rooted there."""
         origin = np.where(right == roots, right, left)
         layout = [left, right, origin, left - origin + (right - origin), origin == roots, owner]
-        return Panels(np.array(layout), np.zeros((ORDER, left.size)))
+        return Polynomials(np.array(layout), np.zeros((ORDER, left.size)))
 
     @staticmethod
-    def constant(left: float, right: float, value: float) -> "Panels":
+    def constant(left: float, right: float, value: float) -> "Polynomials":
         """One panel."""
-        return Panels(np.array([left, right, 0, np.inf, 0, 0])[:, None], _ONE * value)
+        return Polynomials(np.array([left, right, 0, np.inf, 0, 0])[:, None], _ONE * value)
 
     @staticmethod
-    def joined(parts: "Sequence[Panels]") -> "Panels":
+    def joined(parts: "Sequence[Polynomials]") -> "Polynomials":
         """All the panels of `parts`, in that order."""
         layout = np.concatenate([part.layout for part in parts], axis=1)
-        return Panels(layout, np.concatenate([part.powers for part in parts], axis=-1))
+        return Polynomials(layout, np.concatenate([part.powers for part in parts], axis=-1))
 
-    def __getitem__(self, chosen: Flags | Indices | list[int] | slice) -> "Panels":
+    def __getitem__(self, chosen: Flags | Indices | list[int] | slice) -> "Polynomials":
         if isinstance(chosen, slice) or (isinstance(chosen, np.ndarray) and chosen.dtype == bool):
-            return Panels(self.layout[:, chosen], self.powers[..., chosen])
-        return Panels(self.layout.take(chosen, 1), self.powers.take(chosen, -1))
+            return Polynomials(self.layout[:, chosen], self.powers[..., chosen])
+        return Polynomials(self.layout.take(chosen, 1), self.powers.take(chosen, -1))
 
-    def mirrored(self) -> "Panels":
+    def mirrored(self) -> "Polynomials":
         """The same function of −x."""
-        return Panels(self.layout.take([1, 0, 2, 3, 4, 5], 0) * _MIRROR, self.powers)[::-1]
+        return Polynomials(self.layout.take([1, 0, 2, 3, 4, 5], 0) * _MIRROR, self.powers)[::-1]
 
-    def owned_by(self, owner: Indices) -> "Panels":
+    def owned_by(self, owner: Indices) -> "Polynomials":
         """The same with other owners."""
-        return Panels(np.vstack([self.layout[:-1], owner]), self.powers)
+        return Polynomials(np.vstack([self.layout[:-1], owner]), self.powers)
 
     @property
     def owner(self) -> Indices:
@@ -130,8 +130,10 @@ def _horner(powers: Floats, x: Floats) -> Floats:
 
 
 def tabulate(
-    functions: Callable[[Panels], Floats], panels: Panels, allowed: Callable[[Panels], Floats]
-) -> Panels:
+    functions: Callable[[Polynomials], Floats],
+    panels: Polynomials,
+    allowed: Callable[[Polynomials], Floats],
+) -> Polynomials:
     """Fit the values at the nodes, halving each panel whose last terms are more than `allowed`.
 
     Noise can leave a panel rough, so callers check a total that they know.
@@ -139,7 +141,7 @@ def tabulate(
     done, most = [], panels.left.size + _MOST_ADDED
     for halvings_left in range(_MOST_HALVINGS, -1, -1):
         series = _TO_SERIES @ functions(panels)
-        panels = Panels(panels.layout, _TO_POWERS @ series)
+        panels = Polynomials(panels.layout, _TO_POWERS @ series)
         last_terms = abs(series[..., -2:, :]).reshape(-1, panels.left.size).max(axis=0)
         rough = last_terms > allowed(panels)
         if not (halvings_left and 0 < np.count_nonzero(rough) <= most):
@@ -148,8 +150,8 @@ def tabulate(
         split = panels[rough]
         middle = (split.left + split.right) / 2
         ends = np.append(split.left, middle), np.append(middle, split.right)
-        panels = Panels.over(*ends, np.tile(split.roots, 2), np.tile(split.owner, 2))
+        panels = Polynomials.over(*ends, np.tile(split.roots, 2), np.tile(split.owner, 2))
     if not done:
         return panels
-    panels = Panels.joined([*done, panels])
+    panels = Polynomials.joined([*done, panels])
     return panels[np.argsort(panels.left)]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symcep.analysis import data
 from symcep.analysis.data.ztests import ZResult
 from symcep.analysis.theory.named_tests import PathOfTest, second_size
 from symcep.analysis.theory.stopping.pairs import trials
@@ -11,7 +12,7 @@ from symcep.analysis.theory.stopping.trajectory import Trajectory
 from symcep.runtime import TIE, Batch, Indices
 
 # The tests that can be run sequentially, and how many samples each takes.
-SAMPLES = {
+_SAMPLES = {
     "ttest_1samp": 1,
     "ttest_rel": 2,
     "ttest_ind": 2,
@@ -22,13 +23,21 @@ SAMPLES = {
 }
 
 
+def is_sequential_test(model: object) -> bool:
+    """Whether this is the name of a test on data. One that has no sequential form is refused."""
+    named = isinstance(model, str) and model in data.__all__
+    if named and model not in _SAMPLES:
+        raise ValueError(f"{model} has no sequential form; there are {', '.join(_SAMPLES)}")
+    return named
+
+
 class Sampling(NamedTuple):
     """At size n, the first sample has n observations and a second has `ratio` times as many.
 
     Attributes:
         paired: Whether the statistic is that of the two samples' differences.
         sign: -1 if the model looks upwards for a test that looks downwards.
-        popmean: The mean under H0, if the test was given one.
+        popmean: The mean under H0, and `sigma` the known deviation, if the test was given them.
     """
 
     samples: int = 1
@@ -36,15 +45,17 @@ class Sampling(NamedTuple):
     paired: bool = False
     sign: int = 1
     popmean: float = 0
+    sigma: float | None = None
 
     @classmethod
     def of_test(cls, path: PathOfTest, size: float) -> "Sampling":
         """Read it from the test's result at a valid size."""
         result = path.at(size).result
-        found = cls(SAMPLES[path.name], path.options.get("ratio", 1), path.name == "ttest_rel")
+        found = cls(_SAMPLES[path.name], path.options.get("ratio", 1), path.name == "ttest_rel")
         if not isinstance(result, ZResult):
             return found
-        return found._replace(sign=result.question.sign or 1, popmean=float(result.question.null))
+        sign, null = result.question.sign or 1, float(result.question.null)
+        return found._replace(sign=sign, popmean=null, sigma=path.options.get("sigma"))
 
     @classmethod
     def of_model(cls, trajectory: Trajectory) -> "Sampling":

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from symcep.analysis.theory import checks
 from symcep.analysis.theory.modules import ModelLike, load
-from symcep.analysis.theory.named_tests import PathOfTest, is_test, path_of
+from symcep.analysis.theory.named_tests import PathOfTest, path_of
 from symcep.analysis.theory.planning import MAX_N
 from symcep.analysis.theory.power import PowerTarget, VectorPowerTarget
 from symcep.analysis.theory.rules import Chances, DecisionCriterion, DecisionProbabilities
@@ -21,14 +21,14 @@ from symcep.analysis.theory.stopping.lattice import SMALLEST_ATOM, chances_below
 from symcep.analysis.theory.stopping.monitoring import Monitor, StudentMonitor
 from symcep.analysis.theory.stopping.pairs import SimulatedPaths
 from symcep.analysis.theory.stopping.paths import Paths, reached_outcomes, stopped_paths
-from symcep.analysis.theory.stopping.sampling import SAMPLES, Sampling
+from symcep.analysis.theory.stopping.sampling import Sampling, is_sequential_test
 from symcep.analysis.theory.stopping.schedule import Schedule
 from symcep.analysis.theory.stopping.trajectory import Trajectory
 from symcep.analysis.theory.study import Effect, Study, Truth
 from symcep.runtime import Floats
 
 MOST_LOOKS = 10_000
-_EARLY_LOOKS = 64
+_EARLY_LOOKS, _MANY_LOOKS = 64, 1000
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,17 +42,19 @@ class SequentialTest(SequentialDesign):
 
         Without `sigma` those observations must be on the model's own scale, and measurements that
         plainly are not get refused. A t-test takes only `popmean`, the mean or the difference of
-        means under H0. It is 0 unless the design was given another.
+        means under H0. Both may be given to `sequential` instead, with a test's name.
         """
         trajectory = self._schedule.trajectory
         sampling = self._sampling or Sampling.of_model(trajectory)
-        null = sampling.popmean if popmean is None else checks.finite("popmean", popmean)
-        scale = None if sigma is None else checks.positive("sigma", sigma)
+        if popmean is not None:
+            sampling = sampling._replace(popmean=checks.finite("popmean", popmean))
+        if sigma is not None:
+            sampling = sampling._replace(sigma=checks.positive("sigma", sigma))
         if trajectory.family != "Student":
-            return Monitor(self, sampling, null, scale)
-        if scale is not None:
+            return Monitor(self, sampling)
+        if sigma is not None:
             raise ValueError("a t-test estimates the deviation, so it takes no sigma")
-        return StudentMonitor(self, sampling, null, None)
+        return StudentMonitor(self, sampling)
 
 
 def sequential(
@@ -94,7 +96,7 @@ def sequential(
             "the boundaries on B, the Bayes factor for H0, must satisfy 0 <= stop_below < 1 < "
             f"stop_above, but are {low:g} and {high:g}"
         )
-    if not is_test(model):
+    if not is_sequential_test(model):
         model = load(model)
         # A model's own parameter takes precedence over the option of that name.
         own = {x.name for x in model.INFO.parameters if f"{x.name}_" not in design}
@@ -102,8 +104,6 @@ def sequential(
             design["level"], level = level, None
         if "power" in own and power is not None:
             design["power"], power = power, None
-    elif model not in SAMPLES:
-        raise ValueError(f"{model} has no sequential form; there are {', '.join(SAMPLES)}")
     if max_n is None and power is None:
         raise ValueError("give max_n, or the power for which to find it")
     path = path_of(model, size, design)
@@ -221,12 +221,14 @@ class _Request:
         truth: Truth = "H1" if self.effect is None else self.effect
         target = kind(self.path, self.criterion, "reject", truth, power)
         cut, truths = self.criterion.cuts[0], self.truths(sizes[0])
-        place, reached, hopeless = len(truths) - 1, {}, sizes.size
+        place, hopeless = len(truths) - 1, sizes.size
+        reached: dict[int, float] = {}
         designed = cache(lambda looks: self.designed(sizes[:looks]))
 
         def chance(looks: int) -> float:
             nonlocal hopeless
-            if looks > hopeless:
+            # Where the longest design falls short, a hump just before it is not worth minutes.
+            if looks > hopeless or (looks > _MANY_LOOKS and reached.get(sizes.size, 1) < power):
                 return 0.0
             test = designed(looks)
             if self._stopped_unrejected(test._paths, place) > 1 - power:

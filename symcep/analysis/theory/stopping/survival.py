@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symcep.analysis.theory.stopping.moves import Move, Rotation
-from symcep.analysis.theory.stopping.panels import NODES, ORDER, WEIGHTS, Panels, tabulate
+from symcep.analysis.theory.stopping.panels import NODES, ORDER, WEIGHTS, Polynomials, tabulate
 from symcep.runtime import Floats
 
 NEGLIGIBLE = 1e-12
@@ -45,12 +45,14 @@ class _Survival(NamedTuple):
         fronts: The places and the widths of the steps that the last look's boundaries left.
     """
 
-    panels: Panels
+    panels: Polynomials
     kinks: list[_Kink]
     fronts: list[tuple[float, float]]
 
 
-def stopping_parts(cuts: Floats, moves: Sequence[list[Move]], tolerance: float) -> Iterator[Panels]:
+def stopping_parts(
+    cuts: Floats, moves: Sequence[list[Move]], tolerance: float
+) -> Iterator[Polynomials]:
     """For each look, s on the statistics at which the study stops there.
 
     Args:
@@ -60,7 +62,7 @@ def stopping_parts(cuts: Floats, moves: Sequence[list[Move]], tolerance: float) 
     """
     symmetric = np.hstack([-cuts[:, :1:-1], cuts[:, 2:]])
     even = bool(np.allclose(cuts, symmetric, rtol=1e-13, atol=0))
-    now = _Survival(Panels.constant(-np.inf, np.inf, 1), [], [])
+    now = _Survival(Polynomials.constant(-np.inf, np.inf, 1), [], [])
     for row, chain in zip((symmetric if even else cuts).tolist(), moves, strict=True):
         now, stopped = _cut(now, row)
         yield stopped
@@ -71,7 +73,7 @@ def stopping_parts(cuts: Floats, moves: Sequence[list[Move]], tolerance: float) 
     yield now.panels[now.panels.powers.any(axis=0)]
 
 
-def _cut(before: _Survival, cuts: list[float]) -> tuple[_Survival, Panels]:
+def _cut(before: _Survival, cuts: list[float]) -> tuple[_Survival, Polynomials]:
     """The function set to 0 where the study stops, and the part that is taken away."""
     jumps = [x for x in cuts if math.isfinite(x) and cuts.count(x) % 2]
     lefts = before.panels.left.tolist()
@@ -114,12 +116,12 @@ class _Average:
         blur = min((width for _, width in fronts), default=edges[-1] - edges[0])
         panels = tabulate(
             lambda panels: self(panels.nodes.ravel()).reshape(ORDER, -1),
-            Panels.over(*np.array([edges[:-1], edges[1:], roots, [0] * len(roots)])),
+            Polynomials.over(*np.array([edges[:-1], edges[1:], roots, [0] * len(roots)])),
             # An error on a narrow panel weighs the less in the next mean.
             lambda panels: np.maximum(tolerance, tolerance * blur / (panels.right - panels.left)),
         )
         if even:
-            panels = Panels.joined([panels.mirrored(), panels])
+            panels = Polynomials.joined([panels.mirrored(), panels])
         limits = self._before.panels.powers[0]
         return _Survival(_with_limits(panels, limits[0], limits[-1]), kinks, fronts)
 
@@ -201,11 +203,11 @@ class _Average:
         return np.bincount(rows, terms.sum(axis=0) * lengths, later.size).astype(float)
 
 
-def _with_limits(panels: Panels, first: float, last: float) -> Panels:
+def _with_limits(panels: Polynomials, first: float, last: float) -> Polynomials:
     """Continue a function by its limits, which replace the outer panels that have reached them."""
     middles, variation = panels.powers[0], panels.variation
     start = int((abs(middles - first) + variation > NEGLIGIBLE).argmax())
     stop = middles.size - int((abs(middles - last) + variation > NEGLIGIBLE)[::-1].argmax())
     inner = panels[start : max(stop, start + 1)]
     below, above = (-np.inf, inner.left[0], first), (inner.right[-1], np.inf, last)
-    return Panels.joined([Panels.constant(*below), inner, Panels.constant(*above)])
+    return Polynomials.joined([Polynomials.constant(*below), inner, Polynomials.constant(*above)])
