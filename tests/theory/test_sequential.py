@@ -254,6 +254,7 @@ def test_a_bad_observation_changes_nothing(bad):
         ("z_two_sided", {"kk": 1}, "no design parameter"),
         ("uniform_pareto", {"theta0": 1, "prior_minimum": 0.5, "prior_shape": 1}, "running sum"),
         ("t_two_sided", {"first": 1}, "size 1 is too early"),
+        ("binomial", {"p0": 0.5, "size": "m", "n": lambda m: (3 * m + 1) // 2}, "proportional"),
         ("multisample", {}, "running sum"),
         ("z_two_sided", {"max_n": None}, "give max_n"),
         ("t_two_sided", {"df": 1000}, "a degree of freedom"),

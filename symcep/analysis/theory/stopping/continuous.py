@@ -76,7 +76,7 @@ class StoppedLaw(LawOfB):
             x, looks = panels.nodes, survival.owner[panels.owner]
             statistic, slope = self._trajectory.statistic(x, looks)
             study = self._trajectory.at(looks)
-            logs = [study.log_likelihood(statistic, truth) for truth in self._truths]
+            logs = np.array([study.log_likelihood(statistic, truth) for truth in self._truths])
             found: Floats = np.exp(logs) * (survival[panels.owner](x) * slope * panels.stretch)
             return found
 
@@ -100,7 +100,9 @@ class StoppedLaw(LawOfB):
         study = self._trajectory.at(flat.owner)
         ends = self._trajectory.statistic(np.array([lower, upper]), flat.owner)[0][..., None]
         region = Region(ends[0], ends[1], False, study.support())
-        return np.array([study.chance(region, truth) for truth in self._truths]) * flat.powers[0]
+        chances = np.array([study.chance(region, truth) for truth in self._truths])
+        found: Floats = chances * flat.powers[0]
+        return found
 
     def _between(self, ends: Floats) -> Floats:
         """The chance of stopping at each look between its two ends, under each truth."""

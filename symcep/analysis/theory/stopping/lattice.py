@@ -84,6 +84,10 @@ def chances_below(schedule: Schedule, reached: Iterable[Outcomes], cut: float) -
 
 def reached_counts(schedule: Schedule, truths: Sequence[Truth]) -> Iterator[Outcomes]:
     """Follow the paths under H0, which gives H1 too, and then under each further truth."""
+    for name, values in schedule.trajectory.varying.items():
+        # Each batch is taken to be a study of its own size.
+        if not np.allclose(values * schedule.sizes[0], values[0] * schedule.sizes, _ROUNDING, 0):
+            raise ValueError(f"for a count, {name} must be proportional to the size")
     _require_one_prior(schedule.trajectory.path, float(np.diff(schedule.sizes, prepend=0).min()))
     for place in chain([0], range(2, len(truths))):
         remaining = _looks(schedule, truths[place])

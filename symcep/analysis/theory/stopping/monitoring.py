@@ -108,7 +108,7 @@ class Monitor:
             self.n + self.unused,
         )
         before = sampling.counts(seen)
-        size = sampling.size(before + list(map(len, rows)))
+        size = sampling.size(before + np.fromiter(map(len, rows), np.intp))
         state = self._checked_scale(rows[0]) if size > seen and self._assumes_scale else {}
         if not self.stopped and (n := min(size, self.test.max_n)) > seen:
             taken = zip(rows, sampling.counts(n) - before, strict=True)

@@ -127,8 +127,8 @@ def reached_pairs(
         outcomes, log_b01, going = outcomes[listed], log_b01[listed], going[listed]
         if going.size:
             log_m0 = study.log_m0(outcomes)
-            logs = [log_m0, log_m0 - log_b01, *(study.log_density(outcomes, x) for x in truths[2:])]
-            masses = np.exp(logs) * reached[listed]
+            others = (study.log_likelihood(outcomes, truth) for truth in truths[2:])
+            masses = np.exp(np.vstack([log_m0, log_m0 - log_b01, *others])) * reached[listed]
             yield Outcomes(np.full(going.size, look), log_b01, masses, going)
 
 

@@ -35,7 +35,10 @@ class Polynomials:
     # A look costs mostly in calls to NumPy, so the six numbers of a panel share one array.
     def __init__(self, layout: Floats, powers: Floats) -> None:
         self.layout, self.powers = layout, powers
-        self.left, self.right, self.origin, self.span = layout[0], layout[1], layout[2], layout[3]
+        self.left: Floats = layout[0]
+        self.right: Floats = layout[1]
+        self.origin: Floats = layout[2]
+        self.span: Floats = layout[3]
 
     @staticmethod
     def over(left: Floats, right: Floats, roots: Floats, owner: Floats | Indices) -> "Polynomials":
@@ -71,13 +74,18 @@ class Polynomials:
     @property
     def owner(self) -> Indices:
         """Each panel's place in some list of the caller's."""
-        return self.layout[5].astype(int)
+        return np.asarray(self.layout[5], int)
 
     @property
     def rooted(self) -> Flags:
         """Which are polynomials in the root of the distance from their origin."""
         found: Flags = self.layout[4] > 0
         return found
+
+    @property
+    def nonzero(self) -> Flags:
+        """Which are not 0 throughout."""
+        return np.asarray(self.powers.any(axis=0))
 
     @property
     def roots(self) -> Floats:
@@ -87,12 +95,14 @@ class Polynomials:
     @property
     def nodes(self) -> Floats:
         """As (node, panel)."""
-        return self.origin + self.span * np.where(self.rooted, NODES**2, NODES)
+        found: Floats = self.origin + self.span * np.where(self.rooted, NODES**2, NODES)
+        return found
 
     @property
     def stretch(self) -> Floats:
         """|dx/dv| at the nodes."""
-        return abs(self.span) * np.where(self.rooted, 2 * NODES, 1)
+        found: Floats = abs(self.span) * np.where(self.rooted, 2 * NODES, 1)
+        return found
 
     @property
     def variation(self) -> Floats:
@@ -113,7 +123,7 @@ class Polynomials:
         return found
 
     def _variable(self, x: Floats) -> Floats:
-        v = (x - self.origin) * (2 / self.span)
+        v: Floats = (x - self.origin) * (2 / self.span)
         if np.count_nonzero(self.layout[4]):
             v = np.where(self.rooted, np.sqrt(2 * abs(v)), v)
         v -= 1

@@ -145,7 +145,7 @@ def _of_the_model(path: SampleSizePath, sizes: Floats) -> SampleSizePath:
     """The model's own path, where its sizes are n itself: it admits studies too small to test."""
     if not isinstance(path, PathOfTest):
         return path
-    design = path.at(two := sizes[-1] + np.arange(2)).design
+    design: dict[str, Any] = dict(path.at(two := sizes[-1] + np.arange(2)).design)
     fixed = {name: x for name, x in design.items() if not np.ndim(x)}
     tied = [name for name in design if name not in fixed]
     if not all(np.array_equal(design[name], two) for name in tied):

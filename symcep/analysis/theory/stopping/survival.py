@@ -70,7 +70,7 @@ def stopping_parts(
             return
         for move in chain * (now.panels.left.size > 1):
             now = _Average(now, move).tabulated(tolerance, even)
-    yield now.panels[now.panels.powers.any(axis=0)]
+    yield now.panels[now.panels.nonzero]
 
 
 def _cut(before: _Survival, cuts: list[float]) -> tuple[_Survival, Polynomials]:
@@ -191,7 +191,7 @@ class _Average:
         rows, _ = pairs = (lengths > 0).nonzero()
         starts, lengths = breaks[pairs], lengths[pairs]
         places = source.left[1:].searchsorted(move.earlier(later[rows], starts + lengths / 2))
-        alive = source.powers.any(axis=0)[places].nonzero()[0]
+        alive = np.flatnonzero(source.nonzero[places])
         rows, starts, lengths = rows[alive], starts[alive], lengths[alive]
         met, nodes, weights = source[places[alive]], NODES, WEIGHTS
         if np.count_nonzero(rooted := met.rooted):

@@ -115,12 +115,14 @@ class Trajectory:
         if self.family == "gamma":
             rows = zip(kept, self.information.tolist(), added.round(9).tolist(), strict=False)
             return [[Rotation(ratio, 0, 2 * shape, 2 * more)] for ratio, shape, more in rows]
-        return [
-            [Rotation(1, 0, df, more - 1)] * (more > 1) + [Rotation(ratio, rest, df + more - 1, 1)]
-            for ratio, rest, df, more in zip(
-                kept, lost, self.df.tolist(), freed.tolist(), strict=False
-            )
-        ]
+        chains: list[list[Move]] = []
+        for ratio, rest, df, more in zip(
+            kept, lost, self.df.tolist(), freed.tolist(), strict=False
+        ):
+            # One of the new degrees of freedom is the bridge's noise; the others are only in V.
+            others = [Rotation(1, 0, df, more - 1)] if more > 1 else []
+            chains.append([*others, Rotation(ratio, rest, df + more - 1, 1)])
+        return chains
 
 
 def _read_from_density(study: Study, sizes: Floats) -> tuple[str, Floats, Floats, Floats, Floats]:
