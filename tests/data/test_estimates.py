@@ -250,3 +250,8 @@ def test_totals_that_leave_b_always_1_decide_nothing_and_stop_no_batch():
     batch = symcep.fisher_exact([flat, other])
     assert batch.log_b01 == approx([0, -3.47701858042], abs=1e-10)
     assert batch.decision.tolist() == ["no decision", "reject"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_estimate_prints_without_a_warning():
+    assert "rate ratio = inf" in str(symcep.poisson_ratio_test(5, 1, 0, 1))

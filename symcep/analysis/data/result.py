@@ -198,6 +198,7 @@ class Inference(ResultAtLevel):
         return list(self._outcomes) if labelled else []
 
     @property
+    @quietly
     def opposite(self) -> Mask:
         """Whether the estimate lies on the side of H0 that a one-sided H1 leaves out."""
         return self.question.sign * (self.effect_size - self._null_effect) < 0

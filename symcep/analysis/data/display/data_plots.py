@@ -37,10 +37,11 @@ def plot_posterior(result: Inference, ax: Axes | None = None, subject: str = "")
         )
         # A density that is infinite at an end would flatten the rest.
         heights = np.asarray(posterior)
-        top = max(top, min(heights.max(), 2 * np.quantile(heights[inside], 0.9)))
+        usual = np.quantile(heights[inside & (heights > 0)].tolist() or heights, 0.9)
+        top = max(top, min(heights.max(), 2 * usual))
     label = ", ".join(map(plain, [*densities][:3])) + f" of {plain(subject, 50)}" * bool(subject)
     ax.set(xlabel=label, ylabel="density under H1")
-    ax.set_ylim(0, 1.08 * top)
+    ax.set_ylim(0, 1.08 * top or None)
     ax.margins(x=0)
     legend(ax)
     return ax
