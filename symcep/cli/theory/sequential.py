@@ -1,7 +1,6 @@
 """Subcommands that design a sequential test and run it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -157,7 +156,8 @@ def _read(
     source: "Source", value: list[str], group: str | None, success: str | None
 ) -> "DataTable":
     from symcep.analysis.data.reading import read_table
-    from symcep.analysis.data.studies.layouts import indicator
+    from symcep.analysis.data.studies.procedures import procedure_for
+    from symcep.analysis.data.studies.successes import with_indicators
 
     values, groups = {"value": value}, {"group": [group] if group else []}
     data = (
@@ -165,10 +165,7 @@ def _read(
     )
     for labels in data.labels.values():
         labels.require_distinct()
-    if not success:
-        return data
-    numbers = {name: indicator(data.labels[name], success) for name in data.columns["value"]}
-    return replace(data, numbers=numbers)
+    return with_indicators(procedure_for("binomtest"), data, success, {})[0]
 
 
 def _by_column(data: "DataTable", paired: bool) -> list["Floats"]:

@@ -115,11 +115,11 @@ class StoppedLaw(LawOfB):
         return tally(flat.owner, masses) + tally(varying.owner, inside)
 
     @np.errstate(all="ignore")
-    def _chances_above(self, b: float) -> Floats:
-        schedule, trajectory = self._schedule, self._trajectory
+    def _chances_above(self, level: float) -> Floats:
+        schedule, trajectory, b = self._schedule, self._trajectory, float(np.exp(level))
         if not 0 < b < np.inf:
             return np.full(len(self._truths), float(b <= 0))
-        if schedule.stop_below <= b <= schedule.stop_above:
+        if np.log(schedule.stop_below) <= level <= np.log(schedule.stop_above):
             ends = schedule.intervals[1].copy()
             ends[:, -1] = trajectory.above(b, -1)
         else:
@@ -129,7 +129,7 @@ class StoppedLaw(LawOfB):
 
     def log_between(self, hypothesis: int, inner: LevelSet | None, outer: LevelSet | None) -> Batch:
         low, high = (x.level if x else end for x, end in ((inner, -np.inf), (outer, np.inf)))
-        upper, lower = (self._above(float(np.exp(x)))[hypothesis].clip(0, 1) for x in (low, high))
+        upper, lower = (self._above(float(x))[hypothesis].clip(0, 1) for x in (low, high))
         return np.float64(np.log(max(upper - lower, 0)))
 
     def odds_tolerance(self, log_odds: Number) -> Batch:
