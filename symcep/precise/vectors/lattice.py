@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
-from math import inf
+from math import ceil, inf
 
 from gmpy2 import mpq
 
@@ -21,8 +21,9 @@ from symcep.precise.vectors.values import Values
 # The trellis prunes in doubles, so atoms this near its floor may be incomplete.
 _FLOOR_SLACK = 1e-4
 _FIRST_CAP, _FIRST_DROP = 32, 0.125
-# Under H0, the mass that the outcomes beyond the cap may have before they count as remote.
-_REMOTE = 1e-9
+# Unbounded counts can bring B as near as one likes to any level. So r and a are then taken among
+# the outcomes that have this probability under either hypothesis, as in the generated modules.
+_LEAST_CRITICAL_MASS = 1e-11
 _SPARE_BITS = 32
 
 
@@ -34,24 +35,32 @@ class Rank(Level):
 
 
 class LatticeLaw(BayesFactorLaw[Rank, tuple[Exact, ...]]):
-    """The atoms are found once, to `bits` bits. Outcomes that agree to nearly all share one."""
+    """The atoms are found once, to `bits` bits. Outcomes that agree to nearly all share one.
 
-    def __init__(self, design: Values, bits: int) -> None:
+    Attributes:
+        omitted: The most probability, under H0, that is left out; 0 if the counts are bounded.
+    """
+
+    def __init__(self, design: Values, bits: int, omitted: mpfr.Mpfr) -> None:
         self._design, self.bits = design, bits
         self.findings, self.telling_bits = {}, design.size.telling_bits
         self._heights: list[mpfr.Mpfr] = []
         self._masses: list[list[mpfr.Mpfr]] = []
+        self._notable: list[bool] = []
         self._above: tuple[list[mpfr.Mpfr], ...] = ([mpfr.ZERO], [mpfr.ZERO])
         self._floor, self._drop, self._complete = inf, _FIRST_DROP, False
         with adjusted(bits):
-            self._trellis = Trellis(design, _FIRST_CAP)
+            self._trellis = _covering(design, omitted)
+        self.omitted = omitted if self._trellis.is_capped else mpfr.ZERO
         if self._count(ZERO) == 0:
             raise ValueError(NO_TEST)
 
     def _list(self, floor: float) -> None:
         """Find every atom down to a floor of log B."""
         with adjusted(self.bits):
-            outcomes, self._complete = self._outcomes(floor - _FLOOR_SLACK)
+            outcomes, self._complete = self._trellis.outcomes(floor - _FLOOR_SLACK)
+            self._complete &= not self._trellis.is_capped
+            rarest, self._notable = _LEAST_CRITICAL_MASS * self._trellis.is_capped, []
             heights, masses = list[mpfr.Mpfr](), list[list[mpfr.Mpfr]]()
             tie, least = 1 - mpfr.power_of_two(_SPARE_BITS - self.bits), mpfr.exp(floor)
             for b, null, other in sorted(((x / y, x, y) for x, y in outcomes), reverse=True):
@@ -61,30 +70,22 @@ class LatticeLaw(BayesFactorLaw[Rank, tuple[Exact, ...]]):
                 elif self._complete or b >= least:
                     heights.append(b)
                     masses.append([null, other])
+                    self._notable.append(False)
+                else:
+                    break
+                self._notable[-1] |= max(null, other) >= rarest
             self._above = tuple(
                 list(accumulate((mass[i] for mass in masses), initial=mpfr.ZERO)) for i in (0, 1)
             )
         self._heights, self._masses = heights, masses
         self._floor = -inf if self._complete else floor
 
-    def _outcomes(self, floor: float) -> tuple[list[tuple[mpfr.Mpfr, mpfr.Mpfr]], bool]:
-        """Where counts are unbounded, the cap doubles until that finds no more."""
-        found, complete = self._trellis.outcomes(floor)
-        while self._trellis.is_capped:
-            held = 1 - mpfr.fsum(null for null, _ in self._trellis.outcomes(-inf)[0]) < _REMOTE
-            wider = Trellis(self._design, 2 * self._trellis.cap)
-            more = wider.outcomes(floor)[0]
-            if held and len(more) == len(found):
-                return found, False
-            if held:
-                raise ValueError(
-                    "B comes near this level at outcomes of every size, so its atoms cannot be "
-                    "listed at full precision; the generated module gives its law in doubles"
-                )
-            self._trellis, found = wider, more
-        return found, complete
-
     def _deepen(self) -> None:
+        if self._trellis.is_capped and self._floor < mpfr.log(self.omitted):
+            raise ValueError(
+                "this value depends on counts that are too large to list at full precision; the "
+                "generated module gives it in doubles"
+            )
         self._list(min(self._floor, 0) - self._drop)
         self._drop *= 2
 
@@ -164,9 +165,23 @@ class LatticeLaw(BayesFactorLaw[Rank, tuple[Exact, ...]]):
 
     def nearest(self, level: Rank, above: bool) -> Rank | None:
         place = level.count - above
+        while self._exists(place) and not self._notable[place]:
+            place += -1 if above else 1
         return self._atom(place) if self._exists(place) else None
 
     def is_beyond(self, outcome: tuple[Exact, ...], level: Rank, above: bool) -> bool:
         if not above and self.bayes_factor(outcome).log < self._floor - _FLOOR_SLACK:
             return True
         return (self.level_through(outcome).count < level.count) == above
+
+
+def _covering(design: Values, omitted: mpfr.Mpfr) -> Trellis:
+    """All the outcomes; or if they have no end, enough to leave out so little of H0."""
+    trellis, before = Trellis(design, _FIRST_CAP), (0, mpfr.ONE)
+    while trellis.is_capped and (missing := 1 - trellis.null_mass()) > omitted:
+        # Go as far as a geometric tail would need, but at most twice as far.
+        rate = mpfr.log(before[1] / missing) / (trellis.cap - before[0])
+        further = mpfr.log(missing / omitted) / rate + 4 if rate > 0 else inf
+        before = trellis.cap, missing
+        trellis = Trellis(design, trellis.cap + ceil(min(float(further), trellis.cap)))
+    return trellis

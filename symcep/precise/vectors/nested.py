@@ -18,7 +18,6 @@ from symcep.precise.arithmetic import (
     Mpf,
     Point,
     compare,
-    exp,
     is_finite,
     log,
     log_difference,
@@ -33,6 +32,7 @@ from symcep.precise.inputs import Exact, numeric
 from symcep.precise.law.continuous import ContinuousLaw
 from symcep.precise.law.interface import BayesFactorLaw, Level, Tail, TailEquation
 from symcep.precise.law.statistic import StatisticLaws
+from symcep.precise.law.turns import NO_TEST
 from symcep.precise.line_map import LineMap
 from symcep.precise.precision import (
     ROUGH_BITS,
@@ -44,6 +44,7 @@ from symcep.precise.precision import (
 )
 from symcep.precise.results import Estimate
 from symcep.precise.roots import central_difference, solve
+from symcep.precise.vectors.sections import LevelSets
 from symcep.precise.vectors.values import Values, compiled
 from symcep.symbolic.vectors.record import Section
 
@@ -59,6 +60,10 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
     def __init__(self, design: Values, section: Section) -> None:
         self._design, self._section = design, section
         self.findings, self.telling_bits = {}, design.size.telling_bits
+        self._given_design = [
+            design.given[p.symbol.name][()] for p in section.inner.parameters[:-1]
+        ]
+        self._level_sets = LevelSets(section.inner)
         self._hints: dict[Hashable, Point] = {}
         self._scanned: list[tuple[Mpf, list[Mpf]]] = []
 
@@ -79,9 +84,7 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
 
     def _given(self, outer: Mpf) -> ContinuousLaw:
         """The law of B at one value of the outer component."""
-        inner = self._section.inner
-        design = (self._design.given[p.symbol.name][()] for p in inner.parameters[:-1])
-        laws = StatisticLaws(inner, (*design, outer))
+        laws = StatisticLaws(self._section.inner, (*self._given_design, outer))
         laws.hints = self._hints
         return ContinuousLaw(laws)
 
@@ -90,6 +93,14 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
         pieces = self._given(outer).pieces
         ends = [piece.value(end) for piece in pieces for end in (piece.lower, piece.upper)]
         return [ends[0], ends[-1], min(ends), max(ends)]
+
+    def _is_flat(self, outer: Mpf) -> bool:
+        """Whether B is constant at this value of the outer, where the integrand then has a hole."""
+        try:
+            self._given(outer)
+        except ValueError as refusal:
+            return str(refusal) == NO_TEST
+        return False
 
     def _scan(self) -> list[tuple[Mpf, list[Mpf]]]:
         """`_extremes` on a grid that holds their own turning points, so that no kink hides."""
@@ -120,7 +131,8 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
 
     @once_per_precision
     def _kinks(self, level: Mpf) -> list[Mpf]:
-        axis, found = self._axis, list[Mpf]()
+        axis = self._axis
+        found = [x for x in (*self._modes, ZERO) if axis.holds(x) and self._is_flat(x)]
         for (left, before), (right, after) in pairwise(self._scan()):
             between = LineMap(axis.point(left), axis.point(right), MPMATH)
             distinct = {pair: i for i, pair in enumerate(zip(before, after, strict=True))}
@@ -134,10 +146,24 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
                     found.append(real(solve(rising, between, between.point(ZERO), 0, 40).place))
         return sorted(found)
 
-    def _log_weight(self, tail: Tail, level: Mpf, outer: Mpf) -> Mpf:
-        law = self._given(outer)
-        mass = law.log_tail(tail, law.level(exp(level)))
-        return mass + self._constant(self._section.log_densities[tail.hypothesis], outer)
+    def _log_weight(self, tail: Tail, level: Mpf, outer: mpfr.Mpfr | mpq) -> mpfr.Mpfr:
+        """The outer's log density, and the log probability of the tail given the outer."""
+        sets, shape = self._level_sets, self._section.inner.shape
+        design = (*(mpfr.from_mpmath(numeric(x)) for x in self._given_design), outer)
+
+        def constant(formula: Expr) -> mpfr.Mpfr:
+            return sets.function(formula, design)(mpfr.ZERO)
+
+        if shape.turning_points is None:
+            pieces = self._given(numeric(mpfr.to_mpmath(outer))).pieces
+            turns = [mpfr.real(mpfr.from_mpmath(piece.lower)) for piece in pieces]
+        else:
+            turns = list(map(constant, (*shape.turning_points, *shape.breaks)))
+        if shape.centre is not None:
+            centre = constant(shape.centre)
+            turns += [centre, *(2 * centre - x for x in turns)]
+        mass = sets.log_tail(tail, mpfr.real(mpfr.from_mpmath(level)), design, turns)
+        return mass + constant(self._section.log_densities[tail.hypothesis])
 
     @once_per_precision
     def log_tail(self, tail: Tail, level: Level) -> Mpf:
@@ -147,18 +173,20 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
             return self._sum(tail, level.log)
 
         def weight(outer: mpfr.Mpfr, *_: mpfr.Mpfr) -> tuple[mpfr.Mpfr, None]:
-            found = self._log_weight(tail, level.log, real(mpfr.to_mpmath(outer)))
-            return mpfr.real(mpfr.from_mpmath(found)), None
+            return self._log_weight(tail, level.log, outer), None
 
-        axis, parts = self._axis, []
-        modes = [mpfr.real(mpfr.from_mpmath(x)) for x in self._modes]
-        for low, high in pairwise([axis.lower, *self._kinks(level.log), axis.upper]):
-            if (
-                low < high
-                and self._log_weight(tail, level.log, LineMap(low, high, MPMATH).point(ZERO)) > -INF
-            ):
-                ends = (mpfr.real(mpfr.from_mpmath(end)) for end in (low, high))
-                parts.append(real(mpfr.to_mpmath(integrate(weight, *ends, modes)[0])))
+        modes, stops = (
+            [mpfr.real(mpfr.from_mpmath(x)) for x in points]
+            for points in (
+                self._modes,
+                (self._axis.lower, *self._kinks(level.log), self._axis.upper),
+            )
+        )
+        parts = [
+            real(mpfr.to_mpmath(integrate(weight, low, high, modes)[0]))
+            for low, high in pairwise(stops)
+            if low < high and weight(LineMap(low, high, mpfr.MPFR).point(_GOLDEN))[0] > -mpfr.INF
+        ]
         return log_sum(parts)
 
     def _sum(self, tail: Tail, level: Mpf) -> Mpf:
@@ -172,7 +200,7 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
                     abs(k) + 1
                 ):
                     break
-                total = log_sum([total, self._log_weight(tail, level, outer)])
+                total = log_sum([total, mpfr.to_mpmath(self._log_weight(tail, level, mpq(k)))])
         return total
 
     def probability(self, hypothesis: int, low: Level | None, high: Level | None) -> Estimate:

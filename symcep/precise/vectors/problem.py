@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from sympy import Expr
 
-from symcep.precise.arithmetic import INF
+from symcep.precise.calculus import mpfr
 from symcep.precise.compiler import nesting
 from symcep.precise.inputs import Exact, Size, read_number, symbolic
 from symcep.precise.law.interface import CDF1
@@ -28,6 +29,9 @@ _OF_THE_LAW = [
     *_TAILS,
     *"psi psi_inverse psi_prime conditioning_statistic".split(),  # noqa: SIM905
 ]
+_AT_ATOMS = ("r", "a", "c", "error_probability")
+# The bits of a probability that tell which atom an equation picks.
+_DECIDING_BITS = 44
 # The bits that atoms have beyond those wanted, in closed form and as integrals.
 _SPARE_BITS = (192, 64)
 
@@ -52,12 +56,12 @@ class VectorProblem:
         keywords = {parameter.keyword for parameter in record.parameters}
         weights = {k: v for k, v in design.items() if k in SETTINGS[:2] and k not in keywords}
         given = {name: value for name, value in design.items() if name not in weights}
-        self._design = read_vector_design(record, given, next(iter(outcomes.values()), None))
-        self._odds, self._loss_ratio = (read_ratio(name, weights) for name in SETTINGS[:2])
-        self._requests = [
+        self.design = read_vector_design(record, given, next(iter(outcomes.values()), None))
+        self.odds, self.loss_ratio = (read_ratio(name, weights) for name in SETTINGS[:2])
+        self.requests = [
             (
                 name,
-                checked_outcome(self._design, outcomes[i]) if i in outcomes else _level(name, at),
+                checked_outcome(self.design, outcomes[i]) if i in outcomes else _level(name, at),
             )
             for i, (name, at) in enumerate(requests)
         ]
@@ -86,19 +90,20 @@ class VectorProblem:
             )
             raise ValueError(f"{name} {needs}")
 
-    def _formula(self, name: str) -> Expr:
+    def formula(self, name: str) -> Expr:
+        """The logarithm of B or of a marginal, by the name of either."""
         record = self._record
         return record.log_b01 if name.endswith("b01") else record.log_marginals[name.endswith("1")]
 
     @cached_property
     def effort(self) -> Effort:
-        record, solves = self._record, any(name in _OF_THE_LAW for name, _ in self._requests)
-        names = _POINTWISE if solves else [name for name, _ in self._requests]
-        depth = max(nesting(self._formula(name)) for name in names)
-        numbers = [x for elements in self._design.given.values() for x in elements.values()]
-        size = Size.of([*numbers, *(x for _, at in self._requests for x in at)])
+        record, solves = self._record, any(name in _OF_THE_LAW for name, _ in self.requests)
+        names = _POINTWISE if solves else [name for name, _ in self.requests]
+        depth = max(nesting(self.formula(name)) for name in names)
+        numbers = [x for elements in self.design.given.values() for x in elements.values()]
+        size = Size.of([*numbers, *(x for _, at in self.requests for x in at)])
         nested = solves and not record.discrete
-        height = max(size.height, Size.of([self._odds, self._loss_ratio]).height)
+        height = max(size.height, Size.of([self.odds, self.loss_ratio]).height)
         return Effort(2 if nested else depth, size, height, nested)
 
     def check(self, digits: int) -> None:
@@ -106,11 +111,11 @@ class VectorProblem:
 
     def values(self, digits: int) -> list[SettledValue]:
         """Each quantity, with every digit settled."""
-        return settle(lambda: [self._estimate(*x) for x in self._requests], digits, self.effort)
+        return settle(lambda: [self._estimate(*x) for x in self.requests], digits, self.effort)
 
     def _estimate(self, name: str, at: tuple[Exact, ...]) -> Estimate:
         if name in _POINTWISE:
-            found = self._design.at(at).exponential(self._formula(name))
+            found = self.design.at(at).exponential(self.formula(name))
             return Estimate.of(0 if found.exact == 1 else found.log) if "log" in name else found
         law, rule = self.law, self.rule
         if name in ("pvalue", "error_probability"):
@@ -124,15 +129,20 @@ class VectorProblem:
         """The law of B, which attempts share for as long as it has the bits that they need."""
         spare = _SPARE_BITS[self.effort.nesting > 0] + 2 * self.effort.height
         if self._record.section:
-            self._law = self._law or NestedLaw(self._design, self._record.section)
-        elif not (isinstance(self._law, LatticeLaw) and self._law.bits > accuracy() + spare // 2):
-            self._law = LatticeLaw(self._design, accuracy() + spare)
-        return self._law
+            self._law = self._law or NestedLaw(self.design, self._record.section)
+            return self._law
+        # The values of B that r, a and the like take do not move with the far tails.
+        summed = any(name not in (*_POINTWISE, *_AT_ATOMS) for name, _ in self.requests)
+        omitted = mpfr.power_of_two(-max(accuracy() * summed, _DECIDING_BITS))
+        law = self._law if isinstance(self._law, LatticeLaw) else None
+        if not law or law.bits <= accuracy() + spare // 2 or law.omitted > omitted:
+            self._law = law = LatticeLaw(self.design, accuracy() + spare, omitted)
+        return law
 
     @property
     def rule(self) -> DecisionRule[Any, tuple[Exact, ...]]:
-        kappa = read_number("the threshold", symbolic(self._odds) * symbolic(self._loss_ratio))
-        return DecisionRule(self.law, self._odds, kappa)
+        kappa = read_number("the threshold", symbolic(self.odds) * symbolic(self.loss_ratio))
+        return DecisionRule(self.law, self.odds, kappa)
 
 
 def _level(name: str, at: object) -> tuple[Exact, ...]:
@@ -140,7 +150,7 @@ def _level(name: str, at: object) -> tuple[Exact, ...]:
     takes = QUANTITIES[name].takes
     if takes is Takes.NOTHING:
         return ()
-    point, most = read_number("at", at), 1 if takes is Takes.PROBABILITY else INF
+    point, most = read_number("at", at), 1 if takes is Takes.PROBABILITY else inf
     if not 0 <= point <= most:
         raise ValueError(f"{name} needs `at` to be {takes.value}, from 0 to {most}; got {at!s:.40}")
     return (point,)

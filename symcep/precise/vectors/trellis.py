@@ -6,6 +6,7 @@ completion of each state, found as in Viterbi's algorithm, then prunes the outco
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,7 +17,7 @@ from gmpy2 import mpq
 from sympy import Expr, Symbol
 
 from symcep.precise.arithmetic import Mpf, Point, ratio, whole
-from symcep.precise.calculus.mpfr import ONE, Mpfr, exp, from_mpmath, real
+from symcep.precise.calculus.mpfr import ONE, ZERO, Mpfr, exp, from_mpmath, real
 from symcep.precise.vectors.values import Index, Values, added, compiled
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.vectors.forms import by_linear_form, in_terms_of
@@ -177,6 +178,18 @@ class Trellis:
             self._best.insert(
                 0, {s: max((x for x in r if x == x), default=-inf) for s, r in reach.items()}
             )
+
+    def null_mass(self) -> Mpfr:
+        """The probability of all the outcomes under H0, by the forward algorithm."""
+        masses: dict[_State, Mpfr] = {(): ONE}
+        for edges, factors in self._stages:
+            own = [pair for pair in factors if pair[0].hypothesis == 0]
+            later: dict[_State, Mpfr] = defaultdict(lambda: ZERO)
+            for state, mass in masses.items():
+                for _, target, sums in edges[state]:
+                    later[target] += mass * _weights(own, sums)[0]
+            masses = later
+        return masses[()]
 
     def outcomes(self, floor: float) -> tuple[list[tuple[Mpfr, Mpfr]], bool]:
         """m0 and m1 at each outcome whose log B is at least the floor, and whether that is all."""
