@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from sympy import Basic, Eq, Expr, Function, S, Symbol, SympifyError, Tuple, sympify
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import And, BooleanTrue, Or
+from sympy.stats.joint_rv import JointRandomSymbol
 from sympy.stats.rv import RandomSymbol
 
 from symcep.errors import ModelError
@@ -102,7 +103,7 @@ class Model:
         name: A Python identifier, which names the generated files.
         data: The statistic's law; or `Eq(statistic, expression)`, in independent laws or in the
             summaries of a normal `Sample`; or a `Sample`, for its sufficient statistic; or a list
-            of laws and samples, for a vector statistic. A later law may hold an earlier statistic.
+            of those, for a vector statistic. A later law may hold an earlier statistic.
         null: One item or a list: `Eq(parameter, value)`, a parameter's law, a `Mixture`, or an
             inequality, which truncates and renormalises the laws listed before it. A later item
             may give the law of an earlier one's hyperparameter.
@@ -125,7 +126,7 @@ class Model:
         self,
         name: str,
         *,
-        data: RandomSymbol | Eq | Sample | Iterable[RandomSymbol | Sample],
+        data: RandomSymbol | Eq | Sample | Iterable[RandomSymbol | Eq | Sample],
         null: Item | Iterable[Item],
         alternative: Item | Iterable[Item],
         shapes: Mapping[Symbol, Symbol | Iterable[Symbol]] | None = None,
@@ -168,15 +169,24 @@ def _listed(items: Any) -> tuple[Any, ...]:
     return sum(map(_listed, items), ()) if isinstance(items, list | tuple) else (items,)
 
 
+def _not_joint(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    for item in (item for item in items if isinstance(item, JointRandomSymbol)):
+        raise ModelError(
+            f"the law of {item} is not that of one number. Use symcep.Multinomial or "
+            "symcep.Dirichlet, or list the law of each component given the earlier ones"
+        )
+    return items
+
+
 def _data(given: Any, *, is_array: bool) -> Any:
     """The one item of a statistic that is a number, or else a tuple of them."""
-    items = _listed(given)
+    items = _not_joint(_listed(given))
     if len(items) == 1 and not is_array and isinstance(items[0], RandomSymbol | Eq | Sample):
         return items[0]
-    if not items or not all(isinstance(item, RandomSymbol | Sample) for item in items):
+    if not items or not all(isinstance(item, RandomSymbol | Eq | Sample) for item in items):
         raise ModelError(
             "`data` must be a sympy.stats law, Eq(statistic, expression) or a Sample, or a list "
-            f"of laws and Samples, not {given!r}"
+            f"of those, not {given!r}"
         )
     return items
 
@@ -235,7 +245,7 @@ def _is_false(item: Any) -> bool:
 
 def _hypothesis(given: Any, role: str) -> tuple[Item, ...]:
     # An inequality that the symbol's assumptions already imply arrives as True.
-    items = tuple(S.true if _is_true(item) else item for item in _listed(given))
+    items = tuple(S.true if _is_true(item) else item for item in _not_joint(_listed(given)))
     for item in items:
         if _is_false(item):
             raise ModelError(

@@ -1,6 +1,6 @@
 """A vector model's formulas as terms, each an ordinary kernel of some arrays and their totals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sympy import (
@@ -20,16 +20,24 @@ from symcep.emit.numpy.code import identifier
 from symcep.emit.numpy.stable import slope_of
 from symcep.emit.printer import Printer, inline_code
 from symcep.emit.source import literal
+from symcep.runtime.vectors.sampling import SAMPLERS
 from symcep.symbolic.algebra import holds, symbols_of
 from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.declaration.problem import in_ancestral_order
-from symcep.symbolic.record import DesignParameter, Hypothesis, LawFormulas, Statement, Variable
+from symcep.symbolic.record import (
+    DesignParameter,
+    Draw,
+    Hypothesis,
+    LawFormulas,
+    Statement,
+    Variable,
+)
 from symcep.symbolic.vectors.forms import by_linear_form, in_terms_of
 from symcep.symbolic.vectors.record import RENORMALISED, FixedSum, VectorRecord, layers_of
 from symcep.symbolic.vectors.steps import limits, product_form
 
 _LONGEST_INLINE = 64
-_UNNAMED = (None, "density", "probability")
+_UNNAMED = "unnamed"
 
 
 class Drawn(NamedTuple):
@@ -42,7 +50,8 @@ class Drawn(NamedTuple):
 
     @property
     def parents(self) -> set[Symbol]:
-        return set(symbols_of(*self.arguments)).union(*(part.parents for part in self.parts))
+        held = set(symbols_of(*self.arguments)).union(*(part.parents for part in self.parts))
+        return held - set(self.symbols)
 
 
 class VectorPrinter(Printer):
@@ -130,9 +139,18 @@ class VectorPrinter(Printer):
         arguments = [self.code(value, "count") for value in values.values()] or ["0.0"]
         return self.kernel(name, part, tuple(values)), arguments, bool(moving) and form is not None
 
-    def draws(self, statements: Sequence[Statement]) -> list[Drawn]:
-        """The laws and the ties among some statements, each after those that it holds."""
+    def draws(self, statements: Sequence[Statement], densities: Iterable[Draw] = ()) -> list[Drawn]:
+        """The laws and the ties among some statements, each after those that it holds.
+
+        A law for which NumPy has no sampler is drawn from its density, if that is given.
+        """
         drawn = {x.symbols[0].name: x for x in map(self._drawn, statements) if x}
+        for density in densities:
+            v = density.variable
+            if v.symbol.name in drawn and drawn[v.symbol.name].family == _UNNAMED:
+                family = "probability" if v.discrete else "density"
+                arguments = density.log_density, v.lower, v.upper
+                drawn[v.symbol.name] = Drawn((v.symbol,), family, arguments, ())
         owners = {x.name: Symbol(key) for key, draw in drawn.items() for x in draw.symbols}
         parents = {
             Symbol(key): {owners[x.name] for x in draw.parents if x.name in owners}
@@ -141,17 +159,21 @@ class VectorPrinter(Printer):
         return [drawn[key.name] for key in in_ancestral_order(parents, "priors")]
 
     def _drawn(self, said: Statement) -> Drawn | None:
-        if said.law is None:
+        if said.law is None and not said.subject.is_Symbol:
             tie = said.subject
             return Drawn((tie.lhs,), "Eq", (tie.rhs,), ()) if tie.is_Equality else None
         symbols = tuple(flatten([said.subject]))
-        arguments = () if said.law in _UNNAMED else tuple(flatten(said.arguments))
+        if said.law not in (*SAMPLERS, "Mixture"):
+            return Drawn(symbols, _UNNAMED, (), ())
+        arguments = tuple(flatten(said.arguments))
         parts = tuple(filter(None, map(self._drawn, said.parts)))
-        return Drawn(symbols, said.law, arguments, parts)
+        return Drawn(symbols, str(said.law), arguments, parts)
 
     def prior(self, hypothesis: Hypothesis) -> list[Drawn]:
         """`draws`, none of which can be made if rejection would give the wrong law."""
-        found = self.draws(hypothesis.statements)
+        # A density will do only if every part of a mixture has it.
+        shared = [set(recipe.draws) for recipe in hypothesis.recipes] or [set()]
+        found = self.draws(hypothesis.statements, set.intersection(*shared))
         if any(said.note == RENORMALISED for said in hypothesis.statements):
             return [Drawn(draw.symbols, "truncated", (), ()) for draw in found]
         return found
@@ -168,7 +190,7 @@ class VectorPrinter(Printer):
         found = self.draws(said)
         own = {x.name for draw in found for x in draw.symbols}
         plain = len(found) == len(said) and not any(x.name in own for d in found for x in d.parents)
-        return found if plain else []
+        return found if plain and all(draw.family != _UNNAMED for draw in found) else []
 
     @property
     def truth_conditions(self) -> list[Basic]:

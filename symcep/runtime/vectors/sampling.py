@@ -10,6 +10,7 @@ from symcep.runtime.arrays import Floats
 from symcep.runtime.designs import Values
 from symcep.runtime.vectors.description import Draw, Marginal, OutOfReach
 from symcep.runtime.vectors.layout import Design
+from symcep.runtime.vectors.rejection import by_rejection
 
 _MOST_TRIES = 1000
 _LARGEST_RATE = 1e18
@@ -35,7 +36,7 @@ def _dirichlet(rng: Generator, shapes: Floats) -> Floats:
 
 
 # Each takes arguments that all have the shape of the result.
-_SAMPLERS: dict[str, Callable[..., Any]] = {
+SAMPLERS: dict[str, Callable[..., Any]] = {
     "Eq": lambda rng, point: point,
     "Bernoulli": lambda rng, p, *_: rng.random(p.shape) < p,
     "Beta": lambda rng, a, b: rng.beta(a, b),
@@ -107,16 +108,29 @@ def _with_draws(
 
 
 def _drawn(draw: Draw, values: Values, shape: tuple[int, ...], rng: Generator) -> Floats:
+    if draw.family in ("density", "probability"):
+        return _from_formula(draw, values, shape, rng)
     arguments = [np.broadcast_to(x, shape) for x in draw.arguments(values)]
     if draw.family == "Mixture":
         weights = np.cumsum(arguments, axis=0)
         choice = (rng.random(shape) * weights[-1] > weights[:-1]).sum(0)
         parts = [_drawn(part, values, shape, rng) for part in draw.parts]
         return np.choose(choice if isinstance(draw.name, str) else choice[..., None], parts)
-    if draw.family not in _SAMPLERS:
+    if draw.family not in SAMPLERS:
         raise OutOfReach(f"the law of {draw.name} ({draw.family}) cannot be simulated")
     if not isinstance(draw.name, str):
         # A joint law has one argument for each name, after any that the names share.
         shared = len(arguments) - len(draw.name)
         arguments = [*(x[..., None] for x in arguments[:shared]), np.stack(arguments[shared:], -1)]
-    return np.asarray(_SAMPLERS[draw.family](rng, *arguments), float)
+    return np.asarray(SAMPLERS[draw.family](rng, *arguments), float)
+
+
+def _from_formula(draw: Draw, values: Values, shape: tuple[int, ...], rng: Generator) -> Floats:
+    """The draw's arguments are its log density, which holds its own value, and its two limits."""
+
+    def arguments(x: Floats) -> Sequence[Any]:
+        return draw.arguments({**values, str(draw.name): x})
+
+    lower, upper = (np.broadcast_to(end, shape) for end in arguments(np.full(shape, np.nan))[1:])
+    discrete = draw.family == "probability"
+    return by_rejection(lambda x: arguments(x)[0], lower, upper, discrete, rng)

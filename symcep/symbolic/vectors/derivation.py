@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from sympy import Add, Expr, Gt, Piecewise, S, Symbol, count_ops, expand
 
@@ -23,14 +24,14 @@ from symcep.symbolic.integration.remainder import bound
 from symcep.symbolic.integration.terms import Term, reduced
 from symcep.symbolic.logform import collected, log_add, log_gamma
 from symcep.symbolic.marginals import masses
-from symcep.symbolic.marginals.branches import Branch, branches
+from symcep.symbolic.marginals.branches import Branch, branches, law_terms
 from symcep.symbolic.marginals.effect import with_free_parameters
 from symcep.symbolic.marginals.marginal import Marginal, SpareSymbols, hull, marginal
 from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.nodes import LogGamma
 from symcep.symbolic.posterior.naming import law_of
 from symcep.symbolic.products import with_bases_held
-from symcep.symbolic.record import Hypothesis, Record, Statement, Variable
+from symcep.symbolic.record import Draw, Hypothesis, Record, Statement, Variable
 from symcep.symbolic.vectors.arrays import Arrays, Layers, added, as_formula, negated
 from symcep.symbolic.vectors.elimination import (
     Joint,
@@ -325,9 +326,29 @@ def _likelihood(
         tuple(c for c in free.conditions() if holds(c, *tested)),
         tuple(FixedSum(chances, S.One) for chances in cells if set(chances) <= set(tested)),
         with_bases_held(scalar + as_formula(joints[0].layers)),
-        joined(law.statement for law in branch.laws),
+        joined(said for law in branch.laws for said in _declaration(law, problem)),
+        tuple(
+            _density(law, branch, free.facts)
+            for law in branch.laws
+            if law.statement.law not in JOINT_LAWS
+        ),
     )
     return likelihood, ([joint.term for joint in joints], free.facts)
+
+
+def _declaration(law: Density, problem: Declaration) -> Sequence[Statement]:
+    """A component's law; or the equation that defines it, and the law that follows that."""
+    for said, following in pairwise(problem.statements[0]):
+        if said.subject.is_Equality and said.subject.lhs.name == law.symbol.name:
+            return said, following
+    return (law.statement,)
+
+
+def _density(law: Density, branch: Branch, facts: Facts) -> Draw:
+    region = branch.region(law, facts)
+    terms = [replace(x, variables=x.variables[1:]) for x in law_terms(law, law.variable, region)]
+    inside = region.with_variables(law.variable)
+    return Draw(law.variable, with_bases_held(log_total(bound(terms, inside), inside)))
 
 
 def _posterior(side: _Side, log_m1: Expr, arrays: Arrays) -> JointPosterior | None:

@@ -9,6 +9,7 @@ from sympy import Add, Eq, Expr, S, Symbol, Tuple, flatten
 from symcep.errors import ModelError
 from symcep.joint import JOINT_LAWS
 from symcep.model import Model, Sample
+from symcep.symbolic.algebra import substituted
 from symcep.symbolic.declaration.laws import Density, exact, symbol_of
 from symcep.symbolic.declaration.problem import (
     Choice,
@@ -21,6 +22,7 @@ from symcep.symbolic.declaration.problem import (
 )
 from symcep.symbolic.declaration.reading import read_problem
 from symcep.symbolic.record import Statement
+from symcep.symbolic.vectors.equations import defined_component, with_ties_solved
 from symcep.symbolic.vectors.record import Axes
 
 _WHOLE = Symbol("~statistic")
@@ -49,7 +51,11 @@ def read_vector(model: Model) -> tuple[Declaration, SymbolTable, Layout]:
     """Read a model, and refuse it if its components or its shapes do not fit together."""
     items = model.data if isinstance(model.data, tuple) else (model.data,)
     samples = [item for item in items if isinstance(item, Sample)]
-    laws = [item.law if isinstance(item, Sample) else item for item in items]
+    defined = {item.lhs: defined_component(item) for item in items if isinstance(item, Eq)}
+    laws = [
+        defined[x.lhs][0] if isinstance(x, Eq) else x.law if isinstance(x, Sample) else x
+        for x in items
+    ]
     symbols = [symbol_of(law) for law in laws]
     if len({x.name for x in symbols}) < len(symbols):
         raise ModelError("two laws in `data` share one name; give each its own")
@@ -63,6 +69,7 @@ def read_vector(model: Model) -> tuple[Declaration, SymbolTable, Layout]:
     # As one sum, the components and the counts are all read by the rules for one statistic.
     whole = copy(model)
     whole.data = Eq(_WHOLE, Add(*laws, *counts), evaluate=False)
+    whole.null, whole.alternative = with_ties_solved(model.null, model.alternative)
     whole.example = {x: flatten([value])[0] for x, value in model.example.items()}
     problem, names = read_problem(whole, as_declared=True)
     working = {x: Symbol(x.name, real=True) for x in names.declared.values()}
@@ -85,12 +92,15 @@ def read_vector(model: Model) -> tuple[Declaration, SymbolTable, Layout]:
     )
     for side in (null, alternative):
         _check_shapes(side, layout)
-    said = [
-        replace(law.statement, note="independently for each observation")
-        if law.symbol.name in layout.sampled
-        else law.statement
-        for law in own
-    ]
+    said: list[Statement] = []
+    for x, law in zip(symbols, own, strict=True):
+        if x in defined:
+            inner = defined[x][1][1].subject
+            said += substituted(defined[x][1], {inner: names.fresh(inner.name)} | working)
+        elif x.name in layout.sampled:
+            said.append(replace(law.statement, note="independently for each observation"))
+        else:
+            said.append(law.statement)
     hidden = tuple(law.statement for law in latent)
     problem = replace(
         problem,

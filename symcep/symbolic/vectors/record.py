@@ -12,6 +12,7 @@ from typing import TypeAlias
 from sympy import Add, Basic, Expr, Function, Piecewise, Symbol
 
 from symcep.symbolic.record import (
+    Draw,
     LawFormulas,
     Record,
     ScalarRecord,
@@ -68,6 +69,7 @@ class Likelihood:
     Attributes:
         conditions: What those values must meet, besides `sums`.
         statements: The law of each component, which for a sample is not the one declared.
+        densities: That of each component that has a law of its own, given the earlier ones.
     """
 
     parameters: tuple[Symbol, ...]
@@ -75,6 +77,7 @@ class Likelihood:
     sums: tuple[FixedSum, ...]
     log_density: Expr
     statements: tuple[Statement, ...]
+    densities: tuple[Draw, ...]
 
 
 @dataclass(frozen=True)

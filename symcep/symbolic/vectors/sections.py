@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Piecewise
 
 from symcep.errors import ModelError
+from symcep.symbolic import budget
 from symcep.symbolic.algebra import holds
 from symcep.symbolic.declaration.design import keyword_for
 from symcep.symbolic.declaration.domain import DesignDomain
@@ -30,6 +31,8 @@ from symcep.symbolic.record import (
 )
 from symcep.symbolic.shape import shape_of
 from symcep.symbolic.vectors.record import Section
+
+_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ def section_of(
     found = []
     for choice in sorted(choices, key=lambda choice: choice.difficulty):
         try:
-            found.append((_section(record, choice, sides, domain, spare), choice.step))
+            with budget.limited(_SECONDS):
+                found.append((_section(record, choice, sides, domain, spare), choice.step))
         except ModelError:
             # The other component may do, and bounds serve if neither does.
             continue
@@ -111,8 +115,9 @@ def with_likelihood(
     """Add the law at given parameters, of which `facts` know, if the rules find it."""
     inner, outer = section.inner.statistic, section.outer
     try:
-        whole = marginal(terms, inner, facts.with_variables(outer), spare)
-        density, _, law = _factorised(whole, inner, outer, facts, spare)
+        with budget.limited(_SECONDS):
+            whole = marginal(terms, inner, facts.with_variables(outer), spare)
+            density, _, law = _factorised(whole, inner, outer, facts, spare)
     except ModelError:
         return section
     return replace(section, likelihood=(density, law))
@@ -129,9 +134,9 @@ def _factorised(
     if density.has(Piecewise):
         raise ModelError(f"the law of {outer.symbol} is not one formula")
     modes = [x for term in own for x in term_modes(term, outer, given)]
-    joint, *parts = (
+    joint, declared, *parts = (
         tuple(replace(term, factors=(-density, *term.factors)) for term in terms)
-        for terms in (pair.joint, *pair.parts)
+        for terms in (pair.joint, pair.declared, *pair.parts)
     )
-    (law,), _ = laws_of([Marginal(joint, tuple(parts), pair.mixed)], inner, given, spare)
+    (law,), _ = laws_of([Marginal(joint, tuple(parts), declared)], inner, given, spare)
     return with_bases_held(density), modes, law
