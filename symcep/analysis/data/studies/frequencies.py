@@ -95,14 +95,16 @@ def _checked_cross_table(table: DataTable, columns: Columns) -> DataTable:
     labels = table.labels[table.columns["group"][0]]
     # A blank corner, which has been given the role's name, leaves no doubt.
     doubtful = not columns.count and labels.column != "group"
-    if doubtful and all(map(is_number, names)):
+    numbered_rows, numbered_columns = (all(map(is_number, x)) for x in (_in_order(labels), names))
+    if doubtful and numbered_columns and is_number(labels.column) == numbered_rows:
         raise ValueError(
             f"the first row ({listed([labels.column, *names])}) may be names or counts; add a "
             "header, or name the column of labels with --group or --value"
         )
-    if doubtful and all(map(is_number, _in_order(labels))):
+    if doubtful and numbered_rows and not numbered_columns:
         raise ValueError(
-            f"column {labels.column!r} may hold labels or counts; name the counts with --count"
+            f"column {labels.column!r} may hold labels or counts; name the labels' column with "
+            "--group, or the counts' with --count"
         )
     if not columns.by and np.bincount(labels.codes[~labels.missing()], minlength=1).max() > 1:
         raise ValueError(

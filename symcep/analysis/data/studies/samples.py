@@ -43,7 +43,7 @@ def run_on_samples(
     if layout.subsets.problems and not screening:
         raise ValueError(layout.subsets.problems[0])
     names = tuple(sample.name for sample in layout.samples)
-    naming = Naming(names)
+    naming = Naming(tuple(f"{name} {success}" for name in names) if success else names)
     if groups:
         naming = Naming(names, f"{layout.outcomes[0]} {success or ''}".strip(), groups[0])
     return FileAnalysis(

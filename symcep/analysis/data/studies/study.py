@@ -33,12 +33,11 @@ def run_study(
         procedure = procedure._replace(form="rows")
     table = _where(read_columns(procedure, source, columns), columns)
     notes = [f"where {name} is {wanted}" for name, wanted in columns.where.items()]
-    notes += [f"counted by {', '.join(table.columns['count'])}"] * bool(
-        columns.count and (columns.value or columns.formula)
-    )
+    if columns.count and (columns.value or columns.formula):
+        notes.append(f"counted by {table.columns['count'][0]}")
     if columns.tabulates(procedure):
         table, columns, margins = frequencies.cells(procedure, table, columns, source.all_rows)
-        notes += [f"without the totals in {margin}" for margin in margins]
+        notes += [f"without the margin {margin!r}" for margin in margins]
     elif columns.count:
         table = frequencies.weighted(procedure, table)
     found = _RUNS[procedure.form](procedure, table, columns, keywords)

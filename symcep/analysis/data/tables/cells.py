@@ -29,6 +29,8 @@ _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
 _TRUTH = {"true": "1", "false": "0"}
 _SIGN = "[%$€£¥]"
 _SIGNED = re.compile(rf"([-+\N{{MINUS SIGN}}]?)({_SIGN}?)\s*(.*\d)\s*({_SIGN}?)")
+# A number such as 1,234.5 or 1,234,567, whose first mark can only separate thousands.
+_PLAINLY_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}((\1\d{3})*(?!\1)[.,]\d+|(\1\d{3})+)")
 _SPACED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\s\d{3})+([.,]\d*)?")
 
 
@@ -100,6 +102,8 @@ class NumberReader:
         if values is None:
             if re.search(f"{_SIGN}|true|false", text.casefold()):
                 cells, signs = map(list, zip(*map(_without_sign, cells), strict=True))
+            if self._decimal is None and re.search(r"[.,]\d{3}[.,]", " ".join(cells)):
+                self._infer_mark(cells)
             values = np.array([*map(self._number, cells, rows, repeat(column))])
         if self._missing:
             values[np.isin(values, self._missing.numbers)] = np.nan
@@ -147,6 +151,12 @@ class NumberReader:
             if any(map(str.isdigit, text)):
                 hint = "; with thousands separators, give --decimal" * _grouped(text)
             raise ValueError(f"{place(row, column, cell)} is not a number{hint}") from None
+
+    def _infer_mark(self, cells: Sequence[str]) -> None:
+        """Take the decimal mark from a number that shows it, unless earlier ones had the other."""
+        found = next(filter(None, map(_PLAINLY_GROUPED.fullmatch, map(str.strip, cells))), None)
+        if found and found[1] not in self._examples:
+            self._decimal = _OTHER_MARK[found[1]]
 
     def _note_sign(self, sign: str, row: int, column: str, cell: str) -> None:
         examples = self._signs[column]

@@ -14,6 +14,7 @@ from symcep.analysis.data.tables.cells import (
     NumberReader,
     are_numbers,
     is_missing,
+    is_number,
     place,
 )
 from symcep.analysis.data.tables.header import Header, Wanted, column_places, further_headings
@@ -151,8 +152,8 @@ class Collector:
             places[first] = [free.pop(0)]
             names[places[first][0]] = names[places[first][0]] or first
         if rest and not places[rest]:
-            places[rest] = free
-            for index in free:
+            places[rest] = [index for index in free if not _are_words(columns[index])]
+            for index in places[rest]:
                 names[index] = names[index] or f"column {index + 1}"
         if len({names[i] for i in places.get(rest, ())}) < len(places.get(rest, ())):
             raise ValueError("the header has a name more than once")
@@ -209,3 +210,8 @@ class Collector:
                 "cells, write NA for a missing one"
             )
         return cells[:width] + [""] * (width - len(cells))
+
+
+def _are_words(cells: Sequence[str]) -> bool:
+    words = "".join(cell for cell in cells if not is_missing(cell))
+    return any(map(str.isalpha, words)) and not any(map(is_number, cells))

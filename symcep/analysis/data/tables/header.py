@@ -1,7 +1,7 @@
 """Finding a table's header, and in it the columns that the user named."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import chain, takewhile
@@ -25,7 +25,8 @@ class Wanted:
         either: Columns of numbers or of labels, according to what they hold.
         first: A role of labels that, if it names no column, takes the first one that has no role,
             if that stands before the named columns of numbers.
-        rest: A role of numbers that, if it names no column, takes all that have no other role.
+        rest: A role of numbers that, if it names no column, takes all that have no other role
+            and are not mere words.
         totals: Whether rows that summarise others are let through.
     """
 
@@ -63,8 +64,8 @@ def find_header(candidates: Iterable[Header], wanted: Sequence[str]) -> Header:
     ranked = sorted(candidates, key=_rank)
     if not any(name.strip() for row in ranked for name in row.names):
         raise ValueError("the table is empty")
-    for row in ranked if wanted else [_widest(ranked)]:
-        if holds(row, wanted):
+    for row in ranked if wanted else [_above_counts(ranked)]:
+        if not wanted or holds(row, wanted):
             return row._replace(names=[name.strip() for name in row.names])
     found = max(ranked, key=lambda row: (sum(holds(row, [name]) for name in wanted), _words(row)))
     absent = [name for name in wanted if not holds(found, [name])]
@@ -77,22 +78,23 @@ def _rank(row: Header) -> tuple[bool, bool, int, int, int]:
     return filled < 2, row.separator == " ", row.row, -filled, -len(row.names)
 
 
-def _widest(ranked: Sequence[Header]) -> Header:
-    """Return the header of a table of counts: the first row that reaches its last column."""
-
-    def reach(row: Header) -> int:
-        return max((i for i, name in enumerate(row.names, 1) if name.strip()), default=0)
-
-    counted = [row for row in ranked if reach(row) > 1 and is_number(row.names[reach(row) - 1])]
+def _above_counts(ranked: Sequence[Header]) -> Header:
+    """Return the header of a table of counts: the first row that reaches its last count."""
+    counted = [row for row in ranked if holds(row, [])]
     if not counted:
         raise ValueError("there is no table of counts; name the outcome's column with --value")
     separator = Counter(row.separator for row in counted).most_common(1)[0][0]
-    width = max(reach(row) for row in counted if row.separator == separator)
-    rows = sorted(row for row in ranked if row.separator == separator and reach(row))
-    place = next(i for i, row in enumerate(rows) if reach(row) >= width and not _rank(row)[0])
+    width = max(_reach(row, is_number) for row in counted if row.separator == separator)
+    rows = sorted(row for row in ranked if row.separator == separator and _reach(row, str.strip))
+    place = next(i for i, row in enumerate(rows) if _reach(row, str.strip) >= width)
     # R's `write.table` puts no cell above the rows' labels.
     is_data = rows[place] in counted and rows[place].names[0].strip()
-    return rows[place - bool(place and is_data and len(rows[place - 1].names) == width - 1)]
+    return rows[place - bool(place and is_data and len(rows[place - 1].names) == width - 1 > 1)]
+
+
+def _reach(row: Header, counts: Callable[[str], object]) -> int:
+    """Return the number of a row's last cell of some kind."""
+    return max((place for place, name in enumerate(row.names, 1) if counts(name)), default=0)
 
 
 def further_headings(rows: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
@@ -132,10 +134,15 @@ def folded(name: str) -> str:
 
 
 def holds(row: Header, wanted: Sequence[str]) -> bool:
-    """Whether a row names every wanted column. Patterns alone do not match a row of numbers."""
+    """Whether a row names every wanted column. Patterns alone do not match a row of numbers.
+
+    With none wanted, it is whether the row may be part of a table of counts.
+    """
+    if not wanted:
+        return _reach(row, is_number) > 1
     names = _Names(row.names)
     only_patterns = all("*" in name for name in wanted)
-    return all(map(names.matches, wanted)) and not (wanted and only_patterns and not _words(row))
+    return all(map(names.matches, wanted)) and not (only_patterns and not _words(row))
 
 
 class _Names:

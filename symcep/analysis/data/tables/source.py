@@ -62,7 +62,8 @@ class Source:
             text = None
         except (EOFError, zlib.error, lzma.LZMAError) as error:
             raise ValueError(f"{self.name} cannot be decompressed: {error}") from None
-        if text is None or "\0" in text[:1000]:
+        # Binary files, and UTF-16 with no byte-order mark, start with zero bytes among the others.
+        if text is None or "\0" in text[:16]:
             raise ValueError(
                 f"{self.name} is not {self.encoding or 'UTF-8, UTF-16 or Windows-1252'} text; name "
                 "its encoding, as in --encoding cp932, or end its name in its format, as in .xlsx"

@@ -50,7 +50,8 @@ def read_workbook(source: Source, wanted: Wanted) -> Collector:
     fitting = [title for title, top in tops.items() if any(holds(x, wanted.names) for x in top)]
     if len(fitting) > 1:
         raise ValueError(f"the sheets {listed(fitting)} all have these columns; give --sheet")
-    collector = Collector(find_header(chain(*tops.values()), wanted.names), wanted, source)
+    header = find_header(tops[fitting[0]] if fitting else chain(*tops.values()), wanted.names)
+    collector = Collector(header, wanted, source)
     rows = [
         cell_texts(cells, mark)
         for cells in sheets[fitting[0]].to_python(False, preserve_errors=True)
