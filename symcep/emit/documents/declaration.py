@@ -66,7 +66,7 @@ def statistic_symbol(record: AnyRecord) -> Basic:
 
 
 def _about_arrays(record: VectorRecord, page: Page) -> list[Words]:
-    notes = [say("Each law is given the symbols in it, and is otherwise independent of the rest.")]
+    notes = [say("Each law is conditional on the symbols in it, and independent of the rest.")]
     if record.axes:
         runs = (
             Variable(i, S.One, x.length, True)
@@ -154,6 +154,8 @@ def _symbols(record: AnyRecord, page: Page) -> Table:
         roles.append(("tested parameter", record.effect.variable if record.effect else None))
     else:
         roles += [("observation", rule.observation) for _, rule in record.reductions]
+        drawn = list(record.posterior.variables) if record.posterior else []
+        known = {v.symbol.name: ("random variable", v) for v in drawn} | known
     for role, variable in (*roles, *(("statistic", v) for v in components(record))):
         if variable:
             known[variable.symbol.name] = (role, variable)
@@ -173,6 +175,8 @@ def _symbols(record: AnyRecord, page: Page) -> Table:
                 s.subject.is_Symbol and s.subject.name.startswith(f"{name}_") for s in record.data
             )
             role, domain = "observation" if observed else "parameter", _assumed(symbol, page)
+            if isinstance(record, VectorRecord) and not observed:
+                domain = ("as stated above",)
         value = () if default is None else (page.inline(default),)
         named: Words = (Code(name),)
         if name.rstrip("_") != symbol.name.rstrip("_"):

@@ -44,6 +44,13 @@ class _Grid:
         return cls(edges, (edges[:-1] + edges[1:]) / 2, discrete)
 
 
+def is_planar(record: VectorRecord) -> bool:
+    """Whether there are two components, or three counts of which the last makes up a total."""
+    totals = [fixed.members for fixed in record.sums]
+    symbols = tuple(component.symbol for component in record.components)
+    return (len(symbols), symbols in totals) in ((2, False), (3, True))
+
+
 def regions_in_the_plane(
     record: VectorRecord, module: ModuleType, page: Page, at_example: Words
 ) -> Figure:
@@ -55,9 +62,11 @@ def regions_in_the_plane(
         for i, most in enumerate((_COLUMNS, _ROWS))
     )
     points = np.stack(np.meshgrid(x.points, y.points, indexing="ij"), -1)
-    possible = (
-        np.maximum(module.log_m0(points, **design), module.log_m1(points, **design)) > -np.inf
-    )
+    if len(null) == 3:
+        points = np.concatenate([points, null[:, 0].sum() - points.sum(-1, keepdims=True)], -1)
+    possible = (points[..., 2:] >= 0).all(-1)
+    logs = (log_m(points[possible], **design) for log_m in (module.log_m0, module.log_m1))
+    possible[possible] = np.maximum(*logs) > -np.inf
     result = module.test(points[possible], **design)
     curves = []
     for style, label, among in (
@@ -71,7 +80,7 @@ def regions_in_the_plane(
             curves.append(Curve(style, corners, () if place else (label,)))
     across, up = (
         linear_axis((page.inline(v.symbol),), *grid.edges[[0, -1]], 6, finest=grid.discrete)
-        for v, grid in zip(record.components, (x, y), strict=True)
+        for v, grid in zip(record.components, (x, y), strict=False)
     )
     caption = page.say("The three regions of the test{0}.", at_example)
     return Figure((Panel(across, up, tuple(curves), 0.55),), caption, 0.5)

@@ -9,7 +9,7 @@ from sympy import Basic, Rational, Tuple
 
 from symcep.emit.documents.blocks import Block, Formula, Heading, Words, listed, say
 from symcep.emit.documents.example import exact, worked_example
-from symcep.emit.documents.plane import regions_in_the_plane
+from symcep.emit.documents.plane import is_planar, regions_in_the_plane
 from symcep.emit.documents.rounding import decimal, fixed, significant
 from symcep.emit.documents.typesetter import Page
 from symcep.emit.module import load_module
@@ -58,7 +58,7 @@ class VectorExample:
 
     def blocks(self, with_figures: bool) -> list[Block]:
         record, blocks = self._record, [Heading("A worked example"), *self._worked_example()]
-        if with_figures and len(record.components) == 2:
+        if with_figures and is_planar(record):
             blocks.append(regions_in_the_plane(record, self._module, self._page, self._at_example))
         return blocks
 

@@ -31,7 +31,9 @@ _Array: TypeAlias = tuple[tuple[int, ...], list[Exact]]
 def read_array(name: str, given: Any) -> _Array:
     """An array's shape, and its elements in order. As text, commas part cells and `;` rows."""
     if isinstance(given, str):
-        text = re.sub(r"\]\s*,\s*\[", ";", given).strip("[] ")
+        text = re.sub(r"[])]\s*,\s*[\[(]", ";", given)
+        # A square root keeps its bracket.
+        text = text.strip("[] " if "sqrt" in text else "[]() ")
         mark = next((mark for mark in ";," if mark in text), None)
         given = text.split(mark) if mark else text
     elif hasattr(given, "tolist"):
@@ -88,6 +90,7 @@ def _lengths(
     """The lengths that the arrays have, by keyword."""
     keywords = {p.symbol: p.keyword for p in record.parameters}
     found: dict[str, Any] = {}
+    sources: dict[str, str] = {}
     for name, (symbol, shape) in shapes.items():
         axes = [record.axes[axis] for axis in record.shape(symbol)]
         if shape and len(shape) != len(axes):
@@ -96,8 +99,10 @@ def _lengths(
             key = keywords.get(axis.length)
             wanted = axis.length if key is None else found.setdefault(key, given.get(key, length))
             if read_number(axis.name, wanted) != length:
-                raise ValueError(f"{axis.name} is {wanted}, but {name} has {length} values for it")
+                origin = sources.get(axis.name, "the design")
+                raise ValueError(f"{axis.name} is {wanted} in {origin}, but {length} in {name}")
             found |= {key: length} if key else {}
+            sources.setdefault(axis.name, name)
     return found
 
 
@@ -120,7 +125,7 @@ def checked_outcome(design: Values, statistic: _Array) -> tuple[Exact, ...]:
     if shape != (design.lengths or (len(record.components),)):
         names = ", ".join(v.symbol.name for v in record.components)
         wanted = f"the shape {design.lengths}" if record.axes else f"{len(design.cells)} components"
-        raise ValueError(f"the statistic ({names}) must have {wanted}, but has {len(cells)} values")
+        raise ValueError(f"the statistic ({names}) must have {wanted}, not {len(cells)}")
     values, ranges = design.at(cells), {v.symbol: v for v in record.components}
     with running(Attempt(128, values.size.guard(0))):
         for fixed in (x for x in record.sums if x.members[0] in ranges):
