@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas
+import polars
 import pytest
 from pytest import approx
 from scipy import optimize, stats
@@ -46,6 +47,11 @@ def test_outcomes_in_rows_keep_their_labels_and_a_bad_one_is_left_out(genes):
     table = symcep.ttest_1samp(genes, 0, axis=1, invalid="flag").to_frame().set_index("outcome")
     assert table.index.equals(genes.index) and np.isnan(table.qvalue_estimate["gene 0"])
     assert table.qvalue_estimate[1:].to_numpy() == approx(expected.qvalue)
+
+
+def test_a_polars_frame_names_the_outcomes_by_its_columns(genes):
+    result = symcep.ttest_1samp(polars.DataFrame(genes.T.to_dict("list")), 0)
+    assert result.to_dict()["outcome"].tolist() == genes.index.tolist()
 
 
 @pytest.mark.parametrize(("t", "share"), [(0, 1), (1e40, 0)])

@@ -51,6 +51,7 @@ class Run:
         self.faults = Faults(self.rule.pop("invalid", "raise"))
         self.offered: int | None = None
         self._labels: dict[Hashable, tuple[str, Any]] = {}
+        self._columns: list[str] | None = None
         self.samples: list[Moments | Counts] = []
         self.points: list[Floats] = []
         self.naming = Naming()
@@ -75,8 +76,8 @@ class Run:
 
     @property
     def outcomes(self) -> Any:
-        """The pandas labels along the last axis of the tests, or None."""
-        return self._labels.get(-1, ("", None))[1]
+        """The pandas labels or Polars column names along the last axis of the tests, or None."""
+        return self._labels.get(-1, ("", self._columns))[1]
 
     def align(self, name: str, values: Any, axes: Iterable[Hashable] | None = None) -> None:
         """Refuse a pandas object that pairs with an earlier one differently by label and by order.
@@ -88,6 +89,8 @@ class Run:
                 By default they are counted from the last, as in broadcasting.
         """
         if not hasattr(values, "iloc"):
+            if axes and hasattr(values, "columns") and [*axes][-1] == -1:
+                self._columns = values.columns
             return
         for axis, labels in zip(axes or range(-values.ndim, 0), values.axes, strict=False):
             other, known = self._labels.setdefault(axis, (name, labels))

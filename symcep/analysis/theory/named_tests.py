@@ -35,7 +35,8 @@ _MOST_CELLS, _AMPLE_SIZE = 200, 1000
 
 def second_size(n: Batch, ratio: float) -> Batch:
     """The size of a second group that is `ratio` times the first, rounded up."""
-    return np.ceil(np.round(n * checks.positive("ratio", ratio), 9))
+    sizes: Batch = np.ceil(np.round(n * checks.positive("ratio", ratio), 9))
+    return sizes
 
 
 def _one_sample(n: Batch, **options: Any) -> DataResult:
@@ -51,7 +52,7 @@ def _two_samples(n: Batch, ratio: float = 1, equal_var: bool = True, **options: 
 def _one_way(n: Batch, groups: int, **options: Any) -> DataResult:
     if (count := checks.count("groups", groups)) > _MOST_CELLS:
         raise ValueError(f"groups must be at most {_MOST_CELLS}")
-    return data.f_oneway_from_f(1, [n] * count, **options)
+    return data.f_oneway_from_f(1, np.array([n] * count), **options)
 
 
 def _multinomial(n: Batch, p: ArrayLike, **options: Any) -> DataResult:
@@ -176,9 +177,9 @@ class StudyOfTest(Study):
         """Carry a value of the test's effect size to the model's tested parameter."""
         if isinstance(truth, str) or self.is_vector:
             return truth
-        low, high = self.result.parameter_range
-        found = self.result.effect_scale().parameter(np.float64(truth))
-        if not np.all((low <= truth) & (truth <= high) & np.isfinite(found)):
+        (low, high), effect = self.result.parameter_range, np.asarray(truth, float)[()]
+        found = self.result.effect_scale().parameter(effect)
+        if not np.all((low <= effect) & (effect <= high) & np.isfinite(found)):
             name = self.result.effect_name
             raise ValueError(f"effect is this test's {name}, which cannot be {truth}")
         return found

@@ -96,7 +96,7 @@ def plot_evidence(
     """Draw each test's B in the colour of its decision, over its interval of no decision."""
     ax, places = styled_axes(ax), np.arange(min(len(names), _MOST_GROUPS))
     for place, result in zip(places, results, strict=False):
-        ends = np.log10([result.r, result.a])
+        ends = np.log10(np.array([result.r, result.a]))
         ax.plot(ends, [place] * 2, color=_GREY, alpha=0.4, linewidth=9, solid_capstyle="butt")
         ax.plot(result.log_b01 / np.log(10), place, "o", color=COLOURS[str(result.decision)])
     for decision, colour in COLOURS.items():
@@ -134,7 +134,8 @@ def _measurements(ax: Axes, result: Inference, groups: Sequence[Measurements]) -
 
 
 def _rates(ax: Axes, result: Inference, groups: Sequence[Rate]) -> None:
-    bars = ax.bar(range(len(groups)), [x.rate for x in groups], 0.5, color=_BLUE, alpha=0.6)
+    rates = [float(group.rate) for group in groups]
+    bars = ax.bar(range(len(groups)), rates, 0.5, color=_BLUE, alpha=0.6)
     if len(groups) <= 8:
         ax.bar_label(bars, [f"{group.events:.10g} in {group.n:.10g}" for group in groups])
     if len(groups) == 1:

@@ -49,7 +49,7 @@ def summary(result: Inference, source: Sequence[Row] = ()) -> Description:
     if result.status != "ok":
         return Description(f"No result: {result.status}.", [], [], [], asked(result, source))
     digits = digits_apart([result.b01, result.r, result.a], 3)
-    details = [
+    details: list[Row] = [
         ("Statistic", _statistic(result)),
         ("p-value", f"{pvalue(result.pvalue)} (classical; not an error probability)"),
         ("Effect size", effect(result)),

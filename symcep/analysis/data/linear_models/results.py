@@ -73,7 +73,11 @@ class TermResult(AnovaResult):
         if self.estimate is None:
             return None
         (value, error), df = self.estimate, self.design["df2"]
-        return self._interval(lambda p: value + special.stdtrit(df, p) * error, confidence_level, 0)
+
+        def limit(probability: float) -> float:
+            return value + float(special.stdtrit(df, probability)) * error
+
+        return self._interval(limit, confidence_level, 0)
 
     def effect_scale(self) -> Scale:
         """Return the map from the noncentrality to partial η²."""

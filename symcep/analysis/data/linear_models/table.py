@@ -122,7 +122,7 @@ class ResultTable(Presentable, Mapping[str, _Result], Generic[_Result]):
             for field in records[0]
             if field != "n"
         }
-        fields["df"] = np.array([", ".join(map(number, np.ravel(x.df or ()))) for x in results])
+        fields["df"] = np.array([", ".join(map(number, np.array(x.df, ndmin=1))) for x in results])
         return Tests(results[0], [self._key], lambda place: [names[place]], fields, None)
 
     def _cautions(self) -> list[str]:
@@ -220,7 +220,7 @@ def linear_test(
         raise ValueError('the formula comes first, as text such as "y ~ x + C(group)"')
     if sphericity and subject is None:
         raise ValueError("sphericity is for repeated measures, so it needs subject")
-    if any(map(np.ndim, (prior_scale, level, prior_odds10, loss_ratio))):
+    if any(np.array(x).ndim for x in (prior_scale, level, prior_odds10, loss_ratio)):
         raise ValueError("prior_scale, level, prior_odds10 and loss_ratio must be one number each")
     model = parsed(formula)
     rows = complete_rows(model, data, subject, omit=nan_policy == "omit")
