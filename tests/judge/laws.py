@@ -133,6 +133,10 @@ class Slab:
         return _log_integrals(log_integrand, cuts, -35.0 if function == "logcdf" else -np.inf)
 
     def _log_density(self, space, u):
+        if self.law.family is stats.pareto:
+            # SciPy takes the logarithm of a density that underflows. Its logarithm is exponential.
+            start, (shape,) = np.log(self.law.place["scale"]), self.law.shapes
+            return stats.expon.logpdf(np.maximum(u - start, 0), scale=1 / shape) - u
         if self.law.family is not stats.beta:
             return self.law.logpdf(space.from_line(u))
         # Doubles are too coarse near 1, where the density may have a pole.
