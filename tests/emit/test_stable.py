@@ -9,6 +9,8 @@ from sympy import Rational, Symbol, cosh, exp, lambdify, log, oo, pi, symbols
 
 from symcep import runtime
 from symcep.emit.numpy import kernel_source
+from symcep.symbolic.facts import Facts
+from symcep.symbolic.integration.polish import polished
 from symcep.symbolic.nodes import (
     GammaMass,
     LogAddExp,
@@ -170,3 +172,19 @@ def test_a_far_logistic_interval_keeps_its_share_of_a_mixture():
     kernel = compiled(2 * LogAddExp(0, t) + LogAddExp(between, -2 * LogAddExp(1, t)), t, y)
     # Far out both parts fall as exp(−2t), with the weights exp(y) − 1 and 1.
     assert_logs_close(kernel([1e3, 1e8, 2e8, 1e20, 1e200, np.inf], 0.3), 0.3)
+
+
+@pytest.mark.parametrize("far", [1e7, -1e10, 1e14])
+def test_a_far_logistic_likelihood_finds_its_peak_in_doubles(far):
+    theta = Symbol("theta", real=True)
+    weight = theta - 2 * LogAddExp(0, theta - t) - t - log(1 + theta**2)
+    # Out there the prior is flat across the likelihood, which has mass 1.
+    found = in_doubles(LogIntegral(weight, theta, -oo, oo, (t, 0)), {t: far})
+    assert_logs_close(found, -np.log1p(far**2))
+
+
+def test_a_logistic_mass_between_two_points_does_not_cancel():
+    between = LogDiffExp(0, -log((exp(y) + exp(t)) / (1 + exp(t))))
+    formula = polished(between, (t,), Facts())
+    assert_logs_close(in_doubles(formula, {t: 800, y: 0.3}), np.log(np.expm1(0.3)) - 800)
+    assert not any(node.has(t) for node in formula.atoms(LogDiffExp))

@@ -1,6 +1,19 @@
 """The last touches to a formula: the form that a person would write, which also rounds best."""
 
-from sympy import Add, Expr, Piecewise, Pow, S, Symbol, exp, expand, log, powsimp
+from sympy import (
+    Add,
+    Expr,
+    Piecewise,
+    Pow,
+    S,
+    Symbol,
+    exp,
+    expand,
+    factor_terms,
+    log,
+    powsimp,
+    together,
+)
 
 from symcep.symbolic.algebra import completed_square, holds
 from symcep.symbolic.facts import Facts
@@ -30,6 +43,8 @@ def polished(total: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
 def _node(node: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
     if isinstance(node, LogAddExp):
         return LogAddExp(*(polished(term, statistics, facts) for term in node.args))
+    if isinstance(node, LogDiffExp):
+        return _subtracted(node, statistics, facts)
     if isinstance(node, LogMass):
         return LogMass(node.args[0].func(*(powsimp(a, combine="exp") for a in node.args[0].args)))
     if isinstance(node, LogIntegral):
@@ -58,6 +73,23 @@ def _node(node: Expr, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
             if facts.is_positive(start) and facts.sign(growth) == 1:
                 return log_of(start, facts) + log(1 + facts.tidy(growth / start))
     return node
+
+
+def _subtracted(node: LogDiffExp, statistics: tuple[Symbol, ...], facts: Facts) -> Expr:
+    """A difference of two fractions as one, if the statistic then cancels from the numerator.
+
+    That is so for a logistic law's mass between two points, whose tail would otherwise be lost.
+    """
+    powers = [pair for side in node.args for pair in split(side)[0].items()]
+    if not any(holds(factor, *statistics) for factor, _ in powers) or not all(
+        isinstance(factor, log) and abs(times) == 1 for factor, times in powers
+    ):
+        return node
+    above, below = together(exp(node.args[0]) - exp(node.args[1])).as_numer_denom()
+    constant, varying = factor_terms(expand(above)).as_independent(*statistics, as_Add=False)
+    if any(holds(total, *statistics) for total in varying.atoms(Add)):
+        return node
+    return polished(log_of(constant * varying / below, facts), statistics, facts)
 
 
 def _are_complements(terms: list[Expr]) -> bool:

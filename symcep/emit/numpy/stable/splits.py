@@ -18,6 +18,7 @@ from sympy import (
     Symbol,
     default_sort_key,
     exp,
+    expand,
     log,
     oo,
 )
@@ -107,8 +108,14 @@ def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
     if located is None or not (lower.is_infinite or upper.is_infinite):
         return None
     weight, centre, distance, normal = located
+    # A constant that grows with the variable would bury the weight's shape in rounding.
+    constant, varying = weight.as_independent(x, as_Add=True)
     if isinstance(node, Average):
-        weight = weight.as_independent(x, as_Add=True)[1]
+        constant, weight = S.Zero, varying
+    elif normal:
+        constant = S.Zero
+    else:
+        weight = varying
     node = with_weight(node, weight)
     if lower.is_infinite and upper.is_infinite:
         # In units of the centre, the cuts are at 0 and 1 whatever its sign.
@@ -119,14 +126,15 @@ def split_at_location(node: Bound, variable: Symbol) -> Cut | None:
         landmarks = [*(landmark / centre for landmark in node.landmarks), *near]
         node = node.func(*formulas, ratio, lower, upper, landmarks)
         ranges = [(-oo, 0), (0, 1), (1, oo)]
-        return Cut(joined([with_range(node, *ends) for ends in ranges]), distance > _FAR, normal)
+        whole = constant + joined([with_range(node, *ends) for ends in ranges])
+        return Cut(whole, distance > _FAR, normal)
     gap = centre - lower if upper is oo else upper - centre
     if gap.is_nonpositive:
         return None
     near = [centre + side * centre / distance for side in (-1, 1)]
     node = node.func(*node.args[:-1], [*node.landmarks, *near])
     parts = [with_range(node, lower, centre), with_range(node, centre, upper)]
-    return Cut(joined(parts), (distance > _FAR) & (gap > 0), normal)
+    return Cut(constant + joined(parts), (distance > _FAR) & (gap > 0), normal)
 
 
 def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr, bool] | None:
@@ -149,6 +157,18 @@ def _location(node: Bound, variable: Symbol) -> tuple[Expr, Expr, Expr, bool] | 
         line = coefficients(size.args[0], x, 1)
         if line and line[1] != 0 and holds(line[0], variable):
             return weight, factored(-line[0] / line[1]), Abs(line[0]), False
+    for term, times in logs.items():
+        if isinstance(term, LogAddExp) and len(term.args) == 2:
+            residual = term.args[0] - term.args[1]
+            line = coefficients(residual, x, 1)
+            if line and line[1] != 0 and holds(line[0], variable):
+                # A logistic kernel in r. Its linear term is log(1 + eʳ) − log(1 + e⁻ʳ).
+                plain = expand(rest + times * term.args[1])
+                slope = factored(plain.coeff(x) / line[1])
+                others = Add(*(c * other for other, c in logs.items() if other != term))
+                kernel = (times + slope) * LogAddExp(0, residual) - slope * LogAddExp(0, -residual)
+                weight = others + expand(plain - slope * residual) + kernel
+                return weight, factored(-line[0] / line[1]), Abs(line[0]), False
     return None
 
 
