@@ -18,7 +18,7 @@ from symcep.runtime.formulas.evaluation import INTEGRAL_WORK, AccuracyError
 from symcep.runtime.law_of_b.atoms import ListedLaw
 from symcep.runtime.law_of_b.interface import LevelSet, tie_width
 from symcep.runtime.law_of_b.rule import Solution, solve_critical
-from symcep.runtime.vectors.description import Term
+from symcep.runtime.vectors.description import Draw, Term
 from symcep.runtime.vectors.layout import Design
 from symcep.runtime.vectors.terms import accurate_sum, quick_sum, work_of
 
@@ -27,18 +27,22 @@ _FAILURE = 1e-9
 _SEED = 1997
 _CELLS_DRAWN, _CELLS_AT_ONCE = 2**21, 2**16
 _FEWEST_DRAWS, _MOST_DRAWS = 2**11, 2**18
-# Nanoseconds to draw one cell.
-_CELL_WORK = 100
+# Nanoseconds to draw one cell, and one value by rejection sampling.
+_CELL_WORK, _REJECTION_WORK = 100, 10_000
 _RANKS = 2048
 # An error in log B that would widen the bounds, as it does with billions of trials.
 _COARSE = 0.25
 
 
 def simulated_levels(
-    design: Design, log_b01: Sequence[Term], draw: Callable[[int, np.random.Generator], Floats]
+    design: Design,
+    log_b01: Sequence[Term],
+    draw: Callable[[int, np.random.Generator], Floats],
+    laws: Sequence[Draw],
 ) -> tuple[Floats, Floats]:
     """log B for as many draws as take a moment, the same on every call, and its rounding."""
-    work = design.cells + work_of(log_b01) // _CELL_WORK
+    by_rejection = sum(law.family in ("density", "probability") for law in laws)
+    work = design.cells + (work_of(log_b01) + by_rejection * _REJECTION_WORK) // _CELL_WORK
     count = min(max(_CELLS_DRAWN // work, _FEWEST_DRAWS), _MOST_DRAWS)
     rng, levels, errors = np.random.default_rng(_SEED), np.empty(count), np.empty(count)
     for rows in blocks_of(count, 1 + _CELLS_AT_ONCE // design.cells):

@@ -88,8 +88,15 @@ class VectorFamily:
             if self._section and self._section.likelihood and not design.layout.info.has_atoms:
                 law = NestedLaw(design, self._section, truth)
                 return np.array([with_retry(partial(_cdf, 0), law, level) for level in levels])
-        drawn, _ = simulated_levels(design, self._log_b01, partial(self.draws, truth, None))
+        drawn, _ = self._simulated(design, truth, None)
         return np.sort(drawn).searchsorted(levels + tie_width(levels), "right") / len(drawn)
+
+    def _simulated(
+        self, design: Design, source: Design, hypothesis: int | None
+    ) -> tuple[Floats, Floats]:
+        prior = () if hypothesis is None else self._hypotheses[hypothesis].prior
+        draw = partial(self.draws, source, hypothesis)
+        return simulated_levels(design, self._log_b01, draw, [*prior, *self._likelihood.draws])
 
     def _new_exact(self, design: Design) -> LawOfB:
         if design.layout.info.discrete:
@@ -100,10 +107,7 @@ class VectorFamily:
 
     def _new_bounded(self, design: Design) -> BoundedLaw:
         try:
-            drawn = [
-                simulated_levels(design, self._log_b01, partial(self.draws, design, hypothesis))
-                for hypothesis in (0, 1)
-            ]
+            drawn = [self._simulated(design, design, hypothesis) for hypothesis in (0, 1)]
         except OutOfReach as fault:
             raise AccuracyError(f"the law of B is too large to be exact, and {fault}") from None
         return BoundedLaw(*(SimulatedLaw.of(*levels) for levels in drawn))
