@@ -16,6 +16,8 @@ from symcep.runtime import TIE, Batch, Flags, Floats, Region
 _SMALL_SIZES = 128
 # For a vector, the fewest and the most sizes that are tried beyond one that changes the answer.
 _FEWEST_BEYOND, _MOST_BEYOND = 8, 64
+# A simulated chance fixes no more digits of a size than this.
+_SIMULATED_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,15 @@ class VectorPowerTarget(PowerTarget):
 
     def _search(self, low: int, high: int) -> int | None:
         chance = cache(self.chance)
-        found = first_on_curve(chance, self.threshold, low, high)
+
+        def rounded(size: int) -> int:
+            unit: int = 10 ** max(len(str(size)) - _SIMULATED_DIGITS, 0)
+            return min(size + -size % unit, high)
+
+        found = first_on_curve(lambda size: chance(rounded(size)), self.threshold, low, high)
+        if found is None or self.path.at(rounded(found)).critical().bounded:
+            return found and rounded(found)
+        found = first_on_curve(chance, self.threshold, max(found - 1, low), rounded(found))
         if found is None or not self.path.study.info.discrete:
             return found
         if found <= _SMALL_SIZES:

@@ -27,8 +27,8 @@ def plot_along_cell(result: CellsResult, ax: Axes | None = None) -> Axes:
     if others.size:
         centre, spread = total * others[:, column].sum() / others.sum(), 1 + total / others.sum()
     margin = _REACH * np.sqrt(spread * (1 + centre * (1 - centre / total)))
-    ends = np.clip([min(seen, centre) - margin, max(seen, centre) + margin], 0, total)
-    counts = np.union1d(np.linspace(*ends, _POINTS).round(), [seen])
+    low, high = np.clip([min(seen, centre) - margin, max(seen, centre) + margin], 0, total)
+    counts = np.union1d(np.linspace(low, high, _POINTS).round(), [seen])
     rest = np.delete(cells if seen < total else np.ones(len(cells)), column)
     tables = np.repeat(result.observed[None], len(counts), 0)
     tables[:, row] = np.insert(_apportioned(total - counts, rest), column, counts, 1)
