@@ -1,0 +1,1 @@
+"""Models whose statistic is a vector, from the declaration to the document."""
