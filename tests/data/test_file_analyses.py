@@ -164,10 +164,6 @@ def test_a_formula_needs_no_name_of_a_test(tmp_path, capsys):
         ("--welch", {"equal_var": False}),
         ("--margin 0.3 --prior-scale Medium", {"margin": 0.3, "prior_scale": 0.5**0.5}),
         ("--level 0.01 --prior-scale 2", {"level": 0.01, "prior_scale": 2}),
-        (
-            "--alternative less --prior-location -0.35 --prior-scale 0.102 --prior-df 3",
-            {"alternative": "less", "prior_location": -0.35, "prior_scale": 0.102, "prior_df": 3},
-        ),
     ],
 )
 def test_keywords(run, options, keywords):
@@ -183,6 +179,14 @@ def test_keywords(run, options, keywords):
     assert found["descriptives"][0] == approx(
         {"name": "1", "n": 10, "mean": 0.75, "sd": 1.78900966}
     )
+
+
+def test_a_one_sided_informed_prior(run):
+    values = stats.zscore(np.arange(35.0), ddof=1) + 2.4 / np.sqrt(35)
+    prior = "--prior-location 0.35 --prior-scale 0.102 --prior-df 3"
+    content = "\n".join(["y", *map(str, values)])
+    found = run(f"ttest_1samp --value y --alternative greater {prior} --json", content)
+    assert found["log_b01"] == approx(-2.45387906978)
 
 
 def test_outcomes_in_rows(run, tmp_path):

@@ -84,9 +84,8 @@ def test_compressed_text(run, tmp_path, monkeypatch, suffix, library):
 
 def test_missing_codes(run):
     content = LONG + "a,999\nb,999.0\n-9,3\nb,Refused\n"
-    assert t_and_dropped(run, content, "--missing 999 --missing -9 --missing refused") == approx(
-        (SIX_T, 4)
-    )
+    codes = "--missing 999 --missing -9 --missing refused --missing ."
+    assert t_and_dropped(run, content, codes) == approx((SIX_T, 4))
     assert "--missing" in run(GROUPS, content, fails=True)
     german = "g;y\n" + lines("{g};{y}").replace(".", ",") + "a;-99,9\n"
     assert t_and_dropped(run, german, "--missing -99.9") == approx((SIX_T, 1))
@@ -108,6 +107,7 @@ def test_na_is_missing_unless_among_abbreviations(run):
 def test_further_header_rows(run):
     assert "row 2, column 'y'" in (refusal := run(GROUPS, SURVEY, fails=True))
     assert "--skip 2" in refusal
+    assert "--skip 1" in run(GROUPS, LONG.replace("y\n", "y\n1,kg\n"), fails=True)
     assert t_and_dropped(run, SURVEY, "--skip 2") == approx((SIX_T, 0))
     assert "no rows of data" in run(f"{GROUPS} --skip 400", SURVEY, fails=True)
     assert t_and_dropped(run, LONG.replace("y\n", "y\nTreatment,\n")) == approx((SIX_T, 1))

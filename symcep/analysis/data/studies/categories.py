@@ -14,7 +14,7 @@ from symcep.analysis.data.studies.frequencies import cross_tabulated
 from symcep.analysis.data.studies.procedures import Procedure
 from symcep.analysis.data.tables.cells import Labels, is_missing, is_number, listed, order
 from symcep.analysis.data.tables.collector import DataTable
-from symcep.runtime import Floats, Indices
+from symcep.runtime import Floats
 
 
 def run_on_categories(
@@ -31,7 +31,7 @@ def run_on_categories(
         names = [_levels(x, () if i else columns.levels, not groups) for i, x in enumerate(sides)]
         if "p" in keywords and not columns.levels:
             _require_order(names[0], keywords["p"])
-        codes = [_ranks(side, levels) for side, levels in zip(sides, names, strict=True)]
+        codes = [layouts.ranks(side, levels) for side, levels in zip(sides, names, strict=True)]
         used = np.all(np.array(codes) >= 0, axis=0)
         cells = cross_tabulated(
             [x[used] for x in (subsets.of_row, *codes)],
@@ -44,14 +44,19 @@ def run_on_categories(
         lost = offered - subsets.without(~used).sizes(counts)
         if not (by or several):
             cells, lost, offered = cells[0], lost[0], offered[0]
+        # A cell is called "gear 3 in am 0", where bare numbers would make it "3 in 0".
+        shown = [
+            [f"{side.column} {name}" if is_number(name) else name for name in levels]
+            for side, levels in zip(sides, names, strict=True)
+        ]
         result = procedure.function(
             cells,
             **keywords,
-            **dict(zip(("names", "categories"), names, strict=False)),
+            **dict(zip(("names", "categories"), shown, strict=False)),
             invalid="flag" if by or several else "raise",
         )
         result.dropped = Dropped(lost, offered, "row" if counts is None else "observation")
-        result.naming = Naming(tuple(names[0]) * len(groups), outcome * (not several), *groups)
+        result.naming = Naming(tuple(shown[0]) * len(groups), outcome * (not several), *groups)
         batches.append(Placed(result, np.arange(len(subsets.labels)) * len(outcomes) + number))
     data = "each value column" if several else f"{outcomes[0]} ({', '.join(names[-1])})"
     return FileAnalysis(
@@ -65,9 +70,8 @@ def run_on_categories(
 
 def _levels(labels: Labels, chosen: Sequence[str], may_be_absent: bool) -> list[str]:
     """Return the chosen labels, or else all. A full list may add categories that were not seen."""
-    everywhere = np.ones(len(labels.codes), bool)
     if not chosen:
-        names = [labels.names[code] for code in layouts.found_levels(labels, everywhere, True)]
+        names = layouts.all_levels(labels, any_number=True)
     else:
         names = layouts.listed_levels(labels, chosen)
         seen = {labels.names[code] for code in np.unique(labels.codes)}
@@ -78,12 +82,6 @@ def _levels(labels: Labels, chosen: Sequence[str], may_be_absent: bool) -> list[
         found = listed(names) or "none"
         raise ValueError(f"column {labels.column!r} needs at least 2 labels, but has {found}")
     return names
-
-
-def _ranks(labels: Labels, levels: Sequence[str]) -> Indices:
-    """Return each row's place among the levels, or -1."""
-    ranks = {name: rank for rank, name in enumerate(levels)}
-    return np.array([ranks.get(name, -1) for name in labels.names])[labels.codes]
 
 
 def _require_order(names: Sequence[str], p: Sequence[float]) -> None:

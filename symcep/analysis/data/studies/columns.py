@@ -144,9 +144,12 @@ def _wanted(procedure: Procedure, columns: Columns) -> Wanted:
         variables = (model.response, *model.predictors)
         for name in dict.fromkeys(name for variable in variables for name in variable.columns):
             uses = [variable for variable in variables if name in variable.columns]
-            numeric = any(x is model.response or x.arithmetic for x in uses)
-            kind = numbers if numeric else labels if all(x.is_factor for x in uses) else either
-            kind[f"variable {name}"] = [name]
+            if any(x is model.response or x.arithmetic for x in uses):
+                numbers[f"number {name}"] = [name]
+            elif all(x.is_factor for x in uses):
+                labels[f"factor {name}"] = [name]
+            else:
+                either[f"variable {name}"] = [name]
         return Wanted(numbers, labels, either)
     labels |= {"by": columns.by, "group": named(columns.group)}
     labels["pair"] = named(columns.pair or columns.subject)
@@ -156,10 +159,10 @@ def _wanted(procedure: Procedure, columns: Columns) -> Wanted:
         return Wanted(numbers, labels, first="group", rest="count", totals=True)
     if tabulates or columns.success or procedure.form == "categories":
         labels["value"] = columns.value
+    elif procedure.is_categorical and not columns.trials:
+        either["value"] = columns.value
     else:
-        (either if procedure.is_categorical and not columns.trials else numbers)["value"] = (
-            columns.value
-        )
+        numbers["value"] = columns.value
     return Wanted(numbers, labels, either, totals=tabulates)
 
 

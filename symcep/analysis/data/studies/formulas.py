@@ -10,7 +10,7 @@ from symcep.analysis.data.studies import layouts
 from symcep.analysis.data.studies.columns import Columns, refuse_cells
 from symcep.analysis.data.studies.findings import FileAnalysis, Placed
 from symcep.analysis.data.studies.procedures import Procedure
-from symcep.analysis.data.tables.cells import Labels
+from symcep.analysis.data.tables.cells import Labels, is_number, place
 from symcep.analysis.data.tables.collector import DataTable
 
 
@@ -20,16 +20,13 @@ def run_formula(
     """Test each term, or each pair of one factor's levels."""
     data, used = {}, []
     for role, names in table.columns.items():
-        if role.startswith("variable "):
-            (name,) = names
-            used.append(name)
-            _check(table, name)
-            column = (
-                _factor(table.labels[name], True) if name in table.labels else table.numbers[name]
-            )
-            data[role.removeprefix("variable ")] = column
+        kind, _, variable = role.partition(" ")
+        if kind in ("number", "factor", "variable"):
+            data[variable] = _column(table, names[0], kind)
+            used += names
     if columns.subject:
-        data[columns.subject] = _factor(table.labels[table.columns["subject"][0]], False)
+        subjects = table.labels[table.columns["subject"][0]]
+        data[columns.subject] = _factor(subjects, any_number=False)
     assert columns.formula
     terms = linear_test(columns.formula, data, columns.subject, **keywords)
     model: ResultTable[Any] = terms.pairwise(columns.pairwise) if columns.pairwise else terms
@@ -37,26 +34,34 @@ def run_formula(
         [f"the columns {', '.join(used)}"],
         ["comparison" if columns.pairwise else "term"],
         [(name,) for name in model],
-        [Placed(result, np.array(place)) for place, result in enumerate(model.values())],
+        [Placed(result, np.array(i)) for i, result in enumerate(model.values())],
         {},
         model,
     )
 
 
-def _check(table: DataTable, name: str) -> None:
-    if name in table.numbers:
-        refuse_cells(table, name, np.isinf(table.numbers[name]), "is infinite")
-    lacking = (
-        table.labels[name].missing() if name in table.labels else np.isnan(table.numbers[name])
-    )
-    if lacking.all():
+def _column(table: DataTable, name: str, kind: str) -> Any:
+    """Return a variable's values. It is a "number", a "factor", or a "variable" of either kind."""
+    labels = None if kind == "number" else table.labels.get(name)
+    if (np.isnan(table.numbers[name]) if labels is None else labels.missing()).all():
         raise ValueError(f"column {name!r} has no values")
+    if labels is None:
+        refuse_cells(table, name, np.isinf(table.numbers[name]), "is infinite")
+        return table.numbers[name]
+    numerals = np.array([*map(is_number, labels.names)])[labels.codes]
+    words = ~numerals & ~labels.missing()
+    if kind == "variable" and not labels.value_labels and numerals.any() and words.any():
+        row = words.argmax()
+        cell = place(table.rows[row], name, labels.names[labels.codes[row]])
+        raise ValueError(
+            f"{cell} stands among numbers; correct it, name it with --missing, or make the column "
+            "a factor with C()"
+        )
+    return _factor(labels, any_number=True)
 
 
-def _factor(labels: Labels, in_formula: bool) -> Any:
+def _factor(labels: Labels, any_number: bool) -> Any:
     import pandas
 
-    levels = layouts.found_levels(labels, np.ones(len(labels.codes), bool), in_formula)
-    ranks = np.full(len(labels.names), -1)
-    ranks[levels] = range(len(levels))
-    return pandas.Categorical.from_codes(ranks[labels.codes], [labels.names[i] for i in levels])
+    levels = layouts.all_levels(labels, any_number)
+    return pandas.Categorical.from_codes(layouts.ranks(labels, levels), levels)

@@ -111,13 +111,25 @@ def found_levels(labels: Labels, rows: Flags, any_number: bool) -> list[int]:
     return sorted(named, key=lambda code: (order(labels.names[code]), labels.names[code]))
 
 
+def all_levels(labels: Labels, any_number: bool) -> list[str]:
+    """Return the labels that a column has, in sorted order."""
+    everywhere = np.ones(len(labels.codes), bool)
+    return [labels.names[code] for code in found_levels(labels, everywhere, any_number)]
+
+
+def ranks(labels: Labels, levels: Sequence[str]) -> Indices:
+    """Return each row's place among the levels, or -1."""
+    places = {name: place for place, name in enumerate(levels)}
+    return np.array([places.get(name, -1) for name in labels.names])[labels.codes]
+
+
 def rows_by_level(labels: Labels, levels: Sequence[int], subsets: Subsets) -> list[Indices]:
     """Return the rows of each group."""
     rank = np.full(len(labels.names), len(levels))
     rank[list(levels)] = range(len(levels))
-    ranks = np.where(subsets.of_row >= 0, rank[labels.codes], len(levels))
-    ordered = np.argsort(ranks, kind="stable")
-    ends = np.searchsorted(ranks, rank[list(levels)], "right", ordered)
+    places = np.where(subsets.of_row >= 0, rank[labels.codes], len(levels))
+    ordered = np.argsort(places, kind="stable")
+    ends = np.searchsorted(places, rank[list(levels)], "right", ordered)
     return np.split(ordered, ends)[:-1]
 
 

@@ -95,7 +95,7 @@ class Procedure(NamedTuple):
         for name in ("sigma", "rate", *["prior_scale"] * (self.form == "rows")):
             if name in parameters and name not in keywords:
                 raise ValueError(f"{self.name} needs {option(name)}")
-        if self.form != "categories" and np.ndim(keywords.get("p")):
+        if self.form != "categories" and isinstance(keywords.get("p"), list):
             raise ValueError(f"--p must be one number for {self.name}")
         return keywords
 

@@ -34,11 +34,11 @@ def run_on_rows(
         data = [f"{samples[0][0]} with the standard error {errors[0]}"]
     result = procedure.function(*arrays, **keywords, invalid="flag")
     keys = table.columns["outcome"]
-    labels = [np.array(x.names, object)[x.codes] for x in map(table.labels.__getitem__, keys)]
+    labels = [[x.names[code] for code in x.codes] for x in map(table.labels.__getitem__, keys)]
     return FileAnalysis(
         data,
         keys or ["row"],
-        [*zip(*labels or [map(str, table.rows)], strict=True)],
+        [*zip(*labels or [[*map(str, table.rows)]], strict=True)],
         [Placed(result, np.arange(table.size))],
         {},
     )

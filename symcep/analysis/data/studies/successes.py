@@ -49,8 +49,7 @@ def _is_binary(table: DataTable, name: str) -> bool:
 
 
 def _outcomes(labels: Labels) -> list[str]:
-    levels = layouts.found_levels(labels, np.ones(len(labels.codes), bool), any_number=False)
-    names = [labels.names[code] for code in levels]
+    names = layouts.all_levels(labels, any_number=False)
     if len(names) > 2:
         raise ValueError(
             f"column {labels.column!r} must have two outcomes, but has {listed(names)}; --missing "

@@ -60,7 +60,7 @@ class MissingCodes:
 
     def __init__(self, codes: Iterable[str]) -> None:
         self._texts = {tidied(code).casefold() for code in codes}
-        self.numbers = [number for number, text in map(order, self._texts) if not text]
+        self.numbers = [number for number, _ in map(order, self._texts) if number < np.inf]
 
     def __bool__(self) -> bool:
         return bool(self._texts)
@@ -109,7 +109,7 @@ class NumberReader:
             values[np.isin(values, self._missing.numbers)] = np.nan
         if set(signs) != self._signs[column].keys():
             # Zero is the same in every unit.
-            for i in np.flatnonzero(np.nan_to_num(values)):
+            for i in np.flatnonzero(np.nan_to_num(values)).tolist():
                 self._note_sign(signs[i], rows[i], column, written[i])
         if self._decimal is None:
             for mark in ".,":
@@ -187,11 +187,6 @@ def is_number(cell: str) -> bool:
     """Whether a cell looks like a number, with either decimal mark and any sign of its unit."""
     number, sign = _without_sign(cell)
     return sign not in _TRUTH and bool(_NUMBER.fullmatch(number))
-
-
-def are_numbers(cells: Sequence[str]) -> bool:
-    """Whether most of these cells look like numbers."""
-    return 2 * sum(map(is_number, cells)) > len(cells)
 
 
 def _without_sign(cell: str) -> tuple[str, str]:

@@ -12,7 +12,6 @@ from symcep.analysis.data.tables.cells import (
     Labels,
     MissingCodes,
     NumberReader,
-    are_numbers,
     is_missing,
     is_number,
     place,
@@ -26,6 +25,7 @@ from symcep.runtime import Flags, Floats, Indices
 BLOCK_ROWS = 320
 # This many rows at each end of a table are kept whole, to be searched for summaries.
 _END_ROWS = 200
+_TELLING_COLUMNS = 8
 # The missing codes do not apply to these roles: 99 may well be a subject's number too.
 _IDENTIFIERS = ("pair", "subject", "outcome")
 
@@ -160,27 +160,23 @@ class Collector:
         self._make_readers()
 
     def _refuse_headings(self, block: list[list[str]], rows: Sequence[int]) -> None:
-        if self._source.all_rows or not (found := further_headings(block)):
+        # Where numbers are wanted, a few of their columns tell. Otherwise all columns do.
+        places = sorted(self.number_places)[:_TELLING_COLUMNS] or range(len(self.header.names))
+        cells = [self._missing.blanked(row[index] for index in places) for row in block]
+        if self._source.all_rows or not (found := further_headings(cells)):
             return
-        among_numbers = [cell for cell in found if cell[1] in self.number_places]
-        unread = self._missing.blanked(block[i][index] for i, index in among_numbers)
-        # A row with no value where one is needed is dropped anyway.
-        if self.number_places and all(map(is_missing, unread)):
-            return
-        (i, index), last = (among_numbers or found)[0], rows[found[-1][0]]
-        problem = "is not a number" if among_numbers else "is unlike the rest of its column"
-        raise ValueError(
-            f"{place(rows[i], self.header.names[index], block[i][index])} {problem}; if the header "
-            f"goes on to row {last}, give --skip {last - self.header.row}"
-            + ", and otherwise --all-rows"
-            * (not among_numbers)
-        )
+        (row, column), last = found[0], rows[found[-1][0]]
+        cell = place(rows[row], self.header.names[places[column]], cells[row][column])
+        skip = f"if the header goes on to row {last}, give --skip {last - self.header.row}"
+        if self.number_places:
+            raise ValueError(f"{cell} is not a number; {skip}")
+        raise ValueError(f"{cell} is unlike the rest of its column; {skip}, and else --all-rows")
 
     def _decide(self, index: int, cells: Sequence[str]) -> None:
         """Keep a column as numbers or as labels, and one of labelled codes as both."""
-        if filled := [cell for cell in self._missing.blanked(cells) if not is_missing(cell)]:
+        if filled := [cell for cell in self._missing.blanked({*cells}) if not is_missing(cell)]:
             self._undecided.remove(index)
-            if not are_numbers(filled):
+            if not all(map(is_number, filled)):
                 del self._numbers[index]
             elif index not in self.value_labels:
                 del self._labels[index]

@@ -1,13 +1,13 @@
 """Finding a table's header, and in it the columns that the user named."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import chain, takewhile
 from typing import NamedTuple
 
-from symcep.analysis.data.tables.cells import are_numbers, is_missing, is_number, listed
+from symcep.analysis.data.tables.cells import is_missing, is_number, listed
 
 # The header is looked for in this many rows.
 ROWS_SEARCHED = 100
@@ -118,7 +118,7 @@ def further_headings(rows: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
     for place in range(len(rows[0])) if top else ():
         below = [cells[place] for cells in rows[top:] if not is_missing(cells[place])]
         if below and not all(is_missing(cells[place]) for cells in rows[:top]):
-            numeric += [place] * are_numbers(below)
+            numeric += [place] * (2 * sum(map(is_number, below)) > len(below))
             repeating += [place] * (len(below) >= 3 * len(set(below)))
     places = numeric or repeating * (len(repeating) > 1)
     return [(i, place) for i in range(top) for place in places if not is_missing(rows[i][place])]
@@ -155,7 +155,7 @@ class _Names:
             self._folded.setdefault(folded(name), []).append(index)
         self._folded.pop("", None)
 
-    def matches(self, wanted: str, taken: Sequence[int] = ()) -> list[list[int]]:
+    def matches(self, wanted: str, taken: Container[int] = ()) -> list[list[int]]:
         """Return, for each column meant, the places that could be it."""
         if places := self._folded.get(folded(wanted)):
             return [[i for i in places if self._names[i].strip() == wanted.strip()] or places]
@@ -174,7 +174,7 @@ def column_places(header: Header, roles: Roles) -> dict[str, list[int]]:
     names, places = _Names(header.names), dict[str, list[int]]()
     # Patterns come last, and leave out the columns that have another role.
     for role in sorted(roles, key=lambda role: any("*" in name for name in roles[role])):
-        taken = [*chain.from_iterable(places.values())]
+        taken = {*chain.from_iterable(places.values())}
         choices = [found for name in roles[role] for found in names.matches(name, taken)]
         for found in choices:
             if len(found) > 1:

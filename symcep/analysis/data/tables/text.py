@@ -66,10 +66,11 @@ def _candidates(top: Sequence[str], separator: str) -> Iterator[Header]:
     """Yield the rows that may be the header. Spaces split one only if they split others alike."""
     rows = [*_leniently(top, separator)]
     for row, cells in enumerate(rows, 1):
-        below = [len(other) - len(cells) for other in rows[row:] if other]
-        alike = len(cells) > 1 and 2 * (below.count(0) + below.count(1)) >= max(len(below), 1)
-        if separator != " " or alike:
-            yield Header(row, cells, separator)
+        if separator == " ":
+            alike = [len(other) - len(cells) in (0, 1) for other in rows[row:] if other]
+            if len(cells) < 2 or 2 * sum(alike) < max(len(alike), 1):
+                continue
+        yield Header(row, cells, separator)
 
 
 def _has_row_names(collector: Collector, lines: Sequence[str]) -> bool:
