@@ -134,10 +134,11 @@ class Derivation:
 
     def checked(self) -> AnyRecord:
         """The record after the self-check, which runs once."""
-        from symcep.verify import verified
+        from symcep.verify.checks import approved, examined
 
         if self._checked is None:
-            self._checked = verified(self.record, self._progress)
+            self.record, found = examined(self.record, self._progress)
+            self._checked = approved(self.record, found)
         return self._checked
 
     def value(

@@ -43,12 +43,8 @@ class _Plottable(Protocol):
 
 def module_of(model: str | ModuleType) -> ModuleType:
     """The generated module for a catalogue name, a generated file or a model file."""
-    from symcep.analysis.theory.modules import is_generated, load
+    from symcep.analysis.theory.modules import load
 
-    if isinstance(model, str) and model.endswith(".py") and not is_generated(Path(model)):
-        from symcep.derivation import derive
-
-        return derive(model).module
     return load(model)
 
 

@@ -13,7 +13,7 @@ from symcep.symbolic.algebra import holds
 from symcep.symbolic.display import exponential
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.integration.polish import polished
-from symcep.symbolic.integration.terms import Term, Use
+from symcep.symbolic.integration.terms import COMMON_SCALE, Term, Use
 from symcep.symbolic.integration.textbook import ClosedForm, closed_form
 from symcep.symbolic.landmarks import landmarks
 from symcep.symbolic.logform import collected, split
@@ -145,6 +145,8 @@ def _kernel_steps(
         text = (
             f"Under {{0}} the joint density is {one_of(kernel)} kernel in {{1}}, which {verb} out."
         )
+        if kernel.startswith(COMMON_SCALE):
+            text += " From here on, the other positive variable is measured in units of {1}."
         steps.append(
             Step(
                 Topic.MARGINALS,
@@ -171,7 +173,7 @@ def _kernel_steps(
     first, *others = m.reduced
     priors = [f for f in first.factors if holds(f, *left) and not holds(f, t)]
     alone = not (others or first.constraints or left[1:] or _has_series_index(first, t))
-    if alone and set(priors) <= set(m.joint[0].factors):
+    if alone and priors and set(priors) <= set(m.joint[0].factors):
         equations = _as_mixture(first, name, t, facts)
     listing = " and ".join(f"{{{i + 1}}}" for i in range(len(left)))
     kinds = {"sum" if v.discrete else "integral" for term in m.reduced for v in term.variables}

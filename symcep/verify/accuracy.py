@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from fractions import Fraction
 from functools import partial
 
@@ -40,10 +41,19 @@ _SUSPECT, _CONFIRMING = 0.1, 5
 _MOST_LATE = 3
 # Below this a double has lost digits to underflow.
 _TINY = 1e-300
+# About here a double stops telling neighbouring counts apart, or a point from the end of its range.
+_EDGE = 1e15
 _ULP = Fraction(1, 2**52)
 
 _Exact = Mapping[str, float | Fraction]
 Numbers = list[float | mpmath.mpf]
+
+
+class Excuse(StrEnum):
+    """Why a call that misses its target is no failure at a likely input."""
+
+    EDGE = "edge"
+    REFUSED = "refused"
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,7 @@ class Measurement:
     detail: str
     rounding: float = 0.0
     doubted: bool = False
+    excuse: Excuse | None = None
 
     @property
     def misses(self) -> bool:
@@ -77,13 +88,18 @@ def target(function: str) -> float:
     return _TARGETS.get(function.removesuffix(IN_A_BATCH).rpartition(".")[2], _OTHER_TARGET)
 
 
-def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iterator[Measurement]:
+def comparisons(
+    trial: Trial, rng: np.random.Generator, patience: float, drawn: bool = False
+) -> Iterator[Measurement]:
     """Call every function of the module at this design, on random arguments.
 
     Each side of a comparison may take `patience` seconds. Once a few have taken longer, the
-    design's other costly calls are left out.
+    design's other costly calls are left out. So are the other calls of a function that was late.
+
+    Args:
+        drawn: Whether nobody chose the design, so that the module may refuse it.
     """
-    comparer = _Comparer(trial, patience)
+    comparer = _Comparer(trial, patience, drawn)
     try:
         with time_limit(_CONFIRMING * patience):
             calls = list(random_calls(trial, rng))
@@ -91,16 +107,18 @@ def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iter
         yield comparer.measured(Call("log_b01"), np.nan, TOO_SLOW)
         return
     except AccuracyError as fault:
-        yield comparer.measured(Call("log_b01"), np.inf, f"gave {fault!r} at a likely statistic")
+        found = comparer.measured(Call("log_b01"), np.inf, f"gave {fault!r} at a likely statistic")
+        yield replace(found, excuse=Excuse.REFUSED if drawn else None)
         return
-    late = 0
+    late: list[Call] = []
     for call in calls:
         comparison = comparer.measured(call, np.nan, TOO_SLOW)
         try:
-            if not call.is_costly or late < _MOST_LATE:
+            spent = call.is_costly and sum(other.is_costly for other in late) >= _MOST_LATE
+            if not spent and all(other.name != call.name for other in late):
                 comparison = comparer.compare(call)
         except Late:
-            late += call.is_costly
+            late.append(call)
         except ValueError as refusal:
             comparison = comparer.measured(call, np.nan, f"has no exact value: {refusal}")
         yield comparison
@@ -109,8 +127,8 @@ def comparisons(trial: Trial, rng: np.random.Generator, patience: float) -> Iter
 class _Comparer:
     """Judges the calls at one design."""
 
-    def __init__(self, trial: Trial, patience: float) -> None:
-        self.trial, self.patience, self.shared = trial, patience, SharedWork()
+    def __init__(self, trial: Trial, patience: float, drawn: bool) -> None:
+        self.trial, self.patience, self.drawn, self.shared = trial, patience, drawn, SharedWork()
 
     def measured(self, call: Call, error: float, detail: str) -> Measurement:
         source = f"{self.trial.record.name}.{call.source(self.trial.keywords)}"
@@ -147,7 +165,22 @@ class _Comparer:
             raise ValueError("the formula is undefined there")
         error = np.inf if isinstance(found, str) else self._error(call, found, expected)
         shown = found if isinstance(found, str) else _shown(found)
-        return self.measured(call, error, f"gave {shown}, not {_shown(expected)}")
+        refused = self.drawn and shown.startswith(AccuracyError.__name__)
+        excuse = Excuse.EDGE if self._at_edge(call) else Excuse.REFUSED if refused else None
+        measurement = self.measured(call, error, f"gave {shown}, not {_shown(expected)}")
+        return replace(measurement, excuse=excuse)
+
+    def _at_edge(self, call: Call) -> bool:
+        """Whether the statistic is huge, or at an end of its range to within a double's digits."""
+        quantity = QUANTITIES.get(call.function)
+        of_statistic = call.function in ("test", "posterior") or (
+            quantity is not None and quantity.takes is Takes.STATISTIC
+        )
+        if not of_statistic:
+            return False
+        t, support = call.arguments["at"], self.trial.support
+        ends = () if support.discrete else (support.lower[0], support.upper[0])
+        return abs(t) > _EDGE or any(abs(t - end) < max(1, abs(t)) / _EDGE for end in ends)
 
     def _problem(self, call: Call, inputs: _Exact) -> tuple[Problem, Computation | None]:
         """The exact side of a call, at exactly the doubles that were given."""

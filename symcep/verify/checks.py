@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
+from sympy import Symbol
 
 from symcep.emit.module import load_module
 from symcep.errors import ModelError
@@ -33,11 +34,13 @@ from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
 from symcep.verify import effects, laws, pairing, posterior, shape, vectors
 from symcep.verify.findings import UNDECIDED, Grade, Outcome, log_gap, overall, refined
 from symcep.verify.plain import NotEvaluable, plain, weight_of
+from symcep.verify.retreat import without_far_design, without_posterior
 from symcep.verify.simulation import recipes_of
 from symcep.verify.trial import Design, Trial
 
 # A last resort against a hang, far above what any check takes on a model of the catalogue.
 _SECONDS = 6
+_MOST_RETREATS = 3
 
 Progress = Callable[[str], object]
 _Record = TypeVar("_Record", bound=Record)
@@ -60,21 +63,26 @@ class Check:
 
 @dataclass(frozen=True)
 class Finding:
-    """A check's worst outcome over the designs, and the design at which it came."""
+    """A check's worst outcome over the designs, and the design at which it came.
+
+    Attributes:
+        elsewhere: That design's values, unless the check fails at the model's own example too.
+    """
 
     check: Check
     outcome: Outcome
     design: str
+    elsewhere: Mapping[Symbol, Any] | None = None
 
 
 def verified(record: AnyRecord, progress: Progress | None = None) -> AnyRecord:
-    """The record with each step labelled proved, checked or undecided.
+    """The record with each step labelled proved, checked or undecided."""
+    return approved(*examined(record, progress))
 
-    Raises:
-        ModelError: If a check fails.
-    """
-    found = []
-    for finding in findings(record, progress):
+
+def approved(record: AnyRecord, found: list[Finding]) -> AnyRecord:
+    """The labelled record, or a `ModelError` if a check has failed."""
+    for finding in found:
         if finding.outcome.grade is Grade.FAILED:
             place = f" at {finding.design}" if finding.design else ""
             raise ModelError(
@@ -82,8 +90,35 @@ def verified(record: AnyRecord, progress: Progress | None = None) -> AnyRecord:
                 f" {finding.check.claim}. If each declared density is right on its whole range,"
                 " the fault is symcep's; `symcep check` shows more"
             )
-        found.append(finding)
     return labelled(record, found)
+
+
+def examined(
+    record: AnyRecord, progress: Progress | None = None
+) -> tuple[AnyRecord, list[Finding]]:
+    """The record with its findings, less its posterior or far designs if only those fail."""
+    try:
+        with limited():
+            load_module(record)
+    except ModelError:
+        if (plainer := without_posterior(record)) is None:
+            raise
+        record = plainer
+    found = list(findings(record, progress))
+    for _ in range(_MOST_RETREATS):
+        failed = [finding for finding in found if finding.outcome.grade is Grade.FAILED]
+        if not failed or (smaller := _retreat(record, failed)) is None:
+            break
+        record, found = smaller, list(findings(smaller, progress))
+    return record, found
+
+
+def _retreat(record: AnyRecord, failed: list[Finding]) -> AnyRecord | None:
+    needed = [f for f in failed if {step.topic for step in f.check.steps} != {Topic.POSTERIOR}]
+    if not needed:
+        return without_posterior(record)
+    designs = [finding.elsewhere for finding in needed if finding.elsewhere]
+    return without_far_design(record, designs[0]) if len(designs) == len(needed) else None
 
 
 def findings(record: AnyRecord, progress: Progress | None = None) -> Iterator[Finding]:
@@ -120,8 +155,10 @@ def findings(record: AnyRecord, progress: Progress | None = None) -> Iterator[Fi
             trials = trials[:1]
         # A design that settles a claim is not undone by one at which it cannot be measured.
         outcome = overall(o for o in outcomes.values() if o.grade is not Grade.UNDECIDED)
-        places = (str(t) for t, o in outcomes.items() if o is outcome)
-        yield Finding(check, outcome, next(places, ""))
+        worst = next((trial for trial, o in outcomes.items() if o is outcome), None)
+        at_home = outcomes.get(trials[0], UNDECIDED).grade is Grade.FAILED
+        elsewhere = worst.values if worst and not at_home else None
+        yield Finding(check, outcome, str(worst or ""), elsewhere)
 
 
 def trial_of(

@@ -103,6 +103,8 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         return _log_mass(mass, *(plain(argument, values, step) for argument in mass.args))
     if isinstance(formula, Piecewise):
         return _piecewise(formula, values, step)
+    if isinstance(formula, nodes.LogDiffExp) and _is_complement_of_product(formula):
+        return np.asarray(np.log(-np.expm1(plain(formula.args[1], values, step))))
     if type(formula) not in _FUNCTIONS:
         raise NotEvaluable
     arguments = [plain(argument, values, step) for argument in formula.args]
@@ -114,6 +116,12 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         # By the record's convention, 0·log 0 is 0.
         return np.where(reduce(np.logical_or, [a == 0 for a in arguments]), 0.0, result)
     return result
+
+
+def _is_complement_of_product(difference: nodes.LogDiffExp) -> bool:
+    """Whether it is log(1 − exp(y)) for a y that keeps its digits as it vanishes."""
+    whole, y = difference.args
+    return bool(whole == 0 and not y.has(Add, sympy.Function, nodes.Bound))
 
 
 def _special(formula: Basic, function: nodes.Special, values: Values, step: float) -> Floats:

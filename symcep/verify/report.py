@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from symcep.precise import read_design
 from symcep.precise.vectors.inputs import read_vector_design
 from symcep.runtime import AccuracyError
 from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
-from symcep.verify.accuracy import TOO_SLOW, Measurement, comparisons, target
-from symcep.verify.checks import findings, labelled
+from symcep.verify.accuracy import TOO_SLOW, Excuse, Measurement, comparisons, target
+from symcep.verify.checks import Finding, examined, labelled
 from symcep.verify.findings import Grade
 from symcep.verify.inputs import random_trial
 from symcep.verify.long_run import error_rates
@@ -24,6 +25,10 @@ from symcep.verify.vectors import VectorTrial, vector_comparisons
 from symcep.workers import mapped
 
 _MOST_LISTED = 5
+_EXCUSED = {
+    Excuse.EDGE: "Misses at the edge of the doubles",
+    Excuse.REFUSED: "Refusals at random designs",
+}
 
 
 @dataclass
@@ -48,13 +53,15 @@ class CheckReport:
 
     def everything(self, records: Iterable[AnyRecord]) -> Iterator[str]:
         """All three sections for each model in turn."""
-        for record in records:
-            trial = self._chosen_trial(record)
+        for whole in records:
+            # A design outside the domain is refused before any work.
+            self._chosen_trial(whole)
+            record, found = examined(whole)
             yield f"{record.name}\n"
             for section in (
-                self._derivation(record),
+                chain(self._derivation(record, found), _given_up(whole, record)),
                 self.accuracy([record]),
-                self._long_run(trial),
+                self._long_run(self._chosen_trial(record)),
             ):
                 yield from section
                 yield ""
@@ -82,16 +89,15 @@ class CheckReport:
         for index in range(1 + self.designs):
             rng = np.random.default_rng([self.seed, index, *record.name.encode()])
             trial = random_trial(chosen.record, chosen.module, rng) if index else chosen
-            found += comparisons(trial, rng, self.patience)
+            found += comparisons(trial, rng, self.patience, drawn=index > 0)
         return found
 
     def _grade(self, holds: bool) -> Grade:
         self.failures += not holds
         return Grade.PASSED if holds else Grade.FAILED
 
-    def _derivation(self, record: AnyRecord) -> Iterator[str]:
+    def _derivation(self, record: AnyRecord, found: list[Finding]) -> Iterator[str]:
         """The self-check, and the label that it leaves on each step."""
-        found = list(findings(record))
         yield "Steps"
         for number, step in enumerate(labelled(record, found).steps, 1):
             yield f"  {step.status:<9}  {number:>2}. {step.rule}"
@@ -111,10 +117,19 @@ class CheckReport:
         with mapped(self._comparisons, records, self.jobs) as models:
             for found in models:
                 every += found
-                for listed in [c for c in found if c.misses or c.doubted][:_MOST_LISTED]:
-                    grade = Grade.FAILED if listed.misses else Grade.UNDECIDED
-                    yield f"  {grade:<9}  {listed.call} {listed.detail}"
-        yield from self._errors([c for c in every if not np.isnan(c.error)])
+                kinds = {
+                    Grade.FAILED: [c for c in found if c.misses and not c.excuse],
+                    Grade.UNDECIDED: [c for c in found if c.doubted],
+                    **{why: [c for c in found if c.misses and c.excuse is why] for why in Excuse},
+                }
+                for label, calls in kinds.items():
+                    yield from (f"  {label:<9}  {c.call} {c.detail}" for c in calls[:_MOST_LISTED])
+        excused = Counter(c.excuse for c in every if c.misses and c.excuse)
+        yield from self._errors(
+            [c for c in every if not (np.isnan(c.error) or (c.misses and c.excuse))]
+        )
+        for why, count in excused.items():
+            yield f"  {_EXCUSED[why]}, which the table leaves out: {count}."
         left_out = [c for c in every if np.isnan(c.error)]
         slow = sum(comparison.detail == TOO_SLOW for comparison in left_out)
         yield f"  {len(every) - len(left_out)} of {len(every)} calls were compared." + (
@@ -162,3 +177,11 @@ class CheckReport:
                 f"  {group.lowest:.4f} to {group.highest:.4f}  {group.trials:>8}"
                 f"  {group.reported:.4f}    {group.observed:.4f}  {group.standard_error:.4f}"
             )
+
+
+def _given_up(whole: AnyRecord, kept: AnyRecord) -> Iterator[str]:
+    """What the self-check has taken from a model."""
+    for condition in kept.conditions[len(whole.conditions) :]:
+        yield f"  A check failed far from the example, so the design now needs {condition}."
+    if len(kept.steps) < len(whole.steps):
+        yield "  The posterior failed its checks, and is left out."

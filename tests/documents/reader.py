@@ -27,7 +27,7 @@ def student_cdf(df, x):
 _FUNCTIONS = {
     "φ": lambda x: sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi),
     "Φ": normal_cdf,
-    "Γ": sp.gamma,
+    "Γ": lambda s, *x: sp.uppergamma(s, *x) if x else sp.gamma(s),
     r"\mathrm{Beta}": lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
     r"\mathrm{P}": lambda s, x: sp.lowergamma(s, x) / sp.gamma(s),
     r"\mathrm{Q}": lambda s, x: sp.uppergamma(s, x) / sp.gamma(s),
@@ -123,6 +123,9 @@ class _Reader:
         if self.take("{}_{2}F_{1}"):
             a, b, c, z = self.arguments()
             return sp.hyper((a, b), (c,), z)
+        if self.take("{}_{1}F_{1}"):
+            a, b, z = self.arguments()
+            return sp.hyper((a,), (b,), z)
         if self.take(r"\binom"):
             return sp.binomial(self.arguments()[0], self.arguments()[0])
         if self.take(r"\sqrt"):

@@ -36,7 +36,7 @@ def test_the_printed_bayes_factor_gives_the_printed_number(name):
     equations = definitions(tex)
     opening = re.search(r"Suppose that(.*?)Then\s\$B\s=\s([\d.]+)\$", tex, re.DOTALL)
     given = inline_equations(opening[1])
-    letters = {x: sp.Symbol(f"x{i}", positive=True) for i, x in enumerate("ξτVgθdpλ")}
+    letters = {x: sp.Symbol(f"x{i}", positive=True) for i, x in enumerate([*"ξτVgθdpλρ", "U_{d}"])}
     letters |= {letter: sp.Rational(value.replace("−", "-")) for letter, value in given.items()}
     t = next(iter(given))
     names = [

@@ -42,6 +42,7 @@ _CUSTOMARY = {
     "prior_minimum": "m",
     "prior_a": "αA",
     "prior_b": "β",
+    "background": "βμ",
 }
 _LONGEST_NAME = 16
 _SPARE = "xyvwqsκηζω"

@@ -129,12 +129,13 @@ def _bare_piece(setting: Setting, start: Batch, end: Batch, typical: Batch) -> P
 
 
 def _monotone_piece(factor: BayesFactor, setting: Setting, piece: Piece, rising: bool) -> Piece:
-    """The only piece. Its limit at an infinite end is not needed, so it is taken to be infinite."""
-    sign = 1 if rising else -1
-    first, last = (
-        apply_where(absolute(t) < INF, sign * t, Setting.at, setting, factor.log_b01, t)
-        for t in (piece.start + setting.discrete, piece.end)
-    )
+    """The only piece. Its limit is not needed, and is taken as infinite where B has no value."""
+
+    def at_end(t: Batch, side: int) -> Batch:
+        found = apply_where(absolute(t) < INF, t * NAN, Setting.attempt, setting, factor.log_b01, t)
+        return where(np.isnan(found), side * INF if rising else -side * INF, found)
+
+    first, last = at_end(piece.start + setting.discrete, -1), at_end(piece.end, 1)
     least, most = (first, last) if rising else (last, first)
     return piece._replace(rising=np.bool_(rising), least=least, most=most)
 

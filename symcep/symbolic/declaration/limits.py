@@ -14,12 +14,14 @@ from sympy import (
     Sum,
     Symbol,
     besseli,
+    expand,
     expand_power_base,
+    gamma,
     limit,
     powsimp,
 )
 
-from symcep.symbolic.algebra import holds, zeros
+from symcep.symbolic.algebra import coefficients, holds, zeros
 from symcep.symbolic.declaration.laws import Density
 from symcep.symbolic.products import gamma_of, in_gammas
 
@@ -70,6 +72,7 @@ def _limit(formula: Expr, step: Symbol) -> Expr:
         lambda part: isinstance(part, besseli) and part.args[1].xreplace({step: S.Zero}) == 0,
         lambda part: (part.args[1] / 2) ** part.args[0] / gamma_of(part.args[0] + 1),
     )
+    formula = formula.replace(gamma, lambda z: _far_gamma(z, step))
     # The base of a real power is positive, so the step may come out of it.
     formula = formula.replace(
         lambda part: part.is_Pow and holds(part.base, step),
@@ -82,3 +85,12 @@ def _limit(formula: Expr, step: Symbol) -> Expr:
         with suppress(NotImplementedError):
             at_zero = limit(varying, step, 0)
     return constant * at_zero
+
+
+def _far_gamma(z: Expr, step: Symbol) -> Expr:
+    """Γ(y + c) is Γ(y)·y^c as y grows [DLMF 5.11.12], as in a law whose dispersion vanishes."""
+    line = coefficients(z * step, step, 1) if holds(z, step) else None
+    if not line or line[0] == 0:
+        return gamma_of(z)
+    y = expand(line[0]) / step
+    return gamma_of(y) * y ** line[1]

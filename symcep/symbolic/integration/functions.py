@@ -17,6 +17,7 @@ from sympy import (
     Mul,
     Piecewise,
     Product,
+    S,
     Sum,
     Symbol,
     atanh,
@@ -57,7 +58,7 @@ from symcep.symbolic.algebra import holds
 from symcep.symbolic.display import tabled
 from symcep.symbolic.facts import Facts
 from symcep.symbolic.nodes import GammaMass, LogMass, NormalMass, Special
-from symcep.symbolic.nodes.table import UpperGamma
+from symcep.symbolic.nodes.table import hyperu
 from symcep.symbolic.products import gamma_of
 
 _KNOWN_FUNCTIONS = {
@@ -76,12 +77,13 @@ _IN_KNOWN_FUNCTIONS = {
     erfc: lambda z: 1 - erf(z),
     lowergamma: lambda a, z: gamma_of(a) * exp(LogMass(GammaMass(a, 0, z))),
     uppergamma: lambda a, z: (
-        UpperGamma(a, z)
+        exp(-z) * hyperu(1 - a, 1 - a, z)
         if a.could_extract_minus_sign()
         else gamma_of(a) * exp(LogMass(GammaMass(a, z, oo)))
     ),
-    expint: lambda order, z: z ** (order - 1) * UpperGamma(1 - order, z),
-    Ei: lambda z: -UpperGamma(0, -z),
+    # Tricomi's U [DLMF 13.6.6] leaves the exponential in sight, where it can cancel.
+    expint: lambda order, z: z ** (order - 1) * exp(-z) * hyperu(order, order, z),
+    Ei: lambda z: -exp(z) * hyperu(1, 1, -z),
     KroneckerDelta: lambda i, j: Piecewise((1, Eq(i, j)), (0, True)),
 }
 
@@ -163,6 +165,8 @@ def _with_series(formula: Expr, x: Symbol, facts: Facts) -> Expr:
 
     def hypergeometric(function: hyper) -> Expr:
         above, below, z = function.args
+        if z == 0:
+            return S.One
         if (len(above), len(below), facts.sign(z)) == (1, 1, -1):
             # Kummer's transformation [DLMF 13.2.39] gives positive terms.
             return exp(z) * hypergeometric(hyper([below[0] - above[0]], below, -z, evaluate=False))

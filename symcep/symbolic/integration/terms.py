@@ -16,6 +16,8 @@ from symcep.symbolic.logform import collected, expanded, separate, split
 from symcep.symbolic.nodes import LogMass
 from symcep.symbolic.record import Variable
 
+COMMON_SCALE = "common-scale"
+
 
 @dataclass(frozen=True)
 class Use:
@@ -134,7 +136,7 @@ def _by_common_scale(term: Term, facts: Facts, hopeful: bool) -> list[Term] | No
             if parts := _integrated(replace(term, factors=factors), unit, facts, hopeful):
                 (part,) = parts
                 *before, use = part.uses
-                kernel = replace(use.kernel, name=f"common-scale {use.kernel.name}")
+                kernel = replace(use.kernel, name=f"{COMMON_SCALE} {use.kernel.name}")
                 return [replace(part, uses=(*before, replace(use, kernel=kernel)))]
     return None
 

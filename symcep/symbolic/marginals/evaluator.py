@@ -17,11 +17,11 @@ _USUAL_SCALES = (-30, -5, -1, 0, 1, 5, 30)
 
 
 class RoughEvaluator:
-    """Evaluates formulas to about ten digits, in an mpmath context of its own."""
+    """Evaluates formulas to about half its working digits, in an mpmath context of its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, digits: int = 20, degree: int = 6) -> None:
         self.mp = MPContext()
-        self.mp.dps = 20
+        self.mp.dps, self._degree = digits, degree
 
     def value(self, formula: Expr, at: Mapping[Symbol, Any]) -> Any:
         """The formula's value."""
@@ -50,10 +50,19 @@ class RoughEvaluator:
         if isinstance(formula, LogDiffExp):
             return values[0] + mp.log(-mp.expm1(max(values[1] - values[0], -_LONGEST_EXPONENT)))
         if formula.is_Add or isinstance(formula, LogMass):
-            return mp.fsum(values) if formula.is_Add else mp.log(*values)
+            return self._sum(formula, values, at) if formula.is_Add else mp.log(*values)
         name = type(formula).__name__.replace("ceiling", "ceil")
         special = {"Pow": mp.power, "Abs": abs, "Max": max, "Min": min, "exp": self._exp}
         return (special.get(name) or getattr(mp, name))(*values)
+
+    def _sum(self, total: Expr, terms: list[Any], at: Mapping[Symbol, Any]) -> Any:
+        """Huge terms that cancel, as far out in a tail, are worked out again with more digits."""
+        mp = self.mp
+        found, size = mp.fsum(terms), max(map(mp.mag, terms))
+        if not 20 < size < _LONGEST_EXPONENT or mp.mag(found) > size - 20 or total.has(LogIntegral):
+            return found
+        with mp.extraprec(size):
+            return mp.fsum(self.value(term, at) for term in total.args)
 
     def _exp(self, x: Any) -> Any:
         """mpmath would spend hours on the exponent of exp(exp(1e20))."""
@@ -95,5 +104,7 @@ class RoughEvaluator:
             points = [start, *sorted(inside), end]
             # mpmath's tolerance is absolute, so a first rough value sets the scale.
             size = mp.quad(weight, points, maxdegree=1) or 1
-            total += size * mp.quad(lambda x, size=size: weight(x) / size, points, maxdegree=6)
+            total += size * mp.quad(
+                lambda x, size=size: weight(x) / size, points, maxdegree=self._degree
+            )
         return total

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 from sympy import Add, Expr, Mul, Rational, S, Symbol, floor
 
@@ -22,7 +23,7 @@ from symcep.symbolic.marginals.evaluator import RoughEvaluator
 from symcep.symbolic.nodes import LogAddExp, LogIntegral
 from symcep.symbolic.record import DesignParameter, Variable
 
-_TOLERANCE = 1e-9
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-9, 1e-2
 
 Designs = Sequence[tuple[Rational, ...]]
 
@@ -87,13 +88,21 @@ def check_numerically(
                 "factor would be arbitrary. Use a proper law"
             )
         log_mass = evaluator.value(doubt.log_mass, at)
-        if not abs(log_mass) < _TOLERANCE:
+        if not abs(log_mass) < _TOLERANCE and not _is_quadrature_error(log_mass, doubt, at):
             place = ", ".join(f"{symbol} = {value}" for symbol, value in at.items())
             mass = evaluator.mp.nstr(evaluator.mp.exp(log_mass), 10)
             raise ModelError(
                 f"the density of {doubt.symbol} has mass {mass}, not 1{place and ' at ' + place}; "
                 "check its normalising constant and its support"
             )
+
+
+def _is_quadrature_error(log_mass: Any, doubt: Doubt, at: dict[Symbol, Rational]) -> bool:
+    """Whether a small miss moves with the precision, as at a singular end or in a wavy tail."""
+    if not abs(log_mass) < _ROUGH_TOLERANCE:
+        return False
+    finer = RoughEvaluator(digits=35, degree=7).value(doubt.log_mass, at)
+    return bool(abs(finer) < min(_ROUGH_TOLERANCE, 10 * abs(finer - log_mass)))
 
 
 def _diverges(node: Expr) -> bool:

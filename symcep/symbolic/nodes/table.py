@@ -228,9 +228,6 @@ class UpperGamma(Special):
         arb="gamma_upper",
     )
 
-    def needs(self) -> tuple[Expr, ...]:
-        return (self.args[1],)
-
     def log_definition(self, u: Symbol) -> Expr:
         s, x = self.args
         return LogIntegral((s - 1) * log(u) - u, u, x, oo, (s,))
@@ -284,6 +281,9 @@ class hyperu(Public):
         mpmath=_by_series("hyperu"),
         arb="hypgeom_u",
     )
+
+    def needs(self) -> tuple[Expr, ...]:
+        return self.args[0], self.args[2]
 
     def log_definition(self, u: Symbol) -> Expr:
         a, b, z = self.args
