@@ -143,6 +143,12 @@ def test_list_shows_every_model(run):
     assert status == 0
     assert all(f"{name}(" in output for name in catalogue.names())
     assert "t_two_sided(t; n, df=n - 1, scale=1)" in output
+    (group,) = (
+        part
+        for part in output.split("\n\n")
+        if "linear model have any effect" in part and "hyper_g(" in part
+    )
+    assert group.count("?") == 1 and "robust_prior(" in group and "t_two_sided" not in group
 
 
 def test_a_fixed_parameter_is_gone_from_the_module_and_the_document(run):

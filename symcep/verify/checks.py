@@ -141,18 +141,20 @@ def findings(record: AnyRecord, progress: Progress | None = None) -> Iterator[Fi
             "`example`"
         )
     trials = trials[:1] if trials[0].is_costly else trials
+    seconds: float = _SECONDS
     for check in _vector_checks(record) if isinstance(record, VectorRecord) else _checks(record):
         if progress:
             progress(f"checking that {check.claim}")
         outcomes: dict[Design, Outcome] = {}
         try:
-            with time_limit(_SECONDS):
+            with time_limit(seconds):
                 for trial in trials[::-1][:2] if check.once else trials:
                     outcomes[trial] = _run(check, trial)
                     if check.once and outcomes[trial].grade is not Grade.UNDECIDED:
                         break
         except Late:
-            trials = trials[:1]
+            # What made one check slow tends to slow the others, and their times would add up.
+            trials, seconds = trials[:1], max(seconds / 2, _SECONDS / 4)
         # A design that settles a claim is not undone by one at which it cannot be measured.
         outcome = overall(o for o in outcomes.values() if o.grade is not Grade.UNDECIDED)
         worst = next((trial for trial, o in outcomes.items() if o is outcome), None)

@@ -115,6 +115,16 @@ def with_rising_factorials(logs: Logs, variable: Expr) -> Logs:
     return logs
 
 
+def with_far_gammas_paired(weight: Expr, x: Expr) -> Expr:
+    """Pair the Γ functions that grow as 1/x, before a change of variable hides their likeness."""
+    logs, rest = separated(weight)
+    far = [g for g in logs if isinstance(g, LogGamma) and holds(g.args[0].as_numer_denom()[1], x)]
+    if len(far) < 2:
+        return weight
+    logs |= with_rising_factorials({LogGamma(expand(g.args[0])): logs.pop(g) for g in far}, x)
+    return Add(*(times * node for node, times in logs.items()), rest)
+
+
 def with_ratios(logs: Logs, variable: Expr, fewest_logs: bool) -> Logs:
     """Join logs that share a coefficient, which may be huge, if their arguments share terms.
 

@@ -31,6 +31,7 @@ from symcep.emit.numpy.stable.logs import (
     difference_of_logs,
     separated,
     single_log,
+    with_far_gammas_paired,
     with_ratios,
     with_rising_factorials,
 )
@@ -306,7 +307,7 @@ def _each_part(whole: Expr, change: Callable[[Bound], Expr]) -> Expr:
 
 def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     x, change = node.variable, change_of_variable(node, depth)
-    weight = substituted(node.log_weight, x, change) + change.log_slope
+    weight = substituted(with_far_gammas_paired(node.log_weight, x), x, change) + change.log_slope
     weight = _log_sum(weight, change.stand_in, depth + 1)
     formulas = [weight]
     if isinstance(node, Average):

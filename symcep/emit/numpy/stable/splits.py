@@ -28,7 +28,7 @@ from symcep.emit.numpy.stable.nodes import ExactInnerFormula, InnerFormula, LogP
 from symcep.emit.numpy.stable.peaks import gamma_kernel
 from symcep.symbolic.algebra import coefficients, completed_square, factored, holds
 from symcep.symbolic.logform import split
-from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum
+from symcep.symbolic.nodes import Average, Bound, LogAddExp, LogIntegral, LogSum, Special
 
 # A peak this many widths from 0 gets a cut of its own.
 _FAR = 1000
@@ -85,9 +85,15 @@ def split_at_zero(node: Bound, variable: Symbol) -> Expr | None:
 
 
 def split_at_pole(node: Bound) -> Expr | None:
-    """The node cut where its log weight falls to −∞ as −1/x² does, with a peak on either side."""
+    """The node cut where its log weight falls to −∞ as −1/x² does, with a peak on either side.
+
+    So too where a special function's argument touches 0, at which it may have a cusp or a pole.
+    """
     x, powers = node.variable, split(node.log_weight)[1].atoms(Pow)
     bases = [power.base for power in powers if power.exp.is_negative and holds(power.base, x)]
+    special = (f for f in node.log_weight.atoms(Special) if f.row.runtime is None)
+    touching = (f.args[-1].as_independent(x, as_Add=False)[1] for f in special)
+    bases += [square.base for square in touching if square.is_Pow and square.exp.is_even]
     for base in [] if node.discrete else sorted(bases, key=default_sort_key):
         line = coefficients(base, x, 1) if base.is_polynomial(x) else None
         if line and line[1] != 0:
