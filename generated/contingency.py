@@ -236,6 +236,11 @@ def log_density(x: ArrayLike, /, truth: Mapping[str, ArrayLike], **design: Unpac
     return _MODEL.of_statistic("log_density", None, x, design, truth)
 
 
+def quick_log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> tuple[Batch, Batch, int]:
+    """For many outcomes: a rough log B, a bound on its error, and the nanoseconds for each."""
+    return _MODEL.quick_log_b01(x, design)
+
+
 def cdf_at(b: ArrayLike, truth: Mapping[str, ArrayLike], /, **design: Unpack[Design]) -> Batch:
     """P(B ≤ b) at given values of the parameters.
 
@@ -247,6 +252,11 @@ def cdf_at(b: ArrayLike, truth: Mapping[str, ArrayLike], /, **design: Unpack[Des
 def cdf_bounds(hypothesis: int, b: ArrayLike, /, **design: Unpack[Design]) -> tuple[Batch, Batch]:
     """Lower and upper bounds on F0(b) or F1(b), which are equal where the law is exact."""
     return _MODEL.cdf_bounds(hypothesis, b, design)
+
+
+def outcome_at(b: float, /, **design: Unpack[Design]) -> Batch:
+    """An outcome with the least B that is at least b, at a single design; NaN if none has."""
+    return _MODEL.outcome_at(b, design)
 
 
 def simulate(

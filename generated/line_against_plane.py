@@ -220,6 +220,11 @@ def log_density(x: ArrayLike, /, truth: Mapping[str, ArrayLike], **design: Unpac
     return _MODEL.of_statistic("log_density", None, x, design, truth)
 
 
+def quick_log_b01(x: ArrayLike, /, **design: Unpack[Design]) -> tuple[Batch, Batch, int]:
+    """For many outcomes: a rough log B, a bound on its error, and the nanoseconds for each."""
+    return _MODEL.quick_log_b01(x, design)
+
+
 def cdf_at(b: ArrayLike, truth: Mapping[str, ArrayLike], /, **design: Unpack[Design]) -> Batch:
     """P(B ≤ b) at given values of the parameters.
 

@@ -255,6 +255,11 @@ def cdf_bounds(hypothesis: int, b: ArrayLike, /, **design: Unpack[Design]) -> tu
     return _MODEL.cdf_bounds(hypothesis, b, design)
 
 
+def outcome_at(b: float, /, **design: Unpack[Design]) -> Batch:
+    """An outcome with the least B that is at least b, at a single design; NaN if none has."""
+    return _MODEL.outcome_at(b, design)
+
+
 def simulate(
     hypothesis: int | Mapping[str, ArrayLike],
     /,

@@ -13,6 +13,8 @@ from scipy import special, stats
 import symcep
 from symcep.cli import main
 from symcep.precise import problem_of
+from symcep.precise.vectors import trellis
+from symcep.values import settled_values
 from tests.vectors.support import derived
 
 
@@ -127,3 +129,13 @@ def test_check_simulates_the_long_run(run):
     report = run("check contingency n=6,9 --draws 4000 --jobs 1")
     assert "Error rates in 4000 simulated trials" in report
     assert "undecided" not in report and report.endswith("No check failed.\n")
+
+
+def test_the_module_picks_out_the_atoms_of_a_lattice_too_large_to_list(monkeypatch):
+    record, requests = symcep.derive("contingency").record, [("r", None), ("a", None)]
+    design = {"n": [6, 9], "columns": 3, "prior_a": "1/2", "prior_odds10": 2}
+    listed = settled_values(record, requests, design, 40)
+    monkeypatch.setattr(trellis, "MOST_OUTCOMES", 10)
+    assert [x.text for x in settled_values(record, requests, design, 40)] == [
+        x.text for x in listed
+    ]

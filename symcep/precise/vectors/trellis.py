@@ -31,11 +31,14 @@ _Form: TypeAlias = tuple[tuple[int, int], ...]
 _State: TypeAlias = tuple[int, ...]
 
 
-def too_many() -> ValueError:
-    return ValueError(
-        f"the law of B has too many outcomes here to list at full precision (over {MOST_OUTCOMES:,}"
-        " steps); the generated module gives it in doubles"
-    )
+class TooManyOutcomes(ValueError):
+    """The lattice is too large to list."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the law of B has too many outcomes here to list at full precision; the generated "
+            "module gives it in doubles, or bounds on it"
+        )
 
 
 class _Weight(NamedTuple):
@@ -161,7 +164,7 @@ class Trellis:
             starts = {state: [(*state, 0)[source] for source in sources] for state in states}
             runs = {s: values(*(x[slots[form]] for form in bounding)) for s, x in starts.items()}
             if (steps := steps + sum(map(len, runs.values()))) > MOST_OUTCOMES:
-                raise too_many()
+                raise TooManyOutcomes
             held = [form for form in active if form and needed[form] > place]
             kept = [slots[form] for form in held]
             factors = [(factor, [slots[form] for form in factor.forms]) for factor in due[place]]
@@ -207,7 +210,7 @@ class Trellis:
                     first, second = weights(sums)
                     longer.append((target, level + gain, null * first, alternative * second))
                 if len(longer) > MOST_OUTCOMES:
-                    raise too_many()
+                    raise TooManyOutcomes
             paths = longer
         return [(null, other) for _, _, null, other in paths if null or other], complete
 

@@ -18,7 +18,7 @@ from symcep.runtime.level_sets.pieces import flat_level
 from symcep.runtime.regions import Region
 from symcep.runtime.vectors.bounds import Bounded, BoundedLaw, SimulatedLaw, simulated_levels
 from symcep.runtime.vectors.description import Likelihood, Marginal, OutOfReach, Section, Term
-from symcep.runtime.vectors.lattice import lattice_cdf, lattice_law
+from symcep.runtime.vectors.lattice import lattice_cdf, lattice_law, outcome_at
 from symcep.runtime.vectors.layout import Design
 from symcep.runtime.vectors.nested import NestedLaw
 from symcep.runtime.vectors.sampling import simulate
@@ -97,6 +97,11 @@ class VectorFamily:
         prior = () if hypothesis is None else self._hypotheses[hypothesis].prior
         draw = partial(self.draws, source, hypothesis)
         return simulated_levels(design, self._log_b01, draw, [*prior, *self._likelihood.draws])
+
+    @np.errstate(all="ignore")
+    def outcome_at(self, design: Design, level: float) -> Floats:
+        """The cells of an outcome with the least log B that is at least the level."""
+        return outcome_at(design, self._log_b01, self._hypotheses[0].log_density, level)
 
     def _new_exact(self, design: Design) -> LawOfB:
         if design.layout.info.discrete:

@@ -74,6 +74,27 @@ def lattice_cdf(
     return np.minimum(masses.cumsum()[order.argsort()], 1)
 
 
+def outcome_at(
+    design: Design, log_b01: Sequence[Term], null_density: Sequence[Term], level: float
+) -> Floats:
+    """The cells of an outcome with the least log B at or above a level, but for rounding."""
+    lines, level = _covering(design, [null_density]), level - tie_width(level)
+    width = _width(lines)
+    lines = pruned(design, log_b01, lines, level, width, _affordable(design, log_b01))
+    least, found = INF, np.full(design.cells, NAN)
+    if not lines.size:
+        return found
+    formula = FormulaOnLines(design, log_b01, lines, width)
+    for rows in blocks_of(len(lines.lengths), _OUTCOMES_AT_ONCE // width):
+        wanted = np.arange(width) < lines.lengths[rows, None]
+        levels = formula.at(rows, wanted)
+        best = np.where(levels >= level, levels, INF).argmin()
+        if level <= levels[best] < least:
+            line, place = np.argwhere(wanted)[best]
+            least, found = levels[best], lines.starts[rows][line] + place * lines.direction
+    return found
+
+
 def _width(lines: Lines) -> int:
     return 32 if lines.lengths.mean() > 64 else 8
 

@@ -194,6 +194,17 @@ class VectorModel(ModuleModel):
         with np.errstate(all="ignore"):
             return self._family.draws(single, hypothesis, size, rng).reshape(-1, *design.event)
 
+    def outcome_at(self, b: object, given: Values) -> Floats:
+        """An outcome with the least B that is at least b; NaN if there is none."""
+        design, level = self._layout.design(given), _level_of(b)
+        if design.shape or np.ndim(level) or not abs(level) < INF:
+            raise ValueError("outcome_at takes a single design, and one positive, finite b")
+        (single,), _ = design.distinct(())
+        try:
+            return self._family.outcome_at(single, float(level)).reshape(design.event)
+        except OutOfReach as fault:
+            raise AccuracyError(f"no outcome can be picked out, as {fault}") from None
+
     def degenerate(self, given: Values) -> Mask:
         """Whether B is 1 whatever is observed."""
         design = self._layout.design(given)
