@@ -153,9 +153,9 @@ class Derivation:
             digits: The number of significant digits.
             design: The design parameters. Strings and fractions are exact.
         """
-        from symcep.precise import value
+        from symcep.values import settled_values
 
-        return value(self.record, quantity, at, digits, design)
+        return settled_values(self.record, [(quantity, at)], design, digits)[0].number
 
     def document(self, format: str = "latex") -> str:
         """The document as "latex", "fragment" (LaTeX without a preamble), "markdown" or "text"."""

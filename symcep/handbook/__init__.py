@@ -29,9 +29,7 @@ def handbook() -> str:
         (info, *body.split("\n", 1))
         for info, body in zip(infos, _citing(infos, bodies), strict=True)
     ]
-    index: dict[str, list[Info]] = {}
-    for info in sorted(infos, key=lambda info: info.question.casefold()):
-        index.setdefault(info.question or info.title, []).append(info)
+    index = catalogue.by_question()
     template = Path(__file__).with_name("handbook.jinja").read_text(encoding="utf-8")
     return (
         environment()

@@ -37,7 +37,6 @@ __all__ = [
     "problem_of",
     "read_design",
     "regions",
-    "value",
 ]
 
 
@@ -48,16 +47,6 @@ def problem_of(
     if isinstance(record, VectorRecord):
         return VectorProblem(record, requests, design)
     return Problem(record, requests, design)
-
-
-def value(
-    record: AnyRecord, quantity: str, at: object, digits: int, design: Mapping[str, object]
-) -> mpmath.mpf:
-    """A quantity, right to `digits` significant digits whatever mpmath's precision is.
-
-    `design` may also hold `prior_odds10` and `loss_ratio`.
-    """
-    return problem_of(record, [(quantity, at)], design).values(digits)[0].number
 
 
 def evaluate(

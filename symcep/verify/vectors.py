@@ -137,13 +137,13 @@ def code_matches(trial: VectorTrial) -> Outcome:
 
 def marginals_by_quadrature(trial: VectorTrial) -> Outcome:
     """m0 and m1 are the integrals of the declared densities."""
-    count, outcomes = len(trial.record.components), []
-    for index, side in enumerate((trial.record.null, trial.record.alternative)):
-        density, x = joint_log_density(side.recipes, count), trial.typical[-index]
+
+    def check(index: int, recipes: Sequence[Recipe]) -> Outcome:
+        density, x = joint_log_density(recipes, len(trial.record.components)), trial.typical[-index]
         found, values = trial.call(f"log_m{index}", x), trial.at(x)
-        outcomes.append(
-            refined(lambda step, d=density, f=found, v=values: log_gap(f, plain(d, v, step)))
-        )
+        return refined(lambda step: log_gap(found, plain(density, values, step)))
+
+    outcomes = check(0, trial.record.null.recipes), check(1, trial.record.alternative.recipes)
     return overall(outcome for outcome in outcomes if outcome is not UNDECIDED)
 
 
@@ -163,7 +163,7 @@ def _levels(trial: VectorTrial) -> Floats:
     pooled = np.concatenate(trial.log_b)
     # Hypotheses that are far apart give no draw near B = 1.
     ordinary = np.append(pooled[np.abs(pooled) < 4], 0)
-    return np.unique(np.quantile(ordinary, [0.2, 0.5, 0.8])) + 1e-7
+    return np.unique(np.quantile(ordinary, [0.2, 0.5, 0.8]) + 1e-7)
 
 
 def factor_reweights(trial: VectorTrial) -> Outcome:

@@ -64,7 +64,7 @@ def regions_in_the_plane(
     points = np.stack(np.meshgrid(x.points, y.points, indexing="ij"), -1)
     if len(null) == 3:
         points = np.concatenate([points, null[:, 0].sum() - points.sum(-1, keepdims=True)], -1)
-    possible = (points[..., 2:] >= 0).all(-1)
+    possible = np.asarray((points[..., 2:] >= 0).all(-1))
     logs = (log_m(points[possible], **design) for log_m in (module.log_m0, module.log_m1))
     possible[possible] = np.maximum(*logs) > -np.inf
     result = module.test(points[possible], **design)
@@ -79,7 +79,9 @@ def regions_in_the_plane(
         for place, corners in enumerate(_outlines(inside, x, y)):
             curves.append(Curve(style, corners, () if place else (label,)))
     across, up = (
-        linear_axis((page.inline(v.symbol),), *grid.edges[[0, -1]], 6, finest=grid.discrete)
+        linear_axis(
+            (page.inline(v.symbol),), grid.edges[0], grid.edges[-1], 6, finest=grid.discrete
+        )
         for v, grid in zip(record.components, (x, y), strict=False)
     )
     caption = page.say("The three regions of the test{0}.", at_example)

@@ -30,7 +30,7 @@ class VectorExample:
         self._critical = self._module.critical(**self._design)
         pairs = zip(record.parameters, record.examples[0], strict=True)
         self._settings = [(p, value) for p, value in pairs if p.keyword in self._design]
-        shown = [
+        shown: list[Words] = [
             (Formula(f"{page.inline(whole(p.symbol, record)).tex} = {_written(value)}"),)
             for p, value in self._settings
         ]

@@ -251,11 +251,10 @@ class NestedLaw(BayesFactorLaw[Level, tuple[Exact, ...]]):
 
     def psi_prime(self, level: Level, partner: Level) -> Estimate:
         """ψ′(b) = −f1*(b)/f0*(ψ(b)), with each density the slope of a tail."""
-        logs = []
-        for hypothesis, at in ((1, level), (0, partner)):
+
+        def log_density(hypothesis: int, at: Level) -> Mpf:
             tail = Tail(hypothesis, above=at.log > 0)
-            slope = central_difference(
-                lambda y, t=tail: self.log_tail(t, Level(y, None)), at.log, 1
-            )
-            logs.append(log(abs(slope)) + self.log_tail(tail, at) - at.log)
-        return Estimate(logs[0] - logs[1], -1)
+            slope = central_difference(lambda y: self.log_tail(tail, Level(y, None)), at.log, 1)
+            return log(abs(slope)) + self.log_tail(tail, at) - at.log
+
+        return Estimate(log_density(1, level) - log_density(0, partner), -1)

@@ -107,8 +107,8 @@ class Trellis:
                 term = in_terms_of(part, form, _SUM) if form != 0 else part
                 for index in design.along(axes):
                     constants = tuple(design.of(x, index) for x in symbols_of(term) if x != _SUM)
-                    table = cache(partial(_tabled, term, constants))
-                    table = self._tables.setdefault((term, constants), table)
+                    new = cache(partial(_tabled, term, constants))
+                    table = self._tables.setdefault((term, constants), new)
                     yield _Factor(hypothesis, (self._form(form, index),), table)
 
     def _joint(self, part: Expr, axes: tuple[int, ...], *outcome: int) -> _Weight:

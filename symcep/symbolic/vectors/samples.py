@@ -113,8 +113,8 @@ def _pair(alone: Declaration, domain: DesignDomain, names: SymbolTable) -> _Redu
     rule = (_mean_and_spread, _extreme_and_excess, _two_extremes)[sum(moving)]
     if (found := rule(one, names)) is None:
         return None
-    *parts, reason = found
-    parts = substituted(tuple(map(tuple, parts)), {mapping[x]: x for x in alone.tested})
+    first, second, reason = found
+    parts = substituted(((*first,), (*second,)), {mapping[x]: x for x in alone.tested})
     laws = [law for law, _, _ in parts]
     domain.require(size - 1, about=laws[1].symbol)
     floor = S.Zero if free.facts.is_nonnegative(v.lower) else -oo
