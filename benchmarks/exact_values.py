@@ -91,6 +91,10 @@ def cases(rng: np.random.Generator) -> Iterator[Case]:
         first, plain = (partial(_in_new_process, model, design, way) for way in (False, True))
         name = f"`{model}`: a to 100 digits, each side's first call in a process"
         yield Case(name, first, _PEER, plain, target=5)
+    proved = _fresh(partial(symcep.derive("anova").certify, "a", digits=30), designs["anova"])
+    unproved = _fresh(partial(plain_a, "anova", 100), designs["anova"])
+    name = "`anova`: a proved to 30 digits, against an unproved one to 100"
+    yield Case(name, proved, _PEER, unproved, target=1, cold_target=True)
     for model, design in (("z_two_sided", {"n": n}), *list(designs.items())[::2]):
         for digits in (30, 100, 300, 1000)[2 if model in designs else 0 :]:
             yield Case(f"`{model}`: a to {digits:,} digits", ours(model, digits, design))

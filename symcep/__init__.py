@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from symcep.model import Mixture as Mixture
     from symcep.model import Model as Model
     from symcep.model import Sample as Sample
+    from symcep.precise.enclosure import Enclosure as Enclosure
+    from symcep.precise.enclosure import UnprovedError as UnprovedError
     from symcep.runtime import AccuracyError as AccuracyError
     from symcep.runtime import Result as Result
 
@@ -29,6 +31,7 @@ _EXPORTS = {
     "joint": "Dirichlet Multinomial",
     "laws": "NoncentralChiSquared NoncentralF NoncentralT Posterior",
     "errors": "ModelError",
+    "precise.enclosure": "Enclosure UnprovedError",
     "derivation": "Derivation derive",
     "runtime": "AccuracyError Result",
     "analysis.data": """

@@ -21,6 +21,7 @@ from symcep.symbolic.vectors.record import AnyRecord
 from symcep.text import printable
 
 if TYPE_CHECKING:
+    from symcep.precise.enclosure import Enclosure
     from symcep.verify.checks import Progress
 
 _SUFFIXES = {"latex": ".tex", "fragment": ".tex", "markdown": ".md"}
@@ -156,6 +157,19 @@ class Derivation:
         from symcep.values import settled_values
 
         return settled_values(self.record, [(quantity, at)], design, digits)[0].number
+
+    def certify(
+        self, quantity: str, /, *, at: object = None, digits: int = 15, **design: object
+    ) -> Enclosure:
+        """Proven bounds on a quantity, from the arguments of `value`. It needs python-flint.
+
+        Raises:
+            UnprovedError: If it cannot be proved. The message says why.
+        """
+        from symcep.precise import problem_of
+        from symcep.precise.certify import enclose
+
+        return enclose(problem_of(self.record, [(quantity, at)], design), digits)[0]
 
     def document(self, format: str = "latex") -> str:
         """The document as "latex", "fragment" (LaTeX without a preamble), "markdown" or "text"."""

@@ -1,7 +1,8 @@
 """Arguments that several subcommands share."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -21,6 +22,21 @@ def progress_of(model: str) -> Callable[[str], None] | None:
         print(f"{model}: {stage}", file=sys.stderr, flush=True)
 
     return report if sys.stderr.isatty() else None
+
+
+@contextmanager
+def progress_bar(things: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, if that is a terminal. Tell it how many are done, of how many."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Without a refreshing thread, it is safe to fork the workers.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(things)
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
 
 
 def settings(pairs: Iterable[str] | None) -> dict[str, str]:

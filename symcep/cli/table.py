@@ -1,14 +1,12 @@
 """`symcep table`: quantities over lists and ranges of designs."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from symcep.cli.arguments import ModelArgument, settings
+from symcep.cli.arguments import ModelArgument, progress_bar, settings
 from symcep.files import write_files
 
 _SUFFIXES = {".md": "markdown", ".tex": "latex"}
@@ -32,6 +30,9 @@ def command(
         ),
     ] = None,
     digits: Annotated[int, typer.Option(metavar="D", help="Significant digits.")] = 6,
+    certify: Annotated[
+        bool, typer.Option("--certify", help="Prove each value, and add its bounds.")
+    ] = False,
     form: Annotated[
         str | None,
         typer.Option("--format", metavar="FORMAT", help="csv (the default), markdown or latex."),
@@ -64,32 +65,20 @@ def command(
         raise ValueError(f"{out} is a folder; give a file's name")
     if out is not None and out.exists() and Path(model).exists() and out.samefile(model):
         raise ValueError(f"{out} is the model file; write the table somewhere else")
-    table = ValueTable.read(derive(model).record, quantities, given, at, digits)
-    header = [*table.inputs, *quantities]
+    table = ValueTable.read(derive(model).record, quantities, given, at, digits, certify)
+    header = [*table.inputs, *table.outputs]
     if across == "at" and table.points:
         across = header[len(given)]
     if across is not None and across not in table.inputs:
         raise ValueError(f"--across must name one of the inputs: {', '.join(table.inputs)}")
-    with _progress() as progress:
-        rows = tabulate(table, progress, jobs)
+    with progress_bar("rows") as progress:
+        computed = tabulate(table, progress, jobs)
+    rows = [row.cells for row in computed]
     cells = [header, *map(list, rows)]
     text = FORMATS[form](two_way(header, rows, len(table.inputs), across) if across else cells)
     if out is None:
         sys.stdout.write(text)
     else:
         write_files({out: text})
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # Without a refreshing thread, it is safe to fork the workers.
-    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task("rows")
-        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+    for note in dict.fromkeys(note for row in computed for note in row.notes):
+        typer.echo(note, err=True)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import prod
-from typing import Self
+from typing import NamedTuple, Self
 
 from symcep.cli.table_lists import MOST_ROWS, read_arrays, read_list
 from symcep.precise import Problem, Takes, VectorProblem, known_quantity, problem_of
 from symcep.symbolic.vectors.record import AnyRecord, VectorRecord
+from symcep.values import settled_values
 from symcep.workers import cores, mapped
 
 # A table that takes less than this is done before other processes could have started.
@@ -20,6 +21,13 @@ _LONGEST_RUN = 16
 Row = tuple[str, ...]
 
 
+class ComputedRow(NamedTuple):
+    """A row's inputs and outputs, and the remarks on their proofs."""
+
+    cells: Row
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class ValueTable:
     """What to tabulate.
@@ -27,6 +35,7 @@ class ValueTable:
     Attributes:
         grid: The values of each design parameter; the last varies fastest.
         points: The values of `at`, for the quantities that take one.
+        certify: Whether each value is proved, and followed by its bounds.
     """
 
     record: AnyRecord
@@ -34,6 +43,7 @@ class ValueTable:
     grid: Mapping[str, Sequence[str]]
     points: Sequence[str]
     digits: int
+    certify: bool = False
 
     @classmethod
     def read(
@@ -43,6 +53,7 @@ class ValueTable:
         design: Mapping[str, str],
         at: str | None,
         digits: int,
+        certify: bool = False,
     ) -> Self:
         """The table whose lists of values are given as text."""
         arrays = set()
@@ -54,7 +65,8 @@ class ValueTable:
             return (read_arrays if name in arrays else read_list)(name, text)
 
         grid = {name: values(name, text) for name, text in design.items()}
-        return cls(record, quantities, grid, [] if at is None else values("--at", at), digits)
+        points = [] if at is None else values("--at", at)
+        return cls(record, quantities, grid, points, digits, certify)
 
     @property
     def inputs(self) -> dict[str, Sequence[str]]:
@@ -74,12 +86,20 @@ class ValueTable:
         }[kinds.pop()]
         return {**self.grid, "at" if name in (*self.grid, *self.quantities) else name: self.points}
 
-    def problem(self, row: Row) -> Problem | VectorProblem:
+    @property
+    def outputs(self) -> list[str]:
+        endings = ("", "_lower", "_upper") if self.certify else ("",)
+        return [name + ending for name in self.quantities for ending in endings]
+
+    def _request(self, row: Row) -> tuple[AnyRecord, list[tuple[str, object]], dict[str, str]]:
         at = row[-1] if self.points else None
-        requests = [
+        requests: list[tuple[str, object]] = [
             (name, None if _takes(name) is Takes.NOTHING else at) for name in self.quantities
         ]
-        return problem_of(self.record, requests, dict(zip(self.grid, row, strict=False)))
+        return self.record, requests, dict(zip(self.grid, row, strict=False))
+
+    def problem(self, row: Row) -> Problem | VectorProblem:
+        return problem_of(*self._request(row))
 
     def rows(self) -> list[Row]:
         """Every row's inputs, checked before any is computed."""
@@ -92,15 +112,30 @@ class ValueTable:
             self.problem(row)
         return rows
 
-    def compute(self, rows: Sequence[Row]) -> Iterator[Row]:
+    def compute(self, rows: Sequence[Row]) -> Iterator[ComputedRow]:
         """Each row with its values."""
         for row in rows:
+            where = ", ".join(map("=".join, zip(self.inputs, row, strict=True)))
+            place = f"at {where}: " if where else ""
             try:
-                values = self.problem(row).values(self.digits)
+                found = self._proved(row, place) if self.certify else self._settled(row)
             except ValueError as error:
-                where = ", ".join(map("=".join, zip(self.inputs, row, strict=True)))
-                raise ValueError(f"at {where}: {error}") from None
-            yield (*row, *(value.text for value in values))
+                raise ValueError(f"{place}{error}") from None
+            yield found
+
+    def _settled(self, row: Row) -> ComputedRow:
+        values = settled_values(*self._request(row), self.digits)
+        return ComputedRow((*row, *(value.text for value in values)))
+
+    def _proved(self, row: Row, place: str) -> ComputedRow:
+        from symcep.precise.certify import enclose
+
+        cells, notes = [*row], []
+        found = enclose(self.problem(row), self.digits)
+        for name, enclosure in zip(self.quantities, found, strict=True):
+            cells += [enclosure.text, *enclosure.texts]
+            notes += enclosure.notes(f"for {name} {place}")
+        return ComputedRow(tuple(cells), tuple(notes))
 
 
 def _takes(name: str) -> Takes:
@@ -109,7 +144,7 @@ def _takes(name: str) -> Takes:
 
 def tabulate(
     table: ValueTable, progress: Callable[[int, int], None], jobs: int | None = None
-) -> list[Row]:
+) -> list[ComputedRow]:
     """Compute the whole table. `progress` is told how many rows are done, and of how many."""
     rows, done = table.rows(), []
     jobs = jobs or cores()
@@ -130,5 +165,5 @@ def tabulate(
     return done
 
 
-def _compute_run(table: ValueTable, rows: Sequence[Row]) -> list[Row]:
+def _compute_run(table: ValueTable, rows: Sequence[Row]) -> list[ComputedRow]:
     return list(table.compute(rows))

@@ -31,25 +31,26 @@ def command(
         bool, typer.Option("--fraction", help="Print a rational value as a fraction.")
     ] = False,
     certify: Annotated[
-        bool, typer.Option("--certify", help="Print a proven enclosure of r, a or c.")
+        bool, typer.Option("--certify", help="Print proven bounds, and what they take as given.")
     ] = False,
 ) -> None:
     """Print a quantity to any number of digits. 0.1, 1/3 and 1e-30 are read exactly."""
     from symcep.derivation import derive
-    from symcep.precise import Problem, problem_of
+    from symcep.precise import problem_of
+    from symcep.values import settled_values
 
     if fraction and certify:
         raise ValueError("give --fraction or --certify, not both")
     given = settings(design)
-    problem = problem_of(derive(model).record, [(quantity, at)], given)
+    request = derive(model).record, [(quantity, at)], given
     if certify:
         from symcep.precise.certify import enclose
 
-        if not isinstance(problem, Problem):
-            raise ValueError("--certify needs a statistic that is one number; leave it out")
-        print("[{}, {}]".format(*enclose(problem, quantity, digits)))
+        (enclosure,) = enclose(problem_of(*request), digits)
+        print(enclosure, flush=True)
+        typer.echo("\n".join(enclosure.notes()), err=True)
         return
-    (value,) = problem.values(digits)
+    (value,) = settled_values(*request, digits)
     if fraction and value.exact is None:
         raise ValueError(f"{quantity} is not known to be a fraction here; leave out --fraction")
     print(value.fraction if fraction else value.text)

@@ -144,3 +144,20 @@ def test_an_interrupt_leaves_the_old_file(monkeypatch, tmp_path, run):
 )
 def test_bad_input(run, line, message):
     assert message in run(line, 2)
+
+
+def test_certify_says_what_it_takes_as_given(run):
+    out, err = run("value z_one_sided a n=20 --digits 7 --certify")
+    assert out == "[2.824582, 2.824584]\n"
+    assert "given: the derived formulas" in err and "shape of B (decreasing)" in err
+
+
+def test_a_certified_table_has_bounds_and_names_the_rows_with_a_tie(run):
+    out, err = run("table exponential_pair cdf0 --at 0.5,1.5 --digits 2 --certify")
+    assert out == "b,cdf0,cdf0_lower,cdf0_upper\n0.5,0.063,0.062,0.064\n1.5,0.56,0.55,0.57\n"
+    assert err.count("given:") == 2 and err.count("unproved: for cdf0 at b=0.5:") == 1
+
+
+def test_a_table_that_cannot_be_proved_is_not_written(run, tmp_path):
+    err = run(f"table t_one_sided a n=5,6 --certify --out {tmp_path / 'a.csv'}", 2)
+    assert "integral inside an integral" in err and not list(tmp_path.iterdir())
