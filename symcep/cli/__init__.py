@@ -24,6 +24,7 @@ _COMMANDS = {
     "check": "check",
     "value": "value",
     "table": "table",
+    "test-vectors": "test_vectors",
     "test": "testing",
     "plan": "plan",
     "theory": "theory",
