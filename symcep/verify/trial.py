@@ -113,4 +113,5 @@ class Trial(Design):
     def levels(self) -> Floats:
         """Ordinary values of B."""
         log_b = self.call("log_b01", self.typical)
-        return np.exp(np.unique(log_b[abs(log_b) < 200][: 1 if self.is_costly else None]))
+        most = 1 if self.is_costly or self.law_is_slow else None
+        return np.exp(np.unique(log_b[abs(log_b) < 200][:most]))

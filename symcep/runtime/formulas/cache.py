@@ -70,10 +70,7 @@ class InterpolantCache:
             work += round(_REDOING_WORK * np.isnan(self.evaluation.in_doubles(sample[::16])).mean())
         if not self._fits or work <= _LOOK_UP_WORK:
             return self._in_blocks(x, None)
-        # A count has a range, outside which a costly formula would fail slowly.
-        self._consider_fit(
-            sample, len(x), work, within=costly and (whole or self.evaluation.formula.inner)
-        )
+        self._consider_fit(sample, len(x), work, whole)
         return self._in_blocks(x, self._fit)
 
     def _remember(self, values: dict[float, float]) -> None:
@@ -107,7 +104,7 @@ class InterpolantCache:
             near = asked[:, None] + (np.arange(-6, 3) if _cheap(self._work) else np.arange(-1, 2))
             self._extend_fit(np.unique(near[np.abs((near - asked[-1] + 1024) % 2048 - 1024) < 12]))
 
-    def _consider_fit(self, sample: Floats, count: int, work: int, within: bool) -> None:
+    def _consider_fit(self, sample: Floats, count: int, work: int, whole: bool) -> None:
         points = sample[np.isfinite(sample) & (sample != 0)]
         octaves = octave_of(points)
         if self._fit is not None:
@@ -119,9 +116,18 @@ class InterpolantCache:
         self._spent += 4 * _CALL_WORK + work * count * len(octaves) / len(sample)
         if self._spent > 4 * _FITTING_WORK:
             wanted = np.flatnonzero(demand > (0 if _cheap(work) else _VALUES_PER_OCTAVE))
-            self._extend_fit(wanted, points.max() if within else math.inf)
+            self._extend_fit(wanted, functools.partial(self._ceiling, points.max(), whole))
 
-    def _extend_fit(self, octaves: Indices, highest: float = math.inf) -> None:
+    def _ceiling(self, asked: float, whole: bool) -> float:
+        """How far to fit: a costly formula fails slowly beyond the range of its argument."""
+        if self._work < INTEGRAL_WORK or not (whole or self.evaluation.formula.inner):
+            return math.inf
+        # An octave is fitted only once, so it is fitted to its end unless the formula fails there.
+        end = float(np.ldexp(1.0 if asked > 0 else -0.5, math.frexp(asked)[1]))
+        inside = np.array([end - abs(end) / 1024])
+        return asked if whole or np.isnan(self.evaluation.block(inside, 1, False)[0]) else end
+
+    def _extend_fit(self, octaves: Indices, ceiling: Callable[[], float] = lambda: math.inf) -> None:
         fit = self._fit or Interpolant()
         octaves = octaves[np.abs(octaves % 2048 - 1023) < _FITTED_OCTAVES_FROM_ONE]
         octaves = octaves[fit.slots[octaves] == 0][: MOST_OCTAVES - fit.octave_count]
@@ -131,7 +137,7 @@ class InterpolantCache:
 
         if not len(octaves):
             return
-        self._spent = 0.0
+        self._spent, highest = 0.0, ceiling()
         relative = 2e-15 if self.evaluation.formula.inner else 1.5e-13
         breakpoints = np.array(self._breakpoints(self.evaluation.design), np.float64)
         self._fit = fit.extended_to(octaves, function, relative, breakpoints)
@@ -142,15 +148,22 @@ class InterpolantCache:
         missed: list[Indices] = []
         for part in blocks_of(len(x), VALUES_AT_ONCE):
             if quick is None:
-                result[part] = self.evaluation.block(x[part], len(x[part]))
+                result[part] = self._from_formula(x[part])
                 continue
             result[part] = values = quick(x[part])
             if math.isnan(values.sum()):
                 missed.append(part.start + np.flatnonzero(np.isnan(values)))
             if missed and (part.stop >= len(x) or sum(map(len, missed)) > VALUES_AT_ONCE / 2):
                 index, missed = np.concatenate(missed), []
-                result[index] = self.evaluation.block(x[index], len(index))
+                result[index] = self._from_formula(x[index])
         return result
+
+    def _from_formula(self, x: Floats) -> Floats:
+        if self._work < INTEGRAL_WORK or not self.evaluation.formula.inner:
+            return self.evaluation.block(x, len(x))
+        # Far out in the integral around it, the argument has reached its limit in doubles.
+        distinct, places = np.unique(x, return_inverse=True)
+        return self.evaluation.block(distinct, len(distinct))[places]
 
 
 def _cheap(work: int) -> bool:
