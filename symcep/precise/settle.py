@@ -28,8 +28,11 @@ _TIE_BITS = (1024, 384, 192)
 _MOST_BITS = (2**15, 2**12, 2**9)
 _MOST_GUARD = 2**12
 _MARGIN, _STEP = 12, 20
-# The work, in short formulas, that the first full attempt may take, and that later ones may share.
-_FIRST_WORK, _LATER_WORK, _LATER_TIMES = (3e5, 1e6, 4e6), 1.5e5, 40
+# The work, in short formulas, that the first full attempt may take. It grows beyond these bits, as
+# a power of them, since each level of integrals needs more nodes.
+_FIRST_WORK, _PLAIN_BITS, _GROWTH = (3e5, 1e6, 4e5), (300, 300, 64), (1, 1, 2)
+# Later attempts share a multiple of what that one took, within these bounds.
+_LATER_TIMES, _LEAST_LATER_WORK, _MOST_LATER_SHARE = 40, 1.5e5, 3
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,9 @@ class _Runner:
     ) -> None:
         self.compute, self.size, self.wanted, self.more_guard = compute, effort.size, wanted, 0
         bits = max(wanted, effort.size.telling_bits) + effort.size.guard(0)
-        work = _FIRST_WORK[min(effort.nesting, 2)] * unit_cost(bits) * max(wanted / 300, 1)
+        kind = min(effort.nesting, 2)
+        growth = max(wanted / _PLAIN_BITS[kind], 1) ** _GROWTH[kind]
+        work = _FIRST_WORK[kind] * unit_cost(bits) * growth
         self.allowance = self.first_allowance = work
         self.measured = False
 
@@ -130,7 +135,8 @@ class _Runner:
                 self.allowance = met.allowance
         if bits >= self.wanted and not self.measured:
             spent, self.measured = self.first_allowance - self.allowance, True
-            self.allowance = max(_LATER_WORK, _LATER_TIMES * spent)
+            most = _MOST_LATER_SHARE * self.first_allowance
+            self.allowance = max(_LEAST_LATER_WORK, min(_LATER_TIMES * spent, most))
         return estimates, met
 
 

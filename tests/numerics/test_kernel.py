@@ -9,6 +9,7 @@ from scipy import special
 from sympy import Piecewise, Rational, S, Symbol, log, oo, pi, sqrt, symbols
 
 from symcep.emit.numpy.stable import slope_of
+from symcep.runtime import Kernel, Work
 from symcep.symbolic.nodes import LogAddExp, LogGamma, LogIntegral, LogSum
 from tests.numerics.support import assert_logs_close, compiled, mp
 
@@ -181,3 +182,18 @@ def test_caches_are_bounded():
     kernel, values = compiled(MIXTURE, t, n), np.linspace(1, 8, 10_000)
     kept = traced(lambda: [kernel(values, 1 + size / 100).sum() for size in range(150)])[0]
     assert kept < 5e6
+
+
+def test_a_costly_inner_formula_is_seldom_asked_as_its_argument_nears_a_limit():
+    asked = []
+
+    def at(z):
+        asked.append(np.size(z))
+        return np.log1p(z)
+
+    kernel = Kernel(lambda xp: at, work=Work.NESTED_INTEGRALS, inner=True)
+    kernel(np.linspace(0.5, 0.6, 5000))
+    asked.clear()
+    for z in (np.linspace(0.6, 0.99, 5000), np.repeat([0.0, 1e-300], 2500)):
+        assert_logs_close(kernel(z), np.log1p(z))
+    assert sum(asked) < 10

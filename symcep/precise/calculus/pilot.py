@@ -19,7 +19,7 @@ from symcep.precise.calculus.mpfr import (
     sqrt,
 )
 from symcep.precise.line_map import LineMap
-from symcep.precise.precision import REACH, SlowEnd, accuracy, adjusted, depth, precision
+from symcep.precise.precision import REACH, SlowEnd, accuracy, adjusted, depth, precision, spend
 
 _BITS = 16
 # A peak is resolved once the samples on both sides are less than this far below it.
@@ -69,6 +69,7 @@ class _Samples:
     def add(self, place: Mpfr) -> Mpfr:
         index = bisect_left(self.places, place)
         if self.places[index : index + 1] != [place]:
+            spend(0.25)
             height = self.log_weight(place)
             self.defined |= not is_nan(height)
             self.places.insert(index, place)

@@ -16,11 +16,13 @@ from symcep.precise.calculus.interpolants import interpolant
 from symcep.precise.calculus.mpfr import MPFR, Mpfr
 from symcep.precise.calculus.quadrature import integrate
 from symcep.precise.calculus.sums import add_up
-from symcep.precise.precision import mp, precision
+from symcep.precise.precision import mp, precision, spend
 from symcep.symbolic.nodes import TABLE
 
 _BOUNDED = "log log1p sqrt sin cos tan cot sec csc asin acos atan atan2 asinh acosh atanh"
 _GROWING = "exp expm1 sinh cosh tanh coth sech csch erf erfc gamma"
+# In short formulas: a function that MPFR lacks takes far longer than the rest of an integrand.
+_SPECIAL_WORK = 2
 _plain_power = real_valued(mp.power)
 
 
@@ -96,10 +98,21 @@ IN_MPFR = {
 
 def implementation(node: Basic, in_integrand: bool) -> Callable[..., Any]:
     """The function for a node, or for a mass that of its logarithm."""
-    name, row = type(node).__name__, TABLE.get(type(node))
-    if name in (names := IN_MPFR if in_integrand else IN_MPMATH):
+    if (name := type(node).__name__) in (names := IN_MPFR if in_integrand else IN_MPMATH):
         return cast(Callable[..., Any], names[name])
-    library: Library[Any] = MPFR if in_integrand else MPMATH
+    if not in_integrand:
+        return _special(node, MPMATH)
+    function = _special(node, MPFR)
+
+    def counted(*arguments: Mpfr) -> Any:
+        spend(_SPECIAL_WORK)
+        return function(*arguments)
+
+    return counted
+
+
+def _special(node: Basic, library: Library[Any]) -> Callable[..., Any]:
+    name, row = type(node).__name__, TABLE.get(type(node))
     if row is not None and row.precise:
         own = getattr(special, row.precise)
         return lambda *arguments: own(library, *map(library.number, arguments))

@@ -127,7 +127,9 @@ class InterpolantCache:
         inside = np.array([end - abs(end) / 1024])
         return asked if whole or np.isnan(self.evaluation.block(inside, 1, False)[0]) else end
 
-    def _extend_fit(self, octaves: Indices, ceiling: Callable[[], float] = lambda: math.inf) -> None:
+    def _extend_fit(
+        self, octaves: Indices, ceiling: Callable[[], float] = lambda: math.inf
+    ) -> None:
         fit = self._fit or Interpolant()
         octaves = octaves[np.abs(octaves % 2048 - 1023) < _FITTED_OCTAVES_FROM_ONE]
         octaves = octaves[fit.slots[octaves] == 0][: MOST_OCTAVES - fit.octave_count]
