@@ -72,6 +72,8 @@ def test_confidence_intervals():
     assert proportions_test(56, 70, 48, 80).confidence_interval() == pytest.approx(
         (0.0524, 0.3339), abs=5e-5
     )
+    close = multinomial_test([12, 10, 12, 11, 14, 12])
+    assert close.effect_interval() == (0, close.effect_size)
     for scale in (1, 10**6):
         result = multinomial_test(np.array([30, 10, 8]) * scale)
         noncentrality = result.n * np.square(result.effect_interval())

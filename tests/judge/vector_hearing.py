@@ -4,6 +4,7 @@ import time
 import warnings
 
 import numpy as np
+from scipy import special
 
 import symcep
 from tests.judge.cells import Bounds
@@ -82,12 +83,13 @@ def pair_cdf(case, hypothesis, level):
         outer = np.arange(_last_outcome(first) + 1)
         weights = first.pmf(outer)
     else:
-        outer, weights = first.ppf((np.arange(1500) + 0.5) / 1500), np.full(1500, 1 / 1500)
+        edges = special.ndtr(np.linspace(-5, 5, 2001))
+        outer, weights = first.ppf((edges[:-1] + edges[1:]) / 2), np.diff(edges)
     law, column = chain([outer[:, None]]), outer[:, None]
     if case.discrete[1]:
         grid = np.arange(np.max(_last_outcome(law)) + 1) + 0 * column
         return weights @ (law.pmf(grid) * (log_b01(case, [column, grid]) <= level)).sum(1)
-    shares = np.r_[1e-7, 1e-5, 1e-3, np.linspace(0.01, 0.99, 60), 1 - 1e-3, 1 - 1e-5, 1 - 1e-7]
+    shares = np.r_[1e-7, 1e-5, 1e-3, np.linspace(0.004, 0.996, 250), 1 - 1e-3, 1 - 1e-5, 1 - 1e-7]
     grid = law.ppf(shares) + 0 * column
     inside = log_b01(case, [column, grid]) <= level
     row, place = np.nonzero(np.diff(inside))

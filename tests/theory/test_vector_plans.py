@@ -1,10 +1,13 @@
 """Plans for a vector statistic, at given true parameters."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 import symcep
+from symcep.cli import main
 
 
 def chance_to_reject(n, p1, p2):
@@ -48,3 +51,9 @@ def test_the_chances_for_counts_in_categories():
 def test_a_wrong_truth_is_named(effect, cause):
     with pytest.raises(ValueError, match=cause):
         symcep.plan("proportions_test", effect=effect)
+
+
+def test_the_command_reads_lists_of_probabilities(capsys):
+    with pytest.raises(SystemExit):
+        main(["plan", "multinomial_test", "p=1/2,1/2", "--effect", "0.2,0.8", "--json"])
+    assert json.loads(capsys.readouterr().out)["n"] == symcep.plan("binomtest", effect=0.2).n

@@ -207,7 +207,7 @@ class ProportionsResult(CellsResult):
 
     def _effect_limit(self, probability: float) -> Batch:
         """Return Newcombe's (1998) hybrid score limit, which joins Wilson's for each sample."""
-        successes, trials = (np.moveaxis(x, -1, 0) for x in (self.tested, self.observed.sum(-1)))
+        successes, trials = np.moveaxis(np.stack([self.tested, self.observed.sum(-1)]), -1, 1)
         margins = (
             wilson_limit(k, n, side) - k / n
             for k, n, side in zip(successes, trials, (probability, 1 - probability), strict=True)
@@ -282,7 +282,7 @@ class CategoriesResult(CellsResult):
         index = np.unravel_index(
             np.arange(min(self.observed.size, _MOST_CELLS_SHOWN)), np.shape(self.tested)
         )
-        ends = zip(*self._posterior_of("", index).interval(0.95), strict=True)
+        ends = np.transpose(self._posterior_of("", index).interval(0.95))
         table = [("Cell", "count", "expected", "share", "95% credible interval under H1")]
         table += [
             (x.name, number(x.events, 6), number(fit, 4), number(x.rate), wording.span(interval))
@@ -329,7 +329,9 @@ class CategoriesResult(CellsResult):
 
     def _effect_limit(self, probability: float) -> Batch:
         seen = np.where(self.df == 0, np.nan, self._chi_squared())
-        return self._effect_of(chi_squared_noncentrality(seen, self.df, probability))
+        limit = chi_squared_noncentrality(seen, self.df, probability)
+        # Where the fit is good, the upper limit would fall below the estimate.
+        return self._effect_of(np.maximum(limit, seen) if probability > 0.5 else limit)
 
     def _effect_of(self, chi_squared: Batch) -> Batch:
         return np.sqrt(chi_squared / self.n)
@@ -401,7 +403,8 @@ class ContingencyResult(CategoriesResult):
 
     def _effect_of(self, chi_squared: Batch) -> Batch:
         shorter = np.clip(self._columns_seen, 2, self.observed.shape[-2])
-        return np.minimum(np.sqrt(chi_squared / (self.n * (shorter - 1))), 1)
+        found: Batch = np.minimum(np.sqrt(chi_squared / (self.n * (shorter - 1))), 1)
+        return found
 
 
 def listed(values: Floats) -> str:

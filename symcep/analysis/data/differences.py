@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
-
 from symcep.analysis.data.checks import quietly
 from symcep.runtime import (
     Arithmetic,
@@ -123,19 +121,23 @@ def _positive_mean(xp: Arithmetic, a1: Real, b1: Real, a2: Real, b2: Real) -> St
 
 
 def _landmarks(xp: Arithmetic, a1: Real, b1: Real, a2: Real, b2: Real) -> StagedTerms:
-    mean, step = _mean(xp, a1, b1, a2, b2), 1 / np.add(a1 + b1, a2 + b2)
+    mean, step = _mean(xp, a1, b1, a2, b2), 1 / (a1 + b1 + a2 + b2)
     return lambda estimate: [mean(estimate), step, -step]
 
 
 _kernel = partial(Kernel, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 _WHOLE = PosteriorLaw(
-    Law(*map(_kernel, (_log_density, _log_cdf, _log_sf))),
+    Law(_kernel(_log_density), _kernel(_log_cdf), _kernel(_log_sf)),
     (lambda _: -1.0, lambda _: 1.0),
     Kernel(_mean, Work.ELEMENTARY),
     landmarks=_landmarks,
 )
 _POSITIVE = PosteriorLaw(
-    Law(*(_kernel(partial(_given_positive, x)) for x in (_log_density, _log_from_zero, _log_sf))),
+    Law(
+        _kernel(partial(_given_positive, _log_density)),
+        _kernel(partial(_given_positive, _log_from_zero)),
+        _kernel(partial(_given_positive, _log_sf)),
+    ),
     (lambda _: 0.0, lambda _: 1.0),
     _kernel(_positive_mean),
     landmarks=_landmarks,

@@ -60,7 +60,7 @@ class SimulatedLaw(NamedTuple):
         lowered: With `raised`, those of the draws moved by more than their rounding.
     """
 
-    count: int
+    draws: int
     lowered: Floats
     raised: Floats
 
@@ -75,11 +75,11 @@ class SimulatedLaw(NamedTuple):
 
     def least_below(self, level: Batch) -> Floats:
         """A lower bound on P(log B ≤ level)."""
-        return _least_shares(self.count)[self.raised.searchsorted(level, "right")]
+        return _least_shares(self.draws)[self.raised.searchsorted(level, "right")]
 
     def least_above(self, level: Batch) -> Floats:
         """A lower bound on P(log B > level)."""
-        return _least_shares(self.count)[::-1][self.lowered.searchsorted(level, "right")]
+        return _least_shares(self.draws)[::-1][self.lowered.searchsorted(level, "right")]
 
 
 @lru_cache(8)
@@ -96,7 +96,7 @@ def _least_shares(count: int) -> Floats:
     Bonferroni's inequality shares out the failure among the ranks, two sides and two hypotheses.
     """
     ranks = _ranks(count)
-    return np.r_[0, special.betaincinv(ranks, count + 1 - ranks, _FAILURE / (4 * len(ranks)))]
+    return np.append(0, special.betaincinv(ranks, count + 1 - ranks, _FAILURE / (4 * len(ranks))))
 
 
 class BoundedLaw(NamedTuple):

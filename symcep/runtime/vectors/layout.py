@@ -74,7 +74,7 @@ class Layout:
         ]
         for parameter in self.info.parameters:
             name = parameter.name
-            shape = np.shape(values.get(name))
+            shape = np.shape(values.get(name, 0))
             if name in self.axes and name in values:
                 if shape or not float(values[name]).is_integer() or values[name] < 1:
                     raise ValueError(f"{name} must be one positive whole number, being a length")
@@ -105,14 +105,14 @@ class Layout:
             own = tuple(lengths[axis] for axis in parameter.axes)
             batch = array.shape[: max(array.ndim - len(own), 0)]
             array = np.broadcast_to(array, batch + own).reshape(batch + event)
-        array = array + np.zeros(event)
+        full: Floats = array + np.zeros(event)
         if not parameter.simplex:
-            return array
-        total = array.sum(self.axes.index(parameter.axes[-1]) - len(event), keepdims=True)
+            return full
+        total = full.sum(self.axes.index(parameter.axes[-1]) - len(event), keepdims=True)
         if anywhere(wrong := np.abs(total - 1) > _NEARLY_ONE):
             shown = show_values({"the sum": total}, wrong)
             raise ValueError(f"the probabilities {parameter.name} must add up to 1, but {shown}")
-        return array / np.where(np.abs(total - 1) > _ROUNDED_ONE, total, 1.0)
+        return full / np.where(np.abs(total - 1) > _ROUNDED_ONE, total, 1.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ bound is computed from the tables' second differences, and assumes nothing about
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,9 +76,8 @@ def all_lines(design: Design, reach: float) -> Lines:
     def at_cell(value: Batch, cell: int) -> Batch:
         if not (design.lengths and np.ndim(value)):
             return value
-        return np.broadcast_to(value, (len(value), *design.lengths))[
-            :, *np.unravel_index(cell, design.lengths)
-        ]  # type: ignore[arg-type]
+        whole = np.broadcast_to(value, (len(np.asarray(value)), *design.lengths))
+        return whole.reshape(len(whole), -1)[:, cell]
 
     starts, lengths, direction, truncated = (
         np.zeros((1, count)),
@@ -146,10 +146,8 @@ def _tabulated(
         low, high = min(first.min(), last.min()), max(first.max(), last.max())
         if high - low > 2 * _LONGEST_TABLE:
             raise OutOfReach("there are too many outcomes")
-        values, places = (
-            evaluate(kernel, [np.arange(low, high + 1), *others]),
-            (first - low).astype(np.intp),
-        )
+        values = _table(evaluate, kernel, low, high, *others)
+        places = (first - low).astype(np.intp)
         if step > 0:
             tables.append(_Table(values, places, step))
         elif step < 0:
@@ -157,6 +155,18 @@ def _tabulated(
         else:
             constant = constant + values[places]
     return constant, tables
+
+
+@lru_cache(4)
+def _table(
+    evaluate: Callable[[Kernel, Sequence[Batch]], Any],
+    kernel: Kernel,
+    low: float,
+    high: float,
+    *others: float,
+) -> Any:
+    """A term at each whole number of a range. log B and a density often share one."""
+    return evaluate(kernel, [np.arange(low, high + 1), *others])
 
 
 def _scalar_terms(
@@ -193,7 +203,7 @@ def pruned(
     if not lines.size:
         return lines
     separable = not inseparable(design, terms)
-    constant, tables = _tabulated(design, terms, lines, _in_doubles) if separable else (None, [])
+    constant, tables = _tabulated(design, terms if separable else (), lines, _in_doubles)
     falls = [np.r_[0, 0, np.cumsum(np.maximum(-np.diff(x.values, 2), 0))] for x in tables]
     kept, count = [], 0
 

@@ -34,6 +34,8 @@ _MOST_KINKS, _MOST_OUTCOMES = 64, 2**17
 # Relative errors: sought of a panel, bearable in the whole, and sought of a density.
 _TOLERANCE, _BEARABLE, _DENSITY_TOLERANCE = 1e-11, 1e-9, 1e-9
 _LEVEL_NOISE, _SMALL, _SAME_KINK = 1e-14, 1e-3, 1e-11
+# The step of a difference in log B, and how far that with twice the step may be from it.
+_STEP, _SMOOTH = 1e-3, 1e-4
 
 
 class _Outer(NamedTuple):
@@ -146,7 +148,18 @@ class NestedLaw(LawOfB):
             return NAN
         small = self._tails(level).min()
         depth = next((x for x in _DEPTHS if small > np.exp(_SPARE_DEPTH - x)), _DEPTHS[-1])
-        return np.float64(self._total(integrand, level, depth, _DENSITY_TOLERANCE)[0])
+        found = np.float64(self._total(integrand, level, depth, _DENSITY_TOLERANCE)[0])
+        return found if np.isfinite(found) else self._slope_of_tail(level)
+
+    def _slope_of_tail(self, level: float) -> Batch:
+        """The same by Richardson's differences, where an inner density has a pole at a kink."""
+        step = _STEP * min(1, self._top - level, level - self._bottom)
+        side = self._tails(level)[1].argmin()
+        near, far = (
+            abs(self._tails(level + h)[1, side] - self._tails(level - h)[1, side]) / (2 * h)
+            for h in (step, 2 * step)
+        )
+        return np.float64((4 * near - far) / 3 if abs(far / near - 1) < _SMOOTH else NAN)
 
     def _total(
         self, integrands: Integrands, level: float, depth: float, tolerance: float

@@ -115,7 +115,8 @@ def _drawn(draw: Draw, values: Values, shape: tuple[int, ...], rng: Generator) -
         weights = np.cumsum(arguments, axis=0)
         choice = (rng.random(shape) * weights[-1] > weights[:-1]).sum(0)
         parts = [_drawn(part, values, shape, rng) for part in draw.parts]
-        return np.choose(choice if isinstance(draw.name, str) else choice[..., None], parts)
+        chosen = choice if isinstance(draw.name, str) else choice[..., None]
+        return np.asarray(np.choose(chosen, parts))
     if draw.family not in SAMPLERS:
         raise OutOfReach(f"the law of {draw.name} ({draw.family}) cannot be simulated")
     if not isinstance(draw.name, str):

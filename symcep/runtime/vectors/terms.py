@@ -97,7 +97,8 @@ def split(kernel: Kernel, arguments: Sequence[Batch]) -> Split:
             high - low < first.size / 2
             and ((places := (first - low).astype(np.intp)) + low == first).all()
         ):
-            return split(kernel, [np.arange(low, high + 1), *others])[places].reshape(shape)
+            table = split(kernel, [np.arange(low, high + 1), *others])
+            return table.take(places).reshape(shape)
     flat = [np.broadcast_to(x, shape).ravel() if np.ndim(x) else x for x in (first, *others)]
     head, tail = kernel.evaluate(flat[0], tuple(flat[1:]), on_error="nan"), np.zeros(())
     small = _SMALL if kernel.work < INTEGRAL_WORK else _SMALL_INTEGRAL

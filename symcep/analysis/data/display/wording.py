@@ -122,7 +122,7 @@ def methods(result: Inference) -> str:
         for name, ends in credible(result).items()
     ]
     header, *groups = descriptives(result) or [()]
-    if result.naming.groups and 0 < len(groups) <= 6:
+    if 0 < len(groups) == len(result.naming.groups) <= 6:
         parts = (
             f"{name} ({', '.join(map(' = '.join, zip(header[1:], cells, strict=True)))})"
             for name, *cells in groups
