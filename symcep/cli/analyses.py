@@ -71,8 +71,8 @@ def read_design(
     return design
 
 
-def read_keywords(words: list[str] | None) -> dict[str, Any]:
-    """Read the keywords of a test on data: numbers, words, p=.4,.6, within=a,b and levels=a:2,b:3."""
+def read_keywords(words: list[str] | None, lists: Collection[str] = ()) -> dict[str, Any]:
+    """Read the keywords of a test on data: numbers, words, within=a,b and levels=a:2,b:3."""
     found: dict[str, Any] = {}
     for name, text in settings(words).items():
         if name == "levels":
@@ -82,7 +82,7 @@ def read_keywords(words: list[str] | None) -> dict[str, Any]:
         elif name in ("formula", "term") or text.replace("-", "").isalpha():
             found[name] = {"true": True, "false": False, "inf": math.inf}.get(text.lower(), text)
         else:
-            found |= read_design([f"{name}={text}"], lists=["p"])
+            found |= read_design([f"{name}={text}"], lists=lists)
     return found
 
 

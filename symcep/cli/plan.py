@@ -63,7 +63,8 @@ def command(
 
     module = model if is_test(model) else module_of(model)
     if isinstance(module, str):
-        values, lists = read_keywords(design), ["effect"]
+        lists = ["effect", *["p"] * (module == "multinomial_test")]
+        values = read_keywords(design, lists)
         is_open = "n" not in values
     else:
         study = Study(module, {})

@@ -282,7 +282,7 @@ class CategoriesResult(CellsResult):
         index = np.unravel_index(
             np.arange(min(self.observed.size, _MOST_CELLS_SHOWN)), np.shape(self.tested)
         )
-        ends = np.transpose(self._posterior_of("", index).interval(0.95))
+        ends = np.array(self._posterior_of("", index).interval(0.95)).T
         table = [("Cell", "count", "expected", "share", "95% credible interval under H1")]
         table += [
             (x.name, number(x.events, 6), number(fit, 4), number(x.rate), wording.span(interval))

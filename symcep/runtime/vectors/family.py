@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from symcep.runtime.arrays import Batch, Floats, Indices, Mask
+from symcep.runtime.batches import negated, quiet_exp
 from symcep.runtime.critical import Critical
 from symcep.runtime.designs import show_values
+from symcep.runtime.extended import nearest
 from symcep.runtime.fields import computed_once
 from symcep.runtime.formulas.evaluation import AccuracyError
 from symcep.runtime.law_of_b.interface import LawOfB, LevelSet, tie_width
@@ -22,7 +24,7 @@ from symcep.runtime.vectors.lattice import lattice_cdf, lattice_law, outcome_at
 from symcep.runtime.vectors.layout import Design
 from symcep.runtime.vectors.nested import NestedLaw
 from symcep.runtime.vectors.sampling import simulate
-from symcep.runtime.vectors.terms import accurate_sum
+from symcep.runtime.vectors.terms import accurate_sum, quick_sum
 
 # A law may hold some tens of megabytes.
 _LAWS_KEPT = 8
@@ -58,8 +60,10 @@ class VectorFamily:
         rng = np.random.default_rng(0)
         with suppress(OutOfReach):
             cells = np.concatenate([self.draws(design, h, _PROBES, rng) for h in (0, 1)])
-            levels = accurate_sum(self._log_b01, design.named(cells))
-            return bool(np.all(np.abs(levels) < flat_level(design.layout.info.discrete)))
+            values, flat = design.named(cells), flat_level(design.layout.info.discrete)
+            rough, error = quick_sum(self._log_b01, values)
+            if not np.any(np.abs(rough) > flat + error):
+                return bool(np.all(np.abs(accurate_sum(self._log_b01, values)) < flat))
         return False
 
     def require_varying(self, design: Design) -> None:
@@ -129,7 +133,7 @@ class VectorFamily:
 
 def _cdf(hypothesis: int, law: LawOfB, level: Batch) -> Batch:
     level_set: LevelSet = law.level_set(level)
-    return np.exp(np.float64(law.log_between(hypothesis, None, level_set)))  # type: ignore[arg-type]
+    return quiet_exp(nearest(law.log_between(hypothesis, None, level_set)))
 
 
 class VectorCritical(Critical):
@@ -151,7 +155,7 @@ class VectorCritical(Critical):
 
     def decide(self, statistic: Batch, log_b01: Batch) -> tuple[Mask, Mask]:
         rejected = log_b01 <= self.levels[0]
-        return rejected, (log_b01 >= self.levels[1]) & ~rejected
+        return rejected, (log_b01 >= self.levels[1]) & negated(rejected)
 
     def _for_each(self, fields: Callable[[Any], Sequence[Batch]]) -> Sequence[Batch]:
         rows = [fields(solve()) for solve in self._solvers]

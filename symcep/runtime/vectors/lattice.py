@@ -71,14 +71,14 @@ def lattice_cdf(
     for levels, logs in _Walk.of(design, log_b01, density, lines, width).above(None):
         places = (level + tie_width(level))[order].searchsorted(levels)
         masses += np.bincount(places, np.exp(logs), len(masses))
-    return np.minimum(masses.cumsum()[order.argsort()], 1)
+    return masses.cumsum()[order.argsort()].clip(max=1)
 
 
 def outcome_at(
     design: Design, log_b01: Sequence[Term], null_density: Sequence[Term], level: float
 ) -> Floats:
     """The cells of an outcome with the least log B at or above a level, but for rounding."""
-    lines, level = _covering(design, [null_density]), level - tie_width(level)
+    lines, level = _covering(design, [null_density]), float(level - tie_width(level))
     width = _width(lines)
     lines = pruned(design, log_b01, lines, level, width, _affordable(design, log_b01))
     least, found = INF, np.full(design.cells, NAN)
@@ -262,7 +262,7 @@ class _Histogram:
         below = np.r_[self.floor - 1, beneath + masses[:, :place].sum(1)]
         above = np.r_[INF, masses[:, place + 1 :].sum(1)]
         level = ListedLaw(*np.c_[below, outcomes, above]).lowest(equation).level
-        return np.clip(level, outcomes[0, 0], outcomes[0, -1])
+        return np.float64(np.clip(level, outcomes[0, 0], outcomes[0, -1]))
 
 
 class LatticeLaw(LawOfB):
@@ -278,15 +278,15 @@ class LatticeLaw(LawOfB):
 
     def _reaching(self, level: float) -> Iterator[_Histogram]:
         """The histograms that tell of a level, the cheapest first, as long as they can be had."""
-        for floor in _FLOORS:
-            if floor not in self._histograms and floor < level:
+        for floor in (floor for floor in _FLOORS if floor < level):
+            if None in (x for higher, x in self._histograms.items() if higher >= floor):
+                return
+            if floor not in self._histograms:
                 try:
                     self._histograms[floor] = _Histogram(*self._problem, floor)
                 except OutOfReach:
                     self._histograms[floor] = None
-            if (histogram := self._histograms.get(floor, False)) is None:
-                return
-            if histogram and floor < level:
+            if histogram := self._histograms[floor]:
                 yield histogram
                 if histogram.complete:
                     return

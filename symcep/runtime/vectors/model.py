@@ -111,7 +111,8 @@ class VectorModel(ModuleModel):
             partial(self._family.solved, designs[place], float(rho), float(loss))
             for place, rho, loss in zip(*(column[chosen] for column in columns), strict=True)
         ]
-        again = partial(self.critical, *map(own_copy, odds.values()), design.as_given())
+        rho, loss = map(own_copy, odds.values())
+        again = partial(self.critical, rho, loss, design.as_given())
         return VectorCritical(problems, places.reshape(shape), again)
 
     def test(self, statistic: object, prior_odds10: Any, loss_ratio: Any, given: Values) -> Result:
@@ -197,7 +198,7 @@ class VectorModel(ModuleModel):
     def outcome_at(self, b: object, given: Values) -> Floats:
         """An outcome with the least B that is at least b; NaN if there is none."""
         design, level = self._layout.design(given), _level_of(b)
-        if design.shape or np.ndim(level) or not abs(level) < INF:
+        if design.shape or np.ndim(level) or not np.isfinite(level):
             raise ValueError("outcome_at takes a single design, and one positive, finite b")
         (single,), _ = design.distinct(())
         try:

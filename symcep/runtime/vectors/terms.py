@@ -98,7 +98,7 @@ def split(kernel: Kernel, arguments: Sequence[Batch]) -> Split:
             and ((places := (first - low).astype(np.intp)) + low == first).all()
         ):
             table = split(kernel, [np.arange(low, high + 1), *others])
-            return table.take(places).reshape(shape)
+            return np.asarray(table[places], complex).reshape(shape)
     flat = [np.broadcast_to(x, shape).ravel() if np.ndim(x) else x for x in (first, *others)]
     head, tail = kernel.evaluate(flat[0], tuple(flat[1:]), on_error="nan"), np.zeros(())
     small = _SMALL if kernel.work < INTEGRAL_WORK else _SMALL_INTEGRAL
