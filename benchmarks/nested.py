@@ -2,8 +2,9 @@
 
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 from scipy import stats
@@ -42,9 +43,13 @@ def _interval_nulls(rng: np.random.Generator) -> Iterator[Case]:
         )
         yield case(
             f"{module.INFO.name}.test, a decision at a new design",
-            lambda test=module.test: test(2.0, n=next(unseen), margin=0.1).decision,
+            partial(_decision, module, unseen),
             target=1 / 20,
         )
+
+
+def _decision(module: ModuleType, sizes: Iterator[float]) -> object:
+    return module.test(2.0, n=next(sizes), margin=0.1).decision
 
 
 def _tables(rng: np.random.Generator) -> Iterator[Case]:
@@ -52,10 +57,18 @@ def _tables(rng: np.random.Generator) -> Iterator[Case]:
         tables = partial(rng.integers, 1, most + 1, (_TABLES, 2, 2))
         yield Case(
             f"fisher_exact decisions, {_TABLES:,} new tables with cells up to {most}",
-            lambda tables=tables: symcep.fisher_exact(tables()).decision,
+            partial(_in_one_call, tables),
             "a loop of scipy.stats.fisher_exact",
-            lambda tables=tables: [stats.fisher_exact(table) for table in tables()[:PEER]],
+            partial(_in_a_loop, tables),
             _TABLES,
             PEER,
             target=2,
         )
+
+
+def _in_one_call(tables: Callable[[], np.ndarray]) -> object:
+    return symcep.fisher_exact(tables()).decision
+
+
+def _in_a_loop(tables: Callable[[], np.ndarray]) -> object:
+    return [stats.fisher_exact(table) for table in tables()[:PEER]]

@@ -89,7 +89,7 @@ class Printer:
         meanings: dict[Symbol, Expr] = {}
         formula = without_namesakes(formula)
         # A later part may hold an earlier one.
-        for part, name in reversed(self._abbreviations.items()):
+        for part, name in reversed([*self._abbreviations.items()]):
             part = by_name(part, formula.atoms(Symbol))
             letter = Symbol(name, positive=part.is_positive)
             old = Tuple(formula, *meanings.values())
