@@ -20,6 +20,7 @@ _DOMAINS: dict[str, Callable[[arb], bool]] = {
     **dict.fromkeys(("hypgeom_u", "bessel_k", "bessel_i", "gamma_upper"), lambda x: x > 0),
 }
 _SPECIAL_COST = 30
+_LEAST_REACH = 2**-20
 
 
 def real_range(x: Number) -> Real:
@@ -55,7 +56,7 @@ def _value(name: str, *arguments: Number) -> Number:
 
 def _on_box(name: str, shapes: list[arb], x: Jet) -> Jet:
     """Cauchy's estimate bounds the derivative by the values on a wider box."""
-    reach = x.values.rad().upper() / 4
+    reach = (x.values.rad() / 4 + _LEAST_REACH * abs(x.centre)).upper()
     wider = x.values + acb(arb(0, reach), arb(0, reach))
     if not _DOMAINS[name](wider.real):
         raise Undecided("an integrand could not be shown to be analytic")

@@ -14,7 +14,7 @@ from symcep.precise.certify.prover import Prover
 from symcep.precise.certify.scalar import ScalarProver
 from symcep.precise.certify.vectors import VectorProver
 from symcep.precise.enclosure import Enclosure, UnprovedError
-from symcep.precise.precision import Attempt, PrecisionLost, UnsettledError, running
+from symcep.precise.precision import Attempt, PrecisionLost, running
 from symcep.precise.problem import Problem
 from symcep.precise.results import SettledValue
 from symcep.precise.vectors.problem import VectorProblem
@@ -79,7 +79,7 @@ def prove(
                     unproved += bounds.unproved
                     found[index] = replace(bounds, given=given, unproved=unproved)
                     hopeful = bool(unproved)
-                except (Undecided, PrecisionLost, UnprovedError, UnsettledError) as error:
+                except (ArithmeticError, ValueError) as error:
                     # What an earlier attempt could not decide says more than the limit on work.
                     if not (isinstance(earlier, Enclosure) or (earlier and account.left < 0)):
                         found[index] = prover.refusal(name, error)
