@@ -68,6 +68,10 @@ def test_weak_evidence_is_said_in_words():
     assert "weak" not in str(symcep.ttest_from_t(4, 20)) + str(run("ztest", level=0.05))
 
 
+def test_a_confidence_level_does_not_hide_weak_evidence():
+    assert symcep.ttest_from_t(2.1, 20, level=[0.49, 0.95]).weak.tolist() == [False, True]
+
+
 @pytest.mark.parametrize("level", [0, 1, 5, np.nan, "5%"])
 def test_a_level_is_a_probability(level):
     with pytest.raises(ValueError, match="level must"):

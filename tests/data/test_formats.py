@@ -113,6 +113,47 @@ def test_further_header_rows(run):
     assert t_and_dropped(run, LONG.replace("y\n", "y\nTreatment,\n")) == approx((SIX_T, 1))
 
 
+def test_skipping_never_loses_data_silently(run):
+    assert "would pass over data" in run(f"{GROUPS} --skip 2", "Trial\n\n" + LONG, fails=True)
+    assert t_and_dropped(run, "Trial\n\n" + SURVEY, "--skip 2") == approx((SIX_T, 0))
+    assert "skipping 1 row under the header" in run(f"{GROUPS} --skip 1 --json", LONG)["data"]
+
+
+def test_missing_codes_in_one_list_are_refused(run):
+    for codes in ("999,-99", "98,99", "NA;99"):
+        assert "repeat --missing" in run(f"{GROUPS} --missing {codes}", LONG, fails=True)
+    commas = (LONG + "a,99.9\n").replace(",", ";").replace(".", ",")
+    for options in ("--missing 99.9", "--missing 99,9 --decimal ,"):
+        assert t_and_dropped(run, commas, options) == approx((SIX_T, 1))
+
+
+@pytest.mark.parametrize("mark", ["", "\N{BYTE ORDER MARK}"])
+def test_a_repeated_header_is_not_a_category(run, mark):
+    command = "contingency_test --value died --group drug --json"
+    part = "drug,died\n" + "a,yes\na,no\nb,no\n" * 3
+    assert "row 11 repeats the header" in run(command, part + mark + part, fails=True)
+    alike = "drug,died\n" + "none,died\ndrug,died\ndrug,lived\n" * 3
+    assert run(command, alike)["n"] == 9
+
+
+@pytest.mark.parametrize("test", ["fisher_exact", "proportions_test", "contingency_test"])
+def test_cells_are_not_taken_for_observations(run, test):
+    cells = "g,y,n\nnew,1,4\nnew,0,36\nold,1,15\nold,0,20\n"
+    assert "--count" in run(f"{test} --value y --group g", cells, fails=True)
+
+
+@pytest.mark.parametrize(("success", "failure"), ["TF", "yn"])
+def test_initials_of_true_and_yes_are_successes(run, success, failure):
+    found = run("binomtest --value y --json", "\n".join(["y", success, *[failure] * 3]))
+    assert found["statistic"] == 0.25
+
+
+def test_times_are_not_read_as_nanoseconds(run, tmp_path):
+    frame = pandas.DataFrame(SIX, columns=["g", "y"])
+    frame.assign(y=pandas.to_timedelta(frame.y, "s")).to_parquet(path := tmp_path / "t.parquet")
+    assert "is not a number" in run(GROUPS, path, fails=True)
+
+
 def test_questions_are_not_taken_for_categories(run):
     content = "g,y\nWhich arm?,Did it help?\n" + "a,yes\na,no\nb,no\nb,maybe\n" * 3
     command = "contingency_test --value y --group g --json"

@@ -175,6 +175,14 @@ def test_terms_keep_their_spelling_and_are_found_by_another():
         ("mpg ~ wt + wt:hp", CARS, {}, "wt:hp without hp"),
         ("mpg ~ wt - 1", CARS, {}, "intercept is always fitted"),
         ("mpg ~ wt + (1 | cyl)", CARS, {}, "no random effects"),
+        ("mpg - hp ~ wt", CARS, {}, "arithmetic goes in I"),
+        ("mpg^2 ~ wt", CARS, {}, "arithmetic goes in I"),
+        ("mpg ~ wt + wt^2", CARS, {}, "a power of a variable goes in I"),
+        ("mpg ~ log(wt) ** 2", CARS, {}, "a power of a variable goes in I"),
+        ("mpg ~ .", CARS, {}, "name each predictor"),
+        ("mpg ~ C(cyl, levels=[4, 6])", CARS, {}, "lists levels"),
+        (f"mpg ~ I(wt * {10**400})", CARS, {}, "not allowed"),
+        ("mpg ~ g", CARS.assign(g=["a", "b", "b", "NA"] * 8), {}, "a level or a missing value"),
         ("mpg ~ my weight", CARS, {}, "backticks"),
         ("mpg ~ " + "*".join("abcdefghijklmnopqrst"), CARS, {}, "too many variables"),
     ],
@@ -183,6 +191,15 @@ def test_terms_keep_their_spelling_and_are_found_by_another():
 def test_refusals_name_their_cause(formula, data, options, cause):
     with pytest.raises(ValueError, match=cause):
         symcep.linear_test(formula, data, **options)
+
+
+def test_blank_text_is_missing_and_north_america_is_not():
+    blank = CARS.assign(g=["a", "b", "b", " "] * 8)
+    expected = stats.f_oneway(CARS.mpg[blank.g == "a"], CARS.mpg[blank.g == "b"]).statistic
+    for data in (blank, polars.from_pandas(blank).to_arrow()):
+        (found,) = symcep.linear_test("mpg ~ as.factor(g)", data).values()
+        assert (found.statistic, found.dropped.number) == approx((expected, 8))
+    assert symcep.linear_test("mpg ~ g", CARS.assign(g=["EU", "NA"] * 16))["g"].n == 32
 
 
 def test_the_pooled_f_says_what_it_assumes():

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from symcep.analysis.data import checks, posteriors
 from symcep.analysis.data.checks import quietly
@@ -168,8 +169,16 @@ class TableResult(CountResult):
             return above - probability
 
         lowest, highest = generated(self.prior.model).support(**self.design)
-        guess = np.where((lowest <= beyond) & (beyond < highest), 0.0, np.nan)
-        limit = np.exp(solve(excess, -np.inf, guess, np.ones(()), beyond, *margins))
+        # The search starts from Woolf's limit, with the half of a continuity correction.
+        n1, n2, m = margins
+        a = beyond + 0.5
+        b, c, d = n1 - a, m - a, n2 - m + a
+        error = np.sqrt(1 / a + 1 / b + 1 / c + 1 / d)
+        woolf = np.log(a / b * d / c) + special.ndtri(probability) * error
+        guess = np.where((lowest <= beyond) & (beyond < highest), woolf, np.nan)
+        limit = np.exp(
+            solve(excess, -np.inf, guess, error * np.minimum(error, 1), beyond, *margins)
+        )
         return np.select([beyond < lowest, beyond >= highest], [0.0, np.inf], limit)
 
 

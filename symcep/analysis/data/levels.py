@@ -32,7 +32,9 @@ class ResultAtLevel(Result):
     @property
     def weak(self) -> Mask:
         """Whether a decision has a large error probability, with no `level` to allow for it."""
-        return (self.error_probability > WEAK) & (self.level is None)
+        # A level such as 0.95 withholds next to nothing, and may be meant as a confidence level.
+        unlimited = self.level is None or self.level >= 0.5
+        return (self.error_probability > WEAK) & unlimited
 
     @property
     def _cuts(self) -> tuple[Batch, Batch]:

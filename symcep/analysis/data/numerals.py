@@ -20,6 +20,11 @@ def number(given: SupportsFloat, digits: int = 3) -> str:
     return f"{value:.{digits}g}".replace("e+", "e").replace("e0", "e").replace("e-0", "e-")
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 row" and "2 rows"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def from_log(power: SupportsFloat, digits: int = 3) -> str:
     """Format e to this power, also beyond the range of doubles."""
     log_value = float(power)

@@ -14,7 +14,7 @@ from symcep.runtime import AccuracyError, Axis, Batch, Floats, Posterior, comput
 
 # The interpolant covers densities down to this log ratio to the highest.
 _DEPTH = 30
-_GRID_POINTS, _MOST_GRIDS, _DEGREES = 33, 24, (128, 512)
+_GRID_POINTS, _MOST_GRIDS, _DEGREES = 33, 24, (80, 160, 512)
 # The error allowed in its probabilities, and the smallest tail that it is trusted with.
 _TOLERANCE, _LEAST_TAIL = 1e-10, 1e-3
 # A mean is the trapezoid rule over the quantiles at these normal scores.

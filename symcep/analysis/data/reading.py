@@ -22,7 +22,7 @@ def read_wanted(source: Source, wanted: Wanted) -> DataTable:
     readers = dict.fromkeys(WORKBOOKS, read_workbook) | dict.fromkeys(DATASETS, read_dataset)
     try:
         return readers.get(source.suffix, read_text)(source, wanted).finish()
-    except (FileNotFoundError, IsADirectoryError):
+    except FileNotFoundError:
         raise ValueError(f"there is no file {source.name}") from None
     except OSError as error:
         raise ValueError(f"{source.name} cannot be read: {error.strerror or error}") from None

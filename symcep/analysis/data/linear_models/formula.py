@@ -3,6 +3,7 @@
 import ast
 import keyword
 import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate, combinations
@@ -26,6 +27,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.USub: np.negative,
 }
+_FACTOR_MAKERS = ("C", "factor", "as.factor")
 _BACKTICKS = "a name with spaces or signs in it goes in backticks: `my name`"
 # A column's name: in backticks, in Patsy's Q(), or bare.
 _NAME = re.compile(r"""`([^`]*)`|\bQ\((?:'([^']*)'|"([^"]*)")\)|((?:\w|[^\s\0-\x7f])+)""")
@@ -102,20 +104,16 @@ def parsed(text: str) -> Formula:
 def _sides(text: str) -> tuple[list[Any], list[Any]]:
     import formulaic
     from formulaic.errors import FormulaicError
+    from formulaic.parser.algos import tokenize
 
-    if not isinstance(text, str) or len(text) > _LONGEST:
+    if len(text) > _LONGEST:
         raise ValueError(f"the formula must be text of at most {_LONGEST} characters")
     masked = _NAME.sub(_masked, text)
-    plain = re.sub(r"I\([^()]*\)", "x", masked)
-    if _most_terms(plain) > _MOST_TERMS:
-        raise ValueError(f"the formula crosses too many variables: over {_MOST_TERMS:,} terms")
-    if re.search(r"[~+]\s*\.(?!\w)", plain):
-        raise ValueError("name each predictor: . for all the other columns is not read")
-    if "|" in plain or "Error(" in plain:
+    if "|" in masked or re.search(r"\bError\(", masked):
         raise ValueError("the formula takes no random effects; for repeated measures give subject")
-    if plain.count("~") != 1:
-        raise ValueError("the formula needs one ~, as in y ~ x + C(group)")
     try:
+        shapes = ("x" if _is_variable(token) else token.token for token in tokenize(masked))
+        _check_outline("".join(shapes).replace("**", "^"))
         found: Any = formulaic.Formula(masked, _ordering="none")
         return list(found.lhs), list(found.rhs)
     except (FormulaicError, SyntaxError, AttributeError, RecursionError) as error:
@@ -123,12 +121,31 @@ def _sides(text: str) -> tuple[list[Any], list[Any]]:
         raise ValueError(f"the formula cannot be read ({cause}); {_BACKTICKS}") from None
 
 
+def _is_variable(token: Any) -> bool:
+    return token.kind.name in ("NAME", "PYTHON") and token.token != "."
+
+
+def _check_outline(outline: str) -> None:
+    """Refuse what the parser would misread or choke on. `outline` has x for each variable."""
+    if outline.count("~") != 1:
+        raise ValueError("the formula needs one ~, as in y ~ x + C(group)")
+    if _most_terms(outline) > _MOST_TERMS:
+        raise ValueError(f"the formula crosses too many variables: over {_MOST_TERMS:,} terms")
+    if re.search(r"[~+]\.(?!\d)", outline):
+        raise ValueError("name each predictor: . for all the other columns is not read")
+    # The parser takes signs for operations on sets of terms, so that y - x is y and x^2 is x.
+    if re.search(r"[-+*/:^].*~", outline):
+        raise ValueError("the formula needs one outcome; arithmetic goes in I(), as in I(y - x)")
+    if re.search(r"(x|\(x\))\^", outline):
+        raise ValueError("a power of a variable goes in I(), as in I(x**2)")
+
+
 def _most_terms(text: str) -> int:
     """Bound the products that the parser would list, which grow exponentially."""
     depths = accumulate((character == "(") - (character == ")") for character in text)
     outer = "".join(x if depth or x != "+" else "~" for x, depth in zip(text, depths, strict=True))
     total = 0
-    for summand in outer.replace("**", "^").split("~"):
+    for summand in outer.split("~"):
         choices = prod(part.count("+") + 2 for part in re.split(r"[*:/]", summand))
         total += choices ** min(prod(map(int, re.findall(r"\^[\s(]*(\d+)", summand))), 20)
     return total
@@ -161,8 +178,12 @@ def _variable(factor: Any) -> Variable:
     source = token.source[token.source_start : token.source_end + 1].removeprefix("{")
     text, tree = _as_written(source), ast.parse(source.strip().replace("^", "**"), mode="eval").body
     match tree:
-        # No test depends on how a factor is coded, so C's other arguments are not looked at.
-        case ast.Call(func=ast.Name(id="C" | "factor"), args=[first, *_]) if name := _column(first):
+        case ast.Call(func=called, args=[first, *_], keywords=options) if _column(
+            called
+        ) in _FACTOR_MAKERS and (name := _column(first)):
+            # No test depends on how a factor is coded, but a list of levels may leave rows out.
+            if any(option.arg == "levels" for option in options):
+                raise ValueError(f"{text} lists levels; pick the rows in the data instead")
             return Variable(text, (name,), is_factor=True)
     if name := _column(tree):
         return Variable(text, (name,))
@@ -193,7 +214,7 @@ def _evaluate(node: ast.expr, numbers: Callable[[str], Floats]) -> Batch:
     if name := _column(node):
         return numbers(name)
     match node:
-        case ast.Constant(value=int() | float() as value):
+        case ast.Constant(value=int() | float() as value) if value <= sys.float_info.max:
             return float(value)
         case ast.UnaryOp(op=operator, operand=operand):
             function, operands = _OPERATORS.get(type(operator)), [operand]

@@ -12,7 +12,7 @@ from symcep.analysis.data.linear_models.formula import Formula, Variable
 from symcep.analysis.data.moments import Moments, centred
 from symcep.analysis.data.run import Run
 from symcep.analysis.data.samples import OBSERVATIONS, observations
-from symcep.analysis.data.tables.cells import is_number, listed
+from symcep.analysis.data.tables.cells import is_missing, is_number, listed
 from symcep.runtime import Flags, Floats, Indices
 
 _NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
@@ -110,7 +110,8 @@ def _columns(frame: Any, names: Sequence[Any]) -> dict[str, Any]:
     """Return the named columns of a pandas or Polars frame, or of a mapping, as pandas series."""
     if hasattr(type(frame), "collect") or not (hasattr(frame, "keys") or hasattr(frame, "columns")):
         raise ValueError("data must be a pandas or Polars DataFrame, or a dict of columns")
-    present = list(frame.columns if hasattr(frame, "columns") else frame.keys())
+    # The `columns` of an Arrow table are its values.
+    present = list(getattr(frame, "column_names", getattr(frame, "columns", frame)))
     found, run = {}, Run("two-sided", {})
     for name in dict.fromkeys(names):
         if name not in present:
@@ -162,6 +163,14 @@ def _read(variable: Variable, series: dict[str, Any], numeric: bool) -> Factor |
             f"the column {name!r} is neither plain numbers nor plain labels: it has "
             f"{listed(factor.levels, 4)}; convert it to numbers, or write C({variable.text})"
         )
+    filled = [level for level in factor.levels if level.strip()]
+    marks = [level for level in filled if is_missing(level)]
+    # NA may be a level only among abbreviations like it.
+    if marks and not stated and not all(level.isupper() and level[1:] for level in filled):
+        raise ValueError(
+            f"{marks[0]!r} in column {name!r} may be a level or a missing value; replace it by "
+            f"None, or write C({variable.text})"
+        )
     return factor
 
 
@@ -177,7 +186,9 @@ def _numbers(name: str, column: Any) -> _Numbers:
 def _factor(name: str, column: Any) -> Factor:
     codes, levels = pandas.factorize(column, sort=True)
     names = [str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in levels.tolist()]
-    return Factor(name, names, codes)
+    # Blank text is how readers of SPSS and Stata files give a missing label.
+    blank = [code for code, text in enumerate(names) if not text.strip()]
+    return Factor(name, names, np.where(np.isin(codes, blank), -1, codes) if blank else codes)
 
 
 def _in_rows(column: Factor | _Numbers, kept: Flags) -> Factor | Covariate:

@@ -10,7 +10,7 @@ from symcep.analysis.data.result import Dropped
 from symcep.analysis.data.studies import layouts
 from symcep.analysis.data.studies.columns import Columns
 from symcep.analysis.data.studies.findings import FileAnalysis, Placed
-from symcep.analysis.data.studies.frequencies import cross_tabulated
+from symcep.analysis.data.studies.frequencies import cross_tabulated, refuse_uncounted
 from symcep.analysis.data.studies.procedures import Procedure
 from symcep.analysis.data.tables.cells import Labels, is_missing, is_number, listed, order
 from symcep.analysis.data.tables.collector import DataTable
@@ -39,7 +39,7 @@ def run_on_categories(
             None if counts is None else counts[used],
         )
         if counts is None:
-            _refuse_uncounted(cells.sum(axis=0), outcome, names[-1])
+            _require_observations(cells.sum(axis=0), outcome, names[-1])
         offered = subsets.without((codes[0] < 0) & ~sides[0].missing()).sizes(counts)
         lost = offered - subsets.without(~used).sizes(counts)
         if not (by or several):
@@ -89,12 +89,9 @@ def _require_order(names: Sequence[str], p: Sequence[float]) -> None:
         raise ValueError(f"--p needs --levels to put the categories in its order: {listed(names)}")
 
 
-def _refuse_uncounted(cells: Floats, outcome: str, names: Sequence[str]) -> None:
+def _require_observations(cells: Floats, outcome: str, names: Sequence[str]) -> None:
     """Refuse rows that are the cells of a table, and would pass for a few observations."""
     rows, largest = cells.sum(), order(names[-1])[0]
     are_counts = rows < 2 * len(names) and rows < largest < np.inf
     if are_counts or np.all(cells == 1):
-        raise ValueError(
-            f"each row is taken as one observation of {outcome!r}, but the file seems to hold "
-            "counts; name their columns with --count, and use --value for the categories only"
-        )
+        refuse_uncounted(outcome)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -56,6 +57,14 @@ def cross_tabulated(codes: list[Indices], shape: list[int], counts: Floats | Non
         raise ValueError(f"the table of counts would have over {_MOST_CELLS:,} cells")
     places = np.ravel_multi_index(codes, shape)
     return np.bincount(places, counts, int(np.prod(shape))).reshape(shape).astype(float)
+
+
+def refuse_uncounted(outcome: str) -> NoReturn:
+    """Refuse rows that are the cells of a table, but were given no column of counts."""
+    raise ValueError(
+        f"each row is taken as one observation of {outcome!r}, but the file seems to hold "
+        "counts; name their columns with --count, and use --value for the categories only"
+    )
 
 
 def _in_order(labels: Labels) -> list[str]:

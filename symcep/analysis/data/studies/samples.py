@@ -11,6 +11,7 @@ from symcep.analysis.data.result import Dropped
 from symcep.analysis.data.studies import layouts
 from symcep.analysis.data.studies.columns import Columns, refuse_cells
 from symcep.analysis.data.studies.findings import FileAnalysis, Placed
+from symcep.analysis.data.studies.frequencies import refuse_uncounted
 from symcep.analysis.data.studies.layouts import Selection, Subsets
 from symcep.analysis.data.studies.procedures import Procedure
 from symcep.analysis.data.studies.successes import with_indicators
@@ -40,6 +41,8 @@ def run_on_samples(
     several = len(layout.outcomes) > 1
     screening = several or bool(by)
     _check_cells(procedure, table, layout.subsets.of_row >= 0, screening)
+    if procedure.size == "trials" and groups and not (columns.count or columns.trials):
+        _require_trials(layout)
     if layout.subsets.problems and not screening:
         raise ValueError(layout.subsets.problems[0])
     names = tuple(sample.name for sample in layout.samples)
@@ -116,6 +119,17 @@ def _check_cells(procedure: Procedure, table: DataTable, used: Flags, screening:
                 problems["exceeds the row's trials"] = values > table.numbers[sizes[0]]
         for problem, wrong in problems.items():
             refuse_cells(table, name, wrong & used, problem)
+
+
+def _require_trials(layout: _Arrangement) -> None:
+    """Refuse a table's cells taken as trials: each group has one row for each of two outcomes."""
+    subsets = layout.subsets
+    for sample in layout.samples:
+        for outcome in (0, 1):
+            rows = sample.rows[sample.columns[0, sample.rows] == outcome]
+            if np.any(np.bincount(subsets.of_row[rows], minlength=len(subsets.labels)) != 1):
+                return
+    refuse_uncounted(layout.outcomes[0])
 
 
 def _run(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from symcep.analysis.data.numerals import counted
 from symcep.analysis.data.reading import Source
 from symcep.analysis.data.studies import frequencies
 from symcep.analysis.data.studies.categories import run_on_categories
@@ -33,6 +34,8 @@ def run_study(
         procedure = procedure._replace(form="rows")
     table = _where(read_columns(procedure, source, columns), columns)
     notes = [f"where {name} is {wanted}" for name, wanted in columns.where.items()]
+    if source.skip:
+        notes.append(f"skipping {counted(source.skip, 'row')} under the header")
     if columns.count and (columns.value or columns.formula):
         notes.append(f"counted by {table.columns['count'][0]}")
     if columns.tabulates(procedure):

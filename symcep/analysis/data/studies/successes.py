@@ -13,7 +13,10 @@ from symcep.analysis.data.tables.cells import Labels, listed, order
 from symcep.analysis.data.tables.collector import DataTable
 
 # Pairs of outcomes, as `order` sorts them, of which the second is plainly the success.
-_PLAIN = [{*map(order, pair)} for pair in (("0", "1"), ("no", "yes"), ("false", "true"))]
+_PLAIN = [
+    set(map(order, pair))
+    for pair in (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"))
+]
 # With one of these a test of two samples changes when success and failure trade places.
 _ASYMMETRIC = {"baseline", "prior_a", "prior_b"}
 

@@ -47,12 +47,17 @@ def place(row: int, column: str, cell: str) -> str:
 
 def cell_texts(cells: Iterable[object], mark: str) -> list[str]:
     """Return typed cells as a text file with this decimal mark would hold them."""
-    return [
-        repr(float(cell)).removesuffix(".0").replace(".", mark)
-        if isinstance(cell, float)
-        else str(_NO_VALUE if cell is None else getattr(cell, "value", cell))
-        for cell in cells
-    ]
+    return [_cell_text(cell, mark) for cell in cells]
+
+
+def _cell_text(cell: object, mark: str) -> str:
+    if isinstance(cell, float):
+        return repr(float(cell)).removesuffix(".0").replace(".", mark)
+    if cell is None:
+        return _NO_VALUE
+    # A workbook's error has its text, such as #N/A, as its value. A pandas time has a number.
+    error = getattr(cell, "value", None)
+    return error if isinstance(error, str) else str(cell)
 
 
 class MissingCodes:

@@ -1,9 +1,10 @@
 """The wanted columns of a table, and how they are collected from its rows."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
+from operator import itemgetter
 
 import numpy as np
 
@@ -75,26 +76,33 @@ class Collector:
         self._rows: list[Indices] = []
         self._head: list[list[str]] = []
         self._tail: deque[list[str]] = deque(maxlen=_END_ROWS)
+        # Files that were joined end to end repeat the header, maybe after a byte-order mark.
+        first, *others = header.names
+        self._header_copies = [[first, *others], ["\N{BYTE ORDER MARK}" + first, *others]]
+        self._header_rows: list[int] = []
         self._make_readers()
 
     def add_rows(self, block: list[list[str]]) -> None:
         """Take some rows of cells."""
         skipped = max(self.header.row + self._source.skip + 1 - self.next_row, 0)
         rows: Sequence[int] = range(self.next_row, self.next_row + len(block))[skipped:]
+        if skipped:
+            self._refuse_skipping_data(block[:skipped])
         self.next_row += len(block)
         block = block[skipped:]
-        filled = [*map(str.strip, map("".join, block))]
-        if not all(filled):
-            rows, block = [*compress(rows, filled)], [*compress(block, filled)]
+        if not self._is_regular(block):
+            filled = ["".join(cells).strip() for cells in block]
+            rows = list(compress(rows, filled))
+            block = list(map(self._fitted, compress(block, filled), rows))
         if not block:
             return
-        if set(map(len, block)) != {len(self.header.names)}:
-            block = [*map(self._fitted, block, rows)]
-        columns = [*zip(*block, strict=True)]
+        columns = list(zip(*block, strict=True))
         if not self._rows:
             self._fill_open_roles(columns)
             self._refuse_headings(block, rows)
-        self._rows.append(np.array(rows))
+        if not self.number_places:
+            self._header_rows += compress(rows, map(self._header_copies.__contains__, block))
+        self._rows.append(np.fromiter(rows, np.int64, len(rows)))
         self._head += block[: _END_ROWS - len(self._head)]
         self._tail += block
         for index in [*self._undecided]:
@@ -112,6 +120,8 @@ class Collector:
         names, rows = self.header.names, np.concatenate(self._rows)
         numbers = {index: np.concatenate(blocks) for index, blocks in self._numbers.items()}
         labels = {index: x for index in self._labels if (x := self._finished(index)) is not None}
+        if self._header_rows and not self._source.all_rows:
+            self._refuse_repeated_header(np.isin(rows, self._header_rows), labels.values())
         if not (self._source.all_rows or self.wanted.totals):
             ends = dict(enumerate(self._head))
             ends |= enumerate(self._tail, len(rows) - len(self._tail))
@@ -122,6 +132,35 @@ class Collector:
             {names[index]: column for index, column in labels.items()},
             rows,
         )
+
+    def _is_regular(self, block: list[list[str]]) -> bool:
+        """Whether every row has the header's width, and is plainly not blank."""
+        as_wide = set(map(len, block)) == {len(self.header.names)}
+        return as_wide and all(map(str.strip, map(itemgetter(0), block)))
+
+    def _refuse_skipping_data(self, skipped: list[list[str]]) -> None:
+        """Refuse a --skip that counts the rows above the header, as that of pandas or R does."""
+        above = self.header.row - 1
+        has_numbers = (
+            is_number(cell)
+            for cells in skipped
+            for place, cell in enumerate(cells)
+            if place in self.number_places | self._either
+        )
+        if self._source.skip == above and any(has_numbers):
+            raise ValueError(
+                f"--skip {above} would pass over data under the header in row {self.header.row}; "
+                "the rows above a header are passed over without it"
+            )
+
+    def _refuse_repeated_header(self, copies: Flags, labels: Iterable[Labels]) -> None:
+        """Refuse copies of the header, unless other rows have those labels too."""
+        shared = (np.isin(x.codes[~copies], x.codes[copies]).any() for x in labels)
+        if len(self.header.names) > 1 and not any(shared):
+            raise ValueError(
+                f"row {self._header_rows[0]} repeats the header; remove it, or give --all-rows if "
+                "it is an observation"
+            )
 
     def _make_readers(self) -> None:
         numbers, labels, either = (

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from charset_normalizer import from_bytes
+
+from symcep.analysis.data.tables.cells import is_missing, is_number
 
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _MOST_GIB = 2
@@ -39,6 +42,14 @@ class Source:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , and not {self.decimal!r}")
+        for code in self.missing:
+            parts = re.split(r"\s*[,;]\s*|\s+", code.strip())
+            is_decimal = self.decimal == "," and is_number(code)
+            if parts[1:] and all(is_number(x) or is_missing(x) for x in parts) and not is_decimal:
+                raise ValueError(
+                    f"--missing {code!r} may be one code or several; repeat --missing for each, "
+                    "and write a decimal with a point"
+                )
         if self.skip < 0:
             raise ValueError(f"--skip must not be negative, but is {self.skip}")
 

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain, islice
 
 from symcep.analysis.data.tables.cells import is_missing, is_number
@@ -47,8 +46,10 @@ def read_text(source: Source, wanted: Wanted) -> Collector:
 def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
     # Unless the reader is strict, a quote that is never closed swallows the rows after it.
     # But a strict reader also refuses spaces after a closing quote, so those are removed.
-    unspace = partial(re.compile(f'" +(?=[{separator}\\n]|$)').sub, '"')
-    tidied = map(_single_spaced if separator == " " else unspace, lines)
+    spaced = re.compile(f'" +(?=[{separator}\\n]|$)')
+    tidied: Iterable[str] = (spaced.sub('"', line) if '" ' in line else line for line in lines)
+    if separator == " ":
+        tidied = map(_single_spaced, lines)
     return csv.reader(tidied, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
