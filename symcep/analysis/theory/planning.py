@@ -12,7 +12,7 @@ import numpy as np
 from symcep.analysis.theory import checks, plots
 from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.named_tests import path_of
-from symcep.analysis.theory.power import PowerTarget, VectorPowerTarget
+from symcep.analysis.theory.power import PowerTarget, power_target
 from symcep.analysis.theory.report import Report, cell
 from symcep.analysis.theory.rules import DecisionCriterion, DecisionProbabilities
 from symcep.analysis.theory.size_path import SampleSizePath
@@ -56,7 +56,7 @@ class Plan(Report):
 
     @property
     def _target(self) -> PowerTarget:
-        return _target(self._path, self._criterion, self.goal, self.effect, self.power)
+        return power_target(self._path, self._criterion, self.goal, self.effect, self.power)
 
     @cached_property
     def probability(self) -> float:
@@ -114,18 +114,6 @@ class Plan(Report):
         return self._content() | {"probabilities": self.probabilities.rows()}
 
 
-def _target(
-    path: SampleSizePath,
-    criterion: DecisionCriterion,
-    goal: str,
-    effect: Effect | None,
-    power: float,
-) -> PowerTarget:
-    truth: Truth = "H0" if goal == "accept" else "H1" if effect is None else effect
-    kind = VectorPowerTarget if path.study.is_vector else PowerTarget
-    return kind(path, criterion, goal, truth, power)
-
-
 def _in_words(truth: Truth) -> str:
     return f"under {truth}" if isinstance(truth, str) else f"at effect {cell(truth)}"
 
@@ -163,17 +151,18 @@ def plan(
     path = path_of(model, size, design)
     effect = path.study.checked_effect(effect)
     criterion = DecisionCriterion.checked(level, prior_odds10, loss_ratio)
-    target = _target(path, criterion, goal, effect, power)
+    target = power_target(path, criterion, goal, effect, power)
 
     smallest, largest = path.limits(checks.count("max_n", max_n))
     n = target.first(smallest, largest)
     if n is None:
         best = np.max(target.chance(np.geomspace(smallest, largest, 24).round()))
+        uneven = criterion.prior_odds10 != 1
+        hint = ", as uneven prior odds leave much undecided" if uneven else ""
         raise ValueError(
             f"no {size} up to {largest:,} gives probability {power:g} to {goal} with an "
             f"error of at most {level:g} {_in_words(target.truth)}; the best is about {best:.3g}"
-            + ", as uneven prior odds leave much undecided"
-            * (criterion.prior_odds10 != 1)
+            + hint
         )
     whole = path.at(n).whole_design()
     return Plan(

@@ -9,7 +9,7 @@ import numpy as np
 from symcep.analysis.theory.rules import DecisionCriterion
 from symcep.analysis.theory.search import first_in_scan, first_on_curve
 from symcep.analysis.theory.size_path import SampleSizePath
-from symcep.analysis.theory.study import Study, Truth
+from symcep.analysis.theory.study import Effect, Study, Truth
 from symcep.runtime import TIE, Batch, Flags, Floats, Region
 
 # Among so few outcomes the teeth follow no trend, so every size is tried.
@@ -25,7 +25,7 @@ class PowerTarget:
     """The decision `goal`, by that criterion, with probability `power` under `truth`.
 
     The goal needs B beyond the level's cut, and beyond r or a as well. `by_level_alone` leaves the
-    second out, which gives an upper bound which is cheaper, and usually exact.
+    second out, which gives an upper bound that is cheaper, and usually exact.
     """
 
     path: SampleSizePath
@@ -83,7 +83,9 @@ class PowerTarget:
     def first(self, low: int, high: int) -> int | None:
         """The smallest size that reaches the power."""
         start = replace(self, by_level_alone=True)._search(low, high)
-        return start if start is None or self._level_binds(start) else self._search(start, high)
+        if start is None or self._level_binds(start):
+            return start
+        return self._search(start, high)
 
     def _level_binds(self, size: int, margin: float = 1) -> bool:
         """Whether every B beyond the level's cut, or within a factor of it, leads to the goal."""
@@ -101,8 +103,8 @@ class PowerTarget:
         if not self.path.study.info.discrete:
             # The very smallest design has the heaviest tails, and may cost more than all the rest.
             # A chance of rejecting does not fall to a tenth of its square in one step.
-            rising = self.goal == "reject" and low < high
-            low += bool(rising and self.chance(low + 1) < self.power**2 / 10)
+            if self.goal == "reject" and low < high and self.chance(low + 1) < self.power**2 / 10:
+                low += 1
             return first_on_curve(self.chance, self.threshold, low, high)
         # Below the first size at which the widened region reaches the power, no tooth can.
         widened = partial(self.chance, widen=self._tooth)
@@ -120,12 +122,13 @@ class PowerTarget:
     def stable(self, first: int, high: int) -> int | None:
         """The size after the last tooth of the saw that dips below the power."""
         quick = replace(self, by_level_alone=True)
-        safe = quick._first_safe(first, high)
+        if (safe := quick._first_safe(first, high)) is None:
+            return None
         # r and a drift slowly: if they are far from the cut at both ends, they are between.
-        if safe and self._level_binds(first, margin=2) and self._level_binds(safe, margin=2):
+        if self._level_binds(first, margin=2) and self._level_binds(safe, margin=2):
             return quick._after_last_dip(first, safe)
-        safe = safe and self._first_safe(first, high)
-        return safe and self._after_last_dip(first, safe)
+        safe = self._first_safe(first, high)
+        return None if safe is None else self._after_last_dip(first, safe)
 
     def _first_safe(self, first: int, high: int) -> int | None:
         """Once the narrowed region reaches the power, every tooth does."""
@@ -151,8 +154,10 @@ class VectorPowerTarget(PowerTarget):
             return min(size + -size % unit, high)
 
         found = first_on_curve(lambda size: chance(rounded(size)), self.threshold, low, high)
-        if found is None or self.path.at(rounded(found)).critical().bounded:
-            return found and rounded(found)
+        if found is None:
+            return None
+        if self.path.at(rounded(found)).critical().bounded:
+            return rounded(found)
         found = first_on_curve(chance, self.threshold, max(found - 1, low), rounded(found))
         if found is None or not self.path.study.info.discrete:
             return found
@@ -176,3 +181,16 @@ class VectorPowerTarget(PowerTarget):
             if clear or place - last >= _MOST_BEYOND:
                 break
         return sizes[last]
+
+
+def power_target(
+    path: SampleSizePath,
+    criterion: DecisionCriterion,
+    goal: str,
+    effect: Effect | None,
+    power: float,
+) -> PowerTarget:
+    """Acceptance is wanted under H0, and rejection at `effect` or else under H1."""
+    truth: Truth = "H1" if effect is None else effect
+    kind = VectorPowerTarget if path.study.is_vector else PowerTarget
+    return kind(path, criterion, goal, "H0" if goal == "accept" else truth, power)

@@ -28,20 +28,20 @@ def first_on_curve(chance: OfSize, target: float, low: int, high: int) -> int | 
     before = size = low
     while size < high:
         after = min(_GROWTH * size, high)
-        # A hump may pass the target between two sizes that both fall short.
+        # A local maximum may pass the target between two sizes that both fall short.
         if chance(before) <= chance(size) > chance(after) + _NOISE:
-            top = _climb(chance, target, before, size, after)
+            top = _maximise(chance, target, before, size, after)
             if chance(top) >= target:
                 return _crossing(chance, target, before, top)
         if chance(after) >= target:
             return _crossing(chance, target, size, after)
         before, size = size, after
-    top = _climb(chance, target, before, high, high) if chance(high) > chance(before) else high
+    top = _maximise(chance, target, before, high, high) if chance(high) > chance(before) else high
     return _crossing(chance, target, before, top) if chance(top) >= target else None
 
 
-def _climb(chance: OfSize, target: float, low: int, top: int, high: int) -> int:
-    """Close in on the top of a hump, or on any point of it that reaches the target."""
+def _maximise(chance: OfSize, target: float, low: int, top: int, high: int) -> int:
+    """Bisect towards a local maximum, but stop at any size that reaches the target."""
     while max(top - low, high - top) > 1 and chance(top) < target:
         probe = (low + top) // 2 if top - low > high - top else (top + high) // 2
         if chance(probe) > chance(top):
