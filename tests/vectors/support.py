@@ -68,6 +68,16 @@ CASES = {
         data=[Poisson(x1, rate1), Poisson(x2, 2 * rate2)],
         **_RATES,
     ),
+    "larger_rate": case(
+        [3, 1],
+        lambda: (
+            tied(lambda r: poisson(3, r), lambda r: poisson(1, r), _RATE)
+            / (2 * mean(stats.gamma(3, scale=1 / 3).cdf, stats.gamma(5, scale=1 / 3)))
+        ),
+        data=[Poisson(x1, rate1), Poisson(x2, rate2)],
+        null=_RATES["null"],
+        alternative=[*_RATES["alternative"], rate1 > rate2],
+    ),
     "count_and_total": case(
         [3, 5.0],
         lambda: tied(lambda r: poisson(3, r), lambda r: stats.gamma.pdf(5, 4, 0, 1 / r), _RATE),

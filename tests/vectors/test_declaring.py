@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from sympy import Eq, Rational
+from sympy import Eq, Integral, Rational
 from sympy import stats as laws
 from sympy.stats import Beta, Binomial, Poisson
 
@@ -48,6 +48,10 @@ def test_a_law_that_numpy_lacks_is_drawn_from_its_density():
     least, most = derived("uniform_sample").module.simulate(0, 4000).T
     assert stats.kstest(least, stats.beta(1, 4, -1, 2).cdf).pvalue > 1e-3
     assert stats.kstest(most - least, stats.beta(3, 2, 0, 2).cdf).pvalue > 1e-3
+
+
+def test_an_order_between_two_rates_leaves_no_integral():
+    assert not derived("larger_rate").log_b01.has(Integral)
 
 
 def test_the_posterior_is_the_conjugate_one():

@@ -31,8 +31,9 @@ from symcep.symbolic.marginals.prior import JointPrior
 from symcep.symbolic.nodes import LogGamma
 from symcep.symbolic.posterior.naming import law_of
 from symcep.symbolic.products import with_bases_held
-from symcep.symbolic.record import Draw, Hypothesis, Record, Statement, Variable
+from symcep.symbolic.record import Draw, Equation, Hypothesis, Record, Statement, Variable
 from symcep.symbolic.vectors.arrays import Arrays, Layers, added, as_formula, negated
+from symcep.symbolic.vectors.contrasts import in_a_contrast
 from symcep.symbolic.vectors.elimination import (
     Joint,
     Removal,
@@ -66,6 +67,8 @@ class _Side:
     prior: JointPrior
     joints: list[Joint]
     removals: tuple[Removal, ...]
+    terms: list[Term]
+    changes: tuple[Equation, ...]
     marginal: Marginal
     layers: Layers
 
@@ -109,7 +112,10 @@ def vector_record(
         names.fresh("xi", "v", "w", positive=True), names.fresh("v", "s", "w", "u")
     )
     known = (*counted, *shares)
-    null, alternative = (_side(x, components, known, arrays, design, spare) for x in found)
+    contrast = names.fresh("delta", "rho", "omega", positive=True)
+    null, alternative = (
+        _side(x, components, known, arrays, design, spare, contrast) for x in found
+    )
     facts = arrays.with_totals(arrays.facts)
 
     def finished(scalar: Expr, layers: Layers) -> Expr:
@@ -171,8 +177,8 @@ def vector_record(
         posterior=posterior,
         reductions=reductions,
     )
-    removals = null.removals, alternative.removals
-    steps = vector_steps(vector, sides, removals, nested[1] if nested else None, design)
+    work = [(side.marginal, side.removals, side.changes) for side in (null, alternative)]
+    steps = vector_steps(vector, work, nested[1] if nested else None, design)
     return replace(vector, steps=(*record.steps, *steps))
 
 
@@ -259,6 +265,7 @@ def _side(
     arrays: Arrays,
     design: Facts,
     spare: SpareSymbols,
+    contrast: Symbol,
 ) -> _Side:
     prior, joints, done = plain_prior(found, arrays, design), [], []
     for branch, plain in zip(found, prior.branches, strict=True):
@@ -274,9 +281,11 @@ def _side(
         terms.append(joint.term * Term(tuple(arrays.total(x, axes) for axes, x in apart.items())))
     given = arrays.with_totals(design.with_variables(*components[:-1]))
     removals = tuple(removal for joint in done for removal in joint.removals)
-    return _Side(
-        found, prior, joints, removals, marginal(terms, components[-1], given, spare), layers
-    )
+    inside = given.with_statistic(components[-1])
+    changed = [in_a_contrast(term, inside, contrast) for term in terms]
+    whole = marginal([term for term, _ in changed], components[-1], given, spare)
+    changes = tuple(dict.fromkeys(change for _, change in changed if change))
+    return _Side(found, prior, joints, removals, terms, changes, whole, layers)
 
 
 def _log_ratio(cell: Cell) -> Expr:
@@ -377,7 +386,7 @@ def _posterior(side: _Side, log_m1: Expr, arrays: Arrays) -> JointPosterior | No
 
 def _named(side: _Side, facts: Facts) -> list[Statement]:
     """The posterior as known laws, in the reverse of the order in which its variables left."""
-    (term,) = side.marginal.joint
+    (term,) = side.terms
     (done,) = reduced([replace(term, constraints=())], facts, hopeful=True)
     laws = [
         law_of(Term((use.weight,)), use.over, use.after.facts(facts).with_variables(use.over))

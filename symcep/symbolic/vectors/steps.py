@@ -69,8 +69,7 @@ def by_rows(said: Statement, record: VectorRecord) -> Statement:
 
 def vector_steps(
     record: VectorRecord,
-    sides: Sequence[Marginal],
-    removals: Sequence[Sequence[Removal]],
+    sides: Sequence[tuple[Marginal, Sequence[Removal], Sequence[Equation]]],
     shape: Step | None,
     design: Facts,
 ) -> list[Step]:
@@ -80,8 +79,11 @@ def vector_steps(
     law = Equation(Function("f")(*t, given), product_form(record, record.likelihood.log_density))
     text = "The joint law of the statistic, given the parameters."
     steps = [_step(Topic.STATISTIC, "declared law", text, (), law)]
-    for index, (side, own) in enumerate(zip(sides, removals, strict=True)):
-        steps += _marginal_steps(record, index, side, own, design)
+    for index, (side, removals, changes) in enumerate(sides):
+        text = "Under {0} change a variable, so that the inequality limits the new one alone."
+        label = Symbol(f"H_{index}")
+        steps += [_step(Topic.MARGINALS, "change of variable", text, (label,), x) for x in changes]
+        steps += _marginal_steps(record, index, side, removals, design)
     text = "In the ratio {0}, the factors that the two marginals share cancel."
     ratio = Function("m_0")(*t) / Function("m_1")(*t)
     factor = Equation(Function("B")(*t), product_form(record, record.log_b01))
