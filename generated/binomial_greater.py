@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -840,6 +841,7 @@ INFO = Info(
     effect="p",
     effect_range=("p0", "1"),
     null_effect="p0",
+    backward=[BackwardLaw("binomial", information=lambda design: design["n"])],
 )
 
 _MODEL = CompiledModel(

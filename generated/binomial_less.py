@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -845,6 +846,7 @@ INFO = Info(
     effect="p",
     effect_range=("0", "p0"),
     null_effect="p0",
+    backward=[BackwardLaw("binomial", information=lambda design: design["n"])],
 )
 
 _MODEL = CompiledModel(

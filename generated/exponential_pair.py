@@ -21,6 +21,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -420,6 +421,7 @@ INFO = Info(
     effect="rate",
     effect_range=("1/2", "1/2"),
     null_effect="1",
+    backward=[BackwardLaw("gamma", information=lambda design: 1.0)],
 )
 
 _MODEL = CompiledModel(

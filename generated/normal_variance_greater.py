@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -882,6 +883,13 @@ INFO = Info(
     effect="tau",
     effect_range=("1", "oo"),
     null_effect="1",
+    backward=[
+        BackwardLaw(
+            "gamma",
+            information=lambda design: 1 / 2 * design["df"],
+            scale=lambda design: 2.0,
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

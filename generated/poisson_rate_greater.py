@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -879,6 +880,7 @@ INFO = Info(
     effect="rate",
     effect_range=("rate0", "oo"),
     null_effect="rate0",
+    backward=[BackwardLaw("Poisson", information=lambda design: design["exposure"])],
 )
 
 _MODEL = CompiledModel(

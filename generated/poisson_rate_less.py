@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -850,6 +851,7 @@ INFO = Info(
     effect="rate",
     effect_range=("0", "rate0"),
     null_effect="rate0",
+    backward=[BackwardLaw("Poisson", information=lambda design: design["exposure"])],
 )
 
 _MODEL = CompiledModel(

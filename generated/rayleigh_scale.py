@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -748,6 +749,13 @@ INFO = Info(
     effect="variance",
     effect_range=("0", "oo"),
     null_effect="variance0",
+    backward=[
+        BackwardLaw(
+            "gamma",
+            information=lambda design: design["n"],
+            scale=lambda design: 2.0 * design["variance0"],
+        ),
+    ],
 )
 
 _MODEL = CompiledModel(

@@ -757,8 +757,10 @@ def _log_posterior_cdf_integrand_in_V(
             xp.normal.log_tail(
                 -1,
                 -(
-                    xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
-                    - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+                    prior_mean * xp.sqrt(df + t**2)
+                    - d * xp.sqrt(df + t**2)
+                    - d * n * prior_sd**2 * xp.sqrt(df + t**2)
+                    + xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
                 ) / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
             ),
         ]
@@ -834,8 +836,10 @@ def _log_posterior_sf_integrand_in_V(
             xp.normal.log_tail(
                 -1,
                 (
-                    xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
-                    - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+                    prior_mean * xp.sqrt(df + t**2)
+                    - d * xp.sqrt(df + t**2)
+                    - d * n * prior_sd**2 * xp.sqrt(df + t**2)
+                    + xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
                 ) / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
             ),
         ]
@@ -964,6 +968,7 @@ def _posterior_mean_formula(
                     _posterior_mean_integrand_in_V,
                     [t, n, prior_mean, prior_sd, df],
                     breakpoints,
+                    spiky=True,
                 ),
             ) / (2 * xp.sqrt(h)),
             xp.sqrt(2) * xp.sqrt(df) * xp.sqrt(n) * prior_sd**2 * t * xp.exp(
@@ -971,6 +976,7 @@ def _posterior_mean_formula(
                     _posterior_mean_second_integrand_in_V,
                     [t, n, prior_mean, prior_sd, df],
                     breakpoints,
+                    spiky=True,
                 ),
             ) / (2 * xp.sqrt(h) * xp.sqrt(df + t**2)),
         )

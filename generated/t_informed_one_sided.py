@@ -606,7 +606,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, prior_mean: Real, prior_sd: Real, 
             xp.log(xp.abs(t / xp.sqrt(n))),
         ]
         return xp.log_add_exp(
-            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_sf1_second_integrand_in_d,
                 [t, n, prior_mean, prior_sd, df],
@@ -1052,8 +1052,10 @@ def _log_posterior_cdf_integrand_in_V(
         V = xp.exp(log_V)
         limit = base / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h))
         second_base = (
-            xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
-            - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+            prior_mean * xp.sqrt(df + t**2)
+            - d * xp.sqrt(df + t**2)
+            - d * n * prior_sd**2 * xp.sqrt(df + t**2)
+            + xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
         )
         second_limit = -second_base / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h))
         return [
@@ -1246,8 +1248,10 @@ def _log_posterior_sf_integrand_in_V(
             xp.normal.log_tail(
                 -1,
                 (
-                    xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
-                    - xp.sqrt(df + t**2) * (d + d * n * prior_sd**2 - prior_mean)
+                    prior_mean * xp.sqrt(df + t**2)
+                    - d * xp.sqrt(df + t**2)
+                    - d * n * prior_sd**2 * xp.sqrt(df + t**2)
+                    + xp.sqrt(n) * prior_sd**2 * t * xp.exp(log_V / 2)
                 ) / (prior_sd * xp.sqrt(df + t**2) * xp.sqrt(h)),
             ),
         ]
@@ -1355,6 +1359,7 @@ def _posterior_mean_formula(
                         _posterior_mean_integrand_in_v,
                         [t, n, prior_mean, prior_sd, df],
                         breakpoints,
+                        spiky=True,
                     ),
                     -xp.log_integral(
                         _log_posterior_integrand_in_V,

@@ -507,6 +507,7 @@ def _log_m1_formula(
             _log_m1_integrand_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
+            spiky=True,
         )
 
     return at
@@ -683,6 +684,7 @@ def _log_b01_formula(
             _log_b01_integrand_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
+            spiky=True,
         )
 
     return at
@@ -776,6 +778,7 @@ def _slope_formula(
             _slope_weight_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
+            spiky=True,
         )
 
     return at
@@ -1034,6 +1037,7 @@ def _log_posterior_formula(
             _log_posterior_integrand_in_xi,
             [t, n, prior_location, prior_scale, df, prior_df],
             breakpoints,
+            spiky=True,
         ),
     )
 
@@ -1163,6 +1167,7 @@ def _log_posterior_cdf_formula(
         _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
+        spiky=True,
     )
     second_landmarks = [
         prior_location,
@@ -1327,6 +1332,7 @@ def _log_posterior_sf_formula(
         _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
+        spiky=True,
     )
     second_landmarks = [
         prior_location,
@@ -1446,6 +1452,7 @@ def _posterior_mean_given_xi_formula(
         _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
+        spiky=True,
     )
 
     def at(xi: Real) -> Real:
@@ -1592,6 +1599,7 @@ def _posterior_mean_second_given_xi_formula(
         _log_posterior_integrand_in_xi,
         [t, n, prior_location, prior_scale, df, prior_df],
         breakpoints,
+        spiky=True,
     )
 
     def at(xi: Real) -> Real:
@@ -1672,6 +1680,7 @@ def _posterior_mean_formula(
                     _posterior_mean_integrand_in_xi,
                     [t, n, prior_location, prior_scale, df, prior_df],
                     breakpoints,
+                    spiky=True,
                     work=Work.INTEGRAL,
                 ),
             ),
@@ -1680,6 +1689,7 @@ def _posterior_mean_formula(
                     _posterior_mean_third_integrand_in_xi,
                     [t, n, prior_location, prior_scale, df, prior_df],
                     second_breakpoints,
+                    spiky=True,
                     work=Work.INTEGRAL,
                 ),
             ) / xp.sqrt(df + t**2),

@@ -596,7 +596,7 @@ def _log_sf1_formula(
             xp.log(xp.abs(t / xp.sqrt(n))),
         ]
         return xp.log_add_exp(
-            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_sf1_second_integrand_in_d,
                 [t, n, prior_location, prior_scale, df, prior_df],

@@ -525,7 +525,7 @@ def _log_sf1_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> Staged:
             xp.log(xp.sqrt(df + t**2) / (xp.sqrt(df) * xp.sqrt(n))), xp.log(xp.abs(t / xp.sqrt(n)))
         ]
         return xp.log_add_exp(
-            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints),
+            xp.log_integral(_log_sf1_integrand_in_d, [t, n, df], breakpoints, spiky=True),
             xp.log_integral(
                 _log_sf1_second_integrand_in_d,
                 [t, n, df, scale],
@@ -841,6 +841,7 @@ def _log_posterior_cdf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale
                     [d, t, n, df, scale],
                     second_breakpoints,
                     where=d > 0,
+                    spiky=True,
                 ),
                 -xp.inf,
             ),
@@ -942,6 +943,7 @@ def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale:
                         [d, t, n, df, scale],
                         second_breakpoints,
                         where=-xp.minimum(0, d) > 0,
+                        spiky=True,
                     ),
                     -xp.inf,
                 ),
@@ -949,6 +951,7 @@ def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale:
                     _log_posterior_sf_second_integrand_in_v,
                     [d, t, n, df, scale],
                     third_breakpoints,
+                    spiky=True,
                 ),
             ),
         )
@@ -994,7 +997,12 @@ def _posterior_mean_formula(xp: Arithmetic, n: Real, df: Real, scale: Real) -> S
             2 * xp.sqrt(2) * scale * xp.exp(
                 xp.subtotal(
                     log_rising,
-                    xp.log_integral(_posterior_mean_integrand_in_v, [t, n, df, scale], breakpoints),
+                    xp.log_integral(
+                        _posterior_mean_integrand_in_v,
+                        [t, n, df, scale],
+                        breakpoints,
+                        spiky=True,
+                    ),
                     -xp.log_integral(
                         _log_m1_integrand_in_xi,
                         [t, n, df, scale],

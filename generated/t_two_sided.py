@@ -814,6 +814,7 @@ def _log_posterior_cdf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale
                         [d, t, n, df, scale],
                         third_breakpoints,
                         where=xp.maximum(0, d) > 0,
+                        spiky=True,
                     ),
                     -xp.inf,
                 ),
@@ -918,6 +919,7 @@ def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale:
                         [d, t, n, df, scale],
                         second_breakpoints,
                         where=-xp.minimum(0, d) > 0,
+                        spiky=True,
                     ),
                     -xp.inf,
                 ),
@@ -925,6 +927,7 @@ def _log_posterior_sf_formula(xp: Arithmetic, t: Real, n: Real, df: Real, scale:
                     _log_posterior_sf_second_integrand_in_v,
                     [d, t, n, df, scale],
                     third_breakpoints,
+                    spiky=True,
                 ),
             ),
         )

@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -809,6 +810,7 @@ INFO = Info(
     effect="p",
     effect_range=("0", "1"),
     null_effect="exposure1/(exposure1 + exposure2)",
+    backward=[BackwardLaw("binomial", information=lambda design: design["total"])],
 )
 
 _MODEL = CompiledModel(

@@ -22,6 +22,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -605,6 +606,7 @@ INFO = Info(
     effect="d",
     effect_range=("-oo", "oo"),
     null_effect="0",
+    backward=[BackwardLaw("normal", information=lambda design: design["n"])],
 )
 
 _MODEL = CompiledModel(

@@ -24,6 +24,7 @@ require_interface(3)
 
 from symcep.runtime import (  # noqa: E402
     Arithmetic,
+    BackwardLaw,
     Batch,
     BayesFactor,
     CompiledModel,
@@ -866,6 +867,7 @@ INFO = Info(
     effect="d",
     effect_range=("0", "oo"),
     null_effect="0",
+    backward=[BackwardLaw("normal", information=lambda design: design["n"])],
 )
 
 _MODEL = CompiledModel(
