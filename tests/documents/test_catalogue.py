@@ -51,7 +51,7 @@ def test_the_printed_bayes_factor_gives_the_printed_number(name):
     reciprocal = rf"\frac{{1}}{{B({t})}}"
     formula = read(equations.get(f"B({t})") or equations[reciprocal], letters)
     formula = formula.replace(sp.Sum, lambda *arguments: sp.Sum(*arguments).doit())
-    with mpmath.workdps(7):
+    with mpmath.workdps(10):
         value = float(sp.lambdify([], formula, "mpmath")())
     assert (1 / value if reciprocal in equations else value) == pytest.approx(
         float(opening[2]), rel=6e-4

@@ -41,7 +41,7 @@ def run_on_samples(
     several = len(layout.outcomes) > 1
     screening = several or bool(by)
     _check_cells(procedure, table, layout.subsets.of_row >= 0, screening)
-    if procedure.size == "trials" and groups and not (columns.count or columns.trials):
+    if procedure.size == "trials" and groups and not (table.columns["count"] or columns.trials):
         _require_trials(layout)
     if layout.subsets.problems and not screening:
         raise ValueError(layout.subsets.problems[0])
