@@ -299,3 +299,29 @@ def test_a_bayes_factor_that_is_flat_over_the_bulk_raises_no_false_alarm():
         alternative=st.Normal(theta, 0, 1),
     )
     assert not failures(derive_record(model))
+
+
+def wrong_where(is_wrong, monkeypatch):
+    """A z-test with the example n = 40000, whose module has a wrong B at some sample sizes."""
+
+    def load(record):
+        right = load_module(record).log_b01
+        return altered(record, log_b01=lambda z, n: right(z, n=n) + is_wrong(n))
+
+    monkeypatch.setattr(checks, "load_module", load)
+    z, d = sp.symbols("z d", real=True)
+    n = sp.Symbol("n", positive=True)
+    laws = {"data": st.Normal(z, sp.sqrt(n) * d, 1), "alternative": st.Normal(d, 0, 1)}
+    return derive_record(symcep.Model("far", **laws, null=sp.Eq(d, 0), example={n: 40000}))
+
+
+def test_a_failure_at_a_far_design_costs_only_that_design(monkeypatch):
+    module = load_module(verified(wrong_where(lambda n: n < 50, monkeypatch)))
+    assert module.log_b01(0, n=40000) == pytest.approx(np.log(40001) / 2, rel=1e-12)
+    with pytest.raises(ValueError, match="n"):
+        module.log_b01(0, n=20)
+
+
+def test_a_failure_at_the_example_costs_the_model(monkeypatch):
+    with pytest.raises(symcep.ModelError, match="B = m0/m1"):
+        verified(wrong_where(lambda n: n > 1000, monkeypatch))

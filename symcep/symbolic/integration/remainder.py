@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sympy import Add, Expr, log
+from sympy import Add, Expr, log, oo
 
 from symcep.errors import ModelError
 from symcep.symbolic.algebra import coefficients, factored, holds
@@ -22,7 +22,7 @@ def bound(terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = ()) -> 
         if not term.variables:
             found.append(term)
             continue
-        variable = term.variables[-1]
+        variable = _innermost(term, facts)
         slices = slices_of(term, variable, facts)
         if slices is None:
             raise ModelError(
@@ -37,6 +37,21 @@ def bound(terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = ()) -> 
                 kept = replace(rest, factors=(*rest.factors, constant, node))
                 found += bound([kept], facts, hints)
     return found
+
+
+def _innermost(term: Term, facts: Facts) -> Variable:
+    """The last variable, unless that indexes a series and the other one never meets the statistic.
+
+    Summed first, such a series would have ever more terms towards the other variable's far tail.
+    """
+    last = term.variables[-1]
+    if len(term.variables) != 2 or facts.statistic is None:
+        return last
+    first, t = term.variables[0], facts.statistic.symbol
+    is_series = last.discrete and (last.lower, last.upper) == (0, oo) and not first.discrete
+    parts = (*Add.make_args(collected(term.weight)), *term.constraints)
+    meets = any(holds(part, first.symbol) and holds(part, t) for part in parts)
+    return first if is_series and not meets else last
 
 
 def _between_zeros(over: Variable, factors: list[Expr], facts: Facts) -> list[Variable]:
