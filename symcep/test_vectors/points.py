@@ -81,7 +81,8 @@ def vector_points(record: VectorRecord, design: Design) -> Iterator[Written]:
     for shares, scale in _PATTERNS:
         cells: tuple[Exact, ...] = ()
         for (symbol, _), share in zip(values.cells, cycle(shares)):
-            x = _along(*map(float, next_range(values, cells)), share, scale)
+            lower, upper = next_range(values, cells)
+            x = _along(float(lower), float(upper), share, scale)
             cells += (mpq(round(x) if symbol in whole else shortened(x, _POINT_BITS)),)
         if cells not in seen:
             seen.add(cells)

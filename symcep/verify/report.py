@@ -117,7 +117,7 @@ class CheckReport:
         with mapped(self._comparisons, records, self.jobs) as models:
             for found in models:
                 every += found
-                kinds = {
+                kinds: dict[Grade | Excuse, list[Measurement]] = {
                     Grade.FAILED: [c for c in found if c.misses and not c.excuse],
                     Grade.UNDECIDED: [c for c in found if c.doubted],
                     **{why: [c for c in found if c.misses and c.excuse is why] for why in Excuse},

@@ -114,7 +114,7 @@ def _f_excess(noncentrality: Floats, f: Floats, df1: Floats, df2: Floats, tail: 
 
 
 def _chi_squared_excess(noncentrality: Floats, x: Floats, df: Floats, tail: Floats) -> Floats:
-    cdf: Floats = special.chndtr(x, df, np.minimum(noncentrality, _NEARLY_NORMAL))
+    cdf = np.asarray(special.chndtr(x, df, np.minimum(noncentrality, _NEARLY_NORMAL)), float)
     variance = (noncentrality + df / 2) / (noncentrality + df)
     far = special.ndtr((np.sqrt(x) - np.sqrt(noncentrality + df - variance)) / np.sqrt(variance))
     cdf = np.where(noncentrality > _NEARLY_NORMAL, far, cdf)

@@ -75,11 +75,10 @@ def paired_moments(first: Floats, second: Floats, precision: Batch) -> list[Mome
     The differences keep the rounding of their terms.
     """
     found = centred(first - second, precision, overwrite=True)[1]
+    incomplete: Mask = np.False_
     if anywhere(found.size < first.shape[-1]):
         incomplete = np.isnan(first) | np.isnan(second)
         first, second = np.where(incomplete, 0, first), np.where(incomplete, 0, second)
-    else:
-        incomplete = np.False_
     terms = [_from_sums(values, found.size, incomplete, precision) for values in (first, second)]
     return [*terms, found._replace(rounding=found.rounding + terms[0].rounding)]
 

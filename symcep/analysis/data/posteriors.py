@@ -48,7 +48,7 @@ def power(exponent: float, factor: Batch = 1.0) -> Scale:
     return Scale(
         lambda x: factor * x**exponent,
         lambda y: (y / factor) ** (1 / exponent),
-        lambda y: (y / factor) ** (1 / exponent - 1) / abs(exponent * factor),
+        lambda y: (y / factor) ** (1 / exponent - 1) / np.abs(exponent * factor),
         1 if exponent > 0 else -1,
     )
 
@@ -184,7 +184,8 @@ class EffectPosterior:
         low, high = cdf.domain
         start = np.full(below.shape, (low + high) / 2)
         found = find_root(lambda u, p: cdf(u) - p, low, high, start, (high - low) / 16, (below,))
-        return self._scale().effect(Axis(*self._law.support()).point(found).reshape(tail.shape)[()])
+        quantiles = np.reshape(Axis(*self._law.support()).point(found), tail.shape)
+        return self._scale().effect(quantiles[()])
 
     @computed_once
     @quietly
@@ -205,7 +206,7 @@ class EffectPosterior:
             for degree in _DEGREES if window else ():
                 density = Chebyshev.interpolate(lambda u: np.exp(log_density(u)), degree, window)
                 cdf = density.integ(lbnd=density.domain[0])
-                if abs(cdf.coef[-8:]).sum() + abs(cdf(cdf.domain[1]) - 1) < _TOLERANCE:
+                if np.abs(cdf.coef[-8:]).sum() + abs(cdf(cdf.domain[1]) - 1) < _TOLERANCE:
                     return cdf
         except AccuracyError:
             pass

@@ -158,7 +158,9 @@ def ztest_from_estimate(
     scale = run.positive("prior_scale", prior_scale)
     variance = (scale / error) ** 2
     usable = (variance > 0) & (variance < np.inf)
-    run.faults.refuse(~usable, "standard_error and prior_scale are too far apart for doubles")
+    run.faults.refuse(
+        np.logical_not(usable), "standard_error and prior_scale are too far apart for doubles"
+    )
     prior = z_prior(run, np.where(usable, variance, 1)[()], None, 0)._replace(
         name="normal on the effect, centre 0, scale {width}", shown={"width": scale}
     )

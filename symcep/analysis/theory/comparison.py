@@ -18,7 +18,7 @@ from symcep.analysis.theory.rules import (
     cut_of_size,
     require_in_range,
 )
-from symcep.analysis.theory.study import Study, portable
+from symcep.analysis.theory.study import Effect, Study, portable
 from symcep.runtime import Batch, Region, Result
 
 
@@ -116,7 +116,7 @@ def compare_rules(
     /,
     *,
     level: float = 0.05,
-    effect: float | None = None,
+    effect: Effect | None = None,
     prior_odds10: float = 1,
     loss_ratio: float = 1,
     undecided_losses: tuple[float, float] | None = None,
@@ -162,7 +162,7 @@ def compare_rules(
     )
 
 
-def _verdict(name: str, rule: Rule, effect: float | None, result: Result | None) -> Verdict:
+def _verdict(name: str, rule: Rule, effect: Effect | None, result: Result | None) -> Verdict:
     chances = DecisionProbabilities.of(rule.chances, effect)
     decision = report = None
     if result is not None:

@@ -16,7 +16,7 @@ from symcep.analysis.theory.modules import ModelLike
 from symcep.analysis.theory.report import Report, rows_of
 from symcep.analysis.theory.rules import cut_of_size
 from symcep.analysis.theory.size_path import SampleSizePath, SizeFunction
-from symcep.analysis.theory.study import Study, Truth
+from symcep.analysis.theory.study import Effect, Study, Truth
 from symcep.runtime import Batch, Floats, Region, local_maxima
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def true_null_share(
     /,
     *,
     prior_null: float = 0.5,
-    effect: float | None = None,
+    effect: Effect | None = None,
     **design: float,
 ) -> TrueNulls:
     """How many results with p in a `band`, or at exactly one value, come from true nulls.

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -128,7 +128,7 @@ class _Stored:
         return function
 
     def __call__(self, size: float) -> float:
-        return self._function(size)
+        return cast(float, self._function(size))
 
 
 def _follow(name: str, function: SizeFunction | None, sizes: Batch, array: bool) -> Batch:

@@ -226,7 +226,7 @@ class Study(_ModuleFunctions):
             return cast(SideOfB, region).chance(self, cast(Truth, truth))
         if isinstance(truth, str):
             return self.probability0(region) if truth == "H0" else self.probability1(region)
-        return self.probability(region, truth)
+        return self.probability(region, cast(Batch, truth))
 
     def tail(self, side: Literal["cdf", "sf"], statistic: Batch, truth: Truth) -> Batch:
         """The probability of a statistic at most this large, or of a larger one."""
@@ -256,7 +256,7 @@ class Study(_ModuleFunctions):
         """The log density of the statistic."""
         if isinstance(truth, str):
             return self.log_m0(statistic) if truth == "H0" else self.log_m1(statistic)
-        return self.log_density(statistic, truth)
+        return self.log_density(statistic, cast(Batch, truth))
 
     def log_joint(self, statistic: float, effect: ArrayLike) -> Batch:
         """The log density of the statistic and the effect together, under H1."""

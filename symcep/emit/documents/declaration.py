@@ -111,7 +111,7 @@ def _law(statement: Statement, page: Page) -> Math:
     if law == "Posterior":
         earlier, *prior = statement.parts
         seen = page.math(earlier.subject) + " ∼ " + _law(earlier, page).deeper(1)
-        start = atom(r"\text{the prior }") + _law(*prior, page).deeper(1) if prior else None
+        start = atom(r"\text{the prior }") + _law(prior[0], page).deeper(1) if prior else None
         origin = gap(r"\ ") + atom(r"\text{and }") + (start or atom(r"\text{a flat prior}"))
         return atom(r"\text{the posterior from }") + seen + origin
     if law in ("density", "probability"):

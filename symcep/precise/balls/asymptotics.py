@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from flint import arb, fmpq
 
@@ -124,8 +124,9 @@ class Asymptotic(Expansion):
         if not q and first > 0:
             rest = Asymptotic(((r - p, s), c / first) for (r, s), c in [*self.terms.items()][1:])
             if abs(size := hull(0, rest.range())) < 0.5:
-                return power + log(first) + rest * (1 / (1 + size))
-        return power + hull(*(end.log() for end in _bounds(self.terms, self.lead)))
+                return cast(Asymptotic, power + log(first) + rest * (1 / (1 + size)))
+        ends = _bounds(self.terms, self.lead)
+        return cast(Asymptotic, power + hull(*(end.log() for end in ends)))
 
     def log_size(self) -> Asymptotic:
         """An upper bound on the logarithm of its absolute value."""
@@ -142,7 +143,7 @@ class Asymptotic(Expansion):
         rest = Asymptotic(term for term in self.terms.items() if term[0] < _CONSTANT)
         size = hull(0, rest.range())
         power = Asymptotic([((Fraction(int(rate.p), int(rate.q)), 0), arb(constant + rate).exp())])
-        return power * (rest * size.exp() + 1 if abs(size) < 0.5 else size.exp())
+        return cast(Asymptotic, power * (rest * size.exp() + 1 if abs(size) < 0.5 else size.exp()))
 
     def log_gamma(self) -> Number:
         if self.lead > _CONSTANT:

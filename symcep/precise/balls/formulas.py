@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial, reduce
 from operator import add, mul
+from typing import cast
 
 import sympy
 from flint import arb, ctx, fmpq
@@ -100,6 +101,10 @@ class Evaluator:
     def function(self, formula: Basic) -> Function:
         return as_function(self.value(formula))
 
+    def constant(self, formula: Basic) -> Real:
+        """The value of a formula that does not hold the variable."""
+        return self.value(formula)
+
     def value(self, formula: Basic) -> Part:
         if formula.is_Symbol:
             return (lambda x: x) if formula == self.variable else self.values[formula]
@@ -172,7 +177,7 @@ class Evaluator:
                 self.function(formula), as_function(self.ceiling(formula.args[0]))
             )
         constant, varying = formula.as_independent(self.variable, as_Add=False)
-        if varying != formula and (factor := self.value(constant)) > 0:
+        if varying != formula and (factor := self.constant(constant)) > 0:
             return folded(mul, [factor, self.ceiling(varying)])
         return self.value(formula)
 
@@ -205,12 +210,15 @@ class Evaluator:
         parts = [self.value(part) for part in mass.args]
         if any(map(callable, parts)):
             return applied(partial(_mass, mass), parts)
-        # Where the series is too long, or the tail too far out, the defining integral serves.
+        return self._constant_mass(mass, parts)
+
+    def _constant_mass(self, mass: nodes.Mass, parts: Sequence[Real]) -> Part:
+        """Where the series is too long, or the tail too far out, the defining integral serves."""
         finite = [arb(part) for part in parts if abs(part) < _INF]
         if any(part.rel_accuracy_bits() < goal() // 2 for part in finite):
             return _mass(mass, *parts)
         if not (mass.start == 0 and all(shape > _LONGEST_SERIES for shape in parts[:-2])):
-            found = _mass(mass, *parts)
+            found: Real = _mass(mass, *parts)
             # A tail of size exp(−y) magnifies the width of its limit by about y.
             loss = (1 - found.abs_upper().log()).log() / arb.const_log2()
             if found.is_zero() or found.rel_accuracy_bits() + loss > goal() // 2:
@@ -232,7 +240,7 @@ class Evaluator:
                 side = end.sign()
                 direction = side * inward
                 if (end.lead[0] * direction > 0) and (direction > 0 or mass.start == 0):
-                    nearest = (end * side).power(-direction).range().upper() ** -direction
+                    nearest = real_range((end * side).power(-direction)).upper() ** -direction
                     rising = slope(Asymptotic.variable(nearest * side, direction)) * direction
                     if (rate := -(Asymptotic([]) + rising).supremum()) > 0:
                         return log_density(end) + log(end * side) - log(rate)
@@ -245,7 +253,7 @@ class Evaluator:
         limits = sympy.Tuple(total.lower, total.upper)
         if not (total.discrete and self._varies(total)) or self._varies(limits):
             return []
-        lower, upper = map(self.value, limits)
+        lower, upper = map(self.constant, limits)
         if not upper - lower < _MOST_INNER_TERMS or total.log_weight.has(nodes.Bound):
             return []
         indices = ({total.variable: fmpq(k)} for k in range(-floor(-lower), floor(upper) + 1))
@@ -284,7 +292,8 @@ def _known_sums(*_: Hashable) -> dict[Hashable, Number]:
 
 
 def _log_total(terms: Sequence[Function], known: dict[Hashable, Number], x: Number) -> Number:
-    core, key = _core(x), None
+    core = _core(x)
+    key: Hashable = None
     if isinstance(core, Jet):
         key = isinstance(x, Exponential) and x.side, core.fingerprint()
     elif not isinstance(x, Varying) and arb(x).is_finite():
@@ -313,23 +322,24 @@ def _standard_formulas(kind: type[nodes.Mass], count: int) -> tuple[list[Symbol]
 
 def _standard_law(mass: nodes.Mass, shapes: Sequence[Real]) -> tuple[Function, Function]:
     """The log density of x, and the slope of that of log |x|."""
-    symbols, log_density, slope = _standard_formulas(type(mass), len(shapes))
+    symbols, log_density, slope = _standard_formulas(mass.func, len(shapes))
     evaluator = Evaluator(dict(zip(symbols, shapes, strict=True)), _STANDARD)
     return evaluator.function(log_density), lambda x: evaluator.function(slope)(x)
 
 
 def _mass(mass: nodes.Mass, *arguments: Number) -> Number:
     *shapes, lower, upper = arguments
-    jets = [(side, x) for side, x in ((-1, lower), (1, upper)) if isinstance(_core(x), Jet)]
+    ends = ((-1, lower), (1, upper))
+    jets = [(side, x, core) for side, x in ends if isinstance(core := _core(x), Jet)]
     shapes = [real_range(shape) for shape in shapes]
     if jets:
         log_density, slope = _standard_law(mass, shapes)[0], 0
-        for side, x in jets:
+        for side, x, core in jets:
             density = exp(log_density(x))
             change = density * x if isinstance(x, Exponential) else density
-            slope += side * expanded(change).values * _core(x).slope
+            slope += side * cast(Jet, expanded(change)).values * core.slope
         centres = (_centre(x) for x in (lower, upper))
-        return Jet(_mass(mass, *shapes, *centres), slope, _core(jets[0][1]).offset)
+        return Jet(_mass(mass, *shapes, *centres), slope, jets[0][2].offset)
     start, stop = (arb(real_range(x)) for x in (lower, upper))
     balls = list(map(arb, shapes))
 

@@ -147,8 +147,8 @@ class Stretch:
                 step = 1 + ceil(min(step, float(excess / envelope.rate)))
             elif step > 16 * ctx.prec:
                 break
-            ends = sorted((u, u := u + direction * step))
-            total += self.between(*ends, size.max(total.abs_lower()))
+            low, high = sorted((u, u := u + direction * step))
+            total += self.between(low, high, size.max(total.abs_lower()))
         raise Undecided("the tail of an integral could not be bounded")
 
 
@@ -175,7 +175,8 @@ def series(term: Integrand, count: int | None) -> arb:
     total, done, stop = arb(0), 0, _FIRST_TERMS if count is None else count
     while True:
         spend(term.cost * max(stop - done, 0))
-        total = sum((term.value(fmpq(y)) for y in range(done, stop)), total)
+        for y in range(done, stop):
+            total += term.value(fmpq(y))
         if count is not None:
             return total
         # The envelope falls, so its integral from the last term bounds the sum of the rest.

@@ -156,7 +156,7 @@ def _is_wide(x: Real) -> bool:
 
 def log_sum(terms: Iterable[Number]) -> Number:
     """log Σ exp(term), with the greatest term taken out so that its variation cancels."""
-    kept = [expanded(term) for term in terms if not (is_infinite(term) and term < 0)]
+    kept = [expanded(term) for term in terms if not (is_infinite(term) and sign(term) < 0)]
     if not kept:
         return arb.neg_inf()
     if not any(isinstance(x, Expansion) for x in kept) and any(map(_is_wide, kept)):
@@ -164,7 +164,7 @@ def log_sum(terms: Iterable[Number]) -> Number:
         return hull(*map(log_sum, ends))
     top, rest = kept[0], []
     for term in kept[1:]:
-        gap = term - top
+        gap: Real | Expansion = expanded(term - top)
         if gap.leans_positive() if isinstance(gap, Expansion) else gap > 0:
             term, top = top, term
         rest.append(term)

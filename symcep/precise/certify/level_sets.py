@@ -115,7 +115,7 @@ class LevelSets:
             else:
                 stops += [fmpq(floor(x)), *([fmpq(-floor(-x) - 1)] if place in breaks else [])]
         inside = [x for x in stops if real_sign(x - model.lower) > 0 < real_sign(model.upper - x)]
-        inside.sort(key=cmp_to_key(lambda x, y: real_sign(x - y)))
+        inside.sort(key=cmp_to_key(_order))
         ends = [
             model.lower,
             *(x for x, y in pairwise([*inside, model.upper]) if x < y),
@@ -265,7 +265,8 @@ class LevelSets:
         for end, side in zip(span, (-1, 1), strict=True):
             outer = middle + side * step
             if span[0] < outer < span[1] and self._moves_away(middle, outer, level, above):
-                self._join(*sorted((middle, outer)), level, above)
+                low, high = sorted((middle, outer))
+                self._join(low, high, level, above)
                 ends.append(end)
             else:
                 ends.append(self._edge(middle, end, level, above))
@@ -368,3 +369,7 @@ def _labelled(span: Run, ends: list[Real], above: bool) -> Iterator[Segment]:
         above = not above
     if ends[-1] is not span[1]:
         yield Segment(ends[-1], span[1], None)
+
+
+def _order(x: Real, y: Real) -> int:
+    return real_sign(x - y)

@@ -147,7 +147,8 @@ class BallModel:
             return None
         outcomes = [fmpq(k) for a, b in runs for k in range(round_down(a) + 1, round_down(b) + 1)]
         if length <= MOST_TERMS:
-            terms = list(takewhile(lambda x: x is not None, map(self._exact_chance(law), outcomes)))
+            chances = map(self._exact_chance(law), outcomes)
+            terms: list[Real] = list(takewhile(lambda x: x is not None, chances))
             if len(terms) == len(outcomes):
                 return sum(terms)
         return sum(map(self._chance(law), outcomes)) if law.log_cdf.has(Bound) else None
