@@ -15,14 +15,16 @@ from symcep.symbolic.nodes import LogIntegral, LogSum
 from symcep.symbolic.record import Variable
 
 
-def bound(terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = ()) -> list[Term]:
+def bound(
+    terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = (), *, series_last: bool = True
+) -> list[Term]:
     """Write what is left as integrals, the first variable outermost. `hints` are for that one."""
     found = []
     for term in terms:
         if not term.variables:
             found.append(term)
             continue
-        variable = _innermost(term, facts)
+        variable = _innermost(term, facts) if series_last else term.variables[-1]
         slices = slices_of(term, variable, facts)
         if slices is None:
             raise ModelError(
@@ -35,7 +37,7 @@ def bound(terms: Iterable[Term], facts: Facts, hints: tuple[Expr, ...] = ()) -> 
             for part in _between_zeros(over, own, outside):
                 constant, node = _integral(own, part, outside, () if rest.variables else hints)
                 kept = replace(rest, factors=(*rest.factors, constant, node))
-                found += bound([kept], facts, hints)
+                found += bound([kept], facts, hints, series_last=series_last)
     return found
 
 

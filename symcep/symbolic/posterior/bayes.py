@@ -48,7 +48,9 @@ class Bayes:
             parts.append(list[Term]())
             for term in reduced([integral], facts, first=self.running):
                 runs = any(v.symbol == self.running for v in term.variables)
-                parts[-1] += bound([term], facts, self.landmarks if runs else ())
+                # The likelihood cuts the far tail off, so a series is fastest inside the integral.
+                hints = self.landmarks if runs else ()
+                parts[-1] += bound([term], facts, hints, series_last=False)
         done = [term for part in parts for term in part]
         # Integrals that are cases of the statistic's value would both count where the cases meet.
         additive = all(holds(c, self.running) for term in integrals for c in term.constraints)
