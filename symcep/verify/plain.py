@@ -109,6 +109,11 @@ def plain(formula: Basic, values: Values, step: float = STEP) -> Floats:
         raise NotEvaluable
     arguments = [plain(argument, values, step) for argument in formula.args]
     result: Floats = _FUNCTIONS[type(formula)](*arguments)
+    if isinstance(formula, sympy.log) and any(
+        isinstance(factor, sympy.log) for factor in sympy.Mul.make_args(named)
+    ):
+        # The inner logarithm is that of a number so near 1 that it has lost its digits.
+        result = np.where(abs(arguments[0]) < 1e-8, np.nan, result)
     if isinstance(formula, sympy.log) and formula.has(sympy.exp, nodes.Special):
         # The argument has overflowed or underflowed.
         return np.where(np.isinf(result), np.nan, result)

@@ -52,6 +52,13 @@ def test_mass_that_cannot_be_seen_is_not_guessed(law):
     assert np.isnan(log_total(*weight_and_range(law), STEP))
 
 
+def test_the_logarithm_of_a_ratio_near_one_is_not_guessed():
+    x = Symbol("x", positive=True)
+    found = plain(log(log((2 + x) / (1 + x))), {x: np.array([1.0, 1e13])})
+    assert found[0] == pytest.approx(np.log(np.log(1.5)))
+    assert np.isnan(found[1])
+
+
 def test_a_function_whose_argument_rounds_to_its_pole_is_not_guessed():
     x = Symbol("x", positive=True)
     # ₂F₁(3, 1; 3; z) = 1/(1 − z), which is 1 + x here.
