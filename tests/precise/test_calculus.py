@@ -9,13 +9,14 @@ from flint import acb, arb
 from sympy import Rational, Symbol, exp, log, oo
 
 from symcep.precise import evaluate
-from symcep.precise.balls import ball, ball_precision, exponential
+from symcep.precise.balls.formulas import exponential
+from symcep.precise.balls.reals import ball_precision
 from symcep.precise.calculus.interpolants import interpolant
 from symcep.precise.calculus.mpfr import INF
 from symcep.precise.precision import Attempt, running
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogGamma, LogMass, LogSum
 from tests.precise.support import agrees, settled
-from tests.precise.witness import holds
+from tests.precise.witness import ball, holds
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -26,7 +27,7 @@ def test_tails_of_narrow_gamma_and_beta_laws(seed):
     law, shapes, x = (GammaMass, [a], a * x) if seed % 2 else (BetaMass, [a, b], a / b * x)
     for ends in ((0, x), (x, oo)):
         mass = LogMass(law(*shapes, *ends))
-        with ball_precision(800):
+        with ball_precision(130, 100):
             assert holds(evaluate(exp(mass, evaluate=False), 30), exponential(mass, {}), 30)
 
 

@@ -7,7 +7,8 @@ from flint import acb, arb, fmpq
 from sympy import Piecewise, Rational, besseli, exp, log, oo, polygamma, symbols
 
 from symcep.precise import evaluate
-from symcep.precise.balls import ball_precision, exponential
+from symcep.precise.balls.formulas import exponential
+from symcep.precise.balls.reals import ball_precision
 from symcep.symbolic.nodes import (
     Average,
     BetaMass,
@@ -176,12 +177,10 @@ def test_conditions_and_zero_factors_are_exact():
 @pytest.mark.parametrize("deviations", [-40, -9, -2, 3, 12])
 def test_huge_shapes_at_every_distance_from_the_mean(deviations):
     a, point = 10**6, 10**6 + 1000 * deviations
-    with ball_precision(8000):
+    with ball_precision(120, 100):
         for mass in (GammaMass(a, 0, point), BetaMass(a, 3 * a, 0, R(point, 3 * a))):
-            truth = exponential(LogMass(mass), {})
-            rest = mass.func(*mass.shapes, mass.upper, oo)
-            assert holds(evaluate(exp(LogMass(mass)), 25), truth, 25)
-            assert holds(evaluate(exp(LogMass(rest)), 25), 1 - truth, 25)
+            for tail in map(LogMass, (mass, mass.func(*mass.shapes, mass.upper, oo))):
+                assert holds(evaluate(exp(tail), 25), exponential(tail, {}), 25)
 
 
 def test_random_tails_against_arb():

@@ -11,14 +11,15 @@ from sympy import Rational, Symbol, exp, oo
 
 from symcep.precise import UnsettledError, evaluate
 from symcep.precise.arithmetic import INF, MPMATH, real
-from symcep.precise.balls import ball, ball_precision, exponential
+from symcep.precise.balls.formulas import exponential
+from symcep.precise.balls.reals import ball_precision
 from symcep.precise.line_map import LineMap
 from symcep.precise.precision import Attempt, mp, running
 from symcep.precise.roots import solve
 from symcep.symbolic.nodes import BetaMass, GammaMass, LogIntegral, LogMass
 from symcep.symbolic.nodes.table import BesselK, Hyp2F1, owens_t
 from tests.precise.support import settled
-from tests.precise.witness import holds
+from tests.precise.witness import ball, holds
 
 
 def _from_mpmath(function):
@@ -46,7 +47,7 @@ def _from_mpmath(function):
 )
 def test_tails_that_mpmath_gets_wrong(mass, theirs):
     found = evaluate(exp(LogMass(mass), evaluate=False), 20)
-    with ball_precision(3000):
+    with ball_precision(120, 100):
         assert holds(found, exponential(LogMass(mass), {}), 20)
     assert not abs(_from_mpmath(theirs) / found - 1) < 0.5
 

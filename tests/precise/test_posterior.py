@@ -8,7 +8,7 @@ from flint import arb
 from scipy import integrate, stats
 
 from symcep.derivations import z_two_sided
-from symcep.precise.balls import ball_precision
+from symcep.precise.balls.reals import ball_precision
 from symcep.symbolic.engine import derive_record
 from tests.precise.support import settled
 from tests.precise.witness import holds

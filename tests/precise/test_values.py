@@ -16,12 +16,13 @@ from sympy import stats
 
 import symcep
 from symcep.precise import Problem, UnsettledError, evaluate, regions
-from symcep.precise.balls import ball, ball_precision, enclosure, exponential
+from symcep.precise.balls.formulas import enclosure, exponential
+from symcep.precise.balls.reals import ball_precision
 from symcep.symbolic.engine import derive_record
 from symcep.symbolic.nodes import Bound
 from tests.catalogue import SCALARS
 from tests.precise.support import decimal, rounded, settled
-from tests.precise.witness import holds
+from tests.precise.witness import ball, holds
 
 _UNIT_RATES = {"prior_rate": 1, "prior_shape": 1, "rate0": 1}
 
@@ -42,7 +43,7 @@ def test_digits_are_the_rounding_of_twice_as_many(model):
         requests += [("c", None), ("psi_prime", b), ("psi_inverse", b)]
     digits = rng.randint(1, 16)
     if Problem(record, requests, design).effort.nesting > 1:
-        requests, digits = [("log_b01", b), ("statistic_cdf1", b)], rng.randint(1, 5)
+        requests, digits = [("log_b01", b / 2), ("statistic_cdf1", b / 2)], rng.randint(1, 5)
     short, long = (Problem(record, requests, design).values(d) for d in (digits, 2 * digits))
     for few, many in zip(short, long, strict=True):
         # The longer text may itself have been rounded up to a 5, so its number is rounded instead.

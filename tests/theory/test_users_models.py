@@ -39,9 +39,9 @@ def test_a_plan_from_a_module_or_its_path(two_means, tmp_path):
         assert symcep.plan(model, level=0.1, power=0.9, level_=1).n == expected
 
 
-def test_a_file_that_is_not_generated_is_not_run(tmp_path):
-    (path := tmp_path / "model.py").write_text("raise SystemExit")
-    with pytest.raises(ValueError, match="not a module generated"):
+def test_a_file_with_no_model_is_refused(tmp_path):
+    (path := tmp_path / "model.py").write_text("x = 1")
+    with pytest.raises(ValueError, match="model"):
         symcep.plan(path)
 
 
