@@ -212,6 +212,9 @@ class _Comparer:
         whole = {parameter.keyword for parameter in record.parameters if parameter.integer}
         takes = QUANTITIES[call.quantity].takes if call.quantity else Takes.LEVEL
         whole |= {"at"} if record.statistic.discrete and takes is Takes.STATISTIC else set()
+        if call.quantity in ("no_decision0", "no_decision1"):
+            # The default threshold is an input too, and decides a thin band's mass.
+            inputs = {"loss_ratio": 1.0, **inputs}
         total = 0.0
         for name in inputs.keys() - whole:
             nudged: _Exact = {**inputs, name: Fraction(inputs[name]) * (1 - _ULP)}

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from sympy import Eq, Rational, Symbol, cosh, exp, log, oo, sqrt, symbols
-from sympy.stats import ChiSquared, Gamma, Poisson
+from sympy.stats import ChiSquared, Gamma, Normal, Poisson
 
-from symcep import Model
+from symcep import Model, derive
 from symcep.derivations import t_informed
 from symcep.emit.module import load_module
 from symcep.emit.numpy.stable import slope_of
@@ -151,3 +151,12 @@ def test_a_moving_limit_of_an_integrand_that_has_cases():
 
     expected = mp.log(mp.atan(mp.one / 3) / mp.pi) - mass(3) / mp.quad(mass, [3, 10, mp.inf])
     assert found(3.0, 2.0) == pytest.approx(float(expected), rel=1e-9)
+
+
+def test_the_slope_of_psi_where_both_tails_are_vanishingly_small():
+    # A prior cut far out in its tail all but repeats H0, so this b lies 10⁵ deviations out.
+    z, mu = symbols("z mu", real=True)
+    prior = [Normal(mu, -10, Rational(1, 100)), mu > 0]
+    found = derive(Model("near", data=Normal(z, mu, 1), null=Eq(mu, 0), alternative=prior))
+    expected = float(found.value("psi_prime", at=Rational(1, 10)))
+    assert found.module.psi_prime(0.1) == pytest.approx(expected, rel=1e-9)

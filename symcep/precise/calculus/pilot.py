@@ -19,7 +19,16 @@ from symcep.precise.calculus.mpfr import (
     sqrt,
 )
 from symcep.precise.line_map import LineMap
-from symcep.precise.precision import REACH, SlowEnd, accuracy, adjusted, depth, precision, spend
+from symcep.precise.precision import (
+    REACH,
+    PrecisionLost,
+    SlowEnd,
+    accuracy,
+    adjusted,
+    depth,
+    precision,
+    spend,
+)
 
 _BITS = 16
 # A peak is resolved once the samples on both sides are less than this far below it.
@@ -168,6 +177,9 @@ def pilot_grid(
         # From the right, because climbing inserts samples.
         peaks = [samples.maximise(index) for index in reversed(maxima)][::-1]
     top = max(heights)
+    if top == INF:
+        # A pole that only the climb has met may be integrable, or an overflow.
+        raise PrecisionLost
     # What is negligible beside a peak's height need not be so beside its mass, if it is narrow.
     mass = max((peak.height + log(peak.width) for peak in peaks), default=top)
     cut += float(top - mass)

@@ -30,7 +30,9 @@ def psi_prime(law: LevelSetLaw, b: Batch) -> Batch:
             level = where(approached & negated(piece.flat), limit + side * tie_width(limit), level)
     known = law.level_set(level)
     log_odds = -law.log_odds(1, known)
-    partner = law.quantile(0, where(law.resolves(known, -log_odds), log_odds, NAN), known)
+    # In either tail, the rounding of a huge log probability would pass into the densities' ratio.
+    resolved = law.resolves(known, absolute(log_odds))
+    partner = law.quantile(0, where(resolved, log_odds, NAN), known)
     # The density at a far cut matters however little mass lies beyond it.
     partner = law.placed(partner, log_negligible=-INF)
     here, there = log_level_density(law, known), log_level_density(law, partner)
