@@ -14,7 +14,7 @@ import sympy
 from scipy import special
 
 from benchmarks.harness import Case, Seconds, spread_statistics
-from benchmarks.plain import catalogue_derivations, plain_function
+from benchmarks.plain import UNUSABLE, catalogue_derivations, plain_function
 from symcep.generated import (
     binomial,
     exponential_rate,
@@ -190,7 +190,11 @@ def _against_lambdify(rng: np.random.Generator) -> Iterator[Case]:
         module = import_module(f"symcep.generated.{derivation.name}")
         design = module.INFO.example
         x = spread_statistics(module, rng, MANY)
-        plain = np.errstate(all="ignore")(plain_function(derivation, "log_b01", design))
+        try:
+            plain = np.errstate(all="ignore")(plain_function(derivation, "log_b01", design))
+            plain(x[:2])
+        except UNUSABLE:
+            continue
         ours = functools.partial(module.log_b01, x, **design)
         name = f"{derivation.name}.log_b01, 10⁶ values at the example design"
         yield Case(

@@ -13,7 +13,10 @@ from scipy import integrate, optimize, special
 
 from symcep import Derivation, catalogue, derive
 
-_SPECIAL = {"hyper": lambda above, below, x: special.hyp2f1(*above, *below, x)}
+_HYPERGEOMETRIC = {0: special.hyp0f1, 1: special.hyp1f1, 2: special.hyp2f1}
+_SPECIAL = {"hyper": lambda above, below, x: _HYPERGEOMETRIC[len(above)](*above, *below, x)}
+# What a lambdified formula raises if it overflows, or holds a function that SciPy lacks.
+UNUSABLE = (ValueError, ArithmeticError, NameError, TypeError, NotImplementedError)
 
 
 def catalogue_derivations() -> Iterator[Derivation]:
@@ -62,7 +65,10 @@ def plain_critical(
     brackets = np.stack([regions.lower, regions.upper], axis=-1).transpose(1, 2, 0)
     if np.isnan(brackets).any():
         return None
-    log_b01, m0, m1 = (plain_function(derivation, name, design) for name in ("log_b01", "m0", "m1"))
+    try:
+        log_b01, m0, m1 = (plain_function(derivation, f, design) for f in ("log_b01", "m0", "m1"))
+    except UNUSABLE:
+        return None
 
     def end(bracket: np.ndarray, level: float) -> float:
         if bracket[0] == bracket[1]:
@@ -88,6 +94,6 @@ def plain_critical(
 
     try:
         quietly()
-    except ValueError:  # the plain formulas overflow
+    except UNUSABLE:
         return None
     return quietly
