@@ -28,7 +28,7 @@ _PINGOUIN = "pingouin.bayesfactor_ttest"
 _PLAIN = "scipy quad and brentq"
 _LAMBDIFIED = "lambdify, quad and brentq"
 _SIZES = {"n", "df", "df2", "exposure", "total", "n1"}
-_COSTLY_SECONDS = 0.02
+_COSTLY_SECONDS = 0.008
 
 
 def _over_prior(function: Callable[[float], float]) -> float:
@@ -133,7 +133,8 @@ def _critical_values_of_every_model(rng: np.random.Generator) -> Iterator[Case]:
             continue
         varied = next((p for p in parameters if p.name in _SIZES), parameters[0])
         fixed = {p.name: module.INFO.example[p.name] for p in parameters if p.default is None}
-        costly = timeit.timeit(partial(module.critical, **fixed), number=1) > _COSTLY_SECONDS
+        unseen = {**fixed, varied.name: module.INFO.example[varied.name] + 1}
+        costly = timeit.timeit(partial(module.critical, **unseen), number=1) > _COSTLY_SECONDS
         designs = DESIGNS // 100 if costly else DESIGNS
         steps = 1 + (rng.permutation(DESIGNS) if varied.integer else rng.uniform(0, 400, DESIGNS))
         values = module.INFO.example[varied.name] + steps
