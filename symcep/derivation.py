@@ -16,7 +16,7 @@ from symcep.files import write_generated
 from symcep.loading import is_path, load_model
 from symcep.model import Model
 from symcep.symbolic.engine import derive_record
-from symcep.symbolic.record import ScalarRecord, Step
+from symcep.symbolic.record import Step
 from symcep.symbolic.vectors.record import AnyRecord
 from symcep.text import printable
 
@@ -105,16 +105,6 @@ class Derivation:
     def name(self) -> str:
         """The model's name."""
         return self.record.name
-
-    @property
-    def scalar_record(self) -> ScalarRecord:
-        """The record, for work that needs the statistic to be one number."""
-        if not isinstance(self.record, ScalarRecord):
-            raise ValueError(
-                f"this needs a statistic that is one number, and that of {self.name} is a vector; "
-                "`value` and the generated module serve it"
-            )
-        return self.record
 
     @property
     def b(self) -> Expr:

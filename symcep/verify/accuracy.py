@@ -147,8 +147,9 @@ class _Comparer:
             first = self._judge(call, found, self._estimated(call, inputs, found))
             if first.error <= _SUSPECT * target(call.name):
                 return first
+        suspect = first is not None or isinstance(found, str)
         try:
-            with time_limit(_CONFIRMING * self.patience):
+            with time_limit((_CONFIRMING if suspect else 1) * self.patience):
                 expected = self._expected(call, inputs)
         except (Late, UnsettledError):
             if first is None:

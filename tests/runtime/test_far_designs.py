@@ -174,3 +174,9 @@ def test_a_slope_where_log_b_itself_overflows():
     # Far out B is the null's probability over a geometric one: x·log(mean/x) leads its log.
     expected = np.log(2.5 * 2740.115) - np.log(x)
     np.testing.assert_allclose(poisson_rate_greater.log_b01_slope(x, **design), expected, rtol=1e-9)
+
+
+def test_the_chance_of_no_decision_in_a_narrow_band():
+    design = {"n": 2.73, "prior_mean": 1.95, "prior_sd": 0.01, "df": 1e9}
+    found = t_informed.no_decision0(**design)
+    assert found == pytest.approx(9.235361838829224e-06, rel=1e-9, abs=0)

@@ -14,6 +14,8 @@ from symcep.runtime.law_of_b.rule import Solution, fixed_point, solve_critical
 from symcep.runtime.regions import Region
 
 _Law = TypeVar("_Law", bound=LawOfB)
+# Where a is this near r, the mass between them is a difference of tails that doubles blur.
+_NARROW_BAND = 3e-3
 
 
 def with_retry(
@@ -64,6 +66,9 @@ class Solved(NamedTuple):
     def undecided(self, hypothesis: int) -> Batch:
         """The probability of no decision."""
         law, solution, _, _, plain = self
+        if not law.discrete and law.refined():
+            narrow = (solution.r < solution.a) & (solution.a < solution.r * (1 + _NARROW_BAND))
+            plain = plain & negated(narrow)
         found = apply_where(plain, NAN, Solution.undecided, solution, law, hypothesis)
         again = (law.refined() or law, self.prior_odds10, self.loss_ratio, hypothesis)
         return _insist_on(apply_where(negated(plain), found, _undecided, *again))

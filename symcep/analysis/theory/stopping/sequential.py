@@ -238,11 +238,13 @@ class _Request:
 
         looks = first_on_curve(chance, target.threshold, 1, sizes.size)
         if looks is None:
-            early = ", as too many studies stop without rejecting; move the boundaries apart"
-            raise ValueError(
-                f"no max_n up to {sizes[-1]:,.0f} gives power {power:g}; the best is about "
-                f"{max(reached.values()):.3g}" + early * (hopeless < sizes.size)
+            # A search that was cut short has not seen the best power.
+            cause = (
+                ", as too many studies stop without rejecting; move the boundaries apart"
+                if hopeless < sizes.size
+                else f"; the best is about {max(reached.values()):.3g}"
             )
+            raise ValueError(f"no max_n up to {sizes[-1]:,.0f} gives power {power:g}{cause}")
         if self.path.study.info.discrete and not designed(looks).bounded:
             # The power is a saw, and an earlier tooth may reach the target too.
             schedule = designed(looks)._schedule
