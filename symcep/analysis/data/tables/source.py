@@ -106,6 +106,11 @@ def _decoded(content: bytearray, encoding: str | None) -> str | None:
     # A table has too few words to be scored as language: that takes "°C" in UTF-8 for Big5. With
     # the sample cut to one byte, the first of these encodings that fits the whole file is taken.
     found = from_bytes(
-        content, steps=1, chunk_size=1, threshold=inf, cp_isolation=["utf_8", "utf_16", "cp1252"]
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=inf,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
     ).best()
     return None if found is None else str(found)
