@@ -6,7 +6,7 @@ from sympy.stats import ChiNoncentral, ChiSquared, Gamma, GammaInverse
 from symcep import Model
 
 F, U, V, n, df1, df2, scale, xi = symbols("F U V n df1 df2 scale xi", positive=True)
-lam = Symbol("lam", nonnegative=True)
+lam = Symbol("lambda", nonnegative=True)
 
 model = Model(
     "f_noncentral",

@@ -278,8 +278,8 @@ def degenerate(**design: Unpack[Design]) -> Mask:
 def density(F: ArrayLike, /, effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The statistic's density at a given value of the tested parameter.
 
-    f = F**(df1/2 - 1)*df1**(df1/2)*(F*df1/df2 + 1)**(-df1/2 - df2/2)*exp(-lam/2)
-        *Sum(F**j_F*df1**j_F*lam**j_F*gamma(df1/2 + df2/2 + j_F)
+    f = F**(df1/2 - 1)*df1**(df1/2)*(F*df1/df2 + 1)**(-df1/2 - df2/2)*exp(-lambda/2)
+        *Sum(F**j_F*df1**j_F*lambda**j_F*gamma(df1/2 + df2/2 + j_F)
         /(2**j_F*df2**j_F*(F*df1/df2 + 1)**j_F*gamma(df1/2 + j_F)*gamma(j_F + 1)), (j_F, 0, oo))
         /(df2**(df1/2)*gamma(df2/2))
     """
@@ -309,7 +309,7 @@ def probability(region: Region, /, effect: ArrayLike, **design: Unpack[Design]) 
 def prior_density(effect: ArrayLike, **design: Unpack[Design]) -> Batch:
     """The density of the tested parameter under H1.
 
-    g = lam**(df1/2 - 1)*sqrt(n)*scale*(lam + n*scale**2)**(-df1/2 - 1/2)*gamma(df1/2 + 1/2)
+    g = lambda**(df1/2 - 1)*sqrt(n)*scale*(lambda + n*scale**2)**(-df1/2 - 1/2)*gamma(df1/2 + 1/2)
         /(sqrt(pi)*gamma(df1/2))
     """
     return _MODEL.prior_density(effect, design)
@@ -333,9 +333,9 @@ def null_effect(**design: Unpack[Design]) -> Batch:
 def posterior(F: ArrayLike, /, **design: Unpack[Design]) -> Posterior:
     """The law of the tested parameter under H1, given the statistic.
 
-    density = sqrt(2)*lam**(df1/2 - 1)*sqrt(n)*(lam + n*scale**2)**(-df1/2 - 1/2)
-        *(F*df1/df2 + 1)**(-df1/2 - df2/2)*exp(-lam/2)*gamma(df1/2 + 1/2)
-        *Sum(F**j_F*df1**j_F*lam**j_F*gamma(df1/2 + df2/2 + j_F)
+    density = sqrt(2)*lambda**(df1/2 - 1)*sqrt(n)*(lambda + n*scale**2)**(-df1/2 - 1/2)
+        *(F*df1/df2 + 1)**(-df1/2 - df2/2)*exp(-lambda/2)*gamma(df1/2 + 1/2)
+        *Sum(F**j_F*df1**j_F*lambda**j_F*gamma(df1/2 + df2/2 + j_F)
         /(2**j_F*df2**j_F*(F*df1/df2 + 1)**j_F*gamma(df1/2 + j_F)*gamma(j_F + 1)), (j_F, 0, oo))
         /(gamma(df1/2 + df2/2)*Integral((F*df1/(df2*h) + 1)**(-df1/2 - df2/2)*exp(-scale**2/(2*xi))
         /(h**(df1/2)*xi**(3/2)), (xi, 0, oo)))
@@ -633,18 +633,18 @@ _third_landmark = Kernel(_third_landmark_formula, work=Work.ELEMENTARY, logarith
 
 
 def _log_density_summand_in_j_F(
-    xp: Arithmetic, F: Real, df1: Real, df2: Real, lam: Real
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, lambda_: Real
 ) -> StagedTerms:
     """The terms of the log of the summand.
 
     j_F runs from 0.
     """
-    log_constant = xp.subtotal(-lam / 2, -df2 * xp.log1p(F * df1 / df2) / 2, -xp.log(F))
+    log_constant = xp.subtotal(-lambda_ / 2, -df2 * xp.log1p(F * df1 / df2) / 2, -xp.log(F))
 
     def at(j_F: Real) -> list[Real]:
         return [
             log_constant,
-            (xp.log(lam) - xp.log(2)) * j_F,
+            (xp.log(lambda_) - xp.log(2)) * j_F,
             -xp.log1p(df2 / (F * df1)) * (df1 / 2 + j_F),
             -xp.log_gamma(1 + j_F),
             -xp.log_gamma(xp.minimum(df2 / 2, df1 / 2 + j_F)),
@@ -655,10 +655,15 @@ def _log_density_summand_in_j_F(
 
 
 def _log_density_formula(
-    xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, lam: Real
+    xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, lambda_: Real
 ) -> Staged:
     def at(F: Real) -> Real:
-        return xp.log_integral(_log_density_summand_in_j_F, [F, df1, df2, lam], [], count=xp.inf)
+        return xp.log_integral(
+            _log_density_summand_in_j_F,
+            [F, df1, df2, lambda_],
+            [],
+            count=xp.inf,
+        )
 
     return at
 
@@ -667,7 +672,7 @@ _log_density = Kernel(_log_density_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_F
 
 
 def _log_cdf_summand_in_j_F(
-    xp: Arithmetic, F: Real, df1: Real, df2: Real, lam: Real
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, lambda_: Real
 ) -> StagedTerms:
     """The terms of the log of the summand.
 
@@ -677,21 +682,21 @@ def _log_cdf_summand_in_j_F(
     def at(j_F: Real) -> list[Real]:
         return [
             xp.beta.log_tail(-1, F * df1 / df2, df1 / 2 + j_F, df2 / 2),
-            xp.log_poisson(j_F, lam / 2),
+            xp.log_poisson(j_F, lambda_ / 2),
         ]
 
     return at
 
 
 def _log_cdf_formula(
-    xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, lam: Real
+    xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, lambda_: Real
 ) -> Staged:
-    breakpoints = [lam / 2 - 1]
+    breakpoints = [lambda_ / 2 - 1]
 
     def at(F: Real) -> Real:
         return xp.log_integral(
             _log_cdf_summand_in_j_F,
-            [F, df1, df2, lam],
+            [F, df1, df2, lambda_],
             breakpoints,
             count=xp.inf,
         )
@@ -702,7 +707,9 @@ def _log_cdf_formula(
 _log_cdf = Kernel(_log_cdf_formula, work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS)
 
 
-def _log_sf_summand_in_j_F(xp: Arithmetic, F: Real, df1: Real, df2: Real, lam: Real) -> StagedTerms:
+def _log_sf_summand_in_j_F(
+    xp: Arithmetic, F: Real, df1: Real, df2: Real, lambda_: Real
+) -> StagedTerms:
     """The terms of the log of the summand.
 
     j_F runs from 0.
@@ -711,21 +718,21 @@ def _log_sf_summand_in_j_F(xp: Arithmetic, F: Real, df1: Real, df2: Real, lam: R
     def at(j_F: Real) -> list[Real]:
         return [
             xp.beta.log_tail(1, F * df1 / df2, df1 / 2 + j_F, df2 / 2),
-            xp.log_poisson(j_F, lam / 2),
+            xp.log_poisson(j_F, lambda_ / 2),
         ]
 
     return at
 
 
 def _log_sf_formula(
-    xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, lam: Real
+    xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Real, lambda_: Real
 ) -> Staged:
-    breakpoints = [lam / 2 - 1]
+    breakpoints = [lambda_ / 2 - 1]
 
     def at(F: Real) -> Real:
         return xp.log_integral(
             _log_sf_summand_in_j_F,
-            [F, df1, df2, lam],
+            [F, df1, df2, lambda_],
             breakpoints,
             count=xp.inf,
         )
@@ -744,11 +751,11 @@ def _log_prior_formula(xp: Arithmetic, df1: Real, df2: Real, n: Real, scale: Rea
         xp.log_rising(df1 / 2, 0.5),
     )
 
-    def at(lam: Real) -> Real:
+    def at(lambda_: Real) -> Real:
         return xp.total(
             log_constant,
-            -(df1 / 2 + 0.5) * xp.log(n * scale**2 + lam),
-            (df1 / 2 - 1) * xp.log(lam),
+            -(df1 / 2 + 0.5) * xp.log(n * scale**2 + lambda_),
+            (df1 / 2 - 1) * xp.log(lambda_),
         )
 
     return at
@@ -758,22 +765,22 @@ _log_prior = Kernel(_log_prior_formula, work=Work.ELEMENTARY)
 
 
 def _log_posterior_summand_in_j_F(
-    xp: Arithmetic, lam: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+    xp: Arithmetic, lambda_: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
 ) -> StagedTerms:
     """The terms of the log of the summand.
 
     j_F runs from 0.
     """
     log_constant = xp.subtotal(
-        -lam / 2,
+        -lambda_ / 2,
         df1 * xp.log(df1) / 2,
         -df1 * xp.log(df2 + F * df1) / 2,
-        -df1 * xp.log1p(n * scale**2 / lam) / 2,
+        -df1 * xp.log1p(n * scale**2 / lambda_) / 2,
         -df2 * xp.log1p(F * df1 / df2) / 2,
         -xp.log(xp.pi) / 2,
         xp.log(n) / 2,
         xp.log(scale),
-        -xp.log(lam + n * scale**2) / 2,
+        -xp.log(lambda_ + n * scale**2) / 2,
         xp.log_rising(df1 / 2, 0.5),
     )
 
@@ -781,7 +788,7 @@ def _log_posterior_summand_in_j_F(
         return [
             log_constant,
             -(xp.log(2) + xp.log1p(df2 / (F * df1))) * j_F,
-            xp.log(lam) * (j_F - 1),
+            xp.log(lambda_) * (j_F - 1),
             -xp.log_gamma(1 + j_F),
             -xp.log_gamma(xp.minimum(df2 / 2, df1 / 2 + j_F)),
             xp.log_rising(xp.maximum(df2 / 2, df1 / 2 + j_F), xp.minimum(df2 / 2, df1 / 2 + j_F)),
@@ -830,12 +837,12 @@ def _log_posterior_formula(
         breakpoints,
     )
 
-    def at(lam: Real) -> Real:
+    def at(lambda_: Real) -> Real:
         return xp.total(
             log_constant,
             xp.log_integral(
                 _log_posterior_summand_in_j_F,
-                [lam, F, df1, df2, n, scale],
+                [lambda_, F, df1, df2, n, scale],
                 [],
                 count=xp.inf,
             ),
@@ -912,18 +919,18 @@ _log_posterior_cdf_given_s = Kernel(
 
 
 def _log_posterior_cdf_integrand_in_s(
-    xp: Arithmetic, lam: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+    xp: Arithmetic, lambda_: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    s = lam*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
+    s = lambda*exp(u)/(exp(u) + 1), and u runs over the real line. The Jacobian is included.
     """
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        s = lam * exp_u / (1 + exp_u)
+        s = lambda_ * exp_u / (1 + exp_u)
         return [
-            xp.log(lam),
+            xp.log(lambda_),
             u,
             -2 * xp.log1p(exp_u),
             _log_posterior_cdf_given_s.inside(xp, s, F, df1, df2, n, scale),
@@ -937,11 +944,11 @@ def _log_posterior_cdf_formula(
 ) -> Staged:
     landmarks = [n * scale**2 * (df1 - 2) / 3, df1 * n * scale**2, 2]
 
-    def at(lam: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(point / (lam - point))) for point in landmarks)]
+    def at(lambda_: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(point / (lambda_ - point))) for point in landmarks)]
         return xp.log_integral(
             _log_posterior_cdf_integrand_in_s,
-            [lam, F, df1, df2, n, scale],
+            [lambda_, F, df1, df2, n, scale],
             breakpoints,
             work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
@@ -953,16 +960,16 @@ _log_posterior_cdf = Kernel(_log_posterior_cdf_formula, work=Work.NESTED_INTEGRA
 
 
 def _log_posterior_sf_integrand_in_s(
-    xp: Arithmetic, lam: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
+    xp: Arithmetic, lambda_: Real, F: Real, df1: Real, df2: Real, n: Real, scale: Real
 ) -> StagedTerms:
     """The terms of the log of the integrand.
 
-    s = lam + exp(u), and u runs over the real line. The Jacobian is included.
+    s = lambda + exp(u), and u runs over the real line. The Jacobian is included.
     """
 
     def at(u: Real) -> list[Real]:
         exp_u = xp.exp(u)
-        s = lam + exp_u
+        s = lambda_ + exp_u
         return [u, _log_posterior_cdf_given_s.inside(xp, s, F, df1, df2, n, scale)]
 
     return at
@@ -973,11 +980,11 @@ def _log_posterior_sf_formula(
 ) -> Staged:
     landmarks = [n * scale**2 * (df1 - 2) / 3, 2, df1 * n * scale**2]
 
-    def at(lam: Real) -> Real:
-        breakpoints = [*(xp.log(xp.abs(point - lam)) for point in landmarks)]
+    def at(lambda_: Real) -> Real:
+        breakpoints = [*(xp.log(xp.abs(point - lambda_)) for point in landmarks)]
         return xp.log_integral(
             _log_posterior_sf_integrand_in_s,
-            [lam, F, df1, df2, n, scale],
+            [lambda_, F, df1, df2, n, scale],
             breakpoints,
             work=Work.INTEGRAL_OF_DISTRIBUTION_FUNCTIONS,
         )
@@ -1121,7 +1128,7 @@ INFO = Info(
         Condition("n > 0", lambda design: design["n"] > 0.0),
         Condition("scale > 0", lambda design: design["scale"] > 0.0),
     ],
-    effect="lam",
+    effect="lambda",
     effect_range=("0", "oo"),
     null_effect="0",
 )
@@ -1146,7 +1153,7 @@ _MODEL = CompiledModel(
     effect=Effect(
         law=Law(_log_density, _log_cdf, _log_sf),
         limits=(lambda design: 0.0, lambda design: float("inf")),
-        conditions=[Condition("lam >= 0", lambda design: design["lam"] >= 0.0)],
+        conditions=[Condition("lambda >= 0", lambda design: design["lambda"] >= 0.0)],
         log_prior=_log_prior,
         null_value=lambda design: 0.0,
     ),
