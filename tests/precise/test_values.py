@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 import sympy
 from flint import acb, arb, fmpq
+from scipy.optimize import brentq
+from scipy.stats import norm
 from sympy import stats
 
 import symcep
@@ -427,6 +429,31 @@ def test_a_turn_beyond_every_scale_and_a_limit_at_an_end():
     assert np.log(np.array(cuts, dtype=float)) == pytest.approx(sorted(roots), rel=1e-12)
     assert settled(record, "log_b01", 0).text == "-inf"
     assert settled(record, "m1", 0).text == "0"
+
+
+def test_noise_in_a_far_slope_is_not_a_turn():
+    x, theta = sympy.symbols("x theta", real=True)
+    null, near, far = sympy.symbols("mean0 near far", real=True)
+    sd, share = sympy.symbols("sd share", positive=True)
+    design = {"sd": 1.2, "mean0": -1.5, "far": 0.3, "near": -0.2, "share": 0.73}
+    model = symcep.Model(
+        "two_points",
+        data=stats.Normal(x, theta, sd),
+        null=sympy.Eq(theta, null),
+        alternative=symcep.Mixture(
+            (1 - share, sympy.Eq(theta, far)), (share, sympy.Eq(theta, near))
+        ),
+        example={symbol: design[symbol.name] for symbol in (sd, null, near, far, share)},
+    )
+
+    def under_h1(function, t):
+        return 0.27 * function(t, 0.3, 1.2) + 0.73 * function(t, -0.2, 1.2)
+
+    # B falls throughout, so H0 has as much below the cut for a as H1 has above the cut for 1.
+    one = brentq(lambda t: norm.pdf(t, -1.5, 1.2) - under_h1(norm.pdf, t), -3, 3, xtol=1e-15)
+    cut = norm.ppf(under_h1(norm.sf, one), -1.5, 1.2)
+    a = symcep.derive(model).value("a", **design)
+    assert float(a) == pytest.approx(norm.pdf(cut, -1.5, 1.2) / under_h1(norm.pdf, cut), rel=1e-12)
 
 
 def test_a_term_that_overflows_is_refused():

@@ -162,6 +162,10 @@ class FormulasAtDesign:
         """Whether the statistic is larger, or smaller, than any scale of the design."""
         return abs(magnitude(t)) >= 8 + self.size.scale
 
+    def is_beyond_guard(self, t: Point) -> bool:
+        """Whether more bits can cancel there than a formula is ever given."""
+        return not self.discrete and self._cancellation(self.record.log_b01, t) == _MOST_GUARD
+
     def _cancellation(self, formula: Expr, t: Point) -> int:
         """Far out, terms as large as log m0, or as a count, can cancel. So can t beside t + 1."""
         if not self.is_far(t):

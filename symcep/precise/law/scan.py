@@ -115,6 +115,7 @@ class TurnScan:
                     seeds.sort(key=lambda t: abs(self.axis.coordinate(t)))
                     probes = next(([p] for p in map(self._probe, seeds) if p.slope), [])
                 else:
+                    seeds = [t for t in seeds if not self.laws.is_beyond_guard(t)]
                     probes = self._refined(seeds, self._fades)
                 if len({probe.slope > 0 for probe in probes}) > most_turns:
                     return probes
@@ -137,6 +138,8 @@ class TurnScan:
     def _is_in_reach(self, t: Point) -> bool:
         if not self.bulk[0] <= t <= self.bulk[1]:
             try:
+                if self.laws.is_beyond_guard(t):
+                    return False
                 self.laws.log_b01(t)
                 self._probe(t)
             except (PrecisionLost, SlowEnd):
