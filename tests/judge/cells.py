@@ -55,7 +55,7 @@ class Grid:
         if family.discrete:
             first, last = family.law(0.5).support()
             # r and a are values of B, even if only at an outcome that has next to no chance.
-            x = np.r_[x, first + np.arange(40), last - np.arange(3), 4.0 ** np.arange(3, 13)]
+            x = np.r_[x, first + np.arange(40), last - np.arange(3), self._far_counts(last)]
             x = x[(first <= x) & (x <= last) & np.isfinite(x)]
         else:
             between = np.linspace(self.breaks[:-1], self.breaks[1:], 9)[1:-1].ravel()
@@ -66,6 +66,14 @@ class Grid:
         for _ in range(_MOST_ROUNDS):
             if not self.split(self._coarse()):
                 break
+
+    def _far_counts(self, last):
+        """Powers of 4: to 10⁷, and on as far as the quadrature resolves both laws."""
+        x = 4.0 ** np.arange(3, 20)
+        if last < np.inf:
+            return x
+        error = sum(marginal(self.family, parts, x).density_error for parts in self.hypotheses)
+        return x[np.logical_and.accumulate((error < 0.01) | (x < 2e7))]
 
     def at_break(self, x):
         return (abs(x[:, None] - self.breaks) <= 3 * _NUDGE * np.maximum(1, abs(self.breaks))).any(

@@ -79,6 +79,20 @@ def test_the_bounds_close_on_known_values(family, hypotheses, options, known):
             assert [bounds.low, bounds.high] == pytest.approx([value, value], rel=1e-6)
 
 
+def test_the_bounds_hold_values_that_b_takes_only_far_out():
+    # The log-normal tail overtakes H0's near 2.7e8. mpmath gave B at 267149030 and 267147863.
+    null = [Slab(1, Law(stats.gamma, 0.67, scale=0.71 / 0.67))]
+    alternative = [
+        Slab(0.81, Law(stats.gamma, 6.9, scale=0.99 / 6.9)),
+        Slab(0.19, Law(stats.lognorm, 0.019)),
+    ]
+    with np.errstate(all="ignore"):
+        cells = solved(Grid(family_of(models.poisson_rate, 1200), (null, alternative)))
+        for bounds, value in ((cells.r, 0.464005830804), (cells.a, 1.00048270555)):
+            assert bounds.holds(value)
+            assert bounds.high - bounds.low < 1e-3
+
+
 def faults(**functions):
     """What the judge finds in the z test, when its module or `value` is tampered with."""
     right = symcep.derive("z_two_sided")
