@@ -71,8 +71,10 @@ def slope_matches(trial: Trial) -> Outcome:
         h = 1e-3 * step * b * np.minimum(1, partners / abs(slope * b)) * tail
         far_left, left, right, far_right = trial.call("psi", b + h * np.c_[[-2, -1, 1, 2]])
         quotient = (8 * (right - left) - (far_right - far_left)) / (12 * h)
+        # Over the larger of the two, the gap would stay near 1 while a vast quotient still moves.
+        gap = (slope - quotient) / np.minimum(abs(slope), abs(quotient))
         # Where most of the mass has nearly one value of B, the step is lost in the rounding of b.
-        return np.where(telling & (h > 1e-10 * b), (slope / quotient - 1) / 10, np.nan)
+        return np.where(telling & (h > 1e-10 * b), gap / 10, np.nan)
 
     return refined(gaps)
 

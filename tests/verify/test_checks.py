@@ -232,6 +232,14 @@ def test_a_wrong_pairing_is_caught(monkeypatch, function, claim):
     assert claim in failures(record)
 
 
+def test_a_step_wider_than_the_range_of_b_does_not_fail_a_right_slope():
+    x, theta = sp.symbols("x theta", real=True)
+    null, narrow = sp.Eq(theta, 0), st.Normal(theta, 0, sp.Rational(1, 50))
+    alternative = symcep.Mixture((sp.Rational(9, 10), null), (sp.Rational(1, 10), narrow))
+    model = symcep.Model("faint", data=st.Normal(x, theta, 3), null=null, alternative=alternative)
+    assert failures(derive_record(model)) == set()
+
+
 def test_a_step_is_checked_only_if_its_check_was_settled():
     record = record_of("exponential_pair")
     doubted = replace(
