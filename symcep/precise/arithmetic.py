@@ -177,6 +177,7 @@ class Library(Generic[Number]):
     log1p: Callable[[Number | float], Number]
     sinh: Callable[[Number | float], Number]
     asinh: Callable[[Number | float], Number]
+    atan: Callable[[Number | float], Number]
 
     def log_sum(self, terms: Iterable[Number]) -> Number:
         """log Σ exp(term)."""
@@ -214,6 +215,7 @@ MPMATH: Library[Mpf] = Library(
     log1p,
     saturating(mp.sinh),
     real_valued(mp.asinh),
+    real_valued(mp.atan),
 )
 log_sum, log_complement = MPMATH.log_sum, MPMATH.log_complement
 log_difference = MPMATH.log_difference

@@ -195,8 +195,17 @@ def log_normal_mass(library: Library[Number], lower: Number, upper: Number) -> N
     return _symmetric(library, partial(_normal_tail, library), lower, upper)
 
 
+def _cauchy_tail(library: Library[Number], x: Number, upper: bool) -> Number:
+    """A tail of |X|, from the arctangent of the smaller one."""
+    far = x > 1
+    smaller = library.log(library.atan(1 / x if far else x) / (2 * library.atan(1)))
+    return smaller if upper == far else library.log_complement(smaller)
+
+
 def log_student_mass(library: Library[Number], df: Number, lower: Number, upper: Number) -> Number:
     def tail(x: Number, side: bool) -> Number:
+        if df == 1:
+            return _cauchy_tail(library, x, side)
         return _tail(library, library.number(0.5), df / 2, x * x / df, side)
 
     return _symmetric(library, tail, lower, upper) if df > 0 else library.number(nan)

@@ -124,6 +124,18 @@ CASES = {
         LogMass(StudentMass(1, -3, 7)),
         lambda: ((q(3).atan() + q(7).atan()) / arb.pi()).log(),
     ),
+    "a far sliver of a Cauchy law": (
+        LogMass(StudentMass(1, -(10**20) - 1, -(10**20))),
+        lambda: ((q(10**20 + 1).atan() - q(10**20).atan()) / arb.pi()).log(),
+    ),
+    "nearly all of a Cauchy law": (
+        LogMass(StudentMass(1, -(10**20), oo)),
+        lambda: (q(1, 2) + q(10**20).atan() / arb.pi()).log(),
+    ),
+    "a Cauchy law from its centre": (
+        LogMass(StudentMass(1, 0, R(1, 10**20))),
+        lambda: (q(1, 10**20).atan() / arb.pi()).log(),
+    ),
     "beyond MPFR's range": (
         exp(LogMass(NormalMass(10**5, oo))),
         lambda: (q(10**10) / 2).gamma_upper(q(1, 2), regularized=1) / 2,

@@ -72,5 +72,5 @@ def _call(function: Callable[..., Mpf], *arguments: Mpfr) -> Mpfr:
 
 
 MPFR: Library[Mpfr] = Library(
-    real, magnitude, _call, sqrt, exp, gmpy2.expm1, log, log1p, gmpy2.sinh, gmpy2.asinh
+    real, magnitude, _call, sqrt, exp, gmpy2.expm1, log, log1p, gmpy2.sinh, gmpy2.asinh, gmpy2.atan
 )
