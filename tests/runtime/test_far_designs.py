@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 from sympy import Eq, S, Symbol, log, sqrt
-from sympy.stats import Cauchy, Normal, Uniform
+from sympy.stats import Cauchy, Laplace, Normal, Uniform
 
 import symcep
+from symcep.emit.module import load_module
 from symcep.generated import (
     anova,
     exponential_rate,
@@ -18,6 +19,7 @@ from symcep.generated import (
     z_informed,
     zellner_g,
 )
+from symcep.symbolic.engine import derive_record
 from tests.numerics.support import compiled
 from tests.symbolic.zoo import ZOO
 
@@ -180,3 +182,13 @@ def test_the_chance_of_no_decision_in_a_narrow_band():
     design = {"n": 2.73, "prior_mean": 1.95, "prior_sd": 0.01, "df": 1e9}
     found = t_informed.no_decision0(**design)
     assert found == pytest.approx(9.235361838829224e-06, rel=1e-9, abs=0)
+
+
+def test_a_kink_that_moves_with_the_statistic_is_integrated_far_out():
+    x, theta = Symbol("x", real=True), Symbol("theta", real=True)
+    data, prior = Laplace(x, theta, S(1) / 8), Cauchy(theta, 1, S(1) / 3)
+    model = symcep.Model("kink", data=data, null=Eq(theta, 0), alternative=prior)
+    module = load_module(derive_record(model))
+    # So far out, the noise changes the prior's density by a share of about 1/x².
+    far = np.outer([-1, 1], [1e8, 1e14, 1e20, 1e60])
+    assert module.log_m1(far) == pytest.approx(stats.cauchy.logpdf(far, 1, 1 / 3), rel=1e-13)

@@ -6,7 +6,25 @@ the distance to a finite end is found without a subtraction.
 
 from dataclasses import dataclass
 
-from sympy import Abs, Expr, Min, Pow, S, Symbol, asinh, cos, cosh, exp, log, oo, sin, sinh
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    Max,
+    Min,
+    Pow,
+    S,
+    Symbol,
+    asinh,
+    cos,
+    cosh,
+    exp,
+    expand,
+    log,
+    oo,
+    sin,
+    sinh,
+)
 
 from symcep.emit.numpy.stable.logs import log_of_product, separated
 from symcep.emit.numpy.stable.nodes import (
@@ -146,6 +164,27 @@ def substituted(formula: Expr, x: Symbol, change: ChangeOfVariable) -> Expr:
     if isinstance(formula, log):
         return log_of_product(arguments[0]) if not arguments[0].is_Add else log(arguments[0])
     return formula.func(*arguments)
+
+
+def substituted_weight(weight: Expr, x: Symbol, change: ChangeOfVariable, variable: Symbol) -> Expr:
+    """`substituted`, with a line such as (x − t)/s measured from an end that moves with t.
+
+    Its two terms would otherwise cancel, and bury the weight's shape in rounding at a large t.
+    """
+    if not any(holds(end, variable) for end in change.ends):
+        return substituted(weight, x, change)
+    logs, rest = separated(weight)
+    line = Add(*(term for term in Add.make_args(rest) if term.is_polynomial(x)))
+    level, slope = coefficients(line, x, 1) or (S.Zero, S.Zero)
+    for end in change.ends if holds(level, variable) else ():
+        choices = end.args if isinstance(end, Max | Min) else (end,)
+        for place in choices:
+            if not holds(constant := expand(level + slope * place), variable):
+                beyond = end.func(*(c - place for c in choices)) if choices[1:] else S.Zero
+                others = Add(*(times * node for node, times in logs.items()), rest - line)
+                moved = slope * beyond + slope * factored(change.point - end)
+                return substituted(others, x, change) + constant + moved
+    return substituted(weight, x, change)
 
 
 def _between_its_ends(line: Expr, x: Symbol, change: ChangeOfVariable) -> Expr | None:

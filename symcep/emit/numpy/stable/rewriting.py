@@ -54,6 +54,7 @@ from symcep.emit.numpy.stable.ranges import (
     in_odds,
     mapped_landmark,
     substituted,
+    substituted_weight,
 )
 from symcep.emit.numpy.stable.splits import (
     split_at_location,
@@ -307,8 +308,8 @@ def _each_part(whole: Expr, change: Callable[[Bound], Expr]) -> Expr:
 
 def _on_standard_range(node: Bound, variable: Symbol, depth: int) -> Expr:
     x, change = node.variable, change_of_variable(node, depth)
-    weight = substituted(with_far_gammas_paired(node.log_weight, x), x, change) + change.log_slope
-    weight = _log_sum(weight, change.stand_in, depth + 1)
+    weight = substituted_weight(with_far_gammas_paired(node.log_weight, x), x, change, variable)
+    weight = _log_sum(weight + change.log_slope, change.stand_in, depth + 1)
     formulas = [weight]
     if isinstance(node, Average):
         formulas.insert(0, _value(substituted(node.value, x, change), change.stand_in, depth + 1))
