@@ -204,7 +204,7 @@ def _cauchy_tail(library: Library[Number], x: Number, upper: bool) -> Number:
 
 def log_student_mass(library: Library[Number], df: Number, lower: Number, upper: Number) -> Number:
     def tail(x: Number, side: bool) -> Number:
-        if df == 1:
+        if df == library.number(1):
             return _cauchy_tail(library, x, side)
         return _tail(library, library.number(0.5), df / 2, x * x / df, side)
 

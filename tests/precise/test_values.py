@@ -4,6 +4,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import partial
 from math import comb
 
 import gmpy2
@@ -454,6 +455,31 @@ def test_noise_in_a_far_slope_is_not_a_turn():
     cut = norm.ppf(under_h1(norm.sf, one), -1.5, 1.2)
     a = symcep.derive(model).value("a", **design)
     assert float(a) == pytest.approx(norm.pdf(cut, -1.5, 1.2) / under_h1(norm.pdf, cut), rel=1e-12)
+
+
+def test_a_narrow_window_far_out_does_not_change_a_decision():
+    x, theta, start = sympy.symbols("x theta start", real=True)
+    sd = sympy.Symbol("sd", positive=True)
+    model = symcep.Model(
+        "window",
+        data=stats.Normal(x, theta, sd),
+        null=stats.Uniform(theta, start, start + sympy.Rational("0.0427")),
+        alternative=sympy.Eq(theta, sympy.Rational("-1.81")),
+    )
+    value = partial(symcep.derive(model).value, sd=0.711, start=0.02)
+    decided = partial(value, "error_probability", prior_odds10=0.8, loss_ratio=0.5)
+
+    def factor(t):
+        m0 = (norm.cdf(t, 0.02, 0.711) - norm.cdf(t, 0.0627, 0.711)) / 0.0427
+        return m0 / norm.pdf(t, -1.81, 0.711)
+
+    # B rises throughout, and the test decides below −1.135 and above −0.258.
+    assert mpmath.isnan(decided(at=-0.7131))
+    assert float(decided(at=-1.2)) == pytest.approx(1 / (1 + 0.8 / factor(-1.2)), rel=1e-12)
+    assert float(decided(at=-0.2)) == pytest.approx(1 / (1 + factor(-0.2) / 0.8), rel=1e-12)
+    # Far out, only the nearer end of the window counts.
+    slope = value("log_b01_slope", at=-1e56)
+    assert float(slope) == pytest.approx((0.02 + 1.81) / 0.711**2, rel=1e-14)
 
 
 def test_a_term_that_overflows_is_refused():

@@ -162,19 +162,18 @@ class FormulasAtDesign:
         """Whether the statistic is larger, or smaller, than any scale of the design."""
         return abs(magnitude(t)) >= 8 + self.size.scale
 
-    def is_beyond_guard(self, t: Point) -> bool:
-        """Whether more bits can cancel there than a formula is ever given."""
-        return not self.discrete and self._cancellation(self.record.log_b01, t) == _MOST_GUARD
-
     def _cancellation(self, formula: Expr, t: Point) -> int:
         """Far out, terms as large as log m0, or as a count, can cancel. So can t beside t + 1."""
         if not self.is_far(t):
             return 0
         if self.discrete:
             return magnitude(t) + 8
-        with adjusted(16):
-            size = magnitude(self._call(self.record.laws[0].log_density, t))
-        if _shifts(formula, self.record.statistic.symbol):
+        null, symbol = self.record.laws[0].log_density, self.record.statistic.symbol
+        with adjusted(
+            16, more_guard=min(max(magnitude(t), 0), _MOST_GUARD) * _shifts(null, symbol)
+        ):
+            size = magnitude(self._call(null, t))
+        if _shifts(formula, symbol):
             size = max(size, magnitude(t))
         return min(max(2 * size, 0), _MOST_GUARD)
 

@@ -7,6 +7,7 @@ between the values of B at its ends, as it must if B is monotone.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -100,6 +101,8 @@ class TurnScan:
             for a, b in pairwise(probes)
             if (a.slope > 0) != (b.slope > 0)
         ]
+        if len(turns) > 1 and shape.form is not Form.GENERAL:
+            raise _unsure(turns[-1].left)
         if not probes:
             return Scanned(0, [], [])
         return Scanned(1 if probes[0].slope > 0 else -1, turns, self.blind)
@@ -115,7 +118,6 @@ class TurnScan:
                     seeds.sort(key=lambda t: abs(self.axis.coordinate(t)))
                     probes = next(([p] for p in map(self._probe, seeds) if p.slope), [])
                 else:
-                    seeds = [t for t in seeds if not self.laws.is_beyond_guard(t)]
                     probes = self._refined(seeds, self._fades)
                 if len({probe.slope > 0 for probe in probes}) > most_turns:
                     return probes
@@ -138,8 +140,6 @@ class TurnScan:
     def _is_in_reach(self, t: Point) -> bool:
         if not self.bulk[0] <= t <= self.bulk[1]:
             try:
-                if self.laws.is_beyond_guard(t):
-                    return False
                 self.laws.log_b01(t)
                 self._probe(t)
             except (PrecisionLost, SlowEnd):
@@ -191,7 +191,10 @@ class TurnScan:
         )
         while not (rise := self._rise(t, bits, bits == self.most_bits)) and bits < most:
             bits = min(3 * bits, most)
-        return _Probe(t, u, rise * exp(self.axis.log_stretch(u, *self.axis.distances(u))), bits)
+        return _Probe(t, u, self._per_coordinate(rise, u), bits)
+
+    def _per_coordinate(self, rise: Mpf, u: Mpf) -> Mpf:
+        return rise * exp(self.axis.log_stretch(u, *self.axis.distances(u)))
 
     def _rise(self, t: Point, bits: int, last: bool) -> Mpf:
         """The slope in t, or 0 if that may be noise. At the `last` try it may be of any size."""
@@ -222,10 +225,25 @@ class TurnScan:
             elif len(done) + len(ahead) < _MOST_PROBES:
                 ahead.append(self._probe(middle))
             else:
-                raise UnsettledError(
-                    f"the turning points of B around {brief(middle)} could not be made sure of"
-                )
-        return [probe for probe in done if probe.slope]
+                raise _unsure(middle)
+        return self._without_false_turns([probe for probe in done if probe.slope])
+
+    def _without_false_turns(self, probes: list[_Probe]) -> list[_Probe]:
+        """Far out, noise of any size can pass for a slope, so one beside a turn is found again."""
+        is_sure = cache(self._is_sure)
+        while True:
+            turns = (pair for pair in pairwise(probes) if pair[0].slope * pair[1].slope < 0)
+            if not (noisy := {probe for pair in turns for probe in pair if not is_sure(probe)}):
+                return probes
+            probes = [probe for probe in probes if probe not in noisy]
+
+    def _is_sure(self, probe: _Probe) -> bool:
+        if not self.laws.is_far(probe.t):
+            return True
+        guard = abs(magnitude(probe.t))
+        with adjusted(more_guard=guard):
+            rise = self._rise(probe.t, probe.bits + 16, True)
+        return abs(self._per_coordinate(rise, probe.u) - probe.slope) < abs(probe.slope) / 8
 
     def _fades(self, a: _Probe, b: _Probe) -> bool:
         """A turn may hide between a point where B moves and the next, where it has settled."""
@@ -259,3 +277,7 @@ class TurnScan:
         mean, margin = masses[0] - masses[1], 2.0 ** (8 - _MASS_BITS) + noise
         monotone = min(heights) - margin <= mean <= max(heights) + margin
         return mass > _HEAVY or unforeseen or not monotone
+
+
+def _unsure(t: Point) -> UnsettledError:
+    return UnsettledError(f"the turning points of B around {brief(t)} could not be made sure of")
