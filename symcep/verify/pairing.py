@@ -53,9 +53,9 @@ def pairing_holds(trial: Trial) -> Outcome:
     for function, own, other in (("psi", "cdf0", "cdf1"), ("psi_inverse", "cdf1", "cdf0")):
         partners = trial.call(function, trial.levels)
         target = 1 - trial.call(other, trial.levels)
-        # A partner that underflows says nothing.
-        seen = ~(partners < 1e-290)
-        gaps.append(_outside(target, trial.call(own, partners * _NUDGE))[seen])
+        # A partner that underflows says nothing, and one that overflows is only known to be vast.
+        seen, bounds = ~(partners < 1e-290), np.minimum(partners * _NUDGE, [[1e290], [np.inf]])
+        gaps.append(_outside(target, trial.call(own, bounds))[seen])
     return within(np.concatenate(gaps))
 
 

@@ -232,6 +232,15 @@ def test_a_wrong_pairing_is_caught(monkeypatch, function, claim):
     assert claim in failures(record)
 
 
+def test_a_partner_beyond_the_doubles_does_not_fail_the_pairing():
+    x, rate = sp.symbols("x rate", positive=True)
+    prior = st.Gamma(rate, 3, sp.Rational(1, 3))
+    hypotheses = {"null": [prior, rate < 3], "alternative": [prior, rate > 3]}
+    record = derive_record(symcep.Model("sharp", data=st.Gamma(x, 200, 1 / rate), **hypotheses))
+    assert load_module(record).psi(7e-6) == np.inf
+    assert failures(record) == set()
+
+
 def test_a_step_wider_than_the_range_of_b_does_not_fail_a_right_slope():
     x, theta = sp.symbols("x theta", real=True)
     null, narrow = sp.Eq(theta, 0), st.Normal(theta, 0, sp.Rational(1, 50))
